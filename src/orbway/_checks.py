@@ -1,0 +1,125 @@
+"""Argument checks for the public API. Each error names the argument and the value."""
+
+import importlib
+import math
+import reprlib
+from collections.abc import Collection
+from numbers import Integral, Real
+from types import ModuleType
+from typing import TypeVar
+
+import numpy as np
+
+from orbway._arrays import Array, Floats
+from orbway._errors import InvalidTypeError, InvalidValueError, MissingExtraError
+
+_T = TypeVar("_T")
+
+
+def shown(value: object) -> str:
+    """A short, single-line form of `value` for a message."""
+    if isinstance(value, np.ndarray | np.generic):
+        if value.size > 8:
+            return f"an array of shape {value.shape}"
+        value = value.tolist()
+    return reprlib.repr(value)
+
+
+def _span(low: float, high: float) -> str:
+    if high == math.inf:
+        return "" if low == -math.inf else f" of at least {low:,}"
+    return f" from {low:,} to {high:,}"
+
+
+def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InvalidTypeError(f"{name} must be a number, not {shown(value)}.")
+    try:
+        result = float(value)
+    except OverflowError:
+        result = math.inf
+    if not (math.isfinite(result) and low <= result <= high):
+        raise InvalidValueError(f"{name} must be a finite number{_span(low, high)}, not {shown(value)}.")
+    return result
+
+
+def positive(name: str, value: object) -> float:
+    """A finite number above zero."""
+    result = number(name, value)
+    if result <= 0:
+        raise InvalidValueError(f"{name} must be above 0, not {shown(value)}.")
+    return result
+
+
+def whole(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> int:
+    """A whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InvalidTypeError(f"{name} must be a whole number, not {shown(value)}.")
+    if isinstance(value, Integral):
+        result = int(value)
+    else:
+        result = int(float(value)) if float(value).is_integer() else None  # type: ignore[assignment]
+    if result is None or not low <= result <= high:
+        raise InvalidValueError(f"{name} must be a whole number{_span(low, high)}, not {shown(value)}.")
+    return result
+
+
+def flag(name: str, value: object) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidTypeError(f"{name} must be True or False, not {shown(value)}.")
+    return bool(value)
+
+
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
+    """One of the `allowed` words."""
+    if not isinstance(value, str) or value not in allowed:
+        raise InvalidValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {shown(value)}.")
+    return value
+
+
+def instance(name: str, value: object, kind: type[_T]) -> _T:
+    """An instance of `kind`."""
+    if not isinstance(value, kind):
+        raise InvalidTypeError(f"{name} must be a {kind.__name__}, not {shown(value)}.")
+    return value
+
+
+def numbers(name: str, values: object, masked: float = math.nan) -> Floats:
+    """An array of floats of any shape, with `masked` where a masked array hides its value."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.where(np.ma.getmaskarray(values), masked, np.ma.getdata(values))
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InvalidValueError(f"{name} must have rows of one length, not {shown(values)}.") from None
+    if array.dtype.kind not in "biuf":
+        raise InvalidTypeError(f"{name} must hold numbers, not {shown(values)}.")
+    return array.astype(np.float64, copy=False)
+
+
+def refuse(name: str, values: Array, bad: Array, allowed: str) -> None:
+    """Raise for the first of `values` where `bad` is set."""
+    if bad.any():
+        index = np.unravel_index(np.argmax(bad), bad.shape)
+        where = f"[{', '.join(map(str, index))}]" if index else ""
+        raise InvalidValueError(f"{name}{where} is {values[index]:g}, but {allowed}.")
+
+
+def wholes(name: str, values: object, low: int, high: int) -> Array:
+    """An array of whole numbers from `low` to `high`, of any shape."""
+    array = numbers(name, values)
+    good = (array >= low) & (array <= high) & (array == np.rint(array))
+    refuse(name, array, ~good, f"it must be a whole number from {low} to {high}")
+    return array.astype(np.int64)
+
+
+def optional_module(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import a module that an extra brings, or say which extra to install."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs Orbway's '{extra}' extra. In the Orbway folder, run: pip install \".[{extra}]\""
+        ) from error

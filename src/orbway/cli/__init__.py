@@ -1,0 +1,1 @@
+"""The `orbway` command."""

@@ -1,0 +1,1 @@
+"""Coordinates: cube faces, projection, seams, great circles and gravity."""

@@ -1,0 +1,1 @@
+"""Pictures of worlds, routes and simulations."""

@@ -1,0 +1,1 @@
+"""Route finding: the graph, A*, the hierarchy, smoothing and cost fields."""

@@ -1,0 +1,1 @@
+"""The tick: weather, water, movers and the profiler."""

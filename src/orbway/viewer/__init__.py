@@ -1,0 +1,1 @@
+"""The browser sandbox: its server and its page."""

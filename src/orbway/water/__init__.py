@@ -1,0 +1,1 @@
+"""Moves the water that a world holds."""

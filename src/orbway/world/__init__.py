@@ -1,0 +1,1 @@
+"""All terrain state, the cost rule and the generators."""

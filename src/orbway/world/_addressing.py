@@ -1,0 +1,269 @@
+"""Turning whatever users call a cell into node numbers. All input is checked here, once."""
+
+import math
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats, Ints
+from orbway._errors import InvalidTypeError, InvalidValueError, OutOfBoundsError, UnknownIdError
+from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
+from orbway.geometry._georeference import Georeference
+from orbway.geometry._places import CubeFace, LatLon, MapPoint, NavNode, Point
+from orbway.geometry._shape import ground_shape
+from orbway.world._patches import patch_key, place_in_patch
+from orbway.world._store import ChunkStore, StoreFullError
+from orbway.world._terrain import CHUNK
+
+Cell = Sequence[Any] | Array | str
+"""(x, y[, level]), (face, u, v[, level]), a NavNode, LatLon, Point or MapPoint, or a place's name."""
+Cells = Cell | Sequence[Cell]
+"""One cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground."""
+
+_PLACES = (LatLon, Point, MapPoint, str)
+
+
+class Selection(NamedTuple):
+    """Checked cells. `shape` is that of a result with one value for each: () for a single cell."""
+
+    nodes: Ints
+    shape: tuple[int, ...]
+    mask: Array | None = None
+
+    def result(self, values: Array) -> Any:
+        """`values`, one row for each node, as a getter returns them."""
+        if self.shape:
+            return values.reshape(self.shape + values.shape[1:])
+        return values[0].item() if values.ndim == 1 else values[0]
+
+    def spread(self, name: str, values: Array) -> Array:
+        """A setter's one value, one for each cell, or a whole grid under a mask, as one for each node."""
+        if self.mask is not None and values.shape == self.mask.shape:
+            return np.asarray(values[self.mask])
+        if values.shape in ((), self.nodes.shape):
+            return np.broadcast_to(values, self.nodes.shape)
+        raise InvalidValueError(
+            f"{name} has shape {values.shape}, but must be one value or one for each of the {len(self.nodes)} cells."
+        )
+
+
+class Addressing:
+    """Knows a world's cells by all their names."""
+
+    def __init__(self, store: ChunkStore) -> None:
+        self._store = store
+        self._shape = shape = store.shape
+        self.georeference: Georeference | None = None
+        self.places: dict[str, tuple[int, ...]] = {}
+        self._levels = range(shape.lowest_level, shape.lowest_level + shape.levels)
+        self._axes: tuple[range, ...] = (
+            range(shape.origin_x, shape.origin_x + shape.width),
+            range(shape.origin_y, shape.origin_y + shape.height),
+        )
+        self._form = "(x, y) or (x, y, level)"
+        if shape.is_planet:
+            self._axes = (range(6), *self._axes)
+            self._form = "(face, u, v), (face, u, v, level) or LatLon(lat, lon)"
+
+    def node(self, name: str, cell: Cell) -> int:
+        """The node of exactly one cell."""
+        shape = self._shape
+        # Plain integers inside the map skip NumPy, which would cost more than a short search.
+        if type(cell) is tuple and len(cell) == 2 and not shape.is_planet:
+            x, y = cell
+            if type(x) is int and type(y) is int and x in self._axes[0] and y in self._axes[1]:
+                u, v = x - shape.origin_x, y - shape.origin_y
+                return int(self._store.first_node(0) + patch_key(shape, 0, u, v) * CHUNK + place_in_patch(u, v))
+        selection = self.select(name, cell)
+        if selection.shape:
+            raise InvalidValueError(f"{name} must be one cell, {self._form}, not {_checks.shown(cell)}.")
+        return int(selection.nodes[0])
+
+    def select(self, name: str, cells: Cells | None, level: int | None = None) -> Selection:
+        """The nodes of `cells`, or of a whole level for None. `level` serves cells that name none.
+
+        On a lazy world this can drop patches to make room, which voids nodes from earlier calls.
+        """
+        store = self._store
+        level = 0 if level is None else _checks.whole("level", level)
+        if level not in self._levels:
+            raise OutOfBoundsError(f"level {level} doesn't exist. {self._describe_levels()}")
+        if cells is None:
+            store.require_whole(f"A call without {name}")
+            nodes = store.to_grid(np.arange(store.columns)) + store.first_node(level)
+            return Selection(nodes.ravel(), nodes.shape)
+        rows, mask = self._rows(name, cells, level)
+        try:
+            nodes = self.nodes_of(np.atleast_2d(rows))
+        except StoreFullError:
+            store.drop_untouched()
+            nodes = self.nodes_of(np.atleast_2d(rows))
+        return Selection(nodes, rows.shape[:-1], mask)
+
+    def rows(self, name: str, cells: Cells) -> Ints:
+        """Checked cells with their level, (k,) for one and (n, k) for many. They outlast a lazy world's nodes."""
+        return self._rows(name, cells, 0)[0]
+
+    def nodes_of(self, rows: Ints) -> Ints:
+        """The nodes of checked (n, k) rows."""
+        return self._columns_of(rows) + (rows[:, -1] - self._shape.lowest_level) * self._store.columns
+
+    def named(self, row: Array) -> tuple[int, ...]:
+        """A row as the tuple that stands for one cell."""
+        parts = row.tolist()
+        return NavNode(CubeFace(parts[0]), *parts[1:]) if self._shape.is_planet else tuple(parts)
+
+    def _columns_of(self, rows: Ints) -> Ints:
+        shape = self._shape
+        if shape.is_planet:
+            return self._store.columns_at(rows[:, 0], rows[:, 1], rows[:, 2])
+        return self._store.columns_at(np.array(0), rows[:, 0] - shape.origin_x, rows[:, 1] - shape.origin_y)
+
+    def _rows(self, name: str, cells: Any, level: int) -> tuple[Ints, Array | None]:
+        if isinstance(cells, _PLACES):
+            return self._place_rows(name, [cells], level)[0], None
+        if not isinstance(cells, np.ndarray):
+            try:
+                cells = cells if isinstance(cells, list | tuple) else list(cells)
+            except TypeError:
+                raise InvalidTypeError(f"{name} must be {self._form}, not {_checks.shown(cells)}.") from None
+            if cells and not isinstance(cells[0], Number):
+                kinds = {type(cell) for cell in cells}
+                if len(kinds) == 1 and isinstance(cells[0], _PLACES):
+                    return self._place_rows(name, cells, level), None
+                if any(issubclass(kind, _PLACES) for kind in kinds) or _is_ragged(cells):
+                    return np.array([self._one_row(name, cell, level) for cell in cells]), None
+        try:
+            array = np.asarray(cells)
+        except ValueError:
+            raise InvalidValueError(f"{name} must be {self._form}, not {_checks.shown(cells)}.") from None
+        if array.dtype == np.bool_:
+            return self._mask_rows(name, array, level), array
+        return self._number_rows(name, array, level), None
+
+    def _one_row(self, name: str, cell: Any, level: int) -> Ints:
+        row = self._rows(name, cell, level)[0]
+        if row.ndim != 1:
+            raise InvalidValueError(f"{name} holds {_checks.shown(cell)}, but a cell is {self._form}.")
+        return row
+
+    def _mask_rows(self, name: str, mask: Array, level: int) -> Ints:
+        expected = ground_shape(self._shape)
+        if mask.shape != expected:
+            raise InvalidValueError(f"{name} is a mask of shape {mask.shape}, but the ground's is {expected}.")
+        *face, v, u = np.nonzero(mask)
+        return np.stack([*face, u + self._shape.origin_x, v + self._shape.origin_y, np.full(len(u), level)], 1)
+
+    def _number_rows(self, name: str, array: Array, level: int) -> Ints:
+        size = len(self._axes)
+        if array.shape == (0,):
+            array = np.empty((0, size), np.int64)
+        if array.ndim not in (1, 2) or array.shape[-1] not in (size, size + 1):
+            raise InvalidValueError(f"{name} must be {self._form}, not {_checks.shown(array)}.")
+        rows = np.atleast_2d(array)
+        if rows.dtype.kind not in "iu":
+            if rows.dtype == object and all(isinstance(part, int) for part in rows.flat):
+                raise self._outside(name, rows[np.argmax(np.abs(rows).max(axis=1))])
+            rows = _checks.numbers(name, rows)
+            fractional = (rows != np.rint(rows)).any(axis=1)
+            if fractional.any():
+                raise InvalidValueError(
+                    f"{name} {tuple(rows[np.argmax(fractional)].tolist())} isn't a cell: cells are whole "
+                    f"numbers, {self._form}. For a position in metres, pass Point(x, y, z)."
+                )
+        checked = self._inside(name, rows, level)
+        return checked[0] if array.ndim == 1 else checked
+
+    def _inside(self, name: str, rows: Array, level: int, given: Sequence[Any] | None = None) -> Ints:
+        """`rows` as integers with their level, if all are in the world."""
+        axes = (*self._axes, self._levels)[: rows.shape[1]]
+        inside = (rows >= [axis.start for axis in axes]) & (rows < [axis.stop for axis in axes])
+        if not inside.all():
+            index = int(np.argmin(inside.all(axis=1)))
+            if given is not None:
+                raise OutOfBoundsError(f"{name} {given[index]} is outside this map.")
+            raise self._outside(name, rows[index])
+        checked = np.full((len(rows), len(self._axes) + 1), level, np.int64)
+        checked[:, : rows.shape[1]] = rows
+        return checked
+
+    def _outside(self, name: str, row: Array) -> OutOfBoundsError:
+        cell, shape = tuple(row.tolist()), self._shape
+
+        def fits(parts: Sequence[float]) -> bool:
+            return all(axis.start <= part < axis.stop for part, axis in zip(parts, self._axes, strict=False))
+
+        if fits(cell):
+            return OutOfBoundsError(f"{name} {cell} is on a level that doesn't exist. {self._describe_levels()}")
+        if shape.is_planet:
+            return OutOfBoundsError(
+                f"{name} {cell} is outside this planet. Cells are (face, u, v), with face from 0 to 5 "
+                f"and u and v from 0 to {shape.width - 1}."
+            )
+        xs, ys = self._axes
+        hint = f", from ({xs[0]}, {ys[0]}) to ({xs[-1]}, {ys[-1]})."
+        if fits(cell[1::-1]):
+            hint = f": did you mean {cell[1::-1] + cell[2:]}?"
+        return OutOfBoundsError(
+            f"{name} {cell} is outside this {shape.width} x {shape.height} map. Cells are (x, y){hint}"
+        )
+
+    def _describe_levels(self) -> str:
+        return f"This world has levels={self._levels}; the constructors take levels= for more."
+
+    def _place_rows(self, name: str, places: Sequence[Any], level: int) -> Ints:
+        if isinstance(places[0], str):
+            return np.array([self._one_row(name, self._named_place(name, place), level) for place in places])
+        values = _checks.numbers(name, places)
+        finite = np.isfinite(values).all(axis=1)
+        if not finite.all():
+            raise InvalidValueError(f"{name} {places[int(np.argmin(finite))]} must hold finite numbers.")
+        if isinstance(places[0], Point):
+            return self._point_rows(name, places, values)
+        if isinstance(places[0], LatLon):
+            if np.abs(values[:, 0]).max() > 90:
+                worst = places[int(np.argmax(np.abs(values[:, 0])))]
+                raise OutOfBoundsError(f"{name} {worst} has a latitude outside -90 to 90. Latitude is first.")
+            if self._shape.is_planet:
+                return self._direction_rows(latlons_to_directions(values[:, 0], values[:, 1]), level)
+        if self.georeference is None:
+            raise InvalidValueError(
+                f"{name} {places[0]} needs a map with a coordinate system. Cells here are {self._form}."
+            )
+        if isinstance(places[0], LatLon):
+            fractions = self.georeference.latlons_to_cells(values)
+        else:
+            fractions = self.georeference.map_points_to_cells(values)
+        return self._inside(name, np.floor(fractions + 0.5), level, places)
+
+    def _named_place(self, name: str, place: str) -> tuple[int, ...]:
+        if place not in self.places:
+            known = f"Its places are {_checks.shown(sorted(self.places))}." if self.places else "It has none."
+            raise UnknownIdError(f"{name} {place!r} is neither a cell nor a named place of this world. {known}")
+        return self.places[place]
+
+    def _direction_rows(self, directions: Floats, level: int) -> Ints:
+        return np.stack([*directions_to_cells(directions, self._shape.width), np.full(len(directions), level)], 1)
+
+    def _point_rows(self, name: str, places: Sequence[Any], points: Floats) -> Ints:
+        """The cells that hold positions, on the level whose floor is nearest."""
+        shape = self._shape
+        if shape.is_planet:
+            distances = np.linalg.norm(points, axis=1)
+            if not 0 < distances.min() <= distances.max() < math.inf:
+                raise InvalidValueError(f"{name} {places[int(np.argmin(distances))]} has no direction.")
+            rows, heights = self._direction_rows(points, 0), distances - shape.radius
+        else:
+            rows = self._inside(name, np.floor(points[:, :2] / shape.cell_width + 0.5), 0, places)
+            heights = points[:, 2]
+        if shape.levels > 1:
+            above = np.nan_to_num(heights - self._store.terrain.ground[self._columns_of(rows)])
+            rows[:, -1] = np.clip(np.floor(above / shape.level_height + 0.5), self._levels[0], self._levels[-1])
+        return rows
+
+
+def _is_ragged(cells: Sequence[Any]) -> bool:
+    return len({len(cell) if hasattr(cell, "__len__") else -1 for cell in cells}) > 1

@@ -1,0 +1,116 @@
+"""Checking the arguments of a new world, and making its store."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats
+from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway.geometry._cubesphere import cells_to_directions
+from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
+from orbway.world._store import MOST_NODES, ChunkStore, HeightSource
+from orbway.world._terrain import CHUNK
+
+HeightFunction = Callable[[Floats], Any]
+"""Gives n heights in metres for (n, 3) unit directions."""
+
+LAZY_ABOVE = 2**26
+"""A planet with more columns than this, and no array of heights, makes its patches on demand."""
+DEFAULT_MEMORY_BUDGET = 2**30
+_LEAST_MEMORY_BUDGET = 2**24
+_MOST_LEVELS = 256
+_MOST_CELLS = 2**26
+"""Along a side. With the most levels, a cell's rank still fits 64 bits."""
+_FARTHEST_ORIGIN = 2**40
+
+# What a column and each of its cells take in a world with one navigator and its hierarchy.
+_COLUMN_BYTES, _NODE_BYTES = 100, 60
+
+
+def _level_range(levels: Sequence[int] | None) -> tuple[int, int]:
+    """The lowest level and the number of levels."""
+    if levels is None:
+        return 0, 1
+    if not isinstance(levels, range | list | tuple):
+        raise InvalidTypeError(f"levels must be a range, such as range(-2, 4), not {_checks.shown(levels)}.")
+    found = [_checks.whole("levels", level) for level in levels[: _MOST_LEVELS + 1]]
+    if 0 not in found or len(found) > _MOST_LEVELS or found != list(range(found[0], found[0] + len(found))):
+        raise InvalidValueError(
+            f"levels must be up to {_MOST_LEVELS} consecutive levels that include 0, such as range(-2, 4), "
+            f"not {_checks.shown(levels)}."
+        )
+    return found[0], len(found)
+
+
+def flat_shape(
+    width: int, height: int, cell_size: float, origin: Any, levels: Sequence[int] | None, level_height: float
+) -> Shape:
+    if _checks.numbers("origin", origin).shape != (2,):
+        raise InvalidValueError(f"origin must be (x, y), not {_checks.shown(origin)}.")
+    x, y = (_checks.whole("origin", part, -_FARTHEST_ORIGIN, _FARTHEST_ORIGIN) for part in origin)
+    return Shape(
+        False,
+        _checks.whole("width", width, 1, _MOST_CELLS),
+        _checks.whole("height", height, 1, _MOST_CELLS),
+        _checks.positive("cell_size", cell_size),
+        0.0,
+        x,
+        y,
+        *_level_range(levels),
+        _checks.positive("level_height", level_height),
+    )
+
+
+def planet_shape(radius: float, cells: int, levels: Sequence[int] | None, level_height: float) -> Shape:
+    radius, cells = _checks.positive("radius", radius), _checks.whole("cells", cells, 2, _MOST_CELLS)
+    level_height = _checks.positive("level_height", level_height)
+    return Shape(
+        True,
+        cells,
+        cells,
+        planet_cell_width(radius, cells),
+        radius,
+        0,
+        0,
+        *_level_range(levels),
+        level_height,
+    )
+
+
+def checked_heights(name: str, heights: object) -> Floats:
+    values = _checks.numbers(name, heights)
+    _checks.refuse(name, values, np.isinf(values), "a height is finite, or NaN for a hole")
+    return values
+
+
+def _height_source(shape: Shape, heights: Any) -> HeightSource:
+    def from_function(face: Array, u: Array, v: Array) -> Floats:
+        values = checked_heights("heights(directions)", heights(cells_to_directions(face, u, v, shape.width)))
+        if values.shape not in ((), face.shape):
+            raise InvalidValueError(
+                f"heights gave shape {values.shape} for {len(face)} directions, but must give one height each."
+            )
+        return values
+
+    if callable(heights):
+        if not shape.is_planet:
+            raise InvalidTypeError("heights is a function, which only a planet takes. Pass an array.")
+        return from_function
+    grid = checked_heights("heights", 0.0 if heights is None else heights)
+    if grid.shape not in ((), ground_shape(shape)):
+        order = "[face, v, u]" if shape.is_planet else "[y, x]"
+        raise InvalidValueError(f"heights has shape {grid.shape}, but must be {ground_shape(shape)}, indexed {order}.")
+    faces = np.broadcast_to(grid, (6 if shape.is_planet else 1, shape.height, shape.width))
+    return lambda face, u, v: faces[face, v, u]
+
+
+def make_store(shape: Shape, heights: Any, memory_budget: int = DEFAULT_MEMORY_BUDGET) -> ChunkStore:
+    budget = _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET)
+    source = _height_source(shape, heights)
+    unstored = heights is None or callable(heights) or np.isscalar(heights)
+    if not (shape.is_planet and unstored and 6 * shape.width**2 > LAZY_ABOVE):
+        return ChunkStore(shape, source)
+    columns = min(budget // (_COLUMN_BYTES + _NODE_BYTES * shape.levels), MOST_NODES // shape.levels)
+    return ChunkStore(shape, source, capacity=max(1, columns // CHUNK))

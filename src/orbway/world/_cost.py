@@ -1,0 +1,109 @@
+"""The one cost rule: what it costs to stand in a cell, and whether anyone can."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Bytes, Int32s, Ints
+from orbway._kernels import inline, kernel, wide
+from orbway.world._terrain import Terrain, column_of
+from orbway.world._tiles import FLOOR, LADDER, SOIL, WALL, Tile
+
+PLAIN_COST = 10
+MIN_CELL_COST = 8
+"""The cheapest tile, a floor. `set_cost` can go lower."""
+MAX_CELL_COST = 255
+BLOCKED = 0
+FORBIDDEN = MAX_CELL_COST + 1
+"""In a cost table. It outranks every cost, as a condition that blocks must."""
+
+MUD_WETNESS = 2
+DEEP_WATER = 4
+MAX_WATER_LEVEL, MAX_WETNESS, MAX_SNOW = 7, 3, 3
+
+
+class CostTable(NamedTuple):
+    """What each tile and each level of a condition costs; 0 where a condition adds nothing."""
+
+    tile: Int32s
+    water: Int32s
+    wetness: Int32s
+    snow: Int32s
+
+
+def default_costs() -> CostTable:
+    """A new copy of the standard table."""
+    tile = np.full(len(Tile), PLAIN_COST, np.int32)
+    tile[[Tile.SOIL, Tile.ROCK, Tile.WALL]] = FORBIDDEN
+    tile[Tile.FLOOR] = MIN_CELL_COST
+    tile[Tile.BUSH] = 14
+    return CostTable(
+        tile,
+        water=np.array([0, 12, 12, 17] + [FORBIDDEN] * 4, np.int32),
+        wetness=np.array([0, 0, 17, 17], np.int32),
+        snow=np.array([0, 12, 13, 17], np.int32),
+    )
+
+
+@inline
+def is_solid(tile: int) -> bool:
+    return SOIL <= tile <= WALL
+
+
+@inline
+def tile_below(terrain: Terrain, node: int) -> int:
+    """Under the lowest level is soil."""
+    return SOIL if node < terrain.layout.columns else wide(terrain.tile[node - terrain.layout.columns])
+
+
+@inline
+def has_support(terrain: Terrain, node: int) -> bool:
+    tile = wide(terrain.tile[node])
+    return tile == FLOOR or tile >= LADDER or is_solid(tile_below(terrain, node))
+
+
+@inline
+def stands_on_soil(terrain: Terrain, node: int) -> bool:
+    return wide(terrain.tile[node]) != FLOOR and tile_below(terrain, node) == SOIL
+
+
+@inline
+def cell_cost(terrain: Terrain, table: CostTable, node: int) -> int:
+    """The largest of the base cost and the conditions present, or BLOCKED. Slope isn't looked at."""
+    cost = wide(table.tile[terrain.tile[node]])
+    if cost == FORBIDDEN or not has_support(terrain, node):
+        return BLOCKED
+    if math.isnan(terrain.ground[column_of(terrain.layout, node)]):
+        return BLOCKED
+    if terrain.base_cost[node] != 0:
+        cost = wide(terrain.base_cost[node])
+    cost = max(cost, table.water[terrain.water_level[node]], table.snow[terrain.snow[node]])
+    if stands_on_soil(terrain, node):
+        cost = max(cost, table.wetness[terrain.wetness[node]])
+    return BLOCKED if cost == FORBIDDEN else cost
+
+
+@kernel
+def cell_costs(terrain: Terrain, table: CostTable, nodes: Ints, out: Ints) -> None:
+    for index, node in enumerate(nodes):
+        out[index] = cell_cost(terrain, table, node)
+
+
+def checked_costs(name: str, costs: object, cost_scale: float | None = None) -> Bytes:
+    """Users' costs as bytes of the same shape, with BLOCKED for 0, inf and masked values."""
+    given = _checks.numbers(name, costs, masked=0)
+    _checks.refuse(name, given, ~(given >= 0), "a cost is from 1 to 255, or 0 or inf for a wall")
+    values: Array = np.where(np.isinf(given), BLOCKED, given)
+    if cost_scale is None:
+        hint = "costs are whole numbers, with 10 for plain ground. Give cost_scale to multiply and round them"
+        _checks.refuse(name, given, values != np.rint(values), f"{hint} (10 where 1.0 is plain)")
+    else:
+        scaled = np.floor(values * _checks.positive("cost_scale", cost_scale) + 0.5)
+        hint = f"cost_scale={cost_scale:g} rounds it to 0, a wall. Use a larger cost_scale"
+        _checks.refuse(name, given, (scaled == 0) & (values > 0), hint)
+        values = scaled
+    hint = f"a cost is at most {MAX_CELL_COST} once scaled. Use a smaller cost_scale, or 0 for a wall"
+    _checks.refuse(name, given, values > MAX_CELL_COST, hint)
+    return values.astype(np.uint8)

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded and without deadlines: the first example may wait for a kernel to compile.
+settings.register_profile(
+    "orbway", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("orbway")
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real maps beside the checkout."""
+    if not DATA.is_dir():
+        pytest.skip("the real maps in ../shared/data are absent")
+    return DATA
