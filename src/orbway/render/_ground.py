@@ -1,0 +1,74 @@
+"""A picture of the ground alone, under a view."""
+
+import numpy as np
+from PIL import Image
+
+from orbway._arrays import Array, Bools, Floats
+from orbway.render._overlays import Canvas, Overlay
+from orbway.render._palette import rgb
+from orbway.render._sampling import Samples, locate
+from orbway.render._shading import shade
+from orbway.render._surface import Surface, surface_of
+from orbway.render._views import FlatView, View
+from orbway.world._store import StoreFullError
+from orbway.world._terrain import CHUNK, CHUNK_BITS
+from orbway.world._tiles import SOIL, WALL
+from orbway.world._world import World
+
+
+def whole_surface(world: World, level: int) -> Surface:
+    return surface_of(world, np.arange(world._store.columns), level)
+
+
+def _load_region(world: World, spots: Floats, level: int) -> tuple[Samples, Surface]:
+    store = world._store
+    samples = locate(store, spots)
+    patches = store.load_around(np.unique(samples.columns >> CHUNK_BITS))
+    return samples, surface_of(world, (patches[:, None] * CHUNK + np.arange(CHUNK)).ravel(), level)
+
+
+def _stand_in(world: World, view: View, shown: Bools, spots: Floats) -> World:
+    """A flat world with a cell for each pixel, for more of a lazy planet than can be loaded. It lacks edits."""
+    heights = np.full(shown.shape, np.nan)
+    source = world._heights
+    heights[shown] = source(spots) if callable(source) else source or 0.0
+    cell_size = world.cell_size / view.pixels_per_cell
+    return World.flat(view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level)
+
+
+def _cast_shadows(pixels: Array, solid: Bools, pixels_per_cell: float) -> None:
+    """Darken the ground to the south-east of walls, and catch the light on their north-west edges."""
+    if pixels_per_cell < 3:
+        return
+    for reach in range(1, round(0.55 * pixels_per_cell) + 1):
+        pixels[reach:, reach:][solid[:-reach, :-reach] & ~solid[reach:, reach:]] *= 0.62 ** (1.8 / pixels_per_cell)
+    pixels[1:, 1:][solid[1:, 1:] & ~solid[:-1, :-1]] *= 1.3
+
+
+def draw_ground(
+    world: World, view: View, level: int, overlay: Overlay | None, surface: Surface | None
+) -> list[Image.Image]:
+    """The picture, and the overlay's legend if there is one. A lazy world needs no `surface`."""
+    store = world._store
+    shown, spots = view.spots()
+    if surface is not None:
+        samples = locate(store, spots)
+    elif view.pixels_per_cell < 1:
+        flat = _stand_in(world, view, shown, spots)
+        window = FlatView(np.zeros(2, int), np.array([view.width, view.height]) - 1, view.width)
+        return draw_ground(flat, window, 0, None, whole_surface(flat, 0))
+    else:
+        try:
+            samples, surface = _load_region(world, spots, level)
+        except StoreFullError:
+            store.drop_untouched()
+            samples, surface = _load_region(world, spots, level)
+    colors = shade(store, surface, samples, view.light(spots), view.pixels_per_cell)
+    tiles = np.zeros(shown.shape, np.uint8)
+    tiles[shown] = surface.tiles[samples.columns]
+    legends = [overlay(Canvas(colors, samples, shown))] if overlay else []
+    pixels = np.tile(rgb("space"), (*shown.shape, 1))
+    pixels[shown] = colors
+    _cast_shadows(pixels, (tiles >= SOIL) & (tiles <= WALL), view.pixels_per_cell)
+    view.finish(pixels, shown)
+    return [Image.fromarray((np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)), *legends]

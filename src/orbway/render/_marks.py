@@ -1,0 +1,78 @@
+"""Drawing routes and movers over a picture."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw
+
+from orbway._arrays import Floats
+from orbway.render._palette import COLORS
+from orbway.render._views import View
+
+_OVERSAMPLING = 2
+_LONGEST_ARC = math.radians(0.25)
+
+
+def along_great_circles(spots: Floats) -> Floats:
+    """A chain of directions with more put between them, so that straight strokes follow the great circles."""
+    chords = np.linalg.norm(np.diff(spots, axis=0), axis=1)
+    # Longitude turns quickly near a pole, so lines there are cut finer.
+    from_pole = np.hypot(spots[:, 0], spots[:, 2])
+    room = np.clip(8 * (np.minimum(from_pole[:-1], from_pole[1:]) - chords), 0.02, 1)
+    counts = np.maximum(np.ceil(chords / (_LONGEST_ARC * room)), 1).astype(int)
+    leg = np.repeat(np.arange(len(chords)), counts)
+    part = ((np.arange(len(leg)) - (np.cumsum(counts) - counts)[leg]) / counts[leg])[:, None]
+    between = np.concatenate([spots[leg] * (1 - part) + spots[leg + 1] * part, spots[-1:]])
+    return np.asarray(between / np.maximum(np.linalg.norm(between, axis=1, keepdims=True), 1e-12))
+
+
+def strokes(points: Floats, wrap: float | None) -> Iterator[Floats]:
+    """Split a line where it is hidden, and where it leaves one side of a map `wrap` wide for the other."""
+    hidden = np.isnan(points[:, 0])
+    for run in np.split(points, np.flatnonzero(hidden[1:] != hidden[:-1]) + 1):
+        if len(run) < 2 or np.isnan(run[0, 0]):
+            continue
+        if wrap is None:
+            yield run
+            continue
+        # Unwrapped, the line runs off the map; a copy for each turn brings it back on the other side.
+        run = np.column_stack([np.unwrap(run[:, 0], period=wrap), run[:, 1]])
+        for turn in range(math.floor(run[:, 0].min() / wrap), math.floor(run[:, 0].max() / wrap) + 1):
+            yield run - (turn * wrap, 0)
+
+
+class Marks:
+    """A clear sheet over a view. Sizes are in thousandths of the picture's width."""
+
+    def __init__(self, view: View, is_planet: bool) -> None:
+        self._view, self._is_planet = view, is_planet
+        self._unit = _OVERSAMPLING * min(max(max(view.width, view.height) / 1000, 0.7), 1.25)
+        self._sheet = Image.new("RGBA", (view.width * _OVERSAMPLING, view.height * _OVERSAMPLING))
+        self._draw = ImageDraw.Draw(self._sheet)
+
+    def line(self, spots: Floats, *coats: tuple[str, float, float]) -> None:
+        """Draw a line once for each coat of colour, width and opacity."""
+        if len(spots) < 2:
+            return
+        points = self._view.project(along_great_circles(spots) if self._is_planet else spots) * _OVERSAMPLING
+        for color, width, opacity in coats:
+            ink = (*ImageColor.getrgb(COLORS[color]), round(255 * opacity))
+            for stroke in strokes(points, self._sheet.width if self._view.wraps else None):
+                # Points nearer than a few pixels would make a wide line ragged.
+                travelled = np.cumsum(np.hypot(*np.diff(stroke, axis=0).T)) // 5
+                kept = np.concatenate([[True], np.diff(travelled, prepend=0) > 0])
+                kept[-1] = True
+                thickness = max(round(width * self._unit), 1)
+                self._draw.line(stroke[kept].ravel().tolist(), ink, thickness, "curve" if thickness > 3 else None)
+
+    def dots(self, spots: Floats, color: str, radius: float, rim: str = "outline") -> None:
+        points = self._view.project(spots) * _OVERSAMPLING
+        reach = radius * self._unit
+        for x, y in points[~np.isnan(points[:, 0])].tolist():
+            box = x - reach, y - reach, x + reach, y + reach
+            self._draw.ellipse(box, COLORS[color], COLORS[rim], max(round(reach / 3.5), 1))
+
+    def lay_over(self, picture: Image.Image) -> None:
+        sheet = self._sheet.reduce(_OVERSAMPLING)
+        picture.paste(sheet, mask=sheet)

@@ -1,0 +1,80 @@
+"""Colouring the ground by cost, by island or by the way to a goal."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from orbway._arrays import Array, Bools, Floats
+from orbway.render import _panels
+from orbway.render._palette import CHEAPEST_SHOWN, ISLANDS, cost_places, mix, ramp_colors, rgb
+from orbway.render._sampling import Samples, blend
+from orbway.routing._navigator import Navigator
+from orbway.world._store import ChunkStore
+
+_ISOCHRONES = 14
+
+
+class Canvas(NamedTuple):
+    """The shaded ground: `colors` and `samples` have a row for each pixel that is `shown`."""
+
+    colors: Array
+    samples: Samples
+    shown: Bools
+
+
+Overlay = Callable[[Canvas], Image.Image]
+"""Tints a canvas, and returns the legend."""
+
+
+def _tint(canvas: Canvas, colors: Array, chosen: Bools) -> None:
+    """Recolour the chosen pixels and grey the others, keeping the relief."""
+    brightness = canvas.colors.mean(axis=1, keepdims=True)
+    usual = float(np.median(brightness[chosen])) if chosen.any() else 1.0
+    relief = np.clip(1 + 0.6 * (brightness / max(usual, 0.01) - 1), 0.5, 1.15)
+    canvas.colors[:] = np.where(chosen[:, None], colors * relief, 0.22 * canvas.colors + 0.25 * brightness)
+
+
+def islands_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
+    numbers = navigator.islands(level)
+    shown = store.from_grid(numbers)[canvas.samples.columns]
+    colors = np.array([rgb(color) for color in ISLANDS])
+    _tint(canvas, colors[np.where(shown == 1, 0, 1 + shown % (len(colors) - 1))], shown > 0)
+    count = np.count_nonzero(np.bincount(numbers.ravel())[1:])
+    text = f"{count:,} walkable island{'s' * (count != 1)}. The largest is green, and dark ground can't be walked on."
+    return _panels.caption(canvas.shown.shape[1], text)
+
+
+def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
+    columns, inverse = np.unique(canvas.samples.columns, return_inverse=True)
+    cells = store.cells_of(columns + store.first_node(level))
+    costs = np.where(navigator.is_walkable(cells), navigator.world.move_cost(cells), 0)[inverse]
+    dearest = max(int(costs.max(initial=0)), 20)
+    _tint(canvas, ramp_colors("cost", cost_places(costs, dearest)), costs > 0)
+    marked = np.array([CHEAPEST_SHOWN, 10, round(math.sqrt(10 * dearest)), dearest])
+    labels = dict(zip(cost_places(marked, dearest).tolist(), map(str, marked), strict=True))
+    return _panels.color_scale(canvas.shown.shape[1], "cost", "Cell cost; 10 is plain ground", labels)
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= least)
+
+
+def isochrones_overlay(costs: Floats, store: ChunkStore, canvas: Canvas) -> Image.Image:
+    table = store.from_grid(np.where(np.isinf(costs), np.nan, costs), np.nan).astype(np.float32)
+    values = blend(store, table[:, None], canvas.samples)[0]
+    reached = ~np.isnan(values)
+    step = _round_step((float(values[reached].max(initial=0)) or 1) / _ISOCHRONES)
+    bands = max(math.ceil(values[reached].max(initial=0) / step), 1)
+    _tint(canvas, ramp_colors("field", (np.floor(values / step) + 0.5) / bands), reached)
+    grid = np.full(canvas.shown.shape, np.nan, np.float32)
+    grid[canvas.shown] = values / step
+    padded = np.pad(grid, 1, "edge")
+    per_pixel = np.hypot(padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
+    pixels_from_line = np.abs(grid - np.maximum(np.rint(grid), 1)) / np.maximum(per_pixel, 1e-9)
+    mix(canvas.colors, rgb("text"), 0.7 * np.fmax(1 - pixels_from_line[canvas.shown], 0))
+    labels = {band / bands: _panels.metres(band * step) for band in range(0, bands + 1, -(-bands // 4))}
+    return _panels.color_scale(canvas.shown.shape[1], "field", "Cost, in metres of plain ground", labels)

@@ -1,0 +1,88 @@
+"""Every colour of the pictures and the sandbox, defined once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import ImageColor
+
+from orbway._arrays import Array
+from orbway.world._tiles import Tile
+
+Ramp = Sequence[tuple[float, str]]
+"""Colours at rising places from 0 to 1."""
+
+COLORS = {
+    "space": "#0a0f1c",
+    "panel": "#111827",
+    "text": "#e8edf5",
+    "faint": "#8b98ad",
+    "air": "#6fb4ff",
+    "hole": "#151a24",
+    "paper": "#e9e4d6",
+    "sand": "#dfd09b",
+    "cliff": "#7f7573",
+    "mud": "#6a4629",
+    "snow": "#f6faff",
+    "route": "#ffd23f",
+    "raw route": "#ff5d73",
+    "start": "#3ddc84",
+    "goal": "#ff4757",
+    "mover": "#ff7a2f",
+    "mover route": "#fff3d1",
+    "outline": "#141821",
+}
+
+TILES = {
+    Tile.SOIL: "#8a6440",
+    Tile.ROCK: "#7d7f88",
+    Tile.WALL: "#3d4454",
+    Tile.BUSH: "#2f6b3a",
+    Tile.FLOOR: "#ecdcc0",
+    Tile.DOOR: "#c8643c",
+    Tile.LADDER: "#e9a820",
+    **dict.fromkeys((Tile.RAMP_N, Tile.RAMP_E, Tile.RAMP_S, Tile.RAMP_W), "#a287d8"),
+}
+
+RAMPS: dict[str, Ramp] = {
+    "living": [(0, "#6a9c54"), (0.15, "#88ac5e"), (0.32, "#aab36e"), (0.5, "#ab9a72"), (0.72, "#988b7e"), (1, "#e2ddd8")],
+    "barren": [(0, "#3f2c33"), (0.2, "#7c4535"), (0.42, "#b3683f"), (0.62, "#d1955c"), (0.8, "#e3c193"), (1, "#f7efe2")],
+    "water": [(0, "#7fd6d2"), (0.15, "#41aec9"), (0.45, "#2274b0"), (1, "#143c78")],
+    "cost": [(0, "#fdf8e1"), (0.3, "#b9d88f"), (0.55, "#e0a458"), (0.8, "#b5524b"), (1, "#57275f")],
+    "field": [(0, "#fff3a3"), (0.25, "#fca85c"), (0.5, "#e2557a"), (0.75, "#8c3aa0"), (1, "#2f2a7a")],
+}  # fmt: skip
+
+ISLANDS = ["#4cc38a", "#f2994a", "#9b7bf0", "#f26d9b", "#f2d94a", "#4ad2f2", "#e5533d", "#b5e04a"]
+"""The first is for the largest island alone; the others repeat."""
+
+MUD_OPACITY = (0.0, 0.16, 0.72, 0.88)
+SNOW_OPACITY = (0.0, 0.6, 0.82, 0.97)
+
+CHEAPEST_SHOWN, DEAREST_SHOWN = 6, 40
+"""The ends of the cost ramp, unless a world has dearer cells."""
+
+_RAMP_STEPS = 512
+
+
+def rgb(color: str) -> Array:
+    """Red, green and blue from 0 to 1, for a name in COLORS or a hex code."""
+    return np.array(ImageColor.getrgb(COLORS.get(color, color)), np.float32) / 255
+
+
+def ramp_colors(name: str, places: Array) -> Array:
+    """The colours at places from 0 to 1 along a ramp."""
+    stops, colors = zip(*RAMPS[name], strict=True)
+    steps = np.linspace(0, 1, _RAMP_STEPS)
+    table = np.stack([np.interp(steps, stops, part) for part in np.array([rgb(color) for color in colors]).T], 1)
+    indices = (np.fmin(np.fmax(places, 0), 1) * (_RAMP_STEPS - 1)).astype(np.intp)
+    return table.astype(np.float32).take(indices, axis=0)
+
+
+def cost_places(costs: Array, dearest: float) -> Array:
+    """Where cell costs lie on the cost ramp."""
+    return np.asarray(np.log(np.maximum(costs, 1) / CHEAPEST_SHOWN) / np.log(dearest / CHEAPEST_SHOWN))
+
+
+def mix(base: Array, color: Array, opacity: Array | float) -> Array:
+    """Lay `color` over `base`, in place."""
+    base += (color - base) * np.asarray(opacity, np.float32)[..., None]
+    return base

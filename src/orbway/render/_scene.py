@@ -1,0 +1,84 @@
+"""What a picture is of: a world, and whatever lies on it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Floats, Ints
+from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway.geometry._shape import cells_to_spots
+from orbway.render._marks import Marks
+from orbway.routing._route import Route
+from orbway.world._world import World
+
+if TYPE_CHECKING:
+    from orbway.routing._field import CostField
+    from orbway.simulation._simulation import Simulation
+
+Subject: TypeAlias = "World | Route | CostField | Simulation"
+
+_MOST_MOVER_ROUTES = 60
+"""More would hide the ground."""
+
+
+@dataclass
+class Scene:
+    world: World
+    routes: list[Route]
+    cost_field: "CostField | None" = None
+    movers: Ints | None = None
+    mover_routes: list[Ints] = field(default_factory=list)
+
+    def landmarks(self) -> Floats:
+        """The spots that the picture should hold."""
+        cells = [route.cells for route in self.routes] + ([] if self.movers is None else [self.movers])
+        cells = [rows for rows in cells if len(rows)]
+        return self._spots(np.concatenate(cells)) if cells else np.empty((0, 3))
+
+    def draw(self, marks: Marks, level: int, pixels_per_cell: float) -> None:
+        for waypoints in self.mover_routes:
+            marks.line(self._spots(waypoints), ("mover route", 1.3, 0.7))
+        found = [route for route in self.routes if len(route.cells)]
+        for route in found:
+            smoothed = self._spots(route.waypoints)
+            marks.line(smoothed, ("outline", 5.5, 0.75))
+            marks.line(self._spots(route.cells), ("raw route", 1.6, 1))
+            marks.line(smoothed, ("route", 3, 1))
+        if self.movers is not None:
+            here = self.movers[self.movers[:, -1] >= level]
+            radius = np.clip(0.45 * pixels_per_cell, 3.4 if len(here) <= 2000 else 1.8, 8)
+            marks.dots(self._spots(here), "mover", float(radius), "text" if len(here) <= 2000 else "mover")
+        for route in found:
+            marks.dots(self._spots(route.cells[:1]), "start", 7, "text")
+            marks.dots(self._spots(route.cells[-1:]), "goal", 7, "text")
+        if self.cost_field is not None:
+            marks.dots(self._spots(np.atleast_2d(self.cost_field.goals)), "goal", 6, "text")
+
+    def _spots(self, cells: Ints) -> Floats:
+        return cells_to_spots(self.world._store.shape, np.asarray(cells))
+
+
+def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
+    if not isinstance(getattr(subject, "world", subject), World):
+        raise InvalidTypeError(
+            f"subject must be a World, Route, CostField or Simulation, not {_checks.shown(subject)}."
+        )
+    world = subject if isinstance(subject, World) else subject.world
+    given = routes if isinstance(routes, Iterable) else [routes]
+    scene = Scene(world, [_checks.instance("each of routes", route, Route) for route in given])
+    for route in scene.routes:
+        if route.world.shape != world.shape or route.world.origin != world.origin:
+            raise InvalidValueError(f"routes holds a route over {route.world}, but the picture is of {world}.")
+    if isinstance(subject, Route):
+        scene.routes.append(subject)
+    elif hasattr(subject, "goals"):
+        scene.cost_field = subject
+    elif hasattr(subject, "movers"):
+        movers = subject.movers
+        scene.movers = movers.cells
+        ways = map(movers.waypoints, movers.ids[: 4 * _MOST_MOVER_ROUTES].tolist())
+        scene.mover_routes = [way for way in ways if len(way) > 1][:_MOST_MOVER_ROUTES]
+    return scene

@@ -1,0 +1,137 @@
+"""What each column looks like from above, as tables for `blend`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Array, Bytes, Floats, Ints
+from orbway._kernels import inline, kernel, wide
+from orbway.geometry._shape import DIRECTIONS, SIDES
+from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, cost_places, ramp_colors, rgb
+from orbway.render._style import Style, style_of
+from orbway.world._cost import MAX_CELL_COST, PLAIN_COST, has_support, is_solid, stands_on_soil, tile_below
+from orbway.world._terrain import NO_COLUMN, Terrain, column_spot
+from orbway.world._tiles import AIR, FLOOR, Tile
+from orbway.world._world import World
+
+HEIGHT, DEPTH, GRADIENT = 0, 1, 2
+"""Channels of `relief`. Depth is negative on the shore, so that it passes through 0 at the water's edge."""
+_FILM = 0.01
+"""Water shallower than this share of a level is not drawn."""
+_DIMMING = 0.5
+
+
+class Surface(NamedTuple):
+    relief: Array
+    cover: Array
+    """[column] is the opacity, then the premultiplied colour, of all that lies on the ground."""
+    tiles: Bytes
+    """[column] is the tile on the level shown."""
+    style: Style
+
+
+class _Paints(NamedTuple):
+    """Rows of opacity and colour."""
+
+    tile: Array
+    cost: Array
+    wetness: Array
+    snow: Array
+    shadow: Array
+
+
+def _paints(style: Style) -> _Paints:
+    def rows(opacities: object, colors: Array) -> Array:
+        alphas = np.asarray(opacities, np.float32)
+        return np.column_stack([alphas, np.broadcast_to(colors, (len(alphas), 3))]).astype(np.float32)
+
+    costs = np.arange(MAX_CELL_COST + 1)
+    cost_opacity = (costs > 0) * (1.0 if style.ramp == "paper" else 0.75 * (costs != PLAIN_COST))
+    tile_opacity = [{Tile.AIR: 0, Tile.BUSH: 0.85}.get(tile, 1) for tile in Tile]
+    cost_colors = ramp_colors("cost", cost_places(costs, style.dearest))
+    return _Paints(
+        rows(tile_opacity, np.array([rgb(TILES.get(tile, "hole")) for tile in Tile])),
+        rows(cost_opacity, cost_colors),
+        rows(MUD_OPACITY, rgb("mud")),
+        rows(SNOW_OPACITY, rgb("snow")),
+        rows([_DIMMING], rgb("panel")),
+    )
+
+
+@inline
+def _lay(cover: Array, column: int, paints: Array, row: int) -> None:
+    opacity = paints[row, 0]
+    if opacity > 0:
+        cover[column, 0] += (1 - cover[column, 0]) * opacity
+        for channel in range(1, 4):
+            cover[column, channel] += (paints[row, channel] - cover[column, channel]) * opacity
+
+
+@kernel
+def _fill_cover(terrain: Terrain, paints: _Paints, columns: Ints, first_node: int, relief: Array, cover: Array) -> None:
+    for column in columns:
+        node = first_node + column
+        # Through open air, the first thing below shows, dimmed.
+        while wide(terrain.tile[node]) == AIR and not has_support(terrain, node):
+            node -= terrain.layout.columns
+        tile = wide(terrain.tile[node])
+        level = node // terrain.layout.columns + terrain.layout.shape.lowest_level
+        if tile == AIR and level != 0:
+            _lay(cover, column, paints.tile, FLOOR if level < 0 else tile_below(terrain, node))
+        _lay(cover, column, paints.tile, tile)
+        if not is_solid(tile):
+            _lay(cover, column, paints.cost, wide(terrain.base_cost[node]))
+            if stands_on_soil(terrain, node) and relief[column, DEPTH] < 0:
+                _lay(cover, column, paints.wetness, wide(terrain.wetness[node]))
+            _lay(cover, column, paints.snow, wide(terrain.snow[node]))
+        if node != first_node + column:
+            _lay(cover, column, paints.shadow, AIR)
+
+
+@kernel
+def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array) -> None:
+    layout, ground = terrain.layout, terrain.ground
+    unit = layout.shape.radius if layout.shape.is_planet else layout.shape.cell_width
+    film = _FILM * layout.shape.level_height
+    for column in columns:
+        here = column_spot(layout, column)
+        x = y = z = shore = 0.0
+        for direction in range(DIRECTIONS):
+            other = wide(layout.neighbor[column, direction])
+            if other == NO_COLUMN or math.isnan(ground[other]):
+                continue
+            rise = ground[other] - ground[column]
+            if depths[other] > film:
+                shore = max(shore, min(abs(rise + depths[other]), 4 * depths[other]), 0.4 * depths[other])
+            if direction < SIDES and rise != 0:
+                there = column_spot(layout, other)
+                dx, dy, dz = there[0] - here[0], there[1] - here[1], there[2] - here[2]
+                weight = rise / (2 * unit * (dx * dx + dy * dy + dz * dz))
+                x, y, z = x + weight * dx, y + weight * dy, z + weight * dz
+        relief[column, HEIGHT] = ground[column]
+        relief[column, DEPTH] = depths[column] if depths[column] > film else -max(shore, film)
+        relief[column, GRADIENT], relief[column, GRADIENT + 1], relief[column, GRADIENT + 2] = x, y, z
+
+
+def water_depths(world: World, columns: Ints, level: int) -> Floats:
+    """Metres of water on a level, with an entry for every column of the store."""
+    store = world._store
+    if not store.lazy:
+        return store.from_grid(world.water_depth(level=level))
+    depths = np.zeros(store.columns)
+    real = columns[~np.isnan(store.terrain.ground[columns])]
+    depths[real] = world.water_depth(store.cells_of(real + store.first_node(level)))
+    return depths
+
+
+def surface_of(world: World, columns: Ints, level: int, style: Style | None = None) -> Surface:
+    """The tables, filled in for `columns`."""
+    store = world._store
+    depths = water_depths(world, columns, level)
+    if style is None:
+        style = style_of(world, columns, (water_depths(world, columns, 0) if level else depths)[columns])
+    relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
+    _fill_relief(store.terrain, columns, depths, relief)
+    _fill_cover(store.terrain, _paints(style), columns, store.first_node(level), relief, cover)
+    return Surface(relief, cover, store.terrain.tile[store.first_node(level) : store.first_node(level + 1)], style)

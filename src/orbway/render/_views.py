@@ -1,0 +1,140 @@
+"""The flat projections: a window on a flat world, a whole planet's map, and a part of a planet from above."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from orbway._arrays import Array, Bools, Floats
+from orbway.geometry._cubesphere import directions_to_latlons, latlons_to_directions
+from orbway.geometry._shape import Shape
+
+_LEAST_CELLS_SHOWN = 48
+_MARGIN = 1.2
+_NORTH_WEST = math.sqrt(0.5)
+
+
+class View(ABC):
+    """Maps a world's spots to a picture and back. Pixel (0, 0) covers 0 to 1 on both axes."""
+
+    width: int
+    height: int
+    pixels_per_cell: float
+    wraps = False
+    """Whether the picture's left and right edges meet."""
+
+    @abstractmethod
+    def spots(self) -> tuple[Bools, Floats]:
+        """Which pixels show the world, and the (n, 3) spots that those show."""
+
+    @abstractmethod
+    def light(self, spots: Floats) -> Array:
+        """For `shade`."""
+
+    @abstractmethod
+    def project(self, spots: Floats) -> Floats:
+        """The (n, 2) places in the picture of spots on the ground; NaN for those that are hidden."""
+
+    def finish(self, pixels: Array, shown: Bools) -> None:  # noqa: B027
+        """Add what lies over and round the ground."""
+
+    def _centres(self) -> tuple[Floats, Floats]:
+        x, y = np.meshgrid(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
+        return x, y
+
+
+class FlatView(View):
+    """The cells from `first` to `last`, in (u, v), of a flat world."""
+
+    def __init__(self, first: Array, last: Array, width: int | None) -> None:
+        across, down = (last - first + 1).tolist()
+        longer = max(across, down)
+        # A whole number of pixels to a cell keeps every wall equally thick.
+        fitting = min(round(1280 / longer), 48) if longer <= 2048 else 2048 / longer
+        self.width = width or max(1, round(across * fitting))
+        self.pixels_per_cell = self.width / across
+        self.height = max(1, round(down * self.pixels_per_cell))
+        self._corner = first - 0.5
+
+    def spots(self) -> tuple[Bools, Floats]:
+        places = np.stack(self._centres(), -1).reshape(-1, 2) / self.pixels_per_cell + self._corner
+        return np.ones((self.height, self.width), np.bool_), np.column_stack([places, np.ones(len(places))])
+
+    def light(self, spots: Floats) -> Array:
+        return np.array([[-_NORTH_WEST], [-_NORTH_WEST], [0]], np.float32)
+
+    def project(self, spots: Floats) -> Floats:
+        return np.asarray((spots[:, :2] - self._corner) * self.pixels_per_cell)
+
+
+class WorldMap(View):
+    """A whole planet, with longitude from -180° to 180° across and latitude down."""
+
+    wraps = True
+
+    def __init__(self, shape: Shape, width: int | None) -> None:
+        self.width = width or 1600
+        self.height = self.width // 2
+        self.pixels_per_cell = self.width / (4 * shape.width)
+
+    def spots(self) -> tuple[Bools, Floats]:
+        x, y = self._centres()
+        spots = latlons_to_directions(90 - 180 * y / self.height, 360 * x / self.width - 180)
+        return np.ones(x.shape, np.bool_), spots.reshape(-1, 3)
+
+    def light(self, spots: Floats) -> Array:
+        east, north = _east_and_north(spots)
+        return np.asarray((north - east).T * _NORTH_WEST, np.float32)
+
+    def project(self, spots: Floats) -> Floats:
+        lat, lon = directions_to_latlons(spots).T
+        return np.stack([(lon + 180) / 360 * self.width, (90 - lat) / 180 * self.height], 1)
+
+
+def _east_and_north(directions: Floats) -> tuple[Floats, Floats]:
+    longitude = np.arctan2(directions[..., 0], directions[..., 2])
+    east = np.stack([np.cos(longitude), np.zeros_like(longitude), -np.sin(longitude)], -1)
+    return east, np.cross(directions, east)
+
+
+def camera_axes(facing: Floats) -> Floats:
+    """The rows right, down and toward the eye, for a camera over the direction `facing` with north up."""
+    east, north = _east_and_north(facing)
+    return np.stack([east, -north, facing])
+
+
+def middle_of(spots: Floats) -> Floats:
+    """A direction amid some directions."""
+    middle = spots.min(axis=0) + spots.max(axis=0)
+    length = np.linalg.norm(middle)
+    return np.asarray(middle / length if length > 1e-6 else spots[len(spots) // 2])
+
+
+class RegionView(View):
+    """The surroundings of some spots on a planet, from straight above."""
+
+    def __init__(self, shape: Shape, around: Floats, width: int | None) -> None:
+        self._axes = camera_axes(middle_of(around))
+        cell = shape.cell_width / shape.radius
+        across, down = np.maximum(
+            2 * _MARGIN * np.abs(around @ self._axes[:2].T).max(axis=0), _LEAST_CELLS_SHOWN * cell
+        )
+        across, down = max(across, 1.25 * down), max(down, 0.5 * across)
+        self.width = width or 1200
+        self.height = max(1, round(self.width * down / across))
+        self._scale = self.width / min(across, 2.6)
+        self.pixels_per_cell = self._scale * cell
+
+    def spots(self) -> tuple[Bools, Floats]:
+        x, y = self._centres()
+        x, y = (x - self.width / 2) / self._scale, (y - self.height / 2) / self._scale
+        shown = x * x + y * y < 1
+        x, y = x[shown], y[shown]
+        return shown, np.stack([x, y, np.sqrt(1 - x * x - y * y)], 1) @ self._axes
+
+    def light(self, spots: Floats) -> Array:
+        return np.asarray(-_NORTH_WEST * (self._axes[0] + self._axes[1])[:, None], np.float32)
+
+    def project(self, spots: Floats) -> Floats:
+        seen = spots @ self._axes.T
+        return np.where(seen[:, 2:] > 0, seen[:, :2] * self._scale + (self.width / 2, self.height / 2), np.nan)
