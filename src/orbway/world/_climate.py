@@ -1,0 +1,61 @@
+"""What weather leaves in a world besides the levels of wetness and snow."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Array, Ints
+from orbway._kernels import inline
+from orbway.world._reservoir import Reservoir
+from orbway.world._terrain import CHUNK
+
+ROUND = 32
+"""The weather comes to each patch once in this many ticks."""
+WHOLE_LEVEL = 2**24
+"""The progress that makes a level of wetness or snow."""
+
+
+class Progress(NamedTuple):
+    """[node] is how far a cell has come toward the next level up, or below 0 toward the next one down."""
+
+    wetness: Array
+    snow: Array
+
+
+@inline
+def turn_of(key: Any) -> Any:
+    """The tick of each round in which the weather comes to the patch with this key."""
+    # The sum of the key's digits spreads rows and columns of patches alike over the whole round.
+    return (key + 5 * (key >> 5) + 11 * (key >> 10)) % ROUND
+
+
+class Climate:
+    """Holds the part levels, and the weather of the land that a lazy planet hasn't made yet."""
+
+    def __init__(self, reservoir: Reservoir) -> None:
+        self._reservoir = reservoir
+        self._store = reservoir.store
+        self.used = False
+        self.open_land = np.zeros((ROUND, 4), np.int64)
+        """[turn] is the wetness and its progress, then the snow and its progress, of all untouched dry land."""
+        self._store.on_load.append(self._finish_patches)
+
+    @cached_property
+    def progress(self) -> Progress:
+        return Progress(np.zeros(self._store.nodes, np.int32), np.zeros(self._store.nodes, np.int32))
+
+    def _finish_patches(self, slots: Ints) -> None:
+        if not self.used:
+            return
+        store, reservoir = self._store, self._reservoir
+        for array in self.progress:
+            array.reshape(-1, store.patches, CHUNK)[:, slots] = 0
+        columns = (slots[:, None] * CHUNK + np.arange(CHUNK)).ravel()
+        nodes = columns[~np.isnan(store.terrain.ground[columns])] + store.first_node(0)
+        if reservoir.used:
+            nodes = nodes[reservoir.pool.volume[nodes] == 0]
+        states = self.open_land[turn_of(store.key[nodes % store.columns // CHUNK])]
+        arrays = store.terrain.wetness, self.progress.wetness, store.terrain.snow, self.progress.snow
+        for array, values in zip(arrays, states.T, strict=True):
+            array[nodes] = values

@@ -1,0 +1,157 @@
+"""The part of World that reads and edits cells."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orbway import _checks
+from orbway._arrays import Array, Ints
+from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway.geometry._cubesphere import directions_to_latlons
+from orbway.geometry._places import LatLon
+from orbway.geometry._shape import cells_to_spots, spots_to_positions
+from orbway.world._addressing import Addressing, Cells, Selection
+from orbway.world._climate import Climate
+from orbway.world._construction import checked_heights
+from orbway.world._cost import BLOCKED, MAX_SNOW, MAX_WETNESS, cell_costs, checked_costs, default_costs
+from orbway.world._reservoir import Reservoir
+from orbway.world._slope import ground_slopes
+from orbway.world._store import ChunkStore
+from orbway.world._terrain import CHUNK_BITS
+from orbway.world._tiles import AIR, ROCK, WALL, Tile
+
+
+class WorldCells:
+    """Tiles, costs, ground, wetness and snow, and where cells lie."""
+
+    def __init__(self, store: ChunkStore) -> None:
+        self._store = store
+        self._addressing = Addressing(store)
+        self._reservoir = Reservoir(store)
+        self._climate = Climate(self._reservoir)
+
+    def paint(self, cells: Cells, tile: Tile | ArrayLike, *, level: int | None = None) -> None:
+        """Put a tile in cells, which also undoes `set_cost`."""
+        nodes, tiles = self._edit(cells, level, "tile", _checks.wholes("tile", tile, 0, len(Tile) - 1))
+        self._repaint(nodes, tiles, np.zeros_like(tiles))
+
+    def set_cost(
+        self, cells: Cells, cost: ArrayLike, *, level: int | None = None, cost_scale: float | None = None
+    ) -> None:
+        """Give cells a base cost from 1 to 255. 0 or inf builds a wall, and any other cost takes one down."""
+        nodes, costs = self._edit(cells, level, "cost", checked_costs("cost", cost, cost_scale))
+        tiles = self._store.terrain.tile[nodes]
+        self._repaint(nodes, np.where(costs == BLOCKED, WALL, np.where(tiles == WALL, AIR, tiles)), costs)
+
+    def set_ground(self, cells: Cells, metres: ArrayLike) -> None:
+        """Move the ground of the cells' columns, with all their levels. NaN makes a hole."""
+        nodes, heights = self._edit(cells, None, "metres", checked_heights("metres", metres))
+        store = self._store
+        columns = nodes % store.columns
+        before = store.terrain.ground[columns]
+        moved = columns[(before != heights) & ~(np.isnan(before) & np.isnan(heights))]
+        if not len(moved):
+            return
+        with self._reservoir.making_way(columns, heights) if self._reservoir.used else nullcontext():
+            store.terrain.ground[columns] = heights
+            store.stamp_ground(moved >> CHUNK_BITS)
+            store.stamp(moved + store.first_node(0))
+
+    def set_wetness(self, cells: Cells, wetness: ArrayLike, *, level: int | None = None) -> None:
+        """Set the wetness, from 0 to 3, of the soil under cells. From 2 it is mud."""
+        values = _checks.wholes("wetness", wetness, 0, MAX_WETNESS)
+        self._set_condition("wetness", *self._edit(cells, level, "wetness", values))
+
+    def set_snow(self, cells: Cells, snow: ArrayLike, *, level: int | None = None) -> None:
+        """Set the snow in cells, from 0 to 3."""
+        values = _checks.wholes("snow", snow, 0, MAX_SNOW)
+        self._set_condition("snow", *self._edit(cells, level, "snow", values))
+
+    def tile(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The tiles in cells. A hole reads as rock."""
+        chosen, store = self._select(cells, level), self._store
+        holes = np.isnan(store.terrain.ground[chosen.nodes % store.columns])
+        tiles = chosen.result(np.where(holes, ROCK, store.terrain.tile[chosen.nodes]))
+        return tiles if chosen.shape else Tile(tiles)
+
+    def move_cost(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """What cells cost, with 10 for plain ground; 0 in a solid, in deep water and in mid-air."""
+        chosen = self._select(cells, level)
+        costs = np.empty(len(chosen.nodes), np.int64)
+        cell_costs(self._store.terrain, default_costs(), chosen.nodes, costs)
+        return chosen.result(costs)
+
+    def ground(self, cells: Cells | None = None) -> Any:
+        """The height of level 0 in the cells' columns, in metres; NaN in a hole."""
+        chosen = self._select(cells, None)
+        return chosen.result(self._store.terrain.ground[chosen.nodes % self._store.columns])
+
+    def slope(self, cells: Cells | None = None) -> Any:
+        """The angle between the ground's normal and up, in radians; NaN in a hole."""
+        chosen, store = self._select(cells, None), self._store
+        columns = chosen.nodes % store.columns
+        if store.lazy:
+            store.load_around(np.unique(columns >> CHUNK_BITS))
+        slopes = np.empty(len(columns))
+        ground_slopes(store.layout, store.terrain.ground, columns, slopes)
+        return chosen.result(slopes)
+
+    def wetness(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        return self._read(self._store.terrain.wetness, cells, level)
+
+    def snow(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        return self._read(self._store.terrain.snow, cells, level)
+
+    def cell_at(self, place: Cells, *, level: int | None = None) -> Any:
+        """The cell at a LatLon, Point, MapPoint or name, or an (n, k) array of cells for many."""
+        chosen = self._addressing.select("place", place, level)
+        rows = self._store.cells_of(chosen.nodes)
+        return rows if chosen.shape else self._addressing.named(rows[0])
+
+    def position(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The centres of cells at foot height: three metres each, from `center` on a planet."""
+        chosen, store = self._select(cells, level), self._store
+        spots = cells_to_spots(store.shape, store.cells_of(chosen.nodes))
+        return chosen.result(spots_to_positions(store.shape, spots, store.elevations_of(chosen.nodes)))
+
+    def latlon(self, cells: Cells | None = None) -> Any:
+        """The centres of cells in degrees: a LatLon for one, else (lat, lon) on the last axis."""
+        chosen, georeference = self._select(cells, None), self._addressing.georeference
+        rows = self._store.cells_of(chosen.nodes)
+        if self._store.shape.is_planet:
+            latlons = directions_to_latlons(cells_to_spots(self._store.shape, rows))
+        elif georeference is not None:
+            latlons = georeference.cells_to_latlons(rows)
+        else:
+            raise InvalidValueError("This flat world has no coordinate system, so no latitude and longitude.")
+        return chosen.result(latlons) if chosen.shape else LatLon(*latlons[0].tolist())
+
+    def _select(self, cells: Cells | None, level: int | None) -> Selection:
+        return self._addressing.select("cells", cells, level)
+
+    def _read(self, array: Array, cells: Cells | None, level: int | None) -> Any:
+        chosen = self._select(cells, level)
+        return chosen.result(array[chosen.nodes].astype(np.int64))
+
+    def _edit(self, cells: Cells, level: int | None, name: str, values: Array) -> tuple[Ints, Array]:
+        """The nodes that a setter changes, and the value for each."""
+        if cells is None:
+            raise InvalidTypeError("cells is None. To set every cell, pass np.ones(world.shape, bool).")
+        chosen = self._select(cells, level)
+        return chosen.nodes, chosen.spread(name, values)
+
+    def _repaint(self, nodes: Ints, tiles: Array, base_costs: Array) -> None:
+        store, reservoir = self._store, self._reservoir
+        columns = reservoir.reshaped_columns(nodes, tiles)
+        with reservoir.making_way(columns, store.terrain.ground[columns]) if len(columns) else nullcontext():
+            store.write(store.terrain.tile, nodes, tiles)
+            store.write(store.terrain.base_cost, nodes, base_costs)
+
+    def _set_condition(self, name: str, nodes: Ints, levels: Array) -> None:
+        store = self._store
+        store.write(getattr(store.terrain, name), nodes, levels)
+        if self._climate.used:
+            getattr(self._climate.progress, name)[nodes] = 0
+            store.edited[nodes % store.columns >> CHUNK_BITS] = True
