@@ -30,10 +30,10 @@ from .geometry._surface import great_circle_distance as great_circle_distance
 from .geometry._surface import is_walkable as is_walkable
 from .render._plot import plot as plot
 from .routing._field import CostField as CostField
+from .routing._finder import Status as Status
 from .routing._navigator import Navigator as Navigator
 from .routing._navigator import find_path as find_path
 from .routing._route import Route as Route
-from .routing._route import Status as Status
 from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
 from .simulation._events import Events as Events

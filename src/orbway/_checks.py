@@ -56,13 +56,10 @@ def whole(name: str, value: object, low: float = -math.inf, high: float = math.i
     """A whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InvalidTypeError(f"{name} must be a whole number, not {shown(value)}.")
-    if isinstance(value, Integral):
-        result = int(value)
-    else:
-        result = int(float(value)) if float(value).is_integer() else None  # type: ignore[assignment]
-    if result is None or not low <= result <= high:
+    exact = int(value) if isinstance(value, Integral) else float(value)
+    if exact % 1 != 0 or not low <= exact <= high:
         raise InvalidValueError(f"{name} must be a whole number{_span(low, high)}, not {shown(value)}.")
-    return result
+    return int(exact)
 
 
 def flag(name: str, value: object) -> bool:

@@ -20,6 +20,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -34,6 +35,9 @@ wide = cast(Callable[[Any], int], np.int64)
 
 unsigned = cast(Callable[[Any], int], np.uint64)
 """Marks an index in a hot loop as not negative, which spares the wrap-around test."""
+
+lowest_bit = cast(Callable[[Any], int], trailing_zeros)
+"""The index of the lowest bit that is set. For kernels only."""
 
 
 @functools.cache

@@ -1,0 +1,56 @@
+"""A cost matrix on a Dask cluster. Importing this module needs the `cluster` extra."""
+
+import pickle
+import uuid
+from typing import Any
+
+import numpy as np
+from distributed import Client, WorkerPlugin, as_completed, get_worker
+
+from orbway import _checks
+from orbway._arrays import Floats, Ints
+from orbway.routing._matrix import Progress, cost_matrix
+from orbway.routing._planner import Planner
+
+_MOST_TASKS = 512
+
+
+class _WorldOnWorker(WorkerPlugin):  # type: ignore[misc]
+    """The scheduler hands a plugin to each worker once, also to one that joins or restarts later."""
+
+    def __init__(self, planner: Planner, destinations: Ints) -> None:
+        self._packed = pickle.dumps((planner.world, planner.walker, destinations))
+
+    def setup(self, worker: Any) -> None:
+        world, walker, destinations = pickle.loads(self._packed)
+        self.planner = Planner(world, walker)
+        self.destinations = self.planner.locate_all("destinations", destinations)
+
+
+def _rows(plugin: str, origins: Ints) -> Floats:
+    held = get_worker().plugins[plugin]
+    return cost_matrix(held.planner, held.planner.locate_all("origins", origins), held.destinations, threads=1)
+
+
+def cluster_matrix(
+    planner: Planner, origins: Ints, destinations: Ints, client: Any, progress: Progress | None
+) -> Floats:
+    """`origins` and `destinations` are rows of coordinates. Dask runs a lost worker's tasks again elsewhere."""
+    _checks.instance("client", client, Client)
+    matrix = np.empty((len(origins), len(destinations)))
+    name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-len(origins) // _MOST_TASKS))
+    first_rows: dict[Any, int] = {}
+    client.register_plugin(_WorldOnWorker(planner, destinations), name=name)
+    try:
+        for first in range(0, len(origins), batch):
+            first_rows[client.submit(_rows, name, origins[first : first + batch], pure=False)] = first
+        for future in as_completed(first_rows, loop=client.loop):
+            rows = future.result()
+            matrix[first_rows[future] : first_rows[future] + len(rows)] = rows
+            if progress:
+                progress(len(rows))
+            future.release()
+    finally:
+        client.cancel(list(first_rows))
+        client.unregister_worker_plugin(name)
+    return matrix

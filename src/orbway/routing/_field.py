@@ -1,0 +1,141 @@
+"""The cost between every cell and the nearest of some goals."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats, Ints, read_only
+from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway.routing._finder import LAZY_BUDGET, Finder, Found, OutOfBudgetError, Status
+from orbway.routing._graph import Graph
+from orbway.routing._planner import Planner, Scratch
+from orbway.routing._queue import NO_KEY
+from orbway.routing._route import Route
+from orbway.routing._search import OPEN, TOUCHED, take_path
+from orbway.world._addressing import Cell, Cells
+from orbway.world._cost import BLOCKED
+from orbway.world._patches import with_patches_around
+from orbway.world._terrain import CHUNK_BITS
+from orbway.world._world import World
+
+_EVERYTHING = np.empty(0, np.int64)
+
+
+class CostField:
+    """Every cell's cost to the nearest goal, or from it, in the world as it was when the field was made."""
+
+    def __init__(
+        self, planner: Planner, scratch: Scratch, goals: Ints, max_cost: float, direction: str, adjacent: bool = False
+    ) -> None:
+        """Made within a query, by `Navigator.cost_field`."""
+        if not isinstance(planner, Planner):
+            raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
+        self._planner, self._tables, self._store, self._direction = planner, planner.tables, planner.store, direction
+        self._goals = read_only(self._store.cells_of(goals))
+        self._limit = NO_KEY if max_cost >= self._tables.in_metres(NO_KEY) else self._tables.in_units(max_cost)
+        finder = Finder(planner, scratch)
+        ends = finder.open_ends(goals, adjacent)
+        try:
+            finder.settle(ends, _EVERYTHING, direction == "to", self._limit)
+        except OutOfBudgetError:
+            raise LimitError(f"max_cost {max_cost:g} covers over {LAZY_BUDGET:,} cells. Give a lower one.") from None
+        self._no_way = Status.GOAL_BLOCKED if len(goals) and not len(ends) else Status.UNREACHABLE
+        self._expanded, self._search = finder.expanded, scratch.take_labels()
+        self._snapshot: Graph | None = None
+        if self._store.lazy:
+            self._detach()
+            self._store.keepers.add(self._held)
+        else:
+            planner.dependents.add(self)
+
+    def __repr__(self) -> str:
+        return f"<CostField {self._direction} {len(self._goals)} goals>"
+
+    @property
+    def world(self) -> World:
+        return self._planner.world
+
+    @property
+    def goals(self) -> Ints:
+        return self._goals
+
+    @property
+    def direction(self) -> str:
+        return self._direction
+
+    @cached_property
+    def costs(self) -> Floats:
+        """The costs on level 0, shaped like the ground; inf where there is no way within `max_cost`."""
+        if self._store.lazy:
+            raise InvalidValueError("This planet is too large for `costs`. Use cost_at with the cells of a region.")
+        first = self._store.first_node(0)
+        return read_only(self._in_metres(self._store.to_grid(self._search.label[first : first + self._store.columns])))
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Every cell that has a finite cost, on any level, in the order of their coordinates."""
+        nodes = self._reached()
+        cells = self._store.cells_of(nodes[self._search.label[nodes] - OPEN <= self._limit])
+        return read_only(cells[np.lexsort(cells.T[::-1])])
+
+    def cost_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The cost of one cell or of many, or with no cells the whole grid of a level."""
+        chosen = self.world._addressing.select("cells", cells, level)
+        return chosen.result(self._in_metres(self._search.label[chosen.nodes]))
+
+    def route(self, start: Cell) -> Route:
+        """The cheapest route from `start` to a goal. In a field "from" its goals, from a goal to that cell."""
+        with self._store.lock if self._store.lazy else self._planner.lock:
+            node = self.world._addressing.node("start", start)
+            return Route(self._planner, self._find(node), self._snapshot)
+
+    def _find(self, node: int) -> Found:
+        graph, cost = self._snapshot or self._tables.graph, float(self._in_metres(self._search.label[[node]])[0])
+        if cost == math.inf:
+            known = not self._store.lazy or node % self._store.columns >> CHUNK_BITS in self._held.patches
+            if known and graph.cost[node] == BLOCKED:
+                return Found(Status.START_BLOCKED if self._direction == "to" else Status.GOAL_BLOCKED)
+            return Found(self._no_way)
+        # A path of its own lets several threads read one field.
+        search = self._search._replace(path=np.empty(self._search.state[TOUCHED], np.int32))
+        path = search.path[: take_path(graph, search, node)]
+        return Found(Status.FOUND, (path if self._direction == "to" else path[::-1]).copy(), cost, 0)
+
+    def _in_metres(self, labels: Array) -> Floats:
+        costs = labels - OPEN
+        metres: Floats = self._tables.in_metres(costs)
+        metres[costs > min(self._limit, -OPEN - 1)] = math.inf
+        return metres
+
+    def _reached(self) -> Ints:
+        return self._search.touched[: self._search.state[TOUCHED]].astype(np.int64)
+
+    def _detach(self) -> None:
+        store = self._store
+        patches = store.loaded_patches()
+        if store.lazy:
+            patches = np.unique(self._reached() % store.columns >> CHUNK_BITS)
+            self._held = _Held(patches[self._tables.graph.ready[patches]], with_patches_around(store.layout, patches))
+            patches = self._held.patches
+        self._snapshot = self._tables.snapshot(patches)
+
+
+class _Held:
+    """Keeps the patches under a lazy world's field from being dropped."""
+
+    def __init__(self, patches: Ints, with_neighbors: Ints) -> None:
+        self.patches, self._with_neighbors = patches, with_neighbors
+
+    def patches_in_use(self) -> Ints:
+        return self._with_neighbors
+
+
+def checked_max_cost(planner: Planner, max_cost: float | None) -> float:
+    if max_cost is not None and max_cost != math.inf:
+        return _checks.number("max_cost", max_cost, 0)
+    if planner.store.lazy:
+        raise InvalidValueError("This planet is too large for a whole cost field. Give max_cost to bound its region.")
+    return math.inf

@@ -1,0 +1,259 @@
+"""The public face of routing."""
+
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats, Ints
+from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway._kernels import kernel
+from orbway._threads import for_each, thread_count
+from orbway.geometry._places import NavEdge
+from orbway.routing._blockage import blockage
+from orbway.routing._field import CostField, checked_max_cost
+from orbway.routing._finder import ALGORITHMS, LAZY_BUDGET, Finder, Found, Status
+from orbway.routing._graph import NO_NODE, Graph, next_step
+from orbway.routing._matrix import Progress, cost_matrix
+from orbway.routing._planner import Located, Planner, Scratch
+from orbway.routing._route import Route
+from orbway.routing._walker import Walker
+from orbway.world._addressing import Cell, Cells
+from orbway.world._cost import BLOCKED
+from orbway.world._store import StoreFullError
+from orbway.world._world import World
+
+
+@kernel
+def _step_from(graph: Graph, node: int, way: int) -> tuple[int, int, int]:
+    return next_step(graph, node, way, False)
+
+
+class Navigator:
+    """Finds routes for one kind of walker. It sees the world's edits at once, and serves many threads.
+
+    >>> import orbway as ow
+    >>> nav = ow.Navigator(ow.World.from_costs([[10, 10, 14, 10, 10]]))
+    >>> nav.route((0, 0), (4, 0)).cost
+    4.4
+    """
+
+    def __init__(self, world: World, walker: Walker | None = None) -> None:
+        walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
+        self._planner = Planner(_checks.instance("world", world, World), walker)
+
+    def __repr__(self) -> str:
+        return f"<Navigator on {self.world!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.world, self.walker)
+
+    @property
+    def world(self) -> World:
+        return self._planner.world
+
+    @property
+    def walker(self) -> Walker:
+        return self._planner.walker
+
+    def route(
+        self,
+        start: Cell,
+        goal: Cell,
+        algorithm: str = "hpa",
+        max_nodes: int | None = None,
+        *,
+        partial: bool = False,
+        adjacent: bool = False,
+    ) -> Route:
+        """The route from `start` to `goal`: nearly the cheapest with "hpa", and exactly so with "astar".
+
+        `max_nodes` bounds the search. With `partial`, a goal out of reach gives a route to the closest cell
+        within reach. With `adjacent`, the route ends beside the goal, which may be solid.
+        """
+        query = _Query(self._planner, algorithm, max_nodes, partial, adjacent)
+        return query.run(self._planner.locate("start", start), self._planner.locate("goal", goal))
+
+    def routes(
+        self,
+        starts: Cells,
+        goals: Cells,
+        algorithm: str = "hpa",
+        threads: int | None = None,
+        *,
+        max_nodes: int | None = None,
+        partial: bool = False,
+        adjacent: bool = False,
+    ) -> list[Route]:
+        """One route for each pair, in order, found on a pool of threads. One start or one goal serves all."""
+        query, threads = _Query(self._planner, algorithm, max_nodes, partial, adjacent), thread_count(threads)
+        firsts, lasts = self._planner.locate_all("starts", starts), self._planner.locate_all("goals", goals)
+        if len(firsts) != len(lasts) and 1 not in (len(firsts), len(lasts)):
+            raise InvalidValueError(
+                f"starts has {len(firsts)} cells and goals has {len(lasts)}, but they must pair up."
+            )
+        firsts, lasts = (np.array(cells) for cells in np.broadcast_arrays(firsts, lasts))
+        routes: dict[int, Route] = {}
+
+        def find(index: int) -> None:
+            routes[index] = query.run(firsts[index : index + 1], lasts[index : index + 1])
+
+        for_each(find, len(firsts), threads)
+        return [routes[index] for index in range(len(firsts))]
+
+    def nearest(
+        self,
+        start: Cell,
+        goals: Cells,
+        algorithm: str = "astar",
+        max_nodes: int | None = None,
+        *,
+        adjacent: bool = False,
+    ) -> Route:
+        """The route to the cheapest of many goals, in one search. Blocked goals are passed over."""
+        query = _Query(self._planner, algorithm, max_nodes, False, adjacent)
+        return query.run(self._planner.locate("start", start), self._planner.locate_all("goals", goals))
+
+    def cost_field(self, goals: Cells, max_cost: float | None = None, *, direction: str = "to") -> CostField:
+        """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`."""
+        planner, direction = self._planner, _checks.choice("direction", direction, ("to", "from"))
+        located, limit = planner.locate_all("goals", goals), checked_max_cost(planner, max_cost)
+        return planner.query(lambda scratch: CostField(planner, scratch, planner.nodes(located), limit, direction))
+
+    def cost_matrix(
+        self,
+        origins: Cells,
+        destinations: Cells | None = None,
+        threads: int | None = None,
+        *,
+        client: Any = None,
+        progress: Progress | None = None,
+    ) -> Floats:
+        """Exact costs indexed [origin, destination], inf where there is no way. By default among the origins.
+
+        It runs on threads, or on the Dask cluster of `client`. `progress` is called with the number of origins
+        that were just finished.
+        """
+        planner, addressing, threads = self._planner, self.world._addressing, thread_count(threads)
+        if progress is not None and not callable(progress):
+            raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
+        rows = np.atleast_2d(addressing.rows("origins", origins))
+        columns = rows if destinations is None else np.atleast_2d(addressing.rows("destinations", destinations))
+        if client is None:
+            located = planner.locate_all("origins", rows), planner.locate_all("destinations", columns)
+            return cost_matrix(planner, *located, threads, progress)
+        _checks.optional_module("distributed", "cluster", "A cost matrix on a cluster")
+        from orbway.routing._cluster import cluster_matrix
+
+        return cluster_matrix(planner, rows, columns, client, progress)
+
+    def reachable(self, start: Cell, goal: Cell) -> bool:
+        """Whether there is a route. Only a lazy world needs a search for that."""
+        planner = self._planner
+        if planner.store.lazy:
+            route = self.route(start, goal)
+            if route.status is Status.OUT_OF_BUDGET:
+                raise LimitError(f"goal {goal} wasn't reached within {LAZY_BUDGET:,} cells, so the answer is unknown.")
+            return bool(route)
+        ends = np.concatenate([planner.locate("start", start), planner.locate("goal", goal)])
+
+        def joined(_: Scratch) -> bool:
+            islands = planner.islands()
+            assert islands is not None
+            return bool(planner.tables.graph.cost[ends].all() and islands.within_reach(int(ends[0]), ends[1:])[0])
+
+        return planner.query(joined)
+
+    def is_walkable(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """Whether this walker can stand in cells."""
+        planner, chosen = self._planner, self.world._addressing.select("cells", cells, level)
+        located = planner.store.cells_of(chosen.nodes) if planner.store.lazy else chosen.nodes
+
+        def walkable(_: Scratch) -> Array:
+            nodes = planner.nodes(located)
+            return np.asarray(planner.tables.graph.cost[nodes] != BLOCKED)
+
+        return chosen.result(planner.query(walkable))
+
+    def why_blocked(self, cell: Cell) -> str | None:
+        """What keeps this walker out of a cell, such as "a wall"; None if nothing does."""
+        planner, located = self._planner, self._planner.locate("cell", cell)
+        return planner.query(lambda _: blockage(planner.tables, int(planner.nodes(located)[0])))
+
+    def snap(self, cell: Cell) -> tuple[int, ...] | None:
+        """The walkable cell closest to `cell`, which may be itself; None if there is none."""
+        planner, located = self._planner, self._planner.locate("cell", cell)
+
+        def closest(scratch: Scratch) -> Ints:
+            return planner.store.cells_of(Finder(planner, scratch).closest_walkable(int(planner.nodes(located)[0])))
+
+        return min(map(self.world._addressing.named, planner.query(closest)), default=None)
+
+    def neighbors(self, cell: Cell) -> list[NavEdge]:
+        """Every legal step from a cell."""
+        planner, located = self._planner, self._planner.locate("cell", cell)
+
+        def steps(_: Scratch) -> list[NavEdge]:
+            node, way, edges = int(planner.nodes(located)[0]), -1, []
+            while (step := _step_from(planner.tables.graph, node, way + 1))[1] != NO_NODE:
+                way, other, cost = step
+                target = self.world._addressing.named(planner.store.cells_of(np.array(other)))
+                edges.append(NavEdge(target, planner.tables.in_metres(cost)))
+            return edges
+
+        return planner.query(steps)
+
+    def islands(self, level: int = 0) -> Ints:
+        """A grid of the groups of cells that can reach each other, from 1 for the largest; 0 if unwalkable.
+
+        Sizes count every level. A link that goes one way doesn't join two islands.
+        """
+        planner = self._planner
+        planner.store.require_whole("Listing islands")
+        chosen = self.world._addressing.select("cells", None, level)
+
+        def numbered(_: Scratch) -> Ints:
+            islands, nodes = planner.islands(), np.flatnonzero(planner.tables.graph.cost)
+            assert islands is not None
+            found = islands.of(nodes)
+            numbers = np.zeros(planner.store.nodes, np.int32)
+            numbers[nodes] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found] + 1
+            return numbers[chosen.nodes].astype(np.int64).reshape(chosen.shape)
+
+        return planner.query(numbered)
+
+    def _entrances(self) -> Ints:
+        """The cells by which the hierarchy enters chunks."""
+        return self._planner.query(lambda _: self._planner.store.cells_of(self._planner.hierarchy().gate_nodes()))
+
+    def _rebuild_counts(self) -> Ints:
+        """How often the hierarchy has built each chunk."""
+        return self._planner.query(lambda _: self._planner.hierarchy().rebuilds.copy())
+
+
+class _Query:
+    """The checked options of a request for routes."""
+
+    def __init__(self, planner: Planner, algorithm: str, max_nodes: int | None, partial: bool, adjacent: bool) -> None:
+        self._planner = planner
+        self._algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
+        self._max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
+        self._partial, self._adjacent = _checks.flag("partial", partial), _checks.flag("adjacent", adjacent)
+
+    def run(self, start: Located, goals: Located) -> Route:
+        planner = self._planner
+
+        def find(scratch: Scratch) -> Route:
+            finder, first, lasts = Finder(planner, scratch, self._max_nodes), planner.nodes(start), planner.nodes(goals)
+            return Route(planner, finder.find(int(first[0]), lasts, self._algorithm, self._partial, self._adjacent))
+
+        try:
+            return planner.query(find)
+        except StoreFullError:
+            return Route(planner, Found(Status.OUT_OF_BUDGET))
+
+
+def find_path(start: Cell, goal: Cell, nav: Navigator) -> list[tuple[int, ...]] | None:
+    """The cells of the exact cheapest route, or None if there is none."""
+    route = _checks.instance("nav", nav, Navigator).route(start, goal, "astar")
+    return [nav.world._addressing.named(row) for row in route.cells] if route else None

@@ -1,0 +1,130 @@
+"""Who is walking: the limits and costs of one kind of walker."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks
+from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
+from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
+from orbway.world._tiles import Tile
+
+TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
+    "ground": ("tile", [Tile.AIR]),
+    "floor": ("tile", [Tile.FLOOR]),
+    "bush": ("tile", [Tile.BUSH]),
+    "door": ("tile", [Tile.DOOR]),
+    "ladder": ("tile", [Tile.LADDER]),
+    "ramp": ("tile", range(Tile.RAMP_N, Tile.RAMP_W + 1)),
+    "mud": ("wetness", [2, 3]),
+    "water": ("water", range(1, MAX_WATER_LEVEL + 1)),
+    **{f"water{level}": ("water", [level]) for level in range(1, MAX_WATER_LEVEL + 1)},
+    "snow": ("snow", [1, 2, 3]),
+    **{f"snow{level}": ("snow", [level]) for level in (1, 2, 3)},
+}
+"""The entries of the cost table that each name in `Walker.costs` sets. A later name outranks an earlier one."""
+
+_WIDEST = 31
+_LEAST_FACTOR, _MOST_FACTOR = 0.01, 20_001
+
+TOBLER: tuple[tuple[float, float], ...] = tuple(
+    (slope, math.exp(3.5 * (abs(math.tan(slope) + 0.05) - 0.05)))
+    for slope in sorted([-math.atan(0.05), *(math.radians(quarter / 4) for quarter in range(-240, 241))])
+)
+"""Tobler's hiking function as a `slope_cost`: walking time against level ground, from 60° down to 60° up."""
+
+
+@dataclass(frozen=True)
+class Walker:
+    """A kind of walker. Angles are radians.
+
+    max_slope      the steepest step, and the steepest ground to stand on
+    slope_penalty  how much dearer a step at 45° is than a level one: 1 doubles it
+    diagonals      whether it takes diagonal steps
+    costs          other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids
+    max_wade       the deepest water level that it enters
+    width          the odd side of the square of walkable cells that it needs round its centre
+    height         the levels of headroom that it needs
+    max_step       metres of rise that are exempt from the slope limits
+    slope_rule     "gentlest" lets it stand on a rim or a crest; "steepest" doesn't
+    slope_cost     (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER
+    boat           keeps to deep water and ignores the ground under it
+    """
+
+    max_slope: float = MAX_WALKABLE_SLOPE
+    slope_penalty: float = 1.0
+    diagonals: bool = True
+    _: KW_ONLY
+    costs: Mapping[str, int | None] = field(default_factory=dict, hash=False)
+    max_wade: int = 3
+    width: int = 1
+    height: int = 1
+    max_step: float = 0.0
+    slope_rule: str = "gentlest"
+    slope_cost: Sequence[Sequence[float]] | None = field(default=None, repr=False)
+    boat: bool = False
+
+    def __post_init__(self) -> None:
+        checked = {
+            "max_slope": checked_slope("max_slope", self.max_slope),
+            "slope_penalty": _checks.number("slope_penalty", self.slope_penalty, 0, _MOST_FACTOR // 2),
+            "diagonals": _checks.flag("diagonals", self.diagonals),
+            "costs": _checked_overrides(self.costs),
+            "max_wade": _checks.whole("max_wade", self.max_wade, 0, MAX_WATER_LEVEL),
+            "width": _checks.whole("width", self.width, 1, _WIDEST),
+            "height": _checks.whole("height", self.height, 1, 256),
+            "max_step": _checks.number("max_step", self.max_step, 0),
+            "slope_rule": _checks.choice("slope_rule", self.slope_rule, ("gentlest", "steepest")),
+            "slope_cost": _checked_slope_cost(self.slope_cost),
+            "boat": _checks.flag("boat", self.boat),
+        }
+        if self.width % 2 == 0:
+            raise InvalidValueError(f"width must be odd, so that a walker has a centre cell, not {self.width}.")
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def _settings(self) -> dict[str, Any]:
+        """The arguments that make this walker again, as plain data."""
+        return {**vars(self), "costs": dict(self.costs)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_settings, (self._settings(),)
+
+
+def _from_settings(settings: dict[str, Any]) -> Walker:
+    return Walker(**settings)
+
+
+def _checked_overrides(costs: object) -> Mapping[str, int | None]:
+    if not isinstance(costs, Mapping | None):
+        raise InvalidTypeError(f"costs must be a dict such as {{'mud': 10}}, not {_checks.shown(costs)}.")
+    checked: dict[str, int | None] = {}
+    for name, cost in (costs or {}).items():
+        _checks.choice("a name in costs", name, TERRAIN_NAMES)
+        value = checked_costs(f"costs[{name!r}]", 0 if cost is None else cost)
+        if value.ndim:
+            raise InvalidValueError(f"costs[{name!r}] must be None or from 1 to {MAX_CELL_COST}, not {cost!r}.")
+        checked[name] = int(value) or None
+    return MappingProxyType(checked)
+
+
+def _checked_slope_cost(table: Iterable[Any] | None) -> tuple[tuple[float, float], ...] | None:
+    if table is None:
+        return None
+    if isinstance(table, str):
+        _checks.choice("slope_cost", table, ("tobler",))
+        return TOBLER
+    pairs = _checks.numbers("slope_cost", list(table.items()) if isinstance(table, Mapping) else table)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or len(np.unique(pairs[:, 0])) != len(pairs) or not len(pairs):
+        raise InvalidValueError(
+            f"slope_cost must be (slope, factor) pairs with different slopes, not {_checks.shown(table)}."
+        )
+    for slope, factor in pairs.tolist():
+        checked_slope("the size of a slope in slope_cost", abs(slope))
+        _checks.number("a factor in slope_cost", factor, _LEAST_FACTOR, _MOST_FACTOR)
+    return tuple((slope, factor) for slope, factor in sorted(pairs.tolist()))
