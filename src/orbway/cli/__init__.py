@@ -1,1 +1,61 @@
-"""The `orbway` command."""
+"""The `orbway` command. Its modules import the library inside their functions, so that help comes at once."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from orbway import __version__
+from orbway._errors import OrbwayError
+from orbway.cli._command import as_command
+from orbway.cli._info import info
+from orbway.cli._matrix import matrix
+from orbway.cli._output import note
+from orbway.cli._route import route
+from orbway.cli._scen import scen
+
+_COMMANDS = (route, info, matrix, scen)
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return int(_application()(list(arguments) or ["--help"], prog_name="orbway", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        message = f"{error.format_message()} (see {context.command_path if context else 'orbway'} --help)"
+    except OrbwayError as error:
+        message = str(error)
+    except MemoryError:
+        message = "There isn't enough memory for this. Use a smaller world: see --cells and --bounds."
+    note(f"orbway: {' '.join(message.splitlines())}")
+    return _BAD_INPUT
+
+
+def _application() -> typer.Typer:
+    application = typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    application.callback()(_orbway)
+    for command in _COMMANDS:
+        application.command()(as_command(command))
+    return application
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"orbway {__version__}")
+        raise typer.Exit
+
+
+def _orbway(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Routes, water and crowds on planets and flat maps."""

@@ -1,0 +1,74 @@
+"""What every command shares: groups of options, the compile notice, and messages that name flags."""
+
+import functools
+import inspect
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from orbway._errors import OrbwayError
+from orbway.cli._output import note
+
+# Keywords of the library whose flag has another name.
+_RENAMED = {"start": "--from", "goal": "--to", "algorithm": "--algo", "client": "--scheduler"}
+_KEYWORD = re.compile(
+    r"""(?<![\w/\\.'"-])(?:
+        (?P<given>[a-z_]+)=(?:"(?P<word>[^"]*)"|(?P<value>-?\d[-+\d.,e]*\d|\d))?
+      | (?P<bare>[a-z]+_[a-z_]+)(?![\w/\\(]|\.\w)
+      | ^(?P<first>[a-z]+)(?=\ must\ )
+    )""",
+    re.VERBOSE,
+)
+
+
+class OptionGroup:
+    """The base of a dataclass whose fields are Typer parameters. A command takes them all as one parameter."""
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """`function` as Typer needs it, with the fields of each OptionGroup in that parameter's place."""
+    groups: dict[str, type] = {}
+    parameters: list[inspect.Parameter] = []
+    for parameter in inspect.signature(function).parameters.values():
+        if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, OptionGroup):
+            groups[parameter.name] = parameter.annotation
+        else:
+            parameters.append(parameter)
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    parameters += [field for group in fields.values() for field in group.values()]
+    # WORLD leads the arguments, while the groups' options follow the command's own in its help.
+    parameters.sort(key=lambda parameter: parameter.name != "world")
+    flags = {parameter.name: "--" + parameter.name.replace("_", "-") for parameter in parameters}
+    flags |= {keyword: flag for keyword, flag in _RENAMED.items() if keyword in flags}
+
+    @functools.wraps(function)
+    def command(**arguments: Any) -> None:
+        from orbway._kernels import when_compiling
+
+        for name, group in groups.items():
+            arguments[name] = group(**{field: arguments.pop(field) for field in fields[name]})
+        notice = "Compiling for this machine. This happens once; later runs start at once."
+        with when_compiling(lambda: note(notice)), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"orbway: {with_flags(str(message), flags)}")
+            try:
+                function(**arguments)
+            except OrbwayError as error:
+                raise OrbwayError(with_flags(str(error), flags)) from error
+
+    keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
+    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def with_flags(message: str, flags: Mapping[str, str]) -> str:
+    """A message of the library, with a flag for each keyword: `kind="heights"` becomes `--kind heights`."""
+
+    def flag(found: re.Match[str]) -> str:
+        keyword, value = found["given"] or found["bare"] or found["first"], found["word"] or found["value"]
+        if keyword not in flags:
+            return found[0]
+        return f"{flags[keyword]} {value}" if value else flags[keyword]
+
+    return _KEYWORD.sub(flag, message)

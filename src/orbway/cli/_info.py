@@ -1,0 +1,119 @@
+"""`orbway info`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import orbway
+from orbway.cli._output import JsonFlag, check_outputs, metres, print_fields, print_json
+from orbway.cli._places import describe_cell
+from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._world_options import WorldSource
+
+if TYPE_CHECKING:
+    from orbway.routing._navigator import Navigator
+    from orbway.world._world import World
+
+_MOST_LISTED = 5
+_MOST_REPORTED = 100
+"""Islands in the JSON report. Rough ground has thousands of single cells."""
+
+
+def info(
+    source: WorldSource,
+    walker: WalkerOptions,
+    level: Annotated[int, typer.Option(help="The level to describe.")] = 0,
+    plot: Annotated[Path | None, typer.Option(help="Draw the walkable islands, each in its own colour.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show a world's size, heights and costs, and its separate walkable islands."""
+    check_outputs(plot)
+    kind, world = walker.build(), source.load_world()
+    report = _outline(world)
+    if not world.is_lazy:
+        report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)
+    if plot is not None:
+        orbway.plot(world, plot, overlay="islands", walker=kind, level=level)
+    if as_json:
+        print_json(report)
+    else:
+        print_fields(_fields(world, report))
+
+
+def _outline(world: "World") -> dict[str, Any]:
+    report = {
+        "kind": "planet" if world.is_planet else "flat",
+        "shape": world.shape,
+        "cell_size": world.cell_size,
+        "radius": world.radius,
+        "origin": None if world.is_planet else world.origin,
+        "levels": [world.levels[0], world.levels[-1]],
+        "places": world.places,
+    }
+    if (georeference := world._addressing.georeference) is not None:
+        report["crs"] = georeference.source_crs or georeference.crs
+        height, width = world.shape
+        if georeference.geographic_crs:
+            report["corners"] = world.latlon([(0, 0), (width - 1, height - 1)])
+    return report
+
+
+def _terrain(world: "World", level: int) -> dict[str, Any]:
+    import numpy as np
+
+    ground, costs = world.ground(), world.move_cost(level=level)
+    heights = ground[~np.isnan(ground)]
+    counts = np.bincount(costs.ravel())
+    return {
+        "level": level,
+        "cells": ground.size,
+        "holes": ground.size - heights.size,
+        "heights": {"min": heights.min(), "mean": heights.mean(), "max": heights.max()} if heights.size else None,
+        "water": np.count_nonzero(world.water_level(level=level)),
+        "costs": {str(cost): counts[cost] for cost in np.flatnonzero(counts) if cost},
+    }
+
+
+def _islands(navigator: "Navigator", level: int) -> dict[str, Any]:
+    import numpy as np
+
+    world, labels = navigator.world, navigator.islands(level)
+    numbers, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    walkable = np.flatnonzero(numbers)
+    largest = []
+    for index in walkable[np.argsort(-sizes[walkable], kind="stable")][:_MOST_REPORTED]:
+        *face, v, u = map(int, np.unravel_index(firsts[index], labels.shape))
+        cell = (*face, u + world.origin[0], v + world.origin[1], level)
+        largest.append({"island": numbers[index], "cells": sizes[index], "cell": cell})
+    return {"walkable": sizes[walkable].sum(), "islands": len(walkable), "largest_islands": largest}
+
+
+def _fields(world: "World", report: dict[str, Any]) -> dict[str, str]:
+    size = " x ".join(f"{side:,}" for side in (world.shape if world.is_planet else world.shape[::-1]))
+    outline = "flat" if world.radius is None else f"a planet of radius {metres(world.radius)}"
+    fields = {"world": f"{outline}, {size} cells of {metres(world.cell_size)}"}
+    if world.origin != (0, 0):
+        fields["origin"] = ",".join(map(str, world.origin))
+    if len(world.levels) > 1:
+        fields["levels"] = f"{world.levels[0]} to {world.levels[-1]}, each {metres(world.level_height)}"
+    if "corners" in report:
+        fields["corners"] = " to ".join(f"geo:{lat:.5f},{lon:.5f}" for lat, lon in report["corners"])
+    if world.places:
+        fields["places"] = ", ".join(f"{name} ({describe_cell(world, cell)})" for name, cell in world.places.items())
+    if world.is_lazy:
+        return fields | {"terrain": "made on demand, and too large to sum up"}
+
+    def share(count: int) -> str:
+        return f"{count:,} {'cell' if count == 1 else 'cells'} ({count / report['cells']:.1%})"
+
+    if heights := report["heights"]:
+        fields["heights"] = f"{metres(heights['min'])} to {metres(heights['max'])}, mean {metres(heights['mean'])}"
+    fields |= {name: share(report[name]) for name in ("holes", "water") if report[name]}
+    if costs := list(report["costs"]):
+        usual = max(costs, key=report["costs"].get)
+        fields["costs"] = usual if len(costs) == 1 else f"{costs[0]} to {costs[-1]}, most often {usual}"
+    fields |= {"walkable": share(report["walkable"]), "islands": f"{report['islands']:,}"}
+    for island in report["largest_islands"][:_MOST_LISTED]:
+        fields[f"  {island['island']}"] = f"{share(island['cells'])}, such as {describe_cell(world, island['cell'])}"
+    return fields

@@ -1,0 +1,94 @@
+"""`orbway matrix`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import orbway
+from orbway._errors import FileAccessError
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress
+from orbway.cli._places import Cell, SnapFlag, cell_at, snapped
+from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._world_options import WorldSource
+
+if TYPE_CHECKING:
+    from orbway.routing._navigator import Navigator
+
+_CONNECT_SECONDS = 10
+
+
+def matrix(
+    source: WorldSource,
+    walker: WalkerOptions,
+    places: Annotated[Path, typer.Argument(metavar="PLACES.csv", help="Columns name, lat and lon; or name, x and y.")],
+    destinations: Annotated[
+        Path | None, typer.Option(help="A second such file. By default, the places are their own destinations.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the CSV here, not to the screen.")
+    ] = None,
+    snap: SnapFlag = False,
+    threads: ThreadsOption = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Work out the exact cost from every place to every other."""
+    from orbway.formats._files import write_text
+    from orbway.formats._place_tables import matrix_csv
+
+    check_outputs(output)
+    kind, world = walker.build(), source.load_world()
+    navigator = orbway.Navigator(world, kind)
+    row_names, origins = _read(navigator, places, snap)
+    column_names, goals = _read(navigator, destinations, snap) if destinations else (row_names, origins)
+    with _client(scheduler) as client, progress("Origins", len(origins)) as advance:
+        costs = navigator.cost_matrix(origins, goals, threads=threads, client=client, progress=advance)
+    if output is not None:
+        # Without the byte-order mark, Excel misreads accented names.
+        is_plain = "".join(row_names + column_names).isascii()
+        write_text(output, matrix_csv(row_names, column_names, costs), "utf-8" if is_plain else "utf-8-sig")
+        note(f"Wrote {len(origins):,} x {len(goals):,} costs to {output}.")
+    if as_json:
+        print_json({"origins": row_names, "destinations": column_names, "costs": costs})
+    elif output is None:
+        sys.stdout.write(matrix_csv(row_names, column_names, costs))
+
+
+def _read(navigator: "Navigator", path: Path, snap: bool) -> tuple[list[str], list[Cell]]:
+    from orbway.formats._options import Options
+    from orbway.formats._place_tables import read_places
+
+    world, names, cells = navigator.world, [], []
+    for place in read_places(path, Options(), world.is_planet):
+        name = f"{path}, line {place.line}: {place.name}"
+        if place.system is None:
+            cell = tuple(world._addressing.rows(f"{path}, line {place.line}:", place.name).tolist())
+        else:
+            cell = cell_at(world, place.system, place.coordinates, place.level, name)
+        if snap:
+            cell = snapped(navigator, cell, name)
+        if obstacle := navigator.why_blocked(cell):
+            note(f"{name} is blocked by {obstacle}.{'' if snap else ' --snap takes the nearest walkable cell.'}")
+        names.append(place.name)
+        cells.append(cell)
+    return names, cells
+
+
+@contextmanager
+def _client(scheduler: str | None) -> Iterator[Any]:
+    if scheduler is None:
+        yield None
+        return
+    from orbway._checks import optional_module
+
+    distributed = optional_module("distributed", "cluster", "--scheduler")
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FileAccessError(f"No Dask scheduler answers at {scheduler}: {error}") from None
+    with client:
+        yield client

@@ -1,0 +1,66 @@
+"""Reports go to standard output; notes and progress go to standard error."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
+ThreadsOption = Annotated[int | None, typer.Option(help="How many threads to use. By default, one for each core.")]
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(report: Mapping[str, Any]) -> None:
+    """Arrays become lists, and inf and NaN become null."""
+    from orbway.formats._json import to_json
+
+    print(to_json(report))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """One aligned line for each field."""
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        print(f"{name:<{width}}  {value}")
+
+
+def metres(length: float) -> str:
+    if not math.isfinite(length):
+        return "none"
+    if abs(length) >= 100_000:
+        return f"{length / 1000:,.1f} km"
+    return f"{length:,.0f} m" if abs(length) >= 1000 else f"{length:.2f} m"
+
+
+def seconds(duration: float) -> str:
+    return f"{duration:,.2f} s" if duration >= 1 else f"{duration * 1000:.1f} ms"
+
+
+def check_outputs(*paths: Path | None) -> None:
+    """Refuse paths that can't be written, before the work that would be lost."""
+    from orbway.formats._files import require_writable
+
+    for path in filter(None, paths):
+        require_writable(path)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and nothing elsewhere. Call what this yields with each amount of work just finished."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda finished: bar.advance(task, finished)

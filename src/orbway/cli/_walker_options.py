@@ -1,0 +1,61 @@
+"""The options that say who walks."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import orbway
+from orbway import _checks
+from orbway._errors import OrbwayError
+from orbway.cli._command import OptionGroup, with_flags
+from orbway.cli._values import cost_pairs
+
+if TYPE_CHECKING:
+    from orbway.routing._walker import Walker
+
+_FLAGS = {"width": "--walker-width", "height": "--walker-height", "costs": "--walker-costs", "slope_cost": "--tobler"}
+
+
+def _option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Walker", show_default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WalkerOptions(OptionGroup):
+    """A command takes these as `walker: WalkerOptions`."""
+
+    max_slope: Annotated[float | None, _option("The steepest slope in degrees. By default, 45.")] = None
+    slope_penalty: Annotated[float | None, _option("What 45 degrees add to a step's cost. By default, 1.")] = None
+    slope_rule: Annotated[str | None, _option("Which side decides a cell's slope.", metavar="gentlest|steepest")] = None
+    tobler: Annotated[bool, _option("Price slopes by Tobler's hiking function.", "--tobler")] = False
+    max_step: Annotated[float | None, _option("Metres of rise that are exempt from the slope limit.")] = None
+    diagonals: Annotated[bool, _option("Whether to step diagonally. By default, yes.")] = True
+    walker_costs: Annotated[
+        list[str] | None, _option("The walker's own costs, as mud=10,bush=wall.", metavar="TERRAIN=COST")
+    ] = None
+    max_wade: Annotated[int | None, _option("The deepest water level to wade. By default, 3.")] = None
+    walker_width: Annotated[int | None, _option("The walker's width in cells, which is odd.")] = None
+    walker_height: Annotated[int | None, _option("The walker's height in levels.")] = None
+    boat: Annotated[bool, _option("Keep to deep water.", "--boat")] = False
+
+    def build(self) -> "Walker":
+        degrees = None if self.max_slope is None else _checks.number("max_slope", self.max_slope, 0, 90)
+        arguments: dict[str, Any] = {
+            "max_slope": None if degrees is None else math.radians(degrees),
+            "slope_penalty": self.slope_penalty,
+            "slope_rule": self.slope_rule,
+            "slope_cost": orbway.TOBLER if self.tobler else None,
+            "max_step": self.max_step,
+            "diagonals": self.diagonals,
+            "costs": cost_pairs("--walker-costs", self.walker_costs or [], "mud=10,bush=wall") or None,
+            "max_wade": self.max_wade,
+            "width": self.walker_width,
+            "height": self.walker_height,
+            "boat": self.boat,
+        }
+        try:
+            return orbway.Walker(**{name: value for name, value in arguments.items() if value is not None})
+        except OrbwayError as error:
+            raise OrbwayError(with_flags(str(error), _FLAGS)) from error

@@ -1,0 +1,104 @@
+"""WORLD and the options that say how to read or generate it."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import orbway
+from orbway._errors import InvalidValueError
+from orbway.cli._command import OptionGroup
+from orbway.cli._values import cost_pairs, numbers, required_numbers
+
+if TYPE_CHECKING:
+    from orbway.simulation._simulation import Simulation
+    from orbway.world._world import World
+
+_GENERATOR_OPTIONS = {"planet": {"cells", "radius", "levels", "sea_level"}, "colony": {"cells"}}
+WORLD_HELP = "A map's file, or 'planet' or 'colony' to generate one."
+
+
+def _option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="World", show_default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldOptions(OptionGroup):
+    """The options alone, for a command that declares its own WORLD argument."""
+
+    seed: Annotated[int, _option("The seed of a generated world or a new simulation. By default, 0.")] = 0
+    cells: Annotated[int | None, _option("Cells along a planet's face, or along a colony's side.")] = None
+    radius: Annotated[float | None, _option("A planet's radius in metres.")] = None
+    cell_size: Annotated[float | None, _option("A flat world's cell width in metres.")] = None
+    kind: Annotated[str | None, _option("What a grid holds.", metavar="costs|heights")] = None
+    height_scale: Annotated[float | None, _option("Metres for each unit of the file's heights.")] = None
+    height_offset: Annotated[float | None, _option("Metres to add to every height.")] = None
+    sea_level: Annotated[float | None, _option("Fill the sea up to this height.")] = None
+    bounds: Annotated[str | None, _option("Read this part, in the file's coordinates.", metavar="W,S,E,N")] = None
+    costs: Annotated[str | None, _option("A grid of costs to lay over the heights.", metavar="FILE")] = None
+    cost_scale: Annotated[float | None, _option("Multiply and round costs: 10 where 1.0 is plain.")] = None
+    cost_table: Annotated[
+        list[str] | None, _option("The cost of land-cover classes, as 11=wall,41=14.", metavar="CLASS=COST")
+    ] = None
+    crs: Annotated[str | None, _option("The file's coordinate system, as EPSG:4326, or 'metres'.")] = None
+    nodata: Annotated[float | None, _option("A further value that marks missing data.")] = None
+    band: Annotated[int | None, _option("The band of a raster, from 1.")] = None
+    variable: Annotated[str | None, _option("The variable of a NetCDF file.")] = None
+    decimal: Annotated[str | None, _option("The decimal mark of a text file.", metavar=".|,")] = None
+    solid_layers: Annotated[list[str] | None, _option("Tiled layers that are walls.", metavar="NAME")] = None
+    cost_layers: Annotated[list[str] | None, _option("Tiled layers' costs, as Mud=17.", metavar="NAME=COST")] = None
+    levels: Annotated[str | None, _option("The lowest and highest level, as -2,3.", metavar="LOW,HIGH")] = None
+    level_height: Annotated[float | None, _option("A level's height in metres.")] = None
+    max_cells: Annotated[int | None, _option("Raise or lower the limit on a map's cells.")] = None
+    max_bytes: Annotated[int | None, _option("Raise or lower the limit on bytes read or unpacked.")] = None
+
+    def load_named(self, name: str, **more: Any) -> "World | Simulation":
+        """What WORLD names. `more` goes to `load` for a file."""
+        given = self._given()
+        if name not in _GENERATOR_OPTIONS or os.path.isfile(name):
+            loaded: World | Simulation = orbway.load(name, **given, **more)
+            return loaded
+        for option in sorted(given.keys() - _GENERATOR_OPTIONS[name]):
+            raise InvalidValueError(f"{option}= doesn't apply to a generated {name}.")
+        if name == "planet":
+            return orbway.generate_planet(self.seed, **given)
+        try:
+            return orbway.generate_colony(self.seed, *given.values())
+        except InvalidValueError as error:
+            raise InvalidValueError(str(error).replace("size must", "cells must")) from None
+
+    def _given(self) -> dict[str, Any]:
+        """The options that have a value, as `load` takes them."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(WorldOptions)}
+        given = {name: value for name, value in values.items() if name != "seed" and value not in (None, [])}
+        if self.bounds is not None:
+            given["bounds"] = required_numbers("--bounds", self.bounds, [4], "west,south,east,north")
+        if self.levels is not None:
+            ends = required_numbers("--levels", self.levels, [2], "the lowest and highest level, as -2,3")
+            if not (all(end.is_integer() for end in ends) and ends[0] <= 0 <= ends[1]):
+                raise InvalidValueError(f"--levels must be whole and take in 0, as -2,3, not {self.levels!r}.")
+            given["levels"] = range(int(ends[0]), int(ends[1]) + 1)
+        if self.cost_table:
+            pairs = cost_pairs("--cost-table", self.cost_table, "11=wall,41=14")
+            given["cost_table"] = {found[0] if (found := numbers(key)) else key: cost for key, cost in pairs.items()}
+        if self.cost_layers:
+            given["cost_layers"] = cost_pairs("--cost-layers", self.cost_layers, "Mud=17")
+        return given
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldSource(WorldOptions):
+    """A required WORLD with its options. A command takes it as `source: WorldSource`."""
+
+    world: Annotated[str, typer.Argument(metavar="WORLD", help=WORLD_HELP, show_default=False)]
+
+    def load(self, **more: Any) -> "World | Simulation":
+        """The world, or the simulation that a saved file holds."""
+        return self.load_named(self.world, **more)
+
+    def load_world(self) -> "World":
+        """The world, also where the file holds a whole simulation."""
+        loaded = self.load()
+        return loaded if isinstance(loaded, orbway.World) else loaded.world

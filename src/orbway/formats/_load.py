@@ -1,0 +1,153 @@
+"""Telling a file's format, and handing it to its reader."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from orbway import _checks
+from orbway._arrays import Array
+from orbway._errors import FormatError, InvalidValueError, LimitError
+from orbway.formats import _csv_grid, _esri_ascii, _movingai, _npy, _png, _raster, _text
+from orbway.formats._files import PathLike, checked_path, decode, read_start
+from orbway.formats._grid import Grid
+from orbway.formats._layers import GRID_OPTIONS, faces_to_world, grid_to_world, holds_costs
+from orbway.formats._options import Options, checked_options
+
+_BY_SUFFIX = {
+    ".orbway": "archive",
+    ".npy": "npy",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".tmx": "tiled",
+    ".tmj": "tiled",
+    ".json": "tiled",
+}
+_TEXT_SUFFIXES = (".txt", ".text", ".map")
+_NOT_MAPS = {
+    r"\.scen": "a list of scenarios, which 'orbway scen' checks. The map is the .map file",
+    r"\.(tsx|tsj|tx|tj)": "a Tiled tileset or template. The map is the .tmx or .tmj file",
+    r"\.(xlsx?|ods)": "a workbook. Save the sheet as CSV",
+    r"\.npz": "a bundle of arrays. Save the one array as .npy",
+    r"\.(geojson|shp|gpx|kml)": "vector data, not a grid",
+}
+_ZIP_MAGIC = b"PK\x03\x04"
+_GRID_FORMAT_OPTIONS = {
+    "npy": set(),
+    "csv": {"decimal"},
+    "ascii": {"decimal"},
+    "png": {"band"},
+    "raster": _raster.OPTIONS,
+}
+
+
+def load(path: PathLike, **options: Any) -> Any:
+    """Read a World from a map's file, or a World or a Simulation from a file that `save` wrote.
+
+    Maps are elevation rasters, PNG, .npy and CSV grids, Tiled and Moving AI maps, and text drawings. A raster
+    of the whole globe becomes a planet. An option that doesn't apply to the file is refused.
+
+    kind: "costs" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
+    radius, cells: a planet's radius in metres, and the cells along each of its faces.
+    cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
+    height_scale, height_offset: metres are value * height_scale + height_offset.
+    bounds: (west, south, east, north), the part to read, in the file's own coordinates.
+    costs: a second grid, as a path or an array, to lay over the heights.
+    cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
+    crs, nodata, band, variable, decimal: say what the file leaves open.
+    solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
+    legend: further characters of a text map, as for `parse_map`.
+    levels, level_height, sea_level: as for the constructors of World.
+    heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
+    max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked.
+    """
+    file, checked = checked_path("path", path), checked_options(options)
+    try:
+        return _read(file, checked)
+    except MemoryError:
+        raise LimitError(f"{file} doesn't fit in memory. Read a part with bounds=, or give fewer cells=.") from None
+
+
+def _read(path: Path, options: Options) -> Any:
+    match form := _format_of(path):
+        case "archive":
+            from orbway.formats._archive import read_archive
+
+            return read_archive(path, options)
+        case "tiled":
+            from orbway.formats._tiled import read_tiled
+
+            return read_tiled(path, options)
+        case "movingai":
+            return _movingai.read_map(path, options)
+        case "text":
+            return _text.read_drawing(path, options)
+    overlay_options = set() if options.costs is None else {"decimal"}
+    options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, str(path))
+    if form == "npy" and (array := _npy.open_array(path)).ndim == 3:
+        return faces_to_world(str(path), array, _overlay(options), options)
+    return grid_to_world(_open_grid(path, form, options), _overlay(options), options)
+
+
+def _format_of(path: Path) -> str:
+    """By content where that tells, and otherwise by the end of the name."""
+    if os.path.isdir(path):
+        return "raster"
+    start, suffix = read_start(path), path.suffix.lower()
+    if not start:
+        raise FormatError(f"{path} is empty.")
+    for suffixes, nature in _NOT_MAPS.items():
+        if re.fullmatch(suffixes, suffix):
+            raise FormatError(f"{path} is {nature}.")
+    if start.startswith(_ZIP_MAGIC) and b"orbway.json" in start[:64]:
+        return "archive"
+    if start.startswith(_npy.MAGIC):
+        return "npy"
+    if start.startswith(_png.MAGIC):
+        return "raster" if _png.needs_gdal(path) else "png"
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
+    text = decode(start)
+    if "\0" not in text:
+        if _movingai.SIGNATURE.search(text):
+            return "movingai"
+        if _esri_ascii.SIGNATURE.search(text):
+            return "ascii"
+        if re.search(r"<map\s", text):
+            return "tiled"
+        if suffix in _TEXT_SUFFIXES:
+            is_numbers = re.search(r'^[-+"\d. ]*\d"?[,;\t ]+"?[-+]?\d', text, re.MULTILINE)
+            return "csv" if is_numbers else "text"
+    return "raster"
+
+
+def _open_grid(path: Path, form: str, options: Options) -> Grid:
+    match form:
+        case "npy":
+            return _array_grid(str(path), _npy.open_array(path), options)
+        case "csv":
+            return _csv_grid.open_csv(path, options, holds_costs("costs", options))
+        case "ascii":
+            return _esri_ascii.open_ascii(path, options)
+        case "png":
+            return _png.open_png(path, options, options.cost_table is not None and holds_costs("heights", options))
+        case "raster":
+            return _raster.open_raster(path, options)
+    raise InvalidValueError(f"costs= must be a raster or a grid of numbers, and {path} is neither.")
+
+
+def _overlay(options: Options) -> Grid | None:
+    """The grid that `costs` names. The options that describe the main file don't apply to it."""
+    if options.costs is None:
+        return None
+    own = Options(kind="costs", **options.given({"cost_table", "decimal", "max_cells", "max_bytes"}))
+    if isinstance(options.costs, str | os.PathLike):
+        path = checked_path("costs", options.costs)
+        return _open_grid(path, _format_of(path), own)
+    return _array_grid("costs", _checks.numbers("costs", options.costs), own)
+
+
+def _array_grid(name: str, array: Array, options: Options) -> Grid:
+    if array.ndim != 2:
+        raise InvalidValueError(f"{name} has shape {array.shape}, but must be a grid indexed [y, x].")
+    return Grid.of(name, array, options, kind="costs")

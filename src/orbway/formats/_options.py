@@ -1,0 +1,110 @@
+"""The options of `load`, and the limits on what it reads."""
+
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from orbway import _checks
+from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+
+DEFAULT_MAX_CELLS = 100_000_000
+DEFAULT_MAX_BYTES = 2**32
+LIMITS = frozenset({"max_cells", "max_bytes"})
+WORLD_OPTIONS = frozenset({"cell_size", "levels", "level_height", "sea_level"})
+"""What `load` hands on to the constructor of a flat world."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checked options. None stands for one that wasn't given."""
+
+    kind: str | None = None
+    radius: float | None = None
+    cells: int | None = None
+    cell_size: float | None = None
+    height_scale: float | None = None
+    height_offset: float | None = None
+    nodata: float | None = None
+    band: int | None = None
+    variable: str | None = None
+    crs: str | None = None
+    bounds: Sequence[float] | None = None
+    costs: Any = None
+    cost_scale: float | None = None
+    cost_table: Mapping[Any, Any] | None = None
+    decimal: str | None = None
+    solid_layers: Sequence[str] | str | None = None
+    cost_layers: Mapping[str, float] | None = None
+    legend: Mapping[str, Any] | None = None
+    levels: Sequence[int] | None = None
+    level_height: float | None = None
+    sea_level: float | None = None
+    heights: Any = None
+    threads: int | None = None
+    max_cells: int = DEFAULT_MAX_CELLS
+    max_bytes: int = DEFAULT_MAX_BYTES
+
+    def given(self, names: Collection[str]) -> dict[str, Any]:
+        """Those of `names` that have a value."""
+        return {name: getattr(self, name) for name in sorted(names) if getattr(self, name) is not None}
+
+    def allow_only(self, names: Collection[str], subject: str) -> None:
+        """Refuse any other option, which would otherwise be ignored in silence."""
+        for name in self.given(OPTION_NAMES - LIMITS - set(names)):
+            raise InvalidValueError(f"{name}= doesn't apply to {subject}.")
+
+    def limit_cells(self, subject: str, count: float, remedy: str = "") -> None:
+        if not count <= self.max_cells:
+            raise LimitError(
+                f"{subject} has {_count(count)} cells, and the limit is {self.max_cells:,}. "
+                f"{remedy + ', or raise' if remedy else 'If that is right, raise'} max_cells=."
+            )
+
+    def limit_bytes(self, subject: str, count: float, remedy: str = "") -> None:
+        if not count <= self.max_bytes:
+            raise LimitError(
+                f"{subject} takes {_count(count)} bytes, and the limit is {self.max_bytes:,}. "
+                f"{remedy + ', or raise' if remedy else 'If that is right, raise'} max_bytes=."
+            )
+
+
+OPTION_NAMES = frozenset(field.name for field in dataclasses.fields(Options))
+
+
+def _count(count: float) -> str:
+    return f"{count:,.0f}" if count < 1e30 else "countless"
+
+
+def checked_options(given: Mapping[str, Any]) -> Options:
+    """Options from keyword arguments, of which those that are None count as absent."""
+    for name in given.keys() - OPTION_NAMES:
+        raise InvalidTypeError(f"load has no option {name!r}. It has {', '.join(sorted(OPTION_NAMES))}.")
+    return Options(**{name: _checked(name, value) for name, value in given.items() if value is not None})
+
+
+def _checked(name: str, value: Any) -> Any:
+    match name:
+        case "kind":
+            return _checks.choice(name, value, ("costs", "heights"))
+        case "decimal":
+            return _checks.choice(name, value, (".", ","))
+        case "radius" | "cell_size" | "cost_scale" | "level_height":
+            return _checks.positive(name, value)
+        case "height_scale" | "height_offset" | "nodata" | "sea_level":
+            return _checks.number(name, value)
+        case "band" | "max_cells" | "max_bytes":
+            return _checks.whole(name, value, 1)
+        case "cells":
+            return _checks.whole(name, value, 2)
+        case "variable":
+            return _checks.instance(name, value, str)
+        case "crs":
+            return f"EPSG:{value}" if isinstance(value, int) else str(value)
+        case "cost_table" | "cost_layers" | "legend" if not isinstance(value, Mapping):
+            raise InvalidTypeError(f"{name} must be a dict, not {_checks.shown(value)}.")
+        case "bounds":
+            if _checks.numbers(name, value).shape != (4,):
+                raise InvalidValueError(f"bounds must be west, south, east and north, not {_checks.shown(value)}.")
+            return tuple(_checks.number(name, edge) for edge in value)
+    return value
