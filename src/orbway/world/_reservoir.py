@@ -13,7 +13,7 @@ from orbway._errors import InvalidValueError
 from orbway.geometry._shape import SIDES
 from orbway.world import _water_edits, _water_fill
 from orbway.world._spans import DEEPEST, FULL_AREA, Pool, height_step, metres_to_height
-from orbway.world._store import ChunkStore
+from orbway.world._store import ChunkStore, StoreFullError
 from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN
 from orbway.world._tiles import Tile
 from orbway.world._water_queries import water_depths
@@ -42,6 +42,8 @@ class Reservoir:
         self.drains: dict[int, float] = {}
         """Cubic metres a second, by node. A drain that takes everything has inf."""
         self.taps_version = 0
+        self.surveyor: object = None
+        """The tables that `pool.surveyed` speaks of, in case several simulations share the world."""
         self.unit = store.shape.cell_width**2 * height_step(store.shape) / FULL_AREA
         """The cubic metres in a unit of volume."""
         self.deepest = DEEPEST * height_step(store.shape)
@@ -58,7 +60,9 @@ class Reservoir:
             awake=np.zeros(patches, np.bool_),
             uneven=np.zeros(patches, np.bool_),
             due=np.zeros(patches, np.int64),
+            wet=np.zeros(patches, np.bool_),
             flowed=np.zeros(patches, np.bool_),
+            stirred=np.zeros(patches, np.bool_),
             surveyed=np.zeros(patches, np.bool_),
             pending=np.zeros(nodes, np.int64),
             seen=np.zeros(nodes, np.uint8),
@@ -88,8 +92,26 @@ class Reservoir:
                 self.store.edited[nodes % self.store.columns >> CHUNK_BITS] = True
 
     def pour(self, nodes: Ints, depths: Array) -> None:
+        amounts = np.zeros(len(nodes), np.int64)
+        _water_edits.depths_to_volumes(self.store.layout, nodes, depths.copy(), amounts)
+        self.add("poured", nodes, amounts)
+
+    def add(self, entry: str, nodes: Ints, amounts: Ints) -> None:
+        """Add units of water to cells. What overfills a span goes to the nearest room."""
         with self.changing(near=nodes):
-            self.ledger["poured"] += _water_edits.pour(self.store.terrain, self.pool, nodes, depths.copy())
+            self.ledger[entry] += _water_edits.add_volumes(self.store.terrain, self.pool, nodes, amounts)
+
+    def load_around(self, patches: Ints) -> Ints:
+        """Load the patches round some that are to be kept, making room if need be, and return them all."""
+        store = self.store
+        try:
+            return store.load_around(patches)
+        except StoreFullError:
+            kept = store.edited.copy()
+            store.edited[patches] = True
+            store.drop_untouched()
+            store.edited[:] = kept
+            return store.load_around(patches)
 
     def reshaped_columns(self, nodes: Ints, tiles: Array) -> Ints:
         """The columns whose spans would change if `nodes` were painted with `tiles`."""
@@ -121,7 +143,7 @@ class Reservoir:
         with store.lock:
             if store.lazy and near is not None:
                 # Water that is pushed aside goes no farther than the first untouched patch, which is all sky.
-                store.load_around(np.union1d(np.flatnonzero(store.edited), near % store.columns >> CHUNK_BITS))
+                self.load_around(np.union1d(np.flatnonzero(store.edited), near % store.columns >> CHUNK_BITS))
             self.used = True
             yield
             if store.lazy:

@@ -54,8 +54,12 @@ class Pool(NamedTuple):
     """[patch] is set while a body of water in it may not be level."""
     due: Ints
     """[patch] is the tick of the water's clock before which no levelling starts from it."""
+    wet: Bools
+    """[patch] is set if it has ever held water, or is about to."""
     flowed: Bools
     """[patch] is set when water moves in it, until the weather next looks at its soil."""
+    stirred: Bools
+    """[patch] is set when any volume in it changes, until then too."""
     surveyed: Bools
     """[patch] is set while the flow's tables of its spans are up to date."""
     pending: Ints
@@ -189,7 +193,8 @@ def show_span(terrain: Terrain, pool: Pool, base: int) -> None:
     depth = pool.volume[base] // node_area(layout, base)
     for node in range(base, top_of(terrain, base) + 1, layout.columns):
         show_level(terrain, node, depth - height_above(layout, node, base), 0)
-    pool.surveyed[column_of(layout, base) >> CHUNK_BITS] = False
+    patch = column_of(layout, base) >> CHUNK_BITS
+    pool.surveyed[patch], pool.wet[patch], pool.stirred[patch] = False, True, True
 
 
 @inline

@@ -23,7 +23,7 @@ from orbway.world._spans import (
     show_level,
     top_of,
 )
-from orbway.world._terrain import Terrain
+from orbway.world._terrain import Layout, Terrain
 
 
 @kernel
@@ -127,13 +127,19 @@ def push_aside(terrain: Terrain, pool: Pool, start: int) -> int:
 
 
 @kernel
-def pour(terrain: Terrain, pool: Pool, nodes: Ints, depths: Floats) -> int:
-    """Add metres of water to the span of each open cell, and return the volume that found room."""
+def depths_to_volumes(layout: Layout, nodes: Ints, depths: Floats, out: Ints) -> None:
+    for index, node in enumerate(nodes):
+        out[index] = metres_to_height(layout.shape, depths[index] * node_area(layout, node))
+
+
+@kernel
+def add_volumes(terrain: Terrain, pool: Pool, nodes: Ints, amounts: Ints) -> int:
+    """Add water to the span of each open cell, and return the volume that found room."""
     gained = 0
     for index, node in enumerate(nodes):
-        if is_open(terrain, node):
+        amount = amounts[index]
+        if amount > 0 and is_open(terrain, node):
             base = base_of(terrain, node)
-            amount = metres_to_height(terrain.layout.shape, depths[index] * node_area(terrain.layout, node))
             fits = min(amount, room_in(terrain, pool, base))
             gained += set_volume(terrain, pool, base, pool.volume[base] + fits)
             if fits < amount:

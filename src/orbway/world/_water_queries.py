@@ -14,13 +14,14 @@ from orbway.world._spans import (
     bed_of,
     height_above,
     height_step,
+    is_base,
     is_open,
     next_cell,
     node_area,
     room_in,
     top_of,
 )
-from orbway.world._terrain import Layout, Terrain, column_of, column_spot
+from orbway.world._terrain import CHUNK, Layout, Terrain, column_of, column_spot
 
 _CANCELLED = 0.01
 """On a crest the pulls cancel to less than this share of the strongest, and say nothing of the way."""
@@ -96,3 +97,16 @@ def flow_directions(terrain: Terrain, pool: Pool, nodes: Ints, out: Floats) -> N
             x, y, z = along[0] - fall * up[0], along[1] - fall * up[1], along[2] - fall * up[2]
             length = math.sqrt(x * x + y * y + z * z)
             out[index, 0], out[index, 1], out[index, 2] = x / length, y / length, z / length
+
+
+@kernel
+def misplaced_water(terrain: Terrain, pool: Pool, patches: Ints) -> bool:
+    """Whether any volume in `patches` is off the base of a span, or more than it holds. Also fills in `wet`."""
+    for patch in patches:
+        for first in range(patch * CHUNK, len(pool.volume), terrain.layout.columns):
+            for node in range(first, first + CHUNK):
+                if pool.volume[node] != 0:
+                    pool.wet[patch] = True
+                    if not is_base(terrain, node) or room_in(terrain, pool, node) < 0:
+                        return True
+    return False

@@ -50,6 +50,7 @@ class World(WorldWater):
         self._center: tuple[Any, Any, Any] = (0, 0, 0)
         self._heights: Any = None
         """What a lazy world makes its ground from."""
+        self._memory_budget = DEFAULT_MEMORY_BUDGET
 
     @classmethod
     def flat(
@@ -112,7 +113,7 @@ class World(WorldWater):
         """
         exact_center = exact_vector("center", center)
         world = cls(make_store(planet_shape(radius, cells, levels, level_height), heights, memory_budget))
-        world._center = exact_center
+        world._center, world._memory_budget = exact_center, int(memory_budget)
         world._heights = heights if world.is_lazy else None
         return world._with_sea(sea_level)
 
@@ -120,6 +121,11 @@ class World(WorldWater):
         shape = self._store.shape
         size = f"{'planet of 6 x' if shape.is_planet else 'flat,'} {shape.width} x {shape.height} cells"
         return f"<World: {size} of {shape.cell_width:.6g} m, levels {self.levels[0]} to {self.levels[-1]}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from orbway.world._state import restore_world, world_state
+
+        return restore_world, (world_state(self), self._heights)
 
     def _repr_png_(self) -> bytes:
         from orbway.render._notebook import world_png

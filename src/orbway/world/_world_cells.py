@@ -153,5 +153,6 @@ class WorldCells:
         store = self._store
         store.write(getattr(store.terrain, name), nodes, levels)
         if self._climate.used:
-            getattr(self._climate.progress, name)[nodes] = 0
-            store.edited[nodes % store.columns >> CHUNK_BITS] = True
+            progress = getattr(self._climate.progress, name)
+            store.edited[nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS] = True
+            progress[nodes] = 0

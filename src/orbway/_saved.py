@@ -1,0 +1,76 @@
+"""Saved state: a flat dict of arrays and JSON values. Reading it checks everything, since kernels don't."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from orbway import _checks
+from orbway._arrays import Array
+from orbway._errors import FormatError, InvalidTypeError, InvalidValueError, LimitError
+
+State = dict[str, Any]
+
+
+def prefixed(prefix: str, state: Mapping[str, Any]) -> State:
+    """`state` with its keys as "prefix.key"."""
+    return {f"{prefix}.{key}": value for key, value in state.items()}
+
+
+def part(state: Mapping[str, Any], prefix: str) -> State:
+    """The inverse of `prefixed`."""
+    return {key.removeprefix(f"{prefix}."): value for key, value in state.items() if key.startswith(f"{prefix}.")}
+
+
+def entry(state: Mapping[str, Any], key: str) -> Any:
+    if key not in state:
+        raise FormatError(f"The saved state is damaged: {key} is missing.")
+    return state[key]
+
+
+def array(
+    state: Mapping[str, Any],
+    key: str,
+    dtype: DTypeLike,
+    shape: tuple[int | None, ...],
+    low: float = -math.inf,
+    high: float = math.inf,
+) -> Array:
+    """An array of this type and shape, where None is any length, with no value under `low` or over `high`."""
+    found = entry(state, key)
+    fits = isinstance(found, np.ndarray) and found.dtype == dtype and found.ndim == len(shape)
+    if not fits or any(length not in (None, actual) for length, actual in zip(shape, found.shape, strict=True)):
+        what = f"{found.dtype} of shape {found.shape}" if isinstance(found, np.ndarray) else _checks.shown(found)
+        raise FormatError(f"The saved state is damaged: {key} must be {np.dtype(dtype)} of shape {shape}, not {what}.")
+    if found.size and (np.fmin.reduce(found, None) < low or np.fmax.reduce(found, None) > high):
+        raise FormatError(f"The saved state is damaged: {key} has values outside {low} to {high}.")
+    return np.asarray(found)
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Report as damage a saved value that the usual argument checks refuse."""
+    try:
+        yield
+    except (FormatError, LimitError):
+        raise
+    except (InvalidValueError, InvalidTypeError) as error:
+        raise FormatError(f"The saved state is damaged: {error}") from None
+
+
+def digest(state: Mapping[str, Any]) -> str:
+    """A hash of a state that is the same on every machine."""
+    total = hashlib.sha256()
+    for key, value in sorted(state.items()):
+        if isinstance(value, np.ndarray):
+            value = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+            total.update(json.dumps([key, value.dtype.str, value.shape]).encode())
+            total.update(value.ravel().view(np.uint8).data)
+        else:
+            total.update(json.dumps([key, value], sort_keys=True).encode())
+    return total.hexdigest()

@@ -1,0 +1,142 @@
+"""One tick of water running from each span to the lower ones beside it.
+
+Every flux comes from the state before the tick and is a whole number, so neither the order of the patches nor
+the number of threads can change the result.
+"""
+
+from typing import NamedTuple
+
+from orbway._arrays import Ints
+from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway.geometry._shape import SIDES
+from orbway.water._survey import Spans, connections, is_full, shift, span_column
+from orbway.world._spans import HYSTERESIS, LEAST_DROP, NO_NODE, show_level
+from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
+
+_PARTS = SIDES + 1
+"""A span keeps a share as large as each side's. With less, the two colours of a chessboard swap water for ever."""
+_DREGS = 32
+"""Less volume than this runs off whole, so that a slope dries completely."""
+
+
+class Parcels(NamedTuple):
+    """Water bound for other patches, which another thread may be working on."""
+
+    base: Ints
+    amount: Ints
+
+
+@inline
+def _flux(volume: int, drop: int, area: int, other_area: int) -> int:
+    return min(volume, drop * min(area, other_area)) // _PARTS if drop >= LEAST_DROP else 0
+
+
+@inline
+def _send(spans: Spans, parcels: Parcels, sent: int, column: int, beside: int, other: int, amount: int) -> int:
+    if (column ^ beside) < CHUNK:
+        spans.change[unsigned(other)] += amount
+    elif amount > 0:
+        parcels.base[sent], parcels.amount[sent] = other, amount
+        sent += 1
+    return sent
+
+
+@routine
+def _leave_any(spans: Spans, parcels: Parcels, sent: int, base: int, column: int, found: Ints) -> tuple[int, int]:
+    """Send water out of any span. Returns the number of parcels and the volume that left."""
+    volume, count = spans.volume[base], connections(spans, base, column, found)
+    lowest, steepest, leaving = -1, LEAST_DROP - 1, 0
+    for index in range(count):
+        other, beside = found[index, 0], found[index, 1]
+        if is_full(spans, other, beside):
+            continue
+        drop = spans.surface[base] - spans.surface[other]
+        # One side can join as many spans as either column has, and all of them together may take one share.
+        share = max(spans.stack[column], spans.stack[beside])
+        room = (spans.capacity[other] - spans.volume[other]) // (SIDES * spans.stack[column])
+        if volume >= _DREGS:
+            amount = min(_flux(volume, drop, wide(spans.area[column]), wide(spans.area[beside])) // share, room)
+            sent = _send(spans, parcels, sent, column, beside, other, amount)
+            leaving += amount
+        elif drop > steepest and room >= volume:
+            lowest, steepest = index, drop
+    if lowest >= 0:
+        return _send(spans, parcels, sent, column, found[lowest, 1], found[lowest, 0], volume), volume
+    return sent, leaving
+
+
+@inline
+def _is_open_ground(spans: Spans, column: int) -> bool:
+    """Whether a column and the four beside it have one span each, under the sky."""
+    lowest = spans.only[unsigned(column)]
+    for side in range(SIDES):
+        beside = spans.neighbor[unsigned(column), side]
+        if beside == NO_COLUMN:
+            return False
+        lowest = min(lowest, spans.only[unsigned(beside)])
+    return bool(lowest >= 0)
+
+
+@inline
+def _leave_open_ground(spans: Spans, parcels: Parcels, sent: int, base: int, column: int) -> tuple[int, int]:
+    """`_leave_any` where nothing has a roof, which is nearly everywhere."""
+    volume, surface = spans.volume[unsigned(base)], spans.surface[unsigned(base)]
+    area, leaving = wide(spans.area[unsigned(column)]), 0
+    for side in range(SIDES):
+        beside = wide(spans.neighbor[unsigned(column), side])
+        other = wide(spans.only[unsigned(beside)])
+        amount = _flux(volume, surface - spans.surface[unsigned(other)], area, wide(spans.area[unsigned(beside)]))
+        sent = _send(spans, parcels, sent, column, beside, other, amount)
+        leaving += amount
+    return sent, leaving
+
+
+@kernel
+def plan_flow(spans: Spans, patches: Ints, parcels: Parcels, found: Ints) -> int:
+    """Enter what leaves the spans of `patches` in `change` and `parcels`, and return the number of parcels.
+
+    A patch stays awake if any water leaves a span in it.
+    """
+    sent = wide(0)
+    for patch in patches:
+        moved = 0
+        for first in range(patch * CHUNK, len(spans.volume), spans.columns):
+            for place in range(CHUNK):
+                base, column = first + place, patch * CHUNK + place
+                volume = spans.volume[unsigned(base)]
+                if volume == 0:
+                    continue
+                if volume >= _DREGS and _is_open_ground(spans, column):
+                    sent, leaving = _leave_open_ground(spans, parcels, sent, base, column)
+                else:
+                    sent, leaving = _leave_any(spans, parcels, sent, base, column, found)
+                spans.change[unsigned(base)] -= leaving
+                moved |= leaving
+        spans.awake[patch] = moved != 0
+        spans.flowed[patch] |= moved != 0
+    return sent
+
+
+@kernel
+def deliver(spans: Spans, parcels: Parcels, count: int) -> None:
+    for index in range(count):
+        base = parcels.base[index]
+        spans.change[base] += parcels.amount[index]
+        spans.awake[span_column(spans, base) >> CHUNK_BITS] = True
+
+
+@kernel
+def apply_flow(terrain: Terrain, spans: Spans, patches: Ints) -> None:
+    """Add `change` to the volumes of `patches`, and store their water levels."""
+    for patch in patches:
+        for first in range(patch * CHUNK, len(spans.volume), spans.columns):
+            for place in range(CHUNK):
+                node = first + place
+                base = wide(spans.base[unsigned(node)])
+                if base == NO_NODE:
+                    continue
+                change = spans.change[unsigned(node)]
+                if change != 0:
+                    spans.change[unsigned(node)] = 0
+                    shift(spans, node, patch * CHUNK + place, change)
+                show_level(terrain, node, spans.surface[unsigned(base)] - spans.bed[unsigned(node)], HYSTERESIS)

@@ -1,0 +1,141 @@
+"""Tables of the spans, made a patch at a time as water comes near, so that a tick need not read tiles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Array, Bools, Int32s, Ints
+from orbway._kernels import inline, kernel, routine, wide
+from orbway.geometry._shape import SIDES
+from orbway.world._reservoir import Reservoir
+from orbway.world._spans import NO_NODE, Pool, base_of, bed_of, column_area, headroom, is_open
+from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
+
+SEVERAL = -2
+"""In `only`: the column has a roofed span."""
+
+
+class Spans(NamedTuple):
+    """All that moving water reads and writes."""
+
+    columns: int
+    neighbor: Int32s
+    area: Array
+    """[column]"""
+    stack: Array
+    """[column] is its number of spans."""
+    only: Int32s
+    """[column] is the base of its one span, which is under the sky; else SEVERAL, or NO_NODE where it has none."""
+    base: Int32s
+    """[node] is the base of its span, or NO_NODE in a closed cell."""
+    bed: Ints
+    """[node] is the height of its bottom."""
+    surface: Ints
+    """[base] is the height of its water, which is its bed when dry and its roof when full."""
+    capacity: Ints
+    """[base]"""
+    volume: Ints
+    change: Ints
+    """[base] is what it gains in this tick."""
+    awake: Bools
+    uneven: Bools
+    flowed: Bools
+
+
+def empty_spans(reservoir: Reservoir) -> Spans:
+    store, pool = reservoir.store, reservoir.pool
+    return Spans(
+        store.columns,
+        store.layout.neighbor,
+        area=np.zeros(store.columns, np.int16),
+        stack=np.zeros(store.columns, np.int16),
+        only=np.zeros(store.columns, np.int32),
+        base=np.zeros(store.nodes, np.int32),
+        bed=np.zeros(store.nodes, np.int64),
+        surface=np.zeros(store.nodes, np.int64),
+        capacity=np.zeros(store.nodes, np.int64),
+        volume=pool.volume,
+        change=pool.pending,
+        awake=pool.awake,
+        uneven=pool.uneven,
+        flowed=pool.flowed,
+    )
+
+
+@routine
+def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
+    for column in range(patch * CHUNK, (patch + 1) * CHUNK):
+        area = column_area(terrain.layout, column)
+        count, base = 0, wide(NO_NODE)
+        for node in range(column, len(spans.base), spans.columns):
+            base = base_of(terrain, node) if is_open(terrain, node) else NO_NODE
+            spans.base[node] = base
+            if base != NO_NODE:
+                spans.bed[node] = bed_of(terrain, node)
+            if base == node:
+                spans.surface[node] = spans.bed[node] + spans.volume[node] // area
+                spans.capacity[node] = headroom(terrain, node) * area
+                count += 1
+        spans.area[column], spans.stack[column] = area, count
+        spans.only[column] = base if count == (0 if base == NO_NODE else 1) else SEVERAL
+
+
+@kernel
+def survey(terrain: Terrain, pool: Pool, spans: Spans, patches: Ints) -> None:
+    """Bring the tables of `patches`, and of the patches round them, up to date."""
+    around = terrain.layout.around
+    for middle in patches:
+        for index in range(-1, around.shape[1]):
+            patch = middle if index < 0 else wide(around[middle, index])
+            if patch < 0:
+                break
+            if not pool.surveyed[patch]:
+                _survey_patch(terrain, spans, patch)
+                pool.surveyed[patch] = True
+
+
+@inline
+def span_column(spans: Spans, node: int) -> int:
+    return node if node < spans.columns else node % spans.columns
+
+
+@inline
+def is_full(spans: Spans, base: int, column: int) -> bool:
+    return bool(spans.capacity[base] - spans.volume[base] < spans.area[column])
+
+
+@inline
+def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
+    """List the base and the column of each span beside this one that shares an open level, and count them."""
+    count = 0
+    for side in range(SIDES):
+        beside = wide(spans.neighbor[column, side])
+        if beside == NO_COLUMN:
+            continue
+        if spans.only[column] >= 0 and spans.only[beside] >= 0:
+            found[count, 0], found[count, 1] = spans.only[beside], beside
+            count += 1
+            continue
+        node, last = base, wide(NO_NODE)
+        while node < len(spans.base) and spans.base[node] == base:
+            other = wide(spans.base[node - column + beside])
+            if other != NO_NODE and other != last:
+                found[count, 0], found[count, 1] = other, beside
+                count, last = count + 1, other
+            node += spans.columns
+    return count
+
+
+@inline
+def shift(spans: Spans, base: int, column: int, amount: int) -> None:
+    """Change a span's volume, and wake the patches in which that may set water running."""
+    spans.volume[base] += amount
+    surface = spans.bed[base] + spans.volume[base] // spans.area[column]
+    if surface != spans.surface[base]:
+        patch = column >> CHUNK_BITS
+        spans.awake[patch] = spans.uneven[patch] = True
+        if surface < spans.surface[base]:
+            for side in range(SIDES):
+                if spans.neighbor[column, side] != NO_COLUMN:
+                    spans.awake[spans.neighbor[column, side] >> CHUNK_BITS] = True
+        spans.surface[base] = surface

@@ -1,0 +1,292 @@
+"""A world as plain arrays and JSON values, and back.
+
+Cell arrays are grids indexed [level, (face,) v, u]. A lazy planet stores only its edited patches, listed by the
+face, u and v of their first column, and its arrays are indexed [level, patch, v % 16, u % 16].
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks, _saved
+from orbway._arrays import Array, Ints
+from orbway._errors import FormatError, InvalidValueError
+from orbway._saved import State
+from orbway.geometry._georeference import Georeference
+from orbway.geometry._shape import Shape, ground_shape
+from orbway.geometry._surface import exact_vector
+from orbway.world._climate import ROUND, WHOLE_LEVEL
+from orbway.world._construction import flat_shape, make_store, planet_shape
+from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS
+from orbway.world._patches import patch_key
+from orbway.world._reservoir import LEDGER_ENTRIES
+from orbway.world._spans import DEEPEST, FULL_AREA
+from orbway.world._store import ChunkStore
+from orbway.world._terrain import CHUNK, SIDE
+from orbway.world._tiles import Tile
+from orbway.world._water_queries import misplaced_water
+from orbway.world._world import World
+
+_TERRAIN = {
+    "tile": len(Tile) - 1,
+    "base_cost": 255,
+    "water_level": MAX_WATER_LEVEL,
+    "wetness": MAX_WETNESS,
+    "snow": MAX_SNOW,
+}
+"""The byte arrays, and their largest values."""
+_PROGRESS = ("wetness_progress", "snow_progress")
+_FLAGS = ("disturbed", "awake", "uneven", "flowed")
+_MOST_TICKS = 2**60
+
+
+class _Patches:
+    """Converts between a store's arrays and saved ones."""
+
+    def __init__(self, store: ChunkStore, slots: Ints) -> None:
+        self._store, self.slots = store, slots
+        self.shape = (len(slots), SIDE, SIDE) if store.lazy else ground_shape(store.shape)
+        self.level_shape = (store.shape.levels, *self.shape)
+
+    def read(self, array: Array) -> Array:
+        store = self._store
+        if store.lazy:
+            return np.ascontiguousarray(array.reshape(-1, store.patches, SIDE, SIDE)[:, self.slots])
+        return np.stack([store.to_grid(level) for level in array.reshape(-1, store.columns)])
+
+    def write(self, array: Array, saved: Array) -> None:
+        store = self._store
+        if store.lazy:
+            array.reshape(-1, store.patches, SIDE, SIDE)[:, self.slots] = saved
+            return
+        for level, grid in zip(array.reshape(-1, store.columns), saved, strict=True):
+            # Writing zeros over zeros would take memory for nothing.
+            if grid.any() or level.any():
+                level[:] = store.from_grid(grid)
+
+
+def patch_corners(store: ChunkStore, patches: Ints) -> Ints:
+    """Patches as they are saved: the face, u and v of their first columns."""
+    return store.layout.corner[patches].astype(np.int64)
+
+
+def patches_at(store: ChunkStore, state: Mapping[str, Any], key: str) -> Ints:
+    """The slots of saved `patch_corners`, which are loaded if need be."""
+    shape = store.shape
+    corners = _saved.array(state, key, np.int64, (None, 3), 0)
+    keys = np.asarray(patch_key(shape, *corners.T))
+    outside = corners >= (6 if shape.is_planet else 1, shape.width, shape.height)
+    if outside.any() or (corners[:, 1:] % SIDE).any() or (np.diff(keys) <= 0).any():
+        raise FormatError(f"The saved state is damaged: {key} isn't an ordered list of this world's patches.")
+    return store.load(keys)
+
+
+def world_state(world: World) -> State:
+    """Everything in a world, whatever is loaded and in whichever slots. The arrays are copies."""
+    store, addressing = world._store, world._addressing
+    with store.lock:
+        slots = store.loaded_patches()
+        patches = _Patches(store, slots[store.edited[slots]] if store.lazy else slots)
+        georeference = addressing.georeference
+        state: State = {
+            "is_planet": world.is_planet,
+            "size": [store.shape.width, store.shape.height],
+            "radius": world.radius,
+            "cell_size": world.cell_size,
+            "origin": list(world.origin),
+            "levels": [world.levels.start, world.levels.stop],
+            "level_height": world.level_height,
+            "center": list(world._center),
+            "is_lazy": store.lazy,
+            "places": {name: [int(part) for part in cell] for name, cell in addressing.places.items()},
+            "georeference": georeference and dataclasses.asdict(georeference),
+            "ground": patches.read(store.terrain.ground)[0],
+            **{name: patches.read(getattr(store.terrain, name)) for name in _TERRAIN},
+            **_table_state("links", store, world._links.costs, 2),
+            **_climate_state(world, patches),
+            **_saved.prefixed("water", _water_state(world, patches)),
+        }
+        if store.lazy:
+            state["patches"] = patch_corners(store, patches.slots)
+            state["memory_budget"] = world._memory_budget
+            state["heights"] = _heights_state(world._heights)
+        return state
+
+
+def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
+    """The inverse of `world_state`. A lazy planet made from a function of the user's needs it again as `heights`."""
+    with _saved.reading():
+        shape = _restore_shape(state)
+        lazy = _checks.flag("is_lazy", _saved.entry(state, "is_lazy"))
+        recorded = _saved.entry(state, "heights") if lazy else None
+    if recorded == "function" and heights is None:
+        raise InvalidValueError(
+            "This planet makes its ground from a function, which can't be saved. Pass the same one as heights=."
+        )
+    with _saved.reading():
+        if lazy:
+            heights = heights if recorded == "function" else _restore_heights(recorded)
+            budget = _saved.entry(state, "memory_budget")
+            world = World(make_store(shape, heights, budget))
+            world._heights, world._memory_budget = heights, budget
+            if not world.is_lazy:
+                raise InvalidValueError("is_lazy is set, but the world is not.")
+        else:
+            ground = _saved.array(state, "ground", np.float64, ground_shape(shape))
+            # This comes before the store is made, so that a false number of levels takes no memory.
+            _saved.array(state, "tile", np.uint8, (shape.levels, *ground.shape))
+            world = World(make_store(shape, ground))
+        _restore_contents(world, state)
+    return world
+
+
+def _restore_shape(state: Mapping[str, Any]) -> Shape:
+    def pair(key: str) -> list[int]:
+        found = _checks.instance(key, _saved.entry(state, key), list)
+        if len(found) != 2:
+            raise InvalidValueError(f"{key} must be two numbers, not {_checks.shown(found)}.")
+        return [_checks.whole(key, part, -(2**40), 2**40) for part in found]
+
+    (width, height), levels, level_height = pair("size"), range(*pair("levels")), _saved.entry(state, "level_height")
+    if _checks.flag("is_planet", _saved.entry(state, "is_planet")):
+        return planet_shape(_saved.entry(state, "radius"), width, levels, level_height)
+    return flat_shape(width, height, _saved.entry(state, "cell_size"), pair("origin"), levels, level_height)
+
+
+def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
+    store, reservoir = world._store, world._reservoir
+    water = _saved.part(state, "water")
+    sea_level = _saved.entry(water, "sea_level")
+    if sea_level is not None:
+        reservoir.sea_level, reservoir.used = _checks.number("sea_level", sea_level), True
+    patches = _Patches(store, patches_at(store, state, "patches") if store.lazy else store.loaded_patches())
+    store.edited[patches.slots] = True
+    if store.lazy:
+        ground = _saved.array(state, "ground", np.float64, patches.shape, -np.finfo(float).max, np.finfo(float).max)
+        _, u, v = store.indices_of(patches.slots[:, None] * CHUNK + np.arange(CHUNK))
+        inside = ((u < store.shape.width) & (v < store.shape.height)).reshape(ground.shape)
+        patches.write(store.terrain.ground, np.where(inside, ground, np.nan))
+    for name, most in _TERRAIN.items():
+        patches.write(getattr(store.terrain, name), _saved.array(state, name, np.uint8, patches.level_shape, 0, most))
+    _restore_climate(world, patches, state)
+    _restore_water(world, patches, water)
+    for (a, b), cost in _restore_table("links", world, state, 2):
+        world._links.add(a, b, cost, False)
+    world._center = exact_vector("center", _saved.entry(state, "center"))
+    for name, cell in _checks.instance("places", _saved.entry(state, "places"), dict).items():
+        parts = [_checks.whole("places", part) for part in _checks.instance("places", cell, list)]
+        world._addressing.places[name] = tuple(parts)
+    world._addressing.georeference = _restore_georeference(_saved.entry(state, "georeference"))
+
+
+def _restore_georeference(saved: Any) -> Georeference | None:
+    if saved is None:
+        return None
+    saved = _checks.instance("georeference", saved, dict)
+    left, top = (_checks.number(key, saved.get(key)) for key in ("left", "top"))
+    systems = (
+        None if saved.get(key) is None else _checks.instance(key, saved[key], str)
+        for key in ("crs", "geographic_crs", "source_crs")
+    )
+    return Georeference(left, top, _checks.positive("step", saved.get("step")), *systems)
+
+
+def _heights_state(heights: Any) -> Any:
+    from orbway.world._planet_terrain import PlanetTerrain
+
+    if type(heights) is PlanetTerrain:
+        return dataclasses.asdict(heights)
+    return "function" if callable(heights) else float(heights or 0)
+
+
+def _restore_heights(recorded: Any) -> Any:
+    from orbway.world._planet_terrain import PlanetTerrain
+
+    if not isinstance(recorded, dict):
+        return _checks.number("heights", recorded)
+    try:
+        return PlanetTerrain(**recorded)
+    except TypeError:
+        raise InvalidValueError(f"heights {_checks.shown(recorded)} doesn't describe a PlanetTerrain.") from None
+
+
+def _table_state(name: str, store: ChunkStore, table: Mapping[Any, float], ends: int) -> State:
+    """Numbers by node, or by pair of nodes, in the order of their cells."""
+    cells = store.cells_of(np.array(list(table), np.int64).reshape(-1, ends))
+    order = np.lexsort(cells.reshape(len(cells), ends * cells.shape[-1]).T[::-1])
+    return {f"{name}.cells": cells[order], f"{name}.values": np.array(list(table.values()), np.float64)[order]}
+
+
+def _restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
+    size = 4 if world.is_planet else 3
+    cells = _saved.array(state, f"{name}.cells", np.int64, (None, ends, size))
+    values = _saved.array(state, f"{name}.values", np.float64, (len(cells),))
+    _checks.refuse(f"{name}.values", values, ~(values > 0), "it must be above 0")
+    nodes = world._addressing.select(f"{name}.cells", cells.reshape(-1, size)).nodes
+    world._store.edited[nodes % world._store.columns // CHUNK] = True
+    return list(zip(nodes.reshape(-1, ends).tolist(), values.tolist(), strict=True))
+
+
+def _unless_zero(arrays: State) -> State:
+    """Arrays of zeros are left out, so that a state doesn't depend on whether they were ever made."""
+    return {key: array for key, array in arrays.items() if array.any()}
+
+
+def _climate_state(world: World, patches: _Patches) -> State:
+    climate = world._climate
+    if not climate.used:
+        return {}
+    progress = dict(zip(_PROGRESS, map(patches.read, climate.progress), strict=True))
+    return _unless_zero({**progress, "open_land": climate.open_land.copy()})
+
+
+def _restore_climate(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+    climate = world._climate
+    for index, key in enumerate(_PROGRESS):
+        if key in state:
+            saved = _saved.array(state, key, np.int32, patches.level_shape, -WHOLE_LEVEL, WHOLE_LEVEL)
+            patches.write(climate.progress[index], saved)
+            climate.used = True
+    if "open_land" in state:
+        open_land = _saved.array(state, "open_land", np.int64, (ROUND, 4), -WHOLE_LEVEL, WHOLE_LEVEL)
+        _checks.wholes("open_land", open_land[:, ::2], 0, min(MAX_WETNESS, MAX_SNOW))
+        climate.open_land[:], climate.used = open_land, True
+
+
+def _water_state(world: World, patches: _Patches) -> State:
+    reservoir = world._reservoir
+    state = {
+        "sea_level": reservoir.sea_level,
+        "used": reservoir.used,
+        "clock": reservoir.clock,
+        "ledger": dict(reservoir.ledger),
+        **_table_state("springs", world._store, reservoir.springs, 1),
+        **_table_state("drains", world._store, reservoir.drains, 1),
+    }
+    if reservoir.used:
+        state["volume"] = patches.read(reservoir.pool.volume)
+        state |= {name: getattr(reservoir.pool, name)[patches.slots] for name in (*_FLAGS, "due")}
+    return state
+
+
+def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+    reservoir, slots = world._reservoir, patches.slots
+    ledger = _checks.instance("ledger", _saved.entry(state, "ledger"), dict)
+    reservoir.ledger = {name: _checks.whole(f"ledger {name}", ledger.get(name)) for name in LEDGER_ENTRIES}
+    reservoir.clock = _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
+    for name, taps in (("springs", reservoir.springs), ("drains", reservoir.drains)):
+        for (node,), rate in _restore_table(name, world, state, 1):
+            taps[node] = rate if name == "drains" and rate == math.inf else _checks.positive(name, rate)
+    if _checks.flag("used", _saved.entry(state, "used")) or reservoir.used or reservoir.springs or reservoir.drains:
+        reservoir.used, pool = True, reservoir.pool
+        patches.write(pool.volume, _saved.array(state, "volume", np.int64, patches.level_shape, 0, DEEPEST * FULL_AREA))
+        for name in _FLAGS:
+            getattr(pool, name)[slots] = _saved.array(state, name, np.bool_, slots.shape) != 0
+        pool.due[slots] = _saved.array(state, "due", np.int64, slots.shape, 0, _MOST_TICKS)
+        if misplaced_water(world._store.terrain, pool, slots):
+            raise InvalidValueError("volume puts water where there is no room for it.")
+    if reservoir.volume != sum(reservoir.ledger.values()):
+        raise InvalidValueError("the water's ledger doesn't balance.")
