@@ -32,7 +32,7 @@ def _distances(store: ChunkStore, nodes: Ints, target: int) -> Floats:
 def closest_among(store: ChunkStore, nodes: Ints, target: int) -> Ints:
     """All of `nodes` that tie for being closest to `target`."""
     distances = _distances(store, nodes, target)
-    return nodes[distances <= distances.min(initial=math.inf) * (1 + _SAME_DISTANCE)]
+    return np.compress(distances <= distances.min(initial=math.inf) * (1 + _SAME_DISTANCE), nodes)
 
 
 def closest_passing(store: ChunkStore, patches: Ints, target: int, passes: Callable[[Ints], Array]) -> Ints:

@@ -118,7 +118,7 @@ class Finder:
                 self._tables.prepare(goals)
         if len(goals) == 1 and self._graph.cost[goals[0]] != BLOCKED:
             return goals
-        return goals[self._graph.cost[goals] != BLOCKED]
+        return np.compress(self._graph.cost[goals] != BLOCKED, goals)
 
     def settle(self, sources: Ints, targets: Ints, inward: bool, limit: int = NO_KEY) -> None:
         """Run an open search to its end, and leave its labels in the scratch."""
