@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway.cli._output import JsonFlag, check_outputs, metres, print_fields, print_json
+from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, print_json
 from orbway.cli._places import describe_cell
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
@@ -28,7 +28,7 @@ def info(
     as_json: JsonFlag = False,
 ) -> None:
     """Show a world's size, heights and costs, and its separate walkable islands."""
-    check_outputs(plot)
+    check_picture(plot)
     kind, world = walker.build(), source.load_world()
     report = _outline(world)
     if not world.is_lazy:

@@ -51,6 +51,14 @@ def check_outputs(*paths: Path | None) -> None:
         require_writable(path)
 
 
+def check_picture(path: Path | None) -> None:
+    """Like `check_outputs`, and also refuse a kind of picture that can't be written."""
+    if path is not None:
+        from orbway.render._files import picture_format
+
+        picture_format(path)
+
+
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, and nothing elsewhere. Call what this yields with each amount of work just finished."""

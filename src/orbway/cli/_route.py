@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway.cli._output import JsonFlag, check_outputs, metres, print_fields, print_json, seconds
+from orbway.cli._output import JsonFlag, check_outputs, check_picture, metres, print_fields, print_json, seconds
 from orbway.cli._places import PLACE_HELP, Cell, SnapFlag, describe_cell, parse_place, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
@@ -43,7 +43,8 @@ def route(
     """Find the cheapest way between two places."""
     from orbway.formats._route_files import check_route_path, route_record
 
-    check_outputs(plot, *output or [])
+    check_picture(plot)
+    check_outputs(*output or [])
     for path in output or []:
         check_route_path(path)
     kind, world = walker.build(), source.load_world()

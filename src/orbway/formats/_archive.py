@@ -1,0 +1,145 @@
+"""The .orbway file: a ZIP archive of one JSON manifest and plain arrays, each with its CRC-32."""
+
+import io
+import json
+import math
+import re
+import struct
+import zipfile
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import orbway
+from orbway._arrays import Array
+from orbway._checks import shown
+from orbway._errors import FormatError, InvalidValueError, OrbwayError
+from orbway._saved import State
+from orbway.formats._files import reading, replacing
+from orbway.formats._options import Options
+from orbway.world._state import restore_world, world_state
+from orbway.world._world import World
+
+if TYPE_CHECKING:
+    from orbway.simulation._simulation import Simulation
+
+VERSION = 1
+SUFFIX = ".orbway"
+MANIFEST = "orbway.json"
+_DTYPE = re.compile(r"\|[biu]1|<[iuf][248]")
+_MOST_DEFLATION = 1040
+"""Deflate can't pack more than this many bytes into one."""
+_COMPRESSION_LEVEL = 1
+"""Higher levels take several times as long over heights, and spare only a few percent."""
+_DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
+
+
+def check_archive_path(path: Path) -> None:
+    # Any other name could be that of the map which the world was read from.
+    if path.suffix.lower() != SUFFIX:
+        raise InvalidValueError(f"A world or a simulation is saved as {SUFFIX}, and {path} doesn't end in that.")
+
+
+def write_archive(subject: "World | Simulation", path: Path) -> None:
+    check_archive_path(path)
+    if isinstance(subject, World):
+        states = {"world": world_state(subject)}
+    else:
+        states = {"world": world_state(subject.world), "simulation": subject._state()}
+    manifest: dict[str, Any] = {"format": "orbway", "version": VERSION, "written_by": orbway.__version__}
+    members: dict[str, Array] = {}
+    for section, state in states.items():
+        manifest[section] = {"values": {}, "arrays": {}}
+        for key, value in state.items():
+            if isinstance(value, np.ndarray):
+                array = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
+                manifest[section]["arrays"][key] = {"dtype": array.dtype.str, "shape": array.shape}
+                members[f"{section}/{key}"] = array.reshape(-1).view(np.uint8)
+            else:
+                manifest[section]["values"][key] = value
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # A ZipInfo has a fixed date, so the same state gives the same file.
+        for name, content in {MANIFEST: json.dumps(manifest).encode(), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), memoryview(content), zipfile.ZIP_DEFLATED, _COMPRESSION_LEVEL)
+
+
+def read_archive(path: Path, options: Options) -> "World | Simulation":
+    options.allow_only({"heights", "threads"}, "a saved world")
+    with reading(path), path.open("rb") as file:
+        try:
+            states = _read_states(path, file, options)
+        except OrbwayError:
+            raise
+        except _DAMAGE as error:
+            raise FormatError(f"{path} is cut short, damaged or not an Orbway file: {error}.") from None
+    if options.heights is not None and states["world"].get("heights") != "function":
+        raise InvalidValueError(f"heights= doesn't apply to {path}, which holds its own ground.")
+    if isinstance(budget := states["world"].get("memory_budget"), int):
+        options.limit_bytes(f"The memory budget of {path}", budget)
+    try:
+        world = restore_world(states["world"], options.heights)
+        if "simulation" not in states:
+            return world
+        return orbway.Simulation._from_state(world, states["simulation"], options.threads)
+    except FormatError as error:
+        raise FormatError(f"{path}: {error}") from None
+
+
+def _read_states(path: Path, file: io.BufferedReader, options: Options) -> dict[str, State]:
+    with zipfile.ZipFile(file) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        options.limit_bytes(f"{path}, unpacked,", sum(sizes.values()))
+        if sum(sizes.values()) > _MOST_DEFLATION * path.stat().st_size:
+            raise ValueError("it claims more data than it could hold")
+
+        def content(name: str) -> bytes:
+            if name not in sizes or archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"it has no readable {name}")
+            # Asking for one byte more bounds the memory, and still reaches the checksum at the end.
+            with archive.open(name) as member:
+                return member.read(sizes[name] + 1)
+
+        manifest = _checked_manifest(path, json.loads(content(MANIFEST)))
+        states: dict[str, State] = {}
+        for section in ("world", "simulation") if "simulation" in manifest else ("world",):
+            states[section] = _table(_table(manifest, section), "values")
+            arrays = _table(manifest[section], "arrays")
+            layouts = {key: _layout(key, _table(arrays, key)) for key in arrays}
+            if section == "world" and "ground" in layouts:
+                options.limit_cells(str(path), math.prod(layouts["ground"][1]))
+            for key, (dtype, shape) in layouts.items():
+                if sizes.get(f"{section}/{key}") != dtype.itemsize * math.prod(shape):
+                    raise ValueError(f"{section}/{key} is missing or isn't of its stated size")
+                states[section][key] = np.frombuffer(content(f"{section}/{key}"), dtype).reshape(shape).copy()
+        return states
+
+
+def _checked_manifest(path: Path, manifest: Any) -> dict[str, Any]:
+    if not isinstance(manifest, dict) or manifest.get("format") != "orbway":
+        raise ValueError(f"{MANIFEST} isn't Orbway's")
+    version = manifest.get("version")
+    if type(version) is not int or version < 1:
+        raise ValueError(f"its version is {shown(version)}")
+    if version > VERSION:
+        raise FormatError(
+            f"{path} has format version {version}, from a newer Orbway, and this one reads up to {VERSION}. "
+            "Upgrade Orbway to open it."
+        )
+    return manifest
+
+
+def _table(entries: dict[str, Any], key: str) -> dict[str, Any]:
+    found = entries.get(key)
+    if not isinstance(found, dict):
+        raise ValueError(f"its {key} is {shown(found)}")
+    return found
+
+
+def _layout(key: str, entry: dict[str, Any]) -> tuple[np.dtype[Any], list[int]]:
+    dtype, shape = entry.get("dtype"), entry.get("shape")
+    is_shape = isinstance(shape, list) and all(type(side) is int and side >= 0 for side in shape)
+    if not (is_shape and isinstance(dtype, str) and _DTYPE.fullmatch(dtype)):
+        raise ValueError(f"its {key} is {shown(entry)}")
+    return np.dtype(dtype), entry["shape"]
