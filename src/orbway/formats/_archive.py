@@ -95,7 +95,10 @@ def _read_states(path: Path, file: io.BufferedReader, options: Options) -> dict[
             raise ValueError("it claims more data than it could hold")
 
         def content(name: str) -> bytes:
-            if name not in sizes or archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            if name not in sizes or archive.getinfo(name).compress_type not in (
+                zipfile.ZIP_STORED,
+                zipfile.ZIP_DEFLATED,
+            ):
                 raise ValueError(f"it has no readable {name}")
             # Asking for one byte more bounds the memory, and still reaches the checksum at the end.
             with archive.open(name) as member:

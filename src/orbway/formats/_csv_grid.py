@@ -87,9 +87,10 @@ def _is_title(row: Row) -> bool:
     filled = [field for field in row.fields if field]
     if not filled or (filled[0].startswith("#") and len(set(filled)) > 1 and any(map(_is_word, filled))):
         return True
-    if len(filled) > 1 and len(set(filled)) == 1:
+    words = [field for field in filled if not is_number(field)]
+    if len(words) > 1 and len(set(words)) == 1:
         return False
-    return _is_word(filled[0]) and 2 * sum(map(is_number, filled)) < max(len(row.fields) - 1, 1)
+    return _is_word(filled[0]) and 2 * (len(filled) - len(words)) < len(row.fields)
 
 
 def _is_row_labels(rows: list[Row], under_empty_corner: bool) -> bool:

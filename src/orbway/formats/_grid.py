@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from orbway._arrays import Array, Floats
-from orbway._errors import InvalidValueError
+from orbway._errors import FormatError, InvalidValueError
 from orbway.formats._options import Options
 
+_FARTHEST = 1e12
+"""No real map has coordinates beyond this, or pixels smaller than its inverse."""
 _EDGE_TOLERANCE = 1e-6
 """In pixels: rounding must not let bounds that lie on a pixel's edge take in its neighbour."""
 
@@ -44,6 +46,12 @@ class Grid:
     """Where a window starts in the file's grid."""
     locate: Callable[[int, int], str] | None = None
     """Names the place in a text file of a row and a column."""
+
+    def __post_init__(self) -> None:
+        if self.placement is not None:
+            left, top, step_x, step_y = self.placement
+            if not (all(abs(part) < _FARTHEST for part in self.placement) and min(step_x, step_y) > 1 / _FARTHEST):
+                raise FormatError(f"{self.name} can't have pixels of {step_x:g} by {step_y:g} at ({left:g}, {top:g}).")
 
     @classmethod
     def of(cls, name: str, values: Array, options: Options, **details: Any) -> Self:

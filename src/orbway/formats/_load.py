@@ -64,6 +64,8 @@ def load(path: PathLike, **options: Any) -> Any:
     file, checked = checked_path("path", path), checked_options(options)
     try:
         return _read(file, checked)
+    except OverflowError:
+        raise FormatError(f"{file} has sizes or heights that are too large to work with.") from None
     except MemoryError:
         raise LimitError(f"{file} doesn't fit in memory. Read a part with bounds=, or give fewer cells=.") from None
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from orbway._arrays import Array, Floats
 from orbway._errors import FormatError, InvalidValueError
-from orbway.formats._crs import affine, gdal_errors, rasterio_module
+from orbway.formats._crs import affine, body_of, gdal_errors, rasterio_module
 from orbway.formats._files import replacing
 from orbway.formats._grid import Grid, Placement, with_holes
 from orbway.formats._options import Options
@@ -37,13 +38,17 @@ def open_raster(path: Path, options: Options) -> Grid:
     with _opened(path, source) as dataset:
         band = _chosen_band(path, dataset, options.band)
         width, height, crs, transform = dataset.width, dataset.height, dataset.crs, dataset.transform
-        unit = 1.0 if options.height_scale is not None else _metres_in_unit(dataset, band)
+        is_as_stored = options.height_scale is not None or options.kind == "costs"
+        unit = 1.0 if is_as_stored else _metres_in_unit(path, dataset, band)
         scale, offset = dataset.scales[band - 1] * unit, dataset.offsets[band - 1] * unit
+        # Lunar archives store distances from the centre, by an offset of one radius.
+        if (body := body_of(crs)) and math.isclose(offset, body.radius, rel_tol=0.01):
+            offset -= body.radius
         in_degrees = any(
             key.endswith("#units") and re.fullmatch(r"degrees?_?e(ast)?", value.lower())
             for key, value in dataset.tags().items()
         )
-    placement = _placement(path, transform, width, height)
+    placement = _placement(transform, width, height)
     flip_rows, flip_columns = placement is not None and transform.e > 0, transform.a < 0
 
     def read(rows: slice, columns: slice) -> Floats:
@@ -105,19 +110,22 @@ def _chosen_band(path: Path, dataset: Any, band: int | None) -> int:
     return band or 1
 
 
-def _metres_in_unit(dataset: Any, band: int) -> float:
+def _metres_in_unit(path: Path, dataset: Any, band: int) -> float:
     stated = dataset.units[band - 1] or (dataset.crs.to_dict().get("vunits", "") if dataset.crs else "")
+    if not stated and dataset.crs and re.search("f(oo|ee)t", dataset.crs.linear_units):
+        warnings.warn(
+            f"{path} is laid out in feet and gives its heights no unit, so they are read as metres. "
+            "If they are feet, give height_scale=0.3048.",
+            stacklevel=2,
+        )
     return next((metres for unit, metres in _METRES_IN.items() if re.fullmatch(unit, stated.strip().lower())), 1.0)
 
 
-def _placement(path: Path, transform: Any, width: int, height: int) -> Placement | None:
+def _placement(transform: Any, width: int, height: int) -> Placement | None:
     if transform.is_identity:
         return None
     left, top = transform.c + min(transform.a, 0) * width, transform.f + max(transform.e, 0) * height
-    placement = Placement(left, top, abs(transform.a), abs(transform.e))
-    if not (all(map(math.isfinite, placement)) and min(placement[2:]) > 0):
-        raise FormatError(f"{path} has pixels of {transform.a:g} by {transform.e:g} at ({left:g}, {top:g}).")
-    return placement
+    return Placement(left, top, abs(transform.a), abs(transform.e))
 
 
 def _span(part: slice, size: int, flipped: bool) -> tuple[int, int]:

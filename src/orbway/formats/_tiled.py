@@ -66,6 +66,7 @@ class _Reader:
         sides = ("tileheight" if self._is_isometric else "tilewidth", "tileheight")
         self._tile_size = np.array([self._map.whole(side, least=1) for side in sides], float)
         self._documents: dict[Path, Part] = {}
+        self._tileset_effects: dict[Part, dict[int, _Effect]] = {}
         self._named = self._named_effects()
         self._layer_names: set[str] = set()
         self._layers = list(self._flattened(self._map, _Effect(), np.zeros(2), ()))
@@ -155,7 +156,10 @@ class _Reader:
         return self._linked(reference, "source", beside)[1]
 
     def _effects_in(self, tileset: Part) -> dict[int, _Effect]:
-        return {tile.whole("id", least=0): self._effect(tile) for tile in tileset.parts("tiles")}
+        if tileset not in self._tileset_effects:
+            tiles = tileset.parts("tiles")
+            self._tileset_effects[tileset] = {tile.whole("id", least=0): self._effect(tile) for tile in tiles}
+        return self._tileset_effects[tileset]
 
     def _blocks(self, layer: Part) -> list[_Block]:
         if layer.text("type") != "tilelayer":

@@ -1,0 +1,100 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import orbway as ow
+
+
+def test_from_olympus_mons_to_hellas(orbway, data):
+    places = "--from 18.65,226.2 --to -42.4,70.5"
+    result = orbway("route", data / "planets/mars.tif", "--cells 360", places, "--algo astar --plot route.png --json")
+    assert (result.status, result.json["status"]) == (0, "FOUND")
+    assert result.json["cost"] == pytest.approx(9_174_000, rel=0.001)
+    with Image.open("route.png") as picture:
+        assert picture.width > 500
+
+
+@pytest.mark.parametrize(("goal", "status"), [("39.90,116.40", "FOUND"), ("-23.70,133.88", "UNREACHABLE")])
+def test_from_madrid_beijing_is_on_foot_and_australia_is_not(orbway, data, goal, status):
+    options = "--radius 6371000 --cells 180 --sea-level 0 --from 40.42,-3.70 --json --to"
+    assert orbway("route", data / "planets/etopo60.cdf", options, goal).json["status"] == status
+
+
+def test_a_region_takes_cells_degrees_and_map_coordinates(orbway, data):
+    path = data / "regions/front_range.asc"
+    report = orbway("route", path, "--from geo:40.12,-105.53 --to map:-105.53,40.12 --json").json
+    assert report["start"] == report["goal"] == list(ow.load(path).cell_at(ow.LatLon(40.12, -105.53)))
+
+
+def test_the_report_has_status_length_cost_climb_and_time(orbway, yard):
+    result = orbway("route", yard, "--from gate --to well")
+    fields = dict(line.split(None, 1) for line in result.out.splitlines())
+    assert list(fields) == ["status", "length", "cost", "climb", "time"]
+    assert (result.status, fields["status"], fields["cost"]) == (0, "FOUND", "3.83 m of plain level ground")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cost"),
+    [
+        ("--walker-costs mud=10", 3),
+        ("--no-diagonals", 4.4),
+        ("--no-diagonals --walker-costs mud=wall", 5),
+        ("--cell-size 10", 38.284),
+    ],
+)
+def test_flags_change_the_walker_and_the_world(orbway, yard, flags, cost):
+    assert orbway("route", yard, "--from gate --to well --json", flags).json["cost"] == pytest.approx(cost, abs=0.001)
+
+
+def test_slopes_are_in_degrees(orbway):
+    np.save("ramp.npy", [[0, 0.5, 1]])
+    command = "route ramp.npy --kind heights --from 0,0 --to 2,0 --json"
+    assert [orbway(command, flags).status for flags in ("--max-slope 27", "--max-slope 26")] == [0, 1]
+    assert orbway(command, "--slope-penalty 0").json["cost"] == pytest.approx(2)
+    assert orbway(command, "--tobler").json["cost"] == pytest.approx(2 * np.exp(3.5 * 0.5), rel=0.03)
+
+
+def test_a_blocked_goal_says_by_what_and_snap_moves_it(orbway, yard):
+    result = orbway("route", yard, "--from 5,0 --to 4,0")
+    assert result.status == 1
+    assert "The goal 4,0 is blocked by a wall. --snap" in result.out
+    Path("pond.txt").write_text("..~~")
+    result = orbway("route pond.txt --from 0,0 --to 3,0 --snap --json")
+    assert (result.status, result.json["goal"]) == (0, [1, 0, 0])
+    assert "water" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "hint"),
+    [
+        ("--to 5,0", "UNREACHABLE", "orbway info"),
+        ("--to 5,0 --partial", "PARTIAL", "3,0"),
+        ("--to well --algo astar --max-nodes 1", "OUT_OF_BUDGET", "--max-nodes"),
+    ],
+)
+def test_any_route_but_a_whole_one_exits_with_1_and_a_reason(orbway, yard, flags, status, hint):
+    result = orbway("route", yard, "--from gate --json", flags)
+    assert (result.status, result.json["status"]) == (1, status)
+    assert hint in result.json["reason"]
+
+
+def test_a_route_is_written_in_several_forms_at_once(orbway, yard):
+    report = orbway("route", yard, "--from gate --to 4,0 --adjacent --smooth --json -o a.json -o a.csv").json
+    assert json.loads(Path("a.json").read_text())["waypoints"] == report["waypoints"]
+    assert len(Path("a.csv").read_text().splitlines()) == 1 + len(report["cells"])
+
+
+def test_a_saved_simulation_serves_as_a_world(orbway):
+    ow.save(ow.Simulation(ow.World.flat(3, 1)), "a.orbway")
+    assert orbway("route a.orbway --from 0,0 --to 2,0 --json").json["cost"] == pytest.approx(2)
+
+
+def test_an_earth_of_metre_cells(orbway):
+    earth = "planet --radius 6371000 --cells 10000000 --sea-level -100000"
+    report = orbway("route", earth, "--from 0,44.9995 --to 0,45.0005 --algo astar --snap --json").json
+    assert report["status"] == "FOUND"
+    assert report["cells"][0][0] != report["cells"][-1][0]
+    assert 105 < report["length"] < 400

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import orbway as ow
+
+
+def test_the_legend_has_every_tile():
+    assert ow.parse_map(".%R#b_+H^>v<").tile().tolist() == [list(ow.Tile)]
+
+
+def test_the_legend_has_every_condition():
+    world = ow.parse_map("1234567~/dmMsS*?X")
+    assert world.water_level()[0].tolist() == [1, 2, 3, 4, 5, 6, 7, 7]
+    assert world.wetness()[1].tolist() == [1, 2, 3, 0, 0, 0, 0, 0]
+    assert world.snow()[1].tolist() == [0, 0, 0, 1, 2, 3, 0, 0]
+    assert np.isnan(world.ground((6, 1)))
+    assert world.move_cost((7, 1)) == 90
+
+
+def test_a_route_climbs_from_a_cellar_to_a_loft_between_named_places():
+    world = ow.parse_map("""
+        // Indentation and comments don't count.
+        A = place cellar
+        B = floor, cost 20, place the loft
+        level 1
+        H_B
+        level 0
+        H..
+        level -1
+        H.A
+    """)
+    route = ow.Navigator(world).route("cellar", "the loft")
+    assert world.levels == range(-1, 2)
+    assert route.cells[:, 2].tolist() == [-1, -1, -1, 0, 1, 1, 1]
+    assert route.cost == pytest.approx(6.8)
+
+
+def test_the_legend_option_takes_tiles_costs_and_words():
+    world = ow.parse_map("T★w", legend={"T": ow.Tile.ROCK, "★": 33, "w": "floor, water 2"}, cell_size=2)
+    assert (world.move_cost().tolist(), world.cell_size) == ([[0, 33, 12]], 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("..\n.q", "line 2, column 2: 'q' isn't in the legend"),
+        ("A cave\n..", "line 1, column 1.*title"),
+        ("...\n..", "line 2 has 2 cells, but line 1 has 3"),
+        ("..\n..\nlevel 1\n..", "level 1 has 1 rows"),
+        (".\nlevel 0\n.", "level 0 a second time"),
+        ("k = snow 9\nk", "line 1: 'snow 9'"),
+        ("k = wall, water 2\nk", "can't hold water"),
+        ("A = place home\nAA", "more than one cell"),
+        ("\n\n", "no rows"),
+    ],
+)
+def test_a_faulty_drawing_names_the_cause_and_the_line(text, message):
+    with pytest.raises(ow.FormatError, match=message):
+        ow.parse_map(text)
