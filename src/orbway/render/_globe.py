@@ -69,7 +69,7 @@ class GlobeView(View):
     def __init__(self, store: ChunkStore, surface: Surface, facing: Floats, width: int | None) -> None:
         self.width = self.height = width or 1000
         self._store, self._axes = store, camera_axes(facing)
-        self._glow = "#e8a070" if surface.style.ramp == "barren" else "air"
+        self._glow = "dust" if surface.style.ramp == "barren" else "air"
         tops = np.nan_to_num(surface.relief[:, HEIGHT]) + np.maximum(surface.relief[:, DEPTH], 0)
         tops = np.maximum(1 + tops * (surface.style.bulge / store.shape.radius), 0.1)
         self._radii = (tops * (_FILLED * self.width / tops.max())).astype(np.float32)[:, None]

@@ -10,7 +10,6 @@ from orbway._arrays import Floats
 from orbway.render._palette import COLORS
 from orbway.render._views import View
 
-_OVERSAMPLING = 2
 _LONGEST_ARC = math.radians(0.25)
 
 
@@ -47,15 +46,16 @@ class Marks:
 
     def __init__(self, view: View, is_planet: bool) -> None:
         self._view, self._is_planet = view, is_planet
-        self._unit = _OVERSAMPLING * min(max(max(view.width, view.height) / 1000, 0.7), 1.25)
-        self._sheet = Image.new("RGBA", (view.width * _OVERSAMPLING, view.height * _OVERSAMPLING))
+        self._oversampling = 3 if view.width * view.height < 2_000_000 else 2
+        self._unit = self._oversampling * min(max(max(view.width, view.height) / 1000, 0.7), 1.25)
+        self._sheet = Image.new("RGBA", (view.width * self._oversampling, view.height * self._oversampling))
         self._draw = ImageDraw.Draw(self._sheet)
 
     def line(self, spots: Floats, *coats: tuple[str, float, float]) -> None:
         """Draw a line once for each coat of colour, width and opacity."""
         if len(spots) < 2:
             return
-        points = self._view.project(along_great_circles(spots) if self._is_planet else spots) * _OVERSAMPLING
+        points = self._view.project(along_great_circles(spots) if self._is_planet else spots) * self._oversampling
         for color, width, opacity in coats:
             ink = (*ImageColor.getrgb(COLORS[color]), round(255 * opacity))
             for stroke in strokes(points, self._sheet.width if self._view.wraps else None):
@@ -67,12 +67,12 @@ class Marks:
                 self._draw.line(stroke[kept].ravel().tolist(), ink, thickness, "curve" if thickness > 3 else None)
 
     def dots(self, spots: Floats, color: str, radius: float, rim: str = "outline") -> None:
-        points = self._view.project(spots) * _OVERSAMPLING
+        points = self._view.project(spots) * self._oversampling
         reach = radius * self._unit
         for x, y in points[~np.isnan(points[:, 0])].tolist():
             box = x - reach, y - reach, x + reach, y + reach
             self._draw.ellipse(box, COLORS[color], COLORS[rim], max(round(reach / 3.5), 1))
 
     def lay_over(self, picture: Image.Image) -> None:
-        sheet = self._sheet.reduce(_OVERSAMPLING)
+        sheet = self._sheet.reduce(self._oversampling)
         picture.paste(sheet, mask=sheet)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from orbway._arrays import Array, Bools, Floats
+from orbway._arrays import Array, Bools
 from orbway.render import _panels
-from orbway.render._palette import CHEAPEST_SHOWN, ISLANDS, cost_places, mix, ramp_colors, rgb
+from orbway.render._palette import CHEAPEST_SHOWN, ISLANDS, cost_places, island_color_indices, mix, ramp_colors, rgb
 from orbway.render._sampling import Samples, blend
+from orbway.routing._field import CostField
 from orbway.routing._navigator import Navigator
 from orbway.world._store import ChunkStore
 
@@ -41,8 +42,8 @@ def islands_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas:
     numbers = navigator.islands(level)
     shown = store.from_grid(numbers)[canvas.samples.columns]
     colors = np.array([rgb(color) for color in ISLANDS])
-    _tint(canvas, colors[np.where(shown == 1, 0, 1 + shown % (len(colors) - 1))], shown > 0)
-    count = np.count_nonzero(np.bincount(numbers.ravel())[1:])
+    _tint(canvas, colors[island_color_indices(shown)], shown > 0)
+    count = int(np.count_nonzero(np.bincount(numbers.ravel())[1:]))
     text = f"{count:,} walkable island{'s' * (count != 1)}. The largest is green, and dark ground can't be walked on."
     return _panels.caption(canvas.shown.shape[1], text)
 
@@ -63,9 +64,12 @@ def _round_step(least: float) -> float:
     return next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= least)
 
 
-def isochrones_overlay(costs: Floats, store: ChunkStore, canvas: Canvas) -> Image.Image:
-    table = store.from_grid(np.where(np.isinf(costs), np.nan, costs), np.nan).astype(np.float32)
-    values = blend(store, table[:, None], canvas.samples)[0]
+def isochrones_overlay(field: CostField, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
+    columns = np.unique(canvas.samples.columns)
+    costs = field.cost_at(store.cells_of(columns + store.first_node(level)))
+    table = np.full((store.columns, 1), np.nan, np.float32)
+    table[columns, 0] = np.where(np.isinf(costs), np.nan, costs)
+    values = blend(store, table, canvas.samples)[0]
     reached = ~np.isnan(values)
     step = _round_step((float(values[reached].max(initial=0)) or 1) / _ISOCHRONES)
     bands = max(math.ceil(values[reached].max(initial=0) / step), 1)
@@ -76,5 +80,5 @@ def isochrones_overlay(costs: Floats, store: ChunkStore, canvas: Canvas) -> Imag
     per_pixel = np.hypot(padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
     pixels_from_line = np.abs(grid - np.maximum(np.rint(grid), 1)) / np.maximum(per_pixel, 1e-9)
     mix(canvas.colors, rgb("text"), 0.7 * np.fmax(1 - pixels_from_line[canvas.shown], 0))
-    labels = {band / bands: _panels.metres(band * step) for band in range(0, bands + 1, -(-bands // 4))}
+    labels = {band / bands: _panels.metres(band * step, bands * step) for band in range(0, bands + 1, -(-bands // 4))}
     return _panels.color_scale(canvas.shown.shape[1], "field", "Cost, in metres of plain ground", labels)

@@ -17,6 +17,11 @@ COLORS = {
     "text": "#e8edf5",
     "faint": "#8b98ad",
     "air": "#6fb4ff",
+    "dust": "#e8a070",
+    "shallows": "#41aec9",
+    "spring": "#38e1ff",
+    "drain": "#1b2a5c",
+    "stuck": "#8b98ad",
     "hole": "#151a24",
     "paper": "#e9e4d6",
     "sand": "#dfd09b",
@@ -24,7 +29,7 @@ COLORS = {
     "mud": "#6a4629",
     "snow": "#f6faff",
     "route": "#ffd23f",
-    "raw route": "#ff5d73",
+    "raw route": "#ffffff",
     "start": "#3ddc84",
     "goal": "#ff4757",
     "mover": "#ff7a2f",
@@ -44,8 +49,12 @@ TILES = {
 }
 
 RAMPS: dict[str, Ramp] = {
-    "living": [(0, "#6a9c54"), (0.15, "#88ac5e"), (0.32, "#aab36e"), (0.5, "#ab9a72"), (0.72, "#988b7e"), (1, "#e2ddd8")],
-    "barren": [(0, "#3f2c33"), (0.2, "#7c4535"), (0.42, "#b3683f"), (0.62, "#d1955c"), (0.8, "#e3c193"), (1, "#f7efe2")],
+    "living": [
+        (0, "#6a9c54"), (0.15, "#88ac5e"), (0.32, "#aab36e"), (0.5, "#ab9a72"), (0.72, "#988b7e"), (1, "#e2ddd8"),
+    ],
+    "barren": [
+        (0, "#3f2c33"), (0.2, "#7c4535"), (0.42, "#b3683f"), (0.62, "#d1955c"), (0.8, "#e3c193"), (1, "#f7efe2"),
+    ],
     "water": [(0, "#7fd6d2"), (0.15, "#41aec9"), (0.45, "#2274b0"), (1, "#143c78")],
     "cost": [(0, "#fdf8e1"), (0.3, "#b9d88f"), (0.55, "#e0a458"), (0.8, "#b5524b"), (1, "#57275f")],
     "field": [(0, "#fff3a3"), (0.25, "#fca85c"), (0.5, "#e2557a"), (0.75, "#8c3aa0"), (1, "#2f2a7a")],
@@ -75,6 +84,10 @@ def ramp_colors(name: str, places: Array) -> Array:
     table = np.stack([np.interp(steps, stops, part) for part in np.array([rgb(color) for color in colors]).T], 1)
     indices = (np.fmin(np.fmax(places, 0), 1) * (_RAMP_STEPS - 1)).astype(np.intp)
     return table.astype(np.float32).take(indices, axis=0)
+
+
+def island_color_indices(numbers: Array) -> Array:
+    return np.where(numbers == 1, 0, 1 + (numbers - 2) % (len(ISLANDS) - 1))
 
 
 def cost_places(costs: Array, dearest: float) -> Array:

@@ -11,10 +11,12 @@ from orbway.render._palette import COLORS, ramp_colors
 _OVERSAMPLING = 2
 
 
-def metres(value: float) -> str:
-    if abs(value) >= 10_000:
-        return f"{value / 1000:,.{0 if abs(value) >= 100_000 else 1}f} km"
-    return f"{value:,.{0 if abs(value) >= 100 else 1}f} m"
+def metres(value: float, largest: float | None = None) -> str:
+    """A length, in the unit and precision that suit the `largest` of those beside it."""
+    size = abs(value if largest is None else largest)
+    if size >= 10_000:
+        return f"{value / 1000:,.{0 if size >= 100_000 else 1}f} km"
+    return f"{value:,.{0 if size >= 100 else 1}f} m"
 
 
 class _Panel:
@@ -30,6 +32,9 @@ class _Panel:
     def text(self, x: float, lines_down: float, text: str, color: str = "faint", anchor: str = "lm") -> None:
         self.draw.text((x, lines_down * self.line), text, COLORS[color], self._font, anchor)
 
+    def length_of(self, text: str) -> float:
+        return self.draw.textlength(text, self._font)
+
     def finished(self) -> Image.Image:
         return self.image.reduce(_OVERSAMPLING)
 
@@ -37,6 +42,20 @@ class _Panel:
 def caption(width: int, text: str) -> Image.Image:
     panel = _Panel(width, 2)
     panel.text(panel.line, 1, text, "text")
+    return panel.finished()
+
+
+def route_key(width: int, costs: dict[str, float], facts: str) -> Image.Image:
+    """A stroke of each colour in `costs` with that cost, then `facts` if there is room."""
+    panel = _Panel(width, 2)
+    x = float(panel.line)
+    for color, cost in costs.items():
+        panel.draw.line([x, panel.line, x + panel.line, panel.line], COLORS[color], 5)
+        text = f"{'Smoothed' if color == 'route' else 'Cost'} {metres(cost)}"
+        panel.text(x + 1.4 * panel.line, 1, text, "text")
+        x += 2.6 * panel.line + panel.length_of(text)
+    if x + panel.length_of(facts) < panel.width - 1.5 * panel.line:
+        panel.text(panel.width - 1.5 * panel.line, 1, facts, anchor="rm")
     return panel.finished()
 
 
@@ -63,7 +82,7 @@ def profile(width: int, distances: Floats, elevations: Floats) -> Image.Image:
     curve = np.stack([x, y], 1).ravel().tolist()
     for height, lines_down in ((high, top), ((low + high) / 2, (top + bottom - 0.3) / 2), (low, bottom - 0.3)):
         panel.draw.line([left, lines_down * panel.line, right, lines_down * panel.line], "#273247", 2)
-        panel.text(left - panel.line / 2, lines_down, metres(height), anchor="rm")
+        panel.text(left - panel.line / 2, lines_down, metres(height, high - low), anchor="rm")
     under = Image.new("L", panel.image.size)
     ImageDraw.Draw(under).polygon([*curve, right, bottom * panel.line, left, bottom * panel.line], 255)
     fade = np.linspace(0.5, 0.02, under.height)[:, None] * np.asarray(under)
@@ -71,7 +90,9 @@ def profile(width: int, distances: Floats, elevations: Floats) -> Image.Image:
     panel.draw.line(curve, COLORS["route"], 3)
     for part in np.linspace(0, 1, 5 if width >= 500 else 2).tolist():
         anchor = {0.0: "lm", 1.0: "rm"}.get(part, "mm")
-        panel.text(left + part * (right - left), bottom + 0.8, metres(part * distances[-1]), anchor=anchor)
+        panel.text(
+            left + part * (right - left), bottom + 0.8, metres(part * distances[-1], distances[-1]), anchor=anchor
+        )
     return panel.finished()
 
 

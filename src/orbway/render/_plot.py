@@ -78,17 +78,15 @@ def _overlay(scene: Scene, overlay: str | None, walker: Walker | None, level: in
         navigator = Navigator(scene.world, walker or Walker())
         return partial(islands_overlay if overlay == "islands" else cost_overlay, navigator, store, level)
     if scene.cost_field is not None:
-        costs = scene.cost_field.costs_on(level) if level else scene.cost_field.costs
-        return partial(isochrones_overlay, costs, store)
+        return partial(isochrones_overlay, scene.cost_field, store, level)
     return None
 
 
 def _route_panels(route: Route, width: int) -> list[Image.Image]:
     if not len(route.cells):
         return [_panels.caption(width, f"No route: {route.status.name.lower().replace('_', ' ')}")]
-    facts = {"Length": route.length, "Cost": route.cost, "Smoothed": route.smooth_cost, "Climb": route.climb}
-    text = "      ".join(f"{name} {_panels.metres(value)}" for name, value in facts.items() if value)
-    panels = [_panels.caption(width, text or "The start is the goal")]
+    facts = f"{_panels.metres(route.length)} long" + f", climbing {_panels.metres(route.climb)}" * (route.climb > 0)
+    panels = [_panels.route_key(width, {"raw route": route.cost, "route": route.smooth_cost}, facts)]
     if route.length > 0 and np.ptp(route.elevations) > 0:
         panels.append(_panels.profile(width, route.distances, route.elevations))
     return panels
@@ -134,8 +132,10 @@ def plot(
         camera = _map_view(scene, spots, width) if view == "map" else _globe_view(scene, surface, spots, width)
         if camera.width * camera.height > _MOST_PIXELS:
             raise LimitError(f"width {width} makes this picture {camera.height:,} pixels tall. Give less, or a region.")
-        if world.is_lazy and overlay is not None and camera.pixels_per_cell < 1:
-            raise LimitError(f"overlay={overlay!r} needs a pixel for each cell here. Give a smaller region.")
+        if world.is_lazy and (overlay or scene.cost_field) and camera.pixels_per_cell < 1:
+            raise LimitError(
+                "Costs on this planet need a pixel for each cell. Give a smaller region, or a larger width."
+            )
         pictures = draw_ground(world, camera, level, _overlay(scene, overlay, walker, level), surface)
     marks = Marks(camera, world.is_planet)
     scene.draw(marks, level, camera.pixels_per_cell)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -11,16 +10,14 @@ from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import cells_to_spots
 from orbway.render._marks import Marks
+from orbway.routing._field import CostField
 from orbway.routing._route import Route
+from orbway.simulation._simulation import Simulation
 from orbway.world._world import World
 
-if TYPE_CHECKING:
-    from orbway.routing._field import CostField
-    from orbway.simulation._simulation import Simulation
+Subject = World | Route | CostField | Simulation
 
-Subject: TypeAlias = "World | Route | CostField | Simulation"
-
-_MOST_MOVER_ROUTES = 60
+_MOST_MOVER_ROUTES, _MOST_GOALS = 60, 500
 """More would hide the ground."""
 
 
@@ -28,13 +25,15 @@ _MOST_MOVER_ROUTES = 60
 class Scene:
     world: World
     routes: list[Route]
-    cost_field: "CostField | None" = None
+    cost_field: CostField | None = None
     movers: Ints | None = None
     mover_routes: list[Ints] = field(default_factory=list)
 
     def landmarks(self) -> Floats:
         """The spots that the picture should hold."""
         cells = [route.cells for route in self.routes] + ([] if self.movers is None else [self.movers])
+        if self.cost_field is not None:
+            cells.append(self.cost_field.cells if self.world.is_lazy else self.cost_field.goals)
         cells = [rows for rows in cells if len(rows)]
         return self._spots(np.concatenate(cells)) if cells else np.empty((0, 3))
 
@@ -45,7 +44,7 @@ class Scene:
         for route in found:
             smoothed = self._spots(route.waypoints)
             marks.line(smoothed, ("outline", 5.5, 0.75))
-            marks.line(self._spots(route.cells), ("raw route", 1.6, 1))
+            marks.line(self._spots(route.cells), ("outline", 2.8, 0.6), ("raw route", 1.3, 1))
             marks.line(smoothed, ("route", 3, 1))
         if self.movers is not None:
             here = self.movers[self.movers[:, -1] >= level]
@@ -55,14 +54,14 @@ class Scene:
             marks.dots(self._spots(route.cells[:1]), "start", 7, "text")
             marks.dots(self._spots(route.cells[-1:]), "goal", 7, "text")
         if self.cost_field is not None:
-            marks.dots(self._spots(np.atleast_2d(self.cost_field.goals)), "goal", 6, "text")
+            marks.dots(self._spots(self.cost_field.goals[:_MOST_GOALS]), "goal", 6, "text")
 
     def _spots(self, cells: Ints) -> Floats:
         return cells_to_spots(self.world._store.shape, np.asarray(cells))
 
 
 def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
-    if not isinstance(getattr(subject, "world", subject), World):
+    if not isinstance(subject, Subject):
         raise InvalidTypeError(
             f"subject must be a World, Route, CostField or Simulation, not {_checks.shown(subject)}."
         )
@@ -74,7 +73,7 @@ def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
             raise InvalidValueError(f"routes holds a route over {route.world}, but the picture is of {world}.")
     if isinstance(subject, Route):
         scene.routes.append(subject)
-    elif hasattr(subject, "goals"):
+    elif isinstance(subject, CostField):
         scene.cost_field = subject
     elif hasattr(subject, "movers"):
         movers = subject.movers

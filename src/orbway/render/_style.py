@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway._arrays import Ints
 from orbway.geometry._shape import EAST
 from orbway.render._palette import DEAREST_SHOWN
 from orbway.world._tiles import AIR, WALL
 from orbway.world._world import World
 
 _SAMPLES = 100_000
-_PLEASING_SLOPE = 0.3
+_PLEASING_SLOPE = 0.38
 """Relief that is gentler than this, as on any real planet, is shaded as if it were this steep."""
 _PLEASING_BULGE = 0.035
 """Likewise for the height of a globe's peaks, as a share of its radius."""
@@ -32,8 +32,8 @@ class Style(NamedTuple):
     dearest: float
 
 
-def style_of(world: World, columns: Ints, depths: Floats) -> Style:
-    """The style for the part of a world in `columns`, which hold water of these `depths` on level 0."""
+def style_of(world: World, columns: Ints) -> Style:
+    """The style for the part of a world in `columns`."""
     store = world._store
     terrain, shape = store.terrain, store.shape
     known = np.flatnonzero(~np.isnan(terrain.ground[columns]))
@@ -41,7 +41,8 @@ def style_of(world: World, columns: Ints, depths: Floats) -> Style:
     known = known[:: len(known) // _SAMPLES | 1]
     if not len(known):
         return Style("paper", 0, 1, -1, 1, 1, 1, DEAREST_SHOWN)
-    columns, depths = columns[known], depths[known]
+    columns = columns[known]
+    depths = world._reservoir.depths(columns + store.first_node(0))
     ground, wet = terrain.ground[columns], depths > 0
     land = ground if wet.all() else ground[~wet]
     low, high = np.quantile(land, [0.002, 0.999]).tolist()

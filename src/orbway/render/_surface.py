@@ -11,13 +11,13 @@ from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, cost_places, ramp_colors, rgb
 from orbway.render._style import Style, style_of
 from orbway.world._cost import MAX_CELL_COST, PLAIN_COST, has_support, is_solid, stands_on_soil, tile_below
-from orbway.world._terrain import NO_COLUMN, Terrain, column_spot
+from orbway.world._terrain import NO_COLUMN, Terrain, column_of, column_spot
 from orbway.world._tiles import AIR, FLOOR, Tile
 from orbway.world._world import World
 
 HEIGHT, DEPTH, GRADIENT = 0, 1, 2
 """Channels of `relief`. Depth is negative on the shore, so that it passes through 0 at the water's edge."""
-_FILM = 0.01
+FILM = 0.01
 """Water shallower than this share of a level is not drawn."""
 _DIMMING = 0.5
 
@@ -69,12 +69,17 @@ def _lay(cover: Array, column: int, paints: Array, row: int) -> None:
 
 
 @kernel
-def _fill_cover(terrain: Terrain, paints: _Paints, columns: Ints, first_node: int, relief: Array, cover: Array) -> None:
-    for column in columns:
-        node = first_node + column
-        # Through open air, the first thing below shows, dimmed.
-        while wide(terrain.tile[node]) == AIR and not has_support(terrain, node):
-            node -= terrain.layout.columns
+def _look_down(terrain: Terrain, nodes: Ints) -> None:
+    """Move each node down through open air, to the first thing below."""
+    for index in range(len(nodes)):
+        while wide(terrain.tile[nodes[index]]) == AIR and not has_support(terrain, nodes[index]):
+            nodes[index] -= terrain.layout.columns
+
+
+@kernel
+def _fill_cover(terrain: Terrain, paints: _Paints, nodes: Ints, first_node: int, relief: Array, cover: Array) -> None:
+    for node in nodes:
+        column = column_of(terrain.layout, node)
         tile = wide(terrain.tile[node])
         level = node // terrain.layout.columns + terrain.layout.shape.lowest_level
         if tile == AIR and level != 0:
@@ -93,7 +98,7 @@ def _fill_cover(terrain: Terrain, paints: _Paints, columns: Ints, first_node: in
 def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array) -> None:
     layout, ground = terrain.layout, terrain.ground
     unit = layout.shape.radius if layout.shape.is_planet else layout.shape.cell_width
-    film = _FILM * layout.shape.level_height
+    film = FILM * layout.shape.level_height
     for column in columns:
         here = column_spot(layout, column)
         x = y = z = shore = 0.0
@@ -114,24 +119,14 @@ def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array)
         relief[column, GRADIENT], relief[column, GRADIENT + 1], relief[column, GRADIENT + 2] = x, y, z
 
 
-def water_depths(world: World, columns: Ints, level: int) -> Floats:
-    """Metres of water on a level, with an entry for every column of the store."""
+def surface_of(world: World, columns: Ints, level: int) -> Surface:
+    """The tables, filled in for `columns`. What shows from below `level` is dimmed."""
     store = world._store
-    if not store.lazy:
-        return store.from_grid(world.water_depth(level=level))
-    depths = np.zeros(store.columns)
-    real = columns[~np.isnan(store.terrain.ground[columns])]
-    depths[real] = world.water_depth(store.cells_of(real + store.first_node(level)))
-    return depths
-
-
-def surface_of(world: World, columns: Ints, level: int, style: Style | None = None) -> Surface:
-    """The tables, filled in for `columns`."""
-    store = world._store
-    depths = water_depths(world, columns, level)
-    if style is None:
-        style = style_of(world, columns, (water_depths(world, columns, 0) if level else depths)[columns])
+    nodes, depths = columns + store.first_node(level), np.zeros(store.columns)
+    _look_down(store.terrain, nodes)
+    depths[columns] = world._reservoir.depths(nodes)
+    style = style_of(world, columns)
     relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
     _fill_relief(store.terrain, columns, depths, relief)
-    _fill_cover(store.terrain, _paints(style), columns, store.first_node(level), relief, cover)
+    _fill_cover(store.terrain, _paints(style), nodes, store.first_node(level), relief, cover)
     return Surface(relief, cover, store.terrain.tile[store.first_node(level) : store.first_node(level + 1)], style)

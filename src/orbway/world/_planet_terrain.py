@@ -94,7 +94,9 @@ def _height(recipe: _Recipe, direction: Vector) -> float:
         height += relief * (0.02 + 0.05 * ashore) * fractal(seed + 13, point, 6.5, wide(4))
         if ashore > 0:
             point = _warped(seed, point, 4.0, 0.025)
-            height += relief * ashore * (_mountains(seed, point) + 0.2 * _plateaus(seed, point))
+            # On the smaller scales, tablelands come in scattered groups: everywhere, they would craze the land.
+            tableland = 0.2 if scale == 0 else 0.2 * _ramp(noise(seed + 15, point, 0.35), 0.1, 0.4)
+            height += relief * ashore * (_mountains(seed, point) + tableland * _plateaus(seed, point))
     return float(height)
 
 
