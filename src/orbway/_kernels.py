@@ -1,4 +1,4 @@
-"""Everything that Orbway asks of Numba, behind three decorators.
+"""Everything that Orbway asks of Numba, behind a few decorators.
 
 Kernels release the GIL and take NamedTuples of arrays. They run without Numba's reference counting,
 which would cost two atomic operations for every array of a tuple at every call. So they can't allocate
@@ -80,15 +80,24 @@ def _cache_folder(module: str) -> str | None:
     return None if root is None else str(root / _source_hash(module))
 
 
-def kernel(function: _F) -> _F:
-    """Compile `function` on its first call from Python, and cache it on disk where that is possible."""
+def _compiled(function: _F, nogil: bool) -> _F:
     folder = _cache_folder(function.__module__)
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder or users_folder
     try:
-        return cast(_F, numba.njit(nogil=True, cache=folder is not None, **_OPTIONS)(function))
+        return cast(_F, numba.njit(nogil=nogil, cache=folder is not None, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+def kernel(function: _F) -> _F:
+    """Compile `function` on its first call from Python, and cache it on disk where that is possible."""
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: _F) -> _F:
+    """A kernel that keeps the GIL, because winning it back from another thread takes longer than it runs."""
+    return _compiled(function, nogil=False)
 
 
 def inline(function: _F) -> _F:

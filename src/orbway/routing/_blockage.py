@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from orbway.routing._graph import STEEP
 from orbway.routing._tables import Tables
-from orbway.routing._walking import STEEP, has_headroom
+from orbway.routing._walking import has_headroom
 from orbway.world._cost import BLOCKED, FORBIDDEN, has_support, is_solid, stands_on_soil
 from orbway.world._slope import ground_slope
 from orbway.world._tiles import Tile

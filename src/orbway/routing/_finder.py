@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints
-from orbway._kernels import kernel, wide
+from orbway._arrays import Array, Bytes, Int32s, Ints
+from orbway._kernels import brief_kernel, wide
 from orbway.routing._closest import closest_among, closest_passing, nodes_beside
 from orbway.routing._gate_search import GATES_EXPANDED, PATH_LENGTH, refine, search_gates
 from orbway.routing._graph import Graph
@@ -65,12 +65,14 @@ class OutOfBudgetError(Exception):
     """Ends a query from deep inside. It never reaches users."""
 
 
-@kernel
-def _widths_to_nearest(layout: Layout, start: int, goals: Ints) -> float:
-    least = math.inf
+@brief_kernel
+def _size_up(layout: Layout, cost: Bytes, start: int, goals: Ints) -> tuple[float, int]:
+    """The cell widths from `start` to the nearest goal, and the highest cost among them all."""
+    least, dearest = math.inf, wide(cost[start])
     for goal in goals:
         least = min(least, column_distance(layout, column_of(layout, start), column_of(layout, wide(goal))))
-    return least / layout.shape.cell_width
+        dearest = max(dearest, cost[goal])
+    return least / layout.shape.cell_width, dearest
 
 
 class Finder:
@@ -86,7 +88,7 @@ class Finder:
 
     @property
     def expanded(self) -> int:
-        return int(self._state[EXPANDED])
+        return int(self._state.item(EXPANDED))
 
     @property
     def _graph(self) -> Graph:
@@ -145,17 +147,16 @@ class Finder:
 
     def _to_any(self, start: int, ends: Ints, algorithm: str) -> Found | None:
         islands = self._planner.islands(only_if_current=True)
-        if islands is not None and not islands.within_reach(start, ends).any():
+        if islands is not None and not islands.any_within_reach(start, ends):
             return None
-        widths = _widths_to_nearest(self._graph.layout, start, ends)
+        widths, cost = _size_up(self._graph.layout, self._graph.cost, start, ends)
         if widths > self._budget and not len(self._graph.links_out):
             raise OutOfBudgetError
         if widths <= _NEAR:
-            cost = max(int(self._graph.cost[start]), int(self._graph.cost[ends].max()))
             found = self._exactly(start, ends, int(2 * (widths + 8) * cost * self._graph.unit))
             if found:
                 return found
-        if islands is None and (islands := self._planner.islands()) and not islands.within_reach(start, ends).any():
+        if islands is None and (islands := self._planner.islands()) and not islands.any_within_reach(start, ends):
             return None
         return self._over_gates(start, ends) if algorithm == "hpa" else self._exactly(start, ends)
 

@@ -11,6 +11,7 @@ from orbway.routing._gates import (
     BUILT,
     EXITS,
     FAR,
+    GATE_COLUMNS,
     NO_GATE,
     NODE,
     START,
@@ -19,9 +20,10 @@ from orbway.routing._gates import (
     exit_node,
     fence_chunk,
 )
-from orbway.routing._graph import INNER, INNER_OFFSETS, NO_NODE, Graph
+from orbway.routing._graph import IRREGULAR, NO_NODE, PATTERN, Graph
 from orbway.routing._heuristic import Aim, aim_at, aim_overland, estimate, no_aim
 from orbway.routing._landmarks import LANDMARKS
+from orbway.routing._prefetch import prefetch
 from orbway.routing._queue import NO_KEY, front, least_key, pop, push, restart
 from orbway.routing._search import (
     EXPANDED,
@@ -46,7 +48,7 @@ from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, column_of, node_
 
 _TUBE_RADIUS = 2
 # The entries of `GateSearch.state`.
-_SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH = range(6)
+_SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH, _FIRST_FENCED, _LAST_FENCED = range(8)
 
 
 class GateSearch(NamedTuple):
@@ -57,6 +59,7 @@ class GateSearch(NamedTuple):
     parent: Int32s
     """[gate] is the gate before it, and the exit taken from there."""
     seen: Int32s
+    improved: Ints
     start_costs: Ints
     start_tree: Bytes
     goal_distance: Int32s
@@ -69,6 +72,7 @@ def make_gate_search(gates: int, most_exits: int) -> GateSearch:
         np.zeros(gates, np.int64),
         np.zeros((gates, 2), np.int32),
         np.zeros(gates, np.int32),
+        np.zeros(most_exits, np.int64),
         np.zeros(most_exits, np.int64),
         np.zeros(CHUNK, np.uint8),
         np.zeros(LANDMARKS, np.int32),
@@ -100,20 +104,31 @@ def _comes_first(graph: Graph, gates: Gates, gate: int, other: int) -> bool:
 def _relax_edges(
     graph: Graph, gates: Gates, search: Search, scratch: GateSearch, aim: Aim, gate: int, chunk: int, costs: Ints
 ) -> None:
-    label, exits = wide(scratch.label[gate]), wide(gates.chunk[chunk, START])
+    label, exits, improved = wide(scratch.label[gate]), wide(gates.chunk[chunk, START]), 0
     for index in range(gates.chunk[chunk, EXITS]):
-        target = unsigned(gates.words[unsigned(exits + index)])
-        through, before = label + costs[index], scratch.label[target]
-        if through > before or through >= 0:
-            continue
+        target = gates.words[unsigned(exits + index)]
+        through, before = label + costs[index], scratch.label[unsigned(target)]
+        scratch.improved[unsigned(improved)] = index
+        improved += (through <= before) & (through < 0)
+    # The bounds miss the cache, so all are asked for before any is used.
+    for index in scratch.improved[:improved]:
+        target = gates.words[unsigned(exits + index)]
+        prefetch(gates.distance, target * LANDMARKS)
+        prefetch(gates.distance, (target + 1) * LANDMARKS - 1)
+        prefetch(gates.gate, target * GATE_COLUMNS)
+        prefetch(scratch.parent, target * 2)
+    for index in scratch.improved[:improved]:
+        target = gates.words[unsigned(exits + index)]
+        through, before = label + costs[unsigned(index)], scratch.label[unsigned(target)]
         if through < before:
             scratch.seen[unsigned(scratch.state[_SEEN])] = target
             scratch.state[_SEEN] += before == 0
-            scratch.label[target] = through
-            push(search.queue, wide(target), through, through - OPEN + _bound(graph, gates, scratch, aim, wide(target)))
-        elif not _comes_first(graph, gates, gate, wide(scratch.parent[target, 0])):
+            scratch.label[unsigned(target)] = through
+            push(search.queue, target, through, through - OPEN + _bound(graph, gates, scratch, aim, target))
+            prefetch(gates.words, wide(gates.gate[unsigned(target), START]))
+        elif through > before or not _comes_first(graph, gates, gate, wide(scratch.parent[target, 0])):
             continue
-        scratch.parent[target, 0], scratch.parent[target, 1] = gate, index
+        scratch.parent[unsigned(target), 0], scratch.parent[unsigned(target), 1] = gate, index
 
 
 @routine
@@ -123,8 +138,11 @@ def _open_ends(
     """Cross the start's chunk, and leave the cost to the nearest goal as the labels of the goals' chunks."""
     clear(search)
     cross_chunk(graph, gates, search, start, scratch.start_costs, scratch.start_tree)
+    scratch.state[_FIRST_FENCED], scratch.state[_LAST_FENCED] = NO_KEY, 0
     for goal in goals:
         fence_chunk(search, goal >> CHUNK_BITS)
+        scratch.state[_FIRST_FENCED] = min(scratch.state[_FIRST_FENCED], goal & -CHUNK)
+        scratch.state[_LAST_FENCED] = max(scratch.state[_LAST_FENCED], goal | (CHUNK - 1))
     begin(graph, search, no_aim(), FENCED, True)
     for goal in goals:
         add_source(graph, search, no_aim(), goal)
@@ -203,8 +221,8 @@ def search_gates(
         pop(queue)
         search.state[EXPANDED] += 1
         state[GATES_EXPANDED] += 1
-        # The first label of a chunk tells whether it was fenced in, and is more often in the cache.
-        if search.label[node & -CHUNK] != 0:
+        # The first test only spares most gates a cache miss.
+        if state[_FIRST_FENCED] <= node <= state[_LAST_FENCED] and search.label[node] != 0:
             total = label - OPEN + cost_of(search, node)
             if total < state[_BEST_COST] or (
                 total == state[_BEST_COST] and _comes_first(graph, gates, gate, wide(state[_BEST_GATE]))
@@ -227,9 +245,10 @@ def _fence_in_tube(graph: Graph, search: Search, count: int) -> None:
         ring_end = wide(search.state[TOUCHED])
         for index in range(ring_start, ring_end):
             node = wide(search.touched[index])
-            if graph.ways[unsigned(node)] & INNER:
+            pattern = unsigned(graph.ways[unsigned(node)] >> PATTERN)
+            if pattern != IRREGULAR:
                 for direction in range(DIRECTIONS):
-                    fence_in(search, node + INNER_OFFSETS[direction])
+                    fence_in(search, node + graph.offsets[pattern, direction])
             else:
                 column = column_of(graph.layout, node)
                 for direction in range(DIRECTIONS):

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orbway._arrays import Bools, Bytes, Floats, Int32s, Ints
-from orbway._kernels import inline, routine, wide
-from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V
-from orbway.world._terrain import SIDE, Layout, column_of
+from orbway._kernels import inline, routine, unsigned, wide
+from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
+from orbway.world._patches import patch_key, place_in_patch
+from orbway.world._terrain import CHUNK, SIDE, SIDE_BITS, Layout, column_of
 
 # The bits of `ways`. The lowest eight are the directions on the cell's own level.
 LADDER_UP = DIRECTIONS
@@ -26,12 +27,17 @@ LINK = RAMP_DOWN + SIDES
 SIDE_WAYS = (1 << SIDES) - 1
 LEVEL_WAYS = (1 << DIRECTIONS) - 1
 OTHER_WAYS = (1 << (LINK + 1)) - 1 - LEVEL_WAYS
-INNER = 1 << (LINK + 1)
-"""All eight neighbours are in the same chunk, at INNER_OFFSETS, so the neighbour table needn't be read."""
-EVEN = INNER << 1
+EVEN = 1 << (LINK + 1)
 """Flat and level all round, so the paces are those of row 0, and the column's own row takes no memory."""
+STEEP = EVEN << 1
+"""Only in a column's ways: nobody stands here."""
+WALKABLE = STEEP << 1
+"""Tells a walkable cell with no steps from a blocked one."""
+PATTERN = WALKABLE.bit_length()
+"""From this bit up is the cell's row of `Graph.offsets`, which stays in the cache where the neighbour table
+doesn't. It is IRREGULAR at edges and seams, and between the chunks of a lazy world."""
+IRREGULAR, INNER = 0, 5
 
-INNER_OFFSETS = STEP_V * SIDE + STEP_U
 NO_NODE = -1
 
 
@@ -43,6 +49,8 @@ class Graph(NamedTuple):
     """[pace_row, direction] for the step out to a neighbour."""
     pace_in: Int32s
     """The same for the step in from it. It is the same array unless uphill differs from downhill."""
+    offsets: Ints
+    """[pattern, direction] is what to add to a node to get its neighbour."""
     cost: Bytes
     """[node], or BLOCKED where this walker can't stand."""
     ways: NDArray[np.uint32]
@@ -62,6 +70,22 @@ class Graph(NamedTuple):
     """No step across one cell width costs less."""
 
 
+def make_offsets(shape: Shape) -> Ints:
+    """The patterns of a chunk's corners, sides and inside, where chunks are numbered row by row."""
+    v, u = (place.reshape(-1, 1) + SIDE for place in np.meshgrid(*[[0, 1, SIDE - 1]] * 2, indexing="ij"))
+    here, there = (
+        patch_key(shape, 0, a, b) * CHUNK + place_in_patch(a, b) for a, b in ((u, v), (u + STEP_U, v + STEP_V))
+    )
+    return np.concatenate([np.zeros((1, DIRECTIONS), np.int64), there - here])
+
+
+@inline
+def pattern_at(column: int) -> int:
+    """The row of `offsets` for a column's place in its patch."""
+    u, v = column & (SIDE - 1), (column >> SIDE_BITS) & (SIDE - 1)
+    return 1 + (u > 0) + (u == SIDE - 1) + 3 * ((v > 0) + (v == SIDE - 1))
+
+
 @inline
 def pace_row(ways: int, column: int) -> int:
     return 0 if ways & EVEN else column + 1
@@ -70,6 +94,9 @@ def pace_row(ways: int, column: int) -> int:
 @inline
 def node_beside(graph: Graph, node: int, direction: int) -> int:
     """The neighbour on the same level, which must exist."""
+    pattern = graph.ways[unsigned(node)] >> PATTERN
+    if pattern != IRREGULAR:
+        return node + wide(graph.offsets[unsigned(pattern), unsigned(direction)])
     column = column_of(graph.layout, node)
     return node - column + wide(graph.layout.neighbor[column, direction])
 
@@ -77,9 +104,8 @@ def node_beside(graph: Graph, node: int, direction: int) -> int:
 @inline
 def level_step(graph: Graph, node: int, direction: int, inward: bool) -> tuple[int, int]:
     """The neighbour in a legal direction, and the cost of the step to it or, if `inward`, from it."""
-    ways = wide(graph.ways[node])
-    other = node + wide(INNER_OFFSETS[direction]) if ways & INNER else node_beside(graph, node, direction)
-    row = pace_row(ways, column_of(graph.layout, node))
+    other = node_beside(graph, node, direction)
+    row = pace_row(wide(graph.ways[node]), column_of(graph.layout, node))
     if inward:
         return other, wide(graph.pace_in[row, direction]) * wide(graph.cost[node])
     return other, wide(graph.pace_out[row, direction]) * wide(graph.cost[other])

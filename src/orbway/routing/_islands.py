@@ -97,15 +97,24 @@ class Islands:
             self._seen_revision, self._seen_links = revision.copy(), graph.links_out
         self._seen_version = self._tables.version
 
-    def of(self, nodes: Array | int) -> Array:
+    def of(self, nodes: Array) -> Array:
         """The islands of walkable nodes."""
         return self._island[self._first_part[nodes >> CHUNK_BITS] + self._part[nodes]]  # type: ignore[no-any-return]
+
+    def any_within_reach(self, start: int, nodes: Ints) -> bool:
+        if len(nodes) == 1 and not self._leads_to:
+            # NumPy's overhead on arrays of one would be a tenth of a long route.
+            return self._of_one(start) == self._of_one(nodes.item())
+        return bool(self.within_reach(start, nodes).any())
+
+    def _of_one(self, node: int) -> int:
+        return int(self._island.item(self._first_part.item(node >> CHUNK_BITS) + self._part.item(node)))
 
     def within_reach(self, start: int, nodes: Array) -> Array:
         """Which of the walkable `nodes` can be reached from `start`."""
         if not self._leads_to:
-            return self.of(nodes) == self.of(start)  # type: ignore[no-any-return]
-        found = [int(self.of(start))]
+            return self.of(nodes) == self._of_one(start)  # type: ignore[no-any-return]
+        found = [self._of_one(start)]
         seen = set(found)
         for island in found:
             onward = self._leads_to.get(island, seen) - seen
@@ -134,4 +143,4 @@ class Islands:
         _join_parts(joins, self._part, self._first_part, self._island)
         self._leads_to = defaultdict(set)
         for a, b in one_way:
-            self._leads_to[int(self.of(a))].add(int(self.of(b)))
+            self._leads_to[self._of_one(a)].add(self._of_one(b))

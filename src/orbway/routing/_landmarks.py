@@ -74,11 +74,12 @@ class Landmarks:
         self._measured_at = np.full(LANDMARKS, -1, np.int64)
         self._gates_used = 0
         self._stale_after = 0.0
+        self._any_stale = False
         self._queue = make_queue(1 << 16)
 
     @property
     def is_due(self) -> bool:
-        return self.search_work > self._gates_used and self._rebuilt - self._oldest() > self._stale_after
+        return self._any_stale and self.search_work > self._gates_used
 
     def repair(self, gates: Gates, chunks: Ints) -> None:
         """Take in the new edges of `chunks`. A landmark that would take too long is dropped for now."""
@@ -90,6 +91,7 @@ class Landmarks:
         if len(valid):
             sources = gates.gate_at.reshape(-1, CHUNK)[chunks]
             self._spread(gates, valid, sources[sources != NO_GATE].astype(np.int64), self._gates_used + 10_000)
+        self._check_ages()
 
     def measure_all(self, gates: Gates) -> None:
         # The first starts anywhere, so it is placed again once the others show where the far places are.
@@ -101,8 +103,8 @@ class Landmarks:
     def _ages(self) -> Ints:
         return np.where(self.valid, self._measured_at, -(2**40))
 
-    def _oldest(self) -> int:
-        return int(self._ages().min())
+    def _check_ages(self) -> None:
+        self._any_stale = bool(self._rebuilt - self._ages().min() > self._stale_after)
 
     def _measure(self, gates: Gates, landmarks: list[int]) -> None:
         live = np.flatnonzero(gates.gate[: gates.state[GATES_USED], BUILT])
@@ -116,10 +118,11 @@ class Landmarks:
             self._spread(gates, np.array([landmark]), best[:, 0].copy(), NO_KEY)
             self._measured_at[landmark] = self._rebuilt
         self.search_work = 0
+        self._check_ages()
 
     def _spread(self, gates: Gates, landmarks: Ints, sources: Ints, budget: int) -> None:
         done = _spread(gates, self._queue, landmarks, sources, budget)
         if overflowed(self._queue):
-            self._queue = make_queue(4 * len(self._queue.item))
+            self._queue = make_queue(4 * len(self._queue.entry))
         else:
             self.valid[landmarks[:done]] = True

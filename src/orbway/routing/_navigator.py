@@ -160,7 +160,7 @@ class Navigator:
         def joined(_: Scratch) -> bool:
             islands = planner.islands()
             assert islands is not None
-            return bool(planner.tables.graph.cost[ends].all() and islands.within_reach(int(ends[0]), ends[1:])[0])
+            return bool(planner.tables.graph.cost[ends].all() and islands.any_within_reach(int(ends[0]), ends[1:]))
 
         return planner.query(joined)
 

@@ -59,6 +59,7 @@ class Scratch:
                 label=grown(held.label, gates),
                 parent=grown(held.parent, gates),
                 seen=grown(held.seen, gates),
+                improved=grown(held.improved, hierarchy.most_exits),
                 start_costs=grown(held.start_costs, hierarchy.most_exits),
             )
         return self._gate_search
@@ -67,7 +68,7 @@ class Scratch:
         """Call after a search and before trusting it."""
         if overflowed(self.search.queue):
             wipe(self.search)
-            self.search = self.search._replace(queue=make_queue(4 * len(self.search.queue.item)))
+            self.search = self.search._replace(queue=make_queue(4 * len(self.search.queue.entry)))
             raise _QueueOverflowError
 
     def take_labels(self) -> Search:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Int32s, Ints
+from orbway._arrays import Array, Int32s, Ints
 from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
 
 BUCKETS = 4096
@@ -19,14 +19,13 @@ NO_KEY = 2**62
 _BEYOND = BUCKETS
 # Entry 0 ends a list, and entry 1 + bucket heads the list of each bucket.
 _FIRST_ENTRY = BUCKETS + 2
+_ENTRY = np.dtype([("value", np.int64), ("node", np.int32), ("following", np.int32)], align=True)
 _FREE, _CURRENT, _WINDOW, _SHIFT, _OVERFLOWED = range(5)
 
 
 class Queue(NamedTuple):
-    following: Int32s
-    """[entry] is the next one in its bucket, or in the free list."""
-    item: Int32s
-    value: Ints
+    entry: Array
+    """Records of _ENTRY, so that one cache line serves a whole entry."""
     far_key: Ints
     """[entry], kept only while it is beyond the window."""
     last: Int32s
@@ -38,15 +37,13 @@ class Queue(NamedTuple):
 
 def make_queue(capacity: int) -> Queue:
     size = _FIRST_ENTRY + capacity
-    following = np.arange(1, size + 1, dtype=np.int32)
-    following[:_FIRST_ENTRY] = following[-1] = 0
+    entry = np.zeros(size, _ENTRY)
+    entry["following"][_FIRST_ENTRY:-1] = np.arange(_FIRST_ENTRY + 1, size)
     # Padding keeps the states of two threads' queues out of one cache line.
     state = np.zeros(16, np.int64)
     state[_FREE] = _FIRST_ENTRY
     return Queue(
-        following,
-        item=np.zeros(size, np.int32),
-        value=np.zeros(size, np.int64),
+        entry,
         far_key=np.zeros(size, np.int64),
         last=np.arange(1, BUCKETS + 2, dtype=np.int32),
         occupied=np.zeros(BUCKETS // 64 + 1, np.int64),
@@ -68,10 +65,10 @@ def restart(queue: Queue, width: int) -> None:
         while bits:
             bucket = word * 64 + lowest_bit(bits)
             bits &= bits - 1
-            if queue.following[bucket + 1] != 0:
-                queue.following[queue.last[bucket]] = queue.state[_FREE]
-                queue.state[_FREE] = queue.following[bucket + 1]
-                queue.following[bucket + 1], queue.last[bucket] = 0, bucket + 1
+            if queue.entry[bucket + 1].following != 0:
+                queue.entry[queue.last[bucket]].following = queue.state[_FREE]
+                queue.state[_FREE] = queue.entry[bucket + 1].following
+                queue.entry[bucket + 1].following, queue.last[bucket] = 0, bucket + 1
     shift = 0
     while width >> (shift + 1):
         shift += 1
@@ -84,8 +81,8 @@ def _append(queue: Queue, entry: int, key: int) -> None:
     if bucket >= unsigned(_BEYOND):
         bucket = unsigned(_BEYOND)
         queue.far_key[unsigned(entry)] = key
-    queue.following[unsigned(entry)] = 0
-    queue.following[unsigned(queue.last[bucket])] = entry
+    queue.entry[unsigned(entry)].following = 0
+    queue.entry[unsigned(queue.last[bucket])].following = entry
     queue.last[bucket] = entry
     queue.occupied[bucket >> unsigned(6)] |= 1 << (wide(bucket) & 63)
 
@@ -96,26 +93,26 @@ def push(queue: Queue, item: int, value: int, key: int) -> None:
     if entry == 0:
         queue.state[_OVERFLOWED] = 1
         return
-    queue.state[_FREE] = queue.following[unsigned(entry)]
-    queue.item[unsigned(entry)] = item
-    queue.value[unsigned(entry)] = value
+    queue.state[_FREE] = queue.entry[unsigned(entry)].following
+    queue.entry[unsigned(entry)].node = item
+    queue.entry[unsigned(entry)].value = value
     _append(queue, entry, key)
 
 
 @routine
 def _move_window(queue: Queue) -> bool:
     """Start the window at the least key beyond it, if there is one."""
-    first = wide(queue.following[_BEYOND + 1])
+    first = wide(queue.entry[_BEYOND + 1].following)
     if first == 0:
         return False
     least, entry = NO_KEY, first
     while entry != 0:
-        least, entry = min(least, queue.far_key[entry]), wide(queue.following[entry])
+        least, entry = min(least, queue.far_key[entry]), wide(queue.entry[entry].following)
     queue.state[_WINDOW], queue.state[_CURRENT] = least >> queue.state[_SHIFT], 0
-    queue.following[_BEYOND + 1], queue.last[_BEYOND] = 0, _BEYOND + 1
+    queue.entry[_BEYOND + 1].following, queue.last[_BEYOND] = 0, _BEYOND + 1
     entry = first
     while entry != 0:
-        after = wide(queue.following[entry])
+        after = wide(queue.entry[entry].following)
         _append(queue, entry, wide(queue.far_key[entry]))
         entry = after
     return True
@@ -125,7 +122,7 @@ def _move_window(queue: Queue) -> bool:
 def least_key(queue: Queue) -> int:
     """Move to the first bucket that holds an entry, and give its lowest possible key; NO_KEY if empty."""
     bucket = wide(queue.state[_CURRENT])
-    if bucket == _BEYOND or queue.following[unsigned(bucket + 1)] == 0:
+    if bucket == _BEYOND or queue.entry[unsigned(bucket + 1)].following == 0:
         word = bucket >> 6
         if bucket != _BEYOND:
             queue.occupied[unsigned(word)] &= ~(1 << (bucket & 63))
@@ -145,17 +142,39 @@ def least_key(queue: Queue) -> int:
 @inline
 def front(queue: Queue) -> tuple[int, int]:
     """The item and the value that `pop` would take. `least_key` must just have found one."""
-    entry = unsigned(queue.following[unsigned(queue.state[_CURRENT] + 1)])
-    return wide(queue.item[entry]), wide(queue.value[entry])
+    entry = unsigned(queue.entry[unsigned(queue.state[_CURRENT] + 1)].following)
+    return wide(queue.entry[entry].node), wide(queue.entry[entry].value)
 
 
 @inline
 def pop(queue: Queue) -> None:
     head = unsigned(queue.state[_CURRENT] + 1)
-    entry = unsigned(queue.following[head])
-    after = queue.following[entry]
-    queue.following[head] = after
+    entry = unsigned(queue.entry[head].following)
+    after = queue.entry[entry].following
+    queue.entry[head].following = after
     bucket = unsigned(queue.state[_CURRENT])
     queue.last[bucket] = queue.last[bucket] if after != 0 else np.int32(head)
-    queue.following[entry] = queue.state[_FREE]
+    queue.entry[entry].following = queue.state[_FREE]
     queue.state[_FREE] = entry
+
+
+@inline
+def take_current(queue: Queue, values: Ints, items: Int32s, most: int) -> int:
+    """Pop up to `most` items from the bucket that `least_key` found into `items`, and give their number.
+
+    An entry whose value is no longer its item's in `values` is stale, and is dropped.
+    """
+    bucket = unsigned(queue.state[_CURRENT])
+    head = bucket + unsigned(1)
+    first = entry = last = queue.entry[head].following
+    count = 0
+    while entry != 0 and count < most:
+        item = queue.entry[unsigned(entry)].node
+        items[unsigned(count)] = item
+        count += queue.entry[unsigned(entry)].value == values[unsigned(item)]
+        last, entry = entry, queue.entry[unsigned(entry)].following
+    queue.entry[head].following = entry
+    queue.last[bucket] = queue.last[bucket] if entry != 0 else np.int32(head)
+    queue.entry[unsigned(last)].following = queue.state[_FREE]
+    queue.state[_FREE] = first
+    return count

@@ -8,30 +8,29 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Floats, Int32s, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
-from orbway._kernels import kernel, wide
+from orbway._kernels import brief_kernel, wide
 from orbway.geometry._shape import cells_to_spots, running_distances, spots_to_positions
 from orbway.routing._finder import Found, Status
 from orbway.routing._graph import Graph
-from orbway.routing._line import elevation_of
 from orbway.routing._planner import Planner
 from orbway.routing._smoothing import Smoothed, smooth
-from orbway.world._terrain import column_indices, column_of, level_index_of
+from orbway.world._terrain import Layout, column_indices, column_of, level_index_of
 from orbway.world._world import World
 
 _MOST_SAMPLES = 10**8
 _NOTHING_SMOOTHED = Smoothed(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0), np.empty((0, 2)))
 
 
-@kernel
-def _describe(graph: Graph, path: Int32s, cells: Ints, elevations: Floats) -> None:
-    layout, shape = graph.layout, graph.layout.shape
+@brief_kernel
+def _nodes_to_cells(layout: Layout, path: Int32s, cells: Ints) -> None:
+    shape, u_column = layout.shape, cells.shape[1] - 3
     for index in range(len(path)):
         node = wide(path[index])
         face, u, v = column_indices(layout, column_of(layout, node))
-        cells[index, 0] = face
-        cells[index, -3], cells[index, -2] = u + shape.origin_x, v + shape.origin_y
-        cells[index, -1] = level_index_of(layout, node) + shape.lowest_level
-        elevations[index] = elevation_of(graph, node)
+        row = cells[index]
+        row[0] = face
+        row[u_column], row[u_column + 1] = u + shape.origin_x, v + shape.origin_y
+        row[u_column + 2] = level_index_of(layout, node) + shape.lowest_level
 
 
 class Route:
@@ -47,23 +46,24 @@ class Route:
             raise InvalidTypeError("A Route comes from Navigator.route.")
         self._world, self._found = planner.world, found
         cells = np.empty((len(found.path), 4 if planner.store.shape.is_planet else 3), np.int64)
-        elevations = np.empty(len(cells))
-        self._planner: Planner | None = None
+        self._cells = cells
+        # Elevations and smoothing read the tables, which happens when they are asked for or about to change.
+        self._planner = planner if len(cells) else None
         self._snapshot = snapshot
+        self._elevations = None if len(cells) else read_only(np.empty(0))
         self._smoothed = _NOTHING_SMOOTHED
         self._lift: Floats | None = None
         if len(cells):
-            _describe(snapshot or planner.tables.graph, found.path, cells, elevations)
-            self._planner = planner
+            _nodes_to_cells(planner.store.layout, found.path, cells)
             if planner.walker.boat:
-                self._lift = self._surface(cells) - elevations
-                elevations += self._lift
+                # A boat's tables hold no ground, and it floats at the surface.
+                self._lift = np.asarray(self._world.ground(cells) + self._world.water_depth(cells))
             if planner.store.lazy:
                 # The patches that a line crosses have to be loaded while the world is still as it was.
                 self._detach()
             else:
                 planner.dependents.add(self)
-        self._cells, self._elevations = read_only(cells), read_only(elevations)
+        read_only(cells)
 
     def __bool__(self) -> bool:
         return self.status is Status.FOUND
@@ -111,11 +111,15 @@ class Route:
     @property
     def elevations(self) -> Floats:
         """The foot height in each cell."""
+        if self._elevations is None and (planner := self._planner) is not None:
+            with planner.lock:
+                self._read_elevations(planner)
+        assert self._elevations is not None
         return self._elevations
 
     @cached_property
     def positions(self) -> Floats:
-        return read_only(spots_to_positions(self._world._store.shape, self._spots, self._elevations))
+        return read_only(spots_to_positions(self._world._store.shape, self._spots, self.elevations))
 
     @cached_property
     def distances(self) -> Floats:
@@ -129,7 +133,7 @@ class Route:
     @property
     def climb(self) -> float:
         """The sum of all rises, in metres."""
-        return float(np.diff(self._elevations).clip(min=0).sum())
+        return float(np.diff(self.elevations).clip(min=0).sum())
 
     @cached_property
     def waypoints(self) -> Ints:
@@ -168,10 +172,11 @@ class Route:
     def _spots(self) -> Floats:
         return cells_to_spots(self._world._store.shape, self._cells)
 
-    def _surface(self, cells: Ints) -> Floats:
-        """Where a boat floats."""
-        world = self._world
-        return np.asarray(world.ground(cells) + cells[:, -1] * world.level_height + world.water_depth(cells))
+    def _read_elevations(self, planner: Planner) -> None:
+        if self._elevations is None:
+            ground = (self._snapshot or planner.tables.graph).ground[self._found.path % planner.store.columns]
+            elevations = ground + self._cells[:, -1] * planner.store.shape.level_height
+            self._elevations = read_only(elevations if self._lift is None else elevations + self._lift)
 
     def _smoothing(self) -> Smoothed:
         if (planner := self._planner) is not None:
@@ -181,5 +186,6 @@ class Route:
 
     def _detach(self) -> None:
         if (planner := self._planner) is not None:
+            self._read_elevations(planner)
             self._smoothed = smooth(planner.tables, self._found.path, self._snapshot)
             self._planner = self._snapshot = None

@@ -3,6 +3,9 @@
 It keeps no parents. Every node that could lie on a cheapest route is expanded, and the route is then read
 off the costs, taking the first way that fits. So a tie is settled by the cells' directions alone, never by
 the heuristic or the order of the queue.
+
+Nodes are expanded a bucket at a time, in short loops with no branch that depends on the data. Cache misses
+then overlap, and they are most of the cost.
 """
 
 from typing import NamedTuple
@@ -10,22 +13,23 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Int32s, Ints
-from orbway._kernels import inline, kernel, lowest_bit, routine, unsigned, wide
+from orbway._kernels import brief_kernel, inline, kernel, lowest_bit, routine, unsigned, wide
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._graph import (
-    INNER,
-    INNER_OFFSETS,
+    IRREGULAR,
     LEVEL_WAYS,
     NO_NODE,
     OTHER_WAYS,
+    PATTERN,
     Graph,
     level_step,
     next_step,
     pace_row,
 )
 from orbway.routing._heuristic import Aim, aim_at, estimate
-from orbway.routing._queue import NO_KEY, Queue, front, least_key, make_queue, pop, push, restart
-from orbway.world._terrain import CHUNK, CHUNK_BITS, column_of
+from orbway.routing._prefetch import prefetch
+from orbway.routing._queue import NO_KEY, Queue, least_key, make_queue, push, restart, take_current
+from orbway.world._terrain import CHUNK, CHUNK_BITS, SIDE, column_of
 
 # A node's label is its cost plus a base, and a clean label is 0. Above the base OPEN, that 0 is too high to
 # be a cost, so every node is free to visit. Above FENCED it is too low to improve on, so only the nodes that
@@ -34,6 +38,7 @@ OPEN = -(2**61)
 FENCED = 2**61
 UNSEEN_INSIDE = 2**62
 NO_COST = 2**61
+_BATCH = 128
 
 # How `advance` ends.
 FINISHED, PAUSED, NEEDS_PATCH = range(3)
@@ -48,6 +53,9 @@ class Search(NamedTuple):
     touched: Int32s
     """The nodes whose label isn't 0."""
     path: Int32s
+    batch: Int32s
+    offered: Int32s
+    offer: Ints
     queue: Queue
     state: Ints
 
@@ -57,6 +65,9 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
         np.zeros(nodes, np.int64),
         np.zeros(nodes + 1, np.int32),
         np.zeros(nodes + CHUNK, np.int32),
+        np.zeros(_BATCH, np.int32),
+        np.zeros(_BATCH * DIRECTIONS + 1, np.int32),
+        np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         make_queue(queue_capacity),
         np.zeros(16, np.int64),
     )
@@ -108,45 +119,69 @@ def add_source(graph: Graph, search: Search, aim: Aim, node: int) -> None:
 
 
 @routine
-def _relax_other_ways(graph: Graph, search: Search, aim: Aim, node: int, label: int, inward: bool) -> None:
+def _relax_other_ways(graph: Graph, search: Search, aim: Aim, node: int, inward: bool) -> None:
     way, other, cost = next_step(graph, node, DIRECTIONS, inward)
     while other != NO_NODE:
-        if label + cost < search.label[other]:
-            _relabel(graph, search, aim, other, label + cost)
+        if search.label[node] + cost < search.label[other]:
+            _relabel(graph, search, aim, other, search.label[node] + cost)
         way, other, cost = next_step(graph, node, way + 1, inward)
 
 
 @inline
-def _relax_steps(graph: Graph, search: Search, aim: Aim, node: int, label: int, inward: bool) -> None:
-    """Offer each neighbour the way through `node`."""
-    ways = wide(graph.ways[unsigned(node)])
+def _offer_steps(graph: Graph, search: Search, node: int, inward: bool, offers: int) -> int:
+    """List the neighbours on its level that are better reached through `node`. Gives the new number of offers."""
+    ways, label = wide(graph.ways[unsigned(node)]), search.label[unsigned(node)]
     column = column_of(graph.layout, node)
     paces = graph.pace_in if inward else graph.pace_out
     row = unsigned(pace_row(ways, column))
-    # Finding the better neighbours first, with no branch, spares a misprediction for each of them.
-    better = 0
-    if ways & INNER:
-        for direction in range(DIRECTIONS):
-            other = node + INNER_OFFSETS[direction]
-            step = wide(paces[row, direction]) * wide(graph.cost[unsigned(node if inward else other)])
-            better |= wide(label + step < search.label[unsigned(other)]) << direction
-    else:
-        for direction in range(DIRECTIONS):
+    for direction in range(DIRECTIONS):
+        other = node + graph.offsets[unsigned(ways >> PATTERN), direction]
+        if ways >> PATTERN == IRREGULAR:
             other = node - column + max(wide(graph.layout.neighbor[unsigned(column), direction]), 0)
-            step = wide(paces[row, direction]) * wide(graph.cost[unsigned(node if inward else other)])
-            better |= wide(label + step < search.label[unsigned(other)]) << direction
-    better &= ways
-    while better:
-        toward = unsigned(lowest_bit(better))
-        better &= better - 1
-        if ways & INNER:
-            other = node + INNER_OFFSETS[toward]
-        else:
-            other = node - column + graph.layout.neighbor[unsigned(column), toward]
-        step = wide(paces[row, toward]) * wide(graph.cost[unsigned(node if inward else other)])
-        _relabel(graph, search, aim, other, label + step)
-    if ways & OTHER_WAYS:
-        _relax_other_ways(graph, search, aim, node, label, inward)
+        through = label + wide(paces[row, direction]) * wide(graph.cost[unsigned(node if inward else other)])
+        search.offered[unsigned(offers)], search.offer[unsigned(offers)] = other, through
+        offers += wide(through < search.label[unsigned(other)]) & (ways >> direction)
+    return offers
+
+
+@inline
+def _accept_offers(graph: Graph, search: Search, aim: Aim, offers: int) -> None:
+    """Give each node its best offer, and queue it."""
+    touched, accepted, base = wide(search.state[TOUCHED]), 0, wide(search.state[BASE])
+    for index in range(offers):
+        node, label = search.offered[index], search.offer[index]
+        before = search.label[unsigned(node)]
+        search.label[unsigned(node)] = min(before, label)
+        search.touched[unsigned(touched)] = search.offered[unsigned(accepted)] = node
+        search.offer[unsigned(accepted)] = label
+        touched += before == 0
+        accepted += label < before
+    search.state[TOUCHED], best = touched, 0
+    for index in range(accepted):
+        node, label = search.offered[index], search.offer[index]
+        search.offered[unsigned(best)], search.offer[unsigned(best)] = node, label
+        best += label == search.label[unsigned(node)]
+    for index in range(best):
+        node, label = wide(search.offered[index]), search.offer[index]
+        prefetch(graph.ways, node)
+        prefetch(graph.cost, node)
+        prefetch(search.label, node - SIDE)
+        prefetch(search.label, node + SIDE)
+        if graph.layout.shape.is_planet:
+            prefetch(graph.pace_out, (node + 1) * DIRECTIONS)
+        push(search.queue, node, label, label - base + estimate(graph, aim, node))
+
+
+@routine
+def _all_ready(graph: Graph, search: Search, count: int, key: int) -> bool:
+    """Whether the tables of a batch are final. If not, it goes back in the queue."""
+    for node in search.batch[:count]:
+        if not graph.ready[column_of(graph.layout, wide(node)) >> CHUNK_BITS]:
+            search.state[NEEDED] = node
+            for waiting in search.batch[:count]:
+                push(search.queue, wide(waiting), search.label[waiting], key)
+            return False
+    return True
 
 
 @routine
@@ -157,26 +192,25 @@ def advance(graph: Graph, search: Search, aim: Aim, target: int, limit: int, pau
     the node NEEDED.
     """
     queue, inward = search.queue, search.state[_INWARD] != 0
-    expanded, outcome = wide(search.state[EXPANDED]), FINISHED
     while True:
         key = least_key(queue)
         if key == NO_KEY or key > limit or (target != NO_NODE and key > cost_of(search, target)):
-            break
-        node, label = front(queue)
-        if label != search.label[unsigned(node)]:
-            pop(queue)
-            continue
-        if expanded >= pause_at:
-            outcome = PAUSED
-            break
-        if graph.lazy and not graph.ready[column_of(graph.layout, node) >> CHUNK_BITS]:
-            search.state[NEEDED], outcome = node, NEEDS_PATCH
-            break
-        pop(queue)
-        expanded += 1
-        _relax_steps(graph, search, aim, node, label, inward)
-    search.state[EXPANDED] = expanded
-    return outcome
+            return FINISHED
+        if search.state[EXPANDED] >= pause_at:
+            return PAUSED
+        count = take_current(queue, search.label, search.batch, min(_BATCH, pause_at - search.state[EXPANDED]))
+        if graph.lazy and not _all_ready(graph, search, count, key):
+            return NEEDS_PATCH
+        offers = others = 0
+        for index in range(count):
+            node = wide(search.batch[index])
+            offers = _offer_steps(graph, search, node, inward, offers)
+            others |= wide(graph.ways[unsigned(node)])
+        _accept_offers(graph, search, aim, offers)
+        for index in range(count if others & OTHER_WAYS else 0):
+            if graph.ways[search.batch[index]] & OTHER_WAYS:
+                _relax_other_ways(graph, search, aim, wide(search.batch[index]), inward)
+        search.state[EXPANDED] += count
 
 
 @inline
@@ -224,12 +258,12 @@ def run_search(
     return FINISHED
 
 
-@kernel
+@brief_kernel
 def take_path(graph: Graph, search: Search, node: int) -> int:
     """Trace from `node` into `path`, and give the number of nodes."""
     return trace(graph, search, node, 0)
 
 
-@kernel
+@brief_kernel
 def wipe(search: Search) -> None:
     clear(search)

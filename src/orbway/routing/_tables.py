@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway._arrays import Array, Ints
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
-from orbway.routing._graph import Graph
+from orbway.routing._graph import Graph, make_offsets
 from orbway.routing._rules import factor_at, make_rules
 from orbway.routing._walker import Walker
 from orbway.routing._walking import Survey, connect_chunks, measure_patches, price_chunks
@@ -48,6 +48,7 @@ class Tables:
             ground=np.zeros(store.columns),
             pace_out=pace_out,
             pace_in=pace_in,
+            offsets=make_offsets(store.shape),
             cost=np.zeros(store.nodes, np.uint8),
             ways=np.zeros(store.nodes, np.uint32),
             links_out=_NO_LINKS,

@@ -12,19 +12,24 @@ from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing._graph import (
     EVEN,
     INNER,
-    INNER_OFFSETS,
+    IRREGULAR,
     LADDER_DOWN,
     LADDER_UP,
+    LEVEL_WAYS,
     LINK,
     NO_NODE,
     OTHER_WAYS,
+    PATTERN,
     RAMP_DOWN,
     RAMP_UP,
     SIDE_WAYS,
+    STEEP,
+    WALKABLE,
     Graph,
     first_link,
     next_step,
     node_beside,
+    pattern_at,
 )
 from orbway.routing._rules import Rules, factor_at, rise_allowed
 from orbway.world._cost import BLOCKED, MAX_CELL_COST, PLAIN_COST, cell_cost, is_solid
@@ -32,16 +37,12 @@ from orbway.world._slope import column_distance, ground_slope
 from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain, column_of, direction_to
 from orbway.world._tiles import AIR, FIRST_RAMP, FLOOR, LADDER
 
-STEEP = EVEN << 1
-_WALKABLE = STEEP << 1
-"""Set in the `ways` of every walkable cell, so that one with no steps differs from a blocked one."""
-
 
 class Survey(NamedTuple):
     """What the kernels here keep between calls, beside the graph."""
 
     column_ways: Int32s
-    """[column] has a bit for each direction whose slope is allowed, and INNER, EVEN and STEEP."""
+    """[column] has a bit for each direction whose slope is allowed, EVEN, STEEP and its pattern."""
     stairs: Bytes
     """[node] is its tile if that is a ladder or a ramp, else AIR."""
     least_cost: Bytes
@@ -63,7 +64,7 @@ class Survey(NamedTuple):
 def _revise(graph: Graph, revisions: Ints, node: int) -> None:
     """Count a change to `node`'s chunk, and to each chunk whose exits lead to `node`."""
     revisions[node >> CHUNK_BITS] += 1
-    if graph.ways[node] & (INNER | OTHER_WAYS) != INNER:
+    if graph.ways[node] >> PATTERN != INNER or graph.ways[node] & OTHER_WAYS:
         way, other, _ = next_step(graph, node, 0, False)
         while other != NO_NODE and way < LINK:
             if not SIDES <= way < DIRECTIONS:
@@ -73,18 +74,18 @@ def _revise(graph: Graph, revisions: Ints, node: int) -> None:
 
 @inline
 def _outline(graph: Graph, column: int) -> int:
-    """A column's INNER and EVEN bits, and a bit for each neighbour that is level with it."""
-    bits = INNER if graph.layout.shape.is_planet else INNER | EVEN
+    """A column's pattern and EVEN bit, and a bit for each neighbour that is level with it."""
+    bits, pattern = 0 if graph.layout.shape.is_planet else EVEN, pattern_at(column)
     for direction in range(DIRECTIONS):
         other = wide(graph.layout.neighbor[column, direction])
-        if other != column + INNER_OFFSETS[direction] or other >> CHUNK_BITS != column >> CHUNK_BITS:
-            bits &= ~INNER
+        if other == NO_COLUMN or other != column + graph.offsets[pattern, direction]:
+            pattern = IRREGULAR
         if other != NO_COLUMN and not math.isnan(graph.ground[other]):
             if graph.ground[other] == graph.ground[column]:
                 bits |= 1 << direction
             else:
                 bits &= ~EVEN
-    return bits
+    return bits | pattern << PATTERN
 
 
 @inline
@@ -120,7 +121,7 @@ def measure_patches(graph: Graph, rules: Rules, survey: Survey, patches: Ints) -
                 if not bits & EVEN:
                     allowed, changed = _set_paces(graph, rules, column)
                     slope = ground_slope(graph.layout, graph.ground, column, rules.steepest, rules.max_step)
-                    bits = bits & INNER | allowed | (STEEP if slope > rules.max_slope else 0)
+                    bits = bits >> PATTERN << PATTERN | allowed | (STEEP if slope > rules.max_slope else 0)
             if changed:
                 for node in range(column, len(graph.cost), graph.layout.columns):
                     if graph.cost[node] != BLOCKED:
@@ -220,7 +221,7 @@ def _side_open(graph: Graph, survey: Survey, level_start: int, column: int, dire
 def _level_ways(graph: Graph, survey: Survey, node: int) -> int:
     layout = graph.layout
     column = column_of(layout, node)
-    ways = wide(survey.column_ways[column]) & (INNER | EVEN)
+    ways = wide(survey.column_ways[column]) & ~LEVEL_WAYS
     for side in range(SIDES):
         if _side_open(graph, survey, node - column, column, side):
             ways |= 1 << side
@@ -282,7 +283,7 @@ def connect_chunks(graph: Graph, rules: Rules, survey: Survey, chunks: Ints) -> 
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             ways = 0
             if graph.cost[node] != BLOCKED:
-                ways = _WALKABLE | _level_ways(graph, survey, node)
+                ways = WALKABLE | _level_ways(graph, survey, node)
                 if graph.layout.shape.levels > 1:
                     ways |= _ways_between_levels(graph, rules, survey, node)
                 if _has_link(graph.links_out, node) or _has_link(graph.links_in, node):
