@@ -1,0 +1,57 @@
+"""Runs the installed `orbway` command as a user would. The arguments name the checks."""
+
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+
+import orbway
+
+COMMAND = str(Path(sys.executable).with_name("orbway"))
+PACKAGE = Path(orbway.__file__).parent
+
+
+def demo(folder: Path) -> None:
+    subprocess.run([COMMAND, "demo"], cwd=folder, check=True, timeout=900)
+    assert list(folder.rglob("*.png")), "the demo wrote no picture"
+
+
+def view(folder: Path) -> None:
+    arguments = [COMMAND, "view", "--port", "0", "--no-browser"]
+    # A shell starts background jobs with Ctrl-C ignored, and children inherit that unless a handler is set.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(arguments, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout is not None
+            address = next(found[0] for line in server.stdout if (found := re.search(r"http://127\.0\.0\.1:\S+", line)))
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address, timeout=300) as page:
+                assert b"<canvas" in page.read()
+            server.send_signal(signal.SIGINT)
+            assert server.wait(300) == 0
+        finally:
+            server.kill()
+
+
+def extras(folder: Path) -> None:
+    (folder / "heights.tif").write_bytes(b"II*\0")
+    result = subprocess.run([COMMAND, "info", "heights.tif"], cwd=folder, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 2, result
+    assert "[geo]" in result.stderr, result
+
+
+def installed_files() -> set[Path]:
+    return {path for path in PACKAGE.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
+if __name__ == "__main__":
+    before = installed_files()
+    assert PACKAGE / "py.typed" in before
+    assert Path(sys.prefix).resolve() in PACKAGE.resolve().parents
+    for name in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            {"demo": demo, "view": view, "extras": extras}[name](Path(scratch))
+    # Root can write to a read-only folder, so this shows that nothing needs to.
+    assert installed_files() == before
