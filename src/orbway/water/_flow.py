@@ -9,7 +9,7 @@ from typing import NamedTuple
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
-from orbway.water._survey import Spans, connections, is_full, shift, span_column
+from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, span_column
 from orbway.world._spans import HYSTERESIS, LEAST_DROP, NO_NODE, show_level
 from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
 
@@ -28,16 +28,18 @@ class Parcels(NamedTuple):
 
 @inline
 def _flux(volume: int, drop: int, area: int, other_area: int) -> int:
-    return min(volume, drop * min(area, other_area)) // _PARTS if drop >= LEAST_DROP else 0
+    # Written without a branch: on rough water the sign of the drop can't be predicted.
+    most = min(volume, drop * min(area, other_area)) * (drop >= LEAST_DROP)
+    return wide(unsigned(most) // unsigned(_PARTS))
 
 
 @inline
 def _send(spans: Spans, parcels: Parcels, sent: int, column: int, beside: int, other: int, amount: int) -> int:
     if (column ^ beside) < CHUNK:
         spans.change[unsigned(other)] += amount
-    elif amount > 0:
-        parcels.base[sent], parcels.amount[sent] = other, amount
-        sent += 1
+    else:
+        parcels.base[unsigned(sent)], parcels.amount[unsigned(sent)] = other, amount
+        sent += amount > 0
     return sent
 
 
@@ -53,7 +55,7 @@ def _leave_any(spans: Spans, parcels: Parcels, sent: int, base: int, column: int
         drop = spans.surface[base] - spans.surface[other]
         # One side can join as many spans as either column has, and all of them together may take one share.
         share = max(spans.stack[column], spans.stack[beside])
-        room = (spans.capacity[other] - spans.volume[other]) // (SIDES * spans.stack[column])
+        room = room_left(spans, other, beside) // (SIDES * spans.stack[column])
         if volume >= _DREGS:
             amount = min(_flux(volume, drop, wide(spans.area[column]), wide(spans.area[beside])) // share, room)
             sent = _send(spans, parcels, sent, column, beside, other, amount)
@@ -63,6 +65,19 @@ def _leave_any(spans: Spans, parcels: Parcels, sent: int, base: int, column: int
     if lowest >= 0:
         return _send(spans, parcels, sent, column, found[lowest, 1], found[lowest, 0], volume), volume
     return sent, leaving
+
+
+@inline
+def _leave_inner(spans: Spans, base: int, column: int) -> int:
+    """`_leave_any` inside a patch where nothing has a roof, which is most places. Returns the volume that left."""
+    volume, surface = spans.volume[unsigned(base)], spans.surface[unsigned(base)]
+    area, leaving = wide(spans.area[unsigned(column)]), 0
+    for side in range(SIDES):
+        other, beside = unsigned(base + INNER_STEPS[side]), unsigned(column + INNER_STEPS[side])
+        amount = _flux(volume, surface - spans.surface[other], area, wide(spans.area[beside]))
+        spans.change[other] += amount
+        leaving += amount
+    return leaving
 
 
 @inline
@@ -79,7 +94,7 @@ def _is_open_ground(spans: Spans, column: int) -> bool:
 
 @inline
 def _leave_open_ground(spans: Spans, parcels: Parcels, sent: int, base: int, column: int) -> tuple[int, int]:
-    """`_leave_any` where nothing has a roof, which is nearly everywhere."""
+    """`_leave_any` at the border of a patch, or where the level changes, when nothing has a roof."""
     volume, surface = spans.volume[unsigned(base)], spans.surface[unsigned(base)]
     area, leaving = wide(spans.area[unsigned(column)]), 0
     for side in range(SIDES):
@@ -106,7 +121,9 @@ def plan_flow(spans: Spans, patches: Ints, parcels: Parcels, found: Ints) -> int
                 volume = spans.volume[unsigned(base)]
                 if volume == 0:
                     continue
-                if volume >= _DREGS and _is_open_ground(spans, column):
+                if volume >= _DREGS and spans.inner[unsigned(column)]:
+                    leaving = _leave_inner(spans, base, column)
+                elif volume >= _DREGS and _is_open_ground(spans, column):
                     sent, leaving = _leave_open_ground(spans, parcels, sent, base, column)
                 else:
                     sent, leaving = _leave_any(spans, parcels, sent, base, column, found)

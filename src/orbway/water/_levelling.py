@@ -11,7 +11,7 @@ from typing import NamedTuple
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.water._survey import Spans, connections, is_full, shift, span_column
-from orbway.world._spans import HYSTERESIS
+from orbway.world._spans import DEEPEST, HYSTERESIS, LEVEL
 from orbway.world._terrain import CHUNK, CHUNK_BITS
 
 PERIOD = 8
@@ -25,6 +25,11 @@ _GENTLE = HYSTERESIS // 4
 """The move that is always allowed. It can neither make a stored level flicker nor draw a lake far below its rim."""
 _FALL_PARTS, _RISE_PARTS = 16, 16
 """A span may fall by this part of its depth, or rise by this part of what it lacks."""
+_CALM_DEPTH = LEVEL // 2
+"""The depth that earns no faster move, since in shallow streams one would make the stored levels flicker."""
+_STILL = 3
+"""While springs run, water under a level deep that drops more than this from one cell to the next is a stream."""
+_NEWTON_STEPS = 8
 _FREE_SPANS, _SPANS_PER_BUSY = 2048, 16
 """While springs or drains run, a body earns this much walking each period, and more for each span far from level."""
 
@@ -39,12 +44,14 @@ class Walk(NamedTuple):
 
     seen: Bytes
     queue: Int32s
+    later: Ints
     found: Ints
     due: Ints
     inside: Bools
     """[patch] is clear where a lazy world is untouched. Water there is the open sea."""
     sea: int
     clock: int
+    streams: bool
 
 
 class Body(NamedTuple):
@@ -55,75 +62,115 @@ class Body(NamedTuple):
     volume: int
     lowest: int
     highest: int
-    """The range of their surfaces."""
+    mean: int
+    """The lowest, the highest and the mean of their surfaces."""
     highest_bed: int
     pressed: bool
     """Whether any is full to its roof."""
+    roofed: bool
     meets_sea: bool
+
+
+@inline
+def _admit(spans: Spans, walk: Walk, base: int, column: int, end: int, waiting: int) -> tuple[int, int, bool]:
+    """Queue the spans that one joins to its body, and put those of other patches off till later.
+
+    Returns the ends of both lists, and whether the span meets the open sea.
+    """
+    bed, surface, full = spans.bed[unsigned(base)], spans.surface[unsigned(base)], is_full(spans, base, column)
+    meets_sea = False
+    for link in range(connections(spans, base, column, walk.found)):
+        other, beside = walk.found[link, 0], walk.found[link, 1]
+        if walk.seen[unsigned(other)]:
+            continue
+        other_bed = spans.bed[unsigned(other)]
+        covered = max(bed, other_bed) + _SUBMERGED
+        if not full and surface < covered:
+            continue
+        other_surface = spans.surface[unsigned(other)]
+        joined = other_surface >= covered
+        # Levelling a stream would drain its pools until they part from it, over and over.
+        if walk.streams and not full and abs(surface - other_surface) > _STILL:
+            joined = min(surface, other_surface) >= covered + LEVEL
+        joined = joined or is_full(spans, other, beside)
+        if not walk.inside[unsigned(beside >> CHUNK_BITS)]:
+            meets_sea |= joined
+        elif joined and (column ^ beside) >= CHUNK:
+            walk.later[unsigned(waiting)] = other
+            waiting += 1
+        elif joined or (full and other_bed >= bed):
+            walk.queue[unsigned(end)], walk.seen[unsigned(other)] = other, _MEMBER if joined else _LEDGE
+            end += 1
+    return end, waiting, meets_sea
 
 
 @routine
 def _find_body(spans: Spans, walk: Walk, seed: int, first: int) -> Body:
-    walk.queue[first], walk.seen[seed] = seed, _MEMBER
-    index, end, volume = first, first + 1, 0
-    lowest, highest, highest_bed = _FAR, -_FAR, -_FAR
-    pressed = meets_sea = False
-    while index < end:
+    """Walk a body a patch at a time, so that this pass and the later ones stay in the cache."""
+    walk.later[0], waiting = seed, wide(1)
+    index = end = first
+    volume = width = 0
+    lowest, highest, highest_bed, moment = _FAR, -_FAR, -_FAR, 0.0
+    pressed = roofed = meets_sea = False
+    while index < end or waiting:
+        if index == end:
+            waiting -= 1
+            if walk.seen[walk.later[waiting]]:
+                continue
+            walk.queue[end], walk.seen[walk.later[waiting]] = walk.later[waiting], _MEMBER
+            end += 1
         base = wide(walk.queue[unsigned(index)])
         index += 1
-        column, bed, surface = span_column(spans, base), spans.bed[unsigned(base)], spans.surface[unsigned(base)]
-        volume += spans.volume[unsigned(base)]
-        lowest, highest, highest_bed = min(lowest, surface), max(highest, surface), max(highest_bed, bed)
-        if walk.seen[unsigned(base)] == _LEDGE:
-            continue
-        full = is_full(spans, base, column)
-        pressed |= full
-        for link in range(connections(spans, base, column, walk.found)):
-            other, beside = walk.found[link, 0], walk.found[link, 1]
-            if walk.seen[unsigned(other)]:
-                continue
-            other_bed = spans.bed[unsigned(other)]
-            covered = max(bed, other_bed) + _SUBMERGED
-            if not full and surface < covered:
-                continue
-            joined = spans.surface[unsigned(other)] >= covered or is_full(spans, other, beside)
-            if not walk.inside[unsigned(beside >> CHUNK_BITS)]:
-                meets_sea |= joined
-            elif joined or (full and other_bed >= bed):
-                walk.queue[unsigned(end)], walk.seen[unsigned(other)] = other, _MEMBER if joined else _LEDGE
-                end += 1
-    return Body(first, end, volume, lowest, highest, highest_bed, pressed, meets_sea)
+        column, surface = span_column(spans, base), spans.surface[unsigned(base)]
+        area = wide(spans.area[unsigned(column)])
+        volume, width, moment = volume + spans.volume[unsigned(base)], width + area, moment + float(surface) * area
+        lowest = min(lowest, surface)
+        roofed |= spans.headroom[unsigned(base)] != DEEPEST
+        if spans.volume[unsigned(base)] > 0:
+            highest, highest_bed = max(highest, surface), max(highest_bed, spans.bed[unsigned(base)])
+        if walk.seen[unsigned(base)] == _MEMBER:
+            pressed |= is_full(spans, base, column)
+            end, waiting, at_sea = _admit(spans, walk, base, column, end, waiting)
+            meets_sea |= at_sea
+    mean = math.floor(moment / width)
+    return Body(first, end, volume, lowest, highest, mean, highest_bed, pressed, roofed, meets_sea)
 
 
 @inline
 def _held_at(spans: Spans, base: int, area: int, surface: int) -> int:
-    return int(min(max(surface - spans.bed[unsigned(base)], 0) * area, spans.capacity[unsigned(base)]))
+    return int(min(max(surface - spans.bed[unsigned(base)], 0), spans.headroom[unsigned(base)]) * area)
 
 
 @routine
 def _common_surface(spans: Spans, walk: Walk, body: Body) -> int:
     """The highest surface to which the body's water can fill all its spans: Newton's method, then bisection."""
     low, high = body.lowest, body.highest
-    guess, tries = (low + high) >> 1, 0
+    guess, tries = min(max(body.mean, low), high), 0
     while low < high:
         held = width = 0
         straight_from, straight_to = low, high
         for index in range(body.first, body.end):
             base = wide(walk.queue[unsigned(index)])
             area, bed = wide(spans.area[unsigned(span_column(spans, base))]), spans.bed[unsigned(base)]
-            here = _held_at(spans, base, area, guess)
-            held += here
+            roof = bed + spans.headroom[unsigned(base)]
+            held += _held_at(spans, base, area, guess)
             if guess < bed:
                 straight_to = min(straight_to, bed)
-            elif here < spans.capacity[unsigned(base)]:
+            elif guess < roof:
                 width += area
-                straight_from = max(straight_from, bed)
+                straight_from, straight_to = max(straight_from, bed), min(straight_to, roof)
+            else:
+                straight_from = max(straight_from, roof)
         low, high = (guess, high) if held <= body.volume else (low, guess - 1)
         aim = guess + (body.volume - held) // max(width, 1)
-        if width > 0 and (aim == guess or (not body.pressed and straight_from <= aim < straight_to and aim < guess)):
+        # Newton's step is exact if it passes no bed and no roof.
+        if width > 0 and (aim == guess or straight_from <= aim < straight_to):
+            return aim
+        # Without roofs it errs only upward, and a body that is far from level needs no better aim.
+        if width > 0 and not body.roofed and body.highest - aim > max(_FALL_PARTS * abs(aim - guess), _GENTLE):
             return aim
         tries += 1
-        guess = aim if tries < 4 and low < aim <= high else (low + high + 1) >> 1
+        guess = aim if tries < _NEWTON_STEPS and low < aim <= high else (low + high + 1) >> 1
     return low
 
 
@@ -135,17 +182,18 @@ def _wish(spans: Spans, walk: Walk, body: Body, surface: int) -> tuple[int, int,
     """
     offered = wanted = busy = 0
     level = True
+    fastest_rise = DEEPEST if body.pressed else (body.highest - body.highest_bed - _CALM_DEPTH) // _RISE_PARTS
     for index in range(body.first, body.end):
         base = wide(walk.queue[unsigned(index)])
         area, now = wide(spans.area[unsigned(span_column(spans, base))]), spans.surface[unsigned(base)]
         lack = _held_at(spans, base, area, surface) - spans.volume[unsigned(base)]
         if lack < 0:
             # Staying above every bed of the body, it can't be drawn below a rim that would have held it back.
-            fall = min((now - spans.bed[unsigned(base)]) // _FALL_PARTS, now - body.highest_bed)
+            fall = min((now - spans.bed[unsigned(base)] - _CALM_DEPTH) // _FALL_PARTS, now - body.highest_bed)
             move = max(lack, -max(fall, _GENTLE) * area)
             offered -= move
         else:
-            move = min(lack, max(lack // _RISE_PARTS, _GENTLE * area))
+            move = min(lack, max(min(lack // _RISE_PARTS, fastest_rise * area), _GENTLE * area))
             wanted += move
         spans.change[unsigned(base)] = move
         busy += move != lack
@@ -195,6 +243,7 @@ def _level(spans: Spans, walk: Walk, body: Body) -> tuple[int, int]:
     elif not body.meets_sea:
         to_take = to_give = min(offered, wanted)
     _move(spans, walk, body, offered, wanted, to_take, to_give)
+    spans.uneven[span_column(spans, wide(walk.queue[body.first])) >> CHUNK_BITS] |= to_take + to_give > 0
     return to_give - to_take, busy
 
 

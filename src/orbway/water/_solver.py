@@ -26,7 +26,7 @@ class Solver:
         self._pool = reservoir.pool
         self._spans = empty_spans(reservoir)
         self._parcels_per_patch = SIDES * SIDE * store.shape.levels
-        self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch), np.int64))
+        self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
         # The padding keeps each thread's list out of the others' cache lines.
         self._found = np.zeros((threads, SIDES * store.shape.levels + 8, 2), np.int64)
         self._everywhere = np.ones(store.patches, np.bool_)
@@ -85,7 +85,17 @@ class Solver:
             if reservoir.sea_level is not None:
                 sea = metres_to_height(store.shape, reservoir.sea_level)
         self._survey(np.flatnonzero(inside & (pool.wet | pool.awake)))
-        walk = Walk(pool.seen, pool.queue, self._found[0], pool.due, inside, sea, reservoir.clock)
+        walk = Walk(
+            pool.seen,
+            pool.queue,
+            self._parcels.base,
+            self._found[0],
+            pool.due,
+            inside,
+            sea,
+            reservoir.clock,
+            bool(reservoir.springs),
+        )
         from_sea, walked = level_bodies(self._spans, walk, patches)
         reservoir.ledger["sea"] += from_sea
         return walked

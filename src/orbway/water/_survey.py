@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Array, Bools, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
 from orbway.world._reservoir import Reservoir
 from orbway.world._spans import NO_NODE, Pool, base_of, bed_of, column_area, headroom, is_open
-from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
+from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, SIDE, Terrain
 
+INNER_STEPS = (-SIDE, 1, SIDE, -1)
+"""From a node to those on its four sides, within a patch."""
 SEVERAL = -2
 """In `only`: the column has a roofed span."""
 
@@ -26,14 +28,16 @@ class Spans(NamedTuple):
     """[column] is its number of spans."""
     only: Int32s
     """[column] is the base of its one span, which is under the sky; else SEVERAL, or NO_NODE where it has none."""
+    inner: Bools
+    """[column] is set if it and the four beside it are in one patch, with an only span each and on one level."""
     base: Int32s
     """[node] is the base of its span, or NO_NODE in a closed cell."""
     bed: Ints
     """[node] is the height of its bottom."""
     surface: Ints
     """[base] is the height of its water, which is its bed when dry and its roof when full."""
-    capacity: Ints
-    """[base]"""
+    headroom: Int32s
+    """[base] is the depth that fills it."""
     volume: Ints
     change: Ints
     """[base] is what it gains in this tick."""
@@ -50,10 +54,11 @@ def empty_spans(reservoir: Reservoir) -> Spans:
         area=np.zeros(store.columns, np.int16),
         stack=np.zeros(store.columns, np.int16),
         only=np.zeros(store.columns, np.int32),
+        inner=np.zeros(store.columns, np.bool_),
         base=np.zeros(store.nodes, np.int32),
         bed=np.zeros(store.nodes, np.int64),
         surface=np.zeros(store.nodes, np.int64),
-        capacity=np.zeros(store.nodes, np.int64),
+        headroom=np.zeros(store.nodes, np.int32),
         volume=pool.volume,
         change=pool.pending,
         awake=pool.awake,
@@ -74,10 +79,17 @@ def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
                 spans.bed[node] = bed_of(terrain, node)
             if base == node:
                 spans.surface[node] = spans.bed[node] + spans.volume[node] // area
-                spans.capacity[node] = headroom(terrain, node) * area
+                spans.headroom[node] = headroom(terrain, node)
                 count += 1
         spans.area[column], spans.stack[column] = area, count
         spans.only[column] = base if count == (0 if base == NO_NODE else 1) else SEVERAL
+    for column in range(patch * CHUNK, (patch + 1) * CHUNK):
+        inner = spans.only[column] >= 0
+        for side in range(SIDES):
+            step = INNER_STEPS[side]
+            inner = inner and spans.neighbor[column, side] == column + step and (column + step) >> CHUNK_BITS == patch
+            inner = inner and spans.only[column + step] == spans.only[column] + step
+        spans.inner[column] = inner
 
 
 @kernel
@@ -100,13 +112,22 @@ def span_column(spans: Spans, node: int) -> int:
 
 
 @inline
+def room_left(spans: Spans, base: int, column: int) -> int:
+    return wide(spans.headroom[unsigned(base)]) * wide(spans.area[unsigned(column)]) - spans.volume[unsigned(base)]
+
+
+@inline
 def is_full(spans: Spans, base: int, column: int) -> bool:
-    return bool(spans.capacity[base] - spans.volume[base] < spans.area[column])
+    return room_left(spans, base, column) < wide(spans.area[unsigned(column)])
 
 
 @inline
 def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
     """List the base and the column of each span beside this one that shares an open level, and count them."""
+    if spans.inner[unsigned(column)]:
+        for side in range(SIDES):
+            found[side, 0], found[side, 1] = base + INNER_STEPS[side], column + INNER_STEPS[side]
+        return SIDES
     count = 0
     for side in range(SIDES):
         beside = wide(spans.neighbor[column, side])
@@ -129,13 +150,18 @@ def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
 @inline
 def shift(spans: Spans, base: int, column: int, amount: int) -> None:
     """Change a span's volume, and wake the patches in which that may set water running."""
-    spans.volume[base] += amount
-    surface = spans.bed[base] + spans.volume[base] // spans.area[column]
-    if surface != spans.surface[base]:
-        patch = column >> CHUNK_BITS
-        spans.awake[patch] = spans.uneven[patch] = True
-        if surface < spans.surface[base]:
+    node, patch = unsigned(base), unsigned(column >> CHUNK_BITS)
+    spans.volume[node] += amount
+    # Dividing floats is exact at these sizes, and much quicker.
+    surface = spans.bed[node] + int(spans.volume[node] / spans.area[unsigned(column)])
+    if surface != spans.surface[node]:
+        # The flags of many patches share a cache line, which threads would fight over if each span wrote them.
+        if not (spans.awake[patch] and spans.uneven[patch]):
+            spans.awake[patch] = spans.uneven[patch] = True
+        if not spans.inner[unsigned(column)]:
             for side in range(SIDES):
-                if spans.neighbor[column, side] != NO_COLUMN:
-                    spans.awake[spans.neighbor[column, side] >> CHUNK_BITS] = True
-        spans.surface[base] = surface
+                beside = spans.neighbor[unsigned(column), side]
+                other = unsigned(beside >> CHUNK_BITS)
+                if beside != NO_COLUMN and not spans.awake[other] and surface < spans.surface[node]:
+                    spans.awake[other] = True
+        spans.surface[node] = surface

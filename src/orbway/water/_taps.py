@@ -4,7 +4,7 @@ import numpy as np
 
 from orbway._arrays import Ints
 from orbway._kernels import kernel, wide
-from orbway.water._survey import Spans, shift, span_column
+from orbway.water._survey import Spans, room_left, shift, span_column
 from orbway.world._reservoir import Reservoir
 from orbway.world._spans import DEEPEST, FULL_AREA, NO_NODE
 from orbway.world._terrain import CHUNK_BITS
@@ -43,7 +43,7 @@ def feed(spans: Spans, nodes: Ints, amounts: Ints) -> int:
         if base == NO_NODE:
             amounts[index] = 0
             continue
-        room = spans.capacity[base] - spans.volume[base]
+        room = room_left(spans, base, column)
         fits = min(amounts[index], room)
         shift(spans, base, column, fits)
         spans.awake[column >> CHUNK_BITS] |= room > 0

@@ -29,6 +29,11 @@ _FARTHEST_ORIGIN = 2**40
 _COLUMN_BYTES, _NODE_BYTES = 100, 60
 
 
+def _length(name: str, value: float) -> float:
+    """Metres, of a size whose cube is still a float."""
+    return _checks.number(name, _checks.positive(name, value), 1e-50, 1e50)
+
+
 def _level_range(levels: Sequence[int] | None) -> tuple[int, int]:
     """The lowest level and the number of levels."""
     if levels is None:
@@ -54,18 +59,18 @@ def flat_shape(
         False,
         _checks.whole("width", width, 1, _MOST_CELLS),
         _checks.whole("height", height, 1, _MOST_CELLS),
-        _checks.positive("cell_size", cell_size),
+        _length("cell_size", cell_size),
         0.0,
         x,
         y,
         *_level_range(levels),
-        _checks.positive("level_height", level_height),
+        _length("level_height", level_height),
     )
 
 
 def planet_shape(radius: float, cells: int, levels: Sequence[int] | None, level_height: float) -> Shape:
-    radius, cells = _checks.positive("radius", radius), _checks.whole("cells", cells, 2, _MOST_CELLS)
-    level_height = _checks.positive("level_height", level_height)
+    radius, cells = _length("radius", radius), _checks.whole("cells", cells, 2, _MOST_CELLS)
+    level_height = _length("level_height", level_height)
     return Shape(
         True,
         cells,
