@@ -53,6 +53,8 @@ def test_version_and_bare_command(orbway):
         ("info yard.txt --radius 5", "--radius doesn't apply to a text map"),
         ("info yard.txt --cell-size -1", "--cell-size must be above 0"),
         ("info yard.txt --levels 1,2", "--levels must"),
+        ("info yard.txt --level 3", "--level is 3, and this world has levels 0 to 0"),
+        ("info planet --cells 10000000 --plot a.png", "too large to draw"),
         ("info yard.txt --max-cells 3", "raise --max-cells."),
         ("info yard.txt --max-slope 100", "--max-slope must be a finite number from 0 to 90"),
         ("info yard.txt --walker-width 2", "--walker-width"),

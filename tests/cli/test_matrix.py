@@ -74,6 +74,7 @@ def test_a_blocked_place_is_noted_or_snapped(orbway, places):
         ("name,x,y\nA,1,0,1,0", "line 2 has more fields"),
         ('name,x,y\nA,"1,000",0', "line 2: 1,000 could have"),
         ("name,east,south\nA,0,0", "needs a row of headings"),
+        ("name,x,y\nA,1,0\nB,1,1\nTotal,2,1", "line 4: 'Total' looks like a row of totals"),
         ("name,x,y\n", "no places"),
         ("name\nbarn", "line 2: 'barn' is neither"),
     ],
@@ -92,3 +93,7 @@ def test_a_cluster_gives_the_same_matrix(orbway, yard, places):
         remote = orbway(command, "--scheduler", cluster.scheduler_address).json
     assert remote == orbway(command).json
     assert remote["costs"][0][1] == pytest.approx(AROUND_THE_MUD)
+
+
+def test_a_scheduler_that_cannot_be_reached_is_bad_input(orbway, yard, places):
+    assert "No Dask scheduler" in orbway("matrix", yard, places("A,0,0"), "--scheduler nonsense://x").error

@@ -59,6 +59,7 @@ def test_text_files_read_the_same_however_they_were_saved(write, encode):
         '"10,0","14,0","0,0"\n"8,0","10,0","17,0"',
         "Costs; by cell\n\n10,14,0\n8,10,17",
         "Costs,2024,\n,,\n10,14,0\n8,10,17\n,,",
+        "# made by a script\n10,14,0\n8,10,17",
         "A,B,C\n10,14,0\n8,10,17",
         ",0,1,2\n0,10,14,0\n1,8,10,17",
         ",A,B,C\n1,10,14,0\n2,8,10,17",
@@ -77,6 +78,7 @@ def test_csv_as_spreadsheets_save_it(write, text):
     [
         ("10,14\n8,mud", "line 2, column 2: 'mud'"),
         ("X,X\n8,10", "line 1, column 1: 'X'"),
+        ("#DIV/0!,14\n8,10", "line 1, column 1: '#DIV/0!'"),
         ("10,14\n8", "line 2 has 1 values, but line 1 has 2"),
         ("10,,14\n8,8,8", "line 1, column 2 is empty"),
         ("Title\n10,14\n8,1.5", r'line 3, column 2 holds 1.5.*cost_scale.*kind="heights"'),

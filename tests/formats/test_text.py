@@ -57,3 +57,7 @@ def test_the_legend_option_takes_tiles_costs_and_words():
 def test_a_faulty_drawing_names_the_cause_and_the_line(text, message):
     with pytest.raises(ow.FormatError, match=message):
         ow.parse_map(text)
+
+
+def test_a_pasted_name_matches_a_typed_one():
+    assert ow.parse_map("A = place Zu\u0308rich\u00a0HB\n.A").cell_at("Z\u00fcrich HB") == (1, 0, 0)

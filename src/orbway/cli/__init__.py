@@ -14,8 +14,9 @@ from orbway.cli._matrix import matrix
 from orbway.cli._output import note
 from orbway.cli._route import route
 from orbway.cli._scen import scen
+from orbway.cli._view import view
 
-_COMMANDS = (route, info, matrix, scen)
+_COMMANDS = (route, info, matrix, scen, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

@@ -14,7 +14,7 @@ from orbway.cli._output import note
 _RENAMED = {"start": "--from", "goal": "--to", "algorithm": "--algo", "client": "--scheduler"}
 _KEYWORD = re.compile(
     r"""(?<![\w/\\.'"-])(?:
-        (?P<given>[a-z_]+)=(?:"(?P<word>[^"]*)"|(?P<value>-?\d[-+\d.,e]*\d|\d))?
+        (?P<given>[a-z_]+)=(?:"(?P<word>[^"]*)"|(?P<value>[-\w](?:[-+\w.,]*\w)?))?
       | (?P<bare>[a-z]+_[a-z_]+)(?![\w/\\(]|\.\w)
       | ^(?P<first>[a-z]+)(?=\ must\ )
     )""",

@@ -7,7 +7,7 @@ import typer
 
 import orbway
 from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, print_json
-from orbway.cli._places import describe_cell
+from orbway.cli._places import check_level, describe_cell
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
 
@@ -30,6 +30,9 @@ def info(
     """Show a world's size, heights and costs, and its separate walkable islands."""
     check_picture(plot)
     kind, world = walker.build(), source.load_world()
+    check_level(world, level, "--level is")
+    if plot is not None and world.is_lazy:
+        raise orbway.InvalidValueError("This planet is too large to draw whole. 'orbway route --plot' draws a part.")
     report = _outline(world)
     if not world.is_lazy:
         report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)

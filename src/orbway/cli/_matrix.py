@@ -83,12 +83,19 @@ def _client(scheduler: str | None) -> Iterator[Any]:
     if scheduler is None:
         yield None
         return
+    import asyncio
+
     from orbway._checks import optional_module
 
     distributed = optional_module("distributed", "cluster", "--scheduler")
+
+    async def knock() -> None:
+        await (await distributed.comm.connect(scheduler, timeout=_CONNECT_SECONDS)).close()
+
+    # A Client that fails to start holds up the exit and prints a traceback, so the address is tried first.
     try:
-        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        asyncio.run(knock())
     except (OSError, ValueError) as error:
         raise FileAccessError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    with client:
+    with distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
         yield client

@@ -40,11 +40,14 @@ def cell_at(world: "World", system: str, coordinates: list[float], level: float,
         place = tuple(map(int, coordinates))
     else:
         place = (orbway.LatLon if system == "geo" else orbway.MapPoint)(*coordinates)
-    if level not in world.levels:
-        levels = world.levels
-        raise InvalidValueError(f"{name} is on level {level:g}, and this world has {levels[0]} to {levels[-1]}.")
+    check_level(world, level, f"{name} is on level")
     *column, _ = world._addressing.rows(name, place).tolist()
     return (*column, int(level))
+
+
+def check_level(world: "World", level: float, subject: str) -> None:
+    if level not in (levels := world.levels):
+        raise InvalidValueError(f"{subject} {level:g}, and this world has levels {levels[0]} to {levels[-1]}.")
 
 
 def _forms(world: "World") -> str:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import orbway
-from orbway._arrays import Array
 from orbway._checks import shown
 from orbway._errors import FormatError, InvalidValueError, OrbwayError
 from orbway._saved import State
@@ -49,20 +48,20 @@ def write_archive(subject: "World | Simulation", path: Path) -> None:
     else:
         states = {"world": world_state(subject.world), "simulation": subject._state()}
     manifest: dict[str, Any] = {"format": "orbway", "version": VERSION, "written_by": orbway.__version__}
-    members: dict[str, Array] = {}
+    members: dict[str, memoryview] = {}
     for section, state in states.items():
         manifest[section] = {"values": {}, "arrays": {}}
         for key, value in state.items():
             if isinstance(value, np.ndarray):
                 array = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
                 manifest[section]["arrays"][key] = {"dtype": array.dtype.str, "shape": array.shape}
-                members[f"{section}/{key}"] = array.reshape(-1).view(np.uint8)
+                members[f"{section}/{key}"] = array.reshape(-1).view(np.uint8).data
             else:
                 manifest[section]["values"][key] = value
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         # A ZipInfo has a fixed date, so the same state gives the same file.
-        for name, content in {MANIFEST: json.dumps(manifest).encode(), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), memoryview(content), zipfile.ZIP_DEFLATED, _COMPRESSION_LEVEL)
+        for name, content in {MANIFEST: memoryview(json.dumps(manifest).encode()), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, _COMPRESSION_LEVEL)
 
 
 def read_archive(path: Path, options: Options) -> "World | Simulation":

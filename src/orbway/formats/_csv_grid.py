@@ -85,9 +85,9 @@ def _is_word(field: str) -> bool:
 def _is_title(row: Row) -> bool:
     """Whether a row above the grid is words. A row of one symbol, such as a wall of X, is a faulty part of the grid."""
     filled = [field for field in row.fields if field]
-    if not filled or (filled[0].startswith("#") and len(set(filled)) > 1 and any(map(_is_word, filled))):
+    if not filled:
         return True
-    words = [field for field in filled if not is_number(field)]
+    words = [field for field in filled if not (is_number(field) or is_missing(field))]
     if len(words) > 1 and len(set(words)) == 1:
         return False
     return _is_word(filled[0]) and 2 * (len(filled) - len(words)) < len(row.fields)

@@ -4,6 +4,7 @@ import codecs
 import os
 import secrets
 import shutil
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -68,6 +69,11 @@ def decode(content: bytes) -> str:
 def normalized(text: str) -> str:
     """Without a byte-order mark or an end-of-file mark, and with every line ended by a line feed."""
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
+
+
+def as_typed(text: str) -> str:
+    """With accents joined to their letters and no-break spaces made plain, so that a typed name matches."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_start(path: Path) -> bytes:

@@ -110,7 +110,7 @@ def _format_of(path: Path) -> str:
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     text = decode(start)
-    if "\0" not in text:
+    if "\0" not in text or suffix == ".txt":
         if _movingai.SIGNATURE.search(text):
             return "movingai"
         if _esri_ascii.SIGNATURE.search(text):

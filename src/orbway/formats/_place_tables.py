@@ -11,7 +11,7 @@ from typing import NamedTuple
 from orbway._arrays import Floats
 from orbway._checks import shown
 from orbway._errors import FormatError
-from orbway.formats._files import read_text
+from orbway.formats._files import as_typed, read_text
 from orbway.formats._options import Options
 from orbway.formats._table import Row, find_decimal_mark, find_delimiter, is_number, parse_number, split_rows
 
@@ -24,6 +24,7 @@ _SYNONYMS = {
     "mapy": ("northing",),
 }
 _HEMISPHERES = {"lat": "NS", "lon": "EW"}
+_TOTALS = ("total", "totals", "grand total", "sum")
 _FORMS = "name, lat and lon; name, x and y; name, map_x and map_y; or name, face, u and v"
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NOT_LEFT_AS_TEXT = re.compile(
@@ -45,7 +46,7 @@ class Place(NamedTuple):
 
 
 def read_places(path: Path, options: Options, on_planet: bool) -> list[Place]:
-    text = read_text(path, options)
+    text = as_typed(read_text(path, options))
     delimiter = find_delimiter(text) or ","
     rows = [row for row in split_rows(str(path), text, delimiter) if any(row.fields)]
     columns, system, axes, rows = _layout(path, rows, on_planet)
@@ -55,6 +56,8 @@ def read_places(path: Path, options: Options, on_planet: bool) -> list[Place]:
     def field(row: Row, heading: str) -> str:
         return row.fields[columns[heading]] if columns.get(heading, math.inf) < len(row.fields) else ""
 
+    if len(rows) > 2 and (last := field(rows[-1], "name")).lower().rstrip(":") in _TOTALS:
+        raise FormatError(f"{path}, line {rows[-1].line}: {last!r} looks like a row of totals. Delete or rename it.")
     decimal = None
     if system != "geo":
         numbers = (Row(row.line, [field(row, axis) for axis in axes]) for row in rows)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
-from orbway.formats._files import normalized, read_text
+from orbway.formats._files import as_typed, normalized, read_text
 from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
 from orbway.world._cost import MAX_CELL_COST, MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, is_solid
 from orbway.world._tiles import Tile
@@ -89,7 +89,7 @@ def read_drawing(path: Path, options: Options) -> World:
 
 
 def _parse(name: str, text: str, options: Options) -> World:
-    definitions, drawings = _sections(name, text)
+    definitions, drawings = _sections(name, as_typed(text))
     legend = {symbol: _meaning("The legend", words) for symbol, words in LEGEND.items()} | definitions
     for symbol, words in (options.legend or {}).items():
         if not isinstance(symbol, str) or len(symbol) != 1 or symbol.isspace():
@@ -106,7 +106,9 @@ def _parse(name: str, text: str, options: Options) -> World:
     marks = [
         (legend[chr(code)], np.insert(np.argwhere(grid == code)[:, ::-1], 2, level, axis=1))
         for level, grid in sorted(grids.items())
-        for code in np.unique(grid).tolist()
+        for code in np.flatnonzero(np.bincount(grid.ravel())).tolist()
+        # Most cells are open air, which levels from 0 up already hold.
+        if level < 0 or legend[chr(code)] != _Meaning()
     ]
     # Conditions come after every tile, since water needs the walls that hold it.
     for meaning, cells in marks:

@@ -10,7 +10,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats
 from orbway._errors import FormatError, InvalidTypeError, InvalidValueError, MissingFileError
-from orbway.formats._files import checked_path
+from orbway.formats._files import as_typed, checked_path
 from orbway.formats._options import WORLD_OPTIONS, Options
 from orbway.formats._tiled_documents import TILE_ID_MASK, Part, read_document, tile_ids
 from orbway.formats._tiled_objects import Outline, covered_cells, outline_of
@@ -234,7 +234,7 @@ class _Reader:
         effect = effect.within(layer.effect)
         if effect.solid or effect.cost is not None:
             self._apply(effect, *covered_cells(outline, self._costs.shape))
-        (x, y), name = outline.middle, item.text("name")
+        (x, y), name = outline.middle, as_typed(item.text("name"))
         if name and 0 <= y < self._costs.shape[0] and 0 <= x < self._costs.shape[1]:
             label = f"{name}#{item.whole('id', 0)}" if name in self._places else name
             self._places[label] = (x + self._origin[0], y + self._origin[1], 0)
