@@ -111,7 +111,8 @@ def test_weather_over_a_region_replaces_what_was_there():
     assert (world.snow() > 0).sum() == 60
     assert weather.snowfall([(0, 0), (19, 0), (20, 0)]).tolist() == [0, 0, 0.9]
     weather.clear()
-    assert not (weather.rainfall().any() or weather.snowfall().any())
+    assert not weather.rainfall().any()
+    assert not weather.snowfall().any()
 
 
 @pytest.mark.parametrize("radius", [0, 3, 25, 1000])

@@ -96,7 +96,8 @@ def test_building_in_water_pushes_it_aside(build, block):
     cells = np.zeros(world.shape, bool)
     cells[block] = True
     build(world, cells)
-    assert not (world.water_depth(cells).any() or world.water_level(cells).any())
+    assert not world.water_depth(cells).any()
+    assert not world.water_level(cells).any()
     assert world.water_depth().sum() == pytest.approx(49)
 
 

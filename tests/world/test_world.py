@@ -46,7 +46,9 @@ def test_arrays_given_and_returned_are_not_the_worlds_own():
     heights = np.zeros((2, 2))
     world = ow.World.flat(2, 2, heights=heights)
     heights[:] = world.ground()[:] = world.tile()[:] = world.water_depth()[:] = 1
-    assert not (world.ground().any() or world.tile().any() or world.water_depth().any())
+    assert not world.ground().any()
+    assert not world.tile().any()
+    assert not world.water_depth().any()
 
 
 def test_a_hole_is_solid_until_it_is_given_ground():
