@@ -108,7 +108,7 @@ class GlobeView(View):
     def finish(self, pixels: Array, shown: Bools) -> None:
         seen = (self._spots @ self._axes.T).astype(np.float32)
         daylight = ease(seen @ _SUN.astype(np.float32), -0.45, 0.85)
-        ground = pixels[shown] * (0.24 + 0.82 * daylight)[:, None]
+        ground = pixels[shown] * (0.32 + 0.75 * daylight)[:, None]
         mix(ground, rgb(self._glow), 0.45 * daylight * (1 - np.maximum(seen[:, 2], 0)) ** 3)
         pixels[:] = _backdrop(self.width, max(round(self._radius), 1), self._glow)
         pixels[shown] = mix(pixels[shown], ground, self._coverage)

@@ -75,7 +75,7 @@ def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
         scene.routes.append(subject)
     elif isinstance(subject, CostField):
         scene.cost_field = subject
-    elif hasattr(subject, "movers"):
+    elif isinstance(subject, Simulation):
         movers = subject.movers
         scene.movers = movers.cells
         ways = map(movers.waypoints, movers.ids[: 4 * _MOST_MOVER_ROUTES].tolist())

@@ -65,7 +65,7 @@ def shade(store: ChunkStore, surface: Surface, samples: Samples, light: Array, p
     lit = (1 - style.steepening * (gradient * light).sum(0)) / np.sqrt(1 + (style.steepening * slopes) ** 2)
     wet = np.flatnonzero(depths > 0)
     deepness = depths[wet] / style.deep
-    opacity = 0.62 + 0.38 * ease(deepness, 0, 0.25)
+    opacity = 0.72 + 0.28 * ease(deepness, 0, 0.25)
     colors[wet] = mix(colors[wet], ramp_colors("water", deepness**0.7), opacity)
     lit[wet] = 1 + 0.22 * (lit[wet] - 1)
     colors *= _COOL_SHADE + _WARM_LIGHT * np.clip(lit, 0.12, 1.3)[:, None]

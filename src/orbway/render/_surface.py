@@ -18,7 +18,7 @@ from orbway.world._world import World
 HEIGHT, DEPTH, GRADIENT = 0, 1, 2
 """Channels of `relief`. Depth is negative on the shore, so that it passes through 0 at the water's edge."""
 FILM = 0.01
-"""Water shallower than this share of a level is not drawn."""
+"""Water shallower than this share of a level is drawn only beside deeper water."""
 _DIMMING = 0.5
 
 
@@ -115,7 +115,7 @@ def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array)
                 weight = rise / (2 * unit * (dx * dx + dy * dy + dz * dz))
                 x, y, z = x + weight * dx, y + weight * dy, z + weight * dz
         relief[column, HEIGHT] = ground[column]
-        relief[column, DEPTH] = depths[column] if depths[column] > film else -max(shore, film)
+        relief[column, DEPTH] = depths[column] if depths[column] > (0 if shore else film) else -max(shore, film)
         relief[column, GRADIENT], relief[column, GRADIENT + 1], relief[column, GRADIENT + 2] = x, y, z
 
 

@@ -18,7 +18,7 @@ _POND_DEPTH = 1.8
 def _build_house(random: np.random.Generator, plot: Array, storeys: int) -> None:
     """Fill `plot`, a [level, y, x] view of at least 7 × 7 tiles, with a house and its roof terrace.
 
-    The ladder and the ramps keep to the first and last row of rooms, and doors to the middle one, so none
+    The ladder and the ramps keep to the first and last row of rooms, and doors to the middle, so none
     blocks another.
     """
     if random.random() < 0.5:
@@ -31,7 +31,9 @@ def _build_house(random: np.random.Generator, plot: Array, storeys: int) -> None
     plot[:storeys, 1:-1, 1:-1] = plot[storeys] = Tile.FLOOR
     for partition in range(7, width - 4, 6):
         plot[:storeys, 1:-1, partition] = Tile.WALL
-        plot[:storeys, middle, partition] = Tile.DOOR
+        # A door is no footing for another, so each stands over the wall of the storey below.
+        levels = np.arange(storeys)
+        plot[levels, middle + levels % 2, partition] = Tile.DOOR
     plot[0, middle, [0, -1] if width > 10 else random.choice([0, -1])] = Tile.DOOR
     has_ramps = random.random() < 0.6
     if not has_ramps or width > 10:

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway import _checks
 from orbway._arrays import Array, Bools, Floats, Ints
-from orbway.geometry._shape import DIRECTIONS, SIDES, cells_to_spots
+from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, cells_to_spots
 from orbway.world._construction import LAZY_ABOVE
 from orbway.world._noise import fractal_at
 from orbway.world._planet_terrain import PlanetTerrain, relief_of
@@ -17,7 +17,7 @@ from orbway.world._tiles import Tile
 from orbway.world._world import World
 
 _TOWNS, _SPRINGS, _LAKES = 36, 9, 9
-_SPRING_RATE = 0.25
+_SPRING_RATE = 0.6
 """Cubic metres a second for each square metre of a cell."""
 _STEEPEST_ROAD = 0.7
 """Rise over run. With this on both axes, the ground's normal is still within π/4 of up."""
@@ -82,7 +82,19 @@ def _settle_basins(land: _Landscape) -> None:
     kept = np.argsort(-volumes, kind="stable")[:_LAKES]
     land.lakes = np.isin(basins, kept[volumes[kept] > 0])
     # A deeper bed makes a lake something to go round.
-    land.ground = np.where(land.lakes, land.ground - np.minimum(2 * depth, 0.12 * land.relief), land.ground + depth)
+    land.ground = np.where(land.lakes, land.ground - np.minimum(4 * depth, 0.14 * land.relief), land.ground + depth)
+
+
+def _cut_bed(land: _Landscape, way: Ints, groove: float) -> None:
+    """A bed that only falls, under banks that are higher all along it and gentle enough to wade out by."""
+    columns = np.concatenate([way, land.neighbor[way, NORTH], land.neighbor[way, EAST]])
+    lowest_bank = land.ground[land.neighbor[land.neighbor[way, :SIDES], :SIDES]].min(axis=(1, 2))
+    floor = np.maximum(np.minimum.accumulate(lowest_bank), land.ground[way].min() - groove / 2)
+    heights = np.tile(floor - groove * np.linspace(0.6, 0.9, len(way)), 3)
+    land.rivers[columns] = True
+    for _ in range(4):
+        np.minimum.at(land.ground, columns, heights)
+        columns, heights = land.neighbor[columns, :SIDES].ravel(), np.repeat(heights + 0.5 * groove, SIDES)
 
 
 def _carve_rivers(land: _Landscape) -> Ints:
@@ -90,22 +102,19 @@ def _carve_rivers(land: _Landscape) -> Ints:
     above_sea = np.maximum(land.ground - land.sea_level, 0) / land.relief
     weights = (0.03 + above_sea) ** 2 * np.exp(2.4 * land.noise(18, 2))
     ways = cheap_ways(land.neighbor, weights, np.flatnonzero(land.sea | land.lakes))
-    groove = 0.025 * land.relief
+    groove = min(0.05 * land.relief, 0.8 * land.cell_width)
     courses = []
     for spring in land.scatter(land.dry & (above_sea > 0.15) & (above_sea < 0.45), 40 * _SPRINGS):
         way = ways.way_back(spring)
         cut = land.ground[way] - np.minimum.accumulate(land.ground[way])
-        if cut.max() < 1.5 * groove and (np.diff(land.ground[way]) > -4 * groove).all():
+        if cut.max() < groove and (np.diff(land.ground[way]) > -groove).all():
             courses.append(way)
     springs: list[int] = []
     for way in sorted(courses, key=len, reverse=True):
         apart = (land.directions[springs] @ land.directions[way[0]] < math.cos(0.5)).all()
         if len(springs) < _SPRINGS and apart and len(way) > 3:
             springs.append(int(way[0]))
-            floor = np.minimum.accumulate(land.ground[way]) - groove * np.linspace(0.6, 1, len(way))
-            for bed, bank in ((way, 0.0), *((land.neighbor[way, side], 0.2) for side in range(SIDES))):
-                np.minimum.at(land.ground, bed, floor + bank * groove)
-            land.rivers[way] = land.rivers[land.neighbor[way, 0]] = land.rivers[land.neighbor[way, 1]] = True
+            _cut_bed(land, way, groove)
     land.rivers &= ~(land.sea | land.lakes)
     return np.array(springs, np.int64)
 
@@ -141,7 +150,11 @@ def _lay_roads(land: _Landscape, steepness: Floats) -> Bools:
     squares = np.isin(np.arange(len(roads)), towns) & roads
     for side in 2 * list(range(SIDES)) if land.cells >= 128 else ():
         squares |= land.beside(squares, side)
-    return np.asarray((roads | land.beside(roads, 0) | land.beside(roads, 1) | squares) & gentle)
+    wide_roads = roads | land.beside(roads, NORTH) | land.beside(roads, EAST) | squares
+    # Where a seam turns the grid, widening can miss the corner that joins the two ends of a diagonal.
+    steps, directions = np.nonzero(land.neighbor[roads] == ways.parent[roads, None])
+    wide_roads[land.neighbor[roads][steps, directions % SIDES]] = True
+    return largest_part(land.neighbor, wide_roads & gentle)
 
 
 def _grow_bushes(land: _Landscape, steepness: Floats) -> Bools:

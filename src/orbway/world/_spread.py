@@ -50,6 +50,14 @@ def _pop(heap: Ints, size: int, cost: Floats) -> int:
     return wide(first)
 
 
+@inline
+def _has_room(neighbor: Int32s, values: Floats, column: int, diagonal: int) -> bool:
+    """Whether the two columns that a diagonal passes between can be crossed."""
+    return bool(
+        np.isfinite(values[neighbor[column, diagonal % SIDES]] + values[neighbor[column, (diagonal + 1) % SIDES]])
+    )
+
+
 @kernel
 def _spread(neighbor: Int32s, values: Floats, sources: Ints, flooding: bool, heap: Ints, out: Spread) -> None:
     """A column keeps the first way that reaches it: exact for a flood, and close enough for scenery."""
@@ -64,6 +72,8 @@ def _spread(neighbor: Int32s, values: Floats, sources: Ints, flooding: bool, hea
         for direction in range(SIDES if flooding else DIRECTIONS):
             other = wide(neighbor[column, direction])
             if other == NO_COLUMN or out.source[other] != NO_COLUMN or not np.isfinite(values[other]):
+                continue
+            if direction >= SIDES and not _has_room(neighbor, values, column, direction):
                 continue
             if flooding:
                 out.cost[other] = max(out.cost[column], values[other])

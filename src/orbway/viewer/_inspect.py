@@ -1,0 +1,45 @@
+"""What the page says about the cell under the pointer."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from orbway.routing._navigator import Navigator
+from orbway.world._cost import default_costs, stands_on_soil
+from orbway.world._tiles import Tile
+from orbway.world._world import World
+
+
+def _cost_parts(world: World, node: int) -> list[tuple[str, int]]:
+    """Each thing in a walkable cell that has a cost."""
+    terrain, table = world._store.terrain, default_costs()
+    tile = Tile(terrain.tile[node])
+    name = "plain ground" if tile == Tile.AIR else tile.name.lower().split("_")[0]
+    parts = [
+        ("the map's cost", terrain.base_cost[node]) if terrain.base_cost[node] else (name, table.tile[tile]),
+        (f"water level {terrain.water_level[node]}", table.water[terrain.water_level[node]]),
+        (f"snow level {terrain.snow[node]}", table.snow[terrain.snow[node]]),
+        ("mud", table.wetness[terrain.wetness[node]] * stands_on_soil(terrain, node)),
+    ]
+    return [(cause, int(cost)) for cause, cost in parts if cost]
+
+
+def describe_cell(navigator: Navigator, node: int) -> dict[str, Any]:
+    world = navigator.world
+    cell = world._store.cells_of(np.array(node)).tolist()
+    georeference = world._addressing.georeference
+    located = world.is_planet or (georeference is not None and georeference.geographic_crs)
+    ground, slope = world.ground(cell), world.slope(cell)
+    return {
+        "cell": cell,
+        "indices": [*world._store.indices_of(np.array(node % world._store.columns)), cell[-1]],
+        "latlon": list(world.latlon(cell)) if located else None,
+        "names": [name for name, place in world.places.items() if world._addressing.node("place", place) == node],
+        "height": None if math.isnan(ground) else ground + cell[-1] * world.level_height,
+        "slope": None if math.isnan(slope) else math.degrees(slope),
+        "water": world.water_depth(cell),
+        "cost": world.move_cost(cell),
+        "parts": _cost_parts(world, node),
+        "blocked": navigator.why_blocked(cell),
+    }

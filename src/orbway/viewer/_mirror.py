@@ -1,0 +1,90 @@
+"""The world as the page holds it, and which chunks of it have changed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Array, Bytes, Floats, Ints
+from orbway._kernels import kernel
+from orbway.world._cost import has_support, stands_on_soil
+from orbway.world._terrain import CHUNK, CHUNK_BITS, Terrain
+from orbway.world._world import World
+
+_DEPTH_STEPS = 128
+"""To a level. Rounding keeps ripples that nobody could see from being sent."""
+_SNOW_SHIFT, _SUPPORT_SHIFT = 2, 4
+
+
+class _Cells(NamedTuple):
+    """All zeros is an empty cell in mid-air, so empty chunks are never sent."""
+
+    packed: Array
+    """[node] is four bytes: the tile; wetness, snow and support; the base cost; the overlay's value."""
+    depth: Array
+    revision: Ints
+    """[chunk] grows whenever the chunk changes."""
+
+
+@kernel
+def _pack(terrain: Terrain, nodes: Ints, depths: Floats, overlay: Bytes, cells: _Cells) -> None:
+    step = terrain.layout.shape.level_height / _DEPTH_STEPS
+    for index, node in enumerate(nodes):
+        conditions = terrain.snow[node] << _SNOW_SHIFT | has_support(terrain, node) << _SUPPORT_SHIFT
+        if terrain.wetness[node] and stands_on_soil(terrain, node):
+            conditions |= terrain.wetness[node]
+        packed = terrain.tile[node] | conditions << 8 | terrain.base_cost[node] << 16 | overlay[node] << 24
+        depth = np.float32(round(depths[index] / step) * step)
+        if packed != cells.packed[node] or depth != cells.depth[node]:
+            cells.packed[node], cells.depth[node] = packed, depth
+            cells.revision[node >> CHUNK_BITS] += 1
+
+
+class Mirror:
+    """One copy serves every tab: each tab remembers only the revisions that it was sent."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        store = self._store = world._store
+        chunks = store.nodes // CHUNK
+        self._cells = _Cells(np.zeros(store.nodes, "<u4"), np.zeros(store.nodes, "<f4"), np.zeros(chunks, np.int64))
+        self._stamps, self._ground_stamps = np.full(chunks, -1), np.full(store.patches, -1)
+        self._volumes = np.zeros(store.nodes, np.int64)
+        self._overlay = np.zeros(store.nodes, np.uint8)
+
+    def nothing_sent(self) -> Ints:
+        return np.zeros_like(self._cells.revision)
+
+    def refresh(self, overlay: Bytes) -> None:
+        """Catch up with the world, looking only at the patches in which something changed."""
+        store, terrain, reservoir = self._store, self._store.terrain, self._world._reservoir
+        touched = terrain.stamp != self._stamps
+        if reservoir.used:
+            touched |= (reservoir.pool.volume != self._volumes).reshape(-1, CHUNK).any(axis=1)
+            self._volumes[:] = reservoir.pool.volume
+        if overlay is not self._overlay:
+            touched |= (overlay != self._overlay).reshape(-1, CHUNK).any(axis=1)
+        reshaped = terrain.ground_stamp != self._ground_stamps
+        self._stamps[:], self._ground_stamps[:], self._overlay = terrain.stamp, terrain.ground_stamp, overlay
+        # A cell's support and water depend on the levels below and above it, so patches are packed whole.
+        patches = np.flatnonzero(touched.reshape(-1, store.patches).any(axis=0) | reshaped)
+        chunks = (np.arange(store.shape.levels)[:, None] * store.patches + patches).ravel()
+        nodes = (chunks[:, None] * CHUNK + np.arange(CHUNK)).ravel()
+        _pack(terrain, nodes, reservoir.depths(nodes), overlay, self._cells)
+        self._cells.revision[store.first_node(0) // CHUNK + np.flatnonzero(reshaped)] += 1
+
+    def changes(self, sent: Ints, limit: int) -> tuple[dict[str, Array], int]:
+        """Up to `limit` chunks that are newer than `sent`, which this updates, and how many were still never sent."""
+        store, cells = self._store, self._cells
+        lag = cells.revision - sent
+        waiting = np.flatnonzero(lag)
+        # Those never sent, then those furthest behind, so that a busy part of the world starves no other.
+        chunks = waiting[np.lexsort((-lag[waiting], sent[waiting] > 0))[:limit]]
+        sent[chunks] = cells.revision[chunks]
+        level_indices, patches = np.divmod(chunks, store.patches)
+        arrays = {
+            "places": np.column_stack([store.layout.corner[patches], level_indices]).astype("<i4"),
+            "ground": store.terrain.ground.reshape(-1, CHUNK)[patches].astype("<f4"),
+            "depth": cells.depth.reshape(-1, CHUNK)[chunks],
+            "cells": cells.packed.reshape(-1, CHUNK)[chunks],
+        }
+        return arrays, int(np.count_nonzero(sent[waiting] == 0))

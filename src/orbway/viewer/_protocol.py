@@ -1,0 +1,93 @@
+"""What passes between the page and the server.
+
+The page sends commands: JSON objects with a "do" and that command's fields. The server answers each in JSON text,
+and sends binary frames: the length of a JSON header, the header, then the arrays that it lists, four bytes to a value.
+The page asks for each frame with {"do": "next"}, so a slow tab is simply sent fewer.
+"""
+
+import json
+import struct
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats
+from orbway._errors import InvalidValueError, LimitError
+from orbway.formats._json import to_json
+from orbway.viewer._brushes import BRUSHES, LARGEST_BRUSH
+from orbway.viewer._crowd import MOST_MOVERS
+from orbway.viewer._overlays import OVERLAYS
+from orbway.viewer._trip import ALGORITHMS
+
+LONGEST_COMMAND = 2048
+_FARTHEST = 1e9
+
+Check = Callable[[str, Any], Any]
+
+
+def _ray(name: str, value: object) -> tuple[Floats, Floats]:
+    """An origin and a unit direction."""
+    ray = _checks.numbers(name, value)
+    if ray.shape != (2, 3) or not (np.abs(ray) < _FARTHEST).all() or np.linalg.norm(ray[1]) < 1e-9:
+        raise InvalidValueError(f"{name} must be an origin and a direction, not {_checks.shown(value)}.")
+    return ray[0], ray[1] / np.linalg.norm(ray[1])
+
+
+def _one_of(allowed: Collection[str]) -> Check:
+    return partial(_checks.choice, allowed=allowed)
+
+
+_POINTER: dict[str, Check] = {"ray": _ray, "level": _checks.whole}
+_FIELDS: dict[str, dict[str, Check]] = {
+    "next": {},
+    "hover": _POINTER | {"in_air": _checks.flag},
+    "paint": _POINTER
+    | {
+        "brush": _one_of(BRUSHES),
+        "size": partial(_checks.whole, low=1, high=LARGEST_BRUSH),
+        "facing": partial(_checks.whole, low=0, high=3),
+        "remove": _checks.flag,
+        "dragging": _checks.flag,
+    },
+    "choose_end": _POINTER,
+    "clear_route": {},
+    "algorithm": {"name": _one_of(ALGORITHMS)},
+    "spawn": _POINTER,
+    "despawn": _POINTER,
+    "send": _POINTER,
+    "scatter": {"count": partial(_checks.whole, low=0, high=MOST_MOVERS)},
+    "clear_movers": {},
+    "weather": {"kind": _one_of(("clear", "rain", "snow")), "intensity": partial(_checks.number, low=0, high=1)},
+    "pause": {"paused": _checks.flag},
+    "step": {},
+    "speed": {"speed": partial(_checks.number, low=0.1, high=16)},
+    "overlay": {"name": _one_of(OVERLAYS)},
+    "save": {},
+}
+
+
+def parse_command(message: str | bytes) -> tuple[str, dict[str, Any]]:
+    """A command's name and its checked fields."""
+    if len(message) > LONGEST_COMMAND:
+        raise LimitError(f"A command is at most {LONGEST_COMMAND:,} characters long, not {len(message):,}.")
+    try:
+        given = json.loads(message) if isinstance(message, str) else None
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise InvalidValueError(f"A command must be the text of a JSON object, not {_checks.shown(message)}.")
+    name = _checks.choice("do", given.pop("do", None), _FIELDS)
+    if given.keys() != _FIELDS[name].keys():
+        raise InvalidValueError(f"{name} takes the fields {list(_FIELDS[name])}, not {_checks.shown(list(given))}.")
+    return name, {field: check(field, given[field]) for field, check in _FIELDS[name].items()}
+
+
+def binary_frame(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
+    listed = [(name, array.dtype.kind, array.size) for name, array in arrays.items()]
+    text = to_json({**header, "arrays": listed}).encode()
+    text += b" " * (-len(text) % 4)
+    bodies = [array.astype(f"<{array.dtype.kind}4", copy=False).tobytes() for array in arrays.values()]
+    return b"".join([struct.pack("<I", len(text)), text, *bodies])

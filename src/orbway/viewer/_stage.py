@@ -1,0 +1,144 @@
+"""The space that the page draws in, and finding the cell under its pointer.
+
+Its unit is a cell's width. A planet is centred on the origin; on a flat world cell (u, v) is at (u, -v), and z is up.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from orbway._arrays import Array, Floats, Ints
+from orbway.geometry._cubesphere import AXES, fold_over_seam
+from orbway.render import _palette
+from orbway.render._sampling import locate
+from orbway.render._style import style_of
+from orbway.render._surface import FILM
+from orbway.world._cost import has_support
+from orbway.world._tiles import AIR, SOIL, WALL, Tile
+from orbway.world._world import World
+
+_TALLEST_STOREY = 1.6
+"""In cells. Taller walls would hide the rooms."""
+_RAY_STEP = 0.2
+_MOST_RAY_STEPS = 20_000
+
+
+class Stage:
+    def __init__(self, world: World) -> None:
+        self._world, self._store = world, world._store
+        shape = self._shape = world._store.shape
+        self.style = style_of(world, np.arange(self._store.columns))
+        self.lift = (self.style.bulge if shape.is_planet else min(self.style.steepening, 2)) / shape.cell_width
+        """The stage's units in a metre of height."""
+        if shape.levels > 1 and not shape.is_planet:
+            self.lift = min(self.lift, _TALLEST_STOREY / shape.level_height)
+        self.radius = shape.radius / shape.cell_width
+        self.storey = shape.level_height * self.lift
+        self.wall = self.storey if shape.levels > 1 else 0.8
+        """How tall solids are drawn. With no level above to carry, they are kept low enough to see over."""
+
+    def description(self) -> dict[str, Any]:
+        """All that the page needs before the first chunk."""
+        shape, levels = self._shape, self._world.levels
+        return {
+            "isPlanet": shape.is_planet,
+            "width": shape.width,
+            "height": shape.height,
+            "cellSize": shape.cell_width,
+            "lowestLevel": levels[0],
+            "highestLevel": levels[-1],
+            "radius": self.radius,
+            "lift": self.lift,
+            "storey": self.storey,
+            "wall": self.wall,
+            "film": FILM * shape.level_height,
+            "axes": AXES.tolist(),
+            "style": self.style._asdict(),
+            "tiles": {tile.name: int(tile) for tile in Tile},
+            "palette": {
+                "colors": _palette.COLORS,
+                "tiles": [_palette.TILES.get(tile, _palette.COLORS["hole"]) for tile in Tile],
+                "ramps": _palette.RAMPS,
+                "islands": _palette.ISLANDS,
+                "mud": _palette.MUD_OPACITY,
+                "snow": _palette.SNOW_OPACITY,
+                "cheapest": _palette.CHEAPEST_SHOWN,
+            },
+        }
+
+    def seams(self) -> Ints:
+        """Rows of (face, u, v) just off a face's edge, each followed by the (face, u, v) that lies there."""
+        cells = self._shape.width
+        rows = [
+            (face, u, v, *fold_over_seam(face, u, v, cells))
+            for face in range(6 if self._shape.is_planet else 0)
+            for along in range(cells)
+            for u, v in ((-1, along), (cells, along), (along, -1), (along, cells))
+        ]
+        return np.array(rows, np.int64).reshape(-1, 6)
+
+    def points(self, positions: Floats) -> Array:
+        """The world's positions, in metres, as float32 points of the stage."""
+        shape = self._shape
+        if shape.is_planet:
+            distances = np.linalg.norm(positions, axis=1, keepdims=True)
+            points = positions / distances * (self.radius + (distances - shape.radius) * self.lift)
+        else:
+            x, y, z = positions.T
+            u, v = x / shape.cell_width - shape.origin_x, y / shape.cell_width - shape.origin_y
+            points = np.stack([u, -v, z * self.lift], 1)
+        return np.asarray(points, np.float32)
+
+    def pick(self, origin: Floats, direction: Floats, level: int, in_air: bool) -> int | None:
+        """The node at which a ray first meets what is drawn up to `level`.
+
+        With `in_air` the ray stops on `level` even where that is empty, which is where a brush builds.
+        """
+        store, terrain = self._store, self._store.terrain
+        points = self._along(origin, direction, level)
+        if self._shape.is_planet:
+            distances = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
+            heights, spots = distances - self.radius, points / distances[:, None]
+        else:
+            heights, spots = points[:, 2], points * (1, -1, 0) + (0, 0, 1)
+        columns = locate(store, spots).columns
+        above_ground = heights - np.nan_to_num(terrain.ground[columns], nan=self.style.low) * self.lift
+        lowest = level if in_air else min(level, 0)
+        hits = []
+        for shown in range(lowest, level + 1):
+            nodes = columns + store.first_node(shown)
+            tiles = terrain.tile[nodes]
+            solid = (tiles >= SOIL) & (tiles <= WALL)
+            top = np.where(solid, self.wall, self._world._reservoir.depths(nodes) * self.lift)
+            above_floor = above_ground - shown * self.storey
+            inside = above_floor <= top
+            if shown > lowest:
+                # An upper floor is a slab, which the ray has to pass through.
+                crossing = np.concatenate([[False], above_floor[:-1] > 0])
+                inside &= (above_floor > 0) | crossing
+            for index in np.flatnonzero(inside).tolist():
+                if shown == lowest or tiles[index] != AIR or has_support(terrain, int(nodes[index])):
+                    hits.append((index, -shown, int(nodes[index])))
+                    break
+        return min(hits)[2] if hits else None
+
+    def _along(self, origin: Floats, direction: Floats, level: int) -> Floats:
+        """Points on a ray, from where it enters the space that the world takes up."""
+        ground = self._store.terrain.ground
+        low = np.fmin.reduce(ground, initial=self.style.low) * self.lift + min(level, 0) * self.storey - 1
+        high = np.fmax.reduce(ground, initial=self.style.high) * self.lift + (level + 1) * self.storey + 1
+        if self._shape.is_planet:
+            nearest = -float(origin @ direction)
+            miss = float(origin @ origin) - nearest**2
+            outer, inner = ((self.radius + height) ** 2 - miss for height in (high, max(low, -self.radius)))
+            if outer < 0:
+                return np.empty((0, 3))
+            enter, leave = nearest - math.sqrt(outer), nearest + (-math.sqrt(inner) if inner > 0 else math.sqrt(outer))
+        else:
+            box = np.array([[-0.5, 0.5 - self._shape.height, low], [self._shape.width - 0.5, 0.5, high]])
+            reaches = (box - origin) / np.where(np.abs(direction) < 1e-12, 1e-12, direction)
+            enter, leave = reaches.min(axis=0).max(), reaches.max(axis=0).min()
+        enter = max(enter, 0.0)
+        steps = min(max(math.ceil((leave - enter) / _RAY_STEP), 0), _MOST_RAY_STEPS)
+        return np.asarray(origin + np.linspace(enter, leave, steps)[:, None] * direction)

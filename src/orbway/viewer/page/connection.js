@@ -1,0 +1,40 @@
+// The socket to the simulation. The format is described in viewer/_protocol.py.
+
+const ARRAY_TYPES = { f: Float32Array, i: Int32Array, u: Uint32Array };
+
+function decode(buffer) {
+  let offset = 4 + new DataView(buffer).getUint32(0, true);
+  const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, offset - 4)));
+  for (const [name, kind, size] of frame.arrays) {
+    frame[name] = new ARRAY_TYPES[kind](buffer, offset, size);
+    offset += 4 * size;
+  }
+  return frame;
+}
+
+export class Connection {
+  #socket = new WebSocket(`ws://${location.host}/socket`);
+  #unanswered = new Map();
+
+  constructor({ onFrame, onAnswer, onClose }) {
+    this.#socket.binaryType = "arraybuffer";
+    this.#socket.onclose = (event) => onClose(event.reason);
+    this.#socket.onmessage = ({ data }) => {
+      if (typeof data !== "string") return onFrame(decode(data));
+      const answer = JSON.parse(data);
+      this.#unanswered.set(answer.done, this.pending(answer.done) - 1);
+      return onAnswer(answer);
+    };
+  }
+
+  /** How many commands of this name have no answer yet. */
+  pending(name) {
+    return this.#unanswered.get(name) ?? 0;
+  }
+
+  send(name, fields = {}) {
+    if (this.#socket.readyState !== WebSocket.OPEN) return;
+    if (name !== "next") this.#unanswered.set(name, this.pending(name) + 1);
+    this.#socket.send(JSON.stringify({ do: name, ...fields }));
+  }
+}

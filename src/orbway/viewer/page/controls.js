@@ -1,0 +1,199 @@
+// The buttons and the keyboard. The tool and the level belong to this tab; the server holds every other setting.
+
+import { element, make, showFacts, showLegend, swatch } from "./panels.js";
+import { OVERLAYS } from "./shared-shader.js";
+import { BRUSHES, KEYS, TOOLS } from "./tools.js";
+import { clamp } from "./vectors.js";
+
+const OVERLAY_LABELS = ["None", "Cost", "Walkable", "Islands", "Flow", "Chunks"];
+const ARROWS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
+
+/** Fill a row with a button for each [value, ...content]. */
+function offer(id, choices, choose) {
+  const buttons = choices.map(([value, ...content]) => {
+    const button = make("button", ...content);
+    button.dataset.value = value;
+    button.onclick = () => choose(value);
+    return button;
+  });
+  element(id).replaceChildren(...buttons);
+}
+
+function press(id, value) {
+  for (const button of element(id).children) button.ariaPressed = button.dataset.value === String(value);
+}
+
+export class Controls {
+  #world;
+  #camera;
+  #send;
+  #redraw;
+  #lastBrush = "bush";
+  #algorithm;
+  settings = { overlay: "none", weather: "clear", intensity: 0 };
+
+  constructor({ world, camera, connection, redraw }) {
+    [this.#world, this.#camera, this.#redraw] = [world, camera, redraw];
+    this.#send = connection.send.bind(connection);
+    this.#offerTools();
+    this.#offerSettings();
+    showFacts("keys", KEYS);
+    this.#setTool("route");
+    this.#setLevel(0);
+    this.#setSize(this.size);
+    addEventListener("keydown", (event) => this.#onKey(event));
+    // A clicked button would otherwise keep the focus, and take the space bar.
+    addEventListener("click", (event) => event.detail && document.activeElement.blur());
+  }
+
+  get size() {
+    return element("size").valueAsNumber;
+  }
+
+  showSettings(settings) {
+    this.settings = settings;
+    press("overlays", settings.overlay);
+    press("weather", settings.weather);
+    press("speeds", settings.speed);
+    element("pause").textContent = settings.paused ? "Play" : "Pause";
+    element("pause").ariaPressed = settings.paused;
+    if (settings.intensity) element("intensity").value = settings.intensity;
+    showLegend(this.#world, settings.overlay);
+  }
+
+  showAlgorithm(name) {
+    this.#algorithm = name;
+    press("algorithms", name);
+  }
+
+  #offerTools() {
+    const { palette, tiles, lowestLevel, highestLevel, layers } = this.#world;
+    const key = (tool) => make("kbd", tool.key.toUpperCase());
+    const color = (brush) => swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : palette.colors[brush.color]);
+    const choose = (name) => this.#setTool(name);
+    offer(
+      "tools",
+      Object.entries(TOOLS).map(([name, tool]) => [name, tool.label, key(tool)]),
+      choose,
+    );
+    offer(
+      "brushes",
+      Object.entries(BRUSHES).map(([name, brush]) => [name, color(brush), brush.label, key(brush)]),
+      choose,
+    );
+    offer(
+      "levels",
+      layers.map((_, index) => [lowestLevel + index, String(lowestLevel + index)]),
+      (level) => this.#setLevel(level),
+    );
+    element("level-row").hidden = lowestLevel === highestLevel;
+    element("size").oninput = () => this.#setSize(this.size);
+  }
+
+  #offerSettings() {
+    const send = this.#send;
+    const setWeather = (kind) => send("weather", { kind, intensity: element("intensity").valueAsNumber });
+    offer(
+      "overlays",
+      OVERLAYS.map((name, index) => [name, OVERLAY_LABELS[index]]),
+      (name) => send("overlay", { name }),
+    );
+    offer(
+      "algorithms",
+      [
+        ["hpa", "HPA*"],
+        ["astar", "A*"],
+        ["clear", "Clear"],
+      ],
+      (name) => (name === "clear" ? send("clear_route") : send("algorithm", { name })),
+    );
+    offer(
+      "weather",
+      [
+        ["clear", "Clear"],
+        ["rain", "Rain"],
+        ["snow", "Snow"],
+      ],
+      setWeather,
+    );
+    offer(
+      "speeds",
+      [
+        [0.25, "¼×"],
+        [1, "1×"],
+        [4, "4×"],
+        [16, "16×"],
+      ],
+      (speed) => send("speed", { speed }),
+    );
+    element("intensity").onchange = () => setWeather(this.settings.weather);
+    element("pause").onclick = () => send("pause", { paused: !this.settings.paused });
+    element("step").onclick = () => send("step");
+    element("save").onclick = () => send("save");
+    element("scatter").onclick = () => send("scatter", { count: 200 });
+    element("roam").onclick = () => send("scatter", { count: 0 });
+    element("clear-movers").onclick = () => send("clear_movers");
+  }
+
+  #setTool(name) {
+    this.tool = name;
+    if (name in BRUSHES) this.#lastBrush = name;
+    ["tools", "brushes"].forEach((id) => press(id, name));
+    element("hint").textContent = (TOOLS[name] ?? BRUSHES[name]).hint;
+    this.#redraw();
+  }
+
+  #setLevel(level) {
+    this.level = clamp(level, this.#world.lowestLevel, this.#world.highestLevel);
+    press("levels", this.level);
+    this.#redraw();
+  }
+
+  #setSize(size) {
+    element("size").value = size;
+    element("size-shown").value = this.size;
+    this.#redraw();
+  }
+
+  #onKey(event) {
+    const isTyping =
+      event.target !== document.body && (event.key === " " || event.key in ARROWS || event.key === "Home");
+    if (event.ctrlKey || event.metaKey || event.altKey || isTyping) return;
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const painting = this.tool in BRUSHES;
+    const tool = Object.entries({ ...TOOLS, ...(painting && BRUSHES) }).find(([, { key: own }]) => own === key)?.[0];
+    const action = tool
+      ? () => this.#setTool(tool)
+      : key in ARROWS
+        ? () => this.#camera.pan(...ARROWS[key])
+        : this.#actions()[key];
+    if (!action) return;
+    event.preventDefault();
+    action();
+    this.#redraw();
+  }
+
+  #actions() {
+    const nextOverlay = OVERLAYS[(OVERLAYS.indexOf(this.settings.overlay) + 1) % OVERLAYS.length];
+    return {
+      s: () => this.#setTool(this.#lastBrush),
+      Escape: () => this.#setTool("route"),
+      "[": () => this.#setSize(this.size - 2),
+      "]": () => this.#setSize(this.size + 2),
+      ",": () => this.#setLevel(this.level - 1),
+      ".": () => this.#setLevel(this.level + 1),
+      "<": () => this.#setLevel(this.level - 1),
+      ">": () => this.#setLevel(this.level + 1),
+      o: () => this.#send("overlay", { name: nextOverlay }),
+      h: () => this.#send("algorithm", { name: this.#algorithm === "hpa" ? "astar" : "hpa" }),
+      " ": () => element("pause").click(),
+      n: () => this.#send("step"),
+      u: () => document.body.classList.toggle("bare"),
+      "?": () => element("keys-card").toggleAttribute("open"),
+      "+": () => this.#camera.zoom(1.3),
+      "=": () => this.#camera.zoom(1.3),
+      "-": () => this.#camera.zoom(1 / 1.3),
+      Home: () => this.#camera.reset(),
+    };
+  }
+}

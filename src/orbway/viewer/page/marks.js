@@ -1,0 +1,145 @@
+// Routes, movers, springs and drains. They keep a readable size in pixels however far away they are.
+
+import { Instances, Program } from "./gl.js";
+import { rgb } from "./shared-shader.js";
+
+const SHARED = `
+uniform vec4 ink;
+uniform float size;
+const vec2 CORNERS[6] = vec2[](vec2(-1, -1), vec2(1, -1), vec2(1, 1), vec2(-1, -1), vec2(1, 1), vec2(-1, 1));
+
+// Drawn a little nearer than it is, a mark isn't swallowed by the ground or the shallows that it lies on.
+vec4 projectMark(vec3 point, float nearer) {
+  float away = distance(eye, point);
+  return project(mix(point, eye, min((nearer + 0.008 * away) / away, 0.5)));
+}
+
+bool isPastHorizon(vec3 point) { return PLANET && dot(normalize(point), normalize(eye - point)) < -0.05; }
+`;
+
+const LINES = {
+  vertex: `${SHARED}
+layout(location = 0) in vec3 from;
+layout(location = 1) in vec3 to;
+out vec2 offset;
+flat out float halfLength;
+
+void main() {
+  vec4 a = projectMark(from + 0.12 * zenithAt(from), 1.1), b = projectMark(to + 0.12 * zenithAt(to), 1.1);
+  vec2 corner = CORNERS[gl_VertexID], run = (b.xy / b.w - a.xy / a.w) * viewport / 2.0;
+  vec2 along = length(run) > 1e-4 ? normalize(run) : vec2(1, 0);
+  halfLength = length(run) / 2.0;
+  offset = corner * (vec2(halfLength, 0) + size + 1.0);
+  vec4 end = corner.x < 0.0 ? a : b;
+  vec2 shift = (corner.x * along + corner.y * vec2(-along.y, along.x)) * (size + 1.0) * 2.0 / viewport;
+  gl_Position = vec4(end.xyz / end.w + vec3(shift, 0), 1);
+  if (min(a.w, b.w) < depthRange.x || isPastHorizon(from)) gl_Position = vec4(2, 2, 2, 1);
+}`,
+  fragment: `${SHARED}
+in vec2 offset;
+flat in float halfLength;
+out vec4 pixel;
+
+void main() {
+  float away = length(vec2(max(abs(offset.x) - halfLength, 0.0), offset.y));
+  pixel = vec4(ink.rgb, ink.a * clamp(size + 0.5 - away, 0.0, 1.0));
+}`,
+};
+
+const BALLS = {
+  vertex: `${SHARED}
+layout(location = 0) in vec4 ball; // A point, and 1 to use the other ink.
+uniform vec3 otherInk, rim;
+uniform float radius;
+out vec2 offset;
+flat out float pixels;
+flat out vec3 color, rimColor;
+
+void main() {
+  vec3 middle = ball.xyz + radius * zenithAt(ball.xyz);
+  pixels = max(size, radius * focalLength / distance(eye, middle));
+  offset = CORNERS[gl_VertexID] * (pixels + 1.0);
+  color = mix(ink.rgb, otherInk, ball.w);
+  rimColor = rim;
+  gl_Position = projectMark(middle, 1.0);
+  gl_Position.xy += offset * 2.0 / viewport * gl_Position.w;
+  if (isPastHorizon(middle)) gl_Position = vec4(2, 2, 2, 1);
+}`,
+  fragment: `${SHARED}
+in vec2 offset;
+flat in float pixels;
+flat in vec3 color, rimColor;
+out vec4 pixel;
+
+void main() {
+  float inside = pixels - length(offset), rimWidth = clamp(0.22 * pixels, 0.9, 2.6);
+  vec3 shaded = color * (1.18 - 0.34 * length(offset / pixels - vec2(-0.3, 0.4)));
+  pixel = vec4(mix(rimColor, shaded, clamp(inside - rimWidth + 0.5, 0.0, 1.0)), ink.a * clamp(inside + 0.5, 0.0, 1.0));
+}`,
+};
+
+const HIDDEN_OPACITY = 0.22;
+
+export class Marks {
+  #gl;
+  #colors;
+  #lines;
+  #balls;
+  #sets = {};
+
+  constructor(gl, world, prelude) {
+    this.#gl = gl;
+    this.#colors = Object.fromEntries(Object.entries(world.palette.colors).map(([name, hex]) => [name, rgb(hex)]));
+    [this.#lines, this.#balls] = [LINES, BALLS].map((shader) => new Program(gl, prelude, shader));
+    // Each point of a line is read twice: as the end of one stroke and the start of the next.
+    for (const name of ["raw", "smooth"])
+      this.#sets[name] = new Instances(gl, 3, [
+        [3, 0],
+        [3, 3],
+      ]);
+    for (const name of ["movers", "taps", "ends"]) this.#sets[name] = new Instances(gl, 4, [[4, 0]]);
+  }
+
+  /** Take whichever marks a frame holds, and return whether it held any. */
+  update(frame) {
+    const names = Object.keys(this.#sets).filter((name) => frame[name]);
+    for (const name of names) this.#sets[name].set(frame[name]);
+    return names.length > 0;
+  }
+
+  draw(uniforms, pixelRatio) {
+    const gl = this.#gl;
+    gl.enable(gl.BLEND);
+    gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
+    gl.depthMask(false);
+    // What is behind a hill or under a roof shows faintly through it.
+    for (const [test, opacity] of [
+      [gl.GREATER, HIDDEN_OPACITY],
+      [gl.LEQUAL, 1],
+    ]) {
+      gl.depthFunc(test);
+      this.#drawAll(uniforms, pixelRatio, opacity);
+    }
+    gl.depthMask(true);
+    gl.disable(gl.BLEND);
+  }
+
+  #drawAll(uniforms, pixelRatio, opacity) {
+    const colors = this.#colors;
+    const line = (name, ink, size) => {
+      this.#lines.use({ ...uniforms, ink: [...colors[ink], opacity], size: size * pixelRatio });
+      this.#sets[name].draw(6, this.#sets[name].count - 1);
+    };
+    const balls = (name, [ink, otherInk, rim], size, radius) => {
+      const inks = { ink: [...colors[ink], opacity], otherInk: colors[otherInk], rim: colors[rim] };
+      this.#balls.use({ ...uniforms, ...inks, size: size * pixelRatio, radius });
+      this.#sets[name].draw(6);
+    };
+    if (opacity === 1) line("smooth", "outline", 3);
+    line("raw", "raw route", 1);
+    line("smooth", "route", opacity === 1 ? 1.9 : 1.2);
+    balls("taps", ["spring", "drain", "text"], 4.5, 0.45);
+    balls("movers", ["mover", "stuck", "outline"], 3.1, 0.36);
+    balls("ends", ["start", "goal", "text"], 7.5, 0.55);
+  }
+}

@@ -1,0 +1,151 @@
+// The start of every shader: this world's constants and colours, the camera, the light and the overlays.
+
+export const OVERLAYS = ["none", "cost", "walkability", "islands", "flow", "chunks"];
+export const MARKS = {
+  walkable: "#3ddc84",
+  steep: "#ffa23f",
+  blocked: "#f0435a",
+  entrance: "#ff4fd8",
+  rebuilt: "#ff6a3d",
+};
+
+const float = (value) => value.toExponential(8);
+const vector = (parts) => `vec3(${parts.map(float)})`;
+export const rgb = (hex) => [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16) / 255);
+const constantName = (name) => name.toUpperCase().replaceAll(" ", "_");
+const list = (type, name, items) => `const ${type} ${name}[${items.length}] = ${type}[](${items});`;
+
+function constants(world) {
+  const { palette, style } = world;
+  const ramps = Object.keys(palette.ramps);
+  const numbers = {
+    RADIUS: world.radius,
+    LIFT: world.lift,
+    STOREY: world.storey,
+    WALL_HEIGHT: world.wall,
+    FILM: world.film,
+    CELL_SIZE: world.cellSize,
+    CHEAPEST: palette.cheapest,
+    GROUND_RAMP: (ramps.indexOf(style.ramp) + 0.5) / ramps.length,
+    ...Object.fromEntries(ramps.map((name, row) => [`${constantName(name)}_RAMP`, (row + 0.5) / ramps.length])),
+    ...Object.fromEntries(
+      ["low", "high", "beach", "deep", "steepening", "dearest"].map((name) => [constantName(name), style[name]]),
+    ),
+  };
+  const colors = Object.entries({ ...palette.colors, ...MARKS });
+  return [
+    `const bool PLANET = ${world.isPlanet}, PAPER = ${style.ramp === "paper"};`,
+    `const vec2 SIZE = vec2(${world.width}, ${world.height});`,
+    `const vec3 GLOW = ${vector(rgb(palette.colors[style.ramp === "barren" ? "dust" : "air"]))};`,
+    ...Object.entries(numbers).map(([name, value]) => `const float ${name} = ${float(value)};`),
+    ...colors.map(([name, hex]) => `const vec3 ${constantName(name)}_COLOR = ${vector(rgb(hex))};`),
+    ...Object.entries(world.tiles).map(([name, tile]) => `const uint ${name} = ${tile}u;`),
+    ...OVERLAYS.map((name, index) => `const int ${constantName(name)}_OVERLAY = ${index};`),
+    `const vec4 MUD_OPACITY = vec4(${palette.mud.map(float)}), SNOW_OPACITY = vec4(${palette.snow.map(float)});`,
+    list(
+      "vec3",
+      "TILE_COLORS",
+      palette.tiles.map((hex) => vector(rgb(hex))),
+    ),
+    list(
+      "vec3",
+      "ISLAND_COLORS",
+      palette.islands.map((hex) => vector(rgb(hex))),
+    ),
+    list(
+      "mat3",
+      "AXES",
+      world.axes.map((axes) => `mat3(${axes.map(vector)})`),
+    ),
+  ].join("\n");
+}
+
+const FUNCTIONS = `
+const float PI = 3.14159265;
+uniform vec3 eye, right, up, forward, sun;
+uniform vec2 spread, depthRange, viewport;
+uniform float focalLength, gloom, haze;
+uniform int overlay, level;
+uniform sampler2D ramps;
+
+// A cell is its tile, its conditions, its base cost and the overlay's value, as viewer/_mirror.py packs them.
+uint wetnessOf(uvec4 cell) { return cell.y & 3u; }
+uint snowOf(uvec4 cell) { return cell.y >> 2 & 3u; }
+bool isSupported(uvec4 cell) { return (cell.y & 16u) != 0u; }
+bool isSolid(uint tile) { return tile >= SOIL && tile <= WALL; }
+
+// From 0 at one end to 1 at the other. GLSL's own smoothstep is undefined when its ends fall.
+float ease(float from, float to, float value) { return smoothstep(0.0, 1.0, (value - from) / (to - from)); }
+
+vec3 ramp(float row, float place) { return textureLod(ramps, vec2(place, row), 0.0).rgb; }
+vec3 costColor(uint cost) { return ramp(COST_RAMP, log(float(cost) / CHEAPEST) / log(DEAREST / CHEAPEST)); }
+vec3 waterColor(float depth) { return ramp(WATER_RAMP, pow(max(depth, 1e-6) / DEEP, 0.7)); }
+
+float hash(vec3 point) {
+  point = fract(point * vec3(0.1371, 0.1193, 0.0977));
+  point += dot(point, point.yzx + 27.31);
+  return fract((point.x + point.y) * point.z);
+}
+
+vec3 stagePoint(int face, vec2 cell, float height) {
+  if (!PLANET) return vec3(cell.x, -cell.y, height);
+  return normalize(AXES[face] * vec3(1.0, tan(((cell + 0.5) / SIZE * 2.0 - 1.0) * (PI / 4.0)))) * (RADIUS + height);
+}
+
+vec3 zenithAt(vec3 point) { return PLANET ? normalize(point) : vec3(0, 0, 1); }
+
+vec4 project(vec3 point) {
+  vec3 seen = (point - eye) * mat3(right, up, forward);
+  float near = depthRange.x, far = depthRange.y;
+  return vec4(seen.xy / spread, (seen.z * (far + near) - 2.0 * far * near) / (far - near), seen.z);
+}
+
+vec3 lit(vec3 color, vec3 normal, vec3 zenith) {
+  float direct = clamp(dot(normal, sun) * 0.88 + 0.14, 0.0, 1.0) * ease(-0.45, 0.2, dot(zenith, sun));
+  vec3 skylight = vec3(0.31, 0.35, 0.45) * (0.8 + 0.3 * dot(normal, zenith));
+  return color * (skylight * (1.0 + 0.4 * gloom) + vec3(0.83, 0.77, 0.63) * direct * (1.0 - 0.4 * gloom));
+}
+
+vec3 throughAir(vec3 color, vec3 point, vec3 zenith) {
+  if (!PLANET) return color;
+  float grazing = 1.0 - max(dot(zenith, normalize(eye - point)), 0.0);
+  float day = ease(-0.4, 0.6, dot(zenith, sun));
+  return mix(color, GLOW, day * (haze * grazing * grazing * grazing + 0.07 * gloom));
+}
+
+float arrow(vec2 offset, vec2 heading, float blur) {
+  vec2 turned = vec2(dot(offset, heading), abs(dot(offset, vec2(-heading.y, heading.x))));
+  return ease(0.13 + blur, 0.13 - blur, abs(turned.x + turned.y - 0.16)) * step(turned.y, 0.28);
+}
+
+// The colour of a cell under the overlay. \`blur\` is the width of a pixel, in cells.
+vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
+  vec3 grey = 0.2 * color + 0.22 * vec3(dot(color, vec3(0.333)));
+  vec2 offset = cell - floor(cell + 0.5);
+  if (overlay == COST_OVERLAY) return value == 0u ? grey : costColor(value);
+  if (overlay == ISLANDS_OVERLAY) return value == 0u ? grey : ISLAND_COLORS[min(value, 8u) - 1u];
+  if (overlay == WALKABILITY_OVERLAY) {
+    if (value == 0u) return grey;
+    return mix(grey, value == 1u ? WALKABLE_COLOR : value == 2u ? STEEP_COLOR : BLOCKED_COLOR, 0.7);
+  }
+  if (overlay == FLOW_OVERLAY) {
+    if (value == 0u) return grey;
+    float heading = float(value - 1u) / 255.0 * 2.0 * PI;
+    color = mix(color, 0.55 + 0.38 * cos(heading + vec3(0.0, 2.1, 4.2)), 0.7);
+    float ink = arrow(offset, vec2(cos(heading), sin(heading)), blur) * ease(0.3, 0.15, blur);
+    return mix(color, OUTLINE_COLOR, ink);
+  }
+  if (overlay == CHUNKS_OVERLAY) {
+    vec2 fromBorder = abs(mod(cell + 8.5, 16.0) - 8.0);
+    color = mix(0.5 * color + grey * 0.5, REBUILT_COLOR, float(value & 7u) / 9.0);
+    color = mix(color, TEXT_COLOR, 0.6 * ease(0.06 + blur, 0.0, min(fromBorder.x, fromBorder.y)));
+    if (value >= 128u) color = mix(color, ENTRANCE_COLOR, ease(0.45 + 2.0 * blur, 0.4, length(offset)));
+  }
+  return color;
+}
+`;
+
+export function sharedShader(world) {
+  const precision = ["float", "int", "sampler2DArray", "usampler2DArray"].map((type) => `precision highp ${type};`);
+  return ["#version 300 es", ...precision, constants(world), FUNCTIONS].join("\n");
+}

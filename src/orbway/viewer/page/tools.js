@@ -1,0 +1,83 @@
+// What the pointer can do, and the keys for everything.
+
+const PAINTING = "Left-drag places, right-drag removes. Shift-drag moves the view.";
+const LOOKING = "Drag to move, right-drag to turn, scroll to zoom.";
+
+export const TOOLS = {
+  route: { label: "Route", key: "r", click: "choose_end", hint: `Click a start, then a goal. ${LOOKING}` },
+  movers: {
+    label: "Spawn",
+    key: "m",
+    click: "spawn",
+    rightClick: "despawn",
+    hint: "Click to put movers down, right-click to take them away.",
+  },
+  send: { label: "Send", key: "t", click: "send", hint: "Click where all the movers should go." },
+};
+
+/** A brush is shown in the colour of a `tile` or in another `color`. One that `flows` works while it is held still. */
+export const BRUSHES = {
+  bush: { label: "Bush", key: "b", tile: "BUSH", hint: PAINTING },
+  floor: { label: "Floor", key: "f", tile: "FLOOR", hint: PAINTING },
+  soil: { label: "Soil", key: "i", tile: "SOIL", hint: PAINTING },
+  wall: { label: "Wall", key: "w", tile: "WALL", hint: PAINTING },
+  door: { label: "Door", key: "d", tile: "DOOR", single: true, hint: "Click to place a door, right-drag to remove." },
+  ladder: {
+    label: "Ladder",
+    key: "l",
+    tile: "LADDER",
+    single: true,
+    hint: "Click to place. A ladder joins another on the level above.",
+  },
+  ramp: {
+    label: "Ramp",
+    key: "a",
+    tile: "RAMP_N",
+    single: true,
+    hint: "Click to place a ramp that rises away from you.",
+  },
+  water: {
+    label: "Water",
+    key: "e",
+    color: "shallows",
+    flows: true,
+    hint: "Hold the left button to pour, the right to dry.",
+  },
+  spring: {
+    label: "Spring",
+    key: "p",
+    color: "spring",
+    single: true,
+    hint: "Click to place a spring, right-drag to remove.",
+  },
+  drain: {
+    label: "Drain",
+    key: "x",
+    color: "drain",
+    single: true,
+    hint: "Click to place a drain, right-drag to remove.",
+  },
+  ground: {
+    label: "Ground",
+    key: "g",
+    color: "cliff",
+    flows: true,
+    hint: "Hold the left button to raise, the right to dig.",
+  },
+};
+
+export const KEYS = [
+  ["Drag, arrows", "Move"],
+  ["Shift-drag, middle", "Move, with a brush"],
+  ["Right-drag, Ctrl-drag", "Turn and tilt"],
+  ["Scroll, + −", "Zoom"],
+  ["Home", "Whole world"],
+  ["S, then a brush's key", "Paint"],
+  ["Esc", "Stop painting"],
+  ["[ ]", "Brush size"],
+  ["< >", "Level down, up"],
+  ["O", "Next overlay"],
+  ["H", "A* or HPA*"],
+  ["Space, N", "Pause, step"],
+  ["U", "Hide the panels"],
+];

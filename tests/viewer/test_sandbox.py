@@ -1,0 +1,180 @@
+"""The sandbox without a network: commands in, frames out."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+
+import orbway as ow
+from orbway.viewer._overlays import OVERLAYS
+from orbway.viewer._protocol import parse_command
+from orbway.viewer._sandbox import Sandbox
+from orbway.viewer._showcase import start_showcase
+
+
+class Driver:
+    """Stands in for the page."""
+
+    def __init__(self, world):
+        self.world, self.sim = world, ow.Simulation(world, threads=1)
+        self.sandbox = Sandbox(self.sim, "test")
+        self.tab = self.sandbox.open_tab()[0]
+        self.first = self.frame()
+
+    def do(self, name, /, **fields):
+        return self.sandbox.obey(self.tab, *parse_command(json.dumps({"do": name, **fields})))
+
+    def at(self, name, cell, level=0, **fields):
+        """A command aimed straight down at a cell."""
+        point = self.sandbox.stage.points(self.world.position([cell]))[0].astype(float)
+        up = point / np.linalg.norm(point) if self.world.is_planet else np.array([0, 0, 1.0])
+        return self.do(name, ray=[(point + 50 * up).tolist(), (-up).tolist()], level=level, **fields)
+
+    def drag(self, brush, *cells, **options):
+        fields = {"brush": brush, "size": 1, "facing": 1, "remove": False} | options
+        for index, cell in enumerate(cells):
+            self.at("paint", cell, dragging=index > 0, **fields)
+
+    def hover(self, cell, level=0, in_air=False):
+        return self.at("hover", cell, level, in_air=in_air)["hover"]
+
+    def frame(self):
+        data = self.sandbox.frame_for(self.tab)
+        if data is None:
+            return {}
+        offset = 4 + struct.unpack_from("<I", data)[0]
+        frame = json.loads(data[4:offset])
+        for name, kind, size in frame["arrays"]:
+            frame[name] = np.frombuffer(data, f"<{kind}4", size, offset)
+            offset += 4 * size
+        return frame
+
+
+@pytest.fixture
+def flat():
+    return Driver(ow.World.flat(40, 30, levels=range(-1, 2), origin=(-5, 0)))
+
+
+def test_only_changed_chunks_are_sent(flat):
+    assert len(flat.first["places"]) == 4 * 6 * 2
+    assert flat.frame() == {}
+    flat.drag("bush", (15, 20))
+    frame = flat.frame()
+    assert frame["places"].tolist() == [0, 16, 16, 1]
+    assert np.flatnonzero(frame["cells"] & 255 == ow.Tile.BUSH).tolist() == [4 * 16 + 4]
+
+
+def test_a_tab_that_fell_behind_gets_one_frame_with_the_present_state(flat):
+    for tile in [ow.Tile.BUSH, ow.Tile.FLOOR] * 20:
+        flat.world.paint((0, 0), tile)
+        flat.sandbox.frame_for(flat.sandbox.open_tab()[0])
+    assert (flat.frame()["cells"] & 255).max() == ow.Tile.FLOOR
+    assert flat.frame() == {}
+
+
+@pytest.mark.parametrize("brush", ["bush", "floor", "soil", "wall", "door", "ladder", "ramp"])
+def test_a_brush_places_its_tile_and_removes_only_that(flat, brush):
+    flat.world.paint((4, 3), ow.Tile.LADDER if brush == "door" else ow.Tile.DOOR)
+    flat.drag(brush, (3, 3))
+    assert flat.world.tile((3, 3)).name == ("RAMP_E" if brush == "ramp" else brush.upper())
+    flat.drag(brush, (3, 3), size=5, remove=True)
+    assert np.count_nonzero(flat.world.tile()) == 1
+
+
+def test_a_quick_drag_over_a_seam_leaves_no_gap():
+    planet = Driver(ow.World.planet(20, 32))
+    planet.drag("wall", (4, 20, 10), (0, 12, 20), (0, 12, 28), (4, 20, 28), (4, 20, 10))
+    assert not ow.Navigator(planet.world).reachable((4, 30, 22), (5, 5, 5))
+
+
+def test_water_springs_drains_and_ground_come_and_go(flat):
+    world = flat.world
+    for brush, x in (("water", 0), ("spring", 8), ("drain", 16), ("ground", 24)):
+        flat.drag(brush, (x, 9), size=3)
+    assert world.water_level((0, 9)) == 2
+    assert (list(world.springs), list(world.drains)) == ([(8, 9, 0)], [(16, 9, 0)])
+    assert world.ground((24, 9)) > world.ground((25, 9)) > 0
+    assert flat.frame()["taps"].reshape(2, 4).tolist() == [[13, -9, 0, 0], [21, -9, 0, 1]]
+    for brush, x in (("water", 0), ("spring", 9), ("drain", 17), ("ground", 24)):
+        flat.drag(brush, (x, 9), size=3, remove=True)
+    assert (flat.sim.water.volume, world.springs, world.drains, world.ground().any()) == (0, {}, {}, False)
+
+
+def test_the_pointer_finds_what_is_seen_and_a_brush_its_own_level(flat):
+    flat.world.paint((2, 2, 1), ow.Tile.FLOOR)
+    assert flat.hover((2, 2), level=1)["cell"] == [2, 2, 1]
+    assert flat.hover((2, 2), level=0)["cell"] == [2, 2, 0]
+    assert flat.hover((3, 2), level=1)["cell"] == [3, 2, 0]
+    assert flat.hover((3, 2), level=1, in_air=True)["cell"] == [3, 2, 1]
+    assert flat.hover((3, 2), level=-1)["cell"] == [3, 2, -1]
+    assert flat.do("hover", ray=[[0, 0, 9], [0, 0, 1]], level=0, in_air=False) == {"hover": None}
+
+
+def test_the_pointer_finds_every_cell_of_a_hilly_planet():
+    planet = Driver(ow.generate_planet(0, 24, radius=1e6))
+    for cell in np.random.default_rng(0).integers((6, 24, 24), size=(40, 3)).tolist():
+        assert planet.hover(cell)["cell"] == [*cell, 0]
+
+
+def test_hovering_says_why_a_cell_costs_what_it_does(flat):
+    flat.world.paint([(1, 1), (2, 1)], [ow.Tile.BUSH, ow.Tile.WALL])
+    flat.world.set_wetness((1, 1), 2)
+    hover = flat.hover((1, 1))
+    assert (hover["cost"], hover["parts"], hover["blocked"]) == (17, [("bush", 14), ("mud", 17)], None)
+    assert "wall" in flat.hover((2, 1))["blocked"]
+
+
+def test_overlays_mark_the_cells_that_they_are_about():
+    heights = np.tile(np.where(np.arange(32) < 28, 0.2, 3) * np.arange(32), (16, 1))
+    driver = Driver(ow.World.flat(32, 16, heights=heights))
+    driver.world.paint([(4, y) for y in range(16)], ow.Tile.WALL)
+    rows = {}
+    for name in OVERLAYS[1:]:
+        driver.do("overlay", name=name)
+        rows[name] = np.hstack((driver.frame()["cells"] >> 24).reshape(2, 16, 16))
+    assert rows["cost"][8, [2, 4, 10, 30]].tolist() == [10, 0, 10, 0]
+    assert rows["walkability"][8, [2, 4, 30]].tolist() == [1, 3, 2]
+    assert rows["islands"][8, [2, 4, 10]].tolist() == [2, 0, 1]
+    assert rows["flow"][8, 10] == pytest.approx(128.5, abs=1)
+    assert set(np.nonzero(rows["chunks"])[1]) == {15, 16}
+    driver.drag("bush", (20, 8))
+    while not len(cells := driver.frame().get("cells", [])) or not (cells >> 24 & 7).any():
+        pass
+    assert (cells[-256:] >> 24 & 7).all()
+
+
+def test_movers_are_spawned_sent_and_removed(flat):
+    flat.at("spawn", (5, 10))
+    assert len(flat.frame()["movers"]) == 4 * 20
+    flat.at("send", (30, 10))
+    for _ in range(120):
+        flat.do("step")
+    assert flat.sim.tick == 120
+    assert flat.sim.movers.cells[:, 0].mean() > 9
+    flat.at("despawn", flat.sim.movers.cells[0])
+    assert 0 <= len(flat.sim.movers.ids) < 20
+    flat.do("clear_movers")
+    assert not len(flat.frame()["movers"])
+
+
+def test_the_showcase_has_a_route_and_a_roaming_crowd():
+    planet = Driver(ow.generate_planet(0, 32))
+    start_showcase(planet.sandbox)
+    before = planet.sim.movers.positions
+    planet.sim.step(30)
+    assert (planet.sim.movers.positions != before).any(axis=1).mean() > 0.9
+    planet.sandbox.trip.refresh()
+    assert planet.frame()["route"]["status"] == "FOUND"
+
+
+def test_each_save_is_a_new_file_that_loads(flat, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flat.drag("wall", (1, 1))
+    assert [flat.do("save")["notice"] for _ in range(2)] == ["Saved to sandbox-1.orbway", "Saved to sandbox-2.orbway"]
+    assert ow.load("sandbox-2.orbway").state_hash() == flat.sim.state_hash()
+
+
+def test_a_lazy_planet_is_refused():
+    with pytest.raises(ow.LimitError, match="sandbox shows up to"):
+        Sandbox(ow.Simulation(ow.World.planet(6_371_000, 10_000_000)), "Earth")

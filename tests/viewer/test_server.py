@@ -1,0 +1,149 @@
+"""The server's guards, tried on a server of the test's own."""
+
+import http.client
+import json
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
+from websockets.sync.client import connect
+
+import orbway as ow
+from orbway.cli import main
+
+
+@pytest.fixture
+def served(serve):
+    return serve(ow.World.flat(32, 32))
+
+
+def get(url, path="/", **headers):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+    try:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.headers, response.read()
+    finally:
+        connection.close()
+
+
+def open_socket(url, **options):
+    options.setdefault("origin", url.rstrip("/"))
+    return connect(f"ws://{urlsplit(url).netloc}/socket", max_size=None, **options)
+
+
+def answer_to(socket, message):
+    socket.send(message)
+    while isinstance(answer := socket.recv(60), bytes):
+        pass
+    return json.loads(answer)
+
+
+def keeps_ticking(served):
+    tick = served.ask(lambda: served.sim.tick)
+    served.wait_until(lambda: served.sim.tick > tick + 10)
+    return True
+
+
+def test_the_page_is_served_and_may_load_nothing_from_elsewhere(served):
+    status, headers, body = get(served.url)
+    assert (status, headers.get_content_type()) == (200, "text/html")
+    assert b"<canvas" in body
+    assert "default-src 'self'" in headers["Content-Security-Policy"]
+    assert get(served.url, "/main.js", Host="localhost:1234")[1].get_content_type() == "text/javascript"
+
+
+@pytest.mark.parametrize("host", ["example.test", "127.0.0.1.example.test", "localhost@example.test", ""])
+def test_a_foreign_host_is_refused(served, host):
+    assert get(served.url, Host=host)[0] == 403
+
+
+@pytest.mark.parametrize("origin", ["http://example.test", "http://127.0.0.1:1", "null", None])
+def test_a_foreign_origin_is_refused(served, origin):
+    with pytest.raises(InvalidStatus, match="403"), open_socket(served.url, origin=origin):
+        pass
+    assert get(served.url, Origin=origin or "")[0] == 403
+
+
+def test_the_page_can_name_no_file(served, tmp_path):
+    (tmp_path / "notes.js").write_text("private")
+    for path in ("/notes.js", "/../_server.py", "/%2e%2e/_server.py", f"/{tmp_path}/notes.js"):
+        assert get(served.url, path)[0] == 404
+    with open_socket(served.url) as socket:
+        assert "path" in answer_to(socket, '{"do": "save", "path": "chosen.orbway"}')["error"]
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.js"]
+
+
+def test_malformed_messages_get_an_error_and_the_simulation_goes_on(served):
+    hover = {"do": "hover", "ray": [[0, 0, 9], [0, 0, -1]], "level": 0, "in_air": False}
+    texts = ["", "{", "[]", "[" * 2000, b"\0", "x" * 100_000, '{"do": []}', '{"do": "speed", "speed": NaN}']
+    changes = [{"ray": ray} for ray in (None, "up", [[0, 0, 9], [0, 0, 0]], [[1e300] * 3] * 2, [[1], [2, 3]])]
+    changes += [{"level": 7}, {"level": 0.5}, {"in_air": "yes"}, {"do": "quit"}, {"more": 1}]
+    with open_socket(served.url) as socket:
+        for message in [*texts, *(json.dumps(hover | change) for change in changes)]:
+            assert answer_to(socket, message)["error"]
+        assert answer_to(socket, json.dumps(hover))["hover"]["cell"] == [0, 0, 0]
+    assert keeps_ticking(served)
+
+
+def test_a_huge_message_closes_its_own_connection_alone(served):
+    with open_socket(served.url) as other, open_socket(served.url) as socket:
+        with pytest.raises(ConnectionClosedError, match="too big"):
+            answer_to(socket, " " * (2**20 + 1))
+        assert answer_to(other, '{"do": "step"}') == {"done": "step"}
+
+
+def test_a_tab_that_asks_for_nothing_is_sent_nothing_and_stalls_nothing(served):
+    with open_socket(served.url) as socket:
+        socket.recv(60)
+        socket.send('{"do": "next"}')
+        socket.recv(60)
+        served.ask(lambda: served.sim.water.pour((5, 5), 30.0))
+        assert keeps_ticking(served)
+        socket.send('{"do": "clear_route"}')
+        assert json.loads(socket.recv(60)) == {"done": "clear_route"}
+
+
+def test_closed_tabs_are_forgotten_and_open_ones_are_limited(served):
+    for _ in range(12):
+        with open_socket(served.url) as socket:
+            socket.recv(60)
+            socket.send('{"do": "next"}')
+    served.wait_until(lambda: served.server._tabs == 0)
+    with ExitStack() as stack:
+        for _ in range(8):
+            stack.enter_context(open_socket(served.url)).recv(60)
+        with pytest.raises(ConnectionClosedError, match="8 tabs"):
+            stack.enter_context(open_socket(served.url)).recv(60)
+    assert keeps_ticking(served)
+
+
+def test_a_taken_port_gets_one_clear_line(served, capsys):
+    port = urlsplit(served.url).port
+    assert main(["view", "--no-browser", "--port", str(port)]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"Port {port}" in line
+    assert "--port" in line
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C can't be sent to one process there")
+def test_the_command_prints_its_address_and_ctrl_c_ends_it_cleanly(tmp_path):
+    # A test run in the background inherits an ignored Ctrl-C, which a terminal's command doesn't.
+    program = "import signal, sys, orbway.cli; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    arguments = ["view", "--cells", "24", "--port", "0", "--no-browser"]
+    command = [sys.executable, "-c", program + "sys.exit(orbway.cli.main())", *arguments]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[-1]
+            with open_socket(url) as socket:
+                assert b"Demo planet" in socket.recv(60)
+                process.send_signal(signal.SIGINT)
+                errors = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 0
+    assert errors.endswith("Press Ctrl-C to stop.\nStopped.\n")
