@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from orbway._arrays import Ints
 
 
@@ -10,3 +12,13 @@ class Events(NamedTuple):
 
     arrived: Ints
     stuck: Ints
+
+
+def joined(ticks: list[Events]) -> Events:
+    """The events of several ticks, in the order in which they happened, with no id twice in one array."""
+    if not ticks:
+        return Events(np.empty(0, np.int64), np.empty(0, np.int64))
+    if len(ticks) == 1:
+        return ticks[0]
+    arrived, stuck = map(np.concatenate, zip(*ticks, strict=True))
+    return Events(arrived, stuck[np.sort(np.unique(stuck, return_index=True)[1])])

@@ -3,50 +3,62 @@
 from collections.abc import Mapping
 from functools import cached_property
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Self
-
-import numpy as np
+from typing import Any, Self
 
 from orbway import _checks, _saved
 from orbway._saved import State
 from orbway._threads import thread_count
-from orbway.simulation._events import Events
+from orbway.routing._finder import ALGORITHMS
+from orbway.routing._navigator import Navigator
+from orbway.simulation._events import Events, joined
+from orbway.simulation._kind import REFRESH_MODES
+from orbway.simulation._mover_state import mover_state, restore_movers
+from orbway.simulation._movers import Movers
 from orbway.simulation._profile import Profile
+from orbway.simulation._traffic import Traffic
 from orbway.simulation._weather import Weather
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.water._water import Water
 from orbway.world._state import world_state
 from orbway.world._world import World
 
-if TYPE_CHECKING:
-    from orbway.routing._navigator import Navigator
-
-_ALGORITHMS = ("hpa", "astar")
 _MOST_TICKS = 2**60
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
 
 
 class Simulation:
-    """Runs a world's weather and water, 60 ticks to the second. It changes the world in place.
+    """Runs a world's weather, water and movers, 60 ticks to the second. It changes the world in place.
 
     The same seed and calls give the same result on any number of `threads`.
+
+    `refresh` says when movers' plans learn of changed costs: "on_change", "rolling" or "never". Walls and floods
+    apply at once in all three. With `uniform_cost` they plan as if all walkable cells were plain ground.
     """
 
-    def __init__(self, world: World, seed: int = 0, algorithm: str = "hpa", threads: int | None = None) -> None:
+    def __init__(
+        self,
+        world: World,
+        seed: int = 0,
+        algorithm: str = "hpa",
+        threads: int | None = None,
+        *,
+        refresh: str = "on_change",
+        uniform_cost: bool = False,
+    ) -> None:
         self._world = _checks.instance("world", world, World)
         self._seed = _checks.whole("seed", seed, 0)
-        self._algorithm = _checks.choice("algorithm", algorithm, _ALGORITHMS)
+        self._algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
         self._threads = thread_count(threads)
-        self._tick = 0
-        self._remainder = 0.0
-        """The part of a tick that `advance` has been given and not yet run."""
+        refresh, uniform = _checks.choice("refresh", refresh, REFRESH_MODES), _checks.flag("uniform_cost", uniform_cost)
+        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform)
+        self._movers = Movers(self._traffic)
         self._water = Water(world, self._threads)
         self._weather = Weather(world)
         self._profile = Profile()
 
     def __repr__(self) -> str:
-        return f"<Simulation at tick {self._tick:,} of {self._world!r}>"
+        return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
 
     @property
     def world(self) -> World:
@@ -55,7 +67,7 @@ class Simulation:
     @property
     def tick(self) -> int:
         """How many ticks have run."""
-        return self._tick
+        return self._traffic.tick
 
     @property
     def water(self) -> Water:
@@ -66,21 +78,21 @@ class Simulation:
         return self._weather
 
     @property
+    def movers(self) -> Movers:
+        return self._movers
+
+    @property
     def profile(self) -> Profile:
         return self._profile
 
     @cached_property
-    def navigator(self) -> "Navigator":
+    def navigator(self) -> Navigator:
         """A navigator for your own queries. It sees the current world, and never changes the simulation."""
-        from orbway.routing._navigator import Navigator
-
         return Navigator(self._world)
 
     def step(self, ticks: int = 1) -> Events:
         """Run a number of ticks."""
-        for _ in range(_checks.whole("ticks", ticks, 0)):
-            self._run_tick()
-        return Events(np.empty(0, np.int64), np.empty(0, np.int64))
+        return joined([events for _ in range(_checks.whole("ticks", ticks, 0)) if (events := self._run_tick())])
 
     def advance(self, seconds: float, max_ticks: int = 8) -> Events:
         """Run the ticks that fit in `seconds`, and keep the part of a tick that remains for the next call.
@@ -88,38 +100,45 @@ class Simulation:
         Whole ticks beyond `max_ticks` are dropped, so that one slow frame doesn't slow the next.
         """
         seconds, max_ticks = _checks.number("seconds", seconds, 0), _checks.whole("max_ticks", max_ticks, 1)
-        owed = min(self._remainder + seconds * TICKS_PER_SECOND, _MOST_TICKS)
+        owed = min(self._traffic.remainder + seconds * TICKS_PER_SECOND, _MOST_TICKS)
         ticks = int(owed + _ROUNDING)
-        self._remainder = max(owed - ticks, 0.0)
+        self._traffic.remainder = max(owed - ticks, 0.0)
         return self.step(min(ticks, max_ticks))
 
     def state_hash(self) -> str:
         """A hash of everything that decides the future. Two simulations with the same hash go on alike."""
         return _saved.digest(_saved.prefixed("world", world_state(self._world)) | self._state())
 
-    def _run_tick(self) -> None:
+    def _run_tick(self) -> Events | None:
         profile, start = self._profile, perf_counter()
-        lap = profile._lap("Weather", start, self._weather._step(self._tick))
+        lap = profile._lap("Weather", start, self._weather._step(self._traffic.tick))
         profile._lap("Water", lap, self._water._step())
-        self._tick += 1
+        events = self._traffic.step(profile)
+        self._traffic.tick += 1
         profile._end_tick(start)
+        return events
 
     def _state(self) -> State:
         """All that isn't in the world. The water, with its springs and its ledger, is the world's."""
         return {
             "seed": self._seed,
             "algorithm": self._algorithm,
-            "tick": self._tick,
-            "remainder": self._remainder,
+            "tick": self._traffic.tick,
+            "remainder": self._traffic.remainder,
+            "refresh": self._traffic.refresh,
+            "uniform_cost": self._traffic.uniform,
             **_saved.prefixed("weather", self._weather._state()),
+            **_saved.prefixed("movers", mover_state(self._traffic)),
         }
 
     @classmethod
     def _from_state(cls, world: World, state: Mapping[str, Any], threads: int | None = None) -> Self:
         threads = thread_count(threads)
         with _saved.reading():
-            simulation = cls(world, _saved.entry(state, "seed"), _saved.entry(state, "algorithm"), threads)
-            simulation._tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)
-            simulation._remainder = _checks.number("remainder", _saved.entry(state, "remainder"), 0, 1)
+            options = {name: _saved.entry(state, name) for name in ("seed", "algorithm", "refresh", "uniform_cost")}
+            simulation = cls(world, threads=threads, **options)
+            simulation._traffic.tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)
+            simulation._traffic.remainder = _checks.number("remainder", _saved.entry(state, "remainder"), 0, 1)
         simulation._weather._restore(_saved.part(state, "weather"))
+        restore_movers(simulation._traffic, simulation._movers, _saved.part(state, "movers"))
         return simulation

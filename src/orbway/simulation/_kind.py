@@ -1,0 +1,118 @@
+"""The tables that one kind of mover plans on, and the three ways of refreshing their costs."""
+
+from time import perf_counter
+
+import numpy as np
+
+from orbway._arrays import Array, Ints
+from orbway.routing._graph import Graph
+from orbway.routing._planner import Planner
+from orbway.routing._tables import Tables
+from orbway.routing._walker import Walker
+from orbway.simulation._footprints import note_losses
+from orbway.simulation._profile import Profile
+from orbway.world._cost import MAX_CELL_COST
+from orbway.world._terrain import CHUNK
+from orbway.world._world import World
+
+REFRESH_MODES = ("on_change", "rolling", "never")
+_ROLLING_SHARE = 4
+"""Rolling visits this many times fewer chunks than the budget allows."""
+_NO_CHUNKS = np.empty(0, np.int64)
+
+
+class Kind:
+    """Its tables change only within a tick, so that no query can alter what movers plan on."""
+
+    def __init__(self, world: World, walker: Walker, number: int, uniform: bool) -> None:
+        self.walker, self.number = walker, number
+        self.planner = Planner(world, walker, uniform=uniform, lag=True)
+        self._store = world._store
+        self.changed_at = 0
+        """The last tick at which the world was edited, or costs caught up."""
+        self.refresh_from = 0
+        """The chunk at which refreshing goes on."""
+        self.review_from = 0
+        """The id at which reviewing routes goes on."""
+        self.saved_costs: Array | None = None
+        """Those of a simulation that was loaded, until its first tick."""
+        self.seen_version = -1
+        self.needs_hierarchy = False
+        self.reshapings = 0
+        """Grows whenever a step may have appeared or gone."""
+        self._any_lagging = False
+        self._watched: Tables | None = None
+
+    @property
+    def graph(self) -> Graph:
+        return self.planner.tables.graph
+
+    @property
+    def world_was_edited(self) -> bool:
+        """Since the last tick. On a lazy world mere loading looks like an edit, so the answer is always yes."""
+        return self._store.lazy or self.seen_version != int(self._store.terrain.version[0])
+
+    def planned_costs(self) -> Array:
+        """The costs by node that the last tick planned on."""
+        return self.graph.cost if self.saved_costs is None else self.saved_costs
+
+    def refresh(self, tick: int, mode: str, budget: int, profile: Profile) -> None:
+        """Take in walls and floods, and as many other costs as `mode` and `budget` allow."""
+        planner, start = self.planner, perf_counter()
+        edited = self.world_was_edited
+        if not (edited or self._any_lagging or self.saved_costs is not None):
+            return
+        planner.update()
+        if self.saved_costs is not None:
+            costs, self.saved_costs = self.saved_costs.reshape(-1, CHUNK), None
+            differing = np.flatnonzero((costs != self.graph.cost.reshape(-1, CHUNK)).any(axis=1))
+            planner.tables.restore_costs(differing, costs[differing])
+        self.seen_version = int(self._store.terrain.version[0])
+        chunks = _NO_CHUNKS if mode == "never" else self._due_chunks(mode, budget)
+        if len(chunks):
+            planner.catch_up(chunks)
+        if edited or len(chunks):
+            self.changed_at = tick
+        lap = profile._lap("PathCost", start, len(chunks) * CHUNK)
+        if self.needs_hierarchy:
+            planner.update(hierarchy=True)
+        profile._lap("HPARebuild", lap, len(chunks))
+        profile._lap("HPA", start, 1)
+
+    def _due_chunks(self, mode: str, budget: int) -> Ints:
+        survey = self.planner.tables.survey
+        chunks = np.flatnonzero(survey.lagging)
+        self._any_lagging = len(chunks) > 0
+        if not len(chunks):
+            return chunks
+        if mode == "rolling" or len(chunks) > budget:
+            walkable = np.flatnonzero((survey.least_cost < MAX_CELL_COST) | survey.lagging)
+            # A change nearly everywhere, such as rain, alters few routes, so it isn't worth the whole budget.
+            if mode == "rolling" or 2 * len(chunks) > len(walkable):
+                chunks, budget = walkable, max(1, budget // _ROLLING_SHARE)
+        turns = np.searchsorted(chunks, self.refresh_from) + np.arange(min(budget, len(chunks)))
+        chunks = chunks[turns % len(chunks)]
+        self.refresh_from = int(chunks[-1]) + 1
+        return np.sort(chunks[survey.lagging[chunks]])
+
+    def losses(self) -> tuple[bool, Ints | None]:
+        """Whether any route may have been cut since the last call, and if only some, the squares that lost a step."""
+        tables = self.planner.tables
+        if tables is not self._watched:
+            self._watched, self._watched_version, self._links = tables, -1, None
+            self._known_ways = np.zeros(self._store.nodes, np.uint32)
+            self._known_revision = np.zeros_like(tables.survey.way_revision)
+        if tables.version == self._watched_version:
+            return False, None
+        self._watched_version = tables.version
+        chunks, lost = np.flatnonzero(tables.survey.way_revision != self._known_revision), None
+        if len(chunks):
+            self.reshapings += 1
+            self._known_revision[chunks] = tables.survey.way_revision[chunks]
+            squares = np.zeros_like(self._known_revision)
+            lost = squares if note_losses(tables.graph.ways, self._known_ways, chunks, squares) else None
+        if tables.graph.links_out is not self._links:
+            self.reshapings += 1
+            self._links = tables.graph.links_out
+            return True, None
+        return False, lost
