@@ -290,3 +290,11 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
     with pytest.raises(ow.OrbwayError, match=message):
         call(simulation.water)
     assert simulation.state_hash() == before
+
+
+def test_a_drain_empties_a_sea_that_is_filled_over_it_later():
+    simulation = ow.Simulation(world := ow.World.flat(2, 1, heights=[[-2, -1]]))
+    simulation.water.add_drain((0, 0))
+    settle(simulation).world.fill_sea(0.0)
+    assert settle(simulation).water.volume == 0
+    assert not world.water_level().any()

@@ -93,3 +93,21 @@ def test_results_do_not_depend_on_what_a_lazy_earth_has_loaded(sea_level):
         assert simulation.world.snow(far) == 1
         results.append(simulation.state_hash())
     assert results[0] == results[1]
+
+
+def test_the_thinnest_shore_of_a_lazy_sea_weathers_alike_loaded_or_not():
+    world = ow.World.planet(6_371_000, CELLS, sea_level=0.005, memory_budget=2**24)
+    watched, unseen = (0, 0, 0), (1, 500, 500)
+    world.ground(watched)
+    simulation = ow.Simulation(world)
+    simulation.weather.snow()
+    simulation.step(300)
+    assert world.move_cost(watched) == world.move_cost(unseen)
+    assert world.snow([watched, unseen]).tolist() == [0, 0]
+
+
+def test_queries_that_need_neighbours_make_room_on_a_full_lazy_earth():
+    world = earth()
+    for index in range(120):
+        assert world.slope((1, 100 * index + 50, 50)) == 0
+        assert not world.flow_direction((3, 100 * index + 50, 50)).any()

@@ -1,5 +1,6 @@
 """Rain and snow, everywhere or over regions."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ from orbway.simulation._weather_water import Exchange, exchange_water
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
-from orbway.world._spans import height_step, metres_to_height
+from orbway.world._spans import height_step
 from orbway.world._terrain import CHUNK
 from orbway.world._world import World
 
@@ -22,7 +23,6 @@ _VISIT_SECONDS = ROUND / TICKS_PER_SECOND
 _FASTEST = 60
 """Levels or metres a second."""
 _NO_VOLUMES, _NO_FLAGS = np.zeros(0, np.int64), np.zeros(0, np.bool_)
-_BELOW_EVERYTHING = -(2**62)
 
 
 class _Setting:
@@ -126,7 +126,9 @@ class Weather:
             return self._sweep(patches) * CHUNK * store.shape.levels
 
     def _sky(self, rain: float) -> Sky:
-        return Sky(rain, self._snow, self._regions.row, self._regions.intensities)
+        world = self._world
+        sea = world.sea_level if world.is_lazy and world.sea_level is not None else -math.inf
+        return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea)
 
     def _marks(self, patches: Ints) -> Ints:
         terrain = self._world._store.terrain
@@ -156,18 +158,14 @@ class Weather:
 
     def _exchange(self, patches: Ints, visit: int) -> None:
         reservoir, store = self._world._reservoir, self._world._store
-        rain, lowest_bed = self._rain, _BELOW_EVERYTHING
+        rain = self._rain
         if store.lazy:
             # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
             rain, patches = 0.0, patches[store.edited[patches]]
-            if reservoir.sea_level is not None:
-                lowest_bed = metres_to_height(store.shape, reservoir.sea_level)
         if not (reservoir.used or (self.runoff_rate and (rain or self._regions.count))):
             return
         steps = _VISIT_SECONDS / height_step(store.shape)
-        rates = Exchange(
-            self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit, lowest_bed
-        )
+        rates = Exchange(self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit)
         with reservoir.changing():
             rained, soaked, evaporated = exchange_water(store.terrain, reservoir.pool, self._sky(rain), rates, patches)
         reservoir.ledger["rain"] += rained

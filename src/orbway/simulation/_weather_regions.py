@@ -13,6 +13,7 @@ from orbway._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_spots, distance_between
 from orbway.world._state import patch_corners, patches_at
+from orbway.world._store import StoreFullError
 from orbway.world._terrain import CHUNK, CHUNK_BITS
 from orbway.world._world import World
 
@@ -45,7 +46,12 @@ class Regions:
             if radius is None:
                 columns = self._world._addressing.select("region", region).nodes % store.columns
             else:
-                columns = self._disc(region, _checks.number("radius", radius, 0))
+                radius = _checks.number("radius", radius, 0)
+                try:
+                    columns = self._disc(region, radius)
+                except StoreFullError:
+                    store.drop_untouched()
+                    columns = self._disc(region, radius)
             patches = np.unique(columns >> CHUNK_BITS)
             self._add_rows(patches[self.row[patches] < 0])
             self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow

@@ -33,6 +33,8 @@ class Sky(NamedTuple):
     """[patch] is its row of `regions`, or -1 where it has the weather of the whole world."""
     regions: Floats
     """[row, 0 for rain or 1 for snow, place in the patch], or NaN for the weather of the whole world."""
+    endless_sea: float
+    """The level of a lazy planet's sea, or -inf. Its bed is left as new patches have it, loaded or not."""
 
 
 @inline
@@ -128,6 +130,7 @@ def sweep_soil(
                 flooded = terrain.water_level[node] > 0
                 if not flooded and len(volume) and volume[node] > 0:
                     flooded = flowed[patch] or volume[node] >= _FILM * node_area(layout, node)
+                    flooded |= terrain.ground[column] < sky.endless_sea
                 here = node == exposed
                 changed |= _weather_cell(terrain, progress, node, rates, rain * here, snow * here, flooded)
         busy[index] = changed

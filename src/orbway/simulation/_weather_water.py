@@ -7,7 +7,7 @@ from orbway._arrays import Ints
 from orbway._kernels import inline, kernel
 from orbway.simulation._weather_sweep import Sky, falling
 from orbway.world._cost import stands_on_soil
-from orbway.world._spans import NO_NODE, Pool, base_of, bed_of, column_area, is_open, room_in
+from orbway.world._spans import NO_NODE, Pool, base_of, column_area, is_open, room_in
 from orbway.world._terrain import CHUNK, Terrain
 
 
@@ -18,8 +18,6 @@ class Exchange(NamedTuple):
     soaking: float
     evaporation: float
     visit: int
-    lowest_bed: int
-    """Spans below this are the sea of a lazy planet, which takes no part."""
 
 
 @inline
@@ -37,11 +35,13 @@ def exchange_water(terrain: Terrain, pool: Pool, sky: Sky, rates: Exchange, patc
     for patch in patches:
         for place in range(CHUNK):
             column = patch * CHUNK + place
+            if terrain.ground[column] < sky.endless_sea:
+                continue
             area, highest = column_area(layout, column), len(pool.volume) - layout.columns + column
             under_sky = base_of(terrain, highest) if is_open(terrain, highest) else NO_NODE
             for base in range(column, len(pool.volume), layout.columns):
                 volume = pool.volume[base]
-                if (volume == 0 and base != under_sky) or bed_of(terrain, base) < rates.lowest_bed:
+                if volume == 0 and base != under_sky:
                     continue
                 gain = loss = vapour = 0
                 if base == under_sky:

@@ -51,11 +51,14 @@ class Solver:
             pool.surveyed[:] = False
         if self._taps_version != reservoir.taps_version:
             self._springs, self._drains = Taps(reservoir, reservoir.springs), Taps(reservoir, reservoir.drains)
+            self._tapped = np.union1d(self._springs.patches, self._drains.patches)
             self._taps_version = reservoir.taps_version
         if pool.disturbed.any():
             woken = reservoir.load_around(np.flatnonzero(pool.disturbed))
             pool.awake[woken] = pool.uneven[woken] = store.edited[woken] = True
             pool.disturbed[:] = False
+        if len(self._tapped) and not pool.surveyed[self._tapped].all():
+            self._survey(self._tapped)
 
     def _survey(self, patches: Ints) -> None:
         if self._store.lazy:
@@ -64,12 +67,11 @@ class Solver:
 
     def _feed(self) -> None:
         reservoir, springs = self._reservoir, self._springs
-        if self._store.lazy or not self._pool.surveyed[springs.patches].all():
-            self._survey(springs.patches)
         amounts = springs.amounts(reservoir.clock)
         reservoir.ledger["sources"] += feed(self._spans, springs.nodes, amounts)
         if amounts.any():
             reservoir.add("sources", springs.nodes, amounts)
+            self._catch_up()
 
     def _level(self) -> int:
         reservoir, store, pool = self._reservoir, self._store, self._pool
@@ -111,9 +113,7 @@ class Solver:
         else:
             self._plan_in_parts(patches, parts)
         if reservoir.drains:
-            drains = self._drains
-            near = pool.surveyed[drains.patches]
-            reservoir.ledger["drains"] -= drain(spans, drains.nodes[near], drains.amounts(reservoir.clock)[near])
+            reservoir.ledger["drains"] -= drain(spans, self._drains.nodes, self._drains.amounts(reservoir.clock))
         touched = pool.awake.copy()
         touched[patches] = True
         pool.stirred[touched] = True

@@ -43,8 +43,10 @@ class Selection(NamedTuple):
         """A setter's one value, one for each cell, or a whole grid under a mask, as one for each node."""
         if self.mask is not None and values.shape == self.mask.shape:
             return np.asarray(values[self.mask])
-        if values.shape in ((), self.nodes.shape):
-            return np.broadcast_to(values, self.nodes.shape)
+        if values.shape == self.nodes.shape:
+            return values
+        if not values.shape:
+            return values.repeat(len(self.nodes))
         raise InvalidValueError(
             f"{name} has shape {values.shape}, but must be one value or one for each of the {len(self.nodes)} cells."
         )
@@ -70,13 +72,9 @@ class Addressing:
 
     def node(self, name: str, cell: Cell) -> int:
         """The node of exactly one cell."""
-        shape = self._shape
-        # Plain integers inside the map skip NumPy, which would cost more than a short search.
-        if type(cell) is tuple and len(cell) == 2 and not shape.is_planet:
-            x, y = cell
-            if type(x) is int and type(y) is int and x in self._axes[0] and y in self._axes[1]:
-                u, v = x - shape.origin_x, y - shape.origin_y
-                return int(self._store.first_node(0) + patch_key(shape, 0, u, v) * CHUNK + place_in_patch(u, v))
+        node = self._plain_node(cell, 0)
+        if node is not None:
+            return node
         selection = self.select(name, cell)
         if selection.shape:
             raise InvalidValueError(f"{name} must be one cell, {self._form}, not {_checks.shown(cell)}.")
@@ -95,6 +93,9 @@ class Addressing:
             store.require_whole(f"A call without {name}")
             nodes = store.to_grid(np.arange(store.columns)) + store.first_node(level)
             return Selection(nodes.ravel(), nodes.shape)
+        node = self._plain_node(cells, level)
+        if node is not None:
+            return Selection(np.array([node]), ())
         rows, mask = self._rows(name, cells, level)
         try:
             nodes = self.nodes_of(np.atleast_2d(rows))
@@ -115,6 +116,26 @@ class Addressing:
         """A row as the tuple that stands for one cell."""
         parts = row.tolist()
         return NavNode(CubeFace(parts[0]), *parts[1:]) if self._shape.is_planet else tuple(parts)
+
+    def _plain_node(self, cell: Any, level: int) -> int | None:
+        """The node of a tuple of integers inside a whole world. NumPy would cost more than a short search."""
+        shape, size = self._shape, len(self._axes)
+        if (type(cell) is not tuple and type(cell) is not NavNode) or self._store.lazy:
+            return None
+        if len(cell) == size + 1:
+            level = cell[size]
+        elif len(cell) != size:
+            return None
+        if shape.is_planet:
+            face, x, y = cell[0], cell[1], cell[2]
+        else:
+            face, x, y = 0, cell[0], cell[1]
+        if not (type(x) is type(y) is type(level) is int and type(face) in (int, CubeFace)):
+            return None
+        u, v = x - shape.origin_x, y - shape.origin_y
+        if not (0 <= u < shape.width and 0 <= v < shape.height and 0 <= face < 6 and level in self._levels):
+            return None
+        return int(self._store.first_node(level) + patch_key(shape, face, u, v) * CHUNK + place_in_patch(u, v))
 
     def _columns_of(self, rows: Ints) -> Ints:
         shape = self._shape

@@ -177,6 +177,7 @@ class Reservoir:
             self.ledger["edits"] += self._flood(store.loaded_patches(), reach, level)
             if level < reach:
                 self.pool.disturbed[:] = True
+            self._wake_drains()
 
     def fill_basins(self) -> None:
         store = self.store
@@ -194,6 +195,10 @@ class Reservoir:
                 self.ledger["edits"] += _water_fill.fill_basins(store.terrain, self.pool, rims, outlets, lowest_first)
             finally:
                 self.pool.seen[:] = False
+            self._wake_drains()
+
+    def _wake_drains(self) -> None:
+        self.pool.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
 
     def _flood(self, patches: Ints, reach: float, level: float) -> int:
         store = self.store

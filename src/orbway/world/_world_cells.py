@@ -93,7 +93,7 @@ class WorldCells:
         chosen, store = self._select(cells, None), self._store
         columns = chosen.nodes % store.columns
         if store.lazy:
-            store.load_around(np.unique(columns >> CHUNK_BITS))
+            self._reservoir.load_around(np.unique(columns >> CHUNK_BITS))
         slopes = np.empty(len(columns))
         ground_slopes(store.layout, store.terrain.ground, columns, slopes)
         return chosen.result(slopes)

@@ -40,7 +40,7 @@ class WorldWater(WorldCells):
         """Unit vectors, in the axes of `position`, along which water would leave cells; zero in a pit or a lake."""
         chosen, store = self._select(cells, level), self._store
         if store.lazy:
-            store.load_around(np.unique(chosen.nodes % store.columns >> CHUNK_BITS))
+            self._reservoir.load_around(np.unique(chosen.nodes % store.columns >> CHUNK_BITS))
         directions = np.zeros((len(chosen.nodes), 3))
         flow_directions(store.terrain, self._reservoir.pool, chosen.nodes, directions)
         return chosen.result(directions)
