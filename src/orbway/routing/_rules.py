@@ -10,6 +10,7 @@ from orbway._kernels import inline
 from orbway.geometry._surface import SLOPE_TOLERANCE, slope_factor
 from orbway.routing._walker import TERRAIN_NAMES, Walker
 from orbway.world._cost import DEEP_WATER, FORBIDDEN, PLAIN_COST, CostTable, default_costs
+from orbway.world._tiles import AIR
 
 # Integer costs keep ties exact. Each of these times √2 is a whole number to nine digits or more, so level
 # routes carry no rounding error. The finest that leaves room for the steepest step in 32 bits is used.
@@ -22,6 +23,7 @@ class Rules(NamedTuple):
     max_step: float
     steepest: bool
     diagonals: bool
+    afloat: bool
     reach: int
     """Cells of clearance on each side."""
     headroom: int
@@ -45,6 +47,7 @@ def make_rules(walker: Walker, uniform: bool = False) -> Rules:
         walker.max_step,
         walker.slope_rule == "steepest",
         walker.diagonals,
+        walker.boat,
         walker.width // 2,
         walker.height - 1,
         slopes,
@@ -66,6 +69,9 @@ def _cost_table(walker: Walker) -> CostTable:
         if name in walker.costs:
             getattr(table, part)[list(entries)] = walker.costs[name] or FORBIDDEN
     table.water[slice(DEEP_WATER) if walker.boat else slice(walker.max_wade + 1, None)] = FORBIDDEN
+    if walker.boat:
+        # The heuristic of a lazy world counts on no unseen cell being cheaper than open ground.
+        table.tile[AIR] = table.water.min()
     return table
 
 

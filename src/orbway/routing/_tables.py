@@ -33,7 +33,7 @@ class Tables:
     """
 
     def __init__(self, world: World, walker: Walker, *, uniform: bool = False, lag: bool = False) -> None:
-        self._world, self._afloat, self._lag = world, walker.boat, lag
+        self._world, self._lag = world, lag
         self.store = store = world._store
         self.rules = rules = make_rules(walker, uniform)
         self.epoch = store.epoch
@@ -176,7 +176,7 @@ class Tables:
         store = self.store
         for patches in slices(moved):
             ground = store.terrain.ground.reshape(-1, CHUNK)[patches]
-            self.graph.ground.reshape(-1, CHUNK)[patches] = ground * 0 if self._afloat else ground
+            self.graph.ground.reshape(-1, CHUNK)[patches] = ground * 0 if self.rules.afloat else ground
         measured = with_patches_around(store.layout, moved)
         for patches in slices(measured):
             measure_patches(self.graph, self.rules, self.survey, patches)

@@ -144,6 +144,8 @@ def _footing(terrain: Terrain, rules: Rules, survey: Survey, node: int) -> int:
     cost = cell_cost(terrain, rules.table, node)
     if cost == BLOCKED or survey.column_ways[column_of(terrain.layout, node)] & STEEP:
         return BLOCKED
+    if rules.afloat:
+        cost = wide(rules.table.water[terrain.water_level[node]])
     return cost if has_headroom(terrain, rules, node) else BLOCKED
 
 
