@@ -44,7 +44,7 @@ def make_rules(walker: Walker, uniform: bool = False) -> Rules:
     return Rules(
         _cost_table(walker),
         walker.max_slope + SLOPE_TOLERANCE,
-        walker.max_step,
+        walker.max_step * (1 + SLOPE_TOLERANCE),
         walker.slope_rule == "steepest",
         walker.diagonals,
         walker.boat,
