@@ -39,6 +39,8 @@ _NEAR = 24
 """Cell widths within which an exact search is tried before anything is built."""
 _SHORT = 128
 """A route over gates of at most this many cells is searched exactly, since a detour would weigh too much."""
+_LONGEST_STEP = 1.7
+"""In cell widths. The long diagonal of a cell at a cube corner is 1.63."""
 _LAZY_SNAP_RINGS = 4
 _NO_PATH = np.empty(0, np.int32)
 
@@ -150,7 +152,7 @@ class Finder:
         if islands is not None and not islands.any_within_reach(start, ends):
             return None
         widths, cost = _size_up(self._graph.layout, self._graph.cost, start, ends)
-        if widths > self._budget and not len(self._graph.links_out):
+        if widths > _LONGEST_STEP * self._budget and not len(self._graph.links_out):
             raise OutOfBudgetError
         if widths <= _NEAR:
             found = self._exactly(start, ends, int(2 * (widths + 8) * cost * self._graph.unit))
