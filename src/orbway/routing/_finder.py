@@ -179,7 +179,7 @@ class Finder:
         return self._found(path[::-1] if reverse else path, cost)
 
     def _found(self, path: Array, cost: int) -> Found:
-        return Found(Status.FOUND, path.copy(), self._tables.in_metres(cost), self.expanded)
+        return Found(Status.FOUND, path.copy(), self._tables.in_metres(int(cost)), self.expanded)
 
     def _over_gates(self, start: int, ends: Ints) -> Found | None:
         search, hierarchy, fresh = self._scratch.search, self._planner.hierarchy(), True
