@@ -33,6 +33,16 @@ def _nodes_to_cells(layout: Layout, path: Int32s, cells: Ints) -> None:
         row[u_column + 2] = level_index_of(layout, node) + shape.lowest_level
 
 
+def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
+    """The unit vectors at `share` of the way from each of `a` to each of `b`."""
+    pole = np.cross(a, b)
+    sine = np.linalg.norm(pole, axis=1, keepdims=True)
+    turn = share * np.arctan2(sine, (a * b).sum(axis=1, keepdims=True))
+    # Between the ends of a ladder, or of a link to the antipode, any heading serves.
+    heading = np.cross(np.where(sine < 1e-14, np.eye(3)[np.abs(a).argmin(axis=1)], pole), a)
+    return np.asarray(a * np.cos(turn) + heading / np.linalg.norm(heading, axis=1, keepdims=True) * np.sin(turn))
+
+
 class Route:
     """A way from a start to a goal, or the reason for there being none. It never changes.
 
@@ -158,11 +168,7 @@ class Route:
         lengths = np.diff(smoothed.distances)[leg, None]
         share = (along - smoothed.distances[leg])[:, None] / lengths
         a, b = self._spots[smoothed.waypoints[leg]], self._spots[smoothed.waypoints[leg + 1]]
-        if shape.is_planet:
-            spots = a * np.sin((1 - share) * lengths / shape.radius) + b * np.sin(share * lengths / shape.radius)
-            spots /= np.linalg.norm(spots, axis=1, keepdims=True)
-        else:
-            spots = a + share * (b - a)
+        spots = _along_great_circles(a, b, share) if shape.is_planet else a + share * (b - a)
         elevations = np.interp(along, *smoothed.profile.T)
         if self._lift is not None:
             elevations += np.interp(along, smoothed.distances, self._lift[smoothed.waypoints])
