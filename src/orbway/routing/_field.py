@@ -42,7 +42,8 @@ class CostField:
             finder.settle(ends, _EVERYTHING, direction == "to", self._limit)
         except OutOfBudgetError:
             raise LimitError(f"max_cost {max_cost:g} covers over {LAZY_BUDGET:,} cells. Give a lower one.") from None
-        self._no_way = Status.GOAL_BLOCKED if len(goals) and not len(ends) else Status.UNREACHABLE
+        blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
+        self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
         self._expanded, self._search = finder.expanded, scratch.take_labels()
         self._snapshot: Graph | None = None
         if self._store.lazy:
