@@ -135,7 +135,7 @@ class _Held:
 
 
 def checked_max_cost(planner: Planner, max_cost: float | None) -> float:
-    if max_cost is not None and max_cost != math.inf:
+    if max_cost is not None and not (isinstance(max_cost, float) and max_cost == math.inf):
         return _checks.number("max_cost", max_cost, 0)
     if planner.store.lazy:
         raise InvalidValueError("This planet is too large for a whole cost field. Give max_cost to bound its region.")
