@@ -1,0 +1,333 @@
+"""The walking rules written a second time, plainly, with SciPy's Dijkstra for a search.
+
+It reads a world through its public getters, and shares no code or tables with Orbway.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from orbway import Tile, Walker
+
+TOLERANCE = 1e-4
+MISSING = -1
+EAST, WEST, SOUTH, NORTH = range(4)
+HIGH_SIDES = {Tile.RAMP_E: EAST, Tile.RAMP_W: WEST, Tile.RAMP_S: SOUTH, Tile.RAMP_N: NORTH}
+SOLIDS = [Tile.SOIL, Tile.ROCK, Tile.WALL]
+
+X, Y, Z = np.eye(3, dtype=np.int64)
+NORMALS = np.array([X, -X, Y, -Y, Z, -Z])
+U_AXES = np.array([-Z, Z, X, X, X, -X])
+V_AXES = np.array([Y, Y, -Z, Z, Y, Y])
+
+
+def centres(columns, size):
+    """Unit vectors through the middles of planet cells."""
+    face, u, v = np.moveaxis(np.asarray(columns)[..., :3], -1, 0)
+    a, b = (np.tan(((index + 0.5) / size * 2 - 1) * math.pi / 4)[..., None] for index in (u, v))
+    points = NORMALS[face] + a * U_AXES[face] + b * V_AXES[face]
+    return points / np.linalg.norm(points, axis=-1, keepdims=True)
+
+
+def columns_under(directions, size):
+    """The (face, u, v) that each of (n, 3) directions points into."""
+    face = np.argmax(directions @ NORMALS.T, axis=1)
+    depth, a, b = ((directions * axes[face]).sum(1) for axes in (NORMALS, U_AXES, V_AXES))
+    u, v = (np.floor((np.arctan(side / depth) * 4 / math.pi + 1) / 2 * size).clip(0, size - 1) for side in (a, b))
+    return np.stack([face, u, v], 1).astype(np.int64)
+
+
+def angle(a, b):
+    return 2 * np.arctan2(np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1))
+
+
+def all_columns(world):
+    """Every (x, y) or (face, u, v), in the order of the ground's array."""
+    indices = np.indices(world.shape).reshape(len(world.shape), -1).T
+    return indices[:, [0, 2, 1]] if world.is_planet else indices[:, ::-1] + world.origin
+
+
+class Grid:
+    """Columns, and which of them touch: two are side by side when a side of each has the same midpoint."""
+
+    def __init__(self, world, columns=None):
+        self.radius, self.width, self.size = world.radius, world.cell_size, world.shape[-1]
+        self.columns = all_columns(world) if columns is None else np.asarray(columns)
+        self.numbers = {column: number for number, column in enumerate(map(tuple, self.columns.tolist()))}
+        if world.is_planet:
+            face, u, v = self.columns.T
+            east, south = U_AXES[face], V_AXES[face]
+            middles = self.size * NORMALS[face] + (2 * u + 1 - self.size)[:, None] * east
+            middles += (2 * v + 1 - self.size)[:, None] * south
+            self.spots = centres(self.columns, self.size)
+        else:
+            middles, east, south = 2 * self.columns, np.array([1, 0]), np.array([0, 1])
+            self.spots = self.columns * self.width
+        midpoints = np.concatenate([middles + east, middles - east, middles + south, middles - south])
+        order = np.lexsort(midpoints.T)
+        twins = (midpoints[order[:-1]] == midpoints[order[1:]]).all(1)
+        first, second, count = order[:-1][twins], order[1:][twins], len(self.columns)
+        sides = np.full(4 * count, MISSING)
+        sides[first], sides[second] = second % count, first % count
+        self.sides = sides.reshape(4, count)
+        self.diagonals = [self._between(one, other) for one in (EAST, WEST) for other in (SOUTH, NORTH)]
+        self.around = np.array([*self.sides, *(far for _, _, far in self.diagonals)])
+
+    def _between(self, one, other):
+        """The columns on two sides of each, and the fourth column that touches both."""
+        left, right, own = self.sides[one], self.sides[other], np.arange(len(self.columns))
+        far = np.full(len(own), MISSING)
+        for candidate in self.sides[:, left]:
+            shared = (self.sides[:, right] == candidate).any(0) & (candidate != own) & (candidate != MISSING)
+            far[shared] = candidate[shared]
+        return left, right, np.where((left == MISSING) | (right == MISSING), MISSING, far)
+
+    def distance(self, a, b):
+        if self.radius:
+            return self.radius * angle(self.spots[a], self.spots[b])
+        return np.linalg.norm(self.spots[a] - self.spots[b], axis=-1)
+
+    def along(self, a, b, shares):
+        """Points at shares of the way along the straight line or great circle between two columns."""
+        start, end, shares = self.spots[a], self.spots[b], np.asarray(shares)[:, None]
+        if not self.radius:
+            return start + shares * (end - start)
+        turn = angle(start, end)
+        return (start * np.sin((1 - shares) * turn) + end * np.sin(shares * turn)) / np.sin(turn)
+
+    def crossed(self, a, b):
+        """The columns that a line runs through, and its length in each. Their borders are found by bisection."""
+
+        def under(shares):
+            points = self.along(a, b, shares)
+            return columns_under(points, self.size) if self.radius else np.floor(points / self.width + 0.5)
+
+        length, starts, span = self.distance(a, b), np.zeros(1), 1.0
+        while span * length > 1e-7 * self.width:
+            span /= 2
+            starts = np.concatenate([starts, starts + span])
+            starts = starts[(under(starts) != under(starts + span)).any(1)]
+        borders = np.concatenate([[0], np.sort(starts), [1]])
+        lengths = np.diff(borders) * length
+        inside = lengths > 1e-6 * self.width
+        columns = under((borders[:-1] + borders[1:])[inside] / 2).astype(np.int64)
+        return np.array([self.numbers[column] for column in map(tuple, columns.tolist())]), lengths[inside]
+
+
+class Reference:
+    """Every legal step of one walker in a world as it is now. Nodes are numbered level by level.
+
+    `base_costs` holds what `set_cost` was given, indexed [level, column], and 0 elsewhere.
+    """
+
+    def __init__(self, world, walker=None, base_costs=0, grid=None):
+        self.world, self.walker, self.grid = world, walker or Walker(), grid or Grid(world)
+        self.levels, self.count = world.levels, len(self.grid.columns)
+        self.cells = np.concatenate([np.c_[self.grid.columns, np.full(self.count, level)] for level in self.levels])
+        self.ground = np.asarray(world.ground(self.grid.columns), float)
+        self.tiles = self._read(world.tile)
+        self.cell_costs = self._cell_costs(np.asarray(base_costs)).ravel()
+        self.walkable = self.cell_costs > 0
+        starts, ends, costs = map(np.concatenate, zip(*self._level_steps(), *self._climbs(), strict=True))
+        self.steps = csr_array((costs, (starts, ends)), shape=(len(self.cells),) * 2)
+        self.edges = self._with_links()
+
+    def node(self, cell):
+        cell, size = tuple(map(int, cell)), self.grid.columns.shape[1]
+        return self.levels.index(cell[size] if len(cell) > size else 0) * self.count + self.grid.numbers[cell[:size]]
+
+    def nodes(self, cells):
+        return np.array([self.node(cell) for cell in cells], int)
+
+    def cell(self, node):
+        return tuple(self.cells[node].tolist())
+
+    def neighbors(self, cell):
+        row = slice(*self.edges.indptr[self.node(cell) :][:2])
+        return dict(zip(map(self.cell, self.edges.indices[row]), self.edges.data[row], strict=True))
+
+    def beside(self, cell):
+        """The cells that count as adjacent to one."""
+        level, column = divmod(self.node(cell), self.count)
+        columns = self.grid.around[: 8 if self.walker.diagonals else 4, column]
+        return self.cells[columns[columns != MISSING] + level * self.count]
+
+    def field(self, goals, direction="to"):
+        """Each node's cost to the nearest goal, or from it."""
+        nodes = self.nodes(goals)
+        if not self.walkable[nodes].any():
+            return np.full(len(self.cells), math.inf)
+        edges = self.edges.T if direction == "to" else self.edges
+        return dijkstra(edges, indices=nodes[self.walkable[nodes]], min_only=True)
+
+    def cost(self, start, goal):
+        return self.field([start], "from")[self.node(goal)]
+
+    def walk(self, route):
+        """Check that each step of a route is legal, and that they add up to its cost."""
+        nodes = self.nodes(route.cells)
+        assert self.walkable[nodes].all()
+        assert len(set(nodes.tolist())) == len(nodes), "the route visits a cell twice"
+        costs = self.edges[nodes[:-1], nodes[1:]] if len(nodes) > 1 else np.zeros(0)
+        assert costs.all(), f"an illegal step leaves {route.cells[np.argmin(costs)]}"
+        assert route.cost == pytest.approx(costs.sum(), rel=TOLERANCE)
+
+    def line(self, a, b):
+        """The nodes on a straight line between two cells, and its length in each. Checks that it is legal."""
+        (level, first), (other_level, last) = (divmod(self.node(cell), self.count) for cell in (a, b))
+        assert level == other_level, f"the line from {a} to {b} changes level"
+        columns, lengths = self.grid.crossed(first, last)
+        nodes = columns + level * self.count
+        legal = self.steps[nodes[:-1], nodes[1:]] > 0
+        assert legal.all(), f"the line from {a} to {b} leaves {self.cell(nodes[np.argmin(legal)])} by no legal step"
+        return nodes, lengths
+
+    def leg_costs(self, cells, route):
+        """The price of each leg through some of a route's cells, without slope factors."""
+        places = {cell: index for index, cell in enumerate(map(tuple, route.cells.tolist()))}
+        costs = []
+        for a, b in pairwise(map(tuple, np.asarray(cells).tolist())):
+            assert places[a] < places[b]
+            first, last = self.node(a), self.node(b)
+            is_link = self.edges[first, last] != self.steps[first, last]
+            if places[b] == places[a] + 1 and (is_link or a[-1] != b[-1]):
+                costs.append(self.edges[first, last])
+            else:
+                nodes, lengths = self.line(a, b)
+                costs.append(lengths @ self.cell_costs[nodes] / 10)
+        return np.array(costs)
+
+    def _read(self, getter):
+        return np.asarray(getter(self.cells)).reshape(len(self.levels), self.count)
+
+    def _cell_costs(self, base_costs):
+        """What each cell costs this walker, and 0 where it can't stand."""
+        walker, tiles, water = self.walker, self.tiles, self._read(self.world.water_level)
+        solid = np.isin(tiles, SOLIDS) | np.isnan(self.ground)
+        below = np.vstack([np.full(self.count, Tile.SOIL), tiles[:-1]])
+        supported = np.isin(below, SOLIDS) | np.isin(tiles, [Tile.FLOOR, Tile.LADDER, *HIGH_SIDES])
+        if walker.boat:
+            # Water is addressed by the cell at its bottom, so that is where a boat counts as being.
+            costs = np.where(~solid & supported & (water >= 4), 10, 0)
+        else:
+            standing = ~solid & supported & (water <= walker.max_wade) & (self._tilts() <= walker.max_slope + 1e-9)
+            costs = np.where(standing, self._dearest(base_costs, water, below), 0)
+        for rise in range(1, min(walker.height, len(self.levels))):
+            costs[:-rise][solid[rise:] | (tiles[rise:] == Tile.FLOOR)] = 0
+        for _ in range(walker.width // 2):
+            # A cube corner has no eighth neighbour, whereas the edge of a map is in the way.
+            roomy = np.where(self.grid.around == MISSING, self.world.is_planet, costs[:, self.grid.around] > 0)
+            costs = np.where(roomy.all(1), costs, 0)
+        return costs
+
+    def _dearest(self, base_costs, water, below):
+        tiles, snow, wetness = self.tiles, self._read(self.world.snow), self._read(self.world.wetness)
+        bases = [
+            (tiles == Tile.AIR, 10, "ground"),
+            (tiles == Tile.FLOOR, 8, "floor"),
+            (tiles == Tile.BUSH, 14, "bush"),
+            (tiles == Tile.DOOR, 10, "door"),
+            (tiles == Tile.LADDER, 10, "ladder"),
+            (np.isin(tiles, list(HIGH_SIDES)), 10, "ramp"),
+        ]
+        conditions = [
+            ((wetness >= 2) & (tiles != Tile.FLOOR) & (below == Tile.SOIL), 17, "mud"),
+            *((water == level, 12 if level < 3 else 17, f"water{level}") for level in range(1, 8)),
+            *((snow == level, cost, f"snow{level}") for level, cost in {1: 12, 2: 13, 3: 17}.items()),
+        ]
+
+        def priced(rows):
+            names = self.walker.costs
+            costs = [names.get(name, names.get(name.rstrip("1234567"), usual)) or math.inf for _, usual, name in rows]
+            return np.max([np.where(row[0], cost, 0) for row, cost in zip(rows, costs, strict=True)], axis=0)
+
+        base = priced(bases)
+        costs = np.maximum(np.where((base_costs > 0) & (base < math.inf), base_costs, base), priced(conditions))
+        return np.where(costs < math.inf, costs, 0).astype(int)
+
+    def _tilts(self):
+        """The angle between each column's normal and up."""
+        own, sides, gradients = np.arange(self.count), self.grid.sides, []
+        rises = np.where(sides == MISSING, np.nan, self.ground[sides] - self.ground)
+        rises[np.abs(rises) <= self.walker.max_step + 1e-9] = 0
+        with np.errstate(invalid="ignore"):
+            slopes = np.nan_to_num(rises / self.grid.distance(own, sides))
+        for ahead, behind in (slopes[[EAST, WEST]], slopes[[SOUTH, NORTH]]):
+            if self.walker.slope_rule == "steepest":
+                gradients.append(np.maximum(abs(ahead), abs(behind)))
+            else:
+                gradients.append(np.where(ahead * behind < 0, np.minimum(abs(ahead), abs(behind)), 0))
+        return np.arctan(np.hypot(*gradients))
+
+    def _rise(self, a, b):
+        return np.zeros(len(a)) if self.walker.boat else self.ground[b % self.count] - self.ground[a % self.count]
+
+    def _passable(self, a, b, distance):
+        rise, walker = np.abs(self._rise(a, b)), self.walker
+        gentle = (np.arctan2(rise, distance) <= walker.max_slope + 1e-9) | (rise <= walker.max_step + 1e-9)
+        return self.walkable[a] & self.walkable[b] & gentle
+
+    def _sideways(self, a, b):
+        """Whether steps between side-by-side nodes of one level are legal."""
+        tiles, sides = self.tiles.ravel(), self.grid.sides
+        legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count))
+        for here, there in ((a, b), (b, a)):
+            east_west = (sides[[EAST, WEST]][:, here % self.count] == there % self.count).any(0)
+            legal &= ~np.isin(tiles[here], [Tile.RAMP_E, Tile.RAMP_W]) | east_west
+            legal &= ~np.isin(tiles[here], [Tile.RAMP_N, Tile.RAMP_S]) | ~east_west
+        return legal
+
+    def _priced(self, a, b):
+        distance = self.grid.distance(a % self.count, b % self.count)
+        slope = np.arctan2(self._rise(a, b), distance)
+        if self.walker.slope_cost is None:
+            factor = 1 + self.walker.slope_penalty * np.abs(slope) / (math.pi / 4)
+        else:
+            factor = np.interp(slope, *np.transpose(self.walker.slope_cost))
+        return a, b, distance * self.cell_costs[b] / 10 * factor
+
+    def _level_steps(self):
+        nodes = np.flatnonzero(self.walkable)
+        columns = nodes % self.count
+        floors = nodes - columns
+        for side in self.grid.sides[:, columns]:
+            a, b = nodes[side != MISSING], (floors + side)[side != MISSING]
+            legal = self._sideways(a, b)
+            yield self._priced(a[legal], b[legal])
+        for diagonal in self.grid.diagonals if self.walker.diagonals else ():
+            present = diagonal[2][columns] != MISSING
+            a, left, right, b = nodes[present], *((floors + part[columns])[present] for part in diagonal)
+            legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count))
+            for corner in (left, right):
+                legal &= self._sideways(a, corner) & self._sideways(corner, b)
+            yield self._priced(a[legal], b[legal])
+
+    def _climbs(self):
+        under_the_top = self.tiles[:-1].ravel()
+        feet = np.flatnonzero((under_the_top == Tile.LADDER) & (self.tiles[1:].ravel() == Tile.LADDER))
+        ways = [(feet, feet + self.count, self.grid.width)]
+        for ramp, side in HIGH_SIDES.items():
+            feet = np.flatnonzero(under_the_top == ramp)
+            feet = feet[self.grid.sides[side, feet % self.count] != MISSING]
+            heads = (feet // self.count + 1) * self.count + self.grid.sides[side, feet % self.count]
+            ways.append((feet, heads, math.sqrt(2) * self.grid.width))
+        for feet, heads, distance in ways:
+            legal = self._passable(feet, heads, distance)
+            for a, b in ((feet[legal], heads[legal]), (heads[legal], feet[legal])):
+                yield a, b, distance * self.cell_costs[b] / 10
+
+    def _with_links(self):
+        links = [(link.a, link.b, link.cost) for link in self.world.links]
+        links += [(link.b, link.a, link.cost) for link in self.world.links if link.both_ways]
+        links = [(self.node(a), self.node(b), cost) for a, b, cost in links]
+        links = [(a, b, cost) for a, b, cost in links if self.walkable[a] and self.walkable[b]]
+        links = [(a, b, cost) for a, b, cost in links if not 0 < self.steps[a, b] <= cost]
+        if not links:
+            return self.steps
+        starts, ends, costs = map(np.array, zip(*links, strict=True))
+        added = csr_array((costs, (starts, ends)), shape=self.steps.shape)
+        return self.steps - self.steps * (added > 0) + added

@@ -1,0 +1,92 @@
+"""Cost fields."""
+
+import math
+
+import numpy as np
+import pytest
+
+import orbway as ow
+from orbway import Status, Tile
+from tests.routing.reference import TOLERANCE, Reference
+from tests.routing.worlds import WALKERS, drawn, path, random_scene
+
+both_directions = pytest.mark.parametrize("direction", ["to", "from"])
+
+
+def test_a_field_measures_toward_its_goals_or_away_from_them():
+    nav = ow.Navigator(drawn("m..#."))
+    assert nav.cost_field((0, 0)).costs[0] == pytest.approx([0, 1.7, 2.7, math.inf, math.inf])
+    assert nav.cost_field((0, 0), direction="from").costs[0] == pytest.approx([0, 1, 2, math.inf, math.inf])
+
+
+def test_max_cost_is_inclusive_and_ends_routes_too():
+    field = ow.Navigator(drawn("....#")).cost_field((0, 0), max_cost=2)
+    assert field.costs.tolist() == [[0, 1, 2, math.inf, math.inf]]
+    assert [field.route((x, 0)).status for x in (2, 3, 4)] == [Status.FOUND, Status.UNREACHABLE, Status.START_BLOCKED]
+
+
+@pytest.mark.parametrize(("goals", "status"), [([], Status.UNREACHABLE), ([(1, 0)], Status.GOAL_BLOCKED)])
+def test_a_field_without_an_open_goal_is_infinite(goals, status):
+    field = ow.Navigator(drawn(".#")).cost_field(goals)
+    assert field.costs.tolist() == [[math.inf, math.inf]]
+    assert field.route((0, 0)).status is status
+
+
+def test_routes_in_a_field_from_its_goals_name_the_end_that_is_blocked():
+    nav = ow.Navigator(drawn(".#"))
+    assert nav.cost_field((0, 0), direction="from").route((1, 0)).status is Status.GOAL_BLOCKED
+    assert nav.cost_field((1, 0), direction="from").route((0, 0)).status is Status.START_BLOCKED
+
+
+@both_directions
+@pytest.mark.parametrize("size", [(50, 33), 17], ids=["flat", "planet"])
+def test_a_bounded_field_and_its_routes_agree_with_the_reference(size, direction):
+    scene, walker = random_scene(4, size, range(-1, 2), links=3), WALKERS["hiker"]
+    reference = scene.reference(walker)
+    goals = scene.pick(reference, 4)
+    expected = reference.field(goals, direction)
+    max_cost = 1.01 * np.median(expected[expected < math.inf])
+    expected[expected > max_cost] = math.inf
+    field = ow.Navigator(scene.world, walker).cost_field(goals, max_cost, direction=direction)
+    grids = expected.reshape(3, *scene.world.shape)
+    np.testing.assert_allclose(field.costs, grids[1], rtol=TOLERANCE)
+    np.testing.assert_allclose(field.cost_at(level=-1), grids[0], rtol=TOLERANCE)
+    assert path(field.cells) == sorted(path(reference.cells[expected < math.inf]))
+    for cell in path(scene.random.choice(field.cells, 20)):
+        route = field.route(cell)
+        reference.walk(route)
+        here, there = path(route.cells[[0, -1] if direction == "to" else [-1, 0]])
+        assert (here, route.cost) == (cell, field.cost_at(cell))
+        assert there in path(goals)
+
+
+@both_directions
+@pytest.mark.parametrize("query_between", [False, True])
+def test_a_field_does_not_change_with_the_world(direction, query_between):
+    scene = random_scene(4, (40, 30), range(2), links=3)
+    nav, (goal, *cells) = ow.Navigator(scene.world), scene.pick(scene.reference(), 12)
+
+    def read(field):
+        routes = [field.route(cell) for cell in cells]
+        return field.costs.tolist(), [(route.status, path(route.cells), route.sample(1).tolist()) for route in routes]
+
+    expected, unread = read(nav.cost_field(goal, direction=direction)), nav.cost_field(goal, direction=direction)
+    for link in scene.world.links:
+        scene.world.remove_link(link)
+    scene.world.set_ground(np.ones(scene.world.shape, bool), 7)
+    for level in scene.world.levels:
+        scene.world.paint(np.ones(scene.world.shape, bool), Tile.WALL, level=level)
+    if query_between:
+        assert not nav.route(goal, cells[0])
+    assert read(unread) == expected
+    assert not unread.costs.flags.writeable
+
+
+def test_a_field_from_more_goals_than_the_queue_first_holds():
+    world = ow.World.flat(400, 400)
+    goals = np.random.default_rng(0).random(world.shape) < 0.7
+    nav, cells = ow.Navigator(world), world.cell_at(goals)
+    assert len(cells) > 100_000
+    np.testing.assert_allclose(nav.cost_field(goals).costs.ravel(), Reference(world).field(cells), rtol=TOLERANCE)
+    start = world.cell_at(~goals)[0]
+    assert ow.Navigator(world).nearest(start, goals).cost == nav.cost_field(goals).cost_at(start)
