@@ -225,12 +225,16 @@ def test_a_spring_keeps_only_its_mouth_awake_however_large_the_sea():
 @pytest.mark.parametrize("rate", [0.3, 2.0, 8.0])
 @pytest.mark.parametrize("fall", [0.0, 0.02, 0.1, 0.5])
 def test_a_steady_stream_stops_dirtying_chunks(fall, rate):
-    bumps = np.random.default_rng(1).uniform(0, 0.3, (4, 40))
-    world = ow.World.flat(40, 4, heights=bumps - fall * np.arange(40))
+    bumps = np.random.default_rng(1).uniform(0, 0.3, (4, 20))
+    world = ow.World.flat(20, 4, heights=bumps - fall * np.arange(20))
     simulation = ow.Simulation(world)
     simulation.water.add_source((0, 1), rate)
-    simulation.water.add_drain((39, 2))
-    simulation.step(14_000)
+    simulation.water.add_drain((19, 2))
+    # The stream is steady once the drain takes all that the source gives.
+    volume = -1
+    while simulation.water.volume > volume * 1.0001:
+        volume = simulation.water.volume
+        simulation.step(240)
     version = world._store.terrain.version[0]
     simulation.step(600)
     assert world._store.terrain.version[0] == version

@@ -8,7 +8,7 @@ from orbway.geometry._shape import SIDES
 from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies
 from orbway.water._survey import empty_spans, survey
-from orbway.water._taps import Taps, drain, feed
+from orbway.water._taps import drain, feed, make_taps
 from orbway.world._reservoir import Reservoir
 from orbway.world._spans import metres_to_height
 from orbway.world._terrain import CHUNK, SIDE
@@ -50,8 +50,11 @@ class Solver:
             reservoir.surveyor = self._spans.base
             pool.surveyed[:] = False
         if self._taps_version != reservoir.taps_version:
-            self._springs, self._drains = Taps(reservoir, reservoir.springs), Taps(reservoir, reservoir.drains)
-            self._tapped = np.union1d(self._springs.patches, self._drains.patches)
+            self._springs, self._drains = (
+                make_taps(reservoir, reservoir.springs),
+                make_taps(reservoir, reservoir.drains),
+            )
+            self._tapped = np.union1d(self._springs.nodes, self._drains.nodes) % store.columns // CHUNK
             self._taps_version = reservoir.taps_version
         if pool.disturbed.any():
             woken = reservoir.load_around(np.flatnonzero(pool.disturbed))
@@ -67,10 +70,10 @@ class Solver:
 
     def _feed(self) -> None:
         reservoir, springs = self._reservoir, self._springs
-        amounts = springs.amounts(reservoir.clock)
-        reservoir.ledger["sources"] += feed(self._spans, springs.nodes, amounts)
-        if amounts.any():
-            reservoir.add("sources", springs.nodes, amounts)
+        fed, overflows = feed(self._spans, springs, reservoir.clock)
+        reservoir.ledger["sources"] += fed
+        if overflows:
+            reservoir.add("sources", springs.nodes, springs.left)
             self._catch_up()
 
     def _level(self) -> int:
@@ -113,7 +116,7 @@ class Solver:
         else:
             self._plan_in_parts(patches, parts)
         if reservoir.drains:
-            reservoir.ledger["drains"] -= drain(spans, self._drains.nodes, self._drains.amounts(reservoir.clock))
+            reservoir.ledger["drains"] -= drain(spans, self._drains, reservoir.clock)
         touched = pool.awake.copy()
         touched[patches] = True
         pool.stirred[touched] = True

@@ -113,7 +113,8 @@ def span_column(spans: Spans, node: int) -> int:
 
 @inline
 def room_left(spans: Spans, base: int, column: int) -> int:
-    return wide(spans.headroom[unsigned(base)]) * wide(spans.area[unsigned(column)]) - spans.volume[unsigned(base)]
+    capacity = wide(spans.headroom[unsigned(base)]) * wide(spans.area[unsigned(column)])
+    return capacity - wide(spans.volume[unsigned(base)])
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway import _checks
 from orbway._arrays import Array, Floats
-from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
 from orbway.world._store import MOST_NODES, ChunkStore, HeightSource
@@ -19,7 +19,7 @@ HeightFunction = Callable[[Floats], Any]
 LAZY_ABOVE = 2**26
 """A planet with more columns than this, and no array of heights, makes its patches on demand."""
 DEFAULT_MEMORY_BUDGET = 2**30
-_LEAST_MEMORY_BUDGET = 2**24
+_LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET = 2**24, 2**50
 _MOST_LEVELS = 256
 _MOST_CELLS = 2**26
 """Along a side. With the most levels, a cell's rank still fits 64 bits."""
@@ -112,10 +112,13 @@ def _height_source(shape: Shape, heights: Any) -> HeightSource:
 
 
 def make_store(shape: Shape, heights: Any, memory_budget: int = DEFAULT_MEMORY_BUDGET) -> ChunkStore:
-    budget = _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET)
+    budget = _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET)
     source = _height_source(shape, heights)
     unstored = heights is None or callable(heights) or np.isscalar(heights)
-    if not (shape.is_planet and unstored and 6 * shape.width**2 > LAZY_ABOVE):
-        return ChunkStore(shape, source)
+    lazy = shape.is_planet and unstored and 6 * shape.width**2 > LAZY_ABOVE
     columns = min(budget // (_COLUMN_BYTES + _NODE_BYTES * shape.levels), MOST_NODES // shape.levels)
-    return ChunkStore(shape, source, capacity=max(1, columns // CHUNK))
+    try:
+        return ChunkStore(shape, source, capacity=max(1, columns // CHUNK) if lazy else None)
+    except MemoryError:
+        size = f"memory_budget={_checks.shown(budget)}" if lazy else f"A ground of shape {ground_shape(shape)}"
+        raise LimitError(f"{size} needs more memory than this machine has.") from None
