@@ -61,9 +61,10 @@ def test_a_long_route_climbs_a_ladder_a_ramp_and_a_link_wherever_chunks_end(colu
 def test_long_routes_cross_every_seam(size):
     world = ow.World.planet(size, size)
     world.paint(np.random.default_rng(0).random(world.shape) < 0.25, Tile.WALL)
-    nav, reference, seams = ow.Navigator(world), Reference(world), set()
-    directions = np.random.default_rng(1).normal(size=(100, 3))
+    directions = np.random.default_rng(1).normal(size=(200, 3))
     starts, antipodes = columns_under(directions, size), columns_under(-directions, size)
+    world.paint(np.concatenate([starts, antipodes]), Tile.AIR)
+    nav, reference, seams = ow.Navigator(world), Reference(world), set()
     routes = nav.routes(starts, antipodes)
     for route in (route for route in routes if len(route.cells) > SEARCHED_EXACTLY):
         reference.walk(route)
