@@ -85,6 +85,11 @@ def test_layers_inherit_from_their_groups(costs_of):
         costs_of(tmx(group), solid_layers=["Walls"])
 
 
+def test_a_map_whose_walls_are_not_marked_says_so(costs_of):
+    with pytest.warns(UserWarning, match=r"solid_layers=.*Collision, Ground"):
+        assert costs_of(tmx(layer("1,1,1,1") + layer("0,1,0,0", "Collision"))) == [[10] * 4]
+
+
 def test_fractional_costs_need_a_scale(costs_of):
     text = tmx(layer("1,0,0,0", cost=2.5))
     with pytest.raises(ow.InvalidValueError, match=r"'Ground'.*cost_scale"):

@@ -94,6 +94,12 @@ class _Reader:
             for item in layer.part.parts("objects"):
                 self._lay_object(layer, item)
         self._costs[self._walls] = BLOCKED
+        if len(self._layers) > 1 and not self._named and (self._costs == PLAIN_COST).all():
+            warnings.warn(
+                f"{self._path} has no walls or costs. Give a layer or a tile the property 'solid', or name walls "
+                f"with solid_layers=. Its layers are {', '.join(sorted(self._layer_names))}.",
+                stacklevel=2,
+            )
         world = World.from_costs(self._costs, origin=self._origin, **self._options.given(WORLD_OPTIONS))
         world._addressing.places.update(self._places)
         return world
