@@ -64,9 +64,9 @@ def test_hundreds_of_links_from_one_cell_are_all_found(algorithm):
     for x in range(1, 300):
         world.add_link((0, 0), (x, 29), 0.5 + x / 1000)
     routes = ow.Navigator(world).routes((140, 0), [(x, 29) for x in range(280, 300)], algorithm)
-    assert [route.cost for route in routes] == pytest.approx(
-        [29.5 + 0.14 + 0.5 + x / 1000 for x in range(280, 300)], rel=0.1
-    )
+    down_and_back_to_the_hub = 29 + 0.64
+    expected = [down_and_back_to_the_hub + 0.5 + x / 1000 for x in range(280, 300)]
+    assert [route.cost for route in routes] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("is_planet", [False, True])
