@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway.water._survey import Spans, connections, is_full, shift, span_column
+from orbway.geometry._shape import SIDES
+from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, shift, span_column
 from orbway.world._spans import DEEPEST, HYSTERESIS, LEVEL
 from orbway.world._terrain import CHUNK, CHUNK_BITS
 
@@ -72,6 +73,30 @@ class Body(NamedTuple):
 
 
 @inline
+def _covers_sill(spans: Spans, walk: Walk, base: int, other: int, full: bool) -> bool:
+    """Whether the water of `other` lies deep enough over the sill between two spans to join them."""
+    surface, other_surface = spans.surface[unsigned(base)], spans.surface[unsigned(other)]
+    covered = max(spans.bed[unsigned(base)], spans.bed[unsigned(other)]) + _SUBMERGED
+    if full:
+        return bool(other_surface >= covered)
+    # Levelling a stream would drain its pools until they part from it, over and over.
+    if walk.streams and abs(surface - other_surface) > _STILL:
+        covered += LEVEL
+    return bool(min(surface, other_surface) >= covered)
+
+
+@inline
+def _admit_inner(spans: Spans, walk: Walk, base: int, end: int) -> int:
+    """`_admit` inside a patch where nothing has a roof. Returns the end of the queue."""
+    for side in range(SIDES):
+        other = base + INNER_STEPS[side]
+        if not walk.seen[unsigned(other)] and _covers_sill(spans, walk, base, other, False):
+            walk.queue[unsigned(end)], walk.seen[unsigned(other)] = other, _MEMBER
+            end += 1
+    return end
+
+
+@inline
 def _admit(spans: Spans, walk: Walk, base: int, column: int, end: int, waiting: int) -> tuple[int, int, bool]:
     """Queue the spans that one joins to its body, and put those of other patches off till later.
 
@@ -84,15 +109,9 @@ def _admit(spans: Spans, walk: Walk, base: int, column: int, end: int, waiting: 
         if walk.seen[unsigned(other)]:
             continue
         other_bed = spans.bed[unsigned(other)]
-        covered = max(bed, other_bed) + _SUBMERGED
-        if not full and surface < covered:
+        if not full and surface < max(bed, other_bed) + _SUBMERGED:
             continue
-        other_surface = spans.surface[unsigned(other)]
-        joined = other_surface >= covered
-        # Levelling a stream would drain its pools until they part from it, over and over.
-        if walk.streams and not full and abs(surface - other_surface) > _STILL:
-            joined = min(surface, other_surface) >= covered + LEVEL
-        joined = joined or is_full(spans, other, beside)
+        joined = _covers_sill(spans, walk, base, other, full) or is_full(spans, other, beside)
         if not walk.inside[unsigned(beside >> CHUNK_BITS)]:
             meets_sea |= joined
         elif joined and (column ^ beside) >= CHUNK:
@@ -128,7 +147,11 @@ def _find_body(spans: Spans, walk: Walk, seed: int, first: int) -> Body:
         roofed |= spans.headroom[unsigned(base)] != DEEPEST
         if spans.volume[unsigned(base)] > 0:
             highest, highest_bed = max(highest, surface), max(highest_bed, spans.bed[unsigned(base)])
-        if walk.seen[unsigned(base)] == _MEMBER:
+        if walk.seen[unsigned(base)] == _LEDGE:
+            continue
+        if spans.inner[unsigned(column)]:
+            end = _admit_inner(spans, walk, base, end)
+        else:
             pressed |= is_full(spans, base, column)
             end, waiting, at_sea = _admit(spans, walk, base, column, end, waiting)
             meets_sea |= at_sea

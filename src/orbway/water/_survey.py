@@ -125,10 +125,6 @@ def is_full(spans: Spans, base: int, column: int) -> bool:
 @inline
 def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
     """List the base and the column of each span beside this one that shares an open level, and count them."""
-    if spans.inner[unsigned(column)]:
-        for side in range(SIDES):
-            found[side, 0], found[side, 1] = base + INNER_STEPS[side], column + INNER_STEPS[side]
-        return SIDES
     count = 0
     for side in range(SIDES):
         beside = wide(spans.neighbor[column, side])
