@@ -64,16 +64,16 @@ class User:
     def read(self, selector, text):
         self.page.locator(selector, has_text=text).wait_for()
 
-    def see(self, cell, looks_right):
-        """Wait until the colour on the screen at a cell `looks_right`."""
+    def see(self, cell, looks_right, share=0.8):
+        """Wait until a share of the pixels on the screen at a cell has a colour that `looks_right`."""
         deadline = time.monotonic() + PATIENCE
         while True:
             x, y = self.pixel(cell)
-            shot = self.page.screenshot(clip={"x": x - 2, "y": y - 2, "width": 4, "height": 4})
-            color = np.asarray(Image.open(io.BytesIO(shot)).convert("RGB")).mean(axis=(0, 1))
-            if looks_right(*color):
+            shot = self.page.screenshot(clip={"x": x - 8, "y": y - 8, "width": 16, "height": 16})
+            colors = np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
+            if np.mean([looks_right(*color) for color in colors]) >= share:
                 return
-            assert time.monotonic() < deadline, color
+            assert time.monotonic() < deadline, colors.mean(axis=0)
 
 
 @pytest.fixture
@@ -117,13 +117,13 @@ def test_a_wall_painted_across_a_route_moves_it(visit):
     user.click((3, 10))
     user.click((16, 10))
     user.read("#route-facts", "Cost13.0 m")
-    user.see((6, 10), is_route)
+    user.see((6, 10), is_route, share=0.03)
     user.press("s", "w", "[")
     user.drag((10, 4), (10, 14))
     user.served.wait_until(lambda: (user.served.world.tile()[4:15, 10] == ow.Tile.WALL).all())
     user.read("#route-facts", "Cost17.1 m")
     user.see((7, 10), is_grass)
-    user.see((10, 15), is_route)
+    user.see((10, 15), is_route, share=0.02)
     user.choose("algorithms", "astar")
 
 

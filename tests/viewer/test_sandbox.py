@@ -8,6 +8,7 @@ import pytest
 
 import orbway as ow
 from orbway.viewer._overlays import OVERLAYS
+from orbway.viewer._pacer import Pacer
 from orbway.viewer._protocol import parse_command
 from orbway.viewer._sandbox import Sandbox
 from orbway.viewer._showcase import start_showcase
@@ -49,6 +50,11 @@ class Driver:
             frame[name] = np.frombuffer(data, f"<{kind}4", size, offset)
             offset += 4 * size
         return frame
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(Pacer, "is_due", True)
 
 
 @pytest.fixture
@@ -125,6 +131,13 @@ def test_hovering_says_why_a_cell_costs_what_it_does(flat):
     assert "wall" in flat.hover((2, 1))["blocked"]
 
 
+def overlay_bytes(frame):
+    grid = np.zeros((16, 32), int)
+    for u, chunk in zip(frame["places"][1::4], frame["cells"].reshape(-1, 16, 16), strict=True):
+        grid[:, u : u + 16] = chunk >> 24
+    return grid
+
+
 def test_overlays_mark_the_cells_that_they_are_about():
     heights = np.tile(np.where(np.arange(32) < 28, 0.2, 3) * np.arange(32), (16, 1))
     driver = Driver(ow.World.flat(32, 16, heights=heights))
@@ -132,16 +145,14 @@ def test_overlays_mark_the_cells_that_they_are_about():
     rows = {}
     for name in OVERLAYS[1:]:
         driver.do("overlay", name=name)
-        rows[name] = np.hstack((driver.frame()["cells"] >> 24).reshape(2, 16, 16))
+        rows[name] = overlay_bytes(driver.frame())
     assert rows["cost"][8, [2, 4, 10, 30]].tolist() == [10, 0, 10, 0]
     assert rows["walkability"][8, [2, 4, 30]].tolist() == [1, 3, 2]
     assert rows["islands"][8, [2, 4, 10]].tolist() == [2, 0, 1]
     assert rows["flow"][8, 10] == pytest.approx(128.5, abs=1)
     assert set(np.nonzero(rows["chunks"])[1]) == {15, 16}
     driver.drag("bush", (20, 8))
-    while not len(cells := driver.frame().get("cells", [])) or not (cells >> 24 & 7).any():
-        pass
-    assert (cells[-256:] >> 24 & 7).all()
+    assert (overlay_bytes(driver.frame())[:, 16:] & 7).all()
 
 
 def test_movers_are_spawned_sent_and_removed(flat):
@@ -164,7 +175,6 @@ def test_the_showcase_has_a_route_and_a_roaming_crowd():
     before = planet.sim.movers.positions
     planet.sim.step(30)
     assert (planet.sim.movers.positions != before).any(axis=1).mean() > 0.9
-    planet.sandbox.trip.refresh()
     assert planet.frame()["route"]["status"] == "FOUND"
 
 

@@ -33,7 +33,7 @@ COLORS = {
     "start": "#3ddc84",
     "goal": "#ff4757",
     "mover": "#ff7a2f",
-    "mover route": "#fff3d1",
+    "mover route": "#ffb347",
     "outline": "#141821",
 }
 

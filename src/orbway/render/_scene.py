@@ -12,12 +12,13 @@ from orbway.geometry._shape import cells_to_spots
 from orbway.render._marks import Marks
 from orbway.routing._field import CostField
 from orbway.routing._route import Route
+from orbway.simulation._movers import MoverState
 from orbway.simulation._simulation import Simulation
 from orbway.world._world import World
 
 Subject = World | Route | CostField | Simulation
 
-_MOST_MOVER_ROUTES, _MOST_GOALS = 60, 500
+_MOST_MOVER_ROUTES, _MOST_GOALS = 40, 500
 """More would hide the ground."""
 
 
@@ -39,7 +40,7 @@ class Scene:
 
     def draw(self, marks: Marks, level: int, pixels_per_cell: float) -> None:
         for waypoints in self.mover_routes:
-            marks.line(self._spots(waypoints), ("mover route", 1.3, 0.7))
+            marks.line(self._spots(waypoints), ("mover route", 1.5, 0.85))
         found = [route for route in self.routes if len(route.cells)]
         for route in found:
             smoothed = self._spots(route.waypoints)
@@ -78,6 +79,7 @@ def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
     elif isinstance(subject, Simulation):
         movers = subject.movers
         scene.movers = movers.cells
-        ways = map(movers.waypoints, movers.ids[: 4 * _MOST_MOVER_ROUTES].tolist())
-        scene.mover_routes = [way for way in ways if len(way) > 1][:_MOST_MOVER_ROUTES]
+        moving = np.flatnonzero(movers.states == MoverState.MOVING)[:_MOST_MOVER_ROUTES]
+        for cell, mover in zip(scene.movers[moving], movers.ids[moving].tolist(), strict=True):
+            scene.mover_routes.append(np.vstack([cell, movers.waypoints(mover)]))
     return scene

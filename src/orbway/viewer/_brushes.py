@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from orbway._arrays import Floats, Ints
-from orbway.geometry._shape import cells_to_spots, components, distance_between
+from orbway.geometry._cubesphere import components
+from orbway.geometry._shape import cells_to_spots, distance_between
 from orbway.render._sampling import locate
 from orbway.simulation._simulation import Simulation
 from orbway.world._store import ChunkStore

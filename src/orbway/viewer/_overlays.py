@@ -10,6 +10,7 @@ from orbway._arrays import Array, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._palette import island_color_indices
 from orbway.routing._navigator import Navigator
+from orbway.viewer._pacer import Pacer
 from orbway.world._terrain import CHUNK
 
 OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "chunks")
@@ -18,8 +19,6 @@ _WALKABLE, _TOO_STEEP, _BLOCKED = 1, 2, 3
 _ENTRANCE = 128
 _MARK_STEPS, _MARK_SECONDS = 7, 3.0
 """A rebuilt chunk's mark fades in this many steps, over this long."""
-_SHORTEST_WAIT, _REST = 0.2, 5
-"""An overlay is made again no sooner than this, nor than this many times as long as it took."""
 
 
 class Overlays:
@@ -27,21 +26,22 @@ class Overlays:
         self._navigator, self._world, self._store = navigator, navigator.world, navigator.world._store
         self.name = "none"
         self._values = np.zeros(self._store.nodes, np.uint8)
-        self._version, self._due = -1, 0.0
+        self._version, self._pacer = -1, Pacer()
         self._rebuilds: Ints | None = None
         self._rebuilt_at = np.full(self._store.nodes // CHUNK, -math.inf)
 
     def choose(self, name: str) -> None:
-        self.name, self._version, self._due, self._rebuilds = name, -1, 0.0, None
+        self.name, self._version, self._rebuilds = name, -1, None
+        self._pacer.hurry()
 
     def values(self) -> Bytes:
         """[node] for the chosen overlay. It is the same array as before unless something may have changed."""
-        started, version = time.monotonic(), int(self._store.terrain.version[0])
-        fading = self.name == "chunks" and started < self._rebuilt_at.max() + 2 * _MARK_SECONDS
+        version = int(self._store.terrain.version[0])
+        fading = self.name == "chunks" and time.monotonic() < self._rebuilt_at.max() + 2 * _MARK_SECONDS
         stale = self._version < 0 or (self.name != "none" and (version != self._version or fading))
-        if stale and started >= self._due:
-            self._version, self._values = version, self._make().astype(np.uint8)
-            self._due = started + max(_SHORTEST_WAIT, _REST * min(time.monotonic() - started, 1))
+        if stale and self._pacer.is_due:
+            with self._pacer.working():
+                self._version, self._values = version, self._make().astype(np.uint8)
         return self._values
 
     def _make(self) -> Array:

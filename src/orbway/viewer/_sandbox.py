@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-import orbway
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import LimitError
+from orbway.formats._save import save
+from orbway.simulation._movers import MoverState
 from orbway.simulation._simulation import Simulation
 from orbway.viewer._brushes import dab
 from orbway.viewer._crowd import Crowd
@@ -29,6 +30,8 @@ _TICK = 1 / 60
 _LONGEST_TURN = 0.03
 """Seconds of stepping before the tabs get their turn. A simulation that can't keep up runs slow."""
 _STATUS_EVERY = 0.4
+_PROFILED_TICKS = 600
+"""The profile starts afresh this often, so that its table shows the present."""
 
 Ray = tuple[Floats, Floats]
 
@@ -159,6 +162,8 @@ class Sandbox:
         return None
 
     def _step(self) -> None:
+        if self.sim.profile.ticks >= _PROFILED_TICKS:
+            self.sim.profile.reset()
         self.crowd.send_on(self.sim.step().arrived)
 
     def _set_weather(self, kind: str, intensity: float) -> None:
@@ -169,7 +174,7 @@ class Sandbox:
     def _save(self) -> Path:
         numbered = (Path(f"sandbox-{number}.orbway") for number in itertools.count(1))
         path = self._save_path or next(path for path in numbered if not path.exists())
-        orbway.save(self.sim, path)
+        save(self.sim, path)
         return path
 
     def _points(self) -> dict[str, Array]:
@@ -178,7 +183,7 @@ class Sandbox:
         taps = [*world.springs, *world.drains]
         places = world.position(taps) if taps else np.empty((0, 3))
         kinds = np.arange(len(taps)) >= len(world.springs)
-        stuck = movers.states == orbway.MoverState.STUCK
+        stuck = movers.states == MoverState.STUCK
         return {
             "movers": np.column_stack([self.stage.points(movers.positions), stuck]).astype(np.float32),
             "taps": np.column_stack([self.stage.points(places), kinds]).astype(np.float32),
@@ -195,9 +200,9 @@ class Sandbox:
         }
 
     def _status(self) -> dict[str, Any]:
-        states = np.bincount(self.sim.movers.states, minlength=len(orbway.MoverState))
+        states = np.bincount(self.sim.movers.states, minlength=len(MoverState))
         return {
             "tick": self.sim.tick,
-            "movers": {state.name.lower(): states[state] for state in orbway.MoverState},
+            "movers": {state.name.lower(): states[state] for state in MoverState},
             "profile": self.sim.profile.summary(),
         }

@@ -20,6 +20,7 @@ from orbway.world._world import World
 
 _TALLEST_STOREY = 1.6
 """In cells. Taller walls would hide the rooms."""
+_EVENING_PASSES = 6
 _RAY_STEP = 0.2
 _MOST_RAY_STEPS = 20_000
 
@@ -78,17 +79,20 @@ class Stage:
         ]
         return np.array(rows, np.int64).reshape(-1, 6)
 
-    def points(self, positions: Floats) -> Array:
-        """The world's positions, in metres, as float32 points of the stage."""
+    def points(self, positions: Floats, evened: bool = False) -> Array:
+        """The world's positions, in metres, as float32 points of the stage.
+
+        A line that takes each cell's own height would draw as a staircase on a slope, unless it is `evened`.
+        """
         shape = self._shape
+        heights = np.linalg.norm(positions, axis=1) - shape.radius if shape.is_planet else positions[:, 2].copy()
+        spots = positions / (shape.radius + heights[:, None] if shape.is_planet else shape.cell_width)
+        for _ in range(_EVENING_PASSES * evened):
+            heights[1:-1] = (heights[:-2] + 2 * heights[1:-1] + heights[2:]) / 4
         if shape.is_planet:
-            distances = np.linalg.norm(positions, axis=1, keepdims=True)
-            points = positions / distances * (self.radius + (distances - shape.radius) * self.lift)
-        else:
-            x, y, z = positions.T
-            u, v = x / shape.cell_width - shape.origin_x, y / shape.cell_width - shape.origin_y
-            points = np.stack([u, -v, z * self.lift], 1)
-        return np.asarray(points, np.float32)
+            return np.asarray(spots * (self.radius + heights[:, None] * self.lift), np.float32)
+        u, v = spots[:, 0] - shape.origin_x, spots[:, 1] - shape.origin_y
+        return np.stack([u, -v, heights * self.lift], 1).astype(np.float32)
 
     def pick(self, origin: Floats, direction: Floats, level: int, in_air: bool) -> int | None:
         """The node at which a ray first meets what is drawn up to `level`.
@@ -110,7 +114,8 @@ class Stage:
             nodes = columns + store.first_node(shown)
             tiles = terrain.tile[nodes]
             solid = (tiles >= SOIL) & (tiles <= WALL)
-            top = np.where(solid, self.wall, self._world._reservoir.depths(nodes) * self.lift)
+            # Below the ground, unbroken soil is drawn flat.
+            top = np.where(solid, self.wall * (shown >= 0), self._world._reservoir.depths(nodes) * self.lift)
             above_floor = above_ground - shown * self.storey
             inside = above_floor <= top
             if shown > lowest:

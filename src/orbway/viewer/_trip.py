@@ -7,19 +7,11 @@ import numpy as np
 
 from orbway._arrays import Array
 from orbway.routing._navigator import Navigator
+from orbway.viewer._pacer import Pacer
 from orbway.viewer._stage import Stage
 
 ALGORITHMS = ("hpa", "astar")
-_SHORTEST_WAIT, _REST = 0.1, 6
-"""After a change of terrain, a search waits this long, or this many times as long as the last one took."""
 _WALKING_SPEED = 1.4
-
-
-def _evened(points: Array) -> Array:
-    """Samples take each cell's own height, and would draw as a staircase on a slope."""
-    for _ in range(3):
-        points[1:-1] = (points[:-2] + 2 * points[1:-1] + points[2:]) / 4
-    return points
 
 
 class Trip:
@@ -27,7 +19,7 @@ class Trip:
         self._navigator, self._stage, self._store = navigator, stage, navigator.world._store
         self._ends: list[int] = []
         self._algorithm = ALGORITHMS[0]
-        self._version, self._due = -1, 0.0
+        self._version, self._pacer = -1, Pacer()
         self.revision = 0
         self.report: dict[str, Any] = {}
         self.arrays: dict[str, Array] = {}
@@ -37,24 +29,25 @@ class Trip:
         self.set_ends([*self._ends, node] if len(self._ends) == 1 else [node])
 
     def set_ends(self, nodes: list[int]) -> None:
-        self._ends, self._version, self._due = nodes, -1, 0.0
+        self._ends, self._version = nodes, -1
+        self._pacer.hurry()
 
     def set_algorithm(self, algorithm: str) -> None:
         self._algorithm = algorithm
         self.set_ends(self._ends)
 
     def refresh(self) -> None:
-        started, version = time.monotonic(), int(self._store.terrain.version[0])
-        if version == self._version or started < self._due or (self._version >= 0 and not self._ends):
+        version = int(self._store.terrain.version[0])
+        if version == self._version or not self._pacer.is_due or (self._version >= 0 and not self._ends):
             return
         asked_anew = self._version < 0
         self._version = version
-        report, arrays = self._search()
+        with self._pacer.working():
+            report, arrays = self._search()
         same_way = all(np.array_equal(points, self.arrays.get(name, ())) for name, points in arrays.items())
         if asked_anew or not same_way or any(report.get(key) != self.report.get(key) for key in ("status", "cost")):
             self.report, self.arrays = report, arrays
             self.revision += 1
-        self._due = started + max(_SHORTEST_WAIT, _REST * min(time.monotonic() - started, 0.5))
 
     def _search(self) -> tuple[dict[str, Any], dict[str, Array]]:
         world, cells = self._navigator.world, self._store.cells_of(np.array(self._ends, np.int64))
@@ -64,8 +57,10 @@ class Trip:
         report: dict[str, Any] = {"algorithm": self._algorithm, "ends": cells.tolist(), "status": None}
         if len(cells) < 2:
             return report, arrays
-        # The first search takes in the edits, so that the second shows the time of the search alone.
-        self._navigator.route(cells[0], cells[0], algorithm=self._algorithm)
+        # The navigator takes in the edits first, so that the time shown is that of the search.
+        self._navigator.reachable(*cells)
+        if self._algorithm == "hpa":
+            self._navigator._rebuild_counts()
         started = time.perf_counter()
         route = self._navigator.route(cells[0], cells[1], algorithm=self._algorithm)
         report |= {"status": route.status.name, "seconds": time.perf_counter() - started, "expanded": route.expanded}
@@ -74,5 +69,5 @@ class Trip:
         report |= {"cost": route.cost, "smoothCost": route.smooth_cost, "length": route.length, "climb": route.climb}
         report["walk"] = route.smooth_cost / _WALKING_SPEED
         arrays["raw"] = self._stage.points(route.positions)
-        arrays["smooth"] = _evened(self._stage.points(route.sample(0.7 * world.cell_size)))
+        arrays["smooth"] = self._stage.points(route.sample(0.4 * world.cell_size), evened=True)
         return report, arrays

@@ -104,7 +104,7 @@ def generate_colony(seed: int = 0, size: int = 256) -> World:
     random = np.random.default_rng(_checks.whole("seed", seed, 0))
     size = _checks.whole("size", size, _SMALLEST_SIZE, _LARGEST_SIZE)
     y, x = np.indices((size, size))
-    points = np.stack([x.ravel(), y.ravel(), np.zeros(x.size)], 1)
+    points = np.stack([x.ravel(), y.ravel(), np.zeros(x.size)], 1, dtype=np.float64)
 
     def noise(wavelength: float, octaves: int) -> Floats:
         return fractal_at(random, points, 1 / wavelength, octaves).reshape(size, size)

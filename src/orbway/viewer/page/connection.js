@@ -15,11 +15,13 @@ function decode(buffer) {
 export class Connection {
   #socket = new WebSocket(`ws://${location.host}/socket`);
   #unanswered = new Map();
+  #heardAt = 0;
 
   constructor({ onFrame, onAnswer, onClose }) {
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onclose = (event) => onClose(event.reason);
     this.#socket.onmessage = ({ data }) => {
+      this.#heardAt = performance.now();
       if (typeof data !== "string") return onFrame(decode(data));
       const answer = JSON.parse(data);
       this.#unanswered.set(answer.done, this.pending(answer.done) - 1);
@@ -32,8 +34,16 @@ export class Connection {
     return this.#unanswered.get(name) ?? 0;
   }
 
+  /** For how many milliseconds the server has owed an answer and said nothing. */
+  get silence() {
+    const isOwed =
+      this.#socket.readyState === WebSocket.OPEN && [...this.#unanswered.values()].some((count) => count > 0);
+    return isOwed ? performance.now() - this.#heardAt : 0;
+  }
+
   send(name, fields = {}) {
     if (this.#socket.readyState !== WebSocket.OPEN) return;
+    if (!this.silence) this.#heardAt = performance.now();
     if (name !== "next") this.#unanswered.set(name, this.pending(name) + 1);
     this.#socket.send(JSON.stringify({ do: name, ...fields }));
   }

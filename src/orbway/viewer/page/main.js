@@ -9,6 +9,8 @@ import { Renderer } from "./renderer.js";
 import { add } from "./vectors.js";
 import { World } from "./world.js";
 
+const LONG_SILENCE = 2500;
+
 const canvas = element("scene");
 let isStale = false;
 let wantsFrame = false;
@@ -98,6 +100,7 @@ function onAnswer(answer) {
   if (answer.error || answer.notice) showNotice(answer.error ?? answer.notice, { bad: "error" in answer });
 }
 
+setInterval(() => (element("busy").hidden = app.connection.silence < LONG_SILENCE), 500);
 addEventListener("resize", app.redraw);
 addEventListener("error", (event) => showNotice(event.error?.message ?? event.message, { bad: true, lasting: true }));
 canvas.addEventListener("webglcontextlost", () =>

@@ -83,7 +83,14 @@ export function showStatus({ tick, movers, profile }) {
     );
     return make(
       "tr",
-      ...[name, ...times, count.toLocaleString("en", { notation: "compact" })].map((text) => make("td", text)),
+      ...[
+        name,
+        ...times,
+        (count < 0.01 ? 0 : count).toLocaleString("en", {
+          notation: "compact",
+          maximumSignificantDigits: count < 100 ? 2 : 3,
+        }),
+      ].map((text) => make("td", text)),
     );
   };
   element("profile").replaceChildren(...Object.entries(profile).map(row));

@@ -120,7 +120,9 @@ export class Props {
           const pixels = camera.focalLength / Math.max(length(subtract(centre, camera.eye)) - radius, 1);
           if (pixels < LEAST_PIXELS || !camera.sees(centre, radius)) continue;
           const { instances, built } = this.#block(face, u, v, uniforms.level);
-          instances.draw(BOX_VERTICES, pixels < LEAST_BUSH_PIXELS ? built : instances.count);
+          // Bushes would hide the values that an overlay paints on the ground.
+          const hasBushes = pixels >= LEAST_BUSH_PIXELS && !uniforms.overlay;
+          instances.draw(BOX_VERTICES, hasBushes ? instances.count : built);
         }
       }
     }
