@@ -47,6 +47,7 @@ from orbway.routing._search import (
 from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, column_of, node_rank
 
 _TUBE_RADIUS = 2
+"""In cells. A radius of 3 takes a sixth longer, and takes the mean excess only from 0.20% to 0.15%."""
 # The entries of `GateSearch.state`.
 _SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH, _FIRST_FENCED, _LAST_FENCED = range(8)
 

@@ -109,7 +109,7 @@ def begin(graph: Graph, search: Search, aim: Aim, base: int, inward: bool) -> No
     """Start a search, which follows steps backward if `inward`. `add_source` comes next."""
     search.state[BASE], search.state[_INWARD] = base, inward
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
-    restart(search.queue, graph.least_step // (8 if aim.straight else 1))
+    restart(search.queue, graph.least_step // (2 if aim.straight else 1))
 
 
 @routine
