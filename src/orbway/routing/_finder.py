@@ -1,7 +1,7 @@
 """Choosing and driving the searches that answer one query."""
 
 import math
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ _LAZY_SNAP_RINGS = 4
 _NO_PATH = np.empty(0, np.int32)
 
 
-class Status(Enum):
+class Status(StrEnum):
     """How a query ended."""
 
     FOUND = "FOUND"

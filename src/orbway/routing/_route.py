@@ -179,8 +179,9 @@ class Route:
         return cells_to_spots(self._world._store.shape, self._cells)
 
     def _read_elevations(self, planner: Planner) -> None:
+        graph = self._snapshot or planner.tables.graph
         if self._elevations is None:
-            ground = (self._snapshot or planner.tables.graph).ground[self._found.path % planner.store.columns]
+            ground = graph.ground[self._found.path % planner.store.columns]
             elevations = ground + self._cells[:, -1] * planner.store.shape.level_height
             self._elevations = read_only(elevations if self._lift is None else elevations + self._lift)
 
@@ -191,7 +192,9 @@ class Route:
         return self._smoothed
 
     def _detach(self) -> None:
-        if (planner := self._planner) is not None:
+        # Read in the reverse of the order in which another thread may be clearing them.
+        snapshot, planner = self._snapshot, self._planner
+        if planner is not None:
             self._read_elevations(planner)
-            self._smoothed = smooth(planner.tables, self._found.path, self._snapshot)
+            self._smoothed = smooth(planner.tables, self._found.path, snapshot)
             self._planner = self._snapshot = None
