@@ -1,7 +1,8 @@
 """Local avoidance: each walking mover chooses how to drift from its rail, and how much to slow down.
 
 It steps aside from those in its way, passes oncoming movers on a set side so that lanes form, and holds back
-behind one that goes its own way. It never stops, so nobody is blocked for good.
+behind one that goes its own way. It never quite stops, and pushes on the harder the longer it has queued, so
+nobody is blocked for good.
 """
 
 import math
@@ -14,17 +15,24 @@ from orbway.routing._graph import NO_NODE, Graph
 from orbway.simulation._crowd import REMOVED, WALKING, Crowd
 from orbway.simulation._legs import ends_in_place
 from orbway.simulation._swerving import WIDEST_OFFSET, step_to
-from orbway.simulation._vectors import dot, metres_per_unit, norm, plus, put, scaled, vector
+from orbway.simulation._vectors import centre_of, dot, metres_per_unit, norm, plus, put, scaled, vector
 
 _TURN_EVERY = 6
 """Ticks between a mover's looks round."""
-_MOST_IN_CELL, _MOST_SEEN = 6, 12
+_MOST_IN_CELL, _MOST_SEEN = 6, 24
 """Looking at no more than these keeps a heap of movers from costing their square."""
 _SIGHT = 2.0
 """In spacings."""
-_SIDE_BIAS = 0.3
+_SIDE_BIAS = 0.5
 """An oncoming mover is passed on the set side unless it is this many spacings over on that side."""
-_LEAST_THROTTLE = 0.3
+_CREEP, _SHOVE = 0.03, 0.5
+"""The least throttle of a mover that has just joined a queue, and of one that has run out of patience."""
+_CLOSEST = 0.8
+"""In spacings: a mover in a queue comes no closer to the one ahead."""
+_PUSH_IN_QUEUE = 0.3
+"""A full push would squeeze a queue into a heap against the walls of a doorway."""
+_PATIENCE = 150
+"""In turns."""
 _MOST_DRIFT, _PUSH, _PULL = 0.7, 2.5, 0.25
 """Shares of a mover's speed."""
 _OFFSET_AT_REST = 0.25
@@ -75,7 +83,7 @@ def _react(crowd: Crowd, row: int, other: int, aside: Vector, per_spacing: float
     lead = ahead + dot(apart, heading)
     if dot(heading, heading) == 0 or ahead < 0 or not (lead > 1e-6 or (lead > -1e-6 and row < other)):
         return push, 1.0
-    return push * (1 if ahead < 1 else 0.3), 2 * math.sqrt(ahead * ahead + beside * beside) - 1
+    return push * _PUSH_IN_QUEUE, 2 * (math.sqrt(ahead * ahead + beside * beside) - _CLOSEST)
 
 
 @inline
@@ -102,7 +110,8 @@ def _steer(graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, thr
     width, offset = shape.cell_width / metres_per_unit(shape), vector(leg.offset)
     size, room = norm(offset) / width, WIDEST_OFFSET
     if size > _OFFSET_AT_REST and ends_in_place(crowd, leg):
-        room = _OFFSET_AT_REST + norm(plus(vector(leg.target), vector(body.spot), -1.0)) / (4 * width)
+        waypoint = centre_of(graph.layout, wide(crowd.waypoints[leg.next].node))
+        room = _OFFSET_AT_REST + norm(plus(waypoint, vector(body.spot), -1.0)) / (4 * width)
     leg.settling = size > 0 and (push == 0 or size > room * 1.01)
     if leg.settling:
         drift = scaled(offset, -(_PULL if push == 0 else _MOST_DRIFT) / (size * width))
@@ -113,7 +122,9 @@ def _steer(graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, thr
     forward = dot(drift, vector(body.heading))
     spare = math.sqrt(1 - dot(drift, drift) + forward * forward) - forward
     put(leg.drift, drift)
-    leg.throttle, leg.swerving = min(max(throttle, _LEAST_THROTTLE), spare), size > 0 or push != 0
+    leg.impatience = min(max(leg.impatience + (1 if throttle < _SHOVE else -1), 0), _PATIENCE)
+    least = _CREEP + (_SHOVE - _CREEP) * (leg.impatience / _PATIENCE) ** 3
+    leg.throttle, leg.swerving = min(max(throttle, least), spare), size > 0 or push != 0
 
 
 @kernel

@@ -18,8 +18,8 @@ Record = Any
 IDLE, MOVING, ARRIVED, STUCK = range(4)
 # Why a mover waits for a route, most urgent first after NO_NEED.
 NO_NEED, BROKEN, SENT, DEARER = range(4)
-# What it is doing. CLIMBING is any single step that isn't a line, and RIDING is a link.
-STANDING, WALKING, CLIMBING, RIDING = range(4)
+# What it is doing. STARTING is about to begin a leg, CLIMBING any single step that isn't a line, and RIDING a link.
+STANDING, STARTING, WALKING, CLIMBING, RIDING = range(5)
 REMOVED = -1
 """The kind of a row whose mover is gone."""
 
@@ -51,27 +51,32 @@ BODY = _record(
     next_in_cell="i4",  # Scratch for avoidance.
 )
 LEG = _record(
-    start=_VECTOR,
-    target=_VECTOR,
-    t="f8",  # How far along the rail is, from 0 at `start` to 1 at `target`.
-    leave="f8",  # The t at which the rail leaves its cell.
-    pace="f8",  # The metres of plain ground that all of t would cost, at this cell's slope.
+    entry=_VECTOR,  # Where the leg's part in the rail's cell begins.
+    span=_VECTOR,  # From there to where it ends.
+    share="f8",  # How much of that part lies behind.
+    effort="f8",  # What the part costs on plain ground: its metres times its slope factor.
     speed="f8",
     throttle="f8",  # The share of its speed that goes into following the rail.
     last_spot=_VECTOR,  # The body, one tick ago.
     last_lift="f8",
     last_node="i4",
     rail="i4",  # The node that the rail is in.
-    anchor="i4",  # The node of `start`.
-    next="i4",  # Its span of `Crowd.waypoints`. The first is the one at `target`.
-    end="i4",
+    priced_stamp="i8",  # `cost` is that of `priced_node` while the stamps round it add up to this.
+    priced_node="i4",
+    cost="u1",
     mode="u1",
-    exit="u1",  # The direction in which the rail leaves its cell.
     swerving="u1",  # Whether `offset` or `drift` may be other than 0.
     settling="u1",  # Whether `drift` leads back to the rail, and ends there.
-    slope_factor="f8",
     offset=_VECTOR,
     drift=_VECTOR,  # How the offset changes, as a share of the mover's speed.
+    slope_factor="f8",
+    start=_VECTOR,  # Of the whole leg.
+    leave="f8",  # Where on the leg the part ends, from 0 at `start` to 1 at the waypoint.
+    anchor="i4",  # The node of `start`.
+    next="i4",  # Its span of `Crowd.waypoints`. The leg leads to the first.
+    end="i4",
+    impatience="u1",  # Grows while it queues, and shrinks while it doesn't.
+    exit="u1",  # The direction in which the rail leaves its cell.
 )
 WAYPOINT = _record(
     cost="f8",  # Of the leg that ends here, when it was planned.

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from time import perf_counter
 
 import numpy as np
@@ -13,7 +13,6 @@ from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_spots, distance_between
 from orbway.routing._finder import Finder, OutOfBudgetError, Status
 from orbway.routing._planner import Scratch
-from orbway.routing._search import take_path
 from orbway.routing._smoothing import smooth
 from orbway.simulation._crowd import CLIMBING, DEARER, MOVING, NO_NEED, STUCK
 from orbway.simulation._kind import Kind
@@ -21,12 +20,12 @@ from orbway.simulation._legs import halt_rows
 from orbway.simulation._profile import Profile
 from orbway.simulation._roster import Roster
 from orbway.simulation._routes import lay_route
-from orbway.world._cost import BLOCKED
+from orbway.simulation._shared_field import SharedField
 from orbway.world._store import ChunkStore, StoreFullError
 
 _CELLS_FOR_PLAN = 40
 """What a plan counts for in the budget, beside the cells between its ends."""
-_DEARER_SHARE = 4
+_DEARER_SHARE = 8
 """Routes that are merely dearer get this many times less of the budget."""
 _FIELD_SHARE = 4
 """Reading a route off a field counts this many times less than searching for it."""
@@ -34,42 +33,31 @@ _LEAST_CROWD, _WIDTHS_FOR_MEMBER = 8, 8
 """A field pays when this many wait for one goal, and one for every so many cells of the way there."""
 _LEAST_SERVED = 128
 """A field may not outlast the tick, so this many of a crowd are served from it whatever the budget."""
-_FAR = 24
-"""Cell widths beyond which a search needs the hierarchy."""
-
-
-class _Field:
-    """The last field that a crowd shared. It serves again while the tables stay as they are."""
-
-    def __init__(self, nodes: int) -> None:
-        self.scratch = Scratch(nodes)
-        self.made_for: tuple[object, ...] = ()
-        self.starts = np.empty(0, np.int64)
+_FAR = 64
+"""A path of more cells shows that a kind's searches use the hierarchy."""
 
 
 class Dispatcher:
     """What it plans, and in which tick, depends on coordinates and counts alone."""
 
-    def __init__(
-        self, store: ChunkStore, roster: Roster, algorithm: str, threads: int, follow: Callable[[Kind, Ints], None]
-    ) -> None:
-        self._store, self._roster, self._algorithm, self._follow = store, roster, algorithm, follow
+    def __init__(self, store: ChunkStore, roster: Roster, kinds: list[Kind], algorithm: str, threads: int) -> None:
+        self._store, self._roster, self._kinds, self._algorithm = store, roster, kinds, algorithm
         self._threads = 1 if store.lazy else threads
         self._lock = threading.Lock()
-        self._field: _Field | None = None
+        self._field: SharedField | None = None
         self._hopeless: set[tuple[int, ...]] = set()
         """The searches of a lazy world that failed, and would again: it hasn't changed since `_hopeless_at`."""
         self._hopeless_at = (0, 0)
-        self._pulling, self._pulled, self._expanded = 0.0, 0, 0
+        self._tick, self._pulling, self._pulled, self._expanded = 0, 0.0, 0, 0
 
-    def plan(self, waiting: Ints, kinds: list[Kind], tick: int, budget: int, profile: Profile) -> Ints:
+    def plan(self, waiting: Ints, tick: int, budget: int, profile: Profile) -> Ints:
         """Serve the most urgent of the `waiting` rows, and give the ids of those that turn out to be stuck."""
         roster, start = self._roster, perf_counter()
         rows, crowds = self._batch(waiting[roster.legs["mode"][waiting] < CLIMBING], budget)
-        self._pulling, self._pulled, self._expanded = 0.0, 0, 0
-        served = self._serve_all(rows[crowds < 0], kinds, self._search)
+        self._tick, self._pulling, self._pulled, self._expanded = tick, 0.0, 0, 0
+        served = self._serve_all(rows[crowds < 0], self._search)
         for crowd in np.unique(crowds[crowds >= 0]).tolist():
-            served += self._serve_crowd(rows[crowds == crowd], waiting, kinds)
+            served += self._serve_crowd(rows[crowds == crowd], waiting)
         orders, found = roster.orders, np.isin(rows, served)
         routed, failed = rows[found], rows[~found]
         orders["need"][rows], orders["asked_at"][rows], orders["reviewed_at"][rows] = NO_NEED, tick, tick
@@ -79,8 +67,8 @@ class Dispatcher:
             orders["state"][failed], orders["failures"][failed] = STUCK, np.minimum(orders["failures"][failed], 254) + 1
             halt_rows(self._store.layout, roster.crowd, failed, False)
         if not self._store.lazy:
-            for kind in kinds:
-                self._follow(kind, routed[orders["kind"][routed] == kind.number])
+            for kind in self._kinds:
+                roster.follow_routes(kind.planner.tables, routed[orders["kind"][routed] == kind.number], tick)
         profile._add("StringPull", self._pulling, self._pulled)
         profile._add("PathCost", count=self._expanded)
         profile._lap("Repath", start, len(rows))
@@ -134,23 +122,16 @@ class Dispatcher:
         enough = size >= np.clip(farthest / _WIDTHS_FOR_MEMBER, _LEAST_CROWD, _LEAST_SERVED)
         return np.asarray(np.where(enough, first, -1)[group])
 
-    def _serve_all(
-        self, rows: Ints, kinds: list[Kind], find: Callable[[Kind, int, Scratch], Array | None]
-    ) -> list[int]:
+    def _serve_all(self, rows: Ints, find: Callable[[Kind, int, Scratch], Array | None]) -> list[int]:
         """Give each of `rows` the path that `find` finds for it, and list those that got one."""
         served, numbers = [], self._roster.orders["kind"][rows].tolist()
 
         def serve(index: int) -> None:
-            kind, row = kinds[numbers[index]], int(rows[index])
-            try:
+            kind, row = self._kinds[numbers[index]], int(rows[index])
+            with suppress(StoreFullError):
                 if kind.planner.query(lambda scratch: self._lay(kind, row, find(kind, row, scratch))):
                     served.append(row)
-            except StoreFullError:
-                halt_rows(self._store.layout, self._roster.crowd, rows[index : index + 1], False)
 
-        if self._algorithm == "hpa" and find == self._search and not all(kind.needs_hierarchy for kind in kinds):
-            for number in np.unique(np.array(numbers, np.int64)[self._widths(rows) > _FAR]).tolist():
-                kinds[number].needs_hierarchy = not self._store.lazy
         for_each(serve, len(rows), self._threads)
         return served
 
@@ -167,57 +148,31 @@ class Dispatcher:
         found = Finder(planner, scratch).find(start, ends[1:], self._algorithm, adjacent=adjacent)
         self._expanded += found.expanded
         if found.status is Status.FOUND:
+            kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and not self._store.lazy
             return found.path
         if self._store.lazy:
             self._hopeless.add(attempt)
         return None
 
-    def _serve_crowd(self, rows: Ints, waiting: Ints, kinds: list[Kind]) -> list[int]:
+    def _serve_crowd(self, rows: Ints, waiting: Ints) -> list[int]:
         """Serve movers with one errand from one field, which reaches the others that wait for it too."""
-        kind, nodes = kinds[self._roster.orders["kind"][rows[0]]], self._roster.bodies["node"]
-        field = self._field = self._field or _Field(self._store.nodes)
-        members = waiting[self._errands(waiting) == self._errands(rows[:1])]
-        # How far a lazy world's field spreads decides whether it is within budget, so it may not vary.
-        starts = np.unique(nodes[rows if self._store.lazy else members]).astype(np.int64)
+        order, nodes = self._roster.orders[rows[0]], self._roster.bodies["node"]
+        planner, goal, adjacent = self._kinds[order["kind"]].planner, int(order["goal"]), bool(order["adjacent"])
+        field = self._field = self._field or SharedField(self._store.nodes)
+        # A lazy world's field is made anew in every tick, so there it needn't reach those that come later.
+        members = rows if self._store.lazy else waiting[self._errands(waiting) == self._errands(rows[:1])]
+        starts = np.unique(nodes[members]).astype(np.int64)
         try:
-            kind.planner.query(partial(self._spread_field, kind, field, int(rows[0]), starts))
+            self._expanded += planner.query(lambda _: field.spread(planner, starts, goal, adjacent))
         except (OutOfBudgetError, StoreFullError):
-            return self._serve_all(rows, kinds, self._search)
+            return self._serve_all(rows, self._search)
         # The paths are read first, since laying a route on a lazy world can drop the field's patches.
-        paths = {row: self._path_from_field(kind, field, int(nodes[row])) for row in rows.tolist()}
-        epoch = self._store.epoch
+        paths, epoch = {row: field.path_from(planner, int(nodes[row])) for row in rows.tolist()}, self._store.epoch
 
         def find(kind: Kind, row: int, scratch: Scratch) -> Array | None:
             return paths[row] if epoch == self._store.epoch else self._search(kind, row, scratch)
 
-        return self._serve_all(rows, kinds, find)
-
-    def _spread_field(self, kind: Kind, field: _Field, row: int, starts: Ints, _: Scratch) -> None:
-        planner, order = kind.planner, self._roster.orders[row]
-        tables, goal, adjacent = planner.tables, np.array([order["goal"]], np.int64), bool(order["adjacent"])
-        if self._store.lazy:
-            tables.prepare(np.concatenate([starts, goal]))
-        finder = Finder(planner, field.scratch)
-        ends, starts = finder.open_ends(goal, adjacent), starts[tables.graph.cost[starts] != BLOCKED]
-        if (islands := planner.islands()) is not None:
-            # One start that is cut off would make the field spread over the goal's whole island.
-            _, first, island = np.unique(islands.of(starts), return_index=True, return_inverse=True)
-            joined = [islands.within_reach(start, ends).any() for start in starts[first].tolist()]
-            starts = starts[np.array(joined, np.bool_)[island]]
-        made_for = (tables, int(tables.survey.revision.sum()), int(goal[0]), adjacent)
-        if self._store.lazy or made_for != field.made_for or not np.isin(starts, field.starts).all():
-            field.made_for, field.starts = (), starts[:0]
-            if len(ends) and len(starts):
-                finder.settle(ends, starts, True)
-                self._expanded += finder.expanded
-                field.made_for, field.starts = made_for, starts[field.scratch.search.label[starts] != 0]
-
-    @staticmethod
-    def _path_from_field(kind: Kind, field: _Field, start: int) -> Array | None:
-        search, place = field.scratch.search, np.searchsorted(field.starts, start)
-        if place == len(field.starts) or field.starts[place] != start:
-            return None
-        return search.path[: take_path(kind.graph, search, start)].copy()
+        return self._serve_all(rows, find)
 
     def _lay(self, kind: Kind, row: int, path: Array | None) -> bool:
         """Within a query: smooth a path, and start a mover on it."""
@@ -234,5 +189,5 @@ class Dispatcher:
                 lay_route(tables.graph, tables.rules, roster.crowd, row, path, smoothed, at)
         if self._store.lazy:
             # Only its footprints keep the patches under a route from being dropped for the next one's search.
-            self._follow(kind, np.array([row]))
+            roster.follow_routes(tables, np.array([row]), self._tick)
         return True

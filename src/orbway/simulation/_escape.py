@@ -63,7 +63,7 @@ class Escapes:
     def __init__(self, nodes: int) -> None:
         self._seen, self._cells = np.zeros(nodes, np.bool_), np.zeros(_MOST_CELLS, np.int64)
 
-    def way_out(self, planner: Planner, scratch: Scratch, node: int, goal: int | None, adjacent: bool) -> int | None:
+    def way_out(self, planner: Planner, node: int, goal: int | None, adjacent: bool, scratch: Scratch) -> int | None:
         """Within a query: the nearest walkable cell, if there is one. Of several, one on the side of `goal`."""
         store, finder = planner.store, Finder(planner, scratch)
         exits = self._nearest(planner, finder, node)
@@ -89,5 +89,5 @@ class Escapes:
             )
             if first < end:
                 ring = self._cells[first:end]
-                return ring[tables.graph.cost[ring] != BLOCKED]
+                return np.asarray(ring[tables.graph.cost[ring] != BLOCKED])
         return finder.closest_walkable(node)

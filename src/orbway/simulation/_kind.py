@@ -7,9 +7,7 @@ import numpy as np
 from orbway._arrays import Array, Ints
 from orbway.routing._graph import Graph
 from orbway.routing._planner import Planner
-from orbway.routing._tables import Tables
 from orbway.routing._walker import Walker
-from orbway.simulation._footprints import note_losses
 from orbway.simulation._profile import Profile
 from orbway.world._cost import MAX_CELL_COST
 from orbway.world._terrain import CHUNK
@@ -38,10 +36,8 @@ class Kind:
         """Those of a simulation that was loaded, until its first tick."""
         self.seen_version = -1
         self.needs_hierarchy = False
-        self.reshapings = 0
-        """Grows whenever a step may have appeared or gone."""
+        """Once it does, that is repaired in every tick, so that no plan finds many ticks' repairs waiting."""
         self._any_lagging = False
-        self._watched: Tables | None = None
 
     @property
     def graph(self) -> Graph:
@@ -94,25 +90,3 @@ class Kind:
         chunks = chunks[turns % len(chunks)]
         self.refresh_from = int(chunks[-1]) + 1
         return np.sort(chunks[survey.lagging[chunks]])
-
-    def losses(self) -> tuple[bool, Ints | None]:
-        """Whether any route may have been cut since the last call, and if only some, the squares that lost a step."""
-        tables = self.planner.tables
-        if tables is not self._watched:
-            self._watched, self._watched_version, self._links = tables, -1, None
-            self._known_ways = np.zeros(self._store.nodes, np.uint32)
-            self._known_revision = np.zeros_like(tables.survey.way_revision)
-        if tables.version == self._watched_version:
-            return False, None
-        self._watched_version = tables.version
-        chunks, lost = np.flatnonzero(tables.survey.way_revision != self._known_revision), None
-        if len(chunks):
-            self.reshapings += 1
-            self._known_revision[chunks] = tables.survey.way_revision[chunks]
-            squares = np.zeros_like(self._known_revision)
-            lost = squares if note_losses(tables.graph.ways, self._known_ways, chunks, squares) else None
-        if tables.graph.links_out is not self._links:
-            self.reshapings += 1
-            self._links = tables.graph.links_out
-            return True, None
-        return False, lost

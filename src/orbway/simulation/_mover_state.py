@@ -12,7 +12,7 @@ from orbway._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_spots, distance_between, ground_shape
 from orbway.routing._walker import Walker
-from orbway.simulation._crowd import DEARER, RIDING, STANDING, STUCK, WALKING
+from orbway.simulation._crowd import DEARER, RIDING, STANDING, STARTING, STUCK, WALKING
 from orbway.simulation._kind import Kind
 from orbway.simulation._movers import FASTEST, Movers
 from orbway.simulation._roster import in_spans
@@ -38,15 +38,16 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     },
     "bodies": {"spot": _ANY, "heading": _UNIT, "lift": _ANY, "node": _CELL},
     "legs": {
-        **dict.fromkeys(("start", "target", "last_spot", "last_lift"), _ANY),
+        **dict.fromkeys(("start", "entry", "last_spot", "last_lift"), _ANY),
         **dict.fromkeys(("last_node", "rail", "anchor"), _CELL),
-        **dict.fromkeys(("t", "leave"), _SHARE),
+        **dict.fromkeys(("share", "leave"), _SHARE),
         **dict.fromkeys(("swerving", "settling"), _FLAG),
-        **dict.fromkeys(("offset", "drift"), _UNIT),
-        "pace": _AMOUNT,
+        **dict.fromkeys(("span", "offset", "drift"), _UNIT),
+        "effort": _AMOUNT,
         "slope_factor": _AMOUNT,
         "speed": (0, FASTEST),
-        "throttle": (0.1, 2),
+        "throttle": (0.01, 2),
+        "impatience": _BYTE,
         "mode": (0, RIDING),
         "exit": (0, DIRECTIONS - 1),
     },
@@ -96,7 +97,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         for name in _SETTINGS:
             setattr(movers, name, _saved.entry(state, name))
         for number in range(_checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))):
-            traffic.kinds.append(_restored_kind(traffic, number, _saved.part(state, f"kind{number}")))
+            _restore_kind(traffic, _saved.part(state, f"kind{number}"))
         next_id = _checks.whole("next_id", _saved.entry(state, "next_id"), 0, _LARGEST)
         lengths = _saved.array(state, "route_lengths", np.int64, (None,), 0, 2**31)
         parts = {}
@@ -111,12 +112,12 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     roster.waypoints_used = len(parts["waypoints"])
 
 
-def _restored_kind(traffic: Traffic, number: int, state: Mapping[str, Any]) -> Kind:
+def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
     store, settings = traffic.world._store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
     _require(
         settings.keys() == Walker()._settings().keys(), f"a walker has the settings {_checks.shown(list(settings))}"
     )
-    kind = Kind(traffic.world, Walker(**settings), number, traffic.uniform)
+    kind = traffic.add_kind(Walker(**settings))
     for name in _COUNTERS:
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
@@ -124,7 +125,6 @@ def _restored_kind(traffic: Traffic, number: int, state: Mapping[str, Any]) -> K
     if not store.lazy:
         costs = _saved.array(state, "costs", np.uint8, (store.shape.levels, *ground_shape(store.shape)))
         kind.saved_costs = np.concatenate([store.from_grid(level) for level in costs])
-    return kind
 
 
 def _restored_records(
@@ -159,16 +159,19 @@ def _check_together(
     _require(((legs["end"] > legs["next"]) == routed).all(), "a mover's mode doesn't fit the length of its route")
     under_way, heading_for = legs[routed], waypoints[legs["next"][routed]]
     walking = under_way["mode"] == WALKING
-    _require((walking == (heading_for["straight"] != 0)).all(), "a mover's mode doesn't fit its next waypoint")
-    _require((under_way["t"] <= under_way["leave"]).all(), "a mover is past the end of its cell")
+    fitting = (walking == (heading_for["straight"] != 0)) | (under_way["mode"] == STARTING)
+    _require(fitting.all(), "a mover's mode doesn't fit its next waypoint")
     _require((under_way["slope_factor"][walking] > 0).all(), "a mover's slope factor is 0")
-    _require(not legs["swerving"][legs["mode"] != WALKING].any(), "a mover swerves, though it isn't walking")
+    _require(
+        not legs["swerving"][~np.isin(legs["mode"], (STARTING, WALKING))].any(),
+        "a mover swerves, though it isn't walking",
+    )
     for spots, nodes in (
         (bodies["spot"], bodies["node"]),
         (bodies["spot"], legs["rail"]),
         (legs["last_spot"], legs["last_node"]),
         (legs["start"], legs["anchor"]),
-        (under_way["target"], heading_for["node"]),
+        (legs["entry"], legs["rail"]),
     ):
         _require(_are_near(world, spots, nodes.astype(np.int64)), "a mover's position isn't in its cell")
 

@@ -1,15 +1,24 @@
 """Owning the crowd's arrays: adding and removing rows, and finding room in the pools."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
 from orbway._arrays import Array, Ints
+from orbway._threads import for_each
 from orbway.geometry._shape import cells_to_spots
 from orbway.routing._hierarchy import grown
+from orbway.routing._tables import Tables
 from orbway.simulation._crowd import BODY, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
+from orbway.simulation._footprints import follow_routes
 from orbway.world._patches import with_patches_around
 from orbway.world._store import ChunkStore
 from orbway.world._terrain import CHUNK_BITS
 
+_T = TypeVar("_T")
+_ROWS_FOR_THREAD = 3000
+"""Fewer aren't worth waking a thread for."""
 _LEAST_POOL = 1024
 _KEPT_RINGS = 3
 """A lazy world's tables for a patch are final once this many rings round it are loaded."""
@@ -40,7 +49,7 @@ class Roster:
         self.count = 0
         """Rows in use, with those of removed movers."""
         self.next_id = 0
-        self.waypoints_used = self.prints_used = 0
+        self.waypoints_used = self._prints_used = 0
         self.ids = np.zeros(0, np.int64)
         """[row], contiguous for the sake of searches."""
         self._removed = 0
@@ -85,7 +94,7 @@ class Roster:
         """Put movers that have no route at the centres of `nodes`, as if they had long been there."""
         bodies, legs = self.bodies, self.legs
         spots = cells_to_spots(self._store.shape, self._store.cells_of(nodes))
-        for field in (bodies["spot"], legs["start"], legs["target"], legs["last_spot"]):
+        for field in (bodies["spot"], legs["start"], legs["entry"], legs["last_spot"]):
             field[rows] = spots
         for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
             field[rows] = nodes
@@ -111,9 +120,30 @@ class Roster:
         self.waypoints_used += count
         return self.waypoints_used - count
 
-    def make_room_for_prints(self) -> None:
+    def follow_routes(self, tables: Tables, rows: Ints, tick: int) -> None:
+        """Make the footprints of `rows` anew, and end each route where it is cut."""
+        while len(rows):
+            done, self._prints_used = follow_routes(tables.graph, self.crowd, rows, self._prints_used, tick)
+            rows = rows[done:]
+            if len(rows) and not tables.prepare_missed():
+                self._make_room_for_prints()
+
+    def in_parts(self, job: Callable[[int, int], _T], threads: int) -> list[_T]:
+        """Run `job(first, end)` over all rows, on threads if they are many."""
+        parts = min(threads, self.count // _ROWS_FOR_THREAD)
+        if parts <= 1:
+            return [job(0, self.count)]
+        results: dict[int, _T] = {}
+
+        def run(part: int) -> None:
+            results[part] = job(self.count * part // parts, self.count * (part + 1) // parts)
+
+        for_each(run, parts, parts)
+        return [results[part] for part in range(parts)]
+
+    def _make_room_for_prints(self) -> None:
         orders = self.orders
-        pool, self.prints_used = _packed(self.crowd.prints, orders["first_print"], orders["end_print"], 0)
+        pool, self._prints_used = _packed(self.crowd.prints, orders["first_print"], orders["end_print"], 0)
         self.crowd = self.crowd._replace(prints=pool)
 
     def patches_in_use(self) -> Ints:

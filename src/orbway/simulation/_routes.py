@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from orbway._arrays import Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
@@ -10,11 +12,12 @@ from orbway.routing._graph import Graph, cheapest_step
 from orbway.routing._line import price_line
 from orbway.routing._rules import Rules
 from orbway.routing._smoothing import Smoothed, shortcut_cost
-from orbway.simulation._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd
-from orbway.simulation._legs import begin_leg, halt, rail_spot
-from orbway.simulation._vectors import centre_of, put, vector
+from orbway.simulation._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
+from orbway.simulation._legs import halt, rail_spot, start_from
+from orbway.simulation._vectors import centre_of, vector
 from orbway.world._cost import MAX_CELL_COST, PLAIN_COST
 
+NO_PROFILE = np.empty((0, 2))
 _AT_CENTRE = 1e-6
 """In cell widths."""
 _REVIEW_AFTER = 12
@@ -31,6 +34,15 @@ def _price(graph: Graph, rules: Rules, node: int, spot: Vector, end: int, none: 
 
 
 @inline
+def price_leg(graph: Graph, rules: Rules, node: int, spot: Vector, waypoint: Record, none: Floats) -> tuple[float, int]:
+    """The cost in metres from `spot` in `node` to a waypoint, or inf, and the cells between."""
+    if waypoint.straight:
+        return _price(graph, rules, node, spot, wide(waypoint.node), none)
+    way, cost = cheapest_step(graph, node, wide(waypoint.node))
+    return math.inf if way < 0 else cost * graph.layout.shape.cell_width / (PLAIN_COST * graph.unit), 0
+
+
+@inline
 def _is_line(graph: Graph, rules: Rules, node: int, target: int, none: Floats) -> bool:
     """Whether the step between two cells of a path is walked as a line, as smoothing prices it."""
     if cheapest_step(graph, node, target)[0] >= DIRECTIONS:
@@ -43,7 +55,7 @@ def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, 
     """Write a route into the waypoints from `at`, and start the mover on it from where its body is."""
     layout, leg, none = graph.layout, crowd.legs[row], smoothed.profile[:0]
     halt(layout, crowd, row)
-    node, spot = wide(path[0]), vector(leg.target)
+    node, spot = wide(path[0]), vector(leg.start)
     off_centre = distance_between(layout.shape, spot, centre_of(layout, node))
     for index, last in enumerate(smoothed.waypoints):
         waypoint, before = crowd.waypoints[at + index], max(index - 1, 0)
@@ -60,7 +72,7 @@ def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, 
     if len(path) > 1:
         onward = crowd.waypoints[at + 1]
         if off_centre < _AT_CENTRE * layout.shape.cell_width:
-            put(leg.target, centre_of(layout, node))
+            spot = centre_of(layout, node)
             leg.next += 1
         elif onward.straight:
             replaced = to_centre.original + onward.original
@@ -68,7 +80,7 @@ def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, 
             if cost < math.inf:
                 onward.cost, onward.original = cost, replaced
                 leg.next += 1
-    begin_leg(graph, rules, crowd, row)
+    start_from(leg, spot)
 
 
 @inline
@@ -78,11 +90,8 @@ def _has_grown_dearer(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: 
     node, spot, planned, rise, cells = wide(leg.anchor), vector(leg.start), 0.0, 0.0, 0
     for index in range(leg.next, leg.end):
         waypoint = crowd.waypoints[index]
-        end, between = wide(waypoint.node), 0
-        if waypoint.straight:
-            cost, between = _price(graph, rules, node, spot, end, none)
-        else:
-            cost = cheapest_step(graph, node, end)[1] * layout.shape.cell_width / (PLAIN_COST * graph.unit)
+        end = wide(waypoint.node)
+        cost, between = price_leg(graph, rules, node, spot, waypoint, none)
         planned, rise = planned + waypoint.cost, rise + max(cost - waypoint.cost, 0.0)
         node, spot, cells = end, centre_of(layout, end), cells + between + _CELLS_FOR_LEG
         if rise > _DEARER_WIDTHS * layout.shape.cell_width:
@@ -102,7 +111,7 @@ def _skip_waypoint(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Flo
     both = corner.original + onward.original
     if shortcut_cost(graph, rules, wide(leg.anchor), vector(leg.start), end, both, dearest, none) == math.inf:
         return False
-    node, spot, turn = wide(leg.rail), rail_spot(layout, leg, leg.t), wide(corner.node)
+    node, spot, turn = wide(leg.rail), rail_spot(layout, leg, leg.share), wide(corner.node)
     to_corner = _price(graph, rules, node, spot, turn, none)[0]
     from_corner = _price(graph, rules, turn, centre_of(layout, turn), end, none)[0]
     # Measuring against the original steps keeps the tolerances of skip after skip from adding up.
@@ -110,9 +119,8 @@ def _skip_waypoint(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Flo
     cost = shortcut_cost(graph, rules, node, spot, end, replaced, dearest, none)
     if commit and cost < math.inf:
         onward.cost, onward.original, onward.dearest = cost, replaced, dearest
-        put(leg.target, spot)
         leg.next += 1
-        begin_leg(graph, rules, crowd, row)
+        start_from(leg, spot)
     return cost < math.inf
 
 

@@ -48,7 +48,7 @@ class Simulation:
     ) -> None:
         self._world = _checks.instance("world", world, World)
         self._seed = _checks.whole("seed", seed, 0)
-        self._algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
+        algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
         self._threads = thread_count(threads)
         refresh, uniform = _checks.choice("refresh", refresh, REFRESH_MODES), _checks.flag("uniform_cost", uniform_cost)
         self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform)
@@ -59,6 +59,9 @@ class Simulation:
 
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_state, (self._world, self._state(), self._threads)
 
     @property
     def world(self) -> World:
@@ -118,15 +121,22 @@ class Simulation:
         profile._end_tick(start)
         return events
 
+    def _settings(self) -> State:
+        """The arguments that it was made with, except the world and the threads."""
+        traffic = self._traffic
+        return {
+            "seed": self._seed,
+            "algorithm": traffic.algorithm,
+            "refresh": traffic.refresh,
+            "uniform_cost": traffic.uniform,
+        }
+
     def _state(self) -> State:
         """All that isn't in the world. The water, with its springs and its ledger, is the world's."""
         return {
-            "seed": self._seed,
-            "algorithm": self._algorithm,
+            **self._settings(),
             "tick": self._traffic.tick,
             "remainder": self._traffic.remainder,
-            "refresh": self._traffic.refresh,
-            "uniform_cost": self._traffic.uniform,
             **_saved.prefixed("weather", self._weather._state()),
             **_saved.prefixed("movers", mover_state(self._traffic)),
         }

@@ -40,7 +40,7 @@ def _direction_of(graph: Graph, node: int, spot: Vector) -> int:
     return wide(DIRECTION_AT[1 + (down >= 0.5) - (down < -0.5), 1 + (across >= 0.5) - (across < -0.5)])
 
 
-@routine
+@inline
 def _cell_for(graph: Graph, rail: int, spot: Vector) -> int:
     """The node at `spot`, if a body whose rail is in `rail` may be there; else NO_NODE."""
     direction = _direction_of(graph, rail, spot)
@@ -57,10 +57,8 @@ def _cell_for(graph: Graph, rail: int, spot: Vector) -> int:
     return node if graph.ways[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, spot) == _HERE else NO_NODE
 
 
-@inline
+@routine
 def _may_step(graph: Graph, node: int, other: int) -> bool:
-    if node == other:
-        return True
     direction = direction_to(graph.layout, column_of(graph.layout, node), column_of(graph.layout, other), 0)
     return direction >= 0 and step_to(graph, node, direction) == other
 
@@ -70,7 +68,9 @@ def _move_body(graph: Graph, body: Record, leg: Record, on_rail: Vector, rail: i
     """Put the body at an offset, if it may go there. Unless `only` is NO_NODE, no other cell will do."""
     spot = on_surface(graph.layout.shape, plus(on_rail, offset, 1.0))
     node = _cell_for(graph, rail, spot)
-    if node == NO_NODE or (only != NO_NODE and node != only) or not _may_step(graph, wide(body.node), node):
+    if node == NO_NODE or (only != NO_NODE and node != only):
+        return False
+    if node != body.node and not _may_step(graph, wide(body.node), node):
         return False
     put(leg.offset, offset)
     put(body.spot, spot)
@@ -79,10 +79,11 @@ def _move_body(graph: Graph, body: Record, leg: Record, on_rail: Vector, rail: i
 
 
 @inline
-def carry_body(graph: Graph, crowd: Crowd, row: int, t: float, rail: int, stride: float) -> bool:
-    """Move the body along as the rail goes on to `t` in the node `rail`, or tell that something is in its way.
+def carry_body(graph: Graph, crowd: Crowd, row: int, share: float, rail: int, stride: float) -> bool:
+    """Move the body along with the rail, or tell that something is in its way.
 
-    `stride` is how far the mover can go in that time, between spots.
+    The rail goes on to `share` of its part, and is then in the node `rail`. `stride` is how far the mover can
+    go in that time, between spots.
     """
     shape, body, leg = graph.layout.shape, crowd.bodies[row], crowd.legs[row]
     offset, drift = vector(leg.offset), vector(leg.drift)
@@ -92,9 +93,10 @@ def carry_body(graph: Graph, crowd: Crowd, row: int, t: float, rail: int, stride
     drifted, widest = plus(offset, drift, stride), WIDEST_OFFSET * shape.cell_width / metres_per_unit(shape)
     if norm(drifted) > widest:
         drifted = scaled(drifted, widest / norm(drifted))
-    on_rail, only = rail_spot(graph.layout, leg, t), rail if t == 1 and ends_in_place(crowd, leg) else NO_NODE
-    for attempt in (drifted, offset):  # noqa: SIM110
-        if _move_body(graph, body, leg, on_rail, rail, attempt, only):
+    on_rail = rail_spot(graph.layout, leg, share)
+    only = rail if share == 1 and leg.leave == 1 and ends_in_place(crowd, leg) else NO_NODE
+    for attempt in range(2):
+        if _move_body(graph, body, leg, on_rail, rail, offset if attempt else drifted, only):
             return True
     return False
 
@@ -103,7 +105,7 @@ def carry_body(graph: Graph, crowd: Crowd, row: int, t: float, rail: int, stride
 def draw_in(graph: Graph, crowd: Crowd, row: int, stride: float) -> None:
     """Move the body toward the rail, which waits for it. The way there is clear unless an edit closed it."""
     body, leg = crowd.bodies[row], crowd.legs[row]
-    on_rail, offset = rail_spot(graph.layout, leg, leg.t), vector(leg.offset)
+    on_rail, offset = rail_spot(graph.layout, leg, leg.share), vector(leg.offset)
     while stride < norm(offset):
         if _move_body(graph, body, leg, on_rail, wide(leg.rail), scaled(offset, 1 - stride / norm(offset)), NO_NODE):
             return

@@ -1,17 +1,28 @@
 """Moving each mover for one tick, at the speed that its cell allows."""
 
 from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway._kernels import inline, kernel, wide
 from orbway.routing._graph import NO_NODE, Graph
 from orbway.routing._line import elevation_of
 from orbway.routing._rules import Rules
-from orbway.simulation._crowd import ARRIVED, CLIMBING, MOVING, NO_NEED, RIDING, STANDING, WALKING, Crowd, Record
-from orbway.simulation._legs import ask_again, begin_leg, enter_cell, halt, is_urgent, rail_spot
+from orbway.simulation._crowd import (
+    ARRIVED,
+    CLIMBING,
+    MOVING,
+    NO_NEED,
+    RIDING,
+    STANDING,
+    STARTING,
+    WALKING,
+    Crowd,
+    Record,
+)
+from orbway.simulation._legs import ask_again, begin_leg, enter_cell, halt, is_urgent, rail_spot, start_from
 from orbway.simulation._swerving import carry_body, draw_in, step_to
-from orbway.simulation._vectors import metres_per_unit, put, vector
+from orbway.simulation._vectors import centre_of, metres_per_unit, put, vector
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._cost import BLOCKED, PLAIN_COST, cell_cost
-from orbway.world._terrain import Terrain
+from orbway.world._terrain import CHUNK_BITS, Layout, Terrain
 
 _MOST_CELLS = 1 << 16
 """For one mover in one tick."""
@@ -25,27 +36,35 @@ def _remember(body: Record, leg: Record) -> None:
     leg.last_node, leg.last_lift = body.node, body.lift
 
 
-@routine
-def _end_leg(graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int) -> bool:
+@inline
+def _true_cost(terrain: Terrain, rules: Rules, leg: Record, node: int) -> int:
+    """`cell_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
+    below = node - terrain.layout.columns
+    stamp = 1 + terrain.stamp[node >> CHUNK_BITS] + (terrain.stamp[below >> CHUNK_BITS] if below >= 0 else 0)
+    if leg.priced_stamp != stamp or leg.priced_node != node:
+        leg.priced_stamp, leg.priced_node, leg.cost = stamp, node, cell_cost(terrain, rules.table, node)
+    return wide(leg.cost)
+
+
+@inline
+def _end_leg(layout: Layout, crowd: Crowd, row: int) -> bool:
     """Turn at a waypoint, and tell whether it was the goal."""
     order, body, leg = crowd.orders[row], crowd.bodies[row], crowd.legs[row]
+    centre, body.lift = centre_of(layout, wide(leg.rail)), 0.0
     if not leg.swerving:
-        put(body.spot, vector(leg.target))
-        leg.rail = body.node = crowd.waypoints[leg.next].node
-    body.lift = 0.0
+        put(body.spot, centre)
+        body.node = leg.rail
     if leg.mode == RIDING:
         _remember(body, leg)
-    leg.mode = STANDING
+    start_from(leg, centre)
     leg.next += 1
-    at_end = leg.next == leg.end
-    if not at_end and begin_leg(graph, rules, crowd, row):
+    if leg.next < leg.end:
         return False
-    halt(graph.layout, crowd, row)
-    if at_end and order.state == MOVING and not is_urgent(order):
-        order.state, order.need = ARRIVED, NO_NEED
-        return True
-    ask_again(order, tick)
-    return False
+    halt(layout, crowd, row)
+    if order.state != MOVING or is_urgent(order):
+        return False
+    order.state, order.need = ARRIVED, NO_NEED
+    return True
 
 
 @inline
@@ -61,52 +80,57 @@ def _cell_after(graph: Graph, crowd: Crowd, leg: Record) -> int:
 def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
     """Put a body with no offset where its rail is. One on a link stays at its start until it is across."""
     if leg.mode == WALKING or leg.mode == CLIMBING:
-        put(body.spot, rail_spot(graph.layout, leg, leg.t))
+        put(body.spot, rail_spot(graph.layout, leg, leg.share))
         body.node = leg.rail
     if leg.mode == CLIMBING:
         low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))
-        body.lift = low + leg.t * (high - low) - elevation_of(graph, wide(body.node))
+        body.lift = low + (leg.leave + (leg.share - 1) / 2) * (high - low) - elevation_of(graph, wide(body.node))
 
 
 @inline
 def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int) -> bool:
     """Spend a tick's worth of plain ground, cell by cell. Tells whether the mover arrived."""
     body, leg = crowd.bodies[row], crowd.legs[row]
-    effort = leg.speed / TICKS_PER_SECOND
+    effort, rail = leg.speed * (1 / TICKS_PER_SECOND), wide(leg.rail)
     for _ in range(_MOST_CELLS):
-        # Ladders and ramps go by the cell that they lead to, as steps do in a search.
-        underfoot = wide(body.node if leg.mode == WALKING else crowd.waypoints[leg.next].node)
-        cost = PLAIN_COST if leg.mode == RIDING else cell_cost(terrain, rules.table, underfoot)
-        rate = leg.pace * cost / (PLAIN_COST * leg.throttle)
-        needed = (leg.leave - leg.t) * rate
+        if leg.mode == STARTING:
+            if not begin_leg(graph, crowd, row):
+                rail = NO_NODE
+                break
+            enter_cell(graph, rules, crowd, row)
+        cost = PLAIN_COST
+        if leg.mode != RIDING:
+            # Ladders and ramps go by the cell that they lead to, as steps do in a search.
+            underfoot = body.node if leg.mode == WALKING else crowd.waypoints[leg.next].node
+            cost = _true_cost(terrain, rules, leg, wide(underfoot))
+        whole = leg.effort * cost / (PLAIN_COST * leg.throttle)
+        needed = (1 - leg.share) * whole
         leaves = needed <= effort * _ROUNDING
-        t, spent = (leg.leave, needed) if leaves else (min(leg.t + effort / rate, leg.leave), effort)
-        rail = _cell_after(graph, crowd, leg) if leaves else wide(leg.rail)
-        if cost == BLOCKED or rail == NO_NODE:
-            halt(graph.layout, crowd, row)
-            ask_again(crowd.orders[row], tick)
+        share, spent = (1.0, needed) if leaves else (leg.share + effort / whole, effort)
+        rail = NO_NODE if cost == BLOCKED else _cell_after(graph, crowd, leg) if leaves else wide(leg.rail)
+        if rail == NO_NODE:
             break
         if leg.swerving:
             stride = PLAIN_COST / (cost * leg.slope_factor * metres_per_unit(graph.layout.shape))
-            if not carry_body(graph, crowd, row, t, rail, spent * stride):
+            if not carry_body(graph, crowd, row, share, rail, spent * stride):
                 draw_in(graph, crowd, row, effort * stride)
                 break
-        leg.t, effort = t, max(effort - spent, 0.0)
+        leg.share, leg.rail, effort = share, rail, max(effort - spent, 0.0)
         if not leaves:
             break
-        if t == 1:
-            if _end_leg(graph, rules, crowd, row, tick):
-                return True
-            if leg.mode == STANDING:
-                break
-        else:
-            leg.rail, leg.leave = rail, 1.0
-            if leg.mode == WALKING:
-                enter_cell(graph, rules, crowd, row)
+        if leg.leave < 1:
+            enter_cell(graph, rules, crowd, row)
             if not leg.swerving:
-                _follow_rail(graph, crowd, body, leg)
+                body.node = rail
+        elif _end_leg(graph.layout, crowd, row):
+            return True
+        elif leg.mode == STANDING:
+            break
     if not leg.swerving:
         _follow_rail(graph, crowd, body, leg)
+    if rail == NO_NODE:
+        halt(graph.layout, crowd, row)
+        ask_again(crowd.orders[row], tick)
     return False
 
 

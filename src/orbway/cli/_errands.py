@@ -1,0 +1,37 @@
+"""Putting movers down at random, each with somewhere to go."""
+
+import numpy as np
+
+from orbway._arrays import Ints
+from orbway._errors import InvalidValueError
+from orbway.geometry._shape import indices_to_cells
+from orbway.routing._navigator import Navigator
+
+_LAZY_REACH = 100
+"""On a planet that is made on demand, movers keep within this many plain steps of one cell."""
+_LAZY_TRIES = 60
+
+
+def _mainland(navigator: Navigator) -> Ints:
+    """The cells of the largest island, on every level."""
+    world = navigator.world
+    level, *face, v, u = np.nonzero([navigator.islands(level) == 1 for level in world.levels])
+    return indices_to_cells(world._store.shape, face[0] if face else level, u, v, level + world.levels[0])
+
+
+def _clearing(navigator: Navigator, random: np.random.Generator) -> Ints:
+    """On a lazy planet, cells that can be reached from one at random."""
+    world = navigator.world
+    for _ in range(_LAZY_TRIES):
+        middle = (random.integers(6), *random.integers(world.shape[1], size=2))
+        if len(cells := navigator.cost_field(middle, _LAZY_REACH * world.cell_size).cells) > _LAZY_REACH:
+            return cells
+    return np.empty((0, 4), np.int64)
+
+
+def errands(navigator: Navigator, count: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """Starts, and goals that can be reached from them."""
+    cells = _clearing(navigator, random) if navigator.world.is_lazy else _mainland(navigator)
+    if not len(cells):
+        raise InvalidValueError("No cell was found that movers can stand in. 'orbway info' shows what is walkable.")
+    return random.choice(cells, count), random.choice(cells, count)

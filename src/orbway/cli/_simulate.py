@@ -1,0 +1,154 @@
+"""`orbway simulate`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import orbway
+from orbway import _checks
+from orbway._errors import InvalidValueError
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, progress, seconds
+from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._world_options import WORLD_HELP, WorldOptions
+
+if TYPE_CHECKING:
+    from orbway.simulation._simulation import Simulation
+    from orbway.world._world import World
+
+_WEATHERS = ("clear", "rain", "snow", "storm")
+_STORM_RUNOFF = 0.002
+"""Metres a second."""
+_MOVERS, _MOST_MOVERS = 500, 10_000_000
+_CELLS_A_SECOND = 1.4
+
+
+def simulate(
+    options: WorldOptions,
+    walker: WalkerOptions,
+    world: Annotated[
+        str, typer.Argument(metavar="[WORLD]", help=f"{WORLD_HELP} A saved simulation goes on where it stopped.")
+    ] = "planet",
+    ticks: Annotated[int, typer.Option(help="How many ticks to run, at 60 to the second.")] = 1000,
+    movers: Annotated[
+        int | None, typer.Option(help="How many movers to add. By default 500, or none to a saved simulation.")
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(help="Their metres a second on plain ground. By default, 1.4 cells' width.")
+    ] = None,
+    algorithm: Annotated[
+        str | None, typer.Option("--algo", metavar="astar|hpa", help="How movers plan. By default, 'hpa'.")
+    ] = None,
+    weather: Annotated[
+        str | None, typer.Option(metavar="|".join(_WEATHERS), help="A storm is rain that runs off as water.")
+    ] = None,
+    refresh: Annotated[
+        str | None, typer.Option(metavar="on_change|rolling|never", help="When plans learn of changed costs.")
+    ] = None,
+    uniform_cost: Annotated[bool, typer.Option("--uniform-cost", help="Plan as if all cells cost the same.")] = False,
+    threads: ThreadsOption = None,
+    save: Annotated[Path | None, typer.Option(help="Save the simulation at the end, as .orbway.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run weather, water and movers without a picture, and show where the time went."""
+    ticks = _checks.whole("ticks", ticks, 0)
+    if weather is not None:
+        _checks.choice("weather", weather, _WEATHERS)
+    if save is not None and save.suffix.lower() != ".orbway":
+        raise InvalidValueError(f"--save must end in .orbway, not {str(save)!r}.")
+    check_outputs(save)
+    count = None if movers is None else _checks.whole("movers", movers, 0, _MOST_MOVERS)
+    kind, speed = walker.build(), None if speed is None else _checks.positive("speed", speed)
+    settings = {"algorithm": algorithm, "refresh": refresh and refresh.replace("-", "_"), "uniform_cost": uniform_cost}
+    loaded = options.load_named(world, **{"threads": threads} if world.lower().endswith(".orbway") else {})
+    sim = _simulation(loaded, options.seed, threads, {name: value for name, value in settings.items() if value})
+    if count := (0 if sim is loaded else _MOVERS) if count is None else count:
+        _add_movers(sim, count, speed or _CELLS_A_SECOND * sim.world.cell_size, kind, options.seed)
+    if weather is not None:
+        _set_weather(sim, weather)
+    report = _run(sim, ticks)
+    if save is not None:
+        orbway.save(sim, save)
+    if as_json:
+        print_json(report)
+    else:
+        print_fields(_fields(report))
+        print(f"\n{sim.profile}")
+
+
+def _simulation(loaded: "World | Simulation", seed: int, threads: int | None, settings: dict[str, Any]) -> "Simulation":
+    if isinstance(loaded, orbway.World):
+        return orbway.Simulation(loaded, seed, threads=threads, **settings)
+    saved = loaded._settings()
+    for name, value in settings.items():
+        if saved[name] != value:
+            raise InvalidValueError(f"{name}= can't be changed in a saved simulation. This one has {saved[name]!r}.")
+    return loaded
+
+
+def _add_movers(sim: "Simulation", count: int, speed: float, walker: "orbway.Walker", seed: int) -> None:
+    import numpy as np
+
+    from orbway.cli._errands import errands
+
+    starts, goals = errands(orbway.Navigator(sim.world, walker), count, np.random.default_rng([seed, sim.tick]))
+    sim.movers.send(sim.movers.spawn(starts, speed, walker=walker), goals)
+
+
+def _set_weather(sim: "Simulation", weather: str) -> None:
+    sim.weather.runoff_rate = _STORM_RUNOFF if weather == "storm" else 0.0
+    if weather == "clear":
+        sim.weather.clear()
+    elif weather == "snow":
+        sim.weather.snow()
+    else:
+        sim.weather.rain()
+
+
+def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
+    import numpy as np
+
+    from orbway.simulation._journeys import seconds_left
+    from orbway.water._taps import TICKS_PER_SECOND
+
+    # Neither compiling nor building the first tables belongs in the profile.
+    orbway.warm_up()
+    sim._traffic.prepare()
+    journeys: list[float] = []
+    began = time.perf_counter()
+    with progress("Simulating", ticks) as advance:
+        for tick in range(1, ticks + 1):
+            journeys += [tick / TICKS_PER_SECOND] * len(sim.step().arrived)
+            advance(1)
+    duration, finished = time.perf_counter() - began, len(journeys)
+    # Leaving out the journeys that aren't over would count only the short ones.
+    journeys += (ticks / TICKS_PER_SECOND + seconds_left(sim._traffic)).tolist()
+    states = np.bincount(sim.movers.states, minlength=len(orbway.MoverState))
+    return {
+        "ticks": ticks,
+        "tick": sim.tick,
+        "seconds": duration,
+        **sim._settings(),
+        "movers": len(sim.movers),
+        **{state.name.lower(): states[state] for state in orbway.MoverState},
+        "waiting": len(sim.movers.waiting),
+        "journeys": {"count": len(journeys), "finished": finished, "mean_seconds": np.mean(journeys or np.nan)},
+        "state_hash": sim.state_hash(),
+        "profile": sim.profile.summary(),
+    }
+
+
+def _fields(report: dict[str, Any]) -> dict[str, str]:
+    states = ", ".join(f"{report[name]:,} {name}" for name in ("moving", "arrived", "stuck", "idle") if report[name])
+    costs = "uniform costs" if report["uniform_cost"] else f"true costs, refresh {report['refresh']}"
+    fields = {
+        "ticks": f"{report['ticks']:,} in {seconds(report['seconds'])}, up to tick {report['tick']:,}",
+        "movers": f"{report['movers']:,}: {states}" if states else "none",
+        "planning": f"{report['algorithm']} on {costs}",
+    }
+    if (journeys := report["journeys"])["count"]:
+        fields["journey"] = f"{journeys['mean_seconds']:,.1f} s on average over {journeys['count']:,}"
+        if unfinished := journeys["count"] - journeys["finished"]:
+            fields["journey"] += f", of which {unfinished:,} are estimated from the way that is left"
+    return fields | {"state hash": report["state_hash"]}

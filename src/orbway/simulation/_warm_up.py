@@ -1,0 +1,66 @@
+"""Compiling every kernel that a game can reach, by playing a small one."""
+
+import functools
+
+import numpy as np
+
+from orbway.simulation._simulation import Simulation
+from orbway.world._state import restore_world, world_state
+from orbway.world._tiles import Tile
+from orbway.world._world import World
+
+_LENGTH = 160
+"""Long enough for a route to be found over the hierarchy."""
+
+
+def warm_up() -> None:
+    """Compile now, or load from the disk cache, all that worlds, routes and simulations run, so that no frame waits.
+
+    Kernels are the same for every world, flat or round. The generators and the pictures compile on first use.
+    """
+    _play_once()
+
+
+@functools.cache
+def _play_once() -> None:
+    world = World.flat(_LENGTH, 8, heights=np.zeros((8, _LENGTH)), levels=range(2), sea_level=-1)
+    sim = Simulation(world, threads=1)
+    _ask_questions(sim)
+    _make_water(sim)
+    _move_crowds(sim)
+    Simulation._from_state(restore_world(world_state(world)), sim._state()).step()
+
+
+def _ask_questions(sim: Simulation) -> None:
+    world, navigator, start, goal = sim.world, sim.navigator, (0, 0), (_LENGTH - 1, 7)
+    for getter in (world.move_cost, world.slope, world.water_depth, world.flow_direction):
+        getter(start)
+    for algorithm in ("hpa", "astar"):
+        navigator.route(start, goal, algorithm).sample(_LENGTH)
+    navigator.nearest(start, [goal, (5, 5)])
+    navigator.cost_field(goal).route(start)
+    navigator.cost_matrix([start, goal], threads=1)
+    navigator.neighbors(start)
+
+
+def _make_water(sim: Simulation) -> None:
+    world = sim.world
+    world.fill_basins()
+    world.set_water((20, 2), 3)
+    world.paint((20, 2), Tile.WALL)
+    world.set_ground((21, 2), 0.1)
+    sim.water.pour((24, 2), 0.5)
+    sim.water.add_source((28, 2), 0.1)
+    sim.water.add_drain((29, 2))
+    sim.weather.runoff_rate = 0.001
+    sim.weather.rain()
+
+
+def _move_crowds(sim: Simulation) -> None:
+    movers = sim.movers
+    movers.send(movers.spawn((0, 0)), (_LENGTH - 1, 0))
+    movers.send(movers.spawn([(1, y) for y in range(8)]), (9, 4))
+    sim.step(2)
+    sim.world.paint([(0, 0), (5, 4)], Tile.WALL)
+    sim.step(40)
+    assert len(movers.interpolated_positions)
