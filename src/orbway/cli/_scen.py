@@ -71,9 +71,7 @@ def _solved(
     for name in dict.fromkeys(scenario.map_name for scenario in scenarios):
         chosen = [scenario for scenario in scenarios if scenario.map_name == name]
         navigator = _navigator(file, map_file or find_map(file, name), chosen)
-        # One query on this thread does the compiling, where Ctrl-C can end it.
-        yield chosen[0], navigator.route(chosen[0].start, chosen[0].goal, algorithm=algorithm)
-        for first in range(1, len(chosen), _BATCH):
+        for first in range(0, len(chosen), _BATCH):
             batch = chosen[first : first + _BATCH]
             starts, goals = [scenario.start for scenario in batch], [scenario.goal for scenario in batch]
             yield from zip(batch, navigator.routes(starts, goals, algorithm=algorithm, threads=threads), strict=True)

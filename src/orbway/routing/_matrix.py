@@ -7,7 +7,6 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway._errors import LimitError
-from orbway._threads import for_each
 from orbway.routing._finder import LAZY_BUDGET, Finder, OutOfBudgetError
 from orbway.routing._planner import Located, Planner, Scratch
 from orbway.routing._search import OPEN
@@ -47,5 +46,5 @@ def cost_matrix(
         if progress:
             progress(1)
 
-    for_each(fill, len(origins), threads)
+    planner.for_each(fill, len(origins), threads)
     return matrix

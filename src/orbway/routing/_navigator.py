@@ -8,7 +8,7 @@ from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway._kernels import kernel
-from orbway._threads import for_each, thread_count
+from orbway._threads import thread_count
 from orbway.geometry._places import NavEdge
 from orbway.routing._blockage import blockage
 from orbway.routing._field import CostField, checked_max_cost
@@ -98,7 +98,7 @@ class Navigator:
         def find(index: int) -> None:
             routes[index] = query.run(firsts[index : index + 1], lasts[index : index + 1])
 
-        for_each(find, len(firsts), threads)
+        self._planner.for_each(find, len(firsts), threads)
         return [routes[index] for index in range(len(firsts))]
 
     def nearest(

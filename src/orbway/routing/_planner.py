@@ -9,6 +9,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Ints
 from orbway._errors import InvalidValueError
+from orbway._threads import for_each
 from orbway.routing._gate_search import GateSearch, make_gate_search
 from orbway.routing._hierarchy import Hierarchy, grown
 from orbway.routing._islands import Islands
@@ -121,6 +122,14 @@ class Planner:
                     return self._run(job)
             except _OutOfDateError as error:
                 need = error.args[0]
+
+    def for_each(self, job: Callable[[int], object], count: int, threads: int) -> None:
+        """Run `job(0)` to `job(count - 1)`, which make queries, on threads."""
+        # A new planner's first query may compile for a while, which Ctrl-C can end only on the caller's thread.
+        alone = int(count > 0 and not self._spare)
+        if alone:
+            job(0)
+        for_each(lambda index: job(index + alone), count - alone, threads)
 
     def nodes(self, located: Located) -> Ints:
         """Within a query: the nodes of located cells, with their tables ready."""
