@@ -9,7 +9,7 @@ import numpy as np
 from orbway._arrays import Array, Bytes, Int32s, Ints
 from orbway._kernels import brief_kernel, wide
 from orbway.routing._closest import closest_among, closest_passing, nodes_beside
-from orbway.routing._gate_search import GATES_EXPANDED, PATH_LENGTH, refine, search_gates
+from orbway.routing._gate_search import GATES_EXPANDED, PATH_LENGTH, REFINED_COST, REFINED_LENGTH, SHORT, search_gates
 from orbway.routing._graph import Graph
 from orbway.routing._planner import Planner, Scratch
 from orbway.routing._queue import NO_KEY
@@ -25,6 +25,7 @@ from orbway.routing._search import (
     take_path,
     wipe,
 )
+from orbway.routing._tube import refine
 from orbway.world._cost import BLOCKED
 from orbway.world._slope import column_distance
 from orbway.world._terrain import CHUNK_BITS, Layout, column_of
@@ -37,8 +38,6 @@ _PAUSE_EVERY = 1 << 21
 """Expansions between chances for Ctrl-C: about a tenth of a second."""
 _NEAR = 24
 """Cell widths within which an exact search is tried before anything is built."""
-_SHORT = 128
-"""A route over gates of at most this many cells is searched exactly, since a detour would weigh too much."""
 _LONGEST_STEP = 1.7
 """In cell widths. The long diagonal of a cell at a cube corner is 1.63."""
 _LAZY_SNAP_RINGS = 4
@@ -179,7 +178,9 @@ class Finder:
         return self._found(path[::-1] if reverse else path, cost)
 
     def _found(self, path: Array, cost: int) -> Found:
-        return Found(Status.FOUND, path.copy(), self._tables.in_metres(int(cost)), self.expanded)
+        # NumPy's own copy would let go of the GIL, and another thread would keep this one waiting for it.
+        copy = np.frombuffer(bytearray(path.data), np.int32)
+        return Found(Status.FOUND, copy, self._tables.in_metres(int(cost)), self.expanded)
 
     def _over_gates(self, start: int, ends: Ints) -> Found | None:
         search, hierarchy, fresh = self._scratch.search, self._planner.hierarchy(), True
@@ -198,13 +199,15 @@ class Finder:
         if hierarchy.landmarks:
             hierarchy.landmarks.search_work += int(scratch.state[GATES_EXPANDED])
         count = int(scratch.state[PATH_LENGTH])
-        if count <= _SHORT:
+        if count <= SHORT:
             return self._exactly(start, ends) if count else None
         if self._lazy:
             # The tube is two cells wide, and a patch at a seam can be one.
             self._tables.prepare(search.path[:count], rings=2)
-        count, cost = refine(self._graph, search, count, start, ends)
-        self._scratch.check_queue()
+            count, cost = refine(self._graph, search, count, start, ends)
+            self._scratch.check_queue()
+        else:
+            count, cost = scratch.state.item(REFINED_LENGTH), scratch.state.item(REFINED_COST)
         if self.expanded > self._budget:
             raise OutOfBudgetError
         return self._found(search.path[:count], cost)

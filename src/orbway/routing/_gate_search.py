@@ -1,4 +1,4 @@
-"""HPA*'s query: a search from gate to gate, then one over the cells in a tube round what it found."""
+"""HPA*'s query: a search from gate to gate."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._gates import (
     BUILT,
     EXITS,
@@ -20,7 +19,7 @@ from orbway.routing._gates import (
     exit_node,
     fence_chunk,
 )
-from orbway.routing._graph import IRREGULAR, NO_NODE, PATTERN, Graph
+from orbway.routing._graph import NO_NODE, Graph
 from orbway.routing._heuristic import Aim, aim_at, aim_overland, estimate, no_aim
 from orbway.routing._landmarks import LANDMARKS
 from orbway.routing._prefetch import prefetch
@@ -41,15 +40,16 @@ from orbway.routing._search import (
     begin,
     clear,
     cost_of,
-    fence_in,
     trace,
 )
-from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, column_of, node_rank
+from orbway.routing._tube import refine
+from orbway.world._terrain import CHUNK, CHUNK_BITS, node_rank
 
-_TUBE_RADIUS = 2
-"""In cells. A radius of 3 takes a sixth longer, and takes the mean excess only from 0.20% to 0.15%."""
+SHORT = 128
+"""A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
 # The entries of `GateSearch.state`.
-_SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH, _FIRST_FENCED, _LAST_FENCED = range(8)
+_SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH, REFINED_LENGTH, REFINED_COST = range(8)
+_FIRST_FENCED, _LAST_FENCED = 8, 9
 
 
 class GateSearch(NamedTuple):
@@ -234,40 +234,7 @@ def search_gates(
         )
     state[PATH_LENGTH] = 0 if state[_BEST_COST] >= NO_COST else _unpack(graph, gates, search, scratch, start)
     clear(search)
+    # Refining here spares threads a turn of the GIL. A lazy world has to load the tube first.
+    if state[PATH_LENGTH] > SHORT and not graph.lazy:
+        state[REFINED_LENGTH], state[REFINED_COST] = refine(graph, search, state[PATH_LENGTH], start, goals)
     return FINISHED
-
-
-@inline
-def _fence_in_tube(graph: Graph, search: Search, count: int) -> None:
-    for index in range(count):
-        fence_in(search, wide(search.path[index]))
-    ring_start = 0
-    for _ in range(_TUBE_RADIUS):
-        ring_end = wide(search.state[TOUCHED])
-        for index in range(ring_start, ring_end):
-            node = wide(search.touched[index])
-            pattern = unsigned(graph.ways[unsigned(node)] >> PATTERN)
-            if pattern != IRREGULAR:
-                for direction in range(DIRECTIONS):
-                    fence_in(search, node + graph.offsets[pattern, direction])
-            else:
-                column = column_of(graph.layout, node)
-                for direction in range(DIRECTIONS):
-                    other = graph.layout.neighbor[unsigned(column), direction]
-                    if other != NO_COLUMN:
-                        fence_in(search, node - column + other)
-        ring_start = ring_end
-
-
-@kernel
-def refine(graph: Graph, search: Search, count: int, start: int, goals: Ints) -> tuple[int, int]:
-    """Replace the `count` cells in `path` by the cheapest route near them. Gives its cells and its cost."""
-    _fence_in_tube(graph, search, count)
-    begin(graph, search, no_aim(), FENCED, True)
-    for goal in goals:
-        if search.label[goal] != 0:
-            add_source(graph, search, no_aim(), goal)
-    advance(graph, search, no_aim(), start, NO_KEY, NO_KEY)
-    count, cost = trace(graph, search, start, 0), cost_of(search, start)
-    clear(search)
-    return count, cost

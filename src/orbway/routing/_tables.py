@@ -10,7 +10,7 @@ from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
 from orbway.routing._graph import Graph, make_offsets
 from orbway.routing._rules import factor_at, make_rules
 from orbway.routing._walker import Walker
-from orbway.routing._walking import Survey, connect_chunks, measure_patches, price_chunks
+from orbway.routing._walking import AROUND, Survey, connect_chunks, measure_patches, price_chunks
 from orbway.world._cost import BLOCKED, MAX_CELL_COST, PLAIN_COST
 from orbway.world._patches import with_patches_around
 from orbway.world._terrain import CHUNK, CHUNK_BITS
@@ -65,7 +65,7 @@ class Tables:
             column_ways=np.zeros(store.columns, np.int32),
             stairs=np.zeros(store.nodes, np.uint8),
             least_cost=np.full(chunks, MAX_CELL_COST, np.uint8),
-            reshaped=np.zeros(chunks, np.bool_),
+            reshaped=np.zeros(chunks, np.uint8),
             lagging=np.zeros(chunks, np.bool_),
             revision=np.zeros(chunks, np.int64),
             way_revision=np.zeros(chunks, np.int64),
@@ -102,7 +102,7 @@ class Tables:
         changed = self._around(np.flatnonzero(stamp != self._seen_stamp), 0, -self.rules.headroom, 1)
         if len(moved):
             measured = self._measure(moved)
-            self.survey.reshaped[measured] = True
+            self.survey.reshaped[measured] = AROUND
             changed = np.union1d(changed, measured)
         self._price(self._around(changed, self._reach_rings, 0, 0), self._lag)
         self._connect()
@@ -201,9 +201,12 @@ class Tables:
             self._take_links()
         reshaped = np.flatnonzero(survey.reshaped)
         if len(reshaped):
-            for part in slices(self._around(reshaped, 1, -1, 1)):
+            chunks = self._around(reshaped, 0, -1, 1)
+            if len(bordering := reshaped[survey.reshaped[reshaped] == AROUND]):
+                chunks = np.union1d(chunks, self._around(bordering, 1, -1, 1))
+            for part in slices(chunks):
                 connect_chunks(self.graph, self.rules, survey, part)
-            survey.reshaped[:] = False
+            survey.reshaped[:] = 0
 
     def _take_links(self) -> None:
         """List the links whose ends are both walkable, and revise the chunks of those that differ."""
@@ -216,7 +219,7 @@ class Tables:
         differing = usable.symmetric_difference(map(tuple, self.graph.links_out.tolist()))
         if differing:
             chunks = np.array(list(differing))[:, :2].ravel() >> CHUNK_BITS
-            self.survey.reshaped[chunks] = True
+            self.survey.reshaped[chunks] = AROUND
             self.survey.revision[chunks] += 1
             rows = np.array(list(usable), np.int64).reshape(-1, 3)
             self.graph = self.graph._replace(links_out=self._sorted(rows), links_in=self._sorted(rows[:, [1, 0, 2]]))

@@ -37,6 +37,8 @@ from orbway.world._slope import column_distance, ground_slope
 from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain, column_of, direction_to
 from orbway.world._tiles import AIR, FIRST_RAMP, FLOOR, LADDER
 
+WITHIN, AROUND = 1, 2
+
 
 class Survey(NamedTuple):
     """What the kernels here keep between calls, beside the graph."""
@@ -47,8 +49,8 @@ class Survey(NamedTuple):
     """[node] is its tile if that is a ladder or a ramp, else AIR."""
     least_cost: Bytes
     """[chunk]"""
-    reshaped: Bools
-    """[chunk] is set when its `ways`, and those round it, are to be worked out again."""
+    reshaped: Bytes
+    """[chunk] is WITHIN when its `ways` are to be worked out again, and AROUND when those beside it are too."""
     lagging: Bools
     """[chunk] is set when it keeps costs that the world no longer has."""
     revision: Ints
@@ -174,6 +176,13 @@ def _has_room(terrain: Terrain, rules: Rules, survey: Survey, node: int) -> bool
     return clear
 
 
+@inline
+def _reshape(survey: Survey, node: int) -> None:
+    """A cell's walkability bears only on the steps of the cells next to it."""
+    inner = survey.column_ways[node % len(survey.column_ways)] >> PATTERN == INNER
+    survey.reshaped[node >> CHUNK_BITS] = max(survey.reshaped[node >> CHUNK_BITS], WITHIN if inner else AROUND)
+
+
 @kernel
 def price_chunks(terrain: Terrain, graph: Graph, rules: Rules, survey: Survey, chunks: Ints, lag: bool) -> None:
     """Work out what each cell costs. With `lag`, a cell that stays walkable keeps its cost."""
@@ -187,7 +196,7 @@ def price_chunks(terrain: Terrain, graph: Graph, rules: Rules, survey: Survey, c
                 cost = PLAIN_COST
             if cost != before:
                 if cost == BLOCKED or before == BLOCKED:
-                    survey.reshaped[chunk] = True
+                    _reshape(survey, node)
                 elif lag:
                     cost, lagging = before, True
                 else:
@@ -195,7 +204,8 @@ def price_chunks(terrain: Terrain, graph: Graph, rules: Rules, survey: Survey, c
                 graph.cost[node] = cost
             stairs = wide(terrain.tile[node]) if cost != BLOCKED and terrain.tile[node] >= LADDER else AIR
             if stairs != survey.stairs[node]:
-                survey.stairs[node], survey.reshaped[chunk] = stairs, True
+                survey.stairs[node] = stairs
+                _reshape(survey, node)
             if cost != BLOCKED:
                 least = min(least, cost)
         survey.least_cost[chunk], survey.lagging[chunk] = least, lagging
