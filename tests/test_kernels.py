@@ -1,5 +1,6 @@
 """The disk cache of compiled kernels, tried on a copy of the package with two small kernels of its own."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import orbway
+from orbway import _kernels
 
 CALLEE = """
 from orbway._kernels import inline
@@ -18,8 +20,8 @@ def offset():
     return {}
 """
 CALLER = """
-from orbway._callee import offset
 from orbway._kernels import kernel
+from orbway._callee import offset
 
 @kernel
 def entry(values, index):
@@ -57,6 +59,17 @@ def test_a_kernel_compiles_once_and_again_when_a_callee_in_another_file_changes(
     assert run(1) == ["compiling", "1"]
     assert run(1) == ["1"]
     assert run(2) == ["compiling", "2"]
+
+
+def test_the_cache_key_follows_every_import_that_python_sees():
+    root = Path(orbway.__file__).parent
+    for path in root.rglob("_[a-z]*.py"):
+        module = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        imports = [node for node in ast.parse(path.read_text("utf-8")).body if isinstance(node, ast.ImportFrom)]
+        names = {
+            name for node in imports for part in node.names for name in (node.module, f"{node.module}.{part.name}")
+        }
+        assert {name for name in names if _kernels._source(name)} <= set(_kernels._imports(module)), module
 
 
 def test_bounds_checks_are_not_skipped_by_a_cache_without_them(run):

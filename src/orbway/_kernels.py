@@ -28,7 +28,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCE_ROOT = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (orbway[\w.]*) import \(?([\w\s,]*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from (orbway[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 wide = cast(Callable[[Any], int], np.int64)
 """Widens a table entry to 64 bits, so that the functions it is passed to compile only once."""
