@@ -257,3 +257,10 @@ def test_only_rasters_need_the_geo_extra(write, monkeypatch):
     assert ow.load(write("a.asc", ASCII)).shape == (2, 3)
     with pytest.raises(ow.MissingExtraError, match="geo"):
         ow.load(write("a.tif", b"II*\0"))
+
+
+def test_walls_among_a_planets_costs_dont_heap_up_its_sea(write):
+    costs = np.full((6, 4, 4), 10)
+    costs[:, 1:3] = 0
+    planet = ow.load(write("faces.npy", costs), radius=100, sea_level=0.5)
+    assert planet.water_depth() == pytest.approx(np.where(costs, 0.5, 0), abs=0.001)

@@ -61,3 +61,9 @@ def test_a_faulty_drawing_names_the_cause_and_the_line(text, message):
 
 def test_a_pasted_name_matches_a_typed_one():
     assert ow.parse_map("A = place Zu\u0308rich\u00a0HB\n.A").cell_at("Z\u00fcrich HB") == (1, 0, 0)
+
+
+def test_the_sea_lies_level_round_what_is_drawn_and_fills_dug_cells():
+    world = ow.parse_map("level -1/.%%%%%/level 0/.#+_?1", sea_level=0.5)
+    assert world.water_depth()[0] == pytest.approx([0.5, 0, 0, 0.5, 0, 0.5], abs=0.001)
+    assert world.water_level((0, 0, -1)) == 7

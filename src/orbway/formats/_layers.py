@@ -21,7 +21,7 @@ from orbway.world._world import World
 _HEIGHT_OPTIONS = frozenset({"height_scale", "height_offset", "costs"})
 _COST_OPTIONS = frozenset({"cost_scale", "cost_table"})
 GRID_OPTIONS = WORLD_OPTIONS | _HEIGHT_OPTIONS | _COST_OPTIONS | {"kind", "radius", "cells", "nodata", "crs", "bounds"}
-_PLANET_OPTIONS = WORLD_OPTIONS - {"cell_size"}
+_PLANET_OPTIONS = WORLD_OPTIONS - {"cell_size", "sea_level"}
 
 Sampler = Callable[[Grid, bool], Floats]
 """Gives a grid's value for each cell of the new world, interpolated or not."""
@@ -128,7 +128,8 @@ def _make_planet(radius: float, cells: int, heights: Floats | None, costs: Bytes
     world = World.planet(radius, cells, heights=ground, **options.given(_PLANET_OPTIONS))
     if costs is not None:
         world.set_cost(np.ones(costs.shape, bool), costs)
-    return world
+    # The sea comes last, or walls would push it aside.
+    return world._with_sea(options.sea_level)
 
 
 def _flat(grid: Grid, overlay: Grid | None, options: Options) -> World:

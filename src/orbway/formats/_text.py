@@ -99,7 +99,7 @@ def _parse(name: str, text: str, options: Options) -> World:
     height, width = next(iter(grids.values())).shape
     drawn = range(min(0, *grids), max(0, *grids) + 1)
     options.limit_cells(name, width * height * len(drawn))
-    arguments: dict[str, Any] = {"levels": drawn} | options.given(WORLD_OPTIONS | {"heights"})
+    arguments: dict[str, Any] = {"levels": drawn} | options.given(WORLD_OPTIONS - {"sea_level"} | {"heights"})
     world = World.flat(width, height, **arguments)
     if missing := [level for level in grids if level not in world.levels]:
         raise InvalidValueError(f"{name} draws level {missing[0]}, which levels= leaves out.")
@@ -121,7 +121,8 @@ def _parse(name: str, text: str, options: Options) -> World:
         ):
             if amount:
                 setter(cells, amount)
-    return world
+    # The sea comes last, or the tiles would push it aside.
+    return world._with_sea(options.sea_level)
 
 
 def _sections(name: str, text: str) -> tuple[dict[str, _Meaning], dict[int, dict[int, str]]]:
