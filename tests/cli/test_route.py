@@ -81,6 +81,14 @@ def test_any_route_but_a_whole_one_exits_with_1_and_a_reason(orbway, yard, flags
     assert hint in result.json["reason"]
 
 
+def test_a_goal_to_end_beside_is_neither_moved_nor_blamed_for_being_solid(orbway):
+    Path("hall.txt").write_text("...###.#")
+    command = "route hall.txt --from 0,0 --adjacent --json --to"
+    assert orbway(command, "3,0 --snap").json["cells"][-1] == [2, 0, 0]
+    assert "beside the goal" in orbway(command, "4,0").json["reason"]
+    assert "No way joins" in orbway(command, "7,0").json["reason"]
+
+
 def test_a_route_is_written_in_several_forms_at_once(orbway, yard):
     report = orbway("route", yard, "--from gate --to 4,0 --adjacent --smooth --json -o a.json -o a.csv").json
     assert json.loads(Path("a.json").read_text())["waypoints"] == report["waypoints"]

@@ -50,8 +50,10 @@ def route(
     kind, world = walker.build(), source.load_world()
     ends = {"--from": parse_place(world, start, "--from"), "--to": parse_place(world, goal, "--to")}
     navigator = orbway.Navigator(world, kind)
+    # A goal may be solid when the route is to end beside it.
+    to_stand_on = ["--from"] if adjacent else list(ends)
     if snap:
-        ends = {flag: snapped(navigator, cell, flag) for flag, cell in ends.items()}
+        ends |= {flag: snapped(navigator, ends[flag], flag) for flag in to_stand_on}
     began = time.perf_counter()
     found = navigator.route(
         ends["--from"], ends["--to"], algorithm=algorithm, max_nodes=max_nodes, partial=partial, adjacent=adjacent
@@ -61,7 +63,7 @@ def route(
         orbway.save(found, path)
     if plot is not None:
         orbway.plot(found, plot)
-    reason = _reason(navigator, found, ends, snap)
+    reason = _reason(navigator, found, {flag: ends[flag] for flag in to_stand_on}, snap)
     if as_json:
         asked = {"start": ends["--from"], "goal": ends["--to"], "algorithm": algorithm}
         print_json(route_record(found, smooth) | asked | {"reason": reason, "seconds": duration})
@@ -72,15 +74,17 @@ def route(
 
 
 def _reason(navigator: "Navigator", found: "Route", ends: dict[str, Cell], snap: bool) -> str | None:
-    """Why there is no whole route, and what to try."""
+    """Why there is no whole route, and what to try. `ends` are those that have to be walkable, by their flags."""
     if found:
         return None
     if found.status is orbway.Status.OUT_OF_BUDGET:
         return f"The search gave up after {found.expanded:,} nodes. Raise --max-nodes, or choose a nearer goal."
     for flag, name in (("--from", "start"), ("--to", "goal")):
-        if obstacle := navigator.why_blocked(ends[flag]):
+        if flag in ends and (obstacle := navigator.why_blocked(ends[flag])):
             advice = "No walkable cell is near." if snap else "--snap takes the nearest walkable cell."
             return f"The {name} {describe_cell(navigator.world, ends[flag])} is blocked by {obstacle}. {advice}"
+    if found.status is orbway.Status.GOAL_BLOCKED:
+        return "No cell beside the goal is walkable. --partial gets close."
     if found.status is orbway.Status.PARTIAL:
         return (
             f"The route ends short of the goal, at {describe_cell(navigator.world, tuple(found.cells[-1].tolist()))}."
