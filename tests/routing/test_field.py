@@ -90,3 +90,11 @@ def test_a_field_from_more_goals_than_the_queue_first_holds():
     np.testing.assert_allclose(nav.cost_field(goals).costs.ravel(), Reference(world).field(cells), rtol=TOLERANCE)
     start = world.cell_at(~goals)[0]
     assert ow.Navigator(world).nearest(start, goals).cost == nav.cost_field(goals).cost_at(start)
+
+
+def test_a_boats_field_keeps_the_sea_at_the_height_that_it_had():
+    world = ow.World.flat(4, 1, heights=-5, sea_level=0)
+    field = ow.Navigator(world, ow.Walker(boat=True)).cost_field((0, 0), max_cost=np.float32("inf"))
+    world.fill_sea(3)
+    world.set_ground((1, 0), np.nan)
+    assert field.route((3, 0)).elevations == pytest.approx([0] * 4, abs=0.01)

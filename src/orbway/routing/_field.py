@@ -13,7 +13,7 @@ from orbway.routing._finder import LAZY_BUDGET, Finder, Found, OutOfBudgetError,
 from orbway.routing._graph import Graph
 from orbway.routing._planner import Planner, Scratch
 from orbway.routing._queue import NO_KEY
-from orbway.routing._route import Route
+from orbway.routing._route import Route, water_surfaces
 from orbway.routing._search import OPEN, TOUCHED, take_path
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import BLOCKED
@@ -46,6 +46,10 @@ class CostField:
         self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
         self._expanded, self._search = finder.expanded, scratch.take_labels()
         self._snapshot: Graph | None = None
+        if planner.walker.boat:
+            # Deep water rises and falls without a change to the tables, so a snapshot would miss it.
+            self._afloat = np.sort(self._reached())
+            self._surfaces = water_surfaces(planner.world, self._afloat)
         if self._store.lazy:
             self._detach()
             self._store.keepers.add(self._held)
@@ -90,8 +94,9 @@ class CostField:
     def route(self, start: Cell) -> Route:
         """The cheapest route from `start` to a goal. In a field "from" its goals, from a goal to that cell."""
         with self._store.lock if self._store.lazy else self._planner.lock:
-            node = self.world._addressing.node("start", start)
-            return Route(self._planner, self._find(node), self._snapshot)
+            found = self._find(self.world._addressing.node("start", start))
+            lift = self._surfaces[np.searchsorted(self._afloat, found.path)] if self._planner.walker.boat else None
+            return Route(self._planner, found, self._snapshot, lift)
 
     def _find(self, node: int) -> Found:
         graph, cost = self._snapshot or self._tables.graph, float(self._in_metres(self._search.label[[node]])[0])
@@ -135,7 +140,7 @@ class _Held:
 
 
 def checked_max_cost(planner: Planner, max_cost: float | None) -> float:
-    if max_cost is not None and not (isinstance(max_cost, float) and max_cost == math.inf):
+    if max_cost is not None and not (isinstance(max_cost, float | np.floating) and max_cost == math.inf):
         return _checks.number("max_cost", max_cost, 0)
     if planner.store.lazy:
         raise InvalidValueError("This planet is too large for a whole cost field. Give max_cost to bound its region.")

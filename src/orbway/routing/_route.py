@@ -43,6 +43,12 @@ def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
     return np.asarray(a * np.cos(turn) + heading / np.linalg.norm(heading, axis=1, keepdims=True) * np.sin(turn))
 
 
+def water_surfaces(world: World, nodes: Ints) -> Floats:
+    """What a boat's elevations lack above their levels: its tables hold no ground, and it floats at the surface."""
+    store = world._store
+    return np.asarray(store.terrain.ground[nodes % store.columns] + world._reservoir.depths(nodes))
+
+
 class Route:
     """A way from a start to a goal, or the reason for there being none. It never changes.
 
@@ -50,8 +56,10 @@ class Route:
     Without a path, the arrays are empty and the costs are inf.
     """
 
-    def __init__(self, planner: Planner, found: Found, snapshot: Graph | None = None) -> None:
-        """Made within a query, by a Navigator or a CostField."""
+    def __init__(
+        self, planner: Planner, found: Found, snapshot: Graph | None = None, lift: Floats | None = None
+    ) -> None:
+        """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`."""
         if not isinstance(planner, Planner):
             raise InvalidTypeError("A Route comes from Navigator.route.")
         self._world, self._found = planner.world, found
@@ -62,12 +70,11 @@ class Route:
         self._snapshot = snapshot
         self._elevations = None if len(cells) else read_only(np.empty(0))
         self._smoothed = _NOTHING_SMOOTHED
-        self._lift: Floats | None = None
+        self._lift = lift
         if len(cells):
             _nodes_to_cells(planner.store.layout, found.path, cells)
-            if planner.walker.boat:
-                # A boat's tables hold no ground, and it floats at the surface.
-                self._lift = np.asarray(self._world.ground(cells) + self._world.water_depth(cells))
+            if planner.walker.boat and lift is None:
+                self._lift = water_surfaces(self._world, found.path.astype(np.int64))
             if planner.store.lazy:
                 # The patches that a line crosses have to be loaded while the world is still as it was.
                 self._detach()
