@@ -96,8 +96,9 @@ def test_a_lazy_planet_keeps_its_edits_within_its_budget():
         world.ground([(3, 16 * index, 16 * row) for index in range(200)])
     assert world.loaded_chunks <= 410
     assert world.tile((0, 5, 5)) is Tile.BUSH
-    for whole_world in (world.ground, world.fill_basins, lambda: world.fill_sea(0)):
-        with pytest.raises(ow.InvalidValueError, match="needs the whole world"):
+    remedies = {"the cells": world.ground, "set_water": world.fill_basins, "sea_level=": lambda: world.fill_sea(0)}
+    for remedy, whole_world in remedies.items():
+        with pytest.raises(ow.InvalidValueError, match=f"needs the whole world.*{remedy}"):
             whole_world()
 
 
@@ -139,6 +140,8 @@ def test_bad_arguments_for_a_new_world_are_named(call, kind, message):
         (lambda world: world.tile((0.5, 0)), ValueError, "Point"),
         (lambda world: world.tile((10**30, 0)), IndexError, "outside"),
         (lambda world: world.tile(ow.LatLon(0, 0)), ValueError, "coordinate system"),
+        (lambda world: world.tile(ow.Point(*np.zeros((3, 2)))), ValueError, "list of Points"),
+        (lambda world: world.tile(ow.LatLon([0, 1], [2, 3])), ValueError, "list of LatLons"),
         (lambda world: world.tile("home"), KeyError, "'home'"),
         (lambda world: world.paint(None, Tile.WALL), TypeError, "cells is None"),
         (lambda world: world.paint(np.ones((4, 2), bool), Tile.WALL), ValueError, "mask of shape"),

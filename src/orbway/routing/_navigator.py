@@ -209,7 +209,9 @@ class Navigator:
         Sizes count every level. A link that goes one way doesn't join two islands.
         """
         planner = self._planner
-        planner.store.require_whole("Listing islands")
+        planner.store.require_whole(
+            "Listing islands", "A cost field with max_cost shows what a cell reaches in its region."
+        )
         chosen = self.world._addressing.select("cells", None, level)
 
         def numbered(_: Scratch) -> Ints:

@@ -239,6 +239,11 @@ class Addressing:
         if isinstance(places[0], str):
             return np.array([self._one_row(name, self._named_place(name, place), level) for place in places])
         values = _checks.numbers(name, places)
+        if values.ndim != 2:
+            kind = type(places[0]).__name__
+            raise InvalidValueError(
+                f"{name} is a {kind} of shape {values.shape[1:]}. For many, pass a list of {kind}s."
+            )
         finite = np.isfinite(values).all(axis=1)
         if not finite.all():
             raise InvalidValueError(f"{name} {places[int(np.argmin(finite))]} must hold finite numbers.")

@@ -181,7 +181,7 @@ class Reservoir:
 
     def fill_basins(self) -> None:
         store = self.store
-        store.require_whole("fill_basins")
+        store.require_whole("fill_basins", "Fill a lake's cells with set_water.")
         ground, highest = store.terrain.ground, store.nodes - store.columns
         outlets = np.array(sorted(self.drains), np.int64)
         if self.sea_level is not None:

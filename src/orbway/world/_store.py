@@ -127,11 +127,9 @@ class ChunkStore:
     def first_node(self, level: int) -> int:
         return (level - self.shape.lowest_level) * self.columns
 
-    def require_whole(self, action: str) -> None:
+    def require_whole(self, action: str, remedy: str = "Give the cells of a region.") -> None:
         if self.lazy:
-            raise InvalidValueError(
-                f"{action} needs the whole world, and this planet is too large for that. Give the cells of a region."
-            )
+            raise InvalidValueError(f"{action} needs the whole world, and this planet is too large for that. {remedy}")
 
     def to_grid(self, values: Array) -> Array:
         """One value for each column, as a new array shaped like the ground."""

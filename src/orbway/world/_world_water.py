@@ -55,11 +55,7 @@ class WorldWater(WorldCells):
 
         A level under the last one lowers the sea.
         """
-        if self._store.lazy:
-            raise InvalidValueError(
-                f"fill_sea({_checks.shown(level)}) needs the whole world, and this planet is too large for that. "
-                "Give sea_level= when you make it."
-            )
+        self._store.require_whole(f"fill_sea({_checks.shown(level)})", "Give sea_level= when you make it.")
         self._reservoir.fill_sea("level", level)
 
     def fill_basins(self) -> None:
