@@ -84,6 +84,14 @@ def test_a_lazy_planet_keeps_its_edits_and_asks_for_its_function(tmp_path):
     assert (loaded.tile(ow.LatLon(10, 20)), loaded.ground(ow.LatLon(30, 0))) == (ow.Tile.WALL, pytest.approx(50, 1e-5))
 
 
+def test_another_function_under_a_lazy_planets_sea_is_named_as_a_cause(tmp_path):
+    earth = ow.World.planet(6_371_000, 10_000_000, heights=lambda _: -3.0, sea_level=0)
+    earth.paint(ow.LatLon(10, 20), ow.Tile.BUSH)
+    ow.save(earth, tmp_path / "earth.orbway")
+    with pytest.raises(ow.FormatError, match="heights= isn't the function"):
+        ow.load(tmp_path / "earth.orbway", heights=lambda _: -4.0)
+
+
 def test_a_storm_goes_on_in_a_new_process_as_if_never_stopped(tmp_path):
     world = ow.World.flat(24, 24, heights=np.random.default_rng(1).random((24, 24)))
     simulation = ow.Simulation(world, seed=3)

@@ -289,4 +289,7 @@ def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) ->
         if misplaced_water(world._store.terrain, pool, slots):
             raise InvalidValueError("volume puts water where there is no room for it.")
     if reservoir.volume != sum(reservoir.ledger.values()):
-        raise InvalidValueError("the water's ledger doesn't balance.")
+        # A lazy planet's volume is counted from the sea over its unedited ground.
+        is_users = _heights_state(world._heights) == "function"
+        other_cause = " Or heights= isn't the function that the planet was made with." if is_users else ""
+        raise InvalidValueError(f"the water's ledger doesn't balance.{other_cause}")
