@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import orbway as ow
 
@@ -86,3 +87,21 @@ def test_ctrl_c_ends_quietly(orbway, yard, monkeypatch):
 
     monkeypatch.setattr(ow.Navigator, "route", interrupt)
     assert orbway("route", yard, "--from gate --to well")[:2] == (130, "")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "route costs.csv --from 0,0 --to 1,0 -o ./costs.csv",
+        "route hill.png --costs costs.csv --from 0,0 --to 1,0 -o costs.csv",
+        "info hill.png --plot hill.png",
+        "matrix costs.csv places.csv -o places.csv",
+    ],
+)
+def test_a_result_is_not_written_over_an_input(orbway, tmp_path, command):
+    (tmp_path / "costs.csv").write_text("10,10\n10,10\n")
+    (tmp_path / "places.csv").write_text("name,x,y\nA,0,0\n")
+    Image.new("L", (2, 2)).save("hill.png")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "is an input" in orbway(command).error
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

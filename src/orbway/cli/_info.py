@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, print_json
+from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, print_json, protect_inputs
 from orbway.cli._places import check_level, describe_cell
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
@@ -29,6 +29,7 @@ def info(
 ) -> None:
     """Show a world's size, heights and costs, and its separate walkable islands."""
     check_picture(plot)
+    protect_inputs([source.world, source.costs], [plot])
     kind, world = walker.build(), source.load_world()
     check_level(world, level, "--level is")
     if plot is not None and world.is_lazy:

@@ -10,7 +10,7 @@ import typer
 
 import orbway
 from orbway._errors import FileAccessError
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, protect_inputs
 from orbway.cli._places import Cell, SnapFlag, cell_at, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
@@ -41,6 +41,7 @@ def matrix(
     from orbway.formats._place_tables import matrix_csv
 
     check_outputs(output)
+    protect_inputs([source.world, source.costs, places, destinations], [output])
     kind, world = walker.build(), source.load_world()
     navigator = orbway.Navigator(world, kind)
     row_names, origins = _read(navigator, places, snap)

@@ -1,13 +1,16 @@
 """Reports go to standard output; notes and progress go to standard error."""
 
 import math
+import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from orbway._errors import InvalidValueError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 ThreadsOption = Annotated[int | None, typer.Option(help="How many threads to use. By default, one for each core.")]
@@ -49,6 +52,14 @@ def check_outputs(*paths: Path | None) -> None:
 
     for path in filter(None, paths):
         require_writable(path)
+
+
+def protect_inputs(inputs: Sequence[str | Path | None], outputs: Sequence[Path | None]) -> None:
+    """Refuse to write a result over a file that it is made from. Maps and results share their endings."""
+    sources = [path for path in inputs if path and os.path.isfile(path)]
+    for output in outputs:
+        if output and os.path.isfile(output) and any(os.path.samefile(output, path) for path in sources):
+            raise InvalidValueError(f"{output} is an input of this command, and would be lost. Write to another file.")
 
 
 def check_picture(path: Path | None) -> None:

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway.cli._output import JsonFlag, check_outputs, check_picture, metres, print_fields, print_json, seconds
+from orbway.cli._output import (
+    JsonFlag,
+    check_outputs,
+    check_picture,
+    metres,
+    print_fields,
+    print_json,
+    protect_inputs,
+    seconds,
+)
 from orbway.cli._places import PLACE_HELP, Cell, SnapFlag, describe_cell, parse_place, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
@@ -47,6 +56,7 @@ def route(
     check_outputs(*output or [])
     for path in output or []:
         check_route_path(path)
+    protect_inputs([source.world, source.costs], [plot, *(output or [])])
     kind, world = walker.build(), source.load_world()
     ends = {"--from": parse_place(world, start, "--from"), "--to": parse_place(world, goal, "--to")}
     navigator = orbway.Navigator(world, kind)
