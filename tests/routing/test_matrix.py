@@ -58,3 +58,15 @@ def test_a_cluster_gives_the_local_matrix_also_when_a_worker_is_killed():
         assert victim not in client.run(os.getpid, on_error="ignore").values()
     assert np.array_equal(matrix, expected)
     assert sum(finished) == len(places)
+
+
+def test_a_cluster_takes_a_lazy_planet_whose_heights_are_a_lambda():
+    distributed = pytest.importorskip("distributed")
+    earth = ow.World.planet(6_371_000, 10_000_000, heights=lambda directions: 1e6 * directions[:, 1])
+    nav, places = ow.Navigator(earth), [(4, 5, 5), (4, 9, 20)]
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=True, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        assert np.array_equal(nav.cost_matrix(places, client=client), nav.cost_matrix(places))

@@ -1,11 +1,11 @@
 """A cost matrix on a Dask cluster. Importing this module needs the `cluster` extra."""
 
-import pickle
 import uuid
 from typing import Any
 
 import numpy as np
 from distributed import Client, WorkerPlugin, as_completed, get_worker
+from distributed.protocol import pickle
 
 from orbway import _checks
 from orbway._arrays import Floats, Ints
@@ -19,6 +19,7 @@ class _WorldOnWorker(WorkerPlugin):  # type: ignore[misc]
     """The scheduler hands a plugin to each worker once, also to one that joins or restarts later."""
 
     def __init__(self, planner: Planner, destinations: Ints) -> None:
+        # Dask's pickle takes a lazy planet's height function also where it is a lambda or lives in a notebook.
         self._packed = pickle.dumps((planner.world, planner.walker, destinations))
 
     def setup(self, worker: Any) -> None:
