@@ -276,3 +276,11 @@ def test_a_truncated_raster_is_refused(raster, write):
     whole = raster(np.ones((200, 200)), (0, 0, 10, 10), UTM).read_bytes()
     with pytest.raises(ow.FormatError, match="damaged"):
         ow.load(write("cut.tif", whole[: len(whole) // 2]))
+
+
+@pytest.mark.parametrize("code", [32613, np.int64(32613), "32613"])
+def test_a_bare_epsg_code_and_nan_as_no_data_are_taken(raster, code):
+    path = raster(np.array([[1, np.nan]], np.float32), (457_000, 4_445_000, 30, 30))
+    world = ow.load(path, crs=code, nodata=np.nan)
+    assert world.latlon((0, 0)) == pytest.approx((40.154, -105.505), abs=0.001)
+    assert np.isnan(world.ground()).tolist() == [[False, True]]

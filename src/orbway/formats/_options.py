@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from orbway import _checks
@@ -91,6 +92,9 @@ def _checked(name: str, value: Any) -> Any:
             return _checks.choice(name, value, (".", ","))
         case "radius" | "cell_size" | "cost_scale" | "level_height":
             return _checks.positive(name, value)
+        case "nodata" if isinstance(value, Real) and value != value:
+            # NaN is always missing, and is what many a raster states as its no-data value.
+            return None
         case "height_scale" | "height_offset" | "nodata" | "sea_level":
             return _checks.number(name, value)
         case "band" | "max_cells" | "max_bytes":
@@ -100,7 +104,7 @@ def _checked(name: str, value: Any) -> Any:
         case "variable":
             return _checks.instance(name, value, str)
         case "crs":
-            return f"EPSG:{value}" if isinstance(value, int) else str(value)
+            return f"EPSG:{value}" if str(value).isdecimal() else str(value)
         case "cost_table" | "cost_layers" | "legend" if not isinstance(value, Mapping):
             raise InvalidTypeError(f"{name} must be a dict, not {_checks.shown(value)}.")
         case "bounds":
