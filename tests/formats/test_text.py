@@ -67,3 +67,7 @@ def test_the_sea_lies_level_round_what_is_drawn_and_fills_dug_cells():
     world = ow.parse_map("level -1/.%%%%%/level 0/.#+_?1", sea_level=0.5)
     assert world.water_depth()[0] == pytest.approx([0.5, 0, 0, 0.5, 0, 0.5], abs=0.001)
     assert world.water_level((0, 0, -1)) == 7
+
+
+def test_a_cost_of_0_or_inf_in_the_legend_is_a_wall():
+    assert ow.parse_map("ab", legend={"a": 0, "b": np.inf}).tile().tolist() == [[ow.Tile.WALL] * 2]

@@ -60,7 +60,7 @@ class _Meaning(NamedTuple):
 def parse_map(
     text: str,
     *,
-    legend: Mapping[str, str | int | Tile] | None = None,
+    legend: Mapping[str, str | float | Tile] | None = None,
     heights: ArrayLike | None = None,
     cell_size: float = 1.0,
     levels: Sequence[int] | None = None,
@@ -173,6 +173,8 @@ def _grids(name: str, drawings: dict[int, dict[int, str]], symbols: str) -> dict
 def _in_words(value: Any) -> str:
     if isinstance(value, Tile):
         return value.name
+    if isinstance(value, float | np.floating) and value == np.inf:
+        return "wall"
     return value if isinstance(value, str) else f"cost {_checks.whole('a cost in legend', value)}"
 
 
