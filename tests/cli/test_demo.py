@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-SMALL = "demo --cells 32 --movers 50"
+SMALL = "demo --cells 48 --movers 50"
 
 
 def test_the_demo_says_what_happened_and_writes_a_picture_and_an_animation(orbway):

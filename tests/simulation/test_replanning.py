@@ -160,7 +160,7 @@ def test_a_waypoint_is_skipped_only_if_the_shortcut_is_no_dearer(cost, skips):
 
 
 @pytest.mark.parametrize(
-    ("refresh", "rows", "chunks"), [("on_change", 48, 16), ("on_change", 160, 4), ("rolling", 48, 4)]
+    ("refresh", "rows", "chunks"), [("on_change", 48, 8), ("on_change", 160, 4), ("rolling", 48, 4)]
 )
 def test_refreshing_keeps_to_its_budget_and_rolls_when_most_chunks_changed(refresh, rows, chunks):
     sim = journey(ow.World.flat(160, 160), (0, 0), (159, 159), refresh=refresh)
@@ -168,7 +168,7 @@ def test_refreshing_keeps_to_its_budget_and_rolls_when_most_chunks_changed(refre
     sim.world.set_cost(np.indices((160, 160))[0] < rows, 17)
     counts = [counted(sim, "HPARebuild") for _ in range(30)]
     assert counts[0] == chunks
-    assert max(counts) <= 16
+    assert max(counts) <= 8
     assert sum(counts) == rows // 16 * 10
 
 

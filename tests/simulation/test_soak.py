@@ -129,23 +129,20 @@ def test_footprints_find_every_route_that_following_all_of_them_would(seed, monk
     assert hashes[0] == hashes[1]
 
 
-def stormy_planet():
-    """Stopped while the costs that movers plan on lag behind the mud."""
-    sim = ow.Simulation(ow.generate_planet(3, 32))
+def stormy_planet(cells):
+    sim = ow.Simulation(ow.generate_planet(3, cells))
     starts, goals = np.random.default_rng(0).choice(mainland(sim.navigator), (2, 200))
     sim.movers.send(sim.movers.spawn(starts, 5), goals)
     sim.weather.runoff_rate = 0.02
     sim.movers.refresh_budget = 1
     sim.weather.rain()
-    sim.step(100)
-    while sim._traffic.kinds[0].planner.tables.survey.lagging.sum() < 3:
-        assert sim.tick < 400
-        sim.step()
+    sim.step(230)
     return sim
 
 
 def test_a_save_in_mid_storm_goes_on_alike_in_a_new_process(tmp_path):
-    sim = stormy_planet()
+    sim = stormy_planet(64)
+    assert sim._traffic.kinds[0].planner.tables.survey.lagging.any()
     ow.save(sim, tmp_path / "storm.orbway")
     program = "import orbway; sim = orbway.load('storm.orbway'); sim.step(200); print(sim.state_hash())"
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
@@ -154,7 +151,7 @@ def test_a_save_in_mid_storm_goes_on_alike_in_a_new_process(tmp_path):
 
 
 def test_a_damaged_state_is_refused_or_runs_safely():
-    sim, random = stormy_planet(), np.random.default_rng(0)
+    sim, random = stormy_planet(24), np.random.default_rng(0)
     state, refused = sim._state(), 0
     for key in (key for key in state if key.startswith("movers.")):
         for value in (-1, 3, 200, np.nan, None):

@@ -22,7 +22,7 @@ for world, start, goal in (
 ):
     sim = ow.Simulation(world, threads=2)
     sim.movers.send(sim.movers.spawn([start] * 3, 90, walker=ow.Walker(slope_cost=ow.TOBLER, max_step=1)), goal)
-    sim.movers.spacing = 1
+    sim.movers.spacing = 0.5
     sim.water.pour(start, 3)
     sim.weather.snow(region=start, radius=5)
     sim.advance(0.1), sim.step(40), sim.state_hash(), sim.movers.interpolated_positions

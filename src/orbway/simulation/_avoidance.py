@@ -10,12 +10,15 @@ import math
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._cubesphere import Vector
-from orbway.geometry._shape import DIRECTIONS
+from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
 from orbway.routing._graph import NO_NODE, Graph
-from orbway.simulation._crowd import REMOVED, WALKING, Crowd
+from orbway.routing._prefetch import prefetch
+from orbway.simulation._crowd import REMOVED, WALKING, Crowd, Record
 from orbway.simulation._legs import ends_in_place
 from orbway.simulation._swerving import WIDEST_OFFSET, step_to
 from orbway.simulation._vectors import centre_of, dot, metres_per_unit, norm, plus, put, scaled, vector
+from orbway.water._taps import TICKS_PER_SECOND
+from orbway.world._terrain import SIDE, Layout
 
 _TURN_EVERY = 6
 """Ticks between a mover's looks round."""
@@ -31,19 +34,23 @@ _CLOSEST = 0.8
 """In spacings: a mover in a queue comes no closer to the one ahead."""
 _PUSH_IN_QUEUE = 0.3
 """A full push would squeeze a queue into a heap against the walls of a doorway."""
-_PATIENCE = 150
-"""In turns."""
+_PATIENCE = 20
+"""The cell widths that a mover could have walked while it queued, at which its patience runs out."""
+_GATHERING = 6
+"""In cell widths."""
 _MOST_DRIFT, _PUSH, _PULL = 0.7, 2.5, 0.25
 """Shares of a mover's speed."""
 _OFFSET_AT_REST = 0.25
 """In cell widths: so far from a cell's centre is still inside it."""
 _ROW_BITS = 32
+_ROW_MASK = (1 << _ROW_BITS) - 1
 
 
 @kernel
 def list_by_cell(crowd: Crowd, count: int, heads: Ints, listing: int) -> None:
     """Chain the movers of each cell from `heads`. An entry holds the number of its listing, so none need clearing."""
     for row in range(count):
+        prefetch(heads, wide(crowd.bodies[min(row + 16, count - 1)].node))
         if crowd.orders[row].kind != REMOVED:
             body = crowd.bodies[row]
             body.next_in_cell = _first_in_cell(heads, listing, wide(body.node))
@@ -53,7 +60,13 @@ def list_by_cell(crowd: Crowd, count: int, heads: Ints, listing: int) -> None:
 @inline
 def _first_in_cell(heads: Ints, listing: int, node: int) -> int:
     head = wide(heads[node])
-    return head & ((1 << _ROW_BITS) - 1) if head >> _ROW_BITS == listing else -1
+    return head & _ROW_MASK if head >> _ROW_BITS == listing else -1
+
+
+@inline
+def _widths_to(layout: Layout, body: Record, node: int) -> float:
+    apart = norm(plus(centre_of(layout, node), vector(body.spot), -1.0))
+    return apart * metres_per_unit(layout.shape) / layout.shape.cell_width
 
 
 @inline
@@ -87,6 +100,13 @@ def _react(crowd: Crowd, row: int, other: int, aside: Vector, per_spacing: float
 
 
 @inline
+def _gathers_with(graph: Graph, crowd: Crowd, row: int, other: int) -> bool:
+    """Whether two movers are close to a goal that they share. Queueing for it would gain no room there."""
+    goal = wide(crowd.orders[row].goal)
+    return goal == crowd.orders[other].goal and _widths_to(graph.layout, crowd.bodies[row], goal) < _GATHERING
+
+
+@inline
 def _look_round(
     graph: Graph, crowd: Crowd, heads: Ints, listing: int, row: int, aside: Vector, per_spacing: float
 ) -> tuple[float, float, int]:
@@ -99,7 +119,9 @@ def _look_round(
         while other >= 0 and seen < most:
             if other != row:
                 its_push, its_throttle = _react(crowd, row, other, aside, per_spacing)
-                push, throttle, seen = push + its_push, min(throttle, its_throttle), seen + 1
+                push, seen = push + its_push, seen + 1
+                if its_throttle < throttle and not _gathers_with(graph, crowd, row, other):
+                    throttle = its_throttle
             other = wide(crowd.bodies[other].next_in_cell)
     return push, throttle, seen
 
@@ -110,8 +132,7 @@ def _steer(graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, thr
     width, offset = shape.cell_width / metres_per_unit(shape), vector(leg.offset)
     size, room = norm(offset) / width, WIDEST_OFFSET
     if size > _OFFSET_AT_REST and ends_in_place(crowd, leg):
-        waypoint = centre_of(graph.layout, wide(crowd.waypoints[leg.next].node))
-        room = _OFFSET_AT_REST + norm(plus(waypoint, vector(body.spot), -1.0)) / (4 * width)
+        room = _OFFSET_AT_REST + _widths_to(graph.layout, body, wide(crowd.waypoints[leg.next].node)) / 4
     leg.settling = size > 0 and (push == 0 or size > room * 1.01)
     if leg.settling:
         drift = scaled(offset, -(_PULL if push == 0 else _MOST_DRIFT) / (size * width))
@@ -122,20 +143,47 @@ def _steer(graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, thr
     forward = dot(drift, vector(body.heading))
     spare = math.sqrt(1 - dot(drift, drift) + forward * forward) - forward
     put(leg.drift, drift)
-    leg.impatience = min(max(leg.impatience + (1 if throttle < _SHOVE else -1), 0), _PATIENCE)
-    least = _CREEP + (_SHOVE - _CREEP) * (leg.impatience / _PATIENCE) ** 3
+    waited = leg.speed * _TURN_EVERY / (TICKS_PER_SECOND * shape.cell_width * _PATIENCE)
+    leg.impatience = min(max(leg.impatience + (waited if throttle < _SHOVE else -waited), 0.0), 1.0)
+    least = _CREEP + (_SHOVE - _CREEP) * leg.impatience**3
     leg.throttle, leg.swerving = min(max(throttle, least), spare), size > 0 or push != 0
+
+
+@inline
+def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, turns: Ints, index: int) -> None:
+    """In a large crowd nearly every read would wait for memory. Each stage asks for what the next one reads."""
+    last = len(turns) - 1
+    prefetch(crowd.bodies, turns[min(index + 6, last)])
+    row = turns[min(index + 4, last)]
+    node, leg = wide(crowd.bodies[row].node), crowd.legs[row]
+    prefetch(graph.ways, node)
+    for line in range(-1, 2):
+        prefetch(heads, node + line * SIDE)
+    for field in (leg.entry, leg.last_spot, leg.offset, leg.drift, leg.start):
+        prefetch(field, 2)
+    node = wide(crowd.bodies[turns[min(index + 2, last)]].node)
+    for direction in range(DIRECTIONS):
+        # This is the neighbour except across a chunk's border, where a wrong guess does no harm.
+        beside = min(max(node + STEP_V[direction] * SIDE + STEP_U[direction], 0), len(heads) - 1)
+        prefetch(crowd.bodies, heads[beside] & _ROW_MASK)
 
 
 @kernel
 def avoid(
-    graph: Graph, crowd: Crowd, heads: Ints, listing: int, spacing: float, kind: int, tick: int, first: int, end: int
+    graph: Graph, crowd: Crowd, heads: Ints, listing: int, spacing: float, kind: int, tick: int, first: int, turns: Ints
 ) -> int:
-    """Steer those of one kind's movers, in a range of rows, whose turn it is. Gives the pairs looked at."""
-    shape, pairs = graph.layout.shape, 0
-    for row in range(first, end):
-        order = crowd.orders[row]
-        if order.kind == kind and (order.id + tick) % _TURN_EVERY == 0 and crowd.legs[row].mode == WALKING:
+    """Steer one kind's movers whose turn it is, in as many rows from `first` as the scratch `turns` has room for.
+
+    Gives the pairs looked at.
+    """
+    shape, pairs, count = graph.layout.shape, 0, 0
+    for row in range(first, first + len(turns)):
+        turns[count] = row
+        count += (crowd.orders[row].kind == kind) & ((crowd.orders[row].id + tick) % _TURN_EVERY == 0)
+    for index in range(count):
+        _fetch_ahead(graph, crowd, heads, turns[:count], index)
+        row = turns[index]
+        if crowd.legs[row].mode == WALKING:
             body, push, throttle = crowd.bodies[row], 0.0, 1.0
             # A flat world's y runs south, so that turning its up over keeps movers to their right there too.
             aside = _sideways(vector(body.heading), vector(body.spot) if shape.is_planet else (0.0, 0.0, -1.0))

@@ -70,12 +70,12 @@ LEG = _record(
     offset=_VECTOR,
     drift=_VECTOR,  # How the offset changes, as a share of the mover's speed.
     slope_factor="f8",
+    impatience="f8",  # From 0 to 1. It grows while the mover queues, and shrinks while it doesn't.
     start=_VECTOR,  # Of the whole leg.
     leave="f8",  # Where on the leg the part ends, from 0 at `start` to 1 at the waypoint.
     anchor="i4",  # The node of `start`.
     next="i4",  # Its span of `Crowd.waypoints`. The leg leads to the first.
     end="i4",
-    impatience="u1",  # Grows while it queues, and shrinks while it doesn't.
     exit="u1",  # The direction in which the rail leaves its cell.
 )
 WAYPOINT = _record(

@@ -14,7 +14,7 @@ from orbway.world._terrain import CHUNK
 from orbway.world._world import World
 
 REFRESH_MODES = ("on_change", "rolling", "never")
-_ROLLING_SHARE = 4
+_ROLLING_SHARE = 2
 """Rolling visits this many times fewer chunks than the budget allows."""
 _NO_CHUNKS = np.empty(0, np.int64)
 

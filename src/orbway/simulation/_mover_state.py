@@ -40,14 +40,13 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     "legs": {
         **dict.fromkeys(("start", "entry", "last_spot", "last_lift"), _ANY),
         **dict.fromkeys(("last_node", "rail", "anchor"), _CELL),
-        **dict.fromkeys(("share", "leave"), _SHARE),
+        **dict.fromkeys(("share", "leave", "impatience"), _SHARE),
         **dict.fromkeys(("swerving", "settling"), _FLAG),
         **dict.fromkeys(("span", "offset", "drift"), _UNIT),
         "effort": _AMOUNT,
         "slope_factor": _AMOUNT,
         "speed": (0, FASTEST),
         "throttle": (0.01, 2),
-        "impatience": _BYTE,
         "mode": (0, RIDING),
         "exit": (0, DIRECTIONS - 1),
     },
@@ -110,6 +109,8 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     roster.crowd = roster.crowd._replace(**parts)
     roster.ids, roster.count, roster.next_id = parts["orders"]["id"].copy(), len(lengths), next_id
     roster.waypoints_used = len(parts["waypoints"])
+    # A full pool is packed anew, which is better done now than in the first tick.
+    roster.take_waypoints(1)
 
 
 def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:

@@ -7,8 +7,8 @@ from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST
 from orbway.routing._graph import IRREGULAR, NO_NODE, PATTERN, Graph, node_beside
 from orbway.simulation._crowd import Crowd, Record
-from orbway.simulation._legs import ends_in_place, rail_spot, straighten
-from orbway.simulation._vectors import metres_per_unit, norm, on_surface, place_in_cell, plus, put, scaled, vector
+from orbway.simulation._legs import ends_in_place, straighten
+from orbway.simulation._vectors import dot, metres_per_unit, norm, on_surface, place_in_cell, plus, put, scaled, vector
 from orbway.world._terrain import column_of, direction_to
 
 WIDEST_OFFSET = 0.6
@@ -87,13 +87,13 @@ def carry_body(graph: Graph, crowd: Crowd, row: int, share: float, rail: int, st
     """
     shape, body, leg = graph.layout.shape, crowd.bodies[row], crowd.legs[row]
     offset, drift = vector(leg.offset), vector(leg.drift)
-    if leg.settling and norm(offset) <= norm(drift) * stride:
+    if leg.settling and dot(offset, offset) <= dot(drift, drift) * stride * stride:
         straighten(leg)
         return True
     drifted, widest = plus(offset, drift, stride), WIDEST_OFFSET * shape.cell_width / metres_per_unit(shape)
-    if norm(drifted) > widest:
+    if dot(drifted, drifted) > widest * widest:
         drifted = scaled(drifted, widest / norm(drifted))
-    on_rail = rail_spot(graph.layout, leg, share)
+    on_rail = plus(vector(leg.entry), vector(leg.span), share)
     only = rail if share == 1 and leg.leave == 1 and ends_in_place(crowd, leg) else NO_NODE
     for attempt in range(2):
         if _move_body(graph, body, leg, on_rail, rail, offset if attempt else drifted, only):
@@ -105,7 +105,7 @@ def carry_body(graph: Graph, crowd: Crowd, row: int, share: float, rail: int, st
 def draw_in(graph: Graph, crowd: Crowd, row: int, stride: float) -> None:
     """Move the body toward the rail, which waits for it. The way there is clear unless an edit closed it."""
     body, leg = crowd.bodies[row], crowd.legs[row]
-    on_rail, offset = rail_spot(graph.layout, leg, leg.share), vector(leg.offset)
+    on_rail, offset = plus(vector(leg.entry), vector(leg.span), leg.share), vector(leg.offset)
     while stride < norm(offset):
         if _move_body(graph, body, leg, on_rail, wide(leg.rail), scaled(offset, 1 - stride / norm(offset)), NO_NODE):
             return

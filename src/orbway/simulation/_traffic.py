@@ -34,7 +34,7 @@ class Traffic:
         self._threads = threads
         self.roster = Roster(store)
         self.kinds: list[Kind] = []
-        self.plan_budget, self.refresh_budget = 4000, 16
+        self.plan_budget, self.refresh_budget = 4000, 8
         self.spacing = _SPACING * min(1.0, store.shape.cell_width)
         self.tick = 0
         """The tick that is running, or else the next."""
@@ -74,7 +74,8 @@ class Traffic:
     def prepare(self) -> None:
         """Build now what the first tick would."""
         for kind in self.kinds:
-            kind.planner.update(hierarchy=self.algorithm == "hpa")
+            kind.needs_hierarchy = self.algorithm == "hpa" and not self._store.lazy
+            kind.planner.update(hierarchy=kind.needs_hierarchy)
 
     def step(self, profile: Profile) -> Events | None:
         """Run the tick `self.tick`, and give its events if it has any."""
@@ -102,19 +103,22 @@ class Traffic:
     def _move(self, profile: Profile) -> Ints:
         """Steer and walk, and give the ids of those that arrived."""
         roster, start = self.roster, perf_counter()
-        crowd, tick, pairs = roster.crowd, self.tick, 0
+        crowd, pairs = roster.crowd, 0
         self._listings += 1
         if self.spacing:
             list_by_cell(crowd, roster.count, self._heads, self._listings)
         for kind in self.kinds:
-            steer = partial(avoid, kind.graph, crowd, self._heads, self._listings, self.spacing, kind.number, tick)
-            pairs += sum(roster.in_parts(steer, self._threads))
+            pairs += sum(roster.in_parts(partial(self._steer, kind), self._threads))
         start = profile._lap("Avoid", start, pairs)
         parts = [part for kind in self.kinds for part in roster.in_parts(partial(self._walk, kind), self._threads)]
         arrived, moved = [ids for ids, _ in parts if len(ids)], sum(count for _, count in parts)
         profile._add("PathCost", count=moved)
         profile._lap("Move", start, moved)
         return np.sort(np.concatenate(arrived)) if arrived else _NO_ROWS
+
+    def _steer(self, kind: Kind, first: int, end: int) -> int:
+        crowd, turns = self.roster.crowd, np.empty(end - first, np.int64)
+        return avoid(kind.graph, crowd, self._heads, self._listings, self.spacing, kind.number, self.tick, first, turns)
 
     def _walk(self, kind: Kind, first: int, end: int) -> tuple[Ints, int]:
         tables, arrivals = kind.planner.tables, np.empty(end - first, np.int64)
