@@ -36,8 +36,9 @@ class World(WorldWater):
     none. Setters take one value, or one for each cell. Getters give a scalar for one cell, an array for
     many, and the whole grid of a level for no cells.
 
-    >>> world = World.flat(3, 1)
-    >>> world.paint((1, 0), Tile.BUSH)
+    >>> import orbway as ow
+    >>> world = ow.World.flat(3, 1)
+    >>> world.paint((1, 0), ow.Tile.BUSH)
     >>> world.move_cost().tolist()
     [[10, 14, 10]]
     """
