@@ -119,11 +119,6 @@ def choose_exits(graph: Graph, gates: Gates, chunks: Ints, exits: Ints) -> int:
 
 
 @inline
-def exit_gate(gates: Gates, chunk: int, index: int) -> int:
-    return wide(gates.words[gates.chunk[chunk, START] + index])
-
-
-@inline
 def exit_node(gates: Gates, chunk: int, index: int) -> int:
     return wide(gates.words[gates.chunk[chunk, START] + gates.chunk[chunk, EXITS] + index])
 
