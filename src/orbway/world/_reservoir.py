@@ -12,6 +12,7 @@ from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidValueError
 from orbway.geometry._shape import SIDES
 from orbway.world import _water_edits, _water_fill
+from orbway.world._heap import Heap
 from orbway.world._spans import DEEPEST, FULL_AREA, Pool, height_step, metres_to_height
 from orbway.world._store import ChunkStore, StoreFullError
 from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN
@@ -188,7 +189,7 @@ class Reservoir:
             outlets = np.concatenate([outlets, highest + np.flatnonzero(ground < self.sea_level)])
         if not len(outlets):
             outlets = highest + np.flatnonzero((store.layout.neighbor[:, :SIDES] == NO_COLUMN).any(axis=1))
-        rims = _water_fill.Rims(np.zeros(store.nodes, np.int64), self.pool.queue, np.zeros(1, np.int64))
+        rims = Heap(np.zeros(store.nodes, np.int64), self.pool.queue, np.zeros(1, np.int64))
         lowest_first = highest + np.argsort(ground, kind="stable")
         with self.changing():
             try:

@@ -7,6 +7,7 @@ import numpy as np
 from orbway._arrays import Bools, Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._shape import DIRECTIONS, SIDES
+from orbway.world._heap import Heap, pop, push
 from orbway.world._terrain import NO_COLUMN
 
 
@@ -27,30 +28,6 @@ class Spread(NamedTuple):
 
 
 @inline
-def _push(heap: Ints, size: int, cost: Floats, column: int) -> None:
-    while size and cost[heap[(size - 1) >> 1]] > cost[column]:
-        heap[size] = heap[(size - 1) >> 1]
-        size = (size - 1) >> 1
-    heap[size] = column
-
-
-@inline
-def _pop(heap: Ints, size: int, cost: Floats) -> int:
-    """Take the cheapest column from a heap that then has `size` entries."""
-    first, last, place = heap[0], heap[size], 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and cost[heap[child + 1]] < cost[heap[child]]:
-            child += 1
-        if cost[heap[child]] >= cost[last]:
-            break
-        heap[place] = heap[child]
-        place = child
-    heap[place] = last
-    return wide(first)
-
-
-@inline
 def _has_room(neighbor: Int32s, values: Floats, column: int, diagonal: int) -> bool:
     """Whether the two columns that a diagonal passes between can be crossed."""
     return bool(
@@ -59,16 +36,13 @@ def _has_room(neighbor: Int32s, values: Floats, column: int, diagonal: int) -> b
 
 
 @kernel
-def _spread(neighbor: Int32s, values: Floats, sources: Ints, flooding: bool, heap: Ints, out: Spread) -> None:
+def _spread(neighbor: Int32s, values: Floats, sources: Ints, flooding: bool, heap: Heap, out: Spread) -> None:
     """A column keeps the first way that reaches it: exact for a flood, and close enough for scenery."""
-    size = 0
     for column in sources:
         out.cost[column], out.source[column] = values[column], column
-        _push(heap, size, out.cost, column)
-        size += 1
-    while size:
-        size -= 1
-        column = _pop(heap, size, out.cost)
+        push(heap, column, out.cost[column])
+    while heap.size[0]:
+        column, _ = pop(heap)
         for direction in range(SIDES if flooding else DIRECTIONS):
             other = wide(neighbor[column, direction])
             if other == NO_COLUMN or out.source[other] != NO_COLUMN or not np.isfinite(values[other]):
@@ -80,14 +54,14 @@ def _spread(neighbor: Int32s, values: Floats, sources: Ints, flooding: bool, hea
             else:
                 out.cost[other] = out.cost[column] + values[other] * (1.0 if direction < SIDES else 1.414)
             out.parent[other], out.source[other] = column, out.source[column]
-            _push(heap, size, out.cost, other)
-            size += 1
+            push(heap, other, out.cost[other])
 
 
 def _run(neighbor: Int32s, values: Floats, sources: Ints, flooding: bool) -> Spread:
     count = len(values)
     out = Spread(np.full(count, np.inf), np.full(count, NO_COLUMN), np.full(count, NO_COLUMN))
-    _spread(neighbor, values, np.unique(sources), flooding, np.empty(count, np.int64), out)
+    heap = Heap(np.empty(count), np.empty(count, np.int64), np.zeros(1, np.int64))
+    _spread(neighbor, values, np.unique(sources), flooding, heap, out)
     return out
 
 

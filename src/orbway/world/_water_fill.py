@@ -1,10 +1,9 @@
 """Seas and lakes filled at once, to the state in which they would come to rest."""
 
-from typing import NamedTuple
-
-from orbway._arrays import Int32s, Ints
+from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.world._cost import MAX_WETNESS, stands_on_soil
+from orbway.world._heap import Heap, pop, push
 from orbway.world._spans import (
     DOWN,
     NO_NODE,
@@ -67,48 +66,18 @@ def fill_sea(terrain: Terrain, pool: Pool, patches: Ints, reach: int, surface: i
     return gained
 
 
-class Rims(NamedTuple):
-    """A binary heap of cells by the height to which water must rise to leave them."""
-
-    height: Ints
-    node: Int32s
-    size: Ints
-
-
-@routine
-def _push(rims: Rims, pool: Pool, node: int, height: int) -> None:
-    pool.seen[node] = True
-    place = rims.size[0]
-    rims.size[0] += 1
-    while place > 0 and rims.height[(place - 1) >> 1] > height:
-        parent = (place - 1) >> 1
-        rims.height[place], rims.node[place] = rims.height[parent], rims.node[parent]
-        place = parent
-    rims.height[place], rims.node[place] = height, node
-
-
 @inline
-def _pop(rims: Rims) -> tuple[int, int]:
-    lowest = wide(rims.node[0]), wide(rims.height[0])
-    rims.size[0] -= 1
-    size, place = rims.size[0], 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and rims.height[child + 1] < rims.height[child]:
-            child += 1
-        if rims.height[child] >= rims.height[size]:
-            break
-        rims.height[place], rims.node[place] = rims.height[child], rims.node[child]
-        place = child
-    rims.height[place], rims.node[place] = rims.height[size], rims.node[size]
-    return lowest
+def _push(rims: Heap, pool: Pool, node: int, height: int) -> None:
+    """Queue a cell by the height to which water must rise to leave it."""
+    pool.seen[node] = True
+    push(rims, node, height)
 
 
 @routine
-def _flood(terrain: Terrain, pool: Pool, rims: Rims) -> int:
+def _flood(terrain: Terrain, pool: Pool, rims: Heap) -> int:
     gained = 0
     while rims.size[0]:
-        node, height = _pop(rims)
+        node, height = pop(rims)
         if base_of(terrain, node) == node:
             gained += _fill_span(terrain, pool, node, height, False)
         for way in range(WAYS):
@@ -119,7 +88,7 @@ def _flood(terrain: Terrain, pool: Pool, rims: Rims) -> int:
 
 
 @kernel
-def fill_basins(terrain: Terrain, pool: Pool, rims: Rims, outlets: Ints, last_resorts: Ints) -> int:
+def fill_basins(terrain: Terrain, pool: Pool, rims: Heap, outlets: Ints, last_resorts: Ints) -> int:
     """Fill every span to the lowest rim between it and an outlet, and return the volume gained.
 
     Land that no outlet drains runs to the first of its `last_resorts`. This leaves `pool.seen` set.
