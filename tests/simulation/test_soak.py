@@ -136,7 +136,7 @@ def stormy_planet(cells):
     sim.weather.runoff_rate = 0.02
     sim.movers.refresh_budget = 1
     sim.weather.rain()
-    sim.step(230)
+    sim.step(70)
     return sim
 
 

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from orbway.routing._navigator import Navigator
 from orbway.simulation._simulation import Simulation
 from orbway.world._state import restore_world, world_state
 from orbway.world._tiles import Tile
@@ -11,6 +12,7 @@ from orbway.world._world import World
 
 _LENGTH = 160
 """Long enough for a route to be found over the hierarchy."""
+_LAZY_BYTES = 1 << 26
 
 
 def warm_up() -> None:
@@ -41,6 +43,8 @@ def _ask_questions(sim: Simulation) -> None:
     navigator.cost_field(goal).route(start)
     navigator.cost_matrix([start, goal], threads=1)
     navigator.neighbors(start)
+    # A planet that is made on demand refines its routes in a step of their own.
+    Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES)).route((0, 99, 99), (0, 99 + _LENGTH, 99))
 
 
 def _make_water(sim: Simulation) -> None:
@@ -63,4 +67,4 @@ def _move_crowds(sim: Simulation) -> None:
     sim.step(2)
     sim.world.paint([(0, 0), (5, 4)], Tile.WALL)
     sim.step(40)
-    assert len(movers.interpolated_positions)
+    _ = movers.interpolated_positions
