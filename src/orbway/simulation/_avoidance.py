@@ -20,7 +20,7 @@ from orbway.simulation._vectors import centre_of, dot, metres_per_unit, norm, pl
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._terrain import SIDE, Layout
 
-_TURN_EVERY = 6
+_TURN_EVERY = 8
 """Ticks between a mover's looks round."""
 _MOST_IN_CELL, _MOST_SEEN = 6, 24
 """Looking at no more than these keeps a heap of movers from costing their square."""
