@@ -101,3 +101,16 @@ def test_a_crowd_sent_to_one_cell_all_arrives_in_it():
     sim.movers.send(sim.movers.spawn(np.ones((21, 21), bool), 4), (10, 10))
     finish(sim, most=800)
     assert visited(sim.movers.cells) == {(10, 10)}
+
+
+def test_a_swerving_mover_stays_out_of_a_wall_that_is_built_on_its_waypoint():
+    sim = ow.Simulation(ow.World.flat(9, 9))
+    sim.movers.send(sim.movers.spawn([(0, 4)] * 30), (8, 4))
+    roster = sim._traffic.roster
+    while not ((roster.legs["rail"] == roster.orders["goal"]) & (roster.bodies["node"] != roster.legs["rail"])).any():
+        assert sim.tick < 900
+        sim.step()
+    # With plans scarce, only the check of the way ahead can stop it in time.
+    sim.movers.plan_budget = 1
+    sim.world.paint((8, 4), Tile.WALL)
+    assert (8, 4) not in visited(finish(sim))

@@ -16,6 +16,7 @@ from orbway.simulation._crowd import STANDING, Crowd
 from orbway.simulation._legs import ask_again, halt
 from orbway.simulation._swerving import step_to
 from orbway.simulation._vectors import centre_of, vector
+from orbway.world._cost import BLOCKED
 from orbway.world._terrain import CHUNK, CHUNK_BITS, SIDE, SIDE_BITS, column_of
 
 # How following a leg ends.
@@ -82,7 +83,8 @@ def _follow_line(graph: Graph, crowd: Crowd, row: int, node: int, line: Line, en
         if not _leave_print(graph, crowd, row, node):
             return _INTERRUPTED
         if node == end:
-            return _CLEAR
+            # The rail can be in a cell that is built on while the body is still beside it.
+            return _CUT if graph.cost[node] == BLOCKED else _CLEAR
         t, direction = leave_cell(graph.layout, column_of(graph.layout, node), line)
         node = step_to(graph, node, direction)
         if node == NO_NODE or t > 1:
