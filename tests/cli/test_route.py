@@ -106,3 +106,7 @@ def test_an_earth_of_metre_cells(orbway):
     assert report["status"] == "FOUND"
     assert report["cells"][0][0] != report["cells"][-1][0]
     assert 105 < report["length"] < 400
+
+
+def test_two_ways_to_price_slopes_are_refused(orbway, yard):
+    assert "--slope-penalty" in orbway("route", yard, "--from gate --to well --tobler --slope-penalty 2").error

@@ -95,3 +95,8 @@ def test_zero_and_inf_make_walls_and_another_cost_takes_them_down():
     assert world.tile().tolist() == [[Tile.WALL, Tile.WALL, Tile.AIR]]
     world.set_cost((0, 0), 25)
     assert world.move_cost().tolist() == [[25, 0, 13]]
+
+
+def test_a_mask_is_not_taken_for_costs_of_one():
+    with pytest.raises(ow.InvalidTypeError, match=r"np\.where"):
+        ow.World.from_costs([[True, False]])

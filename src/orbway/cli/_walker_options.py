@@ -41,6 +41,8 @@ class WalkerOptions(OptionGroup):
     boat: Annotated[bool, _option("Keep to deep water.", "--boat")] = False
 
     def build(self) -> "Walker":
+        if self.tobler and self.slope_penalty is not None:
+            raise OrbwayError("--tobler and --slope-penalty both price slopes. Give one of them.")
         degrees = None if self.max_slope is None else _checks.number("max_slope", self.max_slope, 0, 90)
         arguments: dict[str, Any] = {
             "max_slope": None if degrees is None else math.radians(degrees),

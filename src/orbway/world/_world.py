@@ -85,6 +85,10 @@ class World(WorldWater):
     ) -> Self:
         """A flat world from costs indexed [y, x]: 10 is plain, and 0 or inf is a wall."""
         grid = checked_costs("costs", costs, cost_scale)
+        if cost_scale is None and np.asarray(costs).dtype == np.bool_:
+            raise InvalidTypeError(
+                "costs holds True and False, and True could mean a wall or a way. Pass np.where(walkable, 10, 0)."
+            )
         if grid.ndim != 2 or grid.size == 0:
             raise InvalidValueError(f"costs has shape {grid.shape}, but must be a grid indexed [y, x].")
         shape = flat_shape(grid.shape[1], grid.shape[0], cell_size, origin, levels, level_height)
