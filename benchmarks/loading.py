@@ -1,12 +1,14 @@
 """How loading grows with the map, and how quickly the command starts."""
 
 import base64
+import multiprocessing
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 import zlib
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +20,7 @@ import orbway as ow
 
 # The larger has ten times the cells, to within 0.1%.
 SMALL, LARGE = 500, 1581
+TINY = 32
 ROUNDS = 5
 
 
@@ -72,14 +75,14 @@ WRITERS = {
 }
 
 
-def least_seconds(clock, *jobs):
+def least_seconds(*jobs):
     """The best time of each job. They take turns, so that a busy moment slows all alike."""
     best = [float("inf")] * len(jobs)
     for _ in range(ROUNDS):
         for index, job in enumerate(jobs):
-            began = clock()
+            began = time.perf_counter()
             job()
-            best[index] = min(best[index], clock() - began)
+            best[index] = min(best[index], time.perf_counter() - began)
     return best
 
 
@@ -93,17 +96,34 @@ def peak_bytes(job):
         tracemalloc.stop()
 
 
+def load_seconds(path):
+    began = time.process_time()
+    ow.load(path)
+    return time.process_time() - began
+
+
+def first_load_seconds(tiny, *paths):
+    """The best time of each load as a process's first large one, which is what a user waits for.
+
+    Loading again in one process would reuse the small map's freed memory, while the large map's goes back to
+    the system and has to be paged in anew. `tiny` brings in the imports and the kernels.
+    """
+    ow.load(tiny)
+    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+        rounds = [[pool.apply(load_seconds, (path,)) for path in paths] for _ in range(ROUNDS)]
+    return np.min(rounds, axis=0)
+
+
 def growth(report, folder):
     for name, write in WRITERS.items():
-        loads = []
-        for side in (SMALL, LARGE):
-            path = folder / f"{side}-{name}"
+        paths = [folder / f"{side}-{name}" for side in (TINY, SMALL, LARGE)]
+        for path, side in zip(paths, (TINY, SMALL, LARGE), strict=True):
             write(path, side)
-            loads.append(partial(ow.load, path))
-        small, large = least_seconds(time.process_time, *loads)
-        report.row(f"Load {name}, 10x the cells: time", large / small, "x", at_most=12)
-        small, large = map(peak_bytes, loads)
-        report.row(f"Load {name}, 10x the cells: memory", large / small, "x", at_most=12)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            small, large = process.submit(first_load_seconds, *paths).result()
+        report.row(f"Load {name}, ten times the cells: time", large / small, "×", at_most=12)
+        small, large = (peak_bytes(partial(ow.load, path)) for path in paths[1:])
+        report.row(f"Load {name}, ten times the cells: memory", large / small, "×", at_most=12)
 
 
 def start_up(report, folder):
@@ -112,10 +132,10 @@ def start_up(report, folder):
     route = [Path(sys.executable).with_name("orbway"), "route", path, "--from", "0,0", "--to", "63,63", "--algo"]
     commands = ([sys.executable, "-c", "import numba"], [*route, "astar"], [*route, "hpa"])
     numba, *runs = least_seconds(
-        time.perf_counter, *(partial(subprocess.run, words, check=True, capture_output=True) for words in commands)
+        *(partial(subprocess.run, words, check=True, capture_output=True) for words in commands)
     )
     for algorithm, seconds in zip(("astar", "hpa"), runs, strict=True):
-        report.row(f"Warm orbway route --algo {algorithm}, against importing Numba", seconds / numba, "x", at_most=4)
+        report.row(f"Warm orbway route --algo {algorithm}, against importing Numba", seconds / numba, "×", at_most=4)
 
 
 def run(report) -> None:
