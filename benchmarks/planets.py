@@ -66,7 +66,7 @@ def _growth(size: int) -> tuple[float, float, float, float]:
 def _earth(algorithm: str, kilometres: float) -> tuple[float, float, str]:
     """Seconds, peak bytes and status of a route across a cube corner of an Earth of one-metre cells."""
     hills = ow.PlanetTerrain(seed=0, radius=6_371_000)
-    ow.Navigator(ow.World.planet(6_371_000, 10_000_000, heights=hills)).route((0, 9, 9), (0, 9, 200), algorithm).cells
+    ow.Navigator(ow.World.planet(6_371_000, 10_000_000, heights=hills)).route((0, 9, 9), (0, 9, 200), algorithm)
     nav, found = ow.Navigator(ow.World.planet(6_371_000, 10_000_000, heights=hills)), []
     corner, half = math.degrees(math.atan(math.sqrt(0.5))), math.degrees(kilometres * 500 / 6_371_000)
     start, goal = (nav.snap(ow.LatLon(corner + offset, 45)) for offset in (-half, half))
