@@ -1,5 +1,6 @@
 """The `orbway` command. Its modules import the library inside their functions, so that help comes at once."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -20,6 +21,17 @@ from orbway.cli._view import view
 
 _COMMANDS = (route, info, matrix, scen, simulate, demo, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def run_as_program() -> int:
+    """`main` in a process of its own."""
+    # Numba's import makes a great many objects that live to the end. Searching them for garbage, as they are
+    # made and again on exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
