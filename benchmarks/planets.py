@@ -26,19 +26,19 @@ def _resident(field: str = "VmRSS") -> float:
 
 def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """So that memory which earlier work freed can't hide growth."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    with multiprocessing.get_context("spawn").WaterArrays(1) as pool:
         return pool.apply(function, arguments)
 
 
 def _planet_graph(nav: ow.Navigator) -> tuple[csr_array, Callable[[Any], int]]:
     """The navigator's own steps, for SciPy. The tests check them against an independent graph."""
-    planner = nav._planner
-    graph, store = planner.tables.graph, planner.store
+    cache = nav._cache
+    graph, store = cache.tables.graph, cache.store
     tails, directions = np.nonzero((graph.ways[:, None] >> np.arange(8, dtype=np.uint32)) & 1)
     heads = store.layout.neighbor[tails, directions]
-    weights = planner.tables.in_metres(graph.pace_out[tails + 1, directions] * graph.cost[heads].astype(float))
+    weights = cache.tables.in_metres(graph.pace_out[tails + 1, directions] * graph.cost[heads].astype(float))
     matrix = csr_array((weights, (tails.astype(np.int32), heads)), shape=(store.nodes, store.nodes))
-    return matrix, lambda cell: int(planner.locate("cell", cell)[0])
+    return matrix, lambda cell: int(cache.locate("cell", cell)[0])
 
 
 def _mars_bytes_per_cell() -> float:

@@ -30,22 +30,22 @@ from .geometry._surface import great_circle_distance as great_circle_distance
 from .geometry._surface import is_walkable as is_walkable
 from .render._plot import plot as plot
 from .routing._field import CostField as CostField
-from .routing._finder import Status as Status
 from .routing._navigator import Navigator as Navigator
 from .routing._navigator import find_path as find_path
+from .routing._query import Status as Status
 from .routing._route import Route as Route
 from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
 from .simulation._events import Events as Events
-from .simulation._movers import MoverState as MoverState
 from .simulation._simulation import Simulation as Simulation
 from .simulation._warm_up import warm_up as warm_up
+from .simulation.movers._movers import MoverState as MoverState
+from .store._links import Link as Link
+from .store._tiles import Tile as Tile
 from .world._cost import MIN_CELL_COST as MIN_CELL_COST
-from .world._generate_colony import generate_colony as generate_colony
-from .world._generate_planet import generate_planet as generate_planet
-from .world._links import Link as Link
-from .world._planet_terrain import PlanetTerrain as PlanetTerrain
-from .world._tiles import Tile as Tile
 from .world._world import World as World
+from .world.generate._colony import generate_colony as generate_colony
+from .world.generate._planet import generate_planet as generate_planet
+from .world.generate._planet_terrain import PlanetTerrain as PlanetTerrain
 
 __version__: str

@@ -17,7 +17,7 @@ from PIL import Image
 import orbway as ow
 from orbway.formats._movingai import find_map, read_scenarios
 from orbway.formats._options import Options
-from orbway.formats._place_tables import read_places
+from orbway.formats.tables._places import read_places
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 

@@ -12,6 +12,8 @@ import pytest
 import orbway as ow
 from tests.routing.worlds import ALGORITHMS, Scene, countryside, drawn, path, random_scene
 
+ROUTING = Path(ow.__file__).with_name("routing")
+
 
 def answers(routes):
     return [(route.status, route.cost, path(route.cells), path(route.waypoints)) for route in routes]
@@ -81,7 +83,7 @@ def interrupted(query, at_call):
     calls, tracer = itertools.count(), sys.gettrace()
 
     def trace(frame, *_):
-        if Path(frame.f_code.co_filename).parent.name == "routing" and next(calls) == at_call:
+        if Path(frame.f_code.co_filename).is_relative_to(ROUTING) and next(calls) == at_call:
             raise KeyboardInterrupt
 
     sys.settrace(trace)

@@ -9,7 +9,8 @@ import pytest
 
 import orbway as ow
 from orbway import MoverState
-from orbway.simulation import _footprints, _lookout, _roster
+from orbway.simulation.movers import _roster
+from orbway.simulation.movers.planning import _footprints, _route_monitor
 from tests.routing.worlds import WALKERS, random_scene
 from tests.simulation.crowds import mainland
 
@@ -120,7 +121,7 @@ def test_footprints_find_every_route_that_following_all_of_them_would(seed, monk
 
     hashes = []
     for find in (_footprints.find_touched, find_all):
-        monkeypatch.setattr(_lookout, "find_touched", find)
+        monkeypatch.setattr(_route_monitor, "find_touched", find)
         soak = Soak(seed)
         for _ in range(50):
             soak.meddle()
@@ -142,7 +143,7 @@ def stormy_planet(cells):
 
 def test_a_save_in_mid_storm_goes_on_alike_in_a_new_process(tmp_path):
     sim = stormy_planet(64)
-    assert sim._traffic.kinds[0].planner.tables.survey.lagging.any()
+    assert sim._traffic.kinds[0].cache.tables.survey.lagging.any()
     ow.save(sim, tmp_path / "storm.orbway")
     program = "import orbway; sim = orbway.load('storm.orbway'); sim.step(200); print(sim.state_hash())"
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)

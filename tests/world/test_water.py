@@ -33,7 +33,7 @@ def test_a_dry_world_has_no_water_arrays():
     world.set_water((3, 3), 0)
     ow.Simulation(world).step(40)
     assert not world.water_depth().any()
-    assert "pool" not in vars(world._reservoir)
+    assert "pool" not in vars(world._water_store)
 
 
 def test_sea_level_floods_all_three_kinds_of_world_and_is_at_rest():

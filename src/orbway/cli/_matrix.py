@@ -38,7 +38,7 @@ def matrix(
 ) -> None:
     """Work out the exact cost from every place to every other."""
     from orbway.formats._files import write_text
-    from orbway.formats._place_tables import matrix_csv
+    from orbway.formats.tables._places import matrix_csv
 
     check_outputs(output)
     protect_inputs([source.world, source.costs, places, destinations], [output])
@@ -61,7 +61,7 @@ def matrix(
 
 def _read(navigator: "Navigator", path: Path, snap: bool) -> tuple[list[str], list[Cell]]:
     from orbway.formats._options import Options
-    from orbway.formats._place_tables import read_places
+    from orbway.formats.tables._places import read_places
 
     world, names, cells = navigator.world, [], []
     for place in read_places(path, Options(), world.is_planet):

@@ -109,7 +109,7 @@ def _set_weather(sim: "Simulation", weather: str) -> None:
 def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
     import numpy as np
 
-    from orbway.simulation._journeys import seconds_left
+    from orbway.simulation.movers.planning._time_left import seconds_left
     from orbway.water._taps import TICKS_PER_SECOND
 
     # Neither compiling nor building the first tables belongs in the profile.

@@ -18,7 +18,7 @@ from orbway.render._shading import ease
 from orbway.simulation._simulation import Simulation
 from orbway.simulation._warm_up import warm_up
 from orbway.world._cost import MUD_WETNESS
-from orbway.world._noise import fractal_at
+from orbway.world.generate._noise import fractal_at
 
 _TICKS_FOR_FRAME = 30
 _CELLS_A_SECOND = 6.0

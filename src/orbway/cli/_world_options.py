@@ -47,6 +47,10 @@ class WorldOptions(OptionGroup):
     band: Annotated[int | None, _option("The band of a raster, from 1.")] = None
     variable: Annotated[str | None, _option("The variable of a NetCDF file.")] = None
     decimal: Annotated[str | None, _option("The decimal mark of a text file.", metavar=".|,")] = None
+    encoding: Annotated[str | None, _option("The encoding of a text file, such as cp1251.")] = None
+    collision_shapes: Annotated[
+        bool | None, _option("Take the collision shapes of Tiled's tiles as walls.", "--collision-shapes")
+    ] = None
     solid_layers: Annotated[list[str] | None, _option("Tiled layers that are walls.", metavar="NAME")] = None
     cost_layers: Annotated[list[str] | None, _option("Tiled layers' costs, as Mud=17.", metavar="NAME=COST")] = None
     levels: Annotated[str | None, _option("The lowest and highest level, as -2,3.", metavar="LOW,HIGH")] = None

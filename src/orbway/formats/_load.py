@@ -8,11 +8,13 @@ from typing import Any
 from orbway import _checks
 from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError, LimitError
-from orbway.formats import _csv_grid, _esri_ascii, _movingai, _npy, _png, _raster, _text
+from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, decode, read_start
-from orbway.formats._grid import Grid
-from orbway.formats._layers import GRID_OPTIONS, faces_to_world, grid_to_world, holds_costs
 from orbway.formats._options import Options, checked_options
+from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png
+from orbway.formats.raster._grid import Grid
+from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world, holds_costs
+from orbway.formats.tables import _csv_grid
 
 _BY_SUFFIX = {
     ".orbway": "archive",
@@ -34,10 +36,10 @@ _NOT_MAPS = {
 _ZIP_MAGIC = b"PK\x03\x04"
 _GRID_FORMAT_OPTIONS = {
     "npy": set(),
-    "csv": {"decimal"},
-    "ascii": {"decimal"},
+    "csv": {"decimal", "encoding"},
+    "ascii": {"decimal", "encoding"},
     "png": {"band"},
-    "raster": _raster.OPTIONS,
+    "raster": _gdal.OPTIONS,
 }
 
 
@@ -54,8 +56,9 @@ def load(path: PathLike, **options: Any) -> Any:
     bounds: (west, south, east, north), the part to read, in the file's own coordinates.
     costs: a second grid, as a path or an array, to lay over the heights.
     cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
-    crs, nodata, band, variable, decimal: say what the file leaves open.
+    crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
     solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
+    collision_shapes: whether the collision shapes of Tiled's tiles are walls.
     legend: further characters of a text map, as for `parse_map`.
     levels, level_height, sea_level: as for the constructors of World.
     heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
@@ -77,14 +80,14 @@ def _read(path: Path, options: Options) -> Any:
 
             return read_archive(path, options)
         case "tiled":
-            from orbway.formats._tiled import read_tiled
+            from orbway.formats.tiled._map import read_tiled
 
             return read_tiled(path, options)
         case "movingai":
             return _movingai.read_map(path, options)
         case "text":
             return _text.read_drawing(path, options)
-    overlay_options = set() if options.costs is None else {"decimal"}
+    overlay_options = set() if options.costs is None else {"decimal", "encoding"}
     options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, str(path))
     if form == "npy" and (array := _npy.open_array(path)).ndim == 3:
         return faces_to_world(str(path), array, _overlay(options), options)
@@ -134,7 +137,7 @@ def _open_grid(path: Path, form: str, options: Options) -> Grid:
         case "png":
             return _png.open_png(path, options, options.cost_table is not None and holds_costs("heights", options))
         case "raster":
-            return _raster.open_raster(path, options)
+            return _gdal.open_raster(path, options)
     raise InvalidValueError(f"costs= must be a raster or a grid of numbers, and {path} is neither.")
 
 
@@ -142,7 +145,7 @@ def _overlay(options: Options) -> Grid | None:
     """The grid that `costs` names. The options that describe the main file don't apply to it."""
     if options.costs is None:
         return None
-    own = Options(kind="costs", **options.given({"cost_table", "decimal", "max_cells", "max_bytes"}))
+    own = Options(kind="costs", **options.given({"cost_table", "decimal", "encoding", "max_cells", "max_bytes"}))
     if isinstance(options.costs, str | os.PathLike):
         path = checked_path("costs", options.costs)
         return _open_grid(path, _format_of(path), own)

@@ -35,8 +35,10 @@ class Options:
     cost_scale: float | None = None
     cost_table: Mapping[Any, Any] | None = None
     decimal: str | None = None
+    encoding: str | None = None
     solid_layers: Sequence[str] | str | None = None
     cost_layers: Mapping[str, float] | None = None
+    collision_shapes: bool | None = None
     legend: Mapping[str, Any] | None = None
     levels: Sequence[int] | None = None
     level_height: float | None = None
@@ -101,7 +103,9 @@ def _checked(name: str, value: Any) -> Any:
             return _checks.whole(name, value, 1)
         case "cells":
             return _checks.whole(name, value, 2)
-        case "variable":
+        case "collision_shapes":
+            return _checks.flag(name, value)
+        case "variable" | "encoding":
             return _checks.instance(name, value, str)
         case "crs":
             return f"EPSG:{value}" if str(value).isdecimal() else str(value)

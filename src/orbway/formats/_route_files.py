@@ -10,9 +10,9 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway._errors import InvalidValueError
-from orbway.formats._crs import PLANE_WKT, Body, body_of, parse_crs
 from orbway.formats._files import write_text
 from orbway.formats._json import to_json
+from orbway.formats.raster._crs import PLANE_WKT, Body, body_of, parse_crs
 from orbway.world._world import World
 
 if TYPE_CHECKING:

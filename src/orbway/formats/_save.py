@@ -29,7 +29,7 @@ def save(subject: "World | Simulation | Route | CostField", path: PathLike) -> N
 
         write_route(subject, file)
     elif isinstance(subject, orbway.CostField):
-        from orbway.formats._field_files import write_field
+        from orbway.formats.raster._field_files import write_field
 
         write_field(subject, file)
     elif isinstance(subject, orbway.World) or isinstance(subject, orbway.Simulation):  # noqa: SIM101

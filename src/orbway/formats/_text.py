@@ -13,8 +13,8 @@ from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
 from orbway.formats._files import as_typed, normalized, read_text
 from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
+from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, is_solid
-from orbway.world._tiles import Tile
 from orbway.world._world import World
 
 LEGEND = {

@@ -16,7 +16,7 @@ from orbway.render._sampling import blend, locate
 from orbway.render._shading import ease
 from orbway.render._surface import DEPTH, HEIGHT, Surface
 from orbway.render._views import View, camera_axes
-from orbway.world._store import ChunkStore
+from orbway.store._chunks import ChunkStore
 
 _FILLED = 0.465
 """The highest peak's distance from the centre, as a share of the picture's width."""

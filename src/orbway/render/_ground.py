@@ -10,9 +10,9 @@ from orbway.render._sampling import Samples, locate
 from orbway.render._shading import shade
 from orbway.render._surface import Surface, surface_of
 from orbway.render._views import FlatView, View
-from orbway.world._store import StoreFullError
-from orbway.world._terrain import CHUNK, CHUNK_BITS
-from orbway.world._tiles import SOIL, WALL
+from orbway.store._chunks import StoreFullError
+from orbway.store._terrain import CHUNK, CHUNK_BITS
+from orbway.store._tiles import SOIL, WALL
 from orbway.world._world import World
 
 

@@ -13,7 +13,7 @@ from orbway.render._palette import CHEAPEST_SHOWN, ISLANDS, cost_places, island_
 from orbway.render._sampling import Samples, blend
 from orbway.routing._field import CostField
 from orbway.routing._navigator import Navigator
-from orbway.world._store import ChunkStore
+from orbway.store._chunks import ChunkStore
 
 _ISOCHRONES = 14
 

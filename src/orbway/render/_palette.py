@@ -6,7 +6,7 @@ import numpy as np
 from PIL import ImageColor
 
 from orbway._arrays import Array
-from orbway.world._tiles import Tile
+from orbway.store._tiles import Tile
 
 Ramp = Sequence[tuple[float, str]]
 """Colours at rising places from 0 to 1."""

@@ -9,9 +9,9 @@ from orbway._arrays import Array, Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, along_axis, tangent_to_cell
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST, Shape
-from orbway.world._patches import patch_key, place_in_patch
-from orbway.world._store import ChunkStore
-from orbway.world._terrain import CHUNK, NO_COLUMN
+from orbway.store._chunks import ChunkStore
+from orbway.store._patches import patch_key, place_in_patch
+from orbway.store._terrain import CHUNK, NO_COLUMN
 
 
 class Samples(NamedTuple):

@@ -12,8 +12,8 @@ from orbway.geometry._shape import cells_to_spots
 from orbway.render._marks import Marks
 from orbway.routing._field import CostField
 from orbway.routing._route import Route
-from orbway.simulation._movers import MoverState
 from orbway.simulation._simulation import Simulation
+from orbway.simulation.movers._movers import MoverState
 from orbway.world._world import World
 
 Subject = World | Route | CostField | Simulation

@@ -6,8 +6,8 @@ from orbway._arrays import Array
 from orbway.render._palette import mix, ramp_colors, rgb
 from orbway.render._sampling import Samples, blend
 from orbway.render._surface import DEPTH, GRADIENT, HEIGHT, Surface
-from orbway.world._store import ChunkStore
-from orbway.world._tiles import FIRST_RAMP, Tile
+from orbway.store._chunks import ChunkStore
+from orbway.store._tiles import FIRST_RAMP, Tile
 
 _DETAILED_FROM = 5
 """Pixels to a cell from which tiles are drawn with their rungs, arrows and joints."""

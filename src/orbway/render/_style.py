@@ -7,7 +7,7 @@ import numpy as np
 from orbway._arrays import Ints
 from orbway.geometry._shape import EAST
 from orbway.render._palette import DEAREST_SHOWN
-from orbway.world._tiles import AIR, WALL
+from orbway.store._tiles import AIR, WALL
 from orbway.world._world import World
 
 _SAMPLES = 100_000
@@ -42,7 +42,7 @@ def style_of(world: World, columns: Ints) -> Style:
     if not len(known):
         return Style("paper", 0, 1, -1, 1, 1, 1, DEAREST_SHOWN)
     columns = columns[known]
-    depths = world._reservoir.depths(columns + store.first_node(0))
+    depths = world._water_store.depths(columns + store.first_node(0))
     ground, wet = terrain.ground[columns], depths > 0
     land = ground if wet.all() else ground[~wet]
     low, high = np.quantile(land, [0.002, 0.999]).tolist()

@@ -10,9 +10,9 @@ from orbway._kernels import inline, kernel, wide
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, cost_places, ramp_colors, rgb
 from orbway.render._style import Style, style_of
+from orbway.store._terrain import NO_COLUMN, Terrain, column_of, column_spot
+from orbway.store._tiles import AIR, FLOOR, Tile
 from orbway.world._cost import MAX_CELL_COST, PLAIN_COST, has_support, is_solid, stands_on_soil, tile_below
-from orbway.world._terrain import NO_COLUMN, Terrain, column_of, column_spot
-from orbway.world._tiles import AIR, FLOOR, Tile
 from orbway.world._world import World
 
 HEIGHT, DEPTH, GRADIENT = 0, 1, 2
@@ -124,7 +124,7 @@ def surface_of(world: World, columns: Ints, level: int) -> Surface:
     store = world._store
     nodes, depths = columns + store.first_node(level), np.zeros(store.columns)
     _look_down(store.terrain, nodes)
-    depths[columns] = world._reservoir.depths(nodes)
+    depths[columns] = world._water_store.depths(nodes)
     style = style_of(world, columns)
     relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
     _fill_relief(store.terrain, columns, depths, relief)

@@ -9,8 +9,8 @@ from distributed.protocol import pickle
 
 from orbway import _checks
 from orbway._arrays import Floats, Ints
+from orbway.routing._cache import GraphCache
 from orbway.routing._matrix import Progress, cost_matrix
-from orbway.routing._planner import Planner
 
 _MOST_TASKS = 512
 
@@ -18,30 +18,30 @@ _MOST_TASKS = 512
 class _WorldOnWorker(WorkerPlugin):  # type: ignore[misc]
     """The scheduler hands a plugin to each worker once, also to one that joins or restarts later."""
 
-    def __init__(self, planner: Planner, destinations: Ints) -> None:
+    def __init__(self, cache: GraphCache, destinations: Ints) -> None:
         # Dask's pickle takes a lazy planet's height function also where it is a lambda or lives in a notebook.
-        self._packed = pickle.dumps((planner.world, planner.walker, destinations))
+        self._packed = pickle.dumps((cache.world, cache.walker, destinations))
 
     def setup(self, worker: Any) -> None:
         world, walker, destinations = pickle.loads(self._packed)
-        self.planner = Planner(world, walker)
-        self.destinations = self.planner.locate_all("destinations", destinations)
+        self.cache = GraphCache(world, walker)
+        self.destinations = self.cache.locate_all("destinations", destinations)
 
 
 def _rows(plugin: str, origins: Ints) -> Floats:
     held = get_worker().plugins[plugin]
-    return cost_matrix(held.planner, held.planner.locate_all("origins", origins), held.destinations, threads=1)
+    return cost_matrix(held.cache, held.cache.locate_all("origins", origins), held.destinations, threads=1)
 
 
 def cluster_matrix(
-    planner: Planner, origins: Ints, destinations: Ints, client: Any, progress: Progress | None
+    cache: GraphCache, origins: Ints, destinations: Ints, client: Any, progress: Progress | None
 ) -> Floats:
     """`origins` and `destinations` are rows of coordinates. Dask runs a lost worker's tasks again elsewhere."""
     _checks.instance("client", client, Client)
     matrix = np.empty((len(origins), len(destinations)))
     name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-len(origins) // _MOST_TASKS))
     first_rows: dict[Any, int] = {}
-    client.register_plugin(_WorldOnWorker(planner, destinations), name=name)
+    client.register_plugin(_WorldOnWorker(cache, destinations), name=name)
     try:
         for first in range(0, len(origins), batch):
             first_rows[client.submit(_rows, name, origins[first : first + batch], pure=False)] = first

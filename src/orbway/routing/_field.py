@@ -9,16 +9,16 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
-from orbway.routing._finder import LAZY_BUDGET, Finder, Found, OutOfBudgetError, Status
-from orbway.routing._graph import Graph
-from orbway.routing._planner import Planner, Scratch
-from orbway.routing._queue import NO_KEY
+from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing._query import LAZY_BUDGET, Found, OutOfBudgetError, Query, Status
 from orbway.routing._route import Route, water_surfaces
-from orbway.routing._search import OPEN, TOUCHED, take_path
+from orbway.routing.graph._graph import Graph
+from orbway.routing.search._queue import NO_KEY
+from orbway.routing.search._search import OPEN, TOUCHED, take_path
+from orbway.store._patches import with_patches_around
+from orbway.store._terrain import CHUNK_BITS
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import BLOCKED
-from orbway.world._patches import with_patches_around
-from orbway.world._terrain import CHUNK_BITS
 from orbway.world._world import World
 
 _EVERYTHING = np.empty(0, np.int64)
@@ -28,40 +28,40 @@ class CostField:
     """Every cell's cost to the nearest goal, or from it, in the world as it was when the field was made."""
 
     def __init__(
-        self, planner: Planner, scratch: Scratch, goals: Ints, max_cost: float, direction: str, adjacent: bool = False
+        self, cache: GraphCache, scratch: Scratch, goals: Ints, max_cost: float, direction: str, adjacent: bool = False
     ) -> None:
         """Made within a query, by `Navigator.cost_field`."""
-        if not isinstance(planner, Planner):
+        if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
-        self._planner, self._tables, self._store, self._direction = planner, planner.tables, planner.store, direction
+        self._cache, self._tables, self._store, self._direction = cache, cache.tables, cache.store, direction
         self._goals = read_only(self._store.cells_of(goals))
         self._limit = NO_KEY if max_cost >= self._tables.in_metres(NO_KEY) else self._tables.in_units(max_cost)
-        finder = Finder(planner, scratch)
-        ends = finder.open_ends(goals, adjacent)
+        query = Query(cache, scratch)
+        ends = query.open_ends(goals, adjacent)
         try:
-            finder.settle(ends, _EVERYTHING, direction == "to", self._limit)
+            query.settle(ends, _EVERYTHING, direction == "to", self._limit)
         except OutOfBudgetError:
             raise LimitError(f"max_cost {max_cost:g} covers over {LAZY_BUDGET:,} cells. Give a lower one.") from None
         blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
         self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
-        self._expanded, self._search = finder.expanded, scratch.take_labels()
+        self._expanded, self._search = query.expanded, scratch.take_labels()
         self._snapshot: Graph | None = None
-        if planner.walker.boat:
+        if cache.walker.boat:
             # Deep water rises and falls without a change to the tables, so a snapshot would miss it.
             self._afloat = np.sort(self._reached())
-            self._surfaces = water_surfaces(planner.world, self._afloat)
+            self._surfaces = water_surfaces(cache.world, self._afloat)
         if self._store.lazy:
             self._detach()
             self._store.keepers.add(self._held)
         else:
-            planner.dependents.add(self)
+            cache.dependents.add(self)
 
     def __repr__(self) -> str:
         return f"<CostField {self._direction} {len(self._goals)} goals>"
 
     @property
     def world(self) -> World:
-        return self._planner.world
+        return self._cache.world
 
     @property
     def goals(self) -> Ints:
@@ -93,10 +93,10 @@ class CostField:
 
     def route(self, start: Cell) -> Route:
         """The cheapest route from `start` to a goal. In a field "from" its goals, from a goal to that cell."""
-        with self._store.lock if self._store.lazy else self._planner.lock:
+        with self._store.lock if self._store.lazy else self._cache.lock:
             found = self._find(self.world._addressing.node("start", start))
-            lift = self._surfaces[np.searchsorted(self._afloat, found.path)] if self._planner.walker.boat else None
-            return Route(self._planner, found, self._snapshot, lift)
+            lift = self._surfaces[np.searchsorted(self._afloat, found.path)] if self._cache.walker.boat else None
+            return Route(self._cache, found, self._snapshot, lift)
 
     def _find(self, node: int) -> Found:
         graph, cost = self._snapshot or self._tables.graph, float(self._in_metres(self._search.label[[node]])[0])
@@ -139,9 +139,9 @@ class _Held:
         return self._with_neighbors
 
 
-def checked_max_cost(planner: Planner, max_cost: float | None) -> float:
+def checked_max_cost(cache: GraphCache, max_cost: float | None) -> float:
     if max_cost is not None and not (isinstance(max_cost, float | np.floating) and max_cost == math.inf):
         return _checks.number("max_cost", max_cost, 0)
-    if planner.store.lazy:
+    if cache.store.lazy:
         raise InvalidValueError("This planet is too large for a whole cost field. Give max_cost to bound its region.")
     return math.inf

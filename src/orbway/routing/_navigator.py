@@ -10,17 +10,17 @@ from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway._kernels import kernel
 from orbway._threads import thread_count
 from orbway.geometry._places import NavEdge
-from orbway.routing._blockage import blockage
+from orbway.routing._cache import GraphCache, Located, Scratch
 from orbway.routing._field import CostField, checked_max_cost
-from orbway.routing._finder import ALGORITHMS, LAZY_BUDGET, Finder, Found, Status
-from orbway.routing._graph import NO_NODE, Graph, next_step
 from orbway.routing._matrix import Progress, cost_matrix
-from orbway.routing._planner import Located, Planner, Scratch
+from orbway.routing._query import ALGORITHMS, LAZY_BUDGET, Found, Query, Status
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
+from orbway.routing.graph._blockage import blockage
+from orbway.routing.graph._graph import NO_NODE, Graph, next_step
+from orbway.store._chunks import StoreFullError
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import BLOCKED
-from orbway.world._store import StoreFullError
 from orbway.world._world import World
 
 
@@ -40,7 +40,7 @@ class Navigator:
 
     def __init__(self, world: World, walker: Walker | None = None) -> None:
         walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
-        self._planner = Planner(_checks.instance("world", world, World), walker)
+        self._cache = GraphCache(_checks.instance("world", world, World), walker)
 
     def __repr__(self) -> str:
         return f"<Navigator on {self.world!r}>"
@@ -50,11 +50,11 @@ class Navigator:
 
     @property
     def world(self) -> World:
-        return self._planner.world
+        return self._cache.world
 
     @property
     def walker(self) -> Walker:
-        return self._planner.walker
+        return self._cache.walker
 
     def route(
         self,
@@ -71,8 +71,8 @@ class Navigator:
         `max_nodes` bounds the search. With `partial`, a goal out of reach gives a route to the closest cell
         within reach. With `adjacent`, the route ends beside the goal, which may be solid.
         """
-        query = _Query(self._planner, algorithm, max_nodes, partial, adjacent)
-        return query.run(self._planner.locate("start", start), self._planner.locate("goal", goal))
+        query = _Request(self._cache, algorithm, max_nodes, partial, adjacent)
+        return query.run(self._cache.locate("start", start), self._cache.locate("goal", goal))
 
     def routes(
         self,
@@ -86,8 +86,8 @@ class Navigator:
         adjacent: bool = False,
     ) -> list[Route]:
         """One route for each pair, in order, found on a pool of threads. One start or one goal serves all."""
-        query, threads = _Query(self._planner, algorithm, max_nodes, partial, adjacent), thread_count(threads)
-        firsts, lasts = self._planner.locate_all("starts", starts), self._planner.locate_all("goals", goals)
+        query, threads = _Request(self._cache, algorithm, max_nodes, partial, adjacent), thread_count(threads)
+        firsts, lasts = self._cache.locate_all("starts", starts), self._cache.locate_all("goals", goals)
         if len(firsts) != len(lasts) and 1 not in (len(firsts), len(lasts)):
             raise InvalidValueError(
                 f"starts has {len(firsts)} cells and goals has {len(lasts)}, but they must pair up."
@@ -98,7 +98,7 @@ class Navigator:
         def find(index: int) -> None:
             routes[index] = query.run(firsts[index : index + 1], lasts[index : index + 1])
 
-        self._planner.for_each(find, len(firsts), threads)
+        self._cache.for_each(find, len(firsts), threads)
         return [routes[index] for index in range(len(firsts))]
 
     def nearest(
@@ -111,14 +111,14 @@ class Navigator:
         adjacent: bool = False,
     ) -> Route:
         """The route to the cheapest of many goals, in one search. Blocked goals are passed over."""
-        query = _Query(self._planner, algorithm, max_nodes, False, adjacent)
-        return query.run(self._planner.locate("start", start), self._planner.locate_all("goals", goals))
+        query = _Request(self._cache, algorithm, max_nodes, False, adjacent)
+        return query.run(self._cache.locate("start", start), self._cache.locate_all("goals", goals))
 
     def cost_field(self, goals: Cells, max_cost: float | None = None, *, direction: str = "to") -> CostField:
         """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`."""
-        planner, direction = self._planner, _checks.choice("direction", direction, ("to", "from"))
-        located, limit = planner.locate_all("goals", goals), checked_max_cost(planner, max_cost)
-        return planner.query(lambda scratch: CostField(planner, scratch, planner.nodes(located), limit, direction))
+        cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
+        located, limit = cache.locate_all("goals", goals), checked_max_cost(cache, max_cost)
+        return cache.query(lambda scratch: CostField(cache, scratch, cache.nodes(located), limit, direction))
 
     def cost_matrix(
         self,
@@ -134,125 +134,125 @@ class Navigator:
         It runs on threads, or on the Dask cluster of `client`. `progress` is called with the number of origins
         that were just finished.
         """
-        planner, addressing, threads = self._planner, self.world._addressing, thread_count(threads)
+        cache, addressing, threads = self._cache, self.world._addressing, thread_count(threads)
         if progress is not None and not callable(progress):
             raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
         rows = np.atleast_2d(addressing.rows("origins", origins))
         columns = rows if destinations is None else np.atleast_2d(addressing.rows("destinations", destinations))
         if client is None:
-            located = planner.locate_all("origins", rows), planner.locate_all("destinations", columns)
-            return cost_matrix(planner, *located, threads, progress)
+            located = cache.locate_all("origins", rows), cache.locate_all("destinations", columns)
+            return cost_matrix(cache, *located, threads, progress)
         _checks.optional_module("distributed", "cluster", "A cost matrix on a cluster")
         from orbway.routing._cluster import cluster_matrix
 
-        return cluster_matrix(planner, rows, columns, client, progress)
+        return cluster_matrix(cache, rows, columns, client, progress)
 
     def reachable(self, start: Cell, goal: Cell) -> bool:
         """Whether there is a route. Only a lazy world needs a search for that."""
-        planner = self._planner
-        if planner.store.lazy:
+        cache = self._cache
+        if cache.store.lazy:
             route = self.route(start, goal)
             if route.status is Status.OUT_OF_BUDGET:
                 raise LimitError(f"goal {goal} wasn't reached within {LAZY_BUDGET:,} cells, so the answer is unknown.")
             return bool(route)
-        ends = np.concatenate([planner.locate("start", start), planner.locate("goal", goal)])
+        ends = np.concatenate([cache.locate("start", start), cache.locate("goal", goal)])
 
         def joined(_: Scratch) -> bool:
-            islands = planner.islands()
+            islands = cache.islands()
             assert islands is not None
-            return bool(planner.tables.graph.cost[ends].all() and islands.any_within_reach(int(ends[0]), ends[1:]))
+            return bool(cache.tables.graph.cost[ends].all() and islands.any_within_reach(int(ends[0]), ends[1:]))
 
-        return planner.query(joined)
+        return cache.query(joined)
 
     def is_walkable(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Whether this walker can stand in cells."""
-        planner, chosen = self._planner, self.world._addressing.select("cells", cells, level)
-        located = planner.store.cells_of(chosen.nodes) if planner.store.lazy else chosen.nodes
+        cache, chosen = self._cache, self.world._addressing.select("cells", cells, level)
+        located = cache.store.cells_of(chosen.nodes) if cache.store.lazy else chosen.nodes
 
         def walkable(_: Scratch) -> Array:
-            nodes = planner.nodes(located)
-            return np.asarray(planner.tables.graph.cost[nodes] != BLOCKED)
+            nodes = cache.nodes(located)
+            return np.asarray(cache.tables.graph.cost[nodes] != BLOCKED)
 
-        return chosen.result(planner.query(walkable))
+        return chosen.result(cache.query(walkable))
 
     def why_blocked(self, cell: Cell) -> str | None:
         """What keeps this walker out of a cell, such as "a wall"; None if nothing does."""
-        planner, located = self._planner, self._planner.locate("cell", cell)
-        return planner.query(lambda _: blockage(planner.tables, int(planner.nodes(located)[0])))
+        cache, located = self._cache, self._cache.locate("cell", cell)
+        return cache.query(lambda _: blockage(cache.tables, int(cache.nodes(located)[0])))
 
     def snap(self, cell: Cell) -> tuple[int, ...] | None:
         """The walkable cell closest to `cell`, which may be itself; None if there is none."""
-        planner, located = self._planner, self._planner.locate("cell", cell)
+        cache, located = self._cache, self._cache.locate("cell", cell)
 
         def closest(scratch: Scratch) -> Ints:
-            return planner.store.cells_of(Finder(planner, scratch).closest_walkable(int(planner.nodes(located)[0])))
+            return cache.store.cells_of(Query(cache, scratch).closest_walkable(int(cache.nodes(located)[0])))
 
-        return min(map(self.world._addressing.named, planner.query(closest)), default=None)
+        return min(map(self.world._addressing.named, cache.query(closest)), default=None)
 
     def neighbors(self, cell: Cell) -> list[NavEdge]:
         """Every legal step from a cell."""
-        planner, located = self._planner, self._planner.locate("cell", cell)
+        cache, located = self._cache, self._cache.locate("cell", cell)
 
         def steps(_: Scratch) -> list[NavEdge]:
-            node, way, edges = int(planner.nodes(located)[0]), -1, []
-            while (step := _step_from(planner.tables.graph, node, way + 1))[1] != NO_NODE:
+            node, way, edges = int(cache.nodes(located)[0]), -1, []
+            while (step := _step_from(cache.tables.graph, node, way + 1))[1] != NO_NODE:
                 way, other, cost = step
-                target = self.world._addressing.named(planner.store.cells_of(np.array(other)))
-                edges.append(NavEdge(target, planner.tables.in_metres(cost)))
+                target = self.world._addressing.named(cache.store.cells_of(np.array(other)))
+                edges.append(NavEdge(target, cache.tables.in_metres(cost)))
             return edges
 
-        return planner.query(steps)
+        return cache.query(steps)
 
     def islands(self, level: int = 0) -> Ints:
         """A grid of the groups of cells that can reach each other, from 1 for the largest; 0 if unwalkable.
 
         Sizes count every level. A link that goes one way doesn't join two islands.
         """
-        planner = self._planner
-        planner.store.require_whole(
+        cache = self._cache
+        cache.store.require_whole(
             "Listing islands", "A cost field with max_cost shows what a cell reaches in its region."
         )
         chosen = self.world._addressing.select("cells", None, level)
 
         def numbered(_: Scratch) -> Ints:
-            islands, nodes = planner.islands(), np.flatnonzero(planner.tables.graph.cost)
+            islands, nodes = cache.islands(), np.flatnonzero(cache.tables.graph.cost)
             assert islands is not None
             found = islands.of(nodes)
-            numbers = np.zeros(planner.store.nodes, np.int32)
+            numbers = np.zeros(cache.store.nodes, np.int32)
             numbers[nodes] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found] + 1
             return numbers[chosen.nodes].astype(np.int64).reshape(chosen.shape)
 
-        return planner.query(numbered)
+        return cache.query(numbered)
 
     def _entrances(self) -> Ints:
         """The cells by which the hierarchy enters chunks."""
-        return self._planner.query(lambda _: self._planner.store.cells_of(self._planner.hierarchy().gate_nodes()))
+        return self._cache.query(lambda _: self._cache.store.cells_of(self._cache.hierarchy().gate_nodes()))
 
     def _rebuild_counts(self) -> Ints:
         """How often the hierarchy has built each chunk."""
-        return self._planner.query(lambda _: self._planner.hierarchy().rebuilds.copy())
+        return self._cache.query(lambda _: self._cache.hierarchy().rebuilds.copy())
 
 
-class _Query:
+class _Request:
     """The checked options of a request for routes."""
 
-    def __init__(self, planner: Planner, algorithm: str, max_nodes: int | None, partial: bool, adjacent: bool) -> None:
-        self._planner = planner
+    def __init__(self, cache: GraphCache, algorithm: str, max_nodes: int | None, partial: bool, adjacent: bool) -> None:
+        self._cache = cache
         self._algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
         self._max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
         self._partial, self._adjacent = _checks.flag("partial", partial), _checks.flag("adjacent", adjacent)
 
     def run(self, start: Located, goals: Located) -> Route:
-        planner = self._planner
+        cache = self._cache
 
         def find(scratch: Scratch) -> Route:
-            finder, first, lasts = Finder(planner, scratch, self._max_nodes), planner.nodes(start), planner.nodes(goals)
-            return Route(planner, finder.find(int(first[0]), lasts, self._algorithm, self._partial, self._adjacent))
+            query, first, lasts = Query(cache, scratch, self._max_nodes), cache.nodes(start), cache.nodes(goals)
+            return Route(cache, query.find(int(first[0]), lasts, self._algorithm, self._partial, self._adjacent))
 
         try:
-            return planner.query(find)
+            return cache.query(find)
         except StoreFullError:
-            return Route(planner, Found(Status.OUT_OF_BUDGET))
+            return Route(cache, Found(Status.OUT_OF_BUDGET))
 
 
 def find_path(start: Cell, goal: Cell, nav: Navigator) -> list[tuple[int, ...]] | None:

@@ -10,11 +10,11 @@ from orbway._arrays import Floats, Int32s, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
 from orbway._kernels import brief_kernel, wide
 from orbway.geometry._shape import cells_to_spots, running_distances, spots_to_positions
-from orbway.routing._finder import Found, Status
-from orbway.routing._graph import Graph
-from orbway.routing._planner import Planner
-from orbway.routing._smoothing import Smoothed, smooth
-from orbway.world._terrain import Layout, column_indices, column_of, level_index_of
+from orbway.routing._cache import GraphCache
+from orbway.routing._query import Found, Status
+from orbway.routing.graph._graph import Graph
+from orbway.routing.smoothing._smoothing import Smoothed, smooth
+from orbway.store._terrain import Layout, column_indices, column_of, level_index_of
 from orbway.world._world import World
 
 _MOST_SAMPLES = 10**8
@@ -46,7 +46,7 @@ def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
 def water_surfaces(world: World, nodes: Ints) -> Floats:
     """What a boat's elevations lack above their levels: its tables hold no ground, and it floats at the surface."""
     store = world._store
-    return np.asarray(store.terrain.ground[nodes % store.columns] + world._reservoir.depths(nodes))
+    return np.asarray(store.terrain.ground[nodes % store.columns] + world._water_store.depths(nodes))
 
 
 class Route:
@@ -57,29 +57,29 @@ class Route:
     """
 
     def __init__(
-        self, planner: Planner, found: Found, snapshot: Graph | None = None, lift: Floats | None = None
+        self, cache: GraphCache, found: Found, snapshot: Graph | None = None, lift: Floats | None = None
     ) -> None:
         """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`."""
-        if not isinstance(planner, Planner):
+        if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A Route comes from Navigator.route.")
-        self._world, self._found = planner.world, found
-        cells = np.empty((len(found.path), 4 if planner.store.shape.is_planet else 3), np.int64)
+        self._world, self._found = cache.world, found
+        cells = np.empty((len(found.path), 4 if cache.store.shape.is_planet else 3), np.int64)
         self._cells = cells
         # Elevations and smoothing read the tables, which happens when they are asked for or about to change.
-        self._planner = planner if len(cells) else None
+        self._cache = cache if len(cells) else None
         self._snapshot = snapshot
         self._elevations = None if len(cells) else read_only(np.empty(0))
         self._smoothed = _NOTHING_SMOOTHED
         self._lift = lift
         if len(cells):
-            _nodes_to_cells(planner.store.layout, found.path, cells)
-            if planner.walker.boat and lift is None:
+            _nodes_to_cells(cache.store.layout, found.path, cells)
+            if cache.walker.boat and lift is None:
                 self._lift = water_surfaces(self._world, found.path.astype(np.int64))
-            if planner.store.lazy:
+            if cache.store.lazy:
                 # The patches that a line crosses have to be loaded while the world is still as it was.
                 self._detach()
             else:
-                planner.dependents.add(self)
+                cache.dependents.add(self)
         read_only(cells)
 
     def __bool__(self) -> bool:
@@ -128,9 +128,9 @@ class Route:
     @property
     def elevations(self) -> Floats:
         """The foot height in each cell."""
-        if self._elevations is None and (planner := self._planner) is not None:
-            with planner.lock:
-                self._read_elevations(planner)
+        if self._elevations is None and (cache := self._cache) is not None:
+            with cache.lock:
+                self._read_elevations(cache)
         assert self._elevations is not None
         return self._elevations
 
@@ -185,23 +185,23 @@ class Route:
     def _spots(self) -> Floats:
         return cells_to_spots(self._world._store.shape, self._cells)
 
-    def _read_elevations(self, planner: Planner) -> None:
-        graph = self._snapshot or planner.tables.graph
+    def _read_elevations(self, cache: GraphCache) -> None:
+        graph = self._snapshot or cache.tables.graph
         if self._elevations is None:
-            ground = graph.ground[self._found.path % planner.store.columns]
-            elevations = ground + self._cells[:, -1] * planner.store.shape.level_height
+            ground = graph.ground[self._found.path % cache.store.columns]
+            elevations = ground + self._cells[:, -1] * cache.store.shape.level_height
             self._elevations = read_only(elevations if self._lift is None else elevations + self._lift)
 
     def _smoothing(self) -> Smoothed:
-        if (planner := self._planner) is not None:
-            with planner.lock:
+        if (cache := self._cache) is not None:
+            with cache.lock:
                 self._detach()
         return self._smoothed
 
     def _detach(self) -> None:
         # Read in the reverse of the order in which another thread may be clearing them.
-        snapshot, planner = self._snapshot, self._planner
-        if planner is not None:
-            self._read_elevations(planner)
-            self._smoothed = smooth(planner.tables, self._found.path, snapshot)
-            self._planner = self._snapshot = None
+        snapshot, cache = self._snapshot, self._cache
+        if cache is not None:
+            self._read_elevations(cache)
+            self._smoothed = smooth(cache.tables, self._found.path, snapshot)
+            self._cache = self._snapshot = None

@@ -11,8 +11,8 @@ import numpy as np
 from orbway import _checks
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
+from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
-from orbway.world._tiles import Tile
 
 TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
     "ground": ("tile", [Tile.AIR]),

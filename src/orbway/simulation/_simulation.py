@@ -8,15 +8,15 @@ from typing import Any, Self
 from orbway import _checks, _saved
 from orbway._saved import State
 from orbway._threads import thread_count
-from orbway.routing._finder import ALGORITHMS
 from orbway.routing._navigator import Navigator
+from orbway.routing._query import ALGORITHMS
 from orbway.simulation._events import Events, joined
-from orbway.simulation._kind import REFRESH_MODES
-from orbway.simulation._mover_state import mover_state, restore_movers
-from orbway.simulation._movers import Movers
 from orbway.simulation._profile import Profile
-from orbway.simulation._traffic import Traffic
-from orbway.simulation._weather import Weather
+from orbway.simulation.movers._mover_class import REFRESH_MODES
+from orbway.simulation.movers._movers import Movers
+from orbway.simulation.movers._state import mover_state, restore_movers
+from orbway.simulation.movers._traffic import Traffic
+from orbway.simulation.weather._weather import Weather
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.water._water import Water
 from orbway.world._state import world_state

@@ -6,8 +6,8 @@ import numpy as np
 
 from orbway.routing._navigator import Navigator
 from orbway.simulation._simulation import Simulation
+from orbway.store._tiles import Tile
 from orbway.world._state import restore_world, world_state
-from orbway.world._tiles import Tile
 from orbway.world._world import World
 
 _LENGTH = 160

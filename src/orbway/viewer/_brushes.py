@@ -9,9 +9,9 @@ from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_spots, distance_between
 from orbway.render._sampling import locate
 from orbway.simulation._simulation import Simulation
-from orbway.world._store import ChunkStore
-from orbway.world._terrain import NO_COLUMN
-from orbway.world._tiles import FIRST_RAMP, Tile
+from orbway.store._chunks import ChunkStore
+from orbway.store._terrain import NO_COLUMN
+from orbway.store._tiles import FIRST_RAMP, Tile
 from orbway.world._world import World
 
 _TILES = {name: Tile[name.upper()] for name in ("bush", "floor", "soil", "wall", "door", "ladder")}

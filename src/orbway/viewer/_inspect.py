@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from orbway.routing._navigator import Navigator
+from orbway.store._tiles import Tile
 from orbway.world._cost import default_costs, stands_on_soil
-from orbway.world._tiles import Tile
 from orbway.world._world import World
 
 

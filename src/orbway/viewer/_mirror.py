@@ -6,8 +6,8 @@ import numpy as np
 
 from orbway._arrays import Array, Bytes, Floats, Ints
 from orbway._kernels import kernel
+from orbway.store._terrain import CHUNK, CHUNK_BITS, Terrain
 from orbway.world._cost import has_support, stands_on_soil
-from orbway.world._terrain import CHUNK, CHUNK_BITS, Terrain
 from orbway.world._world import World
 
 _DEPTH_STEPS = 128
@@ -56,7 +56,7 @@ class Mirror:
 
     def refresh(self, overlay: Bytes) -> None:
         """Catch up with the world, looking only at the patches in which something changed."""
-        store, terrain, reservoir = self._store, self._store.terrain, self._world._reservoir
+        store, terrain, reservoir = self._store, self._store.terrain, self._world._water_store
         touched = terrain.stamp != self._stamps
         if reservoir.used:
             touched |= (reservoir.pool.volume != self._volumes).reshape(-1, CHUNK).any(axis=1)

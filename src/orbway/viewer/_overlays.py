@@ -10,8 +10,8 @@ from orbway._arrays import Array, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._palette import island_color_indices
 from orbway.routing._navigator import Navigator
+from orbway.store._terrain import CHUNK
 from orbway.viewer._pacer import Pacer
-from orbway.world._terrain import CHUNK
 
 OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "chunks")
 

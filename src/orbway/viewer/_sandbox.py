@@ -12,8 +12,8 @@ from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import LimitError
 from orbway.formats._save import save
-from orbway.simulation._movers import MoverState
 from orbway.simulation._simulation import Simulation
+from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import dab
 from orbway.viewer._crowd import Crowd
 from orbway.viewer._inspect import describe_cell

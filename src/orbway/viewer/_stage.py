@@ -14,8 +14,8 @@ from orbway.render import _palette
 from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
+from orbway.store._tiles import AIR, SOIL, WALL, Tile
 from orbway.world._cost import has_support
-from orbway.world._tiles import AIR, SOIL, WALL, Tile
 from orbway.world._world import World
 
 _TALLEST_STOREY = 1.6
@@ -115,7 +115,7 @@ class Stage:
             tiles = terrain.tile[nodes]
             solid = (tiles >= SOIL) & (tiles <= WALL)
             # Below the ground, unbroken soil is drawn flat.
-            top = np.where(solid, self.wall * (shown >= 0), self._world._reservoir.depths(nodes) * self.lift)
+            top = np.where(solid, self.wall * (shown >= 0), self._world._water_store.depths(nodes) * self.lift)
             above_floor = above_ground - shown * self.storey
             inside = above_floor <= top
             if shown > lowest:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
+from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
 from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, span_column
-from orbway.world._spans import HYSTERESIS, LEAST_DROP, NO_NODE, show_level
-from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
+from orbway.world.water_state._spans import HYSTERESIS, LEAST_DROP, NO_NODE, show_level
 
 _PARTS = SIDES + 1
 """A span keeps a share as large as each side's. With less, the two colours of a chessboard swap water for ever."""

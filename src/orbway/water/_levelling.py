@@ -11,9 +11,9 @@ from typing import NamedTuple
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
+from orbway.store._terrain import CHUNK, CHUNK_BITS
 from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, shift, span_column
-from orbway.world._spans import DEEPEST, HYSTERESIS, LEVEL
-from orbway.world._terrain import CHUNK, CHUNK_BITS
+from orbway.world.water_state._spans import DEEPEST, HYSTERESIS, LEVEL
 
 PERIOD = 8
 """Ticks from one levelling to the next."""
@@ -198,7 +198,7 @@ def _common_surface(spans: Spans, walk: Walk, body: Body) -> int:
 
 
 @routine
-def _wish(spans: Spans, walk: Walk, body: Body, surface: int) -> tuple[int, int, int, bool]:
+def _desired_transfer(spans: Spans, walk: Walk, body: Body, surface: int) -> tuple[int, int, int, bool]:
     """Put in `change` the move of each span toward `surface`, within the limits.
 
     Returns the volume on offer, the volume wanted, how many spans were limited, and whether the body is level.
@@ -259,7 +259,7 @@ def _level(spans: Spans, walk: Walk, body: Body) -> tuple[int, int]:
         surface = _common_surface(spans, walk, body)
         # The water that is over lies less than a step deep. Aiming at that step lets a wide lake take a small mound.
         surface += body.highest - surface > _LEVEL_ENOUGH + 1
-    offered, wanted, busy, level = _wish(spans, walk, body, surface)
+    offered, wanted, busy, level = _desired_transfer(spans, walk, body, surface)
     to_take, to_give = offered, wanted
     if level:
         to_take = to_give = 0

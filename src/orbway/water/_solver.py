@@ -5,26 +5,26 @@ import numpy as np
 from orbway._arrays import Ints
 from orbway._threads import for_each
 from orbway.geometry._shape import SIDES
+from orbway.store._terrain import CHUNK, SIDE
 from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies
 from orbway.water._survey import empty_spans, survey
 from orbway.water._taps import drain, feed, make_taps
-from orbway.world._reservoir import Reservoir
-from orbway.world._spans import metres_to_height
-from orbway.world._terrain import CHUNK, SIDE
+from orbway.world.water_state._spans import metres_to_height
+from orbway.world.water_state._water_store import WaterStore
 
 _CHUNKS_PER_THREAD = 96
 """Fewer take less time than waking a thread."""
 
 
 class Solver:
-    """Moves a world's water. It holds only scratch: all state is the reservoir's."""
+    """Moves a world's water. It holds only scratch: all state is the water_store's."""
 
-    def __init__(self, reservoir: Reservoir, threads: int) -> None:
-        self._reservoir, self._threads = reservoir, threads
-        self._store = store = reservoir.store
-        self._pool = reservoir.pool
-        self._spans = empty_spans(reservoir)
+    def __init__(self, water_store: WaterStore, threads: int) -> None:
+        self._water_store, self._threads = water_store, threads
+        self._store = store = water_store.store
+        self._pool = water_store.pool
+        self._spans = empty_spans(water_store)
         self._parcels_per_patch = SIDES * SIDE * store.shape.levels
         self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
         # The padding keeps each thread's list out of the others' cache lines.
@@ -34,30 +34,30 @@ class Solver:
 
     def step(self) -> int:
         """Advance one tick, and return the number of cells visited."""
-        reservoir, store, pool = self._reservoir, self._store, self._pool
-        with reservoir.changing():
+        water_store, store, pool = self._water_store, self._store, self._pool
+        with water_store.changing():
             self._catch_up()
-            reservoir.clock += 1
-            if reservoir.springs:
+            water_store.clock += 1
+            if water_store.springs:
                 self._feed()
-            visited = self._level() if reservoir.clock % PERIOD == 0 else 0
+            visited = self._level() if water_store.clock % PERIOD == 0 else 0
             return visited + self._flow() * CHUNK * store.shape.levels if pool.awake.any() else visited
 
     def _catch_up(self) -> None:
         """Take in the edits since the last tick."""
-        reservoir, store, pool = self._reservoir, self._store, self._pool
-        if reservoir.surveyor is not self._spans.base:
-            reservoir.surveyor = self._spans.base
+        water_store, store, pool = self._water_store, self._store, self._pool
+        if water_store.surveyor is not self._spans.base:
+            water_store.surveyor = self._spans.base
             pool.surveyed[:] = False
-        if self._taps_version != reservoir.taps_version:
+        if self._taps_version != water_store.taps_version:
             self._springs, self._drains = (
-                make_taps(reservoir, reservoir.springs),
-                make_taps(reservoir, reservoir.drains),
+                make_taps(water_store, water_store.springs),
+                make_taps(water_store, water_store.drains),
             )
             self._tapped = np.union1d(self._springs.nodes, self._drains.nodes) % store.columns // CHUNK
-            self._taps_version = reservoir.taps_version
+            self._taps_version = water_store.taps_version
         if pool.disturbed.any():
-            woken = reservoir.load_around(np.flatnonzero(pool.disturbed))
+            woken = water_store.load_around(np.flatnonzero(pool.disturbed))
             pool.awake[woken] = pool.uneven[woken] = store.edited[woken] = True
             pool.disturbed[:] = False
         if len(self._tapped) and not pool.surveyed[self._tapped].all():
@@ -65,20 +65,22 @@ class Solver:
 
     def _survey(self, patches: Ints) -> None:
         if self._store.lazy:
-            self._reservoir.load_around(patches)
+            self._water_store.load_around(patches)
         survey(self._store.terrain, self._pool, self._spans, patches)
 
     def _feed(self) -> None:
-        reservoir, springs = self._reservoir, self._springs
-        fed, overflows = feed(self._spans, springs, reservoir.clock)
-        reservoir.ledger["sources"] += fed
+        water_store, springs = self._water_store, self._springs
+        fed, overflows = feed(self._spans, springs, water_store.clock)
+        water_store.ledger["sources"] += fed
         if overflows:
-            reservoir.add("sources", springs.nodes, springs.left)
+            water_store.add("sources", springs.nodes, springs.left)
             self._catch_up()
 
     def _level(self) -> int:
-        reservoir, store, pool = self._reservoir, self._store, self._pool
-        ready = pool.uneven & (pool.due <= reservoir.clock) if reservoir.springs or reservoir.drains else pool.uneven
+        water_store, store, pool = self._water_store, self._store, self._pool
+        ready = (
+            pool.uneven & (pool.due <= water_store.clock) if water_store.springs or water_store.drains else pool.uneven
+        )
         patches = np.flatnonzero(ready)
         pool.wet[patches] = True
         if not len(patches):
@@ -87,8 +89,8 @@ class Solver:
         if store.lazy:
             store.edited |= pool.awake
             inside, patches = store.edited.copy(), patches[np.argsort(store.key[patches])]
-            if reservoir.sea_level is not None:
-                sea = metres_to_height(store.shape, reservoir.sea_level)
+            if water_store.sea_level is not None:
+                sea = metres_to_height(store.shape, water_store.sea_level)
         self._survey(np.flatnonzero(inside & (pool.wet | pool.awake)))
         walk = Walk(
             pool.seen,
@@ -98,15 +100,15 @@ class Solver:
             pool.due,
             inside,
             sea,
-            reservoir.clock,
-            bool(reservoir.springs),
+            water_store.clock,
+            bool(water_store.springs),
         )
         from_sea, walked = level_bodies(self._spans, walk, patches)
-        reservoir.ledger["sea"] += from_sea
+        water_store.ledger["sea"] += from_sea
         return walked
 
     def _flow(self) -> int:
-        reservoir, pool, spans = self._reservoir, self._pool, self._spans
+        water_store, pool, spans = self._water_store, self._pool, self._spans
         patches = np.flatnonzero(pool.awake)
         self._store.edited[patches] = pool.wet[patches] = True
         self._survey(patches)
@@ -115,8 +117,8 @@ class Solver:
             deliver(spans, self._parcels, plan_flow(spans, patches, self._parcels, self._found[0]))
         else:
             self._plan_in_parts(patches, parts)
-        if reservoir.drains:
-            reservoir.ledger["drains"] -= drain(spans, self._drains, reservoir.clock)
+        if water_store.drains:
+            water_store.ledger["drains"] -= drain(spans, self._drains, water_store.clock)
         touched = pool.awake.copy()
         touched[patches] = True
         pool.stirred[touched] = True

@@ -7,9 +7,9 @@ import numpy as np
 from orbway._arrays import Array, Bools, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
-from orbway.world._reservoir import Reservoir
-from orbway.world._spans import NO_NODE, Pool, base_of, bed_of, column_area, headroom, is_open
-from orbway.world._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, SIDE, Terrain
+from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, SIDE, Terrain
+from orbway.world.water_state._spans import NO_NODE, WaterArrays, base_of, bed_of, column_area, headroom, is_open
+from orbway.world.water_state._water_store import WaterStore
 
 INNER_STEPS = (-SIDE, 1, SIDE, -1)
 """From a node to those on its four sides, within a patch."""
@@ -46,8 +46,8 @@ class Spans(NamedTuple):
     flowed: Bools
 
 
-def empty_spans(reservoir: Reservoir) -> Spans:
-    store, pool = reservoir.store, reservoir.pool
+def empty_spans(water_store: WaterStore) -> Spans:
+    store, pool = water_store.store, water_store.pool
     return Spans(
         store.columns,
         store.layout.neighbor,
@@ -93,7 +93,7 @@ def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
 
 
 @kernel
-def survey(terrain: Terrain, pool: Pool, spans: Spans, patches: Ints) -> None:
+def survey(terrain: Terrain, pool: WaterArrays, spans: Spans, patches: Ints) -> None:
     """Bring the tables of `patches`, and of the patches round them, up to date."""
     around = terrain.layout.around
     for middle in patches:

@@ -6,10 +6,10 @@ import numpy as np
 
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, wide
+from orbway.store._terrain import CHUNK_BITS
 from orbway.water._survey import Spans, room_left, shift, span_column
-from orbway.world._reservoir import Reservoir
-from orbway.world._spans import DEEPEST, FULL_AREA, NO_NODE
-from orbway.world._terrain import CHUNK_BITS
+from orbway.world.water_state._spans import DEEPEST, FULL_AREA, NO_NODE
+from orbway.world.water_state._water_store import WaterStore
 
 TICKS_PER_SECOND = 60
 _WHOLE_UNIT = 2**32
@@ -26,11 +26,11 @@ class Taps(NamedTuple):
     """Scratch for what found no room."""
 
 
-def make_taps(reservoir: Reservoir, rates: dict[int, float]) -> Taps:
+def make_taps(water_store: WaterStore, rates: dict[int, float]) -> Taps:
     nodes = np.array(list(rates), np.int64)
-    order = np.lexsort(reservoir.store.cells_of(nodes).T)
-    most = DEEPEST * FULL_AREA * reservoir.unit * TICKS_PER_SECOND
-    per_tick = np.minimum(np.array(list(rates.values()))[order], most) / reservoir.unit / TICKS_PER_SECOND
+    order = np.lexsort(water_store.store.cells_of(nodes).T)
+    most = DEEPEST * FULL_AREA * water_store.unit * TICKS_PER_SECOND
+    per_tick = np.minimum(np.array(list(rates.values()))[order], most) / water_store.unit / TICKS_PER_SECOND
     fraction, whole = np.modf(per_tick)
     return Taps(nodes[order], whole.astype(np.int64), (fraction * _WHOLE_UNIT).astype(np.int64), np.zeros_like(nodes))
 

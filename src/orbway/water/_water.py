@@ -12,17 +12,17 @@ class Water:
     """`Simulation.water`: pouring, sources, drains and the ledger. The water itself is the world's."""
 
     def __init__(self, world: World, threads: int) -> None:
-        self._world, self._reservoir, self._threads = world, world._reservoir, threads
+        self._world, self._water_store, self._threads = world, world._water_store, threads
         self._solver: Solver | None = None
 
     def pour(self, cells: Cells, depth: ArrayLike, *, level: int | None = None) -> None:
         """Add `depth` metres of water to cells. It falls to the bed below; solids and doors are passed over."""
         depths = _checks.numbers("depth", depth)
-        deepest = self._reservoir.deepest
+        deepest = self._water_store.deepest
         _checks.refuse(
             "depth", depths, ~((depths >= 0) & (depths <= deepest)), f"it must be from 0 to {deepest:,.0f} m"
         )
-        self._reservoir.pour(*self._world._edit(cells, level, "depth", depths))
+        self._water_store.pour(*self._world._edit(cells, level, "depth", depths))
 
     def add_source(self, cell: Cell, rate: float) -> None:
         """Let `rate` cubic metres a second well up in a cell. This is `World.add_spring`."""
@@ -51,30 +51,30 @@ class Water:
     @property
     def volume(self) -> int:
         """All the world's water, in whole units. On a lazy planet, that beyond its untouched sea."""
-        return self._reservoir.volume
+        return self._water_store.volume
 
     @property
     def unit(self) -> float:
         """The cubic metres in one unit of volume."""
-        return self._reservoir.unit
+        return self._water_store.unit
 
     @property
     def ledger(self) -> dict[str, int]:
         """The units that came in, or below 0 went out, by each way. They add up to `volume` exactly."""
-        return dict(self._reservoir.ledger)
+        return dict(self._water_store.ledger)
 
     @property
     def at_rest(self) -> bool:
         """Whether all water has settled, so that nothing moves until something disturbs it."""
-        if not self._reservoir.used:
+        if not self._water_store.used:
             return True
-        pool = self._reservoir.pool
+        pool = self._water_store.pool
         return not (pool.awake.any() or pool.uneven.any() or pool.disturbed.any())
 
     def _step(self) -> int:
         """Advance one tick, and return the number of cells visited."""
-        if not self._reservoir.springs and self.at_rest:
+        if not self._water_store.springs and self.at_rest:
             return 0
         if self._solver is None:
-            self._solver = Solver(self._reservoir, self._threads)
+            self._solver = Solver(self._water_store, self._threads)
         return self._solver.step()

@@ -1,1 +1,1 @@
-"""All terrain state, the cost rule and the generators."""
+"""The public World, its cost rule and its edits."""

@@ -14,9 +14,9 @@ from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directio
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._places import CubeFace, LatLon, MapPoint, NavNode, Point
 from orbway.geometry._shape import ground_shape
-from orbway.world._patches import patch_key, place_in_patch
-from orbway.world._store import ChunkStore, StoreFullError
-from orbway.world._terrain import CHUNK
+from orbway.store._chunks import ChunkStore, StoreFullError
+from orbway.store._patches import patch_key, place_in_patch
+from orbway.store._terrain import CHUNK
 
 Cell = Sequence[Any] | Array | str
 """(x, y[, level]), (face, u, v[, level]), a NavNode, LatLon, Point or MapPoint, or a place's name."""

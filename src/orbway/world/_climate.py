@@ -7,8 +7,8 @@ import numpy as np
 
 from orbway._arrays import Array, Ints
 from orbway._kernels import inline
-from orbway.world._reservoir import Reservoir
-from orbway.world._terrain import CHUNK
+from orbway.store._terrain import CHUNK
+from orbway.world.water_state._water_store import WaterStore
 
 ROUND = 32
 """The weather comes to each patch once in this many ticks."""
@@ -33,9 +33,9 @@ def turn_of(key: Any) -> Any:
 class Climate:
     """Holds the part levels, and the weather of the land that a lazy planet hasn't made yet."""
 
-    def __init__(self, reservoir: Reservoir) -> None:
-        self._reservoir = reservoir
-        self._store = reservoir.store
+    def __init__(self, water_store: WaterStore) -> None:
+        self._water_store = water_store
+        self._store = water_store.store
         self.used = False
         self.open_land = np.zeros((ROUND, 4), np.int64)
         """[turn] is the wetness and its progress, then the snow and its progress, of all untouched dry land."""
@@ -48,13 +48,13 @@ class Climate:
     def _finish_patches(self, slots: Ints) -> None:
         if not self.used:
             return
-        store, reservoir = self._store, self._reservoir
+        store, water_store = self._store, self._water_store
         for array in self.progress:
             array.reshape(-1, store.patches, CHUNK)[:, slots] = 0
         columns = (slots[:, None] * CHUNK + np.arange(CHUNK)).ravel()
         nodes = columns[~np.isnan(store.terrain.ground[columns])] + store.first_node(0)
-        if reservoir.used:
-            nodes = nodes[reservoir.pool.volume[nodes] == 0]
+        if water_store.used:
+            nodes = nodes[water_store.pool.volume[nodes] == 0]
         states = self.open_land[turn_of(store.key[nodes % store.columns // CHUNK])]
         arrays = store.terrain.wetness, self.progress.wetness, store.terrain.snow, self.progress.snow
         for array, values in zip(arrays, states.T, strict=True):

@@ -10,8 +10,8 @@ from orbway._arrays import Array, Floats
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
-from orbway.world._store import MOST_NODES, ChunkStore, HeightSource
-from orbway.world._terrain import CHUNK
+from orbway.store._chunks import MOST_NODES, ChunkStore, HeightSource
+from orbway.store._terrain import CHUNK
 
 HeightFunction = Callable[[Floats], Any]
 """Gives n heights in metres for (n, 3) unit directions."""

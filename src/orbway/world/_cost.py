@@ -8,8 +8,8 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, wide
-from orbway.world._terrain import Terrain, column_of
-from orbway.world._tiles import FLOOR, LADDER, SOIL, WALL, Tile
+from orbway.store._terrain import Terrain, column_of
+from orbway.store._tiles import FLOOR, LADDER, SOIL, WALL, Tile
 
 PLAIN_COST = 10
 MIN_CELL_COST = 8

@@ -5,7 +5,7 @@ import math
 from orbway._arrays import Floats, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._shape import EAST, NORTH, SOUTH, WEST, distance_between
-from orbway.world._terrain import NO_COLUMN, Layout, column_spot
+from orbway.store._terrain import NO_COLUMN, Layout, column_spot
 
 
 @routine

@@ -18,17 +18,17 @@ from orbway._saved import State
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import exact_vector
+from orbway.store._chunks import ChunkStore
+from orbway.store._patches import patch_key
+from orbway.store._terrain import CHUNK, SIDE
+from orbway.store._tiles import Tile
 from orbway.world._climate import ROUND, WHOLE_LEVEL
 from orbway.world._construction import flat_shape, make_store, planet_shape
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS
-from orbway.world._patches import patch_key
-from orbway.world._reservoir import LEDGER_ENTRIES
-from orbway.world._spans import DEEPEST, FULL_AREA
-from orbway.world._store import ChunkStore
-from orbway.world._terrain import CHUNK, SIDE
-from orbway.world._tiles import Tile
-from orbway.world._water_queries import misplaced_water
 from orbway.world._world import World
+from orbway.world.water_state._queries import misplaced_water
+from orbway.world.water_state._spans import DEEPEST, FULL_AREA
+from orbway.world.water_state._water_store import LEDGER_ENTRIES
 
 _TERRAIN = {
     "tile": len(Tile) - 1,
@@ -157,11 +157,11 @@ def _restore_shape(state: Mapping[str, Any]) -> Shape:
 
 
 def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
-    store, reservoir = world._store, world._reservoir
+    store, water_store = world._store, world._water_store
     water = _saved.part(state, "water")
     sea_level = _saved.entry(water, "sea_level")
     if sea_level is not None:
-        reservoir.sea_level, reservoir.used = _checks.number("sea_level", sea_level), True
+        water_store.sea_level, water_store.used = _checks.number("sea_level", sea_level), True
     patches = _Patches(store, patches_at(store, state, "patches") if store.lazy else store.loaded_patches())
     store.edited[patches.slots] = True
     if store.lazy:
@@ -195,7 +195,7 @@ def _restore_georeference(saved: Any) -> Georeference | None:
 
 
 def _heights_state(heights: Any) -> Any:
-    from orbway.world._planet_terrain import PlanetTerrain
+    from orbway.world.generate._planet_terrain import PlanetTerrain
 
     if type(heights) is PlanetTerrain:
         return dataclasses.asdict(heights)
@@ -203,7 +203,7 @@ def _heights_state(heights: Any) -> Any:
 
 
 def _restore_heights(recorded: Any) -> Any:
-    from orbway.world._planet_terrain import PlanetTerrain
+    from orbway.world.generate._planet_terrain import PlanetTerrain
 
     if not isinstance(recorded, dict):
         return _checks.number("heights", recorded)
@@ -257,38 +257,43 @@ def _restore_climate(world: World, patches: _Patches, state: Mapping[str, Any]) 
 
 
 def _water_state(world: World, patches: _Patches) -> State:
-    reservoir = world._reservoir
+    water_store = world._water_store
     state = {
-        "sea_level": reservoir.sea_level,
-        "used": reservoir.used,
-        "clock": reservoir.clock,
-        "ledger": dict(reservoir.ledger),
-        **_table_state("springs", world._store, reservoir.springs, 1),
-        **_table_state("drains", world._store, reservoir.drains, 1),
+        "sea_level": water_store.sea_level,
+        "used": water_store.used,
+        "clock": water_store.clock,
+        "ledger": dict(water_store.ledger),
+        **_table_state("springs", world._store, water_store.springs, 1),
+        **_table_state("drains", world._store, water_store.drains, 1),
     }
-    if reservoir.used:
-        state["volume"] = patches.read(reservoir.pool.volume)
-        state |= {name: getattr(reservoir.pool, name)[patches.slots] for name in (*_FLAGS, "due")}
+    if water_store.used:
+        state["volume"] = patches.read(water_store.pool.volume)
+        state |= {name: getattr(water_store.pool, name)[patches.slots] for name in (*_FLAGS, "due")}
     return state
 
 
 def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
-    reservoir, slots = world._reservoir, patches.slots
+    water_store, slots = world._water_store, patches.slots
     ledger = _checks.instance("ledger", _saved.entry(state, "ledger"), dict)
-    reservoir.ledger = {name: _checks.whole(f"ledger {name}", ledger.get(name)) for name in LEDGER_ENTRIES}
-    reservoir.clock = _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
-    for name, taps in (("springs", reservoir.springs), ("drains", reservoir.drains)):
+    water_store.ledger = {name: _checks.whole(f"ledger {name}", ledger.get(name)) for name in LEDGER_ENTRIES}
+    water_store.clock = _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
+    for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
         for (node,), rate in _restore_table(name, world, state, 1):
             taps[node] = rate if name == "drains" and rate == math.inf else _checks.positive(name, rate)
-    if _checks.flag("used", _saved.entry(state, "used")) or reservoir.used or reservoir.springs or reservoir.drains:
-        reservoir.used, pool = True, reservoir.pool
+    if (
+        _checks.flag("used", _saved.entry(state, "used"))
+        or water_store.used
+        or water_store.springs
+        or water_store.drains
+    ):
+        water_store.used, pool = True, water_store.pool
         patches.write(pool.volume, _saved.array(state, "volume", np.int64, patches.level_shape, 0, DEEPEST * FULL_AREA))
         for name in _FLAGS:
             getattr(pool, name)[slots] = _saved.array(state, name, np.bool_, slots.shape) != 0
         pool.due[slots] = _saved.array(state, "due", np.int64, slots.shape, 0, _MOST_TICKS)
         if misplaced_water(world._store.terrain, pool, slots):
             raise InvalidValueError("volume puts water where there is no room for it.")
-    if reservoir.volume != sum(reservoir.ledger.values()):
+    if water_store.volume != sum(water_store.ledger.values()):
         # A lazy planet's volume is counted from the sea over its unedited ground.
         is_users = _heights_state(world._heights) == "function"
         other_cause = " Or heights= isn't the function that the planet was made with." if is_users else ""

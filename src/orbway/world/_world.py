@@ -10,6 +10,9 @@ from orbway import _checks
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import ground_shape
 from orbway.geometry._surface import Position, exact_vector
+from orbway.store._chunks import ChunkStore
+from orbway.store._links import Link, Links
+from orbway.store._tiles import AIR, WALL
 from orbway.world._addressing import Cell
 from orbway.world._construction import (
     DEFAULT_MEMORY_BUDGET,
@@ -22,9 +25,6 @@ from orbway.world._cost import (
     BLOCKED,
     checked_costs,
 )
-from orbway.world._links import Link, Links
-from orbway.world._store import ChunkStore
-from orbway.world._tiles import AIR, WALL
 from orbway.world._world_water import WorldWater
 
 

@@ -12,15 +12,15 @@ from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
 from orbway.geometry._shape import cells_to_spots, spots_to_positions
+from orbway.store._chunks import ChunkStore
+from orbway.store._terrain import CHUNK_BITS
+from orbway.store._tiles import AIR, ROCK, WALL, Tile
 from orbway.world._addressing import Addressing, Cells, Selection
 from orbway.world._climate import Climate
 from orbway.world._construction import checked_heights
 from orbway.world._cost import BLOCKED, MAX_SNOW, MAX_WETNESS, cell_costs, checked_costs, default_costs
-from orbway.world._reservoir import Reservoir
 from orbway.world._slope import ground_slopes
-from orbway.world._store import ChunkStore
-from orbway.world._terrain import CHUNK_BITS
-from orbway.world._tiles import AIR, ROCK, WALL, Tile
+from orbway.world.water_state._water_store import WaterStore
 
 
 class WorldCells:
@@ -29,8 +29,8 @@ class WorldCells:
     def __init__(self, store: ChunkStore) -> None:
         self._store = store
         self._addressing = Addressing(store)
-        self._reservoir = Reservoir(store)
-        self._climate = Climate(self._reservoir)
+        self._water_store = WaterStore(store)
+        self._climate = Climate(self._water_store)
 
     def paint(self, cells: Cells, tile: Tile | ArrayLike, *, level: int | None = None) -> None:
         """Put a tile in cells, which also undoes `set_cost`."""
@@ -54,7 +54,7 @@ class WorldCells:
         moved = columns[(before != heights) & ~(np.isnan(before) & np.isnan(heights))]
         if not len(moved):
             return
-        with self._reservoir.making_way(columns, heights) if self._reservoir.used else nullcontext():
+        with self._water_store.making_way(columns, heights) if self._water_store.used else nullcontext():
             store.terrain.ground[columns] = heights
             store.stamp_ground(moved >> CHUNK_BITS)
             store.stamp(moved + store.first_node(0))
@@ -93,7 +93,7 @@ class WorldCells:
         chosen, store = self._select(cells, None), self._store
         columns = chosen.nodes % store.columns
         if store.lazy:
-            self._reservoir.load_around(np.unique(columns >> CHUNK_BITS))
+            self._water_store.load_around(np.unique(columns >> CHUNK_BITS))
         slopes = np.empty(len(columns))
         ground_slopes(store.layout, store.terrain.ground, columns, slopes)
         return chosen.result(slopes)
@@ -143,9 +143,9 @@ class WorldCells:
         return chosen.nodes, chosen.spread(name, values)
 
     def _repaint(self, nodes: Ints, tiles: Array, base_costs: Array) -> None:
-        store, reservoir = self._store, self._reservoir
-        columns = reservoir.reshaped_columns(nodes, tiles)
-        with reservoir.making_way(columns, store.terrain.ground[columns]) if len(columns) else nullcontext():
+        store, water_store = self._store, self._water_store
+        columns = water_store.reshaped_columns(nodes, tiles)
+        with water_store.making_way(columns, store.terrain.ground[columns]) if len(columns) else nullcontext():
             store.write(store.terrain.tile, nodes, tiles)
             store.write(store.terrain.base_cost, nodes, base_costs)
 

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from orbway import _checks
 from orbway._errors import InvalidValueError, UnknownIdError
+from orbway.store._terrain import CHUNK_BITS
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import MAX_WATER_LEVEL
-from orbway.world._spans import is_open
-from orbway.world._terrain import CHUNK_BITS
-from orbway.world._water_queries import flow_directions
 from orbway.world._world_cells import WorldCells
+from orbway.world.water_state._queries import flow_directions
+from orbway.world.water_state._spans import is_open
 
 
 class WorldWater(WorldCells):
@@ -25,7 +25,7 @@ class WorldWater(WorldCells):
         Open cells below are filled too. Solids and doors hold no water, and are passed over.
         """
         values = _checks.wholes("level", level, 0, MAX_WATER_LEVEL)
-        self._reservoir.set_levels(*self._edit(cells, None, "level", values))
+        self._water_store.set_levels(*self._edit(cells, None, "level", values))
 
     def water_level(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The water in cells, from 0 to 7."""
@@ -34,21 +34,21 @@ class WorldWater(WorldCells):
     def water_depth(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Metres from the bottom of cells up to the surface of the water in them, which may be in a cell above."""
         chosen = self._select(cells, level)
-        return chosen.result(self._reservoir.depths(chosen.nodes))
+        return chosen.result(self._water_store.depths(chosen.nodes))
 
     def flow_direction(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Unit vectors, in the axes of `position`, along which water would leave cells; zero in a pit or a lake."""
         chosen, store = self._select(cells, level), self._store
         if store.lazy:
-            self._reservoir.load_around(np.unique(chosen.nodes % store.columns >> CHUNK_BITS))
+            self._water_store.load_around(np.unique(chosen.nodes % store.columns >> CHUNK_BITS))
         directions = np.zeros((len(chosen.nodes), 3))
-        flow_directions(store.terrain, self._reservoir.pool, chosen.nodes, directions)
+        flow_directions(store.terrain, self._water_store.pool, chosen.nodes, directions)
         return chosen.result(directions)
 
     @property
     def sea_level(self) -> float | None:
         """The height in metres to which the sea was last filled, or None."""
-        return self._reservoir.sea_level
+        return self._water_store.sea_level
 
     def fill_sea(self, level: float) -> None:
         """Flood all ground under the sky that lies below `level` metres, and the caves that open onto it.
@@ -56,44 +56,44 @@ class WorldWater(WorldCells):
         A level under the last one lowers the sea.
         """
         self._store.require_whole(f"fill_sea({_checks.shown(level)})", "Give sea_level= when you make it.")
-        self._reservoir.fill_sea("level", level)
+        self._water_store.fill_sea("level", level)
 
     def fill_basins(self) -> None:
         """Fill every basin to the rim over which it spills toward the sea or a drain.
 
         With neither, water leaves over the edge of a flat world. Land that has no way out drains to its lowest point.
         """
-        self._reservoir.fill_basins()
+        self._water_store.fill_basins()
 
     def add_spring(self, cell: Cell, rate: float) -> None:
         """Let `rate` cubic metres a second well up in a cell, in place of any earlier spring there."""
         rate = _checks.positive("rate", rate)
-        self._reservoir.set_tap(self._reservoir.springs, self._open_node(cell), rate)
+        self._water_store.set_tap(self._water_store.springs, self._open_node(cell), rate)
 
     def add_drain(self, cell: Cell, rate: float | None = None) -> None:
         """Take away the water that reaches a cell: all of it, or up to `rate` cubic metres a second."""
         rate = math.inf if rate is None else _checks.positive("rate", rate)
-        self._reservoir.set_tap(self._reservoir.drains, self._open_node(cell), rate)
+        self._water_store.set_tap(self._water_store.drains, self._open_node(cell), rate)
 
     def remove_spring(self, cell: Cell) -> None:
-        self._remove_tap(self._reservoir.springs, "spring", cell)
+        self._remove_tap(self._water_store.springs, "spring", cell)
 
     def remove_drain(self, cell: Cell) -> None:
-        self._remove_tap(self._reservoir.drains, "drain", cell)
+        self._remove_tap(self._water_store.drains, "drain", cell)
 
     @property
     def springs(self) -> dict[tuple[int, ...], float]:
         """The rate of every spring, in the order of their cells."""
-        return self._taps(self._reservoir.springs)
+        return self._taps(self._water_store.springs)
 
     @property
     def drains(self) -> dict[tuple[int, ...], float]:
         """The rate of every drain, in the order of their cells; inf for one that takes everything."""
-        return self._taps(self._reservoir.drains)
+        return self._taps(self._water_store.drains)
 
     def _with_sea(self, sea_level: float | None) -> Self:
         if sea_level is not None:
-            self._reservoir.fill_sea("sea_level", sea_level)
+            self._water_store.fill_sea("sea_level", sea_level)
         return self
 
     def _cell_of(self, node: int) -> tuple[int, ...]:
@@ -110,7 +110,7 @@ class WorldWater(WorldCells):
         node = self._addressing.node("cell", cell)
         if node not in taps:
             raise UnknownIdError(f"There is no {kind} in cell {tuple(map(int, self._cell_of(node)))}.")
-        self._reservoir.set_tap(taps, node, None)
+        self._water_store.set_tap(taps, node, None)
 
     def _taps(self, taps: dict[int, float]) -> dict[tuple[int, ...], float]:
         return dict(sorted((self._cell_of(node), rate) for node, rate in taps.items()))

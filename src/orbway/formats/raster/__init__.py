@@ -1,0 +1,1 @@
+"""Grids of numbers and their place on a map."""

@@ -1,0 +1,1 @@
+"""CSV files: grids and lists of places."""

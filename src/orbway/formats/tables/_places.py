@@ -1,0 +1,137 @@
+"""CSV files of named places, and of the costs between them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from orbway._arrays import Floats
+from orbway._checks import shown
+from orbway._errors import FormatError
+from orbway.formats._files import as_typed, read_text
+from orbway.formats._options import Options
+from orbway.formats.tables._table import Row, find_decimal_mark, find_delimiter, is_number, parse_number, split_rows
+
+# Other words for a heading, the best first.
+_SYNONYMS = {
+    "name": ("placename", "place", "label", "site", "city", "town", "location", "title", "id"),
+    "lat": ("latitude",),
+    "lon": ("longitude", "long", "lng"),
+    "mapx": ("easting",),
+    "mapy": ("northing",),
+}
+_HEMISPHERES = {"lat": "NS", "lon": "EW"}
+_TOTALS = ("total", "totals", "grand total", "sum")
+_FORMS = "name, lat and lon; name, x and y; name, map_x and map_y; or name, face, u and v"
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_NOT_LEFT_AS_TEXT = re.compile(
+    rf"""[=+\-@\t\r].*                                 # a formula
+      | [$€£(.]?\d[-+\d\s.,/:%e)]*(?:[ap]m)?           # a number, a date or a time
+      | (?:\d+[-\s/]?)?(?:{_MONTHS})[a-z]*[-\s/]?\d[\d\s,/-]* | \d+[-\s/]?(?:{_MONTHS})[a-z]*
+      | true | false""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+
+
+class Place(NamedTuple):
+    line: int
+    name: str
+    system: str | None
+    """One of "geo", "map" and "cell", or None for a place that the map itself names."""
+    coordinates: list[float]
+    level: float
+
+
+def read_places(path: Path, options: Options, on_planet: bool) -> list[Place]:
+    text = as_typed(read_text(path, options))
+    delimiter = find_delimiter(text) or ","
+    rows = [row for row in split_rows(str(path), text, delimiter) if any(row.fields)]
+    columns, system, axes, rows = _layout(path, rows, on_planet)
+    if not rows:
+        raise FormatError(f"{path} holds no places.")
+
+    def field(row: Row, heading: str) -> str:
+        return row.fields[columns[heading]] if columns.get(heading, math.inf) < len(row.fields) else ""
+
+    if len(rows) > 2 and (last := field(rows[-1], "name")).lower().rstrip(":") in _TOTALS:
+        raise FormatError(f"{path}, line {rows[-1].line}: {last!r} looks like a row of totals. Delete or rename it.")
+    decimal = None
+    if system != "geo":
+        numbers = (Row(row.line, [field(row, axis) for axis in axes]) for row in rows)
+        decimal = find_decimal_mark(str(path), numbers, delimiter, "Save the numbers without thousands marks.")
+    places = []
+    for index, row in enumerate(rows, 1):
+        if any(row.fields[max(columns.values()) + 1 :]):
+            raise FormatError(
+                f"{path}, line {row.line} has more fields than there are columns. "
+                f"Put quotes round a name or a number that holds {delimiter!r}."
+            )
+        coordinates = [_number(path, row, axis, field(row, axis), decimal) for axis in axes]
+        level = _number(path, row, "level", field(row, "level") or "0", decimal)
+        places.append(Place(row.line, field(row, "name") or f"place {index}", system, coordinates, level))
+    return places
+
+
+def _layout(
+    path: Path, rows: list[Row], on_planet: bool
+) -> tuple[dict[str, int], str | None, Sequence[str], list[Row]]:
+    """The column of each heading, the system of coordinates, its headings, and the rows of places."""
+    systems = [("geo", ("lat", "lon")), ("cell", ("face", "u", "v")), ("geo", ("y", "x"))]
+    if not on_planet:
+        systems = [("geo", ("lat", "lon")), ("map", ("mapx", "mapy")), ("cell", ("x", "y"))]
+    for index, row in enumerate(rows):
+        columns = _columns(path, row)
+        for system, axes in systems:
+            if set(axes) <= columns.keys():
+                spare = [column for heading, column in columns.items() if heading not in (*axes, "level")]
+                return ({"name": spare[0]} if spare else {}) | columns, system, axes, rows[index + 1 :]
+    if rows and rows[0].fields[0].lower() == "name" and not any(any(row.fields[1:]) for row in rows):
+        return {"name": 0}, None, (), rows[1:]
+    if rows and len(rows[0].fields) == 3 and all(map(is_number, rows[0].fields[1:])):
+        system, axes = systems[0 if on_planet else -1]
+        return {"name": 0, axes[0]: 1, axes[1]: 2}, system, axes, rows
+    found = f" Line {rows[0].line} has {shown(rows[0].fields)}." if rows else ""
+    raise FormatError(f"{path} needs a row of headings: {_FORMS}.{found}")
+
+
+def _columns(path: Path, row: Row) -> dict[str, int]:
+    """Every column by its heading, bare of case, spaces and units in brackets."""
+    headings = [re.sub(r"\(.*|\[.*|[\W_]", "", field.lower()) for field in row.fields]
+    for heading, synonyms in _SYNONYMS.items():
+        if heading not in headings and (found := next((word for word in synonyms if word in headings), None)):
+            headings = [heading if other == found else other for other in headings]
+    columns: dict[str, int] = {}
+    for column, heading in enumerate(headings):
+        if heading in columns and heading in (*_SYNONYMS, "x", "y"):
+            raise FormatError(f"{path}, line {row.line} has two columns headed {row.fields[column]!r}.")
+        if heading:
+            columns[heading if heading not in columns else f"{heading} {column}"] = column
+    return columns
+
+
+def _number(path: Path, row: Row, heading: str, field: str, decimal: str | None) -> float:
+    """Degrees never reach a thousand, so for them either mark is a decimal one."""
+    text, sign, letters = field, 1, _HEMISPHERES.get(heading, "")
+    if text and text[-1].upper() in letters and text[0] not in "-\N{MINUS SIGN}":
+        text, sign = text[:-1], 1 if text[-1].upper() == letters[0] else -1
+    value = parse_number(text.rstrip("° "), decimal or ("," if "," in text else "."))
+    if value is None or not math.isfinite(value):
+        raise FormatError(f"{path}, line {row.line}: {heading} must be a number, not {shown(field)}.")
+    return sign * value
+
+
+def matrix_csv(origins: Sequence[str], destinations: Sequence[str], costs: Floats) -> str:
+    """A row for each origin, with inf where there is no way."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["from", *map(_kept_as_text, destinations)])
+    writer.writerows([_kept_as_text(name), *row] for name, row in zip(origins, costs.tolist(), strict=True))
+    return text.getvalue()
+
+
+def _kept_as_text(name: str) -> str:
+    """An apostrophe stops a spreadsheet from running a name as a formula or turning it into a number or date."""
+    return f"'{name}" if _NOT_LEFT_AS_TEXT.fullmatch(name) else name

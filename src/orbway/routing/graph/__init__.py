@@ -1,0 +1,1 @@
+"""The steps that one kind of walker can take, and the islands that they join."""

@@ -1,0 +1,1 @@
+"""HPA*: the exits of chunks, the search over them, and its refinement."""

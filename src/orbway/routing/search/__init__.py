@@ -1,0 +1,1 @@
+"""The one search over cells, with its queue and its heuristic."""

@@ -1,0 +1,1 @@
+"""Straight lines across cells, and string pulling."""

@@ -1,0 +1,184 @@
+"""Following a straight line, or a great circle, from cell to cell, and pricing it.
+
+A line is the spots a + t · (b − a) for t from 0 to 1. Seen from a face, cell borders are straight and so is
+a great circle, so flat worlds and planets share this code.
+"""
+
+import math
+from typing import NamedTuple
+
+from orbway._arrays import Floats
+from orbway._kernels import inline, routine, wide
+from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
+from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST, distance_between
+from orbway.routing.graph._graph import EVEN, Graph, node_beside
+from orbway.routing.graph._rules import Rules, factor_at
+from orbway.store._terrain import CHUNK_BITS, SIDE, SIDE_BITS, Layout, column_of, column_spot, level_index_of
+from orbway.world._cost import PLAIN_COST
+
+_CORNER_TOLERANCE = 1e-6
+"""A line that passes within this many cell widths of a corner goes through it."""
+_LONGEST_ANGLE = 3.1
+"""Between opposite points there is no one great circle."""
+
+
+class Line(NamedTuple):
+    a: Vector
+    b: Vector
+    length: float
+    """In metres."""
+    sine: float
+    cosine: float
+    """Of the angle that it spans on a planet."""
+
+
+@inline
+def make_line(layout: Layout, a: Vector, b: Vector) -> Line:
+    length = distance_between(layout.shape, a, b)
+    if layout.shape.is_planet:
+        return Line(a, b, length, math.sin(length / layout.shape.radius), math.cos(length / layout.shape.radius))
+    return Line(a, b, length, 0.0, 1.0)
+
+
+@inline
+def distance_along(layout: Layout, line: Line, t: float) -> float:
+    """Metres from the start of the line to `t`."""
+    if layout.shape.is_planet:
+        return layout.shape.radius * math.atan2(t * line.sine, 1 - t + t * line.cosine)
+    return t * line.length
+
+
+@inline
+def _seen_from_face(layout: Layout, column: int, line: Line) -> tuple[Vector, Vector]:
+    """The line's start and its run, each along the u axis, the v axis and the normal of the column's face."""
+    a, run = line.a, (line.b[0] - line.a[0], line.b[1] - line.a[1], line.b[2] - line.a[2])
+    if not layout.shape.is_planet:
+        return a, run
+    face = layout.corner[column >> CHUNK_BITS, 0]
+    return (
+        (along_axis(face, U_AXIS, a), along_axis(face, V_AXIS, a), along_axis(face, NORMAL, a)),
+        (along_axis(face, U_AXIS, run), along_axis(face, V_AXIS, run), along_axis(face, NORMAL, run)),
+    )
+
+
+@inline
+def _borders(layout: Layout, column: int, axis: int) -> tuple[float, float]:
+    index = 2 * ((column >> (axis * SIDE_BITS)) & (SIDE - 1))
+    return layout.ticks[column >> CHUNK_BITS, axis, index], layout.ticks[column >> CHUNK_BITS, axis, index + 2]
+
+
+@inline
+def _leave_between(low: float, high: float, start: float, run: float, depth: float, dive: float) -> tuple[float, bool]:
+    """When a line leaves the strip between two borders, and whether by the high one."""
+    toward_high, toward_low = run - high * dive, run - low * dive
+    by_high = (high * depth - start) / toward_high if toward_high > 0 else math.inf
+    by_low = (low * depth - start) / toward_low if toward_low < 0 else math.inf
+    return min(by_high, by_low), by_high < by_low
+
+
+@inline
+def _diagonal_between(side_u: int, side_v: int) -> int:
+    return SIDES + (side_v if (side_v + 1) % SIDES == side_u else side_u)
+
+
+@inline
+def leave_cell(layout: Layout, column: int, line: Line) -> tuple[float, int]:
+    """The t at which a line leaves a column, and the direction in which it does."""
+    start, run = _seen_from_face(layout, column, line)
+    low, high = _borders(layout, column, 0)
+    across, east = _leave_between(low, high, start[0], run[0], start[2], run[2])
+    low, high = _borders(layout, column, 1)
+    down, south = _leave_between(low, high, start[1], run[1], start[2], run[2])
+    side_u, side_v = EAST if east else WEST, SOUTH if south else NORTH
+    if abs(across - down) * line.length < _CORNER_TOLERANCE * layout.shape.cell_width:
+        return across, _diagonal_between(side_u, side_v)
+    return (across, side_u) if across < down else (down, side_v)
+
+
+@inline
+def _rise(graph: Graph, node: int, direction: int) -> float:
+    """The rise of a step, or 0 for one that isn't legal: a cliff beside the way costs nothing."""
+    if not (graph.ways[node] >> direction) & 1:
+        return 0.0
+    column = column_of(graph.layout, node)
+    return float(graph.ground[graph.layout.neighbor[column, direction]] - graph.ground[column])
+
+
+@inline
+def _rise_toward(graph: Graph, node: int, across: float, down: float) -> float:
+    """The rise over a move of so many cells, on the fan of triangles from a cell to its neighbours."""
+    side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH
+    across, down, diagonal = abs(across), abs(down), _diagonal_between(side_u, side_v)
+    if not (graph.ways[node] >> diagonal) & 1:
+        return across * _rise(graph, node, side_u) + down * _rise(graph, node, side_v)
+    side = side_u if across > down else side_v
+    return abs(across - down) * _rise(graph, node, side) + min(across, down) * _rise(graph, node, diagonal)
+
+
+@routine
+def slope_factor_in_cell(graph: Graph, rules: Rules, node: int, line: Line, ahead: float) -> float:
+    """The slope factor of a line within a cell, when the share `ahead` of it there lies past the centre.
+
+    Along a step it equals the step's own factor, and on a tilted plane that of the line's true slope.
+    """
+    if graph.ways[node] & EVEN:
+        return factor_at(rules, 0.0)
+    layout = graph.layout
+    column = column_of(layout, node)
+    start, run = _seen_from_face(layout, column, line)
+    low_u, high_u = _borders(layout, column, 0)
+    low_v, high_v = _borders(layout, column, 1)
+    scale = 1 / line.length
+    if layout.shape.is_planet:
+        scale = (1 + ((low_u + high_u) ** 2 + (low_v + high_v) ** 2) / 4) / (line.sine * layout.shape.radius)
+    # Cells for each metre.
+    across = (run[0] * start[2] - start[0] * run[2]) / (high_u - low_u) * scale
+    down = (run[1] * start[2] - start[1] * run[2]) / (high_v - low_v) * scale
+    factor = 0.0
+    if ahead > 0:
+        factor += ahead * factor_at(rules, math.atan(_rise_toward(graph, node, across, down)))
+    if ahead < 1:
+        factor += (1 - ahead) * factor_at(rules, math.atan(-_rise_toward(graph, node, -across, -down)))
+    return factor
+
+
+@inline
+def elevation_of(graph: Graph, node: int) -> float:
+    shape = graph.layout.shape
+    level = level_index_of(graph.layout, node) + shape.lowest_level
+    return float(graph.ground[column_of(graph.layout, node)] + level * shape.level_height)
+
+
+@routine
+def price_line(
+    graph: Graph, rules: Rules, node: int, spot: Vector, end: int, most: float, dearest: int, profile: Floats
+) -> tuple[float, int]:
+    """The cost in metres of the line from `spot` in `node` to the centre of `end`, and the cells between.
+
+    The cost is inf if the line takes a step that isn't legal, enters a cell dearer than `dearest` or costs
+    more than `most`. The cells between are written to `profile` as (distance, elevation), while there is room.
+    On a lazy world it is also inf if a patch is `missed`: call `Tables.prepare_missed` and try again.
+    """
+    layout = graph.layout
+    line = make_line(layout, spot, column_spot(layout, column_of(layout, end)))
+    if layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius:
+        return math.inf, 0
+    cost, travelled, between = 0.0, 0.0, -1
+    while line.length > 0:
+        if graph.lazy and not graph.ready[column_of(layout, node) >> CHUNK_BITS]:
+            graph.missed[column_of(layout, node) >> CHUNK_BITS] = True
+            return math.inf, 0
+        t, direction = leave_cell(layout, column_of(layout, node), line)
+        reached = line.length if node == end else distance_along(layout, line, t)
+        factor = slope_factor_in_cell(graph, rules, node, line, 0.0 if node == end else 1.0 if between < 0 else 0.5)
+        cost += (reached - travelled) * factor * wide(graph.cost[node]) / PLAIN_COST
+        if node == end:
+            break
+        if 0 <= between < len(profile):
+            profile[between, 0], profile[between, 1] = (travelled + reached) / 2, elevation_of(graph, node)
+        if not (cost <= most and t <= 1 and (graph.ways[node] >> direction) & 1):
+            return math.inf, 0
+        node, travelled, between = node_beside(graph, node, direction), reached, between + 1
+        if graph.cost[node] > dearest:
+            return math.inf, 0
+    return (cost, max(between, 0)) if cost <= most and node == end else (math.inf, 0)

@@ -1,0 +1,1 @@
+"""Crowds that walk the terrain."""

@@ -1,0 +1,92 @@
+"""The tables that one kind of mover plans on, and the three ways of refreshing their costs."""
+
+from time import perf_counter
+
+import numpy as np
+
+from orbway._arrays import Array, Ints
+from orbway.routing._cache import GraphCache
+from orbway.routing._walker import Walker
+from orbway.routing.graph._graph import Graph
+from orbway.simulation._profile import Profile
+from orbway.store._terrain import CHUNK
+from orbway.world._cost import MAX_CELL_COST
+from orbway.world._world import World
+
+REFRESH_MODES = ("on_change", "rolling", "never")
+_ROLLING_SHARE = 2
+"""Rolling visits this many times fewer chunks than the budget allows."""
+_NO_CHUNKS = np.empty(0, np.int64)
+
+
+class MoverClass:
+    """Its tables change only within a tick, so that no query can alter what movers plan on."""
+
+    def __init__(self, world: World, walker: Walker, number: int, uniform: bool) -> None:
+        self.walker, self.number = walker, number
+        self.cache = GraphCache(world, walker, uniform=uniform, lag=True)
+        self._store = world._store
+        self.changed_at = 0
+        """The last tick at which the world was edited, or costs caught up."""
+        self.refresh_from = 0
+        """The chunk at which refreshing goes on."""
+        self.review_from = 0
+        """The id at which reviewing routes goes on."""
+        self.saved_costs: Array | None = None
+        """Those of a simulation that was loaded, until its first tick."""
+        self.seen_version = -1
+        self.needs_hierarchy = False
+        """Once it does, that is repaired in every tick, so that no plan finds many ticks' repairs waiting."""
+        self._any_lagging = False
+
+    @property
+    def graph(self) -> Graph:
+        return self.cache.tables.graph
+
+    @property
+    def world_was_edited(self) -> bool:
+        """Since the last tick. On a lazy world mere loading looks like an edit, so the answer is always yes."""
+        return self._store.lazy or self.seen_version != int(self._store.terrain.version[0])
+
+    def planned_costs(self) -> Array:
+        """The costs by node that the last tick planned on."""
+        return self.graph.cost if self.saved_costs is None else self.saved_costs
+
+    def refresh(self, tick: int, mode: str, budget: int, profile: Profile) -> None:
+        """Take in walls and floods, and as many other costs as `mode` and `budget` allow."""
+        cache, start = self.cache, perf_counter()
+        edited = self.world_was_edited
+        if not (edited or self._any_lagging or self.saved_costs is not None):
+            return
+        cache.update()
+        if self.saved_costs is not None:
+            costs, self.saved_costs = self.saved_costs.reshape(-1, CHUNK), None
+            differing = np.flatnonzero((costs != self.graph.cost.reshape(-1, CHUNK)).any(axis=1))
+            cache.tables.restore_costs(differing, costs[differing])
+        self.seen_version = int(self._store.terrain.version[0])
+        chunks = _NO_CHUNKS if mode == "never" else self._due_chunks(mode, budget)
+        if len(chunks):
+            cache.catch_up(chunks)
+        if edited or len(chunks):
+            self.changed_at = tick
+        lap = profile._lap("PathCost", start, len(chunks) * CHUNK)
+        if self.needs_hierarchy:
+            cache.update(hierarchy=True)
+        profile._lap("HPARebuild", lap, len(chunks))
+        profile._lap("HPA", start, 1)
+
+    def _due_chunks(self, mode: str, budget: int) -> Ints:
+        survey = self.cache.tables.survey
+        chunks = np.flatnonzero(survey.lagging)
+        self._any_lagging = len(chunks) > 0
+        if not len(chunks):
+            return chunks
+        if mode == "rolling" or len(chunks) > budget:
+            walkable = np.flatnonzero((survey.least_cost < MAX_CELL_COST) | survey.lagging)
+            # A change nearly everywhere, such as rain, alters few routes, so it isn't worth the whole budget.
+            if mode == "rolling" or 2 * len(chunks) > len(walkable):
+                chunks, budget = walkable, max(1, budget // _ROLLING_SHARE)
+        turns = np.searchsorted(chunks, self.refresh_from) + np.arange(min(budget, len(chunks)))
+        chunks = chunks[turns % len(chunks)]
+        self.refresh_from = int(chunks[-1]) + 1
+        return np.sort(chunks[survey.lagging[chunks]])

@@ -1,0 +1,208 @@
+"""The public face of the movers."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orbway import _checks
+from orbway._arrays import Array, Floats, Ints
+from orbway._errors import InvalidTypeError, InvalidValueError, UnknownIdError
+from orbway.routing._walker import Walker
+from orbway.simulation.movers import _crowd
+from orbway.simulation.movers._traffic import Traffic
+from orbway.simulation.movers.motion._positions import positions_of
+from orbway.world._addressing import Cells
+
+FASTEST = 1e12
+_MOST_BUDGET = 10**9
+_STANDARD_WALKER = Walker()
+
+
+class MoverState(IntEnum):
+    """What a mover is doing."""
+
+    IDLE = _crowd.IDLE
+    """It has no goal."""
+    MOVING = _crowd.MOVING
+    """It is on its way, or waits for its turn to get a route."""
+    ARRIVED = _crowd.ARRIVED
+    STUCK = _crowd.STUCK
+    """No way leads to its goal. It goes on when one opens."""
+
+
+class Movers:
+    """`Simulation.movers`. Its arrays are copies, with a row for each mover in the order of `ids`.
+
+    >>> import orbway as ow
+    >>> sim = ow.Simulation(ow.World.flat(5, 1))
+    >>> sim.movers.send(sim.movers.spawn((0, 0), speed=4), (4, 0))
+    >>> sim.step(60).arrived.tolist()
+    [0]
+    """
+
+    __slots__ = ("_roster", "_store", "_traffic")
+
+    def __init__(self, traffic: Traffic) -> None:
+        self._traffic, self._roster, self._store = traffic, traffic.roster, traffic.world._store
+
+    def __len__(self) -> int:
+        return len(self._roster)
+
+    def __repr__(self) -> str:
+        counts = np.bincount(self.states, minlength=len(MoverState))
+        return f"<Movers: {', '.join(f'{counts[state]:,} {state.name.lower()}' for state in MoverState)}>"
+
+    def spawn(self, cells: Cells, speed: ArrayLike = 1.4, *, walker: Walker | None = None) -> Ints:
+        """Add a mover in each of `cells`, and give their ids. `speed` is metres a second on plain level ground.
+
+        One that is put where it can't stand steps out in the next tick.
+        """
+        walker = _STANDARD_WALKER if walker is None else _checks.instance("walker", walker, Walker)
+        nodes = self._nodes("cells", cells)
+        return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), walker)
+
+    def send(self, ids: ArrayLike, goals: Cells, *, adjacent: bool = False) -> None:
+        """Send movers to one goal, or to one each. With `adjacent` they stop beside it, and it may be solid."""
+        rows, nodes, adjacent = self._rows("ids", ids), self._nodes("goals", goals), _checks.flag("adjacent", adjacent)
+        if len(nodes) not in (1, len(rows)):
+            raise InvalidValueError(
+                f"goals has {len(nodes)} cells, but must be one cell or one for each of the {len(rows)} ids."
+            )
+        # Of several goals for one mover, the last counts.
+        rows, last = np.unique(rows[::-1], return_index=True)
+        self._traffic.send(rows, nodes[::-1][last % max(len(nodes), 1)], adjacent)
+
+    def stop(self, ids: ArrayLike) -> None:
+        """Make movers idle where they are."""
+        self._traffic.stop(self._rows("ids", ids))
+
+    def remove(self, ids: ArrayLike) -> None:
+        """Take movers away. Their ids are never used again."""
+        self._roster.remove(np.unique(self._rows("ids", ids)))
+
+    def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
+        """Give movers one speed, or one each."""
+        rows = self._rows("ids", ids)
+        self._roster.legs["speed"][rows] = _speeds(speed, len(rows))
+
+    def waypoints(self, id: int) -> Ints:
+        """The waypoints that a mover has yet to reach, as rows like `cells`. Empty while it has no route."""
+        leg = self._roster.legs[self._rows("id", _checks.whole("id", id))[0]]
+        return self._cells(self._roster.crowd.waypoints["node"][leg["next"] : leg["end"]])
+
+    @property
+    def ids(self) -> Ints:
+        return self._roster.ids[self._roster.rows()]
+
+    @property
+    def cells(self) -> Ints:
+        return self._cells(self._roster.bodies["node"][self._roster.rows()])
+
+    @property
+    def goals(self) -> Ints:
+        """The cells that movers were last sent to; for an idle one, its own."""
+        orders, nodes = self._roster.orders, self._roster.bodies["node"]
+        return self._cells(np.where(orders["state"] == _crowd.IDLE, nodes, orders["goal"])[self._roster.rows()])
+
+    @property
+    def states(self) -> Ints:
+        """The values of MoverState."""
+        return self._roster.orders["state"][self._roster.rows()].astype(np.int64)
+
+    @property
+    def speeds(self) -> Floats:
+        return self._roster.legs["speed"][self._roster.rows()]
+
+    @property
+    def waiting(self) -> Ints:
+        """The ids of the movers that wait for their turn to get a route."""
+        return self._roster.ids[np.flatnonzero(self._roster.orders["need"])]
+
+    @property
+    def positions(self) -> Floats:
+        bodies = self._roster.bodies
+        return self._positions(bodies["node"], bodies["spot"], bodies["lift"])
+
+    @property
+    def interpolated_positions(self) -> Floats:
+        """Positions to draw: between those of the last two ticks, by the part of a tick that `advance` has kept."""
+        legs = self._roster.legs
+        before = self._positions(legs["last_node"], legs["last_spot"], legs["last_lift"])
+        return before + (self.positions - before) * self._traffic.remainder
+
+    @property
+    def spacing(self) -> float:
+        """The metres that movers try to keep between them, up to a cell's width. 0 turns avoidance off."""
+        return self._traffic.spacing
+
+    @spacing.setter
+    def spacing(self, metres: float) -> None:
+        self._traffic.spacing = _checks.number("spacing", metres, 0, self._store.shape.cell_width)
+
+    @property
+    def plan_budget(self) -> int:
+        """The path cells that may be planned in a tick. At least one route always is."""
+        return self._traffic.plan_budget
+
+    @plan_budget.setter
+    def plan_budget(self, cells: int) -> None:
+        self._traffic.plan_budget = _checks.whole("plan_budget", cells, 1, _MOST_BUDGET)
+
+    @property
+    def refresh_budget(self) -> int:
+        """The chunks whose changed costs each kind of mover may learn in a tick."""
+        return self._traffic.refresh_budget
+
+    @refresh_budget.setter
+    def refresh_budget(self, chunks: int) -> None:
+        self._traffic.refresh_budget = _checks.whole("refresh_budget", chunks, 1, _MOST_BUDGET)
+
+    def _nodes(self, name: str, cells: Cells) -> Ints:
+        if cells is None:
+            raise InvalidTypeError(f"{name} must be one cell or many, not None.")
+        return self._traffic.world._addressing.select(name, cells).nodes
+
+    def _cells(self, nodes: Array) -> Ints:
+        return self._store.cells_of(nodes.astype(np.int64))
+
+    def _rows(self, name: str, ids: object) -> Ints:
+        roster = self._roster
+        given = list(ids) if isinstance(ids, set | frozenset) else ids
+        wanted = np.atleast_1d(_checks.numbers(name, given))
+        if wanted.ndim != 1 or np.asarray(given).dtype == np.bool_:
+            raise InvalidTypeError(f"{name} must be one id or a list of ids, not {_checks.shown(ids)}.")
+        whole = np.where(np.abs(wanted) < roster.next_id, wanted, -1).astype(np.int64)
+        rows = np.searchsorted(roster.ids, whole)
+        known = rows < roster.count
+        known[known] = (roster.ids[rows[known]] == wanted[known]) & (
+            roster.orders["kind"][rows[known]] != _crowd.REMOVED
+        )
+        if not known.all():
+            unknown = wanted[np.argmin(known)]
+            why = "has been removed" if unknown == whole[np.argmin(known)] >= 0 else "was never spawned"
+            raise UnknownIdError(f"{name}: mover {unknown:.15g} {why}.")
+        return rows
+
+    def _positions(self, nodes: Array, spots: Array, lifts: Array) -> Floats:
+        rows = self._roster.rows()
+        numbers, positions = self._roster.orders["kind"][rows], np.empty((len(rows), 3))
+        for kind in self._traffic.kinds:
+            places = np.flatnonzero(numbers == kind.number)
+            own, rules = rows[places], kind.cache.tables.rules
+            positions[places] = positions_of(
+                self._traffic.world, rules, kind.walker.boat, nodes[own], spots[own], lifts[own]
+            )
+        return positions
+
+
+def _speeds(speed: ArrayLike, count: int) -> Floats:
+    speeds = _checks.numbers("speed", speed)
+    _checks.refuse(
+        "speed", speeds, ~((speeds > 0) & (speeds <= FASTEST)), f"a speed is above 0 and at most {FASTEST:g}"
+    )
+    if speeds.shape not in ((), (count,)):
+        raise InvalidValueError(
+            f"speed has shape {speeds.shape}, but must be one value or one for each of the {count} movers."
+        )
+    return speeds

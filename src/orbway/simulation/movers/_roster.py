@@ -1,0 +1,160 @@
+"""Owning the crowd's arrays: adding and removing rows, and finding room in the pools."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from orbway._arrays import Array, Ints
+from orbway._threads import for_each
+from orbway.geometry._shape import cells_to_spots
+from orbway.routing.graph._tables import Tables
+from orbway.routing.hierarchy._hierarchy import grown
+from orbway.simulation.movers._crowd import BODY, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
+from orbway.simulation.movers.planning._footprints import follow_routes
+from orbway.store._chunks import ChunkStore
+from orbway.store._patches import with_patches_around
+from orbway.store._terrain import CHUNK_BITS
+
+_T = TypeVar("_T")
+_ROWS_FOR_THREAD = 3000
+"""Fewer aren't worth waking a thread for."""
+_LEAST_POOL = 1024
+_KEPT_RINGS = 3
+"""A lazy world's tables for a patch are final once this many rings round it are loaded."""
+
+
+def in_spans(firsts: Array, ends: Array) -> Ints:
+    """The indices of many ranges, one range after another."""
+    lengths = ends.astype(np.int64) - firsts
+    return np.asarray(np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum()))
+
+
+def _packed(pool: Array, firsts: Array, ends: Array, room: int) -> tuple[Array, int]:
+    """A new pool with only what the spans hold, and the length of that. The spans are moved to match."""
+    kept, lengths = in_spans(firsts, ends), ends - firsts
+    packed = np.zeros(2 * (len(kept) + room) + _LEAST_POOL, pool.dtype)
+    np.take(pool, kept, out=packed[: len(kept)], mode="clip")
+    ends[:] = np.cumsum(lengths)
+    firsts[:] = ends - lengths
+    return packed, len(kept)
+
+
+class Roster:
+    """Rows are in the order of their ids. Those of removed movers stay until they are many."""
+
+    def __init__(self, store: ChunkStore) -> None:
+        self._store = store
+        self.crowd = Crowd(*(np.zeros(0, record) for record in (ORDER, BODY, LEG, WAYPOINT, PRINT)))
+        self.count = 0
+        """Rows in use, with those of removed movers."""
+        self.next_id = 0
+        self.waypoints_used = self._prints_used = 0
+        self.ids = np.zeros(0, np.int64)
+        """[row], contiguous for the sake of searches."""
+        self._removed = 0
+        store.keepers.add(self)
+
+    def __len__(self) -> int:
+        return self.count - self._removed
+
+    @property
+    def orders(self) -> Array:
+        return self.crowd.orders[: self.count]
+
+    @property
+    def bodies(self) -> Array:
+        return self.crowd.bodies[: self.count]
+
+    @property
+    def legs(self) -> Array:
+        return self.crowd.legs[: self.count]
+
+    def rows(self) -> Ints:
+        """Those of the movers that exist."""
+        return np.flatnonzero(self.orders["kind"] != REMOVED) if self._removed else np.arange(self.count)
+
+    def add(self, nodes: Ints, speeds: Array, kind: int) -> Ints:
+        """Stand new movers at the centres of `nodes`, and give their rows."""
+        first, count = self.count, self.count + len(nodes)
+        if count > len(self.crowd.orders):
+            capacity = max(count, 2 * first)
+            orders, bodies, legs = (grown(records, capacity) for records in self.crowd[:3])
+            self.crowd = self.crowd._replace(orders=orders, bodies=bodies, legs=legs)
+        rows = np.arange(first, count)
+        orders, _, legs = (records[first:count] for records in self.crowd[:3])
+        orders["id"] = np.arange(self.next_id, self.next_id + len(nodes))
+        orders["kind"], orders["goal"], legs["speed"], legs["throttle"] = kind, nodes, speeds, 1
+        self.ids = np.concatenate([self.ids, orders["id"]])
+        self.count, self.next_id = count, self.next_id + len(nodes)
+        self.place(rows, nodes)
+        return rows
+
+    def place(self, rows: Ints, nodes: Ints) -> None:
+        """Put movers that have no route at the centres of `nodes`, as if they had long been there."""
+        bodies, legs = self.bodies, self.legs
+        spots = cells_to_spots(self._store.shape, self._store.cells_of(nodes))
+        for field in (bodies["spot"], legs["start"], legs["entry"], legs["last_spot"]):
+            field[rows] = spots
+        for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
+            field[rows] = nodes
+        legs["last_lift"][rows] = 0
+
+    def remove(self, rows: Ints) -> None:
+        """`rows` must differ from each other."""
+        for records in self.crowd[:3]:
+            records[rows] = np.zeros(1, records.dtype)
+        self.orders["kind"][rows] = REMOVED
+        self._removed += len(rows)
+        if 4 * self._removed > self.count:
+            kept = self.rows()
+            orders, bodies, legs = (records[kept] for records in self.crowd[:3])
+            self.crowd = self.crowd._replace(orders=orders, bodies=bodies, legs=legs)
+            self.ids, self.count, self._removed = self.ids[kept], len(kept), 0
+
+    def take_waypoints(self, count: int) -> int:
+        """Set aside `count` waypoints, and give the index of the first."""
+        if self.waypoints_used + count > len(self.crowd.waypoints):
+            pool, self.waypoints_used = _packed(self.crowd.waypoints, self.legs["next"], self.legs["end"], count)
+            self.crowd = self.crowd._replace(waypoints=pool)
+        self.waypoints_used += count
+        return self.waypoints_used - count
+
+    def follow_routes(self, tables: Tables, rows: Ints, tick: int) -> None:
+        """Make the footprints of `rows` anew, and end each route where it is cut."""
+        while len(rows):
+            done, self._prints_used = follow_routes(tables.graph, self.crowd, rows, self._prints_used, tick)
+            rows = rows[done:]
+            if len(rows) and not tables.prepare_missed():
+                self._make_room_for_prints()
+
+    def in_parts(self, job: Callable[[int, int], _T], threads: int) -> list[_T]:
+        """Run `job(first, end)` over all rows, on threads if they are many."""
+        parts = min(threads, self.count // _ROWS_FOR_THREAD)
+        if parts <= 1:
+            return [job(0, self.count)]
+        results: dict[int, _T] = {}
+
+        def run(part: int) -> None:
+            results[part] = job(self.count * part // parts, self.count * (part + 1) // parts)
+
+        for_each(run, parts, parts)
+        return [results[part] for part in range(parts)]
+
+    def _make_room_for_prints(self) -> None:
+        orders = self.orders
+        pool, self._prints_used = _packed(self.crowd.prints, orders["first_print"], orders["end_print"], 0)
+        self.crowd = self.crowd._replace(prints=pool)
+
+    def patches_in_use(self) -> Ints:
+        store, rows = self._store, self.rows()
+        orders, legs = self.orders[rows], self.legs[rows]
+        walked = (
+            self.bodies["node"][rows],
+            *(legs[field] for field in ("rail", "anchor", "last_node")),
+            self.crowd.waypoints["node"][in_spans(legs["next"], legs["end"])],
+            self.crowd.prints["chunk"][in_spans(orders["first_print"], orders["end_print"])] << CHUNK_BITS,
+        )
+        patches = np.unique(np.concatenate(walked) % store.columns >> CHUNK_BITS)
+        goals = orders["goal"] % store.columns >> CHUNK_BITS
+        return np.concatenate([with_patches_around(store.layout, patches, _KEPT_RINGS), goals])

@@ -1,0 +1,185 @@
+"""The movers as saved state, and back. Cells are rows of coordinates, and all that a kernel will trust is checked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks, _saved
+from orbway._arrays import Array, Ints
+from orbway._errors import FormatError
+from orbway._saved import State
+from orbway.geometry._cubesphere import components
+from orbway.geometry._shape import DIRECTIONS, cells_to_spots, distance_between, ground_shape
+from orbway.routing._walker import Walker
+from orbway.simulation.movers._crowd import DEARER, RIDING, STANDING, STARTING, STUCK, WALKING
+from orbway.simulation.movers._mover_class import MoverClass
+from orbway.simulation.movers._movers import FASTEST, Movers
+from orbway.simulation.movers._roster import in_spans
+from orbway.simulation.movers._traffic import Traffic
+from orbway.world._world import World
+
+_LARGEST = 2**59
+_HUGE = 1e30
+_CELL = None
+_FLAG, _BYTE, _COUNT, _SHARE = (0, 1), (0, 255), (0, _LARGEST), (0, 1)
+_ANY, _AMOUNT, _UNIT = (-_HUGE, _HUGE), (0, _HUGE), (-2, 2)
+_FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
+    "orders": {
+        "id": _COUNT,
+        "asked_at": _COUNT,
+        "reviewed_at": _COUNT,
+        "goal": _CELL,
+        "kind": _COUNT,
+        "state": (0, STUCK),
+        "need": (0, DEARER),
+        "adjacent": _FLAG,
+        "failures": _BYTE,
+    },
+    "bodies": {"spot": _ANY, "heading": _UNIT, "lift": _ANY, "node": _CELL},
+    "legs": {
+        **dict.fromkeys(("start", "entry", "last_spot", "last_lift"), _ANY),
+        **dict.fromkeys(("last_node", "rail", "anchor"), _CELL),
+        **dict.fromkeys(("share", "leave", "impatience"), _SHARE),
+        **dict.fromkeys(("swerving", "settling"), _FLAG),
+        **dict.fromkeys(("span", "offset", "drift"), _UNIT),
+        "effort": _AMOUNT,
+        "slope_factor": _AMOUNT,
+        "speed": (0, FASTEST),
+        "throttle": (0.01, 2),
+        "mode": (0, RIDING),
+        "exit": (0, DIRECTIONS - 1),
+    },
+    "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _BYTE, "straight": _FLAG},
+}
+"""The saved fields of each of the crowd's arrays, with their ranges."""
+_SETTINGS = ("spacing", "plan_budget", "refresh_budget")
+_COUNTERS = ("changed_at", "refresh_from", "review_from")
+_FARTHEST_FROM_CENTRE = 2
+"""In cell widths."""
+
+
+def mover_state(traffic: Traffic) -> State:
+    roster, store = traffic.roster, traffic.world._store
+    rows = roster.rows()
+    firsts, ends = roster.legs["next"][rows], roster.legs["end"][rows]
+    state: State = {
+        "next_id": roster.next_id,
+        "kinds": len(traffic.kinds),
+        "route_lengths": (ends - firsts).astype(np.int64),
+    }
+    state |= {name: getattr(traffic, name) for name in _SETTINGS}
+    for part, fields in _FIELDS.items():
+        records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
+        for field, limits in fields.items():
+            values = records[field]
+            state[f"{part}.{field}"] = store.cells_of(values.astype(np.int64)) if limits is _CELL else values.copy()
+    for kind in traffic.kinds:
+        state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
+    return state
+
+
+def _kind_state(world: World, kind: MoverClass) -> State:
+    store = world._store
+    state = {"walker": kind.walker._settings(), "edited": kind.world_was_edited}
+    state |= {name: getattr(kind, name) for name in _COUNTERS}
+    if not store.lazy:
+        # The world may have been edited since the last tick, so which of these lag isn't known yet.
+        state["costs"] = np.stack([store.to_grid(level) for level in kind.planned_costs().reshape(-1, store.columns)])
+    return state
+
+
+def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -> None:
+    """Fill a new simulation's movers. Raises FormatError for a state that is damaged."""
+    world, roster = traffic.world, traffic.roster
+    with _saved.reading():
+        for name in _SETTINGS:
+            setattr(movers, name, _saved.entry(state, name))
+        for number in range(_checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))):
+            _restore_kind(traffic, _saved.part(state, f"kind{number}"))
+        next_id = _checks.whole("next_id", _saved.entry(state, "next_id"), 0, _LARGEST)
+        lengths = _saved.array(state, "route_lengths", np.int64, (None,), 0, 2**31)
+        parts = {}
+        for part, fields in _FIELDS.items():
+            count = int(lengths.sum()) if part == "waypoints" else len(lengths)
+            parts[part] = _restored_records(world, state, part, fields, getattr(roster.crowd, part).dtype, count)
+    parts["legs"]["end"] = np.cumsum(lengths)
+    parts["legs"]["next"] = parts["legs"]["end"] - lengths
+    _check_together(world, len(traffic.kinds), next_id, **parts)
+    roster.crowd = roster.crowd._replace(**parts)
+    roster.ids, roster.count, roster.next_id = parts["orders"]["id"].copy(), len(lengths), next_id
+    roster.waypoints_used = len(parts["waypoints"])
+    # A full pool is packed anew, which is better done now than in the first tick.
+    roster.take_waypoints(1)
+
+
+def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
+    store, settings = traffic.world._store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
+    _require(
+        settings.keys() == Walker()._settings().keys(), f"a walker has the settings {_checks.shown(list(settings))}"
+    )
+    kind = traffic.add_kind(Walker(**settings))
+    for name in _COUNTERS:
+        setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
+    if not _checks.flag("edited", _saved.entry(state, "edited")):
+        kind.seen_version = int(store.terrain.version[0])
+    if not store.lazy:
+        costs = _saved.array(state, "costs", np.uint8, (store.shape.levels, *ground_shape(store.shape)))
+        kind.saved_costs = np.concatenate([store.from_grid(level) for level in costs])
+
+
+def _restored_records(
+    world: World, state: Mapping[str, Any], part: str, fields: Mapping[str, Any], dtype: np.dtype[Any], count: int
+) -> Array:
+    found = {}
+    for field, limits in fields.items():
+        key = f"{part}.{field}"
+        if limits is _CELL:
+            cells = _saved.array(state, key, np.int64, (count, len(world.shape) + 1))
+            found[field] = world._addressing.nodes_of(world._addressing.rows(key, cells))
+        else:
+            found[field] = _saved.array(state, key, dtype[field].base, (count, *dtype[field].shape), *limits)
+            _require(not np.isnan(found[field]).any(), f"{key} holds NaN")
+    records = np.zeros(count, dtype)
+    for field, values in found.items():
+        records[field] = values
+    return records
+
+
+def _require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise FormatError(f"The saved state is damaged: {otherwise}.")
+
+
+def _check_together(
+    world: World, kinds: int, next_id: int, orders: Array, bodies: Array, legs: Array, waypoints: Array
+) -> None:
+    _require((np.diff(orders["id"], append=next_id) > 0).all(), "the movers' ids aren't in order")
+    _require((orders["kind"] < kinds).all(), "a mover is of a kind that isn't listed")
+    routed = legs["mode"] != STANDING
+    _require(((legs["end"] > legs["next"]) == routed).all(), "a mover's mode doesn't fit the length of its route")
+    under_way, heading_for = legs[routed], waypoints[legs["next"][routed]]
+    walking = under_way["mode"] == WALKING
+    fitting = (walking == (heading_for["straight"] != 0)) | (under_way["mode"] == STARTING)
+    _require(fitting.all(), "a mover's mode doesn't fit its next waypoint")
+    _require((under_way["slope_factor"][walking] > 0).all(), "a mover's slope factor is 0")
+    _require(
+        not legs["swerving"][~np.isin(legs["mode"], (STARTING, WALKING))].any(),
+        "a mover swerves, though it isn't walking",
+    )
+    for spots, nodes in (
+        (bodies["spot"], bodies["node"]),
+        (bodies["spot"], legs["rail"]),
+        (legs["last_spot"], legs["last_node"]),
+        (legs["start"], legs["anchor"]),
+        (legs["entry"], legs["rail"]),
+    ):
+        _require(_are_near(world, spots, nodes.astype(np.int64)), "a mover's position isn't in its cell")
+
+
+def _are_near(world: World, spots: Array, nodes: Ints) -> bool:
+    shape = world._store.shape
+    sizes = np.linalg.norm(spots, axis=1) if shape.is_planet else spots[:, 2]
+    centres = cells_to_spots(shape, world._store.cells_of(nodes))
+    apart = distance_between(shape, components(spots), components(centres))
+    return bool(np.allclose(sizes, 1, rtol=0, atol=1e-9) and (apart <= _FARTHEST_FROM_CENTRE * shape.cell_width).all())

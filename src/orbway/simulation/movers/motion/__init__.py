@@ -1,0 +1,1 @@
+"""Moving bodies along their routes."""

@@ -1,0 +1,146 @@
+"""Starting and ending the legs of a mover's rail."""
+
+from orbway._arrays import Ints
+from orbway._kernels import inline, kernel, routine, wide
+from orbway.geometry._cubesphere import Vector
+from orbway.routing.graph._graph import LINK, Graph, cheapest_step
+from orbway.routing.graph._rules import Rules
+from orbway.routing.smoothing._line import distance_along, leave_cell, make_line, slope_factor_in_cell
+from orbway.simulation.movers._crowd import (
+    BROKEN,
+    CLIMBING,
+    MOVING,
+    NO_NEED,
+    RIDING,
+    SENT,
+    STANDING,
+    STARTING,
+    WALKING,
+    Crowd,
+    Record,
+)
+from orbway.simulation.movers.motion._vectors import ZERO, centre_of, dot, norm, on_surface, plus, put, scaled, vector
+from orbway.store._terrain import Layout, column_of
+from orbway.world._cost import PLAIN_COST
+
+
+@inline
+def rail_spot(layout: Layout, leg: Record, share: float) -> Vector:
+    return on_surface(layout.shape, plus(vector(leg.entry), vector(leg.span), share))
+
+
+@inline
+def start_from(leg: Record, spot: Vector) -> None:
+    """Have the next leg begin at `spot`, which is in the rail's cell."""
+    put(leg.start, spot)
+    put(leg.entry, spot)
+    put(leg.span, ZERO)
+    leg.anchor, leg.share, leg.leave, leg.mode = leg.rail, 0.0, 0.0, STARTING
+
+
+@inline
+def ends_in_place(crowd: Crowd, leg: Record) -> bool:
+    """Whether the body has to be in the waypoint's own cell when this leg ends."""
+    return bool(leg.next + 1 == leg.end or not crowd.waypoints[leg.next + 1].straight)
+
+
+@inline
+def is_urgent(order: Record) -> bool:
+    """Whether a mover has no route that leads to its goal, and waits for one."""
+    return bool(NO_NEED < order.need <= SENT)
+
+
+@inline
+def straighten(leg: Record) -> None:
+    put(leg.offset, ZERO)
+    put(leg.drift, ZERO)
+    leg.throttle, leg.swerving, leg.settling = 1.0, False, False
+
+
+@routine
+def halt(layout: Layout, crowd: Crowd, row: int) -> None:
+    """Drop a mover's route, and put the rail where its body is."""
+    order, body, leg = crowd.orders[row], crowd.bodies[row], crowd.legs[row]
+    if leg.mode == CLIMBING:
+        put(body.spot, centre_of(layout, wide(body.node)))
+    put(body.heading, ZERO)
+    straighten(leg)
+    leg.rail = body.node
+    start_from(leg, vector(body.spot))
+    body.lift, leg.mode = 0.0, STANDING
+    leg.next = leg.end = order.first_print = order.end_print = 0
+
+
+@inline
+def ask_again(order: Record, tick: int) -> None:
+    """Note that a mover's route no longer leads to its goal."""
+    if order.state == MOVING and not is_urgent(order):
+        order.need, order.asked_at = BROKEN, tick
+
+
+@kernel
+def halt_rows(layout: Layout, crowd: Crowd, rows: Ints, finish_steps: bool) -> None:
+    """With `finish_steps`, a mover on a ladder, a ramp or a link goes on to its end."""
+    for row in rows:
+        leg = crowd.legs[row]
+        if finish_steps and leg.mode >= CLIMBING:
+            leg.end = leg.next + 1
+        else:
+            halt(layout, crowd, row)
+
+
+@inline
+def _take_part(layout: Layout, leg: Record, run: Vector, leave: float) -> None:
+    """Go on to the part of a leg that ends at `leave`. A part is short, so that equal shares of it are equally long."""
+    entry = on_surface(layout.shape, plus(vector(leg.start), run, leg.leave))
+    put(leg.entry, entry)
+    put(leg.span, plus(on_surface(layout.shape, plus(vector(leg.start), run, leave)), entry, -1.0))
+    leg.share, leg.leave = 0.0, leave
+
+
+@routine
+def enter_cell(graph: Graph, rules: Rules, crowd: Crowd, row: int) -> None:
+    """Measure the part of a leg that lies in the rail's cell. For a line, do it as `price_line` does."""
+    layout, leg = graph.layout, crowd.legs[row]
+    node, end, entered = wide(leg.rail), wide(crowd.waypoints[leg.next].node), leg.leave
+    line = make_line(layout, vector(leg.start), centre_of(layout, end))
+    run = plus(line.b, line.a, -1.0)
+    if leg.mode != WALKING:
+        riding = leg.mode == RIDING
+        _take_part(layout, leg, ZERO if riding else run, 1.0 if riding or node == end else 0.5)
+        return
+    leave, ahead = 1.0, 0.0
+    if node != end:
+        leave, leg.exit = leave_cell(layout, column_of(layout, node), line)
+        ahead = 1.0 if node == leg.anchor else 0.5
+    _take_part(layout, leg, run, min(max(leave, entered), 1.0))
+    leg.effort, leg.slope_factor = 0.0, 1.0
+    if line.length > 0:
+        metres = distance_along(layout, line, leg.leave) - distance_along(layout, line, entered)
+        leg.slope_factor = slope_factor_in_cell(graph, rules, node, line, ahead)
+        leg.effort = max(metres, 0.0) * leg.slope_factor
+        if layout.shape.is_planet:
+            run = plus(run, vector(leg.entry), -dot(run, vector(leg.entry)))
+        put(crowd.bodies[row].heading, scaled(run, 1 / norm(run)))
+
+
+@routine
+def begin_leg(graph: Graph, crowd: Crowd, row: int) -> bool:
+    """Choose how to get to the next waypoint. False if that takes a step which is gone."""
+    body, leg = crowd.bodies[row], crowd.legs[row]
+    if crowd.waypoints[leg.next].straight:
+        leg.mode = WALKING
+        # A drift that was chosen for the last heading could add to the speed along this one.
+        put(leg.drift, ZERO)
+        return True
+    node = wide(crowd.waypoints[leg.next].node)
+    way, cost = cheapest_step(graph, wide(leg.rail), node)
+    if way < 0:
+        return False
+    put(leg.start, vector(body.spot))
+    put(body.heading, ZERO)
+    straighten(leg)
+    # A climb has two parts, one in each cell.
+    leg.mode, divisor = (RIDING, PLAIN_COST) if way >= LINK else (CLIMBING, 2 * wide(graph.cost[node]))
+    leg.effort = cost * graph.layout.shape.cell_width / (graph.unit * divisor)
+    return True

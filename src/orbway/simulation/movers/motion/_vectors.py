@@ -1,0 +1,78 @@
+"""Arithmetic on spots and on the vectors between them, for the movers' kernels."""
+
+import math
+from typing import Any
+
+from orbway._kernels import inline
+from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
+from orbway.geometry._shape import Shape
+from orbway.store._terrain import CHUNK_BITS, SIDE, SIDE_BITS, Layout, column_of, column_spot
+
+ZERO = (0.0, 0.0, 0.0)
+
+
+@inline
+def vector(field: Any) -> Vector:
+    """The value of a record's field of three floats."""
+    return field[0], field[1], field[2]
+
+
+@inline
+def put(field: Any, value: Vector) -> None:
+    field[0], field[1], field[2] = value
+
+
+@inline
+def plus(a: Vector, b: Vector, times: float) -> Vector:
+    return a[0] + b[0] * times, a[1] + b[1] * times, a[2] + b[2] * times
+
+
+@inline
+def scaled(a: Vector, times: float) -> Vector:
+    return a[0] * times, a[1] * times, a[2] * times
+
+
+@inline
+def dot(a: Vector, b: Vector) -> float:
+    return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
+
+
+@inline
+def norm(a: Vector) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@inline
+def metres_per_unit(shape: Shape) -> float:
+    """The length on the ground of a vector of length 1 between spots."""
+    return shape.radius if shape.is_planet else shape.cell_width
+
+
+@inline
+def on_surface(shape: Shape, point: Vector) -> Vector:
+    """The spot under a point."""
+    return scaled(point, 1 / norm(point)) if shape.is_planet else point
+
+
+@inline
+def centre_of(layout: Layout, node: int) -> Vector:
+    return column_spot(layout, column_of(layout, node))
+
+
+@inline
+def _from_middle(layout: Layout, column: int, axis: int, along: float) -> float:
+    patch, index = column >> CHUNK_BITS, 2 * ((column >> (axis * SIDE_BITS)) & (SIDE - 1)) + 1
+    middle = layout.ticks[patch, axis, index]
+    border = layout.ticks[patch, axis, index + 1 if along > middle else index - 1]
+    return float((along - middle) / (2 * abs(border - middle)))
+
+
+@inline
+def place_in_cell(layout: Layout, column: int, spot: Vector) -> tuple[float, float]:
+    """How far a spot is from a column's centre along u and v, in cells. The borders are at ±½."""
+    along_u, along_v = spot[0], spot[1]
+    if layout.shape.is_planet:
+        face = layout.corner[column >> CHUNK_BITS, 0]
+        scale = 1 / along_axis(face, NORMAL, spot)
+        along_u, along_v = along_axis(face, U_AXIS, spot) * scale, along_axis(face, V_AXIS, spot) * scale
+    return _from_middle(layout, column, 0, along_u), _from_middle(layout, column, 1, along_v)

@@ -1,0 +1,163 @@
+"""Moving each mover for one tick, at the speed that its cell allows."""
+
+from orbway._arrays import Ints
+from orbway._kernels import inline, kernel, wide
+from orbway.routing.graph._graph import NO_NODE, Graph
+from orbway.routing.graph._rules import Rules
+from orbway.routing.smoothing._line import elevation_of
+from orbway.simulation.movers._crowd import (
+    ARRIVED,
+    CLIMBING,
+    MOVING,
+    NO_NEED,
+    RIDING,
+    STANDING,
+    STARTING,
+    WALKING,
+    Crowd,
+    Record,
+)
+from orbway.simulation.movers.motion._legs import (
+    ask_again,
+    begin_leg,
+    enter_cell,
+    halt,
+    is_urgent,
+    rail_spot,
+    start_from,
+)
+from orbway.simulation.movers.motion._swerving import carry_body, draw_in, step_to
+from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, put, vector
+from orbway.store._terrain import CHUNK_BITS, Layout, Terrain
+from orbway.water._taps import TICKS_PER_SECOND
+from orbway.world._cost import BLOCKED, PLAIN_COST, cell_cost
+
+_MOST_CELLS = 1 << 16
+"""For one mover in one tick."""
+_ROUNDING = 1 + 1e-9
+"""A journey of a whole number of ticks must not take one more because its floats fall just short."""
+
+
+@inline
+def _remember(body: Record, leg: Record) -> None:
+    put(leg.last_spot, vector(body.spot))
+    leg.last_node, leg.last_lift = body.node, body.lift
+
+
+@inline
+def _true_cost(terrain: Terrain, rules: Rules, leg: Record, node: int) -> int:
+    """`cell_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
+    below = node - terrain.layout.columns
+    stamp = 1 + terrain.stamp[node >> CHUNK_BITS] + (terrain.stamp[below >> CHUNK_BITS] if below >= 0 else 0)
+    if leg.priced_stamp != stamp or leg.priced_node != node:
+        leg.priced_stamp, leg.priced_node, leg.cost = stamp, node, cell_cost(terrain, rules.table, node)
+    return wide(leg.cost)
+
+
+@inline
+def _end_leg(layout: Layout, crowd: Crowd, row: int) -> bool:
+    """Turn at a waypoint, and tell whether it was the goal."""
+    order, body, leg = crowd.orders[row], crowd.bodies[row], crowd.legs[row]
+    centre, body.lift = centre_of(layout, wide(leg.rail)), 0.0
+    if not leg.swerving:
+        put(body.spot, centre)
+        body.node = leg.rail
+    if leg.mode == RIDING:
+        _remember(body, leg)
+    start_from(leg, centre)
+    leg.next += 1
+    if leg.next < leg.end:
+        return False
+    halt(layout, crowd, row)
+    if order.state != MOVING or is_urgent(order):
+        return False
+    order.state, order.need = ARRIVED, NO_NEED
+    return True
+
+
+@inline
+def _cell_after(graph: Graph, crowd: Crowd, leg: Record) -> int:
+    """The node that the rail is in once it reaches `leave`, or NO_NODE if it can't go there."""
+    end = wide(crowd.waypoints[leg.next].node)
+    if leg.mode != WALKING or leg.rail == end:
+        return end
+    return step_to(graph, wide(leg.rail), wide(leg.exit)) if leg.leave < 1 else NO_NODE
+
+
+@inline
+def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
+    """Put a body with no offset where its rail is. One on a link stays at its start until it is across."""
+    if leg.mode == WALKING or leg.mode == CLIMBING:
+        put(body.spot, rail_spot(graph.layout, leg, leg.share))
+        body.node = leg.rail
+    if leg.mode == CLIMBING:
+        low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))
+        body.lift = low + (leg.leave + (leg.share - 1) / 2) * (high - low) - elevation_of(graph, wide(body.node))
+
+
+@inline
+def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int) -> bool:
+    """Spend a tick's worth of plain ground, cell by cell. Tells whether the mover arrived."""
+    body, leg = crowd.bodies[row], crowd.legs[row]
+    effort, rail = leg.speed * (1 / TICKS_PER_SECOND), wide(leg.rail)
+    for _ in range(_MOST_CELLS):
+        if leg.mode == STARTING:
+            if not begin_leg(graph, crowd, row):
+                rail = NO_NODE
+                break
+            enter_cell(graph, rules, crowd, row)
+        cost = PLAIN_COST
+        if leg.mode != RIDING:
+            # Ladders and ramps go by the cell that they lead to, as steps do in a search.
+            underfoot = body.node if leg.mode == WALKING else crowd.waypoints[leg.next].node
+            cost = _true_cost(terrain, rules, leg, wide(underfoot))
+        whole = leg.effort * cost / (PLAIN_COST * leg.throttle)
+        needed = (1 - leg.share) * whole
+        leaves = needed <= effort * _ROUNDING
+        share, spent = (1.0, needed) if leaves else (leg.share + effort / whole, effort)
+        rail = NO_NODE if cost == BLOCKED else _cell_after(graph, crowd, leg) if leaves else wide(leg.rail)
+        if rail == NO_NODE:
+            break
+        if leg.swerving:
+            stride = PLAIN_COST / (cost * leg.slope_factor * metres_per_unit(graph.layout.shape))
+            if not carry_body(graph, crowd, row, share, rail, spent * stride):
+                draw_in(graph, crowd, row, effort * stride)
+                break
+        leg.share, leg.rail, effort = share, rail, max(effort - spent, 0.0)
+        if not leaves:
+            break
+        if leg.leave < 1:
+            enter_cell(graph, rules, crowd, row)
+            if not leg.swerving:
+                body.node = rail
+        elif _end_leg(graph.layout, crowd, row):
+            return True
+        elif leg.mode == STANDING:
+            break
+    if not leg.swerving:
+        _follow_rail(graph, crowd, body, leg)
+    if rail == NO_NODE:
+        halt(graph.layout, crowd, row)
+        ask_again(crowd.orders[row], tick)
+    return False
+
+
+@kernel
+def walk(
+    terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, kind: int, tick: int, first: int, arrivals: Ints
+) -> tuple[int, int]:
+    """Move one kind's movers in as many rows from `first` as `arrivals` has room for.
+
+    Gives the number that arrived, whose ids go in `arrivals`, and the number that moved.
+    """
+    arrived = moved = 0
+    for row in range(first, first + len(arrivals)):
+        if crowd.orders[row].kind == kind:
+            leg = crowd.legs[row]
+            _remember(crowd.bodies[row], leg)
+            if leg.mode != STANDING:
+                moved += 1
+                if _go_on(terrain, graph, rules, crowd, row, tick):
+                    arrivals[arrived] = crowd.orders[row].id
+                    arrived += 1
+    return arrived, moved

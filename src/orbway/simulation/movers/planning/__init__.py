@@ -1,0 +1,1 @@
+"""Giving movers routes, and keeping those routes good."""

@@ -1,0 +1,167 @@
+"""Giving a mover a route, and pricing that route again when the world has changed."""
+
+import math
+
+import numpy as np
+
+from orbway._arrays import Floats, Int32s, Ints
+from orbway._kernels import inline, kernel, routine, wide
+from orbway.geometry._cubesphere import Vector
+from orbway.geometry._shape import DIRECTIONS, distance_between
+from orbway.routing.graph._graph import Graph, cheapest_step
+from orbway.routing.graph._rules import Rules
+from orbway.routing.smoothing._line import price_line
+from orbway.routing.smoothing._smoothing import Smoothed, shortcut_cost
+from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
+from orbway.simulation.movers.motion._legs import halt, rail_spot, start_from
+from orbway.simulation.movers.motion._vectors import centre_of, vector
+from orbway.world._cost import MAX_CELL_COST, PLAIN_COST
+
+NO_PROFILE = np.empty((0, 2))
+_AT_CENTRE = 1e-6
+"""In cell widths."""
+_REVIEW_AFTER = 12
+"""The least ticks between two pricings of one route."""
+_DEARER_SHARE, _DEARER_WIDTHS = 0.15, 6.0
+"""A route is much dearer once it has risen by this share of its cost, or by this many plain steps."""
+_CELLS_FOR_LEG = 4
+"""What a leg counts for in a budget, beside the cells on it."""
+
+
+@routine
+def _price(graph: Graph, rules: Rules, node: int, spot: Vector, end: int, none: Floats) -> tuple[float, int]:
+    return price_line(graph, rules, node, spot, end, math.inf, MAX_CELL_COST, none)
+
+
+@inline
+def price_leg(graph: Graph, rules: Rules, node: int, spot: Vector, waypoint: Record, none: Floats) -> tuple[float, int]:
+    """The cost in metres from `spot` in `node` to a waypoint, or inf, and the cells between."""
+    if waypoint.straight:
+        return _price(graph, rules, node, spot, wide(waypoint.node), none)
+    way, cost = cheapest_step(graph, node, wide(waypoint.node))
+    return math.inf if way < 0 else cost * graph.layout.shape.cell_width / (PLAIN_COST * graph.unit), 0
+
+
+@inline
+def _is_line(graph: Graph, rules: Rules, node: int, target: int, none: Floats) -> bool:
+    """Whether the step between two cells of a path is walked as a line, as smoothing prices it."""
+    if cheapest_step(graph, node, target)[0] >= DIRECTIONS:
+        return False
+    return _price(graph, rules, node, centre_of(graph.layout, node), target, none)[0] < math.inf
+
+
+@kernel
+def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, smoothed: Smoothed, at: int) -> None:
+    """Write a route into the waypoints from `at`, and start the mover on it from where its body is."""
+    layout, leg, none = graph.layout, crowd.legs[row], smoothed.profile[:0]
+    halt(layout, crowd, row)
+    node, spot = wide(path[0]), vector(leg.start)
+    off_centre = distance_between(layout.shape, spot, centre_of(layout, node))
+    for index, last in enumerate(smoothed.waypoints):
+        waypoint, before = crowd.waypoints[at + index], max(index - 1, 0)
+        first = smoothed.waypoints[before]
+        waypoint.node, waypoint.dearest = path[last], 0
+        waypoint.cost = smoothed.costs[index] - smoothed.costs[before]
+        waypoint.original = smoothed.original_costs[index] - smoothed.original_costs[before]
+        waypoint.straight = last != first + 1 or _is_line(graph, rules, wide(path[first]), wide(path[last]), none)
+        for step in range(first, last + 1):
+            waypoint.dearest = max(waypoint.dearest, graph.cost[path[step]])
+    leg.next, leg.end = at, at + len(smoothed.waypoints)
+    to_centre = crowd.waypoints[at]
+    to_centre.cost = to_centre.original = _price(graph, rules, node, spot, node, none)[0]
+    if len(path) > 1:
+        onward = crowd.waypoints[at + 1]
+        if off_centre < _AT_CENTRE * layout.shape.cell_width:
+            spot = centre_of(layout, node)
+            leg.next += 1
+        elif onward.straight:
+            replaced = to_centre.original + onward.original
+            cost = shortcut_cost(graph, rules, node, spot, wide(onward.node), replaced, wide(onward.dearest), none)
+            if cost < math.inf:
+                onward.cost, onward.original = cost, replaced
+                leg.next += 1
+    start_from(leg, spot)
+
+
+@inline
+def _has_grown_dearer(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Floats) -> tuple[bool, int]:
+    """Also gives the cells priced. The present leg is priced whole, since its planned cost is known only whole."""
+    layout, leg = graph.layout, crowd.legs[row]
+    node, spot, planned, rise, cells = wide(leg.anchor), vector(leg.start), 0.0, 0.0, 0
+    for index in range(leg.next, leg.end):
+        waypoint = crowd.waypoints[index]
+        end = wide(waypoint.node)
+        cost, between = price_leg(graph, rules, node, spot, waypoint, none)
+        planned, rise = planned + waypoint.cost, rise + max(cost - waypoint.cost, 0.0)
+        node, spot, cells = end, centre_of(layout, end), cells + between + _CELLS_FOR_LEG
+        if rise > _DEARER_WIDTHS * layout.shape.cell_width:
+            return True, cells
+    return rise > _DEARER_SHARE * planned, cells
+
+
+@inline
+def _skip_waypoint(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Floats, commit: bool) -> bool:
+    """Head for the waypoint after next, if the weighted corridor check allows it."""
+    layout, leg = graph.layout, crowd.legs[row]
+    if leg.next + 1 == leg.end or not crowd.waypoints[leg.next + 1].straight:
+        return False
+    corner, onward = crowd.waypoints[leg.next], crowd.waypoints[leg.next + 1]
+    end, dearest = wide(onward.node), wide(max(corner.dearest, onward.dearest))
+    # A corner that the route still needs is kept, though a mover close to it can always see round it.
+    both = corner.original + onward.original
+    if shortcut_cost(graph, rules, wide(leg.anchor), vector(leg.start), end, both, dearest, none) == math.inf:
+        return False
+    node, spot, turn = wide(leg.rail), rail_spot(layout, leg, leg.share), wide(corner.node)
+    to_corner = _price(graph, rules, node, spot, turn, none)[0]
+    from_corner = _price(graph, rules, turn, centre_of(layout, turn), end, none)[0]
+    # Measuring against the original steps keeps the tolerances of skip after skip from adding up.
+    replaced = min(to_corner + from_corner, both - max(corner.cost - to_corner, 0.0))
+    cost = shortcut_cost(graph, rules, node, spot, end, replaced, dearest, none)
+    if commit and cost < math.inf:
+        onward.cost, onward.original, onward.dearest = cost, replaced, dearest
+        leg.next += 1
+        start_from(leg, spot)
+    return cost < math.inf
+
+
+@kernel
+def review_routes(
+    graph: Graph,
+    rules: Rules,
+    crowd: Crowd,
+    kind: int,
+    ticks: tuple[int, int],
+    first: int,
+    budget: int,
+    none: Floats,
+    skipped: Ints,
+    commit: bool,
+) -> tuple[int, int, int]:
+    """Price in turn, from the row `first`, the routes that are older than the last change, until `budget` is spent.
+
+    `ticks` is the present one and that of the change. `skipped` has a place for each row, and gets the rows that
+    skipped a waypoint. Gives their number, the cells priced, and the last row priced or -1. Without `commit`
+    nothing changes, except that a lazy world learns which patches are missed.
+    """
+    (tick, changed_at), count = ticks, len(skipped)
+    skips, cells, last = 0, 0, -1
+    for turn in range(first, first + count):
+        row = turn if turn < count else turn - count
+        order = crowd.orders[row]
+        if order.reviewed_at >= min(changed_at, tick - _REVIEW_AFTER + 1) or order.kind != kind:
+            continue
+        if order.state != MOVING or order.need != NO_NEED or crowd.legs[row].mode != WALKING:
+            continue
+        dearer, priced = _has_grown_dearer(graph, rules, crowd, row, none)
+        skip = not dearer and _skip_waypoint(graph, rules, crowd, row, none, commit)
+        if skip:
+            skipped[skips] = row
+            skips += 1
+        elif commit:
+            order.reviewed_at = tick
+            if dearer:
+                order.need, order.asked_at = DEARER, tick
+        cells, last = cells + priced, row
+        if cells >= budget:
+            break
+    return skips, cells, last

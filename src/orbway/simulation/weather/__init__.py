@@ -1,0 +1,1 @@
+"""Rain, snow and what they leave on the ground."""

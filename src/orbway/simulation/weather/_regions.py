@@ -1,0 +1,101 @@
+"""The columns that have weather of their own."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks, _saved
+from orbway._arrays import Floats, Ints
+from orbway._errors import InvalidTypeError, LimitError
+from orbway._saved import State
+from orbway.geometry._cubesphere import components
+from orbway.geometry._shape import cells_to_spots, distance_between
+from orbway.store._chunks import StoreFullError
+from orbway.store._terrain import CHUNK, CHUNK_BITS
+from orbway.world._state import patch_corners, patches_at
+from orbway.world._world import World
+
+
+class Regions:
+    """The intensities of rain and snow in those patches where some column differs from the rest of the world."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._store = world, world._store
+        self.row = np.full(self._store.patches, -1, np.int64)
+        """[patch] is its row of `intensities`, or -1."""
+        self.intensities = np.empty((0, 2, CHUNK))
+        """[row, 0 for rain or 1 for snow, place], with NaN for a column outside every region."""
+
+    @property
+    def count(self) -> int:
+        return len(self.intensities)
+
+    def clear(self) -> None:
+        self.row[:] = -1
+        self.intensities = self.intensities[:0].copy()
+
+    def set(self, region: Any, radius: float | None, rain: float, snow: float) -> None:
+        if region is None:
+            raise InvalidTypeError(
+                f"radius is {_checks.shown(radius)}, but region, the cell at its middle, is missing."
+            )
+        store = self._store
+        with store.lock:
+            if radius is None:
+                columns = self._world._addressing.select("region", region).nodes % store.columns
+            else:
+                radius = _checks.number("radius", radius, 0)
+                try:
+                    columns = self._disc(region, radius)
+                except StoreFullError:
+                    store.drop_untouched()
+                    columns = self._disc(region, radius)
+            patches = np.unique(columns >> CHUNK_BITS)
+            self._add_rows(patches[self.row[patches] < 0])
+            self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow
+
+    def at(self, columns: Ints, kind: int, elsewhere: float) -> Floats:
+        values, rows = np.full(len(columns), np.nan), self.row[columns >> CHUNK_BITS]
+        values[rows >= 0] = self.intensities[rows[rows >= 0], kind, columns[rows >= 0] % CHUNK]
+        return np.where(np.isnan(values), elsewhere, values)
+
+    def state(self) -> State:
+        patches = self._store.loaded_patches()
+        patches = patches[self.row[patches] >= 0]
+        return {"patches": patch_corners(self._store, patches), "intensities": self.intensities[self.row[patches]]}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        patches = patches_at(self._store, state, "patches")
+        intensities = _saved.array(state, "intensities", np.float64, (len(patches), 2, CHUNK), 0, 1)
+        self.clear()
+        self._add_rows(patches)
+        self.intensities[:] = np.where(np.isnan(intensities).any(axis=1, keepdims=True), np.nan, intensities)
+
+    def _add_rows(self, patches: Ints) -> None:
+        self.row[patches] = self.count + np.arange(len(patches))
+        self.intensities = np.concatenate([self.intensities, np.full((len(patches), 2, CHUNK), np.nan)])
+        self._store.edited[patches] = True
+
+    def _disc(self, middle: Any, radius: float) -> Ints:
+        """The columns whose centres are within `radius` metres of a cell's, found ring by ring of patches."""
+        store, shape = self._store, self._store.shape
+        if store.lazy and math.pi * (radius / shape.cell_width) ** 2 > store.columns:
+            raise LimitError(
+                f"radius is {radius:g}, which covers more columns than this planet's memory_budget holds. "
+                "Use a smaller one, or set the weather everywhere."
+            )
+        column = self._world._addressing.node("region", middle) % store.columns
+        centre = components(cells_to_spots(shape, store.cells_of(np.array(column))))
+        ring = seen = np.array([column >> CHUNK_BITS])
+        found = []
+        while len(ring):
+            columns = (ring[:, None] * CHUNK + np.arange(CHUNK)).ravel()
+            _, u, v = store.indices_of(columns)
+            columns = columns[(u < shape.width) & (v < shape.height)]
+            distances = distance_between(shape, centre, components(cells_to_spots(shape, store.cells_of(columns))))
+            found.append(columns[distances <= radius])
+            ring = np.setdiff1d(store.load_around(np.unique(found[-1] >> CHUNK_BITS)), seen)
+            seen = np.concatenate([seen, ring])
+        return np.concatenate(found)

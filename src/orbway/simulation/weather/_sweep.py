@@ -1,0 +1,145 @@
+"""What the weather does to the soil and snow of a patch when its turn comes."""
+
+import math
+from typing import NamedTuple
+
+from orbway._arrays import Bools, Floats, Ints
+from orbway._kernels import inline, kernel, routine, wide
+from orbway.store._terrain import CHUNK, Terrain, stamp_node
+from orbway.world._climate import WHOLE_LEVEL, Progress
+from orbway.world._cost import MAX_SNOW, MAX_WETNESS, has_support, is_solid, stands_on_soil
+from orbway.world.water_state._spans import SEVENTH, node_area
+
+_FILM = SEVENTH // 16
+"""Still water thinner than this, such as a drained floor keeps, lets the soil dry."""
+_FLOOD_WETTING = WHOLE_LEVEL
+
+
+class Rates(NamedTuple):
+    """The progress toward a level in one visit."""
+
+    wetting: int
+    drying: int
+    snowing: int
+    melting: int
+
+
+class Sky(NamedTuple):
+    """What falls, from 0 to 1."""
+
+    rain: float
+    snow: float
+    row: Ints
+    """[patch] is its row of `regions`, or -1 where it has the weather of the whole world."""
+    regions: Floats
+    """[row, 0 for rain or 1 for snow, place in the patch], or NaN for the weather of the whole world."""
+    endless_sea: float
+    """The level of a lazy planet's sea, or -inf. Its bed is left as new patches have it, loaded or not."""
+
+
+@inline
+def advance(level: int, progress: int, change: int, most: int) -> tuple[int, int]:
+    """A condition's level and progress after `change`. A level takes a whole level's progress to gain or to lose."""
+    progress += change
+    steps = progress // WHOLE_LEVEL if progress >= 0 else -(-progress // WHOLE_LEVEL)
+    level, progress = level + steps, progress - steps * WHOLE_LEVEL
+    if level > most or (level == most and progress > 0):
+        return most, 0
+    if level < 0 or (level == 0 and progress < 0):
+        return 0, 0
+    return level, progress
+
+
+@inline
+def weathered(
+    state: tuple[int, int, int, int], rates: Rates, rain: float, snow: float, flooded: bool
+) -> tuple[int, int, int, int]:
+    """The wetness and its progress, and the snow and its progress, of soil after one visit."""
+    wetness, wetting, cover, covering = state
+    if flooded:
+        return (*advance(wetness, max(wetting, 0), _FLOOD_WETTING, MAX_WETNESS), 0, 0)
+    gain = math.ceil(rates.wetting * rain)
+    if snow > 0:
+        cover, covering = advance(cover, covering, math.ceil(rates.snowing * snow), MAX_SNOW)
+    elif cover > 0:
+        gain += rates.melting
+        cover, covering = advance(cover, covering, -rates.melting, MAX_SNOW)
+    else:
+        covering = max(covering - rates.melting, 0)
+    # Snow keeps the soil under it from drying.
+    change = gain if gain > 0 or cover > 0 else -rates.drying
+    return (*advance(wetness, wetting, change, MAX_WETNESS), cover, covering)
+
+
+@routine
+def _exposed_cell(terrain: Terrain, column: int) -> int:
+    """The cell on which rain and snow land, or a number below 0 where they land on top of the world."""
+    node = len(terrain.tile) - terrain.layout.columns + column
+    if is_solid(wide(terrain.tile[node])):
+        return -1
+    while not has_support(terrain, node):
+        node -= terrain.layout.columns
+    return node
+
+
+@routine
+def _weather_cell(
+    terrain: Terrain, progress: Progress, node: int, rates: Rates, rain: float, snow: float, flooded: bool
+) -> bool:
+    """Advance the wetness and snow of one cell, and return whether anything changed."""
+    before = (
+        wide(terrain.wetness[node]),
+        wide(progress.wetness[node]),
+        wide(terrain.snow[node]),
+        wide(progress.snow[node]),
+    )
+    wetness, wetting, cover, covering = weathered(before, rates, rain, snow, flooded)
+    if wetness + wetting > 0 and not (stands_on_soil(terrain, node) and not is_solid(wide(terrain.tile[node]))):
+        wetness, wetting = advance(before[0], before[1], -rates.drying, MAX_WETNESS)
+    if (wetness, wetting, cover, covering) == before:
+        return False
+    if wetness != before[0] or cover != before[2]:
+        terrain.wetness[node], terrain.snow[node] = wetness, cover
+        stamp_node(terrain, node)
+    progress.wetness[node], progress.snow[node] = wetting, covering
+    return True
+
+
+@kernel
+def sweep_soil(
+    terrain: Terrain,
+    progress: Progress,
+    volume: Ints,
+    flowed: Bools,
+    sky: Sky,
+    rates: Rates,
+    patches: Ints,
+    busy: Bools,
+) -> None:
+    """Wet, dry, snow on and thaw `patches`. `volume` is empty in a dry world; `busy` gets the ones that changed."""
+    layout = terrain.layout
+    for index, patch in enumerate(patches):
+        changed = False
+        for place in range(CHUNK):
+            column = patch * CHUNK + place
+            if math.isnan(terrain.ground[column]):
+                continue
+            rain, snow = falling(sky, patch, place)
+            exposed = _exposed_cell(terrain, column) if rain + snow > 0 else -1
+            for node in range(column, len(terrain.tile), layout.columns):
+                flooded = terrain.water_level[node] > 0
+                if not flooded and len(volume) and volume[node] > 0:
+                    flooded = flowed[patch] or volume[node] >= _FILM * node_area(layout, node)
+                    flooded |= terrain.ground[column] < sky.endless_sea
+                here = node == exposed
+                changed |= _weather_cell(terrain, progress, node, rates, rain * here, snow * here, flooded)
+        busy[index] = changed
+
+
+@inline
+def falling(sky: Sky, patch: int, place: int) -> tuple[float, float]:
+    """The rain and the snow over a column."""
+    row = sky.row[patch]
+    if row < 0 or math.isnan(sky.regions[row, 0, place]):
+        return sky.rain, sky.snow
+    return sky.regions[row, 0, place], sky.regions[row, 1, place]

@@ -1,0 +1,185 @@
+"""Rain and snow, everywhere or over regions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks, _saved
+from orbway._arrays import Ints
+from orbway._saved import State
+from orbway.simulation.weather._exchange import Exchange, exchange_water
+from orbway.simulation.weather._regions import Regions
+from orbway.simulation.weather._sweep import Rates, Sky, sweep_soil, weathered
+from orbway.store._terrain import CHUNK
+from orbway.water._taps import TICKS_PER_SECOND
+from orbway.world._addressing import Cell, Cells
+from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
+from orbway.world._world import World
+from orbway.world.water_state._spans import height_step
+
+_VISIT_SECONDS = ROUND / TICKS_PER_SECOND
+_FASTEST = 60
+"""Levels or metres a second."""
+_NO_VOLUMES, _NO_FLAGS = np.zeros(0, np.int64), np.zeros(0, np.bool_)
+
+
+class _Setting:
+    """A rate that is checked when it is set."""
+
+    def __init__(self, default: float, doc: str) -> None:
+        self.default, self.__doc__ = default, doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, weather: "Weather | None", owner: type) -> float:
+        return self.default if weather is None else weather._settings[self._name]
+
+    def __set__(self, weather: "Weather", value: float) -> None:
+        weather._settings[self._name] = _checks.number(self._name, value, 0, _FASTEST)
+        weather._changed()
+
+
+class Weather:
+    """`Simulation.weather`. Each patch of 16 × 16 columns has its turn every 32 ticks, so no tick takes long.
+
+    A `region` is cells or a mask; with `radius`, it is the one cell at the middle of a disc of that many metres.
+    Weather over a region replaces what was there, and weather without one replaces everything.
+    """
+
+    __slots__ = ("_calm", "_rain", "_rates", "_regions", "_settings", "_snow", "_turns", "_world")
+
+    wetting_rate = _Setting(0.6, "The levels of wetness that soil gains in a second of full rain.")
+    drying_rate = _Setting(1 / 45, "The levels of wetness that soil loses in a second.")
+    snow_rate = _Setting(0.3, "The levels of snow that settle in a second of full snowfall.")
+    melt_rate = _Setting(1 / 45, "The levels of snow that melt in a second when none falls.")
+    runoff_rate = _Setting(0.0, "The metres of water that a second of full rain leaves on the ground.")
+    soak_rate = _Setting(0.0, "The metres of standing water that soil takes up in a second.")
+    evaporation_rate = _Setting(0.0, "The metres of water under the sky that evaporate in a second.")
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
+        self._rain = self._snow = 0.0
+        self._regions = Regions(world)
+        store = world._store
+        self._turns = [] if store.lazy else [np.flatnonzero(turn_of(store.key) == turn) for turn in range(ROUND)]
+        self._calm = np.zeros(store.patches, np.int64)
+        """[patch] is the sum of its stamps when a visit last changed nothing, so that the next can be spared."""
+        self._changed()
+
+    def rain(self, intensity: float = 1.0, region: Cells | Cell | None = None, *, radius: float | None = None) -> None:
+        """Let it rain, with an intensity from 0 to 1, until the weather is next set."""
+        self._set(_checks.number("intensity", intensity, 0, 1), 0.0, region, radius)
+
+    def snow(self, intensity: float = 1.0, region: Cells | Cell | None = None, *, radius: float | None = None) -> None:
+        """Let it snow, with an intensity from 0 to 1, until the weather is next set."""
+        self._set(0.0, _checks.number("intensity", intensity, 0, 1), region, radius)
+
+    def clear(self, region: Cells | Cell | None = None, *, radius: float | None = None) -> None:
+        """Stop the rain and the snow."""
+        self._set(0.0, 0.0, region, radius)
+
+    def rainfall(self, cells: Cells | None = None) -> Any:
+        """The intensity of the rain over cells."""
+        return self._falling(cells, 0, self._rain)
+
+    def snowfall(self, cells: Cells | None = None) -> Any:
+        """The intensity of the snowfall over cells."""
+        return self._falling(cells, 1, self._snow)
+
+    def _falling(self, cells: Cells | None, kind: int, elsewhere: float) -> Any:
+        chosen = self._world._select(cells, None)
+        return chosen.result(self._regions.at(chosen.nodes % self._world._store.columns, kind, elsewhere))
+
+    def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
+        if region is None and radius is None:
+            self._rain, self._snow = rain, snow
+            self._regions.clear()
+        else:
+            self._regions.set(region, radius, rain, snow)
+        self._changed()
+
+    def _changed(self) -> None:
+        self._calm[:] = -1
+        names = "wetting_rate", "drying_rate", "snow_rate", "melt_rate"
+        self._rates = Rates(*(round(self._settings[name] * _VISIT_SECONDS * WHOLE_LEVEL) for name in names))
+
+    def _step(self, tick: int) -> int:
+        """Visit the patches whose turn it is, and return the number of cells visited."""
+        world, turn = self._world, tick % ROUND
+        store = world._store
+        world._climate.used = True
+        with store.lock:
+            if store.lazy:
+                loaded = store.loaded_patches()
+                patches = loaded[turn_of(store.key[loaded]) == turn]
+                open_land = world._climate.open_land
+                open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
+            else:
+                patches = self._turns[turn]
+            settings = self._settings
+            if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
+                self._exchange(patches, tick // ROUND)
+            return self._sweep(patches) * CHUNK * store.shape.levels
+
+    def _sky(self, rain: float) -> Sky:
+        world = self._world
+        sea = world.sea_level if world.is_lazy and world.sea_level is not None else -math.inf
+        return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea)
+
+    def _marks(self, patches: Ints) -> Ints:
+        terrain = self._world._store.terrain
+        stamps = terrain.stamp.reshape(-1, len(self._calm))
+        return np.asarray(stamps[:, patches].sum(axis=0) + terrain.ground_stamp[patches])
+
+    def _sweep(self, patches: Ints) -> int:
+        world = self._world
+        water_store = world._water_store
+        volume, flowed, marks = _NO_VOLUMES, _NO_FLAGS, self._marks(patches)
+        needed = marks != self._calm[patches]
+        if water_store.used:
+            pool = water_store.pool
+            volume, flowed = pool.volume, pool.flowed
+            needed |= flowed[patches] | pool.stirred[patches]
+        if not needed.any():
+            return 0
+        patches, marks = patches[needed], marks[needed]
+        busy = np.zeros(len(patches), np.bool_)
+        sky = self._sky(self._rain)
+        sweep_soil(world._store.terrain, world._climate.progress, volume, flowed, sky, self._rates, patches, busy)
+        if water_store.used:
+            busy |= flowed[patches]
+            flowed[patches] = pool.stirred[patches] = False
+        self._calm[patches] = np.where(busy, -1, marks)
+        return len(patches)
+
+    def _exchange(self, patches: Ints, visit: int) -> None:
+        water_store, store = self._world._water_store, self._world._store
+        rain = self._rain
+        if store.lazy:
+            # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
+            rain, patches = 0.0, patches[store.edited[patches]]
+        if not (water_store.used or (self.runoff_rate and (rain or self._regions.count))):
+            return
+        steps = _VISIT_SECONDS / height_step(store.shape)
+        rates = Exchange(self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit)
+        with water_store.changing():
+            rained, soaked, evaporated = exchange_water(
+                store.terrain, water_store.pool, self._sky(rain), rates, patches
+            )
+        water_store.ledger["rain"] += rained
+        water_store.ledger["soaked"] -= soaked
+        water_store.ledger["evaporated"] -= evaporated
+
+    def _state(self) -> State:
+        return {"rain": self._rain, "snow": self._snow, **self._settings, **self._regions.state()}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        with _saved.reading():
+            self._rain, self._snow = (_checks.number(key, _saved.entry(state, key), 0, 1) for key in ("rain", "snow"))
+            for name in self._settings:
+                setattr(self, name, _saved.entry(state, name))
+            self._regions.restore(state)

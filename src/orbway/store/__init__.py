@@ -1,0 +1,1 @@
+"""A world's chunks: their arrays, their sources, paging and the change log."""

@@ -1,0 +1,1 @@
+"""Generated terrain, planets and colonies."""

@@ -1,0 +1,1 @@
+"""The water that a world holds, and edits to it."""

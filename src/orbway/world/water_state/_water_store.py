@@ -1,0 +1,222 @@
+"""The keeper of a world's water: its volumes, its sea, its springs and drains, and the ledger."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats, Ints
+from orbway._errors import InvalidValueError
+from orbway.geometry._shape import SIDES
+from orbway.store._chunks import ChunkStore, StoreFullError
+from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN
+from orbway.store._tiles import Tile
+from orbway.world._heap import Heap
+from orbway.world.water_state import _edits, _fill
+from orbway.world.water_state._queries import water_depths
+from orbway.world.water_state._spans import DEEPEST, FULL_AREA, WaterArrays, height_step, metres_to_height
+
+LEDGER_ENTRIES = ("edits", "poured", "sources", "rain", "drains", "soaked", "evaporated", "sea")
+
+_OPEN, _BED, _CLOSED = range(3)
+_KIND = np.full(len(Tile), _OPEN, np.uint8)
+"""What each tile is to water. Painting one over another of its kind leaves the water alone."""
+_KIND[Tile.FLOOR] = _BED
+_KIND[[Tile.SOIL, Tile.ROCK, Tile.WALL, Tile.DOOR]] = _CLOSED
+
+
+class WaterStore:
+    """Edits a world's water, and enters every change of volume in the ledger."""
+
+    def __init__(self, store: ChunkStore) -> None:
+        self.store = store
+        self.used = False
+        """Until it is set, the world is dry and nothing touches the pool."""
+        self.sea_level: float | None = None
+        self.ledger = dict.fromkeys(LEDGER_ENTRIES, 0)
+        self.clock = 0
+        """Counts the ticks in which water had something to do."""
+        self.springs: dict[int, float] = {}
+        self.drains: dict[int, float] = {}
+        """Cubic metres a second, by node. A drain that takes everything has inf."""
+        self.taps_version = 0
+        self.surveyor: object = None
+        """The tables that `pool.surveyed` speaks of, in case several simulations share the world."""
+        self.unit = store.shape.cell_width**2 * height_step(store.shape) / FULL_AREA
+        """The cubic metres in a unit of volume."""
+        self.deepest = DEEPEST * height_step(store.shape)
+        self._born_with = np.zeros(store.patches, np.int64)
+        """[patch] is the sea that a lazy world made it with."""
+        store.on_load.append(self._finish_patches)
+
+    @cached_property
+    def pool(self) -> WaterArrays:
+        nodes, patches = self.store.nodes, self.store.patches
+        return WaterArrays(
+            volume=np.zeros(nodes, np.int64),
+            disturbed=np.zeros(patches, np.bool_),
+            awake=np.zeros(patches, np.bool_),
+            uneven=np.zeros(patches, np.bool_),
+            due=np.zeros(patches, np.int64),
+            wet=np.zeros(patches, np.bool_),
+            flowed=np.zeros(patches, np.bool_),
+            stirred=np.zeros(patches, np.bool_),
+            surveyed=np.zeros(patches, np.bool_),
+            pending=np.zeros(nodes, np.int64),
+            seen=np.zeros(nodes, np.uint8),
+            queue=np.zeros(nodes, np.int32),
+        )
+
+    @property
+    def volume(self) -> int:
+        """The sum over all spans. A lazy planet's is counted from its untouched sea, which has no sum."""
+        if not self.used:
+            return 0
+        if not self.store.lazy:
+            return int(self.pool.volume.sum())
+        edited = np.flatnonzero(self.store.edited)
+        return int(self._by_patch(self.pool.volume)[:, edited].sum() - self._born_with[edited].sum())
+
+    def depths(self, nodes: Ints) -> Floats:
+        depths = np.zeros(len(nodes))
+        if self.used:
+            water_depths(self.store.terrain, self.pool, nodes, depths)
+        return depths
+
+    def set_levels(self, nodes: Ints, levels: Array) -> None:
+        if self.used or levels.any():
+            with self.changing():
+                self.ledger["edits"] += _edits.set_levels(self.store.terrain, self.pool, nodes, levels.copy())
+                self.store.edited[nodes % self.store.columns >> CHUNK_BITS] = True
+
+    def pour(self, nodes: Ints, depths: Array) -> None:
+        amounts = np.zeros(len(nodes), np.int64)
+        _edits.depths_to_volumes(self.store.layout, nodes, depths.copy(), amounts)
+        self.add("poured", nodes, amounts)
+
+    def add(self, entry: str, nodes: Ints, amounts: Ints) -> None:
+        """Add units of water to cells. What overfills a span goes to the nearest room."""
+        with self.changing(near=nodes):
+            self.ledger[entry] += _edits.add_volumes(self.store.terrain, self.pool, nodes, amounts)
+
+    def load_around(self, patches: Ints) -> Ints:
+        """Load the patches round some that are to be kept, making room if need be, and return them all."""
+        store = self.store
+        try:
+            return store.load_around(patches)
+        except StoreFullError:
+            kept = store.edited.copy()
+            store.edited[patches] = True
+            store.drop_untouched()
+            store.edited[:] = kept
+            return store.load_around(patches)
+
+    def reshaped_columns(self, nodes: Ints, tiles: Array) -> Ints:
+        """The columns whose spans would change if `nodes` were painted with `tiles`."""
+        if not self.used:
+            return nodes[:0]
+        return np.asarray(nodes[_KIND[self.store.terrain.tile[nodes]] != _KIND[tiles]] % self.store.columns)
+
+    @contextmanager
+    def making_way(self, columns: Ints, grounds: Floats) -> Iterator[None]:
+        """Round an edit of the tiles of `columns`, or of their ground to `grounds`: push the water aside."""
+        store = self.store
+        # The last of a repeated column counts, as it does in the edit. Sorting by key keeps slots out of the result.
+        ranks = store.key[columns >> CHUNK_BITS] * CHUNK + (columns & (CHUNK - 1))
+        last = len(ranks) - 1 - np.unique(ranks[::-1], return_index=True)[1]
+        columns = columns[last]
+        with self.changing(near=columns):
+            _edits.lift(store.terrain, self.pool, columns, grounds[last])
+            try:
+                yield
+            finally:
+                self.ledger["edits"] -= _edits.settle(store.terrain, self.pool, columns)
+                self.pool.disturbed[columns >> CHUNK_BITS] = True
+                self.pool.surveyed[columns >> CHUNK_BITS] = False
+
+    @contextmanager
+    def changing(self, near: Ints | None = None) -> Iterator[None]:
+        """Round any change of water. `near` are nodes from which it may be pushed into other patches."""
+        store = self.store
+        with store.lock:
+            if store.lazy and near is not None:
+                # Water that is pushed aside goes no farther than the first untouched patch, which is all sky.
+                self.load_around(np.union1d(np.flatnonzero(store.edited), near % store.columns >> CHUNK_BITS))
+            self.used = True
+            yield
+            if store.lazy:
+                store.edited |= self.pool.disturbed | self.pool.awake
+
+    def set_tap(self, taps: dict[int, float], node: int, rate: float | None) -> None:
+        """Put a spring or a drain in a cell, or with None take it out."""
+        with self.changing():
+            if rate is None:
+                del taps[node]
+            else:
+                taps[node] = rate
+                self.pool.disturbed[node % self.store.columns >> CHUNK_BITS] = True
+            self.taps_version += 1
+
+    def fill_sea(self, name: str, level: float) -> None:
+        store = self.store
+        level = _checks.number(name, level)
+        bottom = 0.0 if store.lazy else np.fmin.reduce(store.terrain.ground, initial=math.inf)
+        if level - bottom > self.deepest:
+            raise InvalidValueError(
+                f"{name} is {level:g}, over ground at {bottom:g} m, but water is at most {self.deepest:,.0f} m deep "
+                "at this level_height. Make missing ground NaN, or use a larger level_height."
+            )
+        before, self.sea_level = self.sea_level, level
+        with self.changing():
+            if store.lazy:
+                self._finish_patches(store.loaded_patches())
+                return
+            reach = level if before is None else max(before, level)
+            self.ledger["edits"] += self._flood(store.loaded_patches(), reach, level)
+            if level < reach:
+                self.pool.disturbed[:] = True
+            self._wake_drains()
+
+    def fill_basins(self) -> None:
+        store = self.store
+        store.require_whole("fill_basins", "Fill a lake's cells with set_water.")
+        ground, highest = store.terrain.ground, store.nodes - store.columns
+        outlets = np.array(sorted(self.drains), np.int64)
+        if self.sea_level is not None:
+            outlets = np.concatenate([outlets, highest + np.flatnonzero(ground < self.sea_level)])
+        if not len(outlets):
+            outlets = highest + np.flatnonzero((store.layout.neighbor[:, :SIDES] == NO_COLUMN).any(axis=1))
+        rims = Heap(np.zeros(store.nodes, np.int64), self.pool.queue, np.zeros(1, np.int64))
+        lowest_first = highest + np.argsort(ground, kind="stable")
+        with self.changing():
+            try:
+                self.ledger["edits"] += _fill.fill_basins(store.terrain, self.pool, rims, outlets, lowest_first)
+            finally:
+                self.pool.seen[:] = False
+            self._wake_drains()
+
+    def _wake_drains(self) -> None:
+        self.pool.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
+
+    def _flood(self, patches: Ints, reach: float, level: float) -> int:
+        store = self.store
+        heights = metres_to_height(store.shape, reach), metres_to_height(store.shape, level)
+        return _fill.fill_sea(store.terrain, self.pool, patches, *heights, not store.lazy)
+
+    def _by_patch(self, array: Array) -> Array:
+        return array.reshape(-1, self.store.patches, CHUNK)
+
+    def _finish_patches(self, slots: Ints) -> None:
+        if not self.used:
+            return
+        pool = self.pool
+        if self.store.epoch:
+            self._by_patch(pool.volume)[:, slots] = 0
+            for array in (pool.uneven, pool.due, pool.flowed, pool.surveyed):
+                array[slots] = 0
+        if self.sea_level is not None:
+            self._flood(slots, self.sea_level, self.sea_level)
+            self._born_with[slots] = self._by_patch(pool.volume)[:, slots].sum(axis=(0, 2))
