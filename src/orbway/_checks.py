@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from orbway._arrays import Array, Floats
-from orbway._errors import InvalidTypeError, InvalidValueError, MissingExtraError
+from orbway._errors import InvalidElementError, InvalidTypeError, InvalidValueError, MissingExtraError
 
 _T = TypeVar("_T")
 
@@ -99,9 +99,8 @@ def numbers(name: str, values: object, masked: float = math.nan) -> Floats:
 def refuse(name: str, values: Array, bad: Array, allowed: str) -> None:
     """Raise for the first of `values` where `bad` is set."""
     if bad.any():
-        index = np.unravel_index(np.argmax(bad), bad.shape)
-        where = f"[{', '.join(map(str, index))}]" if index else ""
-        raise InvalidValueError(f"{name}{where} is {values[index]:g}, but {allowed}.")
+        index = tuple(map(int, np.unravel_index(np.argmax(bad), bad.shape)))
+        raise InvalidElementError(name, index, float(values[index]), allowed)
 
 
 def wholes(name: str, values: object, low: int, high: int) -> Array:

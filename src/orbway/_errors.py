@@ -13,6 +13,18 @@ class InvalidTypeError(OrbwayError, TypeError):
     """An argument has the wrong type."""
 
 
+class InvalidElementError(InvalidValueError):
+    """One value in an array isn't allowed. The fields let a caller say where in its own terms."""
+
+    def __init__(self, name: str, index: tuple[int, ...], value: float, allowed: str) -> None:
+        super().__init__(name, index, value, allowed)
+        self.name, self.index, self.value, self.allowed = name, index, value, allowed
+
+    def __str__(self) -> str:
+        where = f"[{', '.join(map(str, self.index))}]" if self.index else ""
+        return f"{self.name}{where} is {self.value:g}, but {self.allowed}."
+
+
 class OutOfBoundsError(InvalidValueError, IndexError):
     """A cell or a level isn't in the world."""
 
