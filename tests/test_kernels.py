@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import orbway
-from orbway import _kernels
+from orbway import _kernel_cache
 
 CALLEE = """
 from orbway._kernels import inline
@@ -41,14 +41,15 @@ with when_compiling(lambda: print("compiling")):
 def run(tmp_path):
     package = tmp_path / "orbway"
     package.mkdir()
-    shutil.copy(Path(orbway.__file__).with_name("_kernels.py"), package)
+    for name in ("_kernels.py", "_kernel_cache.py", "_interrupts.py"):
+        shutil.copy(Path(orbway.__file__).with_name(name), package)
     (package / "__init__.py").touch()
     (package / "_caller.py").write_text(CALLER)
 
-    def run(offset, index=0, **variables):
+    def run(offset, index=0, prelude="", **variables):
         (package / "_callee.py").write_text(CALLEE.format(offset))
         settings = {"ORBWAY_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": "0", **variables}
-        command = [sys.executable, "-B", "-c", PROGRAM, str(index)]
+        command = [sys.executable, "-B", "-c", prelude + PROGRAM, str(index)]
         result = subprocess.run(command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True)
         return result.stdout.split() if result.returncode == 0 else result.stderr
 
@@ -69,7 +70,7 @@ def test_the_cache_key_follows_every_import_that_python_sees():
         names = {
             name for node in imports for part in node.names for name in (node.module, f"{node.module}.{part.name}")
         }
-        assert {name for name in names if _kernels._source(name)} <= set(_kernels._imports(module)), module
+        assert {name for name in names if _kernel_cache._source(name)} <= set(_kernel_cache._imports(module)), module
 
 
 def test_bounds_checks_are_not_skipped_by_a_cache_without_them(run):
@@ -81,3 +82,51 @@ def test_kernels_run_where_no_cache_can_be_written(run, tmp_path):
     (tmp_path / "file").touch()
     assert run(1, ORBWAY_CACHE_DIR=str(tmp_path / "file" / "cache")) == ["compiling", "1"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def flipped(content):
+    """With one bit changed in the machine code, which still unpickles."""
+    at = max(content.find(b"ELF"), 0) + 100
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+def test_a_damaged_file_is_compiled_again_and_replaced(run, tmp_path):
+    assert run(1) == ["compiling", "1"]
+    for pattern, damage in (("*.nbi", lambda _: b""), ("*.nbc", lambda content: content[:999]), ("*.nbc", flipped)):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(damage(file.read_bytes()))
+        assert run(1) == ["compiling", "1"]
+    assert run(1) == ["1"]
+
+
+def test_kernels_run_uncached_on_a_full_disk(run, tmp_path):
+    pytest.importorskip("resource")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    assert run(1, prelude=full) == ["compiling", "1"]
+    assert not list(tmp_path.rglob("*.nbc*"))
+    assert run(1) == ["compiling", "1"]
+
+
+def test_each_kind_of_cpu_has_a_folder_of_its_own(run, tmp_path):
+    assert run(1) == run(1, NUMBA_CPU_NAME="generic") == ["compiling", "1"]
+    assert len({file.parent for file in tmp_path.rglob("*.nbc")}) == 2
+
+
+CTRL_C_WHILE_COMPILING = """
+import signal, numpy
+from orbway._caller import entry
+from orbway._interrupts import uninterrupted
+from orbway._kernels import when_compiling
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for call in (entry, uninterrupted(entry)):
+    try:
+        with when_compiling(lambda: signal.raise_signal(signal.SIGINT)):
+            call(numpy.zeros(4, int), 0)
+    except KeyboardInterrupt:
+        print("compiled" if entry.signatures else "abandoned")
+"""
+
+
+def test_ctrl_c_ends_compiling_unless_that_would_tear_an_edit(run):
+    assert run(1, prelude=CTRL_C_WHILE_COMPILING) == ["abandoned", "compiled", "1"]

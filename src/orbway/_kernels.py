@@ -7,28 +7,23 @@ takes a work budget and is resumed from Python.
 """
 
 import functools
-import hashlib
-import os
-import re
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
+
+from orbway._interrupts import abandonable, chance_to_abandon
+from orbway._kernel_cache import KernelCache
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SOURCE_ROOT = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (orbway[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 wide = cast(Callable[[Any], int], np.int64)
 """Widens a table entry to 64 bits, so that the functions it is passed to compile only once."""
@@ -40,54 +35,32 @@ lowest_bit = cast(Callable[[Any], int], trailing_zeros)
 """The index of the lowest bit that is set. For kernels only."""
 
 
-@functools.cache
-def _source(module: str) -> str:
-    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
+class _OnStart(event.Listener):  # type: ignore[misc]
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify = notify
+
+    def on_start(self, _: object) -> None:
+        self._notify()
+
+    def on_end(self, _: object) -> None:
+        pass
 
 
-@functools.cache
-def _imports(module: str) -> list[str]:
-    found = []
-    for package, names in _IMPORT.findall(_source(module)):
-        found += [package] if _source(package) else [f"{package}.{n}" for n in re.findall(r"\w+", names)]
-    return found
-
-
-def _source_hash(module: str) -> str:
-    """A hash of a module and all that it imports: Numba's own cache misses an edit to a callee."""
-    modules = [module]
-    for name in modules:
-        modules += [found for found in dict.fromkeys(_imports(name)) if found not in modules]
-    return hashlib.sha256("".join(map(_source, sorted(modules))).encode()).hexdigest()[:16]
-
-
-@functools.cache
-def _cache_root() -> Path | None:
-    chosen = os.environ.get("ORBWAY_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
-    root = Path(chosen or platformdirs.user_cache_dir("orbway")) / ("checked" if BOUNDS_CHECKED else "fast")
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        return None
-    return root
-
-
-@functools.cache
-def _cache_folder(module: str) -> str | None:
-    root = _cache_root()
-    return None if root is None else str(root / _source_hash(module))
+@abandonable
+def _compile(compile_for: Callable[..., Any], *arguments: Any) -> Any:
+    """Ctrl-C waits for the compiler's next pass. Anywhere else Numba may swallow it, or be left unable to compile."""
+    with global_compiler_lock, event.install_listener("numba:run_pass", _OnStart(chance_to_abandon)):
+        return compile_for(*arguments)
 
 
 def _compiled(function: _F, nogil: bool) -> _F:
-    folder = _cache_folder(function.__module__)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder or users_folder
-    try:
-        return cast(_F, numba.njit(nogil=nogil, cache=folder is not None, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    if is_jitted(dispatcher):
+        dispatcher._compile_for_args = functools.partial(_compile, dispatcher._compile_for_args)
+        # Without its source file, as in a ZIP archive, a kernel has no key.
+        with suppress(OSError):
+            dispatcher._cache = KernelCache(function)
+    return cast(_F, dispatcher)
 
 
 def kernel(function: _F) -> _F:
@@ -113,14 +86,5 @@ def routine(function: _F) -> _F:
 @contextmanager
 def when_compiling(notify: Callable[[], None]) -> Iterator[None]:
     """Call `notify` once, if a kernel has to be compiled inside the block."""
-    once = functools.cache(notify)
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: object) -> None:
-            once()
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
+    with event.install_listener("numba:compile", _OnStart(functools.cache(notify))):
         yield
