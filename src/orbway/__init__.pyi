@@ -37,11 +37,15 @@ from .routing._route import Route as Route
 from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
 from .simulation._events import Events as Events
+from .simulation._profile import Profile as Profile
 from .simulation._simulation import Simulation as Simulation
 from .simulation._warm_up import warm_up as warm_up
+from .simulation.movers._movers import Movers as Movers
 from .simulation.movers._movers import MoverState as MoverState
+from .simulation.weather._weather import Weather as Weather
 from .store._links import Link as Link
 from .store._tiles import Tile as Tile
+from .water._water import Water as Water
 from .world._cost import MIN_CELL_COST as MIN_CELL_COST
 from .world._world import World as World
 from .world.generate._colony import generate_colony as generate_colony

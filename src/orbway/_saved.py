@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidTypeError, InvalidValueError, LimitError
 
 State = dict[str, Any]
+DAMAGED = "The saved state is damaged: "
 
 
 def prefixed(prefix: str, state: Mapping[str, Any]) -> State:
@@ -29,7 +31,7 @@ def part(state: Mapping[str, Any], prefix: str) -> State:
 
 def entry(state: Mapping[str, Any], key: str) -> Any:
     if key not in state:
-        raise FormatError(f"The saved state is damaged: {key} is missing.")
+        raise FormatError(f"{DAMAGED}{key} is missing.")
     return state[key]
 
 
@@ -46,9 +48,9 @@ def array(
     fits = isinstance(found, np.ndarray) and found.dtype == dtype and found.ndim == len(shape)
     if not fits or any(length not in (None, actual) for length, actual in zip(shape, found.shape, strict=True)):
         what = f"{found.dtype} of shape {found.shape}" if isinstance(found, np.ndarray) else _checks.shown(found)
-        raise FormatError(f"The saved state is damaged: {key} must be {np.dtype(dtype)} of shape {shape}, not {what}.")
+        raise FormatError(f"{DAMAGED}{key} must be {np.dtype(dtype)} of shape {shape}, not {what}.")
     if found.size and (np.fmin.reduce(found, None) < low or np.fmax.reduce(found, None) > high):
-        raise FormatError(f"The saved state is damaged: {key} has values outside {low} to {high}.")
+        raise FormatError(f"{DAMAGED}{key} has values outside {low} to {high}.")
     return np.asarray(found)
 
 
@@ -60,7 +62,17 @@ def reading() -> Iterator[None]:
     except (FormatError, LimitError):
         raise
     except (InvalidValueError, InvalidTypeError) as error:
-        raise FormatError(f"The saved state is damaged: {error}") from None
+        raise FormatError(f"{DAMAGED}{error}") from None
+
+
+def as_json(name: str, value: Any, sort_keys: bool = False) -> str:
+    try:
+        return json.dumps(value, sort_keys=sort_keys)
+    except ValueError:
+        raise LimitError(
+            f"{name} holds a whole number of over {sys.get_int_max_str_digits():,} digits, which can't be saved or "
+            "hashed. Use a smaller one."
+        ) from None
 
 
 def digest(state: Mapping[str, Any]) -> str:
@@ -72,5 +84,5 @@ def digest(state: Mapping[str, Any]) -> str:
             total.update(json.dumps([key, value.dtype.str, value.shape]).encode())
             total.update(value.ravel().view(np.uint8).data)
         else:
-            total.update(json.dumps([key, value], sort_keys=True).encode())
+            total.update(as_json(key, [key, value], sort_keys=True).encode())
     return total.hexdigest()

@@ -91,7 +91,8 @@ def test_a_throng_on_a_narrow_way_pushes_nobody_off_it(edge, planet):
     walker = ow.Walker(diagonals=not (planet and edge == "dear"))
     sim = swap(world, [corners[0]] * 25 + [corners[2]] * 25, np.linspace(2, 5, 50), walker)
     while not all_arrived(sim):
-        assert sim.step() and sim.tick < 2000  # noqa: PT018
+        sim.step()
+        assert sim.tick < 2000
         cells, places = sim.movers.cells, world.cell_at([ow.Point(*place) for place in sim.movers.positions])
         assert visited(cells) | visited(places) <= visited(way)
 

@@ -86,7 +86,8 @@ def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(see
     sim.movers.set_speed(sim.movers.ids, 60 * world.cell_size)
     sim.step(400)
     while (sim.movers.states == MoverState.MOVING).any():
-        assert sim.step(50) and sim.tick < 6000  # noqa: PT018
+        sim.step(50)
+        assert sim.tick < 6000
     cells, goals, states = sim.movers.cells, sim.movers.goals, sim.movers.states
     assert (states == MoverState.ARRIVED).sum() > 20
     for kind, rows in soak.by_kind():

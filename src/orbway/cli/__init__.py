@@ -39,8 +39,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return int(_application()(list(arguments) or ["--help"], prog_name="orbway", standalone_mode=False) or 0)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         return _INTERRUPTED
+    except typer.Abort as error:
+        # Typer takes any EOFError for Ctrl-D at a prompt, and no command has one.
+        message = f"A file or a stream ended too early: {error.__cause__}"
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         message = f"{error.format_message()} (see {context.command_path if context else 'orbway'} --help)"

@@ -9,6 +9,7 @@ import typer
 import orbway
 from orbway import _checks
 from orbway._errors import FileAccessError
+from orbway._interrupts import abandonable
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, seconds
 
 _MOST_CELLS, _MOST_MOVERS, _MOST_FRAMES = 1024, 100_000, 600
@@ -44,7 +45,7 @@ def demo(
     )
     with progress("Raining", frames) as advance:
         for frame in range(frames):
-            storm.pass_on((frame + 1) / frames)
+            abandonable(storm.pass_on)((frame + 1) / frames)
             stills.append(storm.picture(_ANIMATION_WIDTH))
             if frame == 5 * frames // 8:
                 save_picture(picture, storm.picture(_PICTURE_WIDTH))

@@ -15,10 +15,10 @@ import numpy as np
 import orbway
 from orbway._checks import shown
 from orbway._errors import FormatError, InvalidValueError, OrbwayError
-from orbway._saved import State
+from orbway._saved import DAMAGED, State, as_json
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
-from orbway.world._state import restore_world, world_state
+from orbway.world._state import check_world_state, restore_world, world_state
 from orbway.world._world import World
 
 if TYPE_CHECKING:
@@ -43,10 +43,7 @@ def check_archive_path(path: Path) -> None:
 
 def write_archive(subject: "World | Simulation", path: Path) -> None:
     check_archive_path(path)
-    if isinstance(subject, World):
-        states = {"world": world_state(subject)}
-    else:
-        states = {"world": world_state(subject.world), "simulation": subject._state()}
+    states = _loadable_states(subject, path)
     manifest: dict[str, Any] = {"format": "orbway", "version": VERSION, "written_by": orbway.__version__}
     members: dict[str, memoryview] = {}
     for section, state in states.items():
@@ -62,6 +59,30 @@ def write_archive(subject: "World | Simulation", path: Path) -> None:
         # A ZipInfo has a fixed date, so the same state gives the same file.
         for name, content in {MANIFEST: memoryview(json.dumps(manifest).encode()), **members}.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, _COMPRESSION_LEVEL)
+
+
+def _loadable_states(subject: "World | Simulation", path: Path) -> dict[str, State]:
+    """The states to write, once they have passed the checks of `read_archive`."""
+    world = subject if isinstance(subject, World) else subject.world
+    with world._store.lock:
+        states = {"world": _as_read(world_state(world))}
+        try:
+            check_world_state(world, states["world"])
+            if not isinstance(subject, World):
+                states["simulation"] = _as_read(subject._state())
+                # This shares the world, and builds no tables before its first tick.
+                subject._from_state(world, states["simulation"], 1)
+        except FormatError as error:
+            reason = str(error).removeprefix(DAMAGED)
+            raise InvalidValueError(f"{path} is left as it was, since this save couldn't be loaded: {reason}") from None
+    return states
+
+
+def _as_read(state: State) -> State:
+    """`state` with its values as JSON gives them back."""
+    return {
+        key: value if isinstance(value, np.ndarray) else json.loads(as_json(key, value)) for key, value in state.items()
+    }
 
 
 def read_archive(path: Path, options: Options) -> "World | Simulation":

@@ -9,8 +9,8 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Ints
 from orbway._errors import InvalidValueError
+from orbway._locking import SharedLock
 from orbway._threads import for_each
-from orbway.routing._locking import SharedLock
 from orbway.routing._walker import Walker
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
@@ -115,8 +115,7 @@ class GraphCache:
         need = None if self.tables.is_current else _TABLES
         while True:
             if need is not None:
-                with self.lock.exclusive():
-                    self._update(need)
+                self.lock.exclusively(self._update, need)
             try:
                 with self.lock:
                     return self._run(job)
@@ -162,10 +161,12 @@ class GraphCache:
 
     def catch_up(self, chunks: Ints) -> None:
         """Outside a query: give lagging chunks their true costs."""
-        with self.lock.exclusive():
-            self._update(_TABLES)
-            self._detach_dependents()
-            self.tables.catch_up(chunks)
+        self.lock.exclusively(self._catch_up, chunks)
+
+    def _catch_up(self, chunks: Ints) -> None:
+        self._update(_TABLES)
+        self._detach_dependents()
+        self.tables.catch_up(chunks)
 
     def _query_lazily(self, job: Callable[[Scratch], _T]) -> _T:
         with self.store.lock:
@@ -202,8 +203,10 @@ class GraphCache:
         if need >= _ISLANDS and self._islands is not None:
             self._islands.update()
         if need == _HIERARCHY:
-            hierarchy = self._hierarchy = self._hierarchy or Hierarchy(self.tables, self._islands)
+            # Tables and islands finish an interrupted update in the next. The hierarchy is kept only once it is whole.
+            hierarchy, self._hierarchy = self._hierarchy or Hierarchy(self.tables, self._islands), None
             self._run(lambda scratch: hierarchy.update(scratch.search))
+            self._hierarchy = hierarchy
 
     def _detach_dependents(self) -> None:
         for dependent in list(self.dependents):

@@ -1,6 +1,7 @@
 """A cost matrix on a Dask cluster. Importing this module needs the `cluster` extra."""
 
 import uuid
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,10 @@ def cluster_matrix(
     matrix = np.empty((len(origins), len(destinations)))
     name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-len(origins) // _MOST_TASKS))
     first_rows: dict[Any, int] = {}
-    client.register_plugin(_WorldOnWorker(cache, destinations), name=name)
+    plugin = _WorldOnWorker(cache, destinations)
     try:
+        # The scheduler keeps a plugin whose setup fails, and would hand it to every later worker.
+        client.register_plugin(plugin, name=name)
         for first in range(0, len(origins), batch):
             first_rows[client.submit(_rows, name, origins[first : first + batch], pure=False)] = first
         for future in as_completed(first_rows, loop=client.loop):
@@ -53,5 +56,7 @@ def cluster_matrix(
             future.release()
     finally:
         client.cancel(list(first_rows))
-        client.unregister_worker_plugin(name)
+        # A plugin that never arrived can't be removed, and the reason for that is the error to show.
+        with suppress(ValueError, KeyError):
+            client.unregister_worker_plugin(name)
     return matrix

@@ -20,5 +20,5 @@ def joined(ticks: list[Events]) -> Events:
         return Events(np.empty(0, np.int64), np.empty(0, np.int64))
     if len(ticks) == 1:
         return ticks[0]
-    arrived, stuck = map(np.concatenate, zip(*ticks, strict=True))
-    return Events(arrived, stuck[np.sort(np.unique(stuck, return_index=True)[1])])
+    lists = map(np.concatenate, zip(*ticks, strict=True))
+    return Events(*(ids[np.sort(np.unique(ids, return_index=True)[1])] for ids in lists))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from orbway import _checks
+from orbway._interrupts import uninterrupted
 
 SECTIONS = ("HPA", "HPARebuild", "Repath", "PathCost", "StringPull", "Move", "LOS", "Avoid", "Water", "Weather")
 _WHOLE_TICK = "Tick"
@@ -41,6 +42,7 @@ class Profile:
     def __init__(self) -> None:
         self.reset()
 
+    @uninterrupted
     def reset(self) -> None:
         """Forget the ticks so far, such as those that waited for kernels to compile."""
         self._ticks = 0
@@ -93,6 +95,7 @@ class Profile:
         if len(self._waiting) == _BATCH:
             self._take_in()
 
+    @uninterrupted
     def _take_in(self) -> None:
         waiting, self._waiting = self._waiting, []
         if waiting:

@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any, Self
 
 from orbway import _checks, _saved
+from orbway._interrupts import interrupt_waits, uninterrupted
 from orbway._saved import State
 from orbway._threads import thread_count
 from orbway.routing._navigator import Navigator
@@ -30,7 +31,8 @@ _ROUNDING = 1e-9
 class Simulation:
     """Runs a world's weather, water and movers, 60 ticks to the second. It changes the world in place.
 
-    The same seed and calls give the same result on any number of `threads`.
+    The same calls give the same result on any number of `threads`. Nothing in a tick is random: `seed` is a label
+    that is saved and hashed with the state, for a program that seeds its own choices from it.
 
     `refresh` says when movers' plans learn of changed costs: "on_change", "rolling" or "never". Walls and floods
     apply at once in all three. With `uniform_cost` they plan as if all walkable cells were plain ground.
@@ -56,6 +58,7 @@ class Simulation:
         self._water = Water(world, self._threads)
         self._weather = Weather(world)
         self._profile = Profile()
+        self._unreported: list[Events] = []
 
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
@@ -66,6 +69,10 @@ class Simulation:
     @property
     def world(self) -> World:
         return self._world
+
+    @property
+    def seed(self) -> int:
+        return self._seed
 
     @property
     def tick(self) -> int:
@@ -94,8 +101,8 @@ class Simulation:
         return Navigator(self._world)
 
     def step(self, ticks: int = 1) -> Events:
-        """Run a number of ticks."""
-        return joined([events for _ in range(_checks.whole("ticks", ticks, 0)) if (events := self._run_tick())])
+        """Run a number of ticks. Ctrl-C stops between two, and the next call reports the events of those that ran."""
+        return self._run(_checks.whole("ticks", ticks, 0), self._traffic.remainder)
 
     def advance(self, seconds: float, max_ticks: int = 8) -> Events:
         """Run the ticks that fit in `seconds`, and keep the part of a tick that remains for the next call.
@@ -105,12 +112,33 @@ class Simulation:
         seconds, max_ticks = _checks.number("seconds", seconds, 0), _checks.whole("max_ticks", max_ticks, 1)
         owed = min(self._traffic.remainder + seconds * TICKS_PER_SECOND, _MOST_TICKS)
         ticks = int(owed + _ROUNDING)
-        self._traffic.remainder = max(owed - ticks, 0.0)
-        return self.step(min(ticks, max_ticks))
+        return self._run(min(ticks, max_ticks), max(owed - ticks, 0.0))
 
     def state_hash(self) -> str:
         """A hash of everything that decides the future. Two simulations with the same hash go on alike."""
-        return _saved.digest(_saved.prefixed("world", world_state(self._world)) | self._state())
+        with self._world._store.lock:
+            state = _saved.prefixed("world", world_state(self._world)) | self._state()
+        return _saved.digest(state)
+
+    def _run(self, ticks: int, remainder: float) -> Events:
+        # The loop goes on where the program's own handler of Ctrl-C raises nothing.
+        while ticks := self._run_until_interrupted(ticks, remainder):
+            pass
+        events, self._unreported = joined(self._unreported), []
+        return events
+
+    @uninterrupted
+    def _run_until_interrupted(self, ticks: int, remainder: float) -> int:
+        """Give the number of ticks that are left."""
+        self._traffic.remainder = remainder
+        while ticks:
+            with self._world._store.lock:
+                if events := self._run_tick():
+                    self._unreported.append(events)
+            ticks -= 1
+            if ticks and interrupt_waits():
+                break
+        return ticks
 
     def _run_tick(self) -> Events | None:
         profile, start = self._profile, perf_counter()

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from orbway._interrupts import abandonable
 from orbway.routing._navigator import Navigator
 from orbway.simulation._simulation import Simulation
 from orbway.store._tiles import Tile
@@ -24,6 +25,7 @@ def warm_up() -> None:
 
 
 @functools.cache
+@abandonable
 def _play_once() -> None:
     world = World.flat(_LENGTH, 8, heights=np.zeros((8, _LENGTH)), levels=range(2), sea_level=-1)
     sim = Simulation(world, threads=1)

@@ -1,6 +1,5 @@
 """The sparse set of patches behind a world: making them, finding them and dropping them."""
 
-import threading
 import weakref
 from collections.abc import Callable
 from typing import Protocol
@@ -9,6 +8,8 @@ import numpy as np
 
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidValueError, LimitError
+from orbway._interrupts import completed
+from orbway._locking import Lock
 from orbway.geometry._cubesphere import cell_to_tangent
 from orbway.geometry._shape import DIRECTIONS, Shape, ground_shape, indices_to_cells
 from orbway.store._patches import join_patches, patch_key, place_in_patch, with_patches_around
@@ -45,8 +46,8 @@ class Keeper(Protocol):
 class ChunkStore:
     """Owns a world's arrays. An eager store holds every patch, in the order of `patch_key`.
 
-    A lazy store has `capacity` slots and fills them on demand. Code that touches one holds `lock`. Loading
-    never renumbers a node; only `drop_untouched` does, and it counts up `epoch`.
+    A lazy store has `capacity` slots and fills them on demand. Code that touches one holds `lock`, as does
+    every edit and tick. Loading never renumbers a node; only `drop_untouched` does, and it counts up `epoch`.
     """
 
     def __init__(self, shape: Shape, heights: HeightSource, capacity: int | None = None) -> None:
@@ -87,7 +88,7 @@ class ChunkStore:
         self.edited = np.zeros(self.patches, np.bool_)
         """[patch] is set when it can't be made again from the heights, and so is never dropped."""
         self.epoch = 0
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self.keepers: weakref.WeakSet[Keeper] = weakref.WeakSet()
         self.on_load: list[Callable[[Ints], None]] = []
         """Called with the slots of newly made patches, to finish them."""
@@ -177,28 +178,33 @@ class ChunkStore:
             patches = with_patches_around(self.layout, patches)
         return patches
 
-    def drop_untouched(self) -> None:
+    def drop_untouched(self, also_keep: Ints | None = None) -> None:
         """Free the slot of every patch that is neither edited nor held by a keeper."""
         with self.lock:
             keep = self.edited.copy()
+            if also_keep is not None:
+                keep[also_keep] = True
             for keeper in self.keepers:
                 keep[keeper.patches_in_use()] = True
-            dropped = np.flatnonzero((self.key >= 0) & ~keep)
-            self.key[dropped] = -1
-            self.terrain.ground.reshape(-1, CHUNK)[dropped] = np.nan
-            self.layout.neighbor.reshape(self.patches, -1)[dropped] = NO_COLUMN
-            self.layout.around[dropped] = -1
-            self.layout.surrounded[dropped] = False
-            kept = np.flatnonzero(self.key >= 0)
-            self._sorted_slots = kept[np.argsort(self.key[kept])]
-            self._sorted_keys = self.key[self._sorted_slots]
-            self._join(kept)
-            self.stamp_ground(dropped)
-            self.epoch += 1
+            self._drop(np.flatnonzero((self.key >= 0) & ~keep))
 
     def stamp_ground(self, patches: Ints) -> None:
         self.terrain.ground_stamp[patches] += 1
         self.terrain.version[0] += 1
+
+    @completed
+    def _drop(self, dropped: Ints) -> None:
+        self.key[dropped] = -1
+        self.terrain.ground.reshape(-1, CHUNK)[dropped] = np.nan
+        self.layout.neighbor.reshape(self.patches, -1)[dropped] = NO_COLUMN
+        self.layout.around[dropped] = -1
+        self.layout.surrounded[dropped] = False
+        kept = np.flatnonzero(self.key >= 0)
+        self._sorted_slots = kept[np.argsort(self.key[kept])]
+        self._sorted_keys = self.key[self._sorted_slots]
+        self._join(kept)
+        self.stamp_ground(dropped)
+        self.epoch += 1
 
     def _is_loaded(self, keys: Ints) -> Array:
         return np.searchsorted(self._sorted_keys, keys, "right") > np.searchsorted(self._sorted_keys, keys)
@@ -212,10 +218,15 @@ class ChunkStore:
             )
         for start in range(0, len(keys), _BATCH):
             self._make(keys[start : start + _BATCH], slots[start : start + _BATCH])
-        self.key[slots] = keys
         places = np.searchsorted(self._sorted_keys, keys)
-        self._sorted_keys = np.insert(self._sorted_keys, places, keys)
-        self._sorted_slots = np.insert(self._sorted_slots, places, slots)
+        index = np.insert(self._sorted_keys, places, keys), np.insert(self._sorted_slots, places, slots)
+        # Only free slots have been written so far, so the heights may fail or be interrupted. An eager store is
+        # still being made, and is thrown away then.
+        (completed(self._take_in) if self.lazy else self._take_in)(keys, slots, *index)
+
+    def _take_in(self, keys: Ints, slots: Ints, sorted_keys: Ints, sorted_slots: Ints) -> None:
+        self.key[slots] = keys
+        self._sorted_keys, self._sorted_slots = sorted_keys, sorted_slots
         self._join(slots)
         if self.lazy:
             self._join(np.setdiff1d(with_patches_around(self.layout, slots), slots, assume_unique=True))

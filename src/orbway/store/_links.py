@@ -6,6 +6,7 @@ import numpy as np
 
 from orbway import _checks
 from orbway._errors import InvalidValueError, UnknownIdError
+from orbway._locking import atomic
 from orbway.store._chunks import ChunkStore
 
 _MOST_CELL_WIDTHS = 10**8
@@ -29,15 +30,20 @@ class Links:
         self.costs: dict[tuple[int, int], float] = {}
         self.version = 0
 
-    def add(self, a: int, b: int, cost: float, both_ways: bool) -> None:
+    def check(self, a: int, b: int, cost: float) -> None:
         _checks.number("cost", _checks.positive("cost", cost), 0, _MOST_CELL_WIDTHS * self._store.shape.cell_width)
         if a == b:
             raise InvalidValueError(f"a and b are both {self._cell(a)}, but a link joins two cells.")
+
+    @atomic
+    def add(self, a: int, b: int, cost: float, both_ways: bool) -> None:
+        self.check(a, b, cost)
         self.costs[a, b] = float(cost)
         if both_ways:
             self.costs[b, a] = float(cost)
         self._stamp(a, b)
 
+    @atomic
     def remove(self, a: int, b: int, both_ways: bool) -> None:
         pairs = [pair for pair in [(a, b), (b, a)][: 1 + both_ways] if pair in self.costs]
         if not pairs:

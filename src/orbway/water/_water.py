@@ -3,6 +3,7 @@
 from numpy.typing import ArrayLike
 
 from orbway import _checks
+from orbway._locking import atomic
 from orbway.water._solver import Solver
 from orbway.world._addressing import Cell, Cells
 from orbway.world._world import World
@@ -13,8 +14,10 @@ class Water:
 
     def __init__(self, world: World, threads: int) -> None:
         self._world, self._water_store, self._threads = world, world._water_store, threads
+        self._store = world._store
         self._solver: Solver | None = None
 
+    @atomic
     def pour(self, cells: Cells, depth: ArrayLike, *, level: int | None = None) -> None:
         """Add `depth` metres of water to cells. It falls to the bed below; solids and doors are passed over."""
         depths = _checks.numbers("depth", depth)

@@ -5,7 +5,6 @@ face, u and v of their first column, and its arrays are indexed [level, patch, v
 """
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -143,6 +142,17 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
     return world
 
 
+def check_world_state(world: World, state: Mapping[str, Any]) -> None:
+    """Raise what `restore_world` would for this world's own state, without making a second world."""
+    with _saved.reading():
+        _restore_shape(state)
+        if world.is_lazy and state["heights"] != "function":
+            _restore_heights(state["heights"])
+        patches = _saved_patches(world._store, state)
+        _check_contents(world, patches, state)
+        _check_balance(world, patches)
+
+
 def _restore_shape(state: Mapping[str, Any]) -> Shape:
     def pair(key: str) -> list[int]:
         found = _checks.instance(key, _saved.entry(state, key), list)
@@ -156,30 +166,59 @@ def _restore_shape(state: Mapping[str, Any]) -> Shape:
     return flat_shape(width, height, _saved.entry(state, "cell_size"), pair("origin"), levels, level_height)
 
 
+def _check_contents(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+    """Check all that can be told from the state alone. `world` gives the shape, and isn't changed."""
+    _saved.array(state, "ground", np.float64, patches.shape, -np.finfo(float).max, np.finfo(float).max)
+    for name, most in _TERRAIN.items():
+        _saved.array(state, name, np.uint8, patches.level_shape, 0, most)
+    for key in _PROGRESS:
+        if key in state:
+            _saved.array(state, key, np.int32, patches.level_shape, -WHOLE_LEVEL, WHOLE_LEVEL)
+    if "open_land" in state:
+        open_land = _saved.array(state, "open_land", np.int64, (ROUND, 4), -WHOLE_LEVEL, WHOLE_LEVEL)
+        _checks.wholes("open_land", open_land[:, ::2], 0, min(MAX_WETNESS, MAX_SNOW))
+    _check_water(world, patches, _saved.part(state, "water"))
+    for (a, b), cost in _checked_table("links", world, state, 2):
+        world._links.check(a, b, cost)
+    exact_vector("center", _saved.entry(state, "center"))
+    _restore_places(_saved.entry(state, "places"))
+    _restore_georeference(_saved.entry(state, "georeference"))
+
+
+def _saved_patches(store: ChunkStore, state: Mapping[str, Any]) -> _Patches:
+    return _Patches(store, patches_at(store, state, "patches") if store.lazy else store.loaded_patches())
+
+
 def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
     store, water_store = world._store, world._water_store
     water = _saved.part(state, "water")
-    sea_level = _saved.entry(water, "sea_level")
-    if sea_level is not None:
-        water_store.sea_level, water_store.used = _checks.number("sea_level", sea_level), True
-    patches = _Patches(store, patches_at(store, state, "patches") if store.lazy else store.loaded_patches())
+    # A lazy planet's patches are made with their sea.
+    water_store.sea_level = _sea_level(water)
+    water_store.used = water_store.sea_level is not None
+    patches = _saved_patches(store, state)
     store.edited[patches.slots] = True
+    _check_contents(world, patches, state)
     if store.lazy:
-        ground = _saved.array(state, "ground", np.float64, patches.shape, -np.finfo(float).max, np.finfo(float).max)
         _, u, v = store.indices_of(patches.slots[:, None] * CHUNK + np.arange(CHUNK))
-        inside = ((u < store.shape.width) & (v < store.shape.height)).reshape(ground.shape)
-        patches.write(store.terrain.ground, np.where(inside, ground, np.nan))
-    for name, most in _TERRAIN.items():
-        patches.write(getattr(store.terrain, name), _saved.array(state, name, np.uint8, patches.level_shape, 0, most))
+        inside = ((u < store.shape.width) & (v < store.shape.height)).reshape(patches.shape)
+        patches.write(store.terrain.ground, np.where(inside, state["ground"], np.nan))
+    for name in _TERRAIN:
+        patches.write(getattr(store.terrain, name), state[name])
     _restore_climate(world, patches, state)
     _restore_water(world, patches, water)
+    _check_balance(world, patches)
     for (a, b), cost in _restore_table("links", world, state, 2):
         world._links.add(a, b, cost, False)
-    world._center = exact_vector("center", _saved.entry(state, "center"))
-    for name, cell in _checks.instance("places", _saved.entry(state, "places"), dict).items():
-        parts = [_checks.whole("places", part) for part in _checks.instance("places", cell, list)]
-        world._addressing.places[name] = tuple(parts)
-    world._addressing.georeference = _restore_georeference(_saved.entry(state, "georeference"))
+    world._center = exact_vector("center", state["center"])
+    world._addressing.places.update(_restore_places(state["places"]))
+    world._addressing.georeference = _restore_georeference(state["georeference"])
+
+
+def _restore_places(saved: Any) -> dict[str, tuple[int, ...]]:
+    return {
+        name: tuple(_checks.whole("places", part) for part in _checks.instance("places", cell, list))
+        for name, cell in _checks.instance("places", saved, dict).items()
+    }
 
 
 def _restore_georeference(saved: Any) -> Georeference | None:
@@ -220,14 +259,19 @@ def _table_state(name: str, store: ChunkStore, table: Mapping[Any, float], ends:
     return {f"{name}.cells": cells[order], f"{name}.values": np.array(list(table.values()), np.float64)[order]}
 
 
-def _restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
+def _checked_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
     size = 4 if world.is_planet else 3
     cells = _saved.array(state, f"{name}.cells", np.int64, (None, ends, size))
     values = _saved.array(state, f"{name}.values", np.float64, (len(cells),))
     _checks.refuse(f"{name}.values", values, ~(values > 0), "it must be above 0")
     nodes = world._addressing.select(f"{name}.cells", cells.reshape(-1, size)).nodes
-    world._store.edited[nodes % world._store.columns // CHUNK] = True
     return list(zip(nodes.reshape(-1, ends).tolist(), values.tolist(), strict=True))
+
+
+def _restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
+    table = _checked_table(name, world, state, ends)
+    world._store.edited[np.array([nodes for nodes, _ in table], np.int64) % world._store.columns // CHUNK] = True
+    return table
 
 
 def _unless_zero(arrays: State) -> State:
@@ -247,13 +291,10 @@ def _restore_climate(world: World, patches: _Patches, state: Mapping[str, Any]) 
     climate = world._climate
     for index, key in enumerate(_PROGRESS):
         if key in state:
-            saved = _saved.array(state, key, np.int32, patches.level_shape, -WHOLE_LEVEL, WHOLE_LEVEL)
-            patches.write(climate.progress[index], saved)
+            patches.write(climate.progress[index], state[key])
             climate.used = True
     if "open_land" in state:
-        open_land = _saved.array(state, "open_land", np.int64, (ROUND, 4), -WHOLE_LEVEL, WHOLE_LEVEL)
-        _checks.wholes("open_land", open_land[:, ::2], 0, min(MAX_WETNESS, MAX_SNOW))
-        climate.open_land[:], climate.used = open_land, True
+        climate.open_land[:], climate.used = state["open_land"], True
 
 
 def _water_state(world: World, patches: _Patches) -> State:
@@ -272,27 +313,51 @@ def _water_state(world: World, patches: _Patches) -> State:
     return state
 
 
+def _sea_level(state: Mapping[str, Any]) -> float | None:
+    level = _saved.entry(state, "sea_level")
+    return None if level is None else _checks.number("sea_level", level)
+
+
+def _holds_water(state: Mapping[str, Any]) -> bool:
+    used = _checks.flag("used", _saved.entry(state, "used"))
+    return used or _sea_level(state) is not None or len(state["springs.cells"]) + len(state["drains.cells"]) > 0
+
+
+def _check_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+    ledger = _checks.instance("ledger", _saved.entry(state, "ledger"), dict)
+    for name in LEDGER_ENTRIES:
+        _checks.whole(f"ledger {name}", ledger.get(name))
+    _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
+    _sea_level(state)
+    for _, rate in _checked_table("springs", world, state, 1):
+        _checks.positive("springs", rate)
+    _checked_table("drains", world, state, 1)
+    if _holds_water(state):
+        _saved.array(state, "volume", np.int64, patches.level_shape, 0, DEEPEST * FULL_AREA)
+        for name in _FLAGS:
+            _saved.array(state, name, np.bool_, patches.slots.shape)
+        _saved.array(state, "due", np.int64, patches.slots.shape, 0, _MOST_TICKS)
+
+
 def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
     water_store, slots = world._water_store, patches.slots
-    ledger = _checks.instance("ledger", _saved.entry(state, "ledger"), dict)
-    water_store.ledger = {name: _checks.whole(f"ledger {name}", ledger.get(name)) for name in LEDGER_ENTRIES}
-    water_store.clock = _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
+    water_store.ledger = {name: int(state["ledger"][name]) for name in LEDGER_ENTRIES}
+    water_store.clock = int(state["clock"])
     for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
-        for (node,), rate in _restore_table(name, world, state, 1):
-            taps[node] = rate if name == "drains" and rate == math.inf else _checks.positive(name, rate)
-    if (
-        _checks.flag("used", _saved.entry(state, "used"))
-        or water_store.used
-        or water_store.springs
-        or water_store.drains
-    ):
+        taps.update((node, rate) for (node,), rate in _restore_table(name, world, state, 1))
+    if _holds_water(state):
         water_store.used, pool = True, water_store.pool
-        patches.write(pool.volume, _saved.array(state, "volume", np.int64, patches.level_shape, 0, DEEPEST * FULL_AREA))
+        patches.write(pool.volume, state["volume"])
         for name in _FLAGS:
-            getattr(pool, name)[slots] = _saved.array(state, name, np.bool_, slots.shape) != 0
-        pool.due[slots] = _saved.array(state, "due", np.int64, slots.shape, 0, _MOST_TICKS)
-        if misplaced_water(world._store.terrain, pool, slots):
-            raise InvalidValueError("volume puts water where there is no room for it.")
+            getattr(pool, name)[slots] = state[name] != 0
+        pool.due[slots] = state["due"]
+
+
+def _check_balance(world: World, patches: _Patches) -> None:
+    """Check the water as it lies in the world."""
+    water_store = world._water_store
+    if water_store.used and misplaced_water(world._store.terrain, water_store.pool, patches.slots):
+        raise InvalidValueError("volume puts water where there is no room for it.")
     if water_store.volume != sum(water_store.ledger.values()):
         # A lazy planet's volume is counted from the sea over its unedited ground.
         is_users = _heights_state(world._heights) == "function"

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._arrays import Array, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway._locking import atomic
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
 from orbway.geometry._shape import cells_to_spots, spots_to_positions
@@ -32,11 +33,13 @@ class WorldCells:
         self._water_store = WaterStore(store)
         self._climate = Climate(self._water_store)
 
+    @atomic
     def paint(self, cells: Cells, tile: Tile | ArrayLike, *, level: int | None = None) -> None:
         """Put a tile in cells, which also undoes `set_cost`."""
         nodes, tiles = self._edit(cells, level, "tile", _checks.wholes("tile", tile, 0, len(Tile) - 1))
         self._repaint(nodes, tiles, np.zeros_like(tiles))
 
+    @atomic
     def set_cost(
         self, cells: Cells, cost: ArrayLike, *, level: int | None = None, cost_scale: float | None = None
     ) -> None:
@@ -45,6 +48,7 @@ class WorldCells:
         tiles = self._store.terrain.tile[nodes]
         self._repaint(nodes, np.where(costs == BLOCKED, WALL, np.where(tiles == WALL, AIR, tiles)), costs)
 
+    @atomic
     def set_ground(self, cells: Cells, metres: ArrayLike) -> None:
         """Move the ground of the cells' columns, with all their levels. NaN makes a hole."""
         nodes, heights = self._edit(cells, None, "metres", checked_heights("metres", metres))
@@ -59,11 +63,13 @@ class WorldCells:
             store.stamp_ground(moved >> CHUNK_BITS)
             store.stamp(moved + store.first_node(0))
 
+    @atomic
     def set_wetness(self, cells: Cells, wetness: ArrayLike, *, level: int | None = None) -> None:
         """Set the wetness, from 0 to 3, of the soil under cells. From 2 it is mud."""
         values = _checks.wholes("wetness", wetness, 0, MAX_WETNESS)
         self._set_condition("wetness", *self._edit(cells, level, "wetness", values))
 
+    @atomic
     def set_snow(self, cells: Cells, snow: ArrayLike, *, level: int | None = None) -> None:
         """Set the snow in cells, from 0 to 3."""
         values = _checks.wholes("snow", snow, 0, MAX_SNOW)
@@ -106,9 +112,8 @@ class WorldCells:
 
     def cell_at(self, place: Cells, *, level: int | None = None) -> Any:
         """The cell at a LatLon, Point, MapPoint or name, or an (n, k) array of cells for many."""
-        chosen = self._addressing.select("place", place, level)
-        rows = self._store.cells_of(chosen.nodes)
-        return rows if chosen.shape else self._addressing.named(rows[0])
+        rows = self._cell_rows("place", place, level)
+        return rows.reshape(-1, rows.shape[-1]) if rows.ndim > 1 else self._addressing.named(rows)
 
     def position(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The centres of cells at foot height: three metres each, from `center` on a planet."""
@@ -118,18 +123,27 @@ class WorldCells:
 
     def latlon(self, cells: Cells | None = None) -> Any:
         """The centres of cells in degrees: a LatLon for one, else (lat, lon) on the last axis."""
-        chosen, georeference = self._select(cells, None), self._addressing.georeference
-        rows = self._store.cells_of(chosen.nodes)
+        chosen, georeference = self._cell_rows("cells", cells, None), self._addressing.georeference
+        rows = chosen.reshape(-1, chosen.shape[-1])
         if self._store.shape.is_planet:
             latlons = directions_to_latlons(cells_to_spots(self._store.shape, rows))
         elif georeference is not None:
             latlons = georeference.cells_to_latlons(rows)
         else:
             raise InvalidValueError("This flat world has no coordinate system, so no latitude and longitude.")
-        return chosen.result(latlons) if chosen.shape else LatLon(*latlons[0].tolist())
+        return latlons.reshape(*chosen.shape[:-1], 2) if chosen.ndim > 1 else LatLon(*latlons[0].tolist())
 
     def _select(self, cells: Cells | None, level: int | None) -> Selection:
         return self._addressing.select("cells", cells, level)
+
+    def _cell_rows(self, name: str, cells: Cells | None, level: int | None) -> Ints:
+        """Checked cells with their coordinates on the last axis. A lazy world loads nothing for them."""
+        if self._store.lazy and cells is not None:
+            # Selecting no cells checks the level.
+            self._addressing.select(name, [], level)
+            return self._addressing._rows(name, cells, int(level or 0))[0]
+        chosen = self._addressing.select(name, cells, level)
+        return self._store.cells_of(chosen.nodes.reshape(chosen.shape))
 
     def _read(self, array: Array, cells: Cells | None, level: int | None) -> Any:
         chosen = self._select(cells, level)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from orbway import _checks
 from orbway._errors import InvalidValueError, UnknownIdError
+from orbway._locking import atomic
 from orbway.store._terrain import CHUNK_BITS
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import MAX_WATER_LEVEL
@@ -19,6 +20,7 @@ from orbway.world.water_state._spans import is_open
 class WorldWater(WorldCells):
     """Water, the sea, springs and drains. Water stays where it is put until a Simulation moves it."""
 
+    @atomic
     def set_water(self, cells: Cells, level: ArrayLike) -> None:
         """Fill cells to a water level from 0 to 7, in sevenths of `level_height`.
 
@@ -50,6 +52,7 @@ class WorldWater(WorldCells):
         """The height in metres to which the sea was last filled, or None."""
         return self._water_store.sea_level
 
+    @atomic
     def fill_sea(self, level: float) -> None:
         """Flood all ground under the sky that lies below `level` metres, and the caves that open onto it.
 
@@ -58,6 +61,7 @@ class WorldWater(WorldCells):
         self._store.require_whole(f"fill_sea({_checks.shown(level)})", "Give sea_level= when you make it.")
         self._water_store.fill_sea("level", level)
 
+    @atomic
     def fill_basins(self) -> None:
         """Fill every basin to the rim over which it spills toward the sea or a drain.
 
@@ -65,19 +69,23 @@ class WorldWater(WorldCells):
         """
         self._water_store.fill_basins()
 
+    @atomic
     def add_spring(self, cell: Cell, rate: float) -> None:
         """Let `rate` cubic metres a second well up in a cell, in place of any earlier spring there."""
         rate = _checks.positive("rate", rate)
         self._water_store.set_tap(self._water_store.springs, self._open_node(cell), rate)
 
+    @atomic
     def add_drain(self, cell: Cell, rate: float | None = None) -> None:
         """Take away the water that reaches a cell: all of it, or up to `rate` cubic metres a second."""
         rate = math.inf if rate is None else _checks.positive("rate", rate)
         self._water_store.set_tap(self._water_store.drains, self._open_node(cell), rate)
 
+    @atomic
     def remove_spring(self, cell: Cell) -> None:
         self._remove_tap(self._water_store.springs, "spring", cell)
 
+    @atomic
     def remove_drain(self, cell: Cell) -> None:
         self._remove_tap(self._water_store.drains, "drain", cell)
 

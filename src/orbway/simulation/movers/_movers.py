@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError, UnknownIdError
+from orbway._locking import atomic
 from orbway.routing._walker import Walker
 from orbway.simulation.movers import _crowd
 from orbway.simulation.movers._traffic import Traffic
@@ -53,6 +54,7 @@ class Movers:
         counts = np.bincount(self.states, minlength=len(MoverState))
         return f"<Movers: {', '.join(f'{counts[state]:,} {state.name.lower()}' for state in MoverState)}>"
 
+    @atomic
     def spawn(self, cells: Cells, speed: ArrayLike = 1.4, *, walker: Walker | None = None) -> Ints:
         """Add a mover in each of `cells`, and give their ids. `speed` is metres a second on plain level ground.
 
@@ -62,6 +64,7 @@ class Movers:
         nodes = self._nodes("cells", cells)
         return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), walker)
 
+    @atomic
     def send(self, ids: ArrayLike, goals: Cells, *, adjacent: bool = False) -> None:
         """Send movers to one goal, or to one each. With `adjacent` they stop beside it, and it may be solid."""
         rows, nodes, adjacent = self._rows("ids", ids), self._nodes("goals", goals), _checks.flag("adjacent", adjacent)
@@ -73,14 +76,17 @@ class Movers:
         rows, last = np.unique(rows[::-1], return_index=True)
         self._traffic.send(rows, nodes[::-1][last % max(len(nodes), 1)], adjacent)
 
+    @atomic
     def stop(self, ids: ArrayLike) -> None:
         """Make movers idle where they are."""
         self._traffic.stop(self._rows("ids", ids))
 
+    @atomic
     def remove(self, ids: ArrayLike) -> None:
         """Take movers away. Their ids are never used again."""
         self._roster.remove(np.unique(self._rows("ids", ids)))
 
+    @atomic
     def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
         """Give movers one speed, or one each."""
         rows = self._rows("ids", ids)

@@ -81,12 +81,6 @@ class Traffic:
         """Run the tick `self.tick`, and give its events if it has any."""
         if not self.kinds:
             return None
-        if self._store.lazy:
-            with self._store.lock:
-                return self._step(profile)
-        return self._step(profile)
-
-    def _step(self, profile: Profile) -> Events | None:
         tick, stuck = self.tick, _NO_ROWS
         for kind, monitor in zip(self.kinds, self._monitors, strict=True):
             kind.refresh(tick, self.refresh, self.refresh_budget, profile)

@@ -42,19 +42,18 @@ class Regions:
                 f"radius is {_checks.shown(radius)}, but region, the cell at its middle, is missing."
             )
         store = self._store
-        with store.lock:
-            if radius is None:
-                columns = self._world._addressing.select("region", region).nodes % store.columns
-            else:
-                radius = _checks.number("radius", radius, 0)
-                try:
-                    columns = self._disc(region, radius)
-                except StoreFullError:
-                    store.drop_untouched()
-                    columns = self._disc(region, radius)
-            patches = np.unique(columns >> CHUNK_BITS)
-            self._add_rows(patches[self.row[patches] < 0])
-            self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow
+        if radius is None:
+            columns = self._world._addressing.select("region", region).nodes % store.columns
+        else:
+            radius = _checks.number("radius", radius, 0)
+            try:
+                columns = self._disc(region, radius)
+            except StoreFullError:
+                store.drop_untouched()
+                columns = self._disc(region, radius)
+        patches = np.unique(columns >> CHUNK_BITS)
+        self._add_rows(patches[self.row[patches] < 0])
+        self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow
 
     def at(self, columns: Ints, kind: int, elsewhere: float) -> Floats:
         values, rows = np.full(len(columns), np.nan), self.row[columns >> CHUNK_BITS]

@@ -8,6 +8,7 @@ import numpy as np
 
 from orbway import _checks, _saved
 from orbway._arrays import Ints
+from orbway._locking import atomic
 from orbway._saved import State
 from orbway.simulation.weather._exchange import Exchange, exchange_water
 from orbway.simulation.weather._regions import Regions
@@ -38,8 +39,7 @@ class _Setting:
         return self.default if weather is None else weather._settings[self._name]
 
     def __set__(self, weather: "Weather", value: float) -> None:
-        weather._settings[self._name] = _checks.number(self._name, value, 0, _FASTEST)
-        weather._changed()
+        weather._set_rate(self._name, _checks.number(self._name, value, 0, _FASTEST))
 
 
 class Weather:
@@ -49,7 +49,7 @@ class Weather:
     Weather over a region replaces what was there, and weather without one replaces everything.
     """
 
-    __slots__ = ("_calm", "_rain", "_rates", "_regions", "_settings", "_snow", "_turns", "_world")
+    __slots__ = ("_calm", "_rain", "_rates", "_regions", "_settings", "_snow", "_store", "_turns", "_world")
 
     wetting_rate = _Setting(0.6, "The levels of wetness that soil gains in a second of full rain.")
     drying_rate = _Setting(1 / 45, "The levels of wetness that soil loses in a second.")
@@ -64,7 +64,7 @@ class Weather:
         self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
         self._rain = self._snow = 0.0
         self._regions = Regions(world)
-        store = world._store
+        self._store = store = world._store
         self._turns = [] if store.lazy else [np.flatnonzero(turn_of(store.key) == turn) for turn in range(ROUND)]
         self._calm = np.zeros(store.patches, np.int64)
         """[patch] is the sum of its stamps when a visit last changed nothing, so that the next can be spared."""
@@ -94,12 +94,18 @@ class Weather:
         chosen = self._world._select(cells, None)
         return chosen.result(self._regions.at(chosen.nodes % self._world._store.columns, kind, elsewhere))
 
+    @atomic
     def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
         if region is None and radius is None:
             self._rain, self._snow = rain, snow
             self._regions.clear()
         else:
             self._regions.set(region, radius, rain, snow)
+        self._changed()
+
+    @atomic
+    def _set_rate(self, name: str, rate: float) -> None:
+        self._settings[name] = rate
         self._changed()
 
     def _changed(self) -> None:
@@ -112,18 +118,17 @@ class Weather:
         world, turn = self._world, tick % ROUND
         store = world._store
         world._climate.used = True
-        with store.lock:
-            if store.lazy:
-                loaded = store.loaded_patches()
-                patches = loaded[turn_of(store.key[loaded]) == turn]
-                open_land = world._climate.open_land
-                open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
-            else:
-                patches = self._turns[turn]
-            settings = self._settings
-            if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
-                self._exchange(patches, tick // ROUND)
-            return self._sweep(patches) * CHUNK * store.shape.levels
+        if store.lazy:
+            loaded = store.loaded_patches()
+            patches = loaded[turn_of(store.key[loaded]) == turn]
+            open_land = world._climate.open_land
+            open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
+        else:
+            patches = self._turns[turn]
+        settings = self._settings
+        if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
+            self._exchange(patches, tick // ROUND)
+        return self._sweep(patches) * CHUNK * store.shape.levels
 
     def _sky(self, rain: float) -> Sky:
         world = self._world

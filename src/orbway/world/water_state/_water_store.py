@@ -108,10 +108,7 @@ class WaterStore:
         try:
             return store.load_around(patches)
         except StoreFullError:
-            kept = store.edited.copy()
-            store.edited[patches] = True
-            store.drop_untouched()
-            store.edited[:] = kept
+            store.drop_untouched(also_keep=patches)
             return store.load_around(patches)
 
     def reshaped_columns(self, nodes: Ints, tiles: Array) -> Ints:
