@@ -89,6 +89,16 @@ def test_ctrl_c_ends_quietly(orbway, yard, monkeypatch):
     assert orbway("route", yard, "--from gate --to well")[:2] == (130, "")
 
 
+def test_input_that_ends_early_is_not_taken_for_ctrl_c(orbway, yard, monkeypatch):
+    def run_out(*_, **__):
+        raise EOFError("Ran out of input")
+
+    monkeypatch.setattr(ow.Navigator, "route", run_out)
+    result = orbway("route", yard, "--from gate --to well")
+    assert result[:2] == (2, "")
+    assert "ended too early: Ran out of input" in result.err
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -192,3 +192,34 @@ def test_bad_arguments_write_nothing(village, write, tmp_path):
         with pytest.raises(ow.OrbwayError):
             ow.save(subject, path)
     assert (list(tmp_path.iterdir()), original.read_text()) == ([original], "10")
+
+
+def unbalanced():
+    world = ow.World.flat(3, 3, sea_level=1)
+    world._water_store.ledger["rain"] += 1
+    return world
+
+
+def with_a_lost_mover():
+    sim = ow.Simulation(ow.World.flat(9, 9))
+    sim.movers.spawn((0, 0))
+    sim._traffic.roster.bodies["spot"][0, 0] = 8
+    return sim
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: ow.World.planet(1e6, 10**6, heights=np.nan), "heights must be a finite number"),
+        (lambda: ow.World.planet(10, 4, center=(10**5000, 0, 0)), "center holds a whole number of over"),
+        (lambda: ow.Simulation(ow.World.flat(2, 2), seed=10**5000), "seed holds a whole number of over"),
+        (unbalanced, "ledger doesn't balance"),
+        (with_a_lost_mover, "position isn't in its cell"),
+    ],
+)
+def test_a_save_that_could_not_be_loaded_is_refused_and_the_old_file_stays(tmp_path, make, reason):
+    path = tmp_path / "a.orbway"
+    path.write_bytes(b"old")
+    with pytest.raises(ow.OrbwayError, match=reason):
+        ow.save(make(), path)
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"a.orbway": b"old"}

@@ -70,3 +70,17 @@ def test_a_cluster_takes_a_lazy_planet_whose_heights_are_a_lambda():
         distributed.Client(cluster) as client,
     ):
         assert np.array_equal(nav.cost_matrix(places, client=client), nav.cost_matrix(places))
+
+
+def test_a_world_that_workers_cannot_open_leaves_no_plugin_on_the_scheduler():
+    distributed = pytest.importorskip("distributed")
+    nav = ow.Navigator(ow.World.planet(6_371_000, 10_000_000, heights=math.nan))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=True, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        before = set(cluster.scheduler.worker_plugins)
+        with pytest.raises(ow.FormatError, match="heights"):
+            nav.cost_matrix([(4, 5, 5)], client=client)
+        assert set(cluster.scheduler.worker_plugins) == before

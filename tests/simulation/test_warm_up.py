@@ -35,5 +35,5 @@ def test_after_warm_up_a_game_compiles_nothing():
     result = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True, check=True)
     left_out, compiled_later = result.stdout.split("\n")[:2]
     # These serve the generators and the command's report.
-    assert set(left_out.split()) <= {"_noise", "_planet_terrain", "_spread", "_journeys"}
+    assert set(left_out.split()) <= {"_noise", "_planet_terrain", "_spread", "_time_left"}
     assert compiled_later == ""

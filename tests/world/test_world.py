@@ -166,3 +166,15 @@ def test_bad_input_is_named_and_changes_nothing(call, kind, message):
         call(world)
     assert isinstance(caught.value, ow.OrbwayError)
     assert digest(world_state(world)) == before
+
+
+def test_converting_places_loads_no_terrain():
+    earth, random = ow.World.planet(6_371_000, 10_000_000, levels=range(2)), np.random.default_rng(0)
+    latlons = random.uniform((-80, -179), (80, 179), (30_000, 2))
+    cells = earth.cell_at([ow.LatLon(*pair) for pair in latlons], level=1)
+    np.testing.assert_allclose(earth.latlon(cells), latlons, atol=1e-4)
+    assert (cells[:, 3] == 1).all()
+    assert earth.cell_at(earth.latlon(cells[0]), level=1) == tuple(cells[0])
+    assert earth.loaded_chunks == 0
+    with pytest.raises(ow.OutOfBoundsError, match="level 2"):
+        earth.cell_at(ow.LatLon(0, 0), level=2)

@@ -13,6 +13,7 @@ from orbway.routing._navigator import Navigator
 from orbway.routing._query import ALGORITHMS
 from orbway.simulation._events import Events, joined
 from orbway.simulation._profile import Profile
+from orbway.simulation._rehearsal import rehearse_movers, rehearse_water
 from orbway.simulation.movers._mover_class import REFRESH_MODES
 from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers
@@ -59,6 +60,7 @@ class Simulation:
         self._weather = Weather(world)
         self._profile = Profile()
         self._unreported: list[Events] = []
+        self._water_rehearsed = self._movers_rehearsed = False
 
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
@@ -121,11 +123,21 @@ class Simulation:
         return _saved.digest(state)
 
     def _run(self, ticks: int, remainder: float) -> Events:
+        if ticks:
+            self._rehearse()
         # The loop goes on where the program's own handler of Ctrl-C raises nothing.
         while ticks := self._run_until_interrupted(ticks, remainder):
             pass
         events, self._unreported = joined(self._unreported), []
         return events
+
+    def _rehearse(self) -> None:
+        if not (self._water_rehearsed or self._water.at_rest):
+            rehearse_water(Simulation)
+            self._water_rehearsed = True
+        if self._traffic.kinds and not self._movers_rehearsed:
+            rehearse_movers(Simulation, self._traffic.has_far_orders())
+            self._movers_rehearsed = True
 
     @uninterrupted
     def _run_until_interrupted(self, ticks: int, remainder: float) -> int:

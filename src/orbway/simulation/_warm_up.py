@@ -6,13 +6,12 @@ import numpy as np
 
 from orbway._interrupts import abandonable
 from orbway.routing._navigator import Navigator
+from orbway.simulation._rehearsal import LONG, rehearse_movers
 from orbway.simulation._simulation import Simulation
 from orbway.store._tiles import Tile
 from orbway.world._state import restore_world, world_state
 from orbway.world._world import World
 
-_LENGTH = 160
-"""Long enough for a route to be found over the hierarchy."""
 _LAZY_BYTES = 1 << 26
 
 
@@ -27,26 +26,27 @@ def warm_up() -> None:
 @functools.cache
 @abandonable
 def _play_once() -> None:
-    world = World.flat(_LENGTH, 8, heights=np.zeros((8, _LENGTH)), levels=range(2), sea_level=-1)
+    world = World.flat(LONG, 8, heights=np.zeros((8, LONG)), levels=range(2), sea_level=-1)
     sim = Simulation(world, threads=1)
     _ask_questions(sim)
     _make_water(sim)
     _move_crowds(sim)
+    rehearse_movers(Simulation, False)
     Simulation._from_state(restore_world(world_state(world)), sim._state()).step()
 
 
 def _ask_questions(sim: Simulation) -> None:
-    world, navigator, start, goal = sim.world, sim.navigator, (0, 0), (_LENGTH - 1, 7)
+    world, navigator, start, goal = sim.world, sim.navigator, (0, 0), (LONG - 1, 7)
     for getter in (world.move_cost, world.slope, world.water_depth, world.flow_direction):
         getter(start)
     for algorithm in ("hpa", "astar"):
-        navigator.route(start, goal, algorithm).sample(_LENGTH)
+        navigator.route(start, goal, algorithm).sample(LONG)
     navigator.nearest(start, [goal, (5, 5)])
     navigator.cost_field(goal).route(start)
     navigator.cost_matrix([start, goal], threads=1)
     navigator.neighbors(start)
     # A planet that is made on demand refines its routes in a step of their own.
-    Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES)).route((0, 99, 99), (0, 99 + _LENGTH, 99))
+    Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES)).route((0, 99, 99), (0, 99 + LONG, 99))
 
 
 def _make_water(sim: Simulation) -> None:
@@ -64,7 +64,7 @@ def _make_water(sim: Simulation) -> None:
 
 def _move_crowds(sim: Simulation) -> None:
     movers = sim.movers
-    movers.send(movers.spawn((0, 0)), (_LENGTH - 1, 0))
+    movers.send(movers.spawn((0, 0)), (LONG - 1, 0))
     movers.send(movers.spawn([(1, y) for y in range(8)]), (9, 4))
     sim.step(2)
     sim.world.paint([(0, 0), (5, 4)], Tile.WALL)

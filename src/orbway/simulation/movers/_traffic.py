@@ -15,7 +15,7 @@ from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._avoidance import avoid, list_by_cell
 from orbway.simulation.movers.motion._legs import halt_rows
 from orbway.simulation.movers.motion._walk import walk
-from orbway.simulation.movers.planning._dispatcher import Dispatcher
+from orbway.simulation.movers.planning._dispatcher import FAR, Dispatcher
 from orbway.simulation.movers.planning._route_monitor import RouteMonitor
 from orbway.world._world import World
 
@@ -70,6 +70,11 @@ class Traffic:
     def stop(self, rows: Ints) -> None:
         halt_rows(self._store.layout, self.roster.crowd, rows, True)
         self.roster.orders["state"][rows], self.roster.orders["need"][rows] = IDLE, NO_NEED
+
+    def has_far_orders(self) -> bool:
+        """Whether a mover waits for a route that is likely to be found over the hierarchy."""
+        waiting = np.flatnonzero(self.roster.orders["need"])
+        return self.algorithm == "hpa" and bool((self._dispatcher.widths(waiting) > FAR).any())
 
     def prepare(self) -> None:
         """Build now what the first tick would."""
