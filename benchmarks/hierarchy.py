@@ -3,7 +3,7 @@
 import numpy as np
 
 import orbway as ow
-from benchmarks import peers, terrain
+from benchmarks import peers, roads, terrain
 from benchmarks.report import Report, mean_seconds, seconds
 from benchmarks.terrain import Grid, Query
 
@@ -78,6 +78,21 @@ def _contraction_hierarchy(report: Report, costs: Grid, queries: list[Query]) ->
     report.row("routingkit-cch: one cell dearer, median", np.median(updates) * 1000, "ms")
 
 
+def _roads(report: Report) -> None:
+    for family in roads.FAMILIES:
+        over, work = [], np.zeros(2)
+        for contrast in roads.CONTRASTS:
+            world, mask = roads.road_map(family, contrast)
+            nav = ow.Navigator(world)
+            for among in (mask, np.ones_like(mask)):
+                both = [nav.routes(*roads.ends(world, among, 200), algorithm) for algorithm in ("hpa", "astar")]
+                over.append([100 * (quick.cost / exact.cost - 1) for quick, exact in zip(*both, strict=True)])
+                work += [sum(route.expanded for route in routes) for routes in both]
+        report.row(f"Thin roads, {family}: mean excess of the worst map", np.mean(over, 1).max(), "%", at_most=0.5)
+        report.row(f"Thin roads, {family}: worst excess", np.max(over), "%", at_most=5)
+        report.row(f"Thin roads, {family}: expansions against A*'s", 100 * work[0] / work[1], "%")
+
+
 def run(report: Report) -> None:
     _long_routes(report)
     costs = terrain.costs(512)
@@ -89,6 +104,7 @@ def run(report: Report) -> None:
         report.row(f"Worst excess at 512², {name} routes", over.max(), "%", at_most=5)
     first = mean_seconds(lambda *query: ow.Navigator(ow.World.from_costs(costs)).route(*query), queries[:1])
     report.row("From a cost array to the first answer", first / report.W, "W", at_most=30)
+    _roads(report)
     _edits(report, costs, queries)
     _unreachable(report, costs, queries)
     _threads(report, nav, costs)

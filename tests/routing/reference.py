@@ -132,6 +132,7 @@ class Reference:
         self.tiles = self._read(world.tile)
         self.cell_costs = self._cell_costs(np.asarray(base_costs)).ravel()
         self.walkable = self.cell_costs > 0
+        self.overhead = self._overhead().ravel()
         starts, ends, costs = map(np.concatenate, zip(*self._level_steps(), *self._climbs(), strict=True))
         self.steps = csr_array((costs, (starts, ends)), shape=(len(self.cells),) * 2)
         self.edges = self._with_links()
@@ -151,10 +152,12 @@ class Reference:
         return dict(zip(map(self.cell, self.edges.indices[row]), self.edges.data[row], strict=True))
 
     def beside(self, cell):
-        """The cells that count as adjacent to one."""
+        """The cells in which the walker's square touches one, and doesn't cover it."""
         level, column = divmod(self.node(cell), self.count)
-        columns = self.grid.around[: 8 if self.walker.diagonals else 4, column]
-        return self.cells[columns[columns != MISSING] + level * self.count]
+        touching = np.isin(np.arange(self.count), self.grid.around[: 8 if self.walker.diagonals else 4, column])
+        covering = np.arange(self.count) == column
+        touches, covers = self._over_squares(np.array([touching, covering]), np.max)
+        return self.cells[np.flatnonzero(touches & ~covers) + level * self.count]
 
     def field(self, goals, direction="to"):
         """Each node's cost to the nearest goal, or from it."""
@@ -203,6 +206,21 @@ class Reference:
 
     def _read(self, getter):
         return np.asarray(getter(self.cells)).reshape(len(self.levels), self.count)
+
+    def _over_squares(self, values, reduce):
+        """The least or the most of [row, column] values in the walker's square round each column."""
+        own = np.arange(self.count)
+        around = np.vstack([own, np.where(self.grid.around == MISSING, own, self.grid.around)])
+        for _ in range(self.walker.width // 2):
+            values = reduce(values[:, around], axis=1)
+        return values
+
+    def _overhead(self):
+        """The free levels between the walker's head and the lowest ceiling over its square."""
+        free = np.full(self.tiles.shape, math.inf)
+        for level in reversed(range(len(self.levels) - 1)):
+            free[level] = np.where(np.isin(self.tiles[level + 1], [*SOLIDS, Tile.FLOOR]), 0, free[level + 1] + 1)
+        return self._over_squares(free, np.min) - (self.walker.height - 1)
 
     def _cell_costs(self, base_costs):
         """What each cell costs this walker, and 0 where it can't stand."""
@@ -268,8 +286,10 @@ class Reference:
 
     def _passable(self, a, b, distance):
         rise, walker = np.abs(self._rise(a, b)), self.walker
-        gentle = (np.arctan2(rise, distance) <= walker.max_slope + 1e-9) | (rise <= walker.max_step + 1e-9)
-        return self.walkable[a] & self.walkable[b] & gentle
+        gentle = np.arctan2(rise, distance) <= walker.max_slope + 1e-9
+        levels = self._rise(a, b) / self.world.level_height + (b // self.count - a // self.count)
+        roomy = self.overhead[np.where(levels > 0, a, b)] >= np.ceil(np.abs(levels) - 1e-9)
+        return self.walkable[a] & self.walkable[b] & (gentle | (rise <= walker.max_step + 1e-9) & roomy)
 
     def _sideways(self, a, b):
         """Whether steps between side-by-side nodes of one level are legal."""
@@ -316,7 +336,7 @@ class Reference:
             heads = (feet // self.count + 1) * self.count + self.grid.sides[side, feet % self.count]
             ways.append((feet, heads, math.sqrt(2) * self.grid.width))
         for feet, heads, distance in ways:
-            legal = self._passable(feet, heads, distance)
+            legal = self._passable(feet, heads, distance) & (self.overhead[feet] >= 1)
             for a, b in ((feet[legal], heads[legal]), (heads[legal], feet[legal])):
                 yield a, b, distance * self.cell_costs[b] / 10
 

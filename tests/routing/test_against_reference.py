@@ -41,6 +41,7 @@ def check_routes(scene, nav, reference):
             assert exact.status is quick.status is status
             assert nav.reachable(start, goal) == bool(exact)
             assert exact.cost == pytest.approx(best, rel=TOLERANCE)
+            assert quick.cost <= 1.05 * best
             for route in filter(None, (exact, quick)):
                 assert path(route.cells[[0, -1]]) == [tuple(start), tuple(goal)]
                 reference.walk(route)

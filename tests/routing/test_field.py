@@ -1,6 +1,8 @@
 """Cost fields."""
 
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -98,3 +100,74 @@ def test_a_boats_field_keeps_the_sea_at_the_height_that_it_had():
     world.fill_sea(3)
     world.set_ground((1, 0), np.nan)
     assert field.route((3, 0)).elevations == pytest.approx([0] * 4, abs=0.01)
+
+
+@pytest.mark.parametrize("max_cost", [None, -2, 6])
+@pytest.mark.parametrize("direction", ["to", "from"])
+@pytest.mark.parametrize("size", [(40, 33), 12], ids=["flat", "planet"])
+def test_initial_costs_add_to_the_ways_of_their_goals(size, direction, max_cost):
+    scene = random_scene(2, size, range(2), links=3)
+    reference, width = scene.reference(WALKERS["hiker"]), scene.world.cell_size
+    goals = scene.pick(reference, 12)[[*range(12), 0]]
+    initial, limit = np.linspace(10, -10, 13) * width, math.inf if max_cost is None else max_cost * width
+    field = ow.Navigator(scene.world, WALKERS["hiker"]).cost_field(goals, limit, direction=direction, initial=initial)
+    best = np.min([reference.field([goal], direction) + cost for goal, cost in zip(goals, initial, strict=True)], 0)
+    best[best > limit] = math.inf
+    np.testing.assert_allclose(field.cost_at(reference.cells), best, atol=TOLERANCE * 20 * width)
+    assert sorted(path(field.cells)) == sorted(path(reference.cells[best < math.inf]))
+    costs = dict(zip(path(goals), initial, strict=True))
+    for cell in field.cells[::11]:
+        route = field.route(cell)
+        reference.walk(route)
+        goal = path(route.cells)[-1 if direction == "to" else 0]
+        assert route.cost + costs[goal] == pytest.approx(field.cost_at(cell), abs=1e-9 * width)
+
+
+def test_a_flee_map_leads_past_the_threat_and_out_of_a_dead_end():
+    nav = ow.Navigator(ow.World.flat(40, 1))
+    threat = nav.cost_field((3, 0)).costs
+    flee = nav.cost_field(np.isfinite(threat), initial=-1.2 * threat)
+    assert path(flee.route((2, 0)).cells)[-1] == (39, 0, 0)
+    assert flee.costs[0, 2] == pytest.approx(37 - 1.2 * 36)
+
+
+@pytest.mark.parametrize("initial", [[1, 2, 3], [0, math.nan], [0, math.inf], "a", [-1e300, 1e300]])
+def test_bad_initial_costs_are_named(initial):
+    with pytest.raises(ow.OrbwayError, match="initial"):
+        ow.Navigator(drawn("...")).cost_field([(0, 0), (2, 0)], initial=initial)
+
+
+def test_a_dict_of_cells_warns_that_its_values_are_ignored():
+    nav, cells = ow.Navigator(drawn("...")), {(0, 0): 5.0}
+    for call in (nav.cost_field, nav.cost_matrix, nav.world.tile, lambda goals: nav.nearest((2, 0), goals)):
+        with pytest.warns(UserWarning, match="values are ignored.*initial="):
+            call(cells)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda field: pickle.loads(pickle.dumps(field))])
+@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize(("size", "kind"), [((30, 20), "hiker"), (8, "plain"), ((30, 20), "boat")])
+def test_a_copy_of_a_field_gives_the_same_costs_and_routes(size, kind, edited, duplicate):
+    scene = random_scene(1, size, range(2), links=2)
+    if kind == "boat":
+        scene.flood()
+    goals = scene.pick(scene.reference(WALKERS[kind]), 3)
+    field = ow.Navigator(scene.world, WALKERS[kind]).cost_field(goals, initial=[-1, 0, 2])
+    for _ in range(20 * edited):
+        scene.edit()
+    other = duplicate(field)
+    other.world.paint(field.cells[::2], Tile.WALL)
+    assert np.array_equal(other.costs, field.costs)
+    assert not other.costs.flags.writeable
+    for cell in field.cells[::17]:
+        ours, theirs = field.route(cell), other.route(cell)
+        assert np.array_equal(ours.positions, theirs.positions)
+        assert (ours.cost, ours.smooth_cost) == (theirs.cost, theirs.smooth_cost)
+
+
+def test_a_field_of_a_lazy_planet_takes_initial_costs_and_refuses_to_be_pickled():
+    field = ow.Navigator(ow.World.planet(1e5, 100_000)).cost_field((0, 500, 500), 5, initial=-5)
+    assert field.cost_at((0, 500, 500)) == -5
+    assert field.cost_at((0, 503, 500)) == pytest.approx(field.route((0, 503, 500)).cost - 5)
+    with pytest.raises(ow.InvalidValueError, match="lazy planet"):
+        pickle.dumps(field)

@@ -84,3 +84,8 @@ def test_a_world_that_workers_cannot_open_leaves_no_plugin_on_the_scheduler():
         with pytest.raises(ow.FormatError, match="heights"):
             nav.cost_matrix([(4, 5, 5)], client=client)
         assert set(cluster.scheduler.worker_plugins) == before
+
+
+def test_a_matrix_too_large_to_hold_is_refused():
+    with pytest.raises(ow.LimitError, match="60,000 origins"):
+        ow.Navigator(ow.World.flat(300, 200)).cost_matrix(np.ones((200, 300), bool))

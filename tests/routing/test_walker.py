@@ -144,3 +144,11 @@ def test_a_walker_keeps_its_own_copy_of_the_costs():
     walker = Walker(costs=costs)
     costs["mud"] = 99
     assert walker.costs == {"mud": 10}
+
+
+def test_a_ten_in_a_cost_grid_is_plain_ground_but_a_cost_that_was_set_is_not():
+    world = ow.World.from_costs([[10] * 10])
+    nav = ow.Navigator(world, ow.Walker(costs={"ground": 30}))
+    assert nav.route((0, 0), (9, 0)).cost == pytest.approx(27)
+    world.set_cost((5, 0), 10)
+    assert nav.route((0, 0), (9, 0)).cost == pytest.approx(25)

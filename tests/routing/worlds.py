@@ -139,6 +139,8 @@ class Scene:
                 setter(self.cells(columns, level), random.integers(0, 4, len(columns)))
         for level in world.levels[:-1]:
             ladders, ramps = self.scattered(0.01), self.scattered(0.02)
+            # The other ramps stay under whatever is there.
+            self.paint(ramps[::2], level + 1, Tile.AIR)
             self.paint(ladders, level, Tile.LADDER)
             self.paint(ladders, level + 1, Tile.LADDER)
             self.paint(ramps, level, random.choice(list(HIGH_SIDES), len(ramps)))

@@ -49,9 +49,12 @@ def test_a_slope_slows_a_mover_and_lifts_it_evenly():
 
 
 @pytest.mark.parametrize("size", [(45, 37), 14, 3])
-@pytest.mark.parametrize("kind", ["plain", "hiker", "square", "fussy"])
+@pytest.mark.parametrize("kind", WALKERS)
 def test_a_lone_mover_takes_its_smoothed_cost_over_its_speed(size, kind):
-    world = random_scene(len(kind), size, levels=range(2), links=2).world
+    scene = random_scene(len(kind), size, levels=range(2), links=2, clutter=0 if kind == "wide" else 0.05)
+    if kind == "boat":
+        scene.flood()
+    world = scene.world
     navigator, random = ow.Navigator(world, WALKERS[kind]), np.random.default_rng(0)
     # Stepping only the movers keeps the water and the snow where the routes found them.
     sim = ow.Simulation(world)
@@ -121,6 +124,25 @@ def test_adjacent_stops_beside_a_solid_goal():
     sim = journey(drawn("....#"), (0, 0), (4, 0), adjacent=True)
     finish(sim)
     assert (cell(sim), all_arrived(sim)) == ((3, 0, 0), True)
+
+
+def test_a_boat_is_not_slowed_by_the_ground_under_it():
+    world = ow.World.from_costs(np.full((1, 41), 50), sea_level=2)
+    sim = ow.Simulation(world)
+    sim.movers.send(sim.movers.spawn((0, 0), 10, walker=WALKERS["boat"]), (40, 0))
+    assert len(finish(sim)) == 4 * 60
+
+
+def test_a_wide_mover_that_was_stuck_goes_on_until_it_touches_its_goal():
+    world = drawn("....#....../....#.....#/....#......")
+    sim = ow.Simulation(world)
+    sim.movers.send(sim.movers.spawn((1, 1), 10, walker=WALKERS["wide"]), (10, 1), adjacent=True)
+    sim.step(20)
+    assert sim.movers.states[0] == MoverState.STUCK
+    world.paint([(4, y) for y in range(3)], Tile.AIR)
+    sim.step(90)
+    assert all_arrived(sim)
+    assert sim.movers.cells.tolist() == [[8, 1, 0]]
 
 
 def test_several_kinds_share_a_simulation():

@@ -12,6 +12,9 @@ from orbway.routing._query import LAZY_BUDGET, OutOfBudgetError, Query
 from orbway.routing.search._search import OPEN
 from orbway.world._cost import BLOCKED
 
+MOST_ENTRIES = 2**30
+"""8 GiB of costs."""
+
 Progress = Callable[[int], object]
 """Called with the number of origins that were just finished."""
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
@@ -11,8 +12,8 @@ from orbway._kernels import kernel
 from orbway._threads import thread_count
 from orbway.geometry._places import NavEdge
 from orbway.routing._cache import GraphCache, Located, Scratch
-from orbway.routing._field import CostField, checked_max_cost
-from orbway.routing._matrix import Progress, cost_matrix
+from orbway.routing._field import CostField, checked_initial, checked_max_cost
+from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
 from orbway.routing._query import ALGORITHMS, LAZY_BUDGET, Found, Query, Status
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
@@ -114,11 +115,18 @@ class Navigator:
         query = _Request(self._cache, algorithm, max_nodes, False, adjacent)
         return query.run(self._cache.locate("start", start), self._cache.locate_all("goals", goals))
 
-    def cost_field(self, goals: Cells, max_cost: float | None = None, *, direction: str = "to") -> CostField:
-        """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`."""
+    def cost_field(
+        self, goals: Cells, max_cost: float | None = None, *, direction: str = "to", initial: ArrayLike | None = None
+    ) -> CostField:
+        """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`.
+
+        `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there.
+        """
         cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
-        located, limit = cache.locate_all("goals", goals), checked_max_cost(cache, max_cost)
-        return cache.query(lambda scratch: CostField(cache, scratch, cache.nodes(located), limit, direction))
+        located = cache.locate_all("goals", goals)
+        costs = checked_initial(initial, goals, len(located))
+        limit = checked_max_cost(cache, max_cost, float(costs.min(initial=0)))
+        return cache.query(lambda scratch: CostField(cache, scratch, cache.nodes(located), costs, limit, direction))
 
     def cost_matrix(
         self,
@@ -139,6 +147,11 @@ class Navigator:
             raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
         rows = np.atleast_2d(addressing.rows("origins", origins))
         columns = rows if destinations is None else np.atleast_2d(addressing.rows("destinations", destinations))
+        if len(rows) * len(columns) > MOST_ENTRIES:
+            raise LimitError(
+                f"{len(rows):,} origins and {len(columns):,} destinations make a matrix of over {MOST_ENTRIES:,} "
+                "costs. Pass some of the origins at a time, or use cost_field for the cost to the nearest."
+            )
         if client is None:
             located = cache.locate_all("origins", rows), cache.locate_all("destinations", columns)
             return cost_matrix(cache, *located, threads, progress)

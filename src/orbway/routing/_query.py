@@ -12,6 +12,7 @@ from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing.graph._graph import Graph
 from orbway.routing.hierarchy._gate_search import (
     GATES_EXPANDED,
+    MOST_SLACK,
     PATH_LENGTH,
     REFINED_COST,
     REFINED_LENGTH,
@@ -45,10 +46,15 @@ _PAUSE_EVERY = 1 << 21
 """Expansions between chances for Ctrl-C: about a tenth of a second."""
 _NEAR = 24
 """Cell widths within which an exact search is tried before anything is built."""
+_EXACT_WITHIN = 64 + 1e-9
+"""Cell widths within which "hpa" is exact."""
+_LEAST_SLACKS = 5
+"""A route over gates that costs less than this many times the slack of one of its exits is searched exactly too."""
 _LONGEST_STEP = 1.7
 """In cell widths. The long diagonal of a cell at a cube corner is 1.63."""
 _LAZY_SNAP_RINGS = 4
 _NO_PATH = np.empty(0, np.int32)
+_NO_COSTS = np.empty(0, np.int64)
 
 
 class Status(StrEnum):
@@ -123,18 +129,21 @@ class Query:
     def open_ends(self, goals: Ints, adjacent: bool = False) -> Ints:
         """The walkable cells that count as arriving at `goals`."""
         if adjacent:
-            goals = nodes_beside(self._cache.store, goals, self._graph.diagonals)
+            goals = np.unique(nodes_beside(self._cache.store, goals, self._tables.rules)[1])
             if self._lazy:
                 self._tables.prepare(goals)
         if len(goals) == 1 and self._graph.cost[goals[0]] != BLOCKED:
             return goals
         return np.compress(self._graph.cost[goals] != BLOCKED, goals)
 
-    def settle(self, sources: Ints, targets: Ints, inward: bool, limit: int = NO_KEY) -> None:
+    def settle(
+        self, sources: Ints, targets: Ints, inward: bool, limit: int = NO_KEY, initial: Ints = _NO_COSTS
+    ) -> None:
         """Run an open search to its end, and leave its labels in the scratch."""
         fresh, search = True, self._scratch.search
         while True:
-            outcome = run_search(self._graph, search, sources, targets, inward, limit, self._next_pause(), fresh)
+            pause_at = self._next_pause()
+            outcome = run_search(self._graph, search, sources, initial, targets, inward, limit, pause_at, fresh)
             self._scratch.check_queue()
             if outcome == FINISHED:
                 return
@@ -166,7 +175,9 @@ class Query:
                 return found
         if islands is None and (islands := self._cache.islands()) and not islands.any_within_reach(start, ends):
             return None
-        return self._over_gates(start, ends) if algorithm == "hpa" else self._exactly(start, ends)
+        if algorithm == "hpa" and widths > _EXACT_WITHIN:
+            return self._over_gates(start, ends)
+        return self._exactly(start, ends)
 
     def _exactly(self, start: int, ends: Ints, limit: int = NO_KEY) -> Found | None:
         """A*. It runs backward from several ends, so that it has one cell to aim at."""
@@ -209,12 +220,14 @@ class Query:
         if count <= SHORT:
             return self._exactly(start, ends) if count else None
         if self._lazy:
-            # The tube is two cells wide, and a patch at a seam can be one.
-            self._tables.prepare(search.path[:count], rings=2)
+            # The tube is narrower than a patch, but two that meet at a seam can each be one cell wide.
+            self._tables.prepare(search.path[:count], rings=3)
             count, cost = refine(self._graph, search, count, start, ends)
             self._scratch.check_queue()
         else:
             count, cost = scratch.state.item(REFINED_LENGTH), scratch.state.item(REFINED_COST)
+        if cost < _LEAST_SLACKS * scratch.state.item(MOST_SLACK):
+            return self._exactly(start, ends)
         if self.expanded > self._budget:
             raise OutOfBudgetError
         return self._found(search.path[:count], cost)

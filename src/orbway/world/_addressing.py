@@ -1,7 +1,8 @@
 """Turning whatever users call a cell into node numbers. All input is checked here, once."""
 
 import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -146,6 +147,13 @@ class Addressing:
     def _rows(self, name: str, cells: Any, level: int) -> tuple[Ints, Array | None]:
         if isinstance(cells, _PLACES):
             return self._place_rows(name, [cells], level)[0], None
+        # The keys of `world.places` say all that its values do.
+        if isinstance(cells, Mapping) and any(self.places.get(key, self) is not cells[key] for key in cells):
+            warnings.warn(
+                f"{name} is a dict, whose values are ignored. Pass list({name}) as the cells, and the values in "
+                "an argument of their own, such as initial= of cost_field.",
+                stacklevel=2,
+            )
         if not isinstance(cells, np.ndarray):
             try:
                 cells = cells if isinstance(cells, list | tuple) else list(cells)

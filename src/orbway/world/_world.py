@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway import _checks
+from orbway._arrays import Bytes
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import ground_shape
 from orbway.geometry._surface import Position, exact_vector
@@ -23,6 +24,7 @@ from orbway.world._construction import (
 )
 from orbway.world._cost import (
     BLOCKED,
+    PLAIN_COST,
     checked_costs,
 )
 from orbway.world._world_water import WorldWater
@@ -92,11 +94,18 @@ class World(WorldWater):
         if grid.ndim != 2 or grid.size == 0:
             raise InvalidValueError(f"costs has shape {grid.shape}, but must be a grid indexed [y, x].")
         shape = flat_shape(grid.shape[1], grid.shape[0], cell_size, origin, levels, level_height)
-        store = make_store(shape, heights)
+        return cls(make_store(shape, heights))._with_costs(grid)._with_sea(sea_level)
+
+    def _with_costs(self, grid: Bytes) -> Self:
+        """Lay checked costs, shaped like the ground, on level 0 of a new world that has no water yet.
+
+        A 10 is plain ground with no base cost of its own, so that a walker's cost for "ground" applies.
+        """
+        store = self._store
         ground_level = slice(store.first_node(0), store.first_node(1))
-        store.terrain.base_cost[ground_level] = store.from_grid(grid)
+        store.terrain.base_cost[ground_level] = store.from_grid(np.where(grid == PLAIN_COST, 0, grid))
         store.terrain.tile[ground_level] = store.from_grid(np.where(grid == BLOCKED, WALL, AIR), AIR)
-        return cls(store)._with_sea(sea_level)
+        return self
 
     @classmethod
     def planet(

@@ -13,17 +13,19 @@ from orbway._kernels import inline, kernel, wide
 from orbway.geometry._shape import SIDES
 from orbway.routing.graph._graph import Graph, level_step
 from orbway.routing.graph._tables import Tables, slices
-from orbway.routing.hierarchy._exits import FROM, TO, list_exits, make_exit_list
+from orbway.routing.hierarchy._exits import FROM, TO, Border, list_exits, make_border, make_exit_list
 from orbway.store._terrain import CHUNK, CHUNK_BITS
 from orbway.world._cost import BLOCKED
 
 
 @kernel
-def _split_chunks(graph: Graph, chunks: Ints, part: Bytes, parts: Int32s, exits: Ints, joins: Ints) -> tuple[int, int]:
+def _split_chunks(
+    graph: Graph, chunks: Ints, part: Bytes, parts: Int32s, border: Border, exits: Ints, joins: Ints
+) -> tuple[int, int]:
     """Number the parts of chunks and list their exits in `joins`. Gives the chunks done and the joins listed."""
     joined = 0
     for done, chunk in enumerate(chunks):
-        count = list_exits(graph, chunk, False, exits)
+        count = list_exits(graph, chunk, False, border, exits)
         if joined + count > len(joins):
             return done, joined
         for index in range(count):
@@ -125,11 +127,11 @@ class Islands:
     def _split(self, changed: Array) -> None:
         graph = self._tables.graph
         lists = [self._joins[~changed[self._joins[:, 0] >> CHUNK_BITS]]]
-        exits = make_exit_list(graph)
+        border, exits = make_border(), make_exit_list(graph)
         for chunks in slices(np.flatnonzero(changed)):
             while len(chunks):
                 joins = np.empty((len(exits) + 8 * len(chunks), 2), np.int64)
-                done, count = _split_chunks(graph, chunks, self._part, self._parts, exits, joins)
+                done, count = _split_chunks(graph, chunks, self._part, self._parts, border, exits, joins)
                 lists.append(joins[:count])
                 chunks = chunks[done:]
         self._joins = np.concatenate(lists)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Floats
-from orbway._kernels import inline
+from orbway._kernels import inline, wide
+from orbway.geometry._shape import Shape
 from orbway.geometry._surface import SLOPE_TOLERANCE, slope_factor
 from orbway.routing._walker import TERRAIN_NAMES, Walker
+from orbway.store._terrain import Terrain
 from orbway.store._tiles import AIR
-from orbway.world._cost import DEEP_WATER, FORBIDDEN, PLAIN_COST, CostTable, default_costs
+from orbway.world._cost import BLOCKED, DEEP_WATER, FORBIDDEN, PLAIN_COST, CostTable, cell_cost, default_costs
 
 # Integer costs keep ties exact. Each of these times √2 is a whole number to nine digits or more, so level
 # routes carry no rounding error. The finest that leaves room for the steepest step in 32 bits is used.
@@ -28,6 +30,8 @@ class Rules(NamedTuple):
     """Cells of clearance on each side."""
     headroom: int
     """Levels of clearance above."""
+    climb: int
+    """The most levels beyond those that any step needs free."""
     slopes: Floats
     factors: Floats
     """The cost factor at each of `slopes`, which are signed only if `uphill_differs`."""
@@ -38,7 +42,7 @@ class Rules(NamedTuple):
     """Every walkable cell counts as plain ground."""
 
 
-def make_rules(walker: Walker, uniform: bool = False) -> Rules:
+def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
     pairs = walker.slope_cost or [(slope, slope_factor(slope, walker.slope_penalty)) for slope in (0, math.pi / 2)]
     slopes, factors = np.array(pairs, np.float64).T.copy()
     return Rules(
@@ -50,6 +54,7 @@ def make_rules(walker: Walker, uniform: bool = False) -> Rules:
         walker.boat,
         walker.width // 2,
         walker.height - 1,
+        math.ceil(min(1 + walker.max_step / shape.level_height, shape.levels - 1)),
         slopes,
         factors,
         walker.slope_cost is not None,
@@ -73,6 +78,13 @@ def _cost_table(walker: Walker) -> CostTable:
         # The heuristic of a lazy world counts on no unseen cell being cheaper than open ground.
         table.tile[AIR] = table.water.min()
     return table
+
+
+@inline
+def walker_cost(terrain: Terrain, rules: Rules, node: int) -> int:
+    """What a cell costs this walker, slope and room aside. A boat pays for the water alone."""
+    cost = cell_cost(terrain, rules.table, node)
+    return wide(rules.table.water[terrain.water_level[node]]) if rules.afloat and cost != BLOCKED else cost
 
 
 @inline

@@ -35,7 +35,7 @@ class Tables:
     def __init__(self, world: World, walker: Walker, *, uniform: bool = False, lag: bool = False) -> None:
         self._world, self._lag = world, lag
         self.store = store = world._store
-        self.rules = rules = make_rules(walker, uniform)
+        self.rules = rules = make_rules(walker, store.shape, uniform)
         self.epoch = store.epoch
         self.version = 0
         """Grows with every update."""
@@ -64,6 +64,7 @@ class Tables:
         self.survey = BuildState(
             column_ways=np.zeros(store.columns, np.int32),
             stairs=np.zeros(store.nodes, np.uint8),
+            clearance=np.zeros(store.nodes, np.int16),
             least_cost=np.full(chunks, MAX_CELL_COST, np.uint8),
             reshaped=np.zeros(chunks, np.uint8),
             lagging=np.zeros(chunks, np.bool_),
@@ -99,7 +100,7 @@ class Tables:
         # Stamps are read first, so that an edit from another thread is at worst applied twice.
         version, stamp, ground_stamp = int(terrain.version[0]), terrain.stamp.copy(), terrain.ground_stamp.copy()
         moved = np.flatnonzero(ground_stamp != self._seen_ground)
-        changed = self._around(np.flatnonzero(stamp != self._seen_stamp), 0, -self.rules.headroom, 1)
+        changed = self._around(np.flatnonzero(stamp != self._seen_stamp), 0, -self.rules.headroom - self.rules.climb, 1)
         if len(moved):
             measured = self._measure(moved)
             self.survey.reshaped[measured] = AROUND

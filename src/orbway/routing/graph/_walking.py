@@ -6,9 +6,13 @@ Each kernel writes only what differs, and records the chunks in which a search w
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._shape import DIRECTIONS, SIDES
+from orbway.geometry._surface import SLOPE_TOLERANCE
 from orbway.routing.graph._graph import (
     EVEN,
     INNER,
@@ -22,7 +26,6 @@ from orbway.routing.graph._graph import (
     PATTERN,
     RAMP_DOWN,
     RAMP_UP,
-    SIDE_WAYS,
     STEEP,
     WALKABLE,
     Graph,
@@ -31,10 +34,10 @@ from orbway.routing.graph._graph import (
     node_beside,
     pattern_at,
 )
-from orbway.routing.graph._rules import Rules, factor_at, rise_allowed
+from orbway.routing.graph._rules import Rules, factor_at, rise_allowed, walker_cost
 from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain, column_of, direction_to
 from orbway.store._tiles import AIR, FIRST_RAMP, FLOOR, LADDER
-from orbway.world._cost import BLOCKED, MAX_CELL_COST, PLAIN_COST, cell_cost, is_solid
+from orbway.world._cost import BLOCKED, MAX_CELL_COST, PLAIN_COST, is_solid
 from orbway.world._slope import column_distance, ground_slope
 
 WITHIN, AROUND = 1, 2
@@ -47,6 +50,8 @@ class BuildState(NamedTuple):
     """[column] has a bit for each direction whose slope is allowed, EVEN, STEEP and its pattern."""
     stairs: Bytes
     """[node] is its tile if that is a ladder or a ramp, else AIR."""
+    clearance: NDArray[np.int16]
+    """[node] is the free levels over the walker's head there, up to `Rules.climb`; 0 where no step needs any."""
     least_cost: Bytes
     """[chunk]"""
     reshaped: Bytes
@@ -59,7 +64,7 @@ class BuildState(NamedTuple):
     """[chunk] grows when such a step appears or goes."""
     visited: Bools
     frontier: Ints
-    """Scratch for `_has_room`, with `visited` by column."""
+    """Scratch for `_clearance`, with `visited` by column."""
 
 
 @routine
@@ -69,8 +74,7 @@ def _revise(graph: Graph, revisions: Ints, node: int) -> None:
     if graph.ways[node] >> PATTERN != INNER or graph.ways[node] & OTHER_WAYS:
         way, other, _ = next_step(graph, node, 0, False)
         while other != NO_NODE and way < LINK:
-            if not SIDES <= way < DIRECTIONS:
-                revisions[other >> CHUNK_BITS] += 1
+            revisions[other >> CHUNK_BITS] += 1
             way, other, _ = next_step(graph, node, way + 1, False)
 
 
@@ -127,33 +131,37 @@ def measure_patches(graph: Graph, rules: Rules, survey: BuildState, patches: Int
             if changed:
                 for node in range(column, len(graph.cost), graph.layout.columns):
                     if graph.cost[node] != BLOCKED:
-                        survey.revision[node >> CHUNK_BITS] += 1
+                        _revise(graph, survey.revision, node)
             survey.column_ways[column] = bits
 
 
 @inline
-def has_headroom(terrain: Terrain, rules: Rules, node: int) -> bool:
-    for above in range(1, rules.headroom + 1):
-        other = node + above * terrain.layout.columns
+def _free_above(terrain: Terrain, node: int, most: int) -> int:
+    """The levels over a cell, up to `most`, that are free of solids and floors."""
+    for free in range(most):
+        other = node + (free + 1) * terrain.layout.columns
         if other < len(terrain.tile) and (is_solid(wide(terrain.tile[other])) or terrain.tile[other] == FLOOR):
-            return False
-    return True
+            return free
+    return most
+
+
+@inline
+def has_headroom(terrain: Terrain, rules: Rules, node: int) -> bool:
+    return _free_above(terrain, node, rules.headroom) == rules.headroom
 
 
 @inline
 def _footing(terrain: Terrain, rules: Rules, survey: BuildState, node: int) -> int:
     """What a cell costs a walker one cell wide."""
-    cost = cell_cost(terrain, rules.table, node)
+    cost = walker_cost(terrain, rules, node)
     if cost == BLOCKED or survey.column_ways[column_of(terrain.layout, node)] & STEEP:
         return BLOCKED
-    if rules.afloat:
-        cost = wide(rules.table.water[terrain.water_level[node]])
     return cost if has_headroom(terrain, rules, node) else BLOCKED
 
 
 @routine
-def _has_room(terrain: Terrain, rules: Rules, survey: BuildState, node: int) -> bool:
-    """Whether every cell within the walker's reach of `node`, on its level, has footing."""
+def _clearance(terrain: Terrain, rules: Rules, survey: BuildState, node: int, most: int) -> int:
+    """The levels, up to `most`, that are free over the walker's head all over its square; -1 if it lacks footing."""
     layout = terrain.layout
     centre = column_of(layout, node)
     survey.frontier[0], survey.visited[centre] = centre, True
@@ -171,9 +179,11 @@ def _has_room(terrain: Terrain, rules: Rules, survey: BuildState, node: int) -> 
                     count += 1
                     clear &= _footing(terrain, rules, survey, node - centre + column) != BLOCKED
         ring_start = ring_end
-    for index in range(count):
-        survey.visited[survey.frontier[index]] = False
-    return clear
+    for column in survey.frontier[:count]:
+        survey.visited[column] = False
+        if most > 0:
+            most = _free_above(terrain, node - centre + column, rules.headroom + most) - rules.headroom
+    return most if clear else -1
 
 
 @inline
@@ -190,8 +200,11 @@ def price_chunks(terrain: Terrain, graph: Graph, rules: Rules, survey: BuildStat
         least, lagging = MAX_CELL_COST, False
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             cost, before = _footing(terrain, rules, survey, node), wide(graph.cost[node])
-            if cost != BLOCKED and rules.reach > 0 and not _has_room(terrain, rules, survey, node):
-                cost = BLOCKED
+            clearance = rules.climb if cost != BLOCKED and (rules.max_step > 0 or terrain.tile[node] >= LADDER) else 0
+            if cost != BLOCKED and rules.reach + clearance > 0:
+                clearance = _clearance(terrain, rules, survey, node, clearance)
+                if clearance < 0:
+                    cost, clearance = BLOCKED, 0
             if cost != BLOCKED and rules.uniform:
                 cost = PLAIN_COST
             if cost != before:
@@ -203,8 +216,8 @@ def price_chunks(terrain: Terrain, graph: Graph, rules: Rules, survey: BuildStat
                     _revise(graph, survey.revision, node)
                 graph.cost[node] = cost
             stairs = wide(terrain.tile[node]) if cost != BLOCKED and terrain.tile[node] >= LADDER else AIR
-            if stairs != survey.stairs[node]:
-                survey.stairs[node] = stairs
+            if stairs != survey.stairs[node] or clearance != survey.clearance[node]:
+                survey.stairs[node], survey.clearance[node] = stairs, clearance
                 _reshape(survey, node)
             if cost != BLOCKED:
                 least = min(least, cost)
@@ -217,12 +230,31 @@ def _off_ramp_axis(survey: BuildState, node: int, direction: int) -> bool:
 
 
 @inline
-def _side_open(graph: Graph, survey: BuildState, level_start: int, column: int, direction: int) -> bool:
+def _clears(graph: Graph, rules: Rules, survey: BuildState, node: int, other: int, rise: float) -> bool:
+    """Whether the lower end of a step has room overhead for the rise from `node` to `other`."""
+    levels = min(abs(rise) / graph.layout.shape.level_height - SLOPE_TOLERANCE, rules.climb)
+    return bool(survey.clearance[node if rise > 0 else other] >= levels)
+
+
+@routine
+def _may_step_up(graph: Graph, rules: Rules, survey: BuildState, node: int, other: int) -> bool:
+    """Whether a step on one level is within `max_slope`, or else has the room that `max_step` takes."""
+    a, b = column_of(graph.layout, node), column_of(graph.layout, other)
+    rise = graph.ground[b] - graph.ground[a]
+    if _clears(graph, rules, survey, node, other, rise):
+        return True
+    return math.atan(abs(rise) / column_distance(graph.layout, a, b)) <= rules.max_slope
+
+
+@inline
+def _side_open(graph: Graph, rules: Rules, survey: BuildState, level_start: int, column: int, direction: int) -> bool:
     """Whether the walkable cell over `column` has a step to one side."""
     if not (survey.column_ways[column] >> direction) & 1 or _off_ramp_axis(survey, level_start + column, direction):
         return False
     other = wide(graph.layout.neighbor[column, direction])
     if graph.cost[level_start + other] == BLOCKED:
+        return False
+    if rules.max_step > 0 and not _may_step_up(graph, rules, survey, level_start + column, level_start + other):
         return False
     if survey.stairs[level_start + other] < FIRST_RAMP:
         return True
@@ -230,12 +262,12 @@ def _side_open(graph: Graph, survey: BuildState, level_start: int, column: int, 
 
 
 @inline
-def _level_ways(graph: Graph, survey: BuildState, node: int) -> int:
+def _level_ways(graph: Graph, rules: Rules, survey: BuildState, node: int) -> int:
     layout = graph.layout
     column = column_of(layout, node)
     ways = wide(survey.column_ways[column]) & ~LEVEL_WAYS
     for side in range(SIDES):
-        if _side_open(graph, survey, node - column, column, side):
+        if _side_open(graph, rules, survey, node - column, column, side):
             ways |= 1 << side
     for first in range(SIDES if graph.diagonals else 0):
         diagonal, second = SIDES + first, (first + 1) % SIDES
@@ -244,7 +276,9 @@ def _level_ways(graph: Graph, survey: BuildState, node: int) -> int:
             if legal:
                 corner = wide(layout.neighbor[column, out])
                 turn = direction_to(layout, corner, wide(layout.neighbor[column, diagonal]), onward)
-                legal = _side_open(graph, survey, node - column, corner, turn)
+                legal = _side_open(graph, rules, survey, node - column, corner, turn)
+        if legal and rules.max_step > 0:
+            legal = _may_step_up(graph, rules, survey, node, node - column + wide(layout.neighbor[column, diagonal]))
         if legal:
             ways |= 1 << diagonal
     return ways
@@ -258,7 +292,10 @@ def _ramp_joins(graph: Graph, rules: Rules, survey: BuildState, ramp: int, upper
     if high_side < 0 or graph.cost[upper] == BLOCKED or layout.neighbor[low, high_side] != high:
         return False
     rise = graph.ground[high] - graph.ground[low]
-    return rise_allowed(rules, rise, math.atan(rise / (math.sqrt(2) * layout.shape.cell_width)))
+    slope = math.atan(rise / (math.sqrt(2) * layout.shape.cell_width))
+    if survey.clearance[ramp] == 0 or not rise_allowed(rules, rise, slope):
+        return False
+    return abs(slope) <= rules.max_slope or _clears(graph, rules, survey, ramp, upper, rise + layout.shape.level_height)
 
 
 @inline
@@ -266,9 +303,9 @@ def _ways_between_levels(graph: Graph, rules: Rules, survey: BuildState, node: i
     columns, ways = graph.layout.columns, 0
     has_above, has_below = node + columns < len(graph.cost), node >= columns
     if survey.stairs[node] == LADDER:
-        if has_above and survey.stairs[node + columns] == LADDER:
+        if has_above and survey.stairs[node + columns] == LADDER and survey.clearance[node] > 0:
             ways |= 1 << LADDER_UP
-        if has_below and survey.stairs[node - columns] == LADDER:
+        if has_below and survey.stairs[node - columns] == LADDER and survey.clearance[node - columns] > 0:
             ways |= 1 << LADDER_DOWN
     for side in range(SIDES):
         if graph.layout.neighbor[column_of(graph.layout, node), side] != NO_COLUMN:
@@ -295,7 +332,7 @@ def connect_chunks(graph: Graph, rules: Rules, survey: BuildState, chunks: Ints)
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             ways = 0
             if graph.cost[node] != BLOCKED:
-                ways = WALKABLE | _level_ways(graph, survey, node)
+                ways = WALKABLE | _level_ways(graph, rules, survey, node)
                 if graph.layout.shape.levels > 1:
                     ways |= _ways_between_levels(graph, rules, survey, node)
                 if _has_link(graph.links_out, node) or _has_link(graph.links_in, node):
@@ -305,6 +342,6 @@ def connect_chunks(graph: Graph, rules: Rules, survey: BuildState, chunks: Ints)
                 graph.ways[node] = ways
                 survey.revision[chunk] += 1
                 survey.way_revision[chunk] += 1
-                if changes & SIDE_WAYS:
+                if changes & (LEVEL_WAYS | EVEN):
                     _revise(graph, survey.revision, node)
                     _revise(graph, survey.way_revision, node)

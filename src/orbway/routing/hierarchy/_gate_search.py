@@ -19,6 +19,7 @@ from orbway.routing.hierarchy._gates import (
     Gates,
     cross_chunk,
     exit_node,
+    exit_slack,
     fence_chunk,
 )
 from orbway.routing.hierarchy._landmarks import LANDMARKS
@@ -49,7 +50,7 @@ SHORT = 128
 """A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
 # The entries of `GateSearch.state`.
 _SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH, REFINED_LENGTH, REFINED_COST = range(8)
-_FIRST_FENCED, _LAST_FENCED = 8, 9
+_FIRST_FENCED, _LAST_FENCED, MOST_SLACK = 8, 9, 10
 
 
 class GateSearch(NamedTuple):
@@ -146,7 +147,7 @@ def _open_ends(
         scratch.state[_LAST_FENCED] = max(scratch.state[_LAST_FENCED], goal | (CHUNK - 1))
     begin(graph, search, no_aim(), FENCED, True)
     for goal in goals:
-        add_source(graph, search, no_aim(), goal)
+        add_source(graph, search, no_aim(), goal, 0)
     advance(graph, search, no_aim(), NO_NODE, NO_KEY, NO_KEY)
     for landmark in range(LANDMARKS):
         scratch.goal_distance[landmark] = FAR if valid[landmark] else -FAR
@@ -171,13 +172,14 @@ def _open_ends(
 @routine
 def _unpack(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int) -> int:
     """Write the cells of the route found into `path`, in no set order, and give their number."""
-    gate = wide(scratch.state[_BEST_GATE])
+    gate, scratch.state[MOST_SLACK] = wide(scratch.state[_BEST_GATE]), 0
     count = trace(graph, search, start if gate == NO_GATE else wide(gates.gate[gate, NODE]), 0)
     while gate != NO_GATE:
         gate, taken = wide(scratch.parent[gate, 0]), wide(scratch.parent[gate, 1])
         source = start if gate == NO_GATE else wide(gates.gate[gate, NODE])
         tree = scratch.start_tree if gate == NO_GATE else gates.tree[gate]
         node = exit_node(gates, source >> CHUNK_BITS, taken)
+        scratch.state[MOST_SLACK] = max(scratch.state[MOST_SLACK], exit_slack(gates, source >> CHUNK_BITS, taken))
         while True:
             search.path[count] = node
             count += 1

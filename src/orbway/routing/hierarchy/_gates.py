@@ -11,7 +11,7 @@ from typing import NamedTuple
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.routing.graph._graph import NO_NODE, Graph
-from orbway.routing.hierarchy._exits import COST, FROM, TO, list_exits
+from orbway.routing.hierarchy._exits import COST, FROM, SLACK, TO, Border, list_exits
 from orbway.routing.search._heuristic import no_aim
 from orbway.routing.search._queue import NO_KEY
 from orbway.routing.search._search import (
@@ -35,7 +35,7 @@ FAR = 2**30
 # The columns of `Gates.gate` and `Gates.chunk`. Both start with a block of `Gates.words`.
 START, ROOM = 0, 1
 EXITS = 2
-"""A chunk's block is this many target gates, then as many exit cells, then as many step costs."""
+"""A chunk's block is this many target gates, then as many exit cells, step costs and slacks."""
 NODE, USERS, BUILT = 2, 3, 4
 """A gate's block is the cost of each of its edges, or NO_COST. A free gate's NODE is the next free gate."""
 GATE_COLUMNS = 5
@@ -95,23 +95,24 @@ def _release(gates: Gates, gate: int) -> None:
 
 
 @kernel
-def choose_exits(graph: Graph, gates: Gates, chunks: Ints, exits: Ints) -> int:
+def choose_exits(graph: Graph, gates: Gates, chunks: Ints, border: Border, exits: Ints) -> int:
     """Give chunks new exits, which voids their gates' edges. Gives how many there was room for."""
     for done, chunk in enumerate(chunks):
-        count = list_exits(graph, chunk, True, exits)
-        if gates.state[GATES_USED] + count > len(gates.gate) or gates.state[WORDS_USED] + 5 * count > len(gates.words):
+        count = list_exits(graph, chunk, True, border, exits)
+        if gates.state[GATES_USED] + count > len(gates.gate) or gates.state[WORDS_USED] + 6 * count > len(gates.words):
             return done
         # New gates are taken before old ones are let go, so that those that stay keep their numbers.
         for index in range(count):
             exits[index, TO] = _acquire(gates, exits[index, TO])
         for index in range(gates.chunk[chunk, EXITS]):
             _release(gates, gates.words[gates.chunk[chunk, START] + index])
-        start = _reserve(gates, gates.chunk, chunk, 3 * count)
+        start = _reserve(gates, gates.chunk, chunk, 4 * count)
         gates.chunk[chunk, EXITS] = count
         for index in range(count):
             gates.words[start + index] = exits[index, TO]
             gates.words[start + count + index] = exits[index, FROM]
             gates.words[start + 2 * count + index] = exits[index, COST]
+            gates.words[start + 3 * count + index] = exits[index, SLACK]
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             if gates.gate_at[node] != NO_GATE:
                 gates.gate[gates.gate_at[node], BUILT], gates.unbuilt[chunk] = 0, True
@@ -121,6 +122,11 @@ def choose_exits(graph: Graph, gates: Gates, chunks: Ints, exits: Ints) -> int:
 @inline
 def exit_node(gates: Gates, chunk: int, index: int) -> int:
     return wide(gates.words[gates.chunk[chunk, START] + gates.chunk[chunk, EXITS] + index])
+
+
+@inline
+def exit_slack(gates: Gates, chunk: int, index: int) -> int:
+    return wide(gates.words[gates.chunk[chunk, START] + 3 * gates.chunk[chunk, EXITS] + index])
 
 
 @routine
@@ -136,7 +142,7 @@ def cross_chunk(graph: Graph, gates: Gates, search: Search, source: int, costs: 
     chunk = source >> CHUNK_BITS
     fence_chunk(search, chunk)
     begin(graph, search, no_aim(), FENCED, False)
-    add_source(graph, search, no_aim(), source)
+    add_source(graph, search, no_aim(), source, 0)
     advance(graph, search, no_aim(), NO_NODE, NO_KEY, NO_KEY)
     for place in range(CHUNK):
         tree[place] = place

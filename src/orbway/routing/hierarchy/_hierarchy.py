@@ -7,7 +7,7 @@ import numpy as np
 from orbway._arrays import Array, Ints
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables, slices
-from orbway.routing.hierarchy._exits import make_exit_list
+from orbway.routing.hierarchy._exits import make_border, make_exit_list
 from orbway.routing.hierarchy._gates import (
     GATE_COLUMNS,
     GATES_USED,
@@ -78,10 +78,10 @@ class Hierarchy:
         tables, first = self._tables, self._seen_version < 0
         if self._seen_version != tables.version:
             ready = np.tile(tables.graph.ready, tables.store.shape.levels)
-            exits = make_exit_list(tables.graph)
+            border, exits = make_border(), make_exit_list(tables.graph)
             self.most_exits = len(exits)
             for chunks in slices(np.flatnonzero((tables.survey.revision != self._seen_revision) & ready)):
-                self._with_room(chunks, lambda rest: choose_exits(tables.graph, self.gates, rest, exits))
+                self._with_room(chunks, lambda rest: choose_exits(tables.graph, self.gates, rest, border, exits))
                 self._seen_revision[chunks] = tables.survey.revision[chunks]
                 self.rebuilds[chunks] += 1
             self._unrepaired |= self.gates.unbuilt
@@ -105,5 +105,5 @@ class Hierarchy:
                 gate=grown(gates.gate, rows),
                 tree=grown(gates.tree, rows),
                 distance=grown(gates.distance, rows),
-                words=grown(gates.words, 3 * int(gates.state[WORDS_USED]) // 2 + 5 * self.most_exits),
+                words=grown(gates.words, 3 * int(gates.state[WORDS_USED]) // 2 + 6 * self.most_exits),
             )

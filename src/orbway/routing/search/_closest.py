@@ -8,17 +8,26 @@ import numpy as np
 from orbway._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, SIDES, cells_to_spots, distance_between
+from orbway.routing.graph._rules import Rules
 from orbway.store._chunks import ChunkStore
 from orbway.store._terrain import CHUNK, NO_COLUMN, SIDE
 
 _SAME_DISTANCE = 1e-9
 
 
-def nodes_beside(store: ChunkStore, nodes: Ints, diagonals: bool) -> Ints:
-    """The neighbours of `nodes` on their own levels, walkable or not."""
-    columns = nodes % store.columns
-    beside = store.layout.neighbor[columns, : DIRECTIONS if diagonals else SIDES]
-    return np.unique((beside + (nodes - columns)[:, None])[beside != NO_COLUMN])
+def nodes_beside(store: ChunkStore, nodes: Ints, rules: Rules) -> tuple[Ints, Ints]:
+    """Where a walker's square touches one of `nodes` and doesn't cover it, walkable or not: (which one, node)."""
+
+    def around(pairs: Ints, directions: int) -> Ints:
+        columns = pairs % store.columns
+        beside = store.layout.neighbor[columns, :directions]
+        return np.union1d(pairs, (beside + (pairs - columns)[:, None])[beside != NO_COLUMN])
+
+    covering = np.arange(len(nodes)) * store.nodes + nodes
+    touching = around(covering, DIRECTIONS if rules.diagonals else SIDES)
+    for _ in range(rules.reach):
+        covering, touching = around(covering, DIRECTIONS), around(touching, DIRECTIONS)
+    return np.divmod(np.setdiff1d(touching, covering, assume_unique=True), store.nodes)
 
 
 def _distances(store: ChunkStore, nodes: Ints, target: int) -> Floats:

@@ -113,9 +113,9 @@ def begin(graph: Graph, search: Search, aim: Heuristic, base: int, inward: bool)
 
 
 @routine
-def add_source(graph: Graph, search: Search, aim: Heuristic, node: int) -> None:
-    if search.label[node] != search.state[BASE]:
-        _relabel(graph, search, aim, node, wide(search.state[BASE]))
+def add_source(graph: Graph, search: Search, aim: Heuristic, node: int, cost: int) -> None:
+    if search.state[BASE] + cost < search.label[node]:
+        _relabel(graph, search, aim, node, wide(search.state[BASE]) + cost)
 
 
 @routine
@@ -242,15 +242,26 @@ def trace(graph: Graph, search: Search, node: int, start: int) -> int:
 
 @kernel
 def run_search(
-    graph: Graph, search: Search, sources: Ints, targets: Ints, inward: bool, limit: int, pause_at: int, fresh: bool
+    graph: Graph,
+    search: Search,
+    sources: Ints,
+    initial: Ints,
+    targets: Ints,
+    inward: bool,
+    limit: int,
+    pause_at: int,
+    fresh: bool,
 ) -> int:
-    """An open search that settles all `targets`, or everything if there are none. One target makes it A*."""
+    """An open search that settles all `targets`, or everything if there are none. One target makes it A*.
+
+    `initial` is empty, or the cost that each source starts with, which isn't negative.
+    """
     aim = aim_at(graph, targets[0] if len(targets) == 1 else NO_NODE, inward)
     if fresh:
         clear(search)
         begin(graph, search, aim, OPEN, inward)
-        for source in sources:
-            add_source(graph, search, aim, source)
+        for index, source in enumerate(sources):
+            add_source(graph, search, aim, source, initial[index] if len(initial) else 0)
     for index in range(max(1, len(targets))):
         outcome = advance(graph, search, aim, targets[index] if len(targets) else NO_NODE, limit, pause_at)
         if outcome != FINISHED:

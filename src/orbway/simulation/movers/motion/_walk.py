@@ -3,7 +3,7 @@
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.routing.graph._graph import NO_NODE, Graph
-from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._rules import Rules, walker_cost
 from orbway.routing.smoothing._line import elevation_of
 from orbway.simulation.movers._crowd import (
     ARRIVED,
@@ -30,7 +30,7 @@ from orbway.simulation.movers.motion._swerving import carry_body, draw_in, step_
 from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, put, vector
 from orbway.store._terrain import CHUNK_BITS, Layout, Terrain
 from orbway.water._taps import TICKS_PER_SECOND
-from orbway.world._cost import BLOCKED, PLAIN_COST, cell_cost
+from orbway.world._cost import BLOCKED, PLAIN_COST
 
 _MOST_CELLS = 1 << 16
 """For one mover in one tick."""
@@ -46,11 +46,11 @@ def _remember(body: Record, leg: Record) -> None:
 
 @inline
 def _true_cost(terrain: Terrain, rules: Rules, leg: Record, node: int) -> int:
-    """`cell_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
+    """`walker_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
     below = node - terrain.layout.columns
     stamp = 1 + terrain.stamp[node >> CHUNK_BITS] + (terrain.stamp[below >> CHUNK_BITS] if below >= 0 else 0)
     if leg.priced_stamp != stamp or leg.priced_node != node:
-        leg.priced_stamp, leg.priced_node, leg.cost = stamp, node, cell_cost(terrain, rules.table, node)
+        leg.priced_stamp, leg.priced_node, leg.cost = stamp, node, walker_cost(terrain, rules, node)
     return wide(leg.cost)
 
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from orbway._arrays import Array, Bools
-from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing._cache import GraphCache, Scratch
-from orbway.store._terrain import NO_COLUMN
+from orbway.routing.search._closest import nodes_beside
 from orbway.world._cost import BLOCKED
 
 _FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
@@ -23,14 +22,13 @@ def may_go_on(cache: GraphCache, orders: Array, nodes: Array, tick: int) -> Bool
 def _joined(cache: GraphCache, _: Scratch, orders: Array, starts: Array) -> Bools:
     store, graph, islands = cache.store, cache.tables.graph, cache.islands()
     assert islands is not None
-    goals = orders["goal"].astype(np.int64)[:, None]
-    columns = goals % store.columns
-    beside = store.layout.neighbor[columns[:, 0], : DIRECTIONS if graph.diagonals else SIDES]
-    adjacent = orders["adjacent"][:, None] != 0
-    ends = np.where(adjacent & (beside != NO_COLUMN), goals - columns + beside, goals)
-    usable = (graph.cost[ends] != BLOCKED) & (graph.cost[starts] != BLOCKED)[:, None] & (adjacent == (ends != goals))
-    movers, places = np.nonzero(usable)
-    starts, ends, joined = starts[movers], ends[movers, places], np.zeros(len(orders), np.bool_)
+    goals = orders["goal"].astype(np.int64)
+    direct, adjacent = np.flatnonzero(orders["adjacent"] == 0), np.flatnonzero(orders["adjacent"])
+    which, beside = nodes_beside(store, goals[adjacent], cache.tables.rules)
+    movers, ends = np.append(direct, adjacent[which]), np.append(goals[direct], beside)
+    usable = (graph.cost[ends] != BLOCKED) & (graph.cost[starts[movers]] != BLOCKED)
+    movers, ends = movers[usable], ends[usable]
+    starts, joined = starts[movers], np.zeros(len(orders), np.bool_)
     homes = islands.of(starts)
     joined[movers[homes == islands.of(ends)]] = True
     # Only a link can lead from one island to another.
