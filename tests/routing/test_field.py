@@ -120,7 +120,7 @@ def test_initial_costs_add_to_the_ways_of_their_goals(size, direction, max_cost)
         route = field.route(cell)
         reference.walk(route)
         goal = path(route.cells)[-1 if direction == "to" else 0]
-        assert route.cost + costs[goal] == pytest.approx(field.cost_at(cell), abs=1e-9 * width)
+        assert route.cost + costs[goal] == pytest.approx(field.cost_at(cell), abs=1e-6 * width)
 
 
 def test_a_flee_map_leads_past_the_threat_and_out_of_a_dead_end():

@@ -96,16 +96,16 @@ def test_a_partial_route_may_stay_at_its_start_but_not_in_a_wall(algorithm):
 
 
 @pytest.mark.parametrize("width", [3, 7])
-def test_a_wide_walker_stops_where_its_square_touches_a_wall(width):
+def test_a_wide_walker_stops_where_its_square_touches_a_wall(width, algorithm):
     world = ow.World.flat(20, 9)
     world.paint((15, 4), ow.Tile.WALL)
-    route = ow.Navigator(world, ow.Walker(width=width)).route((4, 4), (15, 4), adjacent=True)
+    route = ow.Navigator(world, ow.Walker(width=width)).route((4, 4), (15, 4), algorithm, adjacent=True)
     assert path(route.cells)[-1] == (14 - width // 2, 4, 0)
 
 
 @pytest.mark.parametrize("diagonals", [True, False])
 @pytest.mark.parametrize("planet", [False, True])
-def test_a_wide_walker_goes_to_the_cheapest_cell_where_it_touches_a_goal(planet, diagonals):
+def test_a_wide_walker_goes_to_the_cheapest_cell_where_it_touches_a_goal(planet, diagonals, algorithm):
     world = ow.World.planet(17, 17) if planet else ow.World.flat(40, 35)
     random, walker = np.random.default_rng(0), ow.Walker(width=5, diagonals=diagonals)
     walls = random.random(world.shape) < 0.005
@@ -115,5 +115,7 @@ def test_a_wide_walker_goes_to_the_cheapest_cell_where_it_touches_a_goal(planet,
         costs = reference.field([start], "from")
         goals = np.concatenate([random.choice(world.cell_at(walls), 2), random.choice(reference.cells, 2)])
         best = [costs[reference.nodes(reference.beside(goal))].min() for goal in goals]
-        assert [route.cost for route in nav.routes(start, goals, adjacent=True)] == pytest.approx(best, rel=TOLERANCE)
-        assert nav.nearest(start, goals, adjacent=True).cost == pytest.approx(min(best), rel=TOLERANCE)
+        assert [route.cost for route in nav.routes(start, goals, algorithm, adjacent=True)] == pytest.approx(
+            best, rel=TOLERANCE
+        )
+        assert nav.nearest(start, goals, algorithm, adjacent=True).cost == pytest.approx(min(best), rel=TOLERANCE)

@@ -49,6 +49,7 @@ def test_a_long_route_climbs_a_ladder_a_ramp_and_a_link_wherever_chunks_end(colu
         world.paint(everywhere(world), Tile.FLOOR, level=level)
     world.paint([(176 + column, 1, 0), (176 + column, 1, 1)], Tile.LADDER)
     world.paint((column, 1, 1), Tile.RAMP_W if column % 2 == 0 else Tile.RAMP_E)
+    world.paint((column, 1, 2), Tile.AIR)
     world.add_link((160 + column, 0, 2), (column, 2, 3), 7, both_ways=False)
     nav, reference = ow.Navigator(world), Reference(world)
     route = nav.route((0, 0, 0), (199, 0, 3))

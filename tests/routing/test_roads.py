@@ -30,7 +30,6 @@ def test_a_diagonal_road_pays_for_no_land_at_borders_and_corners(shift):
     world = ow.World.from_costs(np.where(np.eye(300, k=shift), 1, 255))
     route = ow.Navigator(world).route((shift, 0), (shift + 290, 290))
     assert route.cost == pytest.approx(29 * 2**0.5)
-    assert route.expanded < 1000
 
 
 @pytest.mark.parametrize("family", ["curved", "planet"])

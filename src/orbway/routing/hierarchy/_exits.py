@@ -127,6 +127,7 @@ def _add_run(
     for index in range(length):
         node = first + index * stride
         ahead, straight = level_step(graph, node, side, False)
+        slack = wide(border.slack[node & (CHUNK - 1)])
         off_middle = abs((2 * index + 1) * pieces % (2 * length) - length) // pieces
         for way in (side, SIDES + side, SIDES + (side + SIDES - 1) % SIDES):
             if (graph.ways[node] >> way) & 1:
@@ -136,7 +137,7 @@ def _add_run(
                     border.target[index, shift + 1], border.cost[index, shift + 1] = other, cost
                     # A cell off the middle must be 3% cheaper to win, as a route has to go further out of its way.
                     border.rank[index, shift + 1] = (cost + level_step(graph, node, way, True)[1]) * (64 + off_middle)
-                elif straight + cheapest_step(graph, ahead, other)[1] - cost > border.slack[node & (CHUNK - 1)]:
+                elif straight + cheapest_step(graph, ahead, other)[1] - cost > min(cost, slack):
                     # It cuts the corner of a third chunk, and the way through that is too dear.
                     count = _add_exit(exits, count, node, other, cost, 0)
     while True:
@@ -155,7 +156,8 @@ def _add_run(
                     own, landing, goal = border.cost[index, shift], kept + slant - 1, index + shift - 1
                     detour = _along(border, _NEAR, index, kept) + cost + _along(border, _FAR, landing, goal) - own
                     # On even ground a route cuts most of a detour short. From one road to the next, it can't.
-                    over_like_ground = 2 * own * (abs(index - kept) + abs(landing - goal))
+                    two_steps = 2 * own if shift == 1 else 3 * own // 2
+                    over_like_ground = two_steps * (abs(index - kept) + abs(landing - goal))
                     if detour <= min(border.slack[(first + index * stride) & (CHUNK - 1)], over_like_ground):
                         border.rank[index, shift] = _NEVER
 
