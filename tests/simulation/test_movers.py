@@ -64,7 +64,7 @@ def test_a_lone_mover_takes_its_smoothed_cost_over_its_speed(size, kind):
         sim.movers.send(ids, goal)
         ticks = next(tick for tick in range(1, 400) if sim._traffic.step(sim.profile))
         assert ticks == (200 if route.smooth_cost else 1)
-        assert sim.movers.positions[0] == pytest.approx(world.position(goal))
+        assert sim.movers.positions[0] == pytest.approx(route.positions[-1])
         sim.movers.remove(ids)
 
 
