@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from orbway import _checks
-from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError, LimitError
 from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, decode, read_start
-from orbway.formats._options import Options, checked_options
+from orbway.formats._options import LIMITS, Options, checked_options
 from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png
 from orbway.formats.raster._grid import Grid
-from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world, holds_costs
+from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world
 from orbway.formats.tables import _csv_grid
 
 _BY_SUFFIX = {
@@ -32,6 +31,31 @@ _NOT_MAPS = {
     r"\.(xlsx?|ods)": "a workbook. Save the sheet as CSV",
     r"\.npz": "a bundle of arrays. Save the one array as .npy",
     r"\.(geojson|shp|gpx|kml)": "vector data, not a grid",
+}
+_LDTK = "an LDtk project or level, which Orbway doesn't read. In LDtk, turn on the export of Tiled maps"
+_OGMO = "an Ogmo Editor project or level, which Orbway doesn't read. Export the grid as CSV"
+_UNREAD_SUFFIXES = {
+    r"\.ldtkl?": _LDTK,
+    r"\.(ogmo|oel|oep)": _OGMO,
+    r"\.(tscn|tres)": "a Godot scene or resource, which Orbway doesn't read. Export the grid as CSV or PNG",
+    r"\.(unity|prefab|asset)": "a Unity scene or asset, which Orbway doesn't read. Export the grid as CSV or PNG",
+    r"\.(umap|uasset)": "an Unreal level or asset, which Orbway doesn't read. Export the heightmap as PNG",
+    r"\.yyp?": "a GameMaker project or room, which Orbway doesn't read. Export the grid as CSV",
+    r"\.(mca|mcr|schem|schematic)": "a Minecraft region, which Orbway doesn't read. Export a heightmap as PNG",
+    r"\.(obj|fbx|gltf|glb|stl|ply|dae|blend)": "a 3D model, not a grid. Export a heightmap as PNG or GeoTIFF",
+    r"\.(las|laz|e57)": "a point cloud, not a grid. Make a GeoTIFF of it, as with PDAL",
+    r"\.(osm|pbf|dxf|dwg|fgb|kmz|gpkg|gdb)": "vector data, not a grid",
+    r"\.(raw|r16|r32)": "raw numbers that don't state their size. Save them as a 16-bit PNG or as .npy",
+    r"\.(exr|psd|xcf|ase|aseprite)": "a picture of a kind that Orbway doesn't read. Save it as PNG or TIFF",
+    r"\.(mat|rds|rdata|pkl|parquet)": "another program's data, which Orbway doesn't read. Save the grid as CSV or .npy",
+    r"\.(gz|bz2|xz|7z|rar|tar|tgz|zip)": "an archive. Unpack it, and give the map that is inside",
+    r"\.(prj|tfw|pgw|jgw|wld)": "a side file that places a raster. Give the raster itself",
+}
+"""GDAL reads some files with these endings, so it is asked first."""
+_UNREAD_JSON = {
+    rb'"(fileType|app)"\s*:\s*"LDtk|"jsonVersion"\s*:': _LDTK,
+    rb'"ogmoVersion"\s*:': _OGMO,
+    rb'"type"\s*:\s*"(FeatureCollection|Feature|Topology)"': "vector data, not a grid",
 }
 _ZIP_MAGIC = b"PK\x03\x04"
 _GRID_FORMAT_OPTIONS = {
@@ -90,8 +114,8 @@ def _read(path: Path, options: Options) -> Any:
     overlay_options = set() if options.costs is None else {"decimal", "encoding"}
     options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, str(path))
     if form == "npy" and (array := _npy.open_array(path)).ndim == 3:
-        return faces_to_world(str(path), array, _overlay(options), options)
-    return grid_to_world(_open_grid(path, form, options), _overlay(options), options)
+        return faces_to_world(str(path), array, _overlays(options), options)
+    return grid_to_world(_open_grid(path, form, options), _overlays(options), options)
 
 
 def _format_of(path: Path) -> str:
@@ -109,7 +133,10 @@ def _format_of(path: Path) -> str:
     if start.startswith(_npy.MAGIC):
         return "npy"
     if start.startswith(_png.MAGIC):
-        return "raster" if _png.needs_gdal(path) else "png"
+        return "png"
+    for signature, nature in _UNREAD_JSON.items():
+        if suffix == ".json" and re.search(signature, start):
+            raise FormatError(f"{path} is {nature}.")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     text = decode(start)
@@ -123,36 +150,38 @@ def _format_of(path: Path) -> str:
         if suffix in _TEXT_SUFFIXES:
             is_numbers = re.search(r'^[-+"\d. ]*\d"?[,;\t ]+"?[-+]?\d', text, re.MULTILINE)
             return "csv" if is_numbers else "text"
+    for suffixes, nature in _UNREAD_SUFFIXES.items():
+        if re.fullmatch(suffixes, suffix) and not _gdal.opens(path):
+            raise FormatError(f"{path} is {nature}.")
     return "raster"
 
 
-def _open_grid(path: Path, form: str, options: Options) -> Grid:
+def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) -> Grid:
     match form:
         case "npy":
-            return _array_grid(str(path), _npy.open_array(path), options)
+            return _npy.open_npy(path, options)
         case "csv":
-            return _csv_grid.open_csv(path, options, holds_costs("costs", options))
+            return _csv_grid.open_csv(path, options, options.kind_or("costs") == "costs")
         case "ascii":
             return _esri_ascii.open_ascii(path, options)
         case "png":
-            return _png.open_png(path, options, options.cost_table is not None and holds_costs("heights", options))
+            return _png.open_png(path, options, options.cost_table is not None and options.kind == "costs")
         case "raster":
-            return _gdal.open_raster(path, options)
-    raise InvalidValueError(f"costs= must be a raster or a grid of numbers, and {path} is neither.")
+            return _gdal.open_raster(path, options, is_main=is_main)
+    raise InvalidValueError(f"{options.kind}= must be a raster or a grid of numbers, and {path} is neither.")
 
 
-def _overlay(options: Options) -> Grid | None:
-    """The grid that `costs` names. The options that describe the main file don't apply to it."""
-    if options.costs is None:
-        return None
-    own = Options(kind="costs", **options.given({"cost_table", "decimal", "encoding", "max_cells", "max_bytes"}))
-    if isinstance(options.costs, str | os.PathLike):
-        path = checked_path("costs", options.costs)
-        return _open_grid(path, _format_of(path), own)
-    return _array_grid("costs", _checks.numbers("costs", options.costs), own)
+def _overlays(options: Options) -> dict[str, Grid]:
+    return {option: _overlay(option, source, options) for option, source in options.given({"costs"}).items()}
 
 
-def _array_grid(name: str, array: Array, options: Options) -> Grid:
+def _overlay(option: str, source: Any, options: Options) -> Grid:
+    """A grid to lay over the heights. The options that describe the main file don't apply to it."""
+    own = Options(kind=option, **options.given({"cost_table", "cell_size", "decimal", "encoding", *LIMITS}))
+    if isinstance(source, str | os.PathLike):
+        path = checked_path(option, source)
+        return _open_grid(path, _format_of(path), own, is_main=False)
+    array = _checks.numbers(option, source)
     if array.ndim != 2:
-        raise InvalidValueError(f"{name} has shape {array.shape}, but must be a grid indexed [y, x].")
-    return Grid.of(name, array, options, kind="costs")
+        raise InvalidValueError(f"{option} has shape {array.shape}, but must be a grid indexed [y, x].")
+    return Grid.of(option, array, own)

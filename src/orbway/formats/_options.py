@@ -14,6 +14,7 @@ DEFAULT_MAX_BYTES = 2**32
 LIMITS = frozenset({"max_cells", "max_bytes"})
 WORLD_OPTIONS = frozenset({"cell_size", "levels", "level_height", "sea_level"})
 """What `load` hands on to the constructor of a flat world."""
+HEIGHT_OPTIONS = frozenset({"height_scale", "height_offset", "costs"})
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Options:
     def given(self, names: Collection[str]) -> dict[str, Any]:
         """Those of `names` that have a value."""
         return {name: getattr(self, name) for name in sorted(names) if getattr(self, name) is not None}
+
+    def kind_or(self, usual: str) -> str:
+        """What the main grid holds. An option that only heights take says that it is heights."""
+        return self.kind or ("heights" if self.given(HEIGHT_OPTIONS) else usual)
 
     def allow_only(self, names: Collection[str], subject: str) -> None:
         """Refuse any other option, which would otherwise be ignored in silence."""

@@ -1,6 +1,7 @@
 """Where a flat world lies in a map's coordinate system."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,21 +47,48 @@ class Georeference:
         return np.stack([points[:, 0] - self.left, self.top - points[:, 1]], 1) / self.step - 0.5
 
 
-def project(source: Any, target: Any, xs: Array, ys: Array) -> Floats:
-    """Points in another coordinate system, as (x, y) rows, with inf for those that have no place in it."""
-    warp = _checks.optional_module("rasterio.warp", "geo", "Converting map coordinates")
-    import rasterio
+def described(crs: Any) -> Any:
+    """A coordinate system, given as WKT or as rasterio has it, as pyproj's CRS."""
+    return _described(_wkt(crs))
 
+
+def transformer(source: Any, target: Any) -> Any:
+    """pyproj's conversion between two coordinate systems, with x or longitude first."""
+    return _transformer(_wkt(source), _wkt(target))
+
+
+def project(source: Any, target: Any, xs: Array, ys: Array) -> Floats:
+    """Points in another coordinate system, with x and y on a last axis, and inf for those that have no place in it."""
+    # pyproj takes an array of one point for a scalar, which NumPy refuses.
+    points = (xs.item(), ys.item()) if xs.size == 1 else (xs, ys)
+    return np.stack(transformer(source, target).transform(*points), -1).reshape(*xs.shape, 2)
+
+
+def _wkt(crs: Any) -> str:
+    return crs if isinstance(crs, str) else str(crs.to_wkt())
+
+
+def _pyproj() -> Any:
+    return _checks.optional_module("pyproj", "geo", "Converting map coordinates")
+
+
+@lru_cache(maxsize=32)
+def _described(wkt: str) -> Any:
+    pyproj = _pyproj()
     try:
-        with rasterio.Env():
-            return np.array(warp.transform(source, target, xs, ys), np.float64).T.reshape(-1, 2)
-    except rasterio.errors.CRSError as error:
+        return pyproj.CRS.from_user_input(wkt)
+    except (pyproj.exceptions.CRSError, UnicodeError) as error:
         raise FormatError(f"This map's coordinate system is damaged: {error}") from None
-    except rasterio._err.CPLE_BaseError:
-        if len(xs) <= 1:
-            return np.full((len(xs), 2), np.inf)
-    # One bad point fails the whole call.
-    return np.vstack([project(source, target, xs[i : i + 1], ys[i : i + 1]) for i in range(len(xs))])
+
+
+@lru_cache(maxsize=32)
+def _transformer(source: str, target: str) -> Any:
+    pyproj, systems = _pyproj(), (_described(source), _described(target))
+    try:
+        return pyproj.Transformer.from_crs(*systems, always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        names = " and ".join(repr(system.name) for system in systems)
+        raise FormatError(f"There is no conversion between the coordinate systems {names}: {error}") from None
 
 
 def _reproject(source: str | None, target: str | None, points: Array) -> Floats:

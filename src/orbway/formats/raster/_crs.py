@@ -1,19 +1,17 @@
-"""Coordinate systems and reprojection, through rasterio."""
+"""Coordinate systems, and the bodies that they lie on."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from orbway import _checks
-from orbway._arrays import Floats
 from orbway._errors import FormatError, InvalidValueError
 from orbway.formats._options import Options
-from orbway.formats.raster._grid import Grid, Placement
+from orbway.formats.raster._grid import Grid
+from orbway.formats.raster._units import map_unit
+from orbway.geometry._georeference import described
 
 PLAIN_METRES = "metres"
 """As `crs`, says that map coordinates are metres on a plane."""
@@ -62,11 +60,12 @@ def rasterio_module(name: str = "rasterio") -> Any:
 
 
 @contextmanager
-def gdal_errors(subject: str) -> Iterator[None]:
+def gdal_errors(subject: str, **settings: Any) -> Iterator[None]:
     """Keep GDAL quiet inside the block, and raise its errors as FormatError after `subject`."""
     rasterio = rasterio_module()
     failures = (rasterio.errors.RasterioError, rasterio.errors.CRSError, rasterio._err.CPLE_BaseError, UnicodeError)
-    with rasterio.Env(), warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning):
+    unplaced = rasterio.errors.NotGeoreferencedWarning
+    with rasterio.Env(**settings), warnings.catch_warnings(action="ignore", category=unplaced):
         try:
             yield
         except failures as error:
@@ -78,12 +77,14 @@ def parse_crs(text: str) -> Any:
         return rasterio_module("rasterio.crs").CRS.from_user_input(text)
 
 
+def given_crs(options: Options) -> Any:
+    """The coordinate system that the user gave, unless that is none or a plain grid's."""
+    return None if options.crs is None or options.crs.lower() in (PLAIN_METRES, "meters") else parse_crs(options.crs)
+
+
 def body_of(crs: Any) -> Body | None:
-    found = re.search(r'(?:SPHEROID|ELLIPSOID)\["[^"]*",([^,]+),([^,\]]+)', crs.to_wkt()) if crs else None
-    if found is None:
-        return None
-    equatorial, inverse_flattening = float(found[1]), float(found[2])
-    return Body(equatorial, equatorial * (1 - 1 / inverse_flattening) if inverse_flattening else equatorial)
+    ellipsoid = described(crs).ellipsoid if crs else None
+    return None if ellipsoid is None else Body(ellipsoid.semi_major_metre, ellipsoid.semi_minor_metre)
 
 
 def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
@@ -91,10 +92,9 @@ def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
     if options.crs is not None:
         if grid.placement is None:
             raise InvalidValueError(f"crs= doesn't apply to {grid.name}, which has no map coordinates.")
-        is_plane = options.crs.lower() in (PLAIN_METRES, "meters")
-        grid = replace(grid, crs=None if is_plane else parse_crs(options.crs), in_degrees=False)
-        if is_plane:
-            return grid
+        grid = replace(grid, crs=given_crs(options), in_degrees=False)
+        if not grid.crs:
+            return replace(grid, unit=1.0)
     placement = grid.placement
     if placement is None:
         return grid
@@ -102,8 +102,8 @@ def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
         grid = replace(grid, in_degrees=grid.crs.is_geographic)
         if grid.in_degrees and not _fits_globe(grid):
             raise FormatError(f"{grid.name} is said to be in degrees, but reaches past a pole. Correct it with crs=.")
-        return grid
-    if grid.in_degrees or not _fits_globe(grid):
+        return grid if grid.in_degrees else grid.in_unit(map_unit(grid.crs))
+    if grid.in_degrees or grid.unit or not _fits_globe(grid):
         return grid
     west, south, _, north = grid.bounds
     in_degrees, step = replace(grid, in_degrees=True), max(placement[2:])
@@ -124,32 +124,3 @@ def _fits_globe(grid: Grid) -> bool:
     west, south, east, north = grid.bounds
     slack = max(grid.placement[2:])
     return max(-south, north) <= 90 + slack and max(-west, east) <= 720 and east - west <= 360 + 2 * slack
-
-
-def affine(placement: Placement) -> Any:
-    left, top, step_x, step_y = placement
-    return rasterio_module().Affine(step_x, 0, left, 0, -step_y, top)
-
-
-def resample(
-    grid: Grid, options: Options, crs: Any, placement: Placement, shape: tuple[int, int], blend: bool
-) -> Floats:
-    """`grid` on other pixels: interpolated if `blend`, else each from its nearest. NaN stays NaN."""
-    assert grid.placement is not None
-    warp = rasterio_module("rasterio.warp")
-    # GDAL wants coordinate systems even where there is nothing to convert.
-    plane = parse_crs(PLANE_WKT)
-    result = np.full(shape, np.nan)
-    with gdal_errors(f"{grid.name} can't be resampled"):
-        warp.reproject(
-            grid.values(options),
-            result,
-            src_transform=affine(grid.placement),
-            src_crs=grid.crs or crs or plane,
-            src_nodata=np.nan,
-            dst_transform=affine(placement),
-            dst_crs=crs or grid.crs or plane,
-            dst_nodata=np.nan,
-            resampling=warp.Resampling.bilinear if blend else warp.Resampling.nearest,
-        )
-    return result

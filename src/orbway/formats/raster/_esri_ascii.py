@@ -4,16 +4,18 @@ import math
 import re
 from itertools import dropwhile, takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from orbway._arrays import Array, Floats
 from orbway._checks import shown
 from orbway._errors import FormatError
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import gdal_errors, rasterio_module
+from orbway.formats.raster._crs import given_crs
 from orbway.formats.raster._grid import Grid, Placement
+from orbway.formats.raster._prj import projection_beside
+from orbway.formats.raster._units import height_unit
 from orbway.formats.tables._csv_grid import DECIMAL_REMEDY
 from orbway.formats.tables._table import (
     Row,
@@ -62,23 +64,18 @@ def open_ascii(path: Path, options: Options) -> Grid:
     values = np.concatenate(list(rows.values())).reshape(height, width)
     # Writers print the fill value of 32-bit floats to fewer digits in the header than in the rows.
     values[np.isclose(values, nodata, rtol=1e-5 if abs(nodata) > 1e30 else 0, atol=0)] = np.nan
-    placement = Placement(left, bottom + height * step_y, step_x, step_y)
-    return Grid.of(name, values, options, placement=placement, crs=None if options.crs else _crs_beside(path, options))
+    projection = projection_beside(path, options)
+    placement = Placement(*(part * projection.scale for part in (left, bottom + height * step_y, step_x, step_y)))
+    unit = height_unit(name, options, (given_crs(options), projection.crs), projection.height_unit)
+    return Grid.of(name, _narrowed(values), options, placement=placement, crs=projection.crs).rescaled(unit)
+
+
+def _narrowed(values: Floats) -> Array:
+    """As float32, where that loses nothing."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
 
 
 def _is_header(row: Row) -> bool:
     return not (is_number(row.fields[0]) or is_missing(row.fields[0])) and not row.fields[0][0].isdigit()
-
-
-def _crs_beside(path: Path, options: Options) -> Any:
-    sidecar = next((file for file in map(path.with_suffix, (".prj", ".PRJ")) if file.is_file()), None)
-    if sidecar is None:
-        return None
-    text = read_text(sidecar, options).strip()
-    with gdal_errors(f"{sidecar} holds no coordinate system that can be read; crs= overrides it"):
-        rasterio = rasterio_module()
-        if not text.lower().startswith("projection"):
-            return rasterio.CRS.from_wkt(text)
-        # ArcInfo's older form is read only along with its grid.
-        with rasterio.open(path.absolute()) as dataset:
-            return dataset.crs

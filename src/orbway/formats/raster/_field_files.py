@@ -1,5 +1,6 @@
 """Cost fields as rasters."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ import numpy as np
 from orbway._arrays import Floats
 from orbway._errors import InvalidValueError
 from orbway.formats.raster._crs import Body, parse_crs
-from orbway.formats.raster._gdal import write_geotiff
+from orbway.formats.raster._geotiff import write_geotiff
 from orbway.formats.raster._globe import whole_globe
 from orbway.formats.raster._grid import Placement
 from orbway.formats.raster._npy import write_array
@@ -26,10 +27,11 @@ def write_field(field: "CostField", path: Path) -> None:
         return
     if suffix not in (".tif", ".tiff"):
         raise InvalidValueError(f"A cost field is saved as .tif or .npy, and {path} is neither.")
-    costs, georeference = np.where(np.isinf(field.costs), np.nan, field.costs), world._addressing.georeference
+    georeference, shape, strip = world._addressing.georeference, world.shape, partial(_rows_of, field)
     if world.radius is not None:
-        costs = _unrolled(costs)
-        placement, crs = whole_globe(*costs.shape[::-1]), Body(world.radius, world.radius).crs()
+        # Pixels of longitude and latitude, as wide as a cell at the equator.
+        shape, strip = (2 * shape[1], 4 * shape[1]), partial(_unrolled, field.costs)
+        placement, crs = whole_globe(*shape[::-1]), Body(world.radius, world.radius).crs()
     elif georeference is not None:
         placement = Placement(georeference.left, georeference.top, georeference.step, georeference.step)
         crs = georeference.crs and parse_crs(georeference.crs)
@@ -37,15 +39,17 @@ def write_field(field: "CostField", path: Path) -> None:
         # A map's y grows northward, so it is the negative of the world's.
         (x, y), size = world.origin, world.cell_size
         placement, crs = Placement((x - 0.5) * size, (0.5 - y) * size, size, size), None
-    write_geotiff(path, costs, placement, crs)
+    write_geotiff(path, strip, (shape[0], shape[1]), placement, crs)
 
 
-def _unrolled(faces: Floats) -> Floats:
-    """A planet's cells on pixels of longitude and latitude, as wide as a cell at the equator."""
+def _rows_of(field: "CostField", rows: slice) -> Floats:
+    """The costs of some rows of a flat world."""
+    return field.costs[rows]
+
+
+def _unrolled(faces: Floats, rows: slice) -> Floats:
     cells = faces.shape[1]
     left, top, step, _ = whole_globe(4 * cells, 2 * cells)
-    lons, rows = left + (np.arange(4 * cells) + 0.5) * step, []
-    for lat in top - (np.arange(2 * cells) + 0.5) * step:
-        face, u, v = directions_to_cells(latlons_to_directions(lat, lons), cells)
-        rows.append(faces[face, v, u])
-    return np.array(rows)
+    lats, lons = top - (np.arange(2 * cells)[rows, None] + 0.5) * step, left + (np.arange(4 * cells) + 0.5) * step
+    face, u, v = directions_to_cells(latlons_to_directions(lats, lons), cells)
+    return faces[face, v, u]

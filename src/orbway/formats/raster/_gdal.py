@@ -3,87 +3,97 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Floats
-from orbway._errors import FormatError, InvalidValueError
-from orbway.formats._files import replacing
+from orbway._arrays import Array
+from orbway._errors import FormatError, InvalidValueError, MissingExtraError
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import affine, body_of, gdal_errors, rasterio_module
-from orbway.formats.raster._grid import Grid, Placement, with_holes
+from orbway.formats.raster import _netcdf
+from orbway.formats.raster._crs import body_of, given_crs, parse_crs, rasterio_module
+from orbway.formats.raster._dataset import Dataset
+from orbway.formats.raster._grid import Grid, with_holes
+from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
+from orbway.formats.raster._prj import Projection, projection_beside
+from orbway.formats.raster._units import height_unit
 
 OPTIONS = frozenset({"band", "variable"})
-_METRES_IN = {
-    r"f(ee|oo)?t|international.foot": 0.3048,
-    r"us.?(survey.?)?f(ee|oo)?t|f(ee|oo)?t.?us": 1200 / 3937,
-    r"km|kilomet(er|re)s?": 1000.0,
-    r"dm|decimet(er|re)s?": 0.1,
-    r"cm|centimet(er|re)s?": 0.01,
-    r"mm|millimet(er|re)s?": 0.001,
-}
 _FLOAT_FILL = 1e30
 """Floats beyond this are a fill value that the file forgot to declare."""
+_SAME_FLOAT = 2.4e-7
+"""As in GDAL, a float that is this close to the no-data value is that value."""
+_LISTED_BANDS = 8
+_GEOLOCATION_SAMPLES = 33
+_DEPTHS = r"depth|sea_floor_depth_below_\w+"
+"""CF's standard names for heights that count downward."""
 
 
-def open_raster(path: Path, options: Options) -> Grid:
-    # An absolute path can't be mistaken for a URL or for one of GDAL's prefixes.
-    source = str(path.absolute())
-    with _opened(path, source) as dataset:
-        source = _chosen_variable(path, dataset, options.variable) or source
-    with _opened(path, source) as dataset:
-        band = _chosen_band(path, dataset, options.band)
-        width, height, crs, transform = dataset.width, dataset.height, dataset.crs, dataset.transform
-        is_as_stored = options.height_scale is not None or options.kind == "costs"
-        unit = 1.0 if is_as_stored else _metres_in_unit(path, dataset, band)
-        scale, offset = dataset.scales[band - 1] * unit, dataset.offsets[band - 1] * unit
-        # Lunar archives store distances from the centre, by an offset of one radius.
-        if (body := body_of(crs)) and math.isclose(offset, body.radius, rel_tol=0.01):
-            offset -= body.radius
-        in_degrees = any(
-            key.endswith("#units") and re.fullmatch(r"degrees?_?e(ast)?", value.lower())
-            for key, value in dataset.tags().items()
-        )
-    placement = _placement(transform, width, height)
-    flip_rows, flip_columns = placement is not None and transform.e > 0, transform.a < 0
-
-    def read(rows: slice, columns: slice) -> Floats:
-        window = (_span(rows, height, flip_rows), _span(columns, width, flip_columns))
-        with _opened(path, source) as dataset:
-            values = with_holes(dataset.read(band, window=window, masked=True), options)
-        values[np.abs(values) > _FLOAT_FILL] = np.nan
-        values *= scale
-        values += offset
-        return values[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
-
-    return Grid(str(path), width, height, read, placement=placement, crs=crs or None, in_degrees=in_degrees)
+def opens(path: Path) -> bool:
+    """Whether GDAL is at hand and takes the file for a raster."""
+    try:
+        with Dataset(path).opened():
+            return True
+    except (FormatError, MissingExtraError):
+        return False
 
 
-def write_geotiff(path: Path, values: Array, placement: Placement, crs: Any) -> None:
-    """Write floats, with NaN for no data."""
-    height, width = values.shape
-    profile = {"driver": "GTiff", "dtype": "float64", "count": 1, "nodata": np.nan, "compress": "deflate"}
-    # Python writes the bytes, because GDAL can let a full disk pass in silence.
-    with gdal_errors(f"{path} can't be written"), rasterio_module().MemoryFile() as memory:
-        with memory.open(width=width, height=height, crs=crs, transform=affine(placement), **profile) as dataset:
-            dataset.write(values, 1)
-        with replacing(path) as scratch:
-            scratch.write_bytes(memory.read())
+def open_raster(path: Path, options: Options, values: Array | None = None, is_main: bool = True) -> Grid:
+    """`values` stand in for the file's own, where another reader knows them better."""
+    file = Dataset(path, None, _netcdf.ANY_AXES)
+    with file.opened() as dataset:
+        if source := _chosen_variable(path, dataset, options.variable):
+            file = Dataset(path, source, _netcdf.ANY_AXES)
+    with file.opened() as dataset:
+        band = 1 if values is not None else _chosen_band(path, dataset, options.band, is_main)
+        axes = _netcdf.find_axes(file, dataset) if dataset.driver == "netCDF" else None
+        read = _Band(Dataset(path, file.source, _netcdf.AS_STORED) if axes else file, band, options.nodata, values)
+        projection = _projection(path, dataset, options)
+        crs = dataset.crs or dataset.gcps[1] or projection.crs
+        grid = Grid(str(path), dataset.width, dataset.height, read)
+        grid = grid.rescaled(*_scale_and_offset(path, dataset, band, crs, projection, options))
+        try:
+            return _netcdf.on_axes(grid, dataset, *axes) if axes else _placed(replace(grid, crs=crs), dataset)
+        except UnplacedError as cause:
+            if options.cell_size is not None:
+                return grid
+            raise FormatError(
+                f"{path} {cause}. Put it on a regular grid first, as with gdalwarp, "
+                "or give cell_size= to read its pixels as squares with no place on a map."
+            ) from None
 
 
-@contextmanager
-def _opened(path: Path, source: str) -> Iterator[Any]:
-    with gdal_errors(f"{path} is damaged, or in no format that Orbway reads"), ExitStack() as stack:
-        dataset = stack.enter_context(rasterio_module().open(source))
-        if dataset.transform.b or dataset.transform.d:
-            # Turned pixels are resampled upright.
-            upright = rasterio_module("rasterio.vrt").WarpedVRT(dataset, nodata=np.nan, dtype="float64")
-            dataset = stack.enter_context(upright)
-        yield dataset
+@dataclass(frozen=True, eq=False)
+class _Band:
+    """Reads windows of the stored values."""
+
+    file: Dataset
+    band: int
+    nodata: float | None
+    values: Array | None
+
+    def __call__(self, rows: slice, columns: slice) -> Array:
+        window = ((rows.start, rows.stop), (columns.start, columns.stop))
+        with self.file.opened() as dataset:
+            if self.values is None:
+                values = with_holes(dataset.read(self.band, window=window), self.nodata, copy=False)
+            else:
+                values = with_holes(self.values[rows, columns], self.nodata)
+            masks = [flag.name for flag in dataset.mask_flag_enums[self.band - 1]]
+            is_float = dataset.dtypes[self.band - 1].startswith("float")
+            if masks == ["nodata"] and self.values is None:
+                # GDAL's mask would read the values again.
+                fill = dataset.nodatavals[self.band - 1]
+                if fill is not None and abs(fill) <= _FLOAT_FILL:
+                    slack = abs(fill) * _SAME_FLOAT * is_float
+                    values[(values >= fill - slack) & (values <= fill + slack)] = np.nan
+            elif masks != ["all_valid"]:
+                values[dataset.read_masks(self.band, window=window) == 0] = np.nan
+        if is_float and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _FLOAT_FILL:
+            values[np.abs(values) > _FLOAT_FILL] = np.nan
+        return values
 
 
 def _chosen_variable(path: Path, dataset: Any, variable: str | None) -> str | None:
@@ -100,33 +110,90 @@ def _chosen_variable(path: Path, dataset: Any, variable: str | None) -> str | No
     raise InvalidValueError(f"{path} holds {', '.join(names)}. Choose one of them with variable=.")
 
 
-def _chosen_band(path: Path, dataset: Any, band: int | None) -> int:
-    if band is None and {"red", "green", "blue"} <= {colour.name for colour in dataset.colorinterp}:
+def _chosen_band(path: Path, dataset: Any, band: int | None, is_main: bool) -> int:
+    colours = [colour.name for colour in dataset.colorinterp]
+    if band is None and {"red", "green", "blue"} <= set(colours):
         raise FormatError(f"{path} is a colour picture, not a grid of heights. To read one channel, give band=.")
     if band is not None and band > dataset.count:
         raise InvalidValueError(f"band={band} isn't in {path}, which has {dataset.count}.")
     if "complex" in dataset.dtypes[(band or 1) - 1]:
         raise FormatError(f"{path} holds complex numbers, not heights.")
+    bands = [index for index, colour in enumerate(colours, 1) if colour != "alpha"]
+    if band is None and len(bands) > 1:
+        listed = ", ".join(_band_name(dataset, index) for index in bands[:_LISTED_BANDS])
+        remedy = "Choose with band=" if is_main else "band= is for the heights, so save any other as a file of its own"
+        warnings.warn(
+            f"{path} has {len(bands):,} bands: {listed}{' and more' * (len(bands) > _LISTED_BANDS)}. "
+            f"Band 1 is read. {remedy}.",
+            stacklevel=2,
+        )
     return band or 1
 
 
-def _metres_in_unit(path: Path, dataset: Any, band: int) -> float:
-    stated = dataset.units[band - 1] or (dataset.crs.to_dict().get("vunits", "") if dataset.crs else "")
-    if not stated and dataset.crs and re.search("f(oo|ee)t", dataset.crs.linear_units):
-        warnings.warn(
-            f"{path} is laid out in feet and gives its heights no unit, so they are read as metres. "
-            "If they are feet, give height_scale=0.3048.",
-            stacklevel=2,
+def _band_name(dataset: Any, band: int) -> str:
+    prefix = "NETCDF_DIM_"
+    steps = [f"{key.removeprefix(prefix)} {at}" for key, at in dataset.tags(band).items() if key.startswith(prefix)]
+    name = dataset.descriptions[band - 1] or ", ".join(steps)
+    return f"{band} ({name})" if name else str(band)
+
+
+def _projection(path: Path, dataset: Any, options: Options) -> Projection:
+    """GDAL reads the .prj file of only some formats, and never the unit of heights in its older form."""
+    was_read = any(name.lower().endswith((".prj", "prj.adf")) for name in dataset.files)
+    if dataset.transform.is_identity or (dataset.crs and not was_read):
+        return Projection()
+    try:
+        return projection_beside(path, options)
+    except FormatError:
+        if dataset.crs:
+            return Projection()
+        raise
+
+
+def _scale_and_offset(
+    path: Path, dataset: Any, band: int, crs: Any, projection: Projection, options: Options
+) -> tuple[float, float]:
+    tags = {key.lower(): value.strip() for key, value in dataset.tags(band).items()}
+    sense = tags.get("positive", "down" if re.fullmatch(_DEPTHS, tags.get("standard_name", "")) else "up")
+    stated = dataset.units[band - 1] or tags.get("units") or projection.height_unit
+    unit = height_unit(str(path), options, (given_crs(options), crs, projection.crs), stated, sense.lower() == "down")
+    scale, offset = dataset.scales[band - 1] * unit, dataset.offsets[band - 1] * unit
+    # Lunar archives store distances from the centre, by an offset of one radius.
+    if offset and (body := body_of(crs)) and math.isclose(offset, body.radius, rel_tol=0.01):
+        offset -= body.radius
+    return scale, offset
+
+
+def _placed(grid: Grid, dataset: Any) -> Grid:
+    geolocation = dataset.tags(ns="GEOLOCATION")
+    if not dataset.transform.is_identity and (grid.crs or not geolocation):
+        in_degrees = any(
+            key.endswith("#units") and re.fullmatch(r"degrees?_?e(ast)?", value.lower())
+            for key, value in dataset.tags().items()
         )
-    return next((metres for unit, metres in _METRES_IN.items() if re.fullmatch(unit, stated.strip().lower())), 1.0)
+        return by_transform(replace(grid, in_degrees=in_degrees), dataset.transform)
+    if points := dataset.gcps[0]:
+        table = np.array([(point.col, point.row, point.x, point.y) for point in points])
+        return by_control_points(grid, table[:, :2], table[:, 2:], "control points")
+    if geolocation:
+        return _by_geolocation(grid, geolocation)
+    if dataset.tags(ns="RPC"):
+        raise UnplacedError("is placed by a camera's RPCs, which need the heights of the ground")
+    return grid
 
 
-def _placement(transform: Any, width: int, height: int) -> Placement | None:
-    if transform.is_identity:
-        return None
-    left, top = transform.c + min(transform.a, 0) * width, transform.f + max(transform.e, 0) * height
-    return Placement(left, top, abs(transform.a), abs(transform.e))
-
-
-def _span(part: slice, size: int, flipped: bool) -> tuple[int, int]:
-    return (size - part.stop, size - part.start) if flipped else (part.start, part.stop)
+def _by_geolocation(grid: Grid, entries: dict[str, str]) -> Grid:
+    """By two further arrays, which hold each pixel's longitude and latitude."""
+    nature, places = "arrays of longitude and latitude", []
+    rows, columns = (
+        np.linspace(0, size - 1, min(size, _GEOLOCATION_SAMPLES)).astype(int) for size in (grid.height, grid.width)
+    )
+    for axis in "XY":
+        with rasterio_module().open(entries.get(f"{axis}_DATASET", "")) as array:
+            if array.shape != (grid.height, grid.width):
+                raise UnplacedError(f"is placed by {nature} of another size than its own")
+            lines = [array.read(1, window=((row, row + 1), (0, grid.width)), masked=True)[0, columns] for row in rows]
+            places.append(with_holes(np.ma.concatenate(lines), None) * np.float64(array.scales[0]) + array.offsets[0])
+    pixels = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2) + 0.5
+    grid = replace(grid, crs=parse_crs(entries.get("SRS", "EPSG:4326")))
+    return by_control_points(grid, pixels, np.column_stack(places), nature)

@@ -1,21 +1,71 @@
 """Laying a global raster on a cubesphere."""
 
 import math
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Floats
+from orbway._arrays import Array, Bools, Floats, Ints
+from orbway._errors import InvalidValueError
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import body_of, resample
+from orbway.formats.raster._crs import body_of
+from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._grid import Grid, Placement
-from orbway.geometry._cubesphere import cells_to_directions, directions_to_latlons
-from orbway.geometry._georeference import project
+from orbway.formats.raster._passages import closed_passage
+from orbway.formats.raster._resample import resample
+from orbway.formats.raster._values import Layer
+from orbway.geometry._cubesphere import cells_to_directions, directions_to_cells, directions_to_latlons
+from orbway.geometry._georeference import described, project
 
 _LEAST_LATITUDES = 60
 """A band round the globe that spans fewer degrees than this is a polar cap, and so a region."""
-_BATCH = 2**16
-"""Cells interpolated at a time, which bounds the temporary arrays."""
+_JUST_PAST = 0.501
+"""In cells, from the centre of a face's last one."""
+
+
+class Face(NamedTuple):
+    """One face's cells, by v and u. Past its edges lie those of the faces round it."""
+
+    face: int
+    cells: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.cells, self.cells
+
+    def inside(self, rows: range, columns: range) -> Bools:
+        return np.ones((len(rows), len(columns)), bool)
+
+    def true_cells(self, rows: range, columns: range) -> tuple[Ints, Ints, Ints]:
+        """The face, v and u of each."""
+        last, farthest = self.cells - 1, max(self.cells // 4, 1)
+        v, u = (np.clip(np.array(part), -farthest, last + farthest) for part in (rows, columns))
+        v, u = np.meshgrid(v, u, indexing="ij")
+        face, past = np.full(u.shape, self.face), (np.minimum(u, v) < 0) | (np.maximum(u, v) > last)
+        # Straight across a seam, a point just past it is sure to be in the neighbouring cell.
+        across, down = (
+            np.select([at == -1, at == last + 1], [-_JUST_PAST, last + _JUST_PAST], at) for at in (u[past], v[past])
+        )
+        directions = cells_to_directions(face[past], across, down, self.cells)
+        face[past], u[past], v[past] = directions_to_cells(directions, self.cells)
+        return face, v, u
+
+    def pixels(self, grid: Grid, rows: range, columns: range) -> tuple[Floats, Floats]:
+        face, v, u = self.true_cells(rows, columns)
+        lats, lons = np.moveaxis(directions_to_latlons(cells_to_directions(face, u, v, self.cells)), -1, 0)
+        if grid.crs and described(grid.crs).is_derived:
+            # Its pole is rotated.
+            lons, lats = np.moveaxis(project(described(grid.crs).source_crs, grid.crs, lons, lats), -1, 0)
+        xs, ys = grid.pixels_to_stored(*grid.map_to_pixels(lons, lats))
+        if grid.period:
+            # A pixel's grace at the poles serves rasters whose stated edge is a little off.
+            height = grid.stored.height
+            ys = np.where((ys >= -1) & (ys <= height + 1), np.clip(ys, 0, height - 0.5), ys)
+        return xs, ys
 
 
 def whole_globe(width: int, height: int) -> Placement:
@@ -23,37 +73,40 @@ def whole_globe(width: int, height: int) -> Placement:
     return Placement(-180.0, 90.0, 360 / width, 180 / height)
 
 
-def as_global(grid: Grid, options: Options) -> Grid | None:
-    """`grid` in degrees, if it goes round the globe."""
-    if grid.placement is None:
+def as_global(layer: Layer, options: Options) -> Layer | None:
+    """`layer` in degrees, if it goes round the globe."""
+    if layer.grid.placement is None:
         return None
-    if not grid.in_degrees:
-        if not _covers_globe(grid):
+    if not layer.grid.in_degrees:
+        if not _covers_globe(layer.grid):
             return None
-        grid = in_degrees(grid, options)
-    _, south, _, north = grid.bounds
-    return grid if grid.period and north - south >= _LEAST_LATITUDES else None
+        layer = in_degrees(layer, options)
+    _, south, _, north = layer.grid.bounds
+    return layer if layer.grid.period and north - south >= _LEAST_LATITUDES else None
 
 
 def _covers_globe(grid: Grid) -> bool:
     body = body_of(grid.crs)
     west, south, east, north = grid.bounds
     # Projections of the whole globe are at least four radii wide, which spares small maps the probing.
-    if body is None or (east - west) * grid.crs.units_factor[1] < 4 * body.radius:
+    if body is None or (east - west) * (grid.unit or 1) < 4 * body.radius:
         return False
     lons, lats = np.meshgrid(np.arange(-165.0, 180, 30), [-45.0, 0, 45])
     xs, ys = project(body.crs(), grid.crs, lons.ravel(), lats.ravel()).T
     return bool(((west <= xs) & (xs <= east) & (south <= ys) & (ys <= north)).all())
 
 
-def in_degrees(grid: Grid, options: Options) -> Grid:
-    """A projected grid on pixels of longitude and latitude."""
-    body, terms = body_of(grid.crs), grid.crs.to_dict()
-    assert body is not None
-    assert grid.placement is not None
+def in_degrees(layer: Layer, options: Options) -> Layer:
+    """A layer on pixels of longitude and latitude."""
+    grid = layer.grid
+    if grid.in_degrees:
+        return layer
+    if (body := body_of(grid.crs)) is None:
+        raise InvalidValueError(f"{grid.name} has no coordinate system, so it can't be laid on a planet.")
+    terms, globe = grid.crs.to_dict(), replace(grid, crs=body.crs(), in_degrees=True, unit=None)
     if terms.get("proj") == "eqc":
         # Planetary archives state degrees as metres of this projection, so the pixels can stay as they are.
-        left, top, step_x, step_y = (part * grid.crs.units_factor[1] for part in grid.placement)
+        left, top, step_x, step_y = grid.in_unit(1).placement or ()
         per_degree = math.radians(body.equatorial)
         per_degree_east = per_degree * math.cos(math.radians(terms.get("lat_ts", 0)))
         placement = Placement(
@@ -62,49 +115,53 @@ def in_degrees(grid: Grid, options: Options) -> Grid:
             step_x / per_degree_east,
             step_y / per_degree,
         )
-        return replace(grid, placement=placement, crs=body.crs(), in_degrees=True)
+        return replace(layer, grid=replace(globe, placement=placement))
     shape = (max(grid.width // 2, 1), grid.width)
-    placement = whole_globe(*shape[::-1])
-
-    def read(rows: slice, columns: slice) -> Floats:
-        return resample(grid, options, body.crs(), placement, shape, blend=False)[rows, columns]
-
-    return replace(grid, height=shape[0], read=read, placement=placement, crs=body.crs(), in_degrees=True)
-
-
-def sample_faces(grid: Grid, options: Options, cells: int, blend: bool) -> Floats:
-    """A grid in degrees at the centres of a planet's cells: interpolated if `blend`, else the nearest pixel."""
-    values = grid.values(options)
-    faces = np.empty(6 * cells * cells)
-    for start in range(0, len(faces), _BATCH):
-        face, v, u = np.unravel_index(np.arange(start, min(start + _BATCH, len(faces))), (6, cells, cells))
-        latlons = directions_to_latlons(cells_to_directions(face, u, v, cells))
-        faces[start : start + _BATCH] = _sample(grid, values, latlons, blend)
-    return faces.reshape(6, cells, cells)
+    # The new pixels end where the projection is cut open, so that neighbours among them are neighbours in it.
+    frame = Frame(whole_globe(*shape[::-1])._replace(left=terms.get("lon_0", 0) - 180.0), shape, body.crs())
+    grid.limit_bytes(options)
+    read = partial(_read_resampled, layer, frame)
+    return replace(layer, grid=replace(globe, height=shape[0], read=read, placement=frame.placement, warp=None))
 
 
-def _sample(grid: Grid, values: Floats, latlons: Floats, blend: bool) -> Floats:
-    assert grid.placement is not None
-    left, top, step_x, step_y = grid.placement
-    xs, ys = (latlons[:, 1] - left) % 360 / step_x, (top - latlons[:, 0]) / step_y
+def _read_resampled(layer: Layer, frame: Frame, rows: slice, columns: slice) -> Array:
+    return resample([layer], frame, range(frame.shape[0])[rows], range(frame.shape[1])[columns])[0]
 
-    def pixels(columns: Array, rows: Array) -> Floats:
-        columns = columns % grid.period if grid.period else np.clip(columns, 0, grid.width - 1)
-        return values[np.clip(rows, 0, grid.height - 1).astype(np.intp), columns.astype(np.intp)]
 
-    # A pixel's grace at the poles serves rasters whose stated edge is a little off.
-    grace = 1 if grid.period else 0
-    covered = (ys >= -grace) & (ys <= grid.height + grace) & (xs <= grid.width + grace)
-    nearest = np.where(covered, pixels(np.floor(xs), np.floor(ys)), np.nan)
-    if not blend:
-        return nearest
-    (columns, across), (rows, down) = np.divmod(xs - 0.5, 1), np.divmod(ys - 0.5, 1)
-    total, weights = np.zeros(len(xs)), np.zeros(len(xs))
-    for east, south in np.ndindex(2, 2):
-        corner = pixels(columns + east, rows + south)
-        known = ~np.isnan(corner)
-        weight = known * (across if east else 1 - across) * (down if south else 1 - down)
-        total += weight * np.where(known, corner, 0)
-        weights += weight
-    np.divide(total, weights, out=nearest, where=~np.isnan(nearest))
-    return nearest
+def on_faces(layers: Sequence[Layer], cells: int, options: Options) -> list[Array]:
+    """Each layer's values for a planet, indexed [face, v, u], with a warning if that has closed a passage."""
+    layers = [in_degrees(layer, options) for layer in layers]
+    layers = [replace(layer, grid=layer.grid.in_memory(options)) for layer in layers]
+    faces = [resample(layers, Face(face, cells), range(cells), range(cells)) for face in range(6)]
+    wholes = [
+        layer.converted(np.stack(stored), place_on_faces)
+        for layer, stored in zip(layers, zip(*faces, strict=True), strict=True)
+    ]
+    for layer, whole in zip(layers, wholes, strict=True):
+        _warn_of_closed_passages(layer, layer.is_open(whole))
+    return wholes
+
+
+def place_on_faces(grid: Grid, index: tuple[int, ...]) -> str:
+    face, v, u = index
+    return f"{grid.name}, cell ({face}, {u}, {v})"
+
+
+def _warn_of_closed_passages(layer: Layer, is_open: Bools) -> None:
+    if is_open.all():
+        return
+    cells = is_open.shape[1]
+    faces = [Face(face, cells) for face in range(6)]
+    found = [(closed, face) for face in faces if (closed := closed_passage(layer, face, partial(_open, is_open, face)))]
+    if found:
+        closed, face = max(found, key=lambda pair: pair[0].refinement)
+        warnings.warn(
+            f"With {cells} cells along a face, the barriers of {layer.grid.name} close a passage that the file has, "
+            f"near cell ({face.face}, {closed.column}, {closed.row}). "
+            f"To keep it, give cells={math.ceil(cells * closed.refinement)}.",
+            stacklevel=2,
+        )
+
+
+def _open(is_open: Bools, face: Face, rows: range, columns: range) -> Bools:
+    return is_open[face.true_cells(rows, columns)]

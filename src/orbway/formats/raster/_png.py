@@ -9,6 +9,7 @@ from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
 from orbway.formats._files import read_start
 from orbway.formats._options import Options
+from orbway.formats.raster._gdal import open_raster
 from orbway.formats.raster._grid import Grid
 
 MAGIC = b"\x89PNG\r\n\x1a\n"
@@ -16,16 +17,19 @@ _GREY = 0
 _SIDECARS = (".pgw", ".pngw", ".wld", ".png.aux.xml")
 
 
-def needs_gdal(path: Path) -> bool:
-    """Pillow knows nothing of map coordinates, and cuts 16-bit colour or transparency to 8 bits."""
-    _, _, depth, colour_type = _header(path)
-    is_placed = any(path.with_suffix(suffix).is_file() for suffix in _SIDECARS)
-    return is_placed or (depth == 16 and colour_type != _GREY)
-
-
 def open_png(path: Path, options: Options, holds_classes: bool) -> Grid:
-    width, height, _, _ = _header(path)
+    """A picture has the same values with and without the side files that put it on a map."""
+    width, height, depth, colour_type = _header(path)
+    is_placed = any(path.with_suffix(end).is_file() for suffix in _SIDECARS for end in (suffix, suffix.upper()))
+    # Pillow cuts 16-bit colour or transparency to 8 bits. GDAL agrees with it on plain grey, and reads by window.
+    if (depth == 16 and colour_type != _GREY) or (is_placed and depth >= 8 and colour_type == _GREY):
+        return open_raster(path, options)
     options.limit_cells(str(path), width * height)
+    values = _values(path, options, holds_classes)
+    return open_raster(path, options, values) if is_placed else Grid.of(str(path), values, options)
+
+
+def _values(path: Path, options: Options, holds_classes: bool) -> Array:
     # Its class is used directly, since Image.open has a limit of its own.
     from PIL.PngImagePlugin import PngImageFile
 
@@ -48,7 +52,7 @@ def open_png(path: Path, options: Options, holds_classes: bool) -> Grid:
         if options.band is None and (values != values[..., :1])[~hidden].any():
             raise FormatError(f"{path} is in colour, but a heightmap is grey. To read one channel, give band=.")
         values = values[..., (options.band or 1) - 1]
-    return Grid.of(str(path), np.ma.MaskedArray(values, hidden), options)
+    return np.ma.MaskedArray(values, hidden)
 
 
 def _header(path: Path) -> tuple[int, int, int, int]:

@@ -1,6 +1,7 @@
 """Laying a regional raster on square cells of true metres."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,27 +10,27 @@ import numpy as np
 from orbway._arrays import Floats
 from orbway._errors import FormatError, InvalidValueError
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import EARTH, Body, body_of, gdal_errors, rasterio_module, resample
+from orbway.formats.raster._crs import EARTH, Body, body_of
+from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._grid import Grid, Placement
-from orbway.geometry._georeference import Georeference, project
+from orbway.formats.raster._placing import MOST_STRETCH
+from orbway.geometry._georeference import Georeference, project, transformer
 
 _TRUE_SCALE = 0.005
 """A projection that is this close to true at the map's centre, as UTM and national grids are, is taken at its word."""
 _EVEN_SCALE = 0.02
 """Pixels are kept while their size on the ground varies by less than this across the map."""
-_MOST_STRETCH = 3
-"""Pixels in degrees become slivers near a pole. Cells follow their short side only this far."""
+
 _OUTLINE_POINTS = 33
+_COUNTLESS = 1e30
 
 
-class Frame(NamedTuple):
+class Region(NamedTuple):
     """The cells of a flat world, on the map."""
 
-    placement: Placement
-    shape: tuple[int, int]
+    frame: Frame
     cell_size: float
-    crs: Any = None
-    georeference: Georeference | None = None
+    georeference: Georeference
 
 
 def with_assumed_body(grid: Grid, options: Options) -> Grid:
@@ -39,11 +40,11 @@ def with_assumed_body(grid: Grid, options: Options) -> Grid:
     return replace(grid, crs=(Body(options.radius, options.radius) if options.radius else EARTH).crs())
 
 
-def frame_for(grid: Grid, options: Options) -> Frame:
+def region_for(grid: Grid, options: Options) -> Region:
     """The grid's own pixels if they are squares on the ground, and otherwise new cells that are."""
     assert grid.placement is not None
     body = body_of(grid.crs)
-    unit = grid.crs.units_factor[1] if grid.crs and not grid.in_degrees else 1.0
+    unit = 1.0 if grid.in_degrees else grid.unit or 1.0
     stated = np.array(grid.placement[2:]) * unit
     crs, sizes = grid.crs, stated
     if body is not None:
@@ -54,14 +55,13 @@ def frame_for(grid: Grid, options: Options) -> Frame:
             crs, sizes, unit = local, measured[0], 1.0
         elif abs((scale := float((measured[0] / stated).mean())) - 1) > _TRUE_SCALE:
             sizes, unit = stated * scale, unit * scale
-    cell_size = options.cell_size or float(max(sizes.min(), sizes.max() / _MOST_STRETCH))
+    cell_size = options.cell_size or float(max(sizes.min(), sizes.max() / MOST_STRETCH))
     if crs is grid.crs and np.allclose(sizes, cell_size, rtol=1e-6, atol=0):
         placement, shape = grid.placement, (grid.height, grid.width)
     else:
         west, south, east, north = grid.bounds if crs is grid.crs else _extent(grid, crs, body)
         step = cell_size / unit
-        across, down = (east - west) / step, (north - south) / step
-        options.limit_cells(f"{grid.name}, resampled,", across * down, "Give bounds= or a larger cell_size=")
+        across, down = (min(length / step, _COUNTLESS) for length in (east - west, north - south))
         placement, shape = Placement(west, north, step, step), (max(round(down), 1), max(round(across), 1))
     georeference = Georeference(
         *placement[:3],
@@ -69,31 +69,28 @@ def frame_for(grid: Grid, options: Options) -> Frame:
         geographic_crs=body.crs().to_wkt() if body else None,
         source_crs=None if crs is grid.crs else grid.crs.to_wkt(),
     )
-    return Frame(placement, shape, cell_size, crs, georeference)
+    return Region(Frame(placement, shape, crs), cell_size, georeference)
 
 
-def on_frame(grid: Grid, frame: Frame, options: Options, blend: bool) -> Floats:
-    """A value for each cell: interpolated if `blend`, else from the nearest pixel."""
-    if (grid.placement, (grid.height, grid.width), grid.crs) == (frame.placement, frame.shape, frame.crs):
-        return grid.values(options)
-    return resample(grid, options, frame.crs, frame.placement, frame.shape, blend)
-
-
-def part_under(grid: Grid, frame: Frame) -> Grid:
+def part_under(option: str, grid: Grid, frame: Frame) -> Grid:
     """The window of a second, perhaps far larger, raster that covers a frame."""
     assert grid.placement is not None
     left, top, step, _ = frame.placement
     bounds = (left, top - frame.shape[0] * step, left + frame.shape[1] * step, top)
     if grid.crs and frame.crs and grid.crs != frame.crs:
-        with gdal_errors(f"{grid.name} can't be laid over the heights"):
-            bounds = rasterio_module("rasterio.warp").transform_bounds(frame.crs, grid.crs, *bounds)
+        bounds = transformer(frame.crs, grid.crs).transform_bounds(*bounds)
     margin = np.array([-1, -1, 1, 1]) * max(grid.placement[2:])
     try:
         if not np.isfinite(bounds).all():
             raise InvalidValueError
-        return grid.within((bounds + margin).tolist())
+        part = grid.within((bounds + margin).tolist())
     except InvalidValueError:
-        raise InvalidValueError(f"costs= names {grid.name}, which covers no part of the heights.") from None
+        raise InvalidValueError(f"{option}= names {grid.name}, which covers no part of the heights.") from None
+    if grid.placement[2:] == frame.placement[2:]:
+        with suppress(InvalidValueError):
+            if frame.is_pixels_of(exact := grid.within(bounds)):
+                return exact
+    return part
 
 
 def _local_crs(grid: Grid, body: Body) -> Any:

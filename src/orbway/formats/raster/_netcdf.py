@@ -1,0 +1,120 @@
+"""The axes of a NetCDF variable, as the CF conventions describe them.
+
+GDAL takes the last two dimensions for y and x, evenly spaced and in metres or degrees, so the axes are read here.
+"""
+
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Array
+from orbway._errors import FormatError
+from orbway.formats.raster._crs import rasterio_module
+from orbway.formats.raster._dataset import Dataset
+from orbway.formats.raster._grid import Grid
+from orbway.formats.raster._placing import UnplacedError, by_axes
+from orbway.formats.raster._units import metres_in
+
+ANY_AXES = {"GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES"}
+AS_STORED = ANY_AXES | {"GDAL_NETCDF_BOTTOMUP": "NO"}
+_SIGNS = {
+    "x": r"x|lon|longitude|easting|degrees?_?e(ast)?|projection_x_coordinate|grid_longitude",
+    "y": r"y|lat|latitude|northing|degrees?_?n(orth)?|projection_y_coordinate|grid_latitude",
+}
+"""What the `axis`, `standard_name`, `units` or name of each kind of axis may be."""
+_USUAL_NAMES = ("x", "y", "X", "Y", "lon", "lat", "longitude", "latitude", "easting", "northing")
+"""GDAL lists only those axes that have attributes."""
+
+
+class Axis(NamedTuple):
+    name: str
+    values: Array
+    units: str
+
+    @property
+    def in_degrees(self) -> bool:
+        return self.units.lower().startswith("deg") or (not self.units and self.name.lower()[:3] in ("lon", "lat"))
+
+
+def find_axes(file: Dataset, dataset: Any) -> tuple[Axis, Axis] | None:
+    """The x and y axes, if both have coordinates."""
+    tags = dataset.tags()
+    others = {"NC_GLOBAL", dataset.tags(1).get("NETCDF_VARNAME"), *tags.get("NETCDF_DIM_EXTRA", "")[1:-1].split(",")}
+    found: dict[str, Axis] = {}
+    for name in dict.fromkeys([*(key.partition("#")[0] for key in tags if "#" in key), *_USUAL_NAMES]):
+        signs = [*(tags.get(f"{name}#{key}", "") for key in ("axis", "standard_name", "units")), name]
+        role = next((role for sign in signs for role in _SIGNS if re.fullmatch(_SIGNS[role], sign.lower())), None)
+        if role and role not in found and name not in others and (axis := _axis(file, name, dataset.shape)):
+            found[role] = axis
+    if len(found) < 2 or sorted(len(axis.values) for axis in found.values()) != sorted(dataset.shape):
+        return None
+    if dataset.tags(ns="GEOLOCATION") and not (dataset.crs or found["x"].in_degrees or metres_in(found["x"].units)):
+        # These only number the rows and columns.
+        return None
+    return found["x"], found["y"]
+
+
+def _axis(file: Dataset, name: str, shape: tuple[int, int]) -> Axis | None:
+    rasterio = rasterio_module()
+    try:
+        variable = rasterio.open(f'NETCDF:"{file.path}":{name}', HONOUR_VALID_RANGE="NO")
+    except rasterio.errors.RasterioIOError:
+        return None
+    with variable:
+        if variable.height != 1 or variable.width not in shape or variable.width < 2:
+            return None
+        values = variable.read(1)[0]
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
+        return Axis(name, values * variable.scales[0] + variable.offsets[0], variable.tags(1).get("units", ""))
+
+
+def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
+    """`grid` has its rows and columns as they are stored."""
+    if x.in_degrees and np.abs(np.diff(x.values)).max() > 180:
+        x = x._replace(values=np.unwrap(x.values, period=360))
+    for axis in (x, y):
+        steps = np.diff(axis.values)
+        if not (np.isfinite(steps).all() and ((steps > 0).all() or (steps < 0).all())):
+            raise UnplacedError(f"has an axis, {axis.name}, that neither rises nor falls throughout")
+    units = [None if axis.in_degrees else metres_in(axis.units) for axis in (x, y)]
+    if x.in_degrees != y.in_degrees or any(
+        axis.units not in ("", "1") and not (axis.in_degrees or unit) for axis, unit in zip((x, y), units, strict=True)
+    ):
+        raise UnplacedError(f"has axes in {x.units!r} and {y.units!r}, which are neither lengths nor degrees")
+    unit = units[0] or units[1]
+    if _is_swapped(dataset, x, y, unit):
+        grid = grid.transposed()
+    grid = replace(grid, crs=_crs(grid.name, dataset, unit), in_degrees=x.in_degrees, unit=unit)
+    return by_axes(grid, x.values, y.values * (units[1] / unit if unit and units[1] else 1))
+
+
+def _is_swapped(dataset: Any, x: Axis, y: Axis, unit: float | None) -> bool:
+    """Whether x runs down the stored rows. GDAL doesn't name the dimensions, but its transform shows their values."""
+    if dataset.width != dataset.height or dataset.transform.is_identity:
+        return len(x.values) != dataset.width
+    ends = np.sort([(dataset.transform * (column, 0))[0] for column in (0.5, dataset.width - 0.5)])
+
+    def misfit(axis: Axis) -> float:
+        # GDAL may have turned kilometres into metres, or taken 360 degrees from the longitudes.
+        own = np.sort(axis.values[[0, -1]]).astype(np.float64)
+        return float(min(np.abs(ends - each).max() for each in (own, own * (unit or 1), own - 360 * axis.in_degrees)))
+
+    return misfit(y) < misfit(x)
+
+
+def _crs(name: str, dataset: Any, unit: float | None) -> Any:
+    prefix = f"{dataset.tags(1).get('grid_mapping')}#"
+    mapping = {key.removeprefix(prefix): value for key, value in dataset.tags().items() if key.startswith(prefix)}
+    crs = dataset.crs or None
+    if crs and unit not in (None, 1) and not mapping.keys() & {"crs_wkt", "spatial_ref"}:
+        # CF has these in the unit of the axes, and GDAL takes them for metres.
+        terms = {"x_0": "false_easting", "y_0": "false_northing"}
+        try:
+            shifts = {term: float(mapping[key]) * (unit or 1) for term, key in terms.items() if key in mapping}
+        except ValueError as error:
+            raise FormatError(f"{name} has a damaged grid mapping: {error}") from None
+        if any(shifts.values()):
+            return rasterio_module().CRS.from_dict(crs.to_dict() | shifts)
+    return crs
