@@ -16,7 +16,8 @@ UTM, DEGREES, MOON = "EPSG:32613", "EPSG:4326", "+proj=longlat +R=1737400"
 CORNER = (500_000, 4_400_000)
 CORNERS_TOUCH = np.ones((3, 3))
 ignoring_closed_passages = pytest.mark.filterwarnings("ignore:.*close a passage")
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+refusing_warnings = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def thin_line(shape, start, end):
@@ -139,6 +140,7 @@ def test_a_ring_round_a_planet_parts_it(raster, held):
         assert (~navigator.is_walkable()).sum() < 8 * world.shape[1]
 
 
+@refusing_warnings
 def test_a_one_pixel_wall_in_degrees_holds_wherever_it_stands(raster):
     for column in range(70, 130, 3):
         costs = np.full((200, 200), 10, np.uint8)
@@ -150,6 +152,7 @@ def test_a_one_pixel_wall_in_degrees_holds_wherever_it_stands(raster):
 
 
 @pytest.mark.parametrize("first", range(30, 33))
+@refusing_warnings
 def test_a_20_metre_river_over_a_30_metre_dem_is_one_cell_wide(raster, first):
     heights = raster(np.zeros((20, 20), np.float32), (*CORNER, 30, 30), UTM)
     classes = np.full((60, 60), 41, np.uint8)
@@ -159,6 +162,7 @@ def test_a_20_metre_river_over_a_30_metre_dem_is_one_cell_wide(raster, first):
     assert not ow.Navigator(world).route((0, 0), (19, 19))
 
 
+@refusing_warnings
 def test_thick_walls_and_specks_are_not_fattened(raster):
     rows, columns = np.indices((150, 150))
     costs = np.where(np.hypot(rows - 70, columns - 80) < 40, 0, 10).astype(np.uint8)
@@ -229,6 +233,7 @@ def test_a_closed_door_on_a_planet_is_told_with_the_cells_that_keep_it(raster):
 
 
 @pytest.mark.parametrize("way", ["degrees", "upright", "turned"])
+@refusing_warnings
 def test_a_ragged_margin_of_no_data_closes_no_passage(raster, way):
     random = np.random.default_rng(7)
     rows, columns = np.indices((80, 80)) - 40

@@ -23,7 +23,7 @@ ARCINFO = "Projection UTM\nZone 10\nDatum NAD83\nZunits {}\nUnits METERS\nXshift
 
 @pytest.fixture
 def netcdf(tmp_path):
-    """Writes `z` over dimensions of (values, attributes), in their order. `more` are (dimensions, values, attributes)."""
+    """Writes `z` over `axes` of (values, attributes), in order. `more` are (dimensions, values, attributes)."""
 
     def netcdf(z, axes, attributes=None, **more):
         variables = {name: ((name,), *axis) for name, axis in axes.items() if axis} | more

@@ -68,13 +68,13 @@ def _wkt(crs: Any) -> str:
     return crs if isinstance(crs, str) else str(crs.to_wkt())
 
 
-def _pyproj() -> Any:
+def pyproj_module() -> Any:
     return _checks.optional_module("pyproj", "geo", "Converting map coordinates")
 
 
 @lru_cache(maxsize=32)
 def _described(wkt: str) -> Any:
-    pyproj = _pyproj()
+    pyproj = pyproj_module()
     try:
         return pyproj.CRS.from_user_input(wkt)
     except (pyproj.exceptions.CRSError, UnicodeError) as error:
@@ -83,7 +83,7 @@ def _described(wkt: str) -> Any:
 
 @lru_cache(maxsize=32)
 def _transformer(source: str, target: str) -> Any:
-    pyproj, systems = _pyproj(), (_described(source), _described(target))
+    pyproj, systems = pyproj_module(), (_described(source), _described(target))
     try:
         return pyproj.Transformer.from_crs(*systems, always_xy=True)
     except pyproj.exceptions.ProjError as error:

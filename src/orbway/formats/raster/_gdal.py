@@ -193,7 +193,9 @@ def _by_geolocation(grid: Grid, entries: dict[str, str]) -> Grid:
             if array.shape != (grid.height, grid.width):
                 raise UnplacedError(f"is placed by {nature} of another size than its own")
             lines = [array.read(1, window=((row, row + 1), (0, grid.width)), masked=True)[0, columns] for row in rows]
-            places.append(with_holes(np.ma.concatenate(lines), None) * np.float64(array.scales[0]) + array.offsets[0])
+            places.append(
+                np.concatenate([with_holes(line, None) for line in lines]) * array.scales[0] + array.offsets[0]
+            )
     pixels = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2) + 0.5
     grid = replace(grid, crs=parse_crs(entries.get("SRS", "EPSG:4326")))
-    return by_control_points(grid, pixels, np.column_stack(places), nature)
+    return by_control_points(grid, pixels, np.column_stack(places).astype(np.float64), nature)

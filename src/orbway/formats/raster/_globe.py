@@ -106,7 +106,9 @@ def in_degrees(layer: Layer, options: Options) -> Layer:
     terms, globe = grid.crs.to_dict(), replace(grid, crs=body.crs(), in_degrees=True, unit=None)
     if terms.get("proj") == "eqc":
         # Planetary archives state degrees as metres of this projection, so the pixels can stay as they are.
-        left, top, step_x, step_y = grid.in_unit(1).placement or ()
+        in_metres = grid.in_unit(1).placement
+        assert in_metres is not None
+        left, top, step_x, step_y = in_metres
         per_degree = math.radians(body.equatorial)
         per_degree_east = per_degree * math.cos(math.radians(terms.get("lat_ts", 0)))
         placement = Placement(

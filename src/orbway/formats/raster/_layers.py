@@ -152,7 +152,8 @@ def _make_planet(name: str, radius: float, cells: int, faces: Window, options: O
 
 
 def _flat(raster: FlatRaster, options: Options) -> World:
-    arguments = options.given(WORLD_OPTIONS) | {"origin": raster.origin}
+    arguments = options.given(WORLD_OPTIONS)
+    arguments["origin"] = raster.origin
     if raster.region is not None:
         arguments["cell_size"] = raster.region.cell_size
     _limit_whole(raster, options)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway._arrays import Array
-from orbway._errors import FormatError
-from orbway.formats.raster._crs import rasterio_module
+from orbway.formats.raster._crs import parse_crs, rasterio_module
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._placing import UnplacedError, by_axes
 from orbway.formats.raster._units import metres_in
+from orbway.geometry._georeference import pyproj_module
 
 ANY_AXES = {"GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES"}
 AS_STORED = ANY_AXES | {"GDAL_NETCDF_BOTTOMUP": "NO"}
@@ -86,15 +86,15 @@ def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
     unit = units[0] or units[1]
     if _is_swapped(dataset, x, y, unit):
         grid = grid.transposed()
-    grid = replace(grid, crs=_crs(grid.name, dataset, unit), in_degrees=x.in_degrees, unit=unit)
+    grid = replace(grid, crs=_crs(dataset, unit), in_degrees=x.in_degrees, unit=unit)
     return by_axes(grid, x.values, y.values * (units[1] / unit if unit and units[1] else 1))
 
 
 def _is_swapped(dataset: Any, x: Axis, y: Axis, unit: float | None) -> bool:
     """Whether x runs down the stored rows. GDAL doesn't name the dimensions, but its transform shows their values."""
     if dataset.width != dataset.height or dataset.transform.is_identity:
-        return len(x.values) != dataset.width
-    ends = np.sort([(dataset.transform * (column, 0))[0] for column in (0.5, dataset.width - 0.5)])
+        return bool(len(x.values) != dataset.width)
+    ends = np.sort([dataset.transform.c + dataset.transform.a * column for column in (0.5, dataset.width - 0.5)])
 
     def misfit(axis: Axis) -> float:
         # GDAL may have turned kilometres into metres, or taken 360 degrees from the longitudes.
@@ -104,17 +104,28 @@ def _is_swapped(dataset: Any, x: Axis, y: Axis, unit: float | None) -> bool:
     return misfit(y) < misfit(x)
 
 
-def _crs(name: str, dataset: Any, unit: float | None) -> Any:
-    prefix = f"{dataset.tags(1).get('grid_mapping')}#"
-    mapping = {key.removeprefix(prefix): value for key, value in dataset.tags().items() if key.startswith(prefix)}
-    crs = dataset.crs or None
-    if crs and unit not in (None, 1) and not mapping.keys() & {"crs_wkt", "spatial_ref"}:
-        # CF has these in the unit of the axes, and GDAL takes them for metres.
-        terms = {"x_0": "false_easting", "y_0": "false_northing"}
-        try:
-            shifts = {term: float(mapping[key]) * (unit or 1) for term, key in terms.items() if key in mapping}
-        except ValueError as error:
-            raise FormatError(f"{name} has a damaged grid mapping: {error}") from None
-        if any(shifts.values()):
-            return rasterio_module().CRS.from_dict(crs.to_dict() | shifts)
-    return crs
+def _crs(dataset: Any, unit: float | None) -> Any:
+    # The attribute may go on to name the axes, as in "crs: x y".
+    prefix = dataset.tags(1).get("grid_mapping", "").partition(":")[0] + "#"
+    mapping = {
+        key.removeprefix(prefix): _parsed(value) for key, value in dataset.tags().items() if key.startswith(prefix)
+    }
+    # CF has these in the unit of the axes, and GDAL takes them for metres.
+    shifts = [key for key in ("false_easting", "false_northing") if mapping.get(key) and unit not in (None, 1)]
+    is_rotated = mapping.get("grid_mapping_name") == "rotated_latitude_longitude"
+    if mapping.keys() & {"crs_wkt", "spatial_ref"} or not (shifts or is_rotated):
+        return dataset.crs or None
+    pyproj = pyproj_module()
+    try:
+        return parse_crs(pyproj.CRS.from_cf(mapping | {key: mapping[key] * unit for key in shifts}).to_wkt())
+    except (pyproj.exceptions.CRSError, KeyError, TypeError, ValueError) as error:
+        raise UnplacedError(f"has a grid mapping that can't be read ({error})") from None
+
+
+def _parsed(attribute: str) -> Any:
+    """GDAL gives numbers as text, and several of them as {1,2}."""
+    try:
+        numbers = [float(part) for part in attribute.strip("{}").split(",")]
+    except ValueError:
+        return attribute
+    return numbers if len(numbers) > 1 else numbers[0]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Int32s, Ints
-from orbway._kernels import kernel, routine
+from orbway._arrays import Array, Bools, Floats, Int32s, Ints
+from orbway._kernels import kernel, routine, wide
 from orbway.formats.raster._pixels import NOWHERE, Box, Flood, are_joined
 from orbway.formats.raster._resample import Cells, View, pixels_per_cell
 from orbway.formats.raster._values import Layer
@@ -91,7 +91,7 @@ def rounded_down(size: float) -> float:
 
 
 @routine
-def _is_parted(tile: Box, is_open: Floats, a: int, b: int, flood: Flood, visit: int) -> bool:
+def _is_parted(tile: Box, is_open: Array, a: int, b: int, flood: Flood, visit: int) -> bool:
     """Whether two cells have no short way between them. Near the tile's edge, the next tile tells."""
     (row, column), (to_row, to_column) = divmod(a, tile.width), divmod(b, tile.width)
     down, across = abs(row - to_row), abs(column - to_column)
@@ -114,7 +114,7 @@ def _mark_closed(
     owners: Int32s,
     queue: Int32s,
     tile: Box,
-    is_open: Floats,
+    is_open: Array,
     flood: Flood,
     closed: Bools,
 ) -> None:
@@ -126,7 +126,7 @@ def _mark_closed(
             count += 1
     while done < count:
         row, column = divmod(queue[done], box.width)
-        owner = np.int64(owners[queue[done]])
+        owner = wide(owners[queue[done]])
         done += 1
         for side in range(4):
             to_column, to_row = column + (side == 0) - (side == 1), row + (side == 2) - (side == 3)
@@ -140,4 +140,4 @@ def _mark_closed(
                 count += 1
             elif owners[pixel] != owner and not closed[owner]:
                 visit += 1
-                closed[owner] = _is_parted(tile, is_open, owner, np.int64(owners[pixel]), flood, visit)
+                closed[owner] = _is_parted(tile, is_open, owner, wide(owners[pixel]), flood, visit)

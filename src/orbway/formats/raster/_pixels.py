@@ -12,6 +12,8 @@ from orbway._arrays import Array, Bools, Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine
 
 NOWHERE = -1
+_ROAD_CONTRAST = 2
+"""A road may vary along its length as far as it is over this many times cheaper than the ground beside it."""
 
 
 class Box(NamedTuple):
@@ -178,13 +180,13 @@ def are_joined(
 
 @kernel
 def catch_lines(
-    box: Box, weights: Array, xs: Floats, ys: Floats, own: Array, strict: Bools, flood: Flood, out: Ints
+    box: Box, weights: Array, xs: Floats, ys: Floats, own: Array, strict: Bools, aside: float, flood: Flood, out: Ints
 ) -> None:
     """Find the lines of light pixels that run between the centres of two neighbouring cells, unseen by both.
 
-    A line parts the two centres: among the pixels between the cells, no heavier ones lead round it. A speck doesn't,
-    and counts only beside a `strict` cell. The nearer cell gets the line's pixel in `out`, which makes the cells of a
-    line touch at least by their corners. A cell whose `own` weight is inf takes none, and leaves it to the other.
+    A line parts the two centres: no heavier pixels lead round it within `aside` cells. A speck doesn't, and counts
+    only beside a `strict` cell. The nearer cell gets the line's pixel in `out`, which makes the cells of a line touch
+    at least by their corners. A cell whose `own` weight is inf takes none, and leaves it to the other.
     """
     height, width = xs.shape
     visit = 0
@@ -208,11 +210,11 @@ def catch_lines(
                     for side in range(-1, 2, 2):
                         p = (a[0] + side * (1 - down), a[1] + side * down)
                         q = (b[0] + side * (1 - down), b[1] + side * down)
-                        span = _widened(box, span, x, y, xs[p], ys[p], 0.5)
-                        span = _widened(box, span, to_x, to_y, xs[q], ys[q], 0.5)
+                        span = _widened(box, span, x, y, xs[p], ys[p], aside)
+                        span = _widened(box, span, to_x, to_y, xs[q], ys[q], aside)
                     visit += 1
-                    # Halfway by ratio lets a road vary, and keeps noise from passing for one.
-                    if are_joined(box, weights, math.sqrt(weights[lowest] * ends), span, start, goal, flood, visit):
+                    floor = max(np.float64(weights[lowest]), math.sqrt(weights[lowest] * ends / _ROAD_CONTRAST))
+                    if are_joined(box, weights, floor, span, start, goal, flood, visit):
                         continue
                 taker = a if own[b] == math.inf or (share <= 0.5 and own[a] != math.inf) else b
                 if out[taker] == NOWHERE or weights[lowest] < weights[out[taker]]:

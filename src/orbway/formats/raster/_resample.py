@@ -22,6 +22,8 @@ _HALO = 3
 _TILE = 256
 _MOST_PIXELS = 2**22
 """That are read at a time."""
+_BARRIER_ASIDE, _ROAD_ASIDE = 0.5, 1.0
+"""In cells: how far to each side a line must go on. Asking more of roads keeps noise from passing for them."""
 _NUDGE = 1e-7
 """In pixels: a centre on the edge between two belongs to the later one, however it was rounded."""
 
@@ -70,11 +72,11 @@ class View(NamedTuple):
         find_pixels(self.box, self.xs, self.ys, pixels)
         return pixels
 
-    def lines(self, weights: Array, own: Array, strict: Bools) -> Ints:
+    def lines(self, weights: Array, own: Array, strict: Bools, aside: float) -> Ints:
         """For each cell the pixel that `catch_lines` gives it, or NOWHERE."""
         caught = np.full(self.xs.shape, NOWHERE, np.int64)
         flood = Flood(np.zeros(len(weights), np.int32), np.empty(len(weights), np.int32))
-        catch_lines(self.box, weights, self.xs, self.ys, own.astype(np.float32), strict, flood, caught)
+        catch_lines(self.box, weights, self.xs, self.ys, own.astype(np.float32), strict, aside, flood, caught)
         return caught
 
 
@@ -157,11 +159,11 @@ def _keep_barriers(views: Sequence[View], barriers: Sequence[Bools], picked: Seq
         strict = np.zeros(inside.shape, bool)
         for other in set(barred) - {index}:
             mark_near(views[other].box, barriers[other], views[other].xs, views[other].ys, strict)
-        cut = views[index].lines((~barriers[index]).astype(np.float32), is_open, strict)
+        cut = views[index].lines((~barriers[index]).astype(np.float32), is_open, strict, _BARRIER_ASIDE)
         picked[index][cut != NOWHERE] = NOWHERE
 
 
 def _keep_roads(view: View, weights: Array, pixels: Ints, is_open: Bools) -> None:
     weights = np.where(np.isnan(weights), np.inf, weights)
-    roads = view.lines(weights, np.where(is_open, weights[pixels], np.inf), np.zeros(is_open.shape, bool))
+    roads = view.lines(weights, np.where(is_open, weights[pixels], np.inf), np.zeros(is_open.shape, bool), _ROAD_ASIDE)
     np.copyto(pixels, roads, where=roads != NOWHERE)
