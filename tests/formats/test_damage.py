@@ -24,20 +24,35 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWa
 LIMITS = {"max_cells": 10_000, "max_bytes": 10**6}
 PACKED = base64.b64encode(zlib.compress(np.array([1, 0, 2, 1], "<u4").tobytes())).decode()
 TMX = f"""<map orientation="orthogonal" width="2" height="2" tilewidth="8" tileheight="8" infinite="0">
-<tileset firstgid="1"><tile id="1"><properties><property name="cost" value="17"/></properties></tile></tileset>
+<tileset firstgid="1"><tile id="1"><properties><property name="cost" value="17"/></properties>
+<objectgroup><object x="1" y="0" width="2" height="8"/><object><polyline points="0,0 8,0"/></object></objectgroup>
+</tile><tileoffset x="2" y="-3"/><grid orientation="isometric" width="8" height="4"/></tileset>
 <group name="g" offsetx="1"><properties><property name="solid" value="true"/></properties>
 <layer name="a" width="2" height="2"><data encoding="base64" compression="zlib">{PACKED}</data></layer>
 <objectgroup><object id="1" name="p" x="3" y="4" rotation="9"><polygon points="0,0 9,0 0,9"/></object>
 <object id="2" gid="2" x="3" y="9" width="8" height="8"/></objectgroup></group>
 <layer name="b" width="2" height="2"><data encoding="csv">1,2,0,1</data></layer></map>"""
+TILE = {
+    "id": 1,
+    "type": "Rock",
+    "imagewidth": 16,
+    "properties": [{"name": "solid", "value": True}, {"name": "nav", "type": "class", "value": {"cost": 12}}],
+    "objectgroup": {"objects": [{"x": 1, "width": 9, "height": 2, "ellipse": True}]},
+}
+PROJECT = {
+    "propertyTypes": [
+        {"type": "class", "name": "Rock", "members": [{"name": "nav", "type": "class", "propertyType": "Nav"}]},
+        {"type": "class", "name": "Nav", "members": [{"name": "cost", "value": 12}]},
+    ]
+}
 TMJ = {
     "type": "map",
     "infinite": True,
     "tilewidth": 8,
     "tileheight": 8,
-    "tilesets": [{"firstgid": 1, "tiles": [{"id": 1, "properties": [{"name": "solid", "value": True}]}]}],
+    "tilesets": [{"firstgid": 1, "tileoffset": {"x": 9}, "tiles": [TILE]}],
     "layers": [
-        {"type": "tilelayer", "name": "a", "chunks": [{"x": -2, "y": 0, "width": 2, "height": 1, "data": [1, 2]}]},
+        {"type": "tilelayer", "offsetx": 8, "chunks": [{"x": -2, "y": 0, "width": 2, "height": 1, "data": [1, 2]}]},
         {"type": "objectgroup", "objects": [{"name": "p", "gid": 2, "x": -3, "y": 4, "polyline": [{"x": 0, "y": 1}]}]},
     ],
 }
@@ -101,6 +116,8 @@ def read(path):
         return scenarios
     if path.stem == "places":
         return read_places(path, Options(), on_planet=True)
+    if path.suffix in (".tmx", ".tmj"):
+        return ow.load(path, collision_shapes=True, **LIMITS)
     return ow.load(path, kind="heights" if path.stem == "heights" else None, **LIMITS)
 
 
@@ -122,6 +139,13 @@ def test_damaged_bytes_raise_only_orbway_errors(write, name):
 def test_odd_values_in_tiled_json_raise_only_orbway_errors(write, document):
     with suppress(ow.OrbwayError):
         assert read(write("a.tmj", json.dumps(document)))
+
+
+@given(with_a_value_replaced(PROJECT))
+def test_odd_values_in_a_tiled_project_raise_only_orbway_errors(write, project):
+    write("a.tiled-project", json.dumps(project))
+    with suppress(ow.OrbwayError):
+        assert read(write("a.tmj", json.dumps(TMJ)))
 
 
 def test_odd_values_in_a_manifest_raise_only_orbway_errors(tmp_path):

@@ -1,6 +1,7 @@
 import base64
 import gzip
 import json
+import sys
 import tracemalloc
 import zlib
 
@@ -8,6 +9,13 @@ import numpy as np
 import pytest
 
 import orbway as ow
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no walls")
 
 FLIPPED = 0xF0000000
 ROCK, MUD = 2, 3
@@ -41,7 +49,9 @@ def costs_of(write):
     return lambda text, **options: ow.load(write("map.tmx", text), **options).move_cost().tolist()
 
 
-@pytest.mark.parametrize(("compression", "pack"), [("", bytes), ("zlib", zlib.compress), ("gzip", gzip.compress)])
+@pytest.mark.parametrize(
+    ("compression", "pack"), [("", bytes), ("zlib", zlib.compress), ("gzip", gzip.compress), ("zstd", zstd.compress)]
+)
 def test_base64_layers_with_flipped_tiles(write, costs_of, compression, pack):
     data = in_base64(pack(np.array([1, ROCK | FLIPPED, MUD | FLIPPED, 0], "<u4").tobytes()))
     assert costs_of(tmx(packed_layer(f'encoding="base64" compression="{compression}"', data))) == [[10, 0, 17, 10]]
@@ -90,6 +100,17 @@ def test_a_map_whose_walls_are_not_marked_says_so(costs_of):
         assert costs_of(tmx(layer("1,1,1,1") + layer("0,1,0,0", "Collision"))) == [[10] * 4]
 
 
+@pytest.mark.parametrize("body", ["", layer("1,1,1,1"), layer("1,1,1,1", cost=14)])
+def test_every_map_without_walls_names_the_options_that_give_some(costs_of, body):
+    with pytest.warns(UserWarning, match=r"no walls.*solid_layers=.*collision_shapes=True"):
+        costs_of(tmx(body))
+
+
+def test_a_named_layer_that_is_empty_gives_the_warning_too(costs_of):
+    with pytest.warns(UserWarning, match="no walls"):
+        costs_of(tmx(layer("0,0,0,0")), solid_layers="Ground")
+
+
 def test_fractional_costs_need_a_scale(costs_of):
     text = tmx(layer("1,0,0,0", cost=2.5))
     with pytest.raises(ow.InvalidValueError, match=r"'Ground'.*cost_scale"):
@@ -133,6 +154,11 @@ def test_shapes_on_a_solid_object_layer_are_walls(costs_of):
         (tmx(layer("1,1,1,x")), "tile numbers"),
         (tmx(layer("1,1,1,1", solid="maybe")), "solid must be true or false"),
         (tmx(packed_layer('encoding="base64" compression="zstd"', "AAAA")), "zstd"),
+        (
+            tmx(packed_layer('encoding="base64" compression="zstd"', in_base64(zstd.compress(bytes(16))[:-2]))),
+            "cut short",
+        ),
+        (tmx(packed_layer('encoding="base64" compression="lzma"', "AAAA")), "compressed with 'lzma'"),
         (tmx("", more='orientation="hexagonal"'), "hexagonal"),
         (tmx("")[:-9], "cut short"),
         ('{"type": "FeatureCollection"}', "isn't a Tiled map"),
@@ -144,8 +170,12 @@ def test_faulty_maps_say_what_is_wrong(costs_of, text, message):
         costs_of(text)
 
 
-def test_claims_of_size_are_refused_before_memory_is_taken(costs_of):
-    swollen = tmx(packed_layer('encoding="base64" compression="zlib"', in_base64(zlib.compress(bytes(2**25)))))
+@pytest.mark.parametrize("method", [zlib, zstd])
+def test_claims_of_size_are_refused_before_memory_is_taken(costs_of, method):
+    compression = method.__name__[-4:]
+    swollen = tmx(
+        packed_layer(f'encoding="base64" compression="{compression}"', in_base64(method.compress(bytes(2**25))))
+    )
     chunks = "".join(f'<chunk x="{at}" y="{at}" width="1" height="1">1</chunk>' for at in (0, 10**6))
     costs_of(tmx(""))
     tracemalloc.start()

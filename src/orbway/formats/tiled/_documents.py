@@ -7,6 +7,7 @@ import base64
 import json
 import math
 import re
+import sys
 import zlib
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +16,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
-from orbway._arrays import Array
+from orbway._arrays import Array, Floats
 from orbway._checks import shown
 from orbway._errors import FormatError
 from orbway.formats._files import read_text
@@ -23,10 +24,9 @@ from orbway.formats._options import Options
 
 _LAYER_TYPES = {"layer": "tilelayer", "objectgroup": "objectgroup", "group": "group", "imagelayer": "imagelayer"}
 _LISTS = {"tileset": "tilesets", "tile": "tiles", "object": "objects"}
+_SINGLES = {("tile", "objectgroup"), ("tileset", "tileoffset"), ("tileset", "grid")}
 _LARGEST_NUMBER = 2**40
 _ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
-TILE_ID_MASK = 0x0FFFFFFF
-"""The four bits above it flip and turn the tile's picture."""
 
 
 class Part:
@@ -83,12 +83,12 @@ class Part:
             found.append(type(self)(f"{self.where}, {key.removesuffix('s')} {shown(label)}", item))
         return found
 
-    def properties(self) -> Self:
-        """The custom properties, by their names in lower case."""
-        listed = self.entries.get("properties")
-        if not isinstance(listed, dict):
-            listed = {item.text("name"): item.entries.get("value") for item in self.parts("properties")}
-        return type(self)(self.where, {name.strip().lower(): value for name, value in listed.items()})
+    def part(self, key: str) -> Self:
+        """An element that may be left out, and is then empty."""
+        return type(self)(f"{self.where}, {key}", self.entries[key] if key in self else {})
+
+    def pair(self, keys: tuple[str, str], default: Floats | tuple[float, float] = (0, 0)) -> Floats:
+        return np.array([self.number(key, value) for key, value in zip(keys, default, strict=True)])
 
 
 def read_document(path: Path, options: Options) -> Part:
@@ -112,14 +112,16 @@ def _recast(element: Element) -> dict[str, Any]:
     entries: dict[str, Any] = dict(element.attrib)
     lists: dict[str, list[Any]] = {}
     for child in element:
-        if child.tag in _LAYER_TYPES:
-            lists.setdefault("layers", []).append(_recast(child) | {"type": _LAYER_TYPES[child.tag]})
-        elif element.tag == "template":
+        if element.tag == "template" or (element.tag, child.tag) in _SINGLES:
             entries[child.tag] = _recast(child)
+        elif child.tag in _LAYER_TYPES:
+            lists.setdefault("layers", []).append(_recast(child) | {"type": _LAYER_TYPES[child.tag]})
         elif child.tag in _LISTS:
             lists.setdefault(_LISTS[child.tag], []).append(_recast(child))
         elif child.tag == "properties":
-            lists["properties"] = [{"value": item.text} | item.attrib for item in child]
+            lists["properties"] = [_recast_property(item) for item in child]
+        elif child.tag == "image":
+            entries |= {f"image{side}": child.attrib[side] for side in ("width", "height") if side in child.attrib}
         elif child.tag == "data":
             entries |= child.attrib
             if chunks := child.findall("chunk"):
@@ -129,9 +131,17 @@ def _recast(element: Element) -> dict[str, Any]:
         elif child.tag in ("polygon", "polyline"):
             points = child.get("points", "").split()
             lists[child.tag] = [dict(zip("xy", point.split(","), strict=False)) for point in points]
-        elif child.tag in ("point", "ellipse"):
+        elif child.tag in ("point", "ellipse", "capsule"):
             entries[child.tag] = True
     return entries | lists
+
+
+def _recast_property(element: Element) -> dict[str, Any]:
+    """The value of a class is a dict of the members that are set."""
+    if element.get("type") != "class":
+        return {"value": element.text} | element.attrib
+    members = (_recast_property(member) for member in element.iterfind("properties/property"))
+    return element.attrib | {"value": {member.get("name", ""): member["value"] for member in members}}
 
 
 def _tile_data(element: Element) -> str:
@@ -139,7 +149,7 @@ def _tile_data(element: Element) -> str:
 
 
 def tile_ids(layer: Part, block: Part, shape: tuple[int, int]) -> Array:
-    """The tiles of a layer, or of one chunk of it, without their flip bits."""
+    """The tiles of a layer, or of one chunk of it, with their flip bits."""
     data, count = block.entries.get("data"), shape[0] * shape[1]
     if isinstance(data, str) and layer.text("encoding") == "base64":
         packed = _unpacked(block.where, data, layer.text("compression"), 4 * count)
@@ -152,23 +162,34 @@ def tile_ids(layer: Part, block: Part, shape: tuple[int, int]) -> Array:
     if ids.shape != (count,):
         found = "more" if ids.size > count else f"{ids.size:,}"
         raise FormatError(f"{block.where} should hold {shape[1]} x {shape[0]} tiles, but holds {found}.")
-    return (ids & TILE_ID_MASK).reshape(shape)
+    return ids.reshape(shape)
 
 
 def _unpacked(where: str, data: str, compression: str, size: int) -> bytes:
     """At most one tile more than `size` bytes, which is enough to tell that there are too many."""
-    if compression not in ("", "zlib", "gzip"):
+    if compression not in ("", "zlib", "gzip", "zstd"):
         raise FormatError(
-            f"{where} is compressed with {shown(compression)}. In Tiled's Map Properties, choose CSV, zlib or gzip."
+            f"{where} is compressed with {shown(compression)}. In Tiled's Map Properties, choose another layer format."
         )
+    unpacker, damage = _unpacker(compression)
     try:
         packed = base64.b64decode("".join(data.split()), validate=True)
         if not compression:
             return packed
-        unpacker = zlib.decompressobj(_ZLIB_OR_GZIP)
-        content = unpacker.decompress(packed, size + 4)
-    except (ValueError, zlib.error) as error:
-        raise FormatError(f"{where} has damaged data: {error}.") from None
+        content: bytes = unpacker.decompress(packed, size + 4)
+    except (ValueError, damage) as error:
+        raise FormatError(f"{where} has damaged {compression or 'base64'} data: {error}.") from None
     if len(content) <= size and not unpacker.eof:
         raise FormatError(f"{where} has data that is cut short.")
     return content
+
+
+def _unpacker(method: str) -> tuple[Any, type[Exception]]:
+    """A decompressor whose output can be bounded, and the error that it raises."""
+    if method != "zstd":
+        return zlib.decompressobj(_ZLIB_OR_GZIP), zlib.error
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.ZstdDecompressor(), zstd.ZstdError

@@ -1,4 +1,4 @@
-"""Maps from the Tiled editor: walls, costs and named places."""
+"""Maps from the Tiled editor: walls, costs, fences and named places."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,42 +9,51 @@ import numpy as np
 
 from orbway import _checks
 from orbway._arrays import Array, Floats
-from orbway._errors import FormatError, InvalidTypeError, InvalidValueError, MissingFileError
-from orbway.formats._files import as_typed, checked_path
+from orbway._errors import FormatError, InvalidTypeError, InvalidValueError
+from orbway.formats._files import as_typed
 from orbway.formats._options import WORLD_OPTIONS, Options
-from orbway.formats.tiled._documents import TILE_ID_MASK, Part, read_document, tile_ids
-from orbway.formats.tiled._objects import Outline, covered_cells, outline_of
-from orbway.world._cost import BLOCKED, PLAIN_COST, checked_costs
+from orbway.formats.tiled._canvas import Canvas
+from orbway.formats.tiled._cover import NO_SIDES, Cover, Outline, cover_of
+from orbway.formats.tiled._documents import Part, read_document, tile_ids
+from orbway.formats.tiled._links import Links, Tileset, find_tile
+from orbway.formats.tiled._objects import TILE_ID_MASK, Picture, Projection
+from orbway.formats.tiled._properties import Effect, Properties
+from orbway.world._cost import BLOCKED, checked_costs
 from orbway.world._world import World
 
-_OPTIONS = WORLD_OPTIONS | {"solid_layers", "cost_layers", "cost_scale"}
+_OPTIONS = WORLD_OPTIONS | {"solid_layers", "cost_layers", "cost_scale", "collision_shapes", "encoding"}
 _DEEPEST_GROUP = 64
 
 
-class _Effect(NamedTuple):
-    """What a layer, tile or object does to its cells. None leaves it to the layer or group around it."""
-
-    solid: bool | None = None
-    cost: int | None = None
-
-    def within(self, outer: "_Effect") -> "_Effect":
-        return _Effect(*(inherited if own is None else own for own, inherited in zip(self, outer, strict=True)))  # type: ignore[arg-type]
-
-
 class _Layer(NamedTuple):
+    """A layer with what it inherits from its groups."""
+
     part: Part
-    effect: _Effect
+    names: tuple[str, ...]
+    effect: Effect
     offset: Floats
+    parallax: Floats
 
 
 class _Block(NamedTuple):
     """A finite layer's tiles, or one chunk of an infinite layer's."""
 
     part: Part
-    x: int
-    y: int
+    corner: Array
     width: int
     height: int
+
+    @property
+    def beyond(self) -> Array:
+        return np.add(self.corner, (self.width, self.height))
+
+
+class _Brush(NamedTuple):
+    """What one tile does when a layer has it at (0, 0)."""
+
+    effect: Effect
+    cell: tuple[int, ...]
+    shapes: list[tuple[Effect, Outline]]
 
 
 def read_tiled(path: Path, options: Options) -> World:
@@ -61,186 +70,187 @@ class _Reader:
         orientation = self._map.text("orientation", "orthogonal")
         if orientation not in ("orthogonal", "isometric"):
             raise FormatError(f"{path} is {orientation}. Orbway's cells are squares: orthogonal or isometric.")
-        self._is_isometric = orientation == "isometric"
-        # Tiled measures an isometric map's objects in tile heights along both axes.
-        sides = ("tileheight" if self._is_isometric else "tilewidth", "tileheight")
-        self._tile_size = np.array([self._map.whole(side, least=1) for side in sides], float)
-        self._documents: dict[Path, Part] = {}
-        self._tileset_effects: dict[Part, dict[int, _Effect]] = {}
-        self._named = self._named_effects()
+        tile_size = np.array([self._map.whole(side, least=1) for side in ("tilewidth", "tileheight")], float)
+        self._grid = Projection(tile_size, orientation == "isometric")
+        self._named = _named_effects(options)
+        self._properties, self._links = Properties(path, options), Links(options, may_be_missing=bool(self._named))
         self._layer_names: set[str] = set()
-        self._layers = list(self._flattened(self._map, _Effect(), np.zeros(2), ()))
+        self._layers = list(self._flattened(_Layer(self._map, (), Effect(), np.zeros(2), np.ones(2))))
         if unknown := sorted(self._named.keys() - self._layer_names):
             raise InvalidValueError(
                 f"{path} has no layer {unknown[0]!r}. It has {', '.join(sorted(self._layer_names))}."
             )
-        self._tilesets = sorted(
-            ((part.whole("firstgid", least=1), self._tileset(part, path)) for part in self._map.parts("tilesets")),
-            key=lambda numbered: numbered[0],
-        )
-        self._tile_effects = {
-            first + number: effect
-            for first, tileset in self._tilesets
-            for number, effect in self._effects_in(tileset).items()
-        }
-        self._origin, shape = self._extent()
-        self._costs, self._walls = np.full(shape, PLAIN_COST, np.uint8), np.zeros(shape, bool)
+        self._tilesets = [self._links.tileset(part, path) for part in self._map.parts("tilesets")]
+        self._brushes: dict[tuple[Part, int], _Brush] = {}
+        self._canvas = Canvas(*self._extent())
         self._places: dict[str, tuple[int, ...]] = {}
 
     def world(self) -> World:
         for layer in self._layers:
-            for block in self._blocks(layer.part):
-                self._lay_tiles(layer, block)
-            for item in layer.part.parts("objects"):
-                self._lay_object(layer, item)
-        self._costs[self._walls] = BLOCKED
-        if len(self._layers) > 1 and not self._named and (self._costs == PLAIN_COST).all():
-            warnings.warn(
-                f"{self._path} has no walls or costs. Give a layer or a tile the property 'solid', or name walls "
-                f"with solid_layers=. Its layers are {', '.join(sorted(self._layer_names))}.",
-                stacklevel=2,
-            )
-        world = World.from_costs(self._costs, origin=self._origin, **self._options.given(WORLD_OPTIONS))
+            laid = [self._lay_tiles(layer, block) for block in self._blocks(layer.part)]
+            laid += [self._lay_object(layer, item) for item in layer.part.parts("objects")]
+            if any(laid) and (layer.parallax != 1).any():
+                warnings.warn(
+                    f"{layer.part.where} has a parallax factor, so its place depends on the view. "
+                    "Its walls and costs are laid as if it had none.",
+                    stacklevel=2,
+                )
+        costs, fences = self._canvas.costs(), self._canvas.fences()
+        self._properties.warn_of_ignored()
+        if not (len(fences) or (costs == BLOCKED).any()):
+            self._warn_of_no_walls()
+        xs, ys = (fences[:, 1] - self._canvas.least).T
+        costs[ys, xs] = BLOCKED
+        world = World.from_costs(costs, origin=tuple(self._canvas.least.tolist()), **self._options.given(WORLD_OPTIONS))
         world._addressing.places.update(self._places)
         return world
 
-    def _named_effects(self) -> dict[str, _Effect]:
-        solid = self._options.solid_layers or ()
-        solid = [solid] if isinstance(solid, str) else solid
-        costs = self._options.cost_layers or {}
-        if not isinstance(solid, list | tuple | set) or not all(isinstance(name, str) for name in [*solid, *costs]):
-            raise InvalidTypeError("solid_layers= and cost_layers= must give the names of layers.")
-        effects = {name: _Effect(solid=True) for name in solid}
-        for name, cost in costs.items():
-            given = BLOCKED if cost in (None, np.inf) else _checks.number(f"The cost of layer {name!r}", cost)
-            effects[name] = _Effect(name in solid or None, self._cost(f"The cost of layer {name!r}", given))
-        return effects
+    def _warn_of_no_walls(self) -> None:
+        advice = [f"{self._path} has no walls. Give a layer, tile or object the property 'solid', or name layers with"]
+        advice.append(f"solid_layers=. Its layers are {', '.join(sorted(self._layer_names)) or 'none'}.")
+        if not self._options.collision_shapes:
+            advice.append("If its tiles have collision shapes, collision_shapes=True makes walls of those.")
+        if classes := sorted(self._properties.unknown_classes):
+            advice.append(f"No .tiled-project beside or above it defines its classes {_checks.shown(classes)}.")
+        warnings.warn(" ".join(advice), stacklevel=2)
 
-    def _cost(self, name: str, cost: float) -> int:
-        return int(checked_costs(name, cost, self._options.cost_scale))
-
-    def _effect(self, part: Part) -> _Effect:
-        properties = part.properties()
-        return _Effect(
-            properties.flag("solid") if "solid" in properties else None,
-            self._cost(f"{part.where}: cost", properties.number("cost")) if "cost" in properties else None,
-        )
-
-    def _flattened(self, group: Part, outer: _Effect, offset: Floats, names: tuple[str, ...]) -> Iterator[_Layer]:
-        """The layers from the bottom up, each with what it inherits from its groups."""
-        if len(names) > _DEEPEST_GROUP:
+    def _flattened(self, group: _Layer) -> Iterator[_Layer]:
+        """The layers in a group, from the bottom up."""
+        if len(group.names) > _DEEPEST_GROUP:
             raise FormatError(f"{self._path} has groups more than {_DEEPEST_GROUP} deep.")
-        for part in group.parts("layers"):
-            trail, effect = (*names, part.text("name")), self._effect(part).within(outer)
-            for name in (trail[-1], "/".join(trail)):
+        for part in group.part.parts("layers"):
+            names, effect = (*group.names, part.text("name")), self._properties.of_layer(part).within(group.effect)
+            for name in (names[-1], "/".join(names)):
                 self._layer_names.add(name)
-                effect = self._named.get(name, _Effect()).within(effect)
-            shift = (0, 0) if self._is_isometric else (part.number("offsetx", 0), part.number("offsety", 0))
-            yield _Layer(part, effect, offset + shift)
-            yield from self._flattened(part, effect, offset + shift, trail)
-
-    def _linked(self, owner: Part, key: str, beside: Path) -> tuple[Path, Part]:
-        """A tileset or template in a file of its own."""
-        path = beside.parent / checked_path(f"{owner.where}: {key}", owner.text(key).replace("\\", "/"))
-        if path not in self._documents:
-            try:
-                self._documents[path] = read_document(path, self._options)
-            except MissingFileError:
-                if not self._named:
-                    raise MissingFileError(
-                        f"{beside} needs {path}, which doesn't exist. "
-                        "To do without it, name the walls with solid_layers=."
-                    ) from None
-                warnings.warn(f"{path} doesn't exist, so its properties aren't used.", stacklevel=2)
-                self._documents[path] = Part(str(path), {})
-        return path, self._documents[path]
-
-    def _tileset(self, reference: Part, beside: Path) -> Part:
-        # A source that starts with a colon is built into the editor.
-        if "source" not in reference or reference.text("source").startswith(":"):
-            return reference
-        return self._linked(reference, "source", beside)[1]
-
-    def _effects_in(self, tileset: Part) -> dict[int, _Effect]:
-        if tileset not in self._tileset_effects:
-            tiles = tileset.parts("tiles")
-            self._tileset_effects[tileset] = {tile.whole("id", least=0): self._effect(tile) for tile in tiles}
-        return self._tileset_effects[tileset]
+                effect = self._named.get(name, Effect()).within(effect)
+            offset = group.offset + part.pair(("offsetx", "offsety"))
+            layer = _Layer(part, names, effect, offset, group.parallax * part.pair(("parallaxx", "parallaxy"), (1, 1)))
+            yield layer
+            yield from self._flattened(layer)
 
     def _blocks(self, layer: Part) -> list[_Block]:
         if layer.text("type") != "tilelayer":
             return []
         parts = layer.parts("chunks") if "chunks" in layer or self._map.flag("infinite") else [layer]
-        return [
-            _Block(
-                part,
-                part.whole("x", 0),
-                part.whole("y", 0),
-                *(part.whole(side, least=1) for side in ("width", "height")),
-            )
-            for part in parts
-        ]
+        return [_block(part, part.whole("x", 0), part.whole("y", 0)) for part in parts]
 
-    def _extent(self) -> tuple[tuple[int, int], tuple[int, int]]:
-        """The origin and the shape, once it is sure that the layers fit the limits."""
-        blocks = [block for layer in self._layers for block in self._blocks(layer.part)]
-        self._options.limit_bytes(f"{self._path}, unpacked,", sum(4 * block.width * block.height for block in blocks))
-        if not (blocks and self._map.flag("infinite")):
-            whole = _Block(self._map, 0, 0, self._map.whole("width", least=1), self._map.whole("height", least=1))
+    def _extent(self) -> tuple[Array, Array]:
+        """The first cell and the one beyond the last, once it is sure that the layers fit the limits."""
+        blocks = [(layer, block) for layer in self._layers for block in self._blocks(layer.part)]
+        size = sum(4 * block.width * block.height for _, block in blocks)
+        self._options.limit_bytes(f"{self._path}, unpacked,", size)
+        if blocks and self._map.flag("infinite"):
+            corners = []
+            for layer, block in blocks:
+                # The map takes in each chunk, and wherever offsets move its tiles.
+                gids = _gids(tile_ids(layer.part, block.part, (block.height, block.width)))
+                for shift in {(0, 0), *(self._brush(layer, gid).cell for gid in gids)}:
+                    corners += [block.corner + shift, block.beyond + shift]
+        else:
+            whole = _block(self._map, 0, 0)
+            corners = [whole.corner, whole.beyond]
             self._options.limit_cells(str(self._path), whole.width * whole.height)
-            for block in blocks:
-                if (
-                    min(block.x, block.y, whole.width - block.x - block.width, whole.height - block.y - block.height)
-                    < 0
-                ):
+            for _, block in blocks:
+                if (block.corner < 0).any() or (block.beyond > whole.beyond).any():
                     raise FormatError(f"{block.part.where} doesn't fit the map's {whole.width} x {whole.height} tiles.")
-            blocks = [whole]
-        left, top = min(block.x for block in blocks), min(block.y for block in blocks)
-        shape = (
-            max(block.y + block.height for block in blocks) - top,
-            max(block.x + block.width for block in blocks) - left,
-        )
-        self._options.limit_cells(str(self._path), shape[0] * shape[1])
-        return (left, top), shape
+        least, beyond = np.min(corners, axis=0), np.max(corners, axis=0)
+        self._options.limit_cells(str(self._path), np.prod(beyond - least, dtype=float))
+        return least, beyond
 
-    def _lay_tiles(self, layer: _Layer, block: _Block) -> None:
+    def _brush(self, layer: _Layer, gid: int) -> _Brush:
+        if (layer.part, gid) not in self._brushes:
+            tileset, tile = find_tile(self._tilesets, gid)
+            effect = self._properties.of_item([tile], is_terrain=True).within(layer.effect)
+            picture = Picture.in_layer(tileset.part, tile, gid, self._grid)
+            centre = self._grid.tile_size * (0 if self._grid.is_isometric else 0.5, 0.5)
+            foot = self._grid.screen_to_cells(picture.standing(centre, self._grid) + layer.offset)
+            shapes = [
+                (shape_effect, self._grid.snapped(Outline(points + layer.offset, closed)))
+                for shape_effect, (points, closed) in self._collision_shapes(tileset, tile, picture, effect)
+            ]
+            # A tile midway between two cells covers the first, as a rectangle there does.
+            self._brushes[layer.part, gid] = _Brush(effect, tuple(int(at) - 1 for at in np.ceil(foot)), shapes)
+        return self._brushes[layer.part, gid]
+
+    def _collision_shapes(
+        self, tileset: Tileset, tile: Part, picture: Picture, effect: Effect
+    ) -> Iterator[tuple[Effect, Outline]]:
+        """They are walls unless they say otherwise. Points aren't, since they mark anchors and the like."""
+        if not self._options.collision_shapes or effect.solid is False:
+            return
+        for item in tile.part("objectgroup").parts("objects"):
+            shape = self._links.instance(item, tileset.path, ())
+            own = self._properties.of_item(shape.sources)
+            own = own.within(Effect(solid=own.cost is None))
+            if own.matters and not shape.part.flag("point"):
+                yield own, picture.collision_outline(shape.part)
+
+    def _lay_tiles(self, layer: _Layer, block: _Block) -> bool:
+        """Whether any of them had an effect."""
         ids = tile_ids(layer.part, block.part, (block.height, block.width))
-        x, y = block.x - self._origin[0], block.y - self._origin[1]
-        window = (slice(y, y + block.height), slice(x, x + block.width))
-        alike: dict[_Effect, list[int]] = {}
-        for tile in np.unique(ids[ids != 0]).tolist():
-            alike.setdefault(self._tile_effects.get(tile, _Effect()).within(layer.effect), []).append(tile)
-        for effect, tiles in alike.items():
-            self._apply(effect, window, np.isin(ids, tiles))
+        brushes = {gid: self._brush(layer, gid) for gid in _gids(ids)}
+        alike: dict[tuple[Effect, tuple[int, ...]], list[int]] = {}
+        for gid, brush in brushes.items():
+            if brush.effect.matters:
+                alike.setdefault((brush.effect, brush.cell), []).append(gid)
+        for (effect, cell), gids in alike.items():
+            self._canvas.lay(effect, Cover(block.corner + cell, np.isin(ids, gids), NO_SIDES))
+        reach = self._canvas.beyond - self._canvas.least
+        for gid, brush in brushes.items():
+            for effect, outline in brush.shapes:
+                self._canvas.stamp(effect, cover_of(outline, -reach, reach), block.corner, ids == gid)
+        return bool(alike) or any(brush.shapes for brush in brushes.values())
 
-    def _apply(self, effect: _Effect, window: tuple[slice, slice], cells: Array) -> None:
-        if effect.solid or effect.cost == BLOCKED:
-            self._walls[window] |= cells
-        elif effect.cost is not None:
-            self._costs[window][cells] = effect.cost
+    def _lay_object(self, layer: _Layer, item: Part) -> bool:
+        """Whether it had an effect."""
+        item, sources, found = self._links.instance(item, self._path, self._tilesets)
+        effect, grid, shapes = self._properties.of_item(sources).within(layer.effect), self._grid, []
+        if found is None:
+            footprint = grid.outline(item)
+        else:
+            tileset, tile = found
+            picture = Picture.of_object(tileset.part, tile, item, grid)
+            # An isometric picture stands upright, so most of it is height and not ground.
+            footprint = Outline(
+                grid.placed(item, picture.foot(grid)[None] if grid.is_isometric else picture.frame()), True
+            )
+            shapes = [
+                (shape_effect, Outline(grid.placed(item, points), closed))
+                for shape_effect, (points, closed) in self._collision_shapes(tileset, tile, picture, effect)
+            ]
+        if any(shape_effect.is_wall for shape_effect, _ in shapes):
+            # Collision shapes say which part of a solid picture is solid.
+            effect = Effect(cost=effect.cost or None)
+        shapes = [(effect, footprint), *shapes] if effect.matters else shapes
+        for shape_effect, (points, closed) in shapes:
+            outline = grid.snapped(Outline(points + layer.offset, closed))
+            self._canvas.lay(shape_effect, cover_of(outline, self._canvas.least, self._canvas.beyond))
+        if name := as_typed(item.text("name")):
+            corners = grid.screen_to_cells(footprint.points + layer.offset)
+            middle = np.floor(np.round((corners.min(axis=0) + corners.max(axis=0)) / 2, 8))
+            if self._canvas.holds(middle):
+                label = f"{name}#{item.whole('id', 0)}" if name in self._places else name
+                self._places[label] = (int(middle[0]), int(middle[1]), 0)
+        return bool(shapes)
 
-    def _lay_object(self, layer: _Layer, item: Part) -> None:
-        effect, tilesets = self._effect(item), self._tilesets
-        if "template" in item:
-            path, template = self._linked(item, "template", self._path)
-            model = Part(f"{path}, object", template.entries.get("object", {}))
-            if "gid" not in item and "tileset" in template:
-                reference = Part(f"{path}, tileset", template.entries["tileset"])
-                tilesets = [(reference.whole("firstgid", least=1), self._tileset(reference, path))]
-            effect, item = effect.within(self._effect(model)), Part(item.where, model.entries | item.entries)
-        alignment = "topleft"
-        if tile := item.whole("gid", 0, least=0) & TILE_ID_MASK:
-            first, tileset = next((found for found in reversed(tilesets) if found[0] <= tile), (0, Part("", {})))
-            effect = effect.within(self._effects_in(tileset).get(tile - first, _Effect()))
-            alignment = tileset.text("objectalignment", "unspecified")
-            if alignment == "unspecified":
-                alignment = "bottomright" if self._is_isometric else "bottomleft"
-        outline = outline_of(item, alignment, layer.offset, self._tile_size)
-        outline = Outline(outline.points - self._origin, outline.closed)
-        effect = effect.within(layer.effect)
-        if effect.solid or effect.cost is not None:
-            self._apply(effect, *covered_cells(outline, self._costs.shape))
-        (x, y), name = outline.middle, as_typed(item.text("name"))
-        if name and 0 <= y < self._costs.shape[0] and 0 <= x < self._costs.shape[1]:
-            label = f"{name}#{item.whole('id', 0)}" if name in self._places else name
-            self._places[label] = (x + self._origin[0], y + self._origin[1], 0)
+
+def _block(part: Part, x: int, y: int) -> _Block:
+    return _Block(part, np.array([x, y]), part.whole("width", least=1), part.whole("height", least=1))
+
+
+def _gids(ids: Array) -> list[int]:
+    return [gid for gid in np.unique(ids).tolist() if gid & TILE_ID_MASK]
+
+
+def _named_effects(options: Options) -> dict[str, Effect]:
+    solid = options.solid_layers or ()
+    solid = [solid] if isinstance(solid, str) else solid
+    costs = options.cost_layers or {}
+    if not isinstance(solid, list | tuple | set) or not all(isinstance(name, str) for name in [*solid, *costs]):
+        raise InvalidTypeError("solid_layers= and cost_layers= must give the names of layers.")
+    effects = {name: Effect(solid=True) for name in solid}
+    for name, cost in costs.items():
+        subject = f"The cost of layer {name!r}"
+        given = BLOCKED if cost in (None, np.inf) else _checks.number(subject, cost)
+        effects[name] = Effect(name in solid or None, int(checked_costs(subject, given, options.cost_scale)))
+    return effects
