@@ -1,4 +1,6 @@
 import csv
+import io
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +36,73 @@ def test_the_matrix_is_written_with_inf_where_there_is_no_way(orbway, yard, plac
         "Our places\n\ny,x,notes,Place\n0,0,,gate\n0,3,deep,well",
         "gate,0,0\nwell,3,0",
         "name\ngate\nwell",
+        "name,x,y,notes\ngate,0,0,fuel; water\nwell,3,0,fuel; ice",
+        "name,x,y,notes|tags\ngate,0,0,a|b\nwell,3,0,c|d",
+        "name;x;y;notes\ngate;0;0;a\tb, c\nwell;3,0;0;d\te",
+        "id,Main Port Name,x,y\n1,gate,0,0\n2,well,3,0",
+        "Unnamed: 0,Tournament,NAME_EN,x,y\n0,a,gate,0,0\n1,b,well,3,0",
     ],
 )
 def test_places_as_people_write_them(orbway, yard, places, text):
     report = orbway("matrix", yard, places(text), "--json").json
     assert (report["origins"], report["costs"][0][1]) == (["gate", "well"], pytest.approx(AROUND_THE_MUD))
+
+
+def test_names_without_headings_may_hold_another_separator(orbway, yard, places):
+    assert orbway("matrix", yard, places("a; b,0,0\nc; d,3,0"), "--json").json["origins"] == ["a; b", "c; d"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("Port Name", "Country Name"), ("Name (en)", "Name (de)"), ("City", "Country Name")]
+)
+def test_of_several_columns_of_names_the_first_is_taken_unless_another_is_chosen(orbway, yard, places, first, second):
+    file = places(f"id,{first},{second},x,y\n7,A,B,0,0")
+    result = orbway("matrix", yard, file, "--json")
+    assert result.json["origins"] == ["A"]
+    assert f"by the column '{first}', not by '{second}'. Choose another with --name-column." in result.err
+    result = orbway("matrix", yard, file, "--json --name-column", Path(second.upper()))
+    assert (result.json["origins"], "column" in result.err) == (["B"], False)
+
+
+def test_a_name_column_that_is_not_there_is_refused(orbway, yard, places):
+    assert "takes one of 'id', 'x', 'y'" in orbway("matrix", yard, places("id,x,y\n1,0,0"), "--name-column port").error
+    assert "no row of headings" in orbway("matrix", yard, places("A,0,0"), "--name-column port").error
+
+
+@pytest.mark.parametrize("world", ["a.npy", "a.orbway", "colony"])
+def test_the_encoding_of_places_may_be_given_beside_a_world_that_is_not_text(orbway, world):
+    np.save("a.npy", np.full((2, 2), 10))
+    ow.save(ow.World.flat(2, 2), "a.orbway")
+    Path("places.csv").write_text("name,x,y\nМосква,0,0", encoding="cp1251")
+    assert orbway("matrix", world, "places.csv --encoding cp1251 --json").json["origins"] == ["Москва"]
+
+
+def test_the_encoding_holds_for_a_text_world_too(orbway):
+    Path("a.txt").write_text("A = place Москва\nA.", encoding="cp1251")
+    Path("places.csv").write_text("name\nМосква", encoding="cp1251")
+    assert orbway("matrix a.txt places.csv --encoding cp1251 --json").json["origins"] == ["Москва"]
+
+
+@pytest.mark.parametrize("command", ["matrix a.txt places.csv", "info a.txt"])
+@pytest.mark.parametrize(("is_terminal", "expected"), [(False, "Łódź".encode()), (True, b"\\u0141\xf3d\\u017a")])
+def test_any_name_can_be_printed(orbway, places, monkeypatch, command, is_terminal, expected):
+    class Output(io.BytesIO):
+        def isatty(self):
+            return is_terminal
+
+    Path("a.txt").write_text("A = place Łódź\nA.", encoding="utf-8")
+    places("name\nŁódź")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream := io.TextIOWrapper(Output(), "cp1252", write_through=True))
+        assert orbway(command).status == 0
+    assert expected in stream.buffer.getvalue()
+
+
+def test_a_tiled_map_without_walls_names_the_flags(orbway, places):
+    Path("a.tmx").write_text('<map width="1" height="1" tilewidth="8" tileheight="8"/>')
+    notes = orbway("matrix a.tmx", places("A,0,0")).err
+    assert "--solid-layers." in notes
+    assert "--collision-shapes makes" in notes
 
 
 def test_places_on_a_planet_in_degrees(orbway, places):

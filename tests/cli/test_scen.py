@@ -64,3 +64,9 @@ def test_a_terminal_gets_a_progress_bar(orbway, scenarios, monkeypatch):
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     assert orbway("scen", scenarios("3 2 0 0 2 0 4"), "--json").json["passed"] == 1
     assert "1/1" in terminal.getvalue()
+
+
+def test_scenarios_in_another_encoding_find_their_map(orbway):
+    Path("карта.map").write_text("type octile\nheight 1\nwidth 3\nmap\n...\n")
+    Path("a.scen").write_text("version 1\n0 карта.map 3 1 0 0 2 0 2", encoding="cp1251")
+    assert orbway("scen a.scen --encoding cp1251 --json").json["passed"] == 1

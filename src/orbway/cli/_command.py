@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from orbway._errors import OrbwayError
-from orbway.cli._output import note
+from orbway.cli._output import encode_any_output, note
 
 # Keywords of the library whose flag has another name.
 _RENAMED = {"start": "--from", "goal": "--to", "algorithm": "--algo", "client": "--scheduler"}
@@ -46,6 +46,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def command(**arguments: Any) -> None:
         from orbway._kernels import when_compiling
 
+        encode_any_output()
         for name, group in groups.items():
             arguments[name] = group(**{field: arguments.pop(field) for field in fields[name]})
         notice = "Compiling for this machine. This happens once; later runs start at once."
@@ -69,6 +70,6 @@ def with_flags(message: str, flags: Mapping[str, str]) -> str:
         keyword, value = found["given"] or found["bare"] or found["first"], found["word"] or found["value"]
         if keyword not in flags:
             return found[0]
-        return f"{flags[keyword]} {value}" if value else flags[keyword]
+        return f"{flags[keyword]} {value}" if value and found["value"] != "True" else flags[keyword]
 
     return _KEYWORD.sub(flag, message)

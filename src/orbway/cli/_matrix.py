@@ -1,5 +1,7 @@
 """`orbway matrix`."""
 
+import dataclasses
+import functools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import FileAccessError
+from orbway._errors import FileAccessError, InvalidValueError
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, protect_inputs
 from orbway.cli._places import Cell, SnapFlag, cell_at, snapped
 from orbway.cli._walker_options import WalkerOptions
@@ -17,6 +19,7 @@ from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
+    from orbway.world._world import World
 
 _CONNECT_SECONDS = 10
 
@@ -31,6 +34,9 @@ def matrix(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the CSV here, not to the screen.")
     ] = None,
+    name_column: Annotated[
+        str | None, typer.Option(metavar="HEADING", help="The column that names the places.")
+    ] = None,
     snap: SnapFlag = False,
     threads: ThreadsOption = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
@@ -42,10 +48,11 @@ def matrix(
 
     check_outputs(output)
     protect_inputs([source.world, source.costs, places, destinations], [output])
-    kind, world = walker.build(), source.load_world()
+    kind, world = walker.build(), _world(source)
     navigator = orbway.Navigator(world, kind)
-    row_names, origins = _read(navigator, places, snap)
-    column_names, goals = _read(navigator, destinations, snap) if destinations else (row_names, origins)
+    read = functools.partial(_read, navigator, snap=snap, encoding=source.encoding, name_column=name_column)
+    row_names, origins = read(places)
+    column_names, goals = read(destinations) if destinations else (row_names, origins)
     with _client(scheduler) as client, progress("Origins", len(origins)) as advance:
         costs = navigator.cost_matrix(origins, goals, threads=threads, client=client, progress=advance)
     if output is not None:
@@ -59,12 +66,24 @@ def matrix(
         sys.stdout.write(matrix_csv(row_names, column_names, costs))
 
 
-def _read(navigator: "Navigator", path: Path, snap: bool) -> tuple[list[str], list[Cell]]:
+def _world(source: WorldSource) -> "World":
+    """--encoding is for the places too, so a world that isn't text does without it."""
+    try:
+        return source.load_world()
+    except InvalidValueError as error:
+        if not str(error).startswith("encoding= doesn't apply"):
+            raise
+    return dataclasses.replace(source, encoding=None).load_world()
+
+
+def _read(
+    navigator: "Navigator", path: Path, snap: bool, encoding: str | None, name_column: str | None
+) -> tuple[list[str], list[Cell]]:
     from orbway.formats._options import Options
     from orbway.formats.tables._places import read_places
 
     world, names, cells = navigator.world, [], []
-    for place in read_places(path, Options(), world.is_planet):
+    for place in read_places(path, Options(encoding=encoding), world.is_planet, name_column):
         name = f"{path}, line {place.line}: {place.name}"
         if place.system is None:
             cell = tuple(world._addressing.rows(f"{path}, line {place.line}:", place.name).tolist())

@@ -1,5 +1,6 @@
 """Reports go to standard output; notes and progress go to standard error."""
 
+import io
 import math
 import os
 import sys
@@ -14,6 +15,13 @@ from orbway._errors import InvalidValueError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 ThreadsOption = Annotated[int | None, typer.Option(help="How many threads to use. By default, one for each core.")]
+
+
+def encode_any_output() -> None:
+    """Files and pipes get UTF-8. A terminal keeps its encoding, and gets an escape for a character that it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def note(message: str) -> None:

@@ -28,6 +28,7 @@ def scen(
     map_file: Annotated[Path | None, typer.Option("--map", help="The map, if it isn't beside the file.")] = None,
     algorithm: AlgorithmOption = "astar",
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Check only every Nth scenario.")] = 1,
+    encoding: Annotated[str | None, typer.Option(help="The encoding of the scenario file, such as cp1251.")] = None,
     threads: ThreadsOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -38,7 +39,7 @@ def scen(
     from orbway.formats._movingai import read_scenarios
     from orbway.formats._options import Options
 
-    scenarios = read_scenarios(file, Options())[::every]
+    scenarios = read_scenarios(file, Options(encoding=encoding))[::every]
     failures, excesses, began = [], [], time.perf_counter()
     with progress(file.name, len(scenarios)) as advance:
         for scenario, found in _solved(file, map_file, scenarios, algorithm, threads):

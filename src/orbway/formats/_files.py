@@ -1,10 +1,12 @@
 """Opening users' files, and replacing them whole or not at all."""
 
 import codecs
+import math
 import os
 import secrets
 import shutil
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,13 +24,9 @@ from orbway.formats._options import Options
 
 PathLike = str | os.PathLike[str]
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252"]
+"""Those that need no `encoding`, the surest first. Nearly any bytes are valid Windows-1252."""
+_ENCODING_REMEDY = "Save it as UTF-8, or name its encoding with encoding=."
 
 
 def checked_path(name: str, path: object) -> Path:
@@ -54,16 +52,14 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def decode(content: bytes) -> str:
-    """Text in any encoding that editors and spreadsheets save."""
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), None)
-    if encoding is not None:
-        text = content.decode(encoding, "replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    return normalized(text)
+    """Text in an encoding that editors and spreadsheets save, with U+FFFD for a byte that means nothing in it."""
+    from charset_normalizer import from_bytes
+
+    content = content.removeprefix(codecs.BOM_UTF8)
+    # Maps and short tables don't look like prose, so the library's threshold and ranking for that are left aside.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default=_ENCODINGS[-1])
+    return normalized(content.decode(encoding, "replace"))
 
 
 def normalized(text: str) -> str:
@@ -87,10 +83,25 @@ def read_text(path: Path, options: Options) -> str:
         if path.exists() and not path.is_file():
             raise FileAccessError(f"{path} isn't a file.")
         options.limit_bytes(str(path), path.stat().st_size)
-        text = decode(path.read_bytes())
+        content = path.read_bytes()
+    text = decode(content) if options.encoding is None else _decode_as(path, content, options.encoding)
     if "\0" in text:
-        raise FormatError(f"{path} isn't a text file: it holds a zero byte. Save it as UTF-8 text.")
+        raise FormatError(f"{path} isn't a text file: it holds a zero byte. {_ENCODING_REMEDY}")
+    if (garbled := text.find("\N{REPLACEMENT CHARACTER}")) >= 0:
+        line = text.count("\n", 0, garbled) + 1
+        warnings.warn(f"{path}, line {line} has a character that can't be read. {_ENCODING_REMEDY}", stacklevel=2)
     return text
+
+
+def _decode_as(path: Path, content: bytes, encoding: str) -> str:
+    try:
+        return normalized(content.decode(encoding))
+    except UnicodeError as error:
+        raise FormatError(f"{path} isn't {encoding} text: {error}. {_ENCODING_REMEDY}") from None
+    except (LookupError, ValueError):
+        raise InvalidValueError(
+            f"encoding must be the name of one, such as cp1251 or shift_jis, not {_checks.shown(encoding)}."
+        ) from None
 
 
 def require_writable(path: Path) -> None:

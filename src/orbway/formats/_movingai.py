@@ -29,7 +29,7 @@ class Scenario(NamedTuple):
 
 
 def read_map(path: Path, options: Options) -> World:
-    options.allow_only(WORLD_OPTIONS, "a Moving AI map")
+    options.allow_only(WORLD_OPTIONS | {"encoding"}, "a Moving AI map")
     lines = [line.strip() for line in read_text(path, options).split("\n")]
     start = next((number for number, line in enumerate(lines, 1) if line.lower() == "map"), None)
     if start is None:

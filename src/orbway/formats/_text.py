@@ -84,7 +84,7 @@ def parse_map(
 
 
 def read_drawing(path: Path, options: Options) -> World:
-    options.allow_only(WORLD_OPTIONS | {"legend", "heights"}, "a text map")
+    options.allow_only(WORLD_OPTIONS | {"legend", "heights", "encoding"}, "a text map")
     return _parse(str(path), read_text(path, options), options)
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,16 +14,26 @@ from orbway._checks import shown
 from orbway._errors import FormatError
 from orbway.formats._files import as_typed, read_text
 from orbway.formats._options import Options
-from orbway.formats.tables._table import Row, find_decimal_mark, find_delimiter, is_number, parse_number, split_rows
+from orbway.formats.tables._table import (
+    DELIMITERS,
+    Row,
+    find_decimal_mark,
+    find_delimiter,
+    is_number,
+    parse_number,
+    split_rows,
+)
 
 # Other words for a heading, the best first.
 _SYNONYMS = {
-    "name": ("placename", "place", "label", "site", "city", "town", "location", "title", "id"),
     "lat": ("latitude",),
     "lon": ("longitude", "long", "lng"),
     "mapx": ("easting",),
     "mapy": ("northing",),
 }
+_NAME_HEADINGS = ("name", "placename", "place", "label", "site", "city", "town", "location", "title")
+_HOLDS_NAME = re.compile(r"(?<![a-z])name|names?(?![a-z])", re.IGNORECASE)
+"""At either end of a word, which leaves out "Tournament" and the "Unnamed: 0" of pandas."""
 _HEMISPHERES = {"lat": "NS", "lon": "EW"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 _FORMS = "name, lat and lon; name, x and y; name, map_x and map_y; or name, face, u and v"
@@ -45,11 +56,22 @@ class Place(NamedTuple):
     level: float
 
 
-def read_places(path: Path, options: Options, on_planet: bool) -> list[Place]:
-    text = as_typed(read_text(path, options))
-    delimiter = find_delimiter(text) or ","
-    rows = [row for row in split_rows(str(path), text, delimiter) if any(row.fields)]
-    columns, system, axes, rows = _layout(path, rows, on_planet)
+class _Layout(NamedTuple):
+    delimiter: str
+    heading: Row | None
+    columns: dict[str, int]
+    system: str | None
+    axes: Sequence[str]
+    rows: list[Row]
+
+
+def read_places(path: Path, options: Options, on_planet: bool, name_column: str | None = None) -> list[Place]:
+    layout = _layout(path, as_typed(read_text(path, options)), on_planet, name_column)
+    delimiter, headings, columns, system, axes, rows = layout
+    if headings is not None:
+        columns = columns | _name_column(path, headings, layout, name_column)
+    elif name_column is not None:
+        raise FormatError(f"{path} has no row of headings, so name_column= can't choose among them.")
     if not rows:
         raise FormatError(f"{path} holds no places.")
 
@@ -64,7 +86,7 @@ def read_places(path: Path, options: Options, on_planet: bool) -> list[Place]:
         decimal = find_decimal_mark(str(path), numbers, delimiter, "Save the numbers without thousands marks.")
     places = []
     for index, row in enumerate(rows, 1):
-        if any(row.fields[max(columns.values()) + 1 :]):
+        if any(row.fields[max(layout.columns.values()) + 1 :]):
             raise FormatError(
                 f"{path}, line {row.line} has more fields than there are columns. "
                 f"Put quotes round a name or a number that holds {delimiter!r}."
@@ -75,31 +97,39 @@ def read_places(path: Path, options: Options, on_planet: bool) -> list[Place]:
     return places
 
 
-def _layout(
-    path: Path, rows: list[Row], on_planet: bool
-) -> tuple[dict[str, int], str | None, Sequence[str], list[Row]]:
-    """The column of each heading, the system of coordinates, its headings, and the rows of places."""
+def _layout(path: Path, text: str, on_planet: bool, name_column: str | None) -> _Layout:
+    """The delimiter is the one that gives the columns of a place, whichever others the names and notes hold."""
     systems = [("geo", ("lat", "lon")), ("cell", ("face", "u", "v")), ("geo", ("y", "x"))]
     if not on_planet:
         systems = [("geo", ("lat", "lon")), ("map", ("mapx", "mapy")), ("cell", ("x", "y"))]
-    for index, row in enumerate(rows):
-        columns = _columns(path, row)
-        for system, axes in systems:
-            if set(axes) <= columns.keys():
-                spare = [column for heading, column in columns.items() if heading not in (*axes, "level")]
-                return ({"name": spare[0]} if spare else {}) | columns, system, axes, rows[index + 1 :]
-    if rows and rows[0].fields[0].lower() == "name" and not any(any(row.fields[1:]) for row in rows):
-        return {"name": 0}, None, (), rows[1:]
-    if rows and len(rows[0].fields) == 3 and all(map(is_number, rows[0].fields[1:])):
-        system, axes = systems[0 if on_planet else -1]
-        return {"name": 0, axes[0]: 1, axes[1]: 2}, system, axes, rows
-    found = f" Line {rows[0].line} has {shown(rows[0].fields)}." if rows else ""
+    found = ""
+    for delimiter in dict.fromkeys((find_delimiter(text) or ",") + DELIMITERS):
+        rows = [row for row in split_rows(str(path), text, delimiter) if any(row.fields)]
+        for index, row in enumerate(rows):
+            columns = _columns(path, row)
+            for system, axes in systems:
+                if set(axes) <= columns.keys():
+                    return _Layout(delimiter, row, columns, system, axes, rows[index + 1 :])
+        if not rows:
+            break
+        first, *others = rows[0].fields
+        if first.lower() in ("name", (name_column or "name").lower()) and not any(any(row.fields[1:]) for row in rows):
+            return _Layout(delimiter, rows[0], {"name": 0}, None, (), rows[1:])
+        if len(others) == 2 and all(map(is_number, others)):
+            system, axes = systems[0 if on_planet else -1]
+            return _Layout(delimiter, None, {"name": 0, axes[0]: 1, axes[1]: 2}, system, axes, rows)
+        found = found or f" Line {rows[0].line} has {shown(rows[0].fields)}."
     raise FormatError(f"{path} needs a row of headings: {_FORMS}.{found}")
 
 
+def _bare(heading: str) -> str:
+    """Without case, spaces and units in brackets."""
+    return re.sub(r"\(.*|\[.*|[\W_]", "", heading.lower())
+
+
 def _columns(path: Path, row: Row) -> dict[str, int]:
-    """Every column by its heading, bare of case, spaces and units in brackets."""
-    headings = [re.sub(r"\(.*|\[.*|[\W_]", "", field.lower()) for field in row.fields]
+    """Every column by its bare heading."""
+    headings = list(map(_bare, row.fields))
     for heading, synonyms in _SYNONYMS.items():
         if heading not in headings and (found := next((word for word in synonyms if word in headings), None)):
             headings = [heading if other == found else other for other in headings]
@@ -110,6 +140,34 @@ def _columns(path: Path, row: Row) -> dict[str, int]:
         if heading:
             columns[heading if heading not in columns else f"{heading} {column}"] = column
     return columns
+
+
+def _name_column(path: Path, row: Row, layout: _Layout, wanted: str | None) -> dict[str, int]:
+    """The column that names the places, under the key "name", if there is one."""
+    headings = row.fields
+    if wanted is not None:
+        for form in (str.strip, str.casefold, _bare):
+            if (key := form(as_typed(wanted))) in (keys := list(map(form, headings))):
+                return {"name": keys.index(key)}
+        listed = ", ".join(map(shown, filter(None, headings)))
+        raise FormatError(f"{path} has no column {shown(wanted)}. name_column= takes one of {listed}.")
+    spare = {
+        column: _bare(headings[column]) for key, column in layout.columns.items() if key not in (*layout.axes, "level")
+    }
+    known = [column for word in _NAME_HEADINGS for column in spare if spare[column] == word]
+    holding = [column for column in spare if _HOLDS_NAME.search(headings[column])]
+    ranked = [*known, *holding, *(column for column in spare if spare[column] == "id"), *spare]
+    if not ranked:
+        return {}
+    chosen = ranked[0]
+    rivals = [column for column in holding if column != chosen and (spare[chosen] != "name" or spare[column] == "name")]
+    if rivals:
+        warnings.warn(
+            f"{path}: places are named by the column {shown(headings[chosen])}, not by "
+            f"{' or '.join(shown(headings[column]) for column in rivals)}. Choose another with name_column=.",
+            stacklevel=2,
+        )
+    return {"name": chosen}
 
 
 def _number(path: Path, row: Row, heading: str, field: str, decimal: str | None) -> float:

@@ -13,6 +13,8 @@ from orbway._arrays import Floats
 from orbway._checks import shown
 from orbway._errors import FormatError
 
+DELIMITERS = "\t;|,"
+"""The comma comes last: beside another delimiter it is a decimal mark."""
 _SAMPLE_LINES = 200
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 _NUMBER_LIKE = re.compile(r"[-+−]?(?:[.,]?\d[\d.,'’\u00a0\u202f]*(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
@@ -35,8 +37,7 @@ def find_delimiter(text: str, decimal: str | None = None) -> str | None:
         return stated[1]
     lines = [line.strip(" ") for line in re.sub(r'"[^"]*"', "_", text[: 2**20]).split("\n") if line.strip()]
     lines = lines[:_SAMPLE_LINES]
-    # The comma comes last: beside another delimiter it is a decimal mark.
-    for delimiter in "\t;|,":
+    for delimiter in DELIMITERS:
         if delimiter == decimal and '"' not in text:
             break
         if 2 * sum(delimiter in line for line in lines) > len(lines) - (len(lines) > 1):
