@@ -118,6 +118,28 @@ def test_a_long_run_stops_at_the_next_tick():
     assert 0 < sim.tick < 200
 
 
+def test_building_tables_for_a_first_tick_can_be_interrupted_and_changes_no_result():
+    def sent():
+        sim = ow.Simulation(ow.World.flat(170, 3), refresh="never")
+        sim.movers.send(sim.movers.spawn((0, 1)), (169, 1))
+        return sim
+
+    def through_mud(sim):
+        sim.world.set_cost([(x, 1) for x in range(5, 160)], 90)
+        return *future(sim), sim.movers.waypoints(0).tolist()
+
+    expected, before_the_tick = through_mud(sent()), 0
+    assert len(expected[2]) > 1
+    for at_call in itertools.count():
+        sim = sent()
+        assert interrupted(sim.step, at_call)
+        if sim.tick:
+            break
+        assert through_mud(sim) == expected
+        before_the_tick += 1
+    assert before_the_tick > 50
+
+
 def test_a_programs_own_handler_is_called_once_between_ticks_and_the_run_goes_on(tmp_path, monkeypatch):
     (sim, _), (unbroken, _) = running("flat"), running("flat")
     step_water, saves = ow.Water._step, []

@@ -60,7 +60,7 @@ class Simulation:
         self._weather = Weather(world)
         self._profile = Profile()
         self._unreported: list[Events] = []
-        self._water_rehearsed = self._movers_rehearsed = False
+        self._water_rehearsed = False
 
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
@@ -124,20 +124,29 @@ class Simulation:
 
     def _run(self, ticks: int, remainder: float) -> Events:
         if ticks:
-            self._rehearse()
+            self._get_ready()
         # The loop goes on where the program's own handler of Ctrl-C raises nothing.
         while ticks := self._run_until_interrupted(ticks, remainder):
             pass
         events, self._unreported = joined(self._unreported), []
         return events
 
-    def _rehearse(self) -> None:
+    def _get_ready(self) -> None:
+        """Compile and build what the next tick needs, while Ctrl-C can still end that."""
+        traffic = self._traffic
         if not (self._water_rehearsed or self._water.at_rest):
             rehearse_water(Simulation)
             self._water_rehearsed = True
-        if self._traffic.kinds and not self._movers_rehearsed:
-            rehearse_movers(Simulation, self._traffic.has_far_orders())
-            self._movers_rehearsed = True
+        if traffic.has_new_orders:
+            store = self._world._store
+            with store.lock:
+                far = traffic.kinds_with_far_searches()
+            # The toy world takes locks of its own, so it is played outside this one.
+            rehearse_movers(Simulation, bool(far))
+            with store.lock:
+                for kind in () if store.lazy else traffic.kinds:
+                    kind.build_ahead(hierarchy=kind.number in far)
+                traffic.has_new_orders = False
 
     @uninterrupted
     def _run_until_interrupted(self, ticks: int, remainder: float) -> int:

@@ -20,7 +20,7 @@ _NO_CHUNKS = np.empty(0, np.int64)
 
 
 class MoverClass:
-    """Its tables change only within a tick, so that no query can alter what movers plan on."""
+    """Once it has ticked, its tables change only within a tick, so that no query can alter what movers plan on."""
 
     def __init__(self, world: World, walker: Walker, number: int, uniform: bool) -> None:
         self.walker, self.number = walker, number
@@ -38,6 +38,7 @@ class MoverClass:
         self.needs_hierarchy = False
         """Once it does, that is repaired in every tick, so that no plan finds many ticks' repairs waiting."""
         self._any_lagging = False
+        self._built_ahead = False
 
     @property
     def graph(self) -> Graph:
@@ -50,7 +51,16 @@ class MoverClass:
 
     def planned_costs(self) -> Array:
         """The costs by node that the last tick planned on."""
-        return self.graph.cost if self.saved_costs is None else self.saved_costs
+        if self.saved_costs is not None:
+            return self.saved_costs
+        return np.zeros_like(self.graph.cost) if self._built_ahead else self.graph.cost
+
+    def build_ahead(self, hierarchy: bool) -> None:
+        """Build before a tick, where Ctrl-C can end it, what that tick would. No result or state shows it."""
+        tables = self.cache.tables
+        self._built_ahead |= tables.version == 0
+        if self._built_ahead or tables.is_current:
+            self.cache.update(hierarchy)
 
     def refresh(self, tick: int, mode: str, budget: int, profile: Profile) -> None:
         """Take in walls and floods, and as many other costs as `mode` and `budget` allow."""
@@ -59,6 +69,10 @@ class MoverClass:
         if not (edited or self._any_lagging or self.saved_costs is not None):
             return
         cache.update()
+        if self._built_ahead:
+            # Tables that were built in this tick would lag nowhere.
+            cache.catch_up(np.flatnonzero(cache.tables.survey.lagging))
+            self._built_ahead = False
         if self.saved_costs is not None:
             costs, self.saved_costs = self.saved_costs.reshape(-1, CHUNK), None
             differing = np.flatnonzero((costs != self.graph.cost.reshape(-1, CHUNK)).any(axis=1))

@@ -15,7 +15,7 @@ from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._avoidance import avoid, list_by_cell
 from orbway.simulation.movers.motion._legs import halt_rows
 from orbway.simulation.movers.motion._walk import walk
-from orbway.simulation.movers.planning._dispatcher import FAR, Dispatcher
+from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._route_monitor import RouteMonitor
 from orbway.world._world import World
 
@@ -40,6 +40,8 @@ class Traffic:
         """The tick that is running, or else the next."""
         self.remainder = 0.0
         """The part of a tick that `advance` has been given and not yet run."""
+        self.has_new_orders = False
+        """Whether kinds or orders have come that the next tick may have to compile or build tables for."""
         self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads)
         self._monitors: list[RouteMonitor] = []
         self._heads, self._listings = np.zeros(store.nodes, np.int64), 0
@@ -47,6 +49,7 @@ class Traffic:
     def add_kind(self, walker: Walker) -> MoverClass:
         kind = MoverClass(self.world, walker, len(self.kinds), self.uniform)
         self.kinds.append(kind)
+        self.has_new_orders = True
         self._monitors.append(RouteMonitor(kind, self.roster, self._threads))
         return kind
 
@@ -62,6 +65,7 @@ class Traffic:
             (orders["goal"][rows] != goals) | (orders["adjacent"][rows] != adjacent) | (orders["state"][rows] != MOVING)
         )
         rows, goals = rows[new], goals[new]
+        self.has_new_orders |= len(rows) > 0 and not self._store.lazy
         halt_rows(self._store.layout, self.roster.crowd, rows, True)
         orders["asked_at"][rows[orders["need"][rows] != SENT]] = self.tick
         orders["goal"][rows], orders["adjacent"][rows], orders["failures"][rows] = goals, adjacent, 0
@@ -71,10 +75,12 @@ class Traffic:
         halt_rows(self._store.layout, self.roster.crowd, rows, True)
         self.roster.orders["state"][rows], self.roster.orders["need"][rows] = IDLE, NO_NEED
 
-    def has_far_orders(self) -> bool:
-        """Whether a mover waits for a route that is likely to be found over the hierarchy."""
-        waiting = np.flatnonzero(self.roster.orders["need"])
-        return self.algorithm == "hpa" and bool((self._dispatcher.widths(waiting) > FAR).any())
+    def kinds_with_far_searches(self) -> set[int]:
+        """The numbers of the kinds that are about to search over a hierarchy for the first time."""
+        if self.algorithm != "hpa" or all(kind.needs_hierarchy for kind in self.kinds):
+            return set()
+        waiting = self.roster.orders["need"].nonzero()[0]
+        return self._dispatcher.far_searchers(waiting, self.plan_budget) if len(waiting) else set()
 
     def prepare(self) -> None:
         """Build now what the first tick would."""

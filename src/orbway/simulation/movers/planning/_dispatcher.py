@@ -33,7 +33,7 @@ _LEAST_CROWD, _WIDTHS_FOR_MEMBER = 8, 8
 """A field pays when this many wait for one goal, and one for every so many cells of the way there."""
 _LEAST_SERVED = 128
 """A field may not outlast the tick, so this many of a crowd are served from it whatever the budget."""
-FAR = 64
+_FAR = 64
 """A path of more cells shows that a kind's searches use the hierarchy."""
 
 
@@ -76,7 +76,12 @@ class Dispatcher:
         profile._lap("Repath", start, len(rows))
         return stuck
 
-    def widths(self, rows: Ints) -> Floats:
+    def far_searchers(self, waiting: Ints, budget: int) -> set[int]:
+        """The kinds of those `waiting` that the next tick would give a search of their own for a far goal."""
+        rows, crowds = self._batch(waiting, budget)
+        return set(self._roster.orders["kind"][rows[(crowds < 0) & (self._widths(rows) > _FAR)]].tolist())
+
+    def _widths(self, rows: Ints) -> Floats:
         """Cell widths from movers straight to their goals."""
         shape = self._store.shape
         goals = cells_to_spots(shape, self._store.cells_of(self._roster.orders["goal"][rows].astype(np.int64)))
@@ -101,7 +106,7 @@ class Dispatcher:
             soon = turns <= np.partition(turns, most)[most]
             waiting, turns = waiting[soon], turns[soon]
         rows = waiting[np.argsort(turns, kind="stable")[:most]]
-        widths, dearer = self.widths(rows), orders["need"][rows] == DEARER
+        widths, dearer = self._widths(rows), orders["need"][rows] == DEARER
         cells, crowds = (widths + _CELLS_FOR_PLAN) * np.where(dearer, _DEARER_SHARE, 1), np.full(len(rows), -1)
         if len(rows) - np.count_nonzero(dearer) >= _LEAST_CROWD:
             crowds = self._crowds(np.where(dearer, -1 - rows, self._errands(rows)), widths)
@@ -150,7 +155,7 @@ class Dispatcher:
         found = Query(cache, scratch).find(start, ends[1:], self._algorithm, adjacent=adjacent)
         self._expanded += found.expanded
         if found.status is Status.FOUND:
-            kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > FAR and not self._store.lazy
+            kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and not self._store.lazy
             return found.path
         if self._store.lazy:
             self._hopeless.add(attempt)
