@@ -139,6 +139,7 @@ def test_a_blocked_place_is_noted_or_snapped(orbway, places):
         ('name,x,y\nA,"1,000",0', "line 2: 1,000 could have"),
         ("name,east,south\nA,0,0", "needs a row of headings"),
         ("name,x,y\nA,1,0\nB,1,1\nTotal,2,1", "line 4: 'Total' looks like a row of totals"),
+        ("id,name,x,y\n1,A,1,0\n2,B,1,1\nTotal,,2,1", "line 4: 'Total' looks like a row of totals"),
         ("name,x,y\n", "no places"),
         ("name\nbarn", "line 2: 'barn' is neither"),
     ],

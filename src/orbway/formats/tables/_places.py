@@ -78,8 +78,11 @@ def read_places(path: Path, options: Options, on_planet: bool, name_column: str 
     def field(row: Row, heading: str) -> str:
         return row.fields[columns[heading]] if columns.get(heading, math.inf) < len(row.fields) else ""
 
-    if len(rows) > 2 and (last := field(rows[-1], "name")).lower().rstrip(":") in _TOTALS:
-        raise FormatError(f"{path}, line {rows[-1].line}: {last!r} looks like a row of totals. Delete or rename it.")
+    for label in (field(rows[-1], "name"), rows[-1].fields[0]):
+        if len(rows) > 2 and label.lower().rstrip(":") in _TOTALS:
+            raise FormatError(
+                f"{path}, line {rows[-1].line}: {label!r} looks like a row of totals. Delete or rename it."
+            )
     decimal = None
     if system != "geo":
         numbers = (Row(row.line, [field(row, axis) for axis in axes]) for row in rows)

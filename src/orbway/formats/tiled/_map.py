@@ -65,8 +65,10 @@ class _Reader:
     def __init__(self, path: Path, options: Options) -> None:
         self._path, self._options = path, options
         self._map = read_document(path, options)
-        if self._map.text("type", "map") != "map" or "tilewidth" not in self._map:
-            raise FormatError(f"{path} isn't a Tiled map.")
+        if (kind := self._map.text("type", "map")) != "map":
+            raise FormatError(f"{path} isn't a Tiled map: its type is {_checks.shown(kind)}, not 'map'.")
+        if "tilewidth" not in self._map:
+            raise FormatError(f"{path} isn't a Tiled map: it has no tilewidth.")
         orientation = self._map.text("orientation", "orthogonal")
         if orientation not in ("orthogonal", "isometric"):
             raise FormatError(f"{path} is {orientation}. Orbway's cells are squares: orthogonal or isometric.")
