@@ -159,6 +159,14 @@ def test_axes_that_place_nothing_are_refused(netcdf, xs, units, message):
         ow.load(netcdf(np.zeros((2, 3)), {"y": ([0, 1], {"units": units}), "x": (xs, {"units": units})}))
 
 
+def test_a_file_that_was_refused_is_read_afresh_once_it_is_mended(netcdf):
+    with pytest.raises(ow.FormatError) as caught:
+        ow.load(netcdf(np.zeros((2, 3)), {"y": ([0, 1], {}), "x": ([0, 2, 1], {})}))
+    mended = ow.load(netcdf(np.ones((3, 4)), {"y": ([0, 5, 10], {}), "x": ([0, 5, 10, 15], {})}))
+    assert (mended.ground().tolist(), mended.cell_size) == ([[1] * 4] * 3, 5)
+    assert caught.traceback
+
+
 def test_control_points_place_a_raster_unless_they_bend_it(bands):
     def placed(shift):
         corners = [(0, 0, 0), (0, 4, 0), (3, 0, 0), (3, 4, shift)]

@@ -39,6 +39,23 @@ def test_a_grid_in_degrees_becomes_true_metres(data):
     assert world.latlon((72, 94)) == pytest.approx((40.15, -105.5), abs=0.001)
 
 
+@pytest.mark.parametrize(("name", "size"), [("xy_m.nc", 30), ("xy_cf_km.nc", 2000)])
+def test_netcdf_axes_in_metres_and_kilometres_size_the_cells(data, name, size):
+    assert ow.load(data / "cases" / name).cell_size == size
+
+
+@pytest.mark.parametrize(("name", "place"), [("lonlat.nc", (45.1, 7.2)), ("uneven.nc", (41.6, 5))])
+def test_swapped_and_uneven_axes_put_heights_at_their_latitude(data, name, place):
+    world = ow.load(data / "cases" / name)
+    cell = world.cell_at(ow.LatLon(*place))
+    assert world.ground(cell) == pytest.approx(100 * world.latlon(cell)[0], abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "metres"), [("ft.asc", 304.8), ("depth.tif", -1000)])
+def test_feet_and_depths_become_metres_upward(data, name, metres):
+    assert ow.load(data / "cases" / name).ground((0, 0)) == pytest.approx(metres)
+
+
 def test_cells_without_data_are_never_walked_on(data):
     world = ow.load(data / "regions/hugo_site.asc")
     holes = np.isnan(world.ground())

@@ -12,6 +12,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 
 import orbway as ow
 from orbway.formats._load import _format_of, _open_grid, _overlays
@@ -85,9 +86,11 @@ def test_every_kind_of_grid_can_be_pickled(write, name):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_threads_and_forked_children_read_at_the_same_time(raster):
+@pytest.mark.parametrize("driver", ["GTiff", "netCDF"])
+def test_threads_and_forked_children_read_at_the_same_time(raster, tmp_path, driver):
     values = np.random.default_rng(0).random((600, 600), np.float32)
-    cells = open_flat(raster(values, PLACE, UTM))
+    rasterio.shutil.copy(raster(values, PLACE, UTM), tmp_path / "copy", driver=driver)
+    cells = open_flat(tmp_path / "copy")
 
     def read_all(first=0):
         for row in range(first, 600, 7):

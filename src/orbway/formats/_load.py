@@ -11,6 +11,7 @@ from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, decode, read_start
 from orbway.formats._options import LIMITS, Options, checked_options
 from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png
+from orbway.formats.raster._dataset import closing_datasets
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world
 from orbway.formats.tables import _csv_grid
@@ -90,7 +91,8 @@ def load(path: PathLike, **options: Any) -> Any:
     """
     file, checked = checked_path("path", path), checked_options(options)
     try:
-        return _read(file, checked)
+        with closing_datasets():
+            return _read(file, checked)
     except OverflowError:
         raise FormatError(f"{file} has sizes or heights that are too large to work with.") from None
     except MemoryError:

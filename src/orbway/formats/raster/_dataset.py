@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,24 @@ from orbway.formats.raster._crs import gdal_errors, rasterio_module
 
 _CACHE_BYTES = 2**25
 """For GDAL's blocks, where it would take 5% of the memory. This holds 256 rows of 30,000 floats."""
+_opened: ContextVar[list["Dataset"] | None] = ContextVar("opened", default=None)
+_forks: list[None] = []
+"""An entry for each fork between the first process and this one."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _forks.append(None))
+
+
+@contextmanager
+def closing_datasets() -> Iterator[None]:
+    """Close what the block opens, which a traceback would keep open. A later read opens it again."""
+    opened: list[Dataset] = []
+    token = _opened.set(opened)
+    try:
+        yield
+    finally:
+        _opened.reset(token)
+        for dataset in opened:
+            dataset.close()
 
 
 class Dataset:
@@ -41,8 +60,18 @@ class Dataset:
             if process not in self._handles:
                 if self._file_stamp() != self._stamp:
                     raise FormatError(f"{self.name} has changed since it was loaded. Load it again.")
-                self._handles[process] = rasterio_module().open(self.source)
+                self._handles[process] = rasterio_module().open(self._own_source())
+                if (opened := _opened.get()) is not None:
+                    opened.append(self)
             yield self._handles[process]
+
+    def close(self) -> None:
+        if (handle := self._handles.pop(os.getpid(), None)) is not None:
+            handle.close()
+
+    def _own_source(self) -> str:
+        """GDAL shares a NetCDF file among all who open it by the same name, so a child spells the name anew."""
+        return self.source.replace(str(self.path), os.path.join(self.path.parent, *["."] * len(_forks), self.path.name))
 
     def _file_stamp(self) -> tuple[int, int]:
         with reading(self.path):

@@ -55,10 +55,13 @@ def _in_tile(layer: Layer, cells: Cells, rows: range, columns: range, is_open: B
     padded = np.pad(is_open, 1).astype(np.int8)
     neighbours = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
     seeds = np.where(is_open & (neighbours > 1), view.nearest(), NOWHERE).ravel()
+    is_inland = np.logical_and.reduce([padded[i : i + len(rows), j : j + len(columns)] for i, j in np.ndindex(3, 3)])
     owners, closed = np.full(len(passable), NOWHERE, np.int32), np.zeros(is_open.size, bool)
     flood = Flood(np.zeros(is_open.size, np.int32), np.empty(is_open.size, np.int32))
     tile, weights = Box(0, 0, len(rows), len(columns), 0), is_open.astype(np.float32).ravel()
-    _mark_closed(view.box, passable, seeds, owners, np.empty_like(owners), tile, weights, flood, closed)
+    _mark_closed(
+        view.box, passable, seeds, is_inland.ravel(), owners, np.empty_like(owners), tile, weights, flood, closed
+    )
     down, across = np.divmod(np.flatnonzero(closed), len(columns))
     row, column = down + rows.start, across + columns.start
     # A neighbour toward the middle is a true one, where those past the edge aren't.
@@ -111,6 +114,7 @@ def _mark_closed(
     box: Box,
     passable: Bools,
     seeds: Ints,
+    is_inland: Bools,
     owners: Int32s,
     queue: Int32s,
     tile: Box,
@@ -118,7 +122,10 @@ def _mark_closed(
     flood: Flood,
     closed: Bools,
 ) -> None:
-    """Let each open cell claim the pixels that it reaches first. Where two claims meet, the raster joins the cells."""
+    """Let each open cell claim the pixels that it reaches first. Where two claims meet, the raster joins the cells.
+
+    A cell with open ones all round it is inland, and at no passage's mouth.
+    """
     count = done = visit = 0
     for cell, pixel in enumerate(seeds):
         if pixel != NOWHERE and passable[pixel] and owners[pixel] == NOWHERE:
@@ -138,6 +145,6 @@ def _mark_closed(
             if owners[pixel] == NOWHERE:
                 owners[pixel], queue[count] = owner, pixel
                 count += 1
-            elif owners[pixel] != owner and not closed[owner]:
+            elif owners[pixel] != owner and not (is_inland[owner] or closed[owner]):
                 visit += 1
                 closed[owner] = _is_parted(tile, is_open, owner, wide(owners[pixel]), flood, visit)

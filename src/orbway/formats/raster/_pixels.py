@@ -12,6 +12,8 @@ from orbway._arrays import Array, Bools, Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine
 
 NOWHERE = -1
+NUDGE = 1e-7
+"""In pixels, added to every place: one on the edge between two pixels is in the later, however it was rounded."""
 _ROAD_CONTRAST = 2
 """A road may vary along its length as far as it is over this many times cheaper than the ground beside it."""
 
@@ -44,13 +46,13 @@ def _number(box: Box, column: int, row: int) -> int:
     return (row - box.top) * box.width + _column(box, column)
 
 
-@routine
+@inline
 def _beside(box: Box, x: float, near: float) -> float:
     """`x`, the short way round the globe from `near`."""
     return x - box.period * math.floor((x - near) / box.period + 0.5) if box.period else x
 
 
-@routine
+@inline
 def _clamped(box: Box, x: float, y: float) -> tuple[int, int]:
     """The column and row of the nearest pixel in the box."""
     if not box.period:
@@ -74,7 +76,7 @@ def blend(box: Box, values: Array, xs: Floats, ys: Floats, reach_x: float, reach
     per_x, per_y = 1 / reach_x, 1 / reach_y
     for i in range(xs.shape[0]):
         for j in range(xs.shape[1]):
-            nearest, x, y = np.float64(out[i, j]), xs[i, j] - 0.5, ys[i, j] - 0.5
+            nearest, x, y = np.float64(out[i, j]), xs[i, j] - NUDGE - 0.5, ys[i, j] - NUDGE - 0.5
             if math.isnan(nearest):
                 continue
             west, east = math.floor(x - reach_x) + 1, math.ceil(x + reach_x)
@@ -123,7 +125,7 @@ def mark_near(box: Box, marked: Bools, xs: Floats, ys: Floats, out: Bools) -> No
                     out[i, j] |= marked[_number(box, column, row)]
 
 
-@routine
+@inline
 def _lowest_between(box: Box, weights: Array, x: float, y: float, to_x: float, to_y: float) -> tuple[int, float]:
     """The lightest of the pixels under a line, which are joined by their sides, and its share of the way."""
     (column, row), (last_column, last_row) = _clamped(box, x, y), _clamped(box, to_x, to_y)
@@ -196,6 +198,9 @@ def catch_lines(
                 a, b = (i, j), (i + down, j + 1 - down)
                 ends = np.float64(min(own[a], own[b]))
                 if not 0 < ends < math.inf or not math.isfinite(xs[a] + ys[a] + xs[b] + ys[b]):
+                    continue
+                apart = abs(math.floor(xs[a]) - math.floor(xs[b])) + abs(math.floor(ys[a]) - math.floor(ys[b]))
+                if apart <= 1 and own[a] + own[b] < math.inf:
                     continue
                 # Two faces of a planet meet the same pair in opposite orders, and must agree.
                 if ys[b] < ys[a] or (ys[b] == ys[a] and xs[b] < xs[a]):

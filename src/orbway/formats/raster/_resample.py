@@ -14,18 +14,16 @@ import numpy as np
 
 from orbway._arrays import Array, Bools, Floats, Ints
 from orbway.formats.raster._grid import Grid
-from orbway.formats.raster._pixels import NOWHERE, Box, Flood, blend, catch_lines, find_pixels, mark_near
+from orbway.formats.raster._pixels import NOWHERE, NUDGE, Box, Flood, blend, catch_lines, find_pixels, mark_near
 from orbway.formats.raster._values import Heights, Layer
 
 _HALO = 3
 """A cell's road depends on whether its neighbours are blocked, that on theirs, and that on what lies round those."""
-_TILE = 256
+_TILE = 512
 _MOST_PIXELS = 2**22
 """That are read at a time."""
 _BARRIER_ASIDE, _ROAD_ASIDE = 0.5, 1.0
 """In cells: how far to each side a line must go on. Asking more of roads keeps noise from passing for them."""
-_NUDGE = 1e-7
-"""In pixels: a centre on the edge between two belongs to the later one, however it was rounded."""
 
 
 class Cells(Protocol):
@@ -38,7 +36,7 @@ class Cells(Protocol):
         """Which are cells of the world."""
 
     def pixels(self, grid: Grid, rows: range, columns: range) -> tuple[Floats, Floats]:
-        """The fractional stored column and row at the centre of each."""
+        """The fractional stored column and row at the centre of each, in new arrays."""
 
 
 class View(NamedTuple):
@@ -53,7 +51,9 @@ class View(NamedTuple):
     def of(cls, grid: Grid, cells: Cells, rows: range, columns: range, reach: tuple[float, float] = (1, 1)) -> "View":
         xs, ys = cells.pixels(grid, rows, columns)
         grid = grid.stored
-        xs, ys, period = xs + _NUDGE, ys + _NUDGE, grid.period or 0
+        xs += NUDGE
+        ys += NUDGE
+        period = grid.period or 0
         if period:
             with np.errstate(invalid="ignore"):
                 xs -= period * np.floor(xs / period)
@@ -135,10 +135,11 @@ def _tile(layers: Sequence[Layer], views: Sequence[View], inside: Bools, reach: 
     for layer, view, values, weight, pixels in zip(layers, views, stored, weights, picked, strict=True):
         if not isinstance(layer, Heights):
             _keep_roads(view, weight, pixels, is_open)
-        result = np.where(pixels == NOWHERE, np.nan, values[pixels])
+        result = values.take(pixels)
+        result[pixels == NOWHERE] = np.nan
         if isinstance(layer, Heights) and layer.is_blended:
             values[np.isinf(values)] = np.nan
-            blend(view.box, values, view.xs - _NUDGE, view.ys - _NUDGE, *reach, result)
+            blend(view.box, values, view.xs, view.ys, *reach, result)
         results.append(result)
     return results
 

@@ -80,7 +80,9 @@ class Heights:
 
     def weights(self, stored: Array) -> Array:
         """float32 that is NaN at barriers, and elsewhere lower where the ground is cheaper."""
-        return np.where(np.isfinite(stored), np.float32(1), np.float32(np.nan))
+        weights = np.ones(stored.shape, np.float32)
+        weights[~np.isfinite(stored)] = np.nan
+        return weights
 
     def converted(self, stored: Array, place: Place) -> Array:
         """The values for the world. `stored` may be used up."""
