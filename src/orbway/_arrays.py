@@ -1,9 +1,10 @@
-"""The array types, defined once."""
+"""The array types, defined once, and a few ways to make arrays."""
 
+import mmap
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
@@ -13,9 +14,36 @@ Floats = NDArray[np.float64]
 Array = NDArray[Any]
 
 _A = TypeVar("_A", bound=Array)
+_HUGE_PAGES_FROM = 1 << 22
+NO_INTS: Ints = np.empty(0, np.int64)
 
 
 def read_only(array: _A) -> _A:
     """Lock `array` against writes, and return it."""
     array.flags.writeable = False
     return array
+
+
+def grown(array: Array, rows: int) -> Array:
+    """`array` with at least `rows` rows, the new ones zero."""
+    if len(array) >= rows:
+        return array
+    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def sparse_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros of which few will be written. NumPy's own ask for huge pages, where one write takes two megabytes."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    if size < _HUGE_PAGES_FROM:
+        return np.zeros(shape, dtype)
+    try:
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
+    except OSError:
+        raise MemoryError from None
+
+
+def slices(items: Ints, size: int = 1024) -> list[Ints]:
+    """`items` in parts, each short enough for one kernel call, so that Ctrl-C is seen."""
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -22,7 +22,10 @@ def shown(value: object) -> str:
         if value.size > 8:
             return f"an array of shape {value.shape}"
         value = value.tolist()
-    return reprlib.repr(value)
+    try:
+        return reprlib.repr(value)
+    except ValueError:
+        return "a number too long to show"
 
 
 def _span(low: float, high: float) -> str:
@@ -94,6 +97,13 @@ def numbers(name: str, values: object, masked: float = math.nan) -> Floats:
     if array.dtype.kind not in "biuf":
         raise InvalidTypeError(f"{name} must hold numbers, not {shown(values)}.")
     return array.astype(np.float64, copy=False)
+
+
+def reals(name: str, values: object) -> Array:
+    """As `numbers`, but an array that float32 holds exactly isn't widened to float64."""
+    if type(values) is np.ndarray and values.dtype.kind in "iuf" and np.can_cast(values.dtype, np.float32):
+        return values.astype(np.float32, copy=False)
+    return numbers(name, values)
 
 
 def refuse(name: str, values: Array, bad: Array, allowed: str) -> None:

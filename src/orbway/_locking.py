@@ -105,6 +105,18 @@ class SharedLock:
                     pass
             return job(*arguments)
 
+    def as_writer(self, job: Callable[..., object], *arguments: Any) -> None:
+        """For a reader: run `job` exclusively, and read on. Other writers may come first."""
+        seat: Any = self._seat()
+        try:
+            seat.release()
+            with self._entry:
+                self.exclusively(job, *arguments)
+                seat.acquire()
+        finally:
+            if not seat._is_owned():
+                seat.acquire()
+
     def _seat(self) -> threading.RLock:
         thread = threading.get_ident()
         return self._seats.get(thread) or self._seats.setdefault(thread, threading.RLock())

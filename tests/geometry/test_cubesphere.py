@@ -55,7 +55,7 @@ def test_folding_over_seams_finds_the_cells_that_share_a_corner(size):
 def test_a_planet_joins_the_same_cells_and_24_have_seven_neighbours(size):
     store = ow.World.planet(1.0, size)._store
     expected = neighbors_by_shared_corners(size)
-    rows = store.layout.neighbor[store.columns_at(*np.array(list(expected)).T)]
+    rows = store.neighbors_of(store.columns_at(*np.array(list(expected)).T))
     for row, touching in zip(rows, expected.values(), strict=True):
         assert sorted(map(tuple, store.cells_of(row[row >= 0])[:, :3].tolist())) == sorted(touching)
     assert np.bincount((rows >= 0).sum(axis=1), minlength=9)[7:].tolist() == [24, 6 * size**2 - 24]

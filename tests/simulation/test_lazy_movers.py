@@ -54,7 +54,8 @@ def test_a_run_is_the_same_whatever_was_loaded_dropped_or_saved(tmp_path):
                 sim = ow.load(tmp_path / "earth.orbway", heights=hills)
             elif disturbed:
                 sim.navigator.route((1, 50, 50 + 100 * turn), (1, 90, 70 + 100 * turn))
-                sim.world._store.drop_untouched()
+                sim.world._store.begin_use()
+                sim.world._store.drop_oldest(most=10**9)
         sim.step(100)
         hashes.append(sim.state_hash())
     assert hashes[0] == hashes[1]

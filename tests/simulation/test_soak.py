@@ -144,7 +144,7 @@ def stormy_planet(cells):
 
 def test_a_save_in_mid_storm_goes_on_alike_in_a_new_process(tmp_path):
     sim = stormy_planet(64)
-    assert sim._traffic.kinds[0].cache.tables.survey.lagging.any()
+    assert sim._traffic.kinds[0].cache.tables.state.lagging.any()
     ow.save(sim, tmp_path / "storm.orbway")
     program = "import orbway; sim = orbway.load('storm.orbway'); sim.step(200); print(sim.state_hash())"
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)

@@ -235,9 +235,9 @@ def test_a_steady_stream_stops_dirtying_chunks(fall, rate):
     while simulation.water.volume > volume * 1.0001:
         volume = simulation.water.volume
         simulation.step(240)
-    version = world._store.terrain.version[0]
+    version = world._store.version
     simulation.step(600)
-    assert world._store.terrain.version[0] == version
+    assert world._store.version == version
     assert not simulation.water.at_rest
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from orbway._errors import FormatError, MissingFileError
 from orbway.formats._files import read_text
 from orbway.formats._options import WORLD_OPTIONS, Options
-from orbway.world._cost import BLOCKED, PLAIN_COST
+from orbway.store._tiles import PLAIN_COST
+from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 SIGNATURE = re.compile(r"^\s*type\s+octile", re.IGNORECASE | re.MULTILINE)

@@ -10,8 +10,7 @@ from orbway.render._sampling import Samples, locate
 from orbway.render._shading import shade
 from orbway.render._surface import Surface, surface_of
 from orbway.render._views import FlatView, View
-from orbway.store._chunks import StoreFullError
-from orbway.store._terrain import CHUNK, CHUNK_BITS
+from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import SOIL, WALL
 from orbway.world._world import World
 
@@ -58,11 +57,7 @@ def draw_ground(
         window = FlatView(np.zeros(2, int), np.array([view.width, view.height]) - 1, view.width)
         return draw_ground(flat, window, 0, None, whole_surface(flat, 0))
     else:
-        try:
-            samples, surface = _load_region(world, spots, level)
-        except StoreFullError:
-            store.drop_untouched()
-            samples, surface = _load_region(world, spots, level)
+        samples, surface = _load_region(world, spots, level)
     colors = shade(store, surface, samples, view.light(spots), view.pixels_per_cell)
     tiles = np.zeros(shown.shape, np.uint8)
     tiles[shown] = surface.tiles[samples.columns]

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Int32s, Ints
-from orbway._kernels import inline, kernel, wide
+from orbway._arrays import Array, Floats, Ints
+from orbway._kernels import inline, kernel
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, along_axis, tangent_to_cell
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST, Shape
 from orbway.store._chunks import ChunkStore
-from orbway.store._patches import patch_key, place_in_patch
-from orbway.store._terrain import CHUNK, NO_COLUMN
+from orbway.store._layout import CHUNK, NO_COLUMN, Layout, neighbor_of, patch_key, place_in_patch
 
 
 class Samples(NamedTuple):
@@ -45,6 +44,7 @@ def locate(store: ChunkStore, spots: Floats) -> Samples:
     keys = np.empty(len(spots), np.int64)
     samples = Samples(np.empty_like(keys), np.empty((len(spots), 2), np.float32))
     _locate(store.shape, np.ascontiguousarray(spots), keys, samples)
+    store.begin_use()
     samples.columns[:] += store.load(keys) * CHUNK
     return samples
 
@@ -55,13 +55,13 @@ def _or_own(table: Array, other: int, own: int) -> int:
 
 
 @kernel
-def _blend(neighbor: Int32s, table: Array, samples: Samples, sharpness: float, out: Array) -> None:
+def _blend(layout: Layout, table: Array, samples: Samples, sharpness: float, out: Array) -> None:
     for index, own in enumerate(samples.columns):
         east, south = samples.offsets[index, 0] > 0, samples.offsets[index, 1] > 0
-        across = _or_own(table, wide(neighbor[own, EAST if east else WEST]), own)
-        down = _or_own(table, wide(neighbor[own, SOUTH if south else NORTH]), own)
+        across = _or_own(table, neighbor_of(layout, own, EAST if east else WEST), own)
+        down = _or_own(table, neighbor_of(layout, own, SOUTH if south else NORTH), own)
         corner = SIDES + ((EAST if south else NORTH) if east else (SOUTH if south else WEST))
-        diagonal = _or_own(table, wide(neighbor[own, corner]), down if across == own else across)
+        diagonal = _or_own(table, neighbor_of(layout, own, corner), down if across == own else across)
         u = max(0.5 - (0.5 - abs(samples.offsets[index, 0])) * sharpness, 0.0)
         v = max(0.5 - (0.5 - abs(samples.offsets[index, 1])) * sharpness, 0.0)
         for channel in range(table.shape[1]):
@@ -77,5 +77,5 @@ def blend(store: ChunkStore, table: Array, samples: Samples, sharpness: float = 
     the change from one cell to the next takes 1/n of a cell.
     """
     out = np.empty((table.shape[1], len(samples.columns)), np.float32)
-    _blend(store.layout.neighbor, table, samples, max(float(sharpness), 1.0), out)
+    _blend(store.layout, table, samples, max(float(sharpness), 1.0), out)
     return out

@@ -36,14 +36,14 @@ def style_of(world: World, columns: Ints) -> Style:
     """The style for the part of a world in `columns`."""
     store = world._store
     terrain, shape = store.terrain, store.shape
-    known = np.flatnonzero(~np.isnan(terrain.ground[columns]))
+    known = np.flatnonzero(~np.isnan(store.ground[columns]))
     # An odd stride doesn't fall in step with the rows of a patch.
     known = known[:: len(known) // _SAMPLES | 1]
     if not len(known):
         return Style("paper", 0, 1, -1, 1, 1, 1, DEAREST_SHOWN)
     columns = columns[known]
     depths = world._water_store.depths(columns + store.first_node(0))
-    ground, wet = terrain.ground[columns], depths > 0
+    ground, wet = store.ground_of(columns), depths > 0
     land = ground if wet.all() else ground[~wet]
     low, high = np.quantile(land, [0.002, 0.999]).tolist()
     tiles = terrain.tile[columns + store.first_node(0)]
@@ -51,7 +51,7 @@ def style_of(world: World, columns: Ints) -> Style:
     if high == low and not lived_in:
         ramp = "paper"
     else:
-        ramp = "barren" if shape.is_planet and not (lived_in or store.lazy) else "living"
+        ramp = "barren" if shape.is_planet and not (lived_in or not store.is_whole) else "living"
     if ramp == "living":
         # Low hills stay green: the colours of peaks are kept for real heights.
         high = max(high, low + min(12 * shape.cell_width, 1500, 0.07 * shape.radius or np.inf))
@@ -60,8 +60,8 @@ def style_of(world: World, columns: Ints) -> Style:
         shore = float(np.median((ground + depths)[wet]))
         low = max(low, shore) if shore < high and (land > shore).mean() > 0.9 else low
         beach = shore + min(0.022 * (high - low), 5) if shore <= low else beach
-    others = store.layout.neighbor[columns, EAST]
-    rises = (terrain.ground[others] - ground)[(others >= 0) & ~wet]
+    others = store.neighbors_of(columns)[:, EAST]
+    rises = (store.ground[others] - ground)[(others >= 0) & ~wet]
     rises = rises[~np.isnan(rises)]
     slope = float(np.sqrt(2 * np.mean(rises**2))) / shape.cell_width if rises.any() else np.inf
     return Style(

@@ -10,9 +10,10 @@ from orbway._kernels import inline, kernel, wide
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, cost_places, ramp_colors, rgb
 from orbway.render._style import Style, style_of
-from orbway.store._terrain import NO_COLUMN, Terrain, column_of, column_spot
-from orbway.store._tiles import AIR, FLOOR, Tile
-from orbway.world._cost import MAX_CELL_COST, PLAIN_COST, has_support, is_solid, stands_on_soil, tile_below
+from orbway.store._layout import NO_COLUMN, column_of, column_point, neighbor_of
+from orbway.store._terrain import Terrain, ground_at
+from orbway.store._tiles import AIR, FLOOR, PLAIN_COST, Tile
+from orbway.world._cost import MAX_CELL_COST, has_support, is_solid, stands_on_soil, tile_below
 from orbway.world._world import World
 
 HEIGHT, DEPTH, GRADIENT = 0, 1, 2
@@ -100,21 +101,21 @@ def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array)
     unit = layout.shape.radius if layout.shape.is_planet else layout.shape.cell_width
     film = FILM * layout.shape.level_height
     for column in columns:
-        here = column_spot(layout, column)
+        here = column_point(layout, column)
         x = y = z = shore = 0.0
         for direction in range(DIRECTIONS):
-            other = wide(layout.neighbor[column, direction])
-            if other == NO_COLUMN or math.isnan(ground[other]):
+            other = neighbor_of(layout, column, direction)
+            if other == NO_COLUMN or math.isnan(ground_at(ground, other)):
                 continue
-            rise = ground[other] - ground[column]
+            rise = ground_at(ground, other) - ground_at(ground, column)
             if depths[other] > film:
                 shore = max(shore, min(abs(rise + depths[other]), 4 * depths[other]), 0.4 * depths[other])
             if direction < SIDES and rise != 0:
-                there = column_spot(layout, other)
+                there = column_point(layout, other)
                 dx, dy, dz = there[0] - here[0], there[1] - here[1], there[2] - here[2]
                 weight = rise / (2 * unit * (dx * dx + dy * dy + dz * dz))
                 x, y, z = x + weight * dx, y + weight * dy, z + weight * dz
-        relief[column, HEIGHT] = ground[column]
+        relief[column, HEIGHT] = ground_at(ground, column)
         relief[column, DEPTH] = depths[column] if depths[column] > (0 if shore else film) else -max(shore, film)
         relief[column, GRADIENT], relief[column, GRADIENT + 1], relief[column, GRADIENT + 2] = x, y, z
 

@@ -1,103 +1,126 @@
-"""One walker's tables, islands and hierarchy, each brought up to date when a query first needs it."""
+"""One walker's tables, islands and hierarchy, and the one driver that supplies what a query wants of them."""
 
-import weakref
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Ints
+from orbway._arrays import Bools, Ints, grown
 from orbway._errors import InvalidValueError
+from orbway._kernels import brief_kernel
 from orbway._locking import SharedLock
 from orbway._threads import for_each
+from orbway._worklist import take_all
 from orbway.routing._walker import Walker
+from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._gate_search import GateSearch, make_gate_search
-from orbway.routing.hierarchy._hierarchy import Hierarchy, grown
+from orbway.routing.hierarchy._hierarchy import Hierarchy
 from orbway.routing.search._queue import make_queue, overflowed
-from orbway.routing.search._search import Search, make_search, wipe
-from orbway.store._chunks import StoreFullError
+from orbway.routing.search._search import Search, make_search
+from orbway.store._history import Snapshot
+from orbway.store._past import Past
+from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
+from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _T = TypeVar("_T")
-_TABLES, _ISLANDS, _HIERARCHY = range(3)
 _QUEUE_CAPACITY = 1 << 16
+_SUPPLIES_FOR_RING, _MOST_RINGS = 8, 4
+"""A supply has a fixed cost. So a query that has needed so many gets one more ring of patches with each."""
 
 Located = Ints
-"""Checked cells: nodes or, on a lazy world, where nodes can be dropped, rows of coordinates."""
+"""Checked cells: nodes or, in a paged world, where a node's number lasts only for one query, rows of coordinates."""
 
 
-class Dependent(Protocol):
-    """A result that reads the tables on demand."""
-
-    def _detach(self) -> None:
-        """Take what is still needed from the tables, which are about to change."""
+class _RestartError(Exception):
+    """Runs a query again: it lost an entry of its queue, or the tables changed while it waited for chunks."""
 
 
-class _OutOfDateError(Exception):
-    """A query needs a part that has to be updated first, which only a writer may do."""
-
-
-class _QueueOverflowError(Exception):
-    """A search lost an entry, and has to be run again on a larger queue."""
+@brief_kernel
+def _want(graph: Graph, nodes: Ints) -> None:
+    for node in nodes:
+        is_ready(graph, node)
 
 
 class Scratch:
     """What one query at a time searches with."""
 
     def __init__(self, nodes: int) -> None:
-        self.search = make_search(nodes, _QUEUE_CAPACITY)
-        self._gate_search = make_gate_search(1, 1)
+        self._nodes, self._gate_search = nodes, make_gate_search()
+        self.supplies = 0
+
+    @cached_property
+    def search(self) -> Search:
+        return make_search(self._nodes, _QUEUE_CAPACITY)
 
     def gate_search(self, hierarchy: Hierarchy) -> GateSearch:
         """The scratch for a search over gates. It keeps its contents as it grows with the hierarchy."""
-        held, gates = self._gate_search, len(hierarchy.gates.gate)
-        if len(held.label) < gates or len(held.start_costs) < hierarchy.most_exits:
+        held, gates, exits = self._gate_search, len(hierarchy.gates.exit), hierarchy.most_exits
+        if len(held.label) < gates or len(held.spare) < exits:
             self._gate_search = held._replace(
-                label=grown(held.label, gates),
-                parent=grown(held.parent, gates),
-                seen=grown(held.seen, gates),
-                improved=grown(held.improved, hierarchy.most_exits),
-                start_costs=grown(held.start_costs, hierarchy.most_exits),
+                **{name: grown(getattr(held, name), gates) for name in ("label", "parent", "seen")},
+                **{name: grown(getattr(held, name), exits) for name in ("spare", "start_costs")},
             )
         return self._gate_search
 
     def check_queue(self) -> None:
         """Call after a search and before trusting it."""
         if overflowed(self.search.queue):
-            wipe(self.search)
             self.search = self.search._replace(queue=make_queue(4 * len(self.search.queue.entry)))
-            raise _QueueOverflowError
+            raise _RestartError
 
-    def take_labels(self) -> Search:
-        """Hand over the last search's result, and go on with new arrays."""
-        search = self.search
-        self.search = make_search(len(search.label), _QUEUE_CAPACITY)
-        return search
+    def take_labels(self) -> Ints:
+        """Hand over the last search's result. The next search gets new arrays."""
+        labels: Ints = vars(self).pop("search").label
+        return labels
 
 
 class GraphCache:
-    """Runs queries against tables that are current. Queries on an eager world may run side by side."""
+    """Runs queries against tables that are current, or that are those of a `snapshot`.
 
-    def __init__(self, world: World, walker: Walker, *, uniform: bool = False, lag: bool = False) -> None:
+    Queries of a whole world run side by side, and take turns to build what they want. Those of a paged one take turns.
+    Work on the tables that is cut short, as by Ctrl-C, throws them away.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        walker: Walker,
+        *,
+        uniform: bool = False,
+        lag: bool = False,
+        snapshot: Snapshot | None = None,
+    ) -> None:
         self.world, self.walker, self.store = world, walker, world._store
-        self._options = {"uniform": uniform, "lag": lag and not self.store.lazy}
-        self.lock = SharedLock()
-        self.dependents: weakref.WeakSet[Dependent] = weakref.WeakSet()
+        self._past = None if snapshot is None else Past(self.store, snapshot)
+        self._options: dict[str, Any] = {"uniform": uniform, "lag": lag, "past": self._past}
+        self._takes_turns = not self.store.is_whole or snapshot is not None
+        self._lock = SharedLock()
+        self.store.searches.add(self._lock)
+        self._spare: list[Scratch] = []
+        self._updates = 0
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.tables = Tables(self.world, self.walker, **self._options)
-        self._islands = None if self.store.lazy else Islands(self.tables)
+        self.tables = Tables(self.store, self.walker, **self._options)
+        self.islands = None if self._takes_turns else Islands(self.tables)
+        """Without them, only a search shows what can be reached."""
         self._hierarchy: Hierarchy | None = None
-        self._spare: list[Scratch] = []
+        self._seen_version = self._seen_moves = -1
+        self._torn = False
+
+    @property
+    def is_current(self) -> bool:
+        return self._seen_version == self.store.version and not self._torn
 
     def locate(self, name: str, cell: Cell) -> Located:
         """Check exactly one cell."""
-        if not self.store.lazy:
+        if self.store.is_whole:
             return np.array([self.world._addressing.node(name, cell)])
         row = self.world._addressing.rows(name, cell)
         if row.ndim != 1:
@@ -106,21 +129,28 @@ class GraphCache:
 
     def locate_all(self, name: str, cells: Cells) -> Located:
         rows = np.atleast_2d(self.world._addressing.rows(name, cells))
-        return rows if self.store.lazy else self.world._addressing.nodes_of(rows)
+        return self.world._addressing.nodes_of(rows) if self.store.is_whole else rows
 
     def query(self, job: Callable[[Scratch], _T]) -> _T:
-        """Run `job`, which may use `nodes`, `islands` and `hierarchy`. It may be cut short and started again."""
-        if self.store.lazy:
-            return self._query_lazily(job)
-        need = None if self.tables.is_current else _TABLES
-        while True:
-            if need is not None:
-                self.lock.exclusively(self._update, need)
-            try:
-                with self.lock:
-                    return self._run(job)
-            except _OutOfDateError as error:
-                need = error.args[0]
+        """Run `job`, which may use the methods marked "within a query". It may be cut short and started again."""
+        if not self._takes_turns:
+            return self._query(job)
+        with self.store.lock:
+            self.store.begin_use()
+            self._lock.exclusively(self._write, self._forget_dropped)
+            return self._query(job)
+
+    def query_at(self, snapshot: Snapshot, job: Callable[["GraphCache", Scratch], _T]) -> _T:
+        """Run a query on the tables of the world as it was at a snapshot: these, if it hasn't changed since."""
+        if self._past is not None or snapshot.version == self.store.version:
+            result = self.query(lambda scratch: job(self, scratch))
+            if self._past is not None or snapshot.version == self.store.version:
+                return result
+        with self.store.lock:
+            if self.walker not in snapshot.views:
+                snapshot.views[self.walker] = GraphCache(self.world, self.walker, snapshot=snapshot)
+        past: GraphCache = snapshot.views[self.walker]
+        return past.query_at(snapshot, job)
 
     def for_each(self, job: Callable[[int], object], count: int, threads: int) -> None:
         """Run `job(0)` to `job(count - 1)`, which make queries, on threads."""
@@ -130,85 +160,153 @@ class GraphCache:
             job(0)
         for_each(lambda index: job(index + alone), count - alone, threads)
 
+    def update(self, complete: bool = False, hierarchy: bool = False) -> None:
+        """Take in the world's edits now. If asked, build all of a whole world's tables, and all of its hierarchy."""
+
+        def build(_: Scratch) -> None:
+            if complete or hierarchy:
+                self.build_all()
+            if hierarchy and self.islands:
+                self._lock.as_writer(self._write, self.hierarchy().complete)
+
+        self.query(build)
+
+    def catch_up(self, chunks: Ints) -> None:
+        """Give lagging chunks their true costs."""
+        self.query(lambda _: self._lock.as_writer(self._write, self.tables.catch_up, chunks))
+
+    # Within a query
+
     def nodes(self, located: Located) -> Ints:
-        """Within a query: the nodes of located cells, with their tables ready."""
-        if not self.store.lazy:
-            return located
-        nodes = self.world._addressing.nodes_of(located)
-        self.tables.prepare(nodes)
+        """The nodes of located cells."""
+        return located if self.store.is_whole else self.world._addressing.nodes_of(located)
+
+    def prepare(self, nodes: Ints) -> Ints:
+        """Make the chunks of `nodes` READY, and give them back."""
+        if not self.tables.graph.complete:
+            _want(self.tables.graph, nodes)
+            self.supply()
         return nodes
 
-    def islands(self, only_if_current: bool = False) -> Islands | None:
-        """Within a query: the islands, which a lazy world doesn't have."""
-        if self._islands is None or self._islands.is_current:
-            return self._islands
-        if only_if_current:
-            return None
-        raise _OutOfDateError(_ISLANDS)
+    def walkable(self, nodes: Ints) -> Bools:
+        return np.asarray(self.tables.graph.cost[self.prepare(nodes)] != BLOCKED)
+
+    def supply(self, scratch: Scratch | None = None) -> bool:
+        """Load and build the chunks that kernels want, and tell whether there were any. They can then go on."""
+        hierarchy = self._hierarchy
+        if not (self.tables.graph.wanted.items.item(0) or (hierarchy and hierarchy.gates.wanted.items.item(0))):
+            return False
+        rings = 0
+        if scratch is not None:
+            rings, scratch.supplies = min(scratch.supplies // _SUPPLIES_FOR_RING, _MOST_RINGS), scratch.supplies + 1
+        self._build(self._supply, rings)
+        return True
+
+    def until_supplied(self, call: Callable[[Graph], _T], scratch: Scratch | None = None) -> _T:
+        """Repeat a kernel's call until it has had all the chunks that it wants."""
+        while True:
+            result = call(self.tables.graph)
+            if not self.supply(scratch):
+                return result
+
+    def build_all(self) -> None:
+        """Make all of a whole world READY."""
+        if self.store.is_whole and not self.tables.graph.complete:
+            self._build(self.tables.build_all)
+
+    def joined(self, scratch: Scratch, starts: Ints, ends: Ints, enough: bool = False) -> Bools:
+        """As `Islands.joined`."""
+        assert self.islands is not None
+        while (found := self.islands.joined(starts, ends, enough)) is None:
+            self.supply(scratch)
+        return found
 
     def hierarchy(self) -> Hierarchy:
-        """Within a query: the hierarchy."""
         if self._hierarchy is None or not self._hierarchy.is_current:
-            if not self.store.lazy:
-                raise _OutOfDateError(_HIERARCHY)
-            self._update(_HIERARCHY)
+            self._build(self._update_hierarchy)
         assert self._hierarchy is not None
         return self._hierarchy
 
-    def update(self, hierarchy: bool = False) -> None:
-        """Outside a query: bring the tables, and if asked the hierarchy, up to date now."""
-        self.query(lambda _: self.hierarchy() if hierarchy else None)
-
-    def catch_up(self, chunks: Ints) -> None:
-        """Outside a query: give lagging chunks their true costs."""
-        self.lock.exclusively(self._catch_up, chunks)
-
-    def _catch_up(self, chunks: Ints) -> None:
-        self._update(_TABLES)
-        self._detach_dependents()
-        self.tables.catch_up(chunks)
-
-    def _query_lazily(self, job: Callable[[Scratch], _T]) -> _T:
-        with self.store.lock:
-            try:
-                self._update(_TABLES)
-                return self._run(job)
-            except StoreFullError:
-                self.store.drop_untouched()
-            self._update(_TABLES)
-            return self._run(job)
-
-    def _run(self, job: Callable[[Scratch], _T]) -> _T:
-        spare = self._spare
+    def _query(self, job: Callable[[Scratch], _T]) -> _T:
+        store, spare = self.store, self._spare
         try:
             scratch = spare.pop()
         except IndexError:
-            scratch = Scratch(self.store.nodes)
+            scratch = Scratch(store.nodes)
         try:
             while True:
-                try:
-                    return job(scratch)
-                except _QueueOverflowError:
-                    continue
+                if not self.is_current:
+                    self._take_in_edits()
+                with self._lock:
+                    if self._is_sound():
+                        try:
+                            scratch.supplies = 0
+                            return job(scratch)
+                        except _RestartError:
+                            pass
         finally:
             # Every search starts by clearing what the last one left, so an interrupted one does no harm.
             spare.append(scratch)
 
-    def _update(self, need: int) -> None:
-        if self.tables.epoch != self.store.epoch:
-            self._start_afresh()
-        if not self.tables.is_current:
-            self._detach_dependents()
-            self.tables.update()
-        if need >= _ISLANDS and self._islands is not None:
-            self._islands.update()
-        if need == _HIERARCHY:
-            # Tables and islands finish an interrupted update in the next. The hierarchy is kept only once it is whole.
-            hierarchy, self._hierarchy = self._hierarchy or Hierarchy(self.tables, self._islands), None
-            self._run(lambda scratch: hierarchy.update(scratch.search))
-            self._hierarchy = hierarchy
+    def _is_sound(self) -> bool:
+        """Whether the tables agree with what searches read from the world itself."""
+        return not self._torn and (self._seen_moves == self.store.moves or self._past is not None)
 
-    def _detach_dependents(self) -> None:
-        for dependent in list(self.dependents):
-            dependent._detach()
-        self.dependents.clear()
+    def _take_in_edits(self) -> None:
+        with self.store.lock:
+            self.store.publish()
+            self._lock.exclusively(self._write, self._update)
+
+    def _write(self, job: Callable[..., object], *arguments: Any) -> None:
+        if self._torn:
+            self._start_afresh()
+            self._updates += 1
+        self._torn = True
+        job(*arguments)
+        self._torn = False
+
+    def _update(self) -> None:
+        if self._past is None:
+            self.tables.update()
+        if self.islands is not None:
+            self.islands.update()
+        self._seen_version, self._seen_moves = self.store.version, self.store.moves
+        self._updates += 1
+
+    def _forget_dropped(self) -> None:
+        self.tables.forget_dropped()
+        take_all(self.tables.graph.wanted)
+        if self._hierarchy is not None:
+            take_all(self._hierarchy.gates.wanted)
+
+    def _build(self, job: Callable[..., object], *arguments: Any) -> None:
+        """Add to the tables in the middle of a query, which starts again if another has changed them meanwhile."""
+        updates, outcome = self._updates, []
+
+        def build() -> None:
+            if updates == self._updates and self._is_sound():
+                try:
+                    self._write(job, *arguments)
+                except StoreFullError:
+                    # Loading comes before building, so the tables are whole.
+                    self._torn = False
+                    raise
+                outcome.append(True)
+
+        self._lock.as_writer(build)
+        if not outcome:
+            raise _RestartError
+
+    def _supply(self, rings: int) -> None:
+        tables = self.tables
+        wanted = np.unique(take_all(tables.graph.wanted))
+        tables.build(wanted)
+        if rings:
+            tables.build(tables.load_ahead(wanted, rings), use=False)
+        if self._hierarchy is not None:
+            self._hierarchy.supply(rings)
+
+    def _update_hierarchy(self) -> None:
+        self._hierarchy = self._hierarchy or Hierarchy(self.tables, self.islands)
+        self._hierarchy.update()
+        self._updates += 1

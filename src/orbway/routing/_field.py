@@ -8,79 +8,97 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway import _checks
-from orbway._arrays import Array, Floats, Ints, read_only
-from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints, read_only
+from orbway._errors import InvalidTypeError, LimitError
+from orbway._kernels import kernel
 from orbway.routing._cache import GraphCache, Scratch
-from orbway.routing._query import LAZY_BUDGET, Found, OutOfBudgetError, Query, Status
+from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
 from orbway.routing._route import Route, water_surfaces
-from orbway.routing.graph._graph import Graph
-from orbway.routing.search._queue import NO_KEY, make_queue
-from orbway.routing.search._search import OPEN, TOUCHED, take_path
-from orbway.store._patches import with_patches_around
-from orbway.store._terrain import CHUNK_BITS
+from orbway.routing.graph._graph import weight_to_metres
+from orbway.routing.search._labels import costs_in
+from orbway.routing.search._search import TOUCHED
+from orbway.store._chunks import ChunkStore
+from orbway.store._history import Snapshot
+from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._addressing import Cell, Cells, Selection
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
-_EVERYTHING = np.empty(0, np.int64)
-_WIDEST_SPREAD = 2**59
+_ROUNDING = 1 + 1e-12
+"""A cell whose cost is `max_cost` is within it, though metres and weights round differently."""
+_WIDEST_SPREAD = 1e10
+"""Of initial costs, in cell widths. Beside a larger one, single steps would be lost to rounding."""
+
+
+@kernel
+def _mark_chunks(nodes: Int32s, marked: Bools) -> None:
+    for node in nodes:
+        marked[node >> CHUNK_BITS] = True
 
 
 class CostField:
     """Every cell's cost to the nearest goal, or from it, in the world as it was when the field was made."""
 
     def __init__(
-        self, cache: GraphCache, scratch: Scratch, goals: Ints, initial: Floats, max_cost: float, direction: str
+        self,
+        cache: GraphCache,
+        scratch: Scratch,
+        snapshot: Snapshot,
+        goals: Ints,
+        initial: Floats,
+        max_cost: float,
+        direction: str,
     ) -> None:
         """Made within a query, by `Navigator.cost_field`."""
         if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
-        self._cache, self._tables, self._store, self._direction = cache, cache.tables, cache.store, direction
-        self._goals = read_only(self._store.cells_of(goals))
-        query, walkable = Query(cache, scratch), self._tables.graph.cost[goals] != BLOCKED
-        ends, initial = goals[walkable], initial[walkable]
+        store, query = cache.store, Query(cache, scratch)
+        self._cache, self._snapshot, self._direction = cache, snapshot, direction
+        self._goals, walkable = read_only(store.cells_of(goals)), cache.walkable(goals)
+        ends, initial, unit = goals[walkable], initial[walkable], weight_to_metres(store.shape, 1.0)
         self._least = float(initial.min()) if len(ends) else 0.0
         """Labels count from the lowest initial cost, so that none is negative."""
-        unit, span = self._tables.in_metres(1), max_cost - self._least
-        self._limit = NO_KEY if span >= unit * NO_KEY else self._tables.in_units(max(span, -unit))
-        if (spread := float(initial.max(initial=self._least)) - self._least) > unit * _WIDEST_SPREAD:
-            raise LimitError(f"initial spans {spread:g}, but may span at most {unit * _WIDEST_SPREAD:.3g} here.")
-        head_starts = np.rint((initial - self._least) / unit).astype(np.int64)
+        self._limit = (max_cost - self._least) / unit * _ROUNDING
+        if (spread := initial.max(initial=self._least) - self._least) > _WIDEST_SPREAD * store.shape.cell_width:
+            raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
         try:
-            query.settle(ends, _EVERYTHING, direction == "to", self._limit, head_starts)
+            query.settle(ends, NO_INTS, direction == "to", self._limit, (initial - self._least) / unit)
         except OutOfBudgetError:
-            raise LimitError(f"max_cost {max_cost:g} covers over {LAZY_BUDGET:,} cells. Give a lower one.") from None
+            raise LimitError(f"max_cost {max_cost:g} covers over {query.expanded:,} cells. Give a lower one.") from None
         blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
         self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
-        self._expanded, self._search = query.expanded, scratch.take_labels()
-        self._snapshot: Graph | None = None
-        if cache.walker.boat:
-            # Deep water rises and falls without a change to the tables, so a snapshot would miss it.
-            self._afloat = np.sort(self._reached())
-            self._surfaces = water_surfaces(cache.world, self._afloat)
-        if self._store.lazy:
-            self._detach()
-            self._store.keepers.add(self._held)
-        else:
-            cache.dependents.add(self)
+        marked = np.zeros(store.nodes // CHUNK, np.bool_)
+        _mark_chunks(scratch.search.touched[: scratch.search.state[TOUCHED]], marked)
+        self._hold(np.flatnonzero(marked), scratch.take_labels())
+        # Deep water rises and falls without a change that a snapshot would keep.
+        self._surfaces = water_surfaces(cache.world, self._nodes()) if cache.walker.boat else None
 
     def __repr__(self) -> str:
         return f"<CostField {self._direction} {len(self._goals)} goals>"
 
     def __getstate__(self) -> dict[str, Any]:
-        if self._store.lazy:
-            raise InvalidValueError(
-                "A cost field of a lazy planet can't be pickled or copied. Keep its `cells` and their `cost_at`."
-            )
-        graph = self._cache.query(lambda _: self._snapshot or self._tables.snapshot(self._store.loaded_patches()))
-        made_again = ("_cache", "_tables", "_store", "costs", "cells")
-        state = {name: part for name, part in vars(self).items() if name not in made_again}
-        search = self._search._replace(queue=make_queue(1), path=np.empty(0, np.int32))
-        return state | {"_snapshot": graph, "_search": search, "world": self.world, "walker": self._cache.walker}
+        store = self._store
+        with store.lock:
+            store.publish()
+            kept = ("_direction", "_goals", "_least", "_limit", "_no_way", "_surfaces")
+            return {name: getattr(self, name) for name in kept} | {
+                "world": self.world,
+                "walker": self._cache.walker,
+                "history": store.history.export(self._snapshot),
+                "chunks": store.lasting_numbers(self._chunks * CHUNK),
+                "labels": self._labels.reshape(-1, CHUNK)[self._chunks],
+            }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        cache = GraphCache(state.pop("world"), state.pop("walker"))
-        vars(self).update(state, _cache=cache, _tables=cache.tables, _store=cache.store)
+        vars(self).update({name: part for name, part in state.items() if name.startswith("_")})
+        self._cache = GraphCache(state["world"], state["walker"])
+        store = self._store
+        with store.lock:
+            store.snapshot()
+            self._snapshot = store.history.adopt(state["history"])
+            store.begin_use()
+            self._hold(store.nodes_numbered(state["chunks"]) >> CHUNK_BITS, np.zeros(store.nodes, np.int64))
+        self._labels.reshape(-1, CHUNK)[self._chunks] = state["labels"]
         read_only(self._goals)
 
     @property
@@ -98,73 +116,87 @@ class CostField:
     @cached_property
     def costs(self) -> Floats:
         """The costs on level 0, shaped like the ground; inf where there is no way within `max_cost`."""
-        if self._store.lazy:
-            raise InvalidValueError("This planet is too large for `costs`. Use cost_at with the cells of a region.")
-        first = self._store.first_node(0)
-        return read_only(self._in_metres(self._store.to_grid(self._search.label[first : first + self._store.columns])))
+        return read_only(cost_rows(self, slice(None)))
 
     @cached_property
     def cells(self) -> Ints:
         """Every cell that has a finite cost, on any level, in the order of their coordinates."""
-        nodes = self._reached()
-        cells = self._store.cells_of(nodes[self._search.label[nodes] - OPEN <= self._limit])
+        nodes = self._nodes()
+        cells = self._store.cells_of(nodes[self._in_metres(self._labels[nodes]) < math.inf])
         return read_only(cells[np.lexsort(cells.T[::-1])])
 
     def cost_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The cost of one cell or of many, or with no cells the whole grid of a level."""
         chosen = self.world._addressing.select("cells", cells, level)
-        return chosen.result(self._in_metres(self._search.label[chosen.nodes]))
+        return chosen.result(self._in_metres(self._labels[chosen.nodes]))
 
     def route(self, start: Cell) -> Route:
         """The cheapest route from `start` to a goal. In a field "from" its goals, from a goal to that cell.
 
         Its cost is that of its steps, without the goal's initial cost.
         """
-        with self._store.lock if self._store.lazy else self._cache.lock:
-            found = self._find(self.world._addressing.node("start", start))
-            lift = self._surfaces[np.searchsorted(self._afloat, found.path)] if self._cache.walker.boat else None
-            return Route(self._cache, found, self._snapshot, lift)
+        located = self._cache.locate("start", start)
 
-    def _find(self, node: int) -> Found:
-        graph, cost = self._snapshot or self._tables.graph, float(self._in_metres(self._search.label[[node]])[0])
-        if cost == math.inf:
-            known = not self._store.lazy or node % self._store.columns >> CHUNK_BITS in self._held.patches
-            if known and graph.cost[node] == BLOCKED:
-                return Found(Status.START_BLOCKED if self._direction == "to" else Status.GOAL_BLOCKED)
+        def read(cache: GraphCache, scratch: Scratch) -> Route:
+            found, lift = self._find(cache, scratch, cache.nodes(located)), None
+            if self._surfaces is not None:
+                order = np.argsort(self._chunks)
+                rows = order[np.searchsorted(self._chunks, found.path >> CHUNK_BITS, sorter=order)]
+                lift = self._surfaces[rows * CHUNK + found.path % CHUNK]
+            return Route(cache, found, self._snapshot, lift)
+
+        return self._cache.query_at(self._snapshot, read)
+
+    @property
+    def _store(self) -> ChunkStore:
+        return self._cache.store
+
+    def _hold(self, chunks: Ints, labels: Ints) -> None:
+        self._chunks, self._labels = chunks, labels
+        self._keeper = _Keeper(chunks % self._store.patches)
+        self._store.slots.keepers.add(self._keeper)
+
+    def _find(self, cache: GraphCache, scratch: Scratch, start: Ints) -> Found:
+        node, inward = int(cache.prepare(start)[0]), self._direction == "to"
+        if self._in_metres(self._labels[start])[0] == math.inf:
+            if cache.tables.graph.cost[node] == BLOCKED:
+                return Found(Status.START_BLOCKED if inward else Status.GOAL_BLOCKED)
             return Found(self._no_way)
-        # A path of its own lets several threads read one field.
-        search = self._search._replace(path=np.empty(self._search.state[TOUCHED], np.int32))
-        path = search.path[: take_path(graph, search, node)]
-        cost = self._tables.in_metres(int(search.label[node] - search.label[path[-1]]))
-        return Found(Status.FOUND, (path if self._direction == "to" else path[::-1]).copy(), cost, 0)
+        room = np.empty(len(self._chunks) * CHUNK, np.int32)
+        path = path_to_source(cache, scratch, self._labels, inward, node, room)
+        whole, initial = costs_in(self._labels[path[[0, -1]]]).tolist()
+        cost = weight_to_metres(self._store.shape, whole - initial)
+        return Found(Status.FOUND, (path if inward else path[::-1]).copy(), cost, 0)
 
     def _in_metres(self, labels: Array) -> Floats:
-        costs = labels - OPEN
-        metres: Floats = self._tables.in_metres(costs) + self._least
-        metres[costs > min(self._limit, -OPEN - 1)] = math.inf
-        return metres
+        """`labels` are overwritten."""
+        costs = costs_in(labels)
+        if self._limit < math.inf:
+            costs[costs > self._limit] = math.inf
+        for part in np.array_split(costs.reshape(-1), 1 + (costs.size >> 16)):
+            part[:] = weight_to_metres(self._store.shape, part) + self._least
+        return costs
 
-    def _reached(self) -> Ints:
-        return self._search.touched[: self._search.state[TOUCHED]].astype(np.int64)
-
-    def _detach(self) -> None:
-        store = self._store
-        patches = store.loaded_patches()
-        if store.lazy:
-            patches = np.unique(self._reached() % store.columns >> CHUNK_BITS)
-            self._held = _Held(patches[self._tables.graph.ready[patches]], with_patches_around(store.layout, patches))
-            patches = self._held.patches
-        self._snapshot = self._tables.snapshot(patches)
+    def _nodes(self) -> Ints:
+        """Those of the chunks that it has reached."""
+        return (self._chunks[:, None] * CHUNK + np.arange(CHUNK)).ravel()
 
 
-class _Held:
-    """Keeps the patches under a lazy world's field from being dropped."""
+class _Keeper:
+    """Keeps the patches under a field from being dropped."""
 
-    def __init__(self, patches: Ints, with_neighbors: Ints) -> None:
-        self.patches, self._with_neighbors = patches, with_neighbors
+    def __init__(self, patches: Ints) -> None:
+        self._patches = patches
 
     def patches_in_use(self) -> Ints:
-        return self._with_neighbors
+        return self._patches
+
+
+def cost_rows(field: CostField, rows: slice) -> Floats:
+    """Some rows of `field.costs`, without making the rest."""
+    store = field._store
+    store.require_whole("`costs`", "Use cost_at with the cells of a region.")
+    return field._in_metres(store.to_grid(field._labels[store.first_node(0) : store.first_node(1)], rows))
 
 
 def checked_initial(initial: ArrayLike | None, goals: Cells, count: int) -> Floats:
@@ -176,9 +208,8 @@ def checked_initial(initial: ArrayLike | None, goals: Cells, count: int) -> Floa
     return costs.astype(np.float64)
 
 
-def checked_max_cost(cache: GraphCache, max_cost: float | None, least: float) -> float:
+def checked_max_cost(store: ChunkStore, max_cost: float | None, least: float) -> float:
     if max_cost is not None and not (isinstance(max_cost, float | np.floating) and max_cost == math.inf):
         return _checks.number("max_cost", max_cost, least)
-    if cache.store.lazy:
-        raise InvalidValueError("This planet is too large for a whole cost field. Give max_cost to bound its region.")
+    store.require_whole("A cost field without a bound", "Give max_cost to bound its region.")
     return math.inf

@@ -8,9 +8,9 @@ import numpy as np
 from orbway._arrays import Floats
 from orbway._errors import LimitError
 from orbway.routing._cache import GraphCache, Located, Scratch
-from orbway.routing._query import LAZY_BUDGET, OutOfBudgetError, Query
-from orbway.routing.search._search import OPEN
-from orbway.world._cost import BLOCKED
+from orbway.routing._query import OutOfBudgetError, Query
+from orbway.routing.graph._graph import weight_to_metres
+from orbway.routing.search._labels import costs_in
 
 MOST_ENTRIES = 2**30
 """8 GiB of costs."""
@@ -20,21 +20,18 @@ Progress = Callable[[int], object]
 
 
 def _costs_from(cache: GraphCache, scratch: Scratch, origin: Located, destinations: Located) -> Floats:
-    source, targets = cache.nodes(origin), cache.nodes(destinations)
-    costs, walkable = np.full(len(targets), math.inf), cache.tables.graph.cost
-    if walkable[source[0]] == BLOCKED:
-        return costs
-    wanted = np.flatnonzero(walkable[targets] != BLOCKED)
-    if islands := cache.islands():
-        wanted = wanted[islands.within_reach(int(source[0]), targets[wanted])]
+    query, source, targets = Query(cache, scratch), cache.nodes(origin), cache.nodes(destinations)
+    costs = np.full(len(targets), math.inf)
+    wanted = np.flatnonzero(cache.walkable(targets) & cache.walkable(source))
+    if cache.islands is not None:
+        wanted = wanted[cache.joined(scratch, source, targets[wanted])]
     if len(wanted):
         try:
-            Query(cache, scratch).settle(source, targets[wanted], False)
+            query.settle(source, targets[wanted], False)
         except OutOfBudgetError:
             cell = tuple(origin[0].tolist())
-            raise LimitError(f"destinations are over {LAZY_BUDGET:,} cells of search from origin {cell}.") from None
-        labels = scratch.search.label[targets[wanted]]
-        costs[wanted] = np.where(labels == 0, math.inf, cache.tables.in_metres(labels - OPEN))
+            raise LimitError(f"destinations are over {query.expanded:,} cells of search from origin {cell}.") from None
+        costs[wanted] = weight_to_metres(cache.store.shape, costs_in(scratch.search.label[targets[wanted]]))
     return costs
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
+from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway._kernels import kernel
 from orbway._threads import thread_count
@@ -14,20 +14,20 @@ from orbway.geometry._places import NavEdge
 from orbway.routing._cache import GraphCache, Located, Scratch
 from orbway.routing._field import CostField, checked_initial, checked_max_cost
 from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
-from orbway.routing._query import ALGORITHMS, LAZY_BUDGET, Found, Query, Status
+from orbway.routing._query import ALGORITHMS, Found, Query, Status
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
 from orbway.routing.graph._blockage import blockage
-from orbway.routing.graph._graph import NO_NODE, Graph, next_step
-from orbway.store._chunks import StoreFullError
+from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
+from orbway.store._layout import NO_NODE
+from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
-from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 
 @kernel
-def _step_from(graph: Graph, node: int, way: int) -> tuple[int, int, int]:
-    return next_step(graph, node, way, False)
+def _step_from(graph: Graph, node: int, after: int) -> tuple[int, int, float]:
+    return next_step(graph, node, after, False)
 
 
 class Navigator:
@@ -125,8 +125,10 @@ class Navigator:
         cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
         located = cache.locate_all("goals", goals)
         costs = checked_initial(initial, goals, len(located))
-        limit = checked_max_cost(cache, max_cost, float(costs.min(initial=0)))
-        return cache.query(lambda scratch: CostField(cache, scratch, cache.nodes(located), costs, limit, direction))
+        limit, snapshot = checked_max_cost(cache.store, max_cost, float(costs.min(initial=0))), cache.store.snapshot()
+        return cache.query(
+            lambda scratch: CostField(cache, scratch, snapshot, cache.nodes(located), costs, limit, direction)
+        )
 
     def cost_matrix(
         self,
@@ -163,35 +165,26 @@ class Navigator:
     def reachable(self, start: Cell, goal: Cell) -> bool:
         """Whether there is a route. Only a lazy world needs a search for that."""
         cache = self._cache
-        if cache.store.lazy:
+        if cache.islands is None:
             route = self.route(start, goal)
             if route.status is Status.OUT_OF_BUDGET:
-                raise LimitError(f"goal {goal} wasn't reached within {LAZY_BUDGET:,} cells, so the answer is unknown.")
+                raise LimitError(f"goal {goal} wasn't reached within a search's budget, so the answer is unknown.")
             return bool(route)
         ends = np.concatenate([cache.locate("start", start), cache.locate("goal", goal)])
-
-        def joined(_: Scratch) -> bool:
-            islands = cache.islands()
-            assert islands is not None
-            return bool(cache.tables.graph.cost[ends].all() and islands.any_within_reach(int(ends[0]), ends[1:]))
-
-        return cache.query(joined)
+        return cache.query(
+            lambda scratch: bool(cache.walkable(ends).all() and cache.joined(scratch, ends[:1], ends[1:])[0])
+        )
 
     def is_walkable(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Whether this walker can stand in cells."""
         cache, chosen = self._cache, self.world._addressing.select("cells", cells, level)
-        located = cache.store.cells_of(chosen.nodes) if cache.store.lazy else chosen.nodes
-
-        def walkable(_: Scratch) -> Array:
-            nodes = cache.nodes(located)
-            return np.asarray(cache.tables.graph.cost[nodes] != BLOCKED)
-
-        return chosen.result(cache.query(walkable))
+        located = chosen.nodes if cache.store.is_whole else cache.store.cells_of(chosen.nodes)
+        return chosen.result(cache.query(lambda _: cache.walkable(cache.nodes(located))))
 
     def why_blocked(self, cell: Cell) -> str | None:
         """What keeps this walker out of a cell, such as "a wall"; None if nothing does."""
         cache, located = self._cache, self._cache.locate("cell", cell)
-        return cache.query(lambda _: blockage(cache.tables, int(cache.nodes(located)[0])))
+        return cache.query(lambda _: blockage(cache.tables, int(cache.prepare(cache.nodes(located))[0])))
 
     def snap(self, cell: Cell) -> tuple[int, ...] | None:
         """The walkable cell closest to `cell`, which may be itself; None if there is none."""
@@ -207,11 +200,11 @@ class Navigator:
         cache, located = self._cache, self._cache.locate("cell", cell)
 
         def steps(_: Scratch) -> list[NavEdge]:
-            node, way, edges = int(cache.nodes(located)[0]), -1, []
-            while (step := _step_from(cache.tables.graph, node, way + 1))[1] != NO_NODE:
-                way, other, cost = step
+            node, edge, edges = int(cache.prepare(cache.nodes(located))[0]), -1, []
+            while (step := _step_from(cache.tables.graph, node, edge))[1] != NO_NODE:
+                edge, other, weight = step
                 target = self.world._addressing.named(cache.store.cells_of(np.array(other)))
-                edges.append(NavEdge(target, cache.tables.in_metres(cost)))
+                edges.append(NavEdge(target, weight_to_metres(cache.store.shape, weight)))
             return edges
 
         return cache.query(steps)
@@ -228,21 +221,27 @@ class Navigator:
         chosen = self.world._addressing.select("cells", None, level)
 
         def numbered(_: Scratch) -> Ints:
-            islands, nodes = cache.islands(), np.flatnonzero(cache.tables.graph.cost)
-            assert islands is not None
-            found = islands.of(nodes)
+            cache.build_all()
+            assert cache.islands is not None
+            nodes = np.flatnonzero(cache.tables.graph.cost)
+            found = cache.islands.of(nodes)
+            sizes = np.bincount(found)
+            firsts = np.zeros_like(sizes)
+            firsts[found[::-1]] = nodes[::-1]
             numbers = np.zeros(cache.store.nodes, np.int32)
-            numbers[nodes] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found] + 1
+            numbers[nodes] = np.argsort(np.lexsort((firsts, -sizes)))[found] + 1
             return numbers[chosen.nodes].astype(np.int64).reshape(chosen.shape)
 
         return cache.query(numbered)
 
     def _entrances(self) -> Ints:
         """The cells by which the hierarchy enters chunks."""
+        self._cache.update(hierarchy=True)
         return self._cache.query(lambda _: self._cache.store.cells_of(self._cache.hierarchy().gate_nodes()))
 
     def _rebuild_counts(self) -> Ints:
         """How often the hierarchy has built each chunk."""
+        self._cache.update(hierarchy=True)
         return self._cache.query(lambda _: self._cache.hierarchy().rebuilds.copy())
 
 
@@ -257,15 +256,17 @@ class _Request:
 
     def run(self, start: Located, goals: Located) -> Route:
         cache = self._cache
+        snapshot = cache.store.snapshot()
 
         def find(scratch: Scratch) -> Route:
             query, first, lasts = Query(cache, scratch, self._max_nodes), cache.nodes(start), cache.nodes(goals)
-            return Route(cache, query.find(int(first[0]), lasts, self._algorithm, self._partial, self._adjacent))
+            found = query.find(first.item(0), lasts, self._algorithm, self._partial, self._adjacent)
+            return Route(cache, found, snapshot)
 
         try:
             return cache.query(find)
         except StoreFullError:
-            return Route(cache, Found(Status.OUT_OF_BUDGET))
+            return Route(cache, Found(Status.OUT_OF_BUDGET), snapshot)
 
 
 def find_path(start: Cell, goal: Cell, nav: Navigator) -> list[tuple[int, ...]] | None:

@@ -12,9 +12,10 @@ from orbway._kernels import brief_kernel, wide
 from orbway.geometry._shape import cells_to_spots, running_distances, spots_to_positions
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, Status
-from orbway.routing.graph._graph import Graph
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
-from orbway.store._terrain import Layout, column_indices, column_of, level_index_of
+from orbway.store._history import Snapshot
+from orbway.store._layout import Layout, column_indices, column_of, level_index_of
+from orbway.store._terrain import Ground, ground_at
 from orbway.world._world import World
 
 _MOST_SAMPLES = 10**8
@@ -22,7 +23,7 @@ _NOTHING_SMOOTHED = Smoothed(np.empty(0, np.int64), np.empty(0), np.empty(0), np
 
 
 @brief_kernel
-def _nodes_to_cells(layout: Layout, path: Int32s, cells: Ints) -> None:
+def _describe_path(layout: Layout, ground: Ground, path: Int32s, cells: Ints, elevations: Floats) -> None:
     shape, u_column = layout.shape, cells.shape[1] - 3
     for index in range(len(path)):
         node = wide(path[index])
@@ -31,6 +32,7 @@ def _nodes_to_cells(layout: Layout, path: Int32s, cells: Ints) -> None:
         row[0] = face
         row[u_column], row[u_column + 1] = u + shape.origin_x, v + shape.origin_y
         row[u_column + 2] = level_index_of(layout, node) + shape.lowest_level
+        elevations[index] = ground_at(ground, column_of(layout, node)) + row[u_column + 2] * shape.level_height
 
 
 def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
@@ -46,7 +48,7 @@ def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
 def water_surfaces(world: World, nodes: Ints) -> Floats:
     """What a boat's elevations lack above their levels: its tables hold no ground, and it floats at the surface."""
     store = world._store
-    return np.asarray(store.terrain.ground[nodes % store.columns] + world._water_store.depths(nodes))
+    return np.asarray(store.ground_of(nodes) + world._water_store.depths(nodes))
 
 
 class Route:
@@ -56,31 +58,25 @@ class Route:
     Without a path, the arrays are empty and the costs are inf.
     """
 
-    def __init__(
-        self, cache: GraphCache, found: Found, snapshot: Graph | None = None, lift: Floats | None = None
-    ) -> None:
+    def __init__(self, cache: GraphCache, found: Found, snapshot: Snapshot, lift: Floats | None = None) -> None:
         """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`."""
         if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A Route comes from Navigator.route.")
-        self._world, self._found = cache.world, found
-        cells = np.empty((len(found.path), 4 if cache.store.shape.is_planet else 3), np.int64)
-        self._cells = cells
-        # Elevations and smoothing read the tables, which happens when they are asked for or about to change.
-        self._cache = cache if len(cells) else None
-        self._snapshot = snapshot
-        self._elevations = None if len(cells) else read_only(np.empty(0))
-        self._smoothed = _NOTHING_SMOOTHED
-        self._lift = lift
-        if len(cells):
-            _nodes_to_cells(cache.store.layout, found.path, cells)
-            if cache.walker.boat and lift is None:
-                self._lift = water_surfaces(self._world, found.path.astype(np.int64))
-            if cache.store.lazy:
-                # The patches that a line crosses have to be loaded while the world is still as it was.
-                self._detach()
+        store, path = cache.store, found.path
+        self._world, self._found, self._smoothed, self._lift = cache.world, found, _NOTHING_SMOOTHED, lift
+        cells, elevations = np.empty((len(path), 4 if store.shape.is_planet else 3), np.int64), np.empty(len(path))
+        self._unsmoothed: tuple[GraphCache, Snapshot] | None = None
+        if len(path):
+            _describe_path(store.layout, cache.tables.graph.ground, path, cells, elevations)
+            if cache.walker.boat:
+                self._lift = water_surfaces(self._world, path.astype(np.int64)) if lift is None else lift
+                elevations += self._lift
+            if store.is_whole:
+                self._unsmoothed = cache, snapshot
             else:
-                cache.dependents.add(self)
-        read_only(cells)
+                # Its nodes' numbers last only for this query.
+                self._smoothed = smooth(cache, path)
+        self._cells, self._elevations = read_only(cells), read_only(elevations)
 
     def __bool__(self) -> bool:
         return self.status is Status.FOUND
@@ -128,10 +124,6 @@ class Route:
     @property
     def elevations(self) -> Floats:
         """The foot height in each cell."""
-        if self._elevations is None and (cache := self._cache) is not None:
-            with cache.lock:
-                self._read_elevations(cache)
-        assert self._elevations is not None
         return self._elevations
 
     @cached_property
@@ -185,23 +177,9 @@ class Route:
     def _spots(self) -> Floats:
         return cells_to_spots(self._world._store.shape, self._cells)
 
-    def _read_elevations(self, cache: GraphCache) -> None:
-        graph = self._snapshot or cache.tables.graph
-        if self._elevations is None:
-            ground = graph.ground[self._found.path % cache.store.columns]
-            elevations = ground + self._cells[:, -1] * cache.store.shape.level_height
-            self._elevations = read_only(elevations if self._lift is None else elevations + self._lift)
-
     def _smoothing(self) -> Smoothed:
-        if (cache := self._cache) is not None:
-            with cache.lock:
-                self._detach()
+        if (unsmoothed := self._unsmoothed) is not None:
+            cache, snapshot = unsmoothed
+            self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, self._found.path, scratch))
+            self._unsmoothed = None
         return self._smoothed
-
-    def _detach(self) -> None:
-        # Read in the reverse of the order in which another thread may be clearing them.
-        snapshot, cache = self._snapshot, self._cache
-        if cache is not None:
-            self._read_elevations(cache)
-            self._smoothed = smooth(cache.tables, self._found.path, snapshot)
-            self._cache = self._snapshot = None

@@ -144,7 +144,7 @@ class Simulation:
             # The toy world takes locks of its own, so it is played outside this one.
             rehearse_movers(Simulation, bool(far))
             with store.lock:
-                for kind in () if store.lazy else traffic.kinds:
+                for kind in traffic.kinds if store.is_whole else ():
                     kind.build_ahead(hierarchy=kind.number in far)
                 traffic.has_new_orders = False
 

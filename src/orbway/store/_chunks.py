@@ -1,60 +1,69 @@
-"""The sparse set of patches behind a world: making them, finding them and dropping them."""
+"""The one store behind every world: it loads patches from a source, drops them by age, and applies edits."""
 
+import functools
 import weakref
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
+from orbway._arrays import Array, Bools, Floats, Int32s, Ints, slices, sparse_zeros
 from orbway._errors import InvalidValueError, LimitError
 from orbway._interrupts import completed
-from orbway._locking import Lock
-from orbway.geometry._cubesphere import cell_to_tangent
+from orbway._locking import Lock, SharedLock
+from orbway._worklist import Feed, listed_in, make_worklist, take_all
 from orbway.geometry._shape import DIRECTIONS, Shape, ground_shape, indices_to_cells
-from orbway.store._patches import join_patches, patch_key, place_in_patch, with_patches_around
-from orbway.store._terrain import (
+from orbway.store._census import (
+    FIRST_TILE,
+    KINDS,
+    count_patches,
+    least_friction,
+    make_census,
+    note_changes,
+    write_friction,
+    write_layer,
+)
+from orbway.store._history import History, Snapshot
+from orbway.store._layout import (
     CHUNK,
     CHUNK_BITS,
-    MOST_PATCHES_AROUND,
-    NO_COLUMN,
     SIDE,
     SIDE_BITS,
-    Layout,
-    Terrain,
+    list_neighbors,
+    patch_key,
+    place_in_patch,
+    with_patches_around,
 )
-from orbway.store._tiles import AIR, SOIL
+from orbway.store._links import Links
+from orbway.store._slots import Slots
+from orbway.store._sources import Contents, Paging, Source, tile_order
+from orbway.store._terrain import (
+    KEEPING,
+    LAYERS,
+    VERSION,
+    Ground,
+    Journal,
+    bits_to_friction,
+    friction_to_bits,
+    heights_in,
+    make_terrain,
+)
+from orbway.store._tiles import AIR, SOIL, grid_costs_to_cells
 
 MOST_NODES = 2**31 - 1
-_BATCH = 1024
-"""Patches made at a time, which bounds the temporary arrays."""
-
-HeightSource = Callable[[Array, Array, Array], Floats]
-"""Gives the ground of columns from their face, u and v."""
-
-
-class StoreFullError(LimitError):
-    """A lazy world has no free slot."""
-
-
-class Keeper(Protocol):
-    """Something that holds node numbers of a lazy world between calls."""
-
-    def patches_in_use(self) -> Ints: ...
 
 
 class ChunkStore:
-    """Owns a world's arrays. An eager store holds every patch, in the order of `patch_key`.
+    """Owns a world's arrays.
 
-    A lazy store has `capacity` slots and fills them on demand. Code that touches one holds `lock`, as does
-    every edit and tick. Loading never renumbers a node; only `drop_untouched` does, and it counts up `epoch`.
+    Without `paging` it loads every patch at once, and lets go of its source. With it, it loads a patch when that is
+    first needed. A node's number then holds until `begin_use` is next called, or for as long as a keeper names its
+    patch. Code that edits a store, or touches a paged one, holds `lock`.
     """
 
-    def __init__(self, shape: Shape, heights: HeightSource, capacity: int | None = None) -> None:
-        self.shape = shape
-        self.lazy = capacity is not None
+    def __init__(self, shape: Shape, source: Source, paging: Paging | None = None) -> None:
+        self.shape, self.paging, self.is_whole = shape, paging, paging is None
         self._across, self._down = -(-shape.width // SIDE), -(-shape.height // SIDE)
-        self.patches = capacity or (6 if shape.is_planet else 1) * self._across * self._down
+        self.patches = paging.patches if paging else (6 if shape.is_planet else 1) * self._across * self._down
         self.columns = self.patches * CHUNK
         self.nodes = self.columns * shape.levels
         if self.nodes > MOST_NODES:
@@ -62,51 +71,49 @@ class ChunkStore:
                 f"This world would hold {self.nodes:,} cells over its levels, and the limit is {MOST_NODES:,}. "
                 "Use fewer cells or levels, or give a planet's heights as a function."
             )
-        self.layout = Layout(
-            shape,
-            self.columns,
-            corner=np.zeros((self.patches, 3), np.int32),
-            ticks=np.zeros((self.patches, 2, 2 * SIDE + 1)),
-            neighbor=np.zeros((self.columns, DIRECTIONS), np.int32),
-            around=np.full((self.patches, MOST_PATCHES_AROUND), -1, np.int32),
-            surrounded=np.zeros(self.patches, np.bool_),
-        )
-        self.terrain = Terrain(
-            self.layout,
-            ground=np.zeros(self.columns),
-            tile=np.zeros(self.nodes, np.uint8),
-            base_cost=np.zeros(self.nodes, np.uint8),
-            water_level=np.zeros(self.nodes, np.uint8),
-            wetness=np.zeros(self.nodes, np.uint8),
-            snow=np.zeros(self.nodes, np.uint8),
-            stamp=np.zeros(self.nodes // CHUNK, np.int64),
-            ground_stamp=np.zeros(self.patches, np.int64),
-            version=np.zeros(1, np.int64),
-        )
-        self.key = np.full(self.patches, -1, np.int64)
-        """[patch] is its `patch_key`, or -1 for a free slot."""
-        self.edited = np.zeros(self.patches, np.bool_)
-        """[patch] is set when it can't be made again from the heights, and so is never dropped."""
-        self.epoch = 0
+        self.slots = Slots(shape, self.patches, self.is_whole)
+        self.layout, self.key, self.pinned = self.slots.layout, self.slots.key, self.slots.pinned
+        chunks = self.nodes // CHUNK
+        before = sparse_zeros((chunks, len(LAYERS), CHUNK), np.uint8)
+        self.terrain = make_terrain(self.layout, Journal(make_worklist(chunks), before, np.zeros(2, np.int64)))
+        self.links = Links(self.layout)
+        self.slots.keepers.add(self.links)
+        self.history = History()
         self.lock = Lock()
-        self.keepers: weakref.WeakSet[Keeper] = weakref.WeakSet()
+        self.searches: weakref.WeakSet[SharedLock] = weakref.WeakSet()
+        """Searches read ground, friction and links in place, so an edit of those waits for these locks."""
+        self.changed, self.moved, self.dropped = Feed(), Feed(), Feed()
+        """The change log, as of the last `publish`: chunks in which anything changed, patches whose ground or
+        friction did, and patches that were dropped or lost a neighbour."""
+        self.moves = self.loads = self.drops = 0
+        """How often ground, friction or links have been edited, and how often patches loaded and dropped."""
         self.on_load: list[Callable[[Ints], None]] = []
         """Called with the slots of newly made patches, to finish them."""
-        self._heights: HeightSource | None = heights
-        self._touching = np.full((self.patches, MOST_PATCHES_AROUND), -1, np.int64)
-        self._sorted_keys = self._sorted_slots = np.empty(0, np.int64)
-        if not self.lazy:
+        self._census = make_census()
+        self._least_friction: float | None = None
+        self._snapshot: Snapshot | None = None
+        self._source: Source | None = source
+        if self.is_whole:
             self._load(np.arange(self.patches))
-            self._heights = None
+            self._source = None
+
+    @property
+    def version(self) -> int:
+        """Grows with every change. Loading and dropping are none."""
+        return int(self.terrain.journal.state.item(VERSION))
+
+    @property
+    def ground(self) -> Array:
+        """[column], as float32 where that loses nothing."""
+        return heights_in(self.terrain.ground)
 
     def loaded_patches(self) -> Ints:
         """The slots in use, in the order of their coordinates."""
-        return self._sorted_slots
+        return self.slots.in_order
 
     def columns_at(self, face: Array, u: Array, v: Array) -> Ints:
         """The columns at face indices, which are loaded if need be."""
-        patches = self.load(patch_key(self.shape, face, u, v))
-        return np.asarray(patches * CHUNK + place_in_patch(u, v))
+        return np.asarray(self.load(patch_key(self.shape, face, u, v)) * CHUNK + place_in_patch(u, v))
 
     def indices_of(self, columns: Array) -> tuple[Ints, Ints, Ints]:
         """The face, u and v of columns."""
@@ -119,142 +126,276 @@ class ChunkStore:
         level_index, columns = np.divmod(nodes, self.columns)
         return indices_to_cells(self.shape, *self.indices_of(columns), level_index + self.shape.lowest_level)
 
+    def patches_of(self, nodes: Array) -> Ints:
+        return np.asarray(nodes % self.columns >> CHUNK_BITS, np.int64)
+
+    def chunks_of(self, patches: Ints) -> Ints:
+        """Those of every level, level by level."""
+        return (np.arange(self.shape.levels)[:, None] * self.patches + patches).ravel()
+
+    def neighbors_of(self, columns: Ints) -> Int32s:
+        """[row of `columns`, direction] is a column or NO_COLUMN."""
+        neighbors = np.empty((len(columns), DIRECTIONS), np.int32)
+        list_neighbors(self.layout, np.ascontiguousarray(columns, np.int64), neighbors)
+        return neighbors
+
+    def ground_of(self, nodes: Array) -> Floats:
+        return np.asarray(self.ground[nodes % self.columns], np.float64)
+
+    def friction_of(self, nodes: Array) -> Floats:
+        bits = self.terrain.friction
+        return bits_to_friction(bits[nodes]).astype(np.float64) if len(bits) else np.ones(nodes.shape)
+
     def elevations_of(self, nodes: Array) -> Floats:
         """Foot heights in metres."""
-        level_index, columns = np.divmod(nodes, self.columns)
-        levels = level_index + self.shape.lowest_level
-        return np.asarray(self.terrain.ground[columns] + levels * self.shape.level_height)
+        levels = nodes // self.columns + self.shape.lowest_level
+        return np.asarray(self.ground_of(nodes) + levels * self.shape.level_height)
 
     def first_node(self, level: int) -> int:
         return (level - self.shape.lowest_level) * self.columns
 
     def require_whole(self, action: str, remedy: str = "Give the cells of a region.") -> None:
-        if self.lazy:
-            raise InvalidValueError(f"{action} needs the whole world, and this planet is too large for that. {remedy}")
+        if not self.is_whole:
+            kind = "planet" if self.shape.is_planet else "map"
+            raise InvalidValueError(f"{action} needs the whole world, and this {kind} is too large for that. {remedy}")
 
-    def to_grid(self, values: Array) -> Array:
-        """One value for each column, as a new array shaped like the ground."""
-        blocks = values.reshape(-1, self._down, self._across, SIDE, SIDE).swapaxes(2, 3)
-        faces = blocks.reshape(-1, self._down * SIDE, self._across * SIDE)
-        return faces[:, : self.shape.height, : self.shape.width].reshape(ground_shape(self.shape)).copy()
+    def to_grid(self, values: Array, rows: slice = slice(None)) -> Array:
+        """One value for each column, as a new array shaped like the ground, or like some `rows` of it."""
+        top, bottom, _ = rows.indices(self.shape.height)
+        blocks = values.reshape(-1, self._down, self._across, SIDE, SIDE)[:, top // SIDE : -(-bottom // SIDE)]
+        grid = np.empty((len(blocks), bottom - top, self.shape.width), values.dtype)
+        for index in range(blocks.shape[1]):
+            first = (top // SIDE + index) * SIDE - top
+            strip = blocks[:, index].swapaxes(1, 2).reshape(len(blocks), SIDE, -1)
+            grid[:, max(first, 0) : first + SIDE] = strip[:, max(-first, 0) : bottom - top - first, : self.shape.width]
+        return grid if self.shape.is_planet else grid[0]
 
     def from_grid(self, grid: Array, fill: float = 0) -> Array:
         """The inverse of `to_grid`, with `fill` in the columns that overhang."""
-        faces = grid.reshape(-1, self.shape.height, self.shape.width)
+        faces = grid.reshape(-1, *ground_shape(self.shape)[-2:])
         padded = np.full((len(faces), self._down * SIDE, self._across * SIDE), fill, grid.dtype)
         padded[:, : self.shape.height, : self.shape.width] = faces
         return padded.reshape(-1, self._down, SIDE, self._across, SIDE).swapaxes(2, 3).ravel()
 
-    def write(self, array: Array, nodes: Ints, values: Array) -> None:
-        """Set one of the terrain's node arrays, and stamp the chunks in which it really changes."""
-        changed = nodes[array[nodes] != values]
-        array[nodes] = values
-        self.stamp(changed)
+    def kinds_present(self) -> Bools:
+        """[kind of the census] is set if any cell may be of it."""
+        present = self._census.kinds > 0
+        if self.paging:
+            present[[FIRST_TILE + AIR, *range(self.paging.least_cost or KINDS, FIRST_TILE)]] = True
+        return present
 
-    def stamp(self, nodes: Ints) -> None:
-        """Record an edit of `nodes`."""
-        if len(nodes):
-            chunks = nodes >> CHUNK_BITS
-            self.terrain.stamp[chunks] += 1
-            self.edited[chunks % self.patches] = True
-            self.terrain.version[0] += 1
+    def least_friction(self) -> float:
+        """No cell has less."""
+        if self._least_friction is None:
+            least = least_friction(self._census) if len(self.terrain.friction) else 1.0
+            self._least_friction = min(least, self.paging.least_friction) if self.paging else least
+        return self._least_friction
+
+    # Paging
+
+    def begin_use(self) -> None:
+        """Start a call or a query. The patches that it asks for stay until the next one begins."""
+        self.slots.last_used[-1] += 1
 
     def load(self, keys: Ints) -> Ints:
         """The slots of the patches with these keys. Raises StoreFullError where they don't fit."""
-        if not self.lazy:
+        if self.is_whole:
             return keys
         with self.lock:
             wanted = np.unique(keys)
-            missing = wanted[~self._is_loaded(wanted)]
-            if len(missing):
-                self._load(missing)
-            return self._sorted_slots[np.searchsorted(self._sorted_keys, keys)]
+            found = self.slots.find(wanted)
+            self._use(found[found >= 0])
+            if found.min(initial=0) < 0:
+                self._use(self._load(wanted[found < 0]))
+            return self.slots.find(keys)
 
-    def load_around(self, patches: Ints, rings: int = 1) -> Ints:
-        """Load every patch within `rings` of `patches`, and return them all."""
-        for _ in range(rings):
-            touching = self._touching[patches[~self.layout.surrounded[patches]]]
-            self.load(touching[touching >= 0])
-            patches = with_patches_around(self.layout, patches)
-        return patches
-
-    def drop_untouched(self, also_keep: Ints | None = None) -> None:
-        """Free the slot of every patch that is neither edited nor held by a keeper."""
+    def load_around(self, patches: Ints, rings: int = 1, use: bool = True) -> Ints:
+        """Load every patch within `rings` of `patches`, and return them all. Without `use`, they stay spare."""
+        if self.is_whole:
+            return with_patches_around(self.layout, patches, rings)
         with self.lock:
-            keep = self.edited.copy()
-            if also_keep is not None:
-                keep[also_keep] = True
-            for keeper in self.keepers:
-                keep[keeper.patches_in_use()] = True
-            self._drop(np.flatnonzero((self.key >= 0) & ~keep))
+            for ring in range(rings):
+                if use and ring <= max(0, rings - self.slots.margin):
+                    self._use(patches)
+                if len(missing := self.slots.missing_around(patches)):
+                    self._load(missing)
+                patches = with_patches_around(self.layout, patches)
+            return patches
 
-    def stamp_ground(self, patches: Ints) -> None:
-        self.terrain.ground_stamp[patches] += 1
-        self.terrain.version[0] += 1
+    def surround(self, nodes: Ints) -> None:
+        """Load the patches round those of `nodes`."""
+        if not self.is_whole:
+            self.load_around(np.unique(self.patches_of(nodes)))
+
+    def drop_oldest(self, least: int = 0, most: int | None = None) -> None:
+        """Free slots of patches that are neither pinned nor in use: `least` or more, and by default a share of all."""
+        patches = self.slots.oldest(least, most)
+        self.publish()
+        self._drop(patches, with_patches_around(self.layout, patches))
 
     @completed
-    def _drop(self, dropped: Ints) -> None:
-        self.key[dropped] = -1
-        self.terrain.ground.reshape(-1, CHUNK)[dropped] = np.nan
-        self.layout.neighbor.reshape(self.patches, -1)[dropped] = NO_COLUMN
-        self.layout.around[dropped] = -1
-        self.layout.surrounded[dropped] = False
-        kept = np.flatnonzero(self.key >= 0)
-        self._sorted_slots = kept[np.argsort(self.key[kept])]
-        self._sorted_keys = self.key[self._sorted_slots]
-        self._join(kept)
-        self.stamp_ground(dropped)
-        self.epoch += 1
+    def _drop(self, patches: Ints, with_neighbors: Ints) -> None:
+        self.dropped.post(with_neighbors)
+        self.slots.release(patches, np.setdiff1d(with_neighbors, patches))
+        self.drops += 1
 
-    def _is_loaded(self, keys: Ints) -> Array:
-        return np.searchsorted(self._sorted_keys, keys, "right") > np.searchsorted(self._sorted_keys, keys)
+    def _use(self, patches: Ints) -> None:
+        self.slots.last_used[patches] = self.slots.last_used[-1]
 
-    def _load(self, keys: Ints) -> None:
-        slots = np.flatnonzero(self.key < 0)[: len(keys)]
-        if len(slots) < len(keys):
-            raise StoreFullError(
-                f"This planet's memory_budget holds {self.columns:,} columns, and more are needed at once. "
-                "Work on a smaller region, or raise memory_budget."
-            )
-        for start in range(0, len(keys), _BATCH):
-            self._make(keys[start : start + _BATCH], slots[start : start + _BATCH])
-        places = np.searchsorted(self._sorted_keys, keys)
-        index = np.insert(self._sorted_keys, places, keys), np.insert(self._sorted_slots, places, slots)
-        # Only free slots have been written so far, so the heights may fail or be interrupted. An eager store is
-        # still being made, and is thrown away then.
-        (completed(self._take_in) if self.lazy else self._take_in)(keys, slots, *index)
+    def _load(self, keys: Ints) -> Ints:
+        assert self._source is not None
+        if len(keys) > self.slots.free:
+            self.drop_oldest(len(keys) - self.slots.free)
+        slots, corners = self.slots.choose(keys), self.slots.corners_of(keys)
+        for part in slices(np.argsort(tile_order(corners), kind="stable")):
+            self._fill(slots[part], self._source.read(corners[part]))
+        # Only free slots have been written so far, so the source may fail or be interrupted.
+        if self.is_whole:
+            self.slots.enter(keys, slots)
+            self.recount(slots, 1)
+        else:
+            self._take_in(keys, slots)
+        return slots
 
-    def _take_in(self, keys: Ints, slots: Ints, sorted_keys: Ints, sorted_slots: Ints) -> None:
-        self.key[slots] = keys
-        self._sorted_keys, self._sorted_slots = sorted_keys, sorted_slots
-        self._join(slots)
-        if self.lazy:
-            self._join(np.setdiff1d(with_patches_around(self.layout, slots), slots, assume_unique=True))
-        self.stamp_ground(slots)
+    @completed
+    def _take_in(self, keys: Ints, slots: Ints) -> None:
+        self.slots.enter(keys, slots)
+        self.loads += 1
+        self.terrain.stamp[self.chunks_of(slots)] += 1
         for finish in self.on_load:
             finish(slots)
 
-    def _make(self, keys: Ints, slots: Ints) -> None:
-        assert self._heights is not None
-        shape, terrain = self.shape, self.terrain
-        row, across = np.divmod(keys, self._across)
-        face, down = np.divmod(row, self._down)
-        corners = np.stack([face, across * SIDE, down * SIDE], 1)
-        self.layout.corner[slots] = corners
-        ticks = corners[:, 1:, None] + np.arange(-1, 2 * SIDE) / 2
-        self.layout.ticks[slots] = cell_to_tangent(ticks, shape.width) if shape.is_planet else ticks
-        face, u, v = self.indices_of(slots[:, None] * CHUNK + np.arange(CHUNK))
-        inside = (u < shape.width) & (v < shape.height)
-        ground = np.full(inside.shape, np.nan)
-        ground[inside] = self._heights(face[inside], u[inside], v[inside])
-        terrain.ground.reshape(-1, CHUNK)[slots] = ground
-        if self.epoch:
-            for array in (terrain.base_cost, terrain.water_level, terrain.wetness, terrain.snow):
-                array.reshape(shape.levels, -1, CHUNK)[:, slots] = 0
-            terrain.tile.reshape(shape.levels, -1, CHUNK)[:, slots] = AIR
-        terrain.tile.reshape(shape.levels, -1, CHUNK)[: -shape.lowest_level, slots] = SOIL
+    def _fill(self, slots: Ints, contents: Contents) -> None:
+        ground, costs, friction = contents
+        assert ground is not None
+        self.make_room_for(ground, friction is not None)
+        terrain, level = self.terrain, -self.shape.lowest_level
 
-    def _join(self, patches: Ints) -> None:
-        touching = np.full((len(patches), MOST_PATCHES_AROUND), -1, np.int64)
-        join_patches(self.layout, patches, self._sorted_keys, self._sorted_slots, touching)
-        self._touching[patches] = touching
+        def lay(array: Array, levels: int | slice, values: Array | int) -> None:
+            array.reshape(-1, self.patches, CHUNK)[levels, slots] = values
+
+        if not self.is_whole:
+            for array in filter(len, (terrain.friction, *(getattr(terrain, name) for name in LAYERS))):
+                # Writing zeros over zeros would take memory for nothing.
+                if array.reshape(-1, self.patches, CHUNK)[:, slots].any():
+                    lay(array, slice(None), 0)
+        if not self.is_whole or ground.any():
+            lay(self.ground, 0, ground)
+        lay(terrain.tile, slice(level), SOIL)
+        if costs is not None:
+            tiles, base_costs = grid_costs_to_cells(costs)
+            lay(terrain.tile, level, tiles)
+            lay(terrain.base_cost, level, base_costs)
+        if friction is not None:
+            lay(terrain.friction, level, friction_to_bits(friction))
+
+    def make_room_for(self, heights: Array | None, friction: bool) -> None:
+        """Keep ground as float64 from the first height that needs it, and friction from the first that is given."""
+        single, double = self.terrain.ground
+        if heights is not None and heights.dtype != np.float32 and not len(double):
+            with np.errstate(over="ignore"):
+                fits = ((heights.astype(np.float32) == heights) | np.isnan(heights)).all()
+            if not fits:
+                double, held = np.zeros(self.columns), np.flatnonzero(single.reshape(-1, CHUNK).any(axis=1))
+                double.reshape(-1, CHUNK)[held] = single.reshape(-1, CHUNK)[held]
+                self.terrain = self.terrain._replace(ground=Ground(np.zeros(0, np.float32), double))
+        if friction and not len(self.terrain.friction):
+            self.terrain, self._least_friction = self.terrain._replace(friction=np.zeros(self.nodes, np.uint32)), None
+
+    # Edits
+
+    def write(self, layer: str, nodes: Ints, values: Array) -> None:
+        """Set one of the terrain's LAYERS."""
+        values = np.array(values, np.uint8)
+        write_layer(self.terrain, self._census, self.pinned, getattr(self.terrain, layer), np.array(nodes), values)
+
+    def write_ground(self, columns: Ints, heights: Floats) -> None:
+        def write() -> None:
+            self.make_room_for(heights, False)
+            self._keep("ground", self.ground, columns)
+            self.ground[columns] = heights
+            self._note_moved(columns + self.first_node(0))
+
+        self._between_searches(write)
+
+    def write_friction(self, nodes: Ints, friction: Array) -> None:
+        def write() -> None:
+            self.make_room_for(None, True)
+            self._keep("friction", self.terrain.friction, nodes)
+            write_friction(self.terrain, self._census, np.array(nodes), friction_to_bits(friction))
+            self._least_friction = None
+            self._note_moved(nodes)
+
+        self._between_searches(write)
+
+    def write_link(self, a: int, b: int, cost: float | None) -> None:
+        """Give the link from `a` to `b` a cost, or with None remove it."""
+
+        def write() -> None:
+            ends = np.array([a, b])
+            self.history.keep("links", [tuple(self.lasting_numbers(ends).tolist())], [self.links.costs.get((a, b))])
+            self.links.set(a, b, cost)
+            self._note_moved(ends)
+
+        self._between_searches(write)
+
+    def recount(self, patches: Ints, sign: int) -> None:
+        """Add patches to the census or, with a `sign` of -1, take them out while their arrays are written directly."""
+        count_patches(self.terrain, self._census, patches, sign)
+        self._least_friction = None
+
+    def _between_searches(self, edit: Callable[[], None]) -> None:
+        for lock in list(self.searches):
+            edit = functools.partial(lock.exclusively, edit)
+        edit()
+
+    def _keep(self, name: str, array: Array, nodes: Ints) -> None:
+        if self.history.newest():
+            chunks = np.unique(nodes >> CHUNK_BITS)
+            rows = array.reshape(-1, CHUNK)
+            self.history.keep(name, self.lasting_numbers(chunks * CHUNK).tolist(), (rows[chunk] for chunk in chunks))
+
+    def _note_moved(self, nodes: Ints) -> None:
+        patches = np.unique(self.patches_of(nodes))
+        note_changes(self.terrain, np.array(nodes))
+        self.pinned[patches] = True
+        self.moved.post(patches)
+        self.moves += 1
+
+    # The change log
+
+    def publish(self) -> None:
+        """Post the chunks that changed since the last call."""
+        if self.terrain.journal.chunks.items.item(0):
+            with self.lock:
+                self._publish()
+
+    def _publish(self) -> None:
+        """If this is cut short, doing it again does no harm."""
+        journal = self.terrain.journal
+        chunks, self._snapshot = listed_in(journal.chunks), None
+        if journal.state[KEEPING]:
+            self.history.keep("layers", self.lasting_numbers(chunks * CHUNK).tolist(), journal.before[: len(chunks)])
+            journal.state[KEEPING] = self.history.newest() > 0
+        self.changed.post(chunks)
+        take_all(journal.chunks)
+
+    def snapshot(self) -> Snapshot:
+        """Stands for the world as it is now, for as long as it is held."""
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.version != self.version:
+            with self.lock:
+                self.publish()
+                self.terrain.journal.state[KEEPING] = True
+                snapshot = self._snapshot = self._snapshot or self.history.take(self.version)
+        return snapshot
+
+    def lasting_numbers(self, nodes: Ints) -> Ints:
+        """Numbers for cells that don't depend on their slots."""
+        level_index, columns = np.divmod(nodes, self.columns)
+        return np.asarray((self.key[columns >> CHUNK_BITS] * self.shape.levels + level_index) * CHUNK + nodes % CHUNK)
+
+    def nodes_numbered(self, numbers: Ints) -> Ints:
+        """The inverse of `lasting_numbers`, which loads the cells if need be."""
+        keys, level_index = np.divmod(numbers >> CHUNK_BITS, self.shape.levels)
+        return np.asarray(level_index * self.columns + self.load(keys) * CHUNK + numbers % CHUNK)

@@ -1,123 +1,120 @@
-"""A world's arrays, and how kernels find their way around them.
+"""What a world's cells hold, as kernels see it, and the journal in which every change is entered.
 
-patch   16 × 16 columns of one face, in a numbered slot
-column  patch * 256 + (v % 16) * 16 + u % 16
-node    one cell: level_index * columns + column, where level_index counts from the lowest level
-chunk   a patch on one level: node // 256
-
-Arrays are allocated once, as zeros, and never move. Pages that nothing writes take no memory, so an empty
-level or an unused slot is nearly free. Slots of a lazy world are handed out in the order of use, so no
-result may depend on a node's number: `node_rank` gives an order that depends on coordinates alone.
+Arrays are allocated as zeros. Pages that nothing writes take no memory, so an empty level, an unused slot or a
+layer that a world doesn't use is nearly free.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from orbway._arrays import Bools, Bytes, Floats, Int32s, Ints
-from orbway._kernels import inline, wide
-from orbway.geometry._cubesphere import Vector, tangents_to_direction
-from orbway.geometry._shape import DIRECTIONS, Shape
+import numpy as np
 
-SIDE_BITS = 4
-SIDE = 1 << SIDE_BITS
-CHUNK_BITS = 2 * SIDE_BITS
-CHUNK = 1 << CHUNK_BITS
+from orbway._arrays import Array, Bytes, Ints
+from orbway._intrinsics import bits_to_float32
+from orbway._kernels import inline, routine, unsigned
+from orbway._worklist import Worklist, enlist
+from orbway.store._layout import CHUNK, CHUNK_BITS, Layout
 
-NO_COLUMN = -1
-"""In `neighbor`: off the map, past a cube corner, or in a patch that isn't loaded."""
-
-MOST_PATCHES_AROUND = 16
-"""A patch touches more than eight where a seam meets the part-filled patches of a reversed edge."""
+LAYERS = ("tile", "base_cost", "water_level", "wetness", "snow", "fence")
+"""The arrays that have a byte for each cell."""
+PLAIN_FRICTION = np.float32(1).view(np.uint32)
+"""Friction is stored as its bits, exclusive-or these, so that untouched zeros stand for 1."""
 
 
-class Layout(NamedTuple):
-    """Where the columns are. It changes only when a lazy world loads or drops patches."""
+class Ground(NamedTuple):
+    """[column] in metres. NaN marks a hole, and the columns of a patch that overhang its face."""
 
-    shape: Shape
-    columns: int
-    corner: Int32s
-    """[patch] is the face, u and v of its first column."""
-    ticks: Floats
-    """[patch, 0 for u or 1 for v] is the 33 borders and centres across it: tangents, or plain u and v."""
-    neighbor: Int32s
-    """[column, direction] is a column or NO_COLUMN."""
-    around: Int32s
-    """[patch] lists the loaded patches that touch it, then -1."""
-    surrounded: Bools
-    """[patch] is set when every patch that touches it is loaded."""
+    single: Array
+    """The heights, while float32 loses nothing of any."""
+    double: Array
+    """Empty until then."""
+
+
+class Journal(NamedTuple):
+    """The chunks that changed since the store last told its readers."""
+
+    chunks: Worklist
+    before: Bytes
+    """[place in `chunks`, layer] is what the chunk held until then."""
+    state: Ints
+    """[VERSION] grows with every change. `before` is filled only while [KEEPING] is set."""
+
+
+VERSION, KEEPING = range(2)
 
 
 class Terrain(NamedTuple):
-    """What the cells hold."""
-
     layout: Layout
-    ground: Floats
-    """[column] in metres. NaN marks a hole, and the columns of a patch that overhang its face."""
+    ground: Ground
+    friction: Array
+    """[node]. It is empty in a world that never had any."""
     tile: Bytes
     base_cost: Bytes
     """[node] from `set_cost`, or 0 for the tile's own."""
     water_level: Bytes
     wetness: Bytes
     snow: Bytes
+    fence: Bytes
+    """[node] has a bit for each side that is fenced. Both cells at a fence have one."""
     stamp: Ints
-    """[chunk] grows whenever a tile, a cost or a condition's level in it changes."""
-    ground_stamp: Ints
-    """[patch] grows whenever its ground changes, or it is loaded or dropped."""
-    version: Ints
-    """[0] grows with every stamp, so that a reader can tell at once that nothing changed."""
+    """[chunk] grows whenever anything in it changes, or it is loaded."""
+    journal: Journal
 
 
-@inline
-def column_of(layout: Layout, node: int) -> int:
-    return node if node < layout.columns else node % layout.columns
-
-
-@inline
-def level_index_of(layout: Layout, node: int) -> int:
-    return 0 if node < layout.columns else node // layout.columns
-
-
-@inline
-def column_indices(layout: Layout, column: int) -> tuple[int, int, int]:
-    """The face, u and v of a column."""
-    patch = column >> CHUNK_BITS
-    return (
-        wide(layout.corner[patch, 0]),
-        layout.corner[patch, 1] + (column & (SIDE - 1)),
-        layout.corner[patch, 2] + ((column >> SIDE_BITS) & (SIDE - 1)),
+def make_terrain(layout: Layout, journal: Journal, zeros: Callable[[int, Any], Array] = np.zeros) -> Terrain:
+    nodes = layout.columns * layout.shape.levels
+    return Terrain(
+        layout,
+        Ground(zeros(layout.columns, np.float32), np.zeros(0)),
+        np.zeros(0, np.uint32),
+        **{name: zeros(nodes, np.uint8) for name in LAYERS},
+        stamp=np.zeros(nodes // CHUNK, np.int64),
+        journal=journal,
     )
 
 
-@inline
-def node_rank(layout: Layout, node: int) -> int:
-    """A number that orders cells by level, face, v and u."""
-    face, u, v = column_indices(layout, column_of(layout, node))
-    return ((level_index_of(layout, node) * 6 + face) * layout.shape.height + v) * layout.shape.width + u
+def heights_in(ground: Ground) -> Array:
+    """The one of the ground's arrays that is in use."""
+    return ground.double if len(ground.double) else ground.single
+
+
+def friction_to_bits(values: Array) -> Array:
+    return np.asarray(np.asarray(values, np.float32).view(np.uint32) ^ PLAIN_FRICTION)
+
+
+def bits_to_friction(bits: Array) -> Array:
+    return np.asarray(bits ^ PLAIN_FRICTION).view(np.float32)
 
 
 @inline
-def column_spot(layout: Layout, column: int) -> Vector:
-    """A column's centre: a unit direction on a planet, (u, v, 1) on a flat world."""
-    patch = column >> CHUNK_BITS
-    along_u = layout.ticks[patch, 0, 2 * (column & (SIDE - 1)) + 1]
-    along_v = layout.ticks[patch, 1, 2 * ((column >> SIDE_BITS) & (SIDE - 1)) + 1]
-    if layout.shape.is_planet:
-        return tangents_to_direction(layout.corner[patch, 0], along_u, along_v)
-    return along_u, along_v, 1.0
+def ground_at(ground: Ground, column: int) -> float:
+    return np.float64(ground.double[unsigned(column)] if len(ground.double) else ground.single[unsigned(column)])
 
 
 @inline
-def direction_to(layout: Layout, column: int, other: int, guess: int) -> int:
-    """The direction from `column` to `other`, or -1. `guess` is tried first; only a seam makes it wrong."""
-    if layout.neighbor[column, guess] == other:
-        return guess
-    for direction in range(DIRECTIONS):
-        if layout.neighbor[column, direction] == other:
-            return direction
-    return -1
+def friction_at(friction: Array, node: int) -> float:
+    """NaN or inf where nobody can walk."""
+    if len(friction) == 0:
+        return 1.0
+    return np.float64(bits_to_float32(np.uint32(friction[unsigned(node)] ^ PLAIN_FRICTION)))
+
+
+@routine
+def _enter(terrain: Terrain, chunk: int) -> None:
+    journal = terrain.journal
+    row = enlist(journal.chunks, chunk)
+    if journal.state[KEEPING]:
+        layers = terrain.tile, terrain.base_cost, terrain.water_level, terrain.wetness, terrain.snow, terrain.fence
+        for index, layer in enumerate(layers):
+            for place in range(CHUNK):
+                journal.before[row, index, place] = layer[chunk * CHUNK + place]
 
 
 @inline
-def stamp_node(terrain: Terrain, node: int) -> None:
-    """Tell the world's readers that a cell changed."""
-    terrain.stamp[node >> CHUNK_BITS] += 1
-    terrain.version[0] += 1
+def note_change(terrain: Terrain, node: int) -> None:
+    """Call before a cell is changed. No two threads may change one chunk."""
+    chunk = node >> CHUNK_BITS
+    if not terrain.journal.chunks.listed[chunk]:
+        _enter(terrain, chunk)
+    terrain.stamp[chunk] += 1
+    terrain.journal.state[VERSION] += 1

@@ -10,7 +10,7 @@ from orbway.geometry._shape import cells_to_spots, distance_between
 from orbway.render._sampling import locate
 from orbway.simulation._simulation import Simulation
 from orbway.store._chunks import ChunkStore
-from orbway.store._terrain import NO_COLUMN
+from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import FIRST_RAMP, Tile
 from orbway.world._world import World
 
@@ -42,7 +42,7 @@ def columns_near(store: ChunkStore, middles: Ints, size: int) -> tuple[Ints, Flo
     """The columns under a round brush `size` cells wide at each of `middles`, and its strength there, up to 1."""
     shape, columns = store.shape, middles
     for _ in range(size // 2 + size // 6):
-        around = store.layout.neighbor[columns]
+        around = store.neighbors_of(columns)
         columns = np.union1d(columns, around[around != NO_COLUMN])
     spots, distances = components(_spots(store, columns)), np.full(len(columns), np.inf)
     for middle in _spots(store, middles):

@@ -6,7 +6,8 @@ import numpy as np
 
 from orbway._arrays import Array, Bytes, Floats, Ints
 from orbway._kernels import kernel
-from orbway.store._terrain import CHUNK, CHUNK_BITS, Terrain
+from orbway.store._layout import CHUNK, CHUNK_BITS
+from orbway.store._terrain import Terrain
 from orbway.world._cost import has_support, stands_on_soil
 from orbway.world._world import World
 
@@ -47,7 +48,8 @@ class Mirror:
         store = self._store = world._store
         chunks = store.nodes // CHUNK
         self._cells = _Cells(np.zeros(store.nodes, "<u4"), np.zeros(store.nodes, "<f4"), np.zeros(chunks, np.int64))
-        self._stamps, self._ground_stamps = np.full(chunks, -1), np.full(store.patches, -1)
+        self._changed, self._moved = store.changed.subscribe(), store.moved.subscribe()
+        self._moved.posts.append(store.loaded_patches())
         self._volumes = np.zeros(store.nodes, np.int64)
         self._overlay = np.zeros(store.nodes, np.uint8)
 
@@ -56,21 +58,22 @@ class Mirror:
 
     def refresh(self, overlay: Bytes) -> None:
         """Catch up with the world, looking only at the patches in which something changed."""
-        store, terrain, reservoir = self._store, self._store.terrain, self._world._water_store
-        touched = terrain.stamp != self._stamps
-        if reservoir.used:
-            touched |= (reservoir.pool.volume != self._volumes).reshape(-1, CHUNK).any(axis=1)
-            self._volumes[:] = reservoir.pool.volume
+        store, terrain, water_store = self._store, self._store.terrain, self._world._water_store
+        store.publish()
+        touched, moved = np.zeros(len(terrain.stamp), np.bool_), self._moved.take()
+        touched[self._changed.take()] = touched[moved] = True
+        if water_store.used:
+            touched |= (water_store.pool.volume != self._volumes).reshape(-1, CHUNK).any(axis=1)
+            self._volumes[:] = water_store.pool.volume
         if overlay is not self._overlay:
             touched |= (overlay != self._overlay).reshape(-1, CHUNK).any(axis=1)
-        reshaped = terrain.ground_stamp != self._ground_stamps
-        self._stamps[:], self._ground_stamps[:], self._overlay = terrain.stamp, terrain.ground_stamp, overlay
+        self._overlay = overlay
         # A cell's support and water depend on the levels below and above it, so patches are packed whole.
-        patches = np.flatnonzero(touched.reshape(-1, store.patches).any(axis=0) | reshaped)
+        patches = np.flatnonzero(touched.reshape(-1, store.patches).any(axis=0))
         chunks = (np.arange(store.shape.levels)[:, None] * store.patches + patches).ravel()
         nodes = (chunks[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-        _pack(terrain, nodes, reservoir.depths(nodes), overlay, self._cells)
-        self._cells.revision[store.first_node(0) // CHUNK + np.flatnonzero(reshaped)] += 1
+        _pack(terrain, nodes, water_store.depths(nodes), overlay, self._cells)
+        self._cells.revision[store.first_node(0) // CHUNK + moved] += 1
 
     def changes(self, sent: Ints, limit: int) -> tuple[dict[str, Array], int]:
         """Up to `limit` chunks that are newer than `sent`, which this updates, and how many were still never sent."""
@@ -83,7 +86,7 @@ class Mirror:
         level_indices, patches = np.divmod(chunks, store.patches)
         arrays = {
             "places": np.column_stack([store.layout.corner[patches], level_indices]).astype("<i4"),
-            "ground": store.terrain.ground.reshape(-1, CHUNK)[patches].astype("<f4"),
+            "ground": store.ground.reshape(-1, CHUNK)[patches].astype("<f4"),
             "depth": cells.depth.reshape(-1, CHUNK)[chunks],
             "cells": cells.packed.reshape(-1, CHUNK)[chunks],
         }

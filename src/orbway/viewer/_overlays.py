@@ -10,7 +10,7 @@ from orbway._arrays import Array, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._palette import island_color_indices
 from orbway.routing._navigator import Navigator
-from orbway.store._terrain import CHUNK
+from orbway.store._layout import CHUNK
 from orbway.viewer._pacer import Pacer
 
 OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "chunks")
@@ -36,7 +36,7 @@ class Overlays:
 
     def values(self) -> Bytes:
         """[node] for the chosen overlay. It is the same array as before unless something may have changed."""
-        version = int(self._store.terrain.version[0])
+        version = self._store.version
         fading = self.name == "chunks" and time.monotonic() < self._rebuilt_at.max() + 2 * _MARK_SECONDS
         stale = self._version < 0 or (self.name != "none" and (version != self._version or fading))
         if stale and self._pacer.is_due:

@@ -48,7 +48,7 @@ class Tab:
 
 def require_viewable(world: World) -> None:
     store = world._store
-    if store.lazy or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
+    if not store.is_whole or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
         raise LimitError(
             f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "
             f"{world} is larger. Give a smaller cells= or bounds=."

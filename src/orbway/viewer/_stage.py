@@ -107,7 +107,7 @@ class Stage:
         else:
             heights, spots = points[:, 2], points * (1, -1, 0) + (0, 0, 1)
         columns = locate(store, spots).columns
-        above_ground = heights - np.nan_to_num(terrain.ground[columns], nan=self.style.low) * self.lift
+        above_ground = heights - np.nan_to_num(store.ground_of(columns), nan=self.style.low) * self.lift
         lowest = level if in_air else min(level, 0)
         hits = []
         for shown in range(lowest, level + 1):
@@ -130,7 +130,7 @@ class Stage:
 
     def _along(self, origin: Floats, direction: Floats, level: int) -> Floats:
         """Points on a ray, from where it enters the space that the world takes up."""
-        ground = self._store.terrain.ground
+        ground = self._store.ground
         low = np.fmin.reduce(ground, initial=self.style.low) * self.lift + min(level, 0) * self.storey - 1
         high = np.fmax.reduce(ground, initial=self.style.high) * self.lift + (level + 1) * self.storey + 1
         if self._shape.is_planet:

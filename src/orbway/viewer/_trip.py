@@ -37,7 +37,7 @@ class Trip:
         self.set_ends(self._ends)
 
     def refresh(self) -> None:
-        version = int(self._store.terrain.version[0])
+        version = self._store.version
         if version == self._version or not self._pacer.is_due or (self._version >= 0 and not self._ends):
             return
         asked_anew = self._version < 0

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
-from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, Terrain
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, neighbor_of
+from orbway.store._terrain import Terrain
 from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, span_column
-from orbway.world.water_state._spans import HYSTERESIS, LEAST_DROP, NO_NODE, show_level
+from orbway.world.water_state._spans import HYSTERESIS, LEAST_DROP, show_level
 
 _PARTS = SIDES + 1
 """A span keeps a share as large as each side's. With less, the two colours of a chessboard swap water for ever."""
@@ -85,7 +86,7 @@ def _is_open_ground(spans: Spans, column: int) -> bool:
     """Whether a column and the four beside it have one span each, under the sky."""
     lowest = spans.only[unsigned(column)]
     for side in range(SIDES):
-        beside = spans.neighbor[unsigned(column), side]
+        beside = neighbor_of(spans.layout, column, side)
         if beside == NO_COLUMN:
             return False
         lowest = min(lowest, spans.only[unsigned(beside)])
@@ -98,7 +99,7 @@ def _leave_open_ground(spans: Spans, parcels: Parcels, sent: int, base: int, col
     volume, surface = spans.volume[unsigned(base)], spans.surface[unsigned(base)]
     area, leaving = wide(spans.area[unsigned(column)]), 0
     for side in range(SIDES):
-        beside = wide(spans.neighbor[unsigned(column), side])
+        beside = neighbor_of(spans.layout, column, side)
         other = wide(spans.only[unsigned(beside)])
         amount = _flux(volume, surface - spans.surface[unsigned(other)], area, wide(spans.area[unsigned(beside)]))
         sent = _send(spans, parcels, sent, column, beside, other, amount)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
-from orbway.store._terrain import CHUNK, CHUNK_BITS
+from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, shift, span_column
 from orbway.world.water_state._spans import DEEPEST, HYSTERESIS, LEVEL
 
@@ -49,7 +49,7 @@ class Walk(NamedTuple):
     found: Ints
     due: Ints
     inside: Bools
-    """[patch] is clear where a lazy world is untouched. Water there is the open sea."""
+    """[patch] is clear where a paged world is untouched. Water there is the open sea."""
     sea: int
     clock: int
     streams: bool

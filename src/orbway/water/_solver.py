@@ -5,7 +5,7 @@ import numpy as np
 from orbway._arrays import Ints
 from orbway._threads import for_each
 from orbway.geometry._shape import SIDES
-from orbway.store._terrain import CHUNK, SIDE
+from orbway.store._layout import CHUNK, SIDE
 from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies
 from orbway.water._survey import empty_spans, survey
@@ -29,13 +29,13 @@ class Solver:
         self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
         # The padding keeps each thread's list out of the others' cache lines.
         self._found = np.zeros((threads, SIDES * store.shape.levels + 8, 2), np.int64)
-        self._everywhere = np.ones(store.patches, np.bool_)
         self._taps_version = -1
 
     def step(self) -> int:
         """Advance one tick, and return the number of cells visited."""
         water_store, store, pool = self._water_store, self._store, self._pool
         with water_store.changing():
+            store.begin_use()
             self._catch_up()
             water_store.clock += 1
             if water_store.springs:
@@ -57,15 +57,14 @@ class Solver:
             self._tapped = np.union1d(self._springs.nodes, self._drains.nodes) % store.columns // CHUNK
             self._taps_version = water_store.taps_version
         if pool.disturbed.any():
-            woken = water_store.load_around(np.flatnonzero(pool.disturbed))
-            pool.awake[woken] = pool.uneven[woken] = store.edited[woken] = True
+            woken = store.load_around(np.flatnonzero(pool.disturbed))
+            pool.awake[woken] = pool.uneven[woken] = store.pinned[woken] = True
             pool.disturbed[:] = False
         if len(self._tapped) and not pool.surveyed[self._tapped].all():
             self._survey(self._tapped)
 
     def _survey(self, patches: Ints) -> None:
-        if self._store.lazy:
-            self._water_store.load_around(patches)
+        self._store.surround(patches * CHUNK)
         survey(self._store.terrain, self._pool, self._spans, patches)
 
     def _feed(self) -> None:
@@ -85,12 +84,9 @@ class Solver:
         pool.wet[patches] = True
         if not len(patches):
             return 0
-        inside, sea = self._everywhere, NO_SEA
-        if store.lazy:
-            store.edited |= pool.awake
-            inside, patches = store.edited.copy(), patches[np.argsort(store.key[patches])]
-            if water_store.sea_level is not None:
-                sea = metres_to_height(store.shape, water_store.sea_level)
+        store.pinned |= pool.awake
+        inside, patches = store.pinned.copy(), patches[np.argsort(store.key[patches])]
+        sea = NO_SEA if water_store.sea_level is None else metres_to_height(store.shape, water_store.sea_level)
         self._survey(np.flatnonzero(inside & (pool.wet | pool.awake)))
         walk = Walk(
             pool.seen,
@@ -110,7 +106,7 @@ class Solver:
     def _flow(self) -> int:
         water_store, pool, spans = self._water_store, self._pool, self._spans
         patches = np.flatnonzero(pool.awake)
-        self._store.edited[patches] = pool.wet[patches] = True
+        self._store.pinned[patches] = pool.wet[patches] = True
         self._survey(patches)
         parts = max(1, min(self._threads, len(patches) * self._store.shape.levels // _CHUNKS_PER_THREAD))
         if parts == 1:

@@ -7,8 +7,9 @@ import numpy as np
 from orbway._arrays import Array, Bools, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.geometry._shape import SIDES
-from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN, SIDE, Terrain
-from orbway.world.water_state._spans import NO_NODE, WaterArrays, base_of, bed_of, column_area, headroom, is_open
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, SIDE, Layout, neighbor_of
+from orbway.store._terrain import Terrain
+from orbway.world.water_state._spans import WaterArrays, base_of, bed_of, column_area, headroom, is_open
 from orbway.world.water_state._water_store import WaterStore
 
 INNER_STEPS = (-SIDE, 1, SIDE, -1)
@@ -21,7 +22,7 @@ class Spans(NamedTuple):
     """All that moving water reads and writes."""
 
     columns: int
-    neighbor: Int32s
+    layout: Layout
     area: Array
     """[column]"""
     stack: Array
@@ -50,7 +51,7 @@ def empty_spans(water_store: WaterStore) -> Spans:
     store, pool = water_store.store, water_store.pool
     return Spans(
         store.columns,
-        store.layout.neighbor,
+        store.layout,
         area=np.zeros(store.columns, np.int16),
         stack=np.zeros(store.columns, np.int16),
         only=np.zeros(store.columns, np.int32),
@@ -87,7 +88,11 @@ def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
         inner = spans.only[column] >= 0
         for side in range(SIDES):
             step = INNER_STEPS[side]
-            inner = inner and spans.neighbor[column, side] == column + step and (column + step) >> CHUNK_BITS == patch
+            inner = (
+                inner
+                and neighbor_of(spans.layout, column, side) == column + step
+                and (column + step) >> CHUNK_BITS == patch
+            )
             inner = inner and spans.only[column + step] == spans.only[column] + step
         spans.inner[column] = inner
 
@@ -127,7 +132,7 @@ def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
     """List the base and the column of each span beside this one that shares an open level, and count them."""
     count = 0
     for side in range(SIDES):
-        beside = wide(spans.neighbor[column, side])
+        beside = neighbor_of(spans.layout, column, side)
         if beside == NO_COLUMN:
             continue
         if spans.only[column] >= 0 and spans.only[beside] >= 0:
@@ -157,7 +162,7 @@ def shift(spans: Spans, base: int, column: int, amount: int) -> None:
             spans.awake[patch] = spans.uneven[patch] = True
         if not spans.inner[unsigned(column)]:
             for side in range(SIDES):
-                beside = spans.neighbor[unsigned(column), side]
+                beside = neighbor_of(spans.layout, column, side)
                 other = unsigned(beside >> CHUNK_BITS)
                 if beside != NO_COLUMN and not spans.awake[other] and surface < spans.surface[node]:
                     spans.awake[other] = True

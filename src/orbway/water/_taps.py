@@ -6,9 +6,9 @@ import numpy as np
 
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, wide
-from orbway.store._terrain import CHUNK_BITS
+from orbway.store._layout import CHUNK_BITS, NO_NODE
 from orbway.water._survey import Spans, room_left, shift, span_column
-from orbway.world.water_state._spans import DEEPEST, FULL_AREA, NO_NODE
+from orbway.world.water_state._spans import DEEPEST, FULL_AREA
 from orbway.world.water_state._water_store import WaterStore
 
 TICKS_PER_SECOND = 60

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
+from orbway._arrays import Array, Floats, Ints, slices
 from orbway._errors import InvalidTypeError, InvalidValueError, OutOfBoundsError, UnknownIdError
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._places import CubeFace, LatLon, MapPoint, NavNode, Point
 from orbway.geometry._shape import ground_shape
-from orbway.store._chunks import ChunkStore, StoreFullError
-from orbway.store._patches import patch_key, place_in_patch
-from orbway.store._terrain import CHUNK
+from orbway.store._chunks import ChunkStore
+from orbway.store._layout import CHUNK, patch_key, place_in_patch
 
 Cell = Sequence[Any] | Array | str
 """(x, y[, level]), (face, u, v[, level]), a NavNode, LatLon, Point or MapPoint, or a place's name."""
@@ -87,9 +86,7 @@ class Addressing:
         On a lazy world this can drop patches to make room, which voids nodes from earlier calls.
         """
         store = self._store
-        level = 0 if level is None else _checks.whole("level", level)
-        if level not in self._levels:
-            raise OutOfBoundsError(f"level {level} doesn't exist. {self._describe_levels()}")
+        level = self._checked_level(level)
         if cells is None:
             store.require_whole(f"A call without {name}")
             nodes = store.to_grid(np.arange(store.columns)) + store.first_node(level)
@@ -98,16 +95,12 @@ class Addressing:
         if node is not None:
             return Selection(np.array([node]), ())
         rows, mask = self._rows(name, cells, level)
-        try:
-            nodes = self.nodes_of(np.atleast_2d(rows))
-        except StoreFullError:
-            store.drop_untouched()
-            nodes = self.nodes_of(np.atleast_2d(rows))
-        return Selection(nodes, rows.shape[:-1], mask)
+        store.begin_use()
+        return Selection(self.nodes_of(np.atleast_2d(rows)), rows.shape[:-1], mask)
 
-    def rows(self, name: str, cells: Cells) -> Ints:
+    def rows(self, name: str, cells: Cells, level: int | None = None) -> Ints:
         """Checked cells with their level, (k,) for one and (n, k) for many. They outlast a lazy world's nodes."""
-        return self._rows(name, cells, 0)[0]
+        return self._rows(name, cells, self._checked_level(level))[0]
 
     def nodes_of(self, rows: Ints) -> Ints:
         """The nodes of checked (n, k) rows."""
@@ -118,10 +111,16 @@ class Addressing:
         parts = row.tolist()
         return NavNode(CubeFace(parts[0]), *parts[1:]) if self._shape.is_planet else tuple(parts)
 
+    def _checked_level(self, level: int | None) -> int:
+        level = 0 if level is None else _checks.whole("level", level)
+        if level not in self._levels:
+            raise OutOfBoundsError(f"level {level} doesn't exist. {self._describe_levels()}")
+        return level
+
     def _plain_node(self, cell: Any, level: int) -> int | None:
         """The node of a tuple of integers inside a whole world. NumPy would cost more than a short search."""
         shape, size = self._shape, len(self._axes)
-        if (type(cell) is not tuple and type(cell) is not NavNode) or self._store.lazy:
+        if (type(cell) is not tuple and type(cell) is not NavNode) or not self._store.is_whole:
             return None
         if len(cell) == size + 1:
             level = cell[size]
@@ -294,9 +293,18 @@ class Addressing:
             rows = self._inside(name, np.floor(points[:, :2] / shape.cell_width + 0.5), 0, places)
             heights = points[:, 2]
         if shape.levels > 1:
-            above = np.nan_to_num(heights - self._store.terrain.ground[self._columns_of(rows)])
+            above = np.nan_to_num(heights - self._ground_under(rows))
             rows[:, -1] = np.clip(np.floor(above / shape.level_height + 0.5), self._levels[0], self._levels[-1])
         return rows
+
+    def _ground_under(self, rows: Ints) -> Floats:
+        """A few cells at a time, since a lazy world may not hold all their patches at once."""
+        ground = np.empty(len(rows))
+        for part in slices(np.arange(len(rows)), max(1, self._store.patches // 4)):
+            with self._store.lock:
+                self._store.begin_use()
+                ground[part] = self._store.ground_of(self._columns_of(rows[part]))
+        return ground
 
 
 def _is_ragged(cells: Sequence[Any]) -> bool:

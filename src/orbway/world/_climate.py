@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway._arrays import Array, Ints
 from orbway._kernels import inline
-from orbway.store._terrain import CHUNK
+from orbway.store._layout import CHUNK
 from orbway.world.water_state._water_store import WaterStore
 
 ROUND = 32
@@ -52,7 +52,7 @@ class Climate:
         for array in self.progress:
             array.reshape(-1, store.patches, CHUNK)[:, slots] = 0
         columns = (slots[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-        nodes = columns[~np.isnan(store.terrain.ground[columns])] + store.first_node(0)
+        nodes = columns[~np.isnan(store.ground[columns])] + store.first_node(0)
         if water_store.used:
             nodes = nodes[water_store.pool.volume[nodes] == 0]
         states = self.open_land[turn_of(store.key[nodes % store.columns // CHUNK])]

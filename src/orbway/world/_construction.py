@@ -1,7 +1,7 @@
 """Checking the arguments of a new world, and making its store."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from orbway._arrays import Array, Floats
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
-from orbway.store._chunks import MOST_NODES, ChunkStore, HeightSource
-from orbway.store._terrain import CHUNK
+from orbway.store._chunks import MOST_NODES, ChunkStore
+from orbway.store._layout import CHUNK
+from orbway.store._sources import FunctionSource, GridSource, Paging, Raster, Source
 
 HeightFunction = Callable[[Floats], Any]
 """Gives n heights in metres for (n, 3) unit directions."""
@@ -25,8 +26,9 @@ _MOST_CELLS = 2**26
 """Along a side. With the most levels, a cell's rank still fits 64 bits."""
 _FARTHEST_ORIGIN = 2**40
 
-# What a column and each of its cells take in a world with one navigator and its hierarchy.
-_COLUMN_BYTES, _NODE_BYTES = 100, 60
+# What a column and each of its cells take with one navigator and its hierarchy; on a planet, with a sea and weather.
+_PLANET_COLUMN_BYTES, _RASTER_COLUMN_BYTES, _NODE_BYTES = 100, 20, 60
+_PLANET_SEARCH, _ANY_SEARCH = 2_000_000, 2**62
 
 
 def _length(name: str, value: float) -> float:
@@ -84,14 +86,22 @@ def planet_shape(radius: float, cells: int, levels: Sequence[int] | None, level_
     )
 
 
-def checked_heights(name: str, heights: object) -> Floats:
-    values = _checks.numbers(name, heights)
+def checked_heights(name: str, heights: object) -> Array:
+    values = _checks.reals(name, heights)
     _checks.refuse(name, values, np.isinf(values), "a height is finite, or NaN for a hole")
     return values
 
 
-def _height_source(shape: Shape, heights: Any) -> HeightSource:
-    def from_function(face: Array, u: Array, v: Array) -> Floats:
+class PagedRaster(NamedTuple):
+    """A flat map that is read as it is needed, and what has to be known of it beforehand."""
+
+    raster: Raster
+    least_cost: int | None = None
+    least_friction: float = 1.0
+
+
+def _function_source(shape: Shape, heights: HeightFunction) -> Source:
+    def at_columns(face: Array, u: Array, v: Array) -> Array:
         values = checked_heights("heights(directions)", heights(cells_to_directions(face, u, v, shape.width)))
         if values.shape not in ((), face.shape):
             raise InvalidValueError(
@@ -99,26 +109,52 @@ def _height_source(shape: Shape, heights: Any) -> HeightSource:
             )
         return values
 
-    if callable(heights):
-        if not shape.is_planet:
-            raise InvalidTypeError("heights is a function, which only a planet takes. Pass an array.")
-        return from_function
-    grid = checked_heights("heights", 0.0 if heights is None else heights)
-    if grid.shape not in ((), ground_shape(shape)):
+    if not shape.is_planet:
+        raise InvalidTypeError("heights is a function, which only a planet takes. Pass an array.")
+    return FunctionSource(shape, at_columns)
+
+
+def _array_source(shape: Shape, heights: Any, costs: Array | None, friction: Array | None) -> Source:
+    ground = checked_heights("heights", np.float32(0) if heights is None else heights)
+    if ground.shape not in ((), ground_shape(shape)):
         order = "[face, v, u]" if shape.is_planet else "[y, x]"
-        raise InvalidValueError(f"heights has shape {grid.shape}, but must be {ground_shape(shape)}, indexed {order}.")
-    faces = np.broadcast_to(grid, (6 if shape.is_planet else 1, shape.height, shape.width))
-    return lambda face, u, v: faces[face, v, u]
+        raise InvalidValueError(
+            f"heights has shape {ground.shape}, but must be {ground_shape(shape)}, indexed {order}."
+        )
+    if not ground.shape and costs is None and friction is None and shape.is_planet:
+        return FunctionSource(shape, lambda *_: ground)
+    faces = (6 if shape.is_planet else 1, shape.height, shape.width)
+    grids = [None if grid is None else np.broadcast_to(grid, faces) for grid in (ground, costs, friction)]
+    return GridSource(shape, lambda *window: [None if grid is None else grid[window] for grid in grids], cached=False)
 
 
-def make_store(shape: Shape, heights: Any, memory_budget: int = DEFAULT_MEMORY_BUDGET) -> ChunkStore:
+def make_store(
+    shape: Shape,
+    heights: Any,
+    memory_budget: int = DEFAULT_MEMORY_BUDGET,
+    costs: Array | None = None,
+    friction: Array | None = None,
+) -> ChunkStore:
+    """`heights` is None, a number, an array, a function or a PagedRaster. `costs` and `friction` are checked grids."""
     budget = _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET)
-    source = _height_source(shape, heights)
-    unstored = heights is None or callable(heights) or np.isscalar(heights)
-    lazy = shape.is_planet and unstored and 6 * shape.width**2 > LAZY_ABOVE
-    columns = min(budget // (_COLUMN_BYTES + _NODE_BYTES * shape.levels), MOST_NODES // shape.levels)
+
+    def patches_within(column_bytes: int) -> int:
+        return max(1, min(budget // (column_bytes + _NODE_BYTES * shape.levels), MOST_NODES // shape.levels) // CHUNK)
+
+    source: Source
+    paging = None
+    if isinstance(heights, PagedRaster):
+        source = GridSource(shape, lambda _, rows, columns: heights.raster.read(rows, columns), cached=True)
+        # Its searches are bounded by memory alone.
+        paging = Paging(patches_within(_RASTER_COLUMN_BYTES), _ANY_SEARCH, heights.least_cost, heights.least_friction)
+    else:
+        source = (
+            _function_source(shape, heights) if callable(heights) else _array_source(shape, heights, costs, friction)
+        )
+        if shape.is_planet and isinstance(source, FunctionSource) and 6 * shape.width**2 > LAZY_ABOVE:
+            paging = Paging(patches_within(_PLANET_COLUMN_BYTES), _PLANET_SEARCH)
     try:
-        return ChunkStore(shape, source, capacity=max(1, columns // CHUNK) if lazy else None)
+        return ChunkStore(shape, source, paging)
     except MemoryError:
-        size = f"memory_budget={_checks.shown(budget)}" if lazy else f"A ground of shape {ground_shape(shape)}"
+        size = f"memory_budget={_checks.shown(budget)}" if paging else f"A ground of shape {ground_shape(shape)}"
         raise LimitError(f"{size} needs more memory than this machine has.") from None

@@ -8,16 +8,20 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, wide
-from orbway.store._terrain import Terrain, column_of
-from orbway.store._tiles import FLOOR, LADDER, SOIL, WALL, Tile
+from orbway.store._layout import column_of
+from orbway.store._terrain import Terrain, friction_at, ground_at
+from orbway.store._tiles import FLOOR, LADDER, PLAIN_COST, SOIL, WALL, Tile
 
-PLAIN_COST = 10
 MIN_CELL_COST = 8
 """The cheapest tile, a floor. `set_cost` can go lower."""
 MAX_CELL_COST = 255
 BLOCKED = 0
 FORBIDDEN = MAX_CELL_COST + 1
 """In a cost table. It outranks every cost, as a condition that blocks must."""
+
+LEAST_FRICTION, MOST_FRICTION = 1e-20, 1e20
+"""Sums of steps across a chunk have to fit a float32."""
+_USE_FRICTION = "To keep real values as they are, use them as friction"
 
 MUD_WETNESS = 2
 DEEP_WATER = 4
@@ -70,12 +74,14 @@ def stands_on_soil(terrain: Terrain, node: int) -> bool:
 
 
 @inline
-def cell_cost(terrain: Terrain, table: CostTable, node: int) -> int:
+def cell_cost(terrain: Terrain, table: CostTable, node: int, on_foot: bool) -> int:
     """The largest of the base cost and the conditions present, or BLOCKED. Slope isn't looked at."""
     cost = wide(table.tile[terrain.tile[node]])
     if cost == FORBIDDEN or not has_support(terrain, node):
         return BLOCKED
-    if math.isnan(terrain.ground[column_of(terrain.layout, node)]):
+    if math.isnan(ground_at(terrain.ground, column_of(terrain.layout, node))):
+        return BLOCKED
+    if on_foot and not friction_at(terrain.friction, node) < math.inf:
         return BLOCKED
     if terrain.base_cost[node] != 0:
         cost = wide(terrain.base_cost[node])
@@ -88,22 +94,34 @@ def cell_cost(terrain: Terrain, table: CostTable, node: int) -> int:
 @kernel
 def cell_costs(terrain: Terrain, table: CostTable, nodes: Ints, out: Ints) -> None:
     for index, node in enumerate(nodes):
-        out[index] = cell_cost(terrain, table, node)
+        out[index] = cell_cost(terrain, table, node, True)
 
 
 def checked_costs(name: str, costs: object, cost_scale: float | None = None) -> Bytes:
     """Users' costs as bytes of the same shape, with BLOCKED for 0, inf and masked values."""
+    if type(costs) is np.ndarray and costs.dtype == np.uint8 and cost_scale is None:
+        return costs
     given = _checks.numbers(name, costs, masked=0)
     _checks.refuse(name, given, ~(given >= 0), "a cost is from 1 to 255, or 0 or inf for a wall")
     values: Array = np.where(np.isinf(given), BLOCKED, given)
     if cost_scale is None:
         hint = "costs are whole numbers, with 10 for plain ground. Give cost_scale to multiply and round them"
-        _checks.refuse(name, given, values != np.rint(values), f"{hint} (10 where 1.0 is plain)")
+        _checks.refuse(name, given, values != np.rint(values), f"{hint} (10 where 1.0 is plain). {_USE_FRICTION}")
     else:
         scaled = np.floor(values * _checks.positive("cost_scale", cost_scale) + 0.5)
         hint = f"cost_scale={cost_scale:g} rounds it to 0, a wall. Use a larger cost_scale"
         _checks.refuse(name, given, (scaled == 0) & (values > 0), hint)
         values = scaled
-    hint = f"a cost is at most {MAX_CELL_COST} once scaled. Use a smaller cost_scale, or 0 for a wall"
+    hint = f"a cost is at most {MAX_CELL_COST} once scaled. Use a smaller cost_scale, or 0 for a wall. {_USE_FRICTION}"
     _checks.refuse(name, given, values > MAX_CELL_COST, hint)
     return values.astype(np.uint8)
+
+
+def checked_friction(name: str, friction: object) -> Array:
+    """Users' friction as float32 of the same shape, with NaN for masked values."""
+    given = _checks.reals(name, friction)
+    hint = "friction is above 0. Where nobody can walk use NaN or, for a file, name that value with nodata="
+    _checks.refuse(name, given, given <= 0, hint)
+    extreme = (given < LEAST_FRICTION * 0.999) | ((given > MOST_FRICTION * 1.001) & (given != math.inf))
+    _checks.refuse(name, given, extreme, f"friction is from {LEAST_FRICTION:g} to {MOST_FRICTION:g}, or NaN or inf")
+    return given.astype(np.float32, copy=False)

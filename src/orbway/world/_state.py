@@ -15,15 +15,16 @@ from orbway._arrays import Array, Ints
 from orbway._errors import FormatError, InvalidValueError
 from orbway._saved import State
 from orbway.geometry._georeference import Georeference
-from orbway.geometry._shape import Shape, ground_shape
+from orbway.geometry._shape import SIDES, Shape, ground_shape
 from orbway.geometry._surface import exact_vector
 from orbway.store._chunks import ChunkStore
-from orbway.store._patches import patch_key
-from orbway.store._terrain import CHUNK, SIDE
+from orbway.store._layout import CHUNK, SIDE, patch_key
+from orbway.store._terrain import bits_to_friction, friction_to_bits
 from orbway.store._tiles import Tile
+from orbway.world._between import check_link
 from orbway.world._climate import ROUND, WHOLE_LEVEL
-from orbway.world._construction import flat_shape, make_store, planet_shape
-from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS
+from orbway.world._construction import PagedRaster, flat_shape, make_store, planet_shape
+from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._world import World
 from orbway.world.water_state._queries import misplaced_water
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA
@@ -47,18 +48,18 @@ class _Patches:
 
     def __init__(self, store: ChunkStore, slots: Ints) -> None:
         self._store, self.slots = store, slots
-        self.shape = (len(slots), SIDE, SIDE) if store.lazy else ground_shape(store.shape)
+        self.shape = (len(slots), SIDE, SIDE) if not store.is_whole else ground_shape(store.shape)
         self.level_shape = (store.shape.levels, *self.shape)
 
     def read(self, array: Array) -> Array:
         store = self._store
-        if store.lazy:
+        if not store.is_whole:
             return np.ascontiguousarray(array.reshape(-1, store.patches, SIDE, SIDE)[:, self.slots])
         return np.stack([store.to_grid(level) for level in array.reshape(-1, store.columns)])
 
     def write(self, array: Array, saved: Array) -> None:
         store = self._store
-        if store.lazy:
+        if not store.is_whole:
             array.reshape(-1, store.patches, SIDE, SIDE)[:, self.slots] = saved
             return
         for level, grid in zip(array.reshape(-1, store.columns), saved, strict=True):
@@ -88,7 +89,7 @@ def world_state(world: World) -> State:
     store, addressing = world._store, world._addressing
     with store.lock:
         slots = store.loaded_patches()
-        patches = _Patches(store, slots[store.edited[slots]] if store.lazy else slots)
+        patches = _Patches(store, slots[store.pinned[slots]])
         georeference = addressing.georeference
         state: State = {
             "is_planet": world.is_planet,
@@ -99,16 +100,18 @@ def world_state(world: World) -> State:
             "levels": [world.levels.start, world.levels.stop],
             "level_height": world.level_height,
             "center": list(world._center),
-            "is_lazy": store.lazy,
+            "is_lazy": not store.is_whole,
             "places": {name: [int(part) for part in cell] for name, cell in addressing.places.items()},
             "georeference": georeference and dataclasses.asdict(georeference),
-            "ground": patches.read(store.terrain.ground)[0],
+            "ground": _narrowed(patches.read(store.ground)[0]),
             **{name: patches.read(getattr(store.terrain, name)) for name in _TERRAIN},
-            **_table_state("links", store, world._links.costs, 2),
+            **_unless_zero({"fence": patches.read(store.terrain.fence)}),
+            **_friction_state(store, patches),
+            **_table_state("links", store, store.links.costs, 2),
             **_climate_state(world, patches),
             **_saved.prefixed("water", _water_state(world, patches)),
         }
-        if store.lazy:
+        if not store.is_whole:
             state["patches"] = patch_corners(store, patches.slots)
             state["memory_budget"] = world._memory_budget
             state["heights"] = _heights_state(world._heights)
@@ -121,20 +124,22 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
         shape = _restore_shape(state)
         lazy = _checks.flag("is_lazy", _saved.entry(state, "is_lazy"))
         recorded = _saved.entry(state, "heights") if lazy else None
+    if recorded == "raster" and not isinstance(heights, PagedRaster):
+        raise FormatError(f"{_saved.DAMAGED}its raster is missing.")
     if recorded == "function" and heights is None:
         raise InvalidValueError(
             "This planet makes its ground from a function, which can't be saved. Pass the same one as heights=."
         )
     with _saved.reading():
         if lazy:
-            heights = heights if recorded == "function" else _restore_heights(recorded)
+            heights = heights if recorded in ("function", "raster") else _restore_heights(recorded)
             budget = _saved.entry(state, "memory_budget")
             world = World(make_store(shape, heights, budget))
             world._heights, world._memory_budget = heights, budget
             if not world.is_lazy:
                 raise InvalidValueError("is_lazy is set, but the world is not.")
         else:
-            ground = _saved.array(state, "ground", np.float64, ground_shape(shape))
+            ground = _saved_ground(state, ground_shape(shape))
             # This comes before the store is made, so that a false number of levels takes no memory.
             _saved.array(state, "tile", np.uint8, (shape.levels, *ground.shape))
             world = World(make_store(shape, ground))
@@ -146,7 +151,7 @@ def check_world_state(world: World, state: Mapping[str, Any]) -> None:
     """Raise what `restore_world` would for this world's own state, without making a second world."""
     with _saved.reading():
         _restore_shape(state)
-        if world.is_lazy and state["heights"] != "function":
+        if world.is_lazy and state["heights"] not in ("function", "raster"):
             _restore_heights(state["heights"])
         patches = _saved_patches(world._store, state)
         _check_contents(world, patches, state)
@@ -168,7 +173,11 @@ def _restore_shape(state: Mapping[str, Any]) -> Shape:
 
 def _check_contents(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
     """Check all that can be told from the state alone. `world` gives the shape, and isn't changed."""
-    _saved.array(state, "ground", np.float64, patches.shape, -np.finfo(float).max, np.finfo(float).max)
+    _saved_ground(state, patches.shape)
+    if "fence" in state:
+        _saved.array(state, "fence", np.uint8, patches.level_shape, 0, 2**SIDES - 1)
+    if "friction" in state:
+        checked_friction("friction", _saved.array(state, "friction", np.float32, patches.level_shape))
     for name, most in _TERRAIN.items():
         _saved.array(state, name, np.uint8, patches.level_shape, 0, most)
     for key in _PROGRESS:
@@ -179,14 +188,14 @@ def _check_contents(world: World, patches: _Patches, state: Mapping[str, Any]) -
         _checks.wholes("open_land", open_land[:, ::2], 0, min(MAX_WETNESS, MAX_SNOW))
     _check_water(world, patches, _saved.part(state, "water"))
     for (a, b), cost in _checked_table("links", world, state, 2):
-        world._links.check(a, b, cost)
+        check_link(world._store, a, b, cost)
     exact_vector("center", _saved.entry(state, "center"))
     _restore_places(_saved.entry(state, "places"))
     _restore_georeference(_saved.entry(state, "georeference"))
 
 
 def _saved_patches(store: ChunkStore, state: Mapping[str, Any]) -> _Patches:
-    return _Patches(store, patches_at(store, state, "patches") if store.lazy else store.loaded_patches())
+    return _Patches(store, patches_at(store, state, "patches") if not store.is_whole else store.loaded_patches())
 
 
 def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
@@ -196,22 +205,31 @@ def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
     water_store.sea_level = _sea_level(water)
     water_store.used = water_store.sea_level is not None
     patches = _saved_patches(store, state)
-    store.edited[patches.slots] = True
+    store.pinned[patches.slots] = True
     _check_contents(world, patches, state)
-    if store.lazy:
-        _, u, v = store.indices_of(patches.slots[:, None] * CHUNK + np.arange(CHUNK))
-        inside = ((u < store.shape.width) & (v < store.shape.height)).reshape(patches.shape)
-        patches.write(store.terrain.ground, np.where(inside, state["ground"], np.nan))
-    for name in _TERRAIN:
-        patches.write(getattr(store.terrain, name), state[name])
+    _restore_cells(store, patches, state)
     _restore_climate(world, patches, state)
     _restore_water(world, patches, water)
     _check_balance(world, patches)
     for (a, b), cost in _restore_table("links", world, state, 2):
-        world._links.add(a, b, cost, False)
+        store.write_link(a, b, cost)
     world._center = exact_vector("center", state["center"])
     world._addressing.places.update(_restore_places(state["places"]))
     world._addressing.georeference = _restore_georeference(state["georeference"])
+
+
+def _restore_cells(store: ChunkStore, patches: _Patches, state: Mapping[str, Any]) -> None:
+    store.recount(patches.slots, -1)
+    store.make_room_for(state["ground"], "friction" in state)
+    if not store.is_whole:
+        _, u, v = store.indices_of(patches.slots[:, None] * CHUNK + np.arange(CHUNK))
+        inside = ((u < store.shape.width) & (v < store.shape.height)).reshape(patches.shape)
+        patches.write(store.ground, np.where(inside, state["ground"], np.nan))
+    for name in state.keys() & {*_TERRAIN, "fence"}:
+        patches.write(getattr(store.terrain, name), state[name])
+    if len(store.terrain.friction):
+        patches.write(store.terrain.friction, friction_to_bits(state.get("friction", np.ones(patches.level_shape))))
+    store.recount(patches.slots, 1)
 
 
 def _restore_places(saved: Any) -> dict[str, tuple[int, ...]]:
@@ -238,6 +256,8 @@ def _heights_state(heights: Any) -> Any:
 
     if type(heights) is PlanetTerrain:
         return dataclasses.asdict(heights)
+    if isinstance(heights, PagedRaster):
+        return "raster"
     return "function" if callable(heights) else float(heights or 0)
 
 
@@ -270,8 +290,26 @@ def _checked_table(name: str, world: World, state: Mapping[str, Any], ends: int)
 
 def _restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
     table = _checked_table(name, world, state, ends)
-    world._store.edited[np.array([nodes for nodes, _ in table], np.int64) % world._store.columns // CHUNK] = True
+    world._store.pinned[np.array([nodes for nodes, _ in table], np.int64) % world._store.columns // CHUNK] = True
     return table
+
+
+def _narrowed(ground: Array) -> Array:
+    """As float32 if that loses nothing, so that a state doesn't depend on the heights that a world once had."""
+    with np.errstate(over="ignore"):
+        single = ground.astype(np.float32, copy=False)
+    return single if single is ground or np.array_equal(single, ground, equal_nan=True) else ground
+
+
+def _saved_ground(state: Mapping[str, Any], shape: tuple[int, ...]) -> Array:
+    dtype = np.float32 if getattr(state.get("ground"), "dtype", None) == np.float32 else np.float64
+    most = float(np.finfo(dtype).max)
+    return _saved.array(state, "ground", dtype, shape, -most, most)
+
+
+def _friction_state(store: ChunkStore, patches: _Patches) -> State:
+    bits = patches.read(store.terrain.friction) if len(store.terrain.friction) else store.terrain.friction
+    return {"friction": bits_to_friction(bits)} if bits.any() else {}
 
 
 def _unless_zero(arrays: State) -> State:

@@ -7,33 +7,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway import _checks
-from orbway._arrays import Bytes
+from orbway._arrays import Array, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway._locking import atomic
 from orbway.geometry._shape import ground_shape
 from orbway.geometry._surface import Position, exact_vector
 from orbway.store._chunks import ChunkStore
-from orbway.store._links import Link, Links
-from orbway.store._tiles import AIR, WALL
-from orbway.world._addressing import Cell
-from orbway.world._construction import (
-    DEFAULT_MEMORY_BUDGET,
-    HeightFunction,
-    flat_shape,
-    make_store,
-    planet_shape,
-)
-from orbway.world._cost import (
-    BLOCKED,
-    PLAIN_COST,
-    checked_costs,
-)
+from orbway.store._links import Link
+from orbway.world import _between
+from orbway.world._addressing import Cell, Cells
+from orbway.world._construction import DEFAULT_MEMORY_BUDGET, HeightFunction, flat_shape, make_store, planet_shape
+from orbway.world._cost import checked_costs, checked_friction
 from orbway.world._world_water import WorldWater
 
 
 class World(WorldWater):
     """Columns of cells over a ground heightfield, flat or on a cubesphere.
 
-    Make one with `flat`, `from_costs` or `planet`. Wherever a method takes `cells`, that is one cell, a list
+    Make one with `flat`, `from_costs`, `from_friction` or `planet`. Wherever a method takes `cells`, that is one cell, a list
     or an (n, k) array of cells, or a boolean mask shaped like the ground; `level` serves cells that name
     none. Setters take one value, or one for each cell. Getters give a scalar for one cell, an array for
     many, and the whole grid of a level for no cells.
@@ -47,9 +38,10 @@ class World(WorldWater):
 
     def __init__(self, store: ChunkStore) -> None:
         if not isinstance(store, ChunkStore):
-            raise InvalidTypeError("Make a World with World.flat, World.from_costs or World.planet.")
+            raise InvalidTypeError(
+                "Make a World with World.flat, World.from_costs, World.from_friction or World.planet."
+            )
         super().__init__(store)
-        self._links = Links(store)
         self._center: tuple[Any, Any, Any] = (0, 0, 0)
         self._heights: Any = None
         """What a lazy world makes its ground from."""
@@ -91,21 +83,33 @@ class World(WorldWater):
             raise InvalidTypeError(
                 "costs holds True and False, and True could mean a wall or a way. Pass np.where(walkable, 10, 0)."
             )
-        if grid.ndim != 2 or grid.size == 0:
-            raise InvalidValueError(f"costs has shape {grid.shape}, but must be a grid indexed [y, x].")
-        shape = flat_shape(grid.shape[1], grid.shape[0], cell_size, origin, levels, level_height)
-        return cls(make_store(shape, heights))._with_costs(grid)._with_sea(sea_level)
+        shape = flat_shape(*_size_of("costs", grid), cell_size, origin, levels, level_height)
+        return cls(make_store(shape, heights, costs=grid))._with_sea(sea_level)
 
-    def _with_costs(self, grid: Bytes) -> Self:
-        """Lay checked costs, shaped like the ground, on level 0 of a new world that has no water yet.
+    @classmethod
+    def from_friction(
+        cls,
+        friction: ArrayLike,
+        heights: ArrayLike | None = None,
+        cell_size: float = 1.0,
+        *,
+        cost_scale: float | None = None,
+        origin: tuple[int, int] = (0, 0),
+        levels: Sequence[int] | None = None,
+        level_height: float = 2.0,
+        sea_level: float | None = None,
+    ) -> Self:
+        """A flat world from real-valued friction indexed [y, x]: 1.0 is plain, and NaN or inf can't be walked on.
 
-        A 10 is plain ground with no base cost of its own, so that a walker's cost for "ground" applies.
+        A step's cost is multiplied by the mean friction of its two cells. `cost_scale` multiplies the friction.
         """
-        store = self._store
-        ground_level = slice(store.first_node(0), store.first_node(1))
-        store.terrain.base_cost[ground_level] = store.from_grid(np.where(grid == PLAIN_COST, 0, grid))
-        store.terrain.tile[ground_level] = store.from_grid(np.where(grid == BLOCKED, WALL, AIR), AIR)
-        return self
+        if cost_scale is not None:
+            friction = _checks.numbers("friction", friction) * _checks.positive("cost_scale", cost_scale)
+        if getattr(friction, "dtype", None) == np.bool_:
+            raise InvalidTypeError("friction holds True and False. Pass np.where(walkable, 1.0, np.nan).")
+        grid = checked_friction("friction", friction)
+        shape = flat_shape(*_size_of("friction", grid), cell_size, origin, levels, level_height)
+        return cls(make_store(shape, heights, friction=grid))._with_sea(sea_level)
 
     @classmethod
     def planet(
@@ -153,7 +157,7 @@ class World(WorldWater):
     @property
     def is_lazy(self) -> bool:
         """Whether the world is too large to hold, and makes its chunks on demand."""
-        return self._store.lazy
+        return not self._store.is_whole
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -196,6 +200,7 @@ class World(WorldWater):
         """How many chunks of 16 × 16 cells of one level are in memory."""
         return len(self._store.loaded_patches()) * self._store.shape.levels
 
+    @atomic
     def add_link(self, a: Cell, b: Cell, cost: float, both_ways: bool = True) -> Link:
         """Join two cells by a step that costs `cost` metres of plain ground, in place of any earlier link.
 
@@ -203,23 +208,48 @@ class World(WorldWater):
         """
         both_ways = _checks.flag("both_ways", both_ways)
         ends = self._link_ends(a, b)
-        self._links.add(*ends, cost, both_ways)
+        _between.add_link(self._store, *ends, cost, both_ways)
         return self._link(*ends, both_ways)
 
+    @atomic
     def remove_link(self, a: Cell | Link, b: Cell | None = None, both_ways: bool = True) -> None:
         """Remove the link between two cells, or one that `add_link` returned."""
         if isinstance(a, Link):
             a, b, _, both_ways = a
         if b is None:
             raise InvalidTypeError("b is missing: remove_link takes two cells, or a Link.")
-        self._links.remove(*self._link_ends(a, b), _checks.flag("both_ways", both_ways))
+        _between.remove_link(self._store, *self._link_ends(a, b), _checks.flag("both_ways", both_ways))
 
     @property
     def links(self) -> list[Link]:
         """Every link, in the order of their cells."""
-        costs = self._links.costs
+        costs = self._store.links.costs
         found = [self._link(a, b, costs.get((b, a)) == cost) for (a, b), cost in costs.items()]
         return sorted(link for link in found if not link.both_ways or link.a < link.b)
+
+    @atomic
+    def add_fence(self, a: Cells, b: Cells) -> None:
+        """Stop walkers between two cells that share a side, or between each of many pairs. Water passes."""
+        _between.set_fences(self._store, *self._fence_ends(a, b), True)
+
+    @atomic
+    def remove_fence(self, a: Cells, b: Cells) -> None:
+        """Take down the fence between two cells, or between each of many pairs."""
+        _between.set_fences(self._store, *self._fence_ends(a, b), False)
+
+    @property
+    def fences(self) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+        """The two cells at every fence, the lesser first, in the order of their cells."""
+        named = self._addressing.named
+        pairs = [(named(a), named(b)) for a, b in self._store.cells_of(_between.fenced_pairs(self._store))]
+        return sorted({(min(pair), max(pair)) for pair in pairs})
+
+    def _fence_ends(self, a: Cells, b: Cells) -> tuple[Ints, Ints]:
+        firsts, seconds = (np.atleast_2d(self._addressing.rows(name, cells)) for name, cells in (("a", a), ("b", b)))
+        if len(firsts) != len(seconds):
+            raise InvalidValueError(f"a has {len(firsts)} cells and b has {len(seconds)}, but they must pair up.")
+        nodes = self._select(np.concatenate([firsts, seconds]), None).nodes
+        return nodes[: len(firsts)], nodes[len(firsts) :]
 
     def _link_ends(self, a: Cell, b: Cell) -> tuple[int, int]:
         self._addressing.node("a", a)
@@ -230,4 +260,11 @@ class World(WorldWater):
 
     def _link(self, a: int, b: int, both_ways: bool) -> Link:
         first, second = map(self._addressing.named, self._store.cells_of(np.array([a, b])))
-        return Link(first, second, self._links.costs[a, b], both_ways)
+        return Link(first, second, self._store.links.costs[a, b], both_ways)
+
+
+def _size_of(name: str, grid: Array) -> tuple[int, int]:
+    """The width and the height."""
+    if grid.ndim != 2 or grid.size == 0:
+        raise InvalidValueError(f"{name} has shape {grid.shape}, but must be a grid indexed [y, x].")
+    return grid.shape[1], grid.shape[0]

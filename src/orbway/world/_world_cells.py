@@ -14,18 +14,26 @@ from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
 from orbway.geometry._shape import cells_to_spots, spots_to_positions
 from orbway.store._chunks import ChunkStore
-from orbway.store._terrain import CHUNK_BITS
+from orbway.store._layout import CHUNK_BITS
 from orbway.store._tiles import AIR, ROCK, WALL, Tile
 from orbway.world._addressing import Addressing, Cells, Selection
 from orbway.world._climate import Climate
 from orbway.world._construction import checked_heights
-from orbway.world._cost import BLOCKED, MAX_SNOW, MAX_WETNESS, cell_costs, checked_costs, default_costs
+from orbway.world._cost import (
+    BLOCKED,
+    MAX_SNOW,
+    MAX_WETNESS,
+    cell_costs,
+    checked_costs,
+    checked_friction,
+    default_costs,
+)
 from orbway.world._slope import ground_slopes
 from orbway.world.water_state._water_store import WaterStore
 
 
 class WorldCells:
-    """Tiles, costs, ground, wetness and snow, and where cells lie."""
+    """Tiles, costs, friction, ground, wetness and snow, and where cells lie."""
 
     def __init__(self, store: ChunkStore) -> None:
         self._store = store
@@ -54,14 +62,18 @@ class WorldCells:
         nodes, heights = self._edit(cells, None, "metres", checked_heights("metres", metres))
         store = self._store
         columns = nodes % store.columns
-        before = store.terrain.ground[columns]
-        moved = columns[(before != heights) & ~(np.isnan(before) & np.isnan(heights))]
-        if not len(moved):
-            return
-        with self._water_store.making_way(columns, heights) if self._water_store.used else nullcontext():
-            store.terrain.ground[columns] = heights
-            store.stamp_ground(moved >> CHUNK_BITS)
-            store.stamp(moved + store.first_node(0))
+        before, heights = store.ground_of(columns), heights.astype(np.float64)
+        moved = np.isin(columns, columns[(before != heights) & ~(np.isnan(before) & np.isnan(heights))])
+        if moved.any():
+            with self._water_store.making_way(columns, heights) if self._water_store.used else nullcontext():
+                store.write_ground(columns[moved], heights[moved])
+
+    @atomic
+    def set_friction(self, cells: Cells, friction: ArrayLike, *, level: int | None = None) -> None:
+        """Give cells a real factor on the cost of every step. 1.0 is none, and NaN or inf can't be walked on."""
+        nodes, values = self._edit(cells, level, "friction", checked_friction("friction", friction))
+        if not np.array_equal(self._store.friction_of(nodes), values, equal_nan=True):
+            self._store.write_friction(nodes, values)
 
     @atomic
     def set_wetness(self, cells: Cells, wetness: ArrayLike, *, level: int | None = None) -> None:
@@ -78,28 +90,32 @@ class WorldCells:
     def tile(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The tiles in cells. A hole reads as rock."""
         chosen, store = self._select(cells, level), self._store
-        holes = np.isnan(store.terrain.ground[chosen.nodes % store.columns])
+        holes = np.isnan(store.ground_of(chosen.nodes))
         tiles = chosen.result(np.where(holes, ROCK, store.terrain.tile[chosen.nodes]))
         return tiles if chosen.shape else Tile(tiles)
 
     def move_cost(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
-        """What cells cost, with 10 for plain ground; 0 in a solid, in deep water and in mid-air."""
+        """What cells cost, with 10 for plain ground; 0 in a solid, deep water, mid-air or impassable friction."""
         chosen = self._select(cells, level)
         costs = np.empty(len(chosen.nodes), np.int64)
         cell_costs(self._store.terrain, default_costs(), chosen.nodes, costs)
         return chosen.result(costs)
 
+    def friction(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The friction of cells, as a float32 holds it; 1.0 where none was set."""
+        chosen = self._select(cells, level)
+        return chosen.result(self._store.friction_of(chosen.nodes))
+
     def ground(self, cells: Cells | None = None) -> Any:
         """The height of level 0 in the cells' columns, in metres; NaN in a hole."""
         chosen = self._select(cells, None)
-        return chosen.result(self._store.terrain.ground[chosen.nodes % self._store.columns])
+        return chosen.result(self._store.ground_of(chosen.nodes))
 
     def slope(self, cells: Cells | None = None) -> Any:
         """The angle between the ground's normal and up, in radians; NaN in a hole."""
         chosen, store = self._select(cells, None), self._store
         columns = chosen.nodes % store.columns
-        if store.lazy:
-            self._water_store.load_around(np.unique(columns >> CHUNK_BITS))
+        store.surround(columns)
         slopes = np.empty(len(columns))
         ground_slopes(store.layout, store.terrain.ground, columns, slopes)
         return chosen.result(slopes)
@@ -138,11 +154,9 @@ class WorldCells:
 
     def _cell_rows(self, name: str, cells: Cells | None, level: int | None) -> Ints:
         """Checked cells with their coordinates on the last axis. A lazy world loads nothing for them."""
-        if self._store.lazy and cells is not None:
-            # Selecting no cells checks the level.
-            self._addressing.select(name, [], level)
-            return self._addressing._rows(name, cells, int(level or 0))[0]
-        chosen = self._addressing.select(name, cells, level)
+        if cells is not None:
+            return self._addressing.rows(name, cells, level)
+        chosen = self._addressing.select(name, None, level)
         return self._store.cells_of(chosen.nodes.reshape(chosen.shape))
 
     def _read(self, array: Array, cells: Cells | None, level: int | None) -> Any:
@@ -159,14 +173,14 @@ class WorldCells:
     def _repaint(self, nodes: Ints, tiles: Array, base_costs: Array) -> None:
         store, water_store = self._store, self._water_store
         columns = water_store.reshaped_columns(nodes, tiles)
-        with water_store.making_way(columns, store.terrain.ground[columns]) if len(columns) else nullcontext():
-            store.write(store.terrain.tile, nodes, tiles)
-            store.write(store.terrain.base_cost, nodes, base_costs)
+        with water_store.making_way(columns, store.ground_of(columns)) if len(columns) else nullcontext():
+            store.write("tile", nodes, tiles)
+            store.write("base_cost", nodes, base_costs)
 
     def _set_condition(self, name: str, nodes: Ints, levels: Array) -> None:
         store = self._store
-        store.write(getattr(store.terrain, name), nodes, levels)
+        store.write(name, nodes, levels)
         if self._climate.used:
             progress = getattr(self._climate.progress, name)
-            store.edited[nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS] = True
+            store.pinned[nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS] = True
             progress[nodes] = 0

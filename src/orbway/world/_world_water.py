@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._errors import InvalidValueError, UnknownIdError
 from orbway._locking import atomic
-from orbway.store._terrain import CHUNK_BITS
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import MAX_WATER_LEVEL
 from orbway.world._world_cells import WorldCells
@@ -41,8 +40,7 @@ class WorldWater(WorldCells):
     def flow_direction(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Unit vectors, in the axes of `position`, along which water would leave cells; zero in a pit or a lake."""
         chosen, store = self._select(cells, level), self._store
-        if store.lazy:
-            self._water_store.load_around(np.unique(chosen.nodes % store.columns >> CHUNK_BITS))
+        store.surround(chosen.nodes)
         directions = np.zeros((len(chosen.nodes), 3))
         flow_directions(store.terrain, self._water_store.pool, chosen.nodes, directions)
         return chosen.result(directions)

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,12 +13,10 @@ from orbway.formats.raster._globe import whole_globe
 from orbway.formats.raster._grid import Placement
 from orbway.formats.raster._npy import write_array
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
-
-if TYPE_CHECKING:
-    from orbway.routing._field import CostField
+from orbway.routing._field import CostField, cost_rows
 
 
-def write_field(field: "CostField", path: Path) -> None:
+def write_field(field: CostField, path: Path) -> None:
     """A .npy file holds `costs` as they are. A GeoTIFF lies on the world's map, with no data where there is no way."""
     suffix, world = path.suffix.lower(), field.world
     if suffix == ".npy":
@@ -27,7 +24,7 @@ def write_field(field: "CostField", path: Path) -> None:
         return
     if suffix not in (".tif", ".tiff"):
         raise InvalidValueError(f"A cost field is saved as .tif or .npy, and {path} is neither.")
-    georeference, shape, strip = world._addressing.georeference, world.shape, partial(_rows_of, field)
+    georeference, shape, strip = world._addressing.georeference, world.shape, partial(cost_rows, field)
     if world.radius is not None:
         # Pixels of longitude and latitude, as wide as a cell at the equator.
         shape, strip = (2 * shape[1], 4 * shape[1]), partial(_unrolled, field.costs)
@@ -40,11 +37,6 @@ def write_field(field: "CostField", path: Path) -> None:
         (x, y), size = world.origin, world.cell_size
         placement, crs = Placement((x - 0.5) * size, (0.5 - y) * size, size, size), None
     write_geotiff(path, strip, (shape[0], shape[1]), placement, crs)
-
-
-def _rows_of(field: "CostField", rows: slice) -> Floats:
-    """The costs of some rows of a flat world."""
-    return field.costs[rows]
 
 
 def _unrolled(faces: Floats, rows: slice) -> Floats:

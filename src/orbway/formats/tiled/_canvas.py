@@ -5,7 +5,8 @@ import numpy as np
 from orbway._arrays import Array, Bools, Bytes
 from orbway.formats.tiled._cover import NO_SIDES, Cover
 from orbway.formats.tiled._properties import Effect
-from orbway.world._cost import BLOCKED, PLAIN_COST
+from orbway.store._tiles import PLAIN_COST
+from orbway.world._cost import BLOCKED
 
 
 class Canvas:

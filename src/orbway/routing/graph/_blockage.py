@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from orbway.routing.graph._graph import STEEP
+from orbway.routing.graph._standing import overhead_of
 from orbway.routing.graph._tables import Tables
-from orbway.routing.graph._walking import has_headroom
 from orbway.store._tiles import Tile
 from orbway.world._cost import BLOCKED, FORBIDDEN, has_support, is_solid, stands_on_soil
-from orbway.world._slope import ground_slope
+from orbway.world._slope import ground_gradient
 
 _SOLIDS = {Tile.WALL: "a wall", Tile.ROCK: "rock", Tile.SOIL: "solid soil"}
 
@@ -20,10 +19,12 @@ def blockage(tables: Tables, node: int) -> str | None:
         return None
     terrain, rules, column = tables.store.terrain, tables.rules, node % tables.store.columns
     tile, water = Tile(terrain.tile[node]), int(terrain.water_level[node])
-    if np.isnan(terrain.ground[column]):
+    if np.isnan(tables.store.ground[column]):
         return "a hole in the map (no data)"
     if is_solid(tile):
         return _SOLIDS[tile]
+    if not (rules.afloat or np.isfinite(tables.store.friction_of(np.array([node]))[0])):
+        return "friction that can't be walked on (no data, or inf)"
     if not has_support(terrain, node):
         return "a drop (nothing to stand on)"
     if rules.table.water[water] == FORBIDDEN:
@@ -35,9 +36,10 @@ def blockage(tables: Tables, node: int) -> str | None:
         return "snow that this walker may not enter"
     if stands_on_soil(terrain, node) and rules.table.wetness[terrain.wetness[node]] == FORBIDDEN:
         return "mud that this walker may not enter"
-    if tables.survey.column_ways[column] & STEEP:
-        slope = ground_slope(terrain.layout, terrain.ground, column, rules.steepest, rules.max_step)
-        return f"a slope of {math.degrees(slope):.1f}°, over the limit of {math.degrees(rules.max_slope):.1f}°"
-    if not has_headroom(terrain, rules, node):
+    if tables.state.steep[column]:
+        gradient = ground_gradient(terrain.layout, terrain.ground, column, rules.steepest, rules.max_step)
+        slope, limit = (math.degrees(math.atan(tangent)) for tangent in (gradient, rules.max_gradient))
+        return f"a slope of {slope:.1f}°, over the limit of {limit:.1f}°"
+    if overhead_of(terrain, node, rules.headroom):
         return f"a ceiling too low for a walker {rules.headroom + 1} levels tall"
     return f"a gap too narrow for a walker {2 * rules.reach + 1} cells wide"

@@ -1,73 +1,99 @@
-"""The steps that one kind of walker can take, as tables. Searches know nothing else of the world.
+"""The steps that one kind of walker can take, and their weights. Searches know nothing else of the world.
 
-A step costs its pace times the cost of the cell that it enters. The pace holds the length and the slope
-factor, so it changes only with the ground; rain and snow change one byte a cell.
+A cell has a cost byte and a mask of its edges. A step's weight is worked out when it is needed, from those and from
+the world's own ground and friction. Weights are floats that hold whole numbers, or 32 significant bits, so that their
+sums are exact and equal routes tie.
 
-Every step but a link is legal both ways or neither.
+Chunks are made ready on demand. A kernel that meets one which isn't puts it in `wanted`, and returns.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from orbway._arrays import Bools, Bytes, Floats, Int32s, Ints
+from orbway._arrays import Array, Bytes, Floats, Ints
 from orbway._kernels import inline, routine, unsigned, wide
+from orbway._worklist import Worklist, enlist
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
-from orbway.store._patches import patch_key, place_in_patch
-from orbway.store._terrain import CHUNK, SIDE, SIDE_BITS, Layout, column_of
+from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
+from orbway.store._layout import (
+    CHUNK,
+    NO_NODE,
+    SIDE,
+    SIDE_BITS,
+    Layout,
+    column_of,
+    level_index_of,
+    neighbor_of,
+    patch_key,
+    patch_of,
+    place_in_patch,
+    step_length,
+)
+from orbway.store._links import INWARD, NO_LINK, OUTWARD, LinkLists
+from orbway.store._terrain import Ground, friction_at, ground_at
+from orbway.store._tiles import PLAIN_COST
 
-# The bits of `ways`. The lowest eight are the directions on the cell's own level.
+UNIT = 2_744_210
+"""The weight of one cell width of level ground whose cost is 1. Times √2 it is a whole number to thirteen digits, so
+level routes carry no rounding error."""
+
+# The numbers of a cell's edges. The first eight are the directions on its own level.
 LADDER_UP = DIRECTIONS
 LADDER_DOWN = LADDER_UP + 1
 RAMP_UP = LADDER_DOWN + 1
 RAMP_DOWN = RAMP_UP + SIDES
 LINK = RAMP_DOWN + SIDES
 
-SIDE_WAYS = (1 << SIDES) - 1
-LEVEL_WAYS = (1 << DIRECTIONS) - 1
-OTHER_WAYS = (1 << (LINK + 1)) - 1 - LEVEL_WAYS
-EVEN = 1 << (LINK + 1)
-"""Flat and level all round, so the paces are those of row 0, and the column's own row takes no memory."""
-STEEP = EVEN << 1
-"""Only in a column's ways: nobody stands here."""
-WALKABLE = STEEP << 1
+# The bits of `edge_mask`.
+SIDE_EDGES = (1 << SIDES) - 1
+LEVEL_EDGES = (1 << DIRECTIONS) - 1
+OTHER_EDGES = 1 << DIRECTIONS
+"""It has a ladder, a ramp or a link, in or out: see `other_edges`."""
+EVEN = OTHER_EDGES << 1
+"""Flat and level all round."""
+WALKABLE = EVEN << 1
 """Tells a walkable cell with no steps from a blocked one."""
 PATTERN = WALKABLE.bit_length()
-"""From this bit up is the cell's row of `Graph.offsets`, which stays in the cache where the neighbour table
-doesn't. It is IRREGULAR at edges and seams, and between the chunks of a lazy world."""
-IRREGULAR, INNER = 0, 5
+"""From this bit up is the cell's row of `Graph.offsets`. It is IRREGULAR at edges and seams, and between the chunks
+of a paged world."""
+IRREGULAR = 0
 
-NO_NODE = -1
+# How far a patch has come. Each stage needs the one before it in the patches round it.
+UNBUILT, MEASURED, PRICED, READY = range(4)
+
+_SPLITTER = 2.0**21 + 1
 
 
 class Graph(NamedTuple):
     layout: Layout
-    ground: Floats
-    """[column], as it was when the tables were last brought up to date."""
-    pace_out: Int32s
-    """[pace_row, direction] for the step out to a neighbour."""
-    pace_in: Int32s
-    """The same for the step in from it. It is the same array unless uphill differs from downhill."""
+    ground: Ground
+    friction: Array
+    """The world's own arrays. A boat's ground is all zeros, and it has no friction."""
+    links: LinkLists
+    slopes: SlopeFactors
+    paces: Floats
+    """[direction] is the weight of a step from an EVEN cell into one of cost 1. After those come lower bounds for
+    any step."""
     offsets: Ints
     """[pattern, direction] is what to add to a node to get its neighbour."""
     cost: Bytes
     """[node], or BLOCKED where this walker can't stand."""
-    ways: NDArray[np.uint32]
-    links_out: Ints
-    """Rows of (node, target, cost), sorted by node and then by the target's coordinates."""
-    links_in: Ints
-    """The same for (node, source, cost)."""
-    ready: Bools
-    """[patch] is set when enough round it is loaded for its tables to be final. Read on lazy worlds only."""
-    missed: Bools
-    """[patch] is set by a line that stopped there because it wasn't ready."""
-    lazy: bool
+    edge_mask: Array
+    other_edges: Array
+    """[node] has a bit for each edge from LADDER_UP on. That of LINK stands for all its links."""
+    stage: Bytes
+    """[patch]"""
+    last_used: Ints
+    """The store's, for a search to mark the patches that must stay."""
+    wanted: Worklist
+    """Patches that a kernel needs READY."""
+    complete: bool
+    """Every patch of the world is READY."""
     diagonals: bool
-    unit: int
-    ramp_pace: int
-    least_step: int
-    """No step across one cell width costs less."""
+    least_step: float
+    """No step across one cell width weighs less."""
 
 
 def make_offsets(shape: Shape) -> Ints:
@@ -87,75 +113,162 @@ def pattern_at(column: int) -> int:
 
 
 @inline
-def pace_row(ways: int, column: int) -> int:
-    return 0 if ways & EVEN else column + 1
+def is_ready(graph: Graph, node: int) -> bool:
+    """Whether a node's edges are known. If not, they are wanted, and the kernel has to be called again."""
+    if graph.complete:
+        return True
+    patch, clock = patch_of(graph.layout, node), graph.last_used[len(graph.stage)]
+    if graph.last_used[unsigned(patch)] != clock:
+        graph.last_used[unsigned(patch)] = clock
+    if graph.stage[unsigned(patch)] == READY:
+        return True
+    enlist(graph.wanted, patch)
+    return False
+
+
+@inline
+def weight_to_metres(shape: Shape, weight: Any) -> Any:
+    return weight / (PLAIN_COST * UNIT) * shape.cell_width
+
+
+@inline
+def trimmed(weight: float) -> float:
+    """Rounded to 32 significant bits."""
+    scaled = weight * _SPLITTER
+    return scaled - (scaled - weight)
+
+
+@inline
+def metres_to_weight(shape: Shape, metres: float) -> float:
+    return trimmed(metres / shape.cell_width * (PLAIN_COST * UNIT))
+
+
+@inline
+def pace_of(slopes: SlopeFactors, length: float, gradient: float) -> float:
+    """The weight of a step of `length` cell widths into a cell of cost 1."""
+    return float(np.rint(length * UNIT * slope_factor(slopes, gradient)))
+
+
+@inline
+def step_friction(friction: Array, start: int, end: int) -> float:
+    return 0.5 * (friction_at(friction, start) + friction_at(friction, end))
+
+
+@inline
+def _weight_at_pace(graph: Graph, pace: float, start: int, end: int) -> float:
+    weight = pace * wide(graph.cost[unsigned(end)])
+    if len(graph.friction):
+        return trimmed(weight * step_friction(graph.friction, start, end))
+    return weight
+
+
+@inline
+def step_weight(graph: Graph, node: int, other: int, direction: int, inward: bool) -> float:
+    """The weight of the step from `node` to its neighbour in a legal direction or, if `inward`, of the step back."""
+    start, end = (other, node) if inward else (node, other)
+    if graph.edge_mask[unsigned(node)] & EVEN:
+        pace = graph.paces[unsigned(direction)]
+    else:
+        layout = graph.layout
+        low, high = column_of(layout, start), column_of(layout, end)
+        length, rise = (
+            step_length(layout, low, high, direction),
+            ground_at(graph.ground, high) - ground_at(graph.ground, low),
+        )
+        pace = pace_of(graph.slopes, length, rise / (length * layout.shape.cell_width))
+    return _weight_at_pace(graph, pace, start, end)
+
+
+@routine
+def _irregular_beside(layout: Layout, node: int, direction: int) -> int:
+    column = column_of(layout, node)
+    return node - column + max(neighbor_of(layout, column, direction), 0)
 
 
 @inline
 def node_beside(graph: Graph, node: int, direction: int) -> int:
-    """The neighbour on the same level, which must exist."""
-    pattern = graph.ways[unsigned(node)] >> PATTERN
+    """The neighbour on the same level. Where there is none, it is some other node."""
+    pattern = graph.edge_mask[unsigned(node)] >> PATTERN
     if pattern != IRREGULAR:
         return node + wide(graph.offsets[unsigned(pattern), unsigned(direction)])
-    column = column_of(graph.layout, node)
-    return node - column + wide(graph.layout.neighbor[column, direction])
+    return _irregular_beside(graph.layout, node, direction)
 
 
 @inline
-def level_step(graph: Graph, node: int, direction: int, inward: bool) -> tuple[int, int]:
-    """The neighbour in a legal direction, and the cost of the step to it or, if `inward`, from it."""
+def has_edge(graph: Graph, node: int, direction: int) -> bool:
+    return bool((wide(graph.edge_mask[unsigned(node)]) >> direction) & 1)
+
+
+@routine
+def level_step(graph: Graph, node: int, direction: int, inward: bool) -> tuple[int, float]:
+    """The neighbour in a legal direction, and the weight of the step to it or, if `inward`, from it."""
     other = node_beside(graph, node, direction)
-    row = pace_row(wide(graph.ways[node]), column_of(graph.layout, node))
-    if inward:
-        return other, wide(graph.pace_in[row, direction]) * wide(graph.cost[node])
-    return other, wide(graph.pace_out[row, direction]) * wide(graph.cost[other])
+    return other, step_weight(graph, node, other, direction, inward)
 
 
 @inline
-def first_link(links: Ints, node: int) -> int:
-    low, high = 0, len(links)
-    while low < high:
-        middle = (low + high) >> 1
-        if links[middle, 0] < node:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+def all_edges(graph: Graph, node: int) -> int:
+    """A bit for each edge of a cell, by its number."""
+    mask = wide(graph.edge_mask[unsigned(node)])
+    return mask & LEVEL_EDGES | (wide(graph.other_edges[node]) << DIRECTIONS if mask & OTHER_EDGES else 0)
 
 
 @routine
-def next_step(graph: Graph, node: int, way: int, inward: bool) -> tuple[int, int, int]:
-    """The first step numbered `way` or more: its number, the node at its other end, and its cost.
+def next_step(graph: Graph, node: int, after: int, inward: bool) -> tuple[int, int, float]:
+    """The step that follows the one numbered `after`, or -1: its number, the node at its other end, and its weight.
 
-    Steps are numbered as the bits of `ways`, and links from LINK on. The node is NO_NODE after the last.
+    A link's number is LINK plus its row. The node is NO_NODE after the last.
     """
-    ways = wide(graph.ways[node])
-    while way < LINK and not (ways >> way) & 1:
-        way += 1
-    if way < DIRECTIONS:
-        other, cost = level_step(graph, node, way, inward)
-        return way, other, cost
-    if way < LINK:
-        upward = way == LADDER_UP or RAMP_UP <= way < RAMP_DOWN
-        other = node if way < RAMP_UP else node_beside(graph, node, (way - RAMP_UP) % SIDES)
+    edges, edge = all_edges(graph, node), after + 1
+    while edge < LINK and not (edges >> edge) & 1:
+        edge += 1
+    if edge < DIRECTIONS:
+        other, weight = level_step(graph, node, edge, inward)
+        return edge, other, weight
+    if edge < LINK:
+        upward = edge == LADDER_UP or RAMP_UP <= edge < RAMP_DOWN
+        other = node if edge < RAMP_UP else node_beside(graph, node, (edge - RAMP_UP) % SIDES)
         other += graph.layout.columns if upward else -graph.layout.columns
-        pace = graph.unit if way < RAMP_UP else graph.ramp_pace
-        return way, other, pace * wide(graph.cost[node if inward else other])
-    if (ways >> LINK) & 1:
-        links = graph.links_in if inward else graph.links_out
-        row = first_link(links, node) + way - LINK
-        if row < len(links) and links[row, 0] == node:
-            return way, wide(links[row, 1]), wide(links[row, 2])
-    return way, NO_NODE, 0
+        start, end = (other, node) if inward else (node, other)
+        return (
+            edge,
+            other,
+            _weight_at_pace(graph, np.rint((1.0 if edge < RAMP_UP else math.sqrt(2)) * UNIT), start, end),
+        )
+    if (edges >> LINK) & 1:
+        links, side = graph.links, INWARD if inward else OUTWARD
+        row = wide(links.first[side, node] if after < LINK else links.rows[after - LINK].following[side])
+        while row != NO_LINK:
+            link = links.rows[row]
+            if graph.cost[link.node[1 - side]]:
+                return LINK + row, wide(link.node[1 - side]), metres_to_weight(graph.layout.shape, link.cost)
+            row = wide(link.following[side])
+    return edge, NO_NODE, 0.0
 
 
 @routine
-def cheapest_step(graph: Graph, node: int, target: int) -> tuple[int, int]:
-    """The number and the cost of the cheapest step from `node` to `target`; -1 for both if there is none."""
-    best_way, best_cost = -1, -1
-    way, other, cost = next_step(graph, node, 0, False)
+def cheapest_step(graph: Graph, node: int, target: int) -> tuple[int, float]:
+    """The number and the weight of the cheapest step from `node` to `target`; -1 and inf if there is none."""
+    best_edge, best_weight = -1, math.inf
+    for direction in range(DIRECTIONS):
+        if has_edge(graph, node, direction) and node_beside(graph, node, direction) == target:
+            best_edge, best_weight = direction, level_step(graph, node, direction, False)[1]
+    edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), False)
     while other != NO_NODE:
-        if other == target and (best_way < 0 or cost < best_cost):
-            best_way, best_cost = way, cost
-        way, other, cost = next_step(graph, node, way + 1, False)
-    return best_way, best_cost
+        if other == target and weight < best_weight:
+            best_edge, best_weight = edge, weight
+        edge, other, weight = next_step(graph, node, edge, False)
+    return best_edge, best_weight
+
+
+@inline
+def dearness(graph: Graph, node: int) -> float:
+    """A cell's cost times its friction, as a float32 holds it."""
+    return np.float64(np.float32(wide(graph.cost[unsigned(node)]) * friction_at(graph.friction, node)))
+
+
+@inline
+def elevation_of(graph: Graph, node: int) -> float:
+    shape = graph.layout.shape
+    level = level_index_of(graph.layout, node) + shape.lowest_level
+    return ground_at(graph.ground, column_of(graph.layout, node)) + level * shape.level_height

@@ -1,148 +1,369 @@
-"""Which cells can reach which, known without a search.
+"""Which cells can reach which, found out as far as queries ask, and remembered.
 
-Each chunk is split into the parts that are joined within it, and an island is a set of parts joined by
-exits. An edit relabels the cells of a few chunks, and then only the parts.
+Each chunk is split into the parts that are joined within it. To tell whether two cells are joined, a search over parts
+runs from both toward each other, until they meet or one runs out. The parts that it passes go into a set, so that the
+next question stops as soon as it comes to one. A set that is known to be a whole island is closed.
+
+After an edit, a flood through the changed chunks and those round them shows whether their sets still hang together.
+A set that may not is forgotten. So neither a question nor an edit has to look at the whole world.
 """
 
-from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Int32s, Ints
-from orbway._kernels import inline, kernel, wide
-from orbway.geometry._shape import SIDES
-from orbway.routing.graph._graph import Graph, level_step
-from orbway.routing.graph._tables import Tables, slices
-from orbway.routing.hierarchy._exits import FROM, TO, Border, list_exits, make_border, make_exit_list
-from orbway.store._terrain import CHUNK, CHUNK_BITS
-from orbway.world._cost import BLOCKED
+from orbway._arrays import Bools, Bytes, Int32s, Ints, sparse_zeros
+from orbway._heap import Heap, pop, push
+from orbway._kernels import brief_kernel, inline, routine, wide
+from orbway.geometry._shape import DIRECTIONS, SIDES
+from orbway.routing.graph._graph import LINK, OTHER_EDGES, READY, Graph, has_edge, is_ready, next_step, node_beside
+from orbway.routing.graph._tables import Tables
+from orbway.store._layout import (
+    CHUNK,
+    CHUNK_BITS,
+    NO_NODE,
+    STEP_IN_PATCH,
+    column_of,
+    column_point,
+    extent_of,
+    is_on_rim,
+    patch_of,
+)
+from orbway.store._links import NO_LINK, OUTWARD
+
+APART, JOINED, UNKNOWN = range(3)
+_FORGOTTEN, _OPEN, _CLOSED = range(3)
+_NO_SET = 0
+_SETS_USED, _VISITED = range(2)
+_CHANGED, _BESIDE = 1, 2
+_TWO_WAY = 2
+"""Besides OUTWARD and INWARD, as the steps that a search over parts follows."""
+_MOST_REPAIRED = 4096
+"""When more chunks than this have changed, it is quicker to forget everything."""
 
 
-@kernel
-def _split_chunks(
-    graph: Graph, chunks: Ints, part: Bytes, parts: Int32s, border: Border, exits: Ints, joins: Ints
-) -> tuple[int, int]:
-    """Number the parts of chunks and list their exits in `joins`. Gives the chunks done and the joins listed."""
-    joined = 0
-    for done, chunk in enumerate(chunks):
-        count = list_exits(graph, chunk, False, border, exits)
-        if joined + count > len(joins):
-            return done, joined
-        for index in range(count):
-            joins[joined, 0], joins[joined, 1] = exits[index, FROM], exits[index, TO]
-            joined += 1
-        # The exit list is free again, and serves the flood as its stack and its marks.
-        for place in range(CHUNK):
-            exits[place, 1] = 0
-        parts[chunk] = 0
-        for seed in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-            if graph.cost[seed] == BLOCKED or exits[seed % CHUNK, 1]:
-                continue
-            exits[0, 0], exits[seed % CHUNK, 1], stacked = seed, 1, 1
-            while stacked:
-                stacked -= 1
-                node = wide(exits[stacked, 0])
-                part[node] = parts[chunk]
-                for side in range(SIDES):
-                    if (graph.ways[node] >> side) & 1:
-                        other, _ = level_step(graph, node, side, False)
-                        if other >> CHUNK_BITS == chunk and not exits[other % CHUNK, 1]:
-                            exits[stacked, 0], exits[other % CHUNK, 1] = other, 1
-                            stacked += 1
-            parts[chunk] += 1
-    return len(chunks), joined
+class Parts(NamedTuple):
+    """A part's number is its place among those of its chunk, times the number of chunks, plus the chunk."""
+
+    place: Bytes
+    """[node] is that of its part."""
+    number: Int32s
+    """[chunk] is one more than its number of parts, or 0 until it is split."""
+    member: Int32s
+    """[part] is the set that it was put in."""
+    parent: Int32s
+    status: Bytes
+    """[set], a forest whose roots have the status."""
+    seen: Bytes
+    visited: Int32s
+    """The parts that are `seen`."""
+    beyond: Int32s
+    """The parts next to one."""
+    heaps: tuple[Heap, Heap]
+    region: Bytes
+    """[chunk] during a repair."""
+    state: Ints
+
+
+@routine
+def _split(graph: Graph, parts: Parts, chunk: int) -> None:
+    """Side steps alone join all that can be joined, since a diagonal is legal only when both ways round it are."""
+    first, stack, count = chunk * CHUNK, parts.heaps[0].items[len(parts.heaps[0].items) - 2 * CHUNK :], 0
+    across, down = extent_of(graph.layout, chunk % len(graph.stage))
+    done = stack[CHUNK:]
+    for place in range(CHUNK):
+        done[place] = graph.cost[first + place] == 0
+    for seed in range(CHUNK):
+        if done[seed]:
+            continue
+        stack[0], done[seed], stacked = seed, 1, 1
+        while stacked:
+            stacked -= 1
+            place = wide(stack[stacked])
+            parts.place[first + place], on_rim = count, is_on_rim(place, across, down)
+            for side in range(SIDES):
+                if has_edge(graph, first + place, side):
+                    other = node_beside(graph, first + place, side) - first if on_rim else place + STEP_IN_PATCH[side]
+                    if 0 <= other < CHUNK and not done[other]:
+                        stack[stacked], done[other] = other, 1
+                        stacked += 1
+        count += 1
+    parts.number[chunk] = count + 1
 
 
 @inline
-def _root(island: Ints, index: int) -> int:
-    while island[index] != index:
-        island[index] = island[island[index]]
-        index = wide(island[index])
-    return index
+def _part_of(graph: Graph, parts: Parts, node: int) -> int:
+    """Of a walkable node whose patch is READY."""
+    if parts.number[node >> CHUNK_BITS] == 0:
+        _split(graph, parts, node >> CHUNK_BITS)
+    return wide(parts.place[node]) * len(parts.number) + (node >> CHUNK_BITS)
 
 
-@kernel
-def _join_parts(joins: Ints, part: Bytes, first_part: Ints, island: Ints) -> None:
-    for row in range(len(joins)):
-        a = _root(island, first_part[joins[row, 0] >> CHUNK_BITS] + part[joins[row, 0]])
-        b = _root(island, first_part[joins[row, 1] >> CHUNK_BITS] + part[joins[row, 1]])
-        island[max(a, b)] = min(a, b)
-    for index in range(len(island)):
-        island[index] = island[island[index]]
+@inline
+def _has_link_to(graph: Graph, node: int, other: int) -> bool:
+    row = graph.links.first[OUTWARD, node]
+    while row != NO_LINK and graph.links.rows[row].node[1] != other:
+        row = graph.links.rows[row].following[OUTWARD]
+    return bool(row != NO_LINK)
+
+
+@inline
+def _add_beyond(graph: Graph, parts: Parts, node: int, count: int, wanting: bool) -> tuple[int, bool]:
+    if not (is_ready(graph, node) if wanting else graph.stage[patch_of(graph.layout, node)] == READY):
+        return count, False
+    parts.beyond[count] = _part_of(graph, parts, node)
+    return count + (count == 0 or parts.beyond[count] != parts.beyond[count - 1]), True
+
+
+@routine
+def _list_beyond(graph: Graph, parts: Parts, part: int, steps: int, wanting: bool) -> tuple[int, bool]:
+    """List the parts that `steps` lead to from one. Gives their number, and whether their chunks were all READY."""
+    place, chunk = divmod(part, len(parts.number))
+    across, down = extent_of(graph.layout, chunk % len(graph.stage))
+    count, whole = 0, True
+    for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+        if graph.cost[node] == 0 or parts.place[node] != place:
+            continue
+        for side in range(SIDES if is_on_rim(node, across, down) else 0):
+            if has_edge(graph, node, side) and node_beside(graph, node, side) >> CHUNK_BITS != chunk:
+                count, ready = _add_beyond(graph, parts, node_beside(graph, node, side), count, wanting)
+                whole &= ready
+        edge, other = wide(DIRECTIONS - 1), node if graph.edge_mask[node] & OTHER_EDGES else NO_NODE
+        while other != NO_NODE:
+            edge, other, _ = next_step(graph, node, edge, steps == 1 - OUTWARD)
+            if other != NO_NODE and (steps != _TWO_WAY or edge < LINK or _has_link_to(graph, other, node)):
+                count, ready = _add_beyond(graph, parts, other, count, wanting)
+                whole &= ready
+    return count, whole
+
+
+@routine
+def _root(parts: Parts, number: int) -> int:
+    """The set that one has become part of, or _NO_SET if that is forgotten."""
+    while parts.parent[number] != number:
+        parts.parent[number] = parts.parent[parts.parent[number]]
+        number = wide(parts.parent[number])
+    return number if parts.status[number] != _FORGOTTEN else _NO_SET
+
+
+@routine
+def _put(parts: Parts, part: int, number: int) -> int:
+    """Put a part, and any set that it is in, in a set or a new one. Gives the set that they are then in."""
+    own, number = _root(parts, wide(parts.member[part])), _root(parts, number)
+    if own == _NO_SET and number == _NO_SET:
+        parts.state[_SETS_USED] += 1
+        number = wide(parts.state[_SETS_USED])
+        parts.parent[number], parts.status[number] = number, _OPEN
+    elif number == _NO_SET:
+        number = own
+    elif own != _NO_SET and own != number:
+        number, own = min(own, number), max(own, number)
+        parts.parent[own], parts.status[number] = number, min(parts.status[own], parts.status[number])
+    parts.member[part] = number
+    return number
+
+
+@inline
+def _visit(parts: Parts, part: int, mark: int) -> None:
+    parts.seen[part], parts.visited[parts.state[_VISITED]] = mark, part
+    parts.state[_VISITED] += 1
+
+
+@inline
+def _unsee(parts: Parts) -> None:
+    for index in range(parts.state[_VISITED]):
+        parts.seen[parts.visited[index]] = 0
+    parts.state[_VISITED] = 0
+
+
+@routine
+def _explore(graph: Graph, parts: Parts, start: int, end: int, directed: bool) -> int:
+    """Search over parts from two nodes toward each other or, with no `end`, from one over its whole island."""
+    layout, sides = graph.layout, 1 if end == NO_NODE else 2
+    ends = start, start if end == NO_NODE else end
+    for side in range(sides):
+        _visit(parts, _part_of(graph, parts, ends[side]), 1 + side)
+        parts.heaps[side].size[0] = 0
+        push(parts.heaps[side], _part_of(graph, parts, ends[side]), 0.0)
+    first, last, side, missed, outcome = wide(parts.visited[0]), wide(parts.visited[sides - 1]), 0, 0, UNKNOWN
+    # Parts that aren't READY are passed over for a while, so that they can be wanted many at a time.
+    while outcome == UNKNOWN and 16 * missed <= parts.state[_VISITED]:
+        own = last if side else first
+        if parts.heaps[side].size[0] == 0:
+            if missed == 0 and not directed:
+                parts.status[_put(parts, own, wide(_NO_SET))] = _CLOSED
+            outcome = UNKNOWN if missed else APART
+            break
+        count, whole = _list_beyond(graph, parts, pop(parts.heaps[side])[0], side if directed else _TWO_WAY, True)
+        missed += not whole
+        x, y, z = column_point(layout, column_of(layout, ends[1 - side]))
+        for index in range(count):
+            other = wide(parts.beyond[index])
+            if parts.seen[other] == 1 + side:
+                continue
+            if not directed:
+                _put(parts, other, _put(parts, own, wide(_NO_SET)))
+            if parts.seen[other]:
+                outcome = JOINED
+            else:
+                _visit(parts, other, 1 + side)
+                there = column_point(layout, column_of(layout, other % len(parts.number) * CHUNK))
+                push(parts.heaps[side], other, (there[0] - x) ** 2 + (there[1] - y) ** 2 + (there[2] - z) ** 2)
+        if sides == 2 and not directed and _put(parts, first, wide(_NO_SET)) == _put(parts, last, wide(_NO_SET)):
+            outcome = JOINED
+        side = (side + 1) % sides
+    _unsee(parts)
+    return outcome
+
+
+@brief_kernel
+def _reach(graph: Graph, parts: Parts, starts: Ints, ends: Ints, one_way: bool, enough: bool, found: Bools) -> int:
+    """Tell for pairs of walkable nodes, or one start and many ends, whether there is a way. One may be `enough`."""
+    outcome = APART
+    for index, end in enumerate(ends):
+        start = starts[min(index, len(starts) - 1)]
+        if not (is_ready(graph, start) & is_ready(graph, end)):
+            outcome = UNKNOWN
+            continue
+        here, there = _put(parts, _part_of(graph, parts, start), 0), _put(parts, _part_of(graph, parts, end), 0)
+        answer = JOINED if here == there else APART
+        if here != there and parts.status[here] != _CLOSED and parts.status[there] != _CLOSED:
+            answer = _explore(graph, parts, start, end, False)
+        if answer == APART and one_way:
+            answer = _explore(graph, parts, start, end, True)
+        found[index] = answer == JOINED
+        if answer == UNKNOWN or (enough and found[index]):
+            return answer
+    return outcome
+
+
+@brief_kernel
+def _number(graph: Graph, parts: Parts, nodes: Ints, islands: Ints) -> None:
+    for index, node in enumerate(nodes):
+        if parts.status[_put(parts, _part_of(graph, parts, node), 0)] != _CLOSED:
+            _explore(graph, parts, node, NO_NODE, False)
+        islands[index] = _put(parts, _part_of(graph, parts, node), 0)
+
+
+@inline
+def _flood_region(graph: Graph, parts: Parts, seed: int) -> bool:
+    """Visit all that a part is joined to within the region, and one step beyond. Tells whether all was READY."""
+    index, whole = wide(parts.state[_VISITED]), True
+    _visit(parts, seed, 1)
+    while index < parts.state[_VISITED]:
+        part = wide(parts.visited[index])
+        index += 1
+        if parts.region[part % len(parts.number)]:
+            count, ready = _list_beyond(graph, parts, part, wide(_TWO_WAY), False)
+            whole &= ready
+            for other in parts.beyond[:count]:
+                if not parts.seen[other]:
+                    _visit(parts, wide(other), 1)
+    return whole
+
+
+@brief_kernel
+def _repair(graph: Graph, parts: Parts, changed: Ints) -> None:
+    chunks, patches, layout = len(parts.number), len(graph.stage), graph.layout
+    for chunk in changed:
+        for place in range(parts.number[chunk] - 1):
+            parts.member[place * chunks + chunk] = _NO_SET
+        parts.number[chunk] = 0
+        for patch in layout.around[chunk % patches]:
+            if patch >= 0:
+                parts.region[chunk - chunk % patches + patch] = _BESIDE
+    for chunk in changed:
+        parts.region[chunk] = _CHANGED
+    # The sets that a flood joins get a new root. A later flood that meets such a root shows that they may have parted.
+    first_new = parts.state[_SETS_USED] + 1
+    for chunk in changed:
+        if graph.stage[chunk % patches] == READY and parts.number[chunk] == 0:
+            _split(graph, parts, chunk)
+        for seed in range(chunk, (parts.number[chunk] - 1) * chunks, chunks):
+            if _root(parts, wide(parts.member[seed])) != _NO_SET:
+                continue
+            closed = _flood_region(graph, parts, seed)
+            flooded = parts.visited[: parts.state[_VISITED]]
+            for part in flooded:
+                number = _root(parts, wide(parts.member[part]))
+                if number >= first_new:
+                    parts.status[number] = _FORGOTTEN
+            new = _put(parts, seed, wide(_NO_SET))
+            for part in flooded:
+                number = _root(parts, wide(parts.member[part]))
+                if number != new:
+                    inside = parts.region[part % chunks] == _CHANGED
+                    closed &= inside or parts.status[number] == _CLOSED
+                    parts.member[part] = new
+                    if number != _NO_SET:
+                        parts.parent[number] = new
+            parts.status[new] = _CLOSED if closed else _OPEN
+            _unsee(parts)
+    for chunk in changed:
+        parts.region[chunk] = 0
+        for patch in layout.around[chunk % patches]:
+            if patch >= 0:
+                parts.region[chunk - chunk % patches + patch] = 0
 
 
 class Islands:
-    """The islands of a whole world. Links that go both ways join islands; others lead from one to the next."""
+    """The islands of a whole world. Links that go both ways join islands; others lead from one to the next.
+
+    Its kernels keep the GIL, which lets many threads ask. A call that returns None wants chunks.
+    """
 
     def __init__(self, tables: Tables) -> None:
-        self._tables = tables
-        chunks = len(tables.survey.way_revision)
-        self._seen_version = -1
-        self._seen_revision = np.zeros(chunks, np.int64)
-        self._seen_links: Ints | None = None
-        self._part = np.zeros(tables.store.nodes, np.uint8)
-        self._parts = np.zeros(chunks, np.int32)
-        self._joins = np.empty((0, 2), np.int64)
-        self._first_part = self._island = np.empty(0, np.int64)
-        self._leads_to: dict[int, set[int]] = {}
-
-    @property
-    def is_current(self) -> bool:
-        return self._seen_version == self._tables.version
+        self._tables, self._rewired = tables, tables.rewired.subscribe()
+        self._parts: Parts
+        self._forget()
 
     def update(self) -> None:
-        graph, revision = self._tables.graph, self._tables.survey.way_revision
-        changed = revision != self._seen_revision
-        if changed.any() or graph.links_out is not self._seen_links:
-            self._split(changed)
-            self._label()
-            self._seen_revision, self._seen_links = revision.copy(), graph.links_out
-        self._seen_version = self._tables.version
+        """Take in what the tables have changed. No search may be running."""
+        changed, parts = self._rewired.take(), self._parts
+        sets = parts.state.item(_SETS_USED)
+        # Until the next update, no part is put in more than one new set.
+        if len(changed) > _MOST_REPAIRED or sets + len(parts.member) + len(changed) * CHUNK >= len(parts.parent):
+            self._forget()
+        elif len(parts.beyond) < self._most_beyond():
+            self._parts = parts._replace(beyond=np.zeros(2 * self._most_beyond(), np.int32))
+        if len(changed) and self._parts.state.item(_SETS_USED):
+            _repair(self._tables.graph, self._parts, changed)
 
-    def of(self, nodes: Array) -> Array:
-        """The islands of walkable nodes."""
-        return self._island[self._first_part[nodes >> CHUNK_BITS] + self._part[nodes]]  # type: ignore[no-any-return]
+    def joined(self, starts: Ints, ends: Ints, enough: bool = False) -> Bools | None:
+        """Whether there is a way from each walkable start, or from the one, to each walkable end.
 
-    def any_within_reach(self, start: int, nodes: Ints) -> bool:
-        if len(nodes) == 1 and not self._leads_to:
-            # NumPy's overhead on arrays of one would be a tenth of a long route.
-            return self._of_one(start) == self._of_one(nodes.item())
-        return bool(self.within_reach(start, nodes).any())
+        With `enough`, the ends after the first that can be reached aren't looked at.
+        """
+        found, tables = np.zeros(len(ends), np.bool_), self._tables
+        outcome = _reach(tables.graph, self._parts, starts, ends, tables.store.links.one_way > 0, enough, found)
+        return None if outcome == UNKNOWN else found
 
-    def _of_one(self, node: int) -> int:
-        return int(self._island.item(self._first_part.item(node >> CHUNK_BITS) + self._part.item(node)))
+    def of(self, nodes: Ints) -> Ints:
+        """Numbers for the islands of walkable nodes. The graph must be complete."""
+        islands = np.empty(len(nodes), np.int64)
+        _number(self._tables.graph, self._parts, nodes, islands)
+        return islands
 
-    def within_reach(self, start: int, nodes: Array) -> Array:
-        """Which of the walkable `nodes` can be reached from `start`."""
-        if not self._leads_to:
-            return self.of(nodes) == self._of_one(start)  # type: ignore[no-any-return]
-        found = [self._of_one(start)]
-        seen = set(found)
-        for island in found:
-            onward = self._leads_to.get(island, seen) - seen
-            seen |= onward
-            found += onward
-        return np.isin(self.of(nodes), found)
+    def _most_beyond(self) -> int:
+        return CHUNK * LINK + len(self._tables.store.links.lists.rows)
 
-    def _split(self, changed: Array) -> None:
-        graph = self._tables.graph
-        lists = [self._joins[~changed[self._joins[:, 0] >> CHUNK_BITS]]]
-        border, exits = make_border(), make_exit_list(graph)
-        for chunks in slices(np.flatnonzero(changed)):
-            while len(chunks):
-                joins = np.empty((len(exits) + 8 * len(chunks), 2), np.int64)
-                done, count = _split_chunks(graph, chunks, self._part, self._parts, border, exits, joins)
-                lists.append(joins[:count])
-                chunks = chunks[done:]
-        self._joins = np.concatenate(lists)
-
-    def _label(self) -> None:
-        links = set(map(tuple, self._tables.graph.links_out[:, :2].tolist()))
-        one_way = {(a, b) for a, b in links if (b, a) not in links}
-        joins = np.concatenate([self._joins, list(links - one_way)]) if links - one_way else self._joins
-        self._first_part = np.cumsum(self._parts, dtype=np.int64) - self._parts
-        self._island = np.arange(self._first_part[-1] + self._parts[-1])
-        _join_parts(joins, self._part, self._first_part, self._island)
-        self._leads_to = defaultdict(set)
-        for a, b in one_way:
-            self._leads_to[self._of_one(a)].add(self._of_one(b))
+    def _forget(self) -> None:
+        nodes = self._tables.store.nodes
+        sets = min(2 * nodes + _MOST_REPAIRED * CHUNK, 2**31 - 1)
+        first, second = (
+            Heap(sparse_zeros(nodes, np.float64), sparse_zeros(nodes + 2 * CHUNK, np.int32), np.zeros(1, np.int64))
+            for _ in range(2)
+        )
+        self._parts = Parts(
+            place=sparse_zeros(nodes, np.uint8),
+            number=np.zeros(nodes // CHUNK, np.int32),
+            member=sparse_zeros(nodes, np.int32),
+            parent=sparse_zeros(sets, np.int32),
+            status=sparse_zeros(sets, np.uint8),
+            seen=sparse_zeros(nodes, np.uint8),
+            visited=sparse_zeros(nodes, np.int32),
+            beyond=np.zeros(self._most_beyond(), np.int32),
+            heaps=(first, second),
+            region=np.zeros(nodes // CHUNK, np.uint8),
+            state=np.zeros(2, np.int64),
+        )

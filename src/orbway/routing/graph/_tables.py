@@ -1,240 +1,208 @@
-"""Keeping one walker's Graph in step with a world that changes."""
+"""Making one walker's Graph where it is wanted, and keeping that in step with a world that changes."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
-from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
+from orbway._arrays import Array, Ints, slices, sparse_zeros
+from orbway._worklist import Feed, make_worklist, take_all
+from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
-from orbway.routing.graph._graph import Graph, make_offsets
-from orbway.routing.graph._rules import factor_at, make_rules
-from orbway.routing.graph._walking import AROUND, BuildState, connect_chunks, measure_patches, price_chunks
-from orbway.store._patches import with_patches_around
-from orbway.store._terrain import CHUNK, CHUNK_BITS
-from orbway.store._tiles import AIR
-from orbway.world._cost import BLOCKED, MAX_CELL_COST, PLAIN_COST
-from orbway.world._world import World
+from orbway.routing.graph._build_state import make_build_state
+from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
+from orbway.routing.graph._rules import least_costs, make_rules, slope_factors_of
+from orbway.routing.graph._standing import measure_patches, price_chunks
+from orbway.routing.graph._stepping import connect_chunks
+from orbway.store._chunks import ChunkStore
+from orbway.store._layout import CHUNK, with_patches_around
+from orbway.store._links import LinkLists
+from orbway.store._past import Past
+from orbway.store._terrain import Ground, Terrain
+from orbway.world._cost import BLOCKED, MAX_CELL_COST
 
-_SLICE = 1024
-"""Chunks for one kernel call, so that Ctrl-C is seen."""
-_NO_LINKS = np.empty((0, 3), np.int64)
-
-
-def slices(items: Ints) -> list[Ints]:
-    return [items[start : start + _SLICE] for start in range(0, len(items), _SLICE)]
+_SHORTEST_ON_PLANET = 0.7
+"""No step there, straight or diagonal, is fewer cell widths long."""
 
 
 class Tables:
-    """A Graph, and what it takes to repair it. An update that is interrupted is finished by the next.
+    """A Graph of the world as it is or, given a `past`, as it was.
 
     With `lag`, walls and floods still apply at once, but other costs wait for `catch_up`.
     """
 
-    def __init__(self, world: World, walker: Walker, *, uniform: bool = False, lag: bool = False) -> None:
-        self._world, self._lag = world, lag
-        self.store = store = world._store
+    def __init__(
+        self, store: ChunkStore, walker: Walker, *, uniform: bool = False, lag: bool = False, past: Past | None = None
+    ) -> None:
+        self.store, self._lag, self._past = store, lag, past
         self.rules = rules = make_rules(walker, store.shape, uniform)
-        self.epoch = store.epoch
-        self.version = 0
-        """Grows with every update."""
-        chunks = store.nodes // CHUNK
-        pace_out = np.zeros((store.columns + 1, DIRECTIONS), np.int32)
-        pace_in = np.zeros(pace_out.shape, np.int32) if rules.uphill_differs else pace_out
-        pace_out[0] = pace_in[0] = np.hypot(STEP_U, STEP_V) * rules.unit * factor_at(rules, 0.0) + 0.5
-        self.graph = Graph(
-            store.layout,
-            ground=np.zeros(store.columns),
-            pace_out=pace_out,
-            pace_in=pace_in,
-            offsets=make_offsets(store.shape),
-            cost=np.zeros(store.nodes, np.uint8),
-            ways=np.zeros(store.nodes, np.uint32),
-            links_out=_NO_LINKS,
-            links_in=_NO_LINKS,
-            ready=np.full(store.patches, not store.lazy),
-            missed=np.zeros(store.patches, np.bool_),
-            lazy=store.lazy,
-            diagonals=rules.diagonals,
-            unit=rules.unit,
-            ramp_pace=round(math.sqrt(2) * rules.unit),
-            least_step=1,
-        )
-        self.survey = BuildState(
-            column_ways=np.zeros(store.columns, np.int32),
-            stairs=np.zeros(store.nodes, np.uint8),
-            clearance=np.zeros(store.nodes, np.int16),
-            least_cost=np.full(chunks, MAX_CELL_COST, np.uint8),
-            reshaped=np.zeros(chunks, np.uint8),
-            lagging=np.zeros(chunks, np.bool_),
-            revision=np.zeros(chunks, np.int64),
-            way_revision=np.zeros(chunks, np.int64),
-            visited=np.zeros(store.columns, np.bool_),
-            frontier=np.zeros(2 * walker.width**2, np.int64),
-        )
+        self.state = make_build_state(store.layout, walker.width)
+        self.rewired, self.reweighted, self.forgotten = Feed(), Feed(), Feed()
+        """Chunks in which an edge appeared or went; in or beside which any step changed; and that are no longer READY."""
+        self.revision = 0
+        """Grows whenever a step that was known changes."""
         # Two patches one cell wide can meet at a seam, so a wide walker's reach takes three rings to cover.
         self._reach_rings = 0 if rules.reach == 0 else 3 if store.shape.is_planet else 1
-        self._ready_rings = max(2, self._reach_rings)
-        self._seen_version = -1
-        self._seen_links = 0
-        self._seen_stamp = np.zeros(chunks, np.int64)
-        self._seen_ground = np.zeros(store.patches, np.int64)
+        self.rings = 2 + self._reach_rings
+        """What is known of a READY patch rests on so many rings of patches round it."""
+        store.slots.margin = max(store.slots.margin, self.rings + 1)
+        self._ready = 0
+        self._least_costs = least_costs(rules)
+        self._level_ground = Ground(sparse_zeros(store.columns if rules.afloat else 0, np.float32), np.zeros(0))
+        if past is None:
+            self._changed, self._moved = store.changed.subscribe(), store.moved.subscribe()
+        self._dropped = store.dropped.subscribe()
+        zeros: Any = sparse_zeros if past else np.zeros
+        self.graph = Graph(
+            store.layout,
+            *self._world_arrays(),
+            slopes=slope_factors_of(walker),
+            paces=np.zeros(0),
+            offsets=make_offsets(store.shape),
+            cost=zeros(store.nodes, np.uint8),
+            edge_mask=zeros(store.nodes, np.uint16),
+            other_edges=sparse_zeros(store.nodes, np.uint16),
+            stage=np.zeros(store.patches, np.uint8),
+            last_used=store.slots.last_used,
+            wanted=make_worklist(store.patches),
+            complete=False,
+            diagonals=walker.diagonals,
+            least_step=0.0,
+        )
+        self._refresh_graph()
 
     @property
-    def is_current(self) -> bool:
-        return bool(self._seen_version == self.store.terrain.version[0])
+    def terrain(self) -> Terrain:
+        return (self._past or self.store).terrain
 
-    def in_metres(self, cost: Any) -> Any:
-        """Integer costs as metres of plain level ground."""
-        return cost / (PLAIN_COST * self.rules.unit) * self.store.shape.cell_width
+    def build(self, patches: Ints, use: bool = True) -> None:
+        """Make patches READY. Without `use`, a paged world may drop them again at any time."""
+        stage, layout, source = self.graph.stage, self.store.layout, self._past or self.store
+        for part in slices(patches):
+            if not len(part := part[stage[part] != READY]):
+                continue
+            # The loading comes first, and whole, since it may drop other patches.
+            source.load_around(part, self.rings, use)
+            priced = np.union1d(with_patches_around(layout, part), source.links.partners(part))
+            if len(source.links.costs):
+                source.load_around(priced, self.rings - 1, use)
+            self.forget_dropped()
+            self._refresh_graph()
+            priced = priced[stage[priced] < PRICED]
+            measured = with_patches_around(layout, priced, self._reach_rings)
+            measured = measured[stage[measured] < MEASURED]
+            measure_patches(self.graph, self.rules, self.state, measured)
+            stage[measured] = MEASURED
+            price_chunks(self.terrain, self.graph, self.rules, self.state, self.store.chunks_of(priced), False, False)
+            stage[priced] = PRICED
+            connect_chunks(self.graph, self.rules, self.state, self.store.chunks_of(part), False)
+            stage[part] = READY
+            self._ready += len(part)
+        self._refresh_graph()
 
-    def in_units(self, metres: float) -> int:
-        return round(metres / self.store.shape.cell_width * PLAIN_COST * self.rules.unit)
+    def load_ahead(self, patches: Ints, rings: int, spare_rings: int = 0) -> Ints:
+        """The patches within `rings` of some. A paged world gives none unless they can be built without dropping any."""
+        store = self.store
+        if not store.is_whole and len(patches) * (2 * (rings + spare_rings + self.rings) + 3) ** 2 > store.slots.free:
+            return patches[:0]
+        return store.load_around(patches, rings, use=False)
+
+    def build_all(self) -> None:
+        if not self.graph.complete:
+            self.build(self.store.loaded_patches())
+
+    def forget_dropped(self) -> None:
+        """Take back what rested on patches that the store has dropped."""
+        if not self._dropped:
+            return
+        stage, patches = self.graph.stage, self._dropped.take()
+        for highest, rings in ((UNBUILT, self._reach_rings), (MEASURED, 1), (PRICED, 0)):
+            self.forgotten.post(self.store.chunks_of(patches[stage[patches] == READY]))
+            stage[patches] = np.minimum(stage[patches], highest)
+            patches = with_patches_around(self.store.layout, patches, rings)
 
     def update(self) -> None:
-        """Apply whatever changed in the world."""
-        store, terrain = self.store, self.store.terrain
-        if store.lazy and self._seen_links != self._world._links.version:
-            self._load_around(np.array(list(self._world._links.costs), np.int64).ravel())
-        # Stamps are read first, so that an edit from another thread is at worst applied twice.
-        version, stamp, ground_stamp = int(terrain.version[0]), terrain.stamp.copy(), terrain.ground_stamp.copy()
-        moved = np.flatnonzero(ground_stamp != self._seen_ground)
-        changed = self._around(np.flatnonzero(stamp != self._seen_stamp), 0, -self.rules.headroom - self.rules.climb, 1)
+        """Apply what the store has published to the patches that are built."""
+        store, stage = self.store, self.graph.stage
+        self.forget_dropped()
+        self._refresh_graph()
+        changed = self._around(self._changed.take(), 0, -self.rules.most_clearance, 1)
+        moved = self._moved.take()
         if len(moved):
-            measured = self._measure(moved)
-            self.survey.reshaped[measured] = AROUND
-            changed = np.union1d(changed, measured)
-        self._price(self._around(changed, self._reach_rings, 0, 0), self._lag)
-        self._connect()
-        if store.lazy and len(moved):
-            self._mark_ready(moved)
-        self._seen_version, self._seen_stamp, self._seen_ground = version, stamp, ground_stamp
+            measured = with_patches_around(store.layout, moved)
+            for patches in slices(measured[stage[measured] >= MEASURED]):
+                measure_patches(self.graph, self.rules, self.state, patches)
+            changed = np.union1d(changed, moved := store.chunks_of(measured))
+        self._price(self._around(changed, self._reach_rings, 0, 0), self._lag, moved)
 
     def catch_up(self, chunks: Ints) -> None:
         """Give lagging chunks their true costs. The tables must be current."""
-        self._price(chunks, lag=False)
+        self._price(chunks, False, chunks[:0])
 
     def restore_costs(self, chunks: Ints, costs: Array) -> None:
-        """Put back the lagging costs of `chunks`, one row each, into tables that are new and current."""
+        """Put back the lagging costs of `chunks`, one row each, into tables that are new and complete."""
         held = self.graph.cost.reshape(-1, CHUNK)
         held[chunks] = np.where((costs != BLOCKED) & (held[chunks] != BLOCKED), costs, held[chunks])
-        self._price(chunks, lag=True)
+        self._price(chunks, True, chunks[:0])
 
-    def prepare(self, nodes: Array, rings: int = 0) -> None:
-        """On a lazy world, load enough to make the patches of `nodes`, and `rings` round them, ready."""
-        if rings or not self.graph.ready[nodes % self.store.columns >> CHUNK_BITS].all():
-            self._load_around(nodes, rings)
-            if not self.is_current:
-                self.update()
-
-    def prepare_missed(self) -> bool:
-        """Make ready the patches at which lines stopped, and tell whether there were any."""
-        missed = np.flatnonzero(self.graph.missed) if self.store.lazy else ()
-        if len(missed):
-            self.graph.missed[:] = False
-            self.prepare(np.asarray(missed) << CHUNK_BITS, rings=1)
-        return len(missed) > 0
-
-    def snapshot(self, patches: Ints) -> Graph:
-        """A graph that holds `patches` as they are now, whatever happens to the world."""
-        graph, count = self.graph, self.store.patches
-
-        def copied(array: Array) -> Array:
-            copy = np.zeros(array.shape, array.dtype)
-            copy.reshape(-1, count, CHUNK)[:, patches] = array.reshape(-1, count, CHUNK)[:, patches]
-            return copy
-
-        def copied_paces(paces: Array) -> Array:
-            copy = np.zeros(paces.shape, paces.dtype)
-            copy[0] = paces[0]
-            copy[1:].reshape(count, -1)[patches] = paces[1:].reshape(count, -1)[patches]
-            return copy
-
-        pace_out = copied_paces(graph.pace_out)
-        pace_in = copied_paces(graph.pace_in) if self.rules.uphill_differs else pace_out
-        cost, ways, ground = copied(graph.cost), copied(graph.ways), copied(graph.ground)
-        return graph._replace(lazy=False, ground=ground, pace_out=pace_out, pace_in=pace_in, cost=cost, ways=ways)
-
-    def _load_around(self, nodes: Array, rings: int = 0) -> None:
-        patches = np.unique(nodes % self.store.columns >> CHUNK_BITS).astype(np.int64)
-        self.store.load_around(patches, self._ready_rings + rings)
+    def _price(self, chunks: Ints, lag: bool, moved: Ints) -> None:
+        """Price chunks again, and connect again those that this affects and those whose ground or links `moved`."""
+        state, stage, patches = self.state, self.graph.stage, self.store.patches
+        for part in slices(chunks[stage[chunks % patches] >= PRICED]):
+            price_chunks(self.terrain, self.graph, self.rules, state, part, True, lag)
+        reshaped = take_all(state.reshaped)
+        if len(moved):
+            reshaped = np.union1d(reshaped, moved)
+            partners = self.store.links.partners(moved[stage[moved % patches] == READY] % patches)
+            self.build(partners[stage[partners] < PRICED])
+        for part in slices(reshaped[stage[reshaped % patches] == READY]):
+            connect_chunks(self.graph, self.rules, state, part, True)
+        rewired, reweighted = take_all(state.rewired), take_all(state.reweighted)
+        for feed, found in ((self.rewired, rewired), (self.reweighted, reweighted)):
+            feed.post(found)
+            feed.post(moved)
+        self.revision += len(reweighted) + len(moved) > 0
+        self._refresh_graph()
 
     def _around(self, chunks: Ints, rings: int, below: int, above: int) -> Ints:
         """`chunks`, with those within `rings` beside them and from `below` to `above` levels over them."""
         patches, levels = self.store.patches, self.store.shape.levels
         if levels == 1:
             return with_patches_around(self.store.layout, chunks, rings)
-        marked = np.zeros((levels, patches), np.bool_)
+        found = [chunks]
         level_of, patch_of = np.divmod(chunks, patches)
         for level in np.unique(level_of).tolist():
             beside = with_patches_around(self.store.layout, patch_of[level_of == level], rings)
-            marked[max(0, level + below) : level + above + 1, beside] = True
-        return np.flatnonzero(marked)
+            found += [
+                other * patches + beside for other in range(max(0, level + below), min(level + above + 1, levels))
+            ]
+        return np.unique(np.concatenate(found))
 
-    def _measure(self, moved: Ints) -> Ints:
-        """Take in new ground, and return the chunks that it can affect."""
-        store = self.store
-        for patches in slices(moved):
-            ground = store.terrain.ground.reshape(-1, CHUNK)[patches]
-            self.graph.ground.reshape(-1, CHUNK)[patches] = ground * 0 if self.rules.afloat else ground
-        measured = with_patches_around(store.layout, moved)
-        for patches in slices(measured):
-            measure_patches(self.graph, self.rules, self.survey, patches)
-        return (np.arange(store.shape.levels)[:, None] * store.patches + measured).ravel()
+    def _world_arrays(self) -> tuple[Ground, Array, LinkLists]:
+        source, rules = self._past or self.store, self.rules
+        friction = source.terrain.friction
+        return (
+            self._level_ground if rules.afloat else source.terrain.ground,
+            friction[:0] if rules.afloat or rules.uniform else friction,
+            source.links.lists,
+        )
 
-    def _price(self, chunks: Ints, lag: bool) -> None:
-        rules = self.rules
-        self.version += 1
-        for part in slices(chunks):
-            price_chunks(self.store.terrain, self.graph, rules, self.survey, part, lag)
-        least = int(self.survey.least_cost.min())
-        if self.store.lazy:
-            least = min(least, PLAIN_COST if rules.uniform else int(rules.table.tile[AIR]))
+    def _refresh_graph(self) -> None:
+        """Take in the world's arrays, which an edit may replace, and the least that a step can now weigh."""
+        graph, store = self.graph, self.store
+        ground, friction, links = self._world_arrays()
+        complete = store.is_whole and self._ready == store.patches
+        priced = self.state.least_counts[1:] > 0
+        least = 1 + int(priced.argmax()) if priced.any() else MAX_CELL_COST
+        if not complete:
+            least = min(least, int(self._least_costs[store.kinds_present()].min(initial=MAX_CELL_COST)))
+        least_friction = store.least_friction() if len(friction) else 1.0
         # Ladders pay no slope factor, and paces are rounded: neither may undercut the heuristic.
-        least_step = least * (int(rules.unit * min(1.0, rules.factors.min())) - 2)
-        if least_step != self.graph.least_step:
-            self.graph = self.graph._replace(least_step=least_step)
-
-    def _connect(self) -> None:
-        survey, links = self.survey, self._world._links
-        if self._seen_links != links.version or (links.costs and survey.reshaped.any()):
-            self._take_links()
-        reshaped = np.flatnonzero(survey.reshaped)
-        if len(reshaped):
-            chunks = self._around(reshaped, 0, -1, 1)
-            if len(bordering := reshaped[survey.reshaped[reshaped] == AROUND]):
-                chunks = np.union1d(chunks, self._around(bordering, 1, -1, 1))
-            for part in slices(chunks):
-                connect_chunks(self.graph, self.rules, survey, part)
-            survey.reshaped[:] = 0
-
-    def _take_links(self) -> None:
-        """List the links whose ends are both walkable, and revise the chunks of those that differ."""
-        version, cost = self._world._links.version, self.graph.cost
-        usable = {
-            (a, b, max(1, self.in_units(metres)))
-            for (a, b), metres in list(self._world._links.costs.items())
-            if cost[a] != BLOCKED and cost[b] != BLOCKED
-        }
-        differing = usable.symmetric_difference(map(tuple, self.graph.links_out.tolist()))
-        if differing:
-            chunks = np.array(list(differing))[:, :2].ravel() >> CHUNK_BITS
-            self.survey.reshaped[chunks] = AROUND
-            self.survey.revision[chunks] += 1
-            rows = np.array(list(usable), np.int64).reshape(-1, 3)
-            self.graph = self.graph._replace(links_out=self._sorted(rows), links_in=self._sorted(rows[:, [1, 0, 2]]))
-        self._seen_links = version
-
-    def _sorted(self, links: Ints) -> Ints:
-        return np.ascontiguousarray(links[np.lexsort((*self.store.cells_of(links[:, 1]).T, links[:, 0]))])
-
-    def _mark_ready(self, moved: Ints) -> None:
-        layout = self.store.layout
-        patches = with_patches_around(layout, moved, 2 * self._ready_rings)
-        # The last entry stands for the -1 that pads `around`.
-        ready = np.append(layout.surrounded, True)
-        for _ in range(self._ready_rings - 1):
-            ready[patches] &= ready[layout.around[patches]].all(axis=1)
-        near = with_patches_around(layout, moved, self._ready_rings)
-        self.graph.ready[near] = ready[near]
+        least_pace = (UNIT * min(1.0, graph.slopes.factors.min()) - 2) * least_friction
+        paces = graph.paces
+        if least * least_pace != graph.least_step or not len(paces):
+            lengths = np.hypot(STEP_U, STEP_V)
+            bounds = least_pace * (np.full(len(lengths), _SHORTEST_ON_PLANET) if store.shape.is_planet else lengths)
+            paces = np.array([*(pace_of(graph.slopes, length, 0.0) for length in lengths), *bounds])
+        self.graph = graph._replace(
+            ground=ground, friction=friction, links=links, paces=paces, complete=complete, least_step=least * least_pace
+        )

@@ -1,96 +1,102 @@
 """HPA*'s query: a search from gate to gate."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Bytes, Int32s, Ints
+from orbway._arrays import Array, Bools, Floats, Int32s, Ints
+from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
 from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._prefetch import prefetch
-from orbway.routing.graph._graph import NO_NODE, Graph
+from orbway.routing.graph._graph import Graph, level_step
 from orbway.routing.hierarchy._gates import (
-    BUILT,
-    EXITS,
+    AT_EXIT,
     FAR,
-    GATE_COLUMNS,
     NO_GATE,
-    NODE,
-    START,
     Gates,
-    cross_chunk,
-    exit_node,
-    exit_slack,
-    fence_chunk,
+    first_cost,
+    is_built,
+    list_feeders,
+    toward_exit,
 )
-from orbway.routing.hierarchy._landmarks import LANDMARKS
+from orbway.routing.hierarchy._landmarks import LANDMARKS, SHADE
 from orbway.routing.hierarchy._tube import refine
-from orbway.routing.search._heuristic import Heuristic, aim_at, aim_overland, estimate, no_aim
-from orbway.routing.search._queue import NO_KEY, front, least_key, pop, push, restart
+from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to, no_heuristic, overland_to
+from orbway.routing.search._labels import UNREACHED, cost_in, label_of
+from orbway.routing.search._queue import front, least_key, pop, push, restart
 from orbway.routing.search._search import (
     EXPANDED,
-    FENCED,
     FINISHED,
-    NEEDED,
-    NEEDS_PATCH,
-    NO_COST,
-    OPEN,
+    NO_PAUSE,
     PAUSED,
-    TOUCHED,
     Search,
     add_source,
     advance,
     begin,
     clear,
     cost_of,
+    fence_in,
     trace,
 )
-from orbway.store._terrain import CHUNK, CHUNK_BITS, node_rank
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, node_rank
 
 SHORT = 128
 """A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
-# The entries of `GateSearch.state`.
-_SEEN, _BEST_COST, _BEST_GATE, _SLACK, GATES_EXPANDED, PATH_LENGTH, REFINED_LENGTH, REFINED_COST = range(8)
-_FIRST_FENCED, _LAST_FENCED, MOST_SLACK = 8, 9, 10
+_LEAST_SLACKS = 5
+"""So is one that costs less than this many times the slack of one of its exits."""
+_LEAST_LANDMARKS = 4
+_FLOAT32_MARGIN = 1 - 1e-4
+"""Edges are float32 sums, which may fall this far below what the heuristic counts on."""
+
+# How far a search has come. It ends with NO_WAY, with REFINED cells in `path`, or with a route that is TOO_SHORT.
+NEW, _SEARCHING, _REFINING, NO_WAY, TOO_SHORT, REFINED = range(6)
+# The entries of `GateSearch.state`, and then those of `GateSearch.costs`.
+STAGE, GATES_EXPANDED, PATH_LENGTH, _SEEN, _BEST_GATE, _FIRST_FENCED, _LAST_FENCED = range(7)
+BEST_COST, _GOALS_APART, _MOST_SLACK = range(3)
 
 
 class GateSearch(NamedTuple):
     """One thread's scratch. The start of a route stands in as NO_GATE."""
 
     label: Ints
-    """[gate] is its cost plus OPEN, or 0."""
     parent: Int32s
-    """[gate] is the gate before it, and the exit taken from there."""
+    """[gate] is the gate before it."""
     seen: Int32s
-    improved: Ints
-    start_costs: Ints
-    start_tree: Bytes
-    goal_distance: Int32s
+    spare: Ints
+    """Room for the exits or the feeders of a chunk."""
+    start_costs: Array
+    goal_distance: Array
     """[landmark], or -FAR for one that isn't to be used."""
     state: Ints
+    costs: Floats
 
 
-def make_gate_search(gates: int, most_exits: int) -> GateSearch:
+def make_gate_search() -> GateSearch:
+    """It has to be grown to fit a hierarchy."""
     return GateSearch(
-        np.zeros(gates, np.int64),
-        np.zeros((gates, 2), np.int32),
-        np.zeros(gates, np.int32),
-        np.zeros(most_exits, np.int64),
-        np.zeros(most_exits, np.int64),
-        np.zeros(CHUNK, np.uint8),
-        np.zeros(LANDMARKS, np.int32),
+        np.zeros(0, np.int64),
+        np.zeros(0, np.int32),
+        np.zeros(0, np.int32),
+        np.zeros(0, np.int64),
+        np.zeros(0, np.float32),
+        np.zeros(LANDMARKS, np.float32),
         np.zeros(16, np.int64),
+        np.zeros(8),
     )
 
 
 @inline
-def _bound(graph: Graph, gates: Gates, scratch: GateSearch, aim: Heuristic, gate: int) -> int:
+def _bound(graph: Graph, gates: Gates, scratch: GateSearch, heuristic: Heuristic, gate: int) -> float:
     """No way from `gate` to a goal costs less."""
-    if aim.straight:
-        return max(0, estimate(graph, aim, wide(gates.gate[gate, NODE])) - wide(scratch.state[_SLACK]))
+    if heuristic.straight:
+        overland = estimate(graph, heuristic, wide(gates.exit[unsigned(gate)].target))
+        return float(max(0.0, overland * _FLOAT32_MARGIN - scratch.costs[_GOALS_APART]))
+    # The bits of positive floats compare as they do, and the greatest of integers is found in vectors.
     most = np.int32(0)
     for landmark in range(LANDMARKS):
-        most = max(most, np.int32(scratch.goal_distance[landmark] - gates.distance[unsigned(gate), landmark]))
-    return wide(most) << gates.distance_shift
+        apart = np.float32(scratch.goal_distance[landmark] - gates.distance[unsigned(gate), landmark])
+        most = max(most, apart.view(np.int32))
+    return np.float64(np.int32(most).view(np.float32) * SHADE)
 
 
 @routine
@@ -98,95 +104,160 @@ def _comes_first(graph: Graph, gates: Gates, gate: int, other: int) -> bool:
     """Settles ties by coordinates, so that the route doesn't depend on the landmarks or on gate numbers."""
     if gate == NO_GATE or other == NO_GATE:
         return other != NO_GATE
-    layout = graph.layout
-    return node_rank(layout, wide(gates.gate[gate, NODE])) < node_rank(layout, wide(gates.gate[other, NODE]))
+    rank, other_rank = (
+        node_rank(graph.layout, wide(gates.exit[gate].source)),
+        node_rank(graph.layout, wide(gates.exit[other].source)),
+    )
+    return rank < other_rank or (rank == other_rank and gate < other)
 
 
 @inline
 def _relax_edges(
-    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, aim: Heuristic, gate: int, chunk: int, costs: Ints
+    graph: Graph,
+    gates: Gates,
+    search: Search,
+    scratch: GateSearch,
+    heuristic: Heuristic,
+    gate: int,
+    chunk: int,
+    costs: Array,
 ) -> None:
-    label, exits, improved = wide(scratch.label[gate]), wide(gates.chunk[chunk, START]), 0
-    for index in range(gates.chunk[chunk, EXITS]):
-        target = gates.words[unsigned(exits + index)]
-        through, before = label + costs[index], scratch.label[unsigned(target)]
-        scratch.improved[unsigned(improved)] = index
-        improved += (through <= before) & (through < 0)
+    label, block, improved = wide(scratch.label[gate]), gates.block[unsigned(chunk)], 0
+    first, reached = wide(block.first), bits_to_float(label)
+    for index in range(block.count):
+        scratch.spare[unsigned(improved)] = index
+        better = float_to_bits(reached - costs[index]) <= scratch.label[unsigned(first + index)]
+        improved += better & (costs[index] < math.inf)
     # The bounds miss the cache, so all are asked for before any is used.
-    for index in scratch.improved[:improved]:
-        target = gates.words[unsigned(exits + index)]
-        prefetch(gates.distance, target * LANDMARKS)
-        prefetch(gates.distance, (target + 1) * LANDMARKS - 1)
-        prefetch(gates.gate, target * GATE_COLUMNS)
-        prefetch(scratch.parent, target * 2)
-    for index in scratch.improved[:improved]:
-        target = gates.words[unsigned(exits + index)]
-        through, before = label + costs[unsigned(index)], scratch.label[unsigned(target)]
+    for index in scratch.spare[:improved]:
+        prefetch(gates.distance, (first + index) * LANDMARKS)
+        prefetch(gates.distance, (first + index + 1) * LANDMARKS - 1)
+    for index in scratch.spare[:improved]:
+        target = first + index
+        through, before = (
+            max(float_to_bits(reached - costs[unsigned(index)]), label + 1),
+            scratch.label[unsigned(target)],
+        )
         if through < before:
             scratch.seen[unsigned(scratch.state[_SEEN])] = target
-            scratch.state[_SEEN] += before == 0
+            scratch.state[_SEEN] += before == UNREACHED
             scratch.label[unsigned(target)] = through
-            push(search.queue, target, through, through - OPEN + _bound(graph, gates, scratch, aim, target))
-            prefetch(gates.words, wide(gates.gate[unsigned(target), START]))
-        elif through > before or not _comes_first(graph, gates, gate, wide(scratch.parent[target, 0])):
+            push(
+                search.queue, target, through, _bound(graph, gates, scratch, heuristic, target) - bits_to_float(through)
+            )
+            node = wide(gates.exit[unsigned(target)].target)
+            prefetch(gates.row, node)
+            prefetch(gates.block, node >> CHUNK_BITS)
+        elif through > before or not _comes_first(graph, gates, gate, wide(scratch.parent[unsigned(target)])):
             continue
-        scratch.parent[unsigned(target), 0], scratch.parent[unsigned(target), 1] = gate, index
+        scratch.parent[unsigned(target)] = gate
+
+
+@inline
+def _cross_from_start(graph: Graph, gates: Gates, scratch: GateSearch, start: int) -> None:
+    block = gates.block[start >> CHUNK_BITS]
+    for index in range(block.count):
+        gate, node, cost = block.first + index, start, 0.0
+        direction = wide(gates.tree[gate, node & (CHUNK - 1)])
+        while direction < AT_EXIT:
+            cost += level_step(graph, node, direction, False)[1]
+            node = toward_exit(gates, gate, node)
+            direction = wide(gates.tree[gate, node & (CHUNK - 1)])
+        scratch.start_costs[index] = cost + gates.exit[gate].weight if direction == AT_EXIT else math.inf
+
+
+@inline
+def _bound_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, chunk: int) -> None:
+    """Lower the goals' distances from the landmarks to those by the gates that lead into one of their chunks."""
+    for feeder in scratch.spare[: list_feeders(graph, chunk, scratch.spare)]:
+        block = gates.block[feeder]
+        for gate in range(block.first, block.first + block.count):
+            if gates.exit[gate].target >> CHUNK_BITS == chunk:
+                rest = np.float32(cost_of(search, wide(gates.exit[gate].target)))
+                for landmark in range(LANDMARKS):
+                    through = (gates.distance[gate, landmark] + rest) * SHADE
+                    scratch.goal_distance[landmark] = min(scratch.goal_distance[landmark], through)
 
 
 @routine
 def _open_ends(
-    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, valid: Bools, start: int, goals: Ints
+    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, valid: Bools, guided: bool, start: int, goals: Ints
 ) -> None:
     """Cross the start's chunk, and leave the cost to the nearest goal as the labels of the goals' chunks."""
+    state, first_goal = scratch.state, overland_to(graph, goals[0])
     clear(search)
-    cross_chunk(graph, gates, search, start, scratch.start_costs, scratch.start_tree)
-    scratch.state[_FIRST_FENCED], scratch.state[_LAST_FENCED] = NO_KEY, 0
+    _cross_from_start(graph, gates, scratch, start)
+    state[_FIRST_FENCED], state[_LAST_FENCED], scratch.costs[_GOALS_APART], chunks = len(graph.cost), 0, 0, 0
     for goal in goals:
-        fence_chunk(search, goal >> CHUNK_BITS)
-        scratch.state[_FIRST_FENCED] = min(scratch.state[_FIRST_FENCED], goal & -CHUNK)
-        scratch.state[_LAST_FENCED] = max(scratch.state[_LAST_FENCED], goal | (CHUNK - 1))
-    begin(graph, search, no_aim(), FENCED, True)
+        first = goal & -CHUNK
+        state[_FIRST_FENCED], state[_LAST_FENCED] = (
+            min(state[_FIRST_FENCED], first),
+            max(state[_LAST_FENCED], first + CHUNK),
+        )
+        scratch.costs[_GOALS_APART] = max(scratch.costs[_GOALS_APART], estimate(graph, first_goal, goal))
+        if search.label[first] == UNREACHED:
+            chunks += 1
+            for node in range(first, first + CHUNK):
+                fence_in(search, node)
+    begin(graph, search, no_heuristic(), True, True)
     for goal in goals:
-        add_source(graph, search, no_aim(), goal, 0)
-    advance(graph, search, no_aim(), NO_NODE, NO_KEY, NO_KEY)
+        add_source(graph, search, no_heuristic(), goal, 0.0)
+    advance(graph, search, no_heuristic(), wide(NO_NODE), math.inf, wide(NO_PAUSE))
     for landmark in range(LANDMARKS):
         scratch.goal_distance[landmark] = FAR if valid[landmark] else -FAR
-    for index in range(search.state[TOUCHED]):
-        node = wide(search.touched[index])
-        gate, rest = gates.gate_at[node], cost_of(search, node) >> gates.distance_shift
-        if gate != NO_GATE:
-            for landmark in range(LANDMARKS):
-                through = gates.distance[gate, landmark] + rest
-                scratch.goal_distance[landmark] = min(scratch.goal_distance[landmark], through)
-    first_goal = aim_overland(graph, goals[0])
-    scratch.state[_SLACK] = 0
-    for goal in goals:
-        scratch.state[_SLACK] = max(scratch.state[_SLACK], estimate(graph, first_goal, goal))
-    for index in range(scratch.state[_SEEN]):
-        scratch.label[scratch.seen[index]] = 0
-    scratch.label[NO_GATE], scratch.state[_SEEN], scratch.state[GATES_EXPANDED] = OPEN, 0, 0
-    scratch.state[_BEST_COST], scratch.state[_BEST_GATE] = cost_of(search, start), NO_GATE
-    restart(search.queue, graph.least_step // 2)
+    for index in range(chunks if guided else 0):
+        _bound_goals(graph, gates, search, scratch, wide(search.touched[index * CHUNK]) >> CHUNK_BITS)
+    for index in range(state[_SEEN]):
+        scratch.label[scratch.seen[index]] = UNREACHED
+    scratch.label[NO_GATE], state[_SEEN], state[GATES_EXPANDED] = label_of(0.0), 0, 0
+    scratch.costs[BEST_COST], state[_BEST_GATE] = cost_of(search, start), NO_GATE
+    restart(search.queue, graph.least_step / 2)
 
 
-@routine
+@inline
 def _unpack(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int) -> int:
     """Write the cells of the route found into `path`, in no set order, and give their number."""
-    gate, scratch.state[MOST_SLACK] = wide(scratch.state[_BEST_GATE]), 0
-    count = trace(graph, search, start if gate == NO_GATE else wide(gates.gate[gate, NODE]), 0)
+    gate, scratch.costs[_MOST_SLACK] = wide(scratch.state[_BEST_GATE]), 0
+    count = trace(
+        graph, search.label, True, start if gate == NO_GATE else wide(gates.exit[gate].target), search.path, wide(0)
+    )
     while gate != NO_GATE:
-        gate, taken = wide(scratch.parent[gate, 0]), wide(scratch.parent[gate, 1])
-        source = start if gate == NO_GATE else wide(gates.gate[gate, NODE])
-        tree = scratch.start_tree if gate == NO_GATE else gates.tree[gate]
-        node = exit_node(gates, source >> CHUNK_BITS, taken)
-        scratch.state[MOST_SLACK] = max(scratch.state[MOST_SLACK], exit_slack(gates, source >> CHUNK_BITS, taken))
-        while True:
-            search.path[count] = node
+        before = wide(scratch.parent[gate])
+        node = start if before == NO_GATE else wide(gates.exit[before].target)
+        scratch.costs[_MOST_SLACK] = max(scratch.costs[_MOST_SLACK], gates.exit[gate].slack)
+        while node != NO_NODE and count < len(search.path):
+            search.path[count], node = node, toward_exit(gates, gate, node)
             count += 1
-            if node == source:
-                break
-            node += tree[node & (CHUNK - 1)] - (node & (CHUNK - 1))
+        gate = before
     return count
+
+
+@inline
+def _advance(
+    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, heuristic: Heuristic, pause_at: int
+) -> int:
+    queue, state = search.queue, scratch.state
+    while True:
+        key = least_key(queue)
+        if key == math.inf or key > scratch.costs[BEST_COST]:
+            return FINISHED
+        gate, label = front(queue)
+        if label != scratch.label[unsigned(gate)]:
+            pop(queue)
+            continue
+        node = wide(gates.exit[unsigned(gate)].target)
+        if search.state[EXPANDED] >= pause_at or not is_built(graph, gates, node):
+            return PAUSED
+        pop(queue)
+        search.state[EXPANDED] += 1
+        state[GATES_EXPANDED] += 1
+        # The first test only spares most gates a cache miss.
+        if state[_FIRST_FENCED] <= node < state[_LAST_FENCED] and cost_of(search, node) < math.inf:
+            total, best = cost_in(label) + cost_of(search, node), scratch.costs[BEST_COST]
+            if total < best or (total == best and _comes_first(graph, gates, gate, wide(state[_BEST_GATE]))):
+                scratch.costs[BEST_COST], state[_BEST_GATE] = total, gate
+        costs = gates.costs[first_cost(gates, node) :]
+        _relax_edges(graph, gates, search, scratch, heuristic, gate, node >> CHUNK_BITS, costs)
 
 
 @kernel
@@ -199,44 +270,29 @@ def search_gates(
     start: int,
     goals: Ints,
     pause_at: int,
-    fresh: bool,
 ) -> int:
-    """Find the cheapest route over gates, and leave PATH_LENGTH of its cells in `path`. Ends as `advance` does."""
-    usable = 0
+    """Find the cheapest route over gates, and refine it. The STAGE starts as NEW, and says how it ended."""
+    state, usable = scratch.state, 0
     for landmark in range(LANDMARKS):
         usable += valid[landmark]
-    aim = aim_at(graph, NO_NODE if usable >= 4 else goals[0], False)
-    queue, state = search.queue, scratch.state
-    if fresh:
-        _open_ends(graph, gates, search, scratch, valid, start, goals)
-        _relax_edges(graph, gates, search, scratch, aim, NO_GATE, start >> CHUNK_BITS, scratch.start_costs)
-    while least_key(queue) <= state[_BEST_COST]:
-        gate, label = front(queue)
-        if label != scratch.label[gate]:
-            pop(queue)
-            continue
-        node = wide(gates.gate[gate, NODE])
-        if search.state[EXPANDED] >= pause_at:
+    guided = usable >= _LEAST_LANDMARKS
+    heuristic = heuristic_to(graph, NO_NODE if guided else goals[0], False)
+    if state[STAGE] == NEW:
+        if not is_built(graph, gates, start):
             return PAUSED
-        if not gates.gate[gate, BUILT]:
-            search.state[NEEDED] = node
-            return NEEDS_PATCH
-        pop(queue)
-        search.state[EXPANDED] += 1
-        state[GATES_EXPANDED] += 1
-        # The first test only spares most gates a cache miss.
-        if state[_FIRST_FENCED] <= node <= state[_LAST_FENCED] and search.label[node] != 0:
-            total = label - OPEN + cost_of(search, node)
-            if total < state[_BEST_COST] or (
-                total == state[_BEST_COST] and _comes_first(graph, gates, gate, wide(state[_BEST_GATE]))
-            ):
-                state[_BEST_COST], state[_BEST_GATE] = total, gate
-        _relax_edges(
-            graph, gates, search, scratch, aim, gate, node >> CHUNK_BITS, gates.words[gates.gate[gate, START] :]
-        )
-    state[PATH_LENGTH] = 0 if state[_BEST_COST] >= NO_COST else _unpack(graph, gates, search, scratch, start)
-    clear(search)
-    # Refining here spares threads a turn of the GIL. A lazy world has to load the tube first.
-    if state[PATH_LENGTH] > SHORT and not graph.lazy:
-        state[REFINED_LENGTH], state[REFINED_COST] = refine(graph, search, state[PATH_LENGTH], start, goals)
+        _open_ends(graph, gates, search, scratch, valid, guided, start, goals)
+        _relax_edges(graph, gates, search, scratch, heuristic, NO_GATE, start >> CHUNK_BITS, scratch.start_costs)
+        state[STAGE] = _SEARCHING
+    if state[STAGE] == _SEARCHING:
+        if _advance(graph, gates, search, scratch, heuristic, pause_at) == PAUSED:
+            return PAUSED
+        state[PATH_LENGTH] = _unpack(graph, gates, search, scratch, start) if scratch.costs[BEST_COST] < math.inf else 0
+        state[STAGE] = _REFINING if state[PATH_LENGTH] > SHORT else TOO_SHORT if state[PATH_LENGTH] else NO_WAY
+        clear(search)
+    if state[STAGE] == _REFINING:
+        count, cost = refine(graph, search, wide(state[PATH_LENGTH]), start, goals)
+        if count == 0:
+            return PAUSED
+        state[PATH_LENGTH], scratch.costs[BEST_COST] = count, cost
+        state[STAGE] = TOO_SHORT if cost < _LEAST_SLACKS * scratch.costs[_MOST_SLACK] else REFINED
     return FINISHED

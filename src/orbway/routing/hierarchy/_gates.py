@@ -1,177 +1,188 @@
-"""The abstract graph of HPA*, and the kernels that rebuild it chunk by chunk.
+"""The abstract graph of HPA*, and the kernel that builds it a chunk at a time.
 
-A gate is a cell that some exit leads to. It has an edge for each exit of its own chunk: across the chunk and
-over the border, to the gate on the far side. Folding the border step in halves the nodes that a search
-expands, and the two sides of a border needn't agree on anything. A gate keeps its number for as long as an
-exit leads to it, so a rebuild leaves other chunks alone. Numbers start at 1.
+A gate stands for having just taken one exit of a chunk. It has an edge to the gate of each exit of the chunk that it
+leads into: across that chunk and over the border. Folding the border step in halves the nodes that a search
+expands, and the two sides of a border needn't agree on anything. A chunk's gates have consecutive numbers, from 1.
+
+The ways across a chunk are found backward from all its exits at once, one exit in each lane of a vector, by sweeping
+to and fro over its cells. That takes about as long as one search from one cell.
 """
 
+import math
 from typing import NamedTuple
 
-from orbway._arrays import Bools, Bytes, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, wide
-from orbway.routing.graph._graph import NO_NODE, Graph
-from orbway.routing.hierarchy._exits import COST, FROM, SLACK, TO, Border, list_exits
-from orbway.routing.search._heuristic import no_aim
-from orbway.routing.search._queue import NO_KEY
-from orbway.routing.search._search import (
-    FENCED,
-    NO_COST,
-    Search,
-    add_source,
-    advance,
-    begin,
-    clear,
-    cost_of,
-    fence_in,
-    previous_node,
-)
-from orbway.store._terrain import CHUNK, CHUNK_BITS
+import numpy as np
+
+from orbway._arrays import Array, Bytes, Int32s, Ints
+from orbway._intrinsics import LANES, lower_lanes
+from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._worklist import Worklist, enlist
+from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
+from orbway.routing.graph._build_state import STEP_IN_FRAME, framed_place
+from orbway.routing.graph._graph import OTHER_EDGES, WALKABLE, Graph, is_ready, next_step
+from orbway.routing.hierarchy._exits import Border, list_exits
+from orbway.store._layout import CHUNK, CHUNK_BITS, FRAMED, NO_NODE, STEP_IN_PATCH, extent_of, is_on_rim
 
 NO_GATE = 0
-FAR = 2**30
+FAR = np.float32(2.0**126)
 """The distance from a landmark that hasn't reached a gate."""
+AT_EXIT, NO_WAY = DIRECTIONS, DIRECTIONS + 1
+"""In `Gates.tree`, beside the directions."""
 
-# The columns of `Gates.gate` and `Gates.chunk`. Both start with a block of `Gates.words`.
-START, ROOM = 0, 1
-EXITS = 2
-"""A chunk's block is this many target gates, then as many exit cells, step costs and slacks."""
-NODE, USERS, BUILT = 2, 3, 4
-"""A gate's block is the cost of each of its edges, or NO_COST. A free gate's NODE is the next free gate."""
-GATE_COLUMNS = 5
-# The entries of `Gates.state`.
-GATES_USED, WORDS_USED, FIRST_FREE = range(3)
+BLOCK = np.dtype(
+    [
+        ("first", np.int32),  # Its first gate.
+        ("count", np.int32),
+        ("room", np.int32),
+        ("built", np.int32),
+        ("costs", np.int64),  # Where its rows start in `Gates.costs`.
+        ("costs_room", np.int64),
+    ],
+    align=True,
+)
+GATES_USED, COSTS_USED = range(2)
 
 
 class Gates(NamedTuple):
-    gate_at: Int32s
-    """[node]"""
-    gate: Int32s
-    chunk: Int32s
-    words: Ints
+    block: Array
+    """[chunk]"""
+    exit: Array
+    """[gate]"""
+    row: Bytes
+    """[node] is its row of its chunk's costs, if it can be entered from outside."""
+    costs: Array
+    """A row is the cost from one cell through each exit of its chunk, or inf."""
     tree: Bytes
-    """[gate, place in its chunk] is the place before it on the way from the gate to an exit."""
-    distance: Int32s
-    """[gate, landmark], in units of `1 << distance_shift`."""
-    distance_shift: int
-    unbuilt: Bools
-    """[chunk] is set when a gate in it has no edges yet."""
+    """[gate, place in the exit's chunk] is the direction of the next step toward the exit."""
+    distance: Array
+    """[gate, landmark]"""
+    wanted: Worklist
+    """Chunks that a kernel needs built."""
     state: Ints
 
 
-@inline
-def _reserve(gates: Gates, table: Int32s, row: int, words: int) -> int:
-    """A block of at least `words`. Rooms grow by half, so the blocks left behind stay a bounded waste."""
-    if table[row, ROOM] < words:
-        table[row, START], table[row, ROOM] = gates.state[WORDS_USED], max(words, table[row, ROOM] * 3 // 2)
-        gates.state[WORDS_USED] += table[row, ROOM]
-    return wide(table[row, START])
+class Sweep(NamedTuple):
+    """Scratch, indexed [place in the frame, lane]."""
+
+    cost: Array
+    step: Int32s
+
+
+def make_sweep() -> Sweep:
+    return Sweep(np.zeros((FRAMED * FRAMED, LANES), np.float32), np.zeros((FRAMED * FRAMED, LANES), np.int32))
 
 
 @inline
-def _acquire(gates: Gates, node: int) -> int:
-    gate = wide(gates.gate_at[node])
-    if gate == NO_GATE:
-        gate = wide(gates.state[FIRST_FREE])
-        if gate == NO_GATE:
-            gate = wide(gates.state[GATES_USED])
-            gates.state[GATES_USED] += 1
-        else:
-            gates.state[FIRST_FREE] = gates.gate[gate, NODE]
-        gates.gate_at[node], gates.gate[gate, NODE] = gate, node
-        gates.unbuilt[node >> CHUNK_BITS] = True
-        for landmark in range(gates.distance.shape[1]):
-            gates.distance[gate, landmark] = FAR
-    gates.gate[gate, USERS] += 1
-    return gate
+def is_built(graph: Graph, gates: Gates, node: int) -> bool:
+    """Whether the gates of a node's chunk are known. If not, they are wanted."""
+    if is_ready(graph, node) and gates.block[unsigned(node >> CHUNK_BITS)].built:
+        return True
+    enlist(gates.wanted, node >> CHUNK_BITS)
+    return False
 
 
 @inline
-def _release(gates: Gates, gate: int) -> None:
-    gates.gate[gate, USERS] -= 1
-    if gates.gate[gate, USERS] == 0:
-        gates.gate_at[gates.gate[gate, NODE]], gates.gate[gate, BUILT] = NO_GATE, 0
-        gates.gate[gate, NODE], gates.state[FIRST_FREE] = gates.state[FIRST_FREE], gate
-
-
-@kernel
-def choose_exits(graph: Graph, gates: Gates, chunks: Ints, border: Border, exits: Ints) -> int:
-    """Give chunks new exits, which voids their gates' edges. Gives how many there was room for."""
-    for done, chunk in enumerate(chunks):
-        count = list_exits(graph, chunk, True, border, exits)
-        if gates.state[GATES_USED] + count > len(gates.gate) or gates.state[WORDS_USED] + 6 * count > len(gates.words):
-            return done
-        # New gates are taken before old ones are let go, so that those that stay keep their numbers.
-        for index in range(count):
-            exits[index, TO] = _acquire(gates, exits[index, TO])
-        for index in range(gates.chunk[chunk, EXITS]):
-            _release(gates, gates.words[gates.chunk[chunk, START] + index])
-        start = _reserve(gates, gates.chunk, chunk, 4 * count)
-        gates.chunk[chunk, EXITS] = count
-        for index in range(count):
-            gates.words[start + index] = exits[index, TO]
-            gates.words[start + count + index] = exits[index, FROM]
-            gates.words[start + 2 * count + index] = exits[index, COST]
-            gates.words[start + 3 * count + index] = exits[index, SLACK]
-        for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-            if gates.gate_at[node] != NO_GATE:
-                gates.gate[gates.gate_at[node], BUILT], gates.unbuilt[chunk] = 0, True
-    return len(chunks)
+def first_cost(gates: Gates, node: int) -> int:
+    """Where the row of a node that an exit leads to starts in `costs`."""
+    block = gates.block[unsigned(node >> CHUNK_BITS)]
+    return wide(block.costs + wide(gates.row[unsigned(node)]) * block.count)
 
 
 @inline
-def exit_node(gates: Gates, chunk: int, index: int) -> int:
-    return wide(gates.words[gates.chunk[chunk, START] + gates.chunk[chunk, EXITS] + index])
-
-
-@inline
-def exit_slack(gates: Gates, chunk: int, index: int) -> int:
-    return wide(gates.words[gates.chunk[chunk, START] + 3 * gates.chunk[chunk, EXITS] + index])
+def toward_exit(gates: Gates, gate: int, node: int) -> int:
+    """The next node on the way through a chunk to a gate's exit, or NO_NODE at the exit."""
+    direction = gates.tree[unsigned(gate), unsigned(node & (CHUNK - 1))]
+    return node + wide(STEP_IN_PATCH[direction]) if direction < AT_EXIT else NO_NODE
 
 
 @routine
-def fence_chunk(search: Search, chunk: int) -> None:
-    if search.label[chunk * CHUNK] == 0:
-        for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-            fence_in(search, node)
+def list_feeders(graph: Graph, chunk: int, feeders: Ints) -> int:
+    """List the chunks that may have exits into one, perhaps more than once, and give their number."""
+    patch, count = chunk % len(graph.stage), 0
+    for other in graph.layout.around[patch]:
+        feeders[count] = chunk - patch + other
+        count += other >= 0
+    for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+        edge, other = wide(DIRECTIONS - 1), node if graph.edge_mask[node] & OTHER_EDGES else NO_NODE
+        while other != NO_NODE:
+            edge, other, _ = next_step(graph, node, edge, True)
+            feeders[count] = other >> CHUNK_BITS
+            count += other != NO_NODE and (count == 0 or feeders[count] != feeders[count - 1])
+    return count
 
 
-@routine
-def cross_chunk(graph: Graph, gates: Gates, search: Search, source: int, costs: Ints, tree: Bytes) -> None:
-    """Find the cost from `source` through each exit of its chunk, and the tree of the ways there."""
-    chunk = source >> CHUNK_BITS
-    fence_chunk(search, chunk)
-    begin(graph, search, no_aim(), FENCED, False)
-    add_source(graph, search, no_aim(), source, 0)
-    advance(graph, search, no_aim(), NO_NODE, NO_KEY, NO_KEY)
+@inline
+def _offer(border: Border, place: int, direction: int) -> tuple[int, float, int]:
+    there = framed_place(place) + wide(STEP_IN_FRAME[direction])
+    return there, border.weight[unsigned(place), direction], wide(direction)
+
+
+@inline
+def _sweep_to_exits(border: Border, sweep: Sweep, first: int, lanes: int) -> None:
+    """Find the ways from every cell to the listed exits from `first` on."""
+    for at in range(len(sweep.cost)):
+        for lane in range(LANES):
+            sweep.cost[at, lane], sweep.step[at, lane] = math.inf, NO_WAY
+    for lane in range(lanes):
+        at = framed_place(border.exits[first + lane].source & (CHUNK - 1))
+        sweep.cost[at, lane], sweep.step[at, lane] = border.exits[first + lane].weight, AT_EXIT
+    turns, lowered = 0, True
+    # A sweep leaves no step toward the cells behind it to be taken, so one that changes nothing ends the work.
+    while lowered or turns < 2:
+        lowered = False
+        ahead, beside = (SOUTH, EAST) if turns & 1 else (NORTH, WEST)
+        for index in range(CHUNK):
+            place = CHUNK - 1 - index if turns & 1 else index
+            offers = (
+                _offer(border, place, ahead),
+                _offer(border, place, SIDES + ahead),
+                _offer(border, place, SIDES + beside),
+                _offer(border, place, beside),
+            )
+            lowered |= lower_lanes(sweep.cost, sweep.step, framed_place(place), offers)
+        turns += 1
+
+
+@inline
+def _number_entries(graph: Graph, gates: Gates, chunk: int, entries: Ints) -> int:
+    """Give a row to each cell of a chunk that an exit may lead to, and list their places."""
+    across, down = extent_of(graph.layout, chunk % len(graph.stage))
+    count = 0
     for place in range(CHUNK):
-        tree[place] = place
-    count = wide(gates.chunk[chunk, EXITS])
-    for index in range(count):
-        node = exit_node(gates, chunk, index)
-        costs[index] = cost_of(search, node)
-        if costs[index] != NO_COST:
-            costs[index] += gates.words[gates.chunk[chunk, START] + 2 * count + index]
-            while node != source and tree[node & (CHUNK - 1)] == node & (CHUNK - 1):
-                before = previous_node(graph, search.label, node, False)
-                tree[node & (CHUNK - 1)] = before & (CHUNK - 1)
-                node = before
-    clear(search)
+        mask = graph.edge_mask[chunk * CHUNK + place]
+        if mask & OTHER_EDGES or (mask & WALKABLE and is_on_rim(place, across, down)):
+            gates.row[chunk * CHUNK + place], entries[count] = count, place
+            count += 1
+    return count
 
 
 @kernel
-def build_edges(graph: Graph, gates: Gates, search: Search, chunks: Ints) -> int:
-    """Give the gates of chunks the edges that they lack. Gives how many chunks there was room for."""
-    clear(search)
+def build_gates(graph: Graph, gates: Gates, chunks: Ints, border: Border, sweep: Sweep, entries: Ints) -> int:
+    """Build chunks, whose patches and those round them are READY. Gives how many there was room for."""
     for done, chunk in enumerate(chunks):
-        count = wide(gates.chunk[chunk, EXITS])
-        for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-            gate = wide(gates.gate_at[node])
-            if gate != NO_GATE and not gates.gate[gate, BUILT]:
-                if gates.state[WORDS_USED] + 2 * count > len(gates.words):
-                    return done
-                start = _reserve(gates, gates.gate, gate, count)
-                cross_chunk(graph, gates, search, node, gates.words[start : start + count], gates.tree[gate])
-                gates.gate[gate, BUILT] = 1
-        gates.unbuilt[chunk] = False
+        block, rows = gates.block[chunk], _number_entries(graph, gates, chunk, entries)
+        count = list_exits(graph, chunk, border) if rows else 0
+        # Rooms grow by half, so the blocks left behind stay a bounded waste.
+        room = max(count, block.room * 3 // 2) if count > block.room else 0
+        costs_room = max(rows * count, block.costs_room * 3 // 2) if rows * count > block.costs_room else 0
+        if gates.state[GATES_USED] + room > len(gates.exit) or gates.state[COSTS_USED] + costs_room > len(gates.costs):
+            return done
+        if room:
+            block.first, block.room = gates.state[GATES_USED], room
+        if costs_room:
+            block.costs, block.costs_room = gates.state[COSTS_USED], costs_room
+        gates.state[GATES_USED] += room
+        gates.state[COSTS_USED] += costs_room
+        block.count, block.built = count, 1
+        for first in range(0, count, LANES):
+            lanes = min(LANES, count - first)
+            _sweep_to_exits(border, sweep, first, lanes)
+            for lane in range(lanes):
+                gate = unsigned(block.first + first + lane)
+                gates.exit[gate] = border.exits[first + lane]
+                for place in range(CHUNK):
+                    gates.tree[gate, place] = sweep.step[unsigned(framed_place(place)), lane]
+                for row in range(rows):
+                    cost = sweep.cost[unsigned(framed_place(entries[row])), lane]
+                    gates.costs[unsigned(block.costs + row * count + first + lane)] = cost
     return len(chunks)

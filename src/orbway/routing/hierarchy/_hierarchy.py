@@ -1,109 +1,159 @@
-"""Keeping the abstract graph in step with the tables."""
+"""Building the abstract graph where searches want it, and keeping it in step with the tables.
 
-from collections.abc import Callable
+Landmarks need every chunk built, and then some thirty searches of them all. A world gets them a step at a time, as
+its searches do the work that landmarks would have spared.
+"""
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
+from orbway._arrays import Array, Ints, grown, slices, sparse_zeros
+from orbway._worklist import make_worklist, take_all
 from orbway.routing.graph._islands import Islands
-from orbway.routing.graph._tables import Tables, slices
-from orbway.routing.hierarchy._exits import make_border, make_exit_list
-from orbway.routing.hierarchy._gates import (
-    GATE_COLUMNS,
-    GATES_USED,
-    NODE,
-    USERS,
-    WORDS_USED,
-    Gates,
-    build_edges,
-    choose_exits,
-)
+from orbway.routing.graph._tables import Tables
+from orbway.routing.hierarchy._exits import EXIT, make_border, most_exits
+from orbway.routing.hierarchy._gates import BLOCK, COSTS_USED, GATES_USED, Gates, build_gates, make_sweep
 from orbway.routing.hierarchy._landmarks import LANDMARKS, Landmarks
-from orbway.routing.search._search import Search
-from orbway.store._terrain import CHUNK
+from orbway.store._layout import CHUNK, MOST_PATCHES_AROUND, with_patches_around
 
 _NO_LANDMARKS = np.zeros(LANDMARKS, np.bool_)
-
-
-def grown(array: Array, rows: int) -> Array:
-    """`array` with at least `rows` rows, the new ones zero."""
-    if len(array) >= rows:
-        return array
-    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger
+_GATES_FOR_CHUNK, _COSTS_FOR_GATE = 16, 60
+_MOST_GATES_AT_FIRST = 1 << 20
+_EXPANSIONS_FOR_CHUNK = 250
+"""Building a chunk takes as long as expanding about so many gates."""
+_EAGERNESS = 32
+"""Until all landmarks are placed, each gate that a search expands pays for so many expansions' worth of that."""
+_LEAST_PIECE = 64
+_SPARE_REPAIR = 10_000
 
 
 class Hierarchy:
-    """The gates of every chunk whose tables are final, with landmarks where the whole world is known."""
+    """The gates of the chunks that searches have needed and, in a world that has `islands`, its landmarks."""
 
     def __init__(self, tables: Tables, islands: Islands | None) -> None:
-        self._tables = tables
-        self.landmarks = None if islands is None else Landmarks(islands)
-        chunks = len(tables.survey.revision)
+        self._tables, store = tables, tables.store
+        self._landmarks = None if islands is None else Landmarks(islands)
+        self._stale = tables.reweighted.subscribe(), tables.forgotten.subscribe()
+        chunks = store.nodes // CHUNK
         self.rebuilds = np.zeros(chunks, np.int64)
         """[chunk] is how often it has been built."""
-        self.most_exits = 0
-        self._seen_version = -1
-        self._seen_revision = np.zeros(chunks, np.int64)
-        self._unrepaired = np.zeros(chunks, np.bool_)
-        capacity = 16 * tables.store.patches
+        self.credit = 0
+        """Gates expanded by searches, and not yet spent on landmarks."""
+        self._unbuilt = chunks
+        self._border, self._sweep = make_border(tables.graph), make_sweep()
+        capacity = min(_GATES_FOR_CHUNK * store.patches, _MOST_GATES_AT_FIRST)
         self.gates = Gates(
-            gate_at=np.zeros(tables.store.nodes, np.int32),
-            gate=np.zeros((capacity, GATE_COLUMNS), np.int32),
-            chunk=np.zeros((chunks, 3), np.int32),
-            words=np.zeros(16 * capacity, np.int64),
+            block=np.zeros(chunks, BLOCK),
+            exit=np.zeros(capacity, EXIT),
+            row=sparse_zeros(store.nodes, np.uint8),
+            costs=np.zeros(_COSTS_FOR_GATE * capacity, np.float32),
             tree=np.zeros((capacity, CHUNK), np.uint8),
-            distance=np.zeros((capacity, LANDMARKS), np.int32),
-            # About a hundred to a plain step, so that 32 bits hold ten million steps.
-            distance_shift=tables.rules.unit.bit_length() - 4,
-            unbuilt=np.zeros(chunks, np.bool_),
-            state=np.array([1, 0, 0], np.int64),
+            distance=np.zeros((capacity if islands else 0, LANDMARKS), np.float32),
+            wanted=make_worklist(chunks),
+            state=np.array([1, 0], np.int64),
         )
 
     @property
-    def is_current(self) -> bool:
-        return self._seen_version == self._tables.version and not (self.landmarks and self.landmarks.is_due)
+    def valid_landmarks(self) -> Array:
+        return _NO_LANDMARKS if self._landmarks is None else self._landmarks.valid
 
     @property
-    def valid_landmarks(self) -> Array:
-        return _NO_LANDMARKS if self.landmarks is None else self.landmarks.valid
+    def most_exits(self) -> int:
+        """Of one chunk, or as many feeders."""
+        return most_exits(self._tables.graph) + MOST_PATCHES_AROUND
+
+    @property
+    def is_current(self) -> bool:
+        return not (self._stale[0] or self._stale[1] or self._affordable())
 
     def gate_nodes(self) -> Ints:
-        table = self.gates.gate[: self.gates.state[GATES_USED]]
-        return table[table[:, USERS] > 0, NODE].astype(np.int64)
+        """The cells that the exits of built chunks lead to."""
+        spans = [(block["first"], block["first"] + block["count"]) for block in self.gates.block if block["built"]]
+        return np.unique(np.concatenate([self.gates.exit["target"][slice(*span)] for span in spans])).astype(np.int64)
 
-    def update(self, search: Search) -> None:
-        """Rebuild the chunks in which something changed. Islands must be current."""
-        tables, first = self._tables, self._seen_version < 0
-        if self._seen_version != tables.version:
-            ready = np.tile(tables.graph.ready, tables.store.shape.levels)
-            border, exits = make_border(), make_exit_list(tables.graph)
-            self.most_exits = len(exits)
-            for chunks in slices(np.flatnonzero((tables.survey.revision != self._seen_revision) & ready)):
-                self._with_room(chunks, lambda rest: choose_exits(tables.graph, self.gates, rest, border, exits))
-                self._seen_revision[chunks] = tables.survey.revision[chunks]
-                self.rebuilds[chunks] += 1
-            self._unrepaired |= self.gates.unbuilt
-            for chunks in slices(np.flatnonzero(self.gates.unbuilt & ready)):
-                self._with_room(chunks, lambda rest: build_edges(tables.graph, self.gates, search, rest))
-            if self.landmarks and (first or self._unrepaired.any()):
-                self.landmarks.repair(self.gates, np.flatnonzero(self._unrepaired))
-            self._unrepaired[:] = False
-        if self.landmarks and first:
-            self.landmarks.measure_all(self.gates)
-        elif self.landmarks and self.landmarks.is_due:
-            self.landmarks.measure_one(self.gates)
-        self._seen_version = tables.version
+    def supply(self, rings: int) -> None:
+        """Build the chunks that searches want, and those within `rings` of them."""
+        patches = self._tables.store.patches
+        wanted = take_all(self.gates.wanted)
+        self._build(wanted, True)
+        for level in np.unique(wanted // patches).tolist() if rings else ():
+            beside = self._tables.load_ahead(wanted[wanted // patches == level] % patches, rings, 1)
+            self._build(level * patches + beside, False)
 
-    def _with_room(self, chunks: Ints, build: Callable[[Ints], int]) -> None:
-        """Run a kernel that stops when the arrays are full, growing them until it is through."""
-        while len(chunks := chunks[build(chunks) :]):
-            gates = self.gates
-            rows = 3 * int(gates.state[GATES_USED]) // 2 + self.most_exits
-            self.gates = gates._replace(
-                gate=grown(gates.gate, rows),
-                tree=grown(gates.tree, rows),
-                distance=grown(gates.distance, rows),
-                words=grown(gates.words, 3 * int(gates.state[WORDS_USED]) // 2 + 6 * self.most_exits),
-            )
+    def update(self) -> None:
+        """Take in what the tables have changed, and spend what searches have earned."""
+        stale, landmarks = self._forget_stale(), self._landmarks
+        if landmarks is None:
+            return
+        if len(stale) and landmarks.valid.any():
+            if 2 * len(stale) > len(self.gates.block):
+                landmarks.drop()
+            else:
+                self._build(stale, True)
+                budget = self.gates.state.item(GATES_USED) + _SPARE_REPAIR
+                landmarks.repair(self._tables.graph, self.gates, stale, np.zeros(self.most_exits, np.int64), budget)
+        if self._unbuilt and (count := self._affordable()):
+            self.credit -= self._build_on(count) * _EXPANSIONS_FOR_CHUNK // _EAGERNESS
+        if not self._unbuilt and (count := self._affordable()):
+            landmarks.measure(self._tables.graph, self.gates, count)
+            self.credit = 0
+
+    def complete(self) -> None:
+        """Build every chunk of a whole world, and place all landmarks that never were."""
+        self.update()
+        if self._landmarks is not None:
+            if self._unbuilt:
+                self._build_on(self._unbuilt)
+            if self._landmarks.missing:
+                self._landmarks.measure(self._tables.graph, self.gates, self._landmarks.missing)
+
+    def _affordable(self) -> int:
+        """How many chunks to build now or, once all are, how many landmarks to place."""
+        landmarks = self._landmarks
+        if landmarks is None:
+            return 0
+        if self._unbuilt:
+            count = self.credit * _EAGERNESS // _EXPANSIONS_FOR_CHUNK
+            return min(count, self._unbuilt) if count >= min(_LEAST_PIECE, self._unbuilt) else 0
+        gates = self.gates.state.item(GATES_USED)
+        if landmarks.missing:
+            return min(self.credit * _EAGERNESS // gates, landmarks.missing)
+        return landmarks.any_stale and self.credit > gates
+
+    def _forget_stale(self) -> Ints:
+        stale, built = np.union1d(self._stale[0].take(), self._stale[1].take()), self.gates.block["built"]
+        stale = stale[built[stale] != 0]
+        built[stale] = 0
+        self._unbuilt += len(stale)
+        return np.asarray(stale)
+
+    def _build_on(self, count: int) -> int:
+        chunks = np.flatnonzero(self.gates.block["built"] == 0)[:count]
+        self._build(chunks, True)
+        return len(chunks)
+
+    def _build(self, chunks: Ints, use: bool) -> None:
+        tables, entries = self._tables, np.zeros(CHUNK, np.int64)
+        if len(self._border.exits) < most_exits(tables.graph):
+            self._border = make_border(tables.graph)
+        for part in slices(chunks):
+            if not tables.graph.complete:
+                patches = np.unique(part % tables.store.patches)
+                tables.build(patches, use)
+                tables.build(with_patches_around(tables.store.layout, patches), use)
+                if self._stale[1]:
+                    self._forget_stale()
+            part = rest = part[self.gates.block["built"][part] == 0]
+            while len(rest := rest[build_gates(tables.graph, self.gates, rest, self._border, self._sweep, entries) :]):
+                self._grow()
+            self.rebuilds[part] += 1
+            self._unbuilt -= len(part)
+
+    def _grow(self) -> None:
+        gates = self.gates
+        rows = 3 * gates.state.item(GATES_USED) // 2 + 2 * self.most_exits
+        self.gates = gates._replace(
+            exit=grown(gates.exit, rows),
+            tree=grown(gates.tree, rows),
+            distance=grown(gates.distance, rows if self._landmarks else 0),
+            costs=grown(gates.costs, 3 * gates.state.item(COSTS_USED) // 2 + 2 * CHUNK * self.most_exits),
+        )

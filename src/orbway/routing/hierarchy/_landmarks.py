@@ -2,48 +2,52 @@
 
 The bound needs only that no edge is cheaper than the difference of the distances at its ends. That stays
 true when costs rise. When one falls, lowering the distances beyond it makes it true again. Landmarks change
-how fast a route is found and never which, so they can be repaired or dropped on any schedule.
+how fast a route is found and never which, so they can be measured, repaired or dropped on any schedule.
 """
+
+import math
 
 import numpy as np
 
 from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, unsigned, wide
+from orbway._intrinsics import float_to_bits
+from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._islands import Islands
-from orbway.routing.hierarchy._gates import BUILT, EXITS, FAR, GATES_USED, NO_GATE, NODE, START, Gates
-from orbway.routing.search._queue import NO_KEY, Queue, front, least_key, make_queue, overflowed, pop, push, restart
-from orbway.store._terrain import CHUNK, CHUNK_BITS
+from orbway.routing.hierarchy._gates import FAR, NO_GATE, Gates, first_cost, list_feeders
+from orbway.routing.search._queue import Queue, front, least_key, make_queue, overflowed, pop, push, restart
+from orbway.store._layout import CHUNK_BITS
 
 LANDMARKS = 32
-_BUCKET_WIDTH = 256
+SHADE = np.float32(1 - 2.0**-21)
+"""A float32 sum or difference times this is under the exact one."""
 _STALE_SHARE = 0.25
 """A landmark is measured again once this share of the chunks has been rebuilt since."""
+_BUCKET_STEPS = 4
 
 
-@inline
+@routine
 def _lower_beyond(gates: Gates, queue: Queue, landmark: int, gate: int) -> None:
-    chunk = gates.gate[gate, NODE] >> CHUNK_BITS
-    exits, edges = wide(gates.chunk[chunk, START]), wide(gates.gate[gate, START])
-    distance = wide(gates.distance[gate, landmark])
-    for index in range(gates.chunk[chunk, EXITS]):
-        target = gates.words[unsigned(exits + index)]
-        through = distance + (gates.words[unsigned(edges + index)] >> gates.distance_shift)
-        if through < gates.distance[unsigned(target), unsigned(landmark)]:
-            gates.distance[unsigned(target), unsigned(landmark)] = through
-            push(queue, target, through, through)
+    node = wide(gates.exit[gate].target)
+    block, costs, distance = gates.block[node >> CHUNK_BITS], first_cost(gates, node), gates.distance[gate, landmark]
+    for index in range(block.count):
+        through = (distance + gates.costs[unsigned(costs + index)]) * SHADE
+        if through < gates.distance[unsigned(block.first + index), unsigned(landmark)]:
+            gates.distance[unsigned(block.first + index), unsigned(landmark)] = through
+            push(queue, block.first + index, float_to_bits(np.float64(through)), np.float64(through))
 
 
 @kernel
-def _spread(gates: Gates, queue: Queue, landmarks: Ints, sources: Ints, budget: int) -> int:
+def _spread(gates: Gates, queue: Queue, landmarks: Ints, sources: Ints, width: float, budget: int) -> int:
     """Lower the distances beyond `sources` until none is too high. Gives how many landmarks the budget served."""
     for done, landmark in enumerate(landmarks):
-        restart(queue, _BUCKET_WIDTH)
+        restart(queue, width)
         for source in sources:
             _lower_beyond(gates, queue, landmark, source)
-        while least_key(queue) != NO_KEY:
+        while least_key(queue) != math.inf:
             gate, distance = front(queue)
             pop(queue)
-            if distance == gates.distance[gate, landmark]:
+            if distance == float_to_bits(np.float64(gates.distance[gate, landmark])):
                 budget -= 1
                 if budget < 0:
                     return done
@@ -51,78 +55,92 @@ def _spread(gates: Gates, queue: Queue, landmarks: Ints, sources: Ints, budget: 
     return len(landmarks)
 
 
+@inline
+def _forget_distances(gates: Gates, chunk: int) -> None:
+    block = gates.block[chunk]
+    for gate in range(block.first, block.first + block.count):
+        for landmark in range(LANDMARKS):
+            gates.distance[gate, landmark] = FAR
+
+
 @kernel
-def _farthest_gates(gates: Gates, live: Ints, islands: Ints, others: Ints, best: Ints) -> None:
-    """For each island, find the gate that is farthest from the nearest of the `others`: (gate, distance)."""
+def _list_entering(graph: Graph, gates: Gates, chunks: Ints, feeders: Ints, entering: Ints) -> int:
+    """Forget the distances of the gates of `chunks`, and list the gates that lead into them, while there is room."""
+    count = 0
+    for chunk in chunks:
+        _forget_distances(gates, chunk)
+        for feeder in feeders[: list_feeders(graph, chunk, feeders)]:
+            block = gates.block[feeder]
+            for gate in range(block.first, block.first + block.count):
+                entering[min(count, len(entering) - 1)] = gate
+                count += gates.exit[gate].target >> CHUNK_BITS == chunk
+    return count
+
+
+@kernel
+def _place(
+    gates: Gates, live: Ints, islands: Ints, others: Ints, landmark: int, best: Ints, farthest: np.ndarray
+) -> None:
+    """On each island, start a landmark at the gate that is farthest from the nearest of the `others`."""
     for index, gate in enumerate(live):
-        nearest = FAR
-        for landmark in others:
-            nearest = min(nearest, gates.distance[gate, landmark])
-        if best[islands[index], 0] == NO_GATE or best[islands[index], 1] < nearest < FAR:
-            best[islands[index], 0], best[islands[index], 1] = gate, nearest % FAR
+        nearest, island = FAR, islands[index]
+        for other in others:
+            nearest = min(nearest, gates.distance[gate, other])
+        if best[island] == NO_GATE or farthest[island] < nearest < FAR:
+            best[island], farthest[island] = gate, nearest if nearest < FAR else 0
+        gates.distance[gate, landmark] = FAR
+    for gate in best:
+        gates.distance[gate, landmark] = 0
 
 
 class Landmarks:
-    """Keeps the landmark distances of a hierarchy valid, and spends no more on that than its searches do."""
+    """Keeps the landmark distances of a complete hierarchy valid."""
 
     def __init__(self, islands: Islands) -> None:
         self._islands = islands
         self.valid = np.zeros(LANDMARKS, np.bool_)
-        self.search_work = 0
-        """Gates expanded by searches since a landmark was last measured."""
+        self.missing = LANDMARKS + 1
+        """How many are yet to be placed. The first starts anywhere, so it is placed again once the others are."""
+        self.any_stale = False
         self._rebuilt = 0
-        self._measured_at = np.full(LANDMARKS, -1, np.int64)
-        self._gates_used = 0
-        self._stale_after = 0.0
-        self._any_stale = False
-        self._queue = make_queue(1 << 16)
+        self._measured_at = np.zeros(LANDMARKS, np.int64)
+        self._queue: Queue | None = None
 
-    @property
-    def is_due(self) -> bool:
-        return self._any_stale and self.search_work > self._gates_used
+    def drop(self) -> None:
+        self.valid[:], self.missing = False, LANDMARKS + 1
 
-    def repair(self, gates: Gates, chunks: Ints) -> None:
-        """Take in the new edges of `chunks`. A landmark that would take too long is dropped for now."""
-        valid = np.flatnonzero(self.valid)
+    def repair(self, graph: Graph, gates: Gates, chunks: Ints, feeders: Ints, budget: int) -> None:
+        """Take in the new gates of `chunks`. A landmark that would take over `budget` expansions is dropped for now."""
+        valid, entering = np.flatnonzero(self.valid), np.empty(64 * len(chunks), np.int64)
         self.valid[:] = False
         self._rebuilt += len(chunks)
-        self._gates_used = int(gates.state[GATES_USED])
-        self._stale_after = _STALE_SHARE * np.count_nonzero(gates.chunk[:, EXITS])
-        if len(valid):
-            sources = gates.gate_at.reshape(-1, CHUNK)[chunks]
-            self._spread(gates, valid, sources[sources != NO_GATE].astype(np.int64), self._gates_used + 10_000)
-        self._check_ages()
+        while (count := _list_entering(graph, gates, chunks, feeders, entering)) >= len(entering):
+            entering = np.empty(count + 1, np.int64)
+        self._spread(graph, gates, valid, entering[:count], budget)
+        self._check_ages(gates)
 
-    def measure_all(self, gates: Gates) -> None:
-        # The first starts anywhere, so it is placed again once the others show where the far places are.
-        self._measure(gates, [*range(LANDMARKS), 0])
+    def measure(self, graph: Graph, gates: Gates, count: int) -> None:
+        """Place so many: those that are missing or dropped, or else the oldest."""
+        counts = gates.block["count"].astype(np.int64)
+        live = np.repeat(gates.block["first"] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        targets = gates.exit["target"][live].astype(np.int64)
+        found, islands = np.unique(self._islands.of(targets), return_inverse=True)
+        for _ in range(count):
+            landmark = int(np.argmin(np.where(self.valid, self._measured_at, -1)))
+            self.valid[landmark], best = False, np.zeros(len(found), np.int64)
+            _place(gates, live, islands, np.flatnonzero(self.valid), landmark, best, np.zeros(len(found), np.float32))
+            self._spread(graph, gates, np.array([landmark]), best, 2**62)
+            self._measured_at[landmark], self.missing = self._rebuilt, max(self.missing - 1, 0)
+        self._check_ages(gates)
 
-    def measure_one(self, gates: Gates) -> None:
-        self._measure(gates, [int(np.argmin(self._ages()))])
+    def _check_ages(self, gates: Gates) -> None:
+        stale = self._rebuilt - self._measured_at.min() > _STALE_SHARE * len(gates.block)
+        self.any_stale = bool(stale or not self.valid.all())
 
-    def _ages(self) -> Ints:
-        return np.where(self.valid, self._measured_at, -(2**40))
-
-    def _check_ages(self) -> None:
-        self._any_stale = bool(self._rebuilt - self._ages().min() > self._stale_after)
-
-    def _measure(self, gates: Gates, landmarks: list[int]) -> None:
-        live = np.flatnonzero(gates.gate[: gates.state[GATES_USED], BUILT])
-        found, islands = np.unique(self._islands.of(gates.gate[live, NODE]), return_inverse=True)
-        for landmark in landmarks:
-            self.valid[landmark] = False
-            best = np.zeros((len(found), 2), np.int64)
-            _farthest_gates(gates, live, islands, np.flatnonzero(self.valid), best)
-            gates.distance[live, landmark] = FAR
-            gates.distance[best[:, 0], landmark] = 0
-            self._spread(gates, np.array([landmark]), best[:, 0].copy(), NO_KEY)
-            self._measured_at[landmark] = self._rebuilt
-        self.search_work = 0
-        self._check_ages()
-
-    def _spread(self, gates: Gates, landmarks: Ints, sources: Ints, budget: int) -> None:
-        done = _spread(gates, self._queue, landmarks, sources, budget)
-        if overflowed(self._queue):
-            self._queue = make_queue(4 * len(self._queue.entry))
+    def _spread(self, graph: Graph, gates: Gates, landmarks: Ints, sources: Ints, budget: int) -> None:
+        queue = self._queue = self._queue or make_queue(1 << 16)
+        done = _spread(gates, queue, landmarks, sources, _BUCKET_STEPS * graph.least_step, budget)
+        if overflowed(queue):
+            self._queue = make_queue(4 * len(queue.entry))
         else:
             self.valid[landmarks[:done]] = True

@@ -1,13 +1,14 @@
 """Taking the detours through gates out of a route, by one search over the cells in a tube round it."""
 
+import math
+
 from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._kernels import inline, routine, unsigned, wide
 from orbway.geometry._shape import DIRECTIONS
-from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph
-from orbway.routing.search._heuristic import no_aim
-from orbway.routing.search._queue import NO_KEY
+from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, dearness, is_ready
+from orbway.routing.search._heuristic import no_heuristic
 from orbway.routing.search._search import (
-    FENCED,
+    NO_PAUSE,
     TOUCHED,
     Search,
     add_source,
@@ -18,7 +19,7 @@ from orbway.routing.search._search import (
     fence_in,
     trace,
 )
-from orbway.store._terrain import NO_COLUMN, column_of
+from orbway.store._layout import NO_COLUMN, column_of, neighbor_of
 
 _TUBE_RADIUS = 2
 """In cells. A radius of 3 takes a sixth longer, and takes the mean excess only from 0.20% to 0.15%."""
@@ -34,42 +35,53 @@ def _widen(graph: Graph, search: Search, rings: int) -> None:
         ring_end = wide(search.state[TOUCHED])
         for index in range(ring_start, ring_end):
             node = wide(search.touched[index])
-            pattern = unsigned(graph.ways[unsigned(node)] >> PATTERN)
+            pattern = unsigned(graph.edge_mask[unsigned(node)] >> PATTERN)
+            if not is_ready(graph, node):
+                continue
             if pattern != IRREGULAR:
                 for direction in range(DIRECTIONS):
                     fence_in(search, node + graph.offsets[pattern, direction])
             else:
                 column = column_of(graph.layout, node)
                 for direction in range(DIRECTIONS):
-                    other = graph.layout.neighbor[unsigned(column), direction]
+                    other = neighbor_of(graph.layout, column, direction)
                     if other != NO_COLUMN:
                         fence_in(search, node - column + other)
         ring_start = ring_end
 
 
 @inline
-def _fence_in_tube(graph: Graph, search: Search, count: int) -> None:
-    total = 0
+def _fence_in_tube(graph: Graph, search: Search, count: int) -> bool:
+    """Tells whether all of it is READY."""
+    total, ready = 0.0, True
     for node in search.path[:count]:
-        total += graph.cost[node]
+        total += dearness(graph, wide(node))
     for node in search.path[:count]:
-        if graph.cost[node] * count > 2 * total:
+        if dearness(graph, wide(node)) * count > 2 * total:
             fence_in(search, wide(node))
-    _widen(graph, search, _DEAR_RINGS)
+    _widen(graph, search, wide(_DEAR_RINGS))
     for node in search.path[:count]:
         fence_in(search, wide(node))
-    _widen(graph, search, _TUBE_RADIUS)
+    _widen(graph, search, wide(_TUBE_RADIUS))
+    for node in search.touched[: 0 if graph.complete else search.state[TOUCHED]]:
+        ready &= is_ready(graph, wide(node))
+    return ready
 
 
-@kernel
-def refine(graph: Graph, search: Search, count: int, start: int, goals: Ints) -> tuple[int, int]:
-    """Replace the `count` cells in `path` by the cheapest route near them. Gives its cells and its cost."""
-    _fence_in_tube(graph, search, count)
-    begin(graph, search, no_aim(), FENCED, True)
-    for goal in goals:
-        if search.label[goal] != 0:
-            add_source(graph, search, no_aim(), goal, 0)
-    advance(graph, search, no_aim(), start, NO_KEY, NO_KEY)
-    count, cost = trace(graph, search, start, 0), cost_of(search, start)
+@routine
+def refine(graph: Graph, search: Search, count: int, start: int, goals: Ints) -> tuple[int, float]:
+    """Replace the `count` cells in `path` by the cheapest route near them. Gives its cells and its cost.
+
+    With no cells, it wants chunks.
+    """
+    cost = math.inf
+    if _fence_in_tube(graph, search, count):
+        begin(graph, search, no_heuristic(), True, True)
+        for goal in goals:
+            add_source(graph, search, no_heuristic(), goal, 0.0)
+        advance(graph, search, no_heuristic(), start, math.inf, wide(NO_PAUSE))
+        count, cost = trace(graph, search.label, True, start, search.path, wide(0)), cost_of(search, start)
+    else:
+        count = 0
     clear(search)
     return count, cost

@@ -5,27 +5,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
+from orbway._arrays import NO_INTS, Array, Floats, Ints, slices
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, SIDES, cells_to_spots, distance_between
-from orbway.routing.graph._rules import Rules
 from orbway.store._chunks import ChunkStore
-from orbway.store._terrain import CHUNK, NO_COLUMN, SIDE
+from orbway.store._layout import CHUNK, NO_COLUMN, SIDE
 
 _SAME_DISTANCE = 1e-9
+_PATCHES_AT_ONCE = 512
 
 
-def nodes_beside(store: ChunkStore, nodes: Ints, rules: Rules) -> tuple[Ints, Ints]:
+def nodes_beside(store: ChunkStore, nodes: Ints, reach: int, diagonals: bool) -> tuple[Ints, Ints]:
     """Where a walker's square touches one of `nodes` and doesn't cover it, walkable or not: (which one, node)."""
 
     def around(pairs: Ints, directions: int) -> Ints:
         columns = pairs % store.columns
-        beside = store.layout.neighbor[columns, :directions]
+        beside = store.neighbors_of(columns)[:, :directions]
         return np.union1d(pairs, (beside + (pairs - columns)[:, None])[beside != NO_COLUMN])
 
     covering = np.arange(len(nodes)) * store.nodes + nodes
-    touching = around(covering, DIRECTIONS if rules.diagonals else SIDES)
-    for _ in range(rules.reach):
+    touching = around(covering, DIRECTIONS if diagonals else SIDES)
+    for _ in range(reach):
         covering, touching = around(covering, DIRECTIONS), around(touching, DIRECTIONS)
     return np.divmod(np.setdiff1d(touching, covering, assume_unique=True), store.nodes)
 
@@ -44,16 +44,20 @@ def closest_among(store: ChunkStore, nodes: Ints, target: int) -> Ints:
     return np.compress(distances <= distances.min(initial=math.inf) * (1 + _SAME_DISTANCE), nodes)
 
 
-def closest_passing(store: ChunkStore, patches: Ints, target: int, passes: Callable[[Ints], Array]) -> Ints:
-    """The nodes of `patches` closest to `target` that pass. It looks at ever more patches, nearest first."""
-    level_start = target - target % store.columns
-    # No cell of a patch is further from its first than the way along two of its sides.
-    bounds = _distances(store, level_start + patches * CHUNK, target) - 2 * SIDE * store.shape.cell_width
-    order = np.argsort(bounds)
-    within_patch = (np.arange(store.shape.levels)[:, None] * store.columns + np.arange(CHUNK)).ravel()
-    best, done, batch = np.empty(0, np.int64), 0, 16
-    while done < len(order) and not (len(best) and bounds[order[done]] > _distances(store, best[:1], target)[0]):
-        nodes = (patches[order[done : done + batch], None] * CHUNK + within_patch).ravel()
-        best = closest_among(store, np.concatenate([best, nodes[passes(nodes)]]), target)
-        done, batch = done + batch, min(2 * batch, 512)
+def closest_passing(store: ChunkStore, target: int, passes: Callable[[Ints], Array], most_rings: float) -> Ints:
+    """The nodes closest to `target` that pass. It looks at ring after ring of patches, until none can be closer."""
+    level_start, seen = target - target % store.columns, np.zeros(store.patches, np.bool_)
+    best, ring, rings = NO_INTS, store.patches_of(np.array([target])), 0
+    while len(ring):
+        for patches in slices(ring, _PATCHES_AT_ONCE):
+            nodes = (store.chunks_of(patches)[:, None] * CHUNK + np.arange(CHUNK)).ravel()
+            best = closest_among(store, np.concatenate([best, nodes[passes(nodes)]]), target)
+        if rings == most_rings or target in best:
+            break
+        seen[ring], ring, rings = True, store.load_around(ring), rings + 1
+        ring = ring[~seen[ring]]
+        if len(best):
+            # No cell of a patch is further from its first than the way along two of its sides.
+            bounds = _distances(store, level_start + ring * CHUNK, target) - 2 * SIDE * store.shape.cell_width
+            ring = ring[bounds <= _distances(store, best[:1], target)[0]]
     return best

@@ -3,10 +3,17 @@
 import math
 from typing import NamedTuple
 
-from orbway._kernels import inline, routine, wide
-from orbway.routing.graph._graph import NO_NODE, Graph
-from orbway.routing.search._queue import NO_KEY
-from orbway.store._terrain import column_indices, column_of, column_spot
+import numpy as np
+
+from orbway._kernels import inline, routine, unsigned, wide
+from orbway.routing.graph._graph import Graph, metres_to_weight
+from orbway.store._layout import NO_NODE, column_indices, column_of, column_point
+
+_PIECES = 256
+_CHORDS = np.arange(_PIECES + 1) * (2 / _PIECES) * (1 - 1e-5)
+_STEEPNESS = 1 / np.sqrt(1 - _CHORDS**2 / 4)
+_TANGENTS = np.stack([2 * np.arcsin(_CHORDS / 2) - _STEEPNESS * _CHORDS, _STEEPNESS], 1) * (2 / math.pi)
+"""Lines that touch the curve of quarter turns by chord. It is convex, so none of them is ever above it."""
 
 
 class Heuristic(NamedTuple):
@@ -17,57 +24,58 @@ class Heuristic(NamedTuple):
     z: float
     u: int
     v: int
-    straight: int
-    """The least cost of a cell width, or 0 for a search with no heuristic."""
-    bend: int
+    straight: float
+    """The least weight of a cell width, or 0 for a search with no heuristic."""
+    bend: float
     """What a diagonal step adds to a straight one."""
-    ceiling: int
+    ceiling: float
     """No estimate is higher, because a cheap link may lead close to the target from anywhere."""
 
 
 @inline
-def estimate(graph: Graph, aim: Heuristic, node: int) -> int:
+def estimate(graph: Graph, heuristic: Heuristic, node: int) -> float:
     """The great circle or the octile distance, at the least cost in the world."""
-    if aim.straight == 0:
-        return 0
+    if heuristic.straight == 0:
+        return 0.0
     layout = graph.layout
     if layout.shape.is_planet:
-        x, y, z = column_spot(layout, column_of(layout, node))
-        chord = math.sqrt((x - aim.x) ** 2 + (y - aim.y) ** 2 + (z - aim.z) ** 2)
-        # Near the antipode asin magnifies rounding, so the chord is kept a hair short.
-        widths = math.asin(chord * (0.5 - 1e-12)) * layout.shape.width * (4 / math.pi)
-        return min(int(widths * aim.straight), aim.ceiling)
+        x, y, z = column_point(layout, column_of(layout, node))
+        chord = math.sqrt((x - heuristic.x) ** 2 + (y - heuristic.y) ** 2 + (z - heuristic.z) ** 2)
+        piece = unsigned(int(chord * (_PIECES / 2)))
+        widths = (_TANGENTS[piece, 0] + _TANGENTS[piece, 1] * chord) * layout.shape.width
+        return min(float(widths * heuristic.straight), heuristic.ceiling)
     _, u, v = column_indices(layout, column_of(layout, node))
-    across, down = abs(u - aim.u), abs(v - aim.v)
-    return min(max(across, down) * aim.straight + min(across, down) * aim.bend, aim.ceiling)
+    across, down = abs(u - heuristic.u), abs(v - heuristic.v)
+    return min(max(across, down) * heuristic.straight + min(across, down) * heuristic.bend, heuristic.ceiling)
 
 
 @inline
-def no_aim() -> Heuristic:
-    return Heuristic(0.0, 0.0, 0.0, 0, 0, 0, 0, 0)
+def no_heuristic() -> Heuristic:
+    return Heuristic(0.0, 0.0, 0.0, 0, 0, 0.0, 0.0, 0.0)
 
 
 @routine
-def aim_overland(graph: Graph, target: int) -> Heuristic:
-    """An aim that ignores links."""
+def overland_to(graph: Graph, target: int) -> Heuristic:
+    """A heuristic that ignores links."""
     column = column_of(graph.layout, target)
-    x, y, z = column_spot(graph.layout, column)
+    x, y, z = column_point(graph.layout, column)
     _, u, v = column_indices(graph.layout, column)
-    bend = int(graph.least_step * (math.sqrt(2) - 1)) if graph.diagonals else graph.least_step
-    return Heuristic(x, y, z, u, v, graph.least_step, bend, NO_KEY)
+    bend = graph.least_step * (math.sqrt(2) - 1) if graph.diagonals else graph.least_step
+    return Heuristic(x, y, z, u, v, graph.least_step, bend, math.inf)
 
 
 @routine
-def aim_at(graph: Graph, target: int, inward: bool) -> Heuristic:
-    """The aim of a search toward `target`, which follows steps backward if `inward`. NO_NODE gives none."""
+def heuristic_to(graph: Graph, target: int, inward: bool) -> Heuristic:
+    """That of a search toward `target`, which follows steps backward if `inward`. NO_NODE gives none."""
     if target == NO_NODE:
-        return no_aim()
-    aim, ceiling = aim_overland(graph, target), NO_KEY
-    links = graph.links_in if inward else graph.links_out
-    for row in range(len(links)):
-        near, far, cost = wide(links[row, 0]), wide(links[row, 1]), wide(links[row, 2])
-        through = cost + estimate(graph, aim, far)
-        # Only a link that undercuts the estimate at its own start can make any estimate too high.
-        if through < estimate(graph, aim, near):
-            ceiling = min(ceiling, through)
-    return Heuristic(aim.x, aim.y, aim.z, aim.u, aim.v, aim.straight, aim.bend, ceiling)
+        return no_heuristic()
+    overland, ceiling = overland_to(graph, target), math.inf
+    for link in graph.links.rows:
+        if link.cost < math.inf:
+            near, far = wide(link.node[wide(inward)]), wide(link.node[1 - wide(inward)])
+            through = metres_to_weight(graph.layout.shape, link.cost) + estimate(graph, overland, far)
+            # Only a link that undercuts the estimate at its own start can make any estimate too high.
+            if through < estimate(graph, overland, near):
+                ceiling = min(ceiling, through)
+    x, y, z, u, v, straight, bend, _ = overland
+    return Heuristic(x, y, z, u, v, straight, bend, ceiling)

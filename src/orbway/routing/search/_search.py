@@ -1,60 +1,60 @@
 """The one search over cells. It is A* or Dijkstra, forward or backward, open or fenced in.
 
 It keeps no parents. Every node that could lie on a cheapest route is expanded, and the route is then read
-off the costs, taking the first way that fits. So a tie is settled by the cells' directions alone, never by
+off the costs, taking the first step that fits. So a tie is settled by the cells' directions alone, never by
 the heuristic or the order of the queue.
 
-Nodes are expanded a bucket at a time, in short loops with no branch that depends on the data. Cache misses
+Nodes are expanded a batch at a time, in short loops with no branch that depends on the data. Cache misses
 then overlap, and they are most of the cost.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Int32s, Ints
+from orbway._arrays import Floats, Int32s, Ints
+from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
 from orbway._kernels import brief_kernel, inline, kernel, lowest_bit, routine, unsigned, wide
-from orbway._prefetch import prefetch
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import (
+    EVEN,
     IRREGULAR,
-    LEVEL_WAYS,
-    NO_NODE,
-    OTHER_WAYS,
+    LEVEL_EDGES,
+    OTHER_EDGES,
     PATTERN,
     Graph,
-    level_step,
+    is_ready,
     next_step,
-    pace_row,
+    node_beside,
+    step_weight,
 )
-from orbway.routing.search._heuristic import Heuristic, aim_at, estimate
-from orbway.routing.search._queue import NO_KEY, Queue, least_key, make_queue, push, restart, take_current
-from orbway.store._terrain import CHUNK, CHUNK_BITS, SIDE, column_of
+from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to
+from orbway.routing.search._labels import SIGN, UNREACHED, UNREACHED_INSIDE, cost_in, extended, label_of
+from orbway.routing.search._queue import Queue, least_key, make_queue, push, restart, take_batch
+from orbway.store._layout import CHUNK, NO_NODE, SIDE
 
-# A node's label is its cost plus a base, and a clean label is 0. Above the base OPEN, that 0 is too high to
-# be a cost, so every node is free to visit. Above FENCED it is too low to improve on, so only the nodes that
-# were given the label UNSEEN_INSIDE are.
-OPEN = -(2**61)
-FENCED = 2**61
-UNSEEN_INSIDE = 2**62
-NO_COST = 2**61
+NO_PAUSE = 2**62
 _BATCH = 128
+_LEAST_BATCH = 24
+"""Friction can spread keys so widely that a bucket holds one node. A large search then takes several buckets at once."""
 
-# How `advance` ends.
-FINISHED, PAUSED, NEEDS_PATCH = range(3)
+# How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
+FINISHED, PAUSED = range(2)
 # The entries of `Search.state`.
-TOUCHED, EXPANDED, BASE, NEEDED, _INWARD = range(5)
+TOUCHED, EXPANDED, _FENCED, _INWARD, _WAITING, _SETTLED = range(6)
 
 
 class Search(NamedTuple):
-    """One thread's scratch. Labels are all 0 between searches."""
+    """One thread's scratch."""
 
     label: Ints
     touched: Int32s
-    """The nodes whose label isn't 0."""
+    """The nodes whose label isn't UNREACHED."""
     path: Int32s
     batch: Int32s
-    offered: Int32s
+    offered: Ints
+    """Nodes. While they are being priced, the bits from 32 up are the direction and the place in `batch` of the step."""
     offer: Ints
     queue: Queue
     state: Ints
@@ -66,7 +66,7 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
         np.zeros(nodes + 1, np.int32),
         np.zeros(nodes + CHUNK, np.int32),
         np.zeros(_BATCH, np.int32),
-        np.zeros(_BATCH * DIRECTIONS + 1, np.int32),
+        np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         make_queue(queue_capacity),
         np.zeros(16, np.int64),
@@ -74,87 +74,108 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
 
 
 @inline
-def cost_of(search: Search, node: int) -> int:
-    """The best cost found for `node`, or NO_COST."""
-    label = wide(search.label[unsigned(node)])
-    return NO_COST if label == 0 else label - wide(search.state[BASE])
+def cost_of(search: Search, node: int) -> float:
+    """The best cost found for `node`, or inf."""
+    return cost_in(wide(search.label[unsigned(node)]))
 
 
 @routine
 def clear(search: Search) -> None:
     for index in range(search.state[TOUCHED]):
-        search.label[unsigned(search.touched[index])] = 0
+        search.label[unsigned(search.touched[index])] = UNREACHED
     search.state[TOUCHED] = 0
+
+
+@inline
+def _set_label(search: Search, node: int, label: int) -> None:
+    search.touched[unsigned(search.state[TOUCHED])] = node
+    search.state[TOUCHED] += search.label[unsigned(node)] == UNREACHED
+    search.label[unsigned(node)] = label
 
 
 @inline
 def fence_in(search: Search, node: int) -> None:
     """Let the next fenced search visit `node`."""
-    count = unsigned(search.state[TOUCHED])
-    search.touched[count] = node
-    search.state[TOUCHED] += search.label[unsigned(node)] == 0
-    search.label[unsigned(node)] = UNSEEN_INSIDE
+    _set_label(search, node, UNREACHED_INSIDE)
 
 
 @inline
-def _relabel(graph: Graph, search: Search, aim: Heuristic, node: int, label: int) -> None:
-    search.touched[unsigned(search.state[TOUCHED])] = node
-    search.state[TOUCHED] += search.label[unsigned(node)] == 0
-    search.label[unsigned(node)] = label
-    push(search.queue, node, label, label - search.state[BASE] + estimate(graph, aim, node))
-
-
-@inline
-def begin(graph: Graph, search: Search, aim: Heuristic, base: int, inward: bool) -> None:
+def begin(graph: Graph, search: Search, heuristic: Heuristic, fenced: bool, inward: bool) -> None:
     """Start a search, which follows steps backward if `inward`. `add_source` comes next."""
-    search.state[BASE], search.state[_INWARD] = base, inward
+    search.state[_FENCED], search.state[_INWARD] = SIGN if fenced else 0, inward
+    search.state[_WAITING] = search.state[_SETTLED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
-    restart(search.queue, graph.least_step // (2 if aim.straight else 1))
-
-
-@routine
-def add_source(graph: Graph, search: Search, aim: Heuristic, node: int, cost: int) -> None:
-    if search.state[BASE] + cost < search.label[node]:
-        _relabel(graph, search, aim, node, wide(search.state[BASE]) + cost)
-
-
-@routine
-def _relax_other_ways(graph: Graph, search: Search, aim: Heuristic, node: int, inward: bool) -> None:
-    way, other, cost = next_step(graph, node, DIRECTIONS, inward)
-    while other != NO_NODE:
-        if search.label[node] + cost < search.label[other]:
-            _relabel(graph, search, aim, other, search.label[node] + cost)
-        way, other, cost = next_step(graph, node, way + 1, inward)
+    restart(search.queue, graph.least_step / (2 if heuristic.straight else 1))
 
 
 @inline
-def _offer_steps(graph: Graph, search: Search, node: int, inward: bool, offers: int) -> int:
-    """List the neighbours on its level that are better reached through `node`. Gives the new number of offers."""
-    ways, label = wide(graph.ways[unsigned(node)]), search.label[unsigned(node)]
-    column = column_of(graph.layout, node)
-    paces = graph.pace_in if inward else graph.pace_out
-    row = unsigned(pace_row(ways, column))
+def _improves(label: int, before: int, fenced: int) -> bool:
+    """With the sign bits flipped by `fenced`, UNREACHED is the lowest label and can't be improved on."""
+    return label ^ fenced < before ^ fenced
+
+
+@routine
+def _offer(graph: Graph, search: Search, heuristic: Heuristic, node: int, label: int) -> None:
+    if _improves(label, search.label[node], search.state[_FENCED]):
+        _set_label(search, node, label)
+        push(search.queue, node, label, cost_in(label) + estimate(graph, heuristic, node))
+
+
+@inline
+def add_source(graph: Graph, search: Search, heuristic: Heuristic, node: int, cost: float) -> None:
+    _offer(graph, search, heuristic, node, label_of(cost))
+
+
+@routine
+def _relax_other_edges(graph: Graph, search: Search, heuristic: Heuristic, node: int, inward: bool) -> None:
+    edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), inward)
+    while other != NO_NODE:
+        _offer(graph, search, heuristic, other, extended(search.label[node], weight))
+        edge, other, weight = next_step(graph, node, edge, inward)
+
+
+@inline
+def _list_offers(graph: Graph, search: Search, index: int, inward: bool, fenced: int, offers: int) -> int:
+    """List the neighbours on its level that may be better reached through a node of the batch. Gives the new count.
+
+    An offer is exact on EVEN ground without friction. Elsewhere it is a lower bound, which spares about half the
+    steps their pricing.
+    """
+    node = wide(search.batch[unsigned(index)])
+    mask, reached = wide(graph.edge_mask[unsigned(node)]), bits_to_float(search.label[unsigned(node)])
+    paces, pattern = 0 if mask & EVEN and len(graph.friction) == 0 else DIRECTIONS, unsigned(mask >> PATTERN)
     for direction in range(DIRECTIONS):
-        other = node + graph.offsets[unsigned(ways >> PATTERN), direction]
-        if ways >> PATTERN == IRREGULAR:
-            other = node - column + max(wide(graph.layout.neighbor[unsigned(column), direction]), 0)
-        through = label + wide(paces[row, direction]) * wide(graph.cost[unsigned(node if inward else other)])
-        search.offered[unsigned(offers)], search.offer[unsigned(offers)] = other, through
-        offers += wide(through < search.label[unsigned(other)]) & (ways >> direction)
+        other = node + graph.offsets[pattern, direction]
+        if pattern == IRREGULAR:
+            other = node_beside(graph, node, direction)
+        weight = graph.paces[unsigned(paces + direction)] * wide(graph.cost[unsigned(node if inward else other)])
+        through = float_to_bits(reached - weight)
+        search.offered[unsigned(offers)] = other | (index * DIRECTIONS + direction) << 32
+        search.offer[unsigned(offers)] = through
+        offers += wide(_improves(through, search.label[unsigned(other)], fenced)) & (mask >> direction)
     return offers
 
 
 @inline
-def _accept_offers(graph: Graph, search: Search, aim: Heuristic, offers: int) -> None:
-    """Give each node its best offer, and queue it."""
-    touched, accepted, base = wide(search.state[TOUCHED]), 0, wide(search.state[BASE])
+def _price_offers(graph: Graph, search: Search, inward: bool, offers: int) -> None:
     for index in range(offers):
-        node, label = search.offered[index], search.offer[index]
+        step, other = search.offered[index] >> 32, search.offered[index] & 0xFFFFFFFF
+        node = wide(search.batch[unsigned(step >> 3)])
+        weight = step_weight(graph, node, other, step & (DIRECTIONS - 1), inward)
+        search.offer[index] = extended(search.label[unsigned(node)], weight)
+
+
+@inline
+def _accept_offers(graph: Graph, search: Search, heuristic: Heuristic, offers: int, priced: bool) -> None:
+    """Give each node its best offer, and queue it."""
+    touched, accepted = wide(search.state[TOUCHED]), 0
+    for index in range(offers):
+        node, label = search.offered[index] & 0xFFFFFFFF, search.offer[index]
         before = search.label[unsigned(node)]
         search.label[unsigned(node)] = min(before, label)
         search.touched[unsigned(touched)] = search.offered[unsigned(accepted)] = node
         search.offer[unsigned(accepted)] = label
-        touched += before == 0
+        touched += before == UNREACHED
         accepted += label < before
     search.state[TOUCHED], best = touched, 0
     for index in range(accepted):
@@ -163,116 +184,115 @@ def _accept_offers(graph: Graph, search: Search, aim: Heuristic, offers: int) ->
         best += label == search.label[unsigned(node)]
     for index in range(best):
         node, label = wide(search.offered[index]), search.offer[index]
-        prefetch(graph.ways, node)
+        prefetch(graph.edge_mask, node)
         prefetch(graph.cost, node)
-        prefetch(search.label, node - SIDE)
-        prefetch(search.label, node + SIDE)
-        if graph.layout.shape.is_planet:
-            prefetch(graph.pace_out, (node + 1) * DIRECTIONS)
-        push(search.queue, node, label, label - base + estimate(graph, aim, node))
+        for row in (node - SIDE, node + SIDE):
+            prefetch(search.label, row)
+            if priced and len(graph.friction):
+                prefetch(graph.friction, row)
+            if priced and len(graph.ground.double):
+                prefetch(graph.ground.double, row)
+            elif priced:
+                prefetch(graph.ground.single, row)
+        push(search.queue, node, label, estimate(graph, heuristic, node) - bits_to_float(label))
+
+
+@inline
+def _all_ready(graph: Graph, search: Search, count: int) -> bool:
+    ready = True
+    for index in range(0 if graph.complete else count):
+        ready &= is_ready(graph, wide(search.batch[index]))
+    return ready
 
 
 @routine
-def _all_ready(graph: Graph, search: Search, count: int, key: int) -> bool:
-    """Whether the tables of a batch are final. If not, it goes back in the queue."""
-    for node in search.batch[:count]:
-        if not graph.ready[column_of(graph.layout, wide(node)) >> CHUNK_BITS]:
-            search.state[NEEDED] = node
-            for waiting in search.batch[:count]:
-                push(search.queue, wide(waiting), search.label[waiting], key)
-            return False
-    return True
-
-
-@routine
-def advance(graph: Graph, search: Search, aim: Heuristic, target: int, limit: int, pause_at: int) -> int:
-    """Search on until `target`, or with NO_NODE every node, is settled or costs more than `limit`.
-
-    It can be called again after it pauses, when EXPANDED reaches `pause_at`, or when it needs the patch of
-    the node NEEDED.
-    """
-    queue, inward = search.queue, search.state[_INWARD] != 0
+def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, limit: float, pause_at: int) -> int:
+    """Search on until `target`, or with NO_NODE every node, is settled or costs more than `limit`."""
+    queue, state = search.queue, search.state
+    inward, fenced = state[_INWARD] != 0, wide(state[_FENCED])
     while True:
-        key = least_key(queue)
-        if key == NO_KEY or key > limit or (target != NO_NODE and key > cost_of(search, target)):
-            return FINISHED
-        if search.state[EXPANDED] >= pause_at:
+        # A batch that had to wait for chunks goes on as it was, so that loading leaves no trace in a search.
+        count, state[_WAITING] = wide(state[_WAITING]), 0
+        if count == 0:
+            key = least_key(queue)
+            if key == math.inf or key > limit or (target != NO_NODE and key > cost_of(search, target)):
+                return FINISHED
+            if state[EXPANDED] >= pause_at:
+                return PAUSED
+            least = min(_LEAST_BATCH, state[TOUCHED] >> 11) if len(graph.friction) and not fenced else 0
+            count = take_batch(queue, search.label, search.batch, least, min(_BATCH, pause_at - state[EXPANDED]))
+        if not _all_ready(graph, search, count):
+            state[_WAITING] = count
             return PAUSED
-        count = take_current(queue, search.label, search.batch, min(_BATCH, pause_at - search.state[EXPANDED]))
-        if graph.lazy and not _all_ready(graph, search, count, key):
-            return NEEDS_PATCH
-        offers = others = 0
+        offers, in_any, in_all = 0, 0, EVEN
         for index in range(count):
-            node = wide(search.batch[index])
-            offers = _offer_steps(graph, search, node, inward, offers)
-            others |= wide(graph.ways[unsigned(node)])
-        _accept_offers(graph, search, aim, offers)
-        for index in range(count if others & OTHER_WAYS else 0):
-            if graph.ways[search.batch[index]] & OTHER_WAYS:
-                _relax_other_ways(graph, search, aim, wide(search.batch[index]), inward)
-        search.state[EXPANDED] += count
+            offers = _list_offers(graph, search, index, inward, fenced, offers)
+            mask = wide(graph.edge_mask[unsigned(search.batch[index])])
+            in_any, in_all = in_any | mask, in_all & mask
+        priced = in_all == 0 or len(graph.friction) > 0
+        if priced:
+            _price_offers(graph, search, inward, offers)
+        _accept_offers(graph, search, heuristic, offers, priced)
+        for index in range(count if in_any & OTHER_EDGES else 0):
+            if graph.edge_mask[search.batch[index]] & OTHER_EDGES:
+                _relax_other_edges(graph, search, heuristic, wide(search.batch[index]), inward)
+        state[EXPANDED] += count
 
 
 @inline
 def previous_node(graph: Graph, labels: Ints, node: int, inward: bool) -> int:
     """The node before `node` on a cheapest way from the sources, in a search that went `inward` or not."""
-    label, ways = labels[unsigned(node)], wide(graph.ways[unsigned(node)]) & LEVEL_WAYS
-    while ways:
-        other, cost = level_step(graph, node, lowest_bit(ways), not inward)
-        if labels[unsigned(other)] + cost == label:
+    label, edges = labels[unsigned(node)], wide(graph.edge_mask[unsigned(node)]) & LEVEL_EDGES
+    while edges:
+        other = node_beside(graph, node, lowest_bit(edges))
+        before = labels[unsigned(other)]
+        if before < label and extended(before, step_weight(graph, node, other, lowest_bit(edges), not inward)) == label:
             return other
-        ways &= ways - 1
-    way, other, cost = next_step(graph, node, DIRECTIONS, not inward)
-    while other != NO_NODE and labels[other] + cost != label:
-        way, other, cost = next_step(graph, node, way + 1, not inward)
+        edges &= edges - 1
+    edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), not inward)
+    while other != NO_NODE and not (labels[other] < label and extended(labels[other], weight) == label):
+        edge, other, weight = next_step(graph, node, edge, not inward)
     return other
 
 
 @routine
-def trace(graph: Graph, search: Search, node: int, start: int) -> int:
-    """Write the way from the settled `node` to its source into `path` from `start`. Gives the index after."""
-    inward = search.state[_INWARD] != 0
+def trace(graph: Graph, labels: Ints, inward: bool, node: int, path: Int32s, count: int) -> int:
+    """Write the way from the settled `node` to its source into `path` from `count`, and give the new count.
+
+    It stops at a node whose chunk it wants, which is then the last in `path`.
+    """
     while node != NO_NODE:
-        search.path[start] = node
-        start += 1
-        at_source = search.label[node] == search.state[BASE]
-        node = NO_NODE if at_source else previous_node(graph, search.label, node, inward)
-    return start
+        path[count] = node
+        count += 1
+        node = previous_node(graph, labels, node, inward) if is_ready(graph, node) else NO_NODE
+    return count
 
 
 @kernel
 def run_search(
-    graph: Graph,
-    search: Search,
-    sources: Ints,
-    initial: Ints,
-    targets: Ints,
-    inward: bool,
-    limit: int,
-    pause_at: int,
-    fresh: bool,
+    graph: Graph, search: Search, sources: Ints, costs: Floats, targets: Ints, inward: bool, limit: float, pause_at: int
 ) -> int:
     """An open search that settles all `targets`, or everything if there are none. One target makes it A*.
 
-    `initial` is empty, or the cost that each source starts with, which isn't negative.
+    The sources start at `costs`, or at 0 if that is empty. With no sources, a paused search goes on.
     """
-    aim = aim_at(graph, targets[0] if len(targets) == 1 else NO_NODE, inward)
-    if fresh:
+    heuristic = heuristic_to(graph, targets[0] if len(targets) == 1 else NO_NODE, inward)
+    if len(sources):
         clear(search)
-        begin(graph, search, aim, OPEN, inward)
+        begin(graph, search, heuristic, False, inward)
         for index, source in enumerate(sources):
-            add_source(graph, search, aim, source, initial[index] if len(initial) else 0)
-    for index in range(max(1, len(targets))):
-        outcome = advance(graph, search, aim, targets[index] if len(targets) else NO_NODE, limit, pause_at)
-        if outcome != FINISHED:
-            return outcome
+            add_source(graph, search, heuristic, source, costs[index] if len(costs) else 0.0)
+    while search.state[_SETTLED] < max(1, len(targets)):
+        target = targets[search.state[_SETTLED]] if len(targets) else NO_NODE
+        if advance(graph, search, heuristic, target, limit, pause_at) == PAUSED:
+            return PAUSED
+        search.state[_SETTLED] += 1
     return FINISHED
 
 
 @brief_kernel
-def take_path(graph: Graph, search: Search, node: int) -> int:
-    """Trace from `node` into `path`, and give the number of nodes."""
-    return trace(graph, search, node, 0)
+def take_path(graph: Graph, labels: Ints, inward: bool, node: int, path: Int32s, count: int) -> int:
+    return trace(graph, labels, inward, node, path, count)
 
 
 @brief_kernel

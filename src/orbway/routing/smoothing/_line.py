@@ -8,13 +8,14 @@ import math
 from typing import NamedTuple
 
 from orbway._arrays import Floats
-from orbway._kernels import inline, routine, wide
+from orbway._kernels import inline, routine, unsigned, wide
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST, distance_between
-from orbway.routing.graph._graph import EVEN, Graph, node_beside
-from orbway.routing.graph._rules import Rules, factor_at
-from orbway.store._terrain import CHUNK_BITS, SIDE, SIDE_BITS, Layout, column_of, column_spot, level_index_of
-from orbway.world._cost import PLAIN_COST
+from orbway.routing.graph._graph import EVEN, Graph, dearness, elevation_of, has_edge, is_ready, node_beside
+from orbway.routing.graph._slope_factor import slope_factor
+from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, neighbor_of, tick_of
+from orbway.store._terrain import Ground, friction_at, ground_at
+from orbway.store._tiles import PLAIN_COST
 
 _CORNER_TOLERANCE = 1e-6
 """A line that passes within this many cell widths of a corner goes through it."""
@@ -63,8 +64,7 @@ def _seen_from_face(layout: Layout, column: int, line: Line) -> tuple[Vector, Ve
 
 @inline
 def _borders(layout: Layout, column: int, axis: int) -> tuple[float, float]:
-    index = 2 * ((column >> (axis * SIDE_BITS)) & (SIDE - 1))
-    return layout.ticks[column >> CHUNK_BITS, axis, index], layout.ticks[column >> CHUNK_BITS, axis, index + 2]
+    return tick_of(layout, column, axis, -1), tick_of(layout, column, axis, 1)
 
 
 @inline
@@ -96,34 +96,36 @@ def leave_cell(layout: Layout, column: int, line: Line) -> tuple[float, int]:
 
 
 @inline
-def _rise(graph: Graph, node: int, direction: int) -> float:
-    """The rise of a step, or 0 for one that isn't legal: a cliff beside the way costs nothing."""
-    if not (graph.ways[node] >> direction) & 1:
+def _rise(layout: Layout, ground: Ground, column: int, edges: int, direction: int) -> float:
+    """The rise of a step, or 0 for one that isn't among `edges`: a cliff beside the way counts for nothing."""
+    if not (edges >> direction) & 1:
         return 0.0
-    column = column_of(graph.layout, node)
-    return float(graph.ground[graph.layout.neighbor[column, direction]] - graph.ground[column])
-
-
-@inline
-def _rise_toward(graph: Graph, node: int, across: float, down: float) -> float:
-    """The rise over a move of so many cells, on the fan of triangles from a cell to its neighbours."""
-    side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH
-    across, down, diagonal = abs(across), abs(down), _diagonal_between(side_u, side_v)
-    if not (graph.ways[node] >> diagonal) & 1:
-        return across * _rise(graph, node, side_u) + down * _rise(graph, node, side_v)
-    side = side_u if across > down else side_v
-    return abs(across - down) * _rise(graph, node, side) + min(across, down) * _rise(graph, node, diagonal)
+    return ground_at(ground, neighbor_of(layout, column, direction)) - ground_at(ground, column)
 
 
 @routine
-def slope_factor_in_cell(graph: Graph, rules: Rules, node: int, line: Line, ahead: float) -> float:
+def rise_toward(layout: Layout, ground: Ground, column: int, edges: int, across: float, down: float) -> float:
+    """The ground between cells: its rise over a move of so many cells from a column's centre.
+
+    It is a fan of triangles from there to the neighbours that the bits of `edges` lead to.
+    """
+    side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH
+    across, down, diagonal = abs(across), abs(down), _diagonal_between(side_u, side_v)
+    if (edges >> diagonal) & 1:
+        first, second = side_u if across > down else side_v, diagonal
+        across, down = abs(across - down), min(across, down)
+    else:
+        first, second = side_u, side_v
+    return across * _rise(layout, ground, column, edges, first) + down * _rise(layout, ground, column, edges, second)
+
+
+@routine
+def _slope_factor_in_cell(graph: Graph, node: int, line: Line, ahead: float) -> float:
     """The slope factor of a line within a cell, when the share `ahead` of it there lies past the centre.
 
     Along a step it equals the step's own factor, and on a tilted plane that of the line's true slope.
     """
-    if graph.ways[node] & EVEN:
-        return factor_at(rules, 0.0)
-    layout = graph.layout
+    layout, edges = graph.layout, wide(graph.edge_mask[unsigned(node)])
     column = column_of(layout, node)
     start, run = _seen_from_face(layout, column, line)
     low_u, high_u = _borders(layout, column, 0)
@@ -135,50 +137,65 @@ def slope_factor_in_cell(graph: Graph, rules: Rules, node: int, line: Line, ahea
     across = (run[0] * start[2] - start[0] * run[2]) / (high_u - low_u) * scale
     down = (run[1] * start[2] - start[1] * run[2]) / (high_v - low_v) * scale
     factor = 0.0
-    if ahead > 0:
-        factor += ahead * factor_at(rules, math.atan(_rise_toward(graph, node, across, down)))
-    if ahead < 1:
-        factor += (1 - ahead) * factor_at(rules, math.atan(-_rise_toward(graph, node, -across, -down)))
+    for sense, share in ((1.0, ahead), (-1.0, 1 - ahead)):
+        if share > 0:
+            rise = rise_toward(layout, graph.ground, column, edges, sense * across, sense * down)
+            factor += share * slope_factor(graph.slopes, sense * rise)
     return factor
 
 
+class Crossing(NamedTuple):
+    """The part of a line that lies in one cell."""
+
+    leave: float
+    """The t at which it ends."""
+    direction: int
+    """In which the line goes on."""
+    reached: float
+    """Metres from the line's start to there."""
+    slope_factor: float
+
+
 @inline
-def elevation_of(graph: Graph, node: int) -> float:
-    shape = graph.layout.shape
-    level = level_index_of(graph.layout, node) + shape.lowest_level
-    return float(graph.ground[column_of(graph.layout, node)] + level * shape.level_height)
+def cross_cell(graph: Graph, node: int, line: Line, is_first: bool, is_last: bool) -> Crossing:
+    """A line of some length pays each cell's cost and friction for its metres there, times this slope factor."""
+    layout, leave, direction, reached = graph.layout, 1.0, 0, line.length
+    if not is_last:
+        leave, direction = leave_cell(layout, column_of(layout, node), line)
+        reached = distance_along(layout, line, min(leave, 1.0))
+    if graph.edge_mask[unsigned(node)] & EVEN:
+        return Crossing(leave, direction, reached, slope_factor(graph.slopes, 0.0))
+    ahead = 0.0 if is_last else 1.0 if is_first else 0.5
+    return Crossing(leave, direction, reached, _slope_factor_in_cell(graph, node, line, ahead))
 
 
 @routine
 def price_line(
-    graph: Graph, rules: Rules, node: int, spot: Vector, end: int, most: float, dearest: int, profile: Floats
+    graph: Graph, node: int, spot: Vector, end: int, most: float, dearest: float, profile: Floats
 ) -> tuple[float, int]:
     """The cost in metres of the line from `spot` in `node` to the centre of `end`, and the cells between.
 
-    The cost is inf if the line takes a step that isn't legal, enters a cell dearer than `dearest` or costs
-    more than `most`. The cells between are written to `profile` as (distance, elevation), while there is room.
-    On a lazy world it is also inf if a patch is `missed`: call `Tables.prepare_missed` and try again.
+    The cost is inf if the line takes a step that isn't legal, enters a cell dearer than `dearest`, costs more than
+    `most`, or wants a chunk. The cells between are written to `profile` as (distance, elevation), while there is room.
     """
     layout = graph.layout
-    line = make_line(layout, spot, column_spot(layout, column_of(layout, end)))
+    line = make_line(layout, spot, column_point(layout, column_of(layout, end)))
     if layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius:
         return math.inf, 0
     cost, travelled, between = 0.0, 0.0, -1
     while line.length > 0:
-        if graph.lazy and not graph.ready[column_of(layout, node) >> CHUNK_BITS]:
-            graph.missed[column_of(layout, node) >> CHUNK_BITS] = True
+        if not is_ready(graph, node):
             return math.inf, 0
-        t, direction = leave_cell(layout, column_of(layout, node), line)
-        reached = line.length if node == end else distance_along(layout, line, t)
-        factor = slope_factor_in_cell(graph, rules, node, line, 0.0 if node == end else 1.0 if between < 0 else 0.5)
-        cost += (reached - travelled) * factor * wide(graph.cost[node]) / PLAIN_COST
+        leave, direction, reached, factor = cross_cell(graph, node, line, between < 0, node == end)
+        factor *= friction_at(graph.friction, node)
+        cost += (reached - travelled) * factor * wide(graph.cost[unsigned(node)]) / PLAIN_COST
         if node == end:
             break
         if 0 <= between < len(profile):
             profile[between, 0], profile[between, 1] = (travelled + reached) / 2, elevation_of(graph, node)
-        if not (cost <= most and t <= 1 and (graph.ways[node] >> direction) & 1):
+        if not (cost <= most and leave <= 1 and has_edge(graph, node, direction)):
             return math.inf, 0
         node, travelled, between = node_beside(graph, node, direction), reached, between + 1
-        if graph.cost[node] > dearest:
+        if dearness(graph, node) > dearest:
             return math.inf, 0
     return (cost, max(between, 0)) if cost <= most and node == end else (math.inf, 0)

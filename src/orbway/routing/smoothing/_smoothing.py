@@ -9,13 +9,10 @@ from orbway._arrays import Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
-from orbway.routing.graph._graph import Graph, cheapest_step
-from orbway.routing.graph._rules import Rules
-from orbway.routing.graph._tables import Tables
-from orbway.routing.smoothing._line import elevation_of, price_line
-from orbway.store._terrain import column_of, column_spot
-from orbway.world._cost import MAX_CELL_COST, PLAIN_COST
-from orbway.world._slope import column_distance
+from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing.graph._graph import Graph, cheapest_step, dearness, elevation_of, is_ready, weight_to_metres
+from orbway.routing.smoothing._line import price_line
+from orbway.store._layout import column_distance, column_of, column_point
 
 _TOLERANCE = 0.1
 
@@ -36,7 +33,7 @@ class Smoothed(NamedTuple):
 
 @routine
 def shortcut_cost(
-    graph: Graph, rules: Rules, node: int, spot: Vector, end: int, replaced: float, dearest: int, no_profile: Floats
+    graph: Graph, node: int, spot: Vector, end: int, replaced: float, dearest: float, no_profile: Floats
 ) -> float:
     """The weighted corridor check: the cost of a line, or inf if it may not replace a part of a route.
 
@@ -44,30 +41,30 @@ def shortcut_cost(
     alone would let a line clip the corner of mud that the route went round, so dearer cells are refused too.
     """
     most = replaced + min(_TOLERANCE * replaced, graph.layout.shape.cell_width)
-    return price_line(graph, rules, node, spot, end, most, dearest, no_profile)[0]
+    return price_line(graph, node, spot, end, most, dearest, no_profile)[0]
 
 
 @inline
 def _centre(graph: Graph, node: int) -> Vector:
-    return column_spot(graph.layout, column_of(graph.layout, node))
+    return column_point(graph.layout, column_of(graph.layout, node))
 
 
 @routine
-def _may_skip(graph: Graph, rules: Rules, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> bool:
-    dearest = 0
+def _may_skip(graph: Graph, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> bool:
+    dearest = 0.0
     for index in range(first, last + 1):
-        dearest = max(dearest, wide(graph.cost[path[index]]))
+        dearest = max(dearest, dearness(graph, wide(path[index])))
     start, end, replaced = wide(path[first]), wide(path[last]), original[last] - original[first]
-    return shortcut_cost(graph, rules, start, _centre(graph, start), end, replaced, dearest, none) < math.inf
+    return shortcut_cost(graph, start, _centre(graph, start), end, replaced, dearest, none) < math.inf
 
 
 @inline
-def _farthest(graph: Graph, rules: Rules, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> int:
+def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> int:
     """A far cell up to `last` that a line from `first` may go to: strides double until one fails, then halve."""
     good, bad, stride = first + 1, last + 1, 4
     while good + 1 < bad:
         trial = min(first + stride, last) if bad > last else (good + bad) // 2
-        if _may_skip(graph, rules, path, original, first, trial, none):
+        if _may_skip(graph, path, original, first, trial, none):
             good, stride = trial, stride * 2
         else:
             bad = trial
@@ -75,30 +72,34 @@ def _farthest(graph: Graph, rules: Rules, path: Int32s, original: Floats, first:
 
 
 @kernel
-def _pull(graph: Graph, rules: Rules, path: Int32s, ways: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
+def _pull(graph: Graph, path: Int32s, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
     """Fill `out`, and give the number of waypoints and of rows in the profile."""
-    layout, none = graph.layout, out.profile[:0]
+    layout, none, ready = graph.layout, out.profile[:0], True
+    for node in path:
+        ready &= is_ready(graph, wide(node))
+    if not ready:
+        return 0, 0
     for index in range(1, len(path)):
         node, target = wide(path[index - 1]), wide(path[index])
-        ways[index], step = cheapest_step(graph, node, target)
+        edges[index], step = cheapest_step(graph, node, target)
         cost = math.inf
-        if ways[index] < DIRECTIONS:
-            cost = price_line(graph, rules, node, _centre(graph, node), target, math.inf, MAX_CELL_COST, none)[0]
+        if edges[index] < DIRECTIONS:
+            cost = price_line(graph, node, _centre(graph, node), target, math.inf, math.inf, none)[0]
         if cost == math.inf:
-            cost = step * layout.shape.cell_width / (PLAIN_COST * graph.unit)
+            cost = weight_to_metres(layout.shape, step)
         original[index] = original[index - 1] + cost
     out.profile[0, 1] = elevation_of(graph, wide(path[0]))
     first, level_until, count, rows = 0, 0, 1, 1
     while first < len(path) - 1:
         level_until = max(level_until, first)
-        while level_until + 1 < len(path) and ways[level_until + 1] < DIRECTIONS:
+        while level_until + 1 < len(path) and edges[level_until + 1] < DIRECTIONS:
             level_until += 1
-        last = _farthest(graph, rules, path, original, first, level_until, none)
+        last = _farthest(graph, path, original, first, level_until, none)
         start, end = wide(path[first]), wide(path[last])
         cost, before = original[last] - original[first], out.distances[count - 1]
         if last > first + 1:
             room = out.profile[rows : len(out.profile) - (len(path) - last)]
-            cost, between = price_line(graph, rules, start, _centre(graph, start), end, math.inf, MAX_CELL_COST, room)
+            cost, between = price_line(graph, start, _centre(graph, start), end, math.inf, math.inf, room)
             for row in range(min(between, len(room))):
                 room[row, 0] += before
             rows += min(between, len(room))
@@ -112,14 +113,11 @@ def _pull(graph: Graph, rules: Rules, path: Int32s, ways: Ints, original: Floats
     return count, rows
 
 
-def smooth(tables: Tables, path: Int32s, snapshot: Graph | None = None) -> Smoothed:
-    """Pull a legal path of at least one node tight. Both ends of a ladder, a ramp or a link stay waypoints."""
+def smooth(cache: GraphCache, path: Int32s, scratch: Scratch | None = None) -> Smoothed:
+    """Within a query: pull a legal path tight. Both ends of a ladder, a ramp or a link stay waypoints."""
     size = len(path)
-    while True:
-        out = Smoothed(
-            np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size), np.zeros((3 * size, 2))
-        )
-        count, rows = _pull(snapshot or tables.graph, tables.rules, path, np.zeros(size, np.int64), np.zeros(size), out)
-        if snapshot or not tables.prepare_missed():
-            waypoints, costs, original_costs, distances, profile = out
-            return Smoothed(waypoints[:count], costs[:count], original_costs[:count], distances[:count], profile[:rows])
+    out = Smoothed(np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size), np.zeros((3 * size, 2)))
+    edges, original = np.zeros(size, np.int64), np.zeros(size)
+    count, rows = cache.until_supplied(lambda graph: _pull(graph, path, edges, original, out), scratch)
+    waypoints, costs, original_costs, distances, profile = out
+    return Smoothed(waypoints[:count], costs[:count], original_costs[:count], distances[:count], profile[:rows])

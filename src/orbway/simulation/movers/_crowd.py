@@ -82,7 +82,7 @@ WAYPOINT = _record(
     cost="f8",  # Of the leg that ends here, when it was planned.
     original="f8",  # Of the steps that the leg replaces.
     node="i4",
-    dearest="u1",  # The dearest cell of those steps.
+    dearest="f4",  # The cost times the friction of the dearest cell of those steps.
     straight="u1",  # Whether the leg is a line.
 )
 PRINT = _record(

@@ -9,8 +9,7 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph
 from orbway.simulation._profile import Profile
-from orbway.store._terrain import CHUNK
-from orbway.world._cost import MAX_CELL_COST
+from orbway.store._layout import CHUNK
 from orbway.world._world import World
 
 REFRESH_MODES = ("on_change", "rolling", "never")
@@ -24,7 +23,7 @@ class MoverClass:
 
     def __init__(self, world: World, walker: Walker, number: int, uniform: bool) -> None:
         self.walker, self.number = walker, number
-        self.cache = GraphCache(world, walker, uniform=uniform, lag=True)
+        self.cache = GraphCache(world, walker, uniform=uniform, lag=world._store.is_whole)
         self._store = world._store
         self.changed_at = 0
         """The last tick at which the world was edited, or costs caught up."""
@@ -46,8 +45,8 @@ class MoverClass:
 
     @property
     def world_was_edited(self) -> bool:
-        """Since the last tick. On a lazy world mere loading looks like an edit, so the answer is always yes."""
-        return self._store.lazy or self.seen_version != int(self._store.terrain.version[0])
+        """Since the last tick. The weather edits only what a paged world has loaded, so there it is always yes."""
+        return not self._store.is_whole or self.seen_version != self._store.version
 
     def planned_costs(self) -> Array:
         """The costs by node that the last tick planned on."""
@@ -57,10 +56,9 @@ class MoverClass:
 
     def build_ahead(self, hierarchy: bool) -> None:
         """Build before a tick, where Ctrl-C can end it, what that tick would. No result or state shows it."""
-        tables = self.cache.tables
-        self._built_ahead |= tables.version == 0
-        if self._built_ahead or tables.is_current:
-            self.cache.update(hierarchy)
+        self._built_ahead |= not self.graph.complete
+        if self._built_ahead or self.cache.is_current:
+            self.cache.update(complete=True, hierarchy=hierarchy)
 
     def refresh(self, tick: int, mode: str, budget: int, profile: Profile) -> None:
         """Take in walls and floods, and as many other costs as `mode` and `budget` allow."""
@@ -68,16 +66,16 @@ class MoverClass:
         edited = self.world_was_edited
         if not (edited or self._any_lagging or self.saved_costs is not None):
             return
-        cache.update()
+        cache.update(complete=True)
         if self._built_ahead:
             # Tables that were built in this tick would lag nowhere.
-            cache.catch_up(np.flatnonzero(cache.tables.survey.lagging))
+            cache.catch_up(np.flatnonzero(cache.tables.state.lagging))
             self._built_ahead = False
         if self.saved_costs is not None:
             costs, self.saved_costs = self.saved_costs.reshape(-1, CHUNK), None
             differing = np.flatnonzero((costs != self.graph.cost.reshape(-1, CHUNK)).any(axis=1))
             cache.tables.restore_costs(differing, costs[differing])
-        self.seen_version = int(self._store.terrain.version[0])
+        self.seen_version = self._store.version
         chunks = _NO_CHUNKS if mode == "never" else self._due_chunks(mode, budget)
         if len(chunks):
             cache.catch_up(chunks)
@@ -90,17 +88,17 @@ class MoverClass:
         profile._lap("HPA", start, 1)
 
     def _due_chunks(self, mode: str, budget: int) -> Ints:
-        survey = self.cache.tables.survey
-        chunks = np.flatnonzero(survey.lagging)
+        state = self.cache.tables.state
+        chunks = np.flatnonzero(state.lagging)
         self._any_lagging = len(chunks) > 0
         if not len(chunks):
             return chunks
         if mode == "rolling" or len(chunks) > budget:
-            walkable = np.flatnonzero((survey.least_cost < MAX_CELL_COST) | survey.lagging)
+            walkable = np.flatnonzero(state.least_cost)
             # A change nearly everywhere, such as rain, alters few routes, so it isn't worth the whole budget.
             if mode == "rolling" or 2 * len(chunks) > len(walkable):
                 chunks, budget = walkable, max(1, budget // _ROLLING_SHARE)
         turns = np.searchsorted(chunks, self.refresh_from) + np.arange(min(budget, len(chunks)))
         chunks = chunks[turns % len(chunks)]
         self.refresh_from = int(chunks[-1]) + 1
-        return np.sort(chunks[survey.lagging[chunks]])
+        return np.sort(chunks[state.lagging[chunks]])

@@ -5,23 +5,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
+from orbway._arrays import Array, Ints, grown
 from orbway._threads import for_each
 from orbway.geometry._shape import cells_to_spots
-from orbway.routing.graph._tables import Tables
-from orbway.routing.hierarchy._hierarchy import grown
+from orbway.routing._cache import GraphCache
 from orbway.simulation.movers._crowd import BODY, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore
-from orbway.store._patches import with_patches_around
-from orbway.store._terrain import CHUNK_BITS
+from orbway.store._layout import CHUNK_BITS
 
 _T = TypeVar("_T")
 _ROWS_FOR_THREAD = 3000
 """Fewer aren't worth waking a thread for."""
 _LEAST_POOL = 1024
-_KEPT_RINGS = 3
-"""A lazy world's tables for a patch are final once this many rings round it are loaded."""
 
 
 def in_spans(firsts: Array, ends: Array) -> Ints:
@@ -53,7 +49,7 @@ class Roster:
         self.ids = np.zeros(0, np.int64)
         """[row], contiguous for the sake of searches."""
         self._removed = 0
-        store.keepers.add(self)
+        store.slots.keepers.add(self)
 
     def __len__(self) -> int:
         return self.count - self._removed
@@ -120,12 +116,12 @@ class Roster:
         self.waypoints_used += count
         return self.waypoints_used - count
 
-    def follow_routes(self, tables: Tables, rows: Ints, tick: int) -> None:
-        """Make the footprints of `rows` anew, and end each route where it is cut."""
+    def follow_routes(self, cache: GraphCache, rows: Ints, tick: int) -> None:
+        """Within a query: make the footprints of `rows` anew, and end each route where it is cut."""
         while len(rows):
-            done, self._prints_used = follow_routes(tables.graph, self.crowd, rows, self._prints_used, tick)
+            done, self._prints_used = follow_routes(cache.tables.graph, self.crowd, rows, self._prints_used, tick)
             rows = rows[done:]
-            if len(rows) and not tables.prepare_missed():
+            if len(rows) and not cache.supply():
                 self._make_room_for_prints()
 
     def in_parts(self, job: Callable[[int, int], _T], threads: int) -> list[_T]:
@@ -155,6 +151,4 @@ class Roster:
             self.crowd.waypoints["node"][in_spans(legs["next"], legs["end"])],
             self.crowd.prints["chunk"][in_spans(orders["first_print"], orders["end_print"])] << CHUNK_BITS,
         )
-        patches = np.unique(np.concatenate(walked) % store.columns >> CHUNK_BITS)
-        goals = orders["goal"] % store.columns >> CHUNK_BITS
-        return np.concatenate([with_patches_around(store.layout, patches, _KEPT_RINGS), goals])
+        return np.unique(store.patches_of(np.concatenate([*walked, orders["goal"]])))

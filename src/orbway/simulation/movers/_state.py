@@ -50,7 +50,7 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
         "mode": (0, RIDING),
         "exit": (0, DIRECTIONS - 1),
     },
-    "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _BYTE, "straight": _FLAG},
+    "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
@@ -83,7 +83,7 @@ def _kind_state(world: World, kind: MoverClass) -> State:
     store = world._store
     state = {"walker": kind.walker._settings(), "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
-    if not store.lazy:
+    if store.is_whole:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
         state["costs"] = np.stack([store.to_grid(level) for level in kind.planned_costs().reshape(-1, store.columns)])
     return state
@@ -122,8 +122,8 @@ def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
     for name in _COUNTERS:
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
-        kind.seen_version = int(store.terrain.version[0])
-    if not store.lazy:
+        kind.seen_version = store.version
+    if store.is_whole:
         costs = _saved.array(state, "costs", np.uint8, (store.shape.levels, *ground_shape(store.shape)))
         kind.saved_costs = np.concatenate([store.from_grid(level) for level in costs])
 

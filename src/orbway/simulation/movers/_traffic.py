@@ -65,7 +65,7 @@ class Traffic:
             (orders["goal"][rows] != goals) | (orders["adjacent"][rows] != adjacent) | (orders["state"][rows] != MOVING)
         )
         rows, goals = rows[new], goals[new]
-        self.has_new_orders |= len(rows) > 0 and not self._store.lazy
+        self.has_new_orders |= len(rows) > 0 and self._store.is_whole
         halt_rows(self._store.layout, self.roster.crowd, rows, True)
         orders["asked_at"][rows[orders["need"][rows] != SENT]] = self.tick
         orders["goal"][rows], orders["adjacent"][rows], orders["failures"][rows] = goals, adjacent, 0
@@ -85,8 +85,8 @@ class Traffic:
     def prepare(self) -> None:
         """Build now what the first tick would."""
         for kind in self.kinds:
-            kind.needs_hierarchy = self.algorithm == "hpa" and not self._store.lazy
-            kind.cache.update(hierarchy=kind.needs_hierarchy)
+            kind.needs_hierarchy = self.algorithm == "hpa" and self._store.is_whole
+            kind.cache.update(complete=True, hierarchy=kind.needs_hierarchy)
 
     def step(self, profile: Profile) -> Events | None:
         """Run the tick `self.tick`, and give its events if it has any."""

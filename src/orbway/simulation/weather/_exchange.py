@@ -6,9 +6,10 @@ from typing import NamedTuple
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel
 from orbway.simulation.weather._sweep import Sky, falling
-from orbway.store._terrain import CHUNK, Terrain
+from orbway.store._layout import CHUNK, NO_NODE
+from orbway.store._terrain import Terrain, ground_at
 from orbway.world._cost import stands_on_soil
-from orbway.world.water_state._spans import NO_NODE, WaterArrays, base_of, column_area, is_open, room_in
+from orbway.world.water_state._spans import WaterArrays, base_of, column_area, is_open, room_in
 
 
 class Exchange(NamedTuple):
@@ -37,7 +38,7 @@ def exchange_water(
     for patch in patches:
         for place in range(CHUNK):
             column = patch * CHUNK + place
-            if terrain.ground[column] < sky.endless_sea:
+            if ground_at(terrain.ground, column) < sky.endless_sea:
                 continue
             area, highest = column_area(layout, column), len(pool.volume) - layout.columns + column
             under_sky = base_of(terrain, highest) if is_open(terrain, highest) else NO_NODE

@@ -12,8 +12,7 @@ from orbway._errors import InvalidTypeError, LimitError
 from orbway._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_spots, distance_between
-from orbway.store._chunks import StoreFullError
-from orbway.store._terrain import CHUNK, CHUNK_BITS
+from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._state import patch_corners, patches_at
 from orbway.world._world import World
 
@@ -45,12 +44,7 @@ class Regions:
         if radius is None:
             columns = self._world._addressing.select("region", region).nodes % store.columns
         else:
-            radius = _checks.number("radius", radius, 0)
-            try:
-                columns = self._disc(region, radius)
-            except StoreFullError:
-                store.drop_untouched()
-                columns = self._disc(region, radius)
+            columns = self._disc(region, _checks.number("radius", radius, 0))
         patches = np.unique(columns >> CHUNK_BITS)
         self._add_rows(patches[self.row[patches] < 0])
         self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow
@@ -75,14 +69,14 @@ class Regions:
     def _add_rows(self, patches: Ints) -> None:
         self.row[patches] = self.count + np.arange(len(patches))
         self.intensities = np.concatenate([self.intensities, np.full((len(patches), 2, CHUNK), np.nan)])
-        self._store.edited[patches] = True
+        self._store.pinned[patches] = True
 
     def _disc(self, middle: Any, radius: float) -> Ints:
         """The columns whose centres are within `radius` metres of a cell's, found ring by ring of patches."""
         store, shape = self._store, self._store.shape
-        if store.lazy and math.pi * (radius / shape.cell_width) ** 2 > store.columns:
+        if not store.is_whole and math.pi * (radius / shape.cell_width) ** 2 > store.columns:
             raise LimitError(
-                f"radius is {radius:g}, which covers more columns than this planet's memory_budget holds. "
+                f"radius is {radius:g}, which covers more columns than this world's memory_budget holds. "
                 "Use a smaller one, or set the weather everywhere."
             )
         column = self._world._addressing.node("region", middle) % store.columns

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from orbway._arrays import Bools, Floats, Ints
 from orbway._kernels import inline, kernel, routine, wide
-from orbway.store._terrain import CHUNK, Terrain, stamp_node
+from orbway.store._layout import CHUNK
+from orbway.store._terrain import Terrain, ground_at, note_change
 from orbway.world._climate import WHOLE_LEVEL, Progress
 from orbway.world._cost import MAX_SNOW, MAX_WETNESS, has_support, is_solid, stands_on_soil
 from orbway.world.water_state._spans import SEVENTH, node_area
@@ -99,8 +100,8 @@ def _weather_cell(
     if (wetness, wetting, cover, covering) == before:
         return False
     if wetness != before[0] or cover != before[2]:
+        note_change(terrain, node)
         terrain.wetness[node], terrain.snow[node] = wetness, cover
-        stamp_node(terrain, node)
     progress.wetness[node], progress.snow[node] = wetting, covering
     return True
 
@@ -122,7 +123,7 @@ def sweep_soil(
         changed = False
         for place in range(CHUNK):
             column = patch * CHUNK + place
-            if math.isnan(terrain.ground[column]):
+            if math.isnan(ground_at(terrain.ground, column)):
                 continue
             rain, snow = falling(sky, patch, place)
             exposed = _exposed_cell(terrain, column) if rain + snow > 0 else -1
@@ -130,7 +131,7 @@ def sweep_soil(
                 flooded = terrain.water_level[node] > 0
                 if not flooded and len(volume) and volume[node] > 0:
                     flooded = flowed[patch] or volume[node] >= _FILM * node_area(layout, node)
-                    flooded |= terrain.ground[column] < sky.endless_sea
+                    flooded |= ground_at(terrain.ground, column) < sky.endless_sea
                 here = node == exposed
                 changed |= _weather_cell(terrain, progress, node, rates, rain * here, snow * here, flooded)
         busy[index] = changed

@@ -13,7 +13,7 @@ from orbway._saved import State
 from orbway.simulation.weather._exchange import Exchange, exchange_water
 from orbway.simulation.weather._regions import Regions
 from orbway.simulation.weather._sweep import Rates, Sky, sweep_soil, weathered
-from orbway.store._terrain import CHUNK
+from orbway.store._layout import CHUNK
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
@@ -49,7 +49,18 @@ class Weather:
     Weather over a region replaces what was there, and weather without one replaces everything.
     """
 
-    __slots__ = ("_calm", "_rain", "_rates", "_regions", "_settings", "_snow", "_store", "_turns", "_world")
+    __slots__ = (
+        "_calm",
+        "_rain",
+        "_rates",
+        "_regions",
+        "_settings",
+        "_snow",
+        "_store",
+        "_turns",
+        "_turns_as_of",
+        "_world",
+    )
 
     wetting_rate = _Setting(0.6, "The levels of wetness that soil gains in a second of full rain.")
     drying_rate = _Setting(1 / 45, "The levels of wetness that soil loses in a second.")
@@ -65,7 +76,8 @@ class Weather:
         self._rain = self._snow = 0.0
         self._regions = Regions(world)
         self._store = store = world._store
-        self._turns = [] if store.lazy else [np.flatnonzero(turn_of(store.key) == turn) for turn in range(ROUND)]
+        self._turns: dict[int, Ints] = {}
+        self._turns_as_of = (0, 0)
         self._calm = np.zeros(store.patches, np.int64)
         """[patch] is the sum of its stamps when a visit last changed nothing, so that the next can be spared."""
         self._changed()
@@ -118,17 +130,23 @@ class Weather:
         world, turn = self._world, tick % ROUND
         store = world._store
         world._climate.used = True
-        if store.lazy:
-            loaded = store.loaded_patches()
-            patches = loaded[turn_of(store.key[loaded]) == turn]
+        patches = self._patches_in(turn)
+        if not store.is_whole:
             open_land = world._climate.open_land
             open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
-        else:
-            patches = self._turns[turn]
         settings = self._settings
         if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
             self._exchange(patches, tick // ROUND)
         return self._sweep(patches) * CHUNK * store.shape.levels
+
+    def _patches_in(self, turn: int) -> Ints:
+        store = self._store
+        if self._turns_as_of != (store.loads, store.drops):
+            self._turns, self._turns_as_of = {}, (store.loads, store.drops)
+        if turn not in self._turns:
+            loaded = store.loaded_patches()
+            self._turns[turn] = loaded[turn_of(store.key[loaded]) == turn]
+        return self._turns[turn]
 
     def _sky(self, rain: float) -> Sky:
         world = self._world
@@ -138,7 +156,7 @@ class Weather:
     def _marks(self, patches: Ints) -> Ints:
         terrain = self._world._store.terrain
         stamps = terrain.stamp.reshape(-1, len(self._calm))
-        return np.asarray(stamps[:, patches].sum(axis=0) + terrain.ground_stamp[patches])
+        return np.asarray(stamps[:, patches].sum(axis=0))
 
     def _sweep(self, patches: Ints) -> int:
         world = self._world
@@ -164,9 +182,9 @@ class Weather:
     def _exchange(self, patches: Ints, visit: int) -> None:
         water_store, store = self._world._water_store, self._world._store
         rain = self._rain
-        if store.lazy:
+        if not store.is_whole:
             # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
-            rain, patches = 0.0, patches[store.edited[patches]]
+            rain, patches = 0.0, patches[store.pinned[patches]]
         if not (water_store.used or (self.runoff_rate and (rain or self._regions.count))):
             return
         steps = _VISIT_SECONDS / height_step(store.shape)

@@ -123,6 +123,6 @@ def generate_colony(seed: int = 0, size: int = 256) -> World:
     # Rock fills the hollows that outcrops close off.
     store = world._store
     unbuilt = (tiles[0] != Tile.ROCK) & (tiles[0] != Tile.WALL)
-    outside = store.to_grid(largest_part(store.layout.neighbor, store.from_grid(unbuilt)))
+    outside = store.to_grid(largest_part(store.neighbors_of(np.arange(store.columns)), store.from_grid(unbuilt)))
     world.paint(unbuilt & ~outside, Tile.ROCK)
     return world

@@ -8,7 +8,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Bools, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, cells_to_spots
-from orbway.store._terrain import NO_COLUMN
+from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import Tile
 from orbway.world._construction import LAZY_ABOVE
 from orbway.world._world import World
@@ -32,8 +32,8 @@ class _Landscape:
         self.random = np.random.default_rng([seed, 1])
         self.cells, self.cell_width = store.shape.width, store.shape.cell_width
         self.radius, self.relief = store.shape.radius, relief_of(store.shape.radius)
-        self.ground = store.terrain.ground.copy()
-        self.neighbor = store.layout.neighbor
+        self.ground = store.ground.astype(np.float64)
+        self.neighbor = store.neighbors_of(np.arange(store.columns))
         self.directions = cells_to_spots(store.shape, store.cells_of(np.arange(store.columns)))
         self.sea_level = -math.inf if sea_level is None else sea_level
         self.sea = self.ground < self.sea_level

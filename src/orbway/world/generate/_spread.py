@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Bools, Floats, Int32s, Ints
+from orbway._heap import Heap, pop, push
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._shape import DIRECTIONS, SIDES
-from orbway.store._terrain import NO_COLUMN
-from orbway.world._heap import Heap, pop, push
+from orbway.store._layout import NO_COLUMN
 
 
 class Spread(NamedTuple):

@@ -2,11 +2,11 @@
 
 from orbway._arrays import Floats, Ints
 from orbway._kernels import inline, kernel, routine, wide
-from orbway.store._terrain import Layout, Terrain
+from orbway.store._layout import NO_NODE, Layout, neighbor_of
+from orbway.store._terrain import Terrain, ground_at
 from orbway.world._cost import MAX_WATER_LEVEL
 from orbway.world.water_state._spans import (
     LEVEL,
-    NO_NODE,
     SEVENTH,
     WAYS,
     WaterArrays,
@@ -97,10 +97,10 @@ def _gather(terrain: Terrain, pool: WaterArrays, start: int) -> tuple[int, int]:
         amount += pool.pending[node]
         pool.pending[node] = 0
         index += 1
-        beside = layout.neighbor[column]
         for way in range(WAYS):
             if way < WAYS - 2:
-                other = node - column + beside[way] if beside[way] >= 0 else NO_NODE
+                beside = neighbor_of(layout, column, way)
+                other = node - column + beside if beside >= 0 else NO_NODE
             else:
                 other = node + (layout.columns if way == WAYS - 1 else -layout.columns)
             if 0 <= other < len(pool.seen) and pool.pending[other] > 0 and not pool.seen[other]:
@@ -158,7 +158,7 @@ def lift(terrain: Terrain, pool: WaterArrays, columns: Ints, grounds: Floats) ->
             if pool.volume[base] == 0 or not is_base(terrain, base):
                 continue
             top, left = top_of(terrain, base), pool.volume[base]
-            if is_highest(terrain, top) and grounds[index] > terrain.ground[column]:
+            if is_highest(terrain, top) and grounds[index] > ground_at(terrain.ground, column):
                 rise = metres_to_height(layout.shape, grounds[index]) + layout.shape.lowest_level * LEVEL
                 pool.pending[base] = min(left, min(rise - bed_of(terrain, column), left // area + 1) * area)
                 left -= pool.pending[base]

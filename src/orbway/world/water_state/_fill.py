@@ -1,13 +1,13 @@
 """Seas and lakes filled at once, to the state in which they would come to rest."""
 
 from orbway._arrays import Ints
+from orbway._heap import Heap, pop, push
 from orbway._kernels import inline, kernel, routine, wide
-from orbway.store._terrain import CHUNK, Terrain, stamp_node
+from orbway.store._layout import CHUNK, NO_NODE
+from orbway.store._terrain import Terrain, note_change
 from orbway.world._cost import MAX_WETNESS, stands_on_soil
-from orbway.world._heap import Heap, pop, push
 from orbway.world.water_state._spans import (
     DOWN,
-    NO_NODE,
     WAYS,
     WaterArrays,
     base_of,
@@ -30,8 +30,8 @@ def _fill_span(terrain: Terrain, pool: WaterArrays, base: int, surface: int, may
     pool.volume[base] += gain
     show_span(terrain, pool, base)
     if gain > 0 and stands_on_soil(terrain, base) and terrain.wetness[base] != MAX_WETNESS:
+        note_change(terrain, base)
         terrain.wetness[base] = MAX_WETNESS
-        stamp_node(terrain, base)
     return gain
 
 

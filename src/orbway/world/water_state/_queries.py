@@ -6,10 +6,10 @@ from orbway._arrays import Floats, Ints
 from orbway._kernels import inline, kernel, routine
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import SIDES
-from orbway.store._terrain import CHUNK, Layout, Terrain, column_of, column_spot
+from orbway.store._layout import CHUNK, NO_NODE, Layout, column_of, column_point, neighbor_of
+from orbway.store._terrain import Terrain
 from orbway.world.water_state._spans import (
     LEAST_DROP,
-    NO_NODE,
     WaterArrays,
     base_of,
     bed_of,
@@ -58,7 +58,7 @@ def _drop(terrain: Terrain, pool: WaterArrays, base: int, side: int) -> float:
 @inline
 def _toward(layout: Layout, column: int, side: int, weight: float) -> Vector:
     """`weight` times the level way from a column to its neighbour, in metres."""
-    here, there = column_spot(layout, column), column_spot(layout, layout.neighbor[column, side])
+    here, there = column_point(layout, column), column_point(layout, neighbor_of(layout, column, side))
     scale = weight * (layout.shape.radius if layout.shape.is_planet else layout.shape.cell_width)
     return (there[0] - here[0]) * scale, (there[1] - here[1]) * scale, (there[2] - here[2]) * scale
 
@@ -93,7 +93,7 @@ def flow_directions(terrain: Terrain, pool: WaterArrays, nodes: Ints, out: Float
         else:
             along, fall = _run_off(terrain, pool, base)
         if fall > 0:
-            up = column_spot(layout, column_of(layout, node)) if layout.shape.is_planet else (0.0, 0.0, 1.0)
+            up = column_point(layout, column_of(layout, node)) if layout.shape.is_planet else (0.0, 0.0, 1.0)
             x, y, z = along[0] - fall * up[0], along[1] - fall * up[1], along[2] - fall * up[2]
             length = math.sqrt(x * x + y * y + z * z)
             out[index, 0], out[index, 1], out[index, 2] = x / length, y / length, z / length

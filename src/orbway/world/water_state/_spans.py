@@ -13,17 +13,17 @@ from typing import NamedTuple
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, routine, wide
 from orbway.geometry._shape import SIDES, Shape
-from orbway.store._terrain import (
+from orbway.store._layout import (
     CHUNK_BITS,
     NO_COLUMN,
-    SIDE,
-    SIDE_BITS,
+    NO_NODE,
     Layout,
-    Terrain,
     column_of,
     level_index_of,
-    stamp_node,
+    neighbor_of,
+    tick_of,
 )
+from orbway.store._terrain import Terrain, ground_at, note_change
 from orbway.store._tiles import DOOR, FLOOR
 from orbway.world._cost import MAX_WATER_LEVEL, is_solid
 
@@ -37,7 +37,6 @@ DEEPEST = 2**29
 """The most water that a span under the sky takes, which keeps sums of volumes within 64 bits."""
 _HIGHEST = 2.0**50
 
-NO_NODE = -1
 UP, DOWN, WAYS = SIDES, SIDES + 1, SIDES + 2
 
 
@@ -83,9 +82,7 @@ def metres_to_height(shape: Shape, metres: float) -> int:
 def column_area(layout: Layout, column: int) -> int:
     if not layout.shape.is_planet:
         return FULL_AREA
-    patch = column >> CHUNK_BITS
-    along_u = 1 + layout.ticks[patch, 0, 2 * (column & (SIDE - 1)) + 1] ** 2
-    along_v = 1 + layout.ticks[patch, 1, 2 * ((column >> SIDE_BITS) & (SIDE - 1)) + 1] ** 2
+    along_u, along_v = 1 + tick_of(layout, column, 0, 0) ** 2, 1 + tick_of(layout, column, 1, 0) ** 2
     squared = along_u + along_v - 1
     return int(FULL_AREA * along_u * along_v / (squared * math.sqrt(squared)) + 0.5)
 
@@ -99,7 +96,9 @@ def node_area(layout: Layout, node: int) -> int:
 def is_open(terrain: Terrain, node: int) -> bool:
     """Whether water can be in a cell."""
     tile = wide(terrain.tile[node])
-    return not (is_solid(tile) or tile == DOOR or math.isnan(terrain.ground[column_of(terrain.layout, node)]))
+    return not (
+        is_solid(tile) or tile == DOOR or math.isnan(ground_at(terrain.ground, column_of(terrain.layout, node)))
+    )
 
 
 @routine
@@ -116,9 +115,10 @@ def next_cell(terrain: Terrain, node: int, way: int) -> int:
             return NO_NODE
     else:
         column = column_of(layout, node)
-        if layout.neighbor[column, way] == NO_COLUMN:
+        beside = neighbor_of(layout, column, way)
+        if beside == NO_COLUMN:
             return NO_NODE
-        other = node - column + layout.neighbor[column, way]
+        other = node - column + beside
     return other if is_open(terrain, other) else NO_NODE
 
 
@@ -155,7 +155,7 @@ def bed_of(terrain: Terrain, node: int) -> int:
     """The height of the bottom of a cell."""
     layout = terrain.layout
     level = level_index_of(layout, node) + layout.shape.lowest_level
-    return metres_to_height(layout.shape, terrain.ground[column_of(layout, node)]) + level * LEVEL
+    return metres_to_height(layout.shape, ground_at(terrain.ground, column_of(layout, node))) + level * LEVEL
 
 
 @inline
@@ -182,8 +182,8 @@ def show_level(terrain: Terrain, node: int, depth: int, slack: int) -> None:
     stored = wide(terrain.water_level[node])
     level = min(max(depth, 0) // SEVENTH, MAX_WATER_LEVEL)
     if level > stored or (level < stored and depth <= stored * SEVENTH - slack):
+        note_change(terrain, node)
         terrain.water_level[node] = level
-        stamp_node(terrain, node)
 
 
 @routine

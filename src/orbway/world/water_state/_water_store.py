@@ -10,11 +10,11 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidValueError
+from orbway._heap import Heap
 from orbway.geometry._shape import SIDES
-from orbway.store._chunks import ChunkStore, StoreFullError
-from orbway.store._terrain import CHUNK, CHUNK_BITS, NO_COLUMN
+from orbway.store._chunks import ChunkStore
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
 from orbway.store._tiles import Tile
-from orbway.world._heap import Heap
 from orbway.world.water_state import _edits, _fill
 from orbway.world.water_state._queries import water_depths
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, WaterArrays, height_step, metres_to_height
@@ -75,10 +75,8 @@ class WaterStore:
         """The sum over all spans. A lazy planet's is counted from its untouched sea, which has no sum."""
         if not self.used:
             return 0
-        if not self.store.lazy:
-            return int(self.pool.volume.sum())
-        edited = np.flatnonzero(self.store.edited)
-        return int(self._by_patch(self.pool.volume)[:, edited].sum() - self._born_with[edited].sum())
+        held = self._by_patch(self.pool.volume).sum(axis=(0, 2), where=self.store.pinned[:, None])
+        return int((held - self._born_with)[self.store.pinned].sum())
 
     def depths(self, nodes: Ints) -> Floats:
         depths = np.zeros(len(nodes))
@@ -90,7 +88,7 @@ class WaterStore:
         if self.used or levels.any():
             with self.changing():
                 self.ledger["edits"] += _edits.set_levels(self.store.terrain, self.pool, nodes, levels.copy())
-                self.store.edited[nodes % self.store.columns >> CHUNK_BITS] = True
+                self.store.pinned[nodes % self.store.columns >> CHUNK_BITS] = True
 
     def pour(self, nodes: Ints, depths: Array) -> None:
         amounts = np.zeros(len(nodes), np.int64)
@@ -101,15 +99,6 @@ class WaterStore:
         """Add units of water to cells. What overfills a span goes to the nearest room."""
         with self.changing(near=nodes):
             self.ledger[entry] += _edits.add_volumes(self.store.terrain, self.pool, nodes, amounts)
-
-    def load_around(self, patches: Ints) -> Ints:
-        """Load the patches round some that are to be kept, making room if need be, and return them all."""
-        store = self.store
-        try:
-            return store.load_around(patches)
-        except StoreFullError:
-            store.drop_untouched(also_keep=patches)
-            return store.load_around(patches)
 
     def reshaped_columns(self, nodes: Ints, tiles: Array) -> Ints:
         """The columns whose spans would change if `nodes` were painted with `tiles`."""
@@ -139,13 +128,13 @@ class WaterStore:
         """Round any change of water. `near` are nodes from which it may be pushed into other patches."""
         store = self.store
         with store.lock:
-            if store.lazy and near is not None:
+            if near is not None and not store.is_whole:
                 # Water that is pushed aside goes no farther than the first untouched patch, which is all sky.
-                self.load_around(np.union1d(np.flatnonzero(store.edited), near % store.columns >> CHUNK_BITS))
+                store.load_around(np.union1d(np.flatnonzero(store.pinned), store.patches_of(near)))
             self.used = True
             yield
-            if store.lazy:
-                store.edited |= self.pool.disturbed | self.pool.awake
+            if not store.is_whole:
+                store.pinned |= self.pool.disturbed | self.pool.awake
 
     def set_tap(self, taps: dict[int, float], node: int, rate: float | None) -> None:
         """Put a spring or a drain in a cell, or with None take it out."""
@@ -160,7 +149,7 @@ class WaterStore:
     def fill_sea(self, name: str, level: float) -> None:
         store = self.store
         level = _checks.number(name, level)
-        bottom = 0.0 if store.lazy else np.fmin.reduce(store.terrain.ground, initial=math.inf)
+        bottom = 0.0 if not store.is_whole else float(np.fmin.reduce(store.ground, initial=math.inf))
         if level - bottom > self.deepest:
             raise InvalidValueError(
                 f"{name} is {level:g}, over ground at {bottom:g} m, but water is at most {self.deepest:,.0f} m deep "
@@ -168,7 +157,7 @@ class WaterStore:
             )
         before, self.sea_level = self.sea_level, level
         with self.changing():
-            if store.lazy:
+            if not store.is_whole:
                 self._finish_patches(store.loaded_patches())
                 return
             reach = level if before is None else max(before, level)
@@ -180,12 +169,14 @@ class WaterStore:
     def fill_basins(self) -> None:
         store = self.store
         store.require_whole("fill_basins", "Fill a lake's cells with set_water.")
-        ground, highest = store.terrain.ground, store.nodes - store.columns
+        ground, highest = store.ground, store.nodes - store.columns
         outlets = np.array(sorted(self.drains), np.int64)
         if self.sea_level is not None:
-            outlets = np.concatenate([outlets, highest + np.flatnonzero(ground < self.sea_level)])
+            outlets = np.concatenate([outlets, highest + np.flatnonzero(ground < np.float64(self.sea_level))])
         if not len(outlets):
-            outlets = highest + np.flatnonzero((store.layout.neighbor[:, :SIDES] == NO_COLUMN).any(axis=1))
+            outlets = highest + np.flatnonzero(
+                (store.neighbors_of(np.arange(store.columns))[:, :SIDES] == NO_COLUMN).any(axis=1)
+            )
         rims = Heap(np.zeros(store.nodes, np.int64), self.pool.queue, np.zeros(1, np.int64))
         lowest_first = highest + np.argsort(ground, kind="stable")
         with self.changing():
@@ -201,7 +192,7 @@ class WaterStore:
     def _flood(self, patches: Ints, reach: float, level: float) -> int:
         store = self.store
         heights = metres_to_height(store.shape, reach), metres_to_height(store.shape, level)
-        return _fill.fill_sea(store.terrain, self.pool, patches, *heights, not store.lazy)
+        return _fill.fill_sea(store.terrain, self.pool, patches, *heights, store.is_whole)
 
     def _by_patch(self, array: Array) -> Array:
         return array.reshape(-1, self.store.patches, CHUNK)
@@ -210,7 +201,7 @@ class WaterStore:
         if not self.used:
             return
         pool = self.pool
-        if self.store.epoch:
+        if self.store.drops:
             self._by_patch(pool.volume)[:, slots] = 0
             for array in (pool.uneven, pool.due, pool.flowed, pool.surveyed):
                 array[slots] = 0

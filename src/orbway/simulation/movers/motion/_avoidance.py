@@ -8,16 +8,16 @@ nobody is blocked for good.
 import math
 
 from orbway._arrays import Ints
+from orbway._intrinsics import prefetch
 from orbway._kernels import inline, kernel, wide
-from orbway._prefetch import prefetch
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
-from orbway.routing.graph._graph import NO_NODE, Graph
+from orbway.routing.graph._graph import Graph
 from orbway.simulation.movers._crowd import REMOVED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place
 from orbway.simulation.movers.motion._swerving import WIDEST_OFFSET, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, dot, metres_per_unit, norm, plus, put, scaled, vector
-from orbway.store._terrain import SIDE, Layout
+from orbway.store._layout import NO_NODE, SIDE, Layout
 from orbway.water._taps import TICKS_PER_SECOND
 
 _TURN_EVERY = 8
@@ -156,7 +156,7 @@ def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, turns: Ints, index: in
     prefetch(crowd.bodies, turns[min(index + 6, last)])
     row = turns[min(index + 4, last)]
     node, leg = wide(crowd.bodies[row].node), crowd.legs[row]
-    prefetch(graph.ways, node)
+    prefetch(graph.edge_mask, node)
     for line in range(-1, 2):
         prefetch(heads, node + line * SIDE)
     for field in (leg.entry, leg.last_spot, leg.offset, leg.drift, leg.start):

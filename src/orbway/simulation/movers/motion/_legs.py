@@ -3,9 +3,8 @@
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
-from orbway.routing.graph._graph import LINK, Graph, cheapest_step
-from orbway.routing.graph._rules import Rules
-from orbway.routing.smoothing._line import distance_along, leave_cell, make_line, slope_factor_in_cell
+from orbway.routing.graph._graph import LINK, Graph, cheapest_step, step_friction, weight_to_metres
+from orbway.routing.smoothing._line import cross_cell, distance_along, make_line
 from orbway.simulation.movers._crowd import (
     BROKEN,
     CLIMBING,
@@ -20,8 +19,8 @@ from orbway.simulation.movers._crowd import (
     Record,
 )
 from orbway.simulation.movers.motion._vectors import ZERO, centre_of, dot, norm, on_surface, plus, put, scaled, vector
-from orbway.store._terrain import Layout, column_of
-from orbway.world._cost import PLAIN_COST
+from orbway.store._layout import Layout
+from orbway.store._tiles import PLAIN_COST
 
 
 @inline
@@ -99,8 +98,8 @@ def _take_part(layout: Layout, leg: Record, run: Vector, leave: float) -> None:
 
 
 @routine
-def enter_cell(graph: Graph, rules: Rules, crowd: Crowd, row: int) -> None:
-    """Measure the part of a leg that lies in the rail's cell. For a line, do it as `price_line` does."""
+def enter_cell(graph: Graph, crowd: Crowd, row: int) -> None:
+    """Measure the part of a leg that lies in the rail's cell."""
     layout, leg = graph.layout, crowd.legs[row]
     node, end, entered = wide(leg.rail), wide(crowd.waypoints[leg.next].node), leg.leave
     line = make_line(layout, vector(leg.start), centre_of(layout, end))
@@ -109,16 +108,14 @@ def enter_cell(graph: Graph, rules: Rules, crowd: Crowd, row: int) -> None:
         riding = leg.mode == RIDING
         _take_part(layout, leg, ZERO if riding else run, 1.0 if riding or node == end else 0.5)
         return
-    leave, ahead = 1.0, 0.0
-    if node != end:
-        leave, leg.exit = leave_cell(layout, column_of(layout, node), line)
-        ahead = 1.0 if node == leg.anchor else 0.5
-    _take_part(layout, leg, run, min(max(leave, entered), 1.0))
     leg.effort, leg.slope_factor = 0.0, 1.0
-    if line.length > 0:
-        metres = distance_along(layout, line, leg.leave) - distance_along(layout, line, entered)
-        leg.slope_factor = slope_factor_in_cell(graph, rules, node, line, ahead)
-        leg.effort = max(metres, 0.0) * leg.slope_factor
+    if line.length == 0:
+        _take_part(layout, leg, run, 1.0)
+    else:
+        leave, direction, reached, leg.slope_factor = cross_cell(graph, node, line, node == leg.anchor, node == end)
+        leg.exit = direction
+        _take_part(layout, leg, run, min(max(leave, entered), 1.0))
+        leg.effort = max(reached - distance_along(layout, line, entered), 0.0) * leg.slope_factor
         if layout.shape.is_planet:
             run = plus(run, vector(leg.entry), -dot(run, vector(leg.entry)))
         put(crowd.bodies[row].heading, scaled(run, 1 / norm(run)))
@@ -134,13 +131,16 @@ def begin_leg(graph: Graph, crowd: Crowd, row: int) -> bool:
         put(leg.drift, ZERO)
         return True
     node = wide(crowd.waypoints[leg.next].node)
-    way, cost = cheapest_step(graph, wide(leg.rail), node)
-    if way < 0:
+    edge, weight = cheapest_step(graph, wide(leg.rail), node)
+    if edge < 0:
         return False
     put(leg.start, vector(body.spot))
     put(body.heading, ZERO)
     straighten(leg)
-    # A climb has two parts, one in each cell.
-    leg.mode, divisor = (RIDING, PLAIN_COST) if way >= LINK else (CLIMBING, 2 * wide(graph.cost[node]))
-    leg.effort = cost * graph.layout.shape.cell_width / (graph.unit * divisor)
+    if edge >= LINK:
+        leg.mode, leg.effort = RIDING, weight_to_metres(graph.layout.shape, weight)
+    else:
+        # A climb has two parts, one in each cell.
+        plain = weight / (wide(graph.cost[node]) * step_friction(graph.friction, wide(leg.rail), node))
+        leg.mode, leg.effort = CLIMBING, weight_to_metres(graph.layout.shape, plain * PLAIN_COST / 2)
     return True

@@ -1,45 +1,31 @@
 """Where movers are in space."""
 
-import math
-
 import numpy as np
 
 from orbway._arrays import Floats, Int32s, Ints
-from orbway._kernels import inline, kernel, wide
-from orbway.geometry._shape import spots_to_positions
+from orbway._kernels import kernel, wide
+from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V, spots_to_positions
 from orbway.routing.graph._rules import Rules, rise_allowed
-from orbway.simulation.movers.motion._swerving import DIRECTION_AT
+from orbway.routing.smoothing._line import rise_toward
 from orbway.simulation.movers.motion._vectors import place_in_cell, vector
-from orbway.store._terrain import NO_COLUMN, Layout, column_of
+from orbway.store._layout import Layout, column_of
+from orbway.store._terrain import Ground
+from orbway.world._slope import rise_and_run
 from orbway.world._world import World
 
 
-@inline
-def _rise(layout: Layout, ground: Floats, rules: Rules, column: int, step_u: int, step_v: int) -> float:
-    """To a neighbour, or NaN where there is none or a cliff parts them: a mover on a rim keeps its height."""
-    other = wide(layout.neighbor[column, DIRECTION_AT[1 + step_v, 1 + step_u]])
-    if other == NO_COLUMN:
-        return math.nan
-    rise, run = float(ground[other] - ground[column]), layout.shape.cell_width * math.hypot(step_u, step_v)
-    return rise if rise == 0 or rise_allowed(rules, rise, math.atan(rise / run)) else math.nan
-
-
 @kernel
-def _add_slopes(layout: Layout, ground: Floats, rules: Rules, nodes: Int32s, spots: Floats, heights: Floats) -> None:
-    """Add how much higher the ground is under each spot than at its cell's centre."""
+def _add_slopes(layout: Layout, ground: Ground, rules: Rules, nodes: Int32s, spots: Floats, heights: Floats) -> None:
+    """Add how much higher the ground is under each spot than at its cell's centre. On a rim it is no lower."""
     for index, node in enumerate(nodes):
-        column = column_of(layout, wide(node))
+        column, edges = column_of(layout, wide(node)), 0
         across, down = place_in_cell(layout, column, vector(spots[index]))
-        step_u, step_v = 1 if across > 0 else -1, 1 if down > 0 else -1
-        across, down = min(abs(across), 0.5), min(abs(down), 0.5)
-        along_u, along_v = (
-            _rise(layout, ground, rules, column, step_u, 0),
-            _rise(layout, ground, rules, column, 0, step_v),
+        for direction in range(DIRECTIONS):
+            if STEP_U[direction] * across >= 0 and STEP_V[direction] * down >= 0:
+                edges |= rise_allowed(rules, *rise_and_run(layout, ground, column, direction)) << direction
+        heights[index] += rise_toward(
+            layout, ground, column, edges, min(max(across, -0.5), 0.5), min(max(down, -0.5), 0.5)
         )
-        twist = _rise(layout, ground, rules, column, step_u, step_v) - along_u - along_v
-        for part in (across * along_u, down * along_v, across * down * twist):
-            if not math.isnan(part):
-                heights[index] += part
 
 
 def positions_of(world: World, rules: Rules, afloat: bool, nodes: Int32s, spots: Floats, lifts: Floats) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST
-from orbway.routing.graph._graph import IRREGULAR, NO_NODE, PATTERN, Graph, node_beside
+from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, dearness, has_edge, node_beside
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place, straighten
 from orbway.simulation.movers.motion._vectors import (
@@ -19,7 +19,7 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
-from orbway.store._terrain import column_of, direction_to
+from orbway.store._layout import NO_NODE, column_of, direction_to
 
 WIDEST_OFFSET = 0.6
 """In cell widths. Even where a planet's cells are smallest, the body is then in the rail's cell or beside it."""
@@ -34,14 +34,14 @@ DIRECTION_AT = np.array(
 @inline
 def step_to(graph: Graph, node: int, direction: int) -> int:
     """The neighbour in a direction, or NO_NODE where that step isn't legal."""
-    return node_beside(graph, node, direction) if (graph.ways[node] >> direction) & 1 else NO_NODE
+    return node_beside(graph, node, direction) if has_edge(graph, node, direction) else NO_NODE
 
 
 @inline
 def _may_borrow(graph: Graph, rail: int, direction: int) -> bool:
     """Whether a body may be in a cell beside its rail's. Grass beside a floor will do, and mud beside grass won't."""
     other = step_to(graph, rail, direction)
-    return other != NO_NODE and 4 * wide(graph.cost[other]) <= 5 * wide(graph.cost[rail])
+    return other != NO_NODE and 4 * dearness(graph, other) <= 5 * dearness(graph, rail)
 
 
 @inline
@@ -64,12 +64,14 @@ def _cell_for(graph: Graph, rail: int, spot: Vector) -> int:
             return NO_NODE
     node = step_to(graph, rail, direction)
     # Borders bend at a seam, so the neighbour that one cell's borders point to may not hold the spot.
-    return node if graph.ways[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, spot) == _HERE else NO_NODE
+    return (
+        node if graph.edge_mask[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, spot) == _HERE else NO_NODE
+    )
 
 
 @routine
 def _may_step(graph: Graph, node: int, other: int) -> bool:
-    direction = direction_to(graph.layout, column_of(graph.layout, node), column_of(graph.layout, other), 0)
+    direction = direction_to(graph.layout, column_of(graph.layout, node), column_of(graph.layout, other))
     return direction >= 0 and step_to(graph, node, direction) == other
 
 

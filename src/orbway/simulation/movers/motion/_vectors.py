@@ -6,7 +6,7 @@ from typing import Any
 from orbway._kernels import inline
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import Shape
-from orbway.store._terrain import CHUNK_BITS, SIDE, SIDE_BITS, Layout, column_of, column_spot
+from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, tick_of
 
 ZERO = (0.0, 0.0, 0.0)
 
@@ -56,14 +56,13 @@ def on_surface(shape: Shape, point: Vector) -> Vector:
 
 @inline
 def centre_of(layout: Layout, node: int) -> Vector:
-    return column_spot(layout, column_of(layout, node))
+    return column_point(layout, column_of(layout, node))
 
 
 @inline
 def _from_middle(layout: Layout, column: int, axis: int, along: float) -> float:
-    patch, index = column >> CHUNK_BITS, 2 * ((column >> (axis * SIDE_BITS)) & (SIDE - 1)) + 1
-    middle = layout.ticks[patch, axis, index]
-    border = layout.ticks[patch, axis, index + 1 if along > middle else index - 1]
+    middle = tick_of(layout, column, axis, 0)
+    border = tick_of(layout, column, axis, 1 if along > middle else -1)
     return float((along - middle) / (2 * abs(border - middle)))
 
 

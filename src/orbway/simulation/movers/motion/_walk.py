@@ -1,10 +1,12 @@
 """Moving each mover for one tick, at the speed that its cell allows."""
 
+import math
+
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, wide
-from orbway.routing.graph._graph import NO_NODE, Graph
-from orbway.routing.graph._rules import Rules, walker_cost
-from orbway.routing.smoothing._line import elevation_of
+from orbway.routing.graph._graph import Graph, elevation_of, step_friction
+from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._standing import underfoot_cost
 from orbway.simulation.movers._crowd import (
     ARRIVED,
     CLIMBING,
@@ -28,9 +30,11 @@ from orbway.simulation.movers.motion._legs import (
 )
 from orbway.simulation.movers.motion._swerving import carry_body, draw_in, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, put, vector
-from orbway.store._terrain import CHUNK_BITS, Layout, Terrain
+from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout
+from orbway.store._terrain import Terrain
+from orbway.store._tiles import PLAIN_COST
 from orbway.water._taps import TICKS_PER_SECOND
-from orbway.world._cost import BLOCKED, PLAIN_COST
+from orbway.world._cost import BLOCKED
 
 _MOST_CELLS = 1 << 16
 """For one mover in one tick."""
@@ -46,12 +50,31 @@ def _remember(body: Record, leg: Record) -> None:
 
 @inline
 def _true_cost(terrain: Terrain, rules: Rules, leg: Record, node: int) -> int:
-    """`walker_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
+    """`underfoot_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
     below = node - terrain.layout.columns
     stamp = 1 + terrain.stamp[node >> CHUNK_BITS] + (terrain.stamp[below >> CHUNK_BITS] if below >= 0 else 0)
     if leg.priced_stamp != stamp or leg.priced_node != node:
-        leg.priced_stamp, leg.priced_node, leg.cost = stamp, node, walker_cost(terrain, rules, node)
+        leg.priced_stamp, leg.priced_node, leg.cost = (
+            stamp,
+            node,
+            underfoot_cost(terrain, rules.table, rules.afloat, node),
+        )
     return wide(leg.cost)
+
+
+@inline
+def _cost_now(terrain: Terrain, rules: Rules, crowd: Crowd, row: int) -> float:
+    """What slows a mover at this moment: a cell's cost times its friction, or BLOCKED."""
+    leg = crowd.legs[row]
+    if leg.mode == RIDING:
+        return float(PLAIN_COST)
+    # Ladders and ramps go by the cell that they lead to, as steps do in a search.
+    node = wide(crowd.bodies[row].node if leg.mode == WALKING else crowd.waypoints[leg.next].node)
+    cost = float(_true_cost(terrain, rules, leg, node))
+    if rules.afloat or len(terrain.friction) == 0:
+        return cost
+    cost *= step_friction(terrain.friction, node if leg.mode == WALKING else wide(leg.anchor), node)
+    return cost if cost < math.inf else float(BLOCKED)
 
 
 @inline
@@ -105,12 +128,8 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
             if not begin_leg(graph, crowd, row):
                 rail = NO_NODE
                 break
-            enter_cell(graph, rules, crowd, row)
-        cost = PLAIN_COST
-        if leg.mode != RIDING:
-            # Ladders and ramps go by the cell that they lead to, as steps do in a search.
-            underfoot = body.node if leg.mode == WALKING else crowd.waypoints[leg.next].node
-            cost = _true_cost(terrain, rules, leg, wide(underfoot))
+            enter_cell(graph, crowd, row)
+        cost = _cost_now(terrain, rules, crowd, row)
         whole = leg.effort * cost / (PLAIN_COST * leg.throttle)
         needed = (1 - leg.share) * whole
         leaves = needed <= effort * _ROUNDING
@@ -127,7 +146,7 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
         if not leaves:
             break
         if leg.leave < 1:
-            enter_cell(graph, rules, crowd, row)
+            enter_cell(graph, crowd, row)
             if not leg.swerving:
                 body.node = rail
         elif _end_leg(graph.layout, crowd, row):

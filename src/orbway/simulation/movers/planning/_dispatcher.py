@@ -21,7 +21,8 @@ from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
 from orbway.simulation.movers.planning._routes import lay_route
 from orbway.simulation.movers.planning._shared_field import SharedField
-from orbway.store._chunks import ChunkStore, StoreFullError
+from orbway.store._chunks import ChunkStore
+from orbway.store._slots import StoreFullError
 
 _CELLS_FOR_PLAN = 40
 """What a plan counts for in the budget, beside the cells between its ends."""
@@ -44,11 +45,11 @@ class Dispatcher:
         self, store: ChunkStore, roster: Roster, kinds: list[MoverClass], algorithm: str, threads: int
     ) -> None:
         self._store, self._roster, self._kinds, self._algorithm = store, roster, kinds, algorithm
-        self._threads = 1 if store.lazy else threads
+        self._threads = 1 if not store.is_whole else threads
         self._lock = threading.Lock()
         self._field: SharedField | None = None
         self._hopeless: set[tuple[int, ...]] = set()
-        """The searches of a lazy world that failed, and would again: it hasn't changed since `_hopeless_at`."""
+        """The searches that failed without islands to say why, and would again: it hasn't changed since `_hopeless_at`."""
         self._hopeless_at = (0, 0)
         self._tick, self._pulling, self._pulled, self._expanded = 0, 0.0, 0, 0
 
@@ -68,9 +69,8 @@ class Dispatcher:
         if len(failed):
             orders["state"][failed], orders["failures"][failed] = STUCK, np.minimum(orders["failures"][failed], 254) + 1
             halt_rows(self._store.layout, roster.crowd, failed, False)
-        if not self._store.lazy:
-            for kind in self._kinds:
-                roster.follow_routes(kind.cache.tables, routed[orders["kind"][routed] == kind.number], tick)
+        for kind in self._kinds if self._store.is_whole else ():
+            roster.follow_routes(kind.cache, routed[orders["kind"][routed] == kind.number], tick)
         profile._add("StringPull", self._pulling, self._pulled)
         profile._add("PathCost", count=self._expanded)
         profile._lap("Repath", start, len(rows))
@@ -146,18 +146,16 @@ class Dispatcher:
         cache, order = kind.cache, self._roster.crowd.orders[row]
         start, goal, adjacent = int(self._roster.crowd.bodies["node"][row]), int(order["goal"]), bool(order["adjacent"])
         ends, attempt = np.array([start, goal]), (kind.number, start, goal, adjacent)
-        if self._store.lazy:
-            if self._hopeless_at != (now := (self._store.epoch, int(self._store.terrain.stamp.sum()))):
-                self._hopeless, self._hopeless_at = set(), now
-            if attempt in self._hopeless:
-                return None
-            cache.tables.prepare(ends)
+        if self._hopeless_at != (now := (self._store.drops, self._store.version)):
+            self._hopeless, self._hopeless_at = set(), now
+        if attempt in self._hopeless:
+            return None
         found = Query(cache, scratch).find(start, ends[1:], self._algorithm, adjacent=adjacent)
         self._expanded += found.expanded
         if found.status is Status.FOUND:
-            kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and not self._store.lazy
+            kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and cache.islands is not None
             return found.path
-        if self._store.lazy:
+        if cache.islands is None:
             self._hopeless.add(attempt)
         return None
 
@@ -167,17 +165,17 @@ class Dispatcher:
         cache, goal, adjacent = self._kinds[order["kind"]].cache, int(order["goal"]), bool(order["adjacent"])
         field = self._field = self._field or SharedField(self._store.nodes)
         # A lazy world's field is made anew in every tick, so there it needn't reach those that come later.
-        members = rows if self._store.lazy else waiting[self._errands(waiting) == self._errands(rows[:1])]
+        members = rows if not self._store.is_whole else waiting[self._errands(waiting) == self._errands(rows[:1])]
         starts = np.unique(nodes[members]).astype(np.int64)
         try:
             self._expanded += cache.query(lambda _: field.spread(cache, starts, goal, adjacent))
         except (OutOfBudgetError, StoreFullError):
             return self._serve_all(rows, self._search)
         # The paths are read first, since laying a route on a lazy world can drop the field's patches.
-        paths, epoch = {row: field.path_from(cache, int(nodes[row])) for row in rows.tolist()}, self._store.epoch
+        paths, epoch = {row: field.path_from(cache, int(nodes[row])) for row in rows.tolist()}, self._store.drops
 
         def find(kind: MoverClass, row: int, scratch: Scratch) -> Array | None:
-            return paths[row] if epoch == self._store.epoch else self._search(kind, row, scratch)
+            return paths[row] if epoch == self._store.drops else self._search(kind, row, scratch)
 
         return self._serve_all(rows, find)
 
@@ -185,16 +183,14 @@ class Dispatcher:
         """Within a query: smooth a path, and start a mover on it."""
         if path is None:
             return False
-        roster, tables, start = self._roster, kind.cache.tables, perf_counter()
-        smoothed = smooth(tables, path)
+        roster, cache, start = self._roster, kind.cache, perf_counter()
+        smoothed = smooth(cache, path)
         seconds = perf_counter() - start
         with self._lock:
             self._pulling, self._pulled = self._pulling + seconds, self._pulled + len(path)
             at = roster.take_waypoints(len(smoothed.waypoints))
-            lay_route(tables.graph, tables.rules, roster.crowd, row, path, smoothed, at)
-            while tables.prepare_missed():
-                lay_route(tables.graph, tables.rules, roster.crowd, row, path, smoothed, at)
-        if self._store.lazy:
+            cache.until_supplied(lambda graph: lay_route(graph, roster.crowd, row, path, smoothed, at))
+        if not self._store.is_whole:
             # Only its footprints keep the patches under a route from being dropped for the next one's search.
-            roster.follow_routes(tables, np.array([row]), self._tick)
+            roster.follow_routes(cache, np.array([row]), self._tick)
         return True

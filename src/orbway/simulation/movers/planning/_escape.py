@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from orbway._arrays import Bools, Int32s, Ints
+from orbway._arrays import Bools, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import SIDES, cells_to_spots, distance_between
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing._query import Query
-from orbway.routing.graph._graph import NO_NODE, Graph, node_beside
-from orbway.store._terrain import NO_COLUMN, SIDE, Terrain, column_of
+from orbway.routing.graph._graph import Graph, is_ready
+from orbway.routing.graph._rules import Rules, rise_allowed
+from orbway.store._layout import NO_COLUMN, NO_NODE, column_of, neighbor_of
+from orbway.store._terrain import Terrain
 from orbway.store._tiles import FLOOR
 from orbway.world._cost import BLOCKED, is_solid
+from orbway.world._slope import rise_and_run
 
 _OPEN_REACH, _SOLID_REACH = 48, 8
 """The cells that a mover looks through for a way out: round solids, and failing that through them."""
@@ -20,13 +23,15 @@ _UP, _DOWN = SIDES, SIDES + 1
 
 
 @inline
-def _beyond(terrain: Terrain, graph: Graph, slopes: Int32s, node: int, way: int, through: bool) -> int:
-    """The next cell to look at, or NO_NODE. Unless it goes `through` them, solids, floors and cliffs stop it."""
+def _beyond(terrain: Terrain, graph: Graph, rules: Rules, node: int, way: int, through: bool) -> int:
+    """The next cell to look at, or NO_NODE. Unless it goes `through` them, solids, floors, fences and cliffs stop it."""
     layout, column = graph.layout, column_of(graph.layout, node)
     if way < SIDES:
-        if layout.neighbor[column, way] == NO_COLUMN or not (through or (slopes[column] >> way) & 1):
+        beside, fenced = neighbor_of(layout, column, way), (terrain.fence[node] >> way) & 1
+        passable = rise_allowed(rules, *rise_and_run(layout, graph.ground, column, way)) and not fenced
+        if beside == NO_COLUMN or not (through or passable):
             return NO_NODE
-        other = node_beside(graph, node, way)
+        other = node - column + beside
     else:
         other = node + layout.columns if way == _UP else node - layout.columns
         if through or not 0 <= other < len(terrain.tile) or is_solid(wide(terrain.tile[node])):
@@ -38,7 +43,7 @@ def _beyond(terrain: Terrain, graph: Graph, slopes: Int32s, node: int, way: int,
 
 @kernel
 def _nearest_ring(
-    terrain: Terrain, graph: Graph, slopes: Int32s, node: int, through: bool, seen: Bools, cells: Ints
+    terrain: Terrain, graph: Graph, rules: Rules, node: int, through: bool, seen: Bools, cells: Ints
 ) -> tuple[int, int]:
     """Spread from `node` until a ring holds a walkable cell. Gives that ring's span of `cells`, or an empty one."""
     cells[0], seen[node] = node, True
@@ -47,8 +52,8 @@ def _nearest_ring(
         inner_start, ring_start = ring_start, count
         for index in range(inner_start, ring_start):
             for way in range(_DOWN + 1):
-                other = _beyond(terrain, graph, slopes, wide(cells[index]), way, through)
-                if other != NO_NODE and not seen[other] and count < len(cells):
+                other = _beyond(terrain, graph, rules, wide(cells[index]), way, through)
+                if other != NO_NODE and not seen[other] and count < len(cells) and is_ready(graph, other):
                     cells[count], seen[other] = other, True
                     count += 1
                     found |= graph.cost[other] != BLOCKED
@@ -72,22 +77,25 @@ class Escapes:
         cells, aim = store.cells_of(exits), store.cells_of(np.array([node if goal is None else goal]))
         spots, aim_spot = (components(cells_to_spots(store.shape, rows)) for rows in (cells, aim))
         cut_off = np.zeros(len(exits), np.bool_)
-        if goal is not None and (islands := cache.islands()) is not None:
+        if goal is not None and cache.islands is not None:
             ends = query.open_ends(np.array([goal]), adjacent)
-            cut_off[:] = [not islands.within_reach(start, ends).any() for start in exits.tolist()]
+            cut_off[:] = [not cache.joined(scratch, start, ends, True).any() for start in exits[:, None]]
         changes_level = exits // store.columns != node // store.columns
         distances = distance_between(store.shape, spots, aim_spot)
         return int(exits[np.lexsort((*cells.T, distances, changes_level, cut_off))[0]])
 
     def _nearest(self, cache: GraphCache, query: Query, node: int) -> Ints:
         tables = cache.tables
-        if cache.store.lazy:
-            tables.prepare(np.array([node]), rings=_OPEN_REACH // SIDE + 2)
+        cache.prepare(np.array([node]))
         for through in (False, True):
-            first, end = _nearest_ring(
-                cache.store.terrain, tables.graph, tables.survey.column_ways, node, through, self._seen, self._cells
-            )
+            first, end = self._ring(cache, node, through)
             if first < end:
                 ring = self._cells[first:end]
                 return np.asarray(ring[tables.graph.cost[ring] != BLOCKED])
         return query.closest_walkable(node)
+
+    def _ring(self, cache: GraphCache, node: int, through: bool) -> tuple[int, int]:
+        store, rules = cache.store, cache.tables.rules
+        return cache.until_supplied(
+            lambda graph: _nearest_ring(store.terrain, graph, rules, node, through, self._seen, self._cells)
+        )

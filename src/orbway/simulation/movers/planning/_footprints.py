@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, wide
-from orbway.routing.graph._graph import NO_NODE, Graph, cheapest_step
+from orbway.routing.graph._graph import LINK, Graph, all_edges, cheapest_step, is_ready
 from orbway.routing.smoothing._line import Line, leave_cell, make_line
 from orbway.simulation.movers._crowd import STANDING, Crowd
 from orbway.simulation.movers.motion._legs import ask_again, halt
 from orbway.simulation.movers.motion._swerving import step_to
 from orbway.simulation.movers.motion._vectors import centre_of, vector
-from orbway.store._terrain import CHUNK, CHUNK_BITS, SIDE, SIDE_BITS, column_of
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, SIDE, SIDE_BITS, column_of
 from orbway.world._cost import BLOCKED
 
 # How following a leg ends.
 _CLEAR, _CUT, _INTERRUPTED = range(3)
+_ALL_EDGES = (1 << LINK + 2) - 1
 
 
 @inline
@@ -30,16 +31,19 @@ def _block_bit(node: int) -> int:
 
 
 @kernel
-def note_losses(ways: NDArray[np.uint32], known: NDArray[np.uint32], chunks: Ints, lost: Ints) -> bool:
-    """Bring `known` up to date in `chunks`, mark in `lost` the squares that lost a step, and tell if any did."""
+def note_losses(graph: Graph, known: NDArray[np.uint32], chunks: Ints, lost: Ints) -> bool:
+    """Mark in `lost` the squares of `chunks` that may have lost a step, and tell if any have.
+
+    `known` has the bits of the edges that each cell was last seen to lack, and is brought up to date.
+    """
     any_lost = False
     for chunk in chunks:
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-            if known[node] != ways[node]:
-                if known[node] & ~ways[node]:
-                    lost[chunk] |= _block_bit(node)
-                    any_lost = True
-                known[node] = ways[node]
+            edges = all_edges(graph, node) << 1 | (graph.cost[node] != BLOCKED)
+            if ~wide(known[node]) & ~edges & _ALL_EDGES:
+                lost[chunk] |= _block_bit(node)
+                any_lost = True
+            known[node] = ~edges & _ALL_EDGES
     return any_lost
 
 
@@ -63,11 +67,7 @@ def _leave_print(graph: Graph, crowd: Crowd, row: int, node: int) -> bool:
     """False if there is no room for the print, or the node's tables aren't ready."""
     order, chunk = crowd.orders[row], node >> CHUNK_BITS
     if order.end_print == order.first_print or crowd.prints[order.end_print - 1].chunk != chunk:
-        if order.end_print == len(crowd.prints):
-            return False
-        patch = column_of(graph.layout, node) >> CHUNK_BITS
-        if graph.lazy and not graph.ready[patch]:
-            graph.missed[patch] = True
+        if order.end_print == len(crowd.prints) or not is_ready(graph, node):
             return False
         crowd.prints[order.end_print].chunk, crowd.prints[order.end_print].blocks = chunk, 0
         order.end_print += 1
@@ -108,7 +108,7 @@ def _follow_leg(graph: Graph, crowd: Crowd, row: int, index: int) -> int:
 def follow_routes(graph: Graph, crowd: Crowd, rows: Ints, used: int, tick: int) -> tuple[int, int]:
     """Make the footprints of `rows` anew, from the print `used` on, and end each route where it is cut.
 
-    Gives the rows done, which are fewer than all when it needs room or a patch, and the prints now used.
+    Gives the rows done, which are fewer than all when it needs room or wants a chunk, and the prints now used.
     """
     for done, row in enumerate(rows):
         order, leg = crowd.orders[row], crowd.legs[row]

@@ -6,6 +6,7 @@ import numpy as np
 
 from orbway._arrays import Ints
 from orbway.routing._cache import Scratch
+from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._tables import Tables
 from orbway.simulation.movers._crowd import BROKEN, DEARER, MOVING, NO_NEED, SENT, STUCK
 from orbway.simulation.movers._mover_class import MoverClass
@@ -15,7 +16,7 @@ from orbway.simulation.movers.planning._escape import Escapes
 from orbway.simulation.movers.planning._footprints import find_touched, note_losses
 from orbway.simulation.movers.planning._routes import NO_PROFILE, review_routes
 from orbway.simulation.movers.planning._stuck import may_go_on
-from orbway.world._cost import BLOCKED
+from orbway.store._layout import CHUNK
 
 _LONGEST_QUEUE = 64
 """While more wait for a route, no other is priced again: it would only wait too."""
@@ -53,28 +54,27 @@ class RouteMonitor:
 
     def _suspects(self) -> list[Ints]:
         """The rows that the changes to the tables since the last call may concern."""
-        roster, tables = self._roster, self._kind.cache.tables
-        revision = tables.survey.way_revision
+        roster, tables, links = self._roster, self._kind.cache.tables, self._store.links
         if tables is not self._tables:
-            self._tables, self._version, self._links = tables, -1, _NO_ROWS
-            self._known_ways, self._known_revision = np.zeros(self._store.nodes, np.uint32), np.zeros_like(revision)
-        if tables.version == self._version:
+            self._tables, self._rewired, self._links_seen = tables, tables.rewired.subscribe(), -1
+            self._forgotten = tables.forgotten.subscribe()
+            self._known = np.zeros(self._store.nodes, np.uint32)
+            self._lost = np.zeros(self._store.nodes // CHUNK, np.int64)
+        if self._forgotten:
+            self._known.reshape(-1, CHUNK)[self._forgotten.take()] = 0
+        if not (self._rewired or self._links_seen != links.version):
             return []
-        chunks, relinked = np.flatnonzero(revision != self._known_revision), tables.graph.links_out is not self._links
-        self._version, self._links, self._known_revision[chunks] = (
-            tables.version,
-            tables.graph.links_out,
-            revision[chunks],
-        )
-        if not (len(chunks) or relinked):
-            return []
-        lost, self._may_have_opened = np.zeros_like(revision), True
-        any_lost = note_losses(tables.graph.ways, self._known_ways, chunks, lost)
+        chunks, relinked = self._rewired.take(), self._links_seen != links.version
+        self._may_have_opened, self._links_seen = True, links.version
+        any_lost = note_losses(tables.graph, self._known, chunks, self._lost)
         suspects = [np.flatnonzero(np.isin(roster.ids, self._trapped))] if len(self._trapped) else []
         self._trapped = _NO_ROWS
         if relinked:
-            return [np.arange(roster.count)]
-        return suspects + (roster.in_parts(partial(self._touched, lost), self._threads) if any_lost else [])
+            suspects = [np.arange(roster.count)]
+        elif any_lost:
+            suspects += roster.in_parts(partial(self._touched, self._lost), self._threads)
+        self._lost[chunks] = 0
+        return suspects
 
     def _touched(self, lost: Ints, first: int, end: int) -> Ints:
         rows = np.empty(end - first, np.int64)
@@ -82,11 +82,9 @@ class RouteMonitor:
 
     def _inspect(self, rows: Ints, tick: int, _: Scratch) -> Ints:
         """Within a query: follow the routes of `rows`, and give those in cells that aren't walkable."""
-        tables, nodes = self._kind.cache.tables, self._roster.bodies["node"]
-        if self._store.lazy:
-            tables.prepare(nodes[rows].astype(np.int64))
-        self._roster.follow_routes(tables, rows, tick)
-        return np.asarray(rows[tables.graph.cost[nodes[rows]] == BLOCKED])
+        cache, nodes = self._kind.cache, self._roster.bodies["node"]
+        self._roster.follow_routes(cache, rows, tick)
+        return np.asarray(rows[~cache.walkable(nodes[rows].astype(np.int64))])
 
     def _free(self, rows: Ints, tick: int) -> None:
         roster, cache, orders = self._roster, self._kind.cache, self._roster.orders
@@ -110,28 +108,22 @@ class RouteMonitor:
             return 0
         first, skipped = int(roster.ids.searchsorted(kind.review_from)), np.empty(roster.count, np.int64)
 
-        def run(commit: bool) -> tuple[int, int, int]:
-            graph, rules, ticks = kind.graph, kind.cache.tables.rules, (tick, kind.changed_at)
-            return review_routes(
-                graph, rules, roster.crowd, kind.number, ticks, first, budget, NO_PROFILE, skipped, commit
-            )
+        def run(graph: Graph, commit: bool = False) -> tuple[int, int, int]:
+            ticks = tick, kind.changed_at
+            return review_routes(graph, roster.crowd, kind.number, ticks, first, budget, NO_PROFILE, skipped, commit)
 
-        def rehearse(_: Scratch) -> None:
-            run(False)
-            while kind.cache.tables.prepare_missed():
-                run(False)
-
-        if self._store.lazy:
-            kind.cache.query(rehearse)
-        skips, cells, last = run(True)
+        if not kind.graph.complete:
+            kind.cache.query(lambda _: kind.cache.until_supplied(run))
+        skips, cells, last = run(kind.graph, True)
         if last >= 0:
             kind.review_from = int(roster.ids[last]) + 1
-            roster.follow_routes(kind.cache.tables, skipped[:skips], tick)
+        if skips:
+            kind.cache.query(lambda _: roster.follow_routes(kind.cache, skipped[:skips], tick))
         return cells
 
     def retry_stuck(self, tick: int) -> None:
         """Let those that are stuck ask for a route again, if there may now be one."""
-        if tick % _RETRY_EVERY or not (self._may_have_opened or self._store.lazy):
+        if tick % _RETRY_EVERY or (self._kind.cache.islands and not self._may_have_opened):
             return
         orders, self._may_have_opened = self._roster.orders, False
         rows = np.flatnonzero(orders["state"] == STUCK)

@@ -8,14 +8,12 @@ from orbway._arrays import Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, distance_between
-from orbway.routing.graph._graph import Graph, cheapest_step
-from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._graph import Graph, cheapest_step, dearness, is_ready, weight_to_metres
 from orbway.routing.smoothing._line import price_line
 from orbway.routing.smoothing._smoothing import Smoothed, shortcut_cost
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import halt, rail_spot, start_from
 from orbway.simulation.movers.motion._vectors import centre_of, vector
-from orbway.world._cost import MAX_CELL_COST, PLAIN_COST
 
 NO_PROFILE = np.empty((0, 2))
 _AT_CENTRE = 1e-6
@@ -29,29 +27,30 @@ _CELLS_FOR_LEG = 4
 
 
 @routine
-def _price(graph: Graph, rules: Rules, node: int, spot: Vector, end: int, none: Floats) -> tuple[float, int]:
-    return price_line(graph, rules, node, spot, end, math.inf, MAX_CELL_COST, none)
+def _price(graph: Graph, node: int, spot: Vector, end: int, none: Floats) -> tuple[float, int]:
+    return price_line(graph, node, spot, end, math.inf, math.inf, none)
 
 
 @inline
-def price_leg(graph: Graph, rules: Rules, node: int, spot: Vector, waypoint: Record, none: Floats) -> tuple[float, int]:
+def price_leg(graph: Graph, node: int, spot: Vector, waypoint: Record, none: Floats) -> tuple[float, int]:
     """The cost in metres from `spot` in `node` to a waypoint, or inf, and the cells between."""
     if waypoint.straight:
-        return _price(graph, rules, node, spot, wide(waypoint.node), none)
-    way, cost = cheapest_step(graph, node, wide(waypoint.node))
-    return math.inf if way < 0 else cost * graph.layout.shape.cell_width / (PLAIN_COST * graph.unit), 0
+        return _price(graph, node, spot, wide(waypoint.node), none)
+    if not is_ready(graph, node):
+        return math.inf, 0
+    return weight_to_metres(graph.layout.shape, cheapest_step(graph, node, wide(waypoint.node))[1]), 0
 
 
 @inline
-def _is_line(graph: Graph, rules: Rules, node: int, target: int, none: Floats) -> bool:
+def _is_line(graph: Graph, node: int, target: int, none: Floats) -> bool:
     """Whether the step between two cells of a path is walked as a line, as smoothing prices it."""
     if cheapest_step(graph, node, target)[0] >= DIRECTIONS:
         return False
-    return _price(graph, rules, node, centre_of(graph.layout, node), target, none)[0] < math.inf
+    return _price(graph, node, centre_of(graph.layout, node), target, none)[0] < math.inf
 
 
 @kernel
-def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, smoothed: Smoothed, at: int) -> None:
+def lay_route(graph: Graph, crowd: Crowd, row: int, path: Int32s, smoothed: Smoothed, at: int) -> None:
     """Write a route into the waypoints from `at`, and start the mover on it from where its body is."""
     layout, leg, none = graph.layout, crowd.legs[row], smoothed.profile[:0]
     halt(layout, crowd, row)
@@ -63,12 +62,12 @@ def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, 
         waypoint.node, waypoint.dearest = path[last], 0
         waypoint.cost = smoothed.costs[index] - smoothed.costs[before]
         waypoint.original = smoothed.original_costs[index] - smoothed.original_costs[before]
-        waypoint.straight = last != first + 1 or _is_line(graph, rules, wide(path[first]), wide(path[last]), none)
+        waypoint.straight = last != first + 1 or _is_line(graph, wide(path[first]), wide(path[last]), none)
         for step in range(first, last + 1):
-            waypoint.dearest = max(waypoint.dearest, graph.cost[path[step]])
+            waypoint.dearest = max(waypoint.dearest, dearness(graph, wide(path[step])))
     leg.next, leg.end = at, at + len(smoothed.waypoints)
     to_centre = crowd.waypoints[at]
-    to_centre.cost = to_centre.original = _price(graph, rules, node, spot, node, none)[0]
+    to_centre.cost = to_centre.original = _price(graph, node, spot, node, none)[0]
     if len(path) > 1:
         onward = crowd.waypoints[at + 1]
         if off_centre < _AT_CENTRE * layout.shape.cell_width:
@@ -76,7 +75,7 @@ def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, 
             leg.next += 1
         elif onward.straight:
             replaced = to_centre.original + onward.original
-            cost = shortcut_cost(graph, rules, node, spot, wide(onward.node), replaced, wide(onward.dearest), none)
+            cost = shortcut_cost(graph, node, spot, wide(onward.node), replaced, np.float64(onward.dearest), none)
             if cost < math.inf:
                 onward.cost, onward.original = cost, replaced
                 leg.next += 1
@@ -84,14 +83,14 @@ def lay_route(graph: Graph, rules: Rules, crowd: Crowd, row: int, path: Int32s, 
 
 
 @inline
-def _has_grown_dearer(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Floats) -> tuple[bool, int]:
+def _has_grown_dearer(graph: Graph, crowd: Crowd, row: int, none: Floats) -> tuple[bool, int]:
     """Also gives the cells priced. The present leg is priced whole, since its planned cost is known only whole."""
     layout, leg = graph.layout, crowd.legs[row]
     node, spot, planned, rise, cells = wide(leg.anchor), vector(leg.start), 0.0, 0.0, 0
     for index in range(leg.next, leg.end):
         waypoint = crowd.waypoints[index]
         end = wide(waypoint.node)
-        cost, between = price_leg(graph, rules, node, spot, waypoint, none)
+        cost, between = price_leg(graph, node, spot, waypoint, none)
         planned, rise = planned + waypoint.cost, rise + max(cost - waypoint.cost, 0.0)
         node, spot, cells = end, centre_of(layout, end), cells + between + _CELLS_FOR_LEG
         if rise > _DEARER_WIDTHS * layout.shape.cell_width:
@@ -100,23 +99,23 @@ def _has_grown_dearer(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: 
 
 
 @inline
-def _skip_waypoint(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Floats, commit: bool) -> bool:
+def _skip_waypoint(graph: Graph, crowd: Crowd, row: int, none: Floats, commit: bool) -> bool:
     """Head for the waypoint after next, if the weighted corridor check allows it."""
     layout, leg = graph.layout, crowd.legs[row]
     if leg.next + 1 == leg.end or not crowd.waypoints[leg.next + 1].straight:
         return False
     corner, onward = crowd.waypoints[leg.next], crowd.waypoints[leg.next + 1]
-    end, dearest = wide(onward.node), wide(max(corner.dearest, onward.dearest))
+    end, dearest = wide(onward.node), np.float64(max(corner.dearest, onward.dearest))
     # A corner that the route still needs is kept, though a mover close to it can always see round it.
     both = corner.original + onward.original
-    if shortcut_cost(graph, rules, wide(leg.anchor), vector(leg.start), end, both, dearest, none) == math.inf:
+    if shortcut_cost(graph, wide(leg.anchor), vector(leg.start), end, both, dearest, none) == math.inf:
         return False
     node, spot, turn = wide(leg.rail), rail_spot(layout, leg, leg.share), wide(corner.node)
-    to_corner = _price(graph, rules, node, spot, turn, none)[0]
-    from_corner = _price(graph, rules, turn, centre_of(layout, turn), end, none)[0]
+    to_corner = _price(graph, node, spot, turn, none)[0]
+    from_corner = _price(graph, turn, centre_of(layout, turn), end, none)[0]
     # Measuring against the original steps keeps the tolerances of skip after skip from adding up.
     replaced = min(to_corner + from_corner, both - max(corner.cost - to_corner, 0.0))
-    cost = shortcut_cost(graph, rules, node, spot, end, replaced, dearest, none)
+    cost = shortcut_cost(graph, node, spot, end, replaced, dearest, none)
     if commit and cost < math.inf:
         onward.cost, onward.original, onward.dearest = cost, replaced, dearest
         leg.next += 1
@@ -127,7 +126,6 @@ def _skip_waypoint(graph: Graph, rules: Rules, crowd: Crowd, row: int, none: Flo
 @kernel
 def review_routes(
     graph: Graph,
-    rules: Rules,
     crowd: Crowd,
     kind: int,
     ticks: tuple[int, int],
@@ -141,7 +139,7 @@ def review_routes(
 
     `ticks` is the present one and that of the change. `skipped` has a place for each row, and gets the rows that
     skipped a waypoint. Gives their number, the cells priced, and the last row priced or -1. Without `commit`
-    nothing changes, except that a lazy world learns which patches are missed.
+    nothing changes, except that chunks may be wanted.
     """
     (tick, changed_at), count = ticks, len(skipped)
     skips, cells, last = 0, 0, -1
@@ -152,8 +150,8 @@ def review_routes(
             continue
         if order.state != MOVING or order.need != NO_NEED or crowd.legs[row].mode != WALKING:
             continue
-        dearer, priced = _has_grown_dearer(graph, rules, crowd, row, none)
-        skip = not dearer and _skip_waypoint(graph, rules, crowd, row, none, commit)
+        dearer, priced = _has_grown_dearer(graph, crowd, row, none)
+        skip = not dearer and _skip_waypoint(graph, crowd, row, none, commit)
         if skip:
             skipped[skips] = row
             skips += 1

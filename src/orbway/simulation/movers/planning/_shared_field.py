@@ -5,8 +5,8 @@ import numpy as np
 from orbway._arrays import Array, Ints
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing._query import Query
+from orbway.routing.search._labels import UNREACHED
 from orbway.routing.search._search import take_path
-from orbway.world._cost import BLOCKED
 
 
 class SharedField:
@@ -20,22 +20,18 @@ class SharedField:
 
     def spread(self, cache: GraphCache, starts: Ints, goal: int, adjacent: bool) -> int:
         """Within a query: make the field of `goal` reach the sorted `starts`. Gives the nodes expanded."""
-        tables, lazy = cache.tables, cache.store.lazy
-        if lazy:
-            tables.prepare(np.append(starts, goal))
         query = Query(cache, self._scratch)
-        ends, starts = query.open_ends(np.array([goal]), adjacent), starts[tables.graph.cost[starts] != BLOCKED]
-        if (islands := cache.islands()) is not None:
+        ends, starts = query.open_ends(np.array([goal]), adjacent), starts[cache.walkable(starts)]
+        if cache.islands is not None:
             # One start that is cut off would make the field spread over the goal's whole island.
-            _, first, island = np.unique(islands.of(starts), return_index=True, return_inverse=True)
-            joined = [islands.within_reach(start, ends).any() for start in starts[first].tolist()]
-            starts = starts[np.array(joined, np.bool_)[island]]
-        made_for = (tables, int(tables.survey.revision.sum()), goal, adjacent)
-        if lazy or made_for != self._made_for or not np.isin(starts, self._starts).all():
+            joined = cache.joined(self._scratch, np.repeat(starts, len(ends)), np.tile(ends, len(starts)))
+            starts = starts[joined.reshape(len(starts), len(ends)).any(axis=1)]
+        made_for = (cache.tables, cache.tables.revision, goal, adjacent)
+        if not cache.store.is_whole or made_for != self._made_for or not np.isin(starts, self._starts).all():
             self._made_for, self._starts = (), starts[:0]
             if len(ends) and len(starts):
                 query.settle(ends, starts, True)
-                self._made_for, self._starts = made_for, starts[self._scratch.search.label[starts] != 0]
+                self._made_for, self._starts = made_for, starts[self._scratch.search.label[starts] != UNREACHED]
         return query.expanded
 
     def path_from(self, cache: GraphCache, start: int) -> Array | None:
@@ -43,4 +39,4 @@ class SharedField:
         search, place = self._scratch.search, np.searchsorted(self._starts, start)
         if place == len(self._starts) or self._starts[place] != start:
             return None
-        return search.path[: take_path(cache.tables.graph, search, start)].copy()
+        return search.path[: take_path(cache.tables.graph, search.label, True, start, search.path, 0)].copy()

@@ -8,7 +8,6 @@ from orbway._arrays import Floats, Ints
 from orbway._kernels import kernel, wide
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing.graph._graph import Graph
-from orbway.routing.graph._rules import Rules
 from orbway.simulation.movers._crowd import BROKEN, MOVING, SENT, Crowd
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.motion._legs import rail_spot
@@ -17,23 +16,24 @@ from orbway.simulation.movers.planning._routes import NO_PROFILE, price_leg
 
 
 @kernel
-def _price_routes(graph: Graph, rules: Rules, crowd: Crowd, rows: Ints, none: Floats, costs: Floats) -> None:
+def _price_routes(graph: Graph, crowd: Crowd, rows: Ints, none: Floats, costs: Floats) -> None:
     for place, row in enumerate(rows):
         leg = crowd.legs[row]
         node, spot = wide(leg.rail), rail_spot(graph.layout, leg, leg.share)
         for index in range(leg.next, leg.end):
             waypoint = crowd.waypoints[index]
             if waypoint.straight or node != waypoint.node:
-                costs[place] += price_leg(graph, rules, node, spot, waypoint, none)[0]
+                costs[place] += price_leg(graph, node, spot, waypoint, none)[0]
             node, spot = wide(waypoint.node), centre_of(graph.layout, wide(waypoint.node))
 
 
-def _costs_left(cache: GraphCache, crowd: Crowd, rows: Ints, _: Scratch) -> Floats:
-    while True:
+def _costs_left(cache: GraphCache, crowd: Crowd, rows: Ints, scratch: Scratch) -> Floats:
+    def price(graph: Graph) -> Floats:
         costs = np.zeros(len(rows))
-        _price_routes(cache.tables.graph, cache.tables.rules, crowd, rows, NO_PROFILE, costs)
-        if not cache.tables.prepare_missed():
-            return costs
+        _price_routes(graph, crowd, rows, NO_PROFILE, costs)
+        return costs
+
+    return cache.until_supplied(price, scratch)
 
 
 def seconds_left(traffic: Traffic) -> Floats:

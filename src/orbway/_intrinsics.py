@@ -1,0 +1,104 @@
+"""Instructions that Numba has no call for. All are for kernels only."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from orbway._arrays import Array
+
+LANES = 16
+"""The float32 values that `lower_lanes` works on at once."""
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, kept in every level of the cache, as data.
+        builder.call(function, [address, cgutils.int32_t(0), cgutils.int32_t(3), cgutils.int32_t(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+def _count_up(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.atomic_rmw("add", _address(context, builder, array, *arguments), ir.IntType(64)(1), "monotonic")
+
+    return types.int64(array, types.int64), generate
+
+
+def _highest_bit(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(63), builder.ctlz(arguments[0], cgutils.true_bit))
+
+    return types.int64(types.int64), generate
+
+
+def _reinterpreting(source: Any, target: Any) -> Any:
+    def reinterpret(_: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(target))
+
+        return target(source), generate
+
+    return intrinsic(reinterpret)
+
+
+def _lower_lanes(_: Any, costs: Any, choices: Any, row: Any, offers: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def lanes_at(argument: int, row: Any, element: Any) -> Any:
+            start = builder.mul(row, row.type(LANES))
+            address = _address(context, builder, signature.args[argument], arguments[argument], start)
+            return builder.bitcast(address, ir.VectorType(element, LANES).as_pointer())
+
+        def in_all_lanes(value: Any) -> Any:
+            vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, cgutils.int32_t(0))
+            return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+        own_costs, own_choices = lanes_at(0, arguments[2], ir.FloatType()), lanes_at(1, arguments[2], cgutils.int32_t)
+        best = before = builder.load(own_costs, align=4)
+        chosen = builder.load(own_choices, align=4)
+        for offer in cgutils.unpack_tuple(builder, arguments[3]):
+            other, weight, choice = cgutils.unpack_tuple(builder, offer)
+            through = builder.fadd(builder.load(lanes_at(0, other, ir.FloatType()), align=4), in_all_lanes(weight))
+            better = builder.fcmp_ordered("<", through, best)
+            best = builder.select(better, through, best)
+            chosen = builder.select(better, in_all_lanes(builder.trunc(choice, cgutils.int32_t)), chosen)
+        builder.store(best, own_costs, align=4)
+        builder.store(chosen, own_choices, align=4)
+        lowered = builder.bitcast(builder.fcmp_ordered("<", best, before), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", lowered, lowered.type(0))
+
+    offer = types.Tuple([types.int64, types.float32, types.int64])
+    return types.boolean(costs, choices, types.int64, types.UniTuple(offer, len(offers))), generate
+
+
+prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
+"""Asks for memory ahead of its use. Takes a contiguous array and a flat index, which may lie outside it."""
+
+count_up = cast(Callable[[Array, int], int], intrinsic(_count_up))
+"""Adds 1 to an int64 entry and gives what it held, safely from many threads."""
+
+highest_bit = cast(Callable[[int], int], intrinsic(_highest_bit))
+"""The index of the highest bit that is set."""
+
+float_to_bits = cast(Callable[[float], int], _reinterpreting(types.float64, types.int64))
+bits_to_float = cast(Callable[[int], float], _reinterpreting(types.int64, types.float64))
+bits_to_float32 = cast(Callable[[Any], float], _reinterpreting(types.uint32, types.float32))
+
+lower_lanes = cast(Callable[[Array, Array, int, Any], bool], intrinsic(_lower_lanes))
+"""Relaxes LANES searches at once, in float32 `costs` and int32 `choices` that are indexed [row, lane].
+
+Each of the `offers` is (other row, weight, choice). Where the other row's cost plus the weight is less than the
+cost in `row`, that lane takes the sum and the choice. Tells whether any did.
+"""

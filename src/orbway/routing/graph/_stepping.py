@@ -1,0 +1,205 @@
+"""Which steps a walker may take, as the kernel that makes patches READY."""
+
+import math
+
+from orbway._arrays import Ints
+from orbway._kernels import inline, kernel, routine, wide
+from orbway._worklist import enlist
+from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, STEP_U, STEP_V, WEST
+from orbway.geometry._surface import SLOPE_TOLERANCE
+from orbway.routing.graph._build_state import (
+    FENCE_SHIFT,
+    STAIRS,
+    STEP_IN_FRAME,
+    BuildState,
+    enlist_near,
+    frame_patch,
+    framed,
+)
+from orbway.routing.graph._graph import (
+    EVEN,
+    IRREGULAR,
+    LADDER_DOWN,
+    LADDER_UP,
+    LINK,
+    OTHER_EDGES,
+    PATTERN,
+    RAMP_DOWN,
+    RAMP_UP,
+    WALKABLE,
+    Graph,
+    pattern_at,
+)
+from orbway.routing.graph._rules import Rules, is_gentle
+from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, SIDE, column_of, is_on_rim, neighbor_of, step_length
+from orbway.store._terrain import ground_at
+from orbway.store._tiles import FIRST_RAMP, LADDER
+from orbway.world._cost import BLOCKED
+
+_NORTH_AND_SOUTH, _EAST_AND_WEST = 0b0101, 0b1010
+
+
+@inline
+def _has_room_above(rules: Rules, state: BuildState, node: int, levels: int) -> bool:
+    """Whether the walker can rise by so many levels over a cell."""
+    return not 0 < state.overhead[node] <= rules.headroom + levels
+
+
+@routine
+def _may_rise(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, length: float, climb: int) -> bool:
+    """Whether the ground lets the walker between two nodes `length` cell widths apart, with `b` `climb` levels up."""
+    layout = graph.layout
+    rise = ground_at(graph.ground, column_of(layout, b)) - ground_at(graph.ground, column_of(layout, a))
+    if is_gentle(rules, rise, length * layout.shape.cell_width):
+        return _has_room_above(rules, state, a, climb)
+    if not abs(rise) <= rules.max_step:
+        return False
+    # Levels follow the ground, so only a ledge takes the walker up through those of the lower column.
+    levels = climb + min(max(rise / layout.shape.level_height, -layout.shape.levels), layout.shape.levels)
+    lower = a if levels > 0 else b
+    whole_levels = math.ceil(abs(levels) - SLOPE_TOLERANCE)
+    return _has_room_above(rules, state, a, climb) and _has_room_above(rules, state, lower, whole_levels)
+
+
+@routine
+def _is_closed(graph: Graph, state: BuildState, node: int, toward: int, on_level: bool) -> bool:
+    """Whether a fence parts a node from the column `toward` or, `on_level`, the side of a ramp. A seam turns both."""
+    closed, high_side = wide(state.fittings[node]) >> FENCE_SHIFT, wide(state.fittings[node] & STAIRS) - FIRST_RAMP
+    if on_level and high_side >= 0:
+        closed |= _NORTH_AND_SOUTH if high_side & 1 else _EAST_AND_WEST
+    for side in range(SIDES):
+        if (closed >> side) & 1 and neighbor_of(graph.layout, column_of(graph.layout, node), side) == toward:
+            return True
+    return False
+
+
+@inline
+def _slope_allows(graph: Graph, rules: Rules, state: BuildState, level_start: int, at: int, direction: int) -> bool:
+    frame, there = state.frame, at + STEP_IN_FRAME[direction]
+    if abs(frame.height[there] - frame.height[at]) <= rules.gentle_rise:
+        return True
+    a, b = frame.column[at], frame.column[there]
+    length = step_length(graph.layout, a, b, direction)
+    return _may_rise(graph, rules, state, level_start + a, level_start + b, length, wide(0))
+
+
+@inline
+def _join_sides(graph: Graph, rules: Rules, state: BuildState, level_start: int, across: int, down: int) -> None:
+    """Fill in the frame which cells are walkable, and which side steps legal."""
+    frame, fitted = state.frame, 0
+    for v in range(-1, down + 1):
+        for at in range(framed(-1, v), framed(across + 1, v)):
+            node = level_start + max(frame.column[at], 0)
+            frame.walkable[at] = frame.column[at] != NO_COLUMN and graph.cost[node] != BLOCKED
+            fitted |= wide(state.fittings[node])
+    for v in range(-1, down + 1):
+        for u in range(-1, across + 1):
+            at, joined = framed(u, v), 0
+            for side in range(EAST, SOUTH + 1):
+                there = at + STEP_IN_FRAME[side]
+                inside = u < across if side == EAST else v < down
+                legal = inside and frame.walkable[at] and frame.walkable[there]
+                legal = legal and _slope_allows(graph, rules, state, level_start, at, side)
+                if legal and fitted:
+                    a, b = frame.column[at], frame.column[there]
+                    legal = not _is_closed(graph, state, level_start + a, b, True)
+                    legal = legal and not _is_closed(graph, state, level_start + b, a, True)
+                joined |= legal << side
+            frame.joined[at] = joined
+
+
+@inline
+def _sides_at(state: BuildState, at: int) -> int:
+    joined = state.frame.joined
+    north, west = (wide(joined[at - FRAMED]) >> SOUTH) & 1, (wide(joined[at - 1]) >> EAST) & 1
+    return wide(joined[at]) | north << NORTH | west << WEST
+
+
+@inline
+def _level_edges(graph: Graph, rules: Rules, state: BuildState, level_start: int, at: int) -> int:
+    """A diagonal is legal when both L-shaped ways round it are: the four sides of its square."""
+    edges, joined = _sides_at(state, at), state.frame.joined
+    for first in range(SIDES if graph.diagonals else 0):
+        corner = at + min(STEP_U[SIDES + first], 0) + FRAMED * min(STEP_V[SIDES + first], 0)
+        square = wide(joined[corner]) & (joined[corner + FRAMED] | 1 << SOUTH) & (joined[corner + 1] | 1 << EAST)
+        if square == 1 << EAST | 1 << SOUTH and _slope_allows(graph, rules, state, level_start, at, SIDES + first):
+            edges |= 1 << (SIDES + first)
+    return edges
+
+
+@inline
+def _outline(graph: Graph, state: BuildState, at: int, on_rim: bool) -> int:
+    """A cell's pattern and its EVEN bit."""
+    frame, column = state.frame, state.frame.column[at]
+    pattern, uneven = pattern_at(column), graph.layout.shape.is_planet
+    for direction in range(DIRECTIONS):
+        uneven |= abs(frame.height[at + STEP_IN_FRAME[direction]] - frame.height[at]) > 0
+    for direction in range(DIRECTIONS if on_rim else 0):
+        other = frame.column[at + STEP_IN_FRAME[direction]]
+        if other == NO_COLUMN or other != column + graph.offsets[pattern, direction]:
+            pattern = IRREGULAR
+    return pattern << PATTERN | (0 if uneven else EVEN)
+
+
+@inline
+def _ramp_joins(graph: Graph, rules: Rules, state: BuildState, ramp: int, upper: int) -> bool:
+    """Whether `ramp` is a ramp that leads up to the walkable cell `upper`."""
+    layout, high_side = graph.layout, wide(state.fittings[ramp] & STAIRS) - FIRST_RAMP
+    if high_side < 0 or graph.cost[upper] == BLOCKED:
+        return False
+    low, high = column_of(layout, ramp), column_of(layout, upper)
+    if neighbor_of(layout, low, high_side) != high:
+        return False
+    fenced = _is_closed(graph, state, ramp, high, False) or _is_closed(graph, state, upper, low, False)
+    return not fenced and _may_rise(graph, rules, state, ramp, upper, math.sqrt(2), wide(1))
+
+
+@inline
+def _ladder_joins(rules: Rules, state: BuildState, lower: int, upper: int) -> bool:
+    both = state.fittings[lower] & STAIRS == LADDER and state.fittings[upper] & STAIRS == LADDER
+    return bool(both and _has_room_above(rules, state, lower, 1))
+
+
+@routine
+def _climbs(graph: Graph, rules: Rules, state: BuildState, node: int, at: int) -> int:
+    """The edges of a cell's ladders and ramps."""
+    columns, frame, edges = graph.layout.columns, state.frame, 0
+    has_above, has_below = node + columns < len(graph.cost), node >= columns
+    edges |= (has_above and _ladder_joins(rules, state, node, node + columns)) << LADDER_UP
+    edges |= (has_below and _ladder_joins(rules, state, node - columns, node)) << LADDER_DOWN
+    for side in range(SIDES):
+        if frame.column[at + STEP_IN_FRAME[side]] != NO_COLUMN:
+            beside = node - frame.column[at] + frame.column[at + STEP_IN_FRAME[side]]
+            edges |= (has_above and _ramp_joins(graph, rules, state, node, beside + columns)) << (RAMP_UP + side)
+            edges |= (has_below and _ramp_joins(graph, rules, state, beside - columns, node)) << (RAMP_DOWN + side)
+    return edges
+
+
+@kernel
+def connect_chunks(graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool) -> None:
+    """Work out the legal steps from each cell. A `repair` lists the chunks in which a search would notice."""
+    layout, first_links = graph.layout, graph.links.first
+    for chunk in chunks:
+        patch = chunk % len(graph.stage)
+        across, down = frame_patch(graph, state.frame, patch)
+        level_start = (chunk - patch) * CHUNK
+        _join_sides(graph, rules, state, level_start, across, down)
+        for place in range(CHUNK):
+            node, u, v = chunk * CHUNK + place, place % SIDE, place // SIDE
+            mask = others = 0
+            if u < across and v < down:
+                mask = _outline(graph, state, framed(u, v), is_on_rim(place, across, down))
+            if graph.cost[node] != BLOCKED:
+                mask |= WALKABLE | _level_edges(graph, rules, state, level_start, framed(u, v))
+                if layout.shape.levels > 1:
+                    others = _climbs(graph, rules, state, node, framed(u, v))
+                if first_links.size and first_links[0, node] + first_links[1, node]:
+                    others |= 1 << LINK
+                mask |= OTHER_EDGES if others else 0
+            changes = (mask ^ wide(graph.edge_mask[node])) & ~EVEN & ((1 << PATTERN) - 1)
+            if others and others >> DIRECTIONS != graph.other_edges[node]:
+                graph.other_edges[node], changes = others >> DIRECTIONS, OTHER_EDGES
+            graph.edge_mask[node] = mask
+            if repair and changes:
+                enlist(state.rewired, chunk)
+                enlist_near(graph, state.reweighted, node, wide(0))

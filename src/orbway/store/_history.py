@@ -1,0 +1,97 @@
+"""Keeping what edits overwrite, for as long as a Route or a CostField may ask how the world was.
+
+A snapshot is only a number. The first change to a chunk after one keeps the chunk's old contents under that
+number, however many results hold the snapshot. So an edit's cost doesn't depend on them.
+"""
+
+import bisect
+import weakref
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+_LEAST_SWEPT = 1024
+
+Entries = dict[str, dict[Hashable, Any]]
+"""Old contents, by what they are of and then by where they were."""
+
+
+class Snapshot:
+    """Stands for a world as it was at one version."""
+
+    def __init__(self, number: int, version: int) -> None:
+        self.number, self.version = number, version
+        self.views: dict[Hashable, Any] = {}
+        """What its holders have worked out from it, and share."""
+
+
+class History:
+    def __init__(self) -> None:
+        self._numbered = 0
+        self._held: list[tuple[int, weakref.ref[Snapshot]]] = []
+        self._kept: dict[str, dict[Hashable, list[tuple[int, Any]]]] = {}
+        """In each list, an entry serves the snapshots up to its number that the entry before it doesn't."""
+        self._size, self._sweep_at = 0, _LEAST_SWEPT
+
+    def take(self, version: int) -> Snapshot:
+        self._numbered += 1
+        snapshot = Snapshot(self._numbered, version)
+        self._held.append((snapshot.number, weakref.ref(snapshot)))
+        self._grow(1)
+        return snapshot
+
+    def newest(self) -> int:
+        """The number of the newest snapshot that is still held, or 0."""
+        while self._held and self._held[-1][1]() is None:
+            self._held.pop()
+        if not self._held:
+            self._kept, self._size = {}, 0
+            return 0
+        return self._held[-1][0]
+
+    def keep(self, name: str, places: Iterable[Hashable], contents: Iterable[Any]) -> None:
+        """Take the contents of some places before they change. Arrays are copied if they are needed."""
+        if not (number := self.newest()):
+            return
+        kept, added = self._kept.setdefault(name, {}), 0
+        for place, content in zip(places, contents, strict=True):
+            entries = kept.setdefault(place, [])
+            if not entries or entries[-1][0] < number:
+                entries.append((number, content.copy() if hasattr(content, "shape") else content))
+                added += 1
+        self._grow(added)
+
+    def recall(self, number: int, name: str, places: Iterable[Hashable] | None = None) -> dict[Hashable, Any]:
+        """What `places`, or all, held at a snapshot. Those that haven't changed since are left out."""
+        kept, found = self._kept.get(name, {}), {}
+        for place in kept if places is None else places:
+            entries = kept.get(place, ())
+            index = bisect.bisect_left(entries, number, key=lambda entry: entry[0])
+            if index < len(entries):
+                found[place] = entries[index][1]
+        return found
+
+    def export(self, snapshot: Snapshot) -> Entries:
+        """All in which the world at a snapshot differs from the world now."""
+        return {name: self.recall(snapshot.number, name) for name in self._kept}
+
+    def adopt(self, entries: Entries) -> Snapshot:
+        """The snapshot that `export` described, in a copy of its world."""
+        snapshot = self.take(-1)
+        for name, contents in entries.items():
+            self.keep(name, contents, contents.values())
+        return snapshot
+
+    def _grow(self, entries: int) -> None:
+        self._size += entries
+        if self._size < self._sweep_at:
+            return
+        self._held = [(number, held) for number, held in self._held if held() is not None]
+        numbers, self._size = [number for number, _ in self._held], len(self._held)
+        for kept in self._kept.values():
+            for place, old in list(kept.items()):
+                served = [0, *(bisect.bisect_right(numbers, number) for number, _ in old)]
+                kept[place] = [entry for index, entry in enumerate(old) if served[index + 1] > served[index]]
+                self._size += len(kept[place])
+                if not kept[place]:
+                    del kept[place]
+        self._sweep_at = max(2 * self._size, _LEAST_SWEPT)

@@ -1,0 +1,115 @@
+"""Where chunks come from: an array, the windows of a raster, or a function."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from orbway._arrays import Array, Bytes, Floats, Ints
+from orbway.geometry._shape import Shape
+from orbway.store._layout import CHUNK, SIDE, SIDE_BITS
+from orbway.store._tiles import PLAIN_COST
+
+TILE = 256
+"""Grids are read in squares of this many cells a side."""
+_CACHED_TILES = 64
+
+
+class Contents(NamedTuple):
+    """What a source gives for some columns. A part that it doesn't have is None."""
+
+    ground: Array | None = None
+    costs: Bytes | None = None
+    """Of level 0, as a cost grid has them: 10 is plain, and 0 is a wall."""
+    friction: Array | None = None
+
+
+_OVERHANG = (np.nan, PLAIN_COST, 1.0)
+"""The parts of Contents in the columns that overhang."""
+
+
+class Paging(NamedTuple):
+    """How a world that is too large to hold is held in part, and what must be known of its source beforehand."""
+
+    patches: int
+    """How many are held at once."""
+    search_budget: int
+    """The cells that a search may cover, unless it is given `max_nodes`."""
+    least_cost: int | None = None
+    """Of its costs, if it has any."""
+    least_friction: float = 1.0
+
+
+class Source(Protocol):
+    def read(self, corners: Ints) -> Contents:
+        """Arrays indexed [patch, place] for the patches with these rows of face, u and v."""
+
+
+class Raster(Protocol):
+    """A flat map that can be read in parts. A cell's values don't depend on the part that it is read in."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def read(self, rows: slice, columns: slice) -> tuple[Array | None, Bytes | None, Array | None]:
+        """The parts of Contents, indexed [y, x]."""
+
+
+class FunctionSource:
+    """Ground from a function of the face, u and v of columns."""
+
+    def __init__(self, shape: Shape, heights: Callable[[Array, Array, Array], Floats]) -> None:
+        self._shape, self._heights = shape, heights
+
+    def read(self, corners: Ints) -> Contents:
+        places = np.arange(CHUNK)
+        u, v = corners[:, 1:2] + (places & (SIDE - 1)), corners[:, 2:] + (places >> SIDE_BITS)
+        inside = (u < self._shape.width) & (v < self._shape.height)
+        ground = np.full(inside.shape, np.nan)
+        ground[inside] = self._heights(np.broadcast_to(corners[:, :1], u.shape)[inside], u[inside], v[inside])
+        return Contents(ground)
+
+
+class GridSource:
+    """Grids that are read a square at a time, by a function of the face, the rows and the columns."""
+
+    def __init__(self, shape: Shape, window: Callable[[int, slice, slice], Sequence[Any]], cached: bool) -> None:
+        read_tile = functools.partial(_read_tile, shape, window)
+        self._tile = functools.lru_cache(_CACHED_TILES if cached else 1)(read_tile)
+
+    def read(self, corners: Ints) -> Contents:
+        tiles, which = np.unique(tile_order(corners), return_inverse=True)
+        parts: list[list[Array]] = [[], [], []]
+        order = np.argsort(which, kind="stable")
+        for inside in np.split(corners[order], np.cumsum(np.bincount(which, minlength=len(tiles)))[:-1]):
+            face, u, v = inside[0].tolist()
+            down, across = inside[:, 2] % TILE // SIDE, inside[:, 1] % TILE // SIDE
+            for found, blocks in zip(parts, self._tile(face, v - v % TILE, u - u % TILE), strict=True):
+                if blocks is not None:
+                    found.append(blocks[down, :, across].reshape(-1, CHUNK))
+        back = slice(None) if (np.diff(order) == 1).all() else np.argsort(order)
+        return Contents(*(np.concatenate(found)[back] if found else None for found in parts))
+
+
+def tile_order(corners: Ints) -> Ints:
+    """A number for each patch that is shared by those of one square."""
+    return np.asarray((corners // (1, TILE, TILE)) @ (1 << 48, 1, 1 << 24))
+
+
+def _read_tile(
+    shape: Shape, window: Callable[[int, slice, slice], Sequence[Any]], face: int, top: int, left: int
+) -> list[Array | None]:
+    """A square's arrays, indexed [patch down, v, patch across, u]."""
+    rows, columns = slice(top, min(top + TILE, shape.height)), slice(left, min(left + TILE, shape.width))
+    down, across = rows.stop - top, columns.stop - left
+    ground, costs, friction = window(face, rows, columns)
+    ground = np.zeros((down, across), np.float32) if ground is None else ground
+    blocks: list[Array | None] = []
+    for values, fill in zip((ground, costs, friction), _OVERHANG, strict=True):
+        if values is not None:
+            if down % SIDE or across % SIDE:
+                values = np.pad(values, ((0, -down % SIDE), (0, -across % SIDE)), constant_values=fill)
+            values = values.reshape(-1, SIDE, values.shape[1] // SIDE, SIDE)
+        blocks.append(values)
+    return blocks
