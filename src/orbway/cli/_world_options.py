@@ -32,7 +32,7 @@ class WorldOptions(OptionGroup):
     cells: Annotated[int | None, _option("Cells along a planet's face, or along a colony's side.")] = None
     radius: Annotated[float | None, _option("A planet's radius in metres.")] = None
     cell_size: Annotated[float | None, _option("A flat world's cell width in metres.")] = None
-    kind: Annotated[str | None, _option("What a grid holds.", metavar="costs|heights")] = None
+    kind: Annotated[str | None, _option("What a grid holds.", metavar="costs|friction|heights")] = None
     height_scale: Annotated[float | None, _option("Metres for each unit of the file's heights.")] = None
     height_offset: Annotated[float | None, _option("Metres to add to every height.")] = None
     sea_level: Annotated[float | None, _option("Fill the sea up to this height.")] = None
@@ -41,6 +41,10 @@ class WorldOptions(OptionGroup):
     cost_scale: Annotated[float | None, _option("Multiply and round costs: 10 where 1.0 is plain.")] = None
     cost_table: Annotated[
         list[str] | None, _option("The cost of land-cover classes, as 11=wall,41=14.", metavar="CLASS=COST")
+    ] = None
+    friction: Annotated[str | None, _option("A grid of friction to lay over the heights.", metavar="FILE")] = None
+    friction_table: Annotated[
+        list[str] | None, _option("The friction of land-cover classes, as 11=wall,41=3.7.", metavar="CLASS=FRICTION")
     ] = None
     crs: Annotated[str | None, _option("The file's coordinate system, as EPSG:4326, or 'metres'.")] = None
     nodata: Annotated[float | None, _option("A further value that marks missing data.")] = None
@@ -84,9 +88,10 @@ class WorldOptions(OptionGroup):
             if not (all(end.is_integer() for end in ends) and ends[0] <= 0 <= ends[1]):
                 raise InvalidValueError(f"--levels must be whole and take in 0, as -2,3, not {self.levels!r}.")
             given["levels"] = range(int(ends[0]), int(ends[1]) + 1)
-        if self.cost_table:
-            pairs = cost_pairs("--cost-table", self.cost_table, "11=wall,41=14")
-            given["cost_table"] = {found[0] if (found := numbers(key)) else key: cost for key, cost in pairs.items()}
+        for name, example in (("cost_table", "11=wall,41=14"), ("friction_table", "11=wall,41=3.7")):
+            if name in given:
+                pairs = cost_pairs(f"--{name.replace('_', '-')}", given[name], example)
+                given[name] = {found[0] if (found := numbers(key)) else key: value for key, value in pairs.items()}
         if self.cost_layers:
             given["cost_layers"] = cost_pairs("--cost-layers", self.cost_layers, "Mud=17")
         return given

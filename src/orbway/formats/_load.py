@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from orbway import _checks
 from orbway._errors import FormatError, InvalidValueError, LimitError
 from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, decode, read_start
-from orbway.formats._options import LIMITS, Options, checked_options
+from orbway.formats._options import LIMITS, OVERLAYS, Options, checked_options
 from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png
 from orbway.formats.raster._dataset import closing_datasets
 from orbway.formats.raster._grid import Grid
@@ -74,13 +76,14 @@ def load(path: PathLike, **options: Any) -> Any:
     Maps are elevation rasters, PNG, .npy and CSV grids, Tiled and Moving AI maps, and text drawings. A raster
     of the whole globe becomes a planet. An option that doesn't apply to the file is refused.
 
-    kind: "costs" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
+    kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
     radius, cells: a planet's radius in metres, and the cells along each of its faces.
     cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
     height_scale, height_offset: metres are value * height_scale + height_offset.
     bounds: (west, south, east, north), the part to read, in the file's own coordinates.
     costs: a second grid, as a path or an array, to lay over the heights.
     cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
+    friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
     crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
     solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
     collision_shapes: whether the collision shapes of Tiled's tiles are walls.
@@ -113,7 +116,7 @@ def _read(path: Path, options: Options) -> Any:
             return _movingai.read_map(path, options)
         case "text":
             return _text.read_drawing(path, options)
-    overlay_options = set() if options.costs is None else {"decimal", "encoding"}
+    overlay_options = {"decimal", "encoding"} if options.given(OVERLAYS) else set()
     options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, str(path))
     if form == "npy" and (array := _npy.open_array(path)).ndim == 3:
         return faces_to_world(str(path), array, _overlays(options), options)
@@ -167,23 +170,29 @@ def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) ->
         case "ascii":
             return _esri_ascii.open_ascii(path, options)
         case "png":
-            return _png.open_png(path, options, options.cost_table is not None and options.kind == "costs")
+            table = {"costs": options.cost_table, "friction": options.friction_table}.get(options.kind or "")
+            return _png.open_png(path, options, holds_classes=table is not None)
         case "raster":
             return _gdal.open_raster(path, options, is_main=is_main)
     raise InvalidValueError(f"{options.kind}= must be a raster or a grid of numbers, and {path} is neither.")
 
 
 def _overlays(options: Options) -> dict[str, Grid]:
-    return {option: _overlay(option, source, options) for option, source in options.given({"costs"}).items()}
+    return {option: _overlay(option, source, options) for option, source in options.given(OVERLAYS).items()}
 
 
 def _overlay(option: str, source: Any, options: Options) -> Grid:
-    """A grid to lay over the heights. The options that describe the main file don't apply to it."""
-    own = Options(kind=option, **options.given({"cost_table", "cell_size", "decimal", "encoding", *LIMITS}))
+    """A grid to lay over the heights. The options that describe the main file don't apply to it.
+
+    Only `nodata` does to friction, which has no other way to make 0 a barrier.
+    """
+    shared = {"cost_table", "friction_table", "cell_size", "decimal", "encoding", *LIMITS}
+    own = Options(kind=option, **options.given(shared | {"nodata"} if option == "friction" else shared))
     if isinstance(source, str | os.PathLike):
         path = checked_path(option, source)
         return _open_grid(path, _format_of(path), own, is_main=False)
-    array = _checks.numbers(option, source)
+    is_numeric = isinstance(source, np.ndarray) and source.dtype.kind in "iuf"
+    array = source if is_numeric else _checks.numbers(option, source)
     if array.ndim != 2:
         raise InvalidValueError(f"{option} has shape {array.shape}, but must be a grid indexed [y, x].")
     return Grid.of(option, array, own)

@@ -14,7 +14,8 @@ DEFAULT_MAX_BYTES = 2**32
 LIMITS = frozenset({"max_cells", "max_bytes"})
 WORLD_OPTIONS = frozenset({"cell_size", "levels", "level_height", "sea_level"})
 """What `load` hands on to the constructor of a flat world."""
-HEIGHT_OPTIONS = frozenset({"height_scale", "height_offset", "costs"})
+OVERLAYS = frozenset({"costs", "friction"})
+HEIGHT_OPTIONS = OVERLAYS | {"height_scale", "height_offset"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Options:
     costs: Any = None
     cost_scale: float | None = None
     cost_table: Mapping[Any, Any] | None = None
+    friction: Any = None
+    friction_table: Mapping[Any, Any] | None = None
     decimal: str | None = None
     encoding: str | None = None
     solid_layers: Sequence[str] | str | None = None
@@ -54,7 +57,7 @@ class Options:
         return {name: getattr(self, name) for name in sorted(names) if getattr(self, name) is not None}
 
     def kind_or(self, usual: str) -> str:
-        """What the main grid holds. An option that only heights take says that it is heights."""
+        """What the main grid holds. Unless `kind` is given, an option for heights says that it is heights."""
         return self.kind or ("heights" if self.given(HEIGHT_OPTIONS) else usual)
 
     def allow_only(self, names: Collection[str], subject: str) -> None:
@@ -94,7 +97,7 @@ def checked_options(given: Mapping[str, Any]) -> Options:
 def _checked(name: str, value: Any) -> Any:
     match name:
         case "kind":
-            return _checks.choice(name, value, ("costs", "heights"))
+            return _checks.choice(name, value, ("costs", "friction", "heights"))
         case "decimal":
             return _checks.choice(name, value, (".", ","))
         case "radius" | "cell_size" | "cost_scale" | "level_height":
@@ -114,7 +117,7 @@ def _checked(name: str, value: Any) -> Any:
             return _checks.instance(name, value, str)
         case "crs":
             return f"EPSG:{value}" if str(value).isdecimal() else str(value)
-        case "cost_table" | "cost_layers" | "legend" if not isinstance(value, Mapping):
+        case "cost_table" | "friction_table" | "cost_layers" | "legend" if not isinstance(value, Mapping):
             raise InvalidTypeError(f"{name} must be a dict, not {_checks.shown(value)}.")
         case "bounds":
             if _checks.numbers(name, value).shape != (4,):

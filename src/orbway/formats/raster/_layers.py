@@ -1,4 +1,4 @@
-"""Making a world of a grid of heights, a grid of costs, or one laid over the other."""
+"""Making a world of a grid of heights, of costs or of friction, or of several laid over one another."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,17 +7,18 @@ import numpy as np
 
 from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
-from orbway.formats._options import HEIGHT_OPTIONS, WORLD_OPTIONS, Options
+from orbway.formats._options import HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
 from orbway.formats.raster._crs import body_of, with_coordinates_settled
 from orbway.formats.raster._globe import as_global, on_faces, place_on_faces, whole_globe
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._region import part_under, region_for, with_assumed_body
-from orbway.formats.raster._values import Costs, Heights, Layer, Table
+from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
 from orbway.formats.raster._windows import FlatRaster, Window
 from orbway.world._world import World
 
-_COST_OPTIONS = frozenset({"cost_scale", "cost_table"})
-GRID_OPTIONS = WORLD_OPTIONS | HEIGHT_OPTIONS | _COST_OPTIONS | {"kind", "radius", "cells", "nodata", "crs", "bounds"}
+_NEEDS = {"cost_scale": "costs", "cost_table": "costs", "friction_table": "friction"}
+"""The kind of grid that each option is about."""
+GRID_OPTIONS = WORLD_OPTIONS | HEIGHT_OPTIONS | {*_NEEDS, "kind", "radius", "cells", "nodata", "crs", "bounds"}
 _PLANET_OPTIONS = WORLD_OPTIONS - {"cell_size", "sea_level"}
 
 Overlays = Mapping[str, Grid]
@@ -77,21 +78,27 @@ def _layers(grid: Grid, overlays: Overlays, options: Options) -> list[Layer]:
     """What each grid holds, with the main one first."""
     kind = options.kind_or(grid.kind)
     if kind != "heights":
-        for name in options.given(HEIGHT_OPTIONS):
+        for name in options.given(HEIGHT_OPTIONS - (OVERLAYS - {kind})):
             raise InvalidValueError(f'{name}= is for heights, and doesn\'t go with kind="{kind}".')
     grids, layers = {kind: grid, **overlays}, list[Layer]()
-    for name in () if "costs" in grids else options.given(_COST_OPTIONS):
-        raise InvalidValueError(
-            f'{name}= needs costs, and {grid.name} is read as {kind}. Give kind="costs", or a second file as costs=.'
-        )
+    for name in options.given(_NEEDS):
+        if (needed := _NEEDS[name]) not in grids:
+            raise InvalidValueError(
+                f"{name}= needs {needed}, and {grid.name} is read as {kind}. "
+                f'Give kind="{needed}", or a second file as {needed}=.'
+            )
     for held, each in grids.items():
         if held == "heights":
             scale = 1.0 if options.height_scale is None else options.height_scale
             layers.append(Heights(each, scale, options.height_offset or 0.0))
+        elif held == "friction":
+            layers.append(Friction(each, Table.of("friction", options.friction_table)))
         else:
+            as_friction = 'kind="friction"' if each is grid else "friction= in place of costs="
+            as_friction += " and friction_table=" * (options.cost_table is not None)
             is_guess = each is grid and not (options.kind or options.cost_table)
             hint = ' If the file holds heights, give kind="heights".' if is_guess else ""
-            layers.append(Costs(each, Table.of("cost", options.cost_table), options.cost_scale, hint))
+            layers.append(Costs(each, Table.of("cost", options.cost_table), options.cost_scale, as_friction, hint))
     return layers
 
 
@@ -147,6 +154,8 @@ def _make_planet(name: str, radius: float, cells: int, faces: Window, options: O
     world = World.planet(radius, cells, heights=ground, **options.given(_PLANET_OPTIONS))
     if faces.costs is not None:
         world.set_cost(np.ones(faces.costs.shape, bool), faces.costs)
+    if faces.friction is not None:
+        world.set_friction(np.ones(faces.friction.shape, bool), faces.friction)
     # The sea comes last, or walls would push it aside.
     return world._with_sea(options.sea_level)
 
@@ -161,6 +170,10 @@ def _flat(raster: FlatRaster, options: Options) -> World:
     _require_ground(raster.name, whole, options)
     if whole.costs is not None:
         world = World.from_costs(whole.costs, heights=whole.ground, **arguments)
+        if whole.friction is not None:
+            world.set_friction(np.ones(raster.shape, bool), whole.friction)
+    elif whole.friction is not None:
+        world = World.from_friction(whole.friction, heights=whole.ground, **arguments)
     else:
         world = World.flat(raster.shape[1], raster.shape[0], heights=whole.ground, **arguments)
     world._addressing.georeference = raster.region.georeference if raster.region else None

@@ -1,4 +1,4 @@
-"""What a grid's stored values mean: heights or costs."""
+"""What a grid's stored values mean: heights, costs or friction."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -11,7 +11,7 @@ from orbway import _checks
 from orbway._arrays import Array, Bools, Bytes, Floats
 from orbway._errors import FormatError, InvalidElementError, InvalidValueError
 from orbway.formats.raster._grid import Grid, rescaled
-from orbway.world._cost import BLOCKED, checked_costs
+from orbway.world._cost import BLOCKED, checked_costs, checked_friction
 
 Place = Callable[[Grid, tuple[int, ...]], str]
 """Names the place of an index in the values that are being converted."""
@@ -101,6 +101,8 @@ class Costs:
     grid: Grid
     table: Table | None
     scale: float | None
+    as_friction: str
+    """The option that would read the grid as friction."""
     hint: str
     """Follows the refusal of a value."""
 
@@ -114,14 +116,40 @@ class Costs:
             return checked_costs("costs", costs, self.scale)
         except InvalidElementError as error:
             where = "cost_table=" if self.table else place(self.grid, error.index)
-            raise FormatError(f"{where} holds {error.value:g}, but {error.allowed}.{self.hint}") from None
+            hint = f" To keep such numbers as they are, give {self.as_friction}." * (error.value > 0) + self.hint
+            raise FormatError(f"{where} holds {error.value:g}, but {error.allowed}.{hint}") from None
 
     def is_open(self, converted: Array) -> Bools:
         is_open: Bools = converted != BLOCKED
         return is_open
 
 
-Layer = Heights | Costs
+@dataclass(frozen=True)
+class Friction:
+    grid: Grid
+    table: Table | None
+
+    def weights(self, stored: Array) -> Array:
+        return _weights(stored, self.table, zero=_FAULTY)
+
+    def converted(self, stored: Array, place: Place) -> Array:
+        friction = self.table.looked_up(self.grid.name, stored) if self.table else stored
+        friction[np.isinf(friction)] = np.nan
+        try:
+            return checked_friction("friction", friction)
+        except InvalidElementError as error:
+            if self.table:
+                where = f"friction_table=, for class {stored[error.index]:g},"
+            else:
+                where = place(self.grid, error.index)
+            raise FormatError(f"{where} holds {error.value:g}, but {error.allowed}.") from None
+
+    def is_open(self, converted: Array) -> Bools:
+        is_open: Bools = ~np.isnan(converted)
+        return is_open
+
+
+Layer = Heights | Costs | Friction
 
 
 def _weights(stored: Array, table: Table | None, zero: float) -> Array:

@@ -13,7 +13,7 @@ from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._passages import closed_passage, rounded_down
 from orbway.formats.raster._region import Region
 from orbway.formats.raster._resample import pixels_per_cell, resample
-from orbway.formats.raster._values import Costs, Heights, Layer, MissingClassesError
+from orbway.formats.raster._values import Costs, Friction, Heights, Layer, MissingClassesError
 
 _STRIP_CELLS = 2**18
 _RESAMPLED_ROWS = 256
@@ -31,7 +31,7 @@ class Window(NamedTuple):
 
     @classmethod
     def of(cls, layers: Sequence[Layer], arrays: Sequence[Array]) -> "Window":
-        fields = {Heights: "ground", Costs: "costs"}
+        fields = {Heights: "ground", Costs: "costs", Friction: "friction"}
         return cls(**{fields[type(layer)]: array for layer, array in zip(layers, arrays, strict=True)})
 
 
