@@ -155,6 +155,30 @@ def test_a_line_along_tile_edges_runs_between_cells_of_the_map_and_covers_none(p
     assert (sorted(cover.sides.tolist()), cover.cells.any()) == (expected, False)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("item", [line("16,16 32,16"), line("32,16.2 16,15.9"), '<object x="16" y="16" width="16"/>'])
+def test_a_solid_line_along_a_tile_edge_is_a_fence(load, item):
+    world = load(objects(item))
+    assert (world.fences, walls_in(world)) == ([((1, 0, 0), (1, 1, 0))], set())
+
+
+def test_a_route_goes_round_a_fence(load):
+    world = load(objects(line("16,16 32,16")))
+    assert ow.Navigator(world).route((1, 0), (1, 1), algorithm="astar").cost == pytest.approx(3)
+
+
+def test_fences_keep_the_negative_coordinates_of_an_infinite_map(write):
+    chunk = '<layer><data encoding="csv"><chunk x="-2" y="-1" width="2" height="1">0,0</chunk></data></layer>'
+    text = tmx(chunk + objects(line("-16,-64 -16,64")), grid='tilewidth="16" tileheight="16" infinite="1"')
+    assert ow.load(write("a.tmx", text)).fences == [((-2, -1, 0), (-1, -1, 0))]
+
+
+def test_a_collision_line_along_an_edge_is_a_fence_at_each_tile(load):
+    ledge = tileset(16, 16, shaped(line("0,0 16,0")))
+    world = load(tiles((0, 0), (2, 3), (3, 3), properties=""), ledge, collision_shapes=True)
+    assert world.fences == [((2, 2, 0), (2, 3, 0)), ((3, 2, 0), (3, 3, 0))]
+
+
 def test_a_road_along_tile_edges_gives_its_cost_to_one_side(load):
     road = objects(line("16,16 48,16"), properties='<properties><property name="cost" value="5"/></properties>')
     assert np.argwhere(load(road).move_cost() == 5).tolist() == [[1, 1], [1, 2]]

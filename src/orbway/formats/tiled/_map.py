@@ -101,9 +101,9 @@ class _Reader:
         self._properties.warn_of_ignored()
         if not (len(fences) or (costs == BLOCKED).any()):
             self._warn_of_no_walls()
-        xs, ys = (fences[:, 1] - self._canvas.least).T
-        costs[ys, xs] = BLOCKED
         world = World.from_costs(costs, origin=tuple(self._canvas.least.tolist()), **self._options.given(WORLD_OPTIONS))
+        if len(fences):
+            world.add_fence(fences[:, 0], fences[:, 1])
         world._addressing.places.update(self._places)
         return world
 
