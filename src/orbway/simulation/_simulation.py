@@ -196,6 +196,7 @@ class Simulation:
         with _saved.reading():
             options = {name: _saved.entry(state, name) for name in ("seed", "algorithm", "refresh", "uniform_cost")}
             simulation = cls(world, threads=threads, **options)
+            _saved.refuse_unknown("entry", (key for key in state if not key.startswith("movers.")), simulation._state())
             simulation._traffic.tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)
             simulation._traffic.remainder = _checks.number("remainder", _saved.entry(state, "remainder"), 0, 1)
         simulation._weather._restore(_saved.part(state, "weather"))
