@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,6 +33,15 @@ def entry(state: Mapping[str, Any], key: str) -> Any:
     if key not in state:
         raise FormatError(f"{DAMAGED}{key} is missing.")
     return state[key]
+
+
+def refuse_unknown(what: str, found: Iterable[str], known: Iterable[str]) -> None:
+    """A later Orbway may add to a state, and leaving its additions out would give another world."""
+    if unknown := set(found).difference(known):
+        raise FormatError(
+            f"The saved state has the {what} {_checks.shown(min(unknown, key=str))}, which is from a newer Orbway. "
+            "Upgrade Orbway to open it."
+        )
 
 
 def array(

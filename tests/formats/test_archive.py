@@ -162,7 +162,7 @@ def test_no_cut_or_changed_byte_gives_another_world(village, saved, write):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(version=2), "newer Orbway"),
+        (lambda manifest: manifest.update(version=3), "newer Orbway"),
         (lambda manifest: manifest["world"]["arrays"]["tile"].update(dtype="|O"), "damaged"),
         (lambda manifest: manifest["world"]["arrays"]["tile"].update(shape=[10**6, 10**6]), "stated size"),
         (lambda manifest: manifest["world"]["values"].update(size=[10**6, 10**6]), r"village\.orbway.*damaged"),

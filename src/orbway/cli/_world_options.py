@@ -59,6 +59,9 @@ class WorldOptions(OptionGroup):
     cost_layers: Annotated[list[str] | None, _option("Tiled layers' costs, as Mud=17.", metavar="NAME=COST")] = None
     levels: Annotated[str | None, _option("The lowest and highest level, as -2,3.", metavar="LOW,HIGH")] = None
     level_height: Annotated[float | None, _option("A level's height in metres.")] = None
+    memory_budget: Annotated[
+        int | None, _option("Read a raster by window if it takes more than this whole.", metavar="BYTES")
+    ] = None
     max_cells: Annotated[int | None, _option("Raise or lower the limit on a map's cells.")] = None
     max_bytes: Annotated[int | None, _option("Raise or lower the limit on bytes read or unpacked.")] = None
 

@@ -4,9 +4,7 @@ import io
 import json
 import math
 import re
-import struct
 import zipfile
-import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,24 +13,24 @@ import numpy as np
 import orbway
 from orbway._checks import shown
 from orbway._errors import FormatError, InvalidValueError, OrbwayError
-from orbway._saved import DAMAGED, State, as_json
+from orbway._saved import DAMAGED, State, as_json, refuse_unknown
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
+from orbway.formats._saved_raster import COMPRESSION_LEVEL, DAMAGE, SECTION, describe, open_saved_raster, packed_tiles
+from orbway.world._construction import PagedRaster, checked_budget
 from orbway.world._state import check_world_state, restore_world, world_state
 from orbway.world._world import World
 
 if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".orbway"
 MANIFEST = "orbway.json"
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]")
 _MOST_DEFLATION = 1040
 """Deflate can't pack more than this many bytes into one."""
-_COMPRESSION_LEVEL = 1
-"""Higher levels take several times as long over heights, and spare only a few percent."""
-_DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
+_SECTIONS = ("world", "simulation")
 
 
 def check_archive_path(path: Path) -> None:
@@ -55,10 +53,17 @@ def write_archive(subject: "World | Simulation", path: Path) -> None:
                 members[f"{section}/{key}"] = array.reshape(-1).view(np.uint8).data
             else:
                 manifest[section]["values"][key] = value
+    source = (subject if isinstance(subject, World) else subject.world)._heights
+    if isinstance(source, PagedRaster):
+        manifest[SECTION] = describe(source)
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         # A ZipInfo has a fixed date, so the same state gives the same file.
         for name, content in {MANIFEST: memoryview(json.dumps(manifest).encode()), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, _COMPRESSION_LEVEL)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, COMPRESSION_LEVEL)
+        if isinstance(source, PagedRaster):
+            # Tiles are packed before they go in, so that load can check their checksums without unpacking them.
+            for name, tile in packed_tiles(source):
+                archive.writestr(zipfile.ZipInfo(name), tile)
 
 
 def _loadable_states(subject: "World | Simulation", path: Path) -> dict[str, State]:
@@ -86,20 +91,24 @@ def _as_read(state: State) -> State:
 
 
 def read_archive(path: Path, options: Options) -> "World | Simulation":
-    options.allow_only({"heights", "threads"}, "a saved world")
+    options.allow_only({"heights", "threads", "memory_budget"}, "a saved world")
     with reading(path), path.open("rb") as file:
         try:
-            states = _read_states(path, file, options)
+            states, raster = _read_states(path, file, options)
         except OrbwayError:
             raise
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise FormatError(f"{path} is cut short, damaged or not an Orbway file: {error}.") from None
     if options.heights is not None and states["world"].get("heights") != "function":
         raise InvalidValueError(f"heights= doesn't apply to {path}, which holds its own ground.")
-    if isinstance(budget := states["world"].get("memory_budget"), int):
+    if options.memory_budget is not None:
+        if "memory_budget" not in states["world"]:
+            raise InvalidValueError(f"memory_budget= doesn't apply to {path}, which holds a whole world.")
+        states["world"]["memory_budget"] = checked_budget(options.memory_budget)
+    elif isinstance(budget := states["world"].get("memory_budget"), int) and (options.max_bytes or not raster):
         options.limit_bytes(f"The memory budget of {path}", budget)
     try:
-        world = restore_world(states["world"], options.heights)
+        world = restore_world(states["world"], raster or options.heights)
         if "simulation" not in states:
             return world
         return orbway.Simulation._from_state(world, states["simulation"], options.threads)
@@ -107,10 +116,11 @@ def read_archive(path: Path, options: Options) -> "World | Simulation":
         raise FormatError(f"{path}: {error}") from None
 
 
-def _read_states(path: Path, file: io.BufferedReader, options: Options) -> dict[str, State]:
+def _read_states(path: Path, file: io.BufferedReader, options: Options) -> tuple[dict[str, State], PagedRaster | None]:
     with zipfile.ZipFile(file) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
-        options.limit_bytes(f"{path}, unpacked,", sum(sizes.values()))
+        held = [size for name, size in sizes.items() if options.max_bytes or not name.startswith(f"{SECTION}/")]
+        options.limit_bytes(f"{path}, unpacked,", sum(held))
         if sum(sizes.values()) > _MOST_DEFLATION * path.stat().st_size:
             raise ValueError("it claims more data than it could hold")
 
@@ -126,17 +136,25 @@ def _read_states(path: Path, file: io.BufferedReader, options: Options) -> dict[
 
         manifest = _checked_manifest(path, json.loads(content(MANIFEST)))
         states: dict[str, State] = {}
-        for section in ("world", "simulation") if "simulation" in manifest else ("world",):
-            states[section] = _table(_table(manifest, section), "values")
+        for section in _SECTIONS if "simulation" in manifest else ("world",):
+            refuse_unknown("part", _table(manifest, section), ("values", "arrays"))
+            states[section] = _table(manifest[section], "values")
             arrays = _table(manifest[section], "arrays")
             layouts = {key: _layout(key, _table(arrays, key)) for key in arrays}
-            if section == "world" and "ground" in layouts:
+            if section == "world" and "ground" in layouts and SECTION not in manifest:
                 options.limit_cells(str(path), math.prod(layouts["ground"][1]))
             for key, (dtype, shape) in layouts.items():
                 if sizes.get(f"{section}/{key}") != dtype.itemsize * math.prod(shape):
                     raise ValueError(f"{section}/{key} is missing or isn't of its stated size")
                 states[section][key] = np.frombuffer(content(f"{section}/{key}"), dtype).reshape(shape).copy()
-        return states
+    if SECTION not in manifest:
+        return states, None
+    if states["world"].get("heights") != "raster" or states["world"].get("is_planet") is not False:
+        raise ValueError("it has a raster, and a world that isn't made of one")
+    raster = open_saved_raster(path, file, states["world"].get("size"), _table(manifest, SECTION))
+    if options.max_cells is not None:
+        options.limit_cells(str(path), math.prod(raster.raster.shape))
+    return states, raster
 
 
 def _checked_manifest(path: Path, manifest: Any) -> dict[str, Any]:
@@ -150,6 +168,7 @@ def _checked_manifest(path: Path, manifest: Any) -> dict[str, Any]:
             f"{path} has format version {version}, from a newer Orbway, and this one reads up to {VERSION}. "
             "Upgrade Orbway to open it."
         )
+    refuse_unknown("section", manifest, ("format", "version", "written_by", SECTION, *_SECTIONS))
     return manifest
 
 

@@ -90,7 +90,9 @@ def load(path: PathLike, **options: Any) -> Any:
     legend: further characters of a text map, as for `parse_map`.
     levels, level_height, sea_level: as for the constructors of World.
     heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
-    max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked.
+    memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
+    max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
+        raster past them is read by window.
     """
     file, checked = checked_path("path", path), checked_options(options)
     try:
@@ -195,4 +197,5 @@ def _overlay(option: str, source: Any, options: Options) -> Grid:
     array = source if is_numeric else _checks.numbers(option, source)
     if array.ndim != 2:
         raise InvalidValueError(f"{option} has shape {array.shape}, but must be a grid indexed [y, x].")
-    return Grid.of(option, array, own)
+    # A paged world goes on reading it, and mustn't see the caller's later changes.
+    return Grid.of(option, array.copy() if array.flags.writeable else array, own)

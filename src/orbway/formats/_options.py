@@ -49,8 +49,9 @@ class Options:
     sea_level: float | None = None
     heights: Any = None
     threads: int | None = None
-    max_cells: int = DEFAULT_MAX_CELLS
-    max_bytes: int = DEFAULT_MAX_BYTES
+    memory_budget: int | None = None
+    max_cells: int | None = None
+    max_bytes: int | None = None
 
     def given(self, names: Collection[str]) -> dict[str, Any]:
         """Those of `names` that have a value."""
@@ -66,16 +67,16 @@ class Options:
             raise InvalidValueError(f"{name}= doesn't apply to {subject}.")
 
     def limit_cells(self, subject: str, count: float, remedy: str = "") -> None:
-        if not count <= self.max_cells:
+        if not count <= (limit := self.max_cells or DEFAULT_MAX_CELLS):
             raise LimitError(
-                f"{subject} has {_count(count)} cells, and the limit is {self.max_cells:,}. "
+                f"{subject} has {_count(count)} cells, and the limit is {limit:,}. "
                 f"{remedy + ', or raise' if remedy else 'If that is right, raise'} max_cells=."
             )
 
     def limit_bytes(self, subject: str, count: float, remedy: str = "") -> None:
-        if not count <= self.max_bytes:
+        if not count <= (limit := self.max_bytes or DEFAULT_MAX_BYTES):
             raise LimitError(
-                f"{subject} takes {_count(count)} bytes, and the limit is {self.max_bytes:,}. "
+                f"{subject} takes {_count(count)} bytes, and the limit is {limit:,}. "
                 f"{remedy + ', or raise' if remedy else 'If that is right, raise'} max_bytes=."
             )
 
@@ -107,7 +108,7 @@ def _checked(name: str, value: Any) -> Any:
             return None
         case "height_scale" | "height_offset" | "nodata" | "sea_level":
             return _checks.number(name, value)
-        case "band" | "max_cells" | "max_bytes":
+        case "band" | "max_cells" | "max_bytes" | "memory_budget":
             return _checks.whole(name, value, 1)
         case "cells":
             return _checks.whole(name, value, 2)

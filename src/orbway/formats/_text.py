@@ -13,7 +13,7 @@ from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
 from orbway.formats._files import as_typed, normalized, read_text
 from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
-from orbway.store._tiles import Tile
+from orbway.store._tiles import PLAIN_COST, Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, is_solid
 from orbway.world._world import World
 
@@ -202,7 +202,7 @@ def _meaning(where: str, words: str) -> _Meaning:
 
 def _build(name: str, world: World, meaning: _Meaning, cells: Array) -> None:
     world.paint(cells, meaning.tile)
-    if meaning.cost is not None:
+    if meaning.cost is not None and (meaning.tile, meaning.cost) != (Tile.AIR, PLAIN_COST):
         world.set_cost(cells, meaning.cost)
     if meaning.hole:
         world.set_ground(cells, np.nan)

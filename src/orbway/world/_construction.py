@@ -11,7 +11,7 @@ from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
 from orbway.store._chunks import MOST_NODES, ChunkStore
-from orbway.store._layout import CHUNK
+from orbway.store._layout import CHUNK, SIDE
 from orbway.store._sources import FunctionSource, GridSource, Paging, Raster, Source
 
 HeightFunction = Callable[[Floats], Any]
@@ -22,7 +22,7 @@ LAZY_ABOVE = 2**26
 DEFAULT_MEMORY_BUDGET = 2**30
 _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET = 2**24, 2**50
 _MOST_LEVELS = 256
-_MOST_CELLS = 2**26
+MOST_CELLS = 2**26
 """Along a side. With the most levels, a cell's rank still fits 64 bits."""
 _FARTHEST_ORIGIN = 2**40
 
@@ -59,8 +59,8 @@ def flat_shape(
     x, y = (_checks.whole("origin", part, -_FARTHEST_ORIGIN, _FARTHEST_ORIGIN) for part in origin)
     return Shape(
         False,
-        _checks.whole("width", width, 1, _MOST_CELLS),
-        _checks.whole("height", height, 1, _MOST_CELLS),
+        _checks.whole("width", width, 1, MOST_CELLS),
+        _checks.whole("height", height, 1, MOST_CELLS),
         _length("cell_size", cell_size),
         0.0,
         x,
@@ -71,7 +71,7 @@ def flat_shape(
 
 
 def planet_shape(radius: float, cells: int, levels: Sequence[int] | None, level_height: float) -> Shape:
-    radius, cells = _length("radius", radius), _checks.whole("cells", cells, 2, _MOST_CELLS)
+    radius, cells = _length("radius", radius), _checks.whole("cells", cells, 2, MOST_CELLS)
     level_height = _length("level_height", level_height)
     return Shape(
         True,
@@ -98,6 +98,24 @@ class PagedRaster(NamedTuple):
     raster: Raster
     least_cost: int | None = None
     least_friction: float = 1.0
+
+
+def checked_budget(memory_budget: object) -> int:
+    return _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET)
+
+
+def _patches_within(shape: Shape, budget: int) -> int:
+    column_bytes = (_PLANET_COLUMN_BYTES if shape.is_planet else _RASTER_COLUMN_BYTES) + _NODE_BYTES * shape.levels
+    return max(1, min(budget // column_bytes, MOST_NODES // shape.levels) // CHUNK)
+
+
+def _all_patches(shape: Shape) -> int:
+    return (6 if shape.is_planet else 1) * -(-shape.width // SIDE) * -(-shape.height // SIDE)
+
+
+def fits_whole(shape: Shape, budget: int) -> bool:
+    """Whether a world and one navigator take no more than so many bytes."""
+    return _all_patches(shape) <= _patches_within(shape, budget)
 
 
 def _function_source(shape: Shape, heights: HeightFunction) -> Source:
@@ -136,25 +154,27 @@ def make_store(
     friction: Array | None = None,
 ) -> ChunkStore:
     """`heights` is None, a number, an array, a function or a PagedRaster. `costs` and `friction` are checked grids."""
-    budget = _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET)
-
-    def patches_within(column_bytes: int) -> int:
-        return max(1, min(budget // (column_bytes + _NODE_BYTES * shape.levels), MOST_NODES // shape.levels) // CHUNK)
-
+    budget = checked_budget(memory_budget)
+    patches = min(_patches_within(shape, budget), _all_patches(shape))
     source: Source
     paging = None
     if isinstance(heights, PagedRaster):
         source = GridSource(shape, lambda _, rows, columns: heights.raster.read(rows, columns), cached=True)
+        # The friction of the other levels is 1.
+        least_friction = heights.least_friction if shape.levels == 1 else min(heights.least_friction, 1.0)
         # Its searches are bounded by memory alone.
-        paging = Paging(patches_within(_RASTER_COLUMN_BYTES), _ANY_SEARCH, heights.least_cost, heights.least_friction)
+        paging = Paging(patches, _ANY_SEARCH, heights.least_cost, least_friction)
     else:
         source = (
             _function_source(shape, heights) if callable(heights) else _array_source(shape, heights, costs, friction)
         )
         if shape.is_planet and isinstance(source, FunctionSource) and 6 * shape.width**2 > LAZY_ABOVE:
-            paging = Paging(patches_within(_PLANET_COLUMN_BYTES), _PLANET_SEARCH)
+            paging = Paging(patches, _PLANET_SEARCH)
     try:
-        return ChunkStore(shape, source, paging)
+        store = ChunkStore(shape, source, paging)
+        # Otherwise the least friction, and with it a search's order, would change with the first patch to be loaded.
+        store.make_room_for(None, paging is not None and paging.least_friction != 1)
+        return store
     except MemoryError:
         size = f"memory_budget={_checks.shown(budget)}" if paging else f"A ground of shape {ground_shape(shape)}"
         raise LimitError(f"{size} needs more memory than this machine has.") from None

@@ -1,6 +1,6 @@
 """A world as plain arrays and JSON values, and back.
 
-Cell arrays are grids indexed [level, (face,) v, u]. A lazy planet stores only its edited patches, listed by the
+Cell arrays are grids indexed [level, (face,) v, u]. A lazy world stores only its edited patches, listed by the
 face, u and v of their first column, and its arrays are indexed [level, patch, v % 16, u % 16].
 """
 
@@ -23,7 +23,7 @@ from orbway.store._terrain import bits_to_friction, friction_to_bits
 from orbway.store._tiles import Tile
 from orbway.world._between import check_link
 from orbway.world._climate import ROUND, WHOLE_LEVEL
-from orbway.world._construction import PagedRaster, flat_shape, make_store, planet_shape
+from orbway.world._construction import PagedRaster, flat_shape, planet_shape
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._world import World
 from orbway.world.water_state._queries import misplaced_water
@@ -41,6 +41,16 @@ _TERRAIN = {
 _PROGRESS = ("wetness_progress", "snow_progress")
 _FLAGS = ("disturbed", "awake", "uneven", "flowed")
 _MOST_TICKS = 2**60
+_TABLES = ("links", "water.springs", "water.drains")
+_KEYS = {
+    *("is_planet", "size", "radius", "cell_size", "origin", "levels", "level_height", "center", "places"),
+    *("georeference", "is_lazy", "patches", "memory_budget", "heights", "ground", "fence", "friction", "open_land"),
+    *_TERRAIN,
+    *_PROGRESS,
+    *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
+    *(f"water.{name}" for name in ("sea_level", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
+}
+"""All that a state may hold."""
 
 
 class _Patches:
@@ -120,6 +130,7 @@ def world_state(world: World) -> State:
 
 def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
     """The inverse of `world_state`. A lazy planet made from a function of the user's needs it again as `heights`."""
+    _saved.refuse_unknown("entry", state, _KEYS)
     with _saved.reading():
         shape = _restore_shape(state)
         lazy = _checks.flag("is_lazy", _saved.entry(state, "is_lazy"))
@@ -133,22 +144,21 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
     with _saved.reading():
         if lazy:
             heights = heights if recorded in ("function", "raster") else _restore_heights(recorded)
-            budget = _saved.entry(state, "memory_budget")
-            world = World(make_store(shape, heights, budget))
-            world._heights, world._memory_budget = heights, budget
+            world = World._of(shape, heights, memory_budget=_saved.entry(state, "memory_budget"))
             if not world.is_lazy:
                 raise InvalidValueError("is_lazy is set, but the world is not.")
         else:
             ground = _saved_ground(state, ground_shape(shape))
             # This comes before the store is made, so that a false number of levels takes no memory.
             _saved.array(state, "tile", np.uint8, (shape.levels, *ground.shape))
-            world = World(make_store(shape, ground))
+            world = World._of(shape, ground)
         _restore_contents(world, state)
     return world
 
 
 def check_world_state(world: World, state: Mapping[str, Any]) -> None:
     """Raise what `restore_world` would for this world's own state, without making a second world."""
+    _saved.refuse_unknown("entry", state, _KEYS)
     with _saved.reading():
         _restore_shape(state)
         if world.is_lazy and state["heights"] not in ("function", "raster"):
@@ -243,12 +253,17 @@ def _restore_georeference(saved: Any) -> Georeference | None:
     if saved is None:
         return None
     saved = _checks.instance("georeference", saved, dict)
+    _saved.refuse_unknown("georeference entry", saved, _field_names(Georeference))
     left, top = (_checks.number(key, saved.get(key)) for key in ("left", "top"))
     systems = (
         None if saved.get(key) is None else _checks.instance(key, saved[key], str)
         for key in ("crs", "geographic_crs", "source_crs")
     )
     return Georeference(left, top, _checks.positive("step", saved.get("step")), *systems)
+
+
+def _field_names(record: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(record)]
 
 
 def _heights_state(heights: Any) -> Any:
@@ -266,6 +281,7 @@ def _restore_heights(recorded: Any) -> Any:
 
     if not isinstance(recorded, dict):
         return _checks.number("heights", recorded)
+    _saved.refuse_unknown("terrain setting", recorded, _field_names(PlanetTerrain))
     try:
         return PlanetTerrain(**recorded)
     except TypeError:
@@ -341,7 +357,7 @@ def _water_state(world: World, patches: _Patches) -> State:
         "sea_level": water_store.sea_level,
         "used": water_store.used,
         "clock": water_store.clock,
-        "ledger": dict(water_store.ledger),
+        "ledger": {name: units for name, units in water_store.ledger.items() if units},
         **_table_state("springs", world._store, water_store.springs, 1),
         **_table_state("drains", world._store, water_store.drains, 1),
     }
@@ -363,8 +379,9 @@ def _holds_water(state: Mapping[str, Any]) -> bool:
 
 def _check_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
     ledger = _checks.instance("ledger", _saved.entry(state, "ledger"), dict)
-    for name in LEDGER_ENTRIES:
-        _checks.whole(f"ledger {name}", ledger.get(name))
+    _saved.refuse_unknown("ledger entry", ledger, LEDGER_ENTRIES)
+    for name, units in ledger.items():
+        _checks.whole(f"ledger {name}", units)
     _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
     _sea_level(state)
     for _, rate in _checked_table("springs", world, state, 1):
@@ -379,7 +396,7 @@ def _check_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> N
 
 def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
     water_store, slots = world._water_store, patches.slots
-    water_store.ledger = {name: int(state["ledger"][name]) for name in LEDGER_ENTRIES}
+    water_store.ledger = {name: int(state["ledger"].get(name, 0)) for name in LEDGER_ENTRIES}
     water_store.clock = int(state["clock"])
     for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
         taps.update((node, rate) for (node,), rate in _restore_table(name, world, state, 1))

@@ -10,7 +10,7 @@ from orbway import _checks
 from orbway._arrays import Array, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway._locking import atomic
-from orbway.geometry._shape import ground_shape
+from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import Position, exact_vector
 from orbway.store._chunks import ChunkStore
 from orbway.store._links import Link
@@ -24,8 +24,8 @@ from orbway.world._world_water import WorldWater
 class World(WorldWater):
     """Columns of cells over a ground heightfield, flat or on a cubesphere.
 
-    Make one with `flat`, `from_costs`, `from_friction` or `planet`. Wherever a method takes `cells`, that is one cell, a list
-    or an (n, k) array of cells, or a boolean mask shaped like the ground; `level` serves cells that name
+    Make one with `flat`, `from_costs`, `from_friction` or `planet`. Wherever a method takes `cells`, that is one
+    cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground; `level` serves cells that name
     none. Setters take one value, or one for each cell. Getters give a scalar for one cell, an array for
     many, and the whole grid of a level for no cells.
 
@@ -48,6 +48,22 @@ class World(WorldWater):
         self._memory_budget = DEFAULT_MEMORY_BUDGET
 
     @classmethod
+    def _of(
+        cls,
+        shape: Shape,
+        heights: Any,
+        *,
+        costs: Array | None = None,
+        friction: Array | None = None,
+        sea_level: float | None = None,
+        memory_budget: int = DEFAULT_MEMORY_BUDGET,
+    ) -> Self:
+        """Any world, from the arguments of `make_store`."""
+        world = cls(make_store(shape, heights, memory_budget, costs, friction))
+        world._heights, world._memory_budget = heights if world.is_lazy else None, int(memory_budget)
+        return world._with_sea(sea_level)
+
+    @classmethod
     def flat(
         cls,
         width: int,
@@ -62,7 +78,7 @@ class World(WorldWater):
     ) -> Self:
         """A flat world of plain ground. `heights` is indexed [y, x]; NaN is a hole."""
         shape = flat_shape(width, height, cell_size, origin, levels, level_height)
-        return cls(make_store(shape, heights))._with_sea(sea_level)
+        return cls._of(shape, heights, sea_level=sea_level)
 
     @classmethod
     def from_costs(
@@ -84,7 +100,7 @@ class World(WorldWater):
                 "costs holds True and False, and True could mean a wall or a way. Pass np.where(walkable, 10, 0)."
             )
         shape = flat_shape(*_size_of("costs", grid), cell_size, origin, levels, level_height)
-        return cls(make_store(shape, heights, costs=grid))._with_sea(sea_level)
+        return cls._of(shape, heights, costs=grid, sea_level=sea_level)
 
     @classmethod
     def from_friction(
@@ -109,7 +125,7 @@ class World(WorldWater):
             raise InvalidTypeError("friction holds True and False. Pass np.where(walkable, 1.0, np.nan).")
         grid = checked_friction("friction", friction)
         shape = flat_shape(*_size_of("friction", grid), cell_size, origin, levels, level_height)
-        return cls(make_store(shape, heights, friction=grid))._with_sea(sea_level)
+        return cls._of(shape, heights, friction=grid, sea_level=sea_level)
 
     @classmethod
     def planet(
@@ -130,10 +146,10 @@ class World(WorldWater):
         Without an array, a planet of over 2²⁶ columns is made piece by piece, within `memory_budget` bytes.
         """
         exact_center = exact_vector("center", center)
-        world = cls(make_store(planet_shape(radius, cells, levels, level_height), heights, memory_budget))
-        world._center, world._memory_budget = exact_center, int(memory_budget)
-        world._heights = heights if world.is_lazy else None
-        return world._with_sea(sea_level)
+        shape = planet_shape(radius, cells, levels, level_height)
+        world = cls._of(shape, heights, sea_level=sea_level, memory_budget=memory_budget)
+        world._center = exact_center
+        return world
 
     def __repr__(self) -> str:
         shape = self._store.shape

@@ -8,12 +8,13 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from orbway._errors import FormatError
-from orbway.formats._files import reading
 from orbway.formats.raster._crs import gdal_errors, rasterio_module
+from orbway.formats.raster._stamp import Stamp, unchanged
 
 _CACHE_BYTES = 2**25
 """For GDAL's blocks, where it would take 5% of the memory. This holds 256 rows of 30,000 floats."""
+_DERIVED = (".aux.xml", ".ovr")
+"""Side files that a GIS rewrites merely on showing a raster."""
 _opened: ContextVar[list["Dataset"] | None] = ContextVar("opened", default=None)
 _forks: list[None] = []
 """An entry for each fork between the first process and this one."""
@@ -43,7 +44,7 @@ class Dataset:
         # An absolute path can't be mistaken for a URL or for one of GDAL's prefixes.
         self.path = path.absolute()
         self.source, self.settings = source or str(self.path), dict(settings or {})
-        self._stamp = self._file_stamp()
+        self._stamps = [] if os.path.isdir(path) else [Stamp.of(path)]
         # A child leaves its parent's entries alone: the two share the file's position, and the lock may be held.
         self._locks: dict[int, threading.RLock] = {}
         self._handles: dict[int, Any] = {}
@@ -56,11 +57,10 @@ class Dataset:
         """rasterio's dataset, with GDAL's errors raised as FormatError."""
         process, fault = os.getpid(), f"{self.name} is damaged, or in no format that Orbway reads"
         lock = self._locks.setdefault(process, threading.RLock())
-        with lock, gdal_errors(fault, GDAL_CACHEMAX=_CACHE_BYTES, **self.settings):
+        with lock, unchanged(self._stamps), gdal_errors(fault, GDAL_CACHEMAX=_CACHE_BYTES, **self.settings):
             if process not in self._handles:
-                if self._file_stamp() != self._stamp:
-                    raise FormatError(f"{self.name} has changed since it was loaded. Load it again.")
                 self._handles[process] = rasterio_module().open(self._own_source())
+                self._stamp_parts(self._handles[process].files)
                 if (opened := _opened.get()) is not None:
                     opened.append(self)
             yield self._handles[process]
@@ -73,7 +73,7 @@ class Dataset:
         """GDAL shares a NetCDF file among all who open it by the same name, so a child spells the name anew."""
         return self.source.replace(str(self.path), os.path.join(self.path.parent, *["."] * len(_forks), self.path.name))
 
-    def _file_stamp(self) -> tuple[int, int]:
-        with reading(self.path):
-            status = self.path.stat()
-        return status.st_size, status.st_mtime_ns
+    def _stamp_parts(self, names: list[str]) -> None:
+        """The values may lie in other files, such as those of a mosaic."""
+        parts = {Path(name) for name in names if os.path.isfile(name) and not name.endswith(_DERIVED)}
+        self._stamps += map(Stamp.of, sorted(parts - {stamp.path for stamp in self._stamps}))

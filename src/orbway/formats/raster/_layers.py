@@ -6,20 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidValueError
+from orbway._errors import FormatError, InvalidValueError, LimitError
 from orbway.formats._options import HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
 from orbway.formats.raster._crs import body_of, with_coordinates_settled
 from orbway.formats.raster._globe import as_global, on_faces, place_on_faces, whole_globe
 from orbway.formats.raster._grid import Grid, with_holes
+from orbway.formats.raster._paging import budget_for, paged
 from orbway.formats.raster._region import part_under, region_for, with_assumed_body
 from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
 from orbway.formats.raster._windows import FlatRaster, Window
+from orbway.geometry._shape import Shape
+from orbway.world._construction import checked_budget, fits_whole, flat_shape, planet_shape
 from orbway.world._world import World
 
 _NEEDS = {"cost_scale": "costs", "cost_table": "costs", "friction_table": "friction"}
 """The kind of grid that each option is about."""
-GRID_OPTIONS = WORLD_OPTIONS | HEIGHT_OPTIONS | {*_NEEDS, "kind", "radius", "cells", "nodata", "crs", "bounds"}
-_PLANET_OPTIONS = WORLD_OPTIONS - {"cell_size", "sea_level"}
+GRID_OPTIONS = (
+    WORLD_OPTIONS | HEIGHT_OPTIONS | {*_NEEDS, "kind", "radius", "cells", "nodata", "crs", "bounds", "memory_budget"}
+)
+_LEVEL_HEIGHT = 2.0
 
 Overlays = Mapping[str, Grid]
 """The grids that lie over the heights, by the option that names each."""
@@ -64,6 +69,7 @@ def faces_to_world(name: str, faces: Array, overlays: Overlays, options: Options
     if options.radius is None:
         raise InvalidValueError(f"{name} holds the six faces of a planet. Give its radius in metres with radius=.")
     cells = faces.shape[1]
+    shape = _planet_shape(name, options.radius, cells, options)
     overlays = {
         option: with_coordinates_settled(overlay, options) if overlay.placement else _as_picture_of_planet(overlay)
         for option, overlay in overlays.items()
@@ -71,7 +77,7 @@ def faces_to_world(name: str, faces: Array, overlays: Overlays, options: Options
     main, *others = layers = _layers(Grid.of(name, faces[0], options, kind="costs"), overlays, options)
     arrays = [main.converted(with_holes(faces, options.nodata), place_on_faces)]
     arrays += on_faces(others, cells, options) if others else []
-    return _make_planet(name, options.radius, cells, Window.of(layers, arrays), options)
+    return _whole(name, shape, Window.of(layers, arrays), options)
 
 
 def _layers(grid: Grid, overlays: Overlays, options: Options) -> list[Layer]:
@@ -145,50 +151,35 @@ def _planet(layers: Sequence[Layer], options: Options) -> World:
         )
     cells = options.cells or max((grid.period or grid.width) // 4, 2)
     options.limit_cells(f"A planet of {grid.name}", 6 * cells**2, "Give fewer cells= or a part with bounds=")
-    return _make_planet(grid.name, radius, cells, Window.of(layers, on_faces(layers, cells, options)), options)
+    shape = _planet_shape(grid.name, radius, cells, options)
+    return _whole(grid.name, shape, Window.of(layers, on_faces(layers, cells, options)), options)
 
 
-def _make_planet(name: str, radius: float, cells: int, faces: Window, options: Options) -> World:
-    _require_ground(name, faces, options)
-    ground = np.zeros((6, cells, cells), np.float32) if faces.ground is None else faces.ground
-    world = World.planet(radius, cells, heights=ground, **options.given(_PLANET_OPTIONS))
-    if faces.costs is not None:
-        world.set_cost(np.ones(faces.costs.shape, bool), faces.costs)
-    if faces.friction is not None:
-        world.set_friction(np.ones(faces.friction.shape, bool), faces.friction)
-    # The sea comes last, or walls would push it aside.
-    return world._with_sea(options.sea_level)
+def _planet_shape(name: str, radius: float, cells: int, options: Options) -> Shape:
+    shape = planet_shape(radius, cells, options.levels, options.level_height or _LEVEL_HEIGHT)
+    if options.memory_budget is not None and not fits_whole(shape, checked_budget(options.memory_budget)):
+        raise LimitError(
+            f"A planet of {name} is held whole, and 6 x {cells} x {cells} cells don't fit "
+            f"memory_budget={options.memory_budget:,}. Raise that, or give fewer cells= or a part with bounds=."
+        )
+    return shape
 
 
 def _flat(raster: FlatRaster, options: Options) -> World:
-    arguments = options.given(WORLD_OPTIONS)
-    arguments["origin"] = raster.origin
-    if raster.region is not None:
-        arguments["cell_size"] = raster.region.cell_size
-    _limit_whole(raster, options)
-    whole = raster.read_whole()
-    _require_ground(raster.name, whole, options)
-    if whole.costs is not None:
-        world = World.from_costs(whole.costs, heights=whole.ground, **arguments)
-        if whole.friction is not None:
-            world.set_friction(np.ones(raster.shape, bool), whole.friction)
-    elif whole.friction is not None:
-        world = World.from_friction(whole.friction, heights=whole.ground, **arguments)
+    budget, (height, width) = budget_for(raster, options), raster.shape
+    cell_size = raster.region.cell_size if raster.region else options.cell_size or 1.0
+    shape = flat_shape(width, height, cell_size, raster.origin, options.levels, options.level_height or _LEVEL_HEIGHT)
+    if budget is None or fits_whole(shape, budget):
+        world = _whole(raster.name, shape, raster.read_whole(), options)
     else:
-        world = World.flat(raster.shape[1], raster.shape[0], heights=whole.ground, **arguments)
+        # A file whose values can't be read at all is refused now.
+        raster.read(slice(1), slice(1))
+        world = World._of(shape, paged(raster), sea_level=options.sea_level, memory_budget=budget)
     world._addressing.georeference = raster.region.georeference if raster.region else None
     return world
 
 
-def _limit_whole(raster: FlatRaster, options: Options) -> None:
-    """Refuse a flat world that is too large to be read whole."""
-    grid, (height, width) = raster.layers[0].grid, raster.shape
-    options.limit_cells(grid.name, grid.width * grid.height, "Read a part with bounds=")
-    options.limit_cells(f"{grid.name}, resampled,", height * width, "Give bounds= or a larger cell_size=")
-    for layer in raster.layers:
-        layer.grid.limit_bytes(options)
-
-
-def _require_ground(name: str, whole: Window, options: Options) -> None:
-    if whole.ground is not None and np.isnan(np.fmax.reduce(whole.ground, None)):
+def _whole(name: str, shape: Shape, cells: Window, options: Options) -> World:
+    if cells.ground is not None and np.isnan(np.fmax.reduce(cells.ground, None)):
         raise FormatError(f"{name} has no data{' within bounds=' if options.bounds else ''}: every cell is a hole.")
+    return World._of(shape, cells.ground, costs=cells.costs, friction=cells.friction, sea_level=options.sea_level)

@@ -2,10 +2,8 @@
 
 import tokenize
 import warnings
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from orbway._errors import FormatError
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid, with_holes
+from orbway.formats.raster._stamp import Stamp, unchanged
 
 MAGIC = b"\x93NUMPY"
 
@@ -41,25 +40,13 @@ def open_npy(path: Path, options: Options) -> Grid:
     shape = open_array(path).shape
     if len(shape) != 2:
         raise FormatError(f"{path} has shape {shape}, but must be a grid indexed [y, x].")
-    return Grid(str(path), shape[1], shape[0], _Mapped(path.absolute(), options.nodata), kind="costs")
+    return Grid(str(path), shape[1], shape[0], partial(_read_window, Stamp.of(path), options.nodata), kind="costs")
 
 
-@dataclass
-class _Mapped:
-    """Reads windows of a file. Pickled, it holds the path and not the values."""
-
-    path: Path
-    nodata: float | None
-
-    @cached_property
-    def _array(self) -> Array:
-        return open_array(self.path)
-
-    def __call__(self, rows: slice, columns: slice) -> Array:
-        return with_holes(self._array[rows, columns], self.nodata)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Mapped, (self.path, self.nodata)
+def _read_window(stamp: Stamp, nodata: float | None, rows: slice, columns: slice) -> Array:
+    # A mapping that was kept would hold every page that it had read, and crash the process if the file were cut.
+    with unchanged([stamp]):
+        return with_holes(open_array(stamp.path)[rows, columns], nodata)
 
 
 def write_array(path: Path, array: Array) -> None:

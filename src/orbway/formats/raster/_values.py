@@ -1,7 +1,7 @@
 """What a grid's stored values mean: heights, costs or friction."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from orbway import _checks
 from orbway._arrays import Array, Bools, Bytes, Floats
 from orbway._errors import FormatError, InvalidElementError, InvalidValueError
 from orbway.formats.raster._grid import Grid, rescaled
+from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED, checked_costs, checked_friction
 
 Place = Callable[[Grid, tuple[int, ...]], str]
@@ -27,6 +28,13 @@ class MissingClassesError(InvalidValueError):
     def __init__(self, subject: str, name: str, classes: Iterable[float]) -> None:
         self.subject, self.name, self.classes = subject, name, sorted(classes)
         super().__init__(subject, name, self.classes)
+
+    @classmethod
+    def joined(cls, errors: Sequence["MissingClassesError"]) -> "MissingClassesError":
+        """One for all the windows in which the first error's table fell short."""
+        subject = errors[0].subject
+        classes = {key for error in errors if error.subject == subject for key in error.classes}
+        return cls(subject, errors[0].name, classes)
 
     def __str__(self) -> str:
         listed, more = ", ".join(f"{key:g}" for key in self.classes[:_LISTED_CLASSES]), self.classes[_LISTED_CLASSES:]
@@ -123,6 +131,12 @@ class Costs:
         is_open: Bools = converted != BLOCKED
         return is_open
 
+    @staticmethod
+    def least(converted: Array) -> float:
+        """Of the costs that are neither a wall nor plain ground, or inf."""
+        own = converted[(converted != BLOCKED) & (converted != PLAIN_COST)]
+        return float(own.min()) if own.size else math.inf
+
 
 @dataclass(frozen=True)
 class Friction:
@@ -147,6 +161,11 @@ class Friction:
     def is_open(self, converted: Array) -> Bools:
         is_open: Bools = ~np.isnan(converted)
         return is_open
+
+    @staticmethod
+    def least(converted: Array) -> float:
+        """inf if nobody can walk anywhere."""
+        return float(np.fmin.reduce(converted, None, initial=math.inf))
 
 
 Layer = Heights | Costs | Friction

@@ -77,9 +77,7 @@ class FlatRaster:
             for whole, strip in zip(wholes, strips, strict=True):
                 whole[top : top + count] = strip
         if missing:
-            subject, name = missing[0].subject, missing[0].name
-            classes = {key for error in missing if error.subject == subject for key in error.classes}
-            raise MissingClassesError(subject, name, classes)
+            raise MissingClassesError.joined(missing)
         self._warn_of_closed_passages(wholes)
         return Window.of(self.layers, wholes)
 

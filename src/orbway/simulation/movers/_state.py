@@ -13,6 +13,7 @@ from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_spots, distance_between, ground_shape
 from orbway.routing._walker import Walker
 from orbway.simulation.movers._crowd import DEARER, RIDING, STANDING, STARTING, STUCK, WALKING
+from orbway.simulation.movers._migration import migrated
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._movers import FASTEST, Movers
 from orbway.simulation.movers._roster import in_spans
@@ -53,10 +54,15 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
+_SAVED_AS = {"spot": "point", "last_spot": "last_point"}
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from")
 _FARTHEST_FROM_CENTRE = 2
 """In cell widths."""
+
+
+def _key(part: str, field: str) -> str:
+    return f"{part}.{_SAVED_AS.get(field, field)}"
 
 
 def mover_state(traffic: Traffic) -> State:
@@ -73,15 +79,16 @@ def mover_state(traffic: Traffic) -> State:
         records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
         for field, limits in fields.items():
             values = records[field]
-            state[f"{part}.{field}"] = store.cells_of(values.astype(np.int64)) if limits is _CELL else values.copy()
+            state[_key(part, field)] = store.cells_of(values.astype(np.int64)) if limits is _CELL else values.copy()
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
     return state
 
 
 def _kind_state(world: World, kind: MoverClass) -> State:
-    store = world._store
-    state = {"walker": kind.walker._settings(), "edited": kind.world_was_edited}
+    store, defaults = world._store, Walker()._settings()
+    settings = {name: value for name, value in kind.walker._settings().items() if value != defaults[name]}
+    state = {"walker": settings, "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
     if store.is_whole:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
@@ -91,11 +98,13 @@ def _kind_state(world: World, kind: MoverClass) -> State:
 
 def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -> None:
     """Fill a new simulation's movers. Raises FormatError for a state that is damaged."""
-    world, roster = traffic.world, traffic.roster
+    world, roster, state = traffic.world, traffic.roster, migrated(state)
     with _saved.reading():
+        kinds = _checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))
+        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds))
         for name in _SETTINGS:
             setattr(movers, name, _saved.entry(state, name))
-        for number in range(_checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))):
+        for number in range(kinds):
             _restore_kind(traffic, _saved.part(state, f"kind{number}"))
         next_id = _checks.whole("next_id", _saved.entry(state, "next_id"), 0, _LARGEST)
         lengths = _saved.array(state, "route_lengths", np.int64, (None,), 0, 2**31)
@@ -113,11 +122,15 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     roster.take_waypoints(1)
 
 
+def _known_keys(kinds: int) -> list[str]:
+    keys = ["next_id", "kinds", "route_lengths", *_SETTINGS]
+    keys += [_key(part, field) for part, fields in _FIELDS.items() for field in fields]
+    return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in ("walker", "edited", "costs", *_COUNTERS)]
+
+
 def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
     store, settings = traffic.world._store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
-    _require(
-        settings.keys() == Walker()._settings().keys(), f"a walker has the settings {_checks.shown(list(settings))}"
-    )
+    _saved.refuse_unknown("walker setting", settings, Walker()._settings())
     kind = traffic.add_kind(Walker(**settings))
     for name in _COUNTERS:
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
@@ -133,7 +146,7 @@ def _restored_records(
 ) -> Array:
     found = {}
     for field, limits in fields.items():
-        key = f"{part}.{field}"
+        key = _key(part, field)
         if limits is _CELL:
             cells = _saved.array(state, key, np.int64, (count, len(world.shape) + 1))
             found[field] = world._addressing.nodes_of(world._addressing.rows(key, cells))
