@@ -5,6 +5,8 @@ import subprocess
 import sys
 import textwrap
 import zipfile
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pytest
@@ -223,3 +225,41 @@ def test_a_save_that_could_not_be_loaded_is_refused_and_the_old_file_stays(tmp_p
     with pytest.raises(ow.OrbwayError, match=reason):
         ow.save(make(), path)
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"a.orbway": b"old"}
+
+
+@pytest.fixture
+def saved_walk(village, tmp_path):
+    simulation = ow.Simulation(village)
+    simulation.movers.spawn((0, 0), walker=ow.Walker(max_wade=1))
+    ow.save(simulation, tmp_path / "walk.orbway")
+    return tmp_path / "walk.orbway"
+
+
+@pytest.mark.parametrize(
+    ("where", "key"),
+    [
+        ((), "zones"),
+        (("world",), "zones"),
+        (("world", "values"), "zones"),
+        (("world", "values"), "water.pumps"),
+        (("world", "values", "water.ledger"), "tides"),
+        (("simulation", "values"), "season"),
+        (("simulation", "values"), "weather.hail"),
+        (("simulation", "values"), "movers.bodies.mass"),
+        (("simulation", "values"), "movers.kind0.flock"),
+        (("simulation", "values", "movers.kind0.walker"), "wings"),
+    ],
+)
+def test_an_unknown_entry_is_refused_as_newer(saved_walk, where, key):
+    rewrite_manifest(saved_walk, lambda manifest: reduce(getitem, where, manifest).update({key: 1}))
+    with pytest.raises(ow.FormatError, match=f"{key.split('.')[-1]}.*newer Orbway"):
+        ow.load(saved_walk)
+
+
+def test_a_save_leaves_out_what_has_its_default(saved_walk):
+    with zipfile.ZipFile(saved_walk) as archive:
+        manifest = json.loads(archive.read("orbway.json"))
+    assert manifest["simulation"]["values"]["movers.kind0.walker"] == {"max_wade": 1}
+    assert list(manifest["world"]["values"]["water.ledger"]) == ["edits"]
+    assert not manifest["world"]["arrays"].keys() & {"fence", "friction"}
+    assert ow.load(saved_walk)._traffic.kinds[0].walker == ow.Walker(max_wade=1)
