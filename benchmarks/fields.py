@@ -1,12 +1,31 @@
 """Whole cost fields."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.sparse.csgraph import dijkstra
 from skimage.graph import MCP_Geometric
 
 import orbway as ow
 from benchmarks import peers, terrain
 from benchmarks.report import Report, mean_seconds
+
+
+def _friction(report: Report, decades: int) -> None:
+    """Patches some tens of cells across, with noise in every cell."""
+    random = np.random.default_rng(decades)
+    share = gaussian_filter(random.standard_normal((1024, 1024)), 8)
+    share = np.clip(0.5 + share / (4 * share.std()) + random.normal(0, 0.05, share.shape), 0, 1)
+    friction = (10 ** (decades * share)).astype(np.float32)
+    goals = [(tuple(cell),) for cell in random.integers(0, 1024, (5, 2)).tolist()]
+    nav, skimage = ow.Navigator(ow.World.from_friction(friction)), MCP_Geometric(friction.astype(float))
+
+    def skimage_field(goal: tuple[int, ...]) -> np.ndarray:
+        return skimage.find_costs([goal[::-1]])[0]
+
+    np.testing.assert_allclose(nav.cost_field(*goals[0]).costs, skimage_field(*goals[0]), rtol=2e-4)
+    ours = mean_seconds(lambda goal: nav.cost_field(goal).costs, goals)
+    name = f"A field of friction from 1 to {10**decades:,} against MCP_Geometric"
+    report.row(name, mean_seconds(skimage_field, goals) / ours, "×", at_least=4)
 
 
 def run(report: Report) -> None:
@@ -24,3 +43,5 @@ def run(report: Report) -> None:
     report.row("The field against SciPy's Dijkstra", mean_seconds(scipy_field, goals) / ours, "×", at_least=3)
     theirs = mean_seconds(lambda goal: skimage.find_costs([goal[::-1]]), goals)
     report.row("The field against scikit-image's MCP_Geometric", theirs / ours, "×", at_least=3)
+    for decades in (1, 3, 6):
+        _friction(report, decades)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -14,6 +15,7 @@ import orbway as ow
 from benchmarks import peers, terrain
 from benchmarks.hierarchy import excess, route_seconds
 from benchmarks.report import Report, mean_seconds, seconds
+from orbway.routing.graph._graph import has_edge, level_step, weight_to_metres
 
 _STATUS = Path("/proc/self/status")
 
@@ -26,18 +28,29 @@ def _resident(field: str = "VmRSS") -> float:
 
 def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """So that memory which earlier work freed can't hide growth."""
-    with multiprocessing.get_context("spawn").WaterArrays(1) as pool:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(function, arguments)
+
+
+@numba.njit
+def _steps(graph: Any) -> np.ndarray:
+    """Rows of tail, head and metres."""
+    steps, count = np.empty((8 * len(graph.cost), 3)), 0
+    for tail in range(len(graph.cost)):
+        for direction in range(8):
+            if has_edge(graph, tail, direction):
+                head, weight = level_step(graph, tail, direction, False)
+                steps[count] = float(tail), float(head), weight_to_metres(graph.layout.shape, weight)
+                count += 1
+    return steps[:count]
 
 
 def _planet_graph(nav: ow.Navigator) -> tuple[csr_array, Callable[[Any], int]]:
     """The navigator's own steps, for SciPy. The tests check them against an independent graph."""
     cache = nav._cache
-    graph, store = cache.tables.graph, cache.store
-    tails, directions = np.nonzero((graph.ways[:, None] >> np.arange(8, dtype=np.uint32)) & 1)
-    heads = store.layout.neighbor[tails, directions]
-    weights = cache.tables.in_metres(graph.pace_out[tails + 1, directions] * graph.cost[heads].astype(float))
-    matrix = csr_array((weights, (tails.astype(np.int32), heads)), shape=(store.nodes, store.nodes))
+    cache.update(complete=True)
+    tails, heads, weights = _steps(cache.tables.graph).T
+    matrix = csr_array((weights, (tails.astype(np.int32), heads.astype(np.int32))), shape=(cache.store.nodes,) * 2)
     return matrix, lambda cell: int(cache.locate("cell", cell)[0])
 
 

@@ -165,9 +165,8 @@ def test_a_copy_of_a_field_gives_the_same_costs_and_routes(size, kind, edited, d
         assert (ours.cost, ours.smooth_cost) == (theirs.cost, theirs.smooth_cost)
 
 
-def test_a_field_of_a_lazy_planet_takes_initial_costs_and_refuses_to_be_pickled():
+def test_a_field_of_a_lazy_planet_takes_initial_costs_and_survives_pickling():
     field = ow.Navigator(ow.World.planet(1e5, 100_000)).cost_field((0, 500, 500), 5, initial=-5)
     assert field.cost_at((0, 500, 500)) == -5
     assert field.cost_at((0, 503, 500)) == pytest.approx(field.route((0, 503, 500)).cost - 5)
-    with pytest.raises(ow.InvalidValueError, match="lazy planet"):
-        pickle.dumps(field)
+    assert pickle.loads(pickle.dumps(field)).cost_at((0, 503, 500)) == field.cost_at((0, 503, 500))

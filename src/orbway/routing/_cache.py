@@ -221,10 +221,13 @@ class GraphCache:
             self.supply(scratch)
         return found
 
-    def hierarchy(self) -> Hierarchy:
+    def hierarchy(self, spend: bool = False) -> Hierarchy:
+        """With `spend`, it first does what work toward landmarks it can afford."""
         if self._hierarchy is None or not self._hierarchy.is_current:
             self._build(self._update_hierarchy)
         assert self._hierarchy is not None
+        if spend and self._hierarchy.affordable():
+            self._build(self._spend_on_landmarks)
         return self._hierarchy
 
     def _query(self, job: Callable[[Scratch], _T]) -> _T:
@@ -309,4 +312,10 @@ class GraphCache:
     def _update_hierarchy(self) -> None:
         self._hierarchy = self._hierarchy or Hierarchy(self.tables, self.islands)
         self._hierarchy.update()
+        self._updates += 1
+
+    def _spend_on_landmarks(self) -> None:
+        assert self._hierarchy is not None
+        self._hierarchy.update()
+        self._hierarchy.spend()
         self._updates += 1

@@ -213,7 +213,7 @@ class Query:
         return Found(Status.FOUND, copy, weight_to_metres(self._cache.store.shape, cost), self.expanded)
 
     def _over_gates(self, start: int, ends: Ints) -> Found | None:
-        search, hierarchy, budget = self._scratch.search, self._cache.hierarchy(), self._budget
+        search, hierarchy, budget = self._scratch.search, self._cache.hierarchy(self._by_default), self._budget
         if self._by_default and budget < NO_PAUSE:
             budget = self.expanded + budget // _CELLS_PER_GATE
         self._scratch.gate_search(hierarchy).state[STAGE] = NEW

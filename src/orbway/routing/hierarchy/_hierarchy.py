@@ -63,7 +63,7 @@ class Hierarchy:
 
     @property
     def is_current(self) -> bool:
-        return not (self._stale[0] or self._stale[1] or self._affordable())
+        return not (self._stale[0] or self._stale[1])
 
     def gate_nodes(self) -> Ints:
         """The cells that the exits of built chunks lead to."""
@@ -80,7 +80,7 @@ class Hierarchy:
             self._build(level * patches + beside, False)
 
     def update(self) -> None:
-        """Take in what the tables have changed, and spend what searches have earned."""
+        """Take in what the tables have changed."""
         stale, landmarks = self._forget_stale(), self._landmarks
         if landmarks is None:
             return
@@ -91,10 +91,14 @@ class Hierarchy:
                 self._build(stale, True)
                 budget = self.gates.state.item(GATES_USED) + _SPARE_REPAIR
                 landmarks.repair(self._tables.graph, self.gates, stale, np.zeros(self.most_exits, np.int64), budget)
-        if self._unbuilt and (count := self._affordable()):
+
+    def spend(self) -> None:
+        """Do the work toward landmarks that searches have earned."""
+        assert self._landmarks is not None
+        if self._unbuilt and (count := self.affordable()):
             self.credit -= self._build_on(count) * _EXPANSIONS_FOR_CHUNK // _EAGERNESS
-        if not self._unbuilt and (count := self._affordable()):
-            landmarks.measure(self._tables.graph, self.gates, count)
+        if not self._unbuilt and (count := self.affordable()):
+            self._landmarks.measure(self._tables.graph, self.gates, count)
             self.credit = 0
 
     def complete(self) -> None:
@@ -106,7 +110,7 @@ class Hierarchy:
             if self._landmarks.missing:
                 self._landmarks.measure(self._tables.graph, self.gates, self._landmarks.missing)
 
-    def _affordable(self) -> int:
+    def affordable(self) -> int:
         """How many chunks to build now or, once all are, how many landmarks to place."""
         landmarks = self._landmarks
         if landmarks is None:
