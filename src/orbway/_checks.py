@@ -12,6 +12,7 @@ import numpy as np
 
 from orbway._arrays import Array, Floats
 from orbway._errors import InvalidElementError, InvalidTypeError, InvalidValueError, MissingExtraError
+from orbway._messages import argument
 
 _T = TypeVar("_T")
 
@@ -37,13 +38,13 @@ def _span(low: float, high: float) -> str:
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise InvalidTypeError(f"{name} must be a number, not {shown(value)}.")
+        raise InvalidTypeError(argument(name) + f" must be a number, not {shown(value)}.")
     try:
         result = float(value)
     except OverflowError:
         result = math.inf
     if not (math.isfinite(result) and low <= result <= high):
-        raise InvalidValueError(f"{name} must be a finite number{_span(low, high)}, not {shown(value)}.")
+        raise InvalidValueError(argument(name) + f" must be a finite number{_span(low, high)}, not {shown(value)}.")
     return result
 
 
@@ -51,38 +52,40 @@ def positive(name: str, value: object) -> float:
     """A finite number above zero."""
     result = number(name, value)
     if result <= 0:
-        raise InvalidValueError(f"{name} must be above 0, not {shown(value)}.")
+        raise InvalidValueError(argument(name) + f" must be above 0, not {shown(value)}.")
     return result
 
 
 def whole(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> int:
     """A whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise InvalidTypeError(f"{name} must be a whole number, not {shown(value)}.")
+        raise InvalidTypeError(argument(name) + f" must be a whole number, not {shown(value)}.")
     exact = int(value) if isinstance(value, Integral) else float(value)
     if exact % 1 != 0 or not low <= exact <= high:
-        raise InvalidValueError(f"{name} must be a whole number{_span(low, high)}, not {shown(value)}.")
+        raise InvalidValueError(argument(name) + f" must be a whole number{_span(low, high)}, not {shown(value)}.")
     return int(exact)
 
 
 def flag(name: str, value: object) -> bool:
     """True or False."""
     if not isinstance(value, bool | np.bool_):
-        raise InvalidTypeError(f"{name} must be True or False, not {shown(value)}.")
+        raise InvalidTypeError(argument(name) + f" must be True or False, not {shown(value)}.")
     return bool(value)
 
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
     """One of the `allowed` words."""
     if not isinstance(value, str) or value not in allowed:
-        raise InvalidValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {shown(value)}.")
+        raise InvalidValueError(
+            argument(name) + f" must be one of {', '.join(map(repr, allowed))}, not {shown(value)}."
+        )
     return value
 
 
 def instance(name: str, value: object, kind: type[_T]) -> _T:
     """An instance of `kind`."""
     if not isinstance(value, kind):
-        raise InvalidTypeError(f"{name} must be a {kind.__name__}, not {shown(value)}.")
+        raise InvalidTypeError(argument(name) + f" must be a {kind.__name__}, not {shown(value)}.")
     return value
 
 
@@ -93,9 +96,9 @@ def numbers(name: str, values: object, masked: float = math.nan) -> Floats:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise InvalidValueError(f"{name} must have rows of one length, not {shown(values)}.") from None
+        raise InvalidValueError(argument(name) + f" must have rows of one length, not {shown(values)}.") from None
     if array.dtype.kind not in "biuf":
-        raise InvalidTypeError(f"{name} must hold numbers, not {shown(values)}.")
+        raise InvalidTypeError(argument(name) + f" must hold numbers, not {shown(values)}.")
     return array.astype(np.float64, copy=False)
 
 

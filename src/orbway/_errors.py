@@ -1,8 +1,18 @@
 """The exceptions that Orbway raises. Each is also the fitting built-in."""
 
+from orbway._messages import Message, argument, keyword, message_of
+
 
 class OrbwayError(Exception):
     """The base of every error that Orbway raises for bad input."""
+
+    @property
+    def message(self) -> Message:
+        """The text, with the arguments that it names."""
+        return message_of(self)
+
+    def __str__(self) -> str:
+        return str(self.message)
 
 
 class InvalidValueError(OrbwayError, ValueError):
@@ -20,9 +30,22 @@ class InvalidElementError(InvalidValueError):
         super().__init__(name, index, value, allowed)
         self.name, self.index, self.value, self.allowed = name, index, value, allowed
 
-    def __str__(self) -> str:
-        where = f"[{', '.join(map(str, self.index))}]" if self.index else ""
-        return f"{self.name}{where} is {self.value:g}, but {self.allowed}."
+    @property
+    def message(self) -> Message:
+        subject = f"{self.name}[{', '.join(map(str, self.index))}]" if self.index else argument(self.name)
+        return Message(subject, f" is {self.value:g}, but ", self.allowed, ".")
+
+
+class InapplicableOptionError(InvalidValueError):
+    """An option was given that would have no effect."""
+
+    def __init__(self, option: str, subject: str) -> None:
+        super().__init__(option, subject)
+        self.option, self.subject = option, subject
+
+    @property
+    def message(self) -> Message:
+        return keyword(self.option) + f" doesn't apply to {self.subject}."
 
 
 class OutOfBoundsError(InvalidValueError, IndexError):
@@ -32,12 +55,21 @@ class OutOfBoundsError(InvalidValueError, IndexError):
 class UnknownIdError(InvalidValueError, KeyError):
     """An id or a name refers to nothing."""
 
-    # KeyError would print the message in quotes.
-    __str__ = Exception.__str__
-
 
 class FormatError(InvalidValueError):
     """A file is damaged, ambiguous or of a kind that Orbway doesn't read."""
+
+
+class DamagedStateError(FormatError):
+    """A saved state breaks a rule."""
+
+    @property
+    def reason(self) -> str:
+        return str(self.args[0])
+
+    @property
+    def message(self) -> Message:
+        return Message(f"The saved state is damaged: {self.reason}")
 
 
 class LimitError(InvalidValueError):

@@ -13,10 +13,9 @@ from numpy.typing import DTypeLike
 
 from orbway import _checks
 from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidTypeError, InvalidValueError, LimitError
+from orbway._errors import DamagedStateError, FormatError, InvalidTypeError, InvalidValueError, LimitError
 
 State = dict[str, Any]
-DAMAGED = "The saved state is damaged: "
 
 
 def prefixed(prefix: str, state: Mapping[str, Any]) -> State:
@@ -31,7 +30,7 @@ def part(state: Mapping[str, Any], prefix: str) -> State:
 
 def entry(state: Mapping[str, Any], key: str) -> Any:
     if key not in state:
-        raise FormatError(f"{DAMAGED}{key} is missing.")
+        raise DamagedStateError(f"{key} is missing.")
     return state[key]
 
 
@@ -57,9 +56,9 @@ def array(
     fits = isinstance(found, np.ndarray) and found.dtype == dtype and found.ndim == len(shape)
     if not fits or any(length not in (None, actual) for length, actual in zip(shape, found.shape, strict=True)):
         what = f"{found.dtype} of shape {found.shape}" if isinstance(found, np.ndarray) else _checks.shown(found)
-        raise FormatError(f"{DAMAGED}{key} must be {np.dtype(dtype)} of shape {shape}, not {what}.")
+        raise DamagedStateError(f"{key} must be {np.dtype(dtype)} of shape {shape}, not {what}.")
     if found.size and (np.fmin.reduce(found, None) < low or np.fmax.reduce(found, None) > high):
-        raise FormatError(f"{DAMAGED}{key} has values outside {low} to {high}.")
+        raise DamagedStateError(f"{key} has values outside {low} to {high}.")
     return np.asarray(found)
 
 
@@ -71,7 +70,7 @@ def reading() -> Iterator[None]:
     except (FormatError, LimitError):
         raise
     except (InvalidValueError, InvalidTypeError) as error:
-        raise FormatError(f"{DAMAGED}{error}") from None
+        raise DamagedStateError(str(error)) from None
 
 
 def as_json(name: str, value: Any, sort_keys: bool = False) -> str:

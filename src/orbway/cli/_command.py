@@ -2,24 +2,16 @@
 
 import functools
 import inspect
-import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from orbway._errors import OrbwayError
+from orbway._messages import message_of
 from orbway.cli._output import encode_any_output, note
 
 # Keywords of the library whose flag has another name.
 _RENAMED = {"start": "--from", "goal": "--to", "algorithm": "--algo", "client": "--scheduler"}
-_KEYWORD = re.compile(
-    r"""(?<![\w/\\.'"-])(?:
-        (?P<given>[a-z_]+)=(?:"(?P<word>[^"]*)"|(?P<value>[-\w](?:[-+\w.,]*\w)?))?
-      | (?P<bare>[a-z]+_[a-z_]+)(?![\w/\\(]|\.\w)
-      | ^(?P<first>[a-z]+)(?=\ must\ )
-    )""",
-    re.VERBOSE,
-)
 
 
 class OptionGroup:
@@ -51,25 +43,13 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             arguments[name] = group(**{field: arguments.pop(field) for field in fields[name]})
         notice = "Compiling for this machine. This happens once; later runs start at once."
         with when_compiling(lambda: note(notice)), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"orbway: {with_flags(str(message), flags)}")
+            warnings.showwarning = lambda message, *_, **__: note(f"orbway: {message_of(message).with_flags(flags)}")
             try:
                 function(**arguments)
             except OrbwayError as error:
-                raise OrbwayError(with_flags(str(error), flags)) from error
+                raise OrbwayError(error.message.with_flags(flags)) from error
 
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
     command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
-
-
-def with_flags(message: str, flags: Mapping[str, str]) -> str:
-    """A message of the library, with a flag for each keyword: `kind="heights"` becomes `--kind heights`."""
-
-    def flag(found: re.Match[str]) -> str:
-        keyword, value = found["given"] or found["bare"] or found["first"], found["word"] or found["value"]
-        if keyword not in flags:
-            return found[0]
-        return f"{flags[keyword]} {value}" if value and found["value"] != "True" else flags[keyword]
-
-    return _KEYWORD.sub(flag, message)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import FileAccessError, InvalidValueError
+from orbway._errors import FileAccessError, InapplicableOptionError
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, protect_inputs
 from orbway.cli._places import Cell, SnapFlag, cell_at, snapped
 from orbway.cli._walker_options import WalkerOptions
@@ -70,8 +70,8 @@ def _world(source: WorldSource) -> "World":
     """--encoding is for the places too, so a world that isn't text does without it."""
     try:
         return source.load_world()
-    except InvalidValueError as error:
-        if not str(error).startswith("encoding= doesn't apply"):
+    except InapplicableOptionError as error:
+        if error.option != "encoding":
             raise
     return dataclasses.replace(source, encoding=None).load_world()
 

@@ -9,6 +9,7 @@ import typer
 import orbway
 from orbway import _checks
 from orbway._errors import InvalidValueError
+from orbway._messages import keyword
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, progress, seconds
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
@@ -83,7 +84,9 @@ def _simulation(loaded: "World | Simulation", seed: int, threads: int | None, se
     saved = loaded._settings()
     for name, value in settings.items():
         if saved[name] != value:
-            raise InvalidValueError(f"{name}= can't be changed in a saved simulation. This one has {saved[name]!r}.")
+            raise InvalidValueError(
+                keyword(name) + f" can't be changed in a saved simulation. This one has {saved[name]!r}."
+            )
     return loaded
 
 

@@ -9,13 +9,13 @@ import typer
 import orbway
 from orbway import _checks
 from orbway._errors import OrbwayError
-from orbway.cli._command import OptionGroup, with_flags
+from orbway.cli._command import OptionGroup
 from orbway.cli._values import cost_pairs
 
 if TYPE_CHECKING:
     from orbway.routing._walker import Walker
 
-_FLAGS = {"width": "--walker-width", "height": "--walker-height", "costs": "--walker-costs", "slope_cost": "--tobler"}
+_RENAMED = {"width": "walker_width", "height": "walker_height", "costs": "walker_costs", "slope_cost": "tobler"}
 
 
 def _option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -60,4 +60,4 @@ class WalkerOptions(OptionGroup):
         try:
             return orbway.Walker(**{name: value for name, value in arguments.items() if value is not None})
         except OrbwayError as error:
-            raise OrbwayError(with_flags(str(error), _FLAGS)) from error
+            raise OrbwayError(error.message.renamed(_RENAMED)) from error

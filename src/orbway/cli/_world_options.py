@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import InvalidValueError
+from orbway._errors import InapplicableOptionError, InvalidValueError
 from orbway.cli._command import OptionGroup
 from orbway.cli._values import cost_pairs, numbers, required_numbers
 
@@ -72,13 +72,13 @@ class WorldOptions(OptionGroup):
             loaded: World | Simulation = orbway.load(name, **given, **more)
             return loaded
         for option in sorted(given.keys() - _GENERATOR_OPTIONS[name]):
-            raise InvalidValueError(f"{option}= doesn't apply to a generated {name}.")
+            raise InapplicableOptionError(option, f"a generated {name}")
         if name == "planet":
             return orbway.generate_planet(self.seed, **given)
         try:
             return orbway.generate_colony(self.seed, *given.values())
         except InvalidValueError as error:
-            raise InvalidValueError(str(error).replace("size must", "cells must")) from None
+            raise InvalidValueError(error.message.renamed({"size": "cells"})) from None
 
     def _given(self) -> dict[str, Any]:
         """The options that have a value, as `load` takes them."""

@@ -12,8 +12,8 @@ import numpy as np
 
 import orbway
 from orbway._checks import shown
-from orbway._errors import FormatError, InvalidValueError, OrbwayError
-from orbway._saved import DAMAGED, State, as_json, refuse_unknown
+from orbway._errors import DamagedStateError, FormatError, InapplicableOptionError, InvalidValueError, OrbwayError
+from orbway._saved import State, as_json, refuse_unknown
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
 from orbway.formats._saved_raster import COMPRESSION_LEVEL, DAMAGE, SECTION, describe, open_saved_raster, packed_tiles
@@ -78,7 +78,7 @@ def _loadable_states(subject: "World | Simulation", path: Path) -> dict[str, Sta
                 # This shares the world, and builds no tables before its first tick.
                 subject._from_state(world, states["simulation"], 1)
         except FormatError as error:
-            reason = str(error).removeprefix(DAMAGED)
+            reason = error.reason if isinstance(error, DamagedStateError) else error
             raise InvalidValueError(f"{path} is left as it was, since this save couldn't be loaded: {reason}") from None
     return states
 
@@ -100,10 +100,10 @@ def read_archive(path: Path, options: Options) -> "World | Simulation":
         except DAMAGE as error:
             raise FormatError(f"{path} is cut short, damaged or not an Orbway file: {error}.") from None
     if options.heights is not None and states["world"].get("heights") != "function":
-        raise InvalidValueError(f"heights= doesn't apply to {path}, which holds its own ground.")
+        raise InapplicableOptionError("heights", f"{path}, which holds its own ground")
     if options.memory_budget is not None:
         if "memory_budget" not in states["world"]:
-            raise InvalidValueError(f"memory_budget= doesn't apply to {path}, which holds a whole world.")
+            raise InapplicableOptionError("memory_budget", f"{path}, which holds a whole world")
         states["world"]["memory_budget"] = checked_budget(options.memory_budget)
     elif isinstance(budget := states["world"].get("memory_budget"), int) and (options.max_bytes or not raster):
         options.limit_bytes(f"The memory budget of {path}", budget)

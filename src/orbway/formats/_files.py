@@ -20,13 +20,14 @@ from orbway._errors import (
     MissingFileError,
     OrbwayError,
 )
+from orbway._messages import argument, keyword
 from orbway.formats._options import Options
 
 PathLike = str | os.PathLike[str]
 
 _ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252"]
 """Those that need no `encoding`, the surest first. Nearly any bytes are valid Windows-1252."""
-_ENCODING_REMEDY = "Save it as UTF-8, or name its encoding with encoding=."
+_ENCODING_REMEDY = "Save it as UTF-8, or name its encoding with " + keyword("encoding") + "."
 
 
 def checked_path(name: str, path: object) -> Path:
@@ -86,10 +87,10 @@ def read_text(path: Path, options: Options) -> str:
         content = path.read_bytes()
     text = decode(content) if options.encoding is None else _decode_as(path, content, options.encoding)
     if "\0" in text:
-        raise FormatError(f"{path} isn't a text file: it holds a zero byte. {_ENCODING_REMEDY}")
+        raise FormatError(f"{path} isn't a text file: it holds a zero byte. " + _ENCODING_REMEDY)
     if (garbled := text.find("\N{REPLACEMENT CHARACTER}")) >= 0:
         line = text.count("\n", 0, garbled) + 1
-        warnings.warn(f"{path}, line {line} has a character that can't be read. {_ENCODING_REMEDY}", stacklevel=2)
+        warnings.warn(f"{path}, line {line} has a character that can't be read. " + _ENCODING_REMEDY, stacklevel=2)
     return text
 
 
@@ -97,10 +98,11 @@ def _decode_as(path: Path, content: bytes, encoding: str) -> str:
     try:
         return normalized(content.decode(encoding))
     except UnicodeError as error:
-        raise FormatError(f"{path} isn't {encoding} text: {error}. {_ENCODING_REMEDY}") from None
+        raise FormatError(f"{path} isn't {encoding} text: {error}. " + _ENCODING_REMEDY) from None
     except (LookupError, ValueError):
         raise InvalidValueError(
-            f"encoding must be the name of one, such as cp1251 or shift_jis, not {_checks.shown(encoding)}."
+            argument("encoding")
+            + f" must be the name of one, such as cp1251 or shift_jis, not {_checks.shown(encoding)}."
         ) from None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from orbway import _checks
 from orbway._errors import FormatError, InvalidValueError, LimitError
+from orbway._messages import keyword
 from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, decode, read_start
 from orbway.formats._options import LIMITS, OVERLAYS, Options, checked_options
@@ -101,7 +102,13 @@ def load(path: PathLike, **options: Any) -> Any:
     except OverflowError:
         raise FormatError(f"{file} has sizes or heights that are too large to work with.") from None
     except MemoryError:
-        raise LimitError(f"{file} doesn't fit in memory. Read a part with bounds=, or give fewer cells=.") from None
+        raise LimitError(
+            f"{file} doesn't fit in memory. Read a part with "
+            + keyword("bounds")
+            + ", or give fewer "
+            + keyword("cells")
+            + "."
+        ) from None
 
 
 def _read(path: Path, options: Options) -> Any:
@@ -176,7 +183,7 @@ def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) ->
             return _png.open_png(path, options, holds_classes=table is not None)
         case "raster":
             return _gdal.open_raster(path, options, is_main=is_main)
-    raise InvalidValueError(f"{options.kind}= must be a raster or a grid of numbers, and {path} is neither.")
+    raise InvalidValueError(keyword(options.kind) + f" must be a raster or a grid of numbers, and {path} is neither.")
 
 
 def _overlays(options: Options) -> dict[str, Grid]:

@@ -7,7 +7,8 @@ from numbers import Real
 from typing import Any
 
 from orbway import _checks
-from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway._errors import InapplicableOptionError, InvalidTypeError, InvalidValueError, LimitError
+from orbway._messages import argument, keyword
 
 DEFAULT_MAX_CELLS = 100_000_000
 DEFAULT_MAX_BYTES = 2**32
@@ -64,20 +65,24 @@ class Options:
     def allow_only(self, names: Collection[str], subject: str) -> None:
         """Refuse any other option, which would otherwise be ignored in silence."""
         for name in self.given(OPTION_NAMES - LIMITS - set(names)):
-            raise InvalidValueError(f"{name}= doesn't apply to {subject}.")
+            raise InapplicableOptionError(name, subject)
 
     def limit_cells(self, subject: str, count: float, remedy: str = "") -> None:
         if not count <= (limit := self.max_cells or DEFAULT_MAX_CELLS):
             raise LimitError(
                 f"{subject} has {_count(count)} cells, and the limit is {limit:,}. "
-                f"{remedy + ', or raise' if remedy else 'If that is right, raise'} max_cells=."
+                + (remedy + ", or raise " if remedy else "If that is right, raise ")
+                + keyword("max_cells")
+                + "."
             )
 
     def limit_bytes(self, subject: str, count: float, remedy: str = "") -> None:
         if not count <= (limit := self.max_bytes or DEFAULT_MAX_BYTES):
             raise LimitError(
                 f"{subject} takes {_count(count)} bytes, and the limit is {limit:,}. "
-                f"{remedy + ', or raise' if remedy else 'If that is right, raise'} max_bytes=."
+                + (remedy + ", or raise " if remedy else "If that is right, raise ")
+                + keyword("max_bytes")
+                + "."
             )
 
 
@@ -119,9 +124,11 @@ def _checked(name: str, value: Any) -> Any:
         case "crs":
             return f"EPSG:{value}" if str(value).isdecimal() else str(value)
         case "cost_table" | "friction_table" | "cost_layers" | "legend" if not isinstance(value, Mapping):
-            raise InvalidTypeError(f"{name} must be a dict, not {_checks.shown(value)}.")
+            raise InvalidTypeError(argument(name) + f" must be a dict, not {_checks.shown(value)}.")
         case "bounds":
             if _checks.numbers(name, value).shape != (4,):
-                raise InvalidValueError(f"bounds must be west, south, east and north, not {_checks.shown(value)}.")
+                raise InvalidValueError(
+                    argument("bounds") + f" must be west, south, east and north, not {_checks.shown(value)}."
+                )
             return tuple(_checks.number(name, edge) for edge in value)
     return value

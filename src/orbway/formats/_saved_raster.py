@@ -18,7 +18,7 @@ import numpy as np
 
 from orbway import _checks, _saved
 from orbway._arrays import Array
-from orbway._errors import FormatError
+from orbway._errors import DamagedStateError, FormatError
 from orbway.formats._files import reading
 from orbway.formats.raster._paging import windows
 from orbway.formats.raster._values import Costs, Friction
@@ -169,9 +169,9 @@ def _check(window: Window, least_cost: int | None, least_friction: float) -> Non
     if ground is not None:
         _checks.refuse("ground", ground, np.isinf(ground), "a height is finite, or NaN for a hole")
     if costs is not None and Costs.least(costs) < (least_cost or math.inf):
-        raise FormatError(f"{_saved.DAMAGED}a cost is under least_cost")
+        raise DamagedStateError("a cost is under least_cost")
     if friction is not None and Friction.least(checked_friction("friction", friction)) < least_friction:
-        raise FormatError(f"{_saved.DAMAGED}a friction is under least_friction")
+        raise DamagedStateError("a friction is under least_friction")
 
 
 class _Descriptor(io.RawIOBase):

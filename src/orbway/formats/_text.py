@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
+from orbway._messages import keyword
 from orbway.formats._files import as_typed, normalized, read_text
 from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
 from orbway.store._tiles import PLAIN_COST, Tile
@@ -102,7 +103,7 @@ def _parse(name: str, text: str, options: Options) -> World:
     arguments: dict[str, Any] = {"levels": drawn} | options.given(WORLD_OPTIONS - {"sea_level"} | {"heights"})
     world = World.flat(width, height, **arguments)
     if missing := [level for level in grids if level not in world.levels]:
-        raise InvalidValueError(f"{name} draws level {missing[0]}, which levels= leaves out.")
+        raise InvalidValueError(f"{name} draws level {missing[0]}, which " + keyword("levels") + " leaves out.")
     marks = [
         (legend[chr(code)], np.insert(np.argwhere(grid == code)[:, ::-1], 2, level, axis=1))
         for level, grid in sorted(grids.items())
@@ -122,7 +123,8 @@ def _parse(name: str, text: str, options: Options) -> World:
             if amount:
                 setter(cells, amount)
     # The sea comes last, or the tiles would push it aside.
-    return world._with_sea(options.sea_level)
+    core_of(world).fill_first_sea(options.sea_level)
+    return world
 
 
 def _sections(name: str, text: str) -> tuple[dict[str, _Meaning], dict[int, dict[int, str]]]:

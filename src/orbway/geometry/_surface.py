@@ -8,6 +8,7 @@ from typing import Any
 
 from orbway import _checks
 from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway._messages import argument
 from orbway.geometry._cubesphere import angle_between
 
 MAX_WALKABLE_SLOPE = math.pi / 4
@@ -22,9 +23,9 @@ def exact_vector(name: str, vector: Position) -> tuple[Any, Any, Any]:
     try:
         x, y, z = vector
     except TypeError:
-        raise InvalidTypeError(f"{name} must be three numbers, not {_checks.shown(vector)}.") from None
+        raise InvalidTypeError(argument(name) + f" must be three numbers, not {_checks.shown(vector)}.") from None
     except ValueError:
-        raise InvalidValueError(f"{name} must be three numbers, not {_checks.shown(vector)}.") from None
+        raise InvalidValueError(argument(name) + f" must be three numbers, not {_checks.shown(vector)}.") from None
     x, y, z = (int(part) if isinstance(part, Integral) else _checks.number(name, part) for part in (x, y, z))
     return x, y, z
 

@@ -11,6 +11,7 @@ from orbway._arrays import Bools, Ints, grown
 from orbway._errors import InvalidValueError
 from orbway._kernels import brief_kernel
 from orbway._locking import SharedLock
+from orbway._messages import argument
 from orbway._threads import for_each
 from orbway._worklist import take_all
 from orbway.routing._walker import Walker
@@ -124,7 +125,7 @@ class GraphCache:
             return np.array([self.world._addressing.node(name, cell)])
         row = self.world._addressing.rows(name, cell)
         if row.ndim != 1:
-            raise InvalidValueError(f"{name} must be one cell, not {_checks.shown(cell)}.")
+            raise InvalidValueError(argument(name) + f" must be one cell, not {_checks.shown(cell)}.")
         return row[None]
 
     def locate_all(self, name: str, cells: Cells) -> Located:

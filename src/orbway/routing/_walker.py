@@ -10,6 +10,7 @@ import numpy as np
 
 from orbway import _checks
 from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway._messages import argument
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
@@ -102,7 +103,9 @@ def _from_settings(settings: dict[str, Any]) -> Walker:
 
 def _checked_overrides(costs: object) -> Mapping[str, int | None]:
     if not isinstance(costs, Mapping | None):
-        raise InvalidTypeError(f"costs must be a dict such as {{'mud': 10}}, not {_checks.shown(costs)}.")
+        raise InvalidTypeError(
+            argument("costs") + f" must be a dict such as {{'mud': 10}}, not {_checks.shown(costs)}."
+        )
     checked: dict[str, int | None] = {}
     for name, cost in (costs or {}).items():
         _checks.choice("a name in costs", name, TERRAIN_NAMES)
@@ -122,7 +125,8 @@ def _checked_slope_cost(table: Iterable[Any] | None) -> tuple[tuple[float, float
     pairs = _checks.numbers("slope_cost", list(table.items()) if isinstance(table, Mapping) else table)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or len(np.unique(pairs[:, 0])) != len(pairs) or not len(pairs):
         raise InvalidValueError(
-            f"slope_cost must be (slope, factor) pairs with different slopes, not {_checks.shown(table)}."
+            argument("slope_cost")
+            + f" must be (slope, factor) pairs with different slopes, not {_checks.shown(table)}."
         )
     for slope, factor in pairs.tolist():
         checked_slope("the size of a slope in slope_cost", abs(slope))

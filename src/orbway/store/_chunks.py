@@ -157,7 +157,7 @@ class ChunkStore:
     def require_whole(self, action: str, remedy: str = "Give the cells of a region.") -> None:
         if not self.is_whole:
             kind = "planet" if self.shape.is_planet else "map"
-            raise InvalidValueError(f"{action} needs the whole world, and this {kind} is too large for that. {remedy}")
+            raise InvalidValueError(f"{action} needs the whole world, and this {kind} is too large for that. " + remedy)
 
     def to_grid(self, values: Array, rows: slice = slice(None)) -> Array:
         """One value for each column, as a new array shaped like the ground, or like some `rows` of it."""

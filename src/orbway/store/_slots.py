@@ -7,6 +7,7 @@ import numpy as np
 
 from orbway._arrays import NO_INTS, Array, Bools, Ints
 from orbway._errors import LimitError
+from orbway._messages import argument
 from orbway.geometry._cubesphere import cell_to_tangent
 from orbway.geometry._shape import Shape
 from orbway.store._layout import (
@@ -111,8 +112,10 @@ class Slots:
         candidates = np.flatnonzero(spare)
         if len(candidates) < least:
             raise StoreFullError(
-                f"This world's memory_budget holds {self.layout.columns:,} columns, and more are needed at once. "
-                "Work on a smaller region, or raise memory_budget."
+                "This world's "
+                + argument("memory_budget")
+                + f" holds {self.layout.columns:,} columns, and more are needed at once. "
+                "Work on a smaller region, or raise " + argument("memory_budget") + "."
             )
         by_age = candidates[np.argsort(self.last_used[candidates], kind="stable")]
         return by_age[: most or max(least, self.count // _DROPPED_AT_ONCE)]

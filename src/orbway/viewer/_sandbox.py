@@ -11,6 +11,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import LimitError
+from orbway._messages import keyword
 from orbway.formats._save import save
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
@@ -51,7 +52,7 @@ def require_viewable(world: World) -> None:
     if not store.is_whole or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
         raise LimitError(
             f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "
-            f"{world} is larger. Give a smaller cells= or bounds=."
+            f"{world} is larger. Give a smaller " + keyword("cells") + " or " + keyword("bounds") + "."
         )
 
 

@@ -27,6 +27,7 @@ from websockets.http11 import Request, Response
 
 from orbway import _checks
 from orbway._errors import FileAccessError, OrbwayError
+from orbway._messages import keyword
 from orbway.formats._json import to_json
 from orbway.viewer._protocol import parse_command
 from orbway.viewer._sandbox import Sandbox, Tab
@@ -77,7 +78,9 @@ class Server:
             self._socket = socket.create_server((_LOOPBACK, port))
         except OSError as error:
             reason = "another program is using it" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
-            raise FileAccessError(f"Port {port} can't be opened: {reason}. Choose another with port=.") from None
+            raise FileAccessError(
+                f"Port {port} can't be opened: {reason}. Choose another with " + keyword("port") + "."
+            ) from None
         self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}/"
         self._files = _page_files()
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()

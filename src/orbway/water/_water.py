@@ -25,7 +25,7 @@ class Water:
         _checks.refuse(
             "depth", depths, ~((depths >= 0) & (depths <= deepest)), f"it must be from 0 to {deepest:,.0f} m"
         )
-        self._water_store.pour(*self._world._edit(cells, level, "depth", depths))
+        self._water_store.pour(*core_of(self._world).addressing.edit(cells, level, "depth", depths))
 
     def add_source(self, cell: Cell, rate: float) -> None:
         """Let `rate` cubic metres a second well up in a cell. This is `World.add_spring`."""

@@ -11,6 +11,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats, Ints, slices
 from orbway._errors import InvalidTypeError, InvalidValueError, OutOfBoundsError, UnknownIdError
+from orbway._messages import argument
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._places import CubeFace, LatLon, MapPoint, NavNode, Point
@@ -77,8 +78,15 @@ class Addressing:
             return node
         selection = self.select(name, cell)
         if selection.shape:
-            raise InvalidValueError(f"{name} must be one cell, {self._form}, not {_checks.shown(cell)}.")
+            raise InvalidValueError(argument(name) + f" must be one cell, {self._form}, not {_checks.shown(cell)}.")
         return int(selection.nodes[0])
+
+    def edit(self, cells: Cells, level: int | None, name: str, values: Array) -> tuple[Ints, Array]:
+        """The nodes that a setter changes, and the value for each."""
+        if cells is None:
+            raise InvalidTypeError("cells is None. To set every cell, pass np.ones(world.shape, bool).")
+        chosen = self.select("cells", cells, level)
+        return chosen.nodes, chosen.spread(name, values)
 
     def select(self, name: str, cells: Cells | None, level: int | None = None) -> Selection:
         """The nodes of `cells`, or of a whole level for None. `level` serves cells that name none.
@@ -157,7 +165,7 @@ class Addressing:
             try:
                 cells = cells if isinstance(cells, list | tuple) else list(cells)
             except TypeError:
-                raise InvalidTypeError(f"{name} must be {self._form}, not {_checks.shown(cells)}.") from None
+                raise InvalidTypeError(argument(name) + f" must be {self._form}, not {_checks.shown(cells)}.") from None
             if cells and not isinstance(cells[0], Number):
                 kinds = {type(cell) for cell in cells}
                 if len(kinds) == 1 and isinstance(cells[0], _PLACES):
@@ -167,7 +175,7 @@ class Addressing:
         try:
             array = np.asarray(cells)
         except ValueError:
-            raise InvalidValueError(f"{name} must be {self._form}, not {_checks.shown(cells)}.") from None
+            raise InvalidValueError(argument(name) + f" must be {self._form}, not {_checks.shown(cells)}.") from None
         if array.dtype == np.bool_:
             return self._mask_rows(name, array, level), array
         return self._number_rows(name, array, level), None
@@ -190,7 +198,7 @@ class Addressing:
         if array.shape == (0,):
             array = np.empty((0, size), np.int64)
         if array.ndim not in (1, 2) or array.shape[-1] not in (size, size + 1):
-            raise InvalidValueError(f"{name} must be {self._form}, not {_checks.shown(array)}.")
+            raise InvalidValueError(argument(name) + f" must be {self._form}, not {_checks.shown(array)}.")
         rows = np.atleast_2d(array)
         if rows.dtype.kind not in "iu":
             if rows.dtype == object and all(isinstance(part, int) for part in rows.flat):

@@ -8,6 +8,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway._messages import argument, keyword
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
 from orbway.store._chunks import MOST_NODES, ChunkStore
@@ -41,11 +42,14 @@ def _level_range(levels: Sequence[int] | None) -> tuple[int, int]:
     if levels is None:
         return 0, 1
     if not isinstance(levels, range | list | tuple):
-        raise InvalidTypeError(f"levels must be a range, such as range(-2, 4), not {_checks.shown(levels)}.")
+        raise InvalidTypeError(
+            argument("levels") + f" must be a range, such as range(-2, 4), not {_checks.shown(levels)}."
+        )
     found = [_checks.whole("levels", level) for level in levels[: _MOST_LEVELS + 1]]
     if 0 not in found or len(found) > _MOST_LEVELS or found != list(range(found[0], found[0] + len(found))):
         raise InvalidValueError(
-            f"levels must be up to {_MOST_LEVELS} consecutive levels that include 0, such as range(-2, 4), "
+            argument("levels")
+            + f" must be up to {_MOST_LEVELS} consecutive levels that include 0, such as range(-2, 4), "
             f"not {_checks.shown(levels)}."
         )
     return found[0], len(found)
@@ -55,7 +59,7 @@ def flat_shape(
     width: int, height: int, cell_size: float, origin: Any, levels: Sequence[int] | None, level_height: float
 ) -> Shape:
     if _checks.numbers("origin", origin).shape != (2,):
-        raise InvalidValueError(f"origin must be (x, y), not {_checks.shown(origin)}.")
+        raise InvalidValueError(argument("origin") + f" must be (x, y), not {_checks.shown(origin)}.")
     x, y = (_checks.whole("origin", part, -_FARTHEST_ORIGIN, _FARTHEST_ORIGIN) for part in origin)
     return Shape(
         False,
@@ -176,5 +180,5 @@ def make_store(
         store.make_room_for(None, paging is not None and paging.least_friction != 1)
         return store
     except MemoryError:
-        size = f"memory_budget={_checks.shown(budget)}" if paging else f"A ground of shape {ground_shape(shape)}"
-        raise LimitError(f"{size} needs more memory than this machine has.") from None
+        size = keyword("memory_budget", budget) if paging else f"A ground of shape {ground_shape(shape)}"
+        raise LimitError(size + " needs more memory than this machine has.") from None

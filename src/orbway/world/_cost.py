@@ -8,6 +8,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, wide
+from orbway._messages import argument, keyword
 from orbway.store._layout import column_of
 from orbway.store._terrain import Terrain, friction_at, ground_at
 from orbway.store._tiles import FLOOR, LADDER, PLAIN_COST, SOIL, WALL, Tile
@@ -105,14 +106,22 @@ def checked_costs(name: str, costs: object, cost_scale: float | None = None) -> 
     _checks.refuse(name, given, ~(given >= 0), "a cost is from 1 to 255, or 0 or inf for a wall")
     values: Array = np.where(np.isinf(given), BLOCKED, given)
     if cost_scale is None:
-        hint = "costs are whole numbers, with 10 for plain ground. Give cost_scale to multiply and round them"
-        _checks.refuse(name, given, values != np.rint(values), f"{hint} (10 where 1.0 is plain). {_USE_FRICTION}")
+        hint = (
+            "costs are whole numbers, with 10 for plain ground. Give "
+            + argument("cost_scale")
+            + " to multiply and round them"
+        )
+        _checks.refuse(name, given, values != np.rint(values), hint + f" (10 where 1.0 is plain). {_USE_FRICTION}")
     else:
         scaled = np.floor(values * _checks.positive("cost_scale", cost_scale) + 0.5)
-        hint = f"cost_scale={cost_scale:g} rounds it to 0, a wall. Use a larger cost_scale"
+        hint = keyword("cost_scale", cost_scale) + " rounds it to 0, a wall. Use a larger " + argument("cost_scale")
         _checks.refuse(name, given, (scaled == 0) & (values > 0), hint)
         values = scaled
-    hint = f"a cost is at most {MAX_CELL_COST} once scaled. Use a smaller cost_scale, or 0 for a wall. {_USE_FRICTION}"
+    hint = (
+        f"a cost is at most {MAX_CELL_COST} once scaled. Use a smaller "
+        + argument("cost_scale")
+        + f", or 0 for a wall. {_USE_FRICTION}"
+    )
     _checks.refuse(name, given, values > MAX_CELL_COST, hint)
     return values.astype(np.uint8)
 
@@ -120,7 +129,9 @@ def checked_costs(name: str, costs: object, cost_scale: float | None = None) -> 
 def checked_friction(name: str, friction: object) -> Array:
     """Users' friction as float32 of the same shape, with NaN for masked values."""
     given = _checks.reals(name, friction)
-    hint = "friction is above 0. Where nobody can walk use NaN or, for a file, name that value with nodata="
+    hint = "friction is above 0. Where nobody can walk use NaN or, for a file, name that value with " + keyword(
+        "nodata"
+    )
     _checks.refuse(name, given, given <= 0, hint)
     extreme = (given < LEAST_FRICTION * 0.999) | ((given > MOST_FRICTION * 1.001) & (given != math.inf))
     _checks.refuse(name, given, extreme, f"friction is from {LEAST_FRICTION:g} to {MOST_FRICTION:g}, or NaN or inf")

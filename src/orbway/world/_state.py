@@ -12,7 +12,7 @@ import numpy as np
 
 from orbway import _checks, _saved
 from orbway._arrays import Array, Ints
-from orbway._errors import FormatError, InvalidValueError
+from orbway._errors import DamagedStateError, FormatError, InvalidValueError
 from orbway._saved import State
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._shape import SIDES, Shape, ground_shape
@@ -124,7 +124,7 @@ def world_state(world: World) -> State:
         if not store.is_whole:
             state["patches"] = patch_corners(store, patches.slots)
             state["memory_budget"] = world._memory_budget
-            state["heights"] = _heights_state(world._heights)
+            state["heights"] = _heights_state(world._core.heights)
         return state
 
 
@@ -136,7 +136,7 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
         lazy = _checks.flag("is_lazy", _saved.entry(state, "is_lazy"))
         recorded = _saved.entry(state, "heights") if lazy else None
     if recorded == "raster" and not isinstance(heights, PagedRaster):
-        raise FormatError(f"{_saved.DAMAGED}its raster is missing.")
+        raise DamagedStateError("its raster is missing.")
     if recorded == "function" and heights is None:
         raise InvalidValueError(
             "This planet makes its ground from a function, which can't be saved. Pass the same one as heights=."
@@ -415,6 +415,6 @@ def _check_balance(world: World, patches: _Patches) -> None:
         raise InvalidValueError("volume puts water where there is no room for it.")
     if water_store.volume != sum(water_store.ledger.values()):
         # A lazy planet's volume is counted from the sea over its unedited ground.
-        is_users = _heights_state(world._heights) == "function"
+        is_users = _heights_state(world._core.heights) == "function"
         other_cause = " Or heights= isn't the function that the planet was made with." if is_users else ""
         raise InvalidValueError(f"the water's ledger doesn't balance.{other_cause}")

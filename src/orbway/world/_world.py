@@ -43,8 +43,6 @@ class World(WorldWater):
             )
         super().__init__(store)
         self._center: tuple[Any, Any, Any] = (0, 0, 0)
-        self._heights: Any = None
-        """What a lazy world makes its ground from."""
         self._memory_budget = DEFAULT_MEMORY_BUDGET
 
     @classmethod
@@ -60,8 +58,9 @@ class World(WorldWater):
     ) -> Self:
         """Any world, from the arguments of `make_store`."""
         world = cls(make_store(shape, heights, memory_budget, costs, friction))
-        world._heights, world._memory_budget = heights if world.is_lazy else None, int(memory_budget)
-        return world._with_sea(sea_level)
+        world._core.heights, world._memory_budget = heights if world.is_lazy else None, int(memory_budget)
+        world._core.fill_first_sea(sea_level)
+        return world
 
     @classmethod
     def flat(
@@ -159,7 +158,7 @@ class World(WorldWater):
     def __reduce__(self) -> tuple[Any, ...]:
         from orbway.world._state import restore_world, world_state
 
-        return restore_world, (world_state(self), self._heights)
+        return restore_world, (world_state(self), self._core.heights)
 
     def _repr_png_(self) -> bytes:
         from orbway.render._notebook import world_png
@@ -277,6 +276,10 @@ class World(WorldWater):
     def _link(self, a: int, b: int, both_ways: bool) -> Link:
         first, second = map(self._addressing.named, self._store.cells_of(np.array([a, b])))
         return Link(first, second, self._store.links.costs[a, b], both_ways)
+
+
+make_world = World._of
+"""The constructor for Orbway's own readers."""
 
 
 def _size_of(name: str, grid: Array) -> tuple[int, int]:

@@ -19,6 +19,7 @@ from orbway.store._tiles import AIR, ROCK, WALL, Tile
 from orbway.world._addressing import Addressing, Cells, Selection
 from orbway.world._climate import Climate
 from orbway.world._construction import checked_heights
+from orbway.world._core import Core
 from orbway.world._cost import (
     BLOCKED,
     MAX_SNOW,
@@ -36,15 +37,14 @@ class WorldCells:
     """Tiles, costs, friction, ground, wetness and snow, and where cells lie."""
 
     def __init__(self, store: ChunkStore) -> None:
-        self._store = store
-        self._addressing = Addressing(store)
-        self._water_store = WaterStore(store)
-        self._climate = Climate(self._water_store)
+        core = self._core = Core(store)
+        self._store, self._addressing = store, core.addressing
+        self._water_store, self._climate = core.water, core.climate
 
     @atomic
     def paint(self, cells: Cells, tile: Tile | ArrayLike, *, level: int | None = None) -> None:
         """Put a tile in cells, which also undoes `set_cost`."""
-        nodes, tiles = self._edit(cells, level, "tile", _checks.wholes("tile", tile, 0, len(Tile) - 1))
+        nodes, tiles = self._addressing.edit(cells, level, "tile", _checks.wholes("tile", tile, 0, len(Tile) - 1))
         self._repaint(nodes, tiles, np.zeros_like(tiles))
 
     @atomic
@@ -52,14 +52,14 @@ class WorldCells:
         self, cells: Cells, cost: ArrayLike, *, level: int | None = None, cost_scale: float | None = None
     ) -> None:
         """Give cells a base cost from 1 to 255. 0 or inf builds a wall, and any other cost takes one down."""
-        nodes, costs = self._edit(cells, level, "cost", checked_costs("cost", cost, cost_scale))
+        nodes, costs = self._addressing.edit(cells, level, "cost", checked_costs("cost", cost, cost_scale))
         tiles = self._store.terrain.tile[nodes]
         self._repaint(nodes, np.where(costs == BLOCKED, WALL, np.where(tiles == WALL, AIR, tiles)), costs)
 
     @atomic
     def set_ground(self, cells: Cells, metres: ArrayLike) -> None:
         """Move the ground of the cells' columns, with all their levels. NaN makes a hole."""
-        nodes, heights = self._edit(cells, None, "metres", checked_heights("metres", metres))
+        nodes, heights = self._addressing.edit(cells, None, "metres", checked_heights("metres", metres))
         store = self._store
         columns = nodes % store.columns
         before, heights = store.ground_of(columns), heights.astype(np.float64)
@@ -71,7 +71,7 @@ class WorldCells:
     @atomic
     def set_friction(self, cells: Cells, friction: ArrayLike, *, level: int | None = None) -> None:
         """Give cells a real factor on the cost of every step. 1.0 is none, and NaN or inf can't be walked on."""
-        nodes, values = self._edit(cells, level, "friction", checked_friction("friction", friction))
+        nodes, values = self._addressing.edit(cells, level, "friction", checked_friction("friction", friction))
         if not np.array_equal(self._store.friction_of(nodes), values, equal_nan=True):
             self._store.write_friction(nodes, values)
 
@@ -79,13 +79,13 @@ class WorldCells:
     def set_wetness(self, cells: Cells, wetness: ArrayLike, *, level: int | None = None) -> None:
         """Set the wetness, from 0 to 3, of the soil under cells. From 2 it is mud."""
         values = _checks.wholes("wetness", wetness, 0, MAX_WETNESS)
-        self._set_condition("wetness", *self._edit(cells, level, "wetness", values))
+        self._set_condition("wetness", *self._addressing.edit(cells, level, "wetness", values))
 
     @atomic
     def set_snow(self, cells: Cells, snow: ArrayLike, *, level: int | None = None) -> None:
         """Set the snow in cells, from 0 to 3."""
         values = _checks.wholes("snow", snow, 0, MAX_SNOW)
-        self._set_condition("snow", *self._edit(cells, level, "snow", values))
+        self._set_condition("snow", *self._addressing.edit(cells, level, "snow", values))
 
     def tile(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The tiles in cells. A hole reads as rock."""
@@ -162,13 +162,6 @@ class WorldCells:
     def _read(self, array: Array, cells: Cells | None, level: int | None) -> Any:
         chosen = self._select(cells, level)
         return chosen.result(array[chosen.nodes].astype(np.int64))
-
-    def _edit(self, cells: Cells, level: int | None, name: str, values: Array) -> tuple[Ints, Array]:
-        """The nodes that a setter changes, and the value for each."""
-        if cells is None:
-            raise InvalidTypeError("cells is None. To set every cell, pass np.ones(world.shape, bool).")
-        chosen = self._select(cells, level)
-        return chosen.nodes, chosen.spread(name, values)
 
     def _repaint(self, nodes: Ints, tiles: Array, base_costs: Array) -> None:
         store, water_store = self._store, self._water_store

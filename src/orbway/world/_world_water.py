@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._errors import InvalidValueError, UnknownIdError
 from orbway._locking import atomic
+from orbway._messages import keyword
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import MAX_WATER_LEVEL
 from orbway.world._world_cells import WorldCells
@@ -26,7 +27,7 @@ class WorldWater(WorldCells):
         Open cells below are filled too. Solids and doors hold no water, and are passed over.
         """
         values = _checks.wholes("level", level, 0, MAX_WATER_LEVEL)
-        self._water_store.set_levels(*self._edit(cells, None, "level", values))
+        self._water_store.set_levels(*self._addressing.edit(cells, None, "level", values))
 
     def water_level(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The water in cells, from 0 to 7."""
@@ -56,7 +57,9 @@ class WorldWater(WorldCells):
 
         A level under the last one lowers the sea.
         """
-        self._store.require_whole(f"fill_sea({_checks.shown(level)})", "Give sea_level= when you make it.")
+        self._store.require_whole(
+            f"fill_sea({_checks.shown(level)})", "Give " + keyword("sea_level") + " when you make it."
+        )
         self._water_store.fill_sea("level", level)
 
     @atomic
@@ -96,11 +99,6 @@ class WorldWater(WorldCells):
     def drains(self) -> dict[tuple[int, ...], float]:
         """The rate of every drain, in the order of their cells; inf for one that takes everything."""
         return self._taps(self._water_store.drains)
-
-    def _with_sea(self, sea_level: float | None) -> Self:
-        if sea_level is not None:
-            self._water_store.fill_sea("sea_level", sea_level)
-        return self
 
     def _cell_of(self, node: int) -> tuple[int, ...]:
         return self._addressing.named(self._store.cells_of(np.array(node)))

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from orbway import _checks
-from orbway._errors import FormatError, InvalidValueError
+from orbway._errors import FormatError, InapplicableOptionError
+from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._units import map_unit
@@ -69,7 +70,7 @@ def gdal_errors(subject: str, **settings: Any) -> Iterator[None]:
         try:
             yield
         except failures as error:
-            raise FormatError(f"{subject}: {error.__cause__ or error}") from None
+            raise FormatError(subject + f": {error.__cause__ or error}") from None
 
 
 def parse_crs(text: str) -> Any:
@@ -91,7 +92,7 @@ def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
     """`grid` with the user's `crs`, or else with a decision on whether bare coordinates are degrees."""
     if options.crs is not None:
         if grid.placement is None:
-            raise InvalidValueError(f"crs= doesn't apply to {grid.name}, which has no map coordinates.")
+            raise InapplicableOptionError("crs", f"{grid.name}, which has no map coordinates")
         grid = replace(grid, crs=given_crs(options), in_degrees=False)
         if not grid.crs:
             return replace(grid, unit=1.0)
@@ -101,7 +102,11 @@ def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
     if grid.crs:
         grid = replace(grid, in_degrees=grid.crs.is_geographic)
         if grid.in_degrees and not _fits_globe(grid):
-            raise FormatError(f"{grid.name} is said to be in degrees, but reaches past a pole. Correct it with crs=.")
+            raise FormatError(
+                f"{grid.name} is said to be in degrees, but reaches past a pole. Correct it with "
+                + keyword("crs")
+                + "."
+            )
         return grid if grid.in_degrees else grid.in_unit(map_unit(grid.crs))
     if grid.in_degrees or grid.unit or not _fits_globe(grid):
         return grid
@@ -115,7 +120,7 @@ def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
         return in_degrees
     raise FormatError(
         f"{grid.name} has no coordinate system, and its pixels of {step:g} could be degrees or metres. "
-        f'Give crs="EPSG:4326" or crs="{PLAIN_METRES}".'
+        "Give " + keyword("crs", "EPSG:4326") + " or " + keyword("crs", PLAIN_METRES) + "."
     )
 
 

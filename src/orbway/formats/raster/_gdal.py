@@ -11,6 +11,7 @@ import numpy as np
 
 from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError, MissingExtraError
+from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster import _netcdf
 from orbway.formats.raster._crs import body_of, given_crs, parse_crs, rasterio_module
@@ -61,7 +62,7 @@ def open_raster(path: Path, options: Options, values: Array | None = None, is_ma
                 return grid
             raise FormatError(
                 f"{path} {cause}. Put it on a regular grid first, as with gdalwarp, "
-                "or give cell_size= to read its pixels as squares with no place on a map."
+                "or give " + keyword("cell_size") + " to read its pixels as squares with no place on a map."
             ) from None
 
 
@@ -106,25 +107,32 @@ def _chosen_variable(path: Path, dataset: Any, variable: str | None) -> str | No
     if variable in names:
         return None
     if not names:
-        raise FormatError(f"{path} has no {'variables, so variable= is of no use' if variable else 'raster in it'}.")
-    raise InvalidValueError(f"{path} holds {', '.join(names)}. Choose one of them with variable=.")
+        lack = "variables, so " + keyword("variable") + " is of no use" if variable else "raster in it"
+        raise FormatError(f"{path} has no " + lack + ".")
+    raise InvalidValueError(f"{path} holds {', '.join(names)}. Choose one of them with " + keyword("variable") + ".")
 
 
 def _chosen_band(path: Path, dataset: Any, band: int | None, is_main: bool) -> int:
     colours = [colour.name for colour in dataset.colorinterp]
     if band is None and {"red", "green", "blue"} <= set(colours):
-        raise FormatError(f"{path} is a colour picture, not a grid of heights. To read one channel, give band=.")
+        raise FormatError(
+            f"{path} is a colour picture, not a grid of heights. To read one channel, give " + keyword("band") + "."
+        )
     if band is not None and band > dataset.count:
-        raise InvalidValueError(f"band={band} isn't in {path}, which has {dataset.count}.")
+        raise InvalidValueError(keyword("band", band) + f" isn't in {path}, which has {dataset.count}.")
     if "complex" in dataset.dtypes[(band or 1) - 1]:
         raise FormatError(f"{path} holds complex numbers, not heights.")
     bands = [index for index, colour in enumerate(colours, 1) if colour != "alpha"]
     if band is None and len(bands) > 1:
         listed = ", ".join(_band_name(dataset, index) for index in bands[:_LISTED_BANDS])
-        remedy = "Choose with band=" if is_main else "band= is for the heights, so save any other as a file of its own"
+        remedy = (
+            "Choose with " + keyword("band")
+            if is_main
+            else keyword("band") + " is for the heights, so save any other as a file of its own"
+        )
         warnings.warn(
             f"{path} has {len(bands):,} bands: {listed}{' and more' * (len(bands) > _LISTED_BANDS)}. "
-            f"Band 1 is read. {remedy}.",
+            "Band 1 is read. " + remedy + ".",
             stacklevel=2,
         )
     return band or 1

@@ -11,6 +11,7 @@ import numpy as np
 
 from orbway._arrays import Array, Bools, Floats, Ints
 from orbway._errors import InvalidValueError
+from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import body_of
 from orbway.formats.raster._frame import Frame
@@ -160,7 +161,7 @@ def _warn_of_closed_passages(layer: Layer, is_open: Bools) -> None:
         warnings.warn(
             f"With {cells} cells along a face, the barriers of {layer.grid.name} close a passage that the file has, "
             f"near cell ({face.face}, {closed.column}, {closed.row}). "
-            f"To keep it, give cells={math.ceil(cells * closed.refinement)}.",
+            "To keep it, give " + keyword("cells", math.ceil(cells * closed.refinement)) + ".",
             stacklevel=2,
         )
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from orbway._arrays import Array, Floats
 from orbway._errors import FormatError, InvalidValueError
+from orbway._messages import Argument, Message, keyword
 from orbway.formats._options import Options
 
 _FARTHEST = 1e12
@@ -83,7 +84,7 @@ class Grid:
         return self.warp.stored if self.warp else self
 
     def limit_bytes(self, options: Options) -> None:
-        options.limit_bytes(self.name, 8 * self.width * self.height, "Read a part with bounds=")
+        options.limit_bytes(self.name, 8 * self.width * self.height, "Read a part with " + keyword("bounds"))
 
     def in_memory(self, options: Options) -> Self:
         """The same grid, read once and for all."""
@@ -161,7 +162,7 @@ class Grid:
         columns, rows = _pixels(edges[0], edges[2], -reach, self.width + reach), _pixels(*edges[1::2], 0, self.height)
         if not (columns and rows):
             raise InvalidValueError(
-                f"bounds={_listed(bounds)} holds no part of {self.name}, which covers {_listed(extent)}. "
+                Message(Argument("bounds", _listed(bounds), f"bounds={_listed(bounds)}")) + f" holds no part of {self.name}, which covers {_listed(extent)}. "
                 "The order is least x, least y, greatest x, greatest y."
             )
         return self._window(rows, columns)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidValueError, LimitError
+from orbway._errors import FormatError, InapplicableOptionError, InvalidValueError, LimitError
+from orbway._messages import keyword
 from orbway.formats._options import HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
 from orbway.formats.raster._crs import body_of, with_coordinates_settled
 from orbway.formats.raster._globe import as_global, on_faces, place_on_faces, whole_globe
@@ -17,7 +18,7 @@ from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
 from orbway.formats.raster._windows import FlatRaster, Window
 from orbway.geometry._shape import Shape
 from orbway.world._construction import checked_budget, fits_whole, flat_shape, planet_shape
-from orbway.world._world import World
+from orbway.world._world import World, make_world
 
 _NEEDS = {"cost_scale": "costs", "cost_table": "costs", "friction_table": "friction"}
 """The kind of grid that each option is about."""
@@ -49,10 +50,16 @@ def lay_out(grid: Grid, overlays: Overlays, options: Options) -> FlatRaster | li
     if globe := as_global(main, options):
         return [globe, *others]
     if options.cells is not None:
-        hint = "For a picture of a whole planet, give radius= too" if grid.placement is None else "Give cell_size="
-        raise InvalidValueError(f"cells= is for a planet, and {grid.name} makes a flat world. {hint}.")
+        hint = (
+            "For a picture of a whole planet, give " + keyword("radius") + " too"
+            if grid.placement is None
+            else "Give " + keyword("cell_size")
+        )
+        raise InvalidValueError(
+            keyword("cells") + f" is for a planet, and {grid.name} makes a flat world. " + hint + "."
+        )
     if options.radius is not None and (grid.crs or not grid.in_degrees):
-        raise InvalidValueError(f"radius= doesn't apply to {grid.name}, a region whose size in metres is known.")
+        raise InapplicableOptionError("radius", f"{grid.name}, a region whose size in metres is known")
     if grid.placement is None:
         return FlatRaster([main, *others], None)
     grid = with_assumed_body(grid, options)
@@ -67,7 +74,9 @@ def faces_to_world(name: str, faces: Array, overlays: Overlays, options: Options
     options.allow_only(GRID_OPTIONS - {"cells", "cell_size", "crs", "bounds"}, f"{name}, which holds a planet's faces")
     options.limit_cells(name, faces.size)
     if options.radius is None:
-        raise InvalidValueError(f"{name} holds the six faces of a planet. Give its radius in metres with radius=.")
+        raise InvalidValueError(
+            f"{name} holds the six faces of a planet. Give its radius in metres with " + keyword("radius") + "."
+        )
     cells = faces.shape[1]
     shape = _planet_shape(name, options.radius, cells, options)
     overlays = {
@@ -85,13 +94,15 @@ def _layers(grid: Grid, overlays: Overlays, options: Options) -> list[Layer]:
     kind = options.kind_or(grid.kind)
     if kind != "heights":
         for name in options.given(HEIGHT_OPTIONS - (OVERLAYS - {kind})):
-            raise InvalidValueError(f'{name}= is for heights, and doesn\'t go with kind="{kind}".')
+            raise InvalidValueError(
+                keyword(name) + " is for heights, and doesn't go with " + keyword("kind", kind) + "."
+            )
     grids, layers = {kind: grid, **overlays}, list[Layer]()
     for name in options.given(_NEEDS):
         if (needed := _NEEDS[name]) not in grids:
             raise InvalidValueError(
-                f"{name}= needs {needed}, and {grid.name} is read as {kind}. "
-                f'Give kind="{needed}", or a second file as {needed}=.'
+                keyword(name) + f" needs {needed}, and {grid.name} is read as {kind}. "
+                "Give " + keyword("kind", needed) + ", or a second file as " + keyword(needed) + "."
             )
     for held, each in grids.items():
         if held == "heights":
@@ -100,10 +111,15 @@ def _layers(grid: Grid, overlays: Overlays, options: Options) -> list[Layer]:
         elif held == "friction":
             layers.append(Friction(each, Table.of("friction", options.friction_table)))
         else:
-            as_friction = 'kind="friction"' if each is grid else "friction= in place of costs="
-            as_friction += " and friction_table=" * (options.cost_table is not None)
+            as_friction = (
+                keyword("kind", "friction")
+                if each is grid
+                else keyword("friction") + " in place of " + keyword("costs")
+            )
+            if options.cost_table is not None:
+                as_friction += " and " + keyword("friction_table")
             is_guess = each is grid and not (options.kind or options.cost_table)
-            hint = ' If the file holds heights, give kind="heights".' if is_guess else ""
+            hint = " If the file holds heights, give " + keyword("kind", "heights") + "." if is_guess else ""
             layers.append(Costs(each, Table.of("cost", options.cost_table), options.cost_scale, as_friction, hint))
     return layers
 
@@ -111,7 +127,9 @@ def _layers(grid: Grid, overlays: Overlays, options: Options) -> list[Layer]:
 def _as_picture_of_planet(grid: Grid) -> Grid:
     if abs(grid.width - 2 * grid.height) > 1:
         raise InvalidValueError(
-            f"{grid.name} is {grid.width} x {grid.height}, but radius= needs a map of a whole planet, "
+            f"{grid.name} is {grid.width} x {grid.height}, but "
+            + keyword("radius")
+            + " needs a map of a whole planet, "
             "twice as wide as it is high."
         )
     placement = whole_globe(grid.width, grid.height)
@@ -128,7 +146,7 @@ def _aligned(option: str, overlay: Grid, grid: Grid, options: Options) -> Grid:
         own, under = overlay.stored, grid.stored
         if (own.width, own.height) != (under.width, under.height):
             raise InvalidValueError(
-                f"{option}= is {own.width} x {own.height} and {grid.name} is {under.width} x {under.height}. "
+                keyword(option) + f" is {own.width} x {own.height} and {grid.name} is {under.width} x {under.height}. "
                 "Unless both have map coordinates, they must be the same size."
             )
         own = replace(under, name=own.name, read=own.read, locate=own.locate)
@@ -141,16 +159,25 @@ def _aligned(option: str, overlay: Grid, grid: Grid, options: Options) -> Grid:
 def _planet(layers: Sequence[Layer], options: Options) -> World:
     grid = layers[0].grid
     if options.cell_size is not None:
-        raise InvalidValueError(f"cell_size= is for a flat world, and {grid.name} makes a planet. Give cells=.")
+        raise InvalidValueError(
+            keyword("cell_size")
+            + f" is for a flat world, and {grid.name} makes a planet. Give "
+            + keyword("cells")
+            + "."
+        )
     body = body_of(grid.crs)
     radius = options.radius or (body and body.radius)
     if not radius:
         raise InvalidValueError(
             f"{grid.name} is a whole planet and doesn't say how large. "
-            "Give its radius in metres with radius= (Earth's is 6371000)."
+            "Give its radius in metres with " + keyword("radius") + " (Earth's is 6371000)."
         )
     cells = options.cells or max((grid.period or grid.width) // 4, 2)
-    options.limit_cells(f"A planet of {grid.name}", 6 * cells**2, "Give fewer cells= or a part with bounds=")
+    options.limit_cells(
+        f"A planet of {grid.name}",
+        6 * cells**2,
+        "Give fewer " + keyword("cells") + " or a part with " + keyword("bounds"),
+    )
     shape = _planet_shape(grid.name, radius, cells, options)
     return _whole(grid.name, shape, Window.of(layers, on_faces(layers, cells, options)), options)
 
@@ -160,7 +187,12 @@ def _planet_shape(name: str, radius: float, cells: int, options: Options) -> Sha
     if options.memory_budget is not None and not fits_whole(shape, checked_budget(options.memory_budget)):
         raise LimitError(
             f"A planet of {name} is held whole, and 6 x {cells} x {cells} cells don't fit "
-            f"memory_budget={options.memory_budget:,}. Raise that, or give fewer cells= or a part with bounds=."
+            + keyword("memory_budget", options.memory_budget)
+            + ". Raise that, or give fewer "
+            + keyword("cells")
+            + " or a part with "
+            + keyword("bounds")
+            + "."
         )
     return shape
 
@@ -174,12 +206,13 @@ def _flat(raster: FlatRaster, options: Options) -> World:
     else:
         # A file whose values can't be read at all is refused now.
         raster.read(slice(1), slice(1))
-        world = World._of(shape, paged(raster), sea_level=options.sea_level, memory_budget=budget)
+        world = make_world(shape, paged(raster), sea_level=options.sea_level, memory_budget=budget)
     world._addressing.georeference = raster.region.georeference if raster.region else None
     return world
 
 
 def _whole(name: str, shape: Shape, cells: Window, options: Options) -> World:
     if cells.ground is not None and np.isnan(np.fmax.reduce(cells.ground, None)):
-        raise FormatError(f"{name} has no data{' within bounds=' if options.bounds else ''}: every cell is a hole.")
-    return World._of(shape, cells.ground, costs=cells.costs, friction=cells.friction, sea_level=options.sea_level)
+        within = " within " + keyword("bounds") if options.bounds else ""
+        raise FormatError(f"{name} has no data" + within + ": every cell is a hole.")
+    return make_world(shape, cells.ground, costs=cells.costs, friction=cells.friction, sea_level=options.sea_level)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from orbway._errors import LimitError
+from orbway._messages import keyword
 from orbway.formats._options import DEFAULT_MAX_BYTES, DEFAULT_MAX_CELLS, Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._values import Costs, Friction, MissingClassesError
@@ -18,7 +19,7 @@ from orbway.world._construction import DEFAULT_MEMORY_BUDGET, MOST_CELLS, PagedR
 _MOST_STREAMED = 10**10
 """Going through so many cells takes minutes."""
 _WINDOW_TILES = 16
-_SMALLER = "Give bounds= or a larger cell_size="
+_SMALLER = "Give " + keyword("bounds") + " or a larger " + keyword("cell_size")
 
 
 def budget_for(raster: FlatRaster, options: Options) -> int | None:
@@ -26,7 +27,7 @@ def budget_for(raster: FlatRaster, options: Options) -> int | None:
     grid, cells = raster.layers[0].grid, math.prod(raster.shape)
     pixels = [layer.grid.width * layer.grid.height for layer in raster.layers]
     if options.max_cells is not None:
-        options.limit_cells(grid.name, pixels[0], "Read a part with bounds=")
+        options.limit_cells(grid.name, pixels[0], "Read a part with " + keyword("bounds"))
         options.limit_cells(f"{grid.name}, resampled,", cells, _SMALLER)
     if options.max_bytes is not None:
         for layer in raster.layers:
@@ -44,7 +45,7 @@ def windows(action: str, height: int, width: int) -> Iterator[tuple[slice, slice
     if height * width > _MOST_STREAMED:
         raise LimitError(
             f"{action} means reading {height * width:,} cells, and the limit is {_MOST_STREAMED:,}. "
-            "Load a part with bounds=."
+            "Load a part with " + keyword("bounds") + "."
         )
     sides = (height, TILE), (width, _WINDOW_TILES * TILE)
     rows, columns = ([slice(at, min(at + step, size)) for at in range(0, size, step)] for size, step in sides)

@@ -7,6 +7,7 @@ import numpy as np
 
 from orbway._arrays import Array
 from orbway._errors import FormatError, InvalidValueError
+from orbway._messages import keyword
 from orbway.formats._files import read_start
 from orbway.formats._options import Options
 from orbway.formats.raster._gdal import open_raster
@@ -47,10 +48,12 @@ def _values(path: Path, options: Options, holds_classes: bool) -> Array:
     except (OSError, SyntaxError, ValueError, IndexError, struct.error) as error:
         raise FormatError(f"{path} is cut short or damaged: {error}") from None
     if (options.band or 1) > (3 if values.ndim == 3 else 1):
-        raise InvalidValueError(f"band={options.band} isn't in {path}.")
+        raise InvalidValueError(keyword("band", options.band) + f" isn't in {path}.")
     if values.ndim == 3:
         if options.band is None and (values != values[..., :1])[~hidden].any():
-            raise FormatError(f"{path} is in colour, but a heightmap is grey. To read one channel, give band=.")
+            raise FormatError(
+                f"{path} is in colour, but a heightmap is grey. To read one channel, give " + keyword("band") + "."
+            )
         values = values[..., (options.band or 1) - 1]
     return np.ma.MaskedArray(values, hidden)
 

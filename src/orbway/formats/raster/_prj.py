@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from orbway._errors import FormatError, MissingExtraError
+from orbway._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import gdal_errors, rasterio_module
@@ -35,7 +36,7 @@ def projection_beside(path: Path, options: Options) -> Projection:
 
 def _read(file: Path, options: Options) -> Projection:
     text, fault = read_text(file, options).strip(), f"{file} holds no coordinate system that can be read"
-    with gdal_errors(f"{fault}; crs= overrides it"):
+    with gdal_errors(f"{fault}; " + keyword("crs") + " overrides it"):
         rasterio = rasterio_module()
         if not text.lower().startswith("projection"):
             return Projection(rasterio.CRS.from_wkt(text))
@@ -49,7 +50,11 @@ def _read(file: Path, options: Options) -> Projection:
     entries = {line[0].lower(): line[1] for line in lines if len(line) > 1}
     for key in ("xshift", "yshift"):
         if _number(entries.get(key, "0")) != 0:
-            raise FormatError(f"{file} has the {key} {entries[key]}, which Orbway doesn't apply. Give the whole crs=.")
+            raise FormatError(
+                f"{file} has the {key} {entries[key]}, which Orbway doesn't apply. Give the whole "
+                + keyword("crs")
+                + "."
+            )
     unit = entries.get("zunits", "no")
     # A number counts the units in a metre.
     per_metre = _number(unit)

@@ -9,6 +9,7 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway._errors import FormatError, InvalidValueError
+from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import EARTH, Body, body_of
 from orbway.formats.raster._frame import Frame
@@ -85,7 +86,7 @@ def part_under(option: str, grid: Grid, frame: Frame) -> Grid:
             raise InvalidValueError
         part = grid.within((bounds + margin).tolist())
     except InvalidValueError:
-        raise InvalidValueError(f"{option}= names {grid.name}, which covers no part of the heights.") from None
+        raise InvalidValueError(keyword(option) + f" names {grid.name}, which covers no part of the heights.") from None
     if grid.placement[2:] == frame.placement[2:]:
         with suppress(InvalidValueError):
             if frame.is_pixels_of(exact := grid.within(bounds)):
@@ -98,7 +99,9 @@ def _local_crs(grid: Grid, body: Body) -> Any:
     west, south, east, north = grid.bounds
     lon, lat = project(grid.crs, body.crs(), np.array([(west + east) / 2]), np.array([(south + north) / 2]))[0]
     if not math.isfinite(lon + lat):
-        raise FormatError(f"{grid.name} lies outside its own coordinate system. Correct it with crs=.")
+        raise FormatError(
+            f"{grid.name} lies outside its own coordinate system. Correct it with " + keyword("crs") + "."
+        )
     if grid.period:
         lon, lat = 0, math.copysign(90, lat)
     return body.crs_around(lat, lon)
@@ -115,7 +118,9 @@ def _pixel_sizes(grid: Grid, local: Any) -> Floats:
     with np.errstate(invalid="ignore"):
         sizes: Floats = np.linalg.norm(points[:, :, 1] - points[:, :, 0], axis=-1)
     if not 0 < sizes[0].min() <= sizes[0].max() < math.inf:
-        raise FormatError(f"{grid.name} has pixels of no size in its coordinate system. Correct it with crs=.")
+        raise FormatError(
+            f"{grid.name} has pixels of no size in its coordinate system. Correct it with " + keyword("crs") + "."
+        )
     return sizes
 
 
@@ -129,7 +134,9 @@ def _extent(grid: Grid, local: Any, body: Body | None) -> tuple[float, float, fl
     points = points[np.isfinite(points).all(axis=1)]
     if np.linalg.norm(points, axis=1).max() > 1.01 * body.equatorial * math.pi / 2:
         raise InvalidValueError(
-            f"{grid.name} is too wide to lie flat, and doesn't go round the globe. Read a part with bounds=."
+            f"{grid.name} is too wide to lie flat, and doesn't go round the globe. Read a part with "
+            + keyword("bounds")
+            + "."
         )
     (west, south), (east, north) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     return west, south, east, north

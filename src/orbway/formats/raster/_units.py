@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.geometry._georeference import described
 
@@ -54,13 +55,13 @@ def height_unit(
     if unit is None and isinstance(stated, str) and stated.strip().lower() not in _NO_UNIT:
         warnings.warn(
             f"{name} has its values in {stated!r}, which is no known unit of length, so they are read as metres. "
-            "Give height_scale= to say how many metres each is.",
+            "Give " + keyword("height_scale") + " to say how many metres each is.",
             stacklevel=2,
         )
     elif unit is None and systems and re.search("f(oo|ee)t", systems[0].axis_info[0].unit_name, re.IGNORECASE):
         warnings.warn(
             f"{name} is laid out in feet and gives its heights no unit, so they are read as metres. "
-            "If they are feet, give height_scale=0.3048.",
+            "If they are feet, give " + keyword("height_scale", 0.3048) + ".",
             stacklevel=2,
         )
     is_depth = is_depth or (vertical is not None and vertical.direction == "down")

@@ -10,6 +10,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Bools, Bytes, Floats
 from orbway._errors import FormatError, InvalidElementError, InvalidValueError
+from orbway._messages import Message, keyword
 from orbway.formats.raster._grid import Grid, rescaled
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED, checked_costs, checked_friction
@@ -36,11 +37,12 @@ class MissingClassesError(InvalidValueError):
         classes = {key for error in errors if error.subject == subject for key in error.classes}
         return cls(subject, errors[0].name, classes)
 
-    def __str__(self) -> str:
+    @property
+    def message(self) -> Message:
         listed, more = ", ".join(f"{key:g}" for key in self.classes[:_LISTED_CLASSES]), self.classes[_LISTED_CLASSES:]
         listed += f" and {len(more):,} more" if more else ""
         remedy = "A cost of 0 makes a wall" if self.subject == "cost" else "None makes a barrier"
-        return f"{self.subject}_table= has no {self.subject} for class {listed} of {self.name}. {remedy}."
+        return keyword(f"{self.subject}_table") + f" has no {self.subject} for class {listed} of {self.name}. {remedy}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +125,11 @@ class Costs:
         try:
             return checked_costs("costs", costs, self.scale)
         except InvalidElementError as error:
-            where = "cost_table=" if self.table else place(self.grid, error.index)
-            hint = f" To keep such numbers as they are, give {self.as_friction}." * (error.value > 0) + self.hint
-            raise FormatError(f"{where} holds {error.value:g}, but {error.allowed}.{hint}") from None
+            where = keyword("cost_table") if self.table else place(self.grid, error.index)
+            hint = " To keep such numbers as they are, give " + self.as_friction + "." if error.value > 0 else ""
+            raise FormatError(
+                where + f" holds {error.value:g}, but " + error.allowed + "." + hint + self.hint
+            ) from None
 
     def is_open(self, converted: Array) -> Bools:
         is_open: Bools = converted != BLOCKED
@@ -153,10 +157,10 @@ class Friction:
             return checked_friction("friction", friction)
         except InvalidElementError as error:
             if self.table:
-                where = f"friction_table=, for class {stored[error.index]:g},"
+                where = keyword("friction_table") + f", for class {stored[error.index]:g},"
             else:
                 where = place(self.grid, error.index)
-            raise FormatError(f"{where} holds {error.value:g}, but {error.allowed}.") from None
+            raise FormatError(where + f" holds {error.value:g}, but " + error.allowed + ".") from None
 
     def is_open(self, converted: Array) -> Bools:
         is_open: Bools = ~np.isnan(converted)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Array, Bools, Bytes
+from orbway._messages import keyword
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._passages import closed_passage, rounded_down
 from orbway.formats.raster._region import Region
@@ -106,7 +107,9 @@ class FlatRaster:
                 warnings.warn(
                     f"In cells of {size:.4g} m, the barriers of {layer.grid.name} close a passage that the file has, "
                     f"near cell ({closed.column}, {closed.row}). "
-                    f"To keep it, give cell_size={rounded_down(size / closed.refinement):g}.",
+                    "To keep it, give "
+                    + keyword("cell_size", float(f"{rounded_down(size / closed.refinement):g}"))
+                    + ".",
                     stacklevel=2,
                 )
 

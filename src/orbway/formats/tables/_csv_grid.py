@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from orbway._errors import FormatError
+from orbway._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid
@@ -20,7 +21,9 @@ from orbway.formats.tables._table import (
     split_rows,
 )
 
-DECIMAL_REMEDY = 'Say which is the decimal mark, with decimal="." or decimal=",".'
+DECIMAL_REMEDY = (
+    "Say which is the decimal mark, with " + keyword("decimal", ".") + " or " + keyword("decimal", ",") + "."
+)
 _POINT_LIST_HEADINGS = ({"x", "y"}, {"lat", "lon"}, {"latitude", "longitude"})
 _LEAST_COUNTED_COLUMNS = 3
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from orbway._arrays import Floats
 from orbway._checks import shown
 from orbway._errors import FormatError
+from orbway._messages import keyword
 from orbway.formats._files import as_typed, read_text
 from orbway.formats._options import Options
 from orbway.formats.tables._table import (
@@ -71,7 +72,7 @@ def read_places(path: Path, options: Options, on_planet: bool, name_column: str 
     if headings is not None:
         columns = columns | _name_column(path, headings, layout, name_column)
     elif name_column is not None:
-        raise FormatError(f"{path} has no row of headings, so name_column= can't choose among them.")
+        raise FormatError(f"{path} has no row of headings, so " + keyword("name_column") + " can't choose among them.")
     if not rows:
         raise FormatError(f"{path} holds no places.")
 
@@ -153,7 +154,9 @@ def _name_column(path: Path, row: Row, layout: _Layout, wanted: str | None) -> d
             if (key := form(as_typed(wanted))) in (keys := list(map(form, headings))):
                 return {"name": keys.index(key)}
         listed = ", ".join(map(shown, filter(None, headings)))
-        raise FormatError(f"{path} has no column {shown(wanted)}. name_column= takes one of {listed}.")
+        raise FormatError(
+            f"{path} has no column {shown(wanted)}. " + keyword("name_column") + f" takes one of {listed}."
+        )
     spare = {
         column: _bare(headings[column]) for key, column in layout.columns.items() if key not in (*layout.axes, "level")
     }
@@ -167,7 +170,9 @@ def _name_column(path: Path, row: Row, layout: _Layout, wanted: str | None) -> d
     if rivals:
         warnings.warn(
             f"{path}: places are named by the column {shown(headings[chosen])}, not by "
-            f"{' or '.join(shown(headings[column]) for column in rivals)}. Choose another with name_column=.",
+            f"{' or '.join(shown(headings[column]) for column in rivals)}. Choose another with "
+            + keyword("name_column")
+            + ".",
             stacklevel=2,
         )
     return {"name": chosen}

@@ -86,7 +86,7 @@ def find_decimal_mark(name: str, rows: Iterable[Row], delimiter: str | None, rem
                 return ".,".replace(marks[-1], "") if is_grouping else str(marks[-1])
             # Only countries with a decimal comma put points in thousands, and their files use semicolons.
             if doubtful is None and (marks == [","] or delimiter == ";"):
-                doubtful = f"{name}, line {row.line}: {field} could have a decimal mark or a thousands mark. {remedy}"
+                doubtful = f"{name}, line {row.line}: {field} could have a decimal mark or a thousands mark. " + remedy
     if doubtful is not None:
         raise FormatError(doubtful)
     return "."

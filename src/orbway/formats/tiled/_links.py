@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orbway._errors import MissingFileError
+from orbway._messages import keyword
 from orbway.formats._files import checked_path
 from orbway.formats._options import Options
 from orbway.formats.tiled._documents import Part, read_document
@@ -77,7 +78,7 @@ class Links:
                 if not self._may_be_missing:
                     raise MissingFileError(
                         f"{beside} needs {path}, which doesn't exist. "
-                        "To do without it, name the walls with solid_layers=."
+                        "To do without it, name the walls with " + keyword("solid_layers") + "."
                     ) from None
                 warnings.warn(f"{path} doesn't exist, so its properties aren't used.", stacklevel=2)
                 self._documents[path] = Part(str(path), {})

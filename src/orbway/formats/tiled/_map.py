@@ -10,6 +10,7 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats
 from orbway._errors import FormatError, InvalidTypeError, InvalidValueError
+from orbway._messages import Message, keyword
 from orbway.formats._files import as_typed
 from orbway.formats._options import WORLD_OPTIONS, Options
 from orbway.formats.tiled._canvas import Canvas
@@ -108,13 +109,15 @@ class _Reader:
         return world
 
     def _warn_of_no_walls(self) -> None:
-        advice = [f"{self._path} has no walls. Give a layer, tile or object the property 'solid', or name layers with"]
-        advice.append(f"solid_layers=. Its layers are {', '.join(sorted(self._layer_names)) or 'none'}.")
+        advice = [f"{self._path} has no walls. Give a layer, tile or object the property 'solid', or name layers with "]
+        advice.append(keyword("solid_layers") + f". Its layers are {', '.join(sorted(self._layer_names)) or 'none'}.")
         if not self._options.collision_shapes:
-            advice.append("If its tiles have collision shapes, collision_shapes=True makes walls of those.")
+            advice.append(
+                " If its tiles have collision shapes, " + keyword("collision_shapes", True) + " makes walls of those."
+            )
         if classes := sorted(self._properties.unknown_classes):
-            advice.append(f"No .tiled-project beside or above it defines its classes {_checks.shown(classes)}.")
-        warnings.warn(" ".join(advice), stacklevel=2)
+            advice.append(f" No .tiled-project beside or above it defines its classes {_checks.shown(classes)}.")
+        warnings.warn(Message(*advice), stacklevel=2)
 
     def _flattened(self, group: _Layer) -> Iterator[_Layer]:
         """The layers in a group, from the bottom up."""
@@ -249,7 +252,9 @@ def _named_effects(options: Options) -> dict[str, Effect]:
     solid = [solid] if isinstance(solid, str) else solid
     costs = options.cost_layers or {}
     if not isinstance(solid, list | tuple | set) or not all(isinstance(name, str) for name in [*solid, *costs]):
-        raise InvalidTypeError("solid_layers= and cost_layers= must give the names of layers.")
+        raise InvalidTypeError(
+            keyword("solid_layers") + " and " + keyword("cost_layers") + " must give the names of layers."
+        )
     effects = {name: Effect(solid=True) for name in solid}
     for name, cost in costs.items():
         subject = f"The cost of layer {name!r}"

@@ -9,6 +9,7 @@ import numpy as np
 from orbway import _checks, _saved
 from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, LimitError
+from orbway._messages import argument
 from orbway._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_spots, distance_between
@@ -76,7 +77,9 @@ class Regions:
         store, shape = self._store, self._store.shape
         if not store.is_whole and math.pi * (radius / shape.cell_width) ** 2 > store.columns:
             raise LimitError(
-                f"radius is {radius:g}, which covers more columns than this world's memory_budget holds. "
+                f"radius is {radius:g}, which covers more columns than this world's "
+                + argument("memory_budget")
+                + " holds. "
                 "Use a smaller one, or set the weather everywhere."
             )
         column = self._world._addressing.node("region", middle) % store.columns

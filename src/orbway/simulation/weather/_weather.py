@@ -103,7 +103,7 @@ class Weather:
         return self._falling(cells, 1, self._snow)
 
     def _falling(self, cells: Cells | None, kind: int, elsewhere: float) -> Any:
-        chosen = self._world._select(cells, None)
+        chosen = core_of(self._world).addressing.select("cells", cells)
         return chosen.result(self._regions.at(chosen.nodes % self._world._store.columns, kind, elsewhere))
 
     @atomic

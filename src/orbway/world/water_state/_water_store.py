@@ -11,6 +11,7 @@ from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidValueError
 from orbway._heap import Heap
+from orbway._messages import argument
 from orbway.geometry._shape import SIDES
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
@@ -153,7 +154,11 @@ class WaterStore:
         if level - bottom > self.deepest:
             raise InvalidValueError(
                 f"{name} is {level:g}, over ground at {bottom:g} m, but water is at most {self.deepest:,.0f} m deep "
-                "at this level_height. Make missing ground NaN, or use a larger level_height."
+                "at this "
+                + argument("level_height")
+                + ". Make missing ground NaN, or use a larger "
+                + argument("level_height")
+                + "."
             )
         before, self.sea_level = self.sea_level, level
         with self.changing():

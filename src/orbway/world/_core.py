@@ -1,0 +1,35 @@
+"""The internal interface of a world: all that Orbway's other packages may use beyond its public methods."""
+
+from typing import Any, Protocol
+
+from orbway.store._chunks import ChunkStore
+from orbway.world._addressing import Addressing
+from orbway.world._climate import Climate
+from orbway.world.water_state._water_store import WaterStore
+
+
+class Core:
+    """A world's parts. They check no input, and a caller that writes to them holds `store.lock`."""
+
+    def __init__(self, store: ChunkStore) -> None:
+        self.store = store
+        """The cells, by node."""
+        self.addressing = Addressing(store)
+        """Users' cells, names and map coordinates, to nodes and back."""
+        self.water = WaterStore(store)
+        self.climate = Climate(self.water)
+        self.heights: Any = None
+        """What a paged world makes its ground from."""
+
+    def fill_first_sea(self, sea_level: float | None) -> None:
+        """Give a new world its sea, if it is to have one."""
+        if sea_level is not None:
+            self.water.fill_sea("sea_level", sea_level)
+
+
+class _HasCore(Protocol):
+    _core: Core
+
+
+def core_of(world: _HasCore) -> Core:
+    return world._core
