@@ -269,7 +269,10 @@ def test_cell_size_resamples_a_region(raster):
 def test_a_header_that_claims_too_much_is_refused_before_reading(write):
     band = '<VRTRasterBand dataType="Float32" band="1"/>'
     with pytest.raises(ow.LimitError, match="1,000,000,000,000 cells"):
-        ow.load(write("vast.vrt", f'<VRTDataset rasterXSize="1000000" rasterYSize="1000000">{band}</VRTDataset>'))
+        ow.load(
+            write("vast.vrt", f'<VRTDataset rasterXSize="1000000" rasterYSize="1000000">{band}</VRTDataset>'),
+            max_cells=10**8,
+        )
 
 
 def test_a_truncated_raster_is_refused(raster, write):

@@ -55,3 +55,26 @@ def test_a_version_1_region_keeps_its_place_on_earth():
     region = ow.load(SAVES / "version1-region.orbway")
     assert region.latlon((0, 0)) == pytest.approx((39.749772, -104.999825), abs=1e-6)
     assert region.ground(ow.MapPoint(500_100, 4_399_920)) == 11
+
+
+def test_a_version_2_simulation_goes_on_over_friction_and_round_its_fence():
+    sim = ow.load(SAVES / "version2-friction.orbway")
+    world = sim.world
+    assert world.friction()[1].tolist() == [1] * 4 + [2.5] * 4 + [1] * 4
+    assert np.isnan(world.friction((10, 0)))
+    assert world.fences == [((5, y, 0), (6, y, 0)) for y in range(3)]
+    assert world.links == [ow.Link((0, 3, 0), (0, 0, 0), 1.5, both_ways=False)]
+    assert (sim.tick, sim.movers.states.tolist()) == (420, [ow.MoverState.MOVING])
+    assert world.friction(sim.movers.cells).tolist() == [2.5]
+    assert sim.step(3000).arrived.tolist() == [0]
+    assert sim.movers.cells.tolist() == [[11, 1, 0]]
+
+
+def test_a_version_2_raster_keeps_its_cells_and_its_edits():
+    world = ow.load(SAVES / "version2-raster.orbway")
+    assert (world.is_lazy, world.shape, world.cell_size) == (True, (460, 470), 10)
+    assert world.ground([(70, 130), (400, 300), (469, 459)]).tolist() == [1.25, 6.5, 0.1]
+    assert world.move_cost([(9, 300), (9, 301)]).tolist() == [4, 10]
+    assert world.friction([(255, 400), (256, 400), (300, 20)]).tolist() == [1, 1.5, 0.25]
+    assert (world.tile((5, 5)), world.fences) == (ow.Tile.WALL, [((255, 9, 0), (256, 9, 0))])
+    assert world.links == [ow.Link((0, 0, 0), (400, 400, 0), 7, both_ways=True)]
