@@ -192,3 +192,16 @@ def test_a_planet_takes_routes_movers_and_every_overlay(visit):
     user.click((4, 20, 12))
     user.read("#mover-counts", "arrived")
     user.read("#profile", "StringPull")
+
+
+def test_friction_and_fences_are_drawn_and_reported(visit):
+    friction = np.full((12, 12), 0.002)
+    friction[2:5, 2:5], friction[7:10, 2:5] = 2000, np.nan
+    world = ow.World.from_friction(friction)
+    world.add_fence([(7, y) for y in range(2, 10)], [(8, y) for y in range(2, 10)])
+    user = visit(world)
+    user.see((3, 3), lambda red, green, blue: green + 25 < min(red, blue))
+    user.see((3, 8), lambda *color: max(color) < 60)
+    user.see((7.5, 5), lambda red, green, blue: 130 > red > blue + 25, share=0.1)
+    user.page.mouse.move(*user.pixel((7, 5)))
+    user.read("#hover-facts", "Friction0.002Fenceeast")

@@ -8,7 +8,7 @@ from orbway.geometry._shape import indices_to_cells
 from orbway.routing._navigator import Navigator
 
 _LAZY_REACH = 100
-"""On a planet that is made on demand, movers keep within this many plain steps of one cell."""
+"""On a lazy world, movers keep within this many plain steps of one cell."""
 _LAZY_TRIES = 60
 
 
@@ -20,11 +20,15 @@ def _mainland(navigator: Navigator) -> Ints:
 
 
 def _clearing(navigator: Navigator, random: np.random.Generator) -> Ints:
-    """On a lazy planet, cells that can be reached from one at random."""
+    """On a lazy world, cells that can be reached from one at random."""
     world = navigator.world
     for _ in range(_LAZY_TRIES):
-        middle = (random.integers(6), *random.integers(world.shape[1], size=2))
-        if len(cells := navigator.cost_field(middle, _LAZY_REACH * world.cell_size).cells) > _LAZY_REACH:
+        if world.is_planet:
+            middle = (random.integers(6), *random.integers(world.shape[1], size=2))
+        else:
+            middle = tuple(random.integers(world.shape[::-1]) + world.origin)
+        reach = _LAZY_REACH * world.cell_size * world.friction(middle)
+        if np.isfinite(reach) and len(cells := navigator.cost_field(middle, reach).cells) > _LAZY_REACH:
             return cells
     return np.empty((0, 4), np.int64)
 

@@ -29,11 +29,13 @@ def info(
 ) -> None:
     """Show a world's size, heights and costs, and its separate walkable islands."""
     check_picture(plot)
-    protect_inputs([source.world, source.costs], [plot])
+    protect_inputs([source.world, source.costs, source.friction], [plot])
     kind, world = walker.build(), source.load_world()
     check_level(world, level, "--level is")
     if plot is not None and world.is_lazy:
-        raise orbway.InvalidValueError("This planet is too large to draw whole. 'orbway route --plot' draws a part.")
+        what = "planet is too large to draw whole" if world.is_planet else "map is too large to draw its islands"
+        remedy = "'orbway route --plot' draws a part" if world.is_planet else "--bounds reads a part"
+        raise orbway.InvalidValueError(f"This {what}. {remedy}.")
     report = _outline(world)
     if not world.is_lazy:
         report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)
@@ -69,6 +71,9 @@ def _terrain(world: "World", level: int) -> dict[str, Any]:
     ground, costs = world.ground(), world.move_cost(level=level)
     heights = ground[~np.isnan(ground)]
     counts = np.bincount(costs.ravel())
+    friction = world.friction(level=level)[~np.isnan(ground)]
+    passable = friction[np.isfinite(friction)]
+    ends = {"min": passable.min(), "max": passable.max()} if passable.size else {"min": None, "max": None}
     return {
         "level": level,
         "cells": ground.size,
@@ -76,6 +81,8 @@ def _terrain(world: "World", level: int) -> dict[str, Any]:
         "heights": {"min": heights.min(), "mean": heights.mean(), "max": heights.max()} if heights.size else None,
         "water": np.count_nonzero(world.water_level(level=level)),
         "costs": {str(cost): counts[cost] for cost in np.flatnonzero(counts) if cost},
+        "friction": ends | {"impassable": friction.size - passable.size} if (friction != 1).any() else None,
+        "fences": sum(a[-1] == level for a, _ in world.fences),
     }
 
 
@@ -106,7 +113,7 @@ def _fields(world: "World", report: dict[str, Any]) -> dict[str, str]:
     if world.places:
         fields["places"] = ", ".join(f"{name} ({describe_cell(world, cell)})" for name, cell in world.places.items())
     if world.is_lazy:
-        return fields | {"terrain": "made on demand, and too large to sum up"}
+        return fields | {"terrain": f"{'made' if world.is_planet else 'read'} on demand, and too large to sum up"}
 
     def share(count: int) -> str:
         return f"{count:,} {'cell' if count == 1 else 'cells'} ({count / report['cells']:.1%})"
@@ -117,6 +124,12 @@ def _fields(world: "World", report: dict[str, Any]) -> dict[str, str]:
     if costs := list(report["costs"]):
         usual = max(costs, key=report["costs"].get)
         fields["costs"] = usual if len(costs) == 1 else f"{costs[0]} to {costs[-1]}, most often {usual}"
+    if friction := report["friction"]:
+        parts = [] if friction["min"] is None else [f"{friction['min']:,.6g} to {friction['max']:,.6g}"]
+        parts += [f"impassable in {share(friction['impassable'])}"] if friction["impassable"] else []
+        fields["friction"] = "; ".join(parts)
+    if report["fences"]:
+        fields["fences"] = f"{report['fences']:,}"
     fields |= {"walkable": share(report["walkable"]), "islands": f"{report['islands']:,}"}
     for island in report["largest_islands"][:_MOST_LISTED]:
         fields[f"  {island['island']}"] = f"{share(island['cells'])}, such as {describe_cell(world, island['cell'])}"

@@ -47,7 +47,7 @@ def matrix(
     from orbway.formats.tables._places import matrix_csv
 
     check_outputs(output)
-    protect_inputs([source.world, source.costs, places, destinations], [output])
+    protect_inputs([source.world, source.costs, source.friction, places, destinations], [output])
     kind, world = walker.build(), _world(source)
     navigator = orbway.Navigator(world, kind)
     read = functools.partial(_read, navigator, snap=snap, encoding=source.encoding, name_column=name_column)

@@ -45,6 +45,8 @@ def print_fields(fields: Mapping[str, object]) -> None:
 def metres(length: float) -> str:
     if not math.isfinite(length):
         return "none"
+    if 0 < abs(length) < 0.1 or abs(length) >= 1e12:
+        return f"{length:.3g} m"
     if abs(length) >= 100_000:
         return f"{length / 1000:,.1f} km"
     return f"{length:,.0f} m" if abs(length) >= 1000 else f"{length:.2f} m"

@@ -56,7 +56,7 @@ def route(
     check_outputs(*output or [])
     for path in output or []:
         check_route_path(path)
-    protect_inputs([source.world, source.costs], [plot, *(output or [])])
+    protect_inputs([source.world, source.costs, source.friction], [plot, *(output or [])])
     kind, world = walker.build(), source.load_world()
     ends = {"--from": parse_place(world, start, "--from"), "--to": parse_place(world, goal, "--to")}
     navigator = orbway.Navigator(world, kind)
@@ -99,17 +99,23 @@ def _reason(navigator: "Navigator", found: "Route", ends: dict[str, Cell], snap:
         return (
             f"The route ends short of the goal, at {describe_cell(navigator.world, tuple(found.cells[-1].tolist()))}."
         )
-    return "No way joins the two places. 'orbway info --plot' shows the walkable islands; --partial gets close."
+    islands = "" if navigator.world.is_lazy else "'orbway info --plot' shows the walkable islands; "
+    return f"No way joins the two places. {islands}--partial gets close."
 
 
 def _fields(found: "Route", reason: str | None, smooth: bool) -> dict[str, Any]:
+    from orbway.render._costs import has_friction
+
     fields: dict[str, Any] = {"status": found.status.name}
     if reason is not None:
         fields["reason"] = reason
     if len(found.cells):
         fields["length"] = f"{metres(found.length)} over {len(found.cells):,} cells"
-        fields["cost"] = f"{metres(found.cost)} of plain level ground"
+        # Friction has a unit of the user's own, so with it a cost isn't a length.
+        rough = has_friction(found.world._store)
+        cost = "{:,.6g}".format if rough else metres
+        fields["cost"] = cost(found.cost) + (", in metres times friction" if rough else " of plain level ground")
         fields["climb"] = metres(found.climb)
         if smooth:
-            fields["smoothed"] = f"{metres(found.smooth_cost)} of cost over {len(found.waypoints):,} waypoints"
+            fields["smoothed"] = f"{cost(found.smooth_cost)} of cost over {len(found.waypoints):,} waypoints"
     return fields

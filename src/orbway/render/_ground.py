@@ -5,11 +5,12 @@ from PIL import Image
 
 from orbway._arrays import Array, Bools, Floats
 from orbway.render._overlays import Canvas, Overlay
+from orbway.render._overview import stand_in
 from orbway.render._palette import rgb
 from orbway.render._sampling import Samples, locate
 from orbway.render._shading import shade
 from orbway.render._surface import Surface, surface_of
-from orbway.render._views import FlatView, View
+from orbway.render._views import View
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import SOIL, WALL
 from orbway.world._world import World
@@ -26,13 +27,10 @@ def _load_region(world: World, spots: Floats, level: int) -> tuple[Samples, Surf
     return samples, surface_of(world, (patches[:, None] * CHUNK + np.arange(CHUNK)).ravel(), level)
 
 
-def _stand_in(world: World, view: View, shown: Bools, spots: Floats) -> World:
-    """A flat world with a cell for each pixel, for more of a lazy planet than can be loaded. It lacks edits."""
-    heights = np.full(shown.shape, np.nan)
-    source = world._heights
-    heights[shown] = source(spots) if callable(source) else source or 0.0
-    cell_size = world.cell_size / view.pixels_per_cell
-    return World.flat(view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level)
+def needs_stand_in(world: World, view: View) -> bool:
+    """Whether the view holds more of a lazy world than there are pixels for, or on a map, memory."""
+    cells = view.width * view.height / view.pixels_per_cell**2
+    return world.is_lazy and (view.pixels_per_cell < 1 or (not world.is_planet and cells > world._store.columns / 2))
 
 
 def _cast_shadows(pixels: Array, solid: Bools, pixels_per_cell: float) -> None:
@@ -49,13 +47,12 @@ def draw_ground(
 ) -> list[Image.Image]:
     """The picture, and the overlay's legend if there is one. A lazy world needs no `surface`."""
     store = world._store
+    if needs_stand_in(world, view):
+        flat, window = stand_in(world, view)
+        return draw_ground(flat, window, 0, None, whole_surface(flat, 0))
     shown, spots = view.spots()
     if surface is not None:
         samples = locate(store, spots)
-    elif view.pixels_per_cell < 1:
-        flat = _stand_in(world, view, shown, spots)
-        window = FlatView(np.zeros(2, int), np.array([view.width, view.height]) - 1, view.width)
-        return draw_ground(flat, window, 0, None, whole_surface(flat, 0))
     else:
         samples, surface = _load_region(world, spots, level)
     colors = shade(store, surface, samples, view.light(spots), view.pixels_per_cell)

@@ -66,6 +66,22 @@ class Marks:
                 thickness = max(round(width * self._unit), 1)
                 self._draw.line(stroke[kept].ravel().tolist(), ink, thickness, "curve" if thickness > 3 else None)
 
+    def pieces(self, ends: Floats, *coats: tuple[str, float]) -> None:
+        """Draw short straight pieces, given as [piece, end] spots, once for each coat of colour and width."""
+        points = self._view.project(ends.reshape(-1, 3)).reshape(-1, 2, 2) * self._oversampling
+        if self._view.wraps:
+            points[..., 0] = np.unwrap(points[..., 0], period=self._sheet.width)
+            points = np.concatenate([points + np.array([turn * self._sheet.width, 0]) for turn in (-1, 0, 1)])
+        seen = ((points.max(axis=1) >= 0) & (points.min(axis=1) <= self._sheet.size)).all(axis=1)
+        lines = np.unique(np.floor(points[seen]).reshape(-1, 4), axis=0).tolist()
+        for color, width in coats:
+            ink, thickness = ImageColor.getrgb(COLORS[color]), max(round(width * self._unit), 1)
+            for x, y, to_x, to_y in lines:
+                if max(abs(to_x - x), abs(to_y - y)) < thickness:
+                    self._draw.rectangle((x - thickness // 2, y - thickness // 2, x + thickness // 2, y + thickness // 2), ink)
+                else:
+                    self._draw.line((x, y, to_x, to_y), ink, thickness)
+
     def dots(self, spots: Floats, color: str, radius: float, rim: str = "outline") -> None:
         points = self._view.project(spots) * self._oversampling
         reach = radius * self._unit

@@ -12,7 +12,7 @@ _WIDTH = 800
 
 def _png(subject: World | Route, world: World, has_landmarks: bool) -> bytes:
     # A lazy planet can't be shown whole, so a sample of its ground stands for it.
-    region = LatLon(0, 0) if world.is_lazy and not has_landmarks else None
+    region = LatLon(0, 0) if world.is_lazy and world.is_planet and not has_landmarks else None
     down, across = world.shape[-2:]
     buffer = io.BytesIO()
     plot(subject, region=region, width=max(16, min(_WIDTH, _WIDTH * across // down))).save(buffer, "PNG")

@@ -9,7 +9,8 @@ from PIL import Image
 
 from orbway._arrays import Array, Bools
 from orbway.render import _panels
-from orbway.render._palette import CHEAPEST_SHOWN, ISLANDS, cost_places, island_color_indices, mix, ramp_colors, rgb
+from orbway.render._costs import has_friction, scale_for
+from orbway.render._palette import ISLANDS, island_color_indices, mix, ramp_colors, rgb
 from orbway.render._sampling import Samples, blend
 from orbway.routing._field import CostField
 from orbway.routing._navigator import Navigator
@@ -51,12 +52,18 @@ def islands_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas:
 def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
     columns, inverse = np.unique(canvas.samples.columns, return_inverse=True)
     cells = store.cells_of(columns + store.first_node(level))
-    costs = np.where(navigator.is_walkable(cells), navigator.world.move_cost(cells), 0)[inverse]
-    dearest = max(int(costs.max(initial=0)), 20)
-    _tint(canvas, ramp_colors("cost", cost_places(costs, dearest)), costs > 0)
-    marked = np.array([CHEAPEST_SHOWN, 10, round(math.sqrt(10 * dearest)), dearest])
-    labels = dict(zip(cost_places(marked, dearest).tolist(), map(str, marked), strict=True))
-    return _panels.color_scale(canvas.shown.shape[1], "cost", "Cell cost; 10 is plain ground", labels)
+    nodes = columns + store.first_node(level)
+    costs = np.where(navigator.is_walkable(cells), navigator.world.move_cost(cells) * store.friction_of(nodes), 0)
+    scale = scale_for(store, costs, 20)
+    _tint(canvas, ramp_colors("cost", scale.places(costs))[inverse], costs[inverse] > 0)
+    if has_friction(store):
+        title = "Cell cost times friction"
+        marked = np.geomspace(np.min(costs, where=costs > 0, initial=scale.dearest), scale.dearest, 4)
+    else:
+        title = "Cell cost; 10 is plain ground"
+        marked = np.array([scale.cheapest, 10, round(math.sqrt(10 * scale.dearest)), scale.dearest])
+    labels = dict(zip(scale.places(marked).tolist(), map(_panels.figure, marked), strict=True))
+    return _panels.color_scale(canvas.shown.shape[1], "cost", title, labels)
 
 
 def _round_step(least: float) -> float:
@@ -67,18 +74,28 @@ def _round_step(least: float) -> float:
 def isochrones_overlay(field: CostField, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
     columns = np.unique(canvas.samples.columns)
     costs = field.cost_at(store.cells_of(columns + store.first_node(level)))
+    finite = costs[np.isfinite(costs)]
+    least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    # The scale starts at 0 unless initial costs, or a view far from the goals, would waste it.
+    least = 0.0 if 0 <= least <= most / 2 else least
+    step = _round_step((most - least or abs(most) or 1) / _ISOCHRONES)
+    first = math.floor(least / step)
+    bands = max(math.ceil(most / step) - first, 1)
     table = np.full((store.columns, 1), np.nan, np.float32)
-    table[columns, 0] = np.where(np.isinf(costs), np.nan, costs)
+    table[columns, 0] = np.where(np.isinf(costs), np.nan, costs / step - first)
     values = blend(store, table, canvas.samples)[0]
     reached = ~np.isnan(values)
-    step = _round_step((float(values[reached].max(initial=0)) or 1) / _ISOCHRONES)
-    bands = max(math.ceil(values[reached].max(initial=0) / step), 1)
-    _tint(canvas, ramp_colors("field", (np.floor(values / step) + 0.5) / bands), reached)
+    _tint(canvas, ramp_colors("field", (np.floor(values) + 0.5) / bands), reached)
     grid = np.full(canvas.shown.shape, np.nan, np.float32)
-    grid[canvas.shown] = values / step
+    grid[canvas.shown] = values
     padded = np.pad(grid, 1, "edge")
     per_pixel = np.hypot(padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
     pixels_from_line = np.abs(grid - np.maximum(np.rint(grid), 1)) / np.maximum(per_pixel, 1e-9)
     mix(canvas.colors, rgb("text"), 0.7 * np.fmax(1 - pixels_from_line[canvas.shown], 0))
-    labels = {band / bands: _panels.metres(band * step, bands * step) for band in range(0, bands + 1, -(-bands // 4))}
-    return _panels.color_scale(canvas.shown.shape[1], "field", "Cost, in metres of plain ground", labels)
+    in_metres, largest = not has_friction(store), max(abs(first), abs(first + bands)) * step
+    labels = {
+        band / bands: _panels.cost_label((first + band) * step, in_metres, largest, step)
+        for band in range(0, bands + 1, -(-bands // 4))
+    }
+    title = "Cost, in metres of plain ground" if in_metres else "Cost, in metres times friction"
+    return _panels.color_scale(canvas.shown.shape[1], "field", title, labels)

@@ -34,6 +34,7 @@ COLORS = {
     "goal": "#ff4757",
     "mover": "#ff7a2f",
     "mover route": "#ffb347",
+    "fence": "#4a1c08",
     "outline": "#141821",
 }
 
@@ -67,7 +68,7 @@ MUD_OPACITY = (0.0, 0.16, 0.72, 0.88)
 SNOW_OPACITY = (0.0, 0.6, 0.82, 0.97)
 
 CHEAPEST_SHOWN, DEAREST_SHOWN = 6, 40
-"""The ends of the cost ramp, unless a world has dearer cells."""
+"""The ends of the cost ramp, unless a world has dearer cells or friction."""
 
 _RAMP_STEPS = 512
 
@@ -88,11 +89,6 @@ def ramp_colors(name: str, places: Array) -> Array:
 
 def island_color_indices(numbers: Array) -> Array:
     return np.where(numbers == 1, 0, 1 + (numbers - 2) % (len(ISLANDS) - 1))
-
-
-def cost_places(costs: Array, dearest: float) -> Array:
-    """Where cell costs lie on the cost ramp."""
-    return np.asarray(np.log(np.maximum(costs, 1) / CHEAPEST_SHOWN) / np.log(dearest / CHEAPEST_SHOWN))
 
 
 def mix(base: Array, color: Array, opacity: Array | float) -> Array:

@@ -1,5 +1,6 @@
 """The strips under a picture: an elevation profile, a colour scale and a line of text."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,20 @@ def metres(value: float, largest: float | None = None) -> str:
     if size >= 10_000:
         return f"{value / 1000:,.{0 if size >= 100_000 else 1}f} km"
     return f"{value:,.{0 if size >= 100 else 1}f} m"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number of any size, short enough for a label."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 10 ** max(digits, 6) else f"{value:.{digits}g}"
+
+
+def cost_label(value: float, in_metres: bool, largest: float | None = None, step: float | None = None) -> str:
+    """A cost, told apart from those `step` away on a scale that reaches `largest`."""
+    size = abs(value if largest is None else largest)
+    digits = 2 + max(math.ceil(math.log10(size / step)), 1) if step else 3
+    if in_metres and digits <= 4 and (1 <= size < 1e9 or size == 0):
+        return metres(value, size)
+    return figure(value, digits) + " m" * in_metres
 
 
 class _Panel:
@@ -45,13 +60,13 @@ def caption(width: int, text: str) -> Image.Image:
     return panel.finished()
 
 
-def route_key(width: int, costs: dict[str, float], facts: str) -> Image.Image:
+def route_key(width: int, costs: dict[str, str], facts: str) -> Image.Image:
     """A stroke of each colour in `costs` with that cost, then `facts` if there is room."""
     panel = _Panel(width, 2)
     x = float(panel.line)
     for color, cost in costs.items():
         panel.draw.line([x, panel.line, x + panel.line, panel.line], COLORS[color], 5)
-        text = f"{'Smoothed' if color == 'route' else 'Cost'} {metres(cost)}"
+        text = f"{'Smoothed' if color == 'route' else 'Cost'} {cost}"
         panel.text(x + 1.4 * panel.line, 1, text, "text")
         x += 2.6 * panel.line + panel.length_of(text)
     if x + panel.length_of(facts) < panel.width - 1.5 * panel.line:
@@ -60,14 +75,19 @@ def route_key(width: int, costs: dict[str, float], facts: str) -> Image.Image:
 
 
 def color_scale(width: int, ramp: str, title: str, labels: dict[float, str]) -> Image.Image:
-    """A ramp, with `labels` at places from 0 to 1."""
+    """A ramp, with `labels` at places from 0 to 1. One that would run into the last is left out."""
     panel = _Panel(width, 3.2)
     panel.text(panel.line, 1.1, title, "text")
     left, length = int(0.42 * panel.width), max(int(0.52 * panel.width), 1)
     colors = (255 * ramp_colors(ramp, np.linspace(0, 1, length))).astype(np.uint8)
     panel.image.paste(Image.fromarray(np.tile(colors, (panel.line * 2 // 3, 1, 1))), (left, panel.line * 3 // 4))
-    for place, label in labels.items():
-        panel.text(left + place * length, 2.2, label, anchor="mm")
+    taken = 0.0
+    for place, label in sorted(labels.items()):
+        half = panel.length_of(label) / 2
+        x = min(left + place * length, panel.width - half - 2)
+        if x - half > taken:
+            panel.text(x, 2.2, label, anchor="mm")
+            taken = x + half + panel.line / 3
     return panel.finished()
 
 

@@ -13,14 +13,15 @@ from orbway._errors import InvalidValueError, LimitError
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._shape import cells_to_spots
 from orbway.render import _panels
+from orbway.render._costs import has_friction
 from orbway.render._files import picture_format, save_picture
 from orbway.render._globe import GlobeView
-from orbway.render._ground import draw_ground, whole_surface
+from orbway.render._ground import draw_ground, needs_stand_in, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._overlays import Overlay, cost_overlay, islands_overlay, isochrones_overlay
 from orbway.render._scene import Scene, Subject, scene_of
 from orbway.render._surface import Surface
-from orbway.render._views import FlatView, RegionView, View, WorldMap, middle_of
+from orbway.render._views import FlatView, RegionView, View, WorldMap, middle_of, window_around
 from orbway.routing._navigator import Navigator
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
@@ -44,10 +45,12 @@ def _region_spots(world: World, region: Cells) -> Floats:
 
 def _map_view(scene: Scene, region: Floats | None, width: int | None) -> View:
     world, shape = scene.world, scene.world._store.shape
+    around = scene.landmarks() if region is None else region
     if not world.is_planet:
+        if world.is_lazy and region is None and len(around):
+            return window_around(shape, around, width)
         corners = np.array([[0, 0], [shape.width - 1, shape.height - 1]]) if region is None else region[:, :2]
         return FlatView(corners.min(axis=0).astype(int), corners.max(axis=0).astype(int), width)
-    around = scene.landmarks() if region is None else region
     if world.is_lazy:
         if not len(around):
             raise InvalidValueError(
@@ -86,7 +89,9 @@ def _route_panels(route: Route, width: int) -> list[Image.Image]:
     if not len(route.cells):
         return [_panels.caption(width, f"No route: {route.status.name.lower().replace('_', ' ')}")]
     facts = f"{_panels.metres(route.length)} long" + f", climbing {_panels.metres(route.climb)}" * (route.climb > 0)
-    panels = [_panels.route_key(width, {"raw route": route.cost, "route": route.smooth_cost}, facts)]
+    costs, in_metres = {"raw route": route.cost, "route": route.smooth_cost}, not has_friction(route.world._store)
+    labels = {color: _panels.cost_label(cost, in_metres) for color, cost in costs.items()}
+    panels = [_panels.route_key(width, labels, facts)]
     if route.length > 0 and np.ptp(route.elevations) > 0:
         panels.append(_panels.profile(width, route.distances, route.elevations))
     return panels
@@ -120,7 +125,7 @@ def plot(
     if walker is not None:
         _checks.instance("walker", walker, Walker)
     if overlay == "islands":
-        world._store.require_whole("overlay='islands'")
+        world._store.require_whole("overlay='islands'", "overlay='cost' shows what is walkable in a region.")
     level = _checks.whole("level", level, world.levels[0], world.levels[-1])
     width = None if width is None else _checks.whole("width", width, _NARROWEST, _WIDEST)
     spots = None if region is None else _region_spots(world, region)
@@ -132,9 +137,11 @@ def plot(
         camera = _map_view(scene, spots, width) if view == "map" else _globe_view(scene, surface, spots, width)
         if camera.width * camera.height > _MOST_PIXELS:
             raise LimitError(f"width {width} makes this picture {camera.height:,} pixels tall. Give less, or a region.")
-        if world.is_lazy and (overlay or scene.cost_field) and camera.pixels_per_cell < 1:
+        if (overlay or scene.cost_field) and needs_stand_in(world, camera):
+            kind = "planet" if world.is_planet else "map"
+            need, remedy = ("a pixel", "width") if camera.pixels_per_cell < 1 else ("memory", "memory_budget")
             raise LimitError(
-                "Costs on this planet need a pixel for each cell. Give a smaller region, or a larger width."
+                f"Costs on this {kind} need {need} for each cell. Give a smaller region, or a larger {remedy}."
             )
         pictures = draw_ground(world, camera, level, _overlay(scene, overlay, walker, level), surface)
     marks = Marks(camera, world.is_planet)

@@ -9,6 +9,7 @@ from orbway import _checks
 from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import cells_to_spots
+from orbway.render._fences import fence_pieces
 from orbway.render._marks import Marks
 from orbway.routing._field import CostField
 from orbway.routing._route import Route
@@ -39,6 +40,10 @@ class Scene:
         return self._spots(np.concatenate(cells)) if cells else np.empty((0, 3))
 
     def draw(self, marks: Marks, level: int, pixels_per_cell: float) -> None:
+        if len(fences := fence_pieces(self.world._store, level)):
+            # The pale edge shows a fence on dark ground, but would hide cells that are only a few pixels wide.
+            coats = [("paper", 4.0), ("fence", 2.4)] if pixels_per_cell >= 8 else [("fence", 1.4)]
+            marks.pieces(fences, *coats)
         for waypoints in self.mover_routes:
             marks.line(self._spots(waypoints), ("mover route", 1.5, 0.85))
         found = [route for route in self.routes if len(route.cells)]

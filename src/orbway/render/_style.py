@@ -6,8 +6,8 @@ import numpy as np
 
 from orbway._arrays import Ints
 from orbway.geometry._shape import EAST
-from orbway.render._palette import DEAREST_SHOWN
-from orbway.store._tiles import AIR, WALL
+from orbway.render._costs import CostScale, map_costs, scale_for
+from orbway.store._tiles import AIR, PLAIN_COST, WALL
 from orbway.world._world import World
 
 _SAMPLES = 100_000
@@ -29,7 +29,9 @@ class Style(NamedTuple):
     steepening: float
     bulge: float
     """What a globe's heights are multiplied by."""
-    dearest: float
+    costs: CostScale
+    tint_plain: bool
+    """Whether plain ground takes its colour from the cost ramp, as it does on paper beside other costs."""
 
 
 def style_of(world: World, columns: Ints) -> Style:
@@ -37,10 +39,11 @@ def style_of(world: World, columns: Ints) -> Style:
     store = world._store
     terrain, shape = store.terrain, store.shape
     known = np.flatnonzero(~np.isnan(store.ground[columns]))
+    costs = map_costs(store, columns[known] + store.first_node(0))
     # An odd stride doesn't fall in step with the rows of a patch.
     known = known[:: len(known) // _SAMPLES | 1]
     if not len(known):
-        return Style("paper", 0, 1, -1, 1, 1, 1, DEAREST_SHOWN)
+        return Style("paper", 0, 1, -1, 1, 1, 1, CostScale(), False)
     columns = columns[known]
     depths = world._water_store.depths(columns + store.first_node(0))
     ground, wet = store.ground_of(columns), depths > 0
@@ -72,5 +75,6 @@ def style_of(world: World, columns: Ints) -> Style:
         deep=max(float(np.quantile(depths[wet], 0.9)) if wet.any() else 0, 2 * shape.level_height),
         steepening=float(np.clip(_PLEASING_SLOPE / slope, 1, 60 if shape.cell_width > 20 else 2)),
         bulge=float(np.clip(_PLEASING_BULGE * shape.radius / max(float(np.ptp(land)), 1e-9), 1, 30)),
-        dearest=float(max(DEAREST_SHOWN, terrain.base_cost[columns + store.first_node(0)].max())),
+        costs=scale_for(store, costs),
+        tint_plain=ramp == "paper" and bool((costs != PLAIN_COST).any()),
     )

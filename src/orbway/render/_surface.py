@@ -8,12 +8,13 @@ import numpy as np
 from orbway._arrays import Array, Bytes, Floats, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._shape import DIRECTIONS, SIDES
-from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, cost_places, ramp_colors, rgb
+from orbway.render._costs import IMPASSABLE, UNTINTED, ground_shades
+from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, ramp_colors, rgb
 from orbway.render._style import Style, style_of
 from orbway.store._layout import NO_COLUMN, column_of, column_point, neighbor_of
 from orbway.store._terrain import Terrain, ground_at
-from orbway.store._tiles import AIR, FLOOR, PLAIN_COST, Tile
-from orbway.world._cost import MAX_CELL_COST, has_support, is_solid, stands_on_soil, tile_below
+from orbway.store._tiles import AIR, FLOOR, Tile
+from orbway.world._cost import has_support, is_solid, stands_on_soil, tile_below
 from orbway.world._world import World
 
 HEIGHT, DEPTH, GRADIENT = 0, 1, 2
@@ -47,10 +48,10 @@ def _paints(style: Style) -> _Paints:
         alphas = np.asarray(opacities, np.float32)
         return np.column_stack([alphas, np.broadcast_to(colors, (len(alphas), 3))]).astype(np.float32)
 
-    costs = np.arange(MAX_CELL_COST + 1)
-    cost_opacity = (costs > 0) * (1.0 if style.ramp == "paper" else 0.75 * (costs != PLAIN_COST))
+    cost_opacity = np.full(IMPASSABLE + 1, 1.0 if style.ramp == "paper" else 0.75)
     tile_opacity = [{Tile.AIR: 0, Tile.BUSH: 0.85}.get(tile, 1) for tile in Tile]
-    cost_colors = ramp_colors("cost", cost_places(costs, style.dearest))
+    cost_colors = ramp_colors("cost", (np.arange(IMPASSABLE + 1) - 1) / (IMPASSABLE - 2))
+    cost_opacity[UNTINTED], cost_opacity[IMPASSABLE], cost_colors[IMPASSABLE] = 0, 1, rgb("hole")
     return _Paints(
         rows(tile_opacity, np.array([rgb(TILES.get(tile, "hole")) for tile in Tile])),
         rows(cost_opacity, cost_colors),
@@ -78,8 +79,8 @@ def _look_down(terrain: Terrain, nodes: Ints) -> None:
 
 
 @kernel
-def _fill_cover(terrain: Terrain, paints: _Paints, nodes: Ints, first_node: int, relief: Array, cover: Array) -> None:
-    for node in nodes:
+def _fill_cover(terrain: Terrain, paints: _Paints, nodes: Ints, shades: Bytes, first_node: int, relief: Array, cover: Array) -> None:
+    for index, node in enumerate(nodes):
         column = column_of(terrain.layout, node)
         tile = wide(terrain.tile[node])
         level = node // terrain.layout.columns + terrain.layout.shape.lowest_level
@@ -87,7 +88,7 @@ def _fill_cover(terrain: Terrain, paints: _Paints, nodes: Ints, first_node: int,
             _lay(cover, column, paints.tile, FLOOR if level < 0 else tile_below(terrain, node))
         _lay(cover, column, paints.tile, tile)
         if not is_solid(tile):
-            _lay(cover, column, paints.cost, wide(terrain.base_cost[node]))
+            _lay(cover, column, paints.cost, wide(shades[index]))
             if stands_on_soil(terrain, node) and relief[column, DEPTH] < 0:
                 _lay(cover, column, paints.wetness, wide(terrain.wetness[node]))
             _lay(cover, column, paints.snow, wide(terrain.snow[node]))
@@ -129,5 +130,6 @@ def surface_of(world: World, columns: Ints, level: int) -> Surface:
     style = style_of(world, columns)
     relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
     _fill_relief(store.terrain, columns, depths, relief)
-    _fill_cover(store.terrain, _paints(style), nodes, store.first_node(level), relief, cover)
+    shades = ground_shades(store, nodes, style.costs, style.tint_plain)
+    _fill_cover(store.terrain, _paints(style), nodes, shades, store.first_node(level), relief, cover)
     return Surface(relief, cover, store.terrain.tile[store.first_node(level) : store.first_node(level + 1)], style)

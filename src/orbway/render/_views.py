@@ -54,7 +54,7 @@ class FlatView(View):
         self.width = width or max(1, round(across * fitting))
         self.pixels_per_cell = self.width / across
         self.height = max(1, round(down * self.pixels_per_cell))
-        self._corner = first - 0.5
+        self.first, self.last, self._corner = first, last, first - 0.5
 
     def spots(self) -> tuple[Bools, Floats]:
         places = np.stack(self._centres(), -1).reshape(-1, 2) / self.pixels_per_cell + self._corner
@@ -65,6 +65,19 @@ class FlatView(View):
 
     def project(self, spots: Floats) -> Floats:
         return np.asarray((spots[:, :2] - self._corner) * self.pixels_per_cell)
+
+
+def window_around(shape: Shape, around: Floats, width: int | None) -> FlatView:
+    """The surroundings of some spots on a flat world."""
+    low, high, size = around[:, :2].min(axis=0), around[:, :2].max(axis=0), np.array([shape.width, shape.height])
+    sides = np.minimum(np.ceil(_framed(*np.maximum(_MARGIN * (high - low + 1), _LEAST_CELLS_SHOWN))), size)
+    first = np.clip(np.rint((low + high + 1 - sides) / 2), 0, size - sides)
+    return FlatView(first.astype(int), (first + sides - 1).astype(int), width)
+
+
+def _framed(across: float, down: float) -> tuple[float, float]:
+    """The sides of a landscape picture that holds these."""
+    return max(across, 1.25 * down), max(down, 0.5 * across)
 
 
 class WorldMap(View):
@@ -119,7 +132,7 @@ class RegionView(View):
         across, down = np.maximum(
             2 * _MARGIN * np.abs(around @ self._axes[:2].T).max(axis=0), _LEAST_CELLS_SHOWN * cell
         )
-        across, down = max(across, 1.25 * down), max(down, 0.5 * across)
+        across, down = _framed(across, down)
         self.width = width or 1200
         self.height = max(1, round(self.width * down / across))
         self._scale = self.width / min(across, 2.6)

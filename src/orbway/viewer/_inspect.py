@@ -31,6 +31,7 @@ def describe_cell(navigator: Navigator, node: int) -> dict[str, Any]:
     georeference = world._addressing.georeference
     located = world.is_planet or (georeference is not None and georeference.geographic_crs)
     ground, slope = world.ground(cell), world.slope(cell)
+    sides = ("−v", "+u", "+v", "−u") if world.is_planet else ("north", "east", "south", "west")
     return {
         "cell": cell,
         "indices": [*world._store.indices_of(np.array(node % world._store.columns)), cell[-1]],
@@ -40,6 +41,8 @@ def describe_cell(navigator: Navigator, node: int) -> dict[str, Any]:
         "slope": None if math.isnan(slope) else math.degrees(slope),
         "water": world.water_depth(cell),
         "cost": world.move_cost(cell),
+        "friction": world.friction(cell),
+        "fences": [side for bit, side in enumerate(sides) if world._store.terrain.fence[node] >> bit & 1],
         "parts": _cost_parts(world, node),
         "blocked": navigator.why_blocked(cell),
     }

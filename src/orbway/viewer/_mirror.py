@@ -6,6 +6,8 @@ import numpy as np
 
 from orbway._arrays import Array, Bytes, Floats, Ints
 from orbway._kernels import kernel
+from orbway.render._costs import ground_shades
+from orbway.render._style import Style
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._terrain import Terrain
 from orbway.world._cost import has_support, stands_on_soil
@@ -13,27 +15,28 @@ from orbway.world._world import World
 
 _DEPTH_STEPS = 128
 """To a level. Rounding keeps ripples that nobody could see from being sent."""
-_SNOW_SHIFT, _SUPPORT_SHIFT = 2, 4
+_SNOW_SHIFT, _SUPPORT_SHIFT, _FENCE_SHIFT = 2, 4, 4
 
 
 class _Cells(NamedTuple):
     """All zeros is an empty cell in mid-air, so empty chunks are never sent."""
 
     packed: Array
-    """[node] is four bytes: the tile; wetness, snow and support; the base cost; the overlay's value."""
+    """[node] is four bytes: the tile and fences; wetness, snow and support; the cost's shade; the overlay's value."""
     depth: Array
     revision: Ints
     """[chunk] grows whenever the chunk changes."""
 
 
 @kernel
-def _pack(terrain: Terrain, nodes: Ints, depths: Floats, overlay: Bytes, cells: _Cells) -> None:
+def _pack(terrain: Terrain, nodes: Ints, depths: Floats, shades: Bytes, overlay: Bytes, cells: _Cells) -> None:
     step = terrain.layout.shape.level_height / _DEPTH_STEPS
     for index, node in enumerate(nodes):
         conditions = terrain.snow[node] << _SNOW_SHIFT | has_support(terrain, node) << _SUPPORT_SHIFT
         if terrain.wetness[node] and stands_on_soil(terrain, node):
             conditions |= terrain.wetness[node]
-        packed = terrain.tile[node] | conditions << 8 | terrain.base_cost[node] << 16 | overlay[node] << 24
+        tile = terrain.tile[node] | terrain.fence[node] << _FENCE_SHIFT
+        packed = tile | conditions << 8 | shades[index] << 16 | overlay[node] << 24
         depth = np.float32(round(depths[index] / step) * step)
         if packed != cells.packed[node] or depth != cells.depth[node]:
             cells.packed[node], cells.depth[node] = packed, depth
@@ -43,8 +46,8 @@ def _pack(terrain: Terrain, nodes: Ints, depths: Floats, overlay: Bytes, cells: 
 class Mirror:
     """One copy serves every tab: each tab remembers only the revisions that it was sent."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, style: Style) -> None:
+        self._world, self._style = world, style
         store = self._store = world._store
         chunks = store.nodes // CHUNK
         self._cells = _Cells(np.zeros(store.nodes, "<u4"), np.zeros(store.nodes, "<f4"), np.zeros(chunks, np.int64))
@@ -72,7 +75,8 @@ class Mirror:
         patches = np.flatnonzero(touched.reshape(-1, store.patches).any(axis=0))
         chunks = (np.arange(store.shape.levels)[:, None] * store.patches + patches).ravel()
         nodes = (chunks[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-        _pack(terrain, nodes, water_store.depths(nodes), overlay, self._cells)
+        shades = ground_shades(store, nodes, self._style.costs, self._style.tint_plain)
+        _pack(terrain, nodes, water_store.depths(nodes), shades, overlay, self._cells)
         self._cells.revision[store.first_node(0) // CHUNK + moved] += 1
 
     def changes(self, sent: Ints, limit: int) -> tuple[dict[str, Array], int]:

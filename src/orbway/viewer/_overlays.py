@@ -8,6 +8,7 @@ import numpy as np
 
 from orbway._arrays import Array, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
+from orbway.render._costs import CostScale
 from orbway.render._palette import island_color_indices
 from orbway.routing._navigator import Navigator
 from orbway.store._layout import CHUNK
@@ -22,7 +23,8 @@ _MARK_STEPS, _MARK_SECONDS = 7, 3.0
 
 
 class Overlays:
-    def __init__(self, navigator: Navigator) -> None:
+    def __init__(self, navigator: Navigator, scale: CostScale) -> None:
+        self._scale = scale
         self._navigator, self._world, self._store = navigator, navigator.world, navigator.world._store
         self.name = "none"
         self._values = np.zeros(self._store.nodes, np.uint8)
@@ -53,7 +55,8 @@ class Overlays:
         return np.concatenate([self._store.from_grid(on_level[self.name](level)) for level in self._world.levels])
 
     def _cost(self, level: int) -> Array:
-        return np.where(self._navigator.is_walkable(level=level), self._world.move_cost(level=level), 0)
+        costs = self._world.move_cost(level=level) * self._world.friction(level=level)
+        return self._scale.shades(np.where(self._navigator.is_walkable(level=level), costs, 0))
 
     def _walkability(self, level: int) -> Array:
         unwalkable = np.where(self._world.move_cost(level=level) > 0, _TOO_STEEP, _BLOCKED * (level <= 0))

@@ -11,6 +11,7 @@ import numpy as np
 from orbway._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import AXES, fold_over_seam
 from orbway.render import _palette
+from orbway.render._costs import has_friction
 from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
@@ -56,6 +57,7 @@ class Stage:
             "film": FILM * shape.level_height,
             "axes": AXES.tolist(),
             "style": self.style._asdict(),
+            "hasFriction": has_friction(self._store),
             "tiles": {tile.name: int(tile) for tile in Tile},
             "palette": {
                 "colors": _palette.COLORS,
@@ -64,7 +66,6 @@ class Stage:
                 "islands": _palette.ISLANDS,
                 "mud": _palette.MUD_OPACITY,
                 "snow": _palette.SNOW_OPACITY,
-                "cheapest": _palette.CHEAPEST_SHOWN,
             },
         }
 

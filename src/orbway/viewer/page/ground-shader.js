@@ -77,6 +77,7 @@ Blend blendAround(ivec2 middle, vec2 offset, vec2 own) {
         (i) => `{
     vec2 there = reliefAt(middle + ivec2(${i - 1}, ${j - 1}), face);
     uvec4 content = texelFetch(cells, ivec3(middle + ivec2(${i}, ${j}), face), 0);
+    content.x &= 15u;
     if (isHole(there)) there = own;
     float weight = weights[${i}].x * weights[${j}].y, rise = there.x - own.x, isWet = step(FILM, there.y);
     sum.height += weight * rise;
@@ -117,7 +118,7 @@ vec3 landColor(Blend around, uvec4 own, float speckle, float blur) {
   if (BEACH > LOW) color = mix(SAND_COLOR, color, ease((LOW + BEACH) / 2.0, 2.0 * BEACH - LOW, around.height));
   color = mix(color, CLIFF_COLOR, 0.85 * ease(0.72, 1.1, length(around.gradient) + 0.15 * speckle));
   if (level < 0) color = mix(TILE_COLORS[SOIL], SAND_COLOR, 0.5);
-  if (own.z != 0u) color = mix(color, costColor(own.z), PAPER ? 1.0 : own.z == 10u ? 0.0 : 0.75);
+  if (own.z != 0u) color = mix(color, costColor(own.z), PAPER || own.z == 255u ? 1.0 : 0.75);
   float edge = 0.04 + 0.5 * min(blur, 0.7);
   color = mix(color, MUD_COLOR, clamp(around.mud * (1.0 + 0.3 * speckle), 0.0, 1.0));
   color = mix(color, TILE_COLORS[BUSH], (0.85 - 0.35 * around.mud) * ease(0.25 - edge, 0.5 + edge, around.bush));
@@ -139,6 +140,8 @@ void main() {
   ivec2 middle = clamp(ivec2(floor(cell + 0.5)), ivec2(0), ivec2(SIZE) - 1);
   vec2 offset = cell - vec2(middle), ownRelief = reliefAt(middle, face);
   uvec4 own = texelFetch(cells, ivec3(middle + 1, face), 0);
+  uint fences = own.x >> 4;
+  own.x &= 15u;
   if (skirt > 0.01 && abs(flatNormal.z) < 0.01) {
     vec3 side = PAPER ? TILE_COLORS[WALL] : TILE_COLORS[SOIL];
     if (skirt < ownRelief.y * LIFT) side = waterColor(skirt / LIFT);
@@ -175,6 +178,7 @@ void main() {
   if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, cell, blur);
   float fromEdge = 0.5 - max(abs(offset.x), abs(offset.y));
   color *= 1.0 - 0.1 * ease(0.07, 0.03, blur) * ease(blur, 0.0, fromEdge) * (1.0 - 0.6 * wet);
+  color = fenced(color, fences, offset, blur);
   color = lit(color, normal, zenith);
   float glint = max(dot(normalize(zenith + 0.05 * speckle * alongU), normalize(sun + normalize(eye - point))), 0.0);
   color += wet * (1.0 - 0.7 * gloom) * vec3(1, 0.95, 0.82) * (0.13 * pow(glint, 260.0) + 0.035 * pow(glint, 20.0));

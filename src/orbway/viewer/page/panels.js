@@ -19,7 +19,14 @@ export function swatch(background) {
 const number = (value, digits = 0) =>
   value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
+/** A number of any size, to three digits. */
+function figure(value) {
+  const rounded = Number(value.toPrecision(3));
+  return rounded && (rounded < 1e-3 || rounded >= 1e6) ? rounded.toExponential() : String(rounded);
+}
+
 function metres(value) {
+  if (value >= 1e9 || (value > 0 && value < 0.01)) return `${figure(value)} m`;
   if (Math.abs(value) >= 1e4) return `${number(value / 1000, Math.abs(value) < 1e6 ? 1 : 0)} km`;
   return `${number(value, Math.abs(value) < 10 ? 2 : Math.abs(value) < 1000 ? 1 : 0)} m`;
 }
@@ -119,6 +126,8 @@ export function showHover(hover, world) {
     ["Water", hover.water ? metres(hover.water) : "none"],
     ["Cost", hover.blocked ? "can't be walked on" : String(hover.cost)],
     ["Why", hover.blocked ?? whyItCosts(hover)],
+    hover.friction !== 1 && ["Friction", hover.friction === null ? "impassable" : figure(hover.friction)],
+    hover.fences.length && ["Fence", hover.fences.join(", ")],
   ]);
 }
 
@@ -129,7 +138,8 @@ export function placeHover(x, y) {
 }
 
 export function showLegend(world, overlay) {
-  const { colors, tiles, ramps, islands, cheapest } = world.palette;
+  const { colors, tiles, ramps, islands } = world.palette;
+  const [cheapest, dearest] = world.style.costs.map(figure);
   const entries = (pairs) => Object.entries(pairs).map(([label, color]) => make("span", swatch(color), label));
   const scale = (from, stops, to) => {
     const row = make(
@@ -156,7 +166,7 @@ export function showLegend(world, overlay) {
       }),
       ...entries({ Route: colors.route, Raw: colors["raw route"], Mover: colors.mover }),
     ],
-    cost: scale(`Cost ${cheapest}`, ramps.cost, String(world.style.dearest)),
+    cost: scale(`Cost ${world.hasFriction ? "× friction " : ""}${cheapest}`, ramps.cost, dearest),
     walkability: entries({ Walkable: MARKS.walkable, Steep: MARKS.steep, Blocked: MARKS.blocked }),
     islands: entries({ Largest: islands[0], Second: islands[1], Third: islands[2] }),
     flow: scale("Heading", hues, "zoom for arrows"),

@@ -3,7 +3,7 @@
 import { Instances, Program } from "./gl.js";
 import { boundsOf } from "./ground.js";
 import { length, subtract } from "./vectors.js";
-import { BLOCK_SIDE, SNOW_OR_OVERLAY, SUPPORTED, tileOf } from "./world.js";
+import { BLOCK_SIDE, MARKED, SUPPORTED, tileOf } from "./world.js";
 
 /** With fewer pixels than these to a cell, the ground's own colours stand in. */
 const [LEAST_PIXELS, LEAST_BUSH_PIXELS] = [1.6, 7];
@@ -26,7 +26,8 @@ const vec2 OUTWARD[4] = vec2[](vec2(0, -1), vec2(1, 0), vec2(0, 1), vec2(-1, 0))
 
 void main() {
   uvec2 pairs = uvec2(content.zw);
-  own = uvec4(pairs.x & 255u, pairs.x >> 8, pairs.y & 255u, pairs.y >> 8);
+  // Props show no cost, so the fences take its place.
+  own = uvec4(pairs.x & 15u, pairs.x >> 8, pairs.x >> 4 & 15u, pairs.y >> 8);
   side = gl_VertexID / 6;
   storey = int(place.w);
   ownPlace = ivec4(place);
@@ -93,6 +94,7 @@ void main() {
   if (!isSolid(own.x)) color = mix(color, SNOW_COLOR, SNOW_OPACITY[snowOf(own)] * (isTop ? 0.9 : 0.6 * local.z));
   if (isSlab && depth > FILM) color = mix(color, waterColor(depth), 0.7);
   if (isSlab) color *= 1.0 - 0.08 * ease(0.15, 0.05, blur) * step(0.46, max(abs(local.x), abs(local.y)));
+  if (isSlab && isTop) color = fenced(color, own.z, local.xy, blur);
   if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, cell, blur);
   if (ownPlace == hovered) color = mix(color, vec3(1), 0.45);
   pixel = vec4(throughAir(lit(color, normal, zenith), point, zenith), 1);
@@ -159,7 +161,7 @@ export class Props {
       const cell = cells[index];
       // The ground draws its own floors, and the top of a wall needs drawing only when something lies on it.
       if (tileOf(cell) === tiles.FLOOR) return level > 0;
-      if (tileOf(cell) === tiles.AIR) return level > 0 && cell & SUPPORTED && (depth[index] || cell & SNOW_OR_OVERLAY);
+      if (tileOf(cell) === tiles.AIR) return level > 0 && cell & SUPPORTED && (depth[index] || cell & MARKED);
       return level >= 0 || ![0, 1, -1, rowLength, -rowLength].every((step) => isSolid(cells[index + step]));
     };
     for (let v = firstV; v < Math.min(firstV + BLOCK_SIDE, height); v++) {

@@ -25,11 +25,10 @@ function constants(world) {
     WALL_HEIGHT: world.wall,
     FILM: world.film,
     CELL_SIZE: world.cellSize,
-    CHEAPEST: palette.cheapest,
     GROUND_RAMP: (ramps.indexOf(style.ramp) + 0.5) / ramps.length,
     ...Object.fromEntries(ramps.map((name, row) => [`${constantName(name)}_RAMP`, (row + 0.5) / ramps.length])),
     ...Object.fromEntries(
-      ["low", "high", "beach", "deep", "steepening", "dearest"].map((name) => [constantName(name), style[name]]),
+      ["low", "high", "beach", "deep", "steepening"].map((name) => [constantName(name), style[name]]),
     ),
   };
   const colors = Object.entries({ ...palette.colors, ...MARKS });
@@ -78,7 +77,18 @@ bool isSolid(uint tile) { return tile >= SOIL && tile <= WALL; }
 float ease(float from, float to, float value) { return smoothstep(0.0, 1.0, (value - from) / (to - from)); }
 
 vec3 ramp(float row, float place) { return textureLod(ramps, vec2(place, row), 0.0).rgb; }
-vec3 costColor(uint cost) { return ramp(COST_RAMP, log(float(cost) / CHEAPEST) / log(DEAREST / CHEAPEST)); }
+// Shades are those of render/_costs.py.
+vec3 costColor(uint shade) { return shade == 255u ? HOLE_COLOR : ramp(COST_RAMP, float(shade - 1u) / 253.0); }
+
+// A cell's first byte has its tile in the low four bits, and a bit for each fenced side in the high four.
+vec3 fenced(vec3 color, uint sides, vec2 offset, float blur) {
+  bvec4 isFenced = notEqual(uvec4(sides) & uvec4(1, 2, 4, 8), uvec4(0));
+  vec4 gaps = mix(vec4(1e6), 0.5 + vec4(offset.y, -offset.x, -offset.y, offset.x), isFenced);
+  float gap = min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
+  color = mix(color, PAPER_COLOR, ease(0.35, 0.08, blur) * ease(0.09 + blur, 0.09, gap));
+  return mix(color, FENCE_COLOR, ease(0.05 + blur, 0.05, gap));
+}
+
 vec3 waterColor(float depth) { return ramp(WATER_RAMP, pow(max(depth, 1e-6) / DEEP, 0.7)); }
 
 float hash(vec3 point) {

@@ -7,9 +7,9 @@ const CHUNK_SIDE = 16;
 export const BLOCK_SIDE = 64;
 
 // Parts of a cell, as viewer/_mirror.py packs it.
-export const tileOf = (cell) => cell & 255;
+export const tileOf = (cell) => cell & 15;
 export const SUPPORTED = 1 << 12;
-export const SNOW_OR_OVERLAY = 0xff000c00;
+export const MARKED = 0xff000cf0; // By an overlay, snow or a fence.
 
 export class World {
   constructor(description, seams) {

@@ -1,0 +1,69 @@
+"""Small flat worlds that stand in for more of a lazy world than can be loaded. They lack its edits."""
+
+import numpy as np
+
+from orbway._arrays import Array, Ints
+from orbway.render._views import FlatView, View
+from orbway.store._sources import TILE, Raster
+from orbway.store._tiles import PLAIN_COST
+from orbway.world._world import World
+
+_MOST_WINDOWS = 8192
+"""A view that covers more of a raster's squares than this is sampled coarsely, which bounds the reading."""
+
+
+def stand_in(world: World, view: View) -> tuple[World, FlatView]:
+    """The stand-in, and a view of all of it that has the size of `view`."""
+    flat = _sampled_map(world, view) if isinstance(view, FlatView) else _sampled_planet(world, view)
+    window = FlatView(np.zeros(2, int), np.array(flat.shape[::-1]) - 1, view.width)
+    window.height = view.height
+    return flat, window
+
+
+def _sampled_planet(world: World, view: View) -> World:
+    shown, spots = view.spots()
+    heights = np.full(shown.shape, np.nan)
+    source = world._heights
+    heights[shown] = source(spots) if callable(source) else source or 0.0
+    cell_size = world.cell_size / view.pixels_per_cell
+    return World.flat(view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level)
+
+
+def _sampled_map(world: World, view: FlatView) -> World:
+    step = max(1 / view.pixels_per_cell, 1)
+    while True:
+        columns, rows = (_spaced(first, last, step) for first, last in zip(view.first, view.last, strict=True))
+        if len(_by_square(rows)) * len(_by_square(columns)) <= _MOST_WINDOWS:
+            break
+        step *= 1.1
+    ground, costs, friction = _read_at(world._heights.raster, rows, columns)
+    flat = World.from_costs(costs, heights=ground, cell_size=world.cell_size * step, sea_level=world.sea_level)
+    if (rough := friction != 1).any():
+        flat.set_friction(rough, friction[rough])
+    return flat
+
+
+def _spaced(first: int, last: int, step: float) -> Ints:
+    """The middles of equal parts, about `step` long, of the cells from `first` to `last`."""
+    length = last - first + 1
+    count = max(round(length / step), 1)
+    return first + ((np.arange(count) + 0.5) * length / count).astype(np.int64)
+
+
+def _by_square(indices: Ints) -> list[Ints]:
+    """Places in the rising `indices`, grouped by the raster's square."""
+    return np.split(np.arange(len(indices)), np.flatnonzero(np.diff(indices // TILE)) + 1)
+
+
+def _read_at(raster: Raster, rows: Ints, columns: Ints) -> list[Array]:
+    """The ground, costs and friction where the rows and columns cross."""
+    grids = [np.full((len(rows), len(columns)), plain) for plain in (0.0, np.uint8(PLAIN_COST), np.float32(1))]
+    groups = _by_square(columns)
+    for down in _by_square(rows):
+        for across in groups:
+            y, x = rows[down], columns[across]
+            parts = raster.read(slice(int(y[0]), int(y[-1]) + 1), slice(int(x[0]), int(x[-1]) + 1))
+            for grid, part in zip(grids, parts, strict=True):
+                if part is not None:
+                    grid[np.ix_(down, across)] = part[np.ix_(y - y[0], x - x[0])]
+    return grids

@@ -1,0 +1,73 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import orbway as ow
+from orbway.cli._errands import errands
+from orbway.render._palette import rgb
+from orbway.world._construction import PagedRaster, flat_shape, make_store
+
+
+class Hills:
+    """Waves of ground, with a hole in the south-east quarter."""
+
+    def __init__(self, side):
+        self.shape, self.cells_read = (side, side), 0
+
+    def read(self, rows, columns):
+        y, x = np.ogrid[rows, columns]
+        self.cells_read += y.size * x.size
+        ground = (20 * np.sin(x / 90) + 20 * np.cos(y / 70)).astype(np.float32)
+        return np.where(np.minimum(x, y) >= self.shape[0] // 2, np.nan, ground), None, None
+
+
+def paged(side, budget=2**28):
+    heights = PagedRaster(Hills(side))
+    world = ow.World(make_store(flat_shape(side, side, 1.0, (0, 0), None, 1.0), heights, budget))
+    world._heights = heights
+    return world
+
+
+def has(picture, color, within=0.05):
+    return np.abs(np.asarray(picture) / 255 - rgb(color)).max(axis=2) < within
+
+
+@pytest.mark.parametrize("side", [1500, 1_000_000])
+def test_an_overview_shows_the_whole_map_from_bounded_reading(side):
+    world = paged(side)
+    holes = has(Image.open(io.BytesIO(world._repr_png_())), "hole")
+    assert holes.shape == (800, 800)
+    assert holes[410:, 410:].all()
+    assert not holes[:390].any()
+    assert not holes[:, :390].any()
+    assert world._heights.raster.cells_read <= 1500**2
+
+
+@pytest.mark.parametrize("budget", [2**24, 2**28])
+def test_a_region_of_a_paged_map_looks_as_it_does_when_held_whole(budget):
+    picture = ow.plot(paged(5000, budget), region=[(0, 0), (399, 399)], width=400)
+    whole = ow.plot(ow.World.flat(400, 400, heights=Hills(5000).read(slice(0, 400), slice(0, 400))[0]), width=400)
+    assert np.abs(np.asarray(picture, int) - np.asarray(whole)).mean() < 3
+
+
+def test_a_picture_closes_in_on_a_long_route_a_field_and_movers():
+    world = paged(20_000)
+    navigator = ow.Navigator(world)
+    picture = ow.plot(navigator.route((100, 300), (2600, 330), algorithm="astar"), width=600)
+    start, goal = (np.nonzero(has(picture, end))[1].mean() for end in ("start", "goal"))
+    assert goal - start == pytest.approx(500, abs=5)
+    y, x = np.nonzero(has(ow.plot(navigator.cost_field((900, 900), 50), width=300), "goal"))
+    assert (np.median(x), np.median(y)) == pytest.approx((150, 120), abs=20)
+    sim = ow.Simulation(world)
+    sim.movers.spawn(errands(navigator, 5, np.random.default_rng(0))[0], 1.0)
+    assert has(ow.plot(sim, width=300), "mover").any()
+
+
+@pytest.mark.parametrize("options", [{"overlay": "cost"}, {"overlay": "islands"}, {"view": "globe"}])
+def test_what_a_paged_map_cant_show_is_refused_before_reading(options):
+    world = paged(20_000)
+    with pytest.raises(ow.OrbwayError, match=r"this map|is flat"):
+        ow.plot(world, **options)
+    assert world._heights.raster.cells_read == 0
