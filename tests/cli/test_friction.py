@@ -22,7 +22,9 @@ def test_tiny_and_huge_costs_keep_their_digits(orbway, tmp_path, friction, text)
     assert float(row.split(",")[2]) == pytest.approx(4 * friction, rel=1e-4, abs=0)
 
 
-@pytest.mark.parametrize("command", ["route h.npy --from 0,0 --to 1,0 -o", "matrix h.npy p.csv -o", "info h.npy --plot"])
+@pytest.mark.parametrize(
+    "command", ["route h.npy --from 0,0 --to 1,0 -o", "matrix h.npy p.csv -o", "info h.npy --plot"]
+)
 def test_a_result_cant_overwrite_the_friction(orbway, tmp_path, command):
     path = tmp_path / ("f.png" if "info" in command else "f.csv")
     path.write_text("1,2\n")

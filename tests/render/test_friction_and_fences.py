@@ -86,3 +86,8 @@ def test_a_planets_fence_lies_on_its_meridian_also_at_seams(longitude):
     assert 167 <= y.min() < y.max() <= 181
     x, _ = fence_pixels(fenced(), view="globe", region=ow.LatLon(0, 0), width=200)
     assert (len(x) > 0) == (longitude != 180)
+
+
+def test_an_overlays_colours_are_those_of_its_scale():
+    colors = cell_colors(ow.plot(ow.World.from_friction([[1, 1, 1, 1e6]]), overlay="cost", width=80))[0]
+    assert np.allclose(colors[3], rgb("#57275f"), atol=0.01)

@@ -16,15 +16,15 @@ from orbway.store._tiles import SOIL, WALL
 from orbway.world._world import World
 
 
-def whole_surface(world: World, level: int) -> Surface:
-    return surface_of(world, np.arange(world._store.columns), level)
+def whole_surface(world: World, level: int, show_costs: bool = True) -> Surface:
+    return surface_of(world, np.arange(world._store.columns), level, show_costs)
 
 
-def _load_region(world: World, spots: Floats, level: int) -> tuple[Samples, Surface]:
+def _load_region(world: World, spots: Floats, level: int, show_costs: bool) -> tuple[Samples, Surface]:
     store = world._store
     samples = locate(store, spots)
     patches = store.load_around(np.unique(samples.columns >> CHUNK_BITS))
-    return samples, surface_of(world, (patches[:, None] * CHUNK + np.arange(CHUNK)).ravel(), level)
+    return samples, surface_of(world, (patches[:, None] * CHUNK + np.arange(CHUNK)).ravel(), level, show_costs)
 
 
 def needs_stand_in(world: World, view: View) -> bool:
@@ -54,7 +54,7 @@ def draw_ground(
     if surface is not None:
         samples = locate(store, spots)
     else:
-        samples, surface = _load_region(world, spots, level)
+        samples, surface = _load_region(world, spots, level, overlay is None)
     colors = shade(store, surface, samples, view.light(spots), view.pixels_per_cell)
     tiles = np.zeros(shown.shape, np.uint8)
     tiles[shown] = surface.tiles[samples.columns]

@@ -78,7 +78,9 @@ class Marks:
             ink, thickness = ImageColor.getrgb(COLORS[color]), max(round(width * self._unit), 1)
             for x, y, to_x, to_y in lines:
                 if max(abs(to_x - x), abs(to_y - y)) < thickness:
-                    self._draw.rectangle((x - thickness // 2, y - thickness // 2, x + thickness // 2, y + thickness // 2), ink)
+                    self._draw.rectangle(
+                        (x - thickness // 2, y - thickness // 2, x + thickness // 2, y + thickness // 2), ink
+                    )
                 else:
                     self._draw.line((x, y, to_x, to_y), ink, thickness)
 

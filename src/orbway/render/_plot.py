@@ -133,17 +133,19 @@ def plot(
         picture_format(path)
 
     with world._store.lock:
-        surface = None if world.is_lazy else whole_surface(world, level)
+        # An overlay keeps the ground's light and shade, so tints under it would falsify its scale.
+        tint = _overlay(scene, overlay, walker, level)
+        surface = None if world.is_lazy else whole_surface(world, level, show_costs=tint is None)
         camera = _map_view(scene, spots, width) if view == "map" else _globe_view(scene, surface, spots, width)
         if camera.width * camera.height > _MOST_PIXELS:
             raise LimitError(f"width {width} makes this picture {camera.height:,} pixels tall. Give less, or a region.")
-        if (overlay or scene.cost_field) and needs_stand_in(world, camera):
+        if tint and needs_stand_in(world, camera):
             kind = "planet" if world.is_planet else "map"
             need, remedy = ("a pixel", "width") if camera.pixels_per_cell < 1 else ("memory", "memory_budget")
             raise LimitError(
                 f"Costs on this {kind} need {need} for each cell. Give a smaller region, or a larger {remedy}."
             )
-        pictures = draw_ground(world, camera, level, _overlay(scene, overlay, walker, level), surface)
+        pictures = draw_ground(world, camera, level, tint, surface)
     marks = Marks(camera, world.is_planet)
     scene.draw(marks, level, camera.pixels_per_cell)
     marks.lay_over(pictures[0])

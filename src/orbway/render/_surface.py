@@ -79,7 +79,9 @@ def _look_down(terrain: Terrain, nodes: Ints) -> None:
 
 
 @kernel
-def _fill_cover(terrain: Terrain, paints: _Paints, nodes: Ints, shades: Bytes, first_node: int, relief: Array, cover: Array) -> None:
+def _fill_cover(
+    terrain: Terrain, paints: _Paints, nodes: Ints, shades: Bytes, first_node: int, relief: Array, cover: Array
+) -> None:
     for index, node in enumerate(nodes):
         column = column_of(terrain.layout, node)
         tile = wide(terrain.tile[node])
@@ -121,7 +123,7 @@ def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array)
         relief[column, GRADIENT], relief[column, GRADIENT + 1], relief[column, GRADIENT + 2] = x, y, z
 
 
-def surface_of(world: World, columns: Ints, level: int) -> Surface:
+def surface_of(world: World, columns: Ints, level: int, show_costs: bool = True) -> Surface:
     """The tables, filled in for `columns`. What shows from below `level` is dimmed."""
     store = world._store
     nodes, depths = columns + store.first_node(level), np.zeros(store.columns)
@@ -130,6 +132,6 @@ def surface_of(world: World, columns: Ints, level: int) -> Surface:
     style = style_of(world, columns)
     relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
     _fill_relief(store.terrain, columns, depths, relief)
-    shades = ground_shades(store, nodes, style.costs, style.tint_plain)
+    shades = ground_shades(store, nodes, style.costs, style.tint_plain) * show_costs
     _fill_cover(store.terrain, _paints(style), nodes, shades, store.first_node(level), relief, cover)
     return Surface(relief, cover, store.terrain.tile[store.first_node(level) : store.first_node(level + 1)], style)

@@ -63,7 +63,10 @@ class Sandbox:
         self.sim, self._title, self._save_path = sim, title, save_path
         self.stage = Stage(sim.world)
         self.trip, self.crowd = Trip(sim.navigator, self.stage), Crowd(sim)
-        self._mirror, self._overlays = Mirror(sim.world, self.stage.style), Overlays(sim.navigator, self.stage.style.costs)
+        self._mirror, self._overlays = (
+            Mirror(sim.world, self.stage.style),
+            Overlays(sim.navigator, self.stage.style.costs),
+        )
         self._paused, self._speed = False, 1.0
         self._next_tick = time.monotonic()
 
