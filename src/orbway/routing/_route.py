@@ -9,6 +9,7 @@ from orbway import _checks
 from orbway._arrays import Floats, Int32s, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
 from orbway._kernels import brief_kernel, wide
+from orbway._notebook import notebook_png
 from orbway.geometry._shape import cells_to_spots, running_distances, spots_to_positions
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, Status
@@ -95,9 +96,7 @@ class Route:
         )
 
     def _repr_png_(self) -> bytes:
-        from orbway.render._notebook import route_png
-
-        return route_png(self)
+        return notebook_png(self)
 
     @property
     def world(self) -> World:

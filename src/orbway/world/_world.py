@@ -10,6 +10,7 @@ from orbway import _checks
 from orbway._arrays import Array, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway._locking import atomic
+from orbway._notebook import notebook_png
 from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import Position, exact_vector
 from orbway.store._chunks import ChunkStore
@@ -162,9 +163,7 @@ class World(WorldWater):
         return restore_world, (world_state(self), self._heights)
 
     def _repr_png_(self) -> bytes:
-        from orbway.render._notebook import world_png
-
-        return world_png(self)
+        return notebook_png(self)
 
     @property
     def is_planet(self) -> bool:
