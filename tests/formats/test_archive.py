@@ -205,7 +205,7 @@ def unbalanced():
 def with_a_lost_mover():
     sim = ow.Simulation(ow.World.flat(9, 9))
     sim.movers.spawn((0, 0))
-    sim._traffic.roster.bodies["spot"][0, 0] = 8
+    sim._traffic.roster.bodies["point"][0, 0] = 8
     return sim
 
 

@@ -6,6 +6,7 @@ from orbway._arrays import Ints
 from orbway._errors import InvalidValueError
 from orbway.geometry._shape import indices_to_cells
 from orbway.routing._navigator import Navigator
+from orbway.world._core import core_of
 
 _LAZY_REACH = 100
 """On a lazy world, movers keep within this many plain steps of one cell."""
@@ -16,7 +17,7 @@ def _mainland(navigator: Navigator) -> Ints:
     """The cells of the largest island, on every level."""
     world = navigator.world
     level, *face, v, u = np.nonzero([navigator.islands(level) == 1 for level in world.levels])
-    return indices_to_cells(world._store.shape, face[0] if face else level, u, v, level + world.levels[0])
+    return indices_to_cells(core_of(world).store.shape, face[0] if face else level, u, v, level + world.levels[0])
 
 
 def _clearing(navigator: Navigator, random: np.random.Generator) -> Ints:

@@ -10,6 +10,7 @@ from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, pr
 from orbway.cli._places import check_level, describe_cell
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
+from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -57,7 +58,7 @@ def _outline(world: "World") -> dict[str, Any]:
         "levels": [world.levels[0], world.levels[-1]],
         "places": world.places,
     }
-    if (georeference := world._addressing.georeference) is not None:
+    if (georeference := core_of(world).addressing.georeference) is not None:
         report["crs"] = georeference.source_crs or georeference.crs
         height, width = world.shape
         if georeference.geographic_crs:

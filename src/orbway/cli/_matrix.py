@@ -16,6 +16,7 @@ from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, pri
 from orbway.cli._places import Cell, SnapFlag, cell_at, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
+from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -86,7 +87,7 @@ def _read(
     for place in read_places(path, Options(encoding=encoding), world.is_planet, name_column):
         name = f"{path}, line {place.line}: {place.name}"
         if place.system is None:
-            cell = tuple(world._addressing.rows(f"{path}, line {place.line}:", place.name).tolist())
+            cell = tuple(core_of(world).addressing.rows(f"{path}, line {place.line}:", place.name).tolist())
         else:
             cell = cell_at(world, place.system, place.coordinates, place.level, name)
         if snap:

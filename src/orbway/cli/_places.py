@@ -8,6 +8,7 @@ import orbway
 from orbway._errors import InvalidValueError
 from orbway.cli._output import note
 from orbway.cli._values import numbers
+from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -41,7 +42,7 @@ def cell_at(world: "World", system: str, coordinates: list[float], level: float,
     else:
         place = (orbway.LatLon if system == "geo" else orbway.MapPoint)(*coordinates)
     check_level(world, level, f"{name} is on level")
-    *column, _ = world._addressing.rows(name, place).tolist()
+    *column, _ = core_of(world).addressing.rows(name, place).tolist()
     return (*column, int(level))
 
 
@@ -54,7 +55,7 @@ def _forms(world: "World") -> str:
     from orbway._checks import shown
 
     forms = ["lat,lon", "lat,lon,level", "cell:face,u,v"] if world.is_planet else ["x,y", "x,y,level"]
-    if (georeference := world._addressing.georeference) is not None:
+    if (georeference := core_of(world).addressing.georeference) is not None:
         forms += ["geo:lat,lon", "map:x,y"] if georeference.geographic_crs else ["map:x,y"]
     if world.places:
         forms.append(f"one of {shown(sorted(world.places))}")

@@ -20,6 +20,7 @@ from orbway.cli._output import (
 from orbway.cli._places import PLACE_HELP, Cell, SnapFlag, describe_cell, parse_place, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
+from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -112,7 +113,7 @@ def _fields(found: "Route", reason: str | None, smooth: bool) -> dict[str, Any]:
     if len(found.cells):
         fields["length"] = f"{metres(found.length)} over {len(found.cells):,} cells"
         # Friction has a unit of the user's own, so with it a cost isn't a length.
-        rough = has_friction(found.world._store)
+        rough = has_friction(core_of(found.world).store)
         cost = "{:,.6g}".format if rough else metres
         fields["cost"] = cost(found.cost) + (", in metres times friction" if rough else " of plain level ground")
         fields["climb"] = metres(found.climb)

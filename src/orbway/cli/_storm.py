@@ -10,13 +10,14 @@ from orbway._arrays import Floats
 from orbway.cli._errands import errands
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._places import Point
-from orbway.geometry._shape import cells_to_spots
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._globe import GlobeView
 from orbway.render._ground import draw_ground, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._shading import ease
 from orbway.simulation._simulation import Simulation
 from orbway.simulation._warm_up import warm_up
+from orbway.world._core import core_of
 from orbway.world._cost import MUD_WETNESS
 from orbway.world.generate._noise import fractal_at
 
@@ -70,30 +71,30 @@ class Storm:
 
     def picture(self, width: int) -> Image.Image:
         world, surface = self._sim.world, whole_surface(self._sim.world, 0)
-        camera = GlobeView(world._store, surface, self._on_track(_CAMERA_SHARE), width)
+        camera = GlobeView(core_of(world).store, surface, self._on_track(_CAMERA_SHARE), width)
         picture, marks = draw_ground(world, camera, 0, None, surface)[0], Marks(camera, True)
-        shown, spots = camera.spots()
+        shown, surface_points = camera.points()
         pixels = np.array(picture)
-        pixels[shown] = self._under_clouds(pixels[shown], spots)
+        pixels[shown] = self._under_clouds(pixels[shown], surface_points)
         picture = Image.fromarray(pixels)
-        movers, shape = self._sim.movers, world._store.shape
+        movers, shape = self._sim.movers, core_of(world).store.shape
         cells = movers.cells
         for id in range(min(len(movers), _ROUTES_SHOWN)):
             way = np.vstack([cells[id], movers.waypoints(id)])
-            marks.line(cells_to_spots(shape, way), ("outline", 3.6, 0.35), ("route", 1.8, 1))
+            marks.line(cells_to_surface_points(shape, way), ("outline", 3.6, 0.35), ("route", 1.8, 1))
         # Cell centres would make the movers hop.
         positions = movers.positions
         marks.dots(positions / np.linalg.norm(positions, axis=1, keepdims=True), "mover", 3.8, "text")
         marks.lay_over(picture)
         return picture
 
-    def _under_clouds(self, colors: Floats, spots: Floats) -> Floats:
+    def _under_clouds(self, colors: Floats, surface_points: Floats) -> Floats:
         """Lay a whirl of cloud over the storm, thin enough for the ground to show."""
         eye = self._on_track(1)
         east = np.cross((0, 1, 0), eye)
         east /= np.linalg.norm(east)
-        near = spots @ eye > math.cos(2 * _RADIUS)
-        flat = (spots[near] @ east + 1j * (spots[near] @ np.cross(eye, east))) / _RADIUS
+        near = surface_points @ eye > math.cos(2 * _RADIUS)
+        flat = (surface_points[near] @ east + 1j * (surface_points[near] @ np.cross(eye, east))) / _RADIUS
         reach = np.abs(flat)
         whirled = flat * np.exp(1j * (2.6 * np.sqrt(reach) - 5 * self._share))
         points = np.stack([whirled.real, whirled.imag, np.full(len(flat), self._share)], 1)

@@ -18,6 +18,7 @@ from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
 from orbway.formats._saved_raster import COMPRESSION_LEVEL, DAMAGE, SECTION, describe, open_saved_raster, packed_tiles
 from orbway.world._construction import PagedRaster, checked_budget
+from orbway.world._core import core_of
 from orbway.world._state import check_world_state, restore_world, world_state
 from orbway.world._world import World
 
@@ -53,7 +54,7 @@ def write_archive(subject: "World | Simulation", path: Path) -> None:
                 members[f"{section}/{key}"] = array.reshape(-1).view(np.uint8).data
             else:
                 manifest[section]["values"][key] = value
-    source = (subject if isinstance(subject, World) else subject.world)._heights
+    source = core_of(subject if isinstance(subject, World) else subject.world).heights
     if isinstance(source, PagedRaster):
         manifest[SECTION] = describe(source)
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -69,7 +70,7 @@ def write_archive(subject: "World | Simulation", path: Path) -> None:
 def _loadable_states(subject: "World | Simulation", path: Path) -> dict[str, State]:
     """The states to write, once they have passed the checks of `read_archive`."""
     world = subject if isinstance(subject, World) else subject.world
-    with world._store.lock:
+    with core_of(world).store.lock:
         states = {"world": _as_read(world_state(world))}
         try:
             check_world_state(world, states["world"])

@@ -183,7 +183,9 @@ def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) ->
             return _png.open_png(path, options, holds_classes=table is not None)
         case "raster":
             return _gdal.open_raster(path, options, is_main=is_main)
-    raise InvalidValueError(keyword(options.kind) + f" must be a raster or a grid of numbers, and {path} is neither.")
+    raise InvalidValueError(
+        keyword(str(options.kind)) + f" must be a raster or a grid of numbers, and {path} is neither."
+    )
 
 
 def _overlays(options: Options) -> dict[str, Grid]:

@@ -13,6 +13,7 @@ from orbway._errors import InvalidValueError
 from orbway.formats._files import write_text
 from orbway.formats._json import to_json
 from orbway.formats.raster._crs import PLANE_WKT, Body, body_of, parse_crs
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 if TYPE_CHECKING:
@@ -52,14 +53,14 @@ def _totals(route: "Route") -> dict[str, Any]:
 
 
 def _latlons(route: "Route") -> Floats | None:
-    world, georeference = route.world, route.world._addressing.georeference
+    world, georeference = route.world, core_of(route.world).addressing.georeference
     if not (world.is_planet or (georeference and georeference.geographic_crs)):
         return None
     return np.round(world.latlon(route.cells), _DEGREE_DECIMALS) if len(route.cells) else np.empty((0, 2))
 
 
 def _map_points(route: "Route") -> Floats | None:
-    georeference = route.world._addressing.georeference
+    georeference = core_of(route.world).addressing.georeference
     return None if georeference is None else georeference.cells_to_map_points(route.cells)
 
 
@@ -98,7 +99,7 @@ def _geojson(route: "Route") -> dict[str, Any]:
 
 def _foreign_crs(world: World) -> str | None:
     """The coordinate system to state, since readers take GeoJSON without one to be on Earth."""
-    georeference = world._addressing.georeference
+    georeference = core_of(world).addressing.georeference
     if world.radius is not None:
         body = Body(world.radius, world.radius)
     elif georeference and georeference.geographic_crs and (found := body_of(parse_crs(georeference.geographic_crs))):

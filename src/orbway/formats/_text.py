@@ -15,6 +15,7 @@ from orbway._messages import keyword
 from orbway.formats._files import as_typed, normalized, read_text
 from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
 from orbway.store._tiles import PLAIN_COST, Tile
+from orbway.world._core import core_of
 from orbway.world._cost import MAX_CELL_COST, MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, is_solid
 from orbway.world._world import World
 
@@ -211,4 +212,4 @@ def _build(name: str, world: World, meaning: _Meaning, cells: Array) -> None:
     if meaning.place is not None:
         if len(cells) > 1 or meaning.place in world.places:
             raise FormatError(f"{name} marks more than one cell as the place {meaning.place!r}.")
-        world._addressing.places[meaning.place] = tuple(cells[0].tolist())
+        core_of(world).addressing.places[meaning.place] = tuple(cells[0].tolist())

@@ -34,10 +34,10 @@ class Shape(NamedTuple):
 
 @inline
 def distance_between(shape: Shape, a: Vector, b: Vector) -> Any:
-    """Horizontal metres between two spots.
+    """Horizontal metres between two surface points.
 
-    A spot is a unit direction on a planet and (u, v, 1) on a flat world. On both, the straight way between
-    two spots runs through their weighted means, so one piece of code can follow it.
+    A point is a unit direction on a planet and (u, v, 1) on a flat world. On both, the straight way between
+    two points runs through their weighted means, so one piece of code can follow it.
     """
     if shape.is_planet:
         return shape.radius * angle_between(a, b)
@@ -59,22 +59,22 @@ def indices_to_cells(shape: Shape, face: Array, u: Array, v: Array, level: Array
     return np.stack(np.broadcast_arrays(*parts), -1).astype(np.int64, copy=False)
 
 
-def cells_to_spots(shape: Shape, cells: Array) -> Floats:
+def cells_to_surface_points(shape: Shape, cells: Array) -> Floats:
     if shape.is_planet:
         return cells_to_directions(cells[..., 0], cells[..., 1], cells[..., 2], shape.width)
     u, v = cells[..., 0] - shape.origin_x, cells[..., 1] - shape.origin_y
     return np.stack([u, v, np.ones(u.shape)], -1)
 
 
-def spots_to_positions(shape: Shape, spots: Array, elevations: Array) -> Floats:
+def surface_points_to_positions(shape: Shape, points: Array, elevations: Array) -> Floats:
     if shape.is_planet:
-        return np.asarray(spots * (shape.radius + elevations)[..., None])
-    x, y = spots[..., 0] + shape.origin_x, spots[..., 1] + shape.origin_y
+        return np.asarray(points * (shape.radius + elevations)[..., None])
+    x, y = points[..., 0] + shape.origin_x, points[..., 1] + shape.origin_y
     return np.stack([x * shape.cell_width, y * shape.cell_width, elevations], -1)
 
 
-def running_distances(shape: Shape, spots: Array) -> Floats:
-    """Horizontal metres from the first of a chain of spots to each."""
-    distances = np.zeros(len(spots))
-    np.cumsum(distance_between(shape, components(spots[:-1]), components(spots[1:])), out=distances[1:])
+def running_distances(shape: Shape, points: Array) -> Floats:
+    """Horizontal metres from the first of a chain of points to each."""
+    distances = np.zeros(len(points))
+    np.cumsum(distance_between(shape, components(points[:-1]), components(points[1:])), out=distances[1:])
     return distances

@@ -12,7 +12,7 @@ _PIECES_ROUND_A_FACE = 256
 
 
 def fence_pieces(store: ChunkStore, level: int) -> Floats:
-    """[piece, end] is a spot. A fence comes twice, once from each of its cells."""
+    """[piece, end] is a point. A fence comes twice, once from each of its cells."""
     fence = store.terrain.fence[store.first_node(level) : store.first_node(level + 1)]
     columns = np.flatnonzero(fence)
     which, sides = np.nonzero(fence[columns, None] >> np.arange(SIDES) & 1)
@@ -21,7 +21,7 @@ def fence_pieces(store: ChunkStore, level: int) -> Floats:
     along = np.linspace(-0.5, 0.5, 1 + (-(-_PIECES_ROUND_A_FACE // shape.width) if shape.is_planet else 1))
     u, v = u + out_u / 2 + out_v * along, v + out_v / 2 + out_u * along
     if shape.is_planet:
-        spots = cells_to_directions(np.broadcast_to(face, u.shape), u, v, shape.width)
+        points = cells_to_directions(np.broadcast_to(face, u.shape), u, v, shape.width)
     else:
-        spots = np.stack([u, v, np.ones_like(u)], -1)
-    return np.stack([spots[:, :-1], spots[:, 1:]], 2).reshape(-1, 2, 3)
+        points = np.stack([u, v, np.ones_like(u)], -1)
+    return np.stack([points[:, :-1], points[:, 1:]], 2).reshape(-1, 2, 3)

@@ -87,18 +87,18 @@ class GlobeView(View):
         _trace(self._horizons, radii, np.stack([np.hypot(x, y), self._spoke(turns)], 1), angles, margins)
         self._shown = margins > -0.5
         self._coverage = np.minimum(margins[self._shown] + 0.5, 1)
-        self._spots = self._directions(turns[self._shown], angles[self._shown])
+        self._points = self._directions(turns[self._shown], angles[self._shown])
 
-    def spots(self) -> tuple[Bools, Floats]:
-        return self._shown.reshape(self.height, self.width), self._spots
+    def points(self) -> tuple[Bools, Floats]:
+        return self._shown.reshape(self.height, self.width), self._points
 
-    def light(self, spots: Floats) -> Array:
+    def light(self, points: Floats) -> Array:
         # Lower than the sun itself, so that the relief shows even where the sun is overhead.
         return np.asarray((np.array([-0.68, -0.73, 0.1]) @ self._axes)[:, None], np.float32)
 
-    def project(self, spots: Floats) -> Floats:
-        seen = spots @ self._axes.T
-        places = seen[:, :2] * self._radius_at(spots)[:, None]
+    def project(self, points: Floats) -> Floats:
+        seen = points @ self._axes.T
+        places = seen[:, :2] * self._radius_at(points)[:, None]
         spokes, steps = self._horizons.shape
         spoke = np.rint(self._spoke(np.arctan2(seen[:, 1], seen[:, 0]))).astype(int) % spokes
         step = np.minimum(np.arccos(np.clip(seen[:, 2], -1, 1)) / _FARTHEST_ANGLE, 1) * (steps - 1)
@@ -106,7 +106,7 @@ class GlobeView(View):
         return np.where((clear & (seen[:, 2] > 0.03))[:, None], places + self.width / 2, np.nan)
 
     def finish(self, pixels: Array, shown: Bools) -> None:
-        seen = (self._spots @ self._axes.T).astype(np.float32)
+        seen = (self._points @ self._axes.T).astype(np.float32)
         daylight = ease(seen @ _SUN.astype(np.float32), -0.45, 0.85)
         ground = pixels[shown] * (0.32 + 0.75 * daylight)[:, None]
         mix(ground, rgb(self._glow), 0.45 * daylight * (1 - np.maximum(seen[:, 2], 0)) ** 3)
@@ -121,5 +121,5 @@ class GlobeView(View):
         parts = np.broadcast_arrays(np.cos(turns) * sines, np.sin(turns) * sines, np.cos(angles))
         return np.asarray(np.stack(parts, -1).reshape(-1, 3) @ self._axes)
 
-    def _radius_at(self, spots: Floats) -> Floats:
-        return np.asarray(blend(self._store, self._radii, locate(self._store, spots))[0], np.float64)
+    def _radius_at(self, points: Floats) -> Floats:
+        return np.asarray(blend(self._store, self._radii, locate(self._store, points))[0], np.float64)

@@ -13,16 +13,17 @@ from orbway.render._surface import Surface, surface_of
 from orbway.render._views import View
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import SOIL, WALL
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 
 def whole_surface(world: World, level: int, show_costs: bool = True) -> Surface:
-    return surface_of(world, np.arange(world._store.columns), level, show_costs)
+    return surface_of(world, np.arange(core_of(world).store.columns), level, show_costs)
 
 
-def _load_region(world: World, spots: Floats, level: int, show_costs: bool) -> tuple[Samples, Surface]:
-    store = world._store
-    samples = locate(store, spots)
+def _load_region(world: World, points: Floats, level: int, show_costs: bool) -> tuple[Samples, Surface]:
+    store = core_of(world).store
+    samples = locate(store, points)
     patches = store.load_around(np.unique(samples.columns >> CHUNK_BITS))
     return samples, surface_of(world, (patches[:, None] * CHUNK + np.arange(CHUNK)).ravel(), level, show_costs)
 
@@ -30,7 +31,9 @@ def _load_region(world: World, spots: Floats, level: int, show_costs: bool) -> t
 def needs_stand_in(world: World, view: View) -> bool:
     """Whether the view holds more of a lazy world than there are pixels for, or on a map, memory."""
     cells = view.width * view.height / view.pixels_per_cell**2
-    return world.is_lazy and (view.pixels_per_cell < 1 or (not world.is_planet and cells > world._store.columns / 2))
+    return world.is_lazy and (
+        view.pixels_per_cell < 1 or (not world.is_planet and cells > core_of(world).store.columns / 2)
+    )
 
 
 def _cast_shadows(pixels: Array, solid: Bools, pixels_per_cell: float) -> None:
@@ -46,16 +49,16 @@ def draw_ground(
     world: World, view: View, level: int, overlay: Overlay | None, surface: Surface | None
 ) -> list[Image.Image]:
     """The picture, and the overlay's legend if there is one. A lazy world needs no `surface`."""
-    store = world._store
+    store = core_of(world).store
     if needs_stand_in(world, view):
         flat, window = stand_in(world, view)
         return draw_ground(flat, window, 0, None, whole_surface(flat, 0))
-    shown, spots = view.spots()
+    shown, points = view.points()
     if surface is not None:
-        samples = locate(store, spots)
+        samples = locate(store, points)
     else:
-        samples, surface = _load_region(world, spots, level, overlay is None)
-    colors = shade(store, surface, samples, view.light(spots), view.pixels_per_cell)
+        samples, surface = _load_region(world, points, level, overlay is None)
+    colors = shade(store, surface, samples, view.light(points), view.pixels_per_cell)
     tiles = np.zeros(shown.shape, np.uint8)
     tiles[shown] = surface.tiles[samples.columns]
     legends = [overlay(Canvas(colors, samples, shown))] if overlay else []

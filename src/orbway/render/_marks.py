@@ -13,16 +13,16 @@ from orbway.render._views import View
 _LONGEST_ARC = math.radians(0.25)
 
 
-def along_great_circles(spots: Floats) -> Floats:
+def along_great_circles(surface_points: Floats) -> Floats:
     """A chain of directions with more put between them, so that straight strokes follow the great circles."""
-    chords = np.linalg.norm(np.diff(spots, axis=0), axis=1)
+    chords = np.linalg.norm(np.diff(surface_points, axis=0), axis=1)
     # Longitude turns quickly near a pole, so lines there are cut finer.
-    from_pole = np.hypot(spots[:, 0], spots[:, 2])
+    from_pole = np.hypot(surface_points[:, 0], surface_points[:, 2])
     room = np.clip(8 * (np.minimum(from_pole[:-1], from_pole[1:]) - chords), 0.02, 1)
     counts = np.maximum(np.ceil(chords / (_LONGEST_ARC * room)), 1).astype(int)
     leg = np.repeat(np.arange(len(chords)), counts)
     part = ((np.arange(len(leg)) - (np.cumsum(counts) - counts)[leg]) / counts[leg])[:, None]
-    between = np.concatenate([spots[leg] * (1 - part) + spots[leg + 1] * part, spots[-1:]])
+    between = np.concatenate([surface_points[leg] * (1 - part) + surface_points[leg + 1] * part, surface_points[-1:]])
     return np.asarray(between / np.maximum(np.linalg.norm(between, axis=1, keepdims=True), 1e-12))
 
 
@@ -51,11 +51,14 @@ class Marks:
         self._sheet = Image.new("RGBA", (view.width * self._oversampling, view.height * self._oversampling))
         self._draw = ImageDraw.Draw(self._sheet)
 
-    def line(self, spots: Floats, *coats: tuple[str, float, float]) -> None:
+    def line(self, surface_points: Floats, *coats: tuple[str, float, float]) -> None:
         """Draw a line once for each coat of colour, width and opacity."""
-        if len(spots) < 2:
+        if len(surface_points) < 2:
             return
-        points = self._view.project(along_great_circles(spots) if self._is_planet else spots) * self._oversampling
+        points = (
+            self._view.project(along_great_circles(surface_points) if self._is_planet else surface_points)
+            * self._oversampling
+        )
         for color, width, opacity in coats:
             ink = (*ImageColor.getrgb(COLORS[color]), round(255 * opacity))
             for stroke in strokes(points, self._sheet.width if self._view.wraps else None):
@@ -67,7 +70,7 @@ class Marks:
                 self._draw.line(stroke[kept].ravel().tolist(), ink, thickness, "curve" if thickness > 3 else None)
 
     def pieces(self, ends: Floats, *coats: tuple[str, float]) -> None:
-        """Draw short straight pieces, given as [piece, end] spots, once for each coat of colour and width."""
+        """Draw short straight pieces, given as [piece, end] surface_points, once for each coat of colour and width."""
         points = self._view.project(ends.reshape(-1, 3)).reshape(-1, 2, 2) * self._oversampling
         if self._view.wraps:
             points[..., 0] = np.unwrap(points[..., 0], period=self._sheet.width)
@@ -84,8 +87,8 @@ class Marks:
                 else:
                     self._draw.line((x, y, to_x, to_y), ink, thickness)
 
-    def dots(self, spots: Floats, color: str, radius: float, rim: str = "outline") -> None:
-        points = self._view.project(spots) * self._oversampling
+    def dots(self, surface_points: Floats, color: str, radius: float, rim: str = "outline") -> None:
+        points = self._view.project(surface_points) * self._oversampling
         reach = radius * self._unit
         for x, y in points[~np.isnan(points[:, 0])].tolist():
             box = x - reach, y - reach, x + reach, y + reach

@@ -6,6 +6,7 @@ from orbway._arrays import Array, Ints
 from orbway.render._views import FlatView, View
 from orbway.store._sources import TILE, Raster
 from orbway.store._tiles import PLAIN_COST
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _MOST_WINDOWS = 8192
@@ -21,10 +22,10 @@ def stand_in(world: World, view: View) -> tuple[World, FlatView]:
 
 
 def _sampled_planet(world: World, view: View) -> World:
-    shown, spots = view.spots()
+    shown, points = view.points()
     heights = np.full(shown.shape, np.nan)
-    source = world._heights
-    heights[shown] = source(spots) if callable(source) else source or 0.0
+    source = core_of(world).heights
+    heights[shown] = source(points) if callable(source) else source or 0.0
     cell_size = world.cell_size / view.pixels_per_cell
     return World.flat(view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level)
 
@@ -36,7 +37,7 @@ def _sampled_map(world: World, view: FlatView) -> World:
         if len(_by_square(rows)) * len(_by_square(columns)) <= _MOST_WINDOWS:
             break
         step *= 1.1
-    ground, costs, friction = _read_at(world._heights.raster, rows, columns)
+    ground, costs, friction = _read_at(core_of(world).heights.raster, rows, columns)
     flat = World.from_costs(costs, heights=ground, cell_size=world.cell_size * step, sea_level=world.sea_level)
     if (rough := friction != 1).any():
         flat.set_friction(rough, friction[rough])

@@ -11,7 +11,7 @@ from orbway import _checks
 from orbway._arrays import Floats
 from orbway._errors import InvalidValueError, LimitError
 from orbway.geometry._cubesphere import latlons_to_directions
-from orbway.geometry._shape import cells_to_spots
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels
 from orbway.render._costs import has_friction
 from orbway.render._files import picture_format, save_picture
@@ -26,25 +26,26 @@ from orbway.routing._navigator import Navigator
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
 from orbway.world._addressing import Cells
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _NARROWEST, _WIDEST = 16, 4096
 _MOST_PIXELS = _WIDEST**2
 _SHORT_ROUTE = 0.97
-"""Routes whose spots are all within this cosine of their middle get a close view of a planet."""
+"""Routes whose points are all within this cosine of their middle get a close view of a planet."""
 _WIDEST_REGION = 0.5
 """Likewise, a region wider than this gets the whole map."""
 
 
-def _region_spots(world: World, region: Cells) -> Floats:
-    rows = np.atleast_2d(world._addressing.rows("region", region))
+def _region_points(world: World, region: Cells) -> Floats:
+    rows = np.atleast_2d(core_of(world).addressing.rows("region", region))
     if not len(rows):
         raise InvalidValueError(f"region is {_checks.shown(region)}, but must hold at least one cell.")
-    return cells_to_spots(world._store.shape, rows)
+    return cells_to_surface_points(core_of(world).store.shape, rows)
 
 
 def _map_view(scene: Scene, region: Floats | None, width: int | None) -> View:
-    world, shape = scene.world, scene.world._store.shape
+    world, shape = scene.world, core_of(scene.world).store.shape
     around = scene.landmarks() if region is None else region
     if not world.is_planet:
         if world.is_lazy and region is None and len(around):
@@ -72,11 +73,11 @@ def _globe_view(scene: Scene, surface: Surface | None, region: Floats | None, wi
     around = scene.landmarks() if region is None else region
     on_a_route = region is None and len(around) and scene.movers is None
     facing = middle_of(around) if region is not None or on_a_route else latlons_to_directions(20, 0)
-    return GlobeView(scene.world._store, surface, facing, width)
+    return GlobeView(core_of(scene.world).store, surface, facing, width)
 
 
 def _overlay(scene: Scene, overlay: str | None, walker: Walker | None, level: int) -> Overlay | None:
-    store = scene.world._store
+    store = core_of(scene.world).store
     if overlay is not None:
         navigator = Navigator(scene.world, walker or Walker())
         return partial(islands_overlay if overlay == "islands" else cost_overlay, navigator, store, level)
@@ -89,7 +90,10 @@ def _route_panels(route: Route, width: int) -> list[Image.Image]:
     if not len(route.cells):
         return [_panels.caption(width, f"No route: {route.status.name.lower().replace('_', ' ')}")]
     facts = f"{_panels.metres(route.length)} long" + f", climbing {_panels.metres(route.climb)}" * (route.climb > 0)
-    costs, in_metres = {"raw route": route.cost, "route": route.smooth_cost}, not has_friction(route.world._store)
+    costs, in_metres = (
+        {"raw route": route.cost, "route": route.smooth_cost},
+        not has_friction(core_of(route.world).store),
+    )
     labels = {color: _panels.cost_label(cost, in_metres) for color, cost in costs.items()}
     panels = [_panels.route_key(width, labels, facts)]
     if route.length > 0 and np.ptp(route.elevations) > 0:
@@ -125,18 +129,18 @@ def plot(
     if walker is not None:
         _checks.instance("walker", walker, Walker)
     if overlay == "islands":
-        world._store.require_whole("overlay='islands'", "overlay='cost' shows what is walkable in a region.")
+        core_of(world).store.require_whole("overlay='islands'", "overlay='cost' shows what is walkable in a region.")
     level = _checks.whole("level", level, world.levels[0], world.levels[-1])
     width = None if width is None else _checks.whole("width", width, _NARROWEST, _WIDEST)
-    spots = None if region is None else _region_spots(world, region)
+    points = None if region is None else _region_points(world, region)
     if path is not None:
         picture_format(path)
 
-    with world._store.lock:
+    with core_of(world).store.lock:
         # An overlay keeps the ground's light and shade, so tints under it would falsify its scale.
         tint = _overlay(scene, overlay, walker, level)
         surface = None if world.is_lazy else whole_surface(world, level, show_costs=tint is None)
-        camera = _map_view(scene, spots, width) if view == "map" else _globe_view(scene, surface, spots, width)
+        camera = _map_view(scene, points, width) if view == "map" else _globe_view(scene, surface, points, width)
         if camera.width * camera.height > _MOST_PIXELS:
             raise LimitError(f"width {width} makes this picture {camera.height:,} pixels tall. Give less, or a region.")
         if tint and needs_stand_in(world, camera):

@@ -21,29 +21,29 @@ class Samples(NamedTuple):
 
 
 @kernel
-def _locate(shape: Shape, spots: Floats, keys: Ints, out: Samples) -> None:
-    """Give each spot's patch key, and its place in that patch as the column."""
-    for index in range(len(spots)):
-        spot = spots[index, 0], spots[index, 1], spots[index, 2]
-        face, along_u, along_v = 0, spot[0], spot[1]
+def _locate(shape: Shape, points: Floats, keys: Ints, out: Samples) -> None:
+    """Give each point's patch key, and its place in that patch as the column."""
+    for index in range(len(points)):
+        point = points[index, 0], points[index, 1], points[index, 2]
+        face, along_u, along_v = 0, point[0], point[1]
         if shape.is_planet:
             depth = 0.0
             for other in range(6):
-                if along_axis(other, NORMAL, spot) > depth:
-                    face, depth = other, along_axis(other, NORMAL, spot)
-            along_u = tangent_to_cell(along_axis(face, U_AXIS, spot) / depth, shape.width)
-            along_v = tangent_to_cell(along_axis(face, V_AXIS, spot) / depth, shape.width)
+                if along_axis(other, NORMAL, point) > depth:
+                    face, depth = other, along_axis(other, NORMAL, point)
+            along_u = tangent_to_cell(along_axis(face, U_AXIS, point) / depth, shape.width)
+            along_v = tangent_to_cell(along_axis(face, V_AXIS, point) / depth, shape.width)
         u = min(max(math.floor(along_u + 0.5), 0), shape.width - 1)
         v = min(max(math.floor(along_v + 0.5), 0), shape.height - 1)
         keys[index], out.columns[index] = patch_key(shape, face, u, v), place_in_patch(u, v)
         out.offsets[index, 0], out.offsets[index, 1] = along_u - u, along_v - v
 
 
-def locate(store: ChunkStore, spots: Floats) -> Samples:
-    """The columns at (n, 3) spots, which a lazy world loads."""
-    keys = np.empty(len(spots), np.int64)
-    samples = Samples(np.empty_like(keys), np.empty((len(spots), 2), np.float32))
-    _locate(store.shape, np.ascontiguousarray(spots), keys, samples)
+def locate(store: ChunkStore, points: Floats) -> Samples:
+    """The columns at (n, 3) points, which a lazy world loads."""
+    keys = np.empty(len(points), np.int64)
+    samples = Samples(np.empty_like(keys), np.empty((len(points), 2), np.float32))
+    _locate(store.shape, np.ascontiguousarray(points), keys, samples)
     store.begin_use()
     samples.columns[:] += store.load(keys) * CHUNK
     return samples

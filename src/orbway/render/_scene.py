@@ -8,13 +8,14 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
-from orbway.geometry._shape import cells_to_spots
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._fences import fence_pieces
 from orbway.render._marks import Marks
 from orbway.routing._field import CostField
 from orbway.routing._route import Route
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 Subject = World | Route | CostField | Simulation
@@ -32,38 +33,38 @@ class Scene:
     mover_routes: list[Ints] = field(default_factory=list)
 
     def landmarks(self) -> Floats:
-        """The spots that the picture should hold."""
+        """The points that the picture should hold."""
         cells = [route.cells for route in self.routes] + ([] if self.movers is None else [self.movers])
         if self.cost_field is not None:
             cells.append(self.cost_field.cells if self.world.is_lazy else self.cost_field.goals)
         cells = [rows for rows in cells if len(rows)]
-        return self._spots(np.concatenate(cells)) if cells else np.empty((0, 3))
+        return self._points(np.concatenate(cells)) if cells else np.empty((0, 3))
 
     def draw(self, marks: Marks, level: int, pixels_per_cell: float) -> None:
-        if len(fences := fence_pieces(self.world._store, level)):
+        if len(fences := fence_pieces(core_of(self.world).store, level)):
             # The pale edge shows a fence on dark ground, but would hide cells that are only a few pixels wide.
             coats = [("paper", 4.0), ("fence", 2.4)] if pixels_per_cell >= 8 else [("fence", 1.4)]
             marks.pieces(fences, *coats)
         for waypoints in self.mover_routes:
-            marks.line(self._spots(waypoints), ("mover route", 1.5, 0.85))
+            marks.line(self._points(waypoints), ("mover route", 1.5, 0.85))
         found = [route for route in self.routes if len(route.cells)]
         for route in found:
-            smoothed = self._spots(route.waypoints)
+            smoothed = self._points(route.waypoints)
             marks.line(smoothed, ("outline", 5.5, 0.75))
-            marks.line(self._spots(route.cells), ("outline", 2.8, 0.6), ("raw route", 1.3, 1))
+            marks.line(self._points(route.cells), ("outline", 2.8, 0.6), ("raw route", 1.3, 1))
             marks.line(smoothed, ("route", 3, 1))
         if self.movers is not None:
             here = self.movers[self.movers[:, -1] >= level]
             radius = np.clip(0.45 * pixels_per_cell, 3.4 if len(here) <= 2000 else 1.8, 8)
-            marks.dots(self._spots(here), "mover", float(radius), "text" if len(here) <= 2000 else "mover")
+            marks.dots(self._points(here), "mover", float(radius), "text" if len(here) <= 2000 else "mover")
         for route in found:
-            marks.dots(self._spots(route.cells[:1]), "start", 7, "text")
-            marks.dots(self._spots(route.cells[-1:]), "goal", 7, "text")
+            marks.dots(self._points(route.cells[:1]), "start", 7, "text")
+            marks.dots(self._points(route.cells[-1:]), "goal", 7, "text")
         if self.cost_field is not None:
-            marks.dots(self._spots(self.cost_field.goals[:_MOST_GOALS]), "goal", 6, "text")
+            marks.dots(self._points(self.cost_field.goals[:_MOST_GOALS]), "goal", 6, "text")
 
-    def _spots(self, cells: Ints) -> Floats:
-        return cells_to_spots(self.world._store.shape, np.asarray(cells))
+    def _points(self, cells: Ints) -> Floats:
+        return cells_to_surface_points(core_of(self.world).store.shape, np.asarray(cells))
 
 
 def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:

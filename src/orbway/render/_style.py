@@ -8,6 +8,7 @@ from orbway._arrays import Ints
 from orbway.geometry._shape import EAST
 from orbway.render._costs import CostScale, map_costs, scale_for
 from orbway.store._tiles import AIR, PLAIN_COST, WALL
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _SAMPLES = 100_000
@@ -36,7 +37,7 @@ class Style(NamedTuple):
 
 def style_of(world: World, columns: Ints) -> Style:
     """The style for the part of a world in `columns`."""
-    store = world._store
+    store = core_of(world).store
     terrain, shape = store.terrain, store.shape
     known = np.flatnonzero(~np.isnan(store.ground[columns]))
     costs = map_costs(store, columns[known] + store.first_node(0))
@@ -45,7 +46,7 @@ def style_of(world: World, columns: Ints) -> Style:
     if not len(known):
         return Style("paper", 0, 1, -1, 1, 1, 1, CostScale(), False)
     columns = columns[known]
-    depths = world._water_store.depths(columns + store.first_node(0))
+    depths = core_of(world).water.depths(columns + store.first_node(0))
     ground, wet = store.ground_of(columns), depths > 0
     land = ground if wet.all() else ground[~wet]
     low, high = np.quantile(land, [0.002, 0.999]).tolist()

@@ -14,6 +14,7 @@ from orbway.render._style import Style, style_of
 from orbway.store._layout import NO_COLUMN, column_of, column_point, neighbor_of
 from orbway.store._terrain import Terrain, ground_at
 from orbway.store._tiles import AIR, FLOOR, Tile
+from orbway.world._core import core_of
 from orbway.world._cost import has_support, is_solid, stands_on_soil, tile_below
 from orbway.world._world import World
 
@@ -125,10 +126,10 @@ def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array)
 
 def surface_of(world: World, columns: Ints, level: int, show_costs: bool = True) -> Surface:
     """The tables, filled in for `columns`. What shows from below `level` is dimmed."""
-    store = world._store
+    store = core_of(world).store
     nodes, depths = columns + store.first_node(level), np.zeros(store.columns)
     _look_down(store.terrain, nodes)
-    depths[columns] = world._water_store.depths(nodes)
+    depths[columns] = core_of(world).water.depths(nodes)
     style = style_of(world, columns)
     relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
     _fill_relief(store.terrain, columns, depths, relief)

@@ -15,7 +15,7 @@ _NORTH_WEST = math.sqrt(0.5)
 
 
 class View(ABC):
-    """Maps a world's spots to a picture and back. Pixel (0, 0) covers 0 to 1 on both axes."""
+    """Maps a world's points to a picture and back. Pixel (0, 0) covers 0 to 1 on both axes."""
 
     width: int
     height: int
@@ -24,16 +24,16 @@ class View(ABC):
     """Whether the picture's left and right edges meet."""
 
     @abstractmethod
-    def spots(self) -> tuple[Bools, Floats]:
-        """Which pixels show the world, and the (n, 3) spots that those show."""
+    def points(self) -> tuple[Bools, Floats]:
+        """Which pixels show the world, and the (n, 3) points that those show."""
 
     @abstractmethod
-    def light(self, spots: Floats) -> Array:
+    def light(self, points: Floats) -> Array:
         """For `shade`."""
 
     @abstractmethod
-    def project(self, spots: Floats) -> Floats:
-        """The (n, 2) places in the picture of spots on the ground; NaN for those that are hidden."""
+    def project(self, points: Floats) -> Floats:
+        """The (n, 2) places in the picture of points on the ground; NaN for those that are hidden."""
 
     def finish(self, pixels: Array, shown: Bools) -> None:  # noqa: B027
         """Add what lies over and round the ground."""
@@ -56,19 +56,19 @@ class FlatView(View):
         self.height = max(1, round(down * self.pixels_per_cell))
         self.first, self.last, self._corner = first, last, first - 0.5
 
-    def spots(self) -> tuple[Bools, Floats]:
+    def points(self) -> tuple[Bools, Floats]:
         places = np.stack(self._centres(), -1).reshape(-1, 2) / self.pixels_per_cell + self._corner
         return np.ones((self.height, self.width), np.bool_), np.column_stack([places, np.ones(len(places))])
 
-    def light(self, spots: Floats) -> Array:
+    def light(self, points: Floats) -> Array:
         return np.array([[-_NORTH_WEST], [-_NORTH_WEST], [0]], np.float32)
 
-    def project(self, spots: Floats) -> Floats:
-        return np.asarray((spots[:, :2] - self._corner) * self.pixels_per_cell)
+    def project(self, points: Floats) -> Floats:
+        return np.asarray((points[:, :2] - self._corner) * self.pixels_per_cell)
 
 
 def window_around(shape: Shape, around: Floats, width: int | None) -> FlatView:
-    """The surroundings of some spots on a flat world."""
+    """The surroundings of some points on a flat world."""
     low, high, size = around[:, :2].min(axis=0), around[:, :2].max(axis=0), np.array([shape.width, shape.height])
     sides = np.minimum(np.ceil(_framed(*np.maximum(_MARGIN * (high - low + 1), _LEAST_CELLS_SHOWN))), size)
     first = np.clip(np.rint((low + high + 1 - sides) / 2), 0, size - sides)
@@ -90,17 +90,17 @@ class WorldMap(View):
         self.height = self.width // 2
         self.pixels_per_cell = self.width / (4 * shape.width)
 
-    def spots(self) -> tuple[Bools, Floats]:
+    def points(self) -> tuple[Bools, Floats]:
         x, y = self._centres()
-        spots = latlons_to_directions(90 - 180 * y / self.height, 360 * x / self.width - 180)
-        return np.ones(x.shape, np.bool_), spots.reshape(-1, 3)
+        points = latlons_to_directions(90 - 180 * y / self.height, 360 * x / self.width - 180)
+        return np.ones(x.shape, np.bool_), points.reshape(-1, 3)
 
-    def light(self, spots: Floats) -> Array:
-        east, north = _east_and_north(spots)
+    def light(self, points: Floats) -> Array:
+        east, north = _east_and_north(points)
         return np.asarray((north - east).T * _NORTH_WEST, np.float32)
 
-    def project(self, spots: Floats) -> Floats:
-        lat, lon = directions_to_latlons(spots).T
+    def project(self, points: Floats) -> Floats:
+        lat, lon = directions_to_latlons(points).T
         return np.stack([(lon + 180) / 360 * self.width, (90 - lat) / 180 * self.height], 1)
 
 
@@ -116,15 +116,15 @@ def camera_axes(facing: Floats) -> Floats:
     return np.stack([east, -north, facing])
 
 
-def middle_of(spots: Floats) -> Floats:
+def middle_of(points: Floats) -> Floats:
     """A direction amid some directions."""
-    middle = spots.min(axis=0) + spots.max(axis=0)
+    middle = points.min(axis=0) + points.max(axis=0)
     length = np.linalg.norm(middle)
-    return np.asarray(middle / length if length > 1e-6 else spots[len(spots) // 2])
+    return np.asarray(middle / length if length > 1e-6 else points[len(points) // 2])
 
 
 class RegionView(View):
-    """The surroundings of some spots on a planet, from straight above."""
+    """The surroundings of some points on a planet, from straight above."""
 
     def __init__(self, shape: Shape, around: Floats, width: int | None) -> None:
         self._axes = camera_axes(middle_of(around))
@@ -138,16 +138,16 @@ class RegionView(View):
         self._scale = self.width / min(across, 2.6)
         self.pixels_per_cell = self._scale * cell
 
-    def spots(self) -> tuple[Bools, Floats]:
+    def points(self) -> tuple[Bools, Floats]:
         x, y = self._centres()
         x, y = (x - self.width / 2) / self._scale, (y - self.height / 2) / self._scale
         shown = x * x + y * y < 1
         x, y = x[shown], y[shown]
         return shown, np.stack([x, y, np.sqrt(1 - x * x - y * y)], 1) @ self._axes
 
-    def light(self, spots: Floats) -> Array:
+    def light(self, points: Floats) -> Array:
         return np.asarray(-_NORTH_WEST * (self._axes[0] + self._axes[1])[:, None], np.float32)
 
-    def project(self, spots: Floats) -> Floats:
-        seen = spots @ self._axes.T
+    def project(self, points: Floats) -> Floats:
+        seen = points @ self._axes.T
         return np.where(seen[:, 2:] > 0, seen[:, :2] * self._scale + (self.width / 2, self.height / 2), np.nan)

@@ -26,6 +26,7 @@ from orbway.store._history import Snapshot
 from orbway.store._past import Past
 from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
+from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
@@ -97,7 +98,7 @@ class GraphCache:
         lag: bool = False,
         snapshot: Snapshot | None = None,
     ) -> None:
-        self.world, self.walker, self.store = world, walker, world._store
+        self.world, self.walker, self.store = world, walker, core_of(world).store
         self._past = None if snapshot is None else Past(self.store, snapshot)
         self._options: dict[str, Any] = {"uniform": uniform, "lag": lag, "past": self._past}
         self._takes_turns = not self.store.is_whole or snapshot is not None
@@ -122,15 +123,15 @@ class GraphCache:
     def locate(self, name: str, cell: Cell) -> Located:
         """Check exactly one cell."""
         if self.store.is_whole:
-            return np.array([self.world._addressing.node(name, cell)])
-        row = self.world._addressing.rows(name, cell)
+            return np.array([core_of(self.world).addressing.node(name, cell)])
+        row = core_of(self.world).addressing.rows(name, cell)
         if row.ndim != 1:
             raise InvalidValueError(argument(name) + f" must be one cell, not {_checks.shown(cell)}.")
         return row[None]
 
     def locate_all(self, name: str, cells: Cells) -> Located:
-        rows = np.atleast_2d(self.world._addressing.rows(name, cells))
-        return self.world._addressing.nodes_of(rows) if self.store.is_whole else rows
+        rows = np.atleast_2d(core_of(self.world).addressing.rows(name, cells))
+        return core_of(self.world).addressing.nodes_of(rows) if self.store.is_whole else rows
 
     def query(self, job: Callable[[Scratch], _T]) -> _T:
         """Run `job`, which may use the methods marked "within a query". It may be cut short and started again."""
@@ -180,7 +181,7 @@ class GraphCache:
 
     def nodes(self, located: Located) -> Ints:
         """The nodes of located cells."""
-        return located if self.store.is_whole else self.world._addressing.nodes_of(located)
+        return located if self.store.is_whole else core_of(self.world).addressing.nodes_of(located)
 
     def prepare(self, nodes: Ints) -> Ints:
         """Make the chunks of `nodes` READY, and give them back."""

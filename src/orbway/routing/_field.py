@@ -21,6 +21,7 @@ from orbway.store._chunks import ChunkStore
 from orbway.store._history import Snapshot
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._addressing import Cell, Cells, Selection
+from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
@@ -127,7 +128,7 @@ class CostField:
 
     def cost_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The cost of one cell or of many, or with no cells the whole grid of a level."""
-        chosen = self.world._addressing.select("cells", cells, level)
+        chosen = core_of(self.world).addressing.select("cells", cells, level)
         return chosen.result(self._in_metres(self._labels[chosen.nodes]))
 
     def route(self, start: Cell) -> Route:

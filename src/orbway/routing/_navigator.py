@@ -22,6 +22,7 @@ from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
 from orbway.store._layout import NO_NODE
 from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 
@@ -144,7 +145,7 @@ class Navigator:
         It runs on threads, or on the Dask cluster of `client`. `progress` is called with the number of origins
         that were just finished.
         """
-        cache, addressing, threads = self._cache, self.world._addressing, thread_count(threads)
+        cache, addressing, threads = self._cache, core_of(self.world).addressing, thread_count(threads)
         if progress is not None and not callable(progress):
             raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
         rows = np.atleast_2d(addressing.rows("origins", origins))
@@ -177,7 +178,7 @@ class Navigator:
 
     def is_walkable(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Whether this walker can stand in cells."""
-        cache, chosen = self._cache, self.world._addressing.select("cells", cells, level)
+        cache, chosen = self._cache, core_of(self.world).addressing.select("cells", cells, level)
         located = chosen.nodes if cache.store.is_whole else cache.store.cells_of(chosen.nodes)
         return chosen.result(cache.query(lambda _: cache.walkable(cache.nodes(located))))
 
@@ -193,7 +194,7 @@ class Navigator:
         def closest(scratch: Scratch) -> Ints:
             return cache.store.cells_of(Query(cache, scratch).closest_walkable(int(cache.nodes(located)[0])))
 
-        return min(map(self.world._addressing.named, cache.query(closest)), default=None)
+        return min(map(core_of(self.world).addressing.named, cache.query(closest)), default=None)
 
     def neighbors(self, cell: Cell) -> list[NavEdge]:
         """Every legal step from a cell."""
@@ -203,7 +204,7 @@ class Navigator:
             node, edge, edges = int(cache.prepare(cache.nodes(located))[0]), -1, []
             while (step := _step_from(cache.tables.graph, node, edge))[1] != NO_NODE:
                 edge, other, weight = step
-                target = self.world._addressing.named(cache.store.cells_of(np.array(other)))
+                target = core_of(self.world).addressing.named(cache.store.cells_of(np.array(other)))
                 edges.append(NavEdge(target, weight_to_metres(cache.store.shape, weight)))
             return edges
 
@@ -218,7 +219,7 @@ class Navigator:
         cache.store.require_whole(
             "Listing islands", "A cost field with max_cost shows what a cell reaches in its region."
         )
-        chosen = self.world._addressing.select("cells", None, level)
+        chosen = core_of(self.world).addressing.select("cells", None, level)
 
         def numbered(_: Scratch) -> Ints:
             cache.build_all()
@@ -272,4 +273,4 @@ class _Request:
 def find_path(start: Cell, goal: Cell, nav: Navigator) -> list[tuple[int, ...]] | None:
     """The cells of the exact cheapest route, or None if there is none."""
     route = _checks.instance("nav", nav, Navigator).route(start, goal, "astar")
-    return [nav.world._addressing.named(row) for row in route.cells] if route else None
+    return [core_of(nav.world).addressing.named(row) for row in route.cells] if route else None

@@ -10,13 +10,14 @@ from orbway._arrays import Floats, Int32s, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
 from orbway._kernels import brief_kernel, wide
 from orbway._notebook import notebook_png
-from orbway.geometry._shape import cells_to_spots, running_distances, spots_to_positions
+from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, Status
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
 from orbway.store._layout import Layout, column_indices, column_of, level_index_of
 from orbway.store._terrain import Ground, ground_at
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _MOST_SAMPLES = 10**8
@@ -48,8 +49,8 @@ def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
 
 def water_surfaces(world: World, nodes: Ints) -> Floats:
     """What a boat's elevations lack above their levels: its tables hold no ground, and it floats at the surface."""
-    store = world._store
-    return np.asarray(store.ground_of(nodes) + world._water_store.depths(nodes))
+    store = core_of(world).store
+    return np.asarray(store.ground_of(nodes) + core_of(world).water.depths(nodes))
 
 
 class Route:
@@ -127,12 +128,12 @@ class Route:
 
     @cached_property
     def positions(self) -> Floats:
-        return read_only(spots_to_positions(self._world._store.shape, self._spots, self.elevations))
+        return read_only(surface_points_to_positions(core_of(self._world).store.shape, self._points, self.elevations))
 
     @cached_property
     def distances(self) -> Floats:
         """The length up to each cell."""
-        return read_only(running_distances(self._world._store.shape, self._spots))
+        return read_only(running_distances(core_of(self._world).store.shape, self._points))
 
     @property
     def length(self) -> float:
@@ -155,7 +156,7 @@ class Route:
     def sample(self, spacing: float) -> Floats:
         """Positions on the ground every `spacing` metres along the smoothed route, and at its end."""
         spacing = _checks.positive("spacing", spacing)
-        smoothed, shape = self._smoothing(), self._world._store.shape
+        smoothed, shape = self._smoothing(), core_of(self._world).store.shape
         if len(smoothed.waypoints) < 2:
             return self.positions.copy()
         total = smoothed.distances[-1]
@@ -165,16 +166,16 @@ class Route:
         leg = np.minimum(np.searchsorted(smoothed.distances, along, "right"), len(smoothed.distances) - 1) - 1
         lengths = np.diff(smoothed.distances)[leg, None]
         share = (along - smoothed.distances[leg])[:, None] / lengths
-        a, b = self._spots[smoothed.waypoints[leg]], self._spots[smoothed.waypoints[leg + 1]]
-        spots = _along_great_circles(a, b, share) if shape.is_planet else a + share * (b - a)
+        a, b = self._points[smoothed.waypoints[leg]], self._points[smoothed.waypoints[leg + 1]]
+        points = _along_great_circles(a, b, share) if shape.is_planet else a + share * (b - a)
         elevations = np.interp(along, *smoothed.profile.T)
         if self._lift is not None:
             elevations += np.interp(along, smoothed.distances, self._lift[smoothed.waypoints])
-        return spots_to_positions(shape, spots, elevations)
+        return surface_points_to_positions(shape, points, elevations)
 
     @cached_property
-    def _spots(self) -> Floats:
-        return cells_to_spots(self._world._store.shape, self._cells)
+    def _points(self) -> Floats:
+        return cells_to_surface_points(core_of(self._world).store.shape, self._cells)
 
     def _smoothing(self) -> Smoothed:
         if (unsmoothed := self._unsmoothed) is not None:

@@ -21,6 +21,7 @@ from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.weather._weather import Weather
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.water._water import Water
+from orbway.world._core import core_of
 from orbway.world._state import world_state
 from orbway.world._world import World
 
@@ -118,7 +119,7 @@ class Simulation:
 
     def state_hash(self) -> str:
         """A hash of everything that decides the future. Two simulations with the same hash go on alike."""
-        with self._world._store.lock:
+        with core_of(self._world).store.lock:
             state = _saved.prefixed("world", world_state(self._world)) | self._state()
         return _saved.digest(state)
 
@@ -138,7 +139,7 @@ class Simulation:
             rehearse_water(Simulation)
             self._water_rehearsed = True
         if traffic.has_new_orders:
-            store = self._world._store
+            store = core_of(self._world).store
             with store.lock:
                 far = traffic.kinds_with_far_searches()
             # The toy world takes locks of its own, so it is played outside this one.
@@ -153,7 +154,7 @@ class Simulation:
         """Give the number of ticks that are left."""
         self._traffic.remainder = remainder
         while ticks:
-            with self._world._store.lock:
+            with core_of(self._world).store.lock:
                 if events := self._run_tick():
                     self._unreported.append(events)
             ticks -= 1

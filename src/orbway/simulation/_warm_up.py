@@ -31,6 +31,7 @@ def _play_once() -> None:
     _ask_questions(sim)
     _make_water(sim)
     _move_crowds(sim)
+    _edit_under_a_route(sim)
     rehearse_movers(Simulation, False)
     Simulation._from_state(restore_world(world_state(world)), sim._state()).step()
 
@@ -70,3 +71,15 @@ def _move_crowds(sim: Simulation) -> None:
     sim.world.paint([(0, 0), (5, 4)], Tile.WALL)
     sim.step(40)
     _ = movers.interpolated_positions
+
+
+def _edit_under_a_route(sim: Simulation) -> None:
+    world, navigator, start, goal = sim.world, sim.navigator, (1, 7), (LONG - 1, 7)
+    navigator._cache.update(hierarchy=True)
+    held = navigator.route(start, goal)
+    world.set_friction((40, 7), 2.0)
+    world.add_fence((50, 7), (51, 7))
+    world.add_link((60, 0), (70, 0), 1.0, both_ways=False)
+    world.paint([(80, y) for y in range(1, 8)], Tile.WALL)
+    _ = held.waypoints, world.fences, navigator.route(start, goal), navigator.islands()
+    sim.step(2)

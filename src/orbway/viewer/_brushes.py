@@ -6,12 +6,13 @@ import numpy as np
 
 from orbway._arrays import Floats, Ints
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import cells_to_spots, distance_between
+from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.render._sampling import locate
 from orbway.simulation._simulation import Simulation
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import FIRST_RAMP, Tile
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _TILES = {name: Tile[name.upper()] for name in ("bush", "floor", "soil", "wall", "door", "ladder")}
@@ -27,13 +28,13 @@ _RAISED = 0.35
 """Cell widths, as drawn, by which one dab moves the ground at its middle."""
 
 
-def _spots(store: ChunkStore, columns: Ints) -> Floats:
-    return cells_to_spots(store.shape, store.cells_of(columns))
+def _points(store: ChunkStore, columns: Ints) -> Floats:
+    return cells_to_surface_points(store.shape, store.cells_of(columns))
 
 
 def columns_along(store: ChunkStore, first: int, last: int) -> Ints:
     """The columns on the straight way between two, so that a quick drag leaves no gaps."""
-    a, b = _spots(store, np.array([first, last]))
+    a, b = _points(store, np.array([first, last]))
     steps = 2 + math.ceil(4 * distance_between(store.shape, components(a), components(b)) / store.shape.cell_width)
     return np.unique(locate(store, np.linspace(a, b, steps)).columns)
 
@@ -44,9 +45,9 @@ def columns_near(store: ChunkStore, middles: Ints, size: int) -> tuple[Ints, Flo
     for _ in range(size // 2 + size // 6):
         around = store.neighbors_of(columns)
         columns = np.union1d(columns, around[around != NO_COLUMN])
-    spots, distances = components(_spots(store, columns)), np.full(len(columns), np.inf)
-    for middle in _spots(store, middles):
-        distances = np.minimum(distances, distance_between(shape, spots, components(middle)) / shape.cell_width)
+    points, distances = components(_points(store, columns)), np.full(len(columns), np.inf)
+    for middle in _points(store, middles):
+        distances = np.minimum(distances, distance_between(shape, points, components(middle)) / shape.cell_width)
     under = distances <= size / 2
     return columns[under], np.cos(math.pi * distances[under] / (size + 1)) ** 2
 
@@ -80,7 +81,7 @@ def dab(
     sim: Simulation, brush: str, node: int, previous: int | None, *, size: int, remove: bool, facing: int, lift: float
 ) -> None:
     """Use a brush at `node`, and on the way there from the `previous` node of the same drag."""
-    world, store = sim.world, sim.world._store
+    world, store = sim.world, core_of(sim.world).store
     if brush in _ONE_CELL and not remove:
         if previous is not None:
             return

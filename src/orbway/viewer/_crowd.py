@@ -6,6 +6,7 @@ from orbway._arrays import Ints
 from orbway._errors import InvalidValueError, LimitError
 from orbway.simulation._simulation import Simulation
 from orbway.viewer._brushes import columns_near
+from orbway.world._core import core_of
 
 MOST_MOVERS = 20_000
 _SQUAD, _SQUAD_SPREAD = 20, 9
@@ -16,7 +17,7 @@ _HAUNTS = 4096
 
 class Crowd:
     def __init__(self, sim: Simulation) -> None:
-        self._sim, self._store = sim, sim.world._store
+        self._sim, self._store = sim, core_of(sim.world).store
         self._random = np.random.default_rng(0)
         self._haunts = np.empty(0, np.int64)
         """Nodes of the largest island, among which movers roam."""
@@ -46,7 +47,9 @@ class Crowd:
 
     def remove_near(self, node: int) -> None:
         movers = self._sim.movers
-        movers.remove(movers.ids[np.isin(self._sim.world._addressing.nodes_of(movers.cells), self._nodes_near(node))])
+        movers.remove(
+            movers.ids[np.isin(core_of(self._sim.world).addressing.nodes_of(movers.cells), self._nodes_near(node))]
+        )
 
     def remove_all(self) -> None:
         self._sim.movers.remove(self._sim.movers.ids)

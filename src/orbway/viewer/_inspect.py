@@ -7,13 +7,14 @@ import numpy as np
 
 from orbway.routing._navigator import Navigator
 from orbway.store._tiles import Tile
+from orbway.world._core import core_of
 from orbway.world._cost import default_costs, stands_on_soil
 from orbway.world._world import World
 
 
 def _cost_parts(world: World, node: int) -> list[tuple[str, int]]:
     """Each thing in a walkable cell that has a cost."""
-    terrain, table = world._store.terrain, default_costs()
+    terrain, table = core_of(world).store.terrain, default_costs()
     tile = Tile(terrain.tile[node])
     name = "plain ground" if tile == Tile.AIR else tile.name.lower().split("_")[0]
     parts = [
@@ -27,22 +28,24 @@ def _cost_parts(world: World, node: int) -> list[tuple[str, int]]:
 
 def describe_cell(navigator: Navigator, node: int) -> dict[str, Any]:
     world = navigator.world
-    cell = world._store.cells_of(np.array(node)).tolist()
-    georeference = world._addressing.georeference
+    cell = core_of(world).store.cells_of(np.array(node)).tolist()
+    georeference = core_of(world).addressing.georeference
     located = world.is_planet or (georeference is not None and georeference.geographic_crs)
     ground, slope = world.ground(cell), world.slope(cell)
     sides = ("−v", "+u", "+v", "−u") if world.is_planet else ("north", "east", "south", "west")
     return {
         "cell": cell,
-        "indices": [*world._store.indices_of(np.array(node % world._store.columns)), cell[-1]],
+        "indices": [*core_of(world).store.indices_of(np.array(node % core_of(world).store.columns)), cell[-1]],
         "latlon": list(world.latlon(cell)) if located else None,
-        "names": [name for name, place in world.places.items() if world._addressing.node("place", place) == node],
+        "names": [
+            name for name, place in world.places.items() if core_of(world).addressing.node("place", place) == node
+        ],
         "height": None if math.isnan(ground) else ground + cell[-1] * world.level_height,
         "slope": None if math.isnan(slope) else math.degrees(slope),
         "water": world.water_depth(cell),
         "cost": world.move_cost(cell),
         "friction": world.friction(cell),
-        "fences": [side for bit, side in enumerate(sides) if world._store.terrain.fence[node] >> bit & 1],
+        "fences": [side for bit, side in enumerate(sides) if core_of(world).store.terrain.fence[node] >> bit & 1],
         "parts": _cost_parts(world, node),
         "blocked": navigator.why_blocked(cell),
     }

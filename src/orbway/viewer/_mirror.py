@@ -10,6 +10,7 @@ from orbway.render._costs import ground_shades
 from orbway.render._style import Style
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._terrain import Terrain
+from orbway.world._core import core_of
 from orbway.world._cost import has_support, stands_on_soil
 from orbway.world._world import World
 
@@ -48,7 +49,7 @@ class Mirror:
 
     def __init__(self, world: World, style: Style) -> None:
         self._world, self._style = world, style
-        store = self._store = world._store
+        store = self._store = core_of(world).store
         chunks = store.nodes // CHUNK
         self._cells = _Cells(np.zeros(store.nodes, "<u4"), np.zeros(store.nodes, "<f4"), np.zeros(chunks, np.int64))
         self._changed, self._moved = store.changed.subscribe(), store.moved.subscribe()
@@ -61,13 +62,13 @@ class Mirror:
 
     def refresh(self, overlay: Bytes) -> None:
         """Catch up with the world, looking only at the patches in which something changed."""
-        store, terrain, water_store = self._store, self._store.terrain, self._world._water_store
+        store, terrain, water_store = self._store, self._store.terrain, core_of(self._world).water
         store.publish()
         touched, moved = np.zeros(len(terrain.stamp), np.bool_), self._moved.take()
         touched[self._changed.take()] = touched[moved] = True
         if water_store.used:
-            touched |= (water_store.pool.volume != self._volumes).reshape(-1, CHUNK).any(axis=1)
-            self._volumes[:] = water_store.pool.volume
+            touched |= (water_store.arrays.volume != self._volumes).reshape(-1, CHUNK).any(axis=1)
+            self._volumes[:] = water_store.arrays.volume
         if overlay is not self._overlay:
             touched |= (overlay != self._overlay).reshape(-1, CHUNK).any(axis=1)
         self._overlay = overlay

@@ -13,6 +13,7 @@ from orbway.render._palette import island_color_indices
 from orbway.routing._navigator import Navigator
 from orbway.store._layout import CHUNK
 from orbway.viewer._pacer import Pacer
+from orbway.world._core import core_of
 
 OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "chunks")
 
@@ -25,7 +26,7 @@ _MARK_STEPS, _MARK_SECONDS = 7, 3.0
 class Overlays:
     def __init__(self, navigator: Navigator, scale: CostScale) -> None:
         self._scale = scale
-        self._navigator, self._world, self._store = navigator, navigator.world, navigator.world._store
+        self._navigator, self._world, self._store = navigator, navigator.world, core_of(navigator.world).store
         self.name = "none"
         self._values = np.zeros(self._store.nodes, np.uint8)
         self._version, self._pacer = -1, Pacer()
@@ -92,5 +93,5 @@ class Overlays:
         self._rebuilds = rebuilds
         marks = np.ceil(_MARK_STEPS * np.maximum(1 - (now - self._rebuilt_at) / _MARK_SECONDS, 0))
         values = np.repeat(marks.astype(np.uint8), CHUNK)
-        values[self._world._addressing.nodes_of(entrances)] |= _ENTRANCE
+        values[core_of(self._world).addressing.nodes_of(entrances)] |= _ENTRANCE
         return values

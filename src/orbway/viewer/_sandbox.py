@@ -23,6 +23,7 @@ from orbway.viewer._overlays import Overlays
 from orbway.viewer._protocol import binary_frame
 from orbway.viewer._stage import Stage
 from orbway.viewer._trip import Trip
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 MOST_CELLS, LONGEST_SIDE = 2**24, 8190
@@ -48,7 +49,7 @@ class Tab:
 
 
 def require_viewable(world: World) -> None:
-    store = world._store
+    store = core_of(world).store
     if not store.is_whole or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
         raise LimitError(
             f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from orbway.geometry._shape import cells_to_spots
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.viewer._sandbox import Sandbox
+from orbway.world._core import core_of
 
 _MOVERS = 400
 _CANDIDATES = 48
@@ -13,14 +14,14 @@ _APART = 1.25
 
 def start_showcase(sandbox: Sandbox) -> None:
     """Let a crowd roam, and show a route that has much to go round."""
-    store = sandbox.sim.world._store
+    store = core_of(sandbox.sim.world).store
     if not sandbox.sim.navigator.islands().any():
         return
     sandbox.crowd.scatter(min(_MOVERS, store.columns // 100))
     nodes = sandbox.crowd.mainland()
     cells = store.cells_of(nodes)
-    spots = cells_to_spots(store.shape, cells)
-    goals = np.argmin(np.abs(spots[:_CANDIDATES] @ spots.T - np.cos(_APART)), axis=1)
+    points = cells_to_surface_points(store.shape, cells)
+    goals = np.argmin(np.abs(points[:_CANDIDATES] @ points.T - np.cos(_APART)), axis=1)
     routes = sandbox.sim.navigator.routes(cells[:_CANDIDATES], cells[goals])
     in_view = 1.5 * _APART * store.shape.radius
     best = int(np.argmax([route.climb * (route.length < in_view) for route in routes]))

@@ -16,6 +16,7 @@ from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
 from orbway.store._tiles import AIR, SOIL, WALL, Tile
+from orbway.world._core import core_of
 from orbway.world._cost import has_support
 from orbway.world._world import World
 
@@ -28,8 +29,8 @@ _MOST_RAY_STEPS = 20_000
 
 class Stage:
     def __init__(self, world: World) -> None:
-        self._world, self._store = world, world._store
-        shape = self._shape = world._store.shape
+        self._world, self._store = world, core_of(world).store
+        shape = self._shape = core_of(world).store.shape
         self.style = style_of(world, np.arange(self._store.columns))
         self.lift = (self.style.bulge if shape.is_planet else min(self.style.steepening, 2)) / shape.cell_width
         """The stage's units in a metre of height."""
@@ -87,12 +88,12 @@ class Stage:
         """
         shape = self._shape
         heights = np.linalg.norm(positions, axis=1) - shape.radius if shape.is_planet else positions[:, 2].copy()
-        spots = positions / (shape.radius + heights[:, None] if shape.is_planet else shape.cell_width)
+        surface_points = positions / (shape.radius + heights[:, None] if shape.is_planet else shape.cell_width)
         for _ in range(_EVENING_PASSES * evened):
             heights[1:-1] = (heights[:-2] + 2 * heights[1:-1] + heights[2:]) / 4
         if shape.is_planet:
-            return np.asarray(spots * (self.radius + heights[:, None] * self.lift), np.float32)
-        u, v = spots[:, 0] - shape.origin_x, spots[:, 1] - shape.origin_y
+            return np.asarray(surface_points * (self.radius + heights[:, None] * self.lift), np.float32)
+        u, v = surface_points[:, 0] - shape.origin_x, surface_points[:, 1] - shape.origin_y
         return np.stack([u, -v, heights * self.lift], 1).astype(np.float32)
 
     def pick(self, origin: Floats, direction: Floats, level: int, in_air: bool) -> int | None:
@@ -104,10 +105,10 @@ class Stage:
         points = self._along(origin, direction, level)
         if self._shape.is_planet:
             distances = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
-            heights, spots = distances - self.radius, points / distances[:, None]
+            heights, surface_points = distances - self.radius, points / distances[:, None]
         else:
-            heights, spots = points[:, 2], points * (1, -1, 0) + (0, 0, 1)
-        columns = locate(store, spots).columns
+            heights, surface_points = points[:, 2], points * (1, -1, 0) + (0, 0, 1)
+        columns = locate(store, surface_points).columns
         above_ground = heights - np.nan_to_num(store.ground_of(columns), nan=self.style.low) * self.lift
         lowest = level if in_air else min(level, 0)
         hits = []
@@ -116,7 +117,7 @@ class Stage:
             tiles = terrain.tile[nodes]
             solid = (tiles >= SOIL) & (tiles <= WALL)
             # Below the ground, unbroken soil is drawn flat.
-            top = np.where(solid, self.wall * (shown >= 0), self._world._water_store.depths(nodes) * self.lift)
+            top = np.where(solid, self.wall * (shown >= 0), core_of(self._world).water.depths(nodes) * self.lift)
             above_floor = above_ground - shown * self.storey
             inside = above_floor <= top
             if shown > lowest:

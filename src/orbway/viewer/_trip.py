@@ -9,6 +9,7 @@ from orbway._arrays import Array
 from orbway.routing._navigator import Navigator
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._stage import Stage
+from orbway.world._core import core_of
 
 ALGORITHMS = ("hpa", "astar")
 _WALKING_SPEED = 1.4
@@ -16,7 +17,7 @@ _WALKING_SPEED = 1.4
 
 class Trip:
     def __init__(self, navigator: Navigator, stage: Stage) -> None:
-        self._navigator, self._stage, self._store = navigator, stage, navigator.world._store
+        self._navigator, self._stage, self._store = navigator, stage, core_of(navigator.world).store
         self._ends: list[int] = []
         self._algorithm = ALGORITHMS[0]
         self._version, self._pacer = -1, Pacer()

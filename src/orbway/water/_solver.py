@@ -23,7 +23,7 @@ class Solver:
     def __init__(self, water_store: WaterStore, threads: int) -> None:
         self._water_store, self._threads = water_store, threads
         self._store = store = water_store.store
-        self._pool = water_store.pool
+        self._arrays = water_store.arrays
         self._spans = empty_spans(water_store)
         self._parcels_per_patch = SIDES * SIDE * store.shape.levels
         self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
@@ -33,7 +33,7 @@ class Solver:
 
     def step(self) -> int:
         """Advance one tick, and return the number of cells visited."""
-        water_store, store, pool = self._water_store, self._store, self._pool
+        water_store, store, arrays = self._water_store, self._store, self._arrays
         with water_store.changing():
             store.begin_use()
             self._catch_up()
@@ -41,14 +41,14 @@ class Solver:
             if water_store.springs:
                 self._feed()
             visited = self._level() if water_store.clock % PERIOD == 0 else 0
-            return visited + self._flow() * CHUNK * store.shape.levels if pool.awake.any() else visited
+            return visited + self._flow() * CHUNK * store.shape.levels if arrays.awake.any() else visited
 
     def _catch_up(self) -> None:
         """Take in the edits since the last tick."""
-        water_store, store, pool = self._water_store, self._store, self._pool
+        water_store, store, arrays = self._water_store, self._store, self._arrays
         if water_store.surveyor is not self._spans.base:
             water_store.surveyor = self._spans.base
-            pool.surveyed[:] = False
+            arrays.surveyed[:] = False
         if self._taps_version != water_store.taps_version:
             self._springs, self._drains = (
                 make_taps(water_store, water_store.springs),
@@ -56,16 +56,16 @@ class Solver:
             )
             self._tapped = np.union1d(self._springs.nodes, self._drains.nodes) % store.columns // CHUNK
             self._taps_version = water_store.taps_version
-        if pool.disturbed.any():
-            woken = store.load_around(np.flatnonzero(pool.disturbed))
-            pool.awake[woken] = pool.uneven[woken] = store.pinned[woken] = True
-            pool.disturbed[:] = False
-        if len(self._tapped) and not pool.surveyed[self._tapped].all():
+        if arrays.disturbed.any():
+            woken = store.load_around(np.flatnonzero(arrays.disturbed))
+            arrays.awake[woken] = arrays.uneven[woken] = store.pinned[woken] = True
+            arrays.disturbed[:] = False
+        if len(self._tapped) and not arrays.surveyed[self._tapped].all():
             self._survey(self._tapped)
 
     def _survey(self, patches: Ints) -> None:
         self._store.surround(patches * CHUNK)
-        survey(self._store.terrain, self._pool, self._spans, patches)
+        survey(self._store.terrain, self._arrays, self._spans, patches)
 
     def _feed(self) -> None:
         water_store, springs = self._water_store, self._springs
@@ -76,24 +76,26 @@ class Solver:
             self._catch_up()
 
     def _level(self) -> int:
-        water_store, store, pool = self._water_store, self._store, self._pool
+        water_store, store, arrays = self._water_store, self._store, self._arrays
         ready = (
-            pool.uneven & (pool.due <= water_store.clock) if water_store.springs or water_store.drains else pool.uneven
+            arrays.uneven & (arrays.due <= water_store.clock)
+            if water_store.springs or water_store.drains
+            else arrays.uneven
         )
         patches = np.flatnonzero(ready)
-        pool.wet[patches] = True
+        arrays.wet[patches] = True
         if not len(patches):
             return 0
-        store.pinned |= pool.awake
+        store.pinned |= arrays.awake
         inside, patches = store.pinned.copy(), patches[np.argsort(store.key[patches])]
         sea = NO_SEA if water_store.sea_level is None else metres_to_height(store.shape, water_store.sea_level)
-        self._survey(np.flatnonzero(inside & (pool.wet | pool.awake)))
+        self._survey(np.flatnonzero(inside & (arrays.wet | arrays.awake)))
         walk = Walk(
-            pool.seen,
-            pool.queue,
+            arrays.seen,
+            arrays.queue,
             self._parcels.base,
             self._found[0],
-            pool.due,
+            arrays.due,
             inside,
             sea,
             water_store.clock,
@@ -104,9 +106,9 @@ class Solver:
         return walked
 
     def _flow(self) -> int:
-        water_store, pool, spans = self._water_store, self._pool, self._spans
-        patches = np.flatnonzero(pool.awake)
-        self._store.pinned[patches] = pool.wet[patches] = True
+        water_store, arrays, spans = self._water_store, self._arrays, self._spans
+        patches = np.flatnonzero(arrays.awake)
+        self._store.pinned[patches] = arrays.wet[patches] = True
         self._survey(patches)
         parts = max(1, min(self._threads, len(patches) * self._store.shape.levels // _CHUNKS_PER_THREAD))
         if parts == 1:
@@ -115,9 +117,9 @@ class Solver:
             self._plan_in_parts(patches, parts)
         if water_store.drains:
             water_store.ledger["drains"] -= drain(spans, self._drains, water_store.clock)
-        touched = pool.awake.copy()
+        touched = arrays.awake.copy()
         touched[patches] = True
-        pool.stirred[touched] = True
+        arrays.stirred[touched] = True
         changed, terrain = np.flatnonzero(touched), self._store.terrain
         if parts == 1:
             apply_flow(terrain, spans, changed)

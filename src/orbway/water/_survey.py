@@ -48,7 +48,7 @@ class Spans(NamedTuple):
 
 
 def empty_spans(water_store: WaterStore) -> Spans:
-    store, pool = water_store.store, water_store.pool
+    store, arrays = water_store.store, water_store.arrays
     return Spans(
         store.columns,
         store.layout,
@@ -60,11 +60,11 @@ def empty_spans(water_store: WaterStore) -> Spans:
         bed=np.zeros(store.nodes, np.int64),
         surface=np.zeros(store.nodes, np.int64),
         headroom=np.zeros(store.nodes, np.int32),
-        volume=pool.volume,
-        change=pool.pending,
-        awake=pool.awake,
-        uneven=pool.uneven,
-        flowed=pool.flowed,
+        volume=arrays.volume,
+        change=arrays.pending,
+        awake=arrays.awake,
+        uneven=arrays.uneven,
+        flowed=arrays.flowed,
     )
 
 
@@ -98,7 +98,7 @@ def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
 
 
 @kernel
-def survey(terrain: Terrain, pool: WaterArrays, spans: Spans, patches: Ints) -> None:
+def survey(terrain: Terrain, arrays: WaterArrays, spans: Spans, patches: Ints) -> None:
     """Bring the tables of `patches`, and of the patches round them, up to date."""
     around = terrain.layout.around
     for middle in patches:
@@ -106,9 +106,9 @@ def survey(terrain: Terrain, pool: WaterArrays, spans: Spans, patches: Ints) -> 
             patch = middle if index < 0 else wide(around[middle, index])
             if patch < 0:
                 break
-            if not pool.surveyed[patch]:
+            if not arrays.surveyed[patch]:
                 _survey_patch(terrain, spans, patch)
-                pool.surveyed[patch] = True
+                arrays.surveyed[patch] = True
 
 
 @inline

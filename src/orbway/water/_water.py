@@ -6,6 +6,7 @@ from orbway import _checks
 from orbway._locking import atomic
 from orbway.water._solver import Solver
 from orbway.world._addressing import Cell, Cells
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 
@@ -13,8 +14,8 @@ class Water:
     """`Simulation.water`: pouring, sources, drains and the ledger. The water itself is the world's."""
 
     def __init__(self, world: World, threads: int) -> None:
-        self._world, self._water_store, self._threads = world, world._water_store, threads
-        self._store = world._store
+        self._world, self._water_store, self._threads = world, core_of(world).water, threads
+        self._store = core_of(world).store
         self._solver: Solver | None = None
 
     @atomic
@@ -71,8 +72,8 @@ class Water:
         """Whether all water has settled, so that nothing moves until something disturbs it."""
         if not self._water_store.used:
             return True
-        pool = self._water_store.pool
-        return not (pool.awake.any() or pool.uneven.any() or pool.disturbed.any())
+        arrays = self._water_store.arrays
+        return not (arrays.awake.any() or arrays.uneven.any() or arrays.disturbed.any())
 
     def _step(self) -> int:
         """Advance one tick, and return the number of cells visited."""

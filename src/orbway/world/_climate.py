@@ -54,7 +54,7 @@ class Climate:
         columns = (slots[:, None] * CHUNK + np.arange(CHUNK)).ravel()
         nodes = columns[~np.isnan(store.ground[columns])] + store.first_node(0)
         if water_store.used:
-            nodes = nodes[water_store.pool.volume[nodes] == 0]
+            nodes = nodes[water_store.arrays.volume[nodes] == 0]
         states = self.open_land[turn_of(store.key[nodes % store.columns // CHUNK])]
         arrays = store.terrain.wetness, self.progress.wetness, store.terrain.snow, self.progress.snow
         for array, values in zip(arrays, states.T, strict=True):

@@ -362,8 +362,8 @@ def _water_state(world: World, patches: _Patches) -> State:
         **_table_state("drains", world._store, water_store.drains, 1),
     }
     if water_store.used:
-        state["volume"] = patches.read(water_store.pool.volume)
-        state |= {name: getattr(water_store.pool, name)[patches.slots] for name in (*_FLAGS, "due")}
+        state["volume"] = patches.read(water_store.arrays.volume)
+        state |= {name: getattr(water_store.arrays, name)[patches.slots] for name in (*_FLAGS, "due")}
     return state
 
 
@@ -401,17 +401,17 @@ def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) ->
     for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
         taps.update((node, rate) for (node,), rate in _restore_table(name, world, state, 1))
     if _holds_water(state):
-        water_store.used, pool = True, water_store.pool
-        patches.write(pool.volume, state["volume"])
+        water_store.used, arrays = True, water_store.arrays
+        patches.write(arrays.volume, state["volume"])
         for name in _FLAGS:
-            getattr(pool, name)[slots] = state[name] != 0
-        pool.due[slots] = state["due"]
+            getattr(arrays, name)[slots] = state[name] != 0
+        arrays.due[slots] = state["due"]
 
 
 def _check_balance(world: World, patches: _Patches) -> None:
     """Check the water as it lies in the world."""
     water_store = world._water_store
-    if water_store.used and misplaced_water(world._store.terrain, water_store.pool, patches.slots):
+    if water_store.used and misplaced_water(world._store.terrain, water_store.arrays, patches.slots):
         raise InvalidValueError("volume puts water where there is no room for it.")
     if water_store.volume != sum(water_store.ledger.values()):
         # A lazy planet's volume is counted from the sea over its unedited ground.

@@ -8,16 +8,15 @@ from numpy.typing import ArrayLike
 
 from orbway import _checks
 from orbway._arrays import Array, Ints
-from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway._errors import InvalidValueError
 from orbway._locking import atomic
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
-from orbway.geometry._shape import cells_to_spots, spots_to_positions
+from orbway.geometry._shape import cells_to_surface_points, surface_points_to_positions
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK_BITS
 from orbway.store._tiles import AIR, ROCK, WALL, Tile
-from orbway.world._addressing import Addressing, Cells, Selection
-from orbway.world._climate import Climate
+from orbway.world._addressing import Cells, Selection
 from orbway.world._construction import checked_heights
 from orbway.world._core import Core
 from orbway.world._cost import (
@@ -30,7 +29,6 @@ from orbway.world._cost import (
     default_costs,
 )
 from orbway.world._slope import ground_slopes
-from orbway.world.water_state._water_store import WaterStore
 
 
 class WorldCells:
@@ -134,15 +132,15 @@ class WorldCells:
     def position(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The centres of cells at foot height: three metres each, from `center` on a planet."""
         chosen, store = self._select(cells, level), self._store
-        spots = cells_to_spots(store.shape, store.cells_of(chosen.nodes))
-        return chosen.result(spots_to_positions(store.shape, spots, store.elevations_of(chosen.nodes)))
+        points = cells_to_surface_points(store.shape, store.cells_of(chosen.nodes))
+        return chosen.result(surface_points_to_positions(store.shape, points, store.elevations_of(chosen.nodes)))
 
     def latlon(self, cells: Cells | None = None) -> Any:
         """The centres of cells in degrees: a LatLon for one, else (lat, lon) on the last axis."""
         chosen, georeference = self._cell_rows("cells", cells, None), self._addressing.georeference
         rows = chosen.reshape(-1, chosen.shape[-1])
         if self._store.shape.is_planet:
-            latlons = directions_to_latlons(cells_to_spots(self._store.shape, rows))
+            latlons = directions_to_latlons(cells_to_surface_points(self._store.shape, rows))
         elif georeference is not None:
             latlons = georeference.cells_to_latlons(rows)
         else:

@@ -1,7 +1,7 @@
 """The part of World that reads and edits water."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +43,7 @@ class WorldWater(WorldCells):
         chosen, store = self._select(cells, level), self._store
         store.surround(chosen.nodes)
         directions = np.zeros((len(chosen.nodes), 3))
-        flow_directions(store.terrain, self._water_store.pool, chosen.nodes, directions)
+        flow_directions(store.terrain, self._water_store.arrays, chosen.nodes, directions)
         return chosen.result(directions)
 
     @property

@@ -14,6 +14,7 @@ from orbway.formats.raster._grid import Placement
 from orbway.formats.raster._npy import write_array
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
 from orbway.routing._field import CostField, cost_rows
+from orbway.world._core import core_of
 
 
 def write_field(field: CostField, path: Path) -> None:
@@ -24,7 +25,7 @@ def write_field(field: CostField, path: Path) -> None:
         return
     if suffix not in (".tif", ".tiff"):
         raise InvalidValueError(f"A cost field is saved as .tif or .npy, and {path} is neither.")
-    georeference, shape, strip = world._addressing.georeference, world.shape, partial(cost_rows, field)
+    georeference, shape, strip = core_of(world).addressing.georeference, world.shape, partial(cost_rows, field)
     if world.radius is not None:
         # Pixels of longitude and latitude, as wide as a cell at the equator.
         shape, strip = (2 * shape[1], 4 * shape[1]), partial(_unrolled, field.costs)

@@ -162,7 +162,8 @@ class Grid:
         columns, rows = _pixels(edges[0], edges[2], -reach, self.width + reach), _pixels(*edges[1::2], 0, self.height)
         if not (columns and rows):
             raise InvalidValueError(
-                Message(Argument("bounds", _listed(bounds), f"bounds={_listed(bounds)}")) + f" holds no part of {self.name}, which covers {_listed(extent)}. "
+                Message(Argument("bounds", _listed(bounds), f"bounds={_listed(bounds)}"))
+                + f" holds no part of {self.name}, which covers {_listed(extent)}. "
                 "The order is least x, least y, greatest x, greatest y."
             )
         return self._window(rows, columns)

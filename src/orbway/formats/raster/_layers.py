@@ -18,6 +18,7 @@ from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
 from orbway.formats.raster._windows import FlatRaster, Window
 from orbway.geometry._shape import Shape
 from orbway.world._construction import checked_budget, fits_whole, flat_shape, planet_shape
+from orbway.world._core import core_of
 from orbway.world._world import World, make_world
 
 _NEEDS = {"cost_scale": "costs", "cost_table": "costs", "friction_table": "friction"}
@@ -207,7 +208,7 @@ def _flat(raster: FlatRaster, options: Options) -> World:
         # A file whose values can't be read at all is refused now.
         raster.read(slice(1), slice(1))
         world = make_world(shape, paged(raster), sea_level=options.sea_level, memory_budget=budget)
-    world._addressing.georeference = raster.region.georeference if raster.region else None
+    core_of(world).addressing.georeference = raster.region.georeference if raster.region else None
     return world
 
 

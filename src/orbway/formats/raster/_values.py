@@ -157,7 +157,7 @@ class Friction:
             return checked_friction("friction", friction)
         except InvalidElementError as error:
             if self.table:
-                where = keyword("friction_table") + f", for class {stored[error.index]:g},"
+                where: str = keyword("friction_table") + f", for class {stored[error.index]:g},"
             else:
                 where = place(self.grid, error.index)
             raise FormatError(where + f" holds {error.value:g}, but " + error.allowed + ".") from None

@@ -19,6 +19,7 @@ from orbway.formats.tiled._documents import Part, read_document, tile_ids
 from orbway.formats.tiled._links import Links, Tileset, find_tile
 from orbway.formats.tiled._objects import TILE_ID_MASK, Picture, Projection
 from orbway.formats.tiled._properties import Effect, Properties
+from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED, checked_costs
 from orbway.world._world import World
 
@@ -105,7 +106,7 @@ class _Reader:
         world = World.from_costs(costs, origin=tuple(self._canvas.least.tolist()), **self._options.given(WORLD_OPTIONS))
         if len(fences):
             world.add_fence(fences[:, 0], fences[:, 1])
-        world._addressing.places.update(self._places)
+        core_of(world).addressing.places.update(self._places)
         return world
 
     def _warn_of_no_walls(self) -> None:

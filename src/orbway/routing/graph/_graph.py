@@ -47,7 +47,6 @@ RAMP_DOWN = RAMP_UP + SIDES
 LINK = RAMP_DOWN + SIDES
 
 # The bits of `edge_mask`.
-SIDE_EDGES = (1 << SIDES) - 1
 LEVEL_EDGES = (1 << DIRECTIONS) - 1
 OTHER_EDGES = 1 << DIRECTIONS
 """It has a ladder, a ramp or a link, in or out: see `other_edges`."""

@@ -106,7 +106,7 @@ def _fittings_of(terrain: Terrain, node: int) -> int:
 def price_chunks(
     terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool, lag: bool
 ) -> None:
-    """Work out what each cell costs. A `repair` lists what that affects. With `lag`, walkable cells keep their costs."""
+    """Work out what each cell costs. A `repair` lists what that affects. With `lag`, walkable cells keep theirs."""
     for chunk in chunks:
         least, lagging = 0, False
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):

@@ -37,7 +37,7 @@ class Tables:
         self.rules = rules = make_rules(walker, store.shape, uniform)
         self.state = make_build_state(store.layout, walker.width)
         self.rewired, self.reweighted, self.forgotten = Feed(), Feed(), Feed()
-        """Chunks in which an edge appeared or went; in or beside which any step changed; and that are no longer READY."""
+        """Chunks in which an edge came or went; in or beside which a step changed; and that ceased to be READY."""
         self.revision = 0
         """Grows whenever a step that was known changes."""
         # Two patches one cell wide can meet at a seam, so a wide walker's reach takes three rings to cover.
@@ -100,7 +100,7 @@ class Tables:
         self._refresh_graph()
 
     def load_ahead(self, patches: Ints, rings: int, spare_rings: int = 0) -> Ints:
-        """The patches within `rings` of some. A paged world gives none unless they can be built without dropping any."""
+        """The patches within `rings` of some. A paged world gives none if building them would drop others."""
         store = self.store
         if not store.is_whole and len(patches) * (2 * (rings + spare_rings + self.rings) + 3) ** 2 > store.slots.free:
             return patches[:0]

@@ -31,11 +31,11 @@ from orbway.routing.search._search import (
     PAUSED,
     Search,
     add_source,
+    admit,
     advance,
     begin,
     clear,
     cost_of,
-    fence_in,
     trace,
 )
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, node_rank
@@ -51,7 +51,7 @@ _FLOAT32_MARGIN = 1 - 1e-4
 # How far a search has come. It ends with NO_WAY, with REFINED cells in `path`, or with a route that is TOO_SHORT.
 NEW, _SEARCHING, _REFINING, NO_WAY, TOO_SHORT, REFINED = range(6)
 # The entries of `GateSearch.state`, and then those of `GateSearch.costs`.
-STAGE, GATES_EXPANDED, PATH_LENGTH, _SEEN, _BEST_GATE, _FIRST_FENCED, _LAST_FENCED = range(7)
+STAGE, GATES_EXPANDED, PATH_LENGTH, _SEEN, _BEST_GATE, _FIRST_CONFINED, _LAST_CONFINED = range(7)
 BEST_COST, _GOALS_APART, _MOST_SLACK = range(3)
 
 
@@ -187,18 +187,18 @@ def _open_ends(
     state, first_goal = scratch.state, overland_to(graph, goals[0])
     clear(search)
     _cross_from_start(graph, gates, scratch, start)
-    state[_FIRST_FENCED], state[_LAST_FENCED], scratch.costs[_GOALS_APART], chunks = len(graph.cost), 0, 0, 0
+    state[_FIRST_CONFINED], state[_LAST_CONFINED], scratch.costs[_GOALS_APART], chunks = len(graph.cost), 0, 0, 0
     for goal in goals:
         first = goal & -CHUNK
-        state[_FIRST_FENCED], state[_LAST_FENCED] = (
-            min(state[_FIRST_FENCED], first),
-            max(state[_LAST_FENCED], first + CHUNK),
+        state[_FIRST_CONFINED], state[_LAST_CONFINED] = (
+            min(state[_FIRST_CONFINED], first),
+            max(state[_LAST_CONFINED], first + CHUNK),
         )
         scratch.costs[_GOALS_APART] = max(scratch.costs[_GOALS_APART], estimate(graph, first_goal, goal))
         if search.label[first] == UNREACHED:
             chunks += 1
             for node in range(first, first + CHUNK):
-                fence_in(search, node)
+                admit(search, node)
     begin(graph, search, no_heuristic(), True, True)
     for goal in goals:
         add_source(graph, search, no_heuristic(), goal, 0.0)
@@ -252,7 +252,7 @@ def _advance(
         search.state[EXPANDED] += 1
         state[GATES_EXPANDED] += 1
         # The first test only spares most gates a cache miss.
-        if state[_FIRST_FENCED] <= node < state[_LAST_FENCED] and cost_of(search, node) < math.inf:
+        if state[_FIRST_CONFINED] <= node < state[_LAST_CONFINED] and cost_of(search, node) < math.inf:
             total, best = cost_in(label) + cost_of(search, node), scratch.costs[BEST_COST]
             if total < best or (total == best and _comes_first(graph, gates, gate, wide(state[_BEST_GATE]))):
                 scratch.costs[BEST_COST], state[_BEST_GATE] = total, gate

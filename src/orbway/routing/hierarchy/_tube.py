@@ -12,11 +12,11 @@ from orbway.routing.search._search import (
     TOUCHED,
     Search,
     add_source,
+    admit,
     advance,
     begin,
     clear,
     cost_of,
-    fence_in,
     trace,
 )
 from orbway.store._layout import NO_COLUMN, column_of, neighbor_of
@@ -40,28 +40,28 @@ def _widen(graph: Graph, search: Search, rings: int) -> None:
                 continue
             if pattern != IRREGULAR:
                 for direction in range(DIRECTIONS):
-                    fence_in(search, node + graph.offsets[pattern, direction])
+                    admit(search, node + graph.offsets[pattern, direction])
             else:
                 column = column_of(graph.layout, node)
                 for direction in range(DIRECTIONS):
                     other = neighbor_of(graph.layout, column, direction)
                     if other != NO_COLUMN:
-                        fence_in(search, node - column + other)
+                        admit(search, node - column + other)
         ring_start = ring_end
 
 
 @inline
-def _fence_in_tube(graph: Graph, search: Search, count: int) -> bool:
+def _admit_tube(graph: Graph, search: Search, count: int) -> bool:
     """Tells whether all of it is READY."""
     total, ready = 0.0, True
     for node in search.path[:count]:
         total += dearness(graph, wide(node))
     for node in search.path[:count]:
         if dearness(graph, wide(node)) * count > 2 * total:
-            fence_in(search, wide(node))
+            admit(search, wide(node))
     _widen(graph, search, wide(_DEAR_RINGS))
     for node in search.path[:count]:
-        fence_in(search, wide(node))
+        admit(search, wide(node))
     _widen(graph, search, wide(_TUBE_RADIUS))
     for node in search.touched[: 0 if graph.complete else search.state[TOUCHED]]:
         ready &= is_ready(graph, wide(node))
@@ -75,7 +75,7 @@ def refine(graph: Graph, search: Search, count: int, start: int, goals: Ints) ->
     With no cells, it wants chunks.
     """
     cost = math.inf
-    if _fence_in_tube(graph, search, count):
+    if _admit_tube(graph, search, count):
         begin(graph, search, no_heuristic(), True, True)
         for goal in goals:
             add_source(graph, search, no_heuristic(), goal, 0.0)

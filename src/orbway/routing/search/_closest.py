@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway._arrays import NO_INTS, Array, Floats, Ints, slices
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import DIRECTIONS, SIDES, cells_to_spots, distance_between
+from orbway.geometry._shape import DIRECTIONS, SIDES, cells_to_surface_points, distance_between
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, NO_COLUMN, SIDE
 
@@ -33,9 +33,9 @@ def nodes_beside(store: ChunkStore, nodes: Ints, reach: int, diagonals: bool) ->
 def _distances(store: ChunkStore, nodes: Ints, target: int) -> Floats:
     """Metres to `target`, across and between levels."""
     cells, there = store.cells_of(nodes), store.cells_of(np.array([target]))
-    spots = (components(cells_to_spots(store.shape, rows)) for rows in (cells, there))
+    points = (components(cells_to_surface_points(store.shape, rows)) for rows in (cells, there))
     rise = (cells[:, -1] - there[:, -1]) * store.shape.level_height
-    return np.asarray(np.hypot(distance_between(store.shape, *spots), rise))
+    return np.asarray(np.hypot(distance_between(store.shape, *points), rise))
 
 
 def closest_among(store: ChunkStore, nodes: Ints, target: int) -> Ints:

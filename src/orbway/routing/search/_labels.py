@@ -13,7 +13,7 @@ from orbway._kernels import inline
 UNREACHED = 0
 SIGN = -(2**63)
 UNREACHED_INSIDE = -1
-"""Higher than any cost's label. A fenced search visits only the nodes that were given it."""
+"""Higher than any cost's label. A confined search visits only the nodes that were given it."""
 
 
 @inline

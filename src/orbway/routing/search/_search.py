@@ -1,4 +1,4 @@
-"""The one search over cells. It is A* or Dijkstra, forward or backward, open or fenced in.
+"""The one search over cells. It is A* or Dijkstra, forward or backward, open or confined.
 
 It keeps no parents. Every node that could lie on a cheapest route is expanded, and the route is then read
 off the costs, taking the first step that fits. So a tie is settled by the cells' directions alone, never by
@@ -37,12 +37,12 @@ from orbway.store._layout import CHUNK, NO_NODE, SIDE
 NO_PAUSE = 2**62
 _BATCH = 128
 _LEAST_BATCH = 24
-"""Friction can spread keys so widely that a bucket holds one node. A large search then takes several buckets at once."""
+"""Friction can spread keys so widely that a bucket holds one node. A large search then takes several at once."""
 
 # How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
 FINISHED, PAUSED = range(2)
 # The entries of `Search.state`.
-TOUCHED, EXPANDED, _FENCED, _INWARD, _WAITING, _SETTLED = range(6)
+TOUCHED, EXPANDED, _CONFINED, _INWARD, _WAITING, _SETTLED = range(6)
 
 
 class Search(NamedTuple):
@@ -54,7 +54,7 @@ class Search(NamedTuple):
     path: Int32s
     batch: Int32s
     offered: Ints
-    """Nodes. While they are being priced, the bits from 32 up are the direction and the place in `batch` of the step."""
+    """Nodes. While they are priced, the bits from 32 up are the step's direction and its place in `batch`."""
     offer: Ints
     queue: Queue
     state: Ints
@@ -94,29 +94,29 @@ def _set_label(search: Search, node: int, label: int) -> None:
 
 
 @inline
-def fence_in(search: Search, node: int) -> None:
-    """Let the next fenced search visit `node`."""
+def admit(search: Search, node: int) -> None:
+    """Let the next confined search visit `node`."""
     _set_label(search, node, UNREACHED_INSIDE)
 
 
 @inline
-def begin(graph: Graph, search: Search, heuristic: Heuristic, fenced: bool, inward: bool) -> None:
+def begin(graph: Graph, search: Search, heuristic: Heuristic, confined: bool, inward: bool) -> None:
     """Start a search, which follows steps backward if `inward`. `add_source` comes next."""
-    search.state[_FENCED], search.state[_INWARD] = SIGN if fenced else 0, inward
+    search.state[_CONFINED], search.state[_INWARD] = SIGN if confined else 0, inward
     search.state[_WAITING] = search.state[_SETTLED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
     restart(search.queue, graph.least_step / (2 if heuristic.straight else 1))
 
 
 @inline
-def _improves(label: int, before: int, fenced: int) -> bool:
-    """With the sign bits flipped by `fenced`, UNREACHED is the lowest label and can't be improved on."""
-    return label ^ fenced < before ^ fenced
+def _improves(label: int, before: int, confined: int) -> bool:
+    """With the sign bits flipped by `confined`, UNREACHED is the lowest label and can't be improved on."""
+    return label ^ confined < before ^ confined
 
 
 @routine
 def _offer(graph: Graph, search: Search, heuristic: Heuristic, node: int, label: int) -> None:
-    if _improves(label, search.label[node], search.state[_FENCED]):
+    if _improves(label, search.label[node], search.state[_CONFINED]):
         _set_label(search, node, label)
         push(search.queue, node, label, cost_in(label) + estimate(graph, heuristic, node))
 
@@ -135,7 +135,7 @@ def _relax_other_edges(graph: Graph, search: Search, heuristic: Heuristic, node:
 
 
 @inline
-def _list_offers(graph: Graph, search: Search, index: int, inward: bool, fenced: int, offers: int) -> int:
+def _list_offers(graph: Graph, search: Search, index: int, inward: bool, confined: int, offers: int) -> int:
     """List the neighbours on its level that may be better reached through a node of the batch. Gives the new count.
 
     An offer is exact on EVEN ground without friction. Elsewhere it is a lower bound, which spares about half the
@@ -152,7 +152,7 @@ def _list_offers(graph: Graph, search: Search, index: int, inward: bool, fenced:
         through = float_to_bits(reached - weight)
         search.offered[unsigned(offers)] = other | (index * DIRECTIONS + direction) << 32
         search.offer[unsigned(offers)] = through
-        offers += wide(_improves(through, search.label[unsigned(other)], fenced)) & (mask >> direction)
+        offers += wide(_improves(through, search.label[unsigned(other)], confined)) & (mask >> direction)
     return offers
 
 
@@ -209,7 +209,7 @@ def _all_ready(graph: Graph, search: Search, count: int) -> bool:
 def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, limit: float, pause_at: int) -> int:
     """Search on until `target`, or with NO_NODE every node, is settled or costs more than `limit`."""
     queue, state = search.queue, search.state
-    inward, fenced = state[_INWARD] != 0, wide(state[_FENCED])
+    inward, confined = state[_INWARD] != 0, wide(state[_CONFINED])
     while True:
         # A batch that had to wait for chunks goes on as it was, so that loading leaves no trace in a search.
         count, state[_WAITING] = wide(state[_WAITING]), 0
@@ -219,14 +219,14 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
                 return FINISHED
             if state[EXPANDED] >= pause_at:
                 return PAUSED
-            least = min(_LEAST_BATCH, state[TOUCHED] >> 11) if len(graph.friction) and not fenced else 0
+            least = min(_LEAST_BATCH, state[TOUCHED] >> 11) if len(graph.friction) and not confined else 0
             count = take_batch(queue, search.label, search.batch, least, min(_BATCH, pause_at - state[EXPANDED]))
         if not _all_ready(graph, search, count):
             state[_WAITING] = count
             return PAUSED
         offers, in_any, in_all = 0, 0, EVEN
         for index in range(count):
-            offers = _list_offers(graph, search, index, inward, fenced, offers)
+            offers = _list_offers(graph, search, index, inward, confined, offers)
             mask = wide(graph.edge_mask[unsigned(search.batch[index])])
             in_any, in_all = in_any | mask, in_all & mask
         priced = in_all == 0 or len(graph.friction) > 0

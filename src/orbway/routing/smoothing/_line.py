@@ -1,6 +1,6 @@
 """Following a straight line, or a great circle, from cell to cell, and pricing it.
 
-A line is the spots a + t · (b − a) for t from 0 to 1. Seen from a face, cell borders are straight and so is
+A line is the points a + t · (b − a) for t from 0 to 1. Seen from a face, cell borders are straight and so is
 a great circle, so flat worlds and planets share this code.
 """
 
@@ -171,15 +171,15 @@ def cross_cell(graph: Graph, node: int, line: Line, is_first: bool, is_last: boo
 
 @routine
 def price_line(
-    graph: Graph, node: int, spot: Vector, end: int, most: float, dearest: float, profile: Floats
+    graph: Graph, node: int, point: Vector, end: int, most: float, dearest: float, profile: Floats
 ) -> tuple[float, int]:
-    """The cost in metres of the line from `spot` in `node` to the centre of `end`, and the cells between.
+    """The cost in metres of the line from `point` in `node` to the centre of `end`, and the cells between.
 
     The cost is inf if the line takes a step that isn't legal, enters a cell dearer than `dearest`, costs more than
     `most`, or wants a chunk. The cells between are written to `profile` as (distance, elevation), while there is room.
     """
     layout = graph.layout
-    line = make_line(layout, spot, column_point(layout, column_of(layout, end)))
+    line = make_line(layout, point, column_point(layout, column_of(layout, end)))
     if layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius:
         return math.inf, 0
     cost, travelled, between = 0.0, 0.0, -1

@@ -33,7 +33,7 @@ class Smoothed(NamedTuple):
 
 @routine
 def shortcut_cost(
-    graph: Graph, node: int, spot: Vector, end: int, replaced: float, dearest: float, no_profile: Floats
+    graph: Graph, node: int, point: Vector, end: int, replaced: float, dearest: float, no_profile: Floats
 ) -> float:
     """The weighted corridor check: the cost of a line, or inf if it may not replace a part of a route.
 
@@ -41,7 +41,7 @@ def shortcut_cost(
     alone would let a line clip the corner of mud that the route went round, so dearer cells are refused too.
     """
     most = replaced + min(_TOLERANCE * replaced, graph.layout.shape.cell_width)
-    return price_line(graph, node, spot, end, most, dearest, no_profile)[0]
+    return price_line(graph, node, point, end, most, dearest, no_profile)[0]
 
 
 @inline

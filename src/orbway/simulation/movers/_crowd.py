@@ -44,7 +44,7 @@ ORDER = _record(
     failures="u1",  # Searches in a row that found no way.
 )
 BODY = _record(
-    spot=_VECTOR,
+    point=_VECTOR,
     heading=_VECTOR,  # Of length 1 while it is WALKING, else 0.
     lift="f8",  # Metres over its node's floor, on a ladder or a ramp.
     node="i4",
@@ -57,7 +57,7 @@ LEG = _record(
     effort="f8",  # What the part costs on plain ground: its metres times its slope factor.
     speed="f8",
     throttle="f8",  # The share of its speed that goes into following the rail.
-    last_spot=_VECTOR,  # The body, one tick ago.
+    last_point=_VECTOR,  # The body, one tick ago.
     last_lift="f8",
     last_node="i4",
     rail="i4",  # The node that the rail is in.

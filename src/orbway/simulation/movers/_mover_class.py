@@ -10,6 +10,7 @@ from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph
 from orbway.simulation._profile import Profile
 from orbway.store._layout import CHUNK
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 REFRESH_MODES = ("on_change", "rolling", "never")
@@ -23,8 +24,8 @@ class MoverClass:
 
     def __init__(self, world: World, walker: Walker, number: int, uniform: bool) -> None:
         self.walker, self.number = walker, number
-        self.cache = GraphCache(world, walker, uniform=uniform, lag=world._store.is_whole)
-        self._store = world._store
+        self.cache = GraphCache(world, walker, uniform=uniform, lag=core_of(world).store.is_whole)
+        self._store = core_of(world).store
         self.changed_at = 0
         """The last tick at which the world was edited, or costs caught up."""
         self.refresh_from = 0

@@ -14,6 +14,7 @@ from orbway.simulation.movers import _crowd
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.motion._positions import positions_of
 from orbway.world._addressing import Cells
+from orbway.world._core import core_of
 
 FASTEST = 1e12
 _MOST_BUDGET = 10**9
@@ -45,7 +46,7 @@ class Movers:
     __slots__ = ("_roster", "_store", "_traffic")
 
     def __init__(self, traffic: Traffic) -> None:
-        self._traffic, self._roster, self._store = traffic, traffic.roster, traffic.world._store
+        self._traffic, self._roster, self._store = traffic, traffic.roster, core_of(traffic.world).store
 
     def __len__(self) -> int:
         return len(self._roster)
@@ -128,13 +129,13 @@ class Movers:
     @property
     def positions(self) -> Floats:
         bodies = self._roster.bodies
-        return self._positions(bodies["node"], bodies["spot"], bodies["lift"])
+        return self._positions(bodies["node"], bodies["point"], bodies["lift"])
 
     @property
     def interpolated_positions(self) -> Floats:
         """Positions to draw: between those of the last two ticks, by the part of a tick that `advance` has kept."""
         legs = self._roster.legs
-        before = self._positions(legs["last_node"], legs["last_spot"], legs["last_lift"])
+        before = self._positions(legs["last_node"], legs["last_point"], legs["last_lift"])
         return before + (self.positions - before) * self._traffic.remainder
 
     @property
@@ -167,7 +168,7 @@ class Movers:
     def _nodes(self, name: str, cells: Cells) -> Ints:
         if cells is None:
             raise InvalidTypeError(f"{name} must be one cell or many, not None.")
-        return self._traffic.world._addressing.select(name, cells).nodes
+        return core_of(self._traffic.world).addressing.select(name, cells).nodes
 
     def _cells(self, nodes: Array) -> Ints:
         return self._store.cells_of(nodes.astype(np.int64))
@@ -190,14 +191,14 @@ class Movers:
             raise UnknownIdError(f"{name}: mover {unknown:.15g} {why}.")
         return rows
 
-    def _positions(self, nodes: Array, spots: Array, lifts: Array) -> Floats:
+    def _positions(self, nodes: Array, points: Array, lifts: Array) -> Floats:
         rows = self._roster.rows()
         numbers, positions = self._roster.orders["kind"][rows], np.empty((len(rows), 3))
         for kind in self._traffic.kinds:
             places = np.flatnonzero(numbers == kind.number)
             own, rules = rows[places], kind.cache.tables.rules
             positions[places] = positions_of(
-                self._traffic.world, rules, kind.walker.boat, nodes[own], spots[own], lifts[own]
+                self._traffic.world, rules, kind.walker.boat, nodes[own], points[own], lifts[own]
             )
         return positions
 

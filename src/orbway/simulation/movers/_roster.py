@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway._arrays import Array, Ints, grown
 from orbway._threads import for_each
-from orbway.geometry._shape import cells_to_spots
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
 from orbway.simulation.movers._crowd import BODY, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
@@ -89,9 +89,9 @@ class Roster:
     def place(self, rows: Ints, nodes: Ints) -> None:
         """Put movers that have no route at the centres of `nodes`, as if they had long been there."""
         bodies, legs = self.bodies, self.legs
-        spots = cells_to_spots(self._store.shape, self._store.cells_of(nodes))
-        for field in (bodies["spot"], legs["start"], legs["entry"], legs["last_spot"]):
-            field[rows] = spots
+        points = cells_to_surface_points(self._store.shape, self._store.cells_of(nodes))
+        for field in (bodies["point"], legs["start"], legs["entry"], legs["last_point"]):
+            field[rows] = points
         for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
             field[rows] = nodes
         legs["last_lift"][rows] = 0

@@ -10,7 +10,7 @@ from orbway._arrays import Array, Ints
 from orbway._errors import FormatError
 from orbway._saved import State
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import DIRECTIONS, cells_to_spots, distance_between, ground_shape
+from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
 from orbway.routing._walker import Walker
 from orbway.simulation.movers._crowd import DEARER, RIDING, STANDING, STARTING, STUCK, WALKING
 from orbway.simulation.movers._migration import migrated
@@ -18,6 +18,7 @@ from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._movers import FASTEST, Movers
 from orbway.simulation.movers._roster import in_spans
 from orbway.simulation.movers._traffic import Traffic
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _LARGEST = 2**59
@@ -37,9 +38,9 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
         "adjacent": _FLAG,
         "failures": _BYTE,
     },
-    "bodies": {"spot": _ANY, "heading": _UNIT, "lift": _ANY, "node": _CELL},
+    "bodies": {"point": _ANY, "heading": _UNIT, "lift": _ANY, "node": _CELL},
     "legs": {
-        **dict.fromkeys(("start", "entry", "last_spot", "last_lift"), _ANY),
+        **dict.fromkeys(("start", "entry", "last_point", "last_lift"), _ANY),
         **dict.fromkeys(("last_node", "rail", "anchor"), _CELL),
         **dict.fromkeys(("share", "leave", "impatience"), _SHARE),
         **dict.fromkeys(("swerving", "settling"), _FLAG),
@@ -54,19 +55,14 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
-_SAVED_AS = {"spot": "point", "last_spot": "last_point"}
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from")
 _FARTHEST_FROM_CENTRE = 2
 """In cell widths."""
 
 
-def _key(part: str, field: str) -> str:
-    return f"{part}.{_SAVED_AS.get(field, field)}"
-
-
 def mover_state(traffic: Traffic) -> State:
-    roster, store = traffic.roster, traffic.world._store
+    roster, store = traffic.roster, core_of(traffic.world).store
     rows = roster.rows()
     firsts, ends = roster.legs["next"][rows], roster.legs["end"][rows]
     state: State = {
@@ -79,14 +75,14 @@ def mover_state(traffic: Traffic) -> State:
         records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
         for field, limits in fields.items():
             values = records[field]
-            state[_key(part, field)] = store.cells_of(values.astype(np.int64)) if limits is _CELL else values.copy()
+            state[f"{part}.{field}"] = store.cells_of(values.astype(np.int64)) if limits is _CELL else values.copy()
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
     return state
 
 
 def _kind_state(world: World, kind: MoverClass) -> State:
-    store, defaults = world._store, Walker()._settings()
+    store, defaults = core_of(world).store, Walker()._settings()
     settings = {name: value for name, value in kind.walker._settings().items() if value != defaults[name]}
     state = {"walker": settings, "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
@@ -124,12 +120,12 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
 
 def _known_keys(kinds: int) -> list[str]:
     keys = ["next_id", "kinds", "route_lengths", *_SETTINGS]
-    keys += [_key(part, field) for part, fields in _FIELDS.items() for field in fields]
+    keys += [f"{part}.{field}" for part, fields in _FIELDS.items() for field in fields]
     return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in ("walker", "edited", "costs", *_COUNTERS)]
 
 
 def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
-    store, settings = traffic.world._store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
+    store, settings = core_of(traffic.world).store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
     _saved.refuse_unknown("walker setting", settings, Walker()._settings())
     kind = traffic.add_kind(Walker(**settings))
     for name in _COUNTERS:
@@ -146,10 +142,10 @@ def _restored_records(
 ) -> Array:
     found = {}
     for field, limits in fields.items():
-        key = _key(part, field)
+        key = f"{part}.{field}"
         if limits is _CELL:
             cells = _saved.array(state, key, np.int64, (count, len(world.shape) + 1))
-            found[field] = world._addressing.nodes_of(world._addressing.rows(key, cells))
+            found[field] = core_of(world).addressing.nodes_of(core_of(world).addressing.rows(key, cells))
         else:
             found[field] = _saved.array(state, key, dtype[field].base, (count, *dtype[field].shape), *limits)
             _require(not np.isnan(found[field]).any(), f"{key} holds NaN")
@@ -180,19 +176,19 @@ def _check_together(
         not legs["swerving"][~np.isin(legs["mode"], (STARTING, WALKING))].any(),
         "a mover swerves, though it isn't walking",
     )
-    for spots, nodes in (
-        (bodies["spot"], bodies["node"]),
-        (bodies["spot"], legs["rail"]),
-        (legs["last_spot"], legs["last_node"]),
+    for points, nodes in (
+        (bodies["point"], bodies["node"]),
+        (bodies["point"], legs["rail"]),
+        (legs["last_point"], legs["last_node"]),
         (legs["start"], legs["anchor"]),
         (legs["entry"], legs["rail"]),
     ):
-        _require(_are_near(world, spots, nodes.astype(np.int64)), "a mover's position isn't in its cell")
+        _require(_are_near(world, points, nodes.astype(np.int64)), "a mover's position isn't in its cell")
 
 
-def _are_near(world: World, spots: Array, nodes: Ints) -> bool:
-    shape = world._store.shape
-    sizes = np.linalg.norm(spots, axis=1) if shape.is_planet else spots[:, 2]
-    centres = cells_to_spots(shape, world._store.cells_of(nodes))
-    apart = distance_between(shape, components(spots), components(centres))
+def _are_near(world: World, points: Array, nodes: Ints) -> bool:
+    shape = core_of(world).store.shape
+    sizes = np.linalg.norm(points, axis=1) if shape.is_planet else points[:, 2]
+    centres = cells_to_surface_points(shape, core_of(world).store.cells_of(nodes))
+    apart = distance_between(shape, components(points), components(centres))
     return bool(np.allclose(sizes, 1, rtol=0, atol=1e-9) and (apart <= _FARTHEST_FROM_CENTRE * shape.cell_width).all())

@@ -17,6 +17,7 @@ from orbway.simulation.movers.motion._legs import halt_rows
 from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._route_monitor import RouteMonitor
+from orbway.world._core import core_of
 from orbway.world._world import World
 
 _REVIEW_SHARE = 2
@@ -30,7 +31,7 @@ class Traffic:
 
     def __init__(self, world: World, algorithm: str, threads: int, refresh: str, uniform: bool) -> None:
         self.world, self.algorithm, self.refresh, self.uniform = world, algorithm, refresh, uniform
-        self._store = store = world._store
+        self._store = store = core_of(world).store
         self._threads = threads
         self.roster = Roster(store)
         self.kinds: list[MoverClass] = []

@@ -30,7 +30,7 @@ def _whole_units(rate: float, visit: int) -> int:
 
 @kernel
 def exchange_water(
-    terrain: Terrain, pool: WaterArrays, sky: Sky, rates: Exchange, patches: Ints
+    terrain: Terrain, arrays: WaterArrays, sky: Sky, rates: Exchange, patches: Ints
 ) -> tuple[int, int, int]:
     """Returns the volumes that fell on `patches`, soaked away and evaporated."""
     layout = terrain.layout
@@ -40,21 +40,21 @@ def exchange_water(
             column = patch * CHUNK + place
             if ground_at(terrain.ground, column) < sky.endless_sea:
                 continue
-            area, highest = column_area(layout, column), len(pool.volume) - layout.columns + column
+            area, highest = column_area(layout, column), len(arrays.volume) - layout.columns + column
             under_sky = base_of(terrain, highest) if is_open(terrain, highest) else NO_NODE
-            for base in range(column, len(pool.volume), layout.columns):
-                volume = pool.volume[base]
+            for base in range(column, len(arrays.volume), layout.columns):
+                volume = arrays.volume[base]
                 if volume == 0 and base != under_sky:
                     continue
                 gain = loss = vapour = 0
                 if base == under_sky:
                     gain = _whole_units(rates.runoff * falling(sky, patch, place)[0] * area, rates.visit)
-                    gain = min(gain, room_in(terrain, pool, base))
+                    gain = min(gain, room_in(terrain, arrays, base))
                     vapour = min(_whole_units(rates.evaporation * area, rates.visit), volume + gain)
                 if stands_on_soil(terrain, base):
                     loss = min(_whole_units(rates.soaking * area, rates.visit), volume + gain - vapour)
                 rained, soaked, evaporated = rained + gain, soaked + loss, evaporated + vapour
                 if gain != loss + vapour:
-                    pool.volume[base] += gain - loss - vapour
-                    pool.disturbed[patch], pool.stirred[patch], pool.surveyed[patch] = True, True, False
+                    arrays.volume[base] += gain - loss - vapour
+                    arrays.disturbed[patch], arrays.stirred[patch], arrays.surveyed[patch] = True, True, False
     return rained, soaked, evaporated

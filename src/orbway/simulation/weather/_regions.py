@@ -12,8 +12,9 @@ from orbway._errors import InvalidTypeError, LimitError
 from orbway._messages import argument
 from orbway._saved import State
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import cells_to_spots, distance_between
+from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.store._layout import CHUNK, CHUNK_BITS
+from orbway.world._core import core_of
 from orbway.world._state import patch_corners, patches_at
 from orbway.world._world import World
 
@@ -22,7 +23,7 @@ class Regions:
     """The intensities of rain and snow in those patches where some column differs from the rest of the world."""
 
     def __init__(self, world: World) -> None:
-        self._world, self._store = world, world._store
+        self._world, self._store = world, core_of(world).store
         self.row = np.full(self._store.patches, -1, np.int64)
         """[patch] is its row of `intensities`, or -1."""
         self.intensities = np.empty((0, 2, CHUNK))
@@ -43,7 +44,7 @@ class Regions:
             )
         store = self._store
         if radius is None:
-            columns = self._world._addressing.select("region", region).nodes % store.columns
+            columns = core_of(self._world).addressing.select("region", region).nodes % store.columns
         else:
             columns = self._disc(region, _checks.number("radius", radius, 0))
         patches = np.unique(columns >> CHUNK_BITS)
@@ -82,15 +83,17 @@ class Regions:
                 + " holds. "
                 "Use a smaller one, or set the weather everywhere."
             )
-        column = self._world._addressing.node("region", middle) % store.columns
-        centre = components(cells_to_spots(shape, store.cells_of(np.array(column))))
+        column = core_of(self._world).addressing.node("region", middle) % store.columns
+        centre = components(cells_to_surface_points(shape, store.cells_of(np.array(column))))
         ring = seen = np.array([column >> CHUNK_BITS])
         found = []
         while len(ring):
             columns = (ring[:, None] * CHUNK + np.arange(CHUNK)).ravel()
             _, u, v = store.indices_of(columns)
             columns = columns[(u < shape.width) & (v < shape.height)]
-            distances = distance_between(shape, centre, components(cells_to_spots(shape, store.cells_of(columns))))
+            distances = distance_between(
+                shape, centre, components(cells_to_surface_points(shape, store.cells_of(columns)))
+            )
             found.append(columns[distances <= radius])
             ring = np.setdiff1d(store.load_around(np.unique(found[-1] >> CHUNK_BITS)), seen)
             seen = np.concatenate([seen, ring])

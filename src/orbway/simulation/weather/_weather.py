@@ -17,6 +17,7 @@ from orbway.store._layout import CHUNK
 from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
+from orbway.world._core import core_of
 from orbway.world._world import World
 from orbway.world.water_state._spans import height_step
 
@@ -75,7 +76,7 @@ class Weather:
         self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
         self._rain = self._snow = 0.0
         self._regions = Regions(world)
-        self._store = store = world._store
+        self._store = store = core_of(world).store
         self._turns: dict[int, Ints] = {}
         self._turns_as_of = (0, 0)
         self._calm = np.zeros(store.patches, np.int64)
@@ -104,7 +105,7 @@ class Weather:
 
     def _falling(self, cells: Cells | None, kind: int, elsewhere: float) -> Any:
         chosen = core_of(self._world).addressing.select("cells", cells)
-        return chosen.result(self._regions.at(chosen.nodes % self._world._store.columns, kind, elsewhere))
+        return chosen.result(self._regions.at(chosen.nodes % core_of(self._world).store.columns, kind, elsewhere))
 
     @atomic
     def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
@@ -128,11 +129,11 @@ class Weather:
     def _step(self, tick: int) -> int:
         """Visit the patches whose turn it is, and return the number of cells visited."""
         world, turn = self._world, tick % ROUND
-        store = world._store
-        world._climate.used = True
+        store = core_of(world).store
+        core_of(world).climate.used = True
         patches = self._patches_in(turn)
         if not store.is_whole:
-            open_land = world._climate.open_land
+            open_land = core_of(world).climate.open_land
             open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
         settings = self._settings
         if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
@@ -154,33 +155,42 @@ class Weather:
         return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea)
 
     def _marks(self, patches: Ints) -> Ints:
-        terrain = self._world._store.terrain
+        terrain = core_of(self._world).store.terrain
         stamps = terrain.stamp.reshape(-1, len(self._calm))
         return np.asarray(stamps[:, patches].sum(axis=0))
 
     def _sweep(self, patches: Ints) -> int:
         world = self._world
-        water_store = world._water_store
+        water_store = core_of(world).water
         volume, flowed, marks = _NO_VOLUMES, _NO_FLAGS, self._marks(patches)
         needed = marks != self._calm[patches]
         if water_store.used:
-            pool = water_store.pool
-            volume, flowed = pool.volume, pool.flowed
-            needed |= flowed[patches] | pool.stirred[patches]
+            arrays = water_store.arrays
+            volume, flowed = arrays.volume, arrays.flowed
+            needed |= flowed[patches] | arrays.stirred[patches]
         if not needed.any():
             return 0
         patches, marks = patches[needed], marks[needed]
         busy = np.zeros(len(patches), np.bool_)
         sky = self._sky(self._rain)
-        sweep_soil(world._store.terrain, world._climate.progress, volume, flowed, sky, self._rates, patches, busy)
+        sweep_soil(
+            core_of(world).store.terrain,
+            core_of(world).climate.progress,
+            volume,
+            flowed,
+            sky,
+            self._rates,
+            patches,
+            busy,
+        )
         if water_store.used:
             busy |= flowed[patches]
-            flowed[patches] = pool.stirred[patches] = False
+            flowed[patches] = arrays.stirred[patches] = False
         self._calm[patches] = np.where(busy, -1, marks)
         return len(patches)
 
     def _exchange(self, patches: Ints, visit: int) -> None:
-        water_store, store = self._world._water_store, self._world._store
+        water_store, store = core_of(self._world).water, core_of(self._world).store
         rain = self._rain
         if not store.is_whole:
             # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
@@ -191,7 +201,7 @@ class Weather:
         rates = Exchange(self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit)
         with water_store.changing():
             rained, soaked, evaporated = exchange_water(
-                store.terrain, water_store.pool, self._sky(rain), rates, patches
+                store.terrain, water_store.arrays, self._sky(rain), rates, patches
             )
         water_store.ledger["rain"] += rained
         water_store.ledger["soaked"] -= soaked

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway import _checks
 from orbway._arrays import Array, Bools, Floats, Ints
-from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, cells_to_spots
+from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, cells_to_surface_points
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import Tile
 from orbway.world._construction import LAZY_ABOVE
@@ -34,7 +34,7 @@ class _Landscape:
         self.radius, self.relief = store.shape.radius, relief_of(store.shape.radius)
         self.ground = store.ground.astype(np.float64)
         self.neighbor = store.neighbors_of(np.arange(store.columns))
-        self.directions = cells_to_spots(store.shape, store.cells_of(np.arange(store.columns)))
+        self.directions = cells_to_surface_points(store.shape, store.cells_of(np.arange(store.columns)))
         self.sea_level = -math.inf if sea_level is None else sea_level
         self.sea = self.ground < self.sea_level
         self.lakes = np.zeros_like(self.sea)

@@ -21,14 +21,14 @@ from orbway.world.water_state._spans import (
 
 
 @routine
-def _fill_span(terrain: Terrain, pool: WaterArrays, base: int, surface: int, may_fall: bool) -> int:
+def _fill_span(terrain: Terrain, arrays: WaterArrays, base: int, surface: int, may_fall: bool) -> int:
     """Bring a span's water to `surface`, soak the soil under it, and return the volume gained."""
     depth = min(max(surface - bed_of(terrain, base), 0), headroom(terrain, base))
-    gain = int(depth * node_area(terrain.layout, base) - pool.volume[base])
+    gain = int(depth * node_area(terrain.layout, base) - arrays.volume[base])
     if gain == 0 or (gain < 0 and not may_fall):
         return 0
-    pool.volume[base] += gain
-    show_span(terrain, pool, base)
+    arrays.volume[base] += gain
+    show_span(terrain, arrays, base)
     if gain > 0 and stands_on_soil(terrain, base) and terrain.wetness[base] != MAX_WETNESS:
         note_change(terrain, base)
         terrain.wetness[base] = MAX_WETNESS
@@ -36,69 +36,69 @@ def _fill_span(terrain: Terrain, pool: WaterArrays, base: int, surface: int, may
 
 
 @kernel
-def fill_sea(terrain: Terrain, pool: WaterArrays, patches: Ints, reach: int, surface: int, whole: bool) -> int:
+def fill_sea(terrain: Terrain, arrays: WaterArrays, patches: Ints, reach: int, surface: int, whole: bool) -> int:
     """Bring to `surface` the spans of `patches` that are under the sky and below `reach`, and the caves off them.
 
     Returns the volume gained. Higher water is left alone, unless `surface` is below `reach`.
     """
-    highest = len(pool.volume) - terrain.layout.columns
+    highest = len(arrays.volume) - terrain.layout.columns
     gained = end = 0
     for patch in patches:
         for node in range(highest + patch * CHUNK, highest + (patch + 1) * CHUNK):
             if is_open(terrain, node) and bed_of(terrain, base_of(terrain, node)) < reach:
-                pool.queue[end], pool.seen[node] = node, True
+                arrays.queue[end], arrays.seen[node] = node, True
                 end += 1
     # Only a whole world is followed sideways: a lazy one's new patches have no caves, and must not touch old ones.
     first_way = 0 if highest and whole else DOWN
     index = 0
     while index < end:
-        node = wide(pool.queue[index])
+        node = wide(arrays.queue[index])
         index += 1
         if base_of(terrain, node) == node:
-            gained += _fill_span(terrain, pool, node, surface, surface < reach)
+            gained += _fill_span(terrain, arrays, node, surface, surface < reach)
         for way in range(first_way, WAYS):
             other = next_cell(terrain, node, way)
-            if other != NO_NODE and not pool.seen[other] and bed_of(terrain, base_of(terrain, other)) < reach:
-                pool.queue[end], pool.seen[other] = other, True
+            if other != NO_NODE and not arrays.seen[other] and bed_of(terrain, base_of(terrain, other)) < reach:
+                arrays.queue[end], arrays.seen[other] = other, True
                 end += 1
     for index in range(end):
-        pool.seen[pool.queue[index]] = False
+        arrays.seen[arrays.queue[index]] = False
     return gained
 
 
 @inline
-def _push(rims: Heap, pool: WaterArrays, node: int, height: int) -> None:
+def _push(rims: Heap, arrays: WaterArrays, node: int, height: int) -> None:
     """Queue a cell by the height to which water must rise to leave it."""
-    pool.seen[node] = True
+    arrays.seen[node] = True
     push(rims, node, height)
 
 
 @routine
-def _flood(terrain: Terrain, pool: WaterArrays, rims: Heap) -> int:
+def _flood(terrain: Terrain, arrays: WaterArrays, rims: Heap) -> int:
     gained = 0
     while rims.size[0]:
         node, height = pop(rims)
         if base_of(terrain, node) == node:
-            gained += _fill_span(terrain, pool, node, height, False)
+            gained += _fill_span(terrain, arrays, node, height, False)
         for way in range(WAYS):
             other = next_cell(terrain, node, way)
-            if other != NO_NODE and not pool.seen[other]:
-                _push(rims, pool, other, max(height, bed_of(terrain, base_of(terrain, other))))
+            if other != NO_NODE and not arrays.seen[other]:
+                _push(rims, arrays, other, max(height, bed_of(terrain, base_of(terrain, other))))
     return gained
 
 
 @kernel
-def fill_basins(terrain: Terrain, pool: WaterArrays, rims: Heap, outlets: Ints, last_resorts: Ints) -> int:
+def fill_basins(terrain: Terrain, arrays: WaterArrays, rims: Heap, outlets: Ints, last_resorts: Ints) -> int:
     """Fill every span to the lowest rim between it and an outlet, and return the volume gained.
 
-    Land that no outlet drains runs to the first of its `last_resorts`. This leaves `pool.seen` set.
+    Land that no outlet drains runs to the first of its `last_resorts`. This leaves `arrays.seen` set.
     """
     for node in outlets:
-        if is_open(terrain, node) and not pool.seen[node]:
-            _push(rims, pool, node, bed_of(terrain, base_of(terrain, node)))
-    gained = _flood(terrain, pool, rims)
+        if is_open(terrain, node) and not arrays.seen[node]:
+            _push(rims, arrays, node, bed_of(terrain, base_of(terrain, node)))
+    gained = _flood(terrain, arrays, rims)
     for node in last_resorts:
-        if is_open(terrain, node) and not pool.seen[node]:
-            _push(rims, pool, node, bed_of(terrain, base_of(terrain, node)))
-            gained += _flood(terrain, pool, rims)
+        if is_open(terrain, node) and not arrays.seen[node]:
+            _push(rims, arrays, node, bed_of(terrain, base_of(terrain, node)))
+            gained += _flood(terrain, arrays, rims)
     return gained

@@ -28,30 +28,30 @@ _CANCELLED = 0.01
 
 
 @kernel
-def water_depths(terrain: Terrain, pool: WaterArrays, nodes: Ints, out: Floats) -> None:
+def water_depths(terrain: Terrain, arrays: WaterArrays, nodes: Ints, out: Floats) -> None:
     layout = terrain.layout
     for index, node in enumerate(nodes):
         if is_open(terrain, node):
             base = base_of(terrain, node)
-            depth = pool.volume[base] / node_area(layout, node) - height_above(layout, node, base)
+            depth = arrays.volume[base] / node_area(layout, node) - height_above(layout, node, base)
             out[index] = max(depth, 0.0) * height_step(layout.shape)
 
 
 @inline
-def _surface(terrain: Terrain, pool: WaterArrays, base: int) -> int:
-    return int(bed_of(terrain, base) + pool.volume[base] // node_area(terrain.layout, base))
+def _surface(terrain: Terrain, arrays: WaterArrays, base: int) -> int:
+    return int(bed_of(terrain, base) + arrays.volume[base] // node_area(terrain.layout, base))
 
 
 @routine
-def _drop(terrain: Terrain, pool: WaterArrays, base: int, side: int) -> float:
+def _drop(terrain: Terrain, arrays: WaterArrays, base: int, side: int) -> float:
     """Metres from a span's surface down to the lowest that it can pour into on one side, or 0."""
     drop = 0
     for node in range(base, top_of(terrain, base) + 1, terrain.layout.columns):
         other = next_cell(terrain, node, side)
         if other != NO_NODE:
             other = base_of(terrain, other)
-            if room_in(terrain, pool, other) >= node_area(terrain.layout, other):
-                drop = max(drop, _surface(terrain, pool, base) - _surface(terrain, pool, other))
+            if room_in(terrain, arrays, other) >= node_area(terrain.layout, other):
+                drop = max(drop, _surface(terrain, arrays, base) - _surface(terrain, arrays, other))
     return drop * height_step(terrain.layout.shape) if drop >= LEAST_DROP else 0.0
 
 
@@ -64,13 +64,13 @@ def _toward(layout: Layout, column: int, side: int, weight: float) -> Vector:
 
 
 @routine
-def _run_off(terrain: Terrain, pool: WaterArrays, base: int) -> tuple[Vector, float]:
+def _run_off(terrain: Terrain, arrays: WaterArrays, base: int) -> tuple[Vector, float]:
     """The level part and the fall of the way that water leaves a span, in proportion."""
     layout, column = terrain.layout, column_of(terrain.layout, base)
     x = y = z = fall = steepest = 0.0
     best = (0.0, 0.0, 0.0)
     for side in range(SIDES):
-        drop = _drop(terrain, pool, base, side)
+        drop = _drop(terrain, arrays, base, side)
         if drop > 0:
             pull = _toward(layout, column, side, drop)
             x, y, z, fall = x + pull[0], y + pull[1], z + pull[2], fall + drop * drop
@@ -82,16 +82,16 @@ def _run_off(terrain: Terrain, pool: WaterArrays, base: int) -> tuple[Vector, fl
 
 
 @kernel
-def flow_directions(terrain: Terrain, pool: WaterArrays, nodes: Ints, out: Floats) -> None:
+def flow_directions(terrain: Terrain, arrays: WaterArrays, nodes: Ints, out: Floats) -> None:
     layout = terrain.layout
     for index, node in enumerate(nodes):
         if not is_open(terrain, node):
             continue
         base = base_of(terrain, node)
-        if _surface(terrain, pool, base) < bed_of(terrain, node):
+        if _surface(terrain, arrays, base) < bed_of(terrain, node):
             along, fall = (0.0, 0.0, 0.0), 1.0
         else:
-            along, fall = _run_off(terrain, pool, base)
+            along, fall = _run_off(terrain, arrays, base)
         if fall > 0:
             up = column_point(layout, column_of(layout, node)) if layout.shape.is_planet else (0.0, 0.0, 1.0)
             x, y, z = along[0] - fall * up[0], along[1] - fall * up[1], along[2] - fall * up[2]
@@ -100,13 +100,13 @@ def flow_directions(terrain: Terrain, pool: WaterArrays, nodes: Ints, out: Float
 
 
 @kernel
-def misplaced_water(terrain: Terrain, pool: WaterArrays, patches: Ints) -> bool:
+def misplaced_water(terrain: Terrain, arrays: WaterArrays, patches: Ints) -> bool:
     """Whether any volume in `patches` is off the base of a span, or more than it holds. Also fills in `wet`."""
     for patch in patches:
-        for first in range(patch * CHUNK, len(pool.volume), terrain.layout.columns):
+        for first in range(patch * CHUNK, len(arrays.volume), terrain.layout.columns):
             for node in range(first, first + CHUNK):
-                if pool.volume[node] != 0:
-                    pool.wet[patch] = True
-                    if not is_base(terrain, node) or room_in(terrain, pool, node) < 0:
+                if arrays.volume[node] != 0:
+                    arrays.wet[patch] = True
+                    if not is_base(terrain, node) or room_in(terrain, arrays, node) < 0:
                         return True
     return False

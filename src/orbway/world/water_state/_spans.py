@@ -172,8 +172,8 @@ def headroom(terrain: Terrain, base: int) -> int:
 
 
 @inline
-def room_in(terrain: Terrain, pool: WaterArrays, base: int) -> int:
-    return int(headroom(terrain, base) * node_area(terrain.layout, base) - pool.volume[base])
+def room_in(terrain: Terrain, arrays: WaterArrays, base: int) -> int:
+    return int(headroom(terrain, base) * node_area(terrain.layout, base) - arrays.volume[base])
 
 
 @inline
@@ -187,22 +187,22 @@ def show_level(terrain: Terrain, node: int, depth: int, slack: int) -> None:
 
 
 @routine
-def show_span(terrain: Terrain, pool: WaterArrays, base: int) -> None:
+def show_span(terrain: Terrain, arrays: WaterArrays, base: int) -> None:
     """Store the exact water levels of a span that an edit changed."""
     layout = terrain.layout
-    depth = pool.volume[base] // node_area(layout, base)
+    depth = arrays.volume[base] // node_area(layout, base)
     for node in range(base, top_of(terrain, base) + 1, layout.columns):
         show_level(terrain, node, depth - height_above(layout, node, base), 0)
     patch = column_of(layout, base) >> CHUNK_BITS
-    pool.surveyed[patch], pool.wet[patch], pool.stirred[patch] = False, True, True
+    arrays.surveyed[patch], arrays.wet[patch], arrays.stirred[patch] = False, True, True
 
 
 @inline
-def set_volume(terrain: Terrain, pool: WaterArrays, base: int, volume: int) -> int:
+def set_volume(terrain: Terrain, arrays: WaterArrays, base: int, volume: int) -> int:
     """Edit a span's water, and return how much it gained."""
-    gain = int(volume - pool.volume[base])
+    gain = int(volume - arrays.volume[base])
     if gain != 0:
-        pool.volume[base] = volume
-        pool.disturbed[column_of(terrain.layout, base) >> CHUNK_BITS] = True
-    show_span(terrain, pool, base)
+        arrays.volume[base] = volume
+        arrays.disturbed[column_of(terrain.layout, base) >> CHUNK_BITS] = True
+    show_span(terrain, arrays, base)
     return gain

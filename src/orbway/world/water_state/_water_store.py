@@ -35,7 +35,7 @@ class WaterStore:
     def __init__(self, store: ChunkStore) -> None:
         self.store = store
         self.used = False
-        """Until it is set, the world is dry and nothing touches the pool."""
+        """Until it is set, the world is dry and nothing touches the arrays."""
         self.sea_level: float | None = None
         self.ledger = dict.fromkeys(LEDGER_ENTRIES, 0)
         self.clock = 0
@@ -45,7 +45,7 @@ class WaterStore:
         """Cubic metres a second, by node. A drain that takes everything has inf."""
         self.taps_version = 0
         self.surveyor: object = None
-        """The tables that `pool.surveyed` speaks of, in case several simulations share the world."""
+        """The tables that `arrays.surveyed` speaks of, in case several simulations share the world."""
         self.unit = store.shape.cell_width**2 * height_step(store.shape) / FULL_AREA
         """The cubic metres in a unit of volume."""
         self.deepest = DEEPEST * height_step(store.shape)
@@ -54,7 +54,7 @@ class WaterStore:
         store.on_load.append(self._finish_patches)
 
     @cached_property
-    def pool(self) -> WaterArrays:
+    def arrays(self) -> WaterArrays:
         nodes, patches = self.store.nodes, self.store.patches
         return WaterArrays(
             volume=np.zeros(nodes, np.int64),
@@ -76,19 +76,19 @@ class WaterStore:
         """The sum over all spans. A lazy planet's is counted from its untouched sea, which has no sum."""
         if not self.used:
             return 0
-        held = self._by_patch(self.pool.volume).sum(axis=(0, 2), where=self.store.pinned[:, None])
+        held = self._by_patch(self.arrays.volume).sum(axis=(0, 2), where=self.store.pinned[:, None])
         return int((held - self._born_with)[self.store.pinned].sum())
 
     def depths(self, nodes: Ints) -> Floats:
         depths = np.zeros(len(nodes))
         if self.used:
-            water_depths(self.store.terrain, self.pool, nodes, depths)
+            water_depths(self.store.terrain, self.arrays, nodes, depths)
         return depths
 
     def set_levels(self, nodes: Ints, levels: Array) -> None:
         if self.used or levels.any():
             with self.changing():
-                self.ledger["edits"] += _edits.set_levels(self.store.terrain, self.pool, nodes, levels.copy())
+                self.ledger["edits"] += _edits.set_levels(self.store.terrain, self.arrays, nodes, levels.copy())
                 self.store.pinned[nodes % self.store.columns >> CHUNK_BITS] = True
 
     def pour(self, nodes: Ints, depths: Array) -> None:
@@ -99,7 +99,7 @@ class WaterStore:
     def add(self, entry: str, nodes: Ints, amounts: Ints) -> None:
         """Add units of water to cells. What overfills a span goes to the nearest room."""
         with self.changing(near=nodes):
-            self.ledger[entry] += _edits.add_volumes(self.store.terrain, self.pool, nodes, amounts)
+            self.ledger[entry] += _edits.add_volumes(self.store.terrain, self.arrays, nodes, amounts)
 
     def reshaped_columns(self, nodes: Ints, tiles: Array) -> Ints:
         """The columns whose spans would change if `nodes` were painted with `tiles`."""
@@ -116,13 +116,13 @@ class WaterStore:
         last = len(ranks) - 1 - np.unique(ranks[::-1], return_index=True)[1]
         columns = columns[last]
         with self.changing(near=columns):
-            _edits.lift(store.terrain, self.pool, columns, grounds[last])
+            _edits.lift(store.terrain, self.arrays, columns, grounds[last])
             try:
                 yield
             finally:
-                self.ledger["edits"] -= _edits.settle(store.terrain, self.pool, columns)
-                self.pool.disturbed[columns >> CHUNK_BITS] = True
-                self.pool.surveyed[columns >> CHUNK_BITS] = False
+                self.ledger["edits"] -= _edits.settle(store.terrain, self.arrays, columns)
+                self.arrays.disturbed[columns >> CHUNK_BITS] = True
+                self.arrays.surveyed[columns >> CHUNK_BITS] = False
 
     @contextmanager
     def changing(self, near: Ints | None = None) -> Iterator[None]:
@@ -135,7 +135,7 @@ class WaterStore:
             self.used = True
             yield
             if not store.is_whole:
-                store.pinned |= self.pool.disturbed | self.pool.awake
+                store.pinned |= self.arrays.disturbed | self.arrays.awake
 
     def set_tap(self, taps: dict[int, float], node: int, rate: float | None) -> None:
         """Put a spring or a drain in a cell, or with None take it out."""
@@ -144,7 +144,7 @@ class WaterStore:
                 del taps[node]
             else:
                 taps[node] = rate
-                self.pool.disturbed[node % self.store.columns >> CHUNK_BITS] = True
+                self.arrays.disturbed[node % self.store.columns >> CHUNK_BITS] = True
             self.taps_version += 1
 
     def fill_sea(self, name: str, level: float) -> None:
@@ -168,7 +168,7 @@ class WaterStore:
             reach = level if before is None else max(before, level)
             self.ledger["edits"] += self._flood(store.loaded_patches(), reach, level)
             if level < reach:
-                self.pool.disturbed[:] = True
+                self.arrays.disturbed[:] = True
             self._wake_drains()
 
     def fill_basins(self) -> None:
@@ -182,22 +182,22 @@ class WaterStore:
             outlets = highest + np.flatnonzero(
                 (store.neighbors_of(np.arange(store.columns))[:, :SIDES] == NO_COLUMN).any(axis=1)
             )
-        rims = Heap(np.zeros(store.nodes, np.int64), self.pool.queue, np.zeros(1, np.int64))
+        rims = Heap(np.zeros(store.nodes, np.int64), self.arrays.queue, np.zeros(1, np.int64))
         lowest_first = highest + np.argsort(ground, kind="stable")
         with self.changing():
             try:
-                self.ledger["edits"] += _fill.fill_basins(store.terrain, self.pool, rims, outlets, lowest_first)
+                self.ledger["edits"] += _fill.fill_basins(store.terrain, self.arrays, rims, outlets, lowest_first)
             finally:
-                self.pool.seen[:] = False
+                self.arrays.seen[:] = False
             self._wake_drains()
 
     def _wake_drains(self) -> None:
-        self.pool.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
+        self.arrays.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
 
     def _flood(self, patches: Ints, reach: float, level: float) -> int:
         store = self.store
         heights = metres_to_height(store.shape, reach), metres_to_height(store.shape, level)
-        return _fill.fill_sea(store.terrain, self.pool, patches, *heights, store.is_whole)
+        return _fill.fill_sea(store.terrain, self.arrays, patches, *heights, store.is_whole)
 
     def _by_patch(self, array: Array) -> Array:
         return array.reshape(-1, self.store.patches, CHUNK)
@@ -205,11 +205,11 @@ class WaterStore:
     def _finish_patches(self, slots: Ints) -> None:
         if not self.used:
             return
-        pool = self.pool
+        arrays = self.arrays
         if self.store.drops:
-            self._by_patch(pool.volume)[:, slots] = 0
-            for array in (pool.uneven, pool.due, pool.flowed, pool.surveyed):
+            self._by_patch(arrays.volume)[:, slots] = 0
+            for array in (arrays.uneven, arrays.due, arrays.flowed, arrays.surveyed):
                 array[slots] = 0
         if self.sea_level is not None:
             self._flood(slots, self.sea_level, self.sea_level)
-            self._born_with[slots] = self._by_patch(pool.volume)[:, slots].sum(axis=(0, 2))
+            self._born_with[slots] = self._by_patch(arrays.volume)[:, slots].sum(axis=(0, 2))

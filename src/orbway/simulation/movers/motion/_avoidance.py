@@ -65,7 +65,7 @@ def _first_in_cell(heads: Ints, listing: int, node: int) -> int:
 
 @inline
 def _widths_to(layout: Layout, body: Record, node: int) -> float:
-    apart = norm(plus(centre_of(layout, node), vector(body.spot), -1.0))
+    apart = norm(plus(centre_of(layout, node), vector(body.point), -1.0))
     return apart * metres_per_unit(layout.shape) / layout.shape.cell_width
 
 
@@ -82,7 +82,7 @@ def _sideways(heading: Vector, up: Vector) -> Vector:
 def _react(crowd: Crowd, row: int, other: int, aside: Vector, per_spacing: float) -> tuple[float, float]:
     """The push toward `aside`, and the throttle, that one other mover calls for."""
     body, heading = crowd.bodies[row], vector(crowd.bodies[other].heading)
-    apart = scaled(plus(vector(crowd.bodies[other].spot), vector(body.spot), -1.0), per_spacing)
+    apart = scaled(plus(vector(crowd.bodies[other].point), vector(body.point), -1.0), per_spacing)
     ahead, beside = dot(apart, vector(body.heading)), dot(apart, aside)
     if abs(beside) >= 1 or not -0.5 < ahead < _SIGHT:
         return 0.0, 1.0
@@ -159,7 +159,7 @@ def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, turns: Ints, index: in
     prefetch(graph.edge_mask, node)
     for line in range(-1, 2):
         prefetch(heads, node + line * SIDE)
-    for field in (leg.entry, leg.last_spot, leg.offset, leg.drift, leg.start):
+    for field in (leg.entry, leg.last_point, leg.offset, leg.drift, leg.start):
         prefetch(field, 2)
     node = wide(crowd.bodies[turns[min(index + 2, last)]].node)
     for direction in range(DIRECTIONS):
@@ -186,7 +186,7 @@ def avoid(
         if crowd.legs[row].mode == WALKING:
             body, push, throttle = crowd.bodies[row], 0.0, 1.0
             # A flat world's y runs south, so that turning its up over keeps movers to their right there too.
-            aside = _sideways(vector(body.heading), vector(body.spot) if shape.is_planet else (0.0, 0.0, -1.0))
+            aside = _sideways(vector(body.heading), vector(body.point) if shape.is_planet else (0.0, 0.0, -1.0))
             if spacing > 0:
                 per_spacing = metres_per_unit(shape) / spacing
                 push, throttle, seen = _look_round(graph, crowd, heads, listing, row, aside, per_spacing)

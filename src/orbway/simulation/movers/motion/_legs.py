@@ -24,15 +24,15 @@ from orbway.store._tiles import PLAIN_COST
 
 
 @inline
-def rail_spot(layout: Layout, leg: Record, share: float) -> Vector:
+def rail_point(layout: Layout, leg: Record, share: float) -> Vector:
     return on_surface(layout.shape, plus(vector(leg.entry), vector(leg.span), share))
 
 
 @inline
-def start_from(leg: Record, spot: Vector) -> None:
-    """Have the next leg begin at `spot`, which is in the rail's cell."""
-    put(leg.start, spot)
-    put(leg.entry, spot)
+def start_from(leg: Record, point: Vector) -> None:
+    """Have the next leg begin at `point`, which is in the rail's cell."""
+    put(leg.start, point)
+    put(leg.entry, point)
     put(leg.span, ZERO)
     leg.anchor, leg.share, leg.leave, leg.mode = leg.rail, 0.0, 0.0, STARTING
 
@@ -61,11 +61,11 @@ def halt(layout: Layout, crowd: Crowd, row: int) -> None:
     """Drop a mover's route, and put the rail where its body is."""
     order, body, leg = crowd.orders[row], crowd.bodies[row], crowd.legs[row]
     if leg.mode == CLIMBING:
-        put(body.spot, centre_of(layout, wide(body.node)))
+        put(body.point, centre_of(layout, wide(body.node)))
     put(body.heading, ZERO)
     straighten(leg)
     leg.rail = body.node
-    start_from(leg, vector(body.spot))
+    start_from(leg, vector(body.point))
     body.lift, leg.mode = 0.0, STANDING
     leg.next = leg.end = order.first_print = order.end_print = 0
 
@@ -134,7 +134,7 @@ def begin_leg(graph: Graph, crowd: Crowd, row: int) -> bool:
     edge, weight = cheapest_step(graph, wide(leg.rail), node)
     if edge < 0:
         return False
-    put(leg.start, vector(body.spot))
+    put(leg.start, vector(body.point))
     put(body.heading, ZERO)
     straighten(leg)
     if edge >= LINK:

@@ -45,15 +45,15 @@ def _may_borrow(graph: Graph, rail: int, direction: int) -> bool:
 
 
 @inline
-def _direction_of(graph: Graph, node: int, spot: Vector) -> int:
-    across, down = place_in_cell(graph.layout, column_of(graph.layout, node), spot)
+def _direction_of(graph: Graph, node: int, point: Vector) -> int:
+    across, down = place_in_cell(graph.layout, column_of(graph.layout, node), point)
     return wide(DIRECTION_AT[1 + (down >= 0.5) - (down < -0.5), 1 + (across >= 0.5) - (across < -0.5)])
 
 
 @inline
-def _cell_for(graph: Graph, rail: int, spot: Vector) -> int:
-    """The node at `spot`, if a body whose rail is in `rail` may be there; else NO_NODE."""
-    direction = _direction_of(graph, rail, spot)
+def _cell_for(graph: Graph, rail: int, point: Vector) -> int:
+    """The node at `point`, if a body whose rail is in `rail` may be there; else NO_NODE."""
+    direction = _direction_of(graph, rail, point)
     if direction == _HERE:
         return rail
     if not _may_borrow(graph, rail, direction):
@@ -63,9 +63,9 @@ def _cell_for(graph: Graph, rail: int, spot: Vector) -> int:
         if not (_may_borrow(graph, rail, first) and _may_borrow(graph, rail, (first + 1) % SIDES)):
             return NO_NODE
     node = step_to(graph, rail, direction)
-    # Borders bend at a seam, so the neighbour that one cell's borders point to may not hold the spot.
+    # Borders bend at a seam, so the neighbour that one cell's borders point to may not hold the point.
     return (
-        node if graph.edge_mask[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, spot) == _HERE else NO_NODE
+        node if graph.edge_mask[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, point) == _HERE else NO_NODE
     )
 
 
@@ -78,14 +78,14 @@ def _may_step(graph: Graph, node: int, other: int) -> bool:
 @inline
 def _move_body(graph: Graph, body: Record, leg: Record, on_rail: Vector, rail: int, offset: Vector, only: int) -> bool:
     """Put the body at an offset, if it may go there. Unless `only` is NO_NODE, no other cell will do."""
-    spot = on_surface(graph.layout.shape, plus(on_rail, offset, 1.0))
-    node = _cell_for(graph, rail, spot)
+    point = on_surface(graph.layout.shape, plus(on_rail, offset, 1.0))
+    node = _cell_for(graph, rail, point)
     if node == NO_NODE or (only != NO_NODE and node != only):
         return False
     if node != body.node and not _may_step(graph, wide(body.node), node):
         return False
     put(leg.offset, offset)
-    put(body.spot, spot)
+    put(body.point, point)
     body.node = node
     return True
 
@@ -95,7 +95,7 @@ def carry_body(graph: Graph, crowd: Crowd, row: int, share: float, rail: int, st
     """Move the body along with the rail, or tell that something is in its way.
 
     The rail goes on to `share` of its part, and is then in the node `rail`. `stride` is how far the mover can
-    go in that time, between spots.
+    go in that time, between points.
     """
     shape, body, leg = graph.layout.shape, crowd.bodies[row], crowd.legs[row]
     offset, drift = vector(leg.offset), vector(leg.drift)

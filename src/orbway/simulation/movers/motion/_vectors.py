@@ -1,4 +1,4 @@
-"""Arithmetic on spots and on the vectors between them, for the movers' kernels."""
+"""Arithmetic on surface points and on the vectors between them, for the movers' kernels."""
 
 import math
 from typing import Any
@@ -44,14 +44,14 @@ def norm(a: Vector) -> float:
 
 @inline
 def metres_per_unit(shape: Shape) -> float:
-    """The length on the ground of a vector of length 1 between spots."""
+    """The length on the ground of a vector of length 1 between points."""
     return shape.radius if shape.is_planet else shape.cell_width
 
 
 @inline
-def on_surface(shape: Shape, point: Vector) -> Vector:
-    """The spot under a point."""
-    return scaled(point, 1 / norm(point)) if shape.is_planet else point
+def on_surface(shape: Shape, place: Vector) -> Vector:
+    """The surface point under a place."""
+    return scaled(place, 1 / norm(place)) if shape.is_planet else place
 
 
 @inline
@@ -67,11 +67,11 @@ def _from_middle(layout: Layout, column: int, axis: int, along: float) -> float:
 
 
 @inline
-def place_in_cell(layout: Layout, column: int, spot: Vector) -> tuple[float, float]:
-    """How far a spot is from a column's centre along u and v, in cells. The borders are at ±½."""
-    along_u, along_v = spot[0], spot[1]
+def place_in_cell(layout: Layout, column: int, point: Vector) -> tuple[float, float]:
+    """How far a point is from a column's centre along u and v, in cells. The borders are at ±½."""
+    along_u, along_v = point[0], point[1]
     if layout.shape.is_planet:
         face = layout.corner[column >> CHUNK_BITS, 0]
-        scale = 1 / along_axis(face, NORMAL, spot)
-        along_u, along_v = along_axis(face, U_AXIS, spot) * scale, along_axis(face, V_AXIS, spot) * scale
+        scale = 1 / along_axis(face, NORMAL, point)
+        along_u, along_v = along_axis(face, U_AXIS, point) * scale, along_axis(face, V_AXIS, point) * scale
     return _from_middle(layout, column, 0, along_u), _from_middle(layout, column, 1, along_v)

@@ -25,7 +25,7 @@ from orbway.simulation.movers.motion._legs import (
     enter_cell,
     halt,
     is_urgent,
-    rail_spot,
+    rail_point,
     start_from,
 )
 from orbway.simulation.movers.motion._swerving import carry_body, draw_in, step_to
@@ -44,7 +44,7 @@ _ROUNDING = 1 + 1e-9
 
 @inline
 def _remember(body: Record, leg: Record) -> None:
-    put(leg.last_spot, vector(body.spot))
+    put(leg.last_point, vector(body.point))
     leg.last_node, leg.last_lift = body.node, body.lift
 
 
@@ -83,7 +83,7 @@ def _end_leg(layout: Layout, crowd: Crowd, row: int) -> bool:
     order, body, leg = crowd.orders[row], crowd.bodies[row], crowd.legs[row]
     centre, body.lift = centre_of(layout, wide(leg.rail)), 0.0
     if not leg.swerving:
-        put(body.spot, centre)
+        put(body.point, centre)
         body.node = leg.rail
     if leg.mode == RIDING:
         _remember(body, leg)
@@ -111,7 +111,7 @@ def _cell_after(graph: Graph, crowd: Crowd, leg: Record) -> int:
 def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
     """Put a body with no offset where its rail is. One on a link stays at its start until it is across."""
     if leg.mode == WALKING or leg.mode == CLIMBING:
-        put(body.spot, rail_spot(graph.layout, leg, leg.share))
+        put(body.point, rail_point(graph.layout, leg, leg.share))
         body.node = leg.rail
     if leg.mode == CLIMBING:
         low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))

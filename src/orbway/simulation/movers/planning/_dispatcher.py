@@ -10,7 +10,7 @@ import numpy as np
 from orbway._arrays import Array, Floats, Int32s, Ints
 from orbway._threads import for_each
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import cells_to_spots, distance_between
+from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._cache import Scratch
 from orbway.routing._query import OutOfBudgetError, Query, Status
 from orbway.routing.smoothing._smoothing import smooth
@@ -49,7 +49,7 @@ class Dispatcher:
         self._lock = threading.Lock()
         self._field: SharedField | None = None
         self._hopeless: set[tuple[int, ...]] = set()
-        """The searches that failed without islands to say why, and would again: it hasn't changed since `_hopeless_at`."""
+        """Searches that failed with no islands to say why. They would again, until the world passes `_hopeless_at`."""
         self._hopeless_at = (0, 0)
         self._tick, self._pulling, self._pulled, self._expanded = 0, 0.0, 0, 0
 
@@ -84,8 +84,8 @@ class Dispatcher:
     def _widths(self, rows: Ints) -> Floats:
         """Cell widths from movers straight to their goals."""
         shape = self._store.shape
-        goals = cells_to_spots(shape, self._store.cells_of(self._roster.orders["goal"][rows].astype(np.int64)))
-        metres = distance_between(shape, components(self._roster.bodies["spot"][rows]), components(goals))
+        goals = cells_to_surface_points(shape, self._store.cells_of(self._roster.orders["goal"][rows].astype(np.int64)))
+        metres = distance_between(shape, components(self._roster.bodies["point"][rows]), components(goals))
         return np.asarray(metres / shape.cell_width)
 
     def _errands(self, rows: Ints) -> Ints:

@@ -5,7 +5,7 @@ import numpy as np
 from orbway._arrays import Bools, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import SIDES, cells_to_spots, distance_between
+from orbway.geometry._shape import SIDES, cells_to_surface_points, distance_between
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing._query import Query
 from orbway.routing.graph._graph import Graph, is_ready
@@ -24,7 +24,7 @@ _UP, _DOWN = SIDES, SIDES + 1
 
 @inline
 def _beyond(terrain: Terrain, graph: Graph, rules: Rules, node: int, way: int, through: bool) -> int:
-    """The next cell to look at, or NO_NODE. Unless it goes `through` them, solids, floors, fences and cliffs stop it."""
+    """The next cell to look at, or NO_NODE. Solids, floors, fences and cliffs stop it, unless it goes `through`."""
     layout, column = graph.layout, column_of(graph.layout, node)
     if way < SIDES:
         beside, fenced = neighbor_of(layout, column, way), (terrain.fence[node] >> way) & 1
@@ -75,13 +75,13 @@ class Escapes:
         if len(exits) <= 1:
             return int(exits[0]) if len(exits) else None
         cells, aim = store.cells_of(exits), store.cells_of(np.array([node if goal is None else goal]))
-        spots, aim_spot = (components(cells_to_spots(store.shape, rows)) for rows in (cells, aim))
+        points, aim_point = (components(cells_to_surface_points(store.shape, rows)) for rows in (cells, aim))
         cut_off = np.zeros(len(exits), np.bool_)
         if goal is not None and cache.islands is not None:
             ends = query.open_ends(np.array([goal]), adjacent)
             cut_off[:] = [not cache.joined(scratch, start, ends, True).any() for start in exits[:, None]]
         changes_level = exits // store.columns != node // store.columns
-        distances = distance_between(store.shape, spots, aim_spot)
+        distances = distance_between(store.shape, points, aim_point)
         return int(exits[np.lexsort((*cells.T, distances, changes_level, cut_off))[0]])
 
     def _nearest(self, cache: GraphCache, query: Query, node: int) -> Ints:

@@ -12,7 +12,7 @@ from orbway.routing.graph._graph import Graph, cheapest_step, dearness, is_ready
 from orbway.routing.smoothing._line import price_line
 from orbway.routing.smoothing._smoothing import Smoothed, shortcut_cost
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
-from orbway.simulation.movers.motion._legs import halt, rail_spot, start_from
+from orbway.simulation.movers.motion._legs import halt, rail_point, start_from
 from orbway.simulation.movers.motion._vectors import centre_of, vector
 
 NO_PROFILE = np.empty((0, 2))
@@ -27,15 +27,15 @@ _CELLS_FOR_LEG = 4
 
 
 @routine
-def _price(graph: Graph, node: int, spot: Vector, end: int, none: Floats) -> tuple[float, int]:
-    return price_line(graph, node, spot, end, math.inf, math.inf, none)
+def _price(graph: Graph, node: int, point: Vector, end: int, none: Floats) -> tuple[float, int]:
+    return price_line(graph, node, point, end, math.inf, math.inf, none)
 
 
 @inline
-def price_leg(graph: Graph, node: int, spot: Vector, waypoint: Record, none: Floats) -> tuple[float, int]:
-    """The cost in metres from `spot` in `node` to a waypoint, or inf, and the cells between."""
+def price_leg(graph: Graph, node: int, point: Vector, waypoint: Record, none: Floats) -> tuple[float, int]:
+    """The cost in metres from `point` in `node` to a waypoint, or inf, and the cells between."""
     if waypoint.straight:
-        return _price(graph, node, spot, wide(waypoint.node), none)
+        return _price(graph, node, point, wide(waypoint.node), none)
     if not is_ready(graph, node):
         return math.inf, 0
     return weight_to_metres(graph.layout.shape, cheapest_step(graph, node, wide(waypoint.node))[1]), 0
@@ -54,8 +54,8 @@ def lay_route(graph: Graph, crowd: Crowd, row: int, path: Int32s, smoothed: Smoo
     """Write a route into the waypoints from `at`, and start the mover on it from where its body is."""
     layout, leg, none = graph.layout, crowd.legs[row], smoothed.profile[:0]
     halt(layout, crowd, row)
-    node, spot = wide(path[0]), vector(leg.start)
-    off_centre = distance_between(layout.shape, spot, centre_of(layout, node))
+    node, point = wide(path[0]), vector(leg.start)
+    off_centre = distance_between(layout.shape, point, centre_of(layout, node))
     for index, last in enumerate(smoothed.waypoints):
         waypoint, before = crowd.waypoints[at + index], max(index - 1, 0)
         first = smoothed.waypoints[before]
@@ -67,32 +67,32 @@ def lay_route(graph: Graph, crowd: Crowd, row: int, path: Int32s, smoothed: Smoo
             waypoint.dearest = max(waypoint.dearest, dearness(graph, wide(path[step])))
     leg.next, leg.end = at, at + len(smoothed.waypoints)
     to_centre = crowd.waypoints[at]
-    to_centre.cost = to_centre.original = _price(graph, node, spot, node, none)[0]
+    to_centre.cost = to_centre.original = _price(graph, node, point, node, none)[0]
     if len(path) > 1:
         onward = crowd.waypoints[at + 1]
         if off_centre < _AT_CENTRE * layout.shape.cell_width:
-            spot = centre_of(layout, node)
+            point = centre_of(layout, node)
             leg.next += 1
         elif onward.straight:
             replaced = to_centre.original + onward.original
-            cost = shortcut_cost(graph, node, spot, wide(onward.node), replaced, np.float64(onward.dearest), none)
+            cost = shortcut_cost(graph, node, point, wide(onward.node), replaced, np.float64(onward.dearest), none)
             if cost < math.inf:
                 onward.cost, onward.original = cost, replaced
                 leg.next += 1
-    start_from(leg, spot)
+    start_from(leg, point)
 
 
 @inline
 def _has_grown_dearer(graph: Graph, crowd: Crowd, row: int, none: Floats) -> tuple[bool, int]:
     """Also gives the cells priced. The present leg is priced whole, since its planned cost is known only whole."""
     layout, leg = graph.layout, crowd.legs[row]
-    node, spot, planned, rise, cells = wide(leg.anchor), vector(leg.start), 0.0, 0.0, 0
+    node, point, planned, rise, cells = wide(leg.anchor), vector(leg.start), 0.0, 0.0, 0
     for index in range(leg.next, leg.end):
         waypoint = crowd.waypoints[index]
         end = wide(waypoint.node)
-        cost, between = price_leg(graph, node, spot, waypoint, none)
+        cost, between = price_leg(graph, node, point, waypoint, none)
         planned, rise = planned + waypoint.cost, rise + max(cost - waypoint.cost, 0.0)
-        node, spot, cells = end, centre_of(layout, end), cells + between + _CELLS_FOR_LEG
+        node, point, cells = end, centre_of(layout, end), cells + between + _CELLS_FOR_LEG
         if rise > _DEARER_WIDTHS * layout.shape.cell_width:
             return True, cells
     return rise > _DEARER_SHARE * planned, cells
@@ -110,16 +110,16 @@ def _skip_waypoint(graph: Graph, crowd: Crowd, row: int, none: Floats, commit: b
     both = corner.original + onward.original
     if shortcut_cost(graph, wide(leg.anchor), vector(leg.start), end, both, dearest, none) == math.inf:
         return False
-    node, spot, turn = wide(leg.rail), rail_spot(layout, leg, leg.share), wide(corner.node)
-    to_corner = _price(graph, node, spot, turn, none)[0]
+    node, point, turn = wide(leg.rail), rail_point(layout, leg, leg.share), wide(corner.node)
+    to_corner = _price(graph, node, point, turn, none)[0]
     from_corner = _price(graph, turn, centre_of(layout, turn), end, none)[0]
     # Measuring against the original steps keeps the tolerances of skip after skip from adding up.
     replaced = min(to_corner + from_corner, both - max(corner.cost - to_corner, 0.0))
-    cost = shortcut_cost(graph, node, spot, end, replaced, dearest, none)
+    cost = shortcut_cost(graph, node, point, end, replaced, dearest, none)
     if commit and cost < math.inf:
         onward.cost, onward.original, onward.dearest = cost, replaced, dearest
         leg.next += 1
-        start_from(leg, spot)
+        start_from(leg, point)
     return cost < math.inf
 
 

@@ -10,7 +10,7 @@ from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing.graph._graph import Graph
 from orbway.simulation.movers._crowd import BROKEN, MOVING, SENT, Crowd
 from orbway.simulation.movers._traffic import Traffic
-from orbway.simulation.movers.motion._legs import rail_spot
+from orbway.simulation.movers.motion._legs import rail_point
 from orbway.simulation.movers.motion._vectors import centre_of
 from orbway.simulation.movers.planning._routes import NO_PROFILE, price_leg
 
@@ -19,12 +19,12 @@ from orbway.simulation.movers.planning._routes import NO_PROFILE, price_leg
 def _price_routes(graph: Graph, crowd: Crowd, rows: Ints, none: Floats, costs: Floats) -> None:
     for place, row in enumerate(rows):
         leg = crowd.legs[row]
-        node, spot = wide(leg.rail), rail_spot(graph.layout, leg, leg.share)
+        node, point = wide(leg.rail), rail_point(graph.layout, leg, leg.share)
         for index in range(leg.next, leg.end):
             waypoint = crowd.waypoints[index]
             if waypoint.straight or node != waypoint.node:
-                costs[place] += price_leg(graph, node, spot, waypoint, none)[0]
-            node, spot = wide(waypoint.node), centre_of(graph.layout, wide(waypoint.node))
+                costs[place] += price_leg(graph, node, point, waypoint, none)[0]
+            node, point = wide(waypoint.node), centre_of(graph.layout, wide(waypoint.node))
 
 
 def _costs_left(cache: GraphCache, crowd: Crowd, rows: Ints, scratch: Scratch) -> Floats:
