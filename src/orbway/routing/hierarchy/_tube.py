@@ -29,7 +29,7 @@ _DEAR_RINGS = 8
 
 @routine
 def _widen(graph: Graph, search: Search, rings: int) -> None:
-    """Fence in the cells within `rings` of those that are."""
+    """Admit the cells within `rings` of those that are admitted."""
     ring_start = 0
     for _ in range(rings):
         ring_end = wide(search.state[TOUCHED])
