@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Array, Bytes, Floats, Ints
-from orbway.render._palette import CHEAPEST_SHOWN, DEAREST_SHOWN
 from orbway.store._chunks import ChunkStore
 from orbway.store._tiles import AIR, PLAIN_COST
 
+CHEAPEST_SHOWN, DEAREST_SHOWN = 6, 40
+"""The ends of the ramp, unless a world has dearer cells or friction."""
 UNTINTED, IMPASSABLE = 0, 255
 """The shades between these run along the ramp."""
 

@@ -67,9 +67,6 @@ ISLANDS = ["#4cc38a", "#f2994a", "#9b7bf0", "#f26d9b", "#f2d94a", "#4ad2f2", "#e
 MUD_OPACITY = (0.0, 0.16, 0.72, 0.88)
 SNOW_OPACITY = (0.0, 0.6, 0.82, 0.97)
 
-CHEAPEST_SHOWN, DEAREST_SHOWN = 6, 40
-"""The ends of the cost ramp, unless a world has dearer cells or friction."""
-
 _RAMP_STEPS = 512
 
 

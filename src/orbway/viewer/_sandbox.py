@@ -48,7 +48,9 @@ class Tab:
 
 def require_viewable(world: World) -> None:
     store = world._store
-    if not store.is_whole or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
+    if world.is_lazy and not world.is_planet:
+        raise LimitError("The sandbox needs the whole map, and this one is read on demand. Read a part with bounds=.")
+    if world.is_lazy or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
         raise LimitError(
             f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "
             f"{world} is larger. Give a smaller cells= or bounds=."
