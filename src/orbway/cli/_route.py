@@ -105,7 +105,6 @@ def _reason(navigator: "Navigator", found: "Route", ends: dict[str, Cell], snap:
 
 
 def _fields(found: "Route", reason: str | None, smooth: bool) -> dict[str, Any]:
-    from orbway.render._costs import has_friction
 
     fields: dict[str, Any] = {"status": found.status.name}
     if reason is not None:
@@ -113,7 +112,7 @@ def _fields(found: "Route", reason: str | None, smooth: bool) -> dict[str, Any]:
     if len(found.cells):
         fields["length"] = f"{metres(found.length)} over {len(found.cells):,} cells"
         # Friction has a unit of the user's own, so with it a cost isn't a length.
-        rough = has_friction(core_of(found.world).store)
+        rough = core_of(found.world).store.has_friction
         cost = "{:,.6g}".format if rough else metres
         fields["cost"] = cost(found.cost) + (", in metres times friction" if rough else " of plain level ground")
         fields["climb"] = metres(found.climb)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Array, Bytes, Floats, Ints
-from orbway.render._palette import CHEAPEST_SHOWN, DEAREST_SHOWN
 from orbway.store._chunks import ChunkStore
 from orbway.store._tiles import AIR, PLAIN_COST
 
+CHEAPEST_SHOWN, DEAREST_SHOWN = 6, 40
+"""The ends of the ramp, unless a world has dearer cells or friction."""
 UNTINTED, IMPASSABLE = 0, 255
 """The shades between these run along the ramp."""
 
@@ -28,14 +29,10 @@ class CostScale(NamedTuple):
         return np.where(np.isfinite(costs), shades * (costs > 0), IMPASSABLE).astype(np.uint8)
 
 
-def has_friction(store: ChunkStore) -> bool:
-    return len(store.terrain.friction) > 0
-
-
 def scale_for(store: ChunkStore, costs: Array, least_top: float = DEAREST_SHOWN) -> CostScale:
     """A scale that holds `costs`. Friction has no usual size, so with it the cheapest stands for plain ground."""
     costs = costs[np.isfinite(costs) & (costs > 0)]
-    unit = float(costs.min()) / PLAIN_COST if has_friction(store) and len(costs) else 1.0
+    unit = float(costs.min()) / PLAIN_COST if store.has_friction and len(costs) else 1.0
     return CostScale(CHEAPEST_SHOWN * unit, max(least_top * unit, float(costs.max(initial=0))))
 
 
@@ -43,7 +40,7 @@ def map_costs(store: ChunkStore, nodes: Ints) -> Array:
     """What `set_cost` and friction make of plain ground."""
     base = store.terrain.base_cost[nodes]
     costs = np.where(base > 0, base, np.float32(PLAIN_COST))
-    return costs * store.friction_of(nodes) if has_friction(store) else costs
+    return costs * store.friction_of(nodes) if store.has_friction else costs
 
 
 def ground_shades(store: ChunkStore, nodes: Ints, scale: CostScale, tint_plain: bool) -> Bytes:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from orbway._arrays import Array, Bools
 from orbway.render import _panels
-from orbway.render._costs import has_friction, scale_for
+from orbway.render._costs import scale_for
 from orbway.render._palette import ISLANDS, island_color_indices, mix, ramp_colors, rgb
 from orbway.render._sampling import Samples, blend
 from orbway.routing._field import CostField
@@ -56,7 +56,7 @@ def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Ca
     costs = np.where(navigator.is_walkable(cells), navigator.world.move_cost(cells) * store.friction_of(nodes), 0)
     scale = scale_for(store, costs, 20)
     _tint(canvas, ramp_colors("cost", scale.places(costs))[inverse], costs[inverse] > 0)
-    if has_friction(store):
+    if store.has_friction:
         title = "Cell cost times friction"
         marked = np.geomspace(np.min(costs, where=costs > 0, initial=scale.dearest), scale.dearest, 4)
     else:
@@ -92,7 +92,7 @@ def isochrones_overlay(field: CostField, store: ChunkStore, level: int, canvas: 
     per_pixel = np.hypot(padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
     pixels_from_line = np.abs(grid - np.maximum(np.rint(grid), 1)) / np.maximum(per_pixel, 1e-9)
     mix(canvas.colors, rgb("text"), 0.7 * np.fmax(1 - pixels_from_line[canvas.shown], 0))
-    in_metres, largest = not has_friction(store), max(abs(first), abs(first + bands)) * step
+    in_metres, largest = not store.has_friction, max(abs(first), abs(first + bands)) * step
     labels = {
         band / bands: _panels.cost_label((first + band) * step, in_metres, largest, step)
         for band in range(0, bands + 1, -(-bands // 4))

@@ -13,7 +13,6 @@ from orbway._errors import InvalidValueError, LimitError
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels
-from orbway.render._costs import has_friction
 from orbway.render._files import picture_format, save_picture
 from orbway.render._globe import GlobeView
 from orbway.render._ground import draw_ground, needs_stand_in, whole_surface
@@ -92,7 +91,7 @@ def _route_panels(route: Route, width: int) -> list[Image.Image]:
     facts = f"{_panels.metres(route.length)} long" + f", climbing {_panels.metres(route.climb)}" * (route.climb > 0)
     costs, in_metres = (
         {"raw route": route.cost, "route": route.smooth_cost},
-        not has_friction(core_of(route.world).store),
+        not core_of(route.world).store.has_friction,
     )
     labels = {color: _panels.cost_label(cost, in_metres) for color, cost in costs.items()}
     panels = [_panels.route_key(width, labels, facts)]

@@ -142,6 +142,10 @@ class ChunkStore:
     def ground_of(self, nodes: Array) -> Floats:
         return np.asarray(self.ground[nodes % self.columns], np.float64)
 
+    @property
+    def has_friction(self) -> bool:
+        return len(self.terrain.friction) > 0
+
     def friction_of(self, nodes: Array) -> Floats:
         bits = self.terrain.friction
         return bits_to_friction(bits[nodes]).astype(np.float64) if len(bits) else np.ones(nodes.shape)

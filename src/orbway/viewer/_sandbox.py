@@ -50,7 +50,10 @@ class Tab:
 
 def require_viewable(world: World) -> None:
     store = core_of(world).store
-    if not store.is_whole or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
+    if world.is_lazy and not world.is_planet:
+        remedy = "Read a part with " + keyword("bounds") + "."
+        raise LimitError("The sandbox needs the whole map, and this one is read on demand. " + remedy)
+    if world.is_lazy or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
         raise LimitError(
             f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "
             f"{world} is larger. Give a smaller " + keyword("cells") + " or " + keyword("bounds") + "."

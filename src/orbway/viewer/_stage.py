@@ -11,7 +11,6 @@ import numpy as np
 from orbway._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import AXES, fold_over_seam
 from orbway.render import _palette
-from orbway.render._costs import has_friction
 from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
@@ -58,7 +57,7 @@ class Stage:
             "film": FILM * shape.level_height,
             "axes": AXES.tolist(),
             "style": self.style._asdict(),
-            "hasFriction": has_friction(self._store),
+            "hasFriction": self._store.has_friction,
             "tiles": {tile.name: int(tile) for tile in Tile},
             "palette": {
                 "colors": _palette.COLORS,
