@@ -1,5 +1,8 @@
 """Files that a release wrote keep opening, whole. The files in saves/ are never written again."""
 
+import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +58,25 @@ def test_a_version_1_region_keeps_its_place_on_earth():
     region = ow.load(SAVES / "version1-region.orbway")
     assert region.latlon((0, 0)) == pytest.approx((39.749772, -104.999825), abs=1e-6)
     assert region.ground(ow.MapPoint(500_100, 4_399_920)) == 11
+
+
+def test_version_1_pickles_open_though_their_modules_have_moved():
+    kept = pickle.loads((SAVES / "version1-objects.pickle").read_bytes())
+    route, sim = kept["route"], kept["simulation"]
+    assert (route.status, route.cost, route.waypoints.tolist()) == (ow.Status.FOUND, 14, [[0, 0, 0], [7, 0, 0]])
+    assert route.sample(7) == pytest.approx(np.array([[0, 0, 0], [7, 0, 0.875], [14, 0, 1.75]]))
+    assert kept["blocked"].status is ow.Status.GOAL_BLOCKED
+    assert kept["navigator"].route((0, 0), (7, 0)).cost == 14
+    assert route.world.links == [kept["link"]]
+    assert kept["names"] == (ow.Tile.BUSH, ow.Status.PARTIAL, ow.MoverState.MOVING, ow.LatLon(1, 2))
+    assert (sim.tick, sim.step(1000).arrived.tolist()) == (20, [0])
+    planet = ow.World.planet(1e5, 10**5, heights=ow.PlanetTerrain(seed=0, radius=1e5))
+    assert kept["planet"].ground((0, 1, 1)) == planet.ground((0, 1, 1)) != 0
+
+
+def test_a_version_1_pickle_opens_before_orbway_is_imported():
+    program = r"import pickle; print(pickle.loads(b'corbway.world._tiles\nTile\n(I4\ntR.').value)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "4\n"
 
 
 def test_a_version_2_simulation_goes_on_over_friction_and_round_its_fence():

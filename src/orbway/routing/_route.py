@@ -92,6 +92,7 @@ class Route:
         return vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        self._unsmoothed = None
         vars(self).update(
             {name: read_only(part) if isinstance(part, np.ndarray) else part for name, part in state.items()}
         )

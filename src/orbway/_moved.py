@@ -1,0 +1,27 @@
+"""A pickle names a class by its private module. These stand-ins lead from a released module's name to its classes."""
+
+import importlib
+import sys
+from types import ModuleType
+from typing import Any
+
+_NEW_HOMES = {
+    "routing._finder": {"Found": "routing._query", "Status": "routing._query"},
+    "routing._smoothing": {"Smoothed": "routing.smoothing._smoothing"},
+    "simulation._movers": {"MoverState": "simulation.movers._movers"},
+    "world._links": {"Link": "store._links"},
+    "world._planet_terrain": {"PlanetTerrain": "world.generate._planet_terrain"},
+    "world._tiles": {"Tile": "store._tiles"},
+}
+
+
+class _StandIn(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        home = _NEW_HOMES[self.__name__.removeprefix("orbway.")].get(name)
+        if home is None:
+            raise AttributeError(name)
+        return getattr(importlib.import_module(f"orbway.{home}"), name)
+
+
+def keep_released_names() -> None:
+    sys.modules.update({f"orbway.{name}": _StandIn(f"orbway.{name}") for name in _NEW_HOMES})
