@@ -256,3 +256,16 @@ def test_interpolated_positions_move_evenly_at_any_frame_rate():
     for frame in range(1, 200):
         sim.advance(1 / 144)
         assert sim.movers.interpolated_positions[0, 0] == pytest.approx(3 * frame / 144)
+
+
+def test_threads_that_build_the_hierarchy_within_a_tick_change_nothing():
+    def hash_after_planning(threads):
+        sim = ow.Simulation(ow.World.flat(600, 200), threads=threads)
+        sim.movers.plan_budget = 10**6
+        sim.movers.send(sim.movers.spawn((0, 0)), (1, 1))
+        sim.step()
+        sim.movers.send(sim.movers.spawn([(0, y) for y in range(0, 200, 5)]), [(599, y) for y in range(199, 0, -5)])
+        sim.step(3)
+        return sim.state_hash()
+
+    assert hash_after_planning(2) == hash_after_planning(1)

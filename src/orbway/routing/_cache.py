@@ -20,7 +20,7 @@ from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._gate_search import GateSearch, make_gate_search
 from orbway.routing.hierarchy._hierarchy import Hierarchy
-from orbway.routing.search._queue import make_queue, overflowed
+from orbway.routing.search._queue import enlarged, overflowed
 from orbway.routing.search._search import Search, make_search
 from orbway.store._history import Snapshot
 from orbway.store._past import Past
@@ -73,7 +73,7 @@ class Scratch:
     def check_queue(self) -> None:
         """Call after a search and before trusting it."""
         if overflowed(self.search.queue):
-            self.search = self.search._replace(queue=make_queue(4 * len(self.search.queue.entry)))
+            self.search = self.search._replace(queue=enlarged(self.search.queue))
             raise _RestartError
 
     def take_labels(self) -> Ints:
@@ -239,16 +239,19 @@ class GraphCache:
         except IndexError:
             scratch = Scratch(store.nodes)
         try:
+            taken_in = False
             while True:
-                if not self.is_current:
-                    self._take_in_edits()
+                # Tables look torn while another thread builds, so only a reader may ask. Taking in edits needs the
+                # store's lock, which a tick holds while it waits for its threads.
                 with self._lock:
-                    if self._is_sound():
+                    if self._is_sound() and (taken_in or self.is_current):
                         try:
                             scratch.supplies = 0
                             return job(scratch)
                         except _RestartError:
-                            pass
+                            continue
+                self._take_in_edits()
+                taken_in = True
         finally:
             # Every search starts by clearing what the last one left, so an interrupted one does no harm.
             spare.append(scratch)

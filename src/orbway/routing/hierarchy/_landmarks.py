@@ -15,7 +15,7 @@ from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._islands import Islands
 from orbway.routing.hierarchy._gates import FAR, NO_GATE, Gates, first_cost, list_feeders
-from orbway.routing.search._queue import Queue, front, least_key, make_queue, overflowed, pop, push, restart
+from orbway.routing.search._queue import Queue, enlarged, front, least_key, make_queue, overflowed, pop, push, restart
 from orbway.store._layout import CHUNK_BITS
 
 LANDMARKS = 32
@@ -31,7 +31,8 @@ def _lower_beyond(gates: Gates, queue: Queue, landmark: int, gate: int) -> None:
     node = wide(gates.exit[gate].target)
     block, costs, distance = gates.block[node >> CHUNK_BITS], first_cost(gates, node), gates.distance[gate, landmark]
     for index in range(block.count):
-        through = (distance + gates.costs[unsigned(costs + index)]) * SHADE
+        # Shading takes off more than a very cheap edge adds, and a cycle of those would lower distances for ever.
+        through = max(distance, (distance + gates.costs[unsigned(costs + index)]) * SHADE)
         if through < gates.distance[unsigned(block.first + index), unsigned(landmark)]:
             gates.distance[unsigned(block.first + index), unsigned(landmark)] = through
             push(queue, block.first + index, float_to_bits(np.float64(through)), np.float64(through))
@@ -141,6 +142,6 @@ class Landmarks:
         queue = self._queue = self._queue or make_queue(1 << 16)
         done = _spread(gates, queue, landmarks, sources, _BUCKET_STEPS * graph.least_step, budget)
         if overflowed(queue):
-            self._queue = make_queue(4 * len(queue.entry))
+            self._queue = enlarged(queue)
         else:
             self.valid[landmarks[:done]] = True

@@ -6,7 +6,8 @@ where all keys nearly tie.
 
 A key counts as a whole number of bucket widths: a tick. The fine buckets hold the ticks near the current one. Later
 ticks wait in coarse buckets, each wheel of which is 64 times as wide as the last, and are dealt out when their turn
-comes. So an entry moves only a few times, however widely the weights of steps differ.
+comes. So an entry moves only a few times, however widely the weights of steps differ. Coarse buckets can hold more than
+the CPU's cache does, so their entries lie side by side in blocks.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints
+from orbway._arrays import Array, Int32s, Ints, sparse_zeros
 from orbway._intrinsics import bits_to_float, float_to_bits, highest_bit
 from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
 
@@ -27,22 +28,25 @@ _EXPONENT = 0x7FF << 52
 # Entry 0 ends a list, and entry 1 + bucket heads the list of each bucket.
 _FIRST_ENTRY = _BUCKETS + 1
 _ENTRY = np.dtype([("value", np.int64), ("node", np.int32), ("following", np.int32)], align=True)
-_FREE, _TICK, _WIDTH, _PER_WIDTH, _OVERFLOWED = range(5)
+_FAR_ENTRY = np.dtype([("value", np.int64), ("tick", np.int64), ("node", np.int32), ("next_block", np.int32)])
+_BLOCK = 32
+_FREE, _TICK, _WIDTH, _PER_WIDTH, _OVERFLOWED, _FREE_BLOCK, _NEWEST_BLOCK = range(7)
 
 
 class Queue(NamedTuple):
     entry: Array
     """Records of _ENTRY, so that one cache line serves a whole entry."""
-    far_tick: Ints
-    """[entry], kept only while it is in a coarse bucket."""
+    far: Array
+    """Records of _FAR_ENTRY. A block is known by its first row, which names the next block. Block 0 ends a list."""
     last: Int32s
-    """[bucket] is its last entry, or its head."""
+    """[bucket] is its last entry, or its head. For a coarse bucket it is a row of `far`."""
     occupied: Ints
     """One bit for each bucket that may hold entries."""
     state: Ints
 
 
-def make_queue(capacity: int) -> Queue:
+def make_queue(capacity: int, far_capacity: int = 0) -> Queue:
+    """Room in the coarse buckets takes no memory until it is used."""
     size = _FIRST_ENTRY + capacity
     entry = np.zeros(size, _ENTRY)
     entry["following"][_FIRST_ENTRY:-1] = np.arange(_FIRST_ENTRY + 1, size, dtype=np.int32)
@@ -50,12 +54,23 @@ def make_queue(capacity: int) -> Queue:
     state = np.zeros(16, np.int64)
     state[_FREE] = _FIRST_ENTRY
     last = np.arange(1, _BUCKETS + 1, dtype=np.int32)
-    return Queue(entry, np.zeros(size, np.int64), last, np.zeros(_WORDS, np.int64), state)
+    blocks = min(max(capacity, far_capacity), 2**30) // _BLOCK + _BUCKETS - _FINE
+    return Queue(entry, sparse_zeros(blocks * _BLOCK, _FAR_ENTRY), last, np.zeros(_WORDS, np.int64), state)
+
+
+def enlarged(queue: Queue) -> Queue:
+    return make_queue(4 * len(queue.entry), 4 * len(queue.far))
 
 
 def overflowed(queue: Queue) -> bool:
     """Whether an entry was ever lost for lack of room. The search must then be run again on a larger queue."""
     return bool(queue.state.item(_OVERFLOWED))
+
+
+@inline
+def _free_blocks(queue: Queue, first: int, last_row: int) -> None:
+    queue.far[last_row & -_BLOCK].next_block = queue.state[_FREE_BLOCK]
+    queue.state[_FREE_BLOCK] = first
 
 
 @routine
@@ -67,7 +82,10 @@ def restart(queue: Queue, width: float) -> None:
         while bits:
             bucket = word * 64 + lowest_bit(bits)
             bits &= bits - 1
-            if queue.entry[bucket + 1].following != 0:
+            if bucket >= _FINE:
+                _free_blocks(queue, wide(queue.entry[bucket + 1].following), wide(queue.last[bucket]))
+                queue.entry[bucket + 1].following = 0
+            elif queue.entry[bucket + 1].following != 0:
                 queue.entry[queue.last[bucket]].following = queue.state[_FREE]
                 queue.state[_FREE] = queue.entry[bucket + 1].following
                 queue.entry[bucket + 1].following, queue.last[bucket] = 0, bucket + 1
@@ -81,47 +99,85 @@ def _tick_of(queue: Queue, key: float) -> int:
     return int(min(key * bits_to_float(queue.state[_PER_WIDTH]), _LAST_TICK))
 
 
+@routine
+def _add_block(queue: Queue, bucket: int) -> int:
+    """Lengthen a coarse bucket, and give the new block; 0 if there is no room."""
+    block = wide(queue.state[_FREE_BLOCK])
+    if block != 0:
+        queue.state[_FREE_BLOCK] = queue.far[block].next_block
+    elif queue.state[_NEWEST_BLOCK] + _BLOCK < len(queue.far):
+        queue.state[_NEWEST_BLOCK] += _BLOCK
+        block = wide(queue.state[_NEWEST_BLOCK])
+    else:
+        return 0
+    if queue.entry[bucket + 1].following == 0:
+        queue.entry[bucket + 1].following = block
+        queue.occupied[bucket >> 6] |= 1 << (bucket & 63)
+    else:
+        queue.far[queue.last[bucket] & -_BLOCK].next_block = block
+    queue.far[block].next_block = 0
+    return block
+
+
+@routine
+def _put_far(queue: Queue, item: int, value: int, tick: int) -> None:
+    wheel = wide(unsigned(highest_bit((tick ^ queue.state[_TICK]) >> _FINE_BITS)) // unsigned(_WHEEL_BITS))
+    bucket = _FINE + 64 * wheel + ((tick >> (_FINE_BITS + _WHEEL_BITS * wheel)) & 63)
+    row = wide(queue.last[unsigned(bucket)]) + 1
+    if row % _BLOCK == 0 or queue.entry[unsigned(bucket + 1)].following == 0:
+        row = _add_block(queue, bucket)
+        if row == 0:
+            queue.state[_OVERFLOWED] = 1
+            return
+    far = queue.far[unsigned(row)]
+    far.node, far.value, far.tick, queue.last[unsigned(bucket)] = item, value, tick, row
+
+
 @inline
-def _append(queue: Queue, entry: int, tick: int) -> None:
-    now = wide(queue.state[_TICK])
+def _put(queue: Queue, item: int, value: int, tick: int) -> None:
+    now, entry = wide(queue.state[_TICK]), wide(queue.state[_FREE])
     tick = max(tick, now)
-    bucket, apart = unsigned(tick & (_FINE - 1)), (tick ^ now) >> _FINE_BITS
-    if apart:
-        wheel = wide(unsigned(highest_bit(apart)) // unsigned(_WHEEL_BITS))
-        bucket = unsigned(_FINE + 64 * wheel + ((tick >> (_FINE_BITS + _WHEEL_BITS * wheel)) & 63))
-        queue.far_tick[unsigned(entry)] = tick
-    queue.entry[unsigned(entry)].following = 0
-    queue.entry[unsigned(queue.last[bucket])].following = entry
-    queue.last[bucket] = entry
-    queue.occupied[bucket >> unsigned(6)] |= 1 << (wide(bucket) & 63)
+    if (tick ^ now) >> _FINE_BITS:
+        _put_far(queue, item, value, tick)
+    elif entry == 0:
+        queue.state[_OVERFLOWED] = 1
+    else:
+        bucket, near = unsigned(tick & (_FINE - 1)), queue.entry[unsigned(entry)]
+        queue.state[_FREE] = near.following
+        near.node, near.value, near.following = item, value, 0
+        queue.entry[unsigned(queue.last[bucket])].following = entry
+        queue.last[bucket] = entry
+        queue.occupied[bucket >> unsigned(6)] |= 1 << (wide(bucket) & 63)
 
 
 @inline
 def push(queue: Queue, item: int, value: int, key: float) -> None:
-    entry = wide(queue.state[_FREE])
-    if entry == 0:
-        queue.state[_OVERFLOWED] = 1
-        return
-    queue.state[_FREE] = queue.entry[unsigned(entry)].following
-    queue.entry[unsigned(entry)].node = item
-    queue.entry[unsigned(entry)].value = value
-    _append(queue, entry, _tick_of(queue, key))
+    _put(queue, item, value, _tick_of(queue, key))
+
+
+@inline
+def _block_end(block: int, last_row: int) -> int:
+    return last_row + 1 if last_row & -_BLOCK == block else block + _BLOCK
 
 
 @routine
 def _deal_out(queue: Queue, bucket: int) -> None:
     """Move on to the least tick in a coarse bucket, and spread its entries over the finer ones."""
-    first = entry = wide(queue.entry[bucket + 1].following)
-    least = wide(queue.far_tick[first])
-    while entry != 0:
-        least, entry = min(least, queue.far_tick[unsigned(entry)]), wide(queue.entry[unsigned(entry)].following)
-    queue.state[_TICK], queue.entry[bucket + 1].following, queue.last[bucket] = least, 0, bucket + 1
+    first = block = wide(queue.entry[bucket + 1].following)
+    least, last_row = wide(queue.far[first].tick), wide(queue.last[bucket])
+    while block != 0:
+        for row in range(block, _block_end(block, last_row)):
+            least = min(least, queue.far[unsigned(row)].tick)
+        block = wide(queue.far[block].next_block)
+    queue.state[_TICK], queue.entry[bucket + 1].following = least, 0
     queue.occupied[bucket >> 6] &= ~(1 << (bucket & 63))
-    entry = first
-    while entry != 0:
-        after = wide(queue.entry[unsigned(entry)].following)
-        _append(queue, entry, wide(queue.far_tick[unsigned(entry)]))
-        entry = after
+    block = first
+    while block != 0:
+        for row in range(block, _block_end(block, last_row)):
+            far = queue.far[unsigned(row)]
+            _put(queue, wide(far.node), wide(far.value), wide(far.tick))
+        block = wide(queue.far[block].next_block)
+    _free_blocks(queue, first, last_row)
 
 
 @inline
@@ -150,6 +206,8 @@ def least_key(queue: Queue) -> float:
             queue.state[_TICK] += bucket - _current(queue)
         else:
             _deal_out(queue, bucket)
+            if queue.state[_OVERFLOWED]:
+                return math.inf
     return float(queue.state[_TICK] * bits_to_float(queue.state[_WIDTH]))
 
 

@@ -36,7 +36,7 @@ from orbway.store._layout import CHUNK, NO_NODE, SIDE
 
 NO_PAUSE = 2**62
 _BATCH = 128
-_LEAST_BATCH = 24
+_LEAST_BATCH = 48
 """Friction can spread keys so widely that a bucket holds one node. A large search then takes several at once."""
 
 # How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
@@ -68,7 +68,7 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
         np.zeros(_BATCH, np.int32),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
-        make_queue(queue_capacity),
+        make_queue(queue_capacity, nodes // 2),
         np.zeros(16, np.int64),
     )
 
@@ -188,13 +188,24 @@ def _accept_offers(graph: Graph, search: Search, heuristic: Heuristic, offers: i
         prefetch(graph.cost, node)
         for row in (node - SIDE, node + SIDE):
             prefetch(search.label, row)
-            if priced and len(graph.friction):
-                prefetch(graph.friction, row)
             if priced and len(graph.ground.double):
                 prefetch(graph.ground.double, row)
             elif priced:
                 prefetch(graph.ground.single, row)
         push(search.queue, node, label, estimate(graph, heuristic, node) - bits_to_float(label))
+
+
+@inline
+def _prefetch_batch(graph: Graph, search: Search, count: int) -> None:
+    """Over dear friction, nodes wait so long in the queue that what was fetched for them has left the cache."""
+    for index in range(count):
+        node = wide(search.batch[index])
+        prefetch(graph.edge_mask, node)
+        for row in (node - SIDE, node, node + SIDE):
+            prefetch(search.label, row - 1)
+            prefetch(search.label, row + 1)
+            prefetch(graph.friction, row)
+            prefetch(graph.cost, row)
 
 
 @inline
@@ -221,6 +232,7 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
                 return PAUSED
             least = min(_LEAST_BATCH, state[TOUCHED] >> 11) if len(graph.friction) and not confined else 0
             count = take_batch(queue, search.label, search.batch, least, min(_BATCH, pause_at - state[EXPANDED]))
+            _prefetch_batch(graph, search, count if least else 0)
         if not _all_ready(graph, search, count):
             state[_WAITING] = count
             return PAUSED
