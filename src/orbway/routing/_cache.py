@@ -76,11 +76,6 @@ class Scratch:
             self.search = self.search._replace(queue=enlarged(self.search.queue))
             raise _RestartError
 
-    def take_labels(self) -> Ints:
-        """Hand over the last search's result. The next search gets new arrays."""
-        labels: Ints = vars(self).pop("search").label
-        return labels
-
 
 class GraphCache:
     """Runs queries against tables that are current, or that are those of a `snapshot`.

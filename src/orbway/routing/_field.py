@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway import _checks
-from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints, read_only
+from orbway._arrays import Array, Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
-from orbway._kernels import kernel
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
 from orbway.routing._route import Route, water_surfaces
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.search._labels import costs_in
-from orbway.routing.search._search import TOUCHED
 from orbway.store._chunks import ChunkStore
 from orbway.store._history import Snapshot
 from orbway.store._layout import CHUNK, CHUNK_BITS
@@ -29,12 +27,6 @@ _ROUNDING = 1 + 1e-12
 """A cell whose cost is `max_cost` is within it, though metres and weights round differently."""
 _WIDEST_SPREAD = 1e10
 """Of initial costs, in cell widths. Beside a larger one, single steps would be lost to rounding."""
-
-
-@kernel
-def _mark_chunks(nodes: Int32s, marked: Bools) -> None:
-    for node in nodes:
-        marked[node >> CHUNK_BITS] = True
 
 
 class CostField:
@@ -63,14 +55,12 @@ class CostField:
         if (spread := initial.max(initial=self._least) - self._least) > _WIDEST_SPREAD * store.shape.cell_width:
             raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
         try:
-            query.settle(ends, NO_INTS, direction == "to", self._limit, (initial - self._least) / unit)
+            chunks, labels = query.cover(ends, direction == "to", self._limit, (initial - self._least) / unit)
         except OutOfBudgetError:
             raise LimitError(f"max_cost {max_cost:g} covers over {query.expanded:,} cells. Give a lower one.") from None
         blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
         self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
-        marked = np.zeros(store.nodes // CHUNK, np.bool_)
-        _mark_chunks(scratch.search.touched[: scratch.search.state[TOUCHED]], marked)
-        self._hold(np.flatnonzero(marked), scratch.take_labels())
+        self._hold(chunks, labels)
         # Deep water rises and falls without a change that a snapshot would keep.
         self._surfaces = water_surfaces(cache.world, self._nodes()) if cache.walker.boat else None
 

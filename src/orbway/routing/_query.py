@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Floats, Int32s, Ints
-from orbway._kernels import brief_kernel, wide
+from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
+from orbway._kernels import brief_kernel, kernel, wide
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing.graph._graph import Graph, is_ready, weight_to_metres
 from orbway.routing.hierarchy._gate_search import (
@@ -22,8 +22,8 @@ from orbway.routing.hierarchy._gate_search import (
 )
 from orbway.routing.search._closest import closest_among, closest_passing, nodes_beside
 from orbway.routing.search._labels import UNREACHED
-from orbway.routing.search._search import EXPANDED, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
-from orbway.store._layout import column_distance, column_of
+from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
+from orbway.store._layout import CHUNK, CHUNK_BITS, column_distance, column_of
 from orbway.world._cost import BLOCKED
 
 ALGORITHMS = ("hpa", "astar")
@@ -77,6 +77,12 @@ def _widths_to(graph: Graph, start: int, goals: Ints) -> float:
     return least / layout.shape.cell_width if ready else math.nan
 
 
+@kernel
+def _mark_chunks(nodes: Int32s, marked: Bools) -> None:
+    for node in nodes:
+        marked[node >> CHUNK_BITS] = True
+
+
 def path_to_source(cache: GraphCache, scratch: Scratch, labels: Ints, inward: bool, node: int, room: Int32s) -> Int32s:
     """Within a query: the cheapest way from a settled node back to where a search began, as a part of `room`."""
     count = take_path(cache.tables.graph, labels, inward, node, room, 0)
@@ -94,7 +100,7 @@ class Query:
         self._budget = (
             min(max_nodes, NO_PAUSE) if max_nodes is not None else paging.search_budget if paging else NO_PAUSE
         )
-        self._state = scratch.search.state
+        self._arrays, self._state = scratch.search, scratch.search.state
         self._state[EXPANDED] = 0
 
     @property
@@ -115,7 +121,7 @@ class Query:
             found = Found(Status.OUT_OF_BUDGET, expanded=self.expanded)
         finally:
             if self._state.item(TOUCHED) > _WIPED_FROM:
-                wipe(self._scratch.search)
+                wipe(self._arrays)
         status = Status.UNREACHABLE if widths < math.inf or not len(goals) else Status.GOAL_BLOCKED
         return found or Found(status, expanded=self.expanded)
 
@@ -130,24 +136,32 @@ class Query:
         self._cache.prepare(goals)
         return nodes_beside(self._cache.store, goals, self._tables.rules.reach, self._tables.graph.diagonals)
 
-    def settle(
-        self, sources: Ints, targets: Ints, inward: bool, limit: float = math.inf, initial: Floats = _NO_COSTS
-    ) -> None:
-        """Run an open search to its end, and leave its labels in the scratch. Without targets it covers all it can."""
-        if not len(sources):
-            wipe(self._scratch.search)
-            return
-        if not len(targets) and limit == math.inf and not self._tables.graph.complete:
-            until = self._cache.store.columns // _SHARE_FOR_ALL
-            if self._search(sources, targets, inward, limit, initial, until):
-                return
-            self._cache.build_all()
-            sources = NO_INTS
-        self._search(sources, targets, inward, limit, initial)
+    def settle(self, sources: Ints, targets: Ints, inward: bool) -> None:
+        """Run an open search until it has settled `targets`, and leave its labels in the scratch."""
+        if len(sources):
+            self._search(sources, targets, inward, math.inf, _NO_COSTS)
+        else:
+            wipe(self._arrays)
+
+    def cover(self, sources: Ints, inward: bool, limit: float, initial: Floats) -> tuple[Ints, Ints]:
+        """Settle all that costs at most `limit`. Gives the chunks that were reached, and new labels."""
+        store, self._state = self._cache.store, np.zeros_like(self._state)
+        wipe(self._arrays)
+        search = self._arrays = self._arrays._replace(label=np.zeros(store.nodes, np.int64), state=self._state)
+        reached, until, finished = np.zeros(store.nodes // CHUNK, np.bool_), store.columns // _SHARE_FOR_ALL, False
+        while len(sources) and not finished:
+            first = not self.expanded
+            finished = self._search(sources if first else NO_INTS, NO_INTS, inward, limit, initial, until)
+            _mark_chunks(search.touched[: self._state[TOUCHED]], reached)
+            # These labels are never cleared, so the list of touched nodes needn't grow with the world.
+            self._state[TOUCHED], until = min(self._state[TOUCHED], LARGE), self.expanded + _PAUSE_EVERY
+            if limit == math.inf and not finished:
+                self._cache.build_all()
+        return np.flatnonzero(reached), search.label
 
     def cost_at(self, node: int) -> float:
         """The weight of the way that the last open search found to a node, or inf."""
-        labels = self._scratch.search.label
+        labels = self._arrays.label
         return math.inf if labels.item(node) == UNREACHED else -labels.view(np.float64).item(node)
 
     def closest_walkable(self, node: int) -> Ints:
@@ -162,7 +176,7 @@ class Query:
         scratch = self._scratch
         while True:
             pause_at = min(until, self._budget, self.expanded + _PAUSE_EVERY)
-            outcome = run_search(self._tables.graph, scratch.search, sources, initial, targets, inward, limit, pause_at)
+            outcome = run_search(self._tables.graph, self._arrays, sources, initial, targets, inward, limit, pause_at)
             scratch.check_queue()
             if outcome != PAUSED:
                 return True
@@ -201,7 +215,7 @@ class Query:
             if not self._may_reach(start, ends):
                 return None
             self._search(NO_INTS, targets, inward, math.inf, _NO_COSTS)
-        search, cost = self._scratch.search, self.cost_at(targets.item(0))
+        search, cost = self._arrays, self.cost_at(targets.item(0))
         if cost == math.inf:
             return None
         path = path_to_source(self._cache, self._scratch, search.label, inward, targets.item(0), search.path)
@@ -213,7 +227,7 @@ class Query:
         return Found(Status.FOUND, copy, weight_to_metres(self._cache.store.shape, cost), self.expanded)
 
     def _over_gates(self, start: int, ends: Ints) -> Found | None:
-        search, hierarchy, budget = self._scratch.search, self._cache.hierarchy(self._by_default), self._budget
+        search, hierarchy, budget = self._arrays, self._cache.hierarchy(self._by_default), self._budget
         if self._by_default and budget < NO_PAUSE:
             budget = self.expanded + budget // _CELLS_PER_GATE
         self._scratch.gate_search(hierarchy).state[STAGE] = NEW
@@ -256,5 +270,5 @@ class Query:
 
     def _closest_seen(self, start: int, goal: int) -> Ints:
         self.settle(np.array([start]), np.array([goal]), False)
-        seen = self._scratch.search.touched[: self._state[TOUCHED]].astype(np.int64)
+        seen = self._arrays.touched[: self._state[TOUCHED]].astype(np.int64)
         return closest_among(self._cache.store, seen, goal)

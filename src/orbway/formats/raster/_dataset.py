@@ -10,9 +10,10 @@ from typing import Any
 
 from orbway.formats.raster._crs import gdal_errors, rasterio_module
 from orbway.formats.raster._stamp import Stamp, unchanged
+from orbway.store._sources import TILE
 
-_CACHE_BYTES = 2**25
-"""For GDAL's blocks, where it would take 5% of the memory. This holds 256 rows of 30,000 floats."""
+_LEAST_CACHE, _MOST_CACHE = 2**23, 2**25
+"""Bytes for GDAL's blocks, where it would take 5% of the memory. The most holds 256 rows of 30,000 floats."""
 _DERIVED = (".aux.xml", ".ovr")
 """Side files that a GIS rewrites merely on showing a raster."""
 _opened: ContextVar[list["Dataset"] | None] = ContextVar("opened", default=None)
@@ -35,6 +36,14 @@ def closing_datasets() -> Iterator[None]:
             dataset.close()
 
 
+def _cache_for(dataset: Any) -> int:
+    """Room for two rows of a GeoTIFF's blocks, since a process seldom gets back what the cache has held."""
+    if dataset.driver != "GTiff":
+        return _MOST_CACHE
+    rows, depth = max(dataset.block_shapes[0][0], TILE), dataset.count * (8 if "64" in dataset.dtypes[0] else 4)
+    return int(min(max(2 * rows * dataset.width * depth, _LEAST_CACHE), _MOST_CACHE))
+
+
 class Dataset:
     """Threads take turns with it, and each process that it is forked or pickled into opens the file for itself."""
 
@@ -48,6 +57,7 @@ class Dataset:
         # A child leaves its parent's entries alone: the two share the file's position, and the lock may be held.
         self._locks: dict[int, threading.RLock] = {}
         self._handles: dict[int, Any] = {}
+        self._cache_bytes = _MOST_CACHE
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_locks": {}, "_handles": {}}
@@ -57,10 +67,11 @@ class Dataset:
         """rasterio's dataset, with GDAL's errors raised as FormatError."""
         process, fault = os.getpid(), f"{self.name} is damaged, or in no format that Orbway reads"
         lock = self._locks.setdefault(process, threading.RLock())
-        with lock, unchanged(self._stamps), gdal_errors(fault, GDAL_CACHEMAX=_CACHE_BYTES, **self.settings):
+        with lock, unchanged(self._stamps), gdal_errors(fault, GDAL_CACHEMAX=self._cache_bytes, **self.settings):
             if process not in self._handles:
                 self._handles[process] = rasterio_module().open(self._own_source())
                 self._stamp_parts(self._handles[process].files)
+                self._cache_bytes = _cache_for(self._handles[process])
                 if (opened := _opened.get()) is not None:
                     opened.append(self)
             yield self._handles[process]

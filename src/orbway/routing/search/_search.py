@@ -38,6 +38,8 @@ NO_PAUSE = 2**62
 _BATCH = 128
 _LEAST_BATCH = 48
 """Friction can spread keys so widely that a bucket holds one node. A large search then takes several at once."""
+LARGE = 1 << 17
+"""A search that has touched so many nodes takes batches of that full size."""
 
 # How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
 FINISHED, PAUSED = range(2)
@@ -230,7 +232,7 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
                 return FINISHED
             if state[EXPANDED] >= pause_at:
                 return PAUSED
-            least = min(_LEAST_BATCH, state[TOUCHED] >> 11) if len(graph.friction) and not confined else 0
+            least = _LEAST_BATCH * min(state[TOUCHED], LARGE) // LARGE if len(graph.friction) and not confined else 0
             count = take_batch(queue, search.label, search.batch, least, min(_BATCH, pause_at - state[EXPANDED]))
             _prefetch_batch(graph, search, count if least else 0)
         if not _all_ready(graph, search, count):
