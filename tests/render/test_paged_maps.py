@@ -7,7 +7,9 @@ from PIL import Image
 import orbway as ow
 from orbway.cli._errands import errands
 from orbway.render._palette import rgb
-from orbway.world._construction import PagedRaster, flat_shape, make_store
+from orbway.world._construction import PagedRaster, flat_shape
+from orbway.world._core import core_of
+from orbway.world._world import make_world
 
 
 class Hills:
@@ -24,10 +26,7 @@ class Hills:
 
 
 def paged(side, budget=2**28):
-    heights = PagedRaster(Hills(side))
-    world = ow.World(make_store(flat_shape(side, side, 1.0, (0, 0), None, 1.0), heights, budget))
-    world._heights = heights
-    return world
+    return make_world(flat_shape(side, side, 1.0, (0, 0), None, 1.0), PagedRaster(Hills(side)), memory_budget=budget)
 
 
 def has(picture, color, within=0.05):
@@ -42,7 +41,7 @@ def test_an_overview_shows_the_whole_map_from_bounded_reading(side):
     assert holes[410:, 410:].all()
     assert not holes[:390].any()
     assert not holes[:, :390].any()
-    assert world._heights.raster.cells_read <= 1500**2
+    assert core_of(world).heights.raster.cells_read <= 1500**2
 
 
 @pytest.mark.parametrize("budget", [2**24, 2**28])
@@ -70,4 +69,4 @@ def test_what_a_paged_map_cant_show_is_refused_before_reading(options):
     world = paged(20_000)
     with pytest.raises(ow.OrbwayError, match=r"this map|is flat"):
         ow.plot(world, **options)
-    assert world._heights.raster.cells_read == 0
+    assert core_of(world).heights.raster.cells_read == 0

@@ -10,7 +10,6 @@ from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, pr
 from orbway.cli._places import check_level, describe_cell
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
-from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -49,6 +48,8 @@ def info(
 
 
 def _outline(world: "World") -> dict[str, Any]:
+    from orbway.world._core import core_of
+
     report = {
         "kind": "planet" if world.is_planet else "flat",
         "shape": world.shape,

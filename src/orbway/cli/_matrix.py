@@ -16,7 +16,6 @@ from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, pri
 from orbway.cli._places import Cell, SnapFlag, cell_at, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
-from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -82,6 +81,7 @@ def _read(
 ) -> tuple[list[str], list[Cell]]:
     from orbway.formats._options import Options
     from orbway.formats.tables._places import read_places
+    from orbway.world._core import core_of
 
     world, names, cells = navigator.world, [], []
     for place in read_places(path, Options(encoding=encoding), world.is_planet, name_column):

@@ -8,7 +8,6 @@ import orbway
 from orbway._errors import InvalidValueError
 from orbway.cli._output import note
 from orbway.cli._values import numbers
-from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -33,6 +32,8 @@ def parse_place(world: "World", text: str, name: str) -> Cell:
 
 def cell_at(world: "World", system: str, coordinates: list[float], level: float, name: str) -> Cell:
     """The cell at coordinates that are "geo" (latitude and longitude), "map" or "cell"."""
+    from orbway.world._core import core_of
+
     place: Any
     if system == "cell":
         if not all(part.is_integer() for part in coordinates):
@@ -53,6 +54,7 @@ def check_level(world: "World", level: float, subject: str) -> None:
 
 def _forms(world: "World") -> str:
     from orbway._checks import shown
+    from orbway.world._core import core_of
 
     forms = ["lat,lon", "lat,lon,level", "cell:face,u,v"] if world.is_planet else ["x,y", "x,y,level"]
     if (georeference := core_of(world).addressing.georeference) is not None:

@@ -20,7 +20,6 @@ from orbway.cli._output import (
 from orbway.cli._places import PLACE_HELP, Cell, SnapFlag, describe_cell, parse_place, snapped
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
-from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
@@ -105,6 +104,7 @@ def _reason(navigator: "Navigator", found: "Route", ends: dict[str, Cell], snap:
 
 
 def _fields(found: "Route", reason: str | None, smooth: bool) -> dict[str, Any]:
+    from orbway.world._core import core_of
 
     fields: dict[str, Any] = {"status": found.status.name}
     if reason is not None:

@@ -85,7 +85,9 @@ class Walker:
             "boat": _checks.flag("boat", self.boat),
         }
         if self.width % 2 == 0:
-            raise InvalidValueError(f"width must be odd, so that a walker has a centre cell, not {self.width}.")
+            raise InvalidValueError(
+                argument("width") + f" must be odd, so that a walker has a centre cell, not {self.width}."
+            )
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 

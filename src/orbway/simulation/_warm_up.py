@@ -46,8 +46,9 @@ def _ask_questions(sim: Simulation) -> None:
     navigator.cost_field(goal).route(start)
     navigator.cost_matrix([start, goal], threads=1)
     navigator.neighbors(start)
-    # A planet that is made on demand refines its routes in a step of their own.
-    Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES)).route((0, 99, 99), (0, 99 + LONG, 99))
+    paged = Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES))
+    paged.route((0, 99, 99), (0, 99 + LONG, 99))
+    paged.is_walkable((0, 99, 99))
 
 
 def _make_water(sim: Simulation) -> None:
