@@ -76,6 +76,12 @@ def _may_step(graph: Graph, node: int, other: int) -> bool:
 
 
 @inline
+def is_cut_off(graph: Graph, body: Record, leg: Record) -> bool:
+    """Whether an edit, such as a new fence, has come between a body and its rail."""
+    return bool(leg.swerving and body.node != leg.rail and not _may_step(graph, wide(body.node), wide(leg.rail)))
+
+
+@inline
 def _move_body(graph: Graph, body: Record, leg: Record, on_rail: Vector, rail: int, offset: Vector, only: int) -> bool:
     """Put the body at an offset, if it may go there. Unless `only` is NO_NODE, no other cell will do."""
     point = on_surface(graph.layout.shape, plus(on_rail, offset, 1.0))

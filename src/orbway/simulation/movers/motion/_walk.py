@@ -28,7 +28,7 @@ from orbway.simulation.movers.motion._legs import (
     rail_point,
     start_from,
 )
-from orbway.simulation.movers.motion._swerving import carry_body, draw_in, step_to
+from orbway.simulation.movers.motion._swerving import carry_body, draw_in, is_cut_off, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, put, vector
 from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout
 from orbway.store._terrain import Terrain
@@ -122,8 +122,9 @@ def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
 def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int) -> bool:
     """Spend a tick's worth of plain ground, cell by cell. Tells whether the mover arrived."""
     body, leg = crowd.bodies[row], crowd.legs[row]
-    effort, rail = leg.speed * (1 / TICKS_PER_SECOND), wide(leg.rail)
-    for _ in range(_MOST_CELLS):
+    effort = leg.speed * (1 / TICKS_PER_SECOND)
+    rail = NO_NODE if is_cut_off(graph, body, leg) else wide(leg.rail)
+    for _ in range(0 if rail == NO_NODE else _MOST_CELLS):
         if leg.mode == STARTING:
             if not begin_leg(graph, crowd, row):
                 rail = NO_NODE
