@@ -117,7 +117,7 @@ class Slots:
                 + f" holds {self.layout.columns:,} columns, and more are needed at once. "
                 "Work on a smaller region, or raise " + argument("memory_budget") + "."
             )
-        by_age = candidates[np.argsort(self.last_used[candidates], kind="stable")]
+        by_age = candidates[np.argsort(self._last_needed()[candidates], kind="stable")]
         return by_age[: most or max(least, self.count // _DROPPED_AT_ONCE)]
 
     def release(self, slots: Ints, beside: Ints) -> None:
@@ -126,6 +126,13 @@ class Slots:
         self.key[slots], layout.rim[slots], layout.around[slots], layout.surrounded[slots] = -1, NO_COLUMN, -1, False
         self._index(self.in_order[self.key[self.in_order] >= 0])
         self._join(beside)
+
+    def _last_needed(self) -> Ints:
+        """[patch] is when it or any within `margin` was last used. Dropping it would undo what is known of those."""
+        needed, around = self.last_used[:-1], self.layout.around
+        for _ in range(self.margin):
+            needed = np.maximum(needed, np.where(around >= 0, needed[around], 0).max(axis=1))
+        return needed
 
     def _index(self, slots: Ints) -> None:
         # They come as one or two sorted runs, which a stable sort merges.
