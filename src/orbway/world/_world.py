@@ -119,11 +119,12 @@ class World(WorldWater):
 
         A step's cost is multiplied by the mean friction of its two cells. `cost_scale` multiplies the friction.
         """
-        if cost_scale is not None:
-            friction = _checks.numbers("friction", friction) * _checks.positive("cost_scale", cost_scale)
-        if getattr(friction, "dtype", None) == np.bool_:
+        given = _checks.reals("friction", friction)
+        if np.asarray(friction).dtype == np.bool_:
             raise InvalidTypeError("friction holds True and False. Pass np.where(walkable, 1.0, np.nan).")
-        grid = checked_friction("friction", friction)
+        if cost_scale is not None:
+            given = given * np.float64(_checks.positive("cost_scale", cost_scale))
+        grid = checked_friction("friction", given)
         shape = flat_shape(*_size_of("friction", grid), cell_size, origin, levels, level_height)
         return cls._of(shape, heights, friction=grid, sea_level=sea_level)
 
