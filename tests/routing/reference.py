@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import dijkstra
 
 from orbway import Tile, Walker
@@ -130,8 +130,12 @@ class Reference:
         self.cells = np.concatenate([np.c_[self.grid.columns, np.full(self.count, level)] for level in self.levels])
         self.ground = np.asarray(world.ground(self.grid.columns), float)
         self.tiles = self._read(world.tile)
-        self.cell_costs = self._cell_costs(np.asarray(base_costs)).ravel()
-        self.walkable = self.cell_costs > 0
+        self.friction = np.ones(len(self.cells)) if self.walker.boat else self._read(world.friction).ravel()
+        self.fences = self.nodes([cell for fence in world.fences for cell in fence]).reshape(-1, 2)
+        self.entry_costs = self._cell_costs(np.asarray(base_costs)).ravel()
+        self.walkable = self.entry_costs > 0
+        # What a line pays for ten metres in each cell.
+        self.cell_costs = self.entry_costs * np.where(self.walkable, self.friction, 0)
         self.overhead = self._overhead().ravel()
         starts, ends, costs = map(np.concatenate, zip(*self._level_steps(), *self._climbs(), strict=True))
         self.steps = csr_array((costs, (starts, ends)), shape=(len(self.cells),) * 2)
@@ -177,7 +181,7 @@ class Reference:
         assert len(set(nodes.tolist())) == len(nodes), "the route visits a cell twice"
         costs = self.edges[nodes[:-1], nodes[1:]] if len(nodes) > 1 else np.zeros(0)
         assert costs.all(), f"an illegal step leaves {route.cells[np.argmin(costs)]}"
-        assert route.cost == pytest.approx(costs.sum(), rel=TOLERANCE)
+        assert route.cost == pytest.approx(costs.sum(), rel=TOLERANCE, abs=0)
 
     def line(self, a, b):
         """The nodes on a straight line between two cells, and its length in each. Checks that it is legal."""
@@ -233,6 +237,7 @@ class Reference:
             costs = np.where(~solid & supported & (water >= 4), 10, 0)
         else:
             standing = ~solid & supported & (water <= walker.max_wade) & (self._tilts() <= walker.max_slope + 1e-9)
+            standing &= np.isfinite(self.friction).reshape(tiles.shape)
             costs = np.where(standing, self._dearest(base_costs, water, below), 0)
         for rise in range(1, min(walker.height, len(self.levels))):
             costs[:-rise][solid[rise:] | (tiles[rise:] == Tile.FLOOR)] = 0
@@ -240,7 +245,27 @@ class Reference:
             # A cube corner has no eighth neighbour, whereas the edge of a map is in the way.
             roomy = np.where(self.grid.around == MISSING, self.world.is_planet, costs[:, self.grid.around] > 0)
             costs = np.where(roomy.all(1), costs, 0)
-        return costs
+        return np.where(self._astride_fences(), 0, costs)
+
+    def _astride_fences(self):
+        """[level, column] is set where the walker's square covers the cells on both sides of a fence."""
+        directions, columns = np.nonzero(self.grid.around != MISSING)
+        ring = csr_array((np.ones(len(columns)), (columns, self.grid.around[directions, columns])), (self.count,) * 2)
+        levels, ends = np.divmod(self.fences, self.count)
+        covers = [eye_array(self.count, format="csr")[end] for end in ends.T]
+        for _ in range(self.walker.width // 2):
+            covers = [cover + cover @ ring for cover in covers]
+        fences, columns = (covers[0] * covers[1]).nonzero()
+        astride = np.zeros(self.tiles.shape, bool)
+        astride[levels[fences, 0], columns] = True
+        return astride
+
+    def _fenced(self, a, b):
+        size = len(self.cells)
+        return np.isin(a * size + b, [self.fences @ [size, 1], self.fences @ [1, size]])
+
+    def _level_cost(self, a, b, distance):
+        return distance * self.entry_costs[b] / 10 * (self.friction[a] + self.friction[b]) / 2
 
     def _dearest(self, base_costs, water, below):
         tiles, snow, wetness = self.tiles, self._read(self.world.snow), self._read(self.world.wetness)
@@ -294,7 +319,7 @@ class Reference:
     def _sideways(self, a, b):
         """Whether steps between side-by-side nodes of one level are legal."""
         tiles, sides = self.tiles.ravel(), self.grid.sides
-        legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count))
+        legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count)) & ~self._fenced(a, b)
         for here, there in ((a, b), (b, a)):
             east_west = (sides[[EAST, WEST]][:, here % self.count] == there % self.count).any(0)
             legal &= ~np.isin(tiles[here], [Tile.RAMP_E, Tile.RAMP_W]) | east_west
@@ -308,7 +333,7 @@ class Reference:
             factor = 1 + self.walker.slope_penalty * np.abs(slope) / (math.pi / 4)
         else:
             factor = np.interp(slope, *np.transpose(self.walker.slope_cost))
-        return a, b, distance * self.cell_costs[b] / 10 * factor
+        return a, b, self._level_cost(a, b, distance) * factor
 
     def _level_steps(self):
         nodes = np.flatnonzero(self.walkable)
@@ -337,8 +362,9 @@ class Reference:
             ways.append((feet, heads, math.sqrt(2) * self.grid.width))
         for feet, heads, distance in ways:
             legal = self._passable(feet, heads, distance) & (self.overhead[feet] >= 1)
+            legal &= ~self._fenced(feet, heads - self.count) & ~self._fenced(feet + self.count, heads)
             for a, b in ((feet[legal], heads[legal]), (heads[legal], feet[legal])):
-                yield a, b, distance * self.cell_costs[b] / 10
+                yield a, b, self._level_cost(a, b, distance)
 
     def _with_links(self):
         links = [(link.a, link.b, link.cost) for link in self.world.links]

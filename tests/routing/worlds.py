@@ -55,6 +55,10 @@ def drawn(*levels, **options):
     return world
 
 
+def fence_east_of(world, x, ys):
+    world.add_fence([(x, y) for y in ys], [(x + 1, y) for y in ys])
+
+
 def path(cells):
     return [tuple(cell) for cell in cells.tolist()]
 
@@ -94,12 +98,16 @@ def countryside(seed, size):
 
 
 class Scene:
-    """A world that is edited at random, with a record of the base costs that the world doesn't give back."""
+    """A world that is edited at random, with a record of the base costs that the world doesn't give back.
+
+    Searches take another path in a world with friction, so only about half of all scenes ever get any.
+    """
 
     def __init__(self, world, seed=0):
         self.world, self.grid, self.random = world, Grid(world), np.random.default_rng(seed)
         self.count = len(self.grid.columns)
         self.base_costs = np.zeros((len(world.levels), self.count), int)
+        self.has_friction = np.random.default_rng([seed, self.base_costs.size]).random() < 0.5
 
     def reference(self, walker=None):
         return Reference(self.world, walker, self.base_costs, self.grid)
@@ -114,6 +122,18 @@ class Scene:
     def set_cost(self, columns, level, cost):
         self.world.set_cost(self.cells(columns, level), cost)
         self.base_costs[self.world.levels.index(level), columns] = cost
+
+    def set_friction(self, columns, level):
+        """One value or many, from a quarter to four, with now and then one that can't be walked on."""
+        values = 4 ** self.random.uniform(-1, 1, self.random.choice([1, len(columns)]))
+        blocked = self.random.random(len(columns)) < 0.03
+        values = np.where(blocked, self.random.choice([np.nan, np.inf], len(columns)), values)
+        self.world.set_friction(self.cells(columns, level), values)
+
+    def fence(self, columns, level):
+        """Fence one side of each column: the same for all, or any."""
+        beside = self.grid.sides[self.random.integers(4, size=self.random.choice([1, len(columns)])), columns]
+        self.world.add_fence(*(self.cells(ends[beside != MISSING], level) for ends in (columns, beside)))
 
     def scattered(self, share):
         return np.flatnonzero(self.random.random(self.count) < share)
@@ -146,6 +166,10 @@ class Scene:
             self.paint(ramps, level, random.choice(list(HIGH_SIDES), len(ramps)))
         columns = self.patches(0.1)
         world.set_water(self.cells(columns, world.levels[0]), random.integers(1, 6, len(columns)))
+        for level in world.levels:
+            self.fence(self.scattered(clutter), level)
+            if self.has_friction:
+                self.set_friction(self.patches(0.3), level)
         return self
 
     def flood(self):
@@ -167,7 +191,7 @@ class Scene:
         for _ in range(random.choice([0, 0, 1, 2, 9])):
             columns = np.setdiff1d(np.append(columns, self.grid.around[:, columns]), [MISSING])
         cells = self.cells(columns, level)
-        match random.integers(10):
+        match random.integers(13):
             case 0:
                 self.paint(columns, level, random.choice([Tile.AIR, Tile.FLOOR]))
             case 1:
@@ -187,6 +211,12 @@ class Scene:
                 world.set_ground(cells, np.nan_to_num(world.ground(cells)) + rise)
             case 8 if world.links:
                 world.remove_link(world.links[random.integers(len(world.links))])
+            case 9 if self.has_friction:
+                self.set_friction(columns, level)
+            case 10 if fences := world.fences:
+                world.remove_fence(*random.choice(fences, 5).swapaxes(0, 1))
+            case 9 | 10 | 11:
+                self.fence(columns[:30], level)
             case _:
                 self.link()
 

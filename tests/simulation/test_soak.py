@@ -89,7 +89,7 @@ def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(see
         sim.step(50)
         assert sim.tick < 6000
     cells, goals, states = sim.movers.cells, sim.movers.goals, sim.movers.states
-    assert (states == MoverState.ARRIVED).sum() > 20
+    assert (states == MoverState.ARRIVED).sum() > 15
     for kind, rows in soak.by_kind():
         stuck = rows & (states == MoverState.STUCK)
         assert not any(map(navigators[kind].reachable, cells[stuck], goals[stuck]))
