@@ -7,12 +7,12 @@ class OrbwayError(Exception):
     """The base of every error that Orbway raises for bad input."""
 
     @property
-    def message(self) -> Message:
+    def _message(self) -> Message:
         """The text, with the arguments that it names."""
         return message_of(self)
 
     def __str__(self) -> str:
-        return str(self.message)
+        return str(self._message)
 
 
 class InvalidValueError(OrbwayError, ValueError):
@@ -31,7 +31,7 @@ class InvalidElementError(InvalidValueError):
         self.name, self.index, self.value, self.allowed = name, index, value, allowed
 
     @property
-    def message(self) -> Message:
+    def _message(self) -> Message:
         subject = f"{self.name}[{', '.join(map(str, self.index))}]" if self.index else argument(self.name)
         return Message(subject, f" is {self.value:g}, but ", self.allowed, ".")
 
@@ -44,7 +44,7 @@ class InapplicableOptionError(InvalidValueError):
         self.option, self.subject = option, subject
 
     @property
-    def message(self) -> Message:
+    def _message(self) -> Message:
         return keyword(self.option) + f" doesn't apply to {self.subject}."
 
 
@@ -68,7 +68,7 @@ class DamagedStateError(FormatError):
         return str(self.args[0])
 
     @property
-    def message(self) -> Message:
+    def _message(self) -> Message:
         return Message(f"The saved state is damaged: {self.reason}")
 
 

@@ -154,3 +154,11 @@ def test_a_line_does_not_clip_the_friction_that_the_route_went_round():
     route = ow.Navigator(world).route((0, 2), (8, 2))
     assert (world.friction(np.rint(route.sample(0.01)[:, :2]).astype(int)) == 1).mean() > 0.995
     assert route.smooth_cost < route.cost
+
+
+def test_one_nearly_free_cell_does_not_slow_the_searches_round_it():
+    friction = np.random.default_rng(0).uniform(1, 100, (200, 200))
+    friction[0, 0] = 1e-20
+    route = ow.Navigator(ow.World.from_friction(friction)).route((100, 100), (120, 110), "astar")
+    assert route
+    assert route.expanded < 5000

@@ -47,7 +47,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             try:
                 function(**arguments)
             except OrbwayError as error:
-                raise OrbwayError(error.message.with_flags(flags)) from error
+                raise OrbwayError(error._message.with_flags(flags)) from error
 
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
     command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]

@@ -60,4 +60,4 @@ class WalkerOptions(OptionGroup):
         try:
             return orbway.Walker(**{name: value for name, value in arguments.items() if value is not None})
         except OrbwayError as error:
-            raise OrbwayError(error.message.renamed(_RENAMED)) from error
+            raise OrbwayError(error._message.renamed(_RENAMED)) from error

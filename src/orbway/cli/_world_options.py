@@ -78,7 +78,7 @@ class WorldOptions(OptionGroup):
         try:
             return orbway.generate_colony(self.seed, *given.values())
         except InvalidValueError as error:
-            raise InvalidValueError(error.message.renamed({"size": "cells"})) from None
+            raise InvalidValueError(error._message.renamed({"size": "cells"})) from None
 
     def _given(self) -> dict[str, Any]:
         """The options that have a value, as `load` takes them."""

@@ -218,6 +218,11 @@ class GraphCache:
             self.supply(scratch)
         return found
 
+    def joined_to_any(self, scratch: Scratch, start: int, ends: Ints) -> bool:
+        assert self.islands is not None
+        known = self.islands.recall(start, ends.item(0)) if len(ends) == 1 else None
+        return any(self.joined(scratch, np.array([start]), ends, True).tolist()) if known is None else known
+
     def hierarchy(self, spend: bool = False) -> Hierarchy:
         """With `spend`, it first does what work toward landmarks it can afford."""
         if self._hierarchy is None or not self._hierarchy.is_current:

@@ -164,7 +164,7 @@ class Navigator:
         return cluster_matrix(cache, rows, columns, client, progress)
 
     def reachable(self, start: Cell, goal: Cell) -> bool:
-        """Whether there is a route. Only a lazy world needs a search for that."""
+        """Whether there is a route. Only a lazy world has to find it to tell."""
         cache = self._cache
         if cache.islands is None:
             route = self.route(start, goal)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
+from orbway._arrays import NO_INTS, Array, Bools, Bytes, Floats, Int32s, Ints
 from orbway._kernels import brief_kernel, kernel, wide
 from orbway.routing._cache import GraphCache, Scratch
-from orbway.routing.graph._graph import Graph, is_ready, weight_to_metres
+from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.hierarchy._gate_search import (
     BEST_COST,
     GATES_EXPANDED,
@@ -23,7 +23,7 @@ from orbway.routing.hierarchy._gate_search import (
 from orbway.routing.search._closest import closest_among, closest_passing, nodes_beside
 from orbway.routing.search._labels import UNREACHED
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
-from orbway.store._layout import CHUNK, CHUNK_BITS, column_distance, column_of
+from orbway.store._layout import CHUNK, CHUNK_BITS, Layout, column_distance, column_of
 from orbway.world._cost import BLOCKED
 
 ALGORITHMS = ("hpa", "astar")
@@ -67,14 +67,13 @@ class OutOfBudgetError(Exception):
 
 
 @brief_kernel
-def _widths_to(graph: Graph, start: int, goals: Ints) -> float:
-    """The cell widths from `start` to the nearest walkable goal; NaN while it wants their chunks."""
-    layout, least, ready = graph.layout, math.inf, is_ready(graph, start)
+def _widths_to(layout: Layout, cost: Bytes, start: int, goals: Ints) -> float:
+    """The cell widths from `start` to the nearest walkable goal."""
+    least = math.inf
     for goal in goals:
-        ready &= is_ready(graph, goal)
-        if graph.cost[goal] != BLOCKED:
+        if cost[goal] != BLOCKED:
             least = min(least, column_distance(layout, column_of(layout, start), column_of(layout, wide(goal))))
-    return least / layout.shape.cell_width if ready else math.nan
+    return least / layout.shape.cell_width
 
 
 @kernel
@@ -192,13 +191,14 @@ class Query:
         self._cache.supply(self._scratch)
 
     def _widths_to(self, start: int, ends: Ints) -> float:
-        while math.isnan(widths := _widths_to(self._tables.graph, start, ends)):
-            self._cache.supply()
-        return widths
+        tables = self._tables
+        if not (len(ends) == 1 and tables.is_built(start) and tables.is_built(ends.item(0))):
+            self._cache.prepare(np.append(ends, start))
+        return _widths_to(tables.graph.layout, tables.graph.cost, start, ends)
 
     def _may_reach(self, start: int, ends: Ints) -> bool:
         cache = self._cache
-        return cache.islands is None or any(cache.joined(self._scratch, np.array([start]), ends, True).tolist())
+        return cache.islands is None or cache.joined_to_any(self._scratch, start, ends)
 
     def _to_any(self, start: int, ends: Ints, algorithm: str, widths: float) -> Found | None:
         if widths > _LONGEST_STEP * self._budget and not self._cache.store.links.costs:

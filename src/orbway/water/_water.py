@@ -54,7 +54,7 @@ class Water:
 
     @property
     def volume(self) -> int:
-        """All the world's water, in whole units. On a lazy planet, that beyond its untouched sea."""
+        """All the world's water, in whole units. On a lazy world, that beyond its untouched sea."""
         return self._water_store.volume
 
     @property

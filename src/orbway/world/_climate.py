@@ -31,7 +31,7 @@ def turn_of(key: Any) -> Any:
 
 
 class Climate:
-    """Holds the part levels, and the weather of the land that a lazy planet hasn't made yet."""
+    """Holds the part levels, and the weather of the land that a lazy world hasn't made yet."""
 
     def __init__(self, water_store: WaterStore) -> None:
         self._water_store = water_store

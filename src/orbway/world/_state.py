@@ -211,7 +211,7 @@ def _saved_patches(store: ChunkStore, state: Mapping[str, Any]) -> _Patches:
 def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
     store, water_store = world._store, world._water_store
     water = _saved.part(state, "water")
-    # A lazy planet's patches are made with their sea.
+    # A lazy world's patches are made with their sea.
     water_store.sea_level = _sea_level(water)
     water_store.used = water_store.sea_level is not None
     patches = _saved_patches(store, state)
@@ -414,7 +414,7 @@ def _check_balance(world: World, patches: _Patches) -> None:
     if water_store.used and misplaced_water(world._store.terrain, water_store.arrays, patches.slots):
         raise InvalidValueError("volume puts water where there is no room for it.")
     if water_store.volume != sum(water_store.ledger.values()):
-        # A lazy planet's volume is counted from the sea over its unedited ground.
+        # A lazy world's volume is counted from the sea over its unedited ground.
         is_users = _heights_state(world._core.heights) == "function"
         other_cause = " Or heights= isn't the function that the planet was made with." if is_users else ""
         raise InvalidValueError(f"the water's ledger doesn't balance.{other_cause}")

@@ -38,7 +38,7 @@ class MissingClassesError(InvalidValueError):
         return cls(subject, errors[0].name, classes)
 
     @property
-    def message(self) -> Message:
+    def _message(self) -> Message:
         listed, more = ", ".join(f"{key:g}" for key in self.classes[:_LISTED_CLASSES]), self.classes[_LISTED_CLASSES:]
         listed += f" and {len(more):,} more" if more else ""
         remedy = "A cost of 0 makes a wall" if self.subject == "cost" else "None makes a barrier"

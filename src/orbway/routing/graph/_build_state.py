@@ -111,7 +111,7 @@ def frame_patch(graph: Graph, frame: Frame, patch: int) -> tuple[int, int]:
     return across, down
 
 
-@routine
+@inline
 def enlist_near(graph: Graph, chunks: Worklist, node: int, levels: int) -> None:
     """List the chunks of a cell and its neighbours, those within `levels` of them, and those that it is linked to."""
     layout, column = graph.layout, column_of(graph.layout, node)

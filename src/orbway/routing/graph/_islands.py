@@ -96,7 +96,12 @@ def _part_of(graph: Graph, parts: Parts, node: int) -> int:
     """Of a walkable node whose patch is READY."""
     if parts.number[node >> CHUNK_BITS] == 0:
         _split(graph, parts, node >> CHUNK_BITS)
-    return wide(parts.place[node]) * len(parts.number) + (node >> CHUNK_BITS)
+    return _part_number(parts.place, len(parts.number), node)
+
+
+@inline
+def _part_number(place: Bytes, chunks: int, node: int) -> int:
+    return wide(place[node]) * chunks + (node >> CHUNK_BITS)
 
 
 @inline
@@ -137,19 +142,19 @@ def _list_beyond(graph: Graph, parts: Parts, part: int, steps: int, wanting: boo
     return count, whole
 
 
-@routine
-def _root(parts: Parts, number: int) -> int:
+@inline
+def _root(parent: Int32s, status: Bytes, number: int) -> int:
     """The set that one has become part of, or _NO_SET if that is forgotten."""
-    while parts.parent[number] != number:
-        parts.parent[number] = parts.parent[parts.parent[number]]
-        number = wide(parts.parent[number])
-    return number if parts.status[number] != _FORGOTTEN else _NO_SET
+    while parent[number] != number:
+        parent[number] = parent[parent[number]]
+        number = wide(parent[number])
+    return number if status[number] != _FORGOTTEN else _NO_SET
 
 
 @routine
 def _put(parts: Parts, part: int, number: int) -> int:
     """Put a part, and any set that it is in, in a set or a new one. Gives the set that they are then in."""
-    own, number = _root(parts, wide(parts.member[part])), _root(parts, number)
+    own, number = _root(parts.parent, parts.status, wide(parts.member[part])), _root(parts.parent, parts.status, number)
     if own == _NO_SET and number == _NO_SET:
         parts.state[_SETS_USED] += 1
         number = wide(parts.state[_SETS_USED])
@@ -216,6 +221,22 @@ def _explore(graph: Graph, parts: Parts, start: int, end: int, directed: bool) -
     return outcome
 
 
+@inline
+def _answer_of_sets(status: Bytes, here: int, there: int) -> int:
+    """What two roots show of the ways that go both ways."""
+    return JOINED if here == there else APART if status[here] == _CLOSED or status[there] == _CLOSED else UNKNOWN
+
+
+@brief_kernel
+def _recall(place: Bytes, number: Int32s, member: Int32s, parent: Int32s, status: Bytes, start: int, end: int) -> int:
+    """What is known already. It takes single arrays, as handing over all of them takes longer than most answers."""
+    if number[start >> CHUNK_BITS] == 0 or number[end >> CHUNK_BITS] == 0:
+        return UNKNOWN
+    here = _root(parent, status, wide(member[_part_number(place, len(number), start)]))
+    there = _root(parent, status, wide(member[_part_number(place, len(number), end)]))
+    return UNKNOWN if here == _NO_SET or there == _NO_SET else _answer_of_sets(status, here, there)
+
+
 @brief_kernel
 def _reach(graph: Graph, parts: Parts, starts: Ints, ends: Ints, one_way: bool, enough: bool, found: Bools) -> int:
     """Tell for pairs of walkable nodes, or one start and many ends, whether there is a way. One may be `enough`."""
@@ -226,8 +247,8 @@ def _reach(graph: Graph, parts: Parts, starts: Ints, ends: Ints, one_way: bool, 
             outcome = UNKNOWN
             continue
         here, there = _put(parts, _part_of(graph, parts, start), 0), _put(parts, _part_of(graph, parts, end), 0)
-        answer = JOINED if here == there else APART
-        if here != there and parts.status[here] != _CLOSED and parts.status[there] != _CLOSED:
+        answer = _answer_of_sets(parts.status, here, there)
+        if answer == UNKNOWN:
             answer = _explore(graph, parts, start, end, False)
         if answer == APART and one_way:
             answer = _explore(graph, parts, start, end, True)
@@ -280,17 +301,17 @@ def _repair(graph: Graph, parts: Parts, changed: Ints) -> None:
         if graph.stage[chunk % patches] == READY and parts.number[chunk] == 0:
             _split(graph, parts, chunk)
         for seed in range(chunk, (parts.number[chunk] - 1) * chunks, chunks):
-            if _root(parts, wide(parts.member[seed])) != _NO_SET:
+            if _root(parts.parent, parts.status, wide(parts.member[seed])) != _NO_SET:
                 continue
             closed = _flood_region(graph, parts, seed)
             flooded = parts.visited[: parts.state[_VISITED]]
             for part in flooded:
-                number = _root(parts, wide(parts.member[part]))
+                number = _root(parts.parent, parts.status, wide(parts.member[part]))
                 if number >= first_new:
                     parts.status[number] = _FORGOTTEN
             new = _put(parts, seed, wide(_NO_SET))
             for part in flooded:
-                number = _root(parts, wide(parts.member[part]))
+                number = _root(parts.parent, parts.status, wide(parts.member[part]))
                 if number != new:
                     inside = parts.region[part % chunks] == _CHANGED
                     closed &= inside or parts.status[number] == _CLOSED
@@ -328,6 +349,13 @@ class Islands:
             self._parts = parts._replace(beyond=np.zeros(2 * self._most_beyond(), np.int32))
         if len(changed) and self._parts.state.item(_SETS_USED):
             _repair(self._tables.graph, self._parts, changed)
+
+    def recall(self, start: int, end: int) -> bool | None:
+        """Whether there is a way between two walkable nodes, if earlier questions have shown that."""
+        parts = self._parts
+        answer = _recall(parts.place, parts.number, parts.member, parts.parent, parts.status, start, end)
+        is_open = answer == UNKNOWN or (answer == APART and self._tables.store.links.one_way > 0)
+        return None if is_open else answer == JOINED
 
     def joined(self, starts: Ints, ends: Ints, enough: bool = False) -> Bools | None:
         """Whether there is a way from each walkable start, or from the one, to each walkable end.

@@ -15,8 +15,8 @@ from orbway.store._census import FIRST_TILE
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import DEEP_WATER, FORBIDDEN, CostTable, default_costs
 
-_SHORTEST_STEP = 0.7
-"""In cell widths, on a planet."""
+SHORTEST_STEP = 0.7
+"""No step on a planet, straight or diagonal, is fewer cell widths long."""
 
 
 class Rules(NamedTuple):
@@ -45,7 +45,7 @@ def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
     return Rules(
         _cost_table(walker),
         gradient,
-        gradient * shape.cell_width * (_SHORTEST_STEP if shape.is_planet else 1.0),
+        gradient * shape.cell_width * (SHORTEST_STEP if shape.is_planet else 1.0),
         walker.max_step * (1 + SLOPE_TOLERANCE),
         walker.slope_rule == "steepest",
         walker.boat,

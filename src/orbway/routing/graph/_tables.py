@@ -10,7 +10,7 @@ from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
 from orbway.routing.graph._build_state import make_build_state
 from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
-from orbway.routing.graph._rules import least_costs, make_rules, slope_factors_of
+from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, make_rules, slope_factors_of
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
 from orbway.store._chunks import ChunkStore
@@ -19,9 +19,6 @@ from orbway.store._links import LinkLists
 from orbway.store._past import Past
 from orbway.store._terrain import Ground, Terrain
 from orbway.world._cost import BLOCKED, MAX_CELL_COST
-
-_SHORTEST_ON_PLANET = 0.7
-"""No step there, straight or diagonal, is fewer cell widths long."""
 
 
 class Tables:
@@ -73,6 +70,11 @@ class Tables:
     @property
     def terrain(self) -> Terrain:
         return (self._past or self.store).terrain
+
+    def is_built(self, node: int) -> bool:
+        """Whether a node's patch is READY for good. In a paged world it has to be asked for, so that it stays."""
+        stage = self.graph.stage
+        return self.store.is_whole and stage.item(node // CHUNK % len(stage)) == READY
 
     def build(self, patches: Ints, use: bool = True) -> None:
         """Make patches READY. Without `use`, a paged world may drop them again at any time."""
@@ -201,7 +203,7 @@ class Tables:
         paces = graph.paces
         if least * least_pace != graph.least_step or not len(paces):
             lengths = np.hypot(STEP_U, STEP_V)
-            bounds = least_pace * (np.full(len(lengths), _SHORTEST_ON_PLANET) if store.shape.is_planet else lengths)
+            bounds = least_pace * (np.full(len(lengths), SHORTEST_STEP) if store.shape.is_planet else lengths)
             paces = np.array([*(pace_of(graph.slopes, length, 0.0) for length in lengths), *bounds])
         self.graph = graph._replace(
             ground=ground, friction=friction, links=links, paces=paces, complete=complete, least_step=least * least_pace

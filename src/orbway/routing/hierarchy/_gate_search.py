@@ -132,6 +132,7 @@ def _relax_edges(
     for index in scratch.spare[:improved]:
         prefetch(gates.distance, (first + index) * LANDMARKS)
         prefetch(gates.distance, (first + index + 1) * LANDMARKS - 1)
+        prefetch(gates.exit, first + index)
     for index in scratch.spare[:improved]:
         target = first + index
         through, before = (
@@ -151,6 +152,10 @@ def _relax_edges(
         elif through > before or not _comes_first(graph, gates, gate, wide(scratch.parent[unsigned(target)])):
             continue
         scratch.parent[unsigned(target)] = gate
+    for index in scratch.spare[:improved]:
+        row = first_cost(gates, wide(gates.exit[unsigned(first + index)].target))
+        prefetch(gates.costs, row)
+        prefetch(gates.costs, row + block.count - 1)
 
 
 @inline

@@ -23,7 +23,9 @@ _FINE_BITS, _WHEEL_BITS = 12, 6
 _FINE = 1 << _FINE_BITS
 _WORDS = _FINE // 64 + 9
 _BUCKETS = 64 * _WORDS
-_LAST_TICK = 2.0**62
+_LAST_EVEN_TICK = 1 << 52
+"""From here on, ticks count the floats themselves, so that no key is too large for one."""
+_FLOAT_TICKS = (1023 + 51) << 52
 _EXPONENT = 0x7FF << 52
 # Entry 0 ends a list, and entry 1 + bucket heads the list of each bucket.
 _FIRST_ENTRY = _BUCKETS + 1
@@ -96,7 +98,8 @@ def restart(queue: Queue, width: float) -> None:
 
 @inline
 def _tick_of(queue: Queue, key: float) -> int:
-    return int(min(key * bits_to_float(queue.state[_PER_WIDTH]), _LAST_TICK))
+    widths = key * bits_to_float(queue.state[_PER_WIDTH])
+    return int(widths) if widths < _LAST_EVEN_TICK else float_to_bits(widths) - _FLOAT_TICKS
 
 
 @routine
@@ -208,7 +211,9 @@ def least_key(queue: Queue) -> float:
             _deal_out(queue, bucket)
             if queue.state[_OVERFLOWED]:
                 return math.inf
-    return float(queue.state[_TICK] * bits_to_float(queue.state[_WIDTH]))
+    tick = wide(queue.state[_TICK])
+    widths = float(tick) if tick < _LAST_EVEN_TICK else bits_to_float(tick + _FLOAT_TICKS)
+    return widths * bits_to_float(queue.state[_WIDTH])
 
 
 @inline

@@ -58,6 +58,7 @@ class Search(NamedTuple):
     offered: Ints
     """Nodes. While they are priced, the bits from 32 up are the step's direction and its place in `batch`."""
     offer: Ints
+    key: Floats
     queue: Queue
     state: Ints
 
@@ -70,6 +71,7 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
         np.zeros(_BATCH, np.int32),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
+        np.zeros(_BATCH * DIRECTIONS),
         make_queue(queue_capacity, nodes // 2),
         np.zeros(16, np.int64),
     )
@@ -103,7 +105,7 @@ def admit(search: Search, node: int) -> None:
 
 @inline
 def begin(graph: Graph, search: Search, heuristic: Heuristic, confined: bool, inward: bool) -> None:
-    """Start a search, which follows steps backward if `inward`. `add_source` comes next."""
+    """Start a search, which follows steps backward if `inward`, as a confined one must. `add_source` comes next."""
     search.state[_CONFINED], search.state[_INWARD] = SIGN if confined else 0, inward
     search.state[_WAITING] = search.state[_SETTLED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
@@ -137,7 +139,9 @@ def _relax_other_edges(graph: Graph, search: Search, heuristic: Heuristic, node:
 
 
 @inline
-def _list_offers(graph: Graph, search: Search, index: int, inward: bool, confined: int, offers: int) -> int:
+def _list_offers(
+    graph: Graph, search: Search, index: int, inward: bool, confined: int, offers: int, regular: bool
+) -> int:
     """List the neighbours on its level that may be better reached through a node of the batch. Gives the new count.
 
     An offer is exact on EVEN ground without friction. Elsewhere it is a lower bound, which spares about half the
@@ -146,16 +150,33 @@ def _list_offers(graph: Graph, search: Search, index: int, inward: bool, confine
     node = wide(search.batch[unsigned(index)])
     mask, reached = wide(graph.edge_mask[unsigned(node)]), bits_to_float(search.label[unsigned(node)])
     paces, pattern = 0 if mask & EVEN and len(graph.friction) == 0 else DIRECTIONS, unsigned(mask >> PATTERN)
+    own_cost = float(graph.cost[unsigned(node)])
     for direction in range(DIRECTIONS):
-        other = node + graph.offsets[pattern, direction]
-        if pattern == IRREGULAR:
-            other = node_beside(graph, node, direction)
-        weight = graph.paces[unsigned(paces + direction)] * wide(graph.cost[unsigned(node if inward else other)])
+        other = node + graph.offsets[pattern, direction] if regular else node_beside(graph, node, direction)
+        weight = graph.paces[unsigned(paces + direction)] * (own_cost if inward else float(graph.cost[unsigned(other)]))
         through = float_to_bits(reached - weight)
         search.offered[unsigned(offers)] = other | (index * DIRECTIONS + direction) << 32
         search.offer[unsigned(offers)] = through
         offers += wide(_improves(through, search.label[unsigned(other)], confined)) & (mask >> direction)
     return offers
+
+
+@inline
+def _list_batch(graph: Graph, search: Search, count: int, inward: bool, confined: int) -> tuple[int, int, int]:
+    """Gives the number of offers, and the bits that any and that all of the batch's edge masks have."""
+    offers, in_any, in_all, irregular = 0, 0, EVEN, False
+    for index in range(count):
+        mask = wide(graph.edge_mask[unsigned(search.batch[index])])
+        in_any, in_all, irregular = in_any | mask, in_all & mask, irregular | (mask >> PATTERN == IRREGULAR)
+    # Each call with constants is compiled to a loop of its own, with no branch in it.
+    for index in range(count):
+        if irregular and graph.edge_mask[unsigned(search.batch[index])] >> PATTERN == IRREGULAR:
+            offers = _list_offers(graph, search, index, inward, confined, offers, False)
+        elif inward:
+            offers = _list_offers(graph, search, index, True, confined, offers, True)
+        else:
+            offers = _list_offers(graph, search, index, False, 0, offers, True)
+    return offers, in_any, in_all
 
 
 @inline
@@ -194,7 +215,9 @@ def _accept_offers(graph: Graph, search: Search, heuristic: Heuristic, offers: i
                 prefetch(graph.ground.double, row)
             elif priced:
                 prefetch(graph.ground.single, row)
-        push(search.queue, node, label, estimate(graph, heuristic, node) - bits_to_float(label))
+        search.key[index] = estimate(graph, heuristic, node) - bits_to_float(label)
+    for index in range(best):
+        push(search.queue, wide(search.offered[index]), search.offer[index], search.key[index])
 
 
 @inline
@@ -238,11 +261,7 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
         if not _all_ready(graph, search, count):
             state[_WAITING] = count
             return PAUSED
-        offers, in_any, in_all = 0, 0, EVEN
-        for index in range(count):
-            offers = _list_offers(graph, search, index, inward, confined, offers)
-            mask = wide(graph.edge_mask[unsigned(search.batch[index])])
-            in_any, in_all = in_any | mask, in_all & mask
+        offers, in_any, in_all = _list_batch(graph, search, count, inward, confined)
         priced = in_all == 0 or len(graph.friction) > 0
         if priced:
             _price_offers(graph, search, inward, offers)

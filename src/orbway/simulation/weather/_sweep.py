@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from orbway._arrays import Bools, Floats, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway._kernels import inline, kernel, wide
 from orbway.store._layout import CHUNK
 from orbway.store._terrain import Terrain, ground_at, note_change
 from orbway.world._climate import WHOLE_LEVEL, Progress
@@ -35,7 +35,7 @@ class Sky(NamedTuple):
     regions: Floats
     """[row, 0 for rain or 1 for snow, place in the patch], or NaN for the weather of the whole world."""
     endless_sea: float
-    """The level of a lazy planet's sea, or -inf. Its bed is left as new patches have it, loaded or not."""
+    """The level of a lazy world's sea, or -inf. Its bed is left as new patches have it, loaded or not."""
 
 
 @inline
@@ -72,7 +72,7 @@ def weathered(
     return (*advance(wetness, wetting, change, MAX_WETNESS), cover, covering)
 
 
-@routine
+@inline
 def _exposed_cell(terrain: Terrain, column: int) -> int:
     """The cell on which rain and snow land, or a number below 0 where they land on top of the world."""
     node = len(terrain.tile) - terrain.layout.columns + column
@@ -83,7 +83,7 @@ def _exposed_cell(terrain: Terrain, column: int) -> int:
     return node
 
 
-@routine
+@inline
 def _weather_cell(
     terrain: Terrain, progress: Progress, node: int, rates: Rates, rain: float, snow: float, flooded: bool
 ) -> bool:

@@ -73,7 +73,7 @@ class WaterStore:
 
     @property
     def volume(self) -> int:
-        """The sum over all spans. A lazy planet's is counted from its untouched sea, which has no sum."""
+        """The sum over all spans. A lazy world's is counted from its untouched sea, which has no sum."""
         if not self.used:
             return 0
         held = self._by_patch(self.arrays.volume).sum(axis=(0, 2), where=self.store.pinned[:, None])
