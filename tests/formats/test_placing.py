@@ -76,11 +76,22 @@ def test_netcdf_axes_give_the_cells_size_and_place(netcdf, attributes, metres, r
         (np.linspace(45, 45.2, 21), np.linspace(7, 7.4, 41)),
         (np.linspace(45.4, 45, 41), np.linspace(7, 7.4, 41)),
         (np.degrees(np.arctan(np.sinh(np.linspace(0.7, 0.9, 60)))), np.linspace(0, 10, 70)),
+        (np.degrees(np.arctan(np.sinh(np.linspace(0.7, 0.9, 60)))), np.linspace(0, 10, 60)),
+        (np.linspace(45, 46, 60), 7 + np.linspace(0.5, 1.5, 60) ** 2),
         (np.linspace(45, 46, 50), 7 + np.linspace(0.5, 1.5, 60) ** 2),
         (np.linspace(45, 46, 50), (np.linspace(179, 181, 60) + 180) % 360 - 180),
         (np.linspace(45, 45.02, 73, dtype=np.float32), np.linspace(170, 170.03, 109, dtype=np.float32)),
     ],
-    ids=["even", "square", "Mercator rows", "uneven columns", "over the antimeridian", "float32"],
+    ids=[
+        "even",
+        "square",
+        "Mercator rows",
+        "square Mercator",
+        "square and uneven",
+        "uneven columns",
+        "over the antimeridian",
+        "float32",
+    ],
 )
 def test_netcdf_heights_lie_at_their_latitude_and_longitude(netcdf, lats, lons, swapped):
     z, axes = 100 * lats[:, None] + 10 * (lons % 360), {"lat": (lats, NORTH), "lon": (lons, EAST)}

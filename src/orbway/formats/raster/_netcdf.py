@@ -92,8 +92,13 @@ def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
 
 def _is_swapped(dataset: Any, x: Axis, y: Axis, unit: float | None) -> bool:
     """Whether x runs down the stored rows. GDAL doesn't name the dimensions, but its transform shows their values."""
-    if dataset.width != dataset.height or dataset.transform.is_identity:
+    if dataset.width != dataset.height:
         return bool(len(x.values) != dataset.width)
+    if dataset.transform.is_identity:
+        # Uneven axes get none. GDAL offers longitudes and latitudes as arrays instead, if they are in the usual order.
+        can_tell = re.fullmatch(_SIGNS["x"], x.units.lower()) and re.fullmatch(_SIGNS["y"], y.units.lower())
+        is_recent = rasterio_module("rasterio.env").GDALVersion.runtime().at_least("3.10")
+        return bool(can_tell and is_recent and not dataset.tags(ns="GEOLOCATION"))
     ends = np.sort([dataset.transform.c + dataset.transform.a * column for column in (0.5, dataset.width - 0.5)])
 
     def misfit(axis: Axis) -> float:
