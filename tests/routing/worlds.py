@@ -100,14 +100,15 @@ def countryside(seed, size):
 class Scene:
     """A world that is edited at random, with a record of the base costs that the world doesn't give back.
 
-    Searches take another path in a world with friction, so only about half of all scenes ever get any.
+    Searches take another path in a world with friction, so only about half of those with fences get any.
     """
 
-    def __init__(self, world, seed=0):
+    def __init__(self, world, seed=0, has_fences=True):
         self.world, self.grid, self.random = world, Grid(world), np.random.default_rng(seed)
         self.count = len(self.grid.columns)
         self.base_costs = np.zeros((len(world.levels), self.count), int)
-        self.has_friction = np.random.default_rng([seed, self.base_costs.size]).random() < 0.5
+        self.has_fences = has_fences
+        self.has_friction = has_fences and np.random.default_rng([seed, self.base_costs.size]).random() < 0.5
 
     def reference(self, walker=None):
         return Reference(self.world, walker, self.base_costs, self.grid)
@@ -166,7 +167,7 @@ class Scene:
             self.paint(ramps, level, random.choice(list(HIGH_SIDES), len(ramps)))
         columns = self.patches(0.1)
         world.set_water(self.cells(columns, world.levels[0]), random.integers(1, 6, len(columns)))
-        for level in world.levels:
+        for level in world.levels if self.has_fences else ():
             self.fence(self.scattered(clutter), level)
             if self.has_friction:
                 self.set_friction(self.patches(0.3), level)
@@ -191,7 +192,7 @@ class Scene:
         for _ in range(random.choice([0, 0, 1, 2, 9])):
             columns = np.setdiff1d(np.append(columns, self.grid.around[:, columns]), [MISSING])
         cells = self.cells(columns, level)
-        match random.integers(13):
+        match random.integers(13 if self.has_fences else 10):
             case 0:
                 self.paint(columns, level, random.choice([Tile.AIR, Tile.FLOOR]))
             case 1:
@@ -215,7 +216,7 @@ class Scene:
                 self.set_friction(columns, level)
             case 10 if fences := world.fences:
                 world.remove_fence(*random.choice(fences, 5).swapaxes(0, 1))
-            case 9 | 10 | 11:
+            case 9 | 10 | 11 if self.has_fences:
                 self.fence(columns[:30], level)
             case _:
                 self.link()
@@ -226,7 +227,7 @@ class Scene:
         return reference.cells[self.random.choice(len(weights), count, p=weights / weights.sum())]
 
 
-def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0):
+def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0, has_fences=True):
     """A furnished flat world of `size` (width, height), or a planet of `size` cells."""
     random = np.random.default_rng([seed, 1])
     is_planet, cell_size = isinstance(size, int), random.choice([1, 1, 0.3, 2.5, 1000])
@@ -238,7 +239,7 @@ def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0)
     else:
         origin = tuple(random.integers(-40, 40, 2).tolist())
         world = ow.World.flat(*size, heights=heights, cell_size=cell_size, origin=origin, levels=levels)
-    scene = Scene(world, seed).furnish(clutter)
+    scene = Scene(world, seed, has_fences).furnish(clutter)
     for _ in range(links):
         scene.link()
     return scene

@@ -22,7 +22,7 @@ class Soak:
     """The same seed makes the same calls, which depend on nothing but the simulation's own state."""
 
     def __init__(self, seed, **options):
-        self.scene = random_scene(seed, SIZES[seed % len(SIZES)], levels=range(1 + seed % 2), links=2)
+        self.scene = random_scene(seed, SIZES[seed % len(SIZES)], range(1 + seed % 2), links=2, has_fences=seed >= 8)
         self.random, world = self.scene.random, self.scene.world
         self.sim = ow.Simulation(world, algorithm=("hpa", "astar")[seed % 3 == 2], **options)
         self.sim.movers.plan_budget, self.sim.movers.refresh_budget = 1500, 2
@@ -67,7 +67,7 @@ class Soak:
         return [(number, kinds == number) for number in np.unique(kinds)]
 
 
-@pytest.mark.parametrize(("seed", "refresh"), list(enumerate(["on_change", "rolling", "never", "on_change"] * 2)))
+@pytest.mark.parametrize(("seed", "refresh"), list(enumerate(["on_change", "rolling", "never", "on_change"] * 3)))
 def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(seed, refresh):
     soak = Soak(seed, refresh=refresh)
     sim, world = soak.sim, soak.sim.world
@@ -89,13 +89,13 @@ def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(see
         sim.step(50)
         assert sim.tick < 6000
     cells, goals, states = sim.movers.cells, sim.movers.goals, sim.movers.states
-    assert (states == MoverState.ARRIVED).sum() > 15
+    assert (states == MoverState.ARRIVED).sum() > 20
     for kind, rows in soak.by_kind():
         stuck = rows & (states == MoverState.STUCK)
         assert not any(map(navigators[kind].reachable, cells[stuck], goals[stuck]))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 8, 9, 11])
 def test_a_run_repeats_whatever_the_threads_the_queries_and_the_reloads(seed, monkeypatch):
     monkeypatch.setattr(_roster, "_ROWS_FOR_THREAD", 20)
     plain, disturbed = Soak(seed, threads=1), Soak(seed, threads=2)
@@ -114,7 +114,7 @@ def test_a_run_repeats_whatever_the_threads_the_queries_and_the_reloads(seed, mo
     assert disturbed.sim.state_hash() == plain.sim.state_hash()
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 1, 8, 9])
 def test_footprints_find_every_route_that_following_all_of_them_would(seed, monkeypatch):
     def find_all(crowd, kind, lost, first, touched):
         touched[:] = first + np.arange(len(touched))
@@ -169,4 +169,4 @@ def test_a_damaged_state_is_refused_or_runs_safely():
             else:
                 loaded._traffic.step(loaded.profile)
                 assert np.isfinite(loaded.movers.positions).all()
-    assert refused > 150
+    assert refused > 200

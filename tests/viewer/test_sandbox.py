@@ -146,8 +146,7 @@ def test_overlays_mark_the_cells_that_they_are_about():
     for name in OVERLAYS[1:]:
         driver.do("overlay", name=name)
         rows[name] = overlay_bytes(driver.frame())
-    plain = 1 + round(253 * np.log(10 / 6) / np.log(40 / 6))
-    assert rows["cost"][8, [2, 4, 10, 30]].tolist() == [plain, 0, plain, 0]
+    assert rows["cost"][8, [2, 4, 10, 30]].tolist() == [10, 0, 10, 0]
     assert rows["walkability"][8, [2, 4, 30]].tolist() == [1, 3, 2]
     assert rows["islands"][8, [2, 4, 10]].tolist() == [2, 0, 1]
     assert rows["flow"][8, 10] == pytest.approx(128.5, abs=1)

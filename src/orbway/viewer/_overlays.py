@@ -24,7 +24,8 @@ _MARK_STEPS, _MARK_SECONDS = 7, 3.0
 
 
 class Overlays:
-    def __init__(self, navigator: Navigator, scale: CostScale) -> None:
+    def __init__(self, navigator: Navigator, scale: CostScale | None) -> None:
+        """Costs times friction don't fit a byte, so with friction they are sent as shades of a `scale`."""
         self._scale = scale
         self._navigator, self._world, self._store = navigator, navigator.world, core_of(navigator.world).store
         self.name = "none"
@@ -56,8 +57,10 @@ class Overlays:
         return np.concatenate([self._store.from_grid(on_level[self.name](level)) for level in self._world.levels])
 
     def _cost(self, level: int) -> Array:
-        costs = self._world.move_cost(level=level) * self._world.friction(level=level)
-        return self._scale.shades(np.where(self._navigator.is_walkable(level=level), costs, 0))
+        costs = np.where(self._navigator.is_walkable(level=level), self._world.move_cost(level=level), 0)
+        if self._scale is None:
+            return costs
+        return self._scale.shades(costs * np.where(costs > 0, self._world.friction(level=level), 0))
 
     def _walkability(self, level: int) -> Array:
         unwalkable = np.where(self._world.move_cost(level=level) > 0, _TOO_STEEP, _BLOCKED * (level <= 0))

@@ -70,7 +70,7 @@ class Sandbox:
         self.trip, self.crowd = Trip(sim.navigator, self.stage), Crowd(sim)
         self._mirror, self._overlays = (
             Mirror(sim.world, self.stage.style),
-            Overlays(sim.navigator, self.stage.style.costs),
+            Overlays(sim.navigator, self.stage.style.costs if self.stage.has_friction else None),
         )
         self._paused, self._speed = False, 1.0
         self._next_tick = time.monotonic()

@@ -29,6 +29,7 @@ _MOST_RAY_STEPS = 20_000
 class Stage:
     def __init__(self, world: World) -> None:
         self._world, self._store = world, core_of(world).store
+        self.has_friction = self._store.has_friction
         shape = self._shape = core_of(world).store.shape
         self.style = style_of(world, np.arange(self._store.columns))
         self.lift = (self.style.bulge if shape.is_planet else min(self.style.steepening, 2)) / shape.cell_width
@@ -57,7 +58,7 @@ class Stage:
             "film": FILM * shape.level_height,
             "axes": AXES.tolist(),
             "style": self.style._asdict(),
-            "hasFriction": self._store.has_friction,
+            "hasFriction": self.has_friction,
             "tiles": {tile.name: int(tile) for tile in Tile},
             "palette": {
                 "colors": _palette.COLORS,

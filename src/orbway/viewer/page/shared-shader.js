@@ -25,6 +25,8 @@ function constants(world) {
     WALL_HEIGHT: world.wall,
     FILM: world.film,
     CELL_SIZE: world.cellSize,
+    CHEAPEST: world.hasFriction ? 1 : style.costs[0],
+    DEAREST: world.hasFriction ? 2 : style.costs[1],
     GROUND_RAMP: (ramps.indexOf(style.ramp) + 0.5) / ramps.length,
     ...Object.fromEntries(ramps.map((name, row) => [`${constantName(name)}_RAMP`, (row + 0.5) / ramps.length])),
     ...Object.fromEntries(
@@ -33,7 +35,7 @@ function constants(world) {
   };
   const colors = Object.entries({ ...palette.colors, ...MARKS });
   return [
-    `const bool PLANET = ${world.isPlanet}, PAPER = ${style.ramp === "paper"};`,
+    `const bool PLANET = ${world.isPlanet}, PAPER = ${style.ramp === "paper"}, FRICTION = ${world.hasFriction};`,
     `const vec2 SIZE = vec2(${world.width}, ${world.height});`,
     `const vec3 GLOW = ${vector(rgb(palette.colors[style.ramp === "barren" ? "dust" : "air"]))};`,
     ...Object.entries(numbers).map(([name, value]) => `const float ${name} = ${float(value)};`),
@@ -132,7 +134,10 @@ float arrow(vec2 offset, vec2 heading, float blur) {
 vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
   vec3 grey = 0.2 * color + 0.22 * vec3(dot(color, vec3(0.333)));
   vec2 offset = cell - floor(cell + 0.5);
-  if (overlay == COST_OVERLAY) return value == 0u ? grey : costColor(value);
+  if (overlay == COST_OVERLAY) {
+    if (value == 0u) return grey;
+    return FRICTION ? costColor(value) : ramp(COST_RAMP, log(float(value) / CHEAPEST) / log(DEAREST / CHEAPEST));
+  }
   if (overlay == ISLANDS_OVERLAY) return value == 0u ? grey : ISLAND_COLORS[min(value, 8u) - 1u];
   if (overlay == WALKABILITY_OVERLAY) {
     if (value == 0u) return grey;
