@@ -108,6 +108,8 @@ class Hierarchy:
             if self._unbuilt:
                 self._build_on(self._unbuilt)
             if self._landmarks.missing:
+                # Growing takes as long as several ticks, so room for repairs is made now.
+                self._grow()
                 self._landmarks.measure(self._tables.graph, self.gates, self._landmarks.missing)
 
     def affordable(self) -> int:

@@ -60,6 +60,9 @@ class RouteMonitor:
             self._forgotten = tables.forgotten.subscribe()
             self._known = np.zeros(self._store.nodes, np.uint32)
             self._lost = np.zeros(self._store.nodes // CHUNK, np.int64)
+            if tables.graph.complete:
+                # Or else the first change to each chunk would count all its walls as new.
+                note_losses(tables.graph, self._known, np.arange(len(self._lost)), np.zeros_like(self._lost))
         if self._forgotten:
             self._known.reshape(-1, CHUNK)[self._forgotten.take()] = 0
         if not (self._rewired or self._links_seen != links.version):
