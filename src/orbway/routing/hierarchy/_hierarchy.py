@@ -38,7 +38,7 @@ class Hierarchy:
         """[chunk] is how often it has been built."""
         self.credit = 0
         """Gates expanded by searches, and not yet spent on landmarks."""
-        self._unbuilt = chunks
+        self._unbuilt, self._was_complete = chunks, False
         self._border, self._sweep = make_border(tables.graph), make_sweep()
         capacity = min(_GATES_FOR_CHUNK * store.patches, _MOST_GATES_AT_FIRST)
         self.gates = Gates(
@@ -107,9 +107,11 @@ class Hierarchy:
         if self._landmarks is not None:
             if self._unbuilt:
                 self._build_on(self._unbuilt)
-            if self._landmarks.missing:
+            if not self._was_complete:
                 # Growing takes as long as several ticks, so room for repairs is made now.
                 self._grow()
+                self._was_complete = True
+            if self._landmarks.missing:
                 self._landmarks.measure(self._tables.graph, self.gates, self._landmarks.missing)
 
     def affordable(self) -> int:
