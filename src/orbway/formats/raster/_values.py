@@ -126,7 +126,7 @@ class Costs:
             return checked_costs("costs", costs, self.scale)
         except InvalidElementError as error:
             where = keyword("cost_table") if self.table else place(self.grid, error.index)
-            hint = " To keep such numbers as they are, give " + self.as_friction + "." if error.value > 0 else ""
+            hint = " For friction, give " + self.as_friction + "." if error.value > 0 else ""
             raise FormatError(
                 where + f" holds {error.value:g}, but " + error.allowed + "." + hint + self.hint
             ) from None
