@@ -6,9 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 import zlib
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +15,7 @@ import rasterio
 from PIL import Image
 
 import orbway as ow
+from benchmarks.memory import in_new_process, peak_bytes
 
 # The larger has ten times the cells, to within 0.1%.
 SMALL, LARGE = 500, 1581
@@ -86,16 +85,6 @@ def least_seconds(*jobs):
     return best
 
 
-def peak_bytes(job):
-    """What Python and NumPy allocate at the peak. GDAL's own cache isn't seen."""
-    tracemalloc.start()
-    try:
-        job()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def load_seconds(path):
     began = time.process_time()
     ow.load(path)
@@ -119,8 +108,7 @@ def growth(report, folder):
         paths = [folder / f"{side}-{name}" for side in (TINY, SMALL, LARGE)]
         for path, side in zip(paths, (TINY, SMALL, LARGE), strict=True):
             write(path, side)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            small, large = process.submit(first_load_seconds, *paths).result()
+        small, large = in_new_process(first_load_seconds, *paths)
         report.row(f"Load {name}, ten times the cells: time", large / small, "×", at_most=12)
         small, large = (peak_bytes(partial(ow.load, path)) for path in paths[1:])
         report.row(f"Load {name}, ten times the cells: memory", large / small, "×", at_most=12)

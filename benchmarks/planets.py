@@ -1,10 +1,7 @@
 """Routes on planets, and how time and memory grow with the map. Memory is read from Linux's /proc."""
 
-import gc
 import math
-import multiprocessing
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,22 +11,9 @@ from scipy.sparse import csr_array
 import orbway as ow
 from benchmarks import peers, terrain
 from benchmarks.hierarchy import excess, route_seconds
+from benchmarks.memory import in_new_process, resident_bytes
 from benchmarks.report import Report, mean_seconds, seconds
 from orbway.routing.graph._graph import has_edge, level_step, weight_to_metres
-
-_STATUS = Path("/proc/self/status")
-
-
-def _resident(field: str = "VmRSS") -> float:
-    gc.collect()
-    lines = _STATUS.read_text().splitlines() if _STATUS.exists() else []
-    return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(field)), math.nan)
-
-
-def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """So that memory which earlier work freed can't hide growth."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
 
 
 @numba.njit
@@ -56,24 +40,24 @@ def _planet_graph(nav: ow.Navigator) -> tuple[csr_array, Callable[[Any], int]]:
 
 def _mars_bytes_per_cell() -> float:
     ow.Navigator(terrain.mars(64)).route(ow.LatLon(0, 0), ow.LatLon(0, 170), "astar")
-    before, nav = _resident(), ow.Navigator(terrain.mars(512))
+    before, nav = resident_bytes(), ow.Navigator(terrain.mars(512))
     for query in terrain.planet_routes(nav, 0, 40):
         nav.route(*query, "astar")
-    return (_resident() - before) / (6 * 512**2)
+    return (resident_bytes() - before) / (6 * 512**2)
 
 
 def _growth(size: int) -> tuple[float, float, float, float]:
     """Seconds to the first answer, of HPA* and of A*, and bytes."""
     ow.Navigator(ow.World.flat(200, 200)).route((0, 0), (199, 199))
     costs = terrain.generated_costs(size)
-    queries, before, built = terrain.long_routes(costs, 20), _resident(), []
+    queries, before, built = terrain.long_routes(costs, 20), resident_bytes(), []
 
     def first_answer() -> None:
         built.append(ow.Navigator(ow.World.from_costs(costs)))
         built[0].route(*queries[0])
 
     first, hpa = seconds(first_answer), route_seconds(built[0], queries)
-    return first, hpa, mean_seconds(lambda *query: built[0].route(*query, "astar"), queries), _resident() - before
+    return first, hpa, mean_seconds(lambda *query: built[0].route(*query, "astar"), queries), resident_bytes() - before
 
 
 def _earth(algorithm: str, kilometres: float) -> tuple[float, float, str]:
@@ -84,7 +68,7 @@ def _earth(algorithm: str, kilometres: float) -> tuple[float, float, str]:
     corner, half = math.degrees(math.atan(math.sqrt(0.5))), math.degrees(kilometres * 500 / 6_371_000)
     start, goal = (nav.snap(ow.LatLon(corner + offset, 45)) for offset in (-half, half))
     taken = seconds(lambda: found.append(nav.route(start, goal, algorithm)))
-    return taken, _resident("VmHWM"), found[0].status.name
+    return taken, resident_bytes("VmHWM"), found[0].status.name
 
 
 def run(report: Report) -> None:
@@ -95,7 +79,7 @@ def run(report: Report) -> None:
     ours = mean_seconds(lambda *query: nav.route(*query, "astar").cells, queries)
     report.row("A* on Mars at 512 cells, random pairs", ours * 1000, "ms")
     report.row("A* on Mars against SciPy's Dijkstra", mean_seconds(scipy, queries, 1) / ours, "×", at_least=15)
-    report.row("Mars, searched: memory for each cell", _in_new_process(_mars_bytes_per_cell), "bytes", at_most=200)
+    report.row("Mars, searched: memory for each cell", in_new_process(_mars_bytes_per_cell), "bytes", at_most=200)
 
     nav = ow.Navigator(ow.generate_planet(seed=0, cells=512))
     queries = terrain.planet_routes(nav, 60, 60)
@@ -104,13 +88,13 @@ def run(report: Report) -> None:
     report.row("HPA* there against our A*", exact / hpa, "×", at_least=20)
     report.row("Mean excess there", excess(nav, queries).mean(), "%", at_most=1)
 
-    small, large = (_in_new_process(_growth, size) for size in (512, 1619))
+    small, large = (in_new_process(_growth, size) for size in (512, 1619))
     for name, few, many in zip(("first answer", "HPA* route", "A* route", "memory"), small, large, strict=True):
         report.row(f"Ten times the cells (512² to 1619²): {name}", many / few, "×")
     report.row("A flat map with its hierarchy: memory for each cell", large[3] / 1619**2, "bytes")
 
     for algorithm in ("astar", "hpa"):
         for kilometres in (1, 100):
-            taken, peak, status = _in_new_process(_earth, algorithm, kilometres)
+            taken, peak, status = in_new_process(_earth, algorithm, kilometres)
             report.row(f"Earth of 1 m cells, {kilometres} km by {algorithm}: {status}", taken, "s")
             report.row("  peak memory of the process", peak / 1e9, "GB", at_most=2)

@@ -1,17 +1,16 @@
 """Large elevation rasters from the file to the answer, against GRASS's r.walk."""
 
-import multiprocessing
 import shutil
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import rasterio
 
 import orbway as ow
+from benchmarks.memory import in_new_process, resident_bytes
 from benchmarks.report import seconds
 
 SMALL, TILE, HUGE = 600, 3600, 20_000
@@ -59,12 +58,6 @@ def route(path, share, algorithm="astar"):
         raise RuntimeError(f"The route on {path.name} ended as {found.status}.")
 
 
-def resident_bytes(entry):
-    """VmRSS or VmHWM. Unlike ru_maxrss, they aren't inherited from the parent process."""
-    status = Path("/proc/self/status")
-    return 1024 * int(status.read_text().split(f"{entry}:")[1].split()[0]) if status.exists() else np.nan
-
-
 def measure(work, small, path, arguments):
     work(small, *arguments)
     before, began = resident_bytes("VmRSS"), time.perf_counter()
@@ -76,8 +69,7 @@ def in_fresh_process(work, small, path, *arguments):
     """Seconds, peak bytes, and the bytes held beforehand. A run on the `small` map has loaded the kernels."""
     # This compiles them if need be, which would count toward the peak.
     work(small, *arguments)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure, work, small, path, arguments).result()
+    return in_new_process(measure, work, small, path, arguments)
 
 
 def r_walk_seconds(dem):

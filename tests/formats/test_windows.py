@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -15,6 +14,7 @@ import rasterio
 import rasterio.shutil
 
 import orbway as ow
+from benchmarks.memory import peak_bytes
 from orbway.formats._load import _format_of, _open_grid, _overlays
 from orbway.formats._options import checked_options
 from orbway.formats.raster._layers import lay_out
@@ -127,15 +127,6 @@ def test_a_copy_refuses_a_file_that_has_changed(raster):
 def test_ground_is_float32_where_that_loses_nothing(raster, stored, options, dtype):
     ground = open_flat(raster(np.full((2, 2), 8847, stored), PLACE, UTM), **options).read_whole().ground
     assert (ground.dtype, float(ground[0, 0])) == (dtype, 8847 * options.get("height_scale", 1))
-
-
-def peak_bytes(job):
-    tracemalloc.start()
-    try:
-        job()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_a_whole_raster_is_read_with_no_second_copy(raster):

@@ -105,7 +105,7 @@ class Weather:
 
     def _falling(self, cells: Cells | None, kind: int, elsewhere: float) -> Any:
         chosen = core_of(self._world).addressing.select("cells", cells)
-        return chosen.result(self._regions.at(chosen.nodes % core_of(self._world).store.columns, kind, elsewhere))
+        return chosen.result(self._regions.at(chosen.nodes % self._store.columns, kind, elsewhere))
 
     @atomic
     def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
@@ -129,11 +129,11 @@ class Weather:
     def _step(self, tick: int) -> int:
         """Visit the patches whose turn it is, and return the number of cells visited."""
         world, turn = self._world, tick % ROUND
-        store = core_of(world).store
-        core_of(world).climate.used = True
+        store, climate = self._store, core_of(world).climate
+        climate.used = True
         patches = self._patches_in(turn)
         if not store.is_whole:
-            open_land = core_of(world).climate.open_land
+            open_land = climate.open_land
             open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
         settings = self._settings
         if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
@@ -155,7 +155,7 @@ class Weather:
         return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea)
 
     def _marks(self, patches: Ints) -> Ints:
-        terrain = core_of(self._world).store.terrain
+        terrain = self._store.terrain
         stamps = terrain.stamp.reshape(-1, len(self._calm))
         return np.asarray(stamps[:, patches].sum(axis=0))
 
@@ -174,7 +174,7 @@ class Weather:
         busy = np.zeros(len(patches), np.bool_)
         sky = self._sky(self._rain)
         sweep_soil(
-            core_of(world).store.terrain,
+            self._store.terrain,
             core_of(world).climate.progress,
             volume,
             flowed,
@@ -190,7 +190,7 @@ class Weather:
         return len(patches)
 
     def _exchange(self, patches: Ints, visit: int) -> None:
-        water_store, store = core_of(self._world).water, core_of(self._world).store
+        water_store, store = core_of(self._world).water, self._store
         rain = self._rain
         if not store.is_whole:
             # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
