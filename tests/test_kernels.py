@@ -1,6 +1,5 @@
 """The disk cache of compiled kernels, tried on a copy of the package with two small kernels of its own."""
 
-import ast
 import os
 import shutil
 import subprocess
@@ -10,14 +9,16 @@ from pathlib import Path
 import pytest
 
 import orbway
-from orbway import _kernel_cache
 
 CALLEE = """
 from orbway._kernels import inline
 
+OFFSET = {}
+
 @inline
 def offset():
-    return {}
+    "{}"
+    return OFFSET
 """
 CALLER = """
 from orbway._kernels import kernel
@@ -41,13 +42,13 @@ with when_compiling(lambda: print("compiling")):
 def run(tmp_path):
     package = tmp_path / "orbway"
     package.mkdir()
-    for name in ("_kernels.py", "_kernel_cache.py", "_interrupts.py"):
+    for name in ("_kernels.py", "_kernel_cache.py", "_interrupts.py", "_structs.py"):
         shutil.copy(Path(orbway.__file__).with_name(name), package)
     (package / "__init__.py").touch()
     (package / "_caller.py").write_text(CALLER)
 
-    def run(offset, index=0, prelude="", **variables):
-        (package / "_callee.py").write_text(CALLEE.format(offset))
+    def run(offset, index=0, prelude="", docstring="An offset.", **variables):
+        (package / "_callee.py").write_text(CALLEE.format(offset, docstring))
         settings = {"ORBWAY_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": "0", **variables}
         command = [sys.executable, "-B", "-c", prelude + PROGRAM, str(index)]
         result = subprocess.run(command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True)
@@ -62,15 +63,9 @@ def test_a_kernel_compiles_once_and_again_when_a_callee_in_another_file_changes(
     assert run(2) == ["compiling", "2"]
 
 
-def test_the_cache_key_follows_every_import_that_python_sees():
-    root = Path(orbway.__file__).parent
-    for path in root.rglob("_[a-z]*.py"):
-        module = ".".join(path.relative_to(root.parent).with_suffix("").parts)
-        imports = [node for node in ast.parse(path.read_text("utf-8")).body if isinstance(node, ast.ImportFrom)]
-        names = {
-            name for node in imports for part in node.names for name in (node.module, f"{node.module}.{part.name}")
-        }
-        assert {name for name in names if _kernel_cache._source(name)} <= set(_kernel_cache._imports(module)), module
+def test_an_edit_that_leaves_the_code_alone_compiles_nothing(run):
+    assert run(2) == ["compiling", "2"]
+    assert run("1 + 1\n\n\ndef unused(): pass", docstring="Other words.") == ["2"]
 
 
 def test_bounds_checks_are_not_skipped_by_a_cache_without_them(run):

@@ -1,12 +1,13 @@
 """A binary heap, for floods over heights. Their keys are too widely spread for a search's bucket queue."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from orbway._arrays import Array, Ints
 from orbway._kernels import inline, routine, wide
+from orbway._structs import Struct
 
 
-class Heap(NamedTuple):
+class Heap(Struct):
     keys: Array
     items: Array
     size: Ints

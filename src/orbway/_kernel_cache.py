@@ -3,50 +3,65 @@
 import functools
 import hashlib
 import os
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import caching
 from numba.core.registry import cpu_target
 
 BOUNDS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
-_SOURCE_ROOT = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (orbway[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _CHECKSUM_BYTES = 4
-
-
-@functools.cache
-def _source(module: str) -> str:
-    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
-
-
-@functools.cache
-def _imports(module: str) -> list[str]:
-    found = []
-    for package, names in _IMPORT.findall(_source(module)):
-        found += [package] if _source(package) else [f"{package}.{n}" for n in re.findall(r"\w+", names)]
-    return found
 
 
 def _short_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-@functools.cache
-def _source_hash(module: str) -> str:
-    """A hash of a module and all that it imports: Numba's own cache misses an edit to a callee."""
-    modules = [module]
-    for name in modules:
-        modules += [found for found in dict.fromkeys(_imports(name)) if found not in modules]
-    return _short_hash("".join(map(_source, sorted(modules))))
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes_in(constant)
+
+
+def _describe(value: Any, seen: dict[int, str]) -> str:
+    """All that a value puts into compiled code. A function brings in what it names."""
+    if id(value) in seen:
+        return seen[id(value)]
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype}{value.shape}{zlib.crc32(value.tobytes())}"
+    if isinstance(value, tuple | list):
+        return repr([_describe(member, seen) for member in value])
+    if isinstance(value, int | float | str | np.generic | np.dtype | numba.types.Type):
+        return repr(value)
+    # Kernels and intrinsics wrap their functions.
+    function = getattr(value, "py_func", getattr(value, "_defn", value))
+    if not (isinstance(function, FunctionType) and function.__module__.startswith("orbway.")):
+        return f"{getattr(value, '__name__', type(value).__name__)}{getattr(value, '_fields', '')}"
+    seen[id(value)] = function.__qualname__
+    parts = [function.__qualname__, vars(function).get("compiled_as"), function.__defaults__]
+    parts += [cell.cell_contents for cell in function.__closure__ or ()]
+    for code in _codes_in(function.__code__):
+        parts += (
+            code.co_code.hex(),
+            code.co_names,
+            [part for part in code.co_consts if part != function.__doc__ or not part],
+        )
+        parts += [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+    return _describe(parts, seen)
+
+
+def fingerprint(*parts: object) -> str:
+    """A hash of functions and all that they call or read: Numba's own cache misses an edit to a callee."""
+    return _short_hash(_describe(parts, {}))
 
 
 @functools.cache
@@ -96,20 +111,26 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
 
 
 class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """A kernel's files are named for its fingerprint, so neither the place nor the rest of its source matters."""
+
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
         locator = cls(function, file)
-        locator._cache_path = str(_root() / _source_hash(function.__module__))
+        locator._cache_path, locator._fingerprint = str(_root()), fingerprint(function)
         return locator
+
+    def get_disambiguator(self) -> str:
+        return str(self._fingerprint)
+
+    def get_source_stamp(self) -> str:
+        return str(self._fingerprint)
 
 
 class _Results(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
 
-class KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """Takes the place of the cache that Numba's `cache=True` gives a function."""
-
+class _Files(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Results
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -117,6 +138,16 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
+
+class KernelCache(caching.NullCache):  # type: ignore[misc]
+    """Takes the place of the cache that Numba's `cache=True` gives a function. It does nothing until the first call."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._files = functools.cache(lambda: _Files(function))
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        return self._files().load_overload(signature, context)
+
     def save_overload(self, signature: object, result: object) -> None:
         with suppress(OSError):
-            super().save_overload(signature, result)
+            self._files().save_overload(signature, result)

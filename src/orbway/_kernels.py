@@ -1,25 +1,26 @@
 """Everything that Orbway asks of Numba, behind a few decorators.
 
-Kernels release the GIL and take NamedTuples of arrays. They run without Numba's reference counting,
-which would cost two atomic operations for every array of a tuple at every call. So they can't allocate
+Kernels release the GIL and take arrays, or Structs of them. They run without Numba's reference counting,
+which would cost two atomic operations for every array at every call. So they can't allocate
 or return arrays: the caller passes scratch and output. A kernel can't see Ctrl-C either, so a long one
 takes a work budget and is resumed from Python.
 """
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import codegen, compiler, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import is_jitted, register_jitable
 
 from orbway._interrupts import abandonable, chance_to_abandon
 from orbway._kernel_cache import KernelCache
+from orbway._structs import read_field, unbox_struct
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -46,6 +47,25 @@ class _OnStart(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _CalleeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _CalleeCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Stops at LLVM's input. Numba would optimize and assemble each callee, and again as a part of every caller."""
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _CalleeLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        # Callers know a function by its entry point, which they never use. Any new built-in method will do.
+        state.targetctx = state.targetctx.subtarget(get_executable=lambda *_: object().__sizeof__)
+        return super().define_pipelines()
+
+
 @abandonable
 def _compile(compile_for: Callable[..., Any], *arguments: Any) -> Any:
     """Ctrl-C waits for the compiler's next pass. Anywhere else Numba may swallow it, or be left unable to compile."""
@@ -53,13 +73,17 @@ def _compile(compile_for: Callable[..., Any], *arguments: Any) -> Any:
         return compile_for(*arguments)
 
 
+def _options_for(function: Callable[..., Any], *rests_on: object, **options: bool) -> dict[str, object]:
+    """Numba's options, which are also noted for the function's fingerprint."""
+    vars(function)["compiled_as"] = repr(_OPTIONS | options), *rests_on
+    return _OPTIONS | options
+
+
 def _compiled(function: _F, nogil: bool) -> _F:
-    dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_options_for(function, read_field, unbox_struct, nogil=nogil))(function)
     if is_jitted(dispatcher):
         dispatcher._compile_for_args = functools.partial(_compile, dispatcher._compile_for_args)
-        # Without its source file, as in a ZIP archive, a kernel has no key.
-        with suppress(OSError):
-            dispatcher._cache = KernelCache(function)
+        dispatcher._cache = KernelCache(function)
     return cast(_F, dispatcher)
 
 
@@ -75,12 +99,14 @@ def brief_kernel(function: _F) -> _F:
 
 def inline(function: _F) -> _F:
     """A small function that is compiled into the kernels that call it. From Python it runs as written."""
-    return cast(_F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(
+        _F, register_jitable(pipeline_class=_CalleeCompiler, **_options_for(function, forceinline=True))(function)
+    )
 
 
 def routine(function: _F) -> _F:
     """Like `inline`, for a function that is too large or too rarely run to copy into each caller."""
-    return cast(_F, register_jitable(**_OPTIONS)(function))
+    return cast(_F, register_jitable(pipeline_class=_CalleeCompiler, **_options_for(function))(function))
 
 
 @contextmanager

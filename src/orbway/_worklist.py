@@ -1,18 +1,18 @@
 """Sets of small numbers that kernels add to and Python takes from, at a cost that doesn't grow with their range."""
 
 import weakref
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import NO_INTS, Bools, Ints, sparse_zeros
 from orbway._intrinsics import count_up
 from orbway._kernels import inline
+from orbway._structs import Struct
 
 _LONGEST_BACKLOG = 64
 
 
-class Worklist(NamedTuple):
+class Worklist(Struct):
     listed: Bools
     items: Ints
     """[0] is their number, and they follow it."""

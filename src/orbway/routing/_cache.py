@@ -64,7 +64,7 @@ class Scratch:
         """The scratch for a search over gates. It keeps its contents as it grows with the hierarchy."""
         held, gates, exits = self._gate_search, len(hierarchy.gates.exit), hierarchy.most_exits
         if len(held.label) < gates or len(held.spare) < exits:
-            self._gate_search = held._replace(
+            self._gate_search = held.replaced(
                 **{name: grown(getattr(held, name), gates) for name in ("label", "parent", "seen")},
                 **{name: grown(getattr(held, name), exits) for name in ("spare", "start_costs")},
             )
@@ -73,7 +73,7 @@ class Scratch:
     def check_queue(self) -> None:
         """Call after a search and before trusting it."""
         if overflowed(self.search.queue):
-            self.search = self.search._replace(queue=enlarged(self.search.queue))
+            self.search = self.search.replaced(queue=enlarged(self.search.queue))
             raise _RestartError
 
 

@@ -146,7 +146,7 @@ class Query:
         """Settle all that costs at most `limit`. Gives the chunks that were reached, and new labels."""
         store, self._state = self._cache.store, np.zeros_like(self._state)
         wipe(self._arrays)
-        search = self._arrays = self._arrays._replace(label=np.zeros(store.nodes, np.int64), state=self._state)
+        search = self._arrays = self._arrays.replaced(label=np.zeros(store.nodes, np.int64), state=self._state)
         reached, until, finished = np.zeros(store.nodes // CHUNK, np.bool_), store.columns // _SHARE_FOR_ALL, False
         while len(sources) and not finished:
             first = not self.expanded

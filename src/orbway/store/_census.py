@@ -1,11 +1,10 @@
 """How many cells have each cost and friction, so that the cheapest in a world is known without looking at it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from orbway._arrays import Array, Bools, Bytes, Ints
 from orbway._kernels import inline, kernel, wide
+from orbway._structs import Struct
 from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, extent_of
 from orbway.store._terrain import PLAIN_FRICTION, Terrain, note_change
 from orbway.store._tiles import Tile
@@ -18,7 +17,7 @@ _BIN_SHIFT = 15
 _FINITE_BINS = int(np.float32(np.inf).view(np.uint32)) >> _BIN_SHIFT
 
 
-class Census(NamedTuple):
+class Census(Struct):
     """A paged world counts only its edits, so there an entry is right only for what its source never gives."""
 
     kinds: Ints

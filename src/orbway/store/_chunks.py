@@ -295,16 +295,16 @@ class ChunkStore:
 
     def make_room_for(self, heights: Array | None, friction: bool) -> None:
         """Keep ground as float64 from the first height that needs it, and friction from the first that is given."""
-        single, double = self.terrain.ground
+        single, double = self.terrain.ground.single, self.terrain.ground.double
         if heights is not None and heights.dtype != np.float32 and not len(double):
             with np.errstate(over="ignore"):
                 fits = ((heights.astype(np.float32) == heights) | np.isnan(heights)).all()
             if not fits:
                 double, held = np.zeros(self.columns), np.flatnonzero(single.reshape(-1, CHUNK).any(axis=1))
                 double.reshape(-1, CHUNK)[held] = single.reshape(-1, CHUNK)[held]
-                self.terrain = self.terrain._replace(ground=Ground(np.zeros(0, np.float32), double))
+                self.terrain = self.terrain.replaced(ground=Ground(np.zeros(0, np.float32), double))
         if friction and not len(self.terrain.friction):
-            self.terrain, self._least_friction = self.terrain._replace(friction=np.zeros(self.nodes, np.uint32)), None
+            self.terrain, self._least_friction = self.terrain.replaced(friction=np.zeros(self.nodes, np.uint32)), None
 
     # Edits
 

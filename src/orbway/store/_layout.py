@@ -10,12 +10,13 @@ an order that depends on coordinates alone.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from orbway._arrays import Bools, Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway.geometry._cubesphere import Vector, fold_over_seam, tangents_to_direction
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape, distance_between
 
@@ -39,7 +40,7 @@ _SERIES_UP_TO = 0.02
 """Up to this tangent, three terms of its series give an angle to eleven digits."""
 
 
-class Layout(NamedTuple):
+class Layout(Struct):
     """Where the columns are. It changes only when patches are loaded or dropped."""
 
     shape: Shape

@@ -8,6 +8,7 @@ import numpy as np
 
 from orbway._arrays import Array, Int32s, Ints, grown, sparse_zeros
 from orbway._kernels import kernel, wide
+from orbway._structs import Struct
 from orbway.store._layout import CHUNK_BITS, Layout, node_rank
 
 OUTWARD, INWARD = range(2)
@@ -24,7 +25,7 @@ class Link(NamedTuple):
     both_ways: bool = True
 
 
-class LinkLists(NamedTuple):
+class LinkLists(Struct):
     """Each link is in two lists: the OUTWARD one of its start and the INWARD one of its end."""
 
     first: Int32s
@@ -113,7 +114,7 @@ class Links:
 
     def _free_row(self) -> int:
         if not self._free:
-            first, old = self.lists
+            first, old = self.lists.first, self.lists.rows
             rows = grown(old, 2 * len(old))
             rows["cost"][len(old) :] = math.inf
             self._free = list(range(len(rows) - 1, len(old) - 1, -1))

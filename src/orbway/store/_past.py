@@ -16,7 +16,7 @@ class Past:
 
     def __init__(self, store: ChunkStore, snapshot: Snapshot) -> None:
         self._store, self._number = store, snapshot.number
-        self.terrain = make_terrain(store.layout, store.terrain.journal, sparse_zeros)._replace(
+        self.terrain = make_terrain(store.layout, store.terrain.journal, sparse_zeros).replaced(
             ground=Ground(np.zeros(0, np.float32), sparse_zeros(store.columns, np.float64)),
             friction=sparse_zeros(len(store.terrain.friction), np.uint32),
         )

@@ -5,13 +5,14 @@ layer that a world doesn't use is nearly free.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from orbway._arrays import Array, Bytes, Ints
 from orbway._intrinsics import bits_to_float32
 from orbway._kernels import inline, routine, unsigned
+from orbway._structs import Struct
 from orbway._worklist import Worklist, enlist
 from orbway.store._layout import CHUNK, CHUNK_BITS, Layout
 
@@ -21,7 +22,7 @@ PLAIN_FRICTION = np.float32(1).view(np.uint32)
 """Friction is stored as its bits, exclusive-or these, so that untouched zeros stand for 1."""
 
 
-class Ground(NamedTuple):
+class Ground(Struct):
     """[column] in metres. NaN marks a hole, and the columns of a patch that overhang its face."""
 
     single: Array
@@ -30,7 +31,7 @@ class Ground(NamedTuple):
     """Empty until then."""
 
 
-class Journal(NamedTuple):
+class Journal(Struct):
     """The chunks that changed since the store last told its readers."""
 
     chunks: Worklist
@@ -43,7 +44,7 @@ class Journal(NamedTuple):
 VERSION, KEEPING = range(2)
 
 
-class Terrain(NamedTuple):
+class Terrain(Struct):
     layout: Layout
     ground: Ground
     friction: Array

@@ -1,11 +1,10 @@
 """Tables of the spans, made a patch at a time as water comes near, so that a tick need not read tiles."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from orbway._arrays import Array, Bools, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway.geometry._shape import SIDES
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, SIDE, Layout, neighbor_of
 from orbway.store._terrain import Terrain
@@ -18,7 +17,7 @@ SEVERAL = -2
 """In `only`: the column has a roofed span."""
 
 
-class Spans(NamedTuple):
+class Spans(Struct):
     """All that moving water reads and writes."""
 
     columns: int

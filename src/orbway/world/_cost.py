@@ -1,7 +1,6 @@
 """The one cost rule: what it costs to stand in a cell, and whether anyone can."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from orbway import _checks
 from orbway._arrays import Array, Bytes, Int32s, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway._messages import argument, keyword
+from orbway._structs import Struct
 from orbway.store._layout import column_of
 from orbway.store._terrain import Terrain, friction_at, ground_at
 from orbway.store._tiles import FLOOR, LADDER, PLAIN_COST, SOIL, WALL, Tile
@@ -29,7 +29,7 @@ DEEP_WATER = 4
 MAX_WATER_LEVEL, MAX_WETNESS, MAX_SNOW = 7, 3, 3
 
 
-class CostTable(NamedTuple):
+class CostTable(Struct):
     """What each tile and each level of a condition costs; 0 where a condition adds nothing."""
 
     tile: Int32s

@@ -1,11 +1,10 @@
 """What the kernels that fill a Graph keep between calls, and how they record a change."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from orbway._arrays import Bools, Bytes, Floats, Ints, sparse_zeros
 from orbway._kernels import inline, routine, wide
+from orbway._structs import Struct
 from orbway._worklist import Worklist, enlist, make_worklist
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
 from orbway.routing.graph._graph import Graph
@@ -32,7 +31,7 @@ FENCE_SHIFT = 4
 STEP_IN_FRAME = STEP_V * FRAMED + STEP_U
 
 
-class Frame(NamedTuple):
+class Frame(Struct):
     """One patch and the ring round it, indexed (v + 1) * FRAMED + u + 1, so that all neighbours are offsets."""
 
     column: Ints
@@ -42,7 +41,7 @@ class Frame(NamedTuple):
     """A bit for each of the steps east and south that is legal."""
 
 
-class BuildState(NamedTuple):
+class BuildState(Struct):
     steep: Bools
     """[column] is set where the ground is too steep to stand on."""
     fittings: Bytes

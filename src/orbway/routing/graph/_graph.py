@@ -8,12 +8,13 @@ Chunks are made ready on demand. A kernel that meets one which isn't puts it in 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from orbway._arrays import Array, Bytes, Floats, Ints
 from orbway._kernels import inline, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway._worklist import Worklist, enlist
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
@@ -65,7 +66,7 @@ UNBUILT, MEASURED, PRICED, READY = range(4)
 _SPLITTER = 2.0**21 + 1
 
 
-class Graph(NamedTuple):
+class Graph(Struct):
     layout: Layout
     ground: Ground
     friction: Array

@@ -8,13 +8,12 @@ After an edit, a flood through the changed chunks and those round them shows whe
 A set that may not is forgotten. So neither a question nor an edit has to look at the whole world.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from orbway._arrays import Bools, Bytes, Int32s, Ints, sparse_zeros
 from orbway._heap import Heap, pop, push
 from orbway._kernels import brief_kernel, inline, routine, wide
+from orbway._structs import Struct
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing.graph._graph import LINK, OTHER_EDGES, READY, Graph, has_edge, is_ready, next_step, node_beside
 from orbway.routing.graph._tables import Tables
@@ -42,7 +41,7 @@ _MOST_REPAIRED = 4096
 """When more chunks than this have changed, it is quicker to forget everything."""
 
 
-class Parts(NamedTuple):
+class Parts(Struct):
     """A part's number is its place among those of its chunk, times the number of chunks, plus the chunk."""
 
     place: Bytes
@@ -346,7 +345,7 @@ class Islands:
         if len(changed) > _MOST_REPAIRED or sets + len(parts.member) + len(changed) * CHUNK >= len(parts.parent):
             self._forget()
         elif len(parts.beyond) < self._most_beyond():
-            self._parts = parts._replace(beyond=np.zeros(2 * self._most_beyond(), np.int32))
+            self._parts = parts.replaced(beyond=np.zeros(2 * self._most_beyond(), np.int32))
         if len(changed) and self._parts.state.item(_SETS_USED):
             _repair(self._tables.graph, self._parts, changed)
 

@@ -1,12 +1,12 @@
 """A walker as kernels see it."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Ints
 from orbway._kernels import inline
+from orbway._structs import Struct
 from orbway.geometry._shape import Shape
 from orbway.geometry._surface import SLOPE_TOLERANCE, slope_factor
 from orbway.routing._walker import TERRAIN_NAMES, Walker
@@ -19,7 +19,7 @@ SHORTEST_STEP = 0.7
 """No step on a planet, straight or diagonal, is fewer cell widths long."""
 
 
-class Rules(NamedTuple):
+class Rules(Struct):
     table: CostTable
     max_gradient: float
     """The tangent of `max_slope`."""

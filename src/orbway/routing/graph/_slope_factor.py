@@ -2,12 +2,12 @@
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Floats
 from orbway._kernels import inline, routine, unsigned
+from orbway._structs import Struct
 
 _PER_UNIT, _STEEPEST = 1024, 2
 """The table's entries for each unit of gradient, and the gradient that it reaches either way."""
@@ -16,7 +16,7 @@ _TOLERANCE = 1e-6
 _ANCHOR, _FACTOR, _BELOW, _ABOVE = range(4)
 
 
-class SlopeFactors(NamedTuple):
+class SlopeFactors(Struct):
     angles: Floats
     factors: Floats
     """The factor at each of the signed `angles`. It is linear between them, and constant past the ends."""

@@ -20,6 +20,8 @@ from orbway.store._past import Past
 from orbway.store._terrain import Ground, Terrain
 from orbway.world._cost import BLOCKED, MAX_CELL_COST
 
+_NO_FRICTION = np.zeros(0, np.uint32)
+
 
 class Tables:
     """A Graph of the world as it is or, given a `past`, as it was.
@@ -184,7 +186,7 @@ class Tables:
         friction = source.terrain.friction
         return (
             self._level_ground if rules.afloat else source.terrain.ground,
-            friction[:0] if rules.afloat or rules.uniform else friction,
+            _NO_FRICTION if rules.afloat or rules.uniform else friction,
             source.links.lists,
         )
 
@@ -205,6 +207,6 @@ class Tables:
             lengths = np.hypot(STEP_U, STEP_V)
             bounds = least_pace * (np.full(len(lengths), SHORTEST_STEP) if store.shape.is_planet else lengths)
             paces = np.array([*(pace_of(graph.slopes, length, 0.0) for length in lengths), *bounds])
-        self.graph = graph._replace(
-            ground=ground, friction=friction, links=links, paces=paces, complete=complete, least_step=least * least_pace
-        )
+        arrays = {"ground": ground, "friction": friction, "links": links, "paces": paces}
+        if complete != graph.complete or any(array is not getattr(graph, name) for name, array in arrays.items()):
+            self.graph = graph.replaced(**arrays, complete=complete, least_step=least * least_pace)

@@ -8,12 +8,12 @@ its border.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Array, Floats, Ints
 from orbway._kernels import inline, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, STEP_U, STEP_V, WEST
 from orbway.routing.graph._build_state import STEP_IN_FRAME, framed_place
 from orbway.routing.graph._graph import (
@@ -40,7 +40,7 @@ _SLACK_SHARE = 0.25
 _NEAR, _FAR = range(2)
 
 
-class Border(NamedTuple):
+class Border(Struct):
     """Scratch for choosing exits. The crossings of a run are indexed [near cell, far cell - near cell + 1]."""
 
     weight: Array

@@ -1,13 +1,13 @@
 """HPA*'s query: a search from gate to gate."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Array, Bools, Floats, Int32s, Ints
 from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
 from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway.routing.graph._graph import Graph, level_step
 from orbway.routing.hierarchy._gates import (
     AT_EXIT,
@@ -55,7 +55,7 @@ STAGE, GATES_EXPANDED, PATH_LENGTH, _SEEN, _BEST_GATE, _FIRST_CONFINED, _LAST_CO
 BEST_COST, _GOALS_APART, _MOST_SLACK = range(3)
 
 
-class GateSearch(NamedTuple):
+class GateSearch(Struct):
     """One thread's scratch. The start of a route stands in as NO_GATE."""
 
     label: Ints

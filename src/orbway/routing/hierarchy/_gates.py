@@ -9,13 +9,13 @@ to and fro over its cells. That takes about as long as one search from one cell.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Array, Bytes, Int32s, Ints
 from orbway._intrinsics import LANES, lower_lanes
 from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway._worklist import Worklist, enlist
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
 from orbway.routing.graph._build_state import STEP_IN_FRAME, framed_place
@@ -43,7 +43,7 @@ BLOCK = np.dtype(
 GATES_USED, COSTS_USED = range(2)
 
 
-class Gates(NamedTuple):
+class Gates(Struct):
     block: Array
     """[chunk]"""
     exit: Array
@@ -61,7 +61,7 @@ class Gates(NamedTuple):
     state: Ints
 
 
-class Sweep(NamedTuple):
+class Sweep(Struct):
     """Scratch, indexed [place in the frame, lane]."""
 
     cost: Array

@@ -159,7 +159,7 @@ class Hierarchy:
     def _grow(self) -> None:
         gates = self.gates
         rows = 3 * gates.state.item(GATES_USED) // 2 + 2 * self.most_exits
-        self.gates = gates._replace(
+        self.gates = gates.replaced(
             exit=grown(gates.exit, rows),
             tree=grown(gates.tree, rows),
             distance=grown(gates.distance, rows if self._landmarks else 0),

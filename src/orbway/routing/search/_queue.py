@@ -11,13 +11,13 @@ the CPU's cache does, so their entries lie side by side in blocks.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Array, Int32s, Ints, sparse_zeros
 from orbway._intrinsics import bits_to_float, float_to_bits, highest_bit
 from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
+from orbway._structs import Struct
 
 _FINE_BITS, _WHEEL_BITS = 12, 6
 _FINE = 1 << _FINE_BITS
@@ -35,7 +35,7 @@ _BLOCK = 32
 _FREE, _TICK, _WIDTH, _PER_WIDTH, _OVERFLOWED, _FREE_BLOCK, _NEWEST_BLOCK = range(7)
 
 
-class Queue(NamedTuple):
+class Queue(Struct):
     entry: Array
     """Records of _ENTRY, so that one cache line serves a whole entry."""
     far: Array

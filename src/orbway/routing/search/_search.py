@@ -9,13 +9,13 @@ then overlap, and they are most of the cost.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from orbway._arrays import Floats, Int32s, Ints
 from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
 from orbway._kernels import brief_kernel, inline, kernel, lowest_bit, routine, unsigned, wide
+from orbway._structs import Struct
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import (
     EVEN,
@@ -47,7 +47,7 @@ FINISHED, PAUSED = range(2)
 TOUCHED, EXPANDED, _CONFINED, _INWARD, _WAITING, _SETTLED = range(6)
 
 
-class Search(NamedTuple):
+class Search(Struct):
     """One thread's scratch."""
 
     label: Ints

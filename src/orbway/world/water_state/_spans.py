@@ -8,10 +8,10 @@ volume   whole units of area × height
 """
 
 import math
-from typing import NamedTuple
 
 from orbway._arrays import Bools, Bytes, Int32s, Ints
 from orbway._kernels import inline, routine, wide
+from orbway._structs import Struct
 from orbway.geometry._shape import SIDES, Shape
 from orbway.store._layout import (
     CHUNK_BITS,
@@ -40,7 +40,7 @@ _HIGHEST = 2.0**50
 UP, DOWN, WAYS = SIDES, SIDES + 1, SIDES + 2
 
 
-class WaterArrays(NamedTuple):
+class WaterArrays(Struct):
     """A world's water. Like the terrain's arrays, these take memory only where they are written."""
 
     volume: Ints

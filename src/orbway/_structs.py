@@ -1,0 +1,165 @@
+"""Bundles of arrays that kernels take by reference.
+
+Numba unpacks every array of a NamedTuple at each call from Python, and copies them all again at each call between
+compiled functions. A Struct is packed once, into 64-bit words, and after that only their address is passed.
+"""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self, dataclass_transform
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
+
+_WORD = ir.IntType(64)
+
+
+class _Packed(NamedTuple):
+    kind: Any
+    words: list[int]
+    memory: np.ndarray
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+class Struct:
+    """A frozen dataclass of contiguous arrays, numbers, tuples and other Structs. Kernels can read but not make one."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._members().values())
+
+    def replaced(self, **changes: Any) -> Self:
+        return type(self)(**self._members() | changes)
+
+    def _members(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}  # type: ignore[attr-defined]
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        return self._pack().kind
+
+    @functools.cached_property
+    def _address(self) -> int:
+        return self._pack().memory.ctypes.data
+
+    def _pack(self) -> _Packed:
+        if "_packed" not in vars(self):
+            words: list[int] = []
+            fields = tuple((name, len(words), _append(value, words)) for name, value in self._members().items())
+            # Of two threads that pack at once, both have to use the memory that is kept.
+            vars(self).setdefault("_packed", _Packed(_type_of(type(self).__name__, fields), words, np.array(words)))
+        packed: _Packed = vars(self)["_packed"]
+        return packed
+
+
+class StructType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, fields: tuple[tuple[str, int, Any], ...]) -> None:
+        """Each field is its name, its first word and its type."""
+        self.fields = {field: (offset, kind) for field, offset, kind in fields}
+        super().__init__(f"{name}_{zlib.crc32(repr(fields).encode()):08x}")
+
+
+_type_of = functools.cache(StructType)
+
+
+@functools.cache
+def _array_type(dtype: np.dtype[Any], dimensions: int, writeable: bool) -> Any:
+    return types.Array(numba.from_dtype(dtype), dimensions, "C", readonly=not writeable)
+
+
+def _append(value: Any, words: list[int]) -> Any:
+    """Add the words of a value, and give its type."""
+    if isinstance(value, np.ndarray):
+        assert value.flags.c_contiguous
+        words += value.ctypes.data, *value.shape
+        return _array_type(value.dtype, value.ndim, value.flags.writeable)
+    if isinstance(value, Struct):
+        words += value._pack().words
+        return value._numba_type_
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types([_append(member, words) for member in value], type(value))
+    if isinstance(value, float):
+        words.append(int(np.float64(value).view(np.int64)))
+        return types.float64
+    assert isinstance(value, int | np.integer | np.bool_)
+    words.append(int(value))
+    return types.boolean if isinstance(value, bool | np.bool_) else types.int64
+
+
+def _size(kind: Any) -> int:
+    if isinstance(kind, StructType):
+        return sum(_size(member) for _, member in kind.fields.values())
+    if isinstance(kind, types.BaseTuple):
+        return sum(map(_size, kind))
+    return 1 + int(kind.ndim) if isinstance(kind, types.Array) else 1
+
+
+def _load(context: Any, builder: Any, words: Any, offset: int, kind: Any) -> Any:
+    def loaded(index: int, what: Any = _WORD) -> Any:
+        value = builder.load(builder.bitcast(builder.gep(words, [_WORD(offset + index)]), what.as_pointer()))
+        # Otherwise every store to an array would make the compiler fetch all addresses again.
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+
+    def members() -> Iterator[Any]:
+        at = offset
+        for member in kind:
+            yield _load(context, builder, words, at, member)
+            at += _size(member)
+
+    if isinstance(kind, StructType):
+        return builder.gep(words, [_WORD(offset)])
+    if isinstance(kind, types.BaseTuple):
+        return context.make_tuple(builder, kind, list(members()))
+    if not isinstance(kind, types.Array):
+        return (
+            cgutils.is_not_null(builder, loaded(0))
+            if kind == types.boolean
+            else loaded(0, context.get_value_type(kind))
+        )
+    array, shape = context.make_array(kind)(context, builder), [loaded(1 + axis) for axis in range(kind.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    context.populate_array(
+        array, data=loaded(0, array.data.type), shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return array._getvalue()
+
+
+@register_model(StructType)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: StructType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = StructType
+
+    def generic_resolve(self, kind: StructType, name: str) -> Any:
+        return kind.fields[name][1] if name in kind.fields else None
+
+
+@lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
+def read_field(context: Any, builder: Any, kind: StructType, words: Any, name: str) -> Any:
+    return _load(context, builder, words, *kind.fields[name])
+
+
+@unbox(StructType)  # type: ignore[untyped-decorator]
+def unbox_struct(_: StructType, struct: Any, unboxing: Any) -> Any:
+    builder, python = unboxing.builder, unboxing.pyapi
+    address, words = python.object_getattr_string(struct, "_address"), cgutils.alloca_once(builder, _WORD.as_pointer())
+    with cgutils.if_likely(builder, cgutils.is_not_null(builder, address)):
+        builder.store(builder.bitcast(python.long_as_voidptr(address), _WORD.as_pointer()), words)
+        python.decref(address)
+    return NativeValue(builder.load(words), is_error=cgutils.is_null(builder, address))
