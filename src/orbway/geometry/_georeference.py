@@ -25,25 +25,31 @@ class Georeference:
     source_crs: str | None = None
     """The file's own coordinate system, where the grid was resampled out of it."""
 
+    def rasterio_crs(self) -> Any:
+        return rasterio_module().CRS.from_user_input(self.crs) if self.crs else None
+
+    def affine(self) -> Any:
+        return rasterio_module().Affine(self.step, 0, self.left, 0, -self.step, self.top)
+
     def cells_to_latlons(self, xy: Array) -> Floats:
-        return _reproject(self.crs, self.geographic_crs, self._cells_to_grid(xy))[:, ::-1]
+        return _reproject(self.crs, self.geographic_crs, self.cells_to_grid(xy))[:, ::-1]
 
     def cells_to_map_points(self, xy: Array) -> Floats:
-        points = self._cells_to_grid(xy)
+        points = self.cells_to_grid(xy)
         return _reproject(self.crs, self.source_crs, points) if self.source_crs else points
 
     def latlons_to_cells(self, latlons: Array) -> Floats:
         """Fractional (x, y)."""
-        return self._grid_to_cells(_reproject(self.geographic_crs, self.crs, latlons[:, ::-1]))
+        return self.grid_to_cells(_reproject(self.geographic_crs, self.crs, latlons[:, ::-1]))
 
     def map_points_to_cells(self, points: Array) -> Floats:
         """Fractional (x, y)."""
-        return self._grid_to_cells(_reproject(self.source_crs, self.crs, points) if self.source_crs else points)
+        return self.grid_to_cells(_reproject(self.source_crs, self.crs, points) if self.source_crs else points)
 
-    def _cells_to_grid(self, xy: Array) -> Floats:
+    def cells_to_grid(self, xy: Array) -> Floats:
         return np.stack([self.left + (xy[:, 0] + 0.5) * self.step, self.top - (xy[:, 1] + 0.5) * self.step], 1)
 
-    def _grid_to_cells(self, points: Array) -> Floats:
+    def grid_to_cells(self, points: Array) -> Floats:
         return np.stack([points[:, 0] - self.left, self.top - points[:, 1]], 1) / self.step - 0.5
 
 
@@ -66,6 +72,10 @@ def project(source: Any, target: Any, xs: Array, ys: Array) -> Floats:
 
 def _wkt(crs: Any) -> str:
     return crs if isinstance(crs, str) else str(crs.to_wkt())
+
+
+def rasterio_module(name: str = "rasterio") -> Any:
+    return _checks.optional_module(name, "geo", "Working with rasters and coordinate systems")
 
 
 def pyproj_module() -> Any:

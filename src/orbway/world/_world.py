@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
+from orbway import _checks, _layers_above
 from orbway._arrays import Array, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway._locking import atomic
@@ -209,6 +209,32 @@ class World(WorldWater):
     def places(self) -> dict[str, tuple[int, ...]]:
         """The named cells that came with the map. A name serves wherever a cell does."""
         return dict(self._addressing.places)
+
+    @property
+    def crs(self) -> Any:
+        """The coordinate system of the cells' grid as rasterio's CRS. None on a planet, or if the map states none."""
+        georeference = self._addressing.georeference
+        return georeference and georeference.rasterio_crs()
+
+    @property
+    def transform(self) -> Any:
+        """rasterio's Affine from the corners of cells to `crs`. None on a planet, or without a map."""
+        georeference = self._addressing.georeference
+        return georeference and georeference.affine()
+
+    def cells_in(
+        self, shapes: Any, buffer: float = 0.0, *, layer: str | None = None, crs: Any = None, sparse: bool = False
+    ) -> Array:
+        """A mask of every cell that shapes touch, or come within `buffer` metres of. A line's are joined by sides.
+
+        `shapes` is the path of a GeoJSON file, GeoPackage or shapefile, an object with `__geo_interface__`, or such a
+        dict. Those that state no coordinate system are in longitude and latitude.
+
+        layer: which of a file's layers to read.
+        crs: overrides the shapes' coordinate system. "metres" stands for the world's own coordinates.
+        sparse: give rows of cells in place of a mask, as a world that is too large for one needs.
+        """
+        return _layers_above.cells_in(self, shapes, buffer, layer=layer, crs=crs, sparse=sparse)
 
     @property
     def loaded_chunks(self) -> int:

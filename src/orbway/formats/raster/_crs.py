@@ -12,7 +12,7 @@ from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._units import map_unit
-from orbway.geometry._georeference import described
+from orbway.geometry._georeference import described, rasterio_module
 
 PLAIN_METRES = "metres"
 """As `crs`, says that map coordinates are metres on a plane."""
@@ -54,10 +54,6 @@ class Body(NamedTuple):
 
 
 EARTH = Body(6_378_137.0, 6_356_752.314245)
-
-
-def rasterio_module(name: str = "rasterio") -> Any:
-    return _checks.optional_module(name, "geo", "Working with rasters and coordinate systems")
 
 
 @contextmanager

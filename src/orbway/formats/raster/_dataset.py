@@ -8,8 +8,9 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from orbway.formats.raster._crs import gdal_errors, rasterio_module
+from orbway.formats.raster._crs import gdal_errors
 from orbway.formats.raster._stamp import Stamp, unchanged
+from orbway.geometry._georeference import rasterio_module
 from orbway.store._sources import TILE
 
 _LEAST_CACHE, _MOST_CACHE = 2**23, 2**25

@@ -14,12 +14,13 @@ from orbway._errors import FormatError, InvalidValueError, MissingExtraError
 from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster import _netcdf
-from orbway.formats.raster._crs import body_of, given_crs, parse_crs, rasterio_module
+from orbway.formats.raster._crs import body_of, given_crs, parse_crs
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
 from orbway.formats.raster._prj import Projection, projection_beside
 from orbway.formats.raster._units import height_unit
+from orbway.geometry._georeference import rasterio_module
 
 OPTIONS = frozenset({"band", "variable"})
 _FLOAT_FILL = 1e30

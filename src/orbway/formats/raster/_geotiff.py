@@ -9,8 +9,9 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway.formats._files import replacing
-from orbway.formats.raster._crs import gdal_errors, rasterio_module
+from orbway.formats.raster._crs import gdal_errors
 from orbway.formats.raster._grid import Placement
+from orbway.geometry._georeference import rasterio_module
 
 _STRIP_CELLS = 2**17
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway._arrays import Array
-from orbway.formats.raster._crs import parse_crs, rasterio_module
+from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._placing import UnplacedError, by_axes
 from orbway.formats.raster._units import metres_in
-from orbway.geometry._georeference import pyproj_module
+from orbway.geometry._georeference import pyproj_module, rasterio_module
 
 ANY_AXES = {"GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES"}
 AS_STORED = ANY_AXES | {"GDAL_NETCDF_BOTTOMUP": "NO"}

@@ -8,7 +8,8 @@ from orbway._errors import FormatError, MissingExtraError
 from orbway._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import gdal_errors, rasterio_module
+from orbway.formats.raster._crs import gdal_errors
+from orbway.geometry._georeference import rasterio_module
 
 _ONE_PIXEL = "ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n0\n"
 

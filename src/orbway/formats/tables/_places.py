@@ -1,4 +1,4 @@
-"""CSV files of named places, and of the costs between them."""
+"""Files of named places, which are CSV or points, and CSV files of the costs between them."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from orbway._arrays import Floats
 from orbway._checks import shown
@@ -24,6 +24,10 @@ from orbway.formats.tables._table import (
     parse_number,
     split_rows,
 )
+from orbway.formats.vector._reading import is_vector_file, read_shapes
+
+if TYPE_CHECKING:
+    from orbway.world._world import World
 
 # Other words for a heading, the best first.
 _SYNONYMS = {
@@ -55,6 +59,8 @@ class Place(NamedTuple):
     """One of "geo", "map" and "cell", or None for a place that the map itself names."""
     coordinates: list[float]
     level: float
+    counted: str = "line"
+    """What `line` counts: a point file has features."""
 
 
 class _Layout(NamedTuple):
@@ -64,6 +70,41 @@ class _Layout(NamedTuple):
     system: str | None
     axes: Sequence[str]
     rows: list[Row]
+
+
+def places_for(world: "World", path: Path, options: Options, name_column: str | None = None) -> list[Place]:
+    """The places in a CSV file or a point file."""
+    if is_vector_file(path):
+        return _read_points(world, path, options, name_column)
+    return read_places(path, options, world.is_planet, name_column)
+
+
+def _read_points(world: "World", path: Path, options: Options, name_column: str | None) -> list[Place]:
+    from orbway.formats.vector._placing import as_places
+
+    shapes = read_shapes(path, options=options)
+    system, points = as_places(world, shapes)
+    headings = Row(0, list(map(as_typed, shapes.columns)))
+    # Columns of coordinates are left over from the table that the points were made of.
+    bare = {_bare(heading): column for column, heading in enumerate(headings.fields)}
+    axes = ("x", "y", "z", "fid", *_SYNONYMS, *(word for words in _SYNONYMS.values() for word in words))
+    columns = bare | _name_column(path, headings, _Layout("", headings, bare, system, axes, []), name_column)
+    table = list(shapes.columns.values())
+
+    def field(feature: int, heading: str) -> str:
+        value = None if (column := columns.get(heading)) is None else table[column][feature]
+        return "" if value is None or value != value else as_typed(str(value)).strip()
+
+    if len(unplaced := set(range(len(table[0]) if table else 0)) - set(shapes.features.tolist())):
+        warnings.warn(f"{path}, feature {min(unplaced) + 1} has no point, and such are left out.", stacklevel=2)
+    places = []
+    for index, (feature, point) in enumerate(zip(shapes.features.tolist(), points.tolist(), strict=True), 1):
+        if (level := parse_number(field(feature, "level") or "0", ".")) is None or not math.isfinite(level):
+            raise FormatError(
+                f"{path}, feature {feature + 1}: level must be a number, not {shown(field(feature, 'level'))}."
+            )
+        places.append(Place(feature + 1, field(feature, "name") or f"place {index}", system, point, level, "feature"))
+    return places
 
 
 def read_places(path: Path, options: Options, on_planet: bool, name_column: str | None = None) -> list[Place]:

@@ -1,0 +1,48 @@
+"""The cells of a planet's face within some angle of points: a buffer on a sphere."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from orbway._arrays import Floats, Ints
+from orbway.formats.vector._scan import Runs, counting
+from orbway.geometry._cubesphere import AXES, tangent_to_cell
+
+_QUARTER = math.pi / 2
+
+
+def capped(face: int, cells: int, centres: Floats, paths: Ints, angle: float) -> Iterator[Runs]:
+    """The cells on both sides of every border that a cap crosses. `centres` are unit vectors."""
+    depth, along_u, along_v = AXES[face] @ centres.T
+    for index, border, firsts, lasts in _on_borders(depth, along_u, along_v, cells, angle):
+        for row in (border - 1, border):
+            yield Runs(paths[index], row.clip(0, cells - 1), firsts, lasts)
+    # A cap may bulge into a column between two borders of rows.
+    for index, border, firsts, _ in _on_borders(depth, along_v, along_u, cells, angle):
+        yield Runs(paths[index], firsts, border - 1, border)
+
+
+def _on_borders(
+    depth: Floats, along: Floats, across: Floats, cells: int, angle: float
+) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
+    """Each cap and border that meet, and the first and last cell along it. Borders are evenly tilted great circles."""
+    tilt, off_axis, sine, step = np.arctan2(across, depth), np.hypot(across, depth), math.sin(angle), _QUARTER / cells
+    is_narrow = (sine < off_axis) & (angle < _QUARTER)
+    spread = np.where(is_narrow, np.arcsin(sine / np.maximum(off_axis, sine)), math.tau)
+    lowest, highest = np.ceil((tilt - spread) / step + cells / 2), np.floor((tilt + spread) / step + cells / 2)
+    for index, border in counting(lowest.clip(min=0), highest.clip(max=cells)):
+        own_tilt = (border - cells / 2) * step
+        aside = off_axis[index] * np.sin(own_tilt - tilt[index])
+        middle = np.arctan2(along[index], off_axis[index] * np.cos(own_tilt - tilt[index]))
+        half = np.arctan2(np.sqrt((sine**2 - aside**2).clip(min=0)), math.cos(angle))
+        end = np.arctan(np.cos(own_tilt))
+        # A cap of more than a hemisphere can reach the face from behind as well.
+        for turn in (0.0,) if angle < _QUARTER else (-math.tau, 0.0, math.tau):
+            low, high = np.maximum(middle + turn - half, -end), np.minimum(middle + turn + half, end)
+            met = low < high
+            firsts, lasts = (
+                np.rint(tangent_to_cell(np.tan(arc[met]) / np.cos(own_tilt[met]), cells)).clip(0, cells - 1)
+                for arc in (low, high)
+            )
+            yield index[met], border[met], firsts.astype(np.int64), lasts.astype(np.int64)

@@ -1,0 +1,132 @@
+"""The cells of a world that shapes touch."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Array, Floats, Ints
+from orbway._errors import FormatError, InvalidValueError, LimitError
+from orbway._messages import keyword
+from orbway.formats.tables._table import parse_number
+from orbway.formats.vector._placing import Conversion, conversion_to, with_crs
+from orbway.formats.vector._reading import read_shapes
+from orbway.formats.vector._shapes import Shapes
+from orbway.formats.vector._tracing import Tracer
+from orbway.world._world import World
+
+_LARGEST_MASK, _MOST_LISTED = 2**32, 10**8
+_WIDEST_BUFFER = 1e15
+Spans = tuple[Ints, Ints]
+"""The starts and stops of stretches of the flattened ground."""
+
+
+# What has no place in the world's projection is inf or NaN, and drops out.
+@np.errstate(invalid="ignore", over="ignore")
+def cells_in(
+    world: World, shapes: Any, buffer: float = 0.0, *, layer: str | None = None, crs: Any = None, sparse: bool = False
+) -> Array:
+    """See `World.cells_in`."""
+    size = math.prod(world.shape)
+    if not _checks.flag("sparse", sparse) and size > _LARGEST_MASK:
+        raise LimitError(
+            f"This world has {size:,} cells, and a mask may have {_LARGEST_MASK:,}. "
+            "Give " + keyword("sparse", True) + " for a list of the cells."
+        )
+    found = _spans(world, with_crs(read_shapes(shapes, layer), crs), buffer)
+    starts, stops = _union(_union([spans]) for _, spans in found)
+    if sparse:
+        return _as_cells(world, _listed(starts, stops))
+    lengths = np.diff(np.column_stack([starts, stops]).ravel(), prepend=0, append=size)
+    return (np.arange(len(lengths)) % 2 == 1).repeat(lengths).reshape(world.shape)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def values_in(
+    world: World, shapes: Any, column: str, buffer: float = 0.0, *, layer: str | None = None, crs: Any = None
+) -> tuple[Ints, Floats]:
+    """The rows of `cells_in(sparse=True)`, and for each the least number in `column` of the features that touch it."""
+    read = with_crs(read_shapes(shapes, layer), crs)
+    numbers = _numbers(read, column)
+    indices, values = [np.empty(0, np.int64)], [np.empty(0)]
+    for paths, (starts, stops) in _spans(world, read, buffer):
+        indices.append(_listed(starts, stops, sum(map(len, indices))))
+        values.append(numbers[paths].repeat(stops - starts))
+    cells, slots = np.unique(np.concatenate(indices), return_inverse=True)
+    least = np.full(len(cells), math.inf)
+    np.minimum.at(least, slots, np.concatenate(values))
+    return _as_cells(world, cells), least
+
+
+def _spans(world: World, shapes: Shapes, buffer: float) -> Iterator[tuple[Ints, Spans]]:
+    """Spans after the path that touches each, with a warning if there are none."""
+    buffer = min(_checks.number("buffer", buffer, 0), _WIDEST_BUFFER)
+    if not len(shapes.points):
+        warnings.warn(f"{shapes.name} holds no shapes, or only empty ones.", stacklevel=2)
+        return
+    conversion, is_off = conversion_to(world, shapes), True
+    for found in _traced(world, shapes, conversion, buffer):
+        is_off = False
+        yield found
+    if is_off:
+        with warnings.catch_warnings(action="ignore"):
+            swapped = any(_traced(world, shapes._replace(points=shapes.points[:, ::-1]), conversion, buffer))
+        (west, south), (east, north) = shapes.points.min(axis=0), shapes.points.max(axis=0)
+        hint = "Its axes seem to be swapped: x or longitude comes first" if swapped else "Check its coordinate system"
+        warnings.warn(
+            f"{shapes.name} lies wholly off this map, from ({west:.8g}, {south:.8g}) to ({east:.8g}, {north:.8g}). "
+            f"{hint}.",
+            stacklevel=2,
+        )
+
+
+def _traced(world: World, shapes: Shapes, conversion: Conversion, buffer: float) -> Iterator[tuple[Ints, Spans]]:
+    height, width = world.shape[-2:]
+    for face, (paths, rows, firsts, lasts) in Tracer(world, shapes, conversion).runs(buffer):
+        if (kept := (firsts <= lasts) & (lasts >= 0) & (firsts < width)).any():
+            row_starts = (face * height + rows[kept]) * width
+            starts, ends = (row_starts + part[kept].clip(0, width - 1).astype(np.int64) for part in (firsts, lasts))
+            yield paths[kept], (starts, ends + 1)
+
+
+def _union(parts: Iterable[Spans]) -> Spans:
+    """Spans in order, which neither overlap nor meet."""
+    none = np.empty(0, np.int64)
+    starts, stops = (np.sort(np.concatenate(ends)) for ends in zip((none, none), *parts, strict=True))
+    gaps = np.flatnonzero(starts[1:] > stops[:-1])
+    return np.append(starts[:1], starts[gaps + 1]), np.append(stops[gaps], stops[-1:])
+
+
+def _listed(starts: Ints, stops: Ints, already: int = 0) -> Ints:
+    lengths = stops - starts
+    if (total := int(lengths.sum())) + already > _MOST_LISTED:
+        raise LimitError(f"These shapes cover over {_MOST_LISTED:,} cells, which are too many to list.")
+    return np.asarray(np.arange(total) + (stops - lengths.cumsum()).repeat(lengths))
+
+
+def _as_cells(world: World, indices: Ints) -> Ints:
+    """Rows without a level, so that a setter's `level` serves them."""
+    *face, v, u = np.unravel_index(indices, world.shape)
+    return np.column_stack([*face, u + world.origin[0], v + world.origin[1]])
+
+
+def _numbers(shapes: Shapes, column: str) -> Floats:
+    """For each path, its feature's number in a column."""
+    headings = {heading.casefold(): heading for heading in shapes.columns}
+    heading = column if column in shapes.columns else headings.get(column.casefold())
+    if heading is None and len(shapes.features):
+        known = f"It has {', '.join(map(repr, shapes.columns))}" if headings else "It has none"
+        raise InvalidValueError(f"{shapes.name} has no column {column!r}. {known}.")
+    features, slots = np.unique(shapes.features, return_inverse=True)
+    numbers = np.empty(len(features))
+    for index, feature in enumerate(features.tolist()):
+        value = shapes.columns[heading or column][feature]
+        number = parse_number(str(value).strip(), ".") if "," not in str(value) else None
+        if number is None or math.isnan(number):
+            given = f"not {_checks.shown(value)}" if number is None else "but is empty"
+            raise FormatError(f"{shapes.name}, feature {feature + 1}: {heading} must be a number, {given}.")
+        numbers[index] = number
+    return numbers[slots]

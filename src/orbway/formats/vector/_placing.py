@@ -1,0 +1,160 @@
+"""From the coordinate system of some shapes to that of a world."""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orbway import _checks
+from orbway._arrays import Floats
+from orbway._errors import FormatError, InvalidValueError
+from orbway._messages import Argument, Message
+from orbway.formats.raster._crs import EARTH, PLAIN_METRES, Body, body_of
+from orbway.formats.vector._shapes import LONLAT, POINT, Shapes
+from orbway.geometry._georeference import described, project
+from orbway.world._core import core_of
+from orbway.world._world import World
+
+_SAME_BODY = 0.02
+"""The share by which two figures of one body may differ in radius."""
+_PAST_POLE = 90.001
+"""Rounding leaves some published outlines a little beyond a pole."""
+
+
+class Conversion(NamedTuple):
+    """It leads to longitude and latitude on a planet, to `world.crs` on a map, and otherwise to metres."""
+
+    stages: tuple[tuple[str, str], ...] = ()
+    in_degrees: bool = False
+    degree: float = math.inf
+    """About a degree of arc, in the shapes' unit."""
+
+    def forward(self, points: Floats) -> Floats:
+        for source, target in self.stages:
+            points = project(source, target, points[:, 0], points[:, 1])
+        return points
+
+    def backward(self, points: Floats) -> Floats:
+        for source, target in reversed(self.stages):
+            points = project(target, source, points[:, 0], points[:, 1])
+        return points
+
+
+def body_under(world: World) -> Body | None:
+    """What the world's longitudes and latitudes lie on, if it has any."""
+    if world.radius is not None:
+        return Body(world.radius, world.radius)
+    georeference = core_of(world).addressing.georeference
+    return body_of(georeference.geographic_crs) if georeference else None
+
+
+def plane_to_cells(world: World, points: Floats) -> Floats:
+    """Fractional (x, y) of points in `world.crs`, or without a map of positions in metres."""
+    georeference = core_of(world).addressing.georeference
+    return georeference.grid_to_cells(points) if georeference else points / world.cell_size
+
+
+def cells_to_plane(world: World, xy: Floats) -> Floats:
+    georeference = core_of(world).addressing.georeference
+    return georeference.cells_to_grid(xy) if georeference else xy * world.cell_size
+
+
+def with_crs(shapes: Shapes, crs: Any) -> Shapes:
+    """In the coordinate system that the user gives, if any."""
+    return shapes if crs is None else shapes._replace(crs=f"EPSG:{crs}" if str(crs).isdecimal() else str(crs))
+
+
+def conversion_to(world: World, shapes: Shapes) -> Conversion:
+    body, georeference = body_under(world), core_of(world).addressing.georeference
+    if shapes.crs is None and body is not None:
+        raise FormatError(
+            f"{shapes.name} doesn't state its coordinate system, as a shapefile does in its .prj file. "
+            "Restore that, or give " + _crs_keyword("EPSG:4326") + " or whichever is right."
+        )
+    is_plain = shapes.crs is None or shapes.crs.lower() in (PLAIN_METRES, "meters")
+    system = None if is_plain or shapes.crs == LONLAT else _system(shapes)
+    if is_plain or (system is not None and system.is_engineering):
+        if world.is_planet:
+            raise InvalidValueError(f"{shapes.name} is in metres on a plane, which have no place on a planet.")
+        if georeference and georeference.source_crs and georeference.crs:
+            return conversion_to(world, shapes._replace(crs=georeference.source_crs))
+        return Conversion()
+    if body is None:
+        raise InvalidValueError(
+            f"{shapes.name} is in {LONLAT if system is None else system.name}, but this world has no coordinate "
+            "system. If the coordinates are the world's own, give " + _crs_keyword(PLAIN_METRES) + "."
+        )
+    own = body if system is None else _body_for(shapes, system, body)
+    source = _lonlat(own) if system is None else str(shapes.crs)
+    target = georeference.crs if georeference and georeference.crs else _lonlat(body)
+    # PROJ knows how Earth's datums differ. Between two figures of another body, degrees stay as they are.
+    stages = [(source, target)] if own.is_earth and body.is_earth else [(source, _lonlat(own)), (_lonlat(body), target)]
+    unit, is_angle = described(source).axis_info[0].unit_conversion_factor, described(source).is_geographic
+    degree = math.radians(1 if is_angle else own.radius) / unit
+    if in_degrees := is_angle and math.isclose(degree, 1):
+        _check_degrees(shapes)
+    return Conversion(tuple(pair for pair in stages if described(pair[0]) != described(pair[1])), in_degrees, degree)
+
+
+def as_places(world: World, shapes: Shapes) -> tuple[str, Floats]:
+    """The points of a file of places, after their system: "geo", which has latitude first, "map" or "cell"."""
+    if not len(shapes.points):
+        raise FormatError(f"{shapes.name} holds no places.")
+    if len(others := shapes.features[shapes.kinds != POINT]):
+        raise FormatError(f"{shapes.name}, feature {others.min() + 1} is a line or a polygon, but places are points.")
+    points, georeference = conversion_to(world, shapes).forward(shapes.points), core_of(world).addressing.georeference
+    if world.is_planet:
+        return "geo", points[:, ::-1]
+    if georeference is None:
+        return "cell", np.floor(plane_to_cells(world, points) + 0.5)
+    if georeference.source_crs:
+        points = project(georeference.crs, georeference.source_crs, points[:, 0], points[:, 1])
+    return "map", points
+
+
+def _lonlat(body: Body) -> str:
+    return "EPSG:4326" if body.is_earth else body.wkt()
+
+
+def _crs_keyword(value: str | None = None) -> Message:
+    """It has a name of its own, since the command's --crs is the raster's."""
+    return Message(Argument("shapes_crs", value, f'crs="{value}"' if value else "crs="))
+
+
+def _system(shapes: Shapes) -> Any:
+    try:
+        system = described(shapes.crs)
+    except FormatError:
+        system = None
+    if system is None or not (system.is_geographic or system.is_projected or system.is_engineering):
+        raise FormatError(
+            f"{shapes.name} is said to be in {_checks.shown(shapes.crs)}, which is no known coordinate system of a "
+            "map. Give one such as " + _crs_keyword("EPSG:4326") + "."
+        )
+    return system
+
+
+def _body_for(shapes: Shapes, system: Any, body: Body) -> Body:
+    """The body of the shapes' coordinate system, if they can be put on the world's."""
+    own = body_of(shapes.crs) or EARTH
+    if not math.isclose(own.radius, body.radius, rel_tol=_SAME_BODY):
+        fault = (
+            f"{shapes.name} is in {system.name}, on {'Earth' if own.is_earth else 'a body'} with a radius of "
+            f"{own.radius / 1000:,.6g} km, but this world's radius is {body.radius / 1000:,.6g} km. "
+        )
+        # Many programs label any degrees as Earth's.
+        if not (own.is_earth and system.is_geographic):
+            raise InvalidValueError(fault + "If that label is wrong, give " + _crs_keyword() + ".")
+        warnings.warn(fault + "Its degrees are taken as they are.", stacklevel=2)
+    return own
+
+
+def _check_degrees(shapes: Shapes) -> None:
+    reach = np.abs(shapes.points)
+    if (outside := (reach > (720, _PAST_POLE)).any(axis=1)).any():
+        x, y = shapes.points[np.argmax(outside)]
+        fault = f"{shapes.name} is read as longitude and latitude, but holds ({x:.10g}, {y:.10g}). "
+        if (reach <= (_PAST_POLE, 360)).all():
+            raise FormatError(fault + "Its axes seem to be swapped: longitude comes first.")
+        raise FormatError(fault + "If it is projected, name its coordinate system with " + _crs_keyword() + ".")

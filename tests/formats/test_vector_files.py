@@ -1,0 +1,150 @@
+"""Vector files and objects as users have them."""
+
+import json
+import zipfile
+
+import geopandas
+import numpy as np
+import pytest
+import shapely
+
+import orbway as ow
+from orbway.formats._options import Options
+from orbway.formats.tables._places import places_for
+
+UTM, LEFT, TOP = "EPSG:32613", 500_000, 4_400_000
+MARS = "IAU_2015:49900"
+RIVER = shapely.LineString([(LEFT + 10, TOP - 40, 5), (LEFT + 110, TOP - 50, 6)])
+LAKE = shapely.box(LEFT + 130, TOP - 290, LEFT + 290, TOP - 130) - shapely.Point(LEFT + 195, TOP - 195).buffer(25)
+EXPECTED = np.zeros((10, 10), bool)
+EXPECTED[1, :4] = EXPECTED[4:, 4:] = True
+EXPECTED[6, 6] = False
+
+
+@pytest.fixture
+def region(raster):
+    return ow.load(raster(np.zeros((10, 10)), (LEFT, TOP, 30, 30), UTM))
+
+
+@pytest.fixture
+def water():
+    return geopandas.GeoDataFrame({"name": ["river", "none", "lake"]}, geometry=[RIVER, None, LAKE], crs=UTM)
+
+
+def zipped(folder, name="all.zip"):
+    with zipfile.ZipFile(folder / name, "w") as archive:
+        for file in sorted(set(folder.glob("*.*")) - {folder / name}):
+            archive.write(file, f"data/{file.name}")
+            archive.writestr(f"__MACOSX/data/._{file.name}", "junk")
+    return folder / name
+
+
+@pytest.mark.parametrize("crs", [UTM, "EPSG:4326", "EPSG:2232"])
+def test_every_format_gives_the_same_cells(region, water, tmp_path, crs):
+    water = water.to_crs(crs)
+    for name in ("water.geojson", "wet! & wild; #1.GPKG"):
+        water.to_file(tmp_path / f"new{name[name.index('.') :].lower()}")
+        next(tmp_path.glob("new.*")).rename(tmp_path / name)
+        np.testing.assert_array_equal(region.cells_in(tmp_path / name), EXPECTED)
+    for each in (water, water.geometry, json.loads((tmp_path / "water.geojson").read_text())):
+        np.testing.assert_array_equal(region.cells_in(each), EXPECTED)
+
+
+def test_shapefiles_zipped_or_not(region, water, tmp_path):
+    water[:1].to_file(tmp_path / "river.shp")
+    river = region.cells_in(str(tmp_path / "river.shp"))
+    np.testing.assert_array_equal(region.cells_in(zipped(tmp_path)), river)
+    water[1:].to_file(tmp_path / "lake.shp")
+    with pytest.raises(ow.InvalidValueError, match=r"several layers. Choose one of 'lake', 'river' with layer="):
+        region.cells_in(zipped(tmp_path))
+    np.testing.assert_array_equal(region.cells_in(tmp_path / "all.zip", layer="lake") | river, EXPECTED)
+
+
+def test_a_shapefile_that_lacks_a_part(region, water, tmp_path):
+    water[:1].to_file(path := tmp_path / "river.shp")
+    path.with_suffix(".prj").unlink()
+    with pytest.raises(ow.FormatError, match=r"\.prj file.*crs="):
+        region.cells_in(path)
+    assert region.cells_in(path, crs=32613).sum() == 4
+    path.with_suffix(".shx").unlink()
+    with pytest.raises(ow.FormatError, match=r"lacks its \.shx"):
+        region.cells_in(path)
+
+
+def test_a_geopackages_layers_are_chosen_by_name(region, water, tmp_path):
+    water[:1].to_file(path := tmp_path / "water.gpkg", layer="river")
+    water[1:].to_file(path, layer="lake")
+    with pytest.raises(ow.InvalidValueError, match=r"has no layer 'sea'. Choose one of 'river', 'lake'"):
+        region.cells_in(path, layer="sea")
+    np.testing.assert_array_equal(
+        region.cells_in(path, layer="river") | region.cells_in(f"{path}|layername=lake"), EXPECTED
+    )
+
+
+def test_wrong_coordinates_are_named(region, water):
+    with pytest.raises(ow.FormatError, match=r"holds \(500010, 4399960\). If it is projected"):
+        region.cells_in(RIVER)
+    with pytest.raises(ow.FormatError, match="swapped"):
+        region.cells_in(shapely.Point(39.7, -105))
+    with pytest.warns(UserWarning, match="wholly off this map.*swapped"):
+        assert not region.cells_in(shapely.Point(TOP - 5, LEFT + 5), crs=UTM).any()
+    with pytest.warns(UserWarning, match="wholly off this map.*Check"):
+        assert not region.cells_in(shapely.box(-20, -10, 80, 10)).any()
+    with pytest.warns(UserWarning, match="holds no shapes"):
+        assert not region.cells_in(water[:0]).any()
+    with pytest.raises(ow.InvalidValueError, match=r'this world has no coordinate system.*crs="metres"'):
+        ow.World.flat(3, 3).cells_in(shapely.Point(1, 1))
+
+
+def test_earths_coordinates_on_mars(water, raster):
+    crater = geopandas.GeoSeries([shapely.Point(77.5, 18.4)])
+    jezero = ow.load(raster(np.zeros((10, 10)), (77, 19, 0.1, 0.1), MARS))
+    for mars in (ow.World.planet(3_389_500, 16), jezero):
+        expected = [list(mars.cell_at(ow.LatLon(18.4, 77.5))[:-1])]
+        for shapes in (crater, crater.set_crs(MARS), crater.set_crs(MARS).to_crs("IAU_2015:49910")):
+            assert mars.cells_in(shapes, sparse=True).tolist() == expected
+        with pytest.warns(UserWarning, match="on Earth .* taken as they are"):
+            assert mars.cells_in(crater.set_crs(4326), sparse=True).tolist() == expected
+        with pytest.raises(ow.InvalidValueError, match="UTM zone 13N, on Earth"):
+            mars.cells_in(water)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.geojson", '{"type": "Point",\n"coordinates": [1, 2],}', "line 2"),
+        ("a.geojson", '{"type": "Point"}', "feature 1 .* no 'coordinates'"),
+        ("a.geojson", '{"type": "Point", "coordinates": [NaN, 2]}', "finite"),
+        ("a.geojson", '{"type": "Point", "coordinates": [1, 2], "crs": {"type": "link"}}', "Links aren't followed"),
+        ("a.geojson", '{"type": "Point", "coordinates": [1, 2], "crs": "EPSG:1"}', "no known coordinate system"),
+        ("a.json", '{"type": "Topology"}', "TopoJSON"),
+        ("a.shp", "<OGRVRTDataSource></OGRVRTDataSource>", "isn't a shapefile"),
+        ("a.gpkg", "SQLite format 3\0 and no more", "can't be read"),
+        ("a.zip", "PK", "can't be unpacked"),
+        ("a.kml", "<kml/>", "ogr2ogr"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(region, write, name, content, message):
+    with pytest.raises(ow.FormatError, match=message):
+        region.cells_in(write(name, content))
+
+
+def test_only_local_files_are_read(region, tmp_path):
+    for address in (f"file://{tmp_path}/a.geojson", f"/vsizip/{tmp_path}/a.zip/a.shp"):
+        with pytest.raises(ow.InvalidValueError, match="isn't a local file"):
+            region.cells_in(address)
+
+
+@pytest.mark.parametrize("name", ["huts.geojson", "huts.gpkg", "huts.shp"])
+def test_point_files_give_named_places(region, water, tmp_path, name):
+    points = [shapely.Point(LEFT + 45, TOP - 75, 1200), shapely.Point(LEFT + 5, TOP - 5, 1300)]
+    table = {"lat": [1, 2], "beds": [8, 12], "hut_name": ["Hütte", None]}
+    geopandas.GeoDataFrame(table, geometry=points, crs=UTM).to_crs(4326).to_file(path := tmp_path / name)
+    places = places_for(region, path, Options())
+    assert [(place.name, place.system) for place in places] == [("Hütte", "map"), ("place 2", "map")]
+    assert places[0].coordinates == pytest.approx([LEFT + 45, TOP - 75], abs=0.01)
+    on_planet = places_for(ow.World.planet(6_371_000, 4), path, Options(), "beds")[0]
+    assert (on_planet.name, on_planet.coordinates) == ("8", pytest.approx(list(region.latlon((1, 2)))))
+    water[:1].to_file(path)
+    with pytest.raises(ow.FormatError, match="feature 1 is a line or a polygon"):
+        places_for(region, path, Options())
