@@ -146,7 +146,7 @@ def test_a_closed_line_parts_a_planet(ring):
     # As a road it is one piece for a walker with four neighbours, so as a wall it can't leak.
     world.paint(~mask, ow.Tile.WALL)
     face, v, u = np.argwhere(mask)[0].tolist()
-    costs = ow.Navigator(world, ow.Walker(connectivity=4)).cost_field([(face, u, v)]).costs
+    costs = ow.Navigator(world, ow.Walker(diagonals=False)).cost_field([(face, u, v)]).costs
     np.testing.assert_array_equal(np.isfinite(costs), mask)
 
 

@@ -80,12 +80,12 @@ def _read(
     navigator: "Navigator", path: Path, snap: bool, encoding: str | None, name_column: str | None
 ) -> tuple[list[str], list[Cell]]:
     from orbway.formats._options import Options
-    from orbway.formats.tables._places import read_places
+    from orbway.formats.tables._places import places_for
     from orbway.world._core import core_of
 
     world, names, cells = navigator.world, [], []
-    for place in read_places(path, Options(encoding=encoding), world.is_planet, name_column):
-        name = f"{path}, line {place.line}: {place.name}"
+    for place in places_for(world, path, Options(encoding=encoding), name_column):
+        name = f"{path}, {place.counted} {place.line}: {place.name}"
         if place.system is None:
             cell = tuple(core_of(world).addressing.rows(f"{path}, line {place.line}:", place.name).tolist())
         else:
