@@ -58,6 +58,8 @@ def test_version_and_bare_command(orbway):
         ("info planet --cells 10000000 --plot a.png", "too large to draw"),
         ("info yard.txt --max-cells 3", "raise --max-cells."),
         ("info yard.txt --max-slope 100", "--max-slope must be a finite number from 0 to 90"),
+        ("info yard.txt --max-cross -1", "--max-cross must be a finite number from 0 to 90"),
+        ("info yard.txt --draft 0", "--draft must be above 0"),
         ("info yard.txt --walker-width 2", "--walker-width"),
         ("info yard.txt --walker-costs mud", "--walker-costs takes pairs"),
         ("info yard.txt --plot a.doc", ".png"),

@@ -57,6 +57,23 @@ def test_slopes_are_in_degrees(orbway):
     assert orbway(command, "--tobler").json["cost"] == pytest.approx(2 * np.exp(3.5 * 0.5), rel=0.03)
 
 
+@pytest.mark.parametrize(
+    ("heights", "enough", "too_little"),
+    [
+        ([[0, 0.5, 1]], "--max-up 27 --max-down 0", "--max-up 26"),
+        ([[1, 0.5, 0]], "--max-down 27 --max-up 0", "--max-down 26"),
+        ([[0, 0, 0], [0.5, 0.5, 0.5]], "--max-cross 27", "--max-cross 26"),
+        ([[0, 0, 0], [0.5, 0.5, 0.5]], "--max-slope 26", "--max-slope 26 --slope-rule horn"),
+        ([[0, np.nan, 0], [np.nan, 0, np.nan]], "--cut-corners", "--diagonals"),
+        ([[-9, -5, -9]], "--sea-level 0 --draft 5", "--sea-level 0 --draft 6"),
+    ],
+)
+def test_each_limit_of_a_walker_has_a_flag(orbway, heights, enough, too_little):
+    np.save("ground.npy", heights)
+    command = "route ground.npy --kind heights --from 0,0 --to 2,0"
+    assert [orbway(command, flags).status for flags in (enough, too_little)] == [0, 1]
+
+
 def test_a_blocked_goal_says_by_what_and_snap_moves_it(orbway, yard):
     result = orbway("route", yard, "--from 5,0 --to 4,0")
     assert result.status == 1

@@ -4,6 +4,7 @@ It reads a world through its public getters, and shares no code or tables with O
 """
 
 import math
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -98,6 +99,14 @@ class Grid:
             return start + shares * (end - start)
         turn = angle(start, end)
         return (start * np.sin((1 - shares) * turn) + end * np.sin(shares * turn)) / np.sin(turn)
+
+    def heading(self, a, b):
+        """Unit vectors, level at the columns `a`, toward the columns `b`."""
+        way = self.spots[b] - self.spots[a]
+        if self.radius:
+            way = way - (way * self.spots[a]).sum(-1, keepdims=True) * self.spots[a]
+        with np.errstate(invalid="ignore"):
+            return way / np.linalg.norm(way, axis=-1, keepdims=True)
 
     def crossed(self, a, b):
         """The columns that a line runs through, and its length in each. Their borders are found by bisection."""
@@ -234,7 +243,8 @@ class Reference:
         supported = np.isin(below, SOLIDS) | np.isin(tiles, [Tile.FLOOR, Tile.LADDER, *HIGH_SIDES])
         if walker.boat:
             # Water is addressed by the cell at its bottom, so that is where a boat counts as being.
-            costs = np.where(~solid & supported & (water >= 4), 10, 0)
+            deep = water >= 4 if walker.draft is None else self._read(self.world.water_depth) >= walker.draft
+            costs = np.where(~solid & supported & deep, 10, 0)
         else:
             standing = ~solid & supported & (water <= walker.max_wade) & (self._tilts() <= walker.max_slope + 1e-9)
             standing &= np.isfinite(self.friction).reshape(tiles.shape)
@@ -292,8 +302,32 @@ class Reference:
         costs = np.maximum(np.where((base_costs > 0) & (base < math.inf), base_costs, base), priced(conditions))
         return np.where(costs < math.inf, costs, 0).astype(int)
 
+    @cached_property
+    def gradients(self):
+        """[column] is the vector up the plane that best fits its neighbours, of which the four sides count double."""
+        own, around = np.arange(self.count)[:, None], self.grid.around.T
+        rises = np.where(around == MISSING, np.nan, self.ground[around] - self.ground[own])
+        weights = np.where(np.isnan(rises), 0, np.sqrt([2] * 4 + [1] * 4))
+        rises = np.where(np.abs(rises) > self.walker.max_step + 1e-9, rises, 0)
+        offsets = np.nan_to_num(self.grid.heading(own, around)) * (self.grid.distance(own, around) * weights)[..., None]
+        return (np.linalg.pinv(offsets, rcond=0.1) @ (rises * weights)[..., None])[..., 0]
+
+    def _suits_heading(self, a, b):
+        """Whether steps are within max_up, max_down and max_cross."""
+        walker, rise, (a, b) = self.walker, self._rise(a, b), (a % self.count, b % self.count)
+        up, down = (math.inf if limit is None else limit + 1e-9 for limit in (walker.max_up, walker.max_down))
+        slope = np.arctan2(rise, self.grid.distance(a, b))
+        legal = (slope <= up) & (-slope <= down) | (np.abs(rise) <= walker.max_step + 1e-9)
+        for here, there in ((a, b), (b, a)) if walker.max_cross is not None and not walker.boat else ():
+            gradient, heading = self.gradients[here], self.grid.heading(here, there)
+            across = gradient - (gradient * heading).sum(1, keepdims=True) * heading
+            legal &= np.arctan(np.linalg.norm(across, axis=1)) <= walker.max_cross + 1e-9
+        return legal
+
     def _tilts(self):
         """The angle between each column's normal and up."""
+        if self.walker.slope_rule == "horn":
+            return np.arctan(np.linalg.norm(self.gradients, axis=1))
         own, sides, gradients = np.arange(self.count), self.grid.sides, []
         rises = np.where(sides == MISSING, np.nan, self.ground[sides] - self.ground)
         rises[np.abs(rises) <= self.walker.max_step + 1e-9] = 0
@@ -318,13 +352,15 @@ class Reference:
 
     def _sideways(self, a, b):
         """Whether steps between side-by-side nodes of one level are legal."""
+        passable = self._passable(a, b, self.grid.distance(a % self.count, b % self.count))
+        return passable & self._unparted(a, b) & self._unparted(b, a)
+
+    def _unparted(self, a, b):
+        """Whether neither a fence nor the side of a ramp at `a` lies between side-by-side nodes."""
         tiles, sides = self.tiles.ravel(), self.grid.sides
-        legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count)) & ~self._fenced(a, b)
-        for here, there in ((a, b), (b, a)):
-            east_west = (sides[[EAST, WEST]][:, here % self.count] == there % self.count).any(0)
-            legal &= ~np.isin(tiles[here], [Tile.RAMP_E, Tile.RAMP_W]) | east_west
-            legal &= ~np.isin(tiles[here], [Tile.RAMP_N, Tile.RAMP_S]) | ~east_west
-        return legal
+        east_west = (sides[[EAST, WEST]][:, a % self.count] == b % self.count).any(0)
+        legal = ~self._fenced(a, b) & (~np.isin(tiles[a], [Tile.RAMP_E, Tile.RAMP_W]) | east_west)
+        return legal & (~np.isin(tiles[a], [Tile.RAMP_N, Tile.RAMP_S]) | ~east_west)
 
     def _priced(self, a, b):
         distance = self.grid.distance(a % self.count, b % self.count)
@@ -341,14 +377,15 @@ class Reference:
         floors = nodes - columns
         for side in self.grid.sides[:, columns]:
             a, b = nodes[side != MISSING], (floors + side)[side != MISSING]
-            legal = self._sideways(a, b)
+            legal = self._sideways(a, b) & self._suits_heading(a, b)
             yield self._priced(a[legal], b[legal])
         for diagonal in self.grid.diagonals if self.walker.diagonals else ():
             present = diagonal[2][columns] != MISSING
             a, left, right, b = nodes[present], *((floors + part[columns])[present] for part in diagonal)
-            legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count))
+            legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count)) & self._suits_heading(a, b)
+            way_round = self._unparted if self.walker.cut_corners else self._sideways
             for corner in (left, right):
-                legal &= self._sideways(a, corner) & self._sideways(corner, b)
+                legal &= way_round(a, corner) & way_round(b, corner)
             yield self._priced(a[legal], b[legal])
 
     def _climbs(self):

@@ -69,7 +69,7 @@ def test_worlds_of_any_size_agree_with_the_reference(size, levels):
 def test_every_kind_of_walker_agrees_with_the_reference(kind, size):
     seed = list(WALKERS).index(kind)
     scene = random_scene(seed, size, range(3), relief=0.7, clutter=0.02, links=seed % 2 * 4)
-    if kind == "boat":
+    if WALKERS[kind].boat:
         scene.flood()
     check_through_edits(scene, WALKERS[kind])
 

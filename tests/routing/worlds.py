@@ -26,6 +26,12 @@ WALKERS = {
     "hiker": ow.Walker(slope_cost=ow.TOBLER),
     "sledge": ow.Walker(slope_cost=[(-0.3, 0.2), (0, 1), (0.2, 5)]),
     "boat": ow.Walker(boat=True),
+    "cutter": ow.Walker(cut_corners=True),
+    "surveyor": ow.Walker(slope_rule="horn", max_slope=0.5, max_step=0.05),
+    "cart": ow.Walker(max_up=0.2, max_down=0.5),
+    "tractor": ow.Walker(max_cross=0.3),
+    "crawler": ow.Walker(cut_corners=True, max_up=0.45, max_down=0.25, max_cross=0.5, max_step=0.02),
+    "ship": ow.Walker(draft=1.0),
 }
 
 _COSTS = {"#": 0, "X": 90, "r": 2}

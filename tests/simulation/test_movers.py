@@ -52,7 +52,7 @@ def test_a_slope_slows_a_mover_and_lifts_it_evenly():
 @pytest.mark.parametrize("kind", WALKERS)
 def test_a_lone_mover_takes_its_smoothed_cost_over_its_speed(size, kind):
     scene = random_scene(len(kind), size, levels=range(2), links=2, clutter=0 if kind == "wide" else 0.05)
-    if kind == "boat":
+    if WALKERS[kind].boat:
         scene.flood()
     world = scene.world
     navigator, random = ow.Navigator(world, WALKERS[kind]), np.random.default_rng(0)

@@ -22,16 +22,26 @@ def _option(help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Walker", show_default=False)
 
 
+def _radians(name: str, degrees: float | None) -> float | None:
+    return None if degrees is None else math.radians(_checks.number(name, degrees, 0, 90))
+
+
 @dataclass(frozen=True, kw_only=True)
 class WalkerOptions(OptionGroup):
     """A command takes these as `walker: WalkerOptions`."""
 
     max_slope: Annotated[float | None, _option("The steepest slope in degrees. By default, 45.")] = None
+    max_up: Annotated[float | None, _option("The steepest step uphill, in degrees.")] = None
+    max_down: Annotated[float | None, _option("The steepest step downhill, in degrees.")] = None
+    max_cross: Annotated[float | None, _option("The most that the ground may tilt across a step, in degrees.")] = None
     slope_penalty: Annotated[float | None, _option("What 45 degrees add to a step's cost. By default, 1.")] = None
-    slope_rule: Annotated[str | None, _option("Which side decides a cell's slope.", metavar="gentlest|steepest")] = None
+    slope_rule: Annotated[
+        str | None, _option("How a cell's slope is measured: gentlest, steepest or horn.", metavar="RULE")
+    ] = None
     tobler: Annotated[bool, _option("Price slopes by Tobler's hiking function.", "--tobler")] = False
     max_step: Annotated[float | None, _option("Metres of rise that are exempt from the slope limit.")] = None
     diagonals: Annotated[bool, _option("Whether to step diagonally. By default, yes.")] = True
+    cut_corners: Annotated[bool, _option("A diagonal step needs only its two ends.", "--cut-corners")] = False
     walker_costs: Annotated[
         list[str] | None, _option("The walker's own costs, as mud=10,bush=wall.", metavar="TERRAIN=COST")
     ] = None
@@ -39,13 +49,13 @@ class WalkerOptions(OptionGroup):
     walker_width: Annotated[int | None, _option("The walker's width in cells, which is odd.")] = None
     walker_height: Annotated[int | None, _option("The walker's height in levels.")] = None
     boat: Annotated[bool, _option("Keep to deep water.", "--boat")] = False
+    draft: Annotated[float | None, _option("Be a boat that needs so many metres of water.")] = None
 
     def build(self) -> "Walker":
         if self.tobler and self.slope_penalty is not None:
             raise OrbwayError("--tobler and --slope-penalty both price slopes. Give one of them.")
-        degrees = None if self.max_slope is None else _checks.number("max_slope", self.max_slope, 0, 90)
         arguments: dict[str, Any] = {
-            "max_slope": None if degrees is None else math.radians(degrees),
+            **{name: _radians(name, getattr(self, name)) for name in ("max_slope", "max_up", "max_down", "max_cross")},
             "slope_penalty": self.slope_penalty,
             "slope_rule": self.slope_rule,
             "slope_cost": orbway.TOBLER if self.tobler else None,
@@ -56,6 +66,8 @@ class WalkerOptions(OptionGroup):
             "width": self.walker_width,
             "height": self.walker_height,
             "boat": self.boat,
+            "cut_corners": self.cut_corners,
+            "draft": self.draft,
         }
         try:
             return orbway.Walker(**{name: value for name, value in arguments.items() if value is not None})

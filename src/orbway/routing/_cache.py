@@ -104,7 +104,7 @@ class GraphCache:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.tables = Tables(self.store, self.walker, **self._options)
+        self.tables = Tables(core_of(self.world), self.walker, **self._options)
         self.islands = None if self._takes_turns else Islands(self.tables)
         """Without them, only a search shows what can be reached."""
         self._hierarchy: Hierarchy | None = None
@@ -114,6 +114,11 @@ class GraphCache:
     @property
     def is_current(self) -> bool:
         return self._seen_version == self.store.version and not self._torn
+
+    @property
+    def islands_decide(self) -> bool:
+        """Whether islands show that there is a way, and not only that there is none. If not, it takes a search."""
+        return self.islands is not None and not self.tables.graph.limits.one_way
 
     def locate(self, name: str, cell: Cell) -> Located:
         """Check exactly one cell."""

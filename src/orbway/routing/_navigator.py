@@ -164,9 +164,9 @@ class Navigator:
         return cluster_matrix(cache, rows, columns, client, progress)
 
     def reachable(self, start: Cell, goal: Cell) -> bool:
-        """Whether there is a route. Only a lazy world has to find it to tell."""
+        """Whether there is a route. Only in a lazy world, or with one-way steps, does it take a search to tell."""
         cache = self._cache
-        if cache.islands is None:
+        if not cache.islands_decide:
             route = self.route(start, goal)
             if route.status is Status.OUT_OF_BUDGET:
                 raise LimitError(f"goal {goal} wasn't reached within a search's budget, so the answer is unknown.")
@@ -213,7 +213,7 @@ class Navigator:
     def islands(self, level: int = 0) -> Ints:
         """A grid of the groups of cells that can reach each other, from 1 for the largest; 0 if unwalkable.
 
-        Sizes count every level. A link that goes one way doesn't join two islands.
+        Sizes count every level. A link or a step that goes one way doesn't join two islands.
         """
         cache = self._cache
         cache.store.require_whole(
@@ -225,7 +225,7 @@ class Navigator:
             cache.build_all()
             assert cache.islands is not None
             nodes = np.flatnonzero(cache.tables.graph.cost)
-            found = cache.islands.of(nodes)
+            found = cache.islands.mutual().of(nodes)
             sizes = np.bincount(found)
             firsts = np.zeros_like(sizes)
             firsts[found[::-1]] = nodes[::-1]

@@ -252,7 +252,7 @@ class Query:
         def to_any(ends: Ints) -> Found | None:
             return self._to_any(start, ends, algorithm, self._widths_to(start, ends)) if len(ends) else None
 
-        if self._cache.islands is not None:
+        if self._cache.islands_decide:
             found = to_any(self._closest_within_reach(start, goal))
         else:
             found = to_any(self.closest_walkable(goal)) if self._tables.graph.cost[goal] == BLOCKED else None

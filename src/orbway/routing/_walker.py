@@ -14,6 +14,7 @@ from orbway._messages import argument
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
+from orbway.world._slope import SLOPE_RULES
 
 TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
     "ground": ("tile", [Tile.AIR]),
@@ -52,9 +53,14 @@ class Walker:
     width          the odd side of the square of walkable cells that it needs round its centre
     height         the levels of headroom that it needs
     max_step       metres of rise that are exempt from the slope limits
-    slope_rule     "gentlest" lets it stand on a rim or a crest; "steepest" doesn't
+    slope_rule     "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools
     slope_cost     (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER
     boat           keeps to deep water and ignores the ground under it
+    cut_corners    a diagonal step needs only its two ends, as in GIS tools
+    max_up         the steepest step uphill, within `max_slope`
+    max_down       the steepest step downhill, within `max_slope`
+    max_cross      the most that the ground may tilt across a step
+    draft          the least depth of water in metres. It makes the walker a boat
     """
 
     max_slope: float = MAX_WALKABLE_SLOPE
@@ -69,6 +75,11 @@ class Walker:
     slope_rule: str = "gentlest"
     slope_cost: Sequence[Sequence[float]] | None = field(default=None, repr=False)
     boat: bool = False
+    cut_corners: bool = False
+    max_up: float | None = None
+    max_down: float | None = None
+    max_cross: float | None = None
+    draft: float | None = None
 
     def __post_init__(self) -> None:
         checked = {
@@ -80,10 +91,15 @@ class Walker:
             "width": _checks.whole("width", self.width, 1, _WIDEST),
             "height": _checks.whole("height", self.height, 1, 256),
             "max_step": _checks.number("max_step", self.max_step, 0),
-            "slope_rule": _checks.choice("slope_rule", self.slope_rule, ("gentlest", "steepest")),
+            "slope_rule": _checks.choice("slope_rule", self.slope_rule, SLOPE_RULES),
             "slope_cost": _checked_slope_cost(self.slope_cost),
-            "boat": _checks.flag("boat", self.boat),
+            "boat": _checks.flag("boat", self.boat) or self.draft is not None,
+            "cut_corners": _checks.flag("cut_corners", self.cut_corners),
+            "draft": None if self.draft is None else _checks.positive("draft", self.draft),
         }
+        for name in ("max_up", "max_down", "max_cross"):
+            if getattr(self, name) is not None:
+                checked[name] = checked_slope(name, getattr(self, name))
         if self.width % 2 == 0:
             raise InvalidValueError(
                 argument("width") + f" must be odd, so that a walker has a centre cell, not {self.width}."

@@ -87,6 +87,8 @@ class ChunkStore:
         friction did, and patches that were dropped or lost a neighbour."""
         self.moves = self.loads = self.drops = 0
         """How often ground, friction or links have been edited, and how often patches loaded and dropped."""
+        self.derived_changes = 0
+        """How much of `version` is owed to `note_derived_change`."""
         self.on_load: list[Callable[[Ints], None]] = []
         """Called with the slots of newly made patches, to finish them."""
         self._census = make_census()
@@ -367,6 +369,11 @@ class ChunkStore:
         self.moves += 1
 
     # The change log
+
+    def note_derived_change(self) -> None:
+        """Start a new version for a change that the terrain doesn't show, and that only some readers have asked for."""
+        self.terrain.journal.state[VERSION] += 1
+        self.derived_changes, self._snapshot = self.derived_changes + 1, None
 
     def publish(self) -> None:
         """Post the chunks that changed since the last call."""

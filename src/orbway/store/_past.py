@@ -37,15 +37,15 @@ class Past:
         new = patches[~self._present[patches]]
         store.publish()
         chunks = store.chunks_of(new)
-        self._copy("ground", [heights_in(self.terrain.ground)], [store.ground], new)
+        self.restore("ground", [heights_in(self.terrain.ground)], [store.ground], new)
         then, now = ([getattr(terrain, name) for name in LAYERS] for terrain in (self.terrain, store.terrain))
-        self._copy("layers", then, now, chunks)
+        self.restore("layers", then, now, chunks)
         if len(self.terrain.friction):
-            self._copy("friction", [self.terrain.friction], [store.terrain.friction], chunks)
+            self.restore("friction", [self.terrain.friction], [store.terrain.friction], chunks)
         self._present[new] = True
         return patches
 
-    def _copy(self, name: str, arrays: list[Array], present: list[Array], chunks: Ints) -> None:
+    def restore(self, name: str, arrays: list[Array], present: list[Array], chunks: Ints) -> None:
         """Fill chunks of `arrays` from the `present` ones, and then from what the history keeps of them."""
         for array, source in zip(arrays, present, strict=True):
             array.reshape(-1, CHUNK)[chunks] = source.reshape(-1, CHUNK)[chunks]

@@ -28,7 +28,7 @@ from orbway.world._cost import (
     checked_friction,
     default_costs,
 )
-from orbway.world._slope import ground_slopes
+from orbway.world._slope import SLOPE_RULES, ground_slopes
 
 
 class WorldCells:
@@ -109,13 +109,14 @@ class WorldCells:
         chosen = self._select(cells, None)
         return chosen.result(self._store.ground_of(chosen.nodes))
 
-    def slope(self, cells: Cells | None = None) -> Any:
-        """The angle between the ground's normal and up, in radians; NaN in a hole."""
+    def slope(self, cells: Cells | None = None, *, rule: str = "gentlest") -> Any:
+        """The angle between the ground's normal and up, in radians; NaN in a hole. `rule` is as a Walker's."""
+        number = SLOPE_RULES.index(_checks.choice("rule", rule, SLOPE_RULES))
         chosen, store = self._select(cells, None), self._store
         columns = chosen.nodes % store.columns
         store.surround(columns)
         slopes = np.empty(len(columns))
-        ground_slopes(store.layout, store.terrain.ground, columns, slopes)
+        ground_slopes(store.layout, store.terrain.ground, columns, number, slopes)
         return chosen.result(slopes)
 
     def wetness(self, cells: Cells | None = None, *, level: int | None = None) -> Any:

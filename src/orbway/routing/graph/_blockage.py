@@ -27,6 +27,8 @@ def blockage(tables: Tables, node: int) -> str | None:
         return "friction that can't be walked on (no data, or inf)"
     if not has_support(terrain, node):
         return "a drop (nothing to stand on)"
+    if tables.draft is not None and not tables.state.deep[node]:
+        return f"too little water for a draft of {tables.draft:g} m"
     if rules.table.water[water] == FORBIDDEN:
         too_shallow = rules.table.water[0] == FORBIDDEN
         return f"{'too little' if too_shallow else 'deep'} water (level {water})"
@@ -37,7 +39,7 @@ def blockage(tables: Tables, node: int) -> str | None:
     if stands_on_soil(terrain, node) and rules.table.wetness[terrain.wetness[node]] == FORBIDDEN:
         return "mud that this walker may not enter"
     if tables.state.steep[column]:
-        gradient = ground_gradient(terrain.layout, terrain.ground, column, rules.steepest, rules.max_step)
+        gradient = ground_gradient(terrain.layout, terrain.ground, column, rules.slope_rule, rules.max_step)
         slope, limit = (math.degrees(math.atan(tangent)) for tangent in (gradient, rules.max_gradient))
         return f"a slope of {slope:.1f}°, over the limit of {limit:.1f}°"
     if overhead_of(terrain, node, rules.headroom):

@@ -44,6 +44,10 @@ class Frame(Struct):
 class BuildState(Struct):
     steep: Bools
     """[column] is set where the ground is too steep to stand on."""
+    banked: Bytes
+    """[column] has a bit for each direction across which the ground tilts more than `max_cross`."""
+    deep: Bools
+    """[node] is set where the water is deep enough for a boat's draft. It is empty for a walker with none."""
     fittings: Bytes
     """[node] is its tile if that is a ladder or a ramp, and from FENCE_SHIFT up its fences."""
     overhead: Bytes
@@ -66,11 +70,13 @@ class BuildState(Struct):
     """Scratch for the columns under a wide walker, with `visited` by column."""
 
 
-def make_build_state(layout: Layout, width: int) -> BuildState:
+def make_build_state(layout: Layout, width: int, deep: Bools) -> BuildState:
     nodes = layout.columns * layout.shape.levels
     chunks, framed = nodes // CHUNK, FRAMED * FRAMED
     return BuildState(
         sparse_zeros(layout.columns, np.bool_),
+        sparse_zeros(layout.columns, np.uint8),
+        deep,
         sparse_zeros(nodes, np.uint8),
         sparse_zeros(nodes, np.uint8),
         np.zeros(chunks, np.uint8),
@@ -110,7 +116,7 @@ def frame_patch(graph: Graph, frame: Frame, patch: int) -> tuple[int, int]:
     return across, down
 
 
-@inline
+@routine
 def enlist_near(graph: Graph, chunks: Worklist, node: int, levels: int) -> None:
     """List the chunks of a cell and its neighbours, those within `levels` of them, and those that it is linked to."""
     layout, column = graph.layout, column_of(graph.layout, node)

@@ -4,6 +4,8 @@ A cell has a cost byte and a mask of its edges. A step's weight is worked out wh
 the world's own ground and friction. Weights are floats that hold whole numbers, or 32 significant bits, so that their
 sums are exact and equal routes tie.
 
+The mask is the same from both ends of a step: a bit says that it is legal at least one way. The other weighs inf.
+
 Chunks are made ready on demand. A kernel that meets one which isn't puts it in `wanted`, and returns.
 """
 
@@ -17,6 +19,7 @@ from orbway._kernels import inline, routine, unsigned, wide
 from orbway._structs import Struct
 from orbway._worklist import Worklist, enlist
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
+from orbway.routing.graph._limits import Limits, may_climb
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
 from orbway.store._layout import (
     CHUNK,
@@ -73,6 +76,7 @@ class Graph(Struct):
     """The world's own arrays. A boat's ground is all zeros, and it has no friction."""
     links: LinkLists
     slopes: SlopeFactors
+    limits: Limits
     paces: Floats
     """[direction] is the weight of a step from an EVEN cell into one of cost 1. After those come lower bounds for
     any step."""
@@ -92,6 +96,8 @@ class Graph(Struct):
     complete: bool
     """Every patch of the world is READY."""
     diagonals: bool
+    lone_diagonals: bool
+    """A diagonal may be legal when no way round it is."""
     least_step: float
     """No step across one cell width weighs less."""
 
@@ -164,7 +170,7 @@ def _weight_at_pace(graph: Graph, pace: float, start: int, end: int) -> float:
 
 @inline
 def step_weight(graph: Graph, node: int, other: int, direction: int, inward: bool) -> float:
-    """The weight of the step from `node` to its neighbour in a legal direction or, if `inward`, of the step back."""
+    """The weight of the step along an edge of `node` or, if `inward`, of the step back. inf if that way is barred."""
     start, end = (other, node) if inward else (node, other)
     if graph.edge_mask[unsigned(node)] & EVEN:
         pace = graph.paces[unsigned(direction)]
@@ -175,6 +181,8 @@ def step_weight(graph: Graph, node: int, other: int, direction: int, inward: boo
             step_length(layout, low, high, direction),
             ground_at(graph.ground, high) - ground_at(graph.ground, low),
         )
+        if graph.limits.one_way and not may_climb(graph.limits, rise, length * layout.shape.cell_width):
+            return math.inf
         pace = pace_of(graph.slopes, length, rise / (length * layout.shape.cell_width))
     return _weight_at_pace(graph, pace, start, end)
 
@@ -201,16 +209,36 @@ def has_edge(graph: Graph, node: int, direction: int) -> bool:
 
 @routine
 def level_step(graph: Graph, node: int, direction: int, inward: bool) -> tuple[int, float]:
-    """The neighbour in a legal direction, and the weight of the step to it or, if `inward`, from it."""
+    """The neighbour along an edge, and the weight of the step to it or, if `inward`, from it."""
     other = node_beside(graph, node, direction)
     return other, step_weight(graph, node, other, direction, inward)
 
 
 @inline
+def can_step(graph: Graph, node: int, direction: int, inward: bool) -> bool:
+    """Whether the step in a direction or, if `inward`, the step back is legal."""
+    if not has_edge(graph, node, direction):
+        return False
+    return not graph.limits.one_way or level_step(graph, node, direction, inward)[1] < math.inf
+
+
+@inline
+def goes_both_ways(graph: Graph, node: int, direction: int) -> bool:
+    return can_step(graph, node, direction, False) and can_step(graph, node, direction, True)
+
+
+@inline
+def _other_edges(graph: Graph, node: int) -> int:
+    return wide(graph.other_edges[node]) << DIRECTIONS if graph.edge_mask[unsigned(node)] & OTHER_EDGES else 0
+
+
+@inline
 def all_edges(graph: Graph, node: int) -> int:
-    """A bit for each edge of a cell, by its number."""
-    mask = wide(graph.edge_mask[unsigned(node)])
-    return mask & LEVEL_EDGES | (wide(graph.other_edges[node]) << DIRECTIONS if mask & OTHER_EDGES else 0)
+    """A bit for each legal step from a cell, by its number."""
+    edges = wide(graph.edge_mask[unsigned(node)]) & LEVEL_EDGES
+    for direction in range(DIRECTIONS if graph.limits.one_way else 0):
+        edges &= ~((not can_step(graph, node, direction, False)) << direction)
+    return edges | _other_edges(graph, node)
 
 
 @routine
@@ -219,12 +247,16 @@ def next_step(graph: Graph, node: int, after: int, inward: bool) -> tuple[int, i
 
     A link's number is LINK plus its row. The node is NO_NODE after the last.
     """
-    edges, edge = all_edges(graph, node), after + 1
+    mask, edge = wide(graph.edge_mask[unsigned(node)]), after + 1
+    while edge < DIRECTIONS:
+        if (mask >> edge) & 1:
+            other, weight = level_step(graph, node, edge, inward)
+            if weight < math.inf:
+                return edge, other, weight
+        edge += 1
+    edges = _other_edges(graph, node)
     while edge < LINK and not (edges >> edge) & 1:
         edge += 1
-    if edge < DIRECTIONS:
-        other, weight = level_step(graph, node, edge, inward)
-        return edge, other, weight
     if edge < LINK:
         upward = edge == LADDER_UP or RAMP_UP <= edge < RAMP_DOWN
         other = node if edge < RAMP_UP else node_beside(graph, node, (edge - RAMP_UP) % SIDES)
@@ -252,7 +284,8 @@ def cheapest_step(graph: Graph, node: int, target: int) -> tuple[int, float]:
     best_edge, best_weight = -1, math.inf
     for direction in range(DIRECTIONS):
         if has_edge(graph, node, direction) and node_beside(graph, node, direction) == target:
-            best_edge, best_weight = direction, level_step(graph, node, direction, False)[1]
+            best_weight = level_step(graph, node, direction, False)[1]
+            best_edge = direction if best_weight < math.inf else -1
     edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), False)
     while other != NO_NODE:
         if other == target and weight < best_weight:

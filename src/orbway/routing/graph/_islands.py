@@ -6,6 +6,8 @@ next question stops as soon as it comes to one. A set that is known to be a whol
 
 After an edit, a flood through the changed chunks and those round them shows whether their sets still hang together.
 A set that may not is forgotten. So neither a question nor an edit has to look at the whole world.
+
+A step that is legal one way joins its cells like any other. For a walker with such steps, only APART is final.
 """
 
 import numpy as np
@@ -15,7 +17,17 @@ from orbway._heap import Heap, pop, push
 from orbway._kernels import brief_kernel, inline, routine, wide
 from orbway._structs import Struct
 from orbway.geometry._shape import DIRECTIONS, SIDES
-from orbway.routing.graph._graph import LINK, OTHER_EDGES, READY, Graph, has_edge, is_ready, next_step, node_beside
+from orbway.routing.graph._graph import (
+    LINK,
+    OTHER_EDGES,
+    READY,
+    Graph,
+    goes_both_ways,
+    has_edge,
+    is_ready,
+    next_step,
+    node_beside,
+)
 from orbway.routing.graph._tables import Tables
 from orbway.store._layout import (
     CHUNK,
@@ -62,11 +74,23 @@ class Parts(Struct):
     region: Bytes
     """[chunk] during a repair."""
     state: Ints
+    mutual: bool
+    """A step joins its cells only if it is legal both ways."""
+
+
+@inline
+def _directions(graph: Graph) -> int:
+    """Side steps alone join all that can be joined, where a diagonal is legal only when both ways round it are."""
+    return DIRECTIONS if graph.lone_diagonals else SIDES
+
+
+@inline
+def _joins(graph: Graph, parts: Parts, node: int, direction: int) -> bool:
+    return goes_both_ways(graph, node, direction) if parts.mutual else has_edge(graph, node, direction)
 
 
 @routine
 def _split(graph: Graph, parts: Parts, chunk: int) -> None:
-    """Side steps alone join all that can be joined, since a diagonal is legal only when both ways round it are."""
     first, stack, count = chunk * CHUNK, parts.heaps[0].items[len(parts.heaps[0].items) - 2 * CHUNK :], 0
     across, down = extent_of(graph.layout, chunk % len(graph.stage))
     done = stack[CHUNK:]
@@ -80,9 +104,9 @@ def _split(graph: Graph, parts: Parts, chunk: int) -> None:
             stacked -= 1
             place = wide(stack[stacked])
             parts.place[first + place], on_rim = count, is_on_rim(place, across, down)
-            for side in range(SIDES):
-                if has_edge(graph, first + place, side):
-                    other = node_beside(graph, first + place, side) - first if on_rim else place + STEP_IN_PATCH[side]
+            for way in range(_directions(graph)):
+                if _joins(graph, parts, first + place, way):
+                    other = node_beside(graph, first + place, way) - first if on_rim else place + STEP_IN_PATCH[way]
                     if 0 <= other < CHUNK and not done[other]:
                         stack[stacked], done[other] = other, 1
                         stacked += 1
@@ -128,9 +152,9 @@ def _list_beyond(graph: Graph, parts: Parts, part: int, steps: int, wanting: boo
     for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
         if graph.cost[node] == 0 or parts.place[node] != place:
             continue
-        for side in range(SIDES if is_on_rim(node, across, down) else 0):
-            if has_edge(graph, node, side) and node_beside(graph, node, side) >> CHUNK_BITS != chunk:
-                count, ready = _add_beyond(graph, parts, node_beside(graph, node, side), count, wanting)
+        for way in range(_directions(graph) if is_on_rim(node, across, down) else 0):
+            if _joins(graph, parts, node, way) and node_beside(graph, node, way) >> CHUNK_BITS != chunk:
+                count, ready = _add_beyond(graph, parts, node_beside(graph, node, way), count, wanting)
                 whole &= ready
         edge, other = wide(DIRECTIONS - 1), node if graph.edge_mask[node] & OTHER_EDGES else NO_NODE
         while other != NO_NODE:
@@ -332,8 +356,8 @@ class Islands:
     Its kernels keep the GIL, which lets many threads ask. A call that returns None wants chunks.
     """
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables, self._rewired = tables, tables.rewired.subscribe()
+    def __init__(self, tables: Tables, mutual: bool = False) -> None:
+        self._tables, self._rewired, self._mutual = tables, tables.rewired.subscribe(), mutual
         self._parts: Parts
         self._forget()
 
@@ -371,6 +395,10 @@ class Islands:
         _number(self._tables.graph, self._parts, nodes, islands)
         return islands
 
+    def mutual(self) -> "Islands":
+        """Within a query: islands in which every cell can reach every other."""
+        return Islands(self._tables, mutual=True) if self._tables.graph.limits.one_way else self
+
     def _most_beyond(self) -> int:
         return CHUNK * LINK + len(self._tables.store.links.lists.rows)
 
@@ -393,4 +421,5 @@ class Islands:
             heaps=(first, second),
             region=np.zeros(nodes // CHUNK, np.uint8),
             state=np.zeros(2, np.int64),
+            mutual=self._mutual,
         )

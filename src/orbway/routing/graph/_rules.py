@@ -8,12 +8,14 @@ from orbway._arrays import Ints
 from orbway._kernels import inline
 from orbway._structs import Struct
 from orbway.geometry._shape import Shape
-from orbway.geometry._surface import SLOPE_TOLERANCE, slope_factor
+from orbway.geometry._surface import slope_factor
 from orbway.routing._walker import TERRAIN_NAMES, Walker
+from orbway.routing.graph._limits import gradient_limit, make_limits
 from orbway.routing.graph._slope_factor import SlopeFactors, make_slope_factors
 from orbway.store._census import FIRST_TILE
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import DEEP_WATER, FORBIDDEN, CostTable, default_costs
+from orbway.world._slope import SLOPE_RULES
 
 SHORTEST_STEP = 0.7
 """No step on a planet, straight or diagonal, is fewer cell widths long."""
@@ -26,7 +28,8 @@ class Rules(Struct):
     gentle_rise: float
     """No step that rises less is steeper than that."""
     max_step: float
-    steepest: bool
+    slope_rule: int
+    cut_corners: bool
     afloat: bool
     reach: int
     """Cells of clearance on each side."""
@@ -39,15 +42,15 @@ class Rules(Struct):
 
 
 def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
-    angle = walker.max_slope + SLOPE_TOLERANCE
-    gradient = math.tan(angle) if angle < math.pi / 2 else math.inf
+    gradient = gradient_limit(walker.max_slope)
     climb = 1 + math.ceil(min(walker.max_step / shape.level_height, shape.levels))
     return Rules(
         _cost_table(walker),
         gradient,
         gradient * shape.cell_width * (SHORTEST_STEP if shape.is_planet else 1.0),
-        walker.max_step * (1 + SLOPE_TOLERANCE),
-        walker.slope_rule == "steepest",
+        make_limits(walker).max_step,
+        SLOPE_RULES.index(walker.slope_rule),
+        walker.cut_corners,
         walker.boat,
         walker.width // 2,
         walker.height - 1,
@@ -81,7 +84,8 @@ def _cost_table(walker: Walker) -> CostTable:
     for name, (part, entries) in TERRAIN_NAMES.items():
         if name in walker.costs:
             getattr(table, part)[list(entries)] = walker.costs[name] or FORBIDDEN
-    table.water[slice(DEEP_WATER) if walker.boat else slice(walker.max_wade + 1, None)] = FORBIDDEN
+    if walker.draft is None:
+        table.water[slice(DEEP_WATER) if walker.boat else slice(walker.max_wade + 1, None)] = FORBIDDEN
     return table
 
 

@@ -10,30 +10,45 @@ from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._build_state import FENCE_SHIFT, BuildState, enlist_near, frame_patch, framed
 from orbway.routing.graph._graph import OTHER_EDGES, Graph
+from orbway.routing.graph._limits import may_traverse
 from orbway.routing.graph._rules import Rules
 from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, column_of, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import AIR, FLOOR, LADDER, PLAIN_COST
 from orbway.world._cost import BLOCKED, CostTable, cell_cost, is_solid
-from orbway.world._slope import ground_gradient
+from orbway.world._slope import HORN, ground_gradient, horn_gradient, step_bearing
+
+
+@routine
+def _banked_directions(graph: Graph, column: int) -> int:
+    layout, directions = graph.layout, 0
+    gradient = horn_gradient(layout, graph.ground, column, graph.limits.max_step)
+    for direction in range(DIRECTIONS):
+        if neighbor_of(layout, column, direction) != NO_COLUMN:
+            directions |= (
+                not may_traverse(graph.limits, gradient, step_bearing(layout, column, direction))
+            ) << direction
+    return directions
 
 
 @kernel
 def measure_patches(graph: Graph, rules: Rules, state: BuildState, patches: Ints) -> None:
-    """Find the ground that is too steep to stand on."""
+    """Find the ground that is too steep to stand on, or to cross."""
     heights, surely_gentle = state.frame.height, rules.gentle_rise / math.sqrt(2)
     for patch in patches:
         across, down = frame_patch(graph, state.frame, patch)
         for v in range(down):
             for at in range(framed(0, v), framed(across, v)):
-                column, steep = state.frame.column[at], False
+                column, steep = state.frame.column[at], rules.slope_rule == HORN
                 for step in (-FRAMED, -1, 1, FRAMED):
                     steep |= abs(heights[at + step] - heights[at]) > surely_gentle
                 if steep:
-                    gradient = ground_gradient(graph.layout, graph.ground, column, rules.steepest, rules.max_step)
+                    gradient = ground_gradient(graph.layout, graph.ground, column, rules.slope_rule, rules.max_step)
                     steep = gradient > rules.max_gradient
                 if state.steep[column] != steep:
                     state.steep[column] = steep
+                if graph.limits.across < math.inf:
+                    state.banked[column] = _banked_directions(graph, wide(column))
 
 
 @inline
@@ -57,6 +72,8 @@ def underfoot_cost(terrain: Terrain, table: CostTable, afloat: bool, node: int) 
 def _footing(terrain: Terrain, rules: Rules, state: BuildState, node: int) -> int:
     """What a cell costs a walker one cell wide."""
     if state.steep[column_of(terrain.layout, node)] or overhead_of(terrain, node, rules.headroom):
+        return BLOCKED
+    if len(state.deep) and not state.deep[node]:
         return BLOCKED
     return underfoot_cost(terrain, rules.table, rules.afloat, node)
 

@@ -30,11 +30,23 @@ from orbway.routing.graph._graph import (
     Graph,
     pattern_at,
 )
+from orbway.routing.graph._limits import may_climb
 from orbway.routing.graph._rules import Rules, is_gentle
-from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, SIDE, column_of, is_on_rim, neighbor_of, step_length
+from orbway.store._layout import (
+    CHUNK,
+    FRAMED,
+    NO_COLUMN,
+    SIDE,
+    column_of,
+    direction_to,
+    is_on_rim,
+    neighbor_of,
+    step_length,
+)
 from orbway.store._terrain import ground_at
 from orbway.store._tiles import FIRST_RAMP, LADDER
 from orbway.world._cost import BLOCKED
+from orbway.world._slope import rise_and_run
 
 _NORTH_AND_SOUTH, _EAST_AND_WEST = 0b0101, 0b1010
 
@@ -46,11 +58,11 @@ def _has_room_above(rules: Rules, state: BuildState, node: int, levels: int) -> 
 
 
 @routine
-def _may_rise(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, length: float, climb: int) -> bool:
-    """Whether the ground lets the walker between two nodes `length` cell widths apart, with `b` `climb` levels up."""
+def _may_rise(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, run: float, climb: int) -> bool:
+    """Whether the ground lets the walker between two nodes `run` metres apart, with `b` `climb` levels up."""
     layout = graph.layout
     rise = ground_at(graph.ground, column_of(layout, b)) - ground_at(graph.ground, column_of(layout, a))
-    if is_gentle(rules, rise, length * layout.shape.cell_width):
+    if is_gentle(rules, rise, run):
         return _has_room_above(rules, state, a, climb)
     if not abs(rise) <= rules.max_step:
         return False
@@ -73,14 +85,20 @@ def _is_closed(graph: Graph, state: BuildState, node: int, toward: int, on_level
     return False
 
 
+@routine
+def _may_take_steep(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, direction: int) -> bool:
+    layout = graph.layout
+    run = step_length(layout, column_of(layout, a), column_of(layout, b), direction) * layout.shape.cell_width
+    return _may_rise(graph, rules, state, a, b, run, wide(0))
+
+
 @inline
 def _slope_allows(graph: Graph, rules: Rules, state: BuildState, level_start: int, at: int, direction: int) -> bool:
     frame, there = state.frame, at + STEP_IN_FRAME[direction]
     if abs(frame.height[there] - frame.height[at]) <= rules.gentle_rise:
         return True
-    a, b = frame.column[at], frame.column[there]
-    length = step_length(graph.layout, a, b, direction)
-    return _may_rise(graph, rules, state, level_start + a, level_start + b, length, wide(0))
+    a, b = level_start + frame.column[at], level_start + frame.column[there]
+    return _may_take_steep(graph, rules, state, a, b, direction)
 
 
 @inline
@@ -115,16 +133,49 @@ def _sides_at(state: BuildState, at: int) -> int:
     return wide(joined[at]) | north << NORTH | west << WEST
 
 
+@routine
+def _may_cut_corner(graph: Graph, state: BuildState, level_start: int, at: int, first: int) -> bool:
+    """Whether the diagonal clockwise of a side leads to a walkable cell, past no fence and over no side of a ramp."""
+    frame, there = state.frame, at + STEP_IN_FRAME[SIDES + first]
+    if not frame.walkable[there]:
+        return False
+    for end in (at, there):
+        for side in (first, (first + 1) % SIDES):
+            if _is_closed(graph, state, level_start + frame.column[end], frame.column[at + STEP_IN_FRAME[side]], True):
+                return False
+    return True
+
+
+@routine
+def _within_limits(graph: Graph, state: BuildState, at: int, edges: int) -> int:
+    """Those of a cell's `edges` that `max_up`, `max_down` and `max_cross` leave legal at least one way."""
+    layout, limits, column = graph.layout, graph.limits, state.frame.column[at]
+    edges &= ~wide(state.banked[column])
+    for direction in range(DIRECTIONS):
+        if (edges >> direction) & 1:
+            other = state.frame.column[at + STEP_IN_FRAME[direction]]
+            rise, run = rise_and_run(layout, graph.ground, column, direction)
+            banked = state.banked[other] != 0 and (state.banked[other] >> direction_to(layout, other, column)) & 1 != 0
+            if banked or not (may_climb(limits, rise, run) or may_climb(limits, -rise, run)):
+                edges &= ~(1 << direction)
+    return edges
+
+
 @inline
 def _level_edges(graph: Graph, rules: Rules, state: BuildState, level_start: int, at: int) -> int:
-    """A diagonal is legal when both L-shaped ways round it are: the four sides of its square."""
+    """A diagonal is legal when both L-shaped ways round it are: the four sides of its square.
+
+    The limits that go by heading judge a step alone, so a walker can zigzag up what it can't climb straight.
+    """
     edges, joined = _sides_at(state, at), state.frame.joined
     for first in range(SIDES if graph.diagonals else 0):
         corner = at + min(STEP_U[SIDES + first], 0) + FRAMED * min(STEP_V[SIDES + first], 0)
         square = wide(joined[corner]) & (joined[corner + FRAMED] | 1 << SOUTH) & (joined[corner + 1] | 1 << EAST)
-        if square == 1 << EAST | 1 << SOUTH and _slope_allows(graph, rules, state, level_start, at, SIDES + first):
+        clear = square == 1 << EAST | 1 << SOUTH
+        clear = clear or (rules.cut_corners and _may_cut_corner(graph, state, level_start, at, first))
+        if clear and _slope_allows(graph, rules, state, level_start, at, SIDES + first):
             edges |= 1 << (SIDES + first)
-    return edges
+    return _within_limits(graph, state, at, edges) if graph.limits.by_heading else edges
 
 
 @inline
@@ -141,7 +192,7 @@ def _outline(graph: Graph, state: BuildState, at: int, on_rim: bool) -> int:
     return pattern << PATTERN | (0 if uneven else EVEN)
 
 
-@inline
+@routine
 def _ramp_joins(graph: Graph, rules: Rules, state: BuildState, ramp: int, upper: int) -> bool:
     """Whether `ramp` is a ramp that leads up to the walkable cell `upper`."""
     layout, high_side = graph.layout, wide(state.fittings[ramp] & STAIRS) - FIRST_RAMP
@@ -151,7 +202,7 @@ def _ramp_joins(graph: Graph, rules: Rules, state: BuildState, ramp: int, upper:
     if neighbor_of(layout, low, high_side) != high:
         return False
     fenced = _is_closed(graph, state, ramp, high, False) or _is_closed(graph, state, upper, low, False)
-    return not fenced and _may_rise(graph, rules, state, ramp, upper, math.sqrt(2), wide(1))
+    return not fenced and _may_rise(graph, rules, state, ramp, upper, math.sqrt(2) * layout.shape.cell_width, wide(1))
 
 
 @inline

@@ -1,5 +1,6 @@
 """Making one walker's Graph where it is wanted, and keeping that in step with a world that changes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
 from orbway.routing.graph._build_state import make_build_state
 from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
+from orbway.routing.graph._limits import make_limits
 from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, make_rules, slope_factors_of
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
-from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, with_patches_around
 from orbway.store._links import LinkLists
 from orbway.store._past import Past
 from orbway.store._terrain import Ground, Terrain
+from orbway.world._core import Core
 from orbway.world._cost import BLOCKED, MAX_CELL_COST
 
 _NO_FRICTION = np.zeros(0, np.uint32)
@@ -30,11 +32,14 @@ class Tables:
     """
 
     def __init__(
-        self, store: ChunkStore, walker: Walker, *, uniform: bool = False, lag: bool = False, past: Past | None = None
+        self, core: Core, walker: Walker, *, uniform: bool = False, lag: bool = False, past: Past | None = None
     ) -> None:
-        self.store, self._lag, self._past = store, lag, past
+        store, limits = core.store, make_limits(walker)
+        self.store, self.draft, self._lag, self._past = store, walker.draft, lag, past
+        self.sounding = None if walker.draft is None else core.water.sounding(walker.draft)
         self.rules = rules = make_rules(walker, store.shape, uniform)
-        self.state = make_build_state(store.layout, walker.width)
+        deep = np.zeros(0, np.bool_) if self.sounding is None else self.sounding.deep
+        self.state = make_build_state(store.layout, walker.width, sparse_zeros(len(deep), np.bool_) if past else deep)
         self.rewired, self.reweighted, self.forgotten = Feed(), Feed(), Feed()
         """Chunks in which an edge came or went; in or beside which a step changed; and that ceased to be READY."""
         self.revision = 0
@@ -49,12 +54,14 @@ class Tables:
         self._level_ground = Ground(sparse_zeros(store.columns if rules.afloat else 0, np.float32), np.zeros(0))
         if past is None:
             self._changed, self._moved = store.changed.subscribe(), store.moved.subscribe()
+            self._sounded = (self.sounding.changed if self.sounding else Feed()).subscribe()
         self._dropped = store.dropped.subscribe()
         zeros: Any = sparse_zeros if past else np.zeros
         self.graph = Graph(
             store.layout,
             *self._world_arrays(),
             slopes=slope_factors_of(walker),
+            limits=limits,
             paces=np.zeros(0),
             offsets=make_offsets(store.shape),
             cost=zeros(store.nodes, np.uint8),
@@ -65,6 +72,7 @@ class Tables:
             wanted=make_worklist(store.patches),
             complete=False,
             diagonals=walker.diagonals,
+            lone_diagonals=walker.cut_corners or limits.by_heading,
             least_step=0.0,
         )
         self._refresh_graph()
@@ -94,6 +102,9 @@ class Tables:
             priced = priced[stage[priced] < PRICED]
             measured = with_patches_around(layout, priced, self._reach_rings)
             measured = measured[stage[measured] < MEASURED]
+            if self._past and self.sounding:
+                chunks = self.store.chunks_of(measured)
+                self._past.restore(self.sounding.name, [self.state.deep], [self.sounding.deep], chunks)
             measure_patches(self.graph, self.rules, self.state, measured)
             stage[measured] = MEASURED
             price_chunks(self.terrain, self.graph, self.rules, self.state, self.store.chunks_of(priced), False, False)
@@ -130,12 +141,17 @@ class Tables:
         self.forget_dropped()
         self._refresh_graph()
         changed = self._around(self._changed.take(), 0, -self.rules.most_clearance, 1)
+        if self._sounded:
+            changed = np.union1d(changed, self._sounded.take())
         moved = self._moved.take()
         if len(moved):
             measured = with_patches_around(store.layout, moved)
             for patches in slices(measured[stage[measured] >= MEASURED]):
                 measure_patches(self.graph, self.rules, self.state, patches)
             changed = np.union1d(changed, moved := store.chunks_of(measured))
+            if self.graph.limits.across < math.inf:
+                # The tilt at a step's far end reads ground two cells away, which may be past a patch one cell wide.
+                moved = store.chunks_of(with_patches_around(store.layout, measured))
         self._price(self._around(changed, self._reach_rings, 0, 0), self._lag, moved)
 
     def catch_up(self, chunks: Ints) -> None:

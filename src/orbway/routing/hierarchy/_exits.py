@@ -1,10 +1,10 @@
 """The steps by which routes leave a chunk, chosen so that few stand for all.
 
-A run is a line of border cells that step across side by side and are joined along the border on both sides of it.
-One crossing of a run reaches all that any other does, but cheap routes need more. So a run's crossings, diagonal ones
-too, are taken from the cheapest up, and one is left out when the detour along the border, over one that was kept and
-back, is within its cell's slack. The choice reads only the steps of the chunk's cells and those along the far side of
-its border.
+A run is a line of border cells that step across side by side and are joined along the border, both ways, on both sides
+of it. One crossing of a run reaches all that any other does, but cheap routes need more. So a run's crossings, diagonal
+ones too, are taken from the cheapest up, and one is left out when the detour along the border, over one that was kept
+and back, is within its cell's slack. The choice reads only the steps of the chunk's cells and those along the far side
+of its border.
 """
 
 import math
@@ -21,6 +21,7 @@ from orbway.routing.graph._graph import (
     OTHER_EDGES,
     Graph,
     cheapest_step,
+    goes_both_ways,
     has_edge,
     level_step,
     next_step,
@@ -110,10 +111,10 @@ def _side_toward(node: int, other: int) -> int:
     return EAST if apart == 1 else WEST if apart == -1 else SOUTH if apart == SIDE else NORTH
 
 
-@inline
+@routine
 def _joined(graph: Graph, node: int, other: int) -> bool:
-    """Whether a side step within one chunk joins two cells."""
-    return node >> CHUNK_BITS == other >> CHUNK_BITS and has_edge(graph, node, _side_toward(node, other))
+    """Whether a side step within one chunk joins two cells, both ways."""
+    return node >> CHUNK_BITS == other >> CHUNK_BITS and goes_both_ways(graph, node, _side_toward(node, other))
 
 
 @inline
@@ -155,19 +156,19 @@ def _list_crossings(graph: Graph, first: int, stride: int, length: int, side: in
         off_middle = abs((2 * index + 1) * pieces % (2 * length) - length) // pieces
         border.rank[index, 0] = border.rank[index, 1] = border.rank[index, 2] = math.inf
         for direction in (side, SIDES + side, SIDES + (side + SIDES - 1) % SIDES):
-            if not has_edge(graph, node, direction):
+            cost = np.float64(border.weight[node & (CHUNK - 1), direction])
+            if cost == math.inf:
                 continue
             other, back = level_step(graph, node, direction, True)
-            cost = np.float64(border.weight[node & (CHUNK - 1), direction])
             shift = wide(STEP_U[direction] if stride == 1 else STEP_V[direction])
             if 0 <= index + shift < length:
                 border.target[index, shift + 1], border.cost[index, shift + 1] = other, cost
                 # A cell off the middle must be 3% cheaper to win, as a route has to go further out of its way.
-                border.rank[index, shift + 1] = (cost + back) * (64 + off_middle)
+                border.rank[index, shift + 1] = (cost + (back if back < math.inf else cost)) * (64 + off_middle)
                 continue
             onward = cheapest_step(graph, node_beside(graph, node, side), other)[1]
             if border.weight[node & (CHUNK - 1), side] + onward - cost > min(cost, _slack_of(border, node)):
-                # It cuts the corner of a third chunk, and the way through that is too dear.
+                # It cuts the corner of a third chunk, or of a barrier, and the way round is too dear or there is none.
                 count = _add_exit(border, count, node, other, cost, 0.0)
     return count
 
@@ -215,11 +216,13 @@ def list_exits(graph: Graph, chunk: int, border: Border) -> int:
             crosses = index < cells and has_edge(graph, node, side)
             if length and not (
                 crosses
+                and has_edge(graph, node - stride, side)
                 and _joined(graph, node - stride, node)
                 and _joined(graph, node_beside(graph, node - stride, side), node_beside(graph, node, side))
             ):
                 count, length = _add_run(graph, node - length * stride, stride, length, side, border, count), wide(0)
-            length += crosses
+            # A cell that may cross only by a diagonal is a run of its own.
+            length += crosses or (index < cells and graph.lone_diagonals)
     for node in range(corner, corner + CHUNK):
         edge, other = wide(DIRECTIONS - 1), node if graph.edge_mask[node] & OTHER_EDGES else NO_NODE
         while other != NO_NODE:

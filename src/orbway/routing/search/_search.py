@@ -180,12 +180,17 @@ def _list_batch(graph: Graph, search: Search, count: int, inward: bool, confined
 
 
 @inline
-def _price_offers(graph: Graph, search: Search, inward: bool, offers: int) -> None:
+def _price_offers(graph: Graph, search: Search, inward: bool, offers: int) -> int:
+    """Gives the number of offers that are left without those by a step that is barred this way."""
+    kept = 0
     for index in range(offers):
         step, other = search.offered[index] >> 32, search.offered[index] & 0xFFFFFFFF
         node = wide(search.batch[unsigned(step >> 3)])
         weight = step_weight(graph, node, other, step & (DIRECTIONS - 1), inward)
-        search.offer[index] = extended(search.label[unsigned(node)], weight)
+        search.offered[unsigned(kept)] = other
+        search.offer[unsigned(kept)] = extended(search.label[unsigned(node)], weight)
+        kept += weight < math.inf
+    return kept
 
 
 @inline
@@ -264,7 +269,7 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
         offers, in_any, in_all = _list_batch(graph, search, count, inward, confined)
         priced = in_all == 0 or len(graph.friction) > 0
         if priced:
-            _price_offers(graph, search, inward, offers)
+            offers = _price_offers(graph, search, inward, offers)
         _accept_offers(graph, search, heuristic, offers, priced)
         for index in range(count if in_any & OTHER_EDGES else 0):
             if graph.edge_mask[search.batch[index]] & OTHER_EDGES:

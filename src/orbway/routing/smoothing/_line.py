@@ -10,12 +10,14 @@ from typing import NamedTuple
 from orbway._arrays import Floats
 from orbway._kernels import inline, routine, unsigned, wide
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
-from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST, distance_between
-from orbway.routing.graph._graph import EVEN, Graph, dearness, elevation_of, has_edge, is_ready, node_beside
+from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST, distance_between
+from orbway.routing.graph._graph import EVEN, Graph, can_step, dearness, elevation_of, is_ready, node_beside
+from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, neighbor_of, tick_of
 from orbway.store._terrain import Ground, friction_at, ground_at
 from orbway.store._tiles import PLAIN_COST
+from orbway.world._slope import bearing, horn_gradient, rise_and_run
 
 _CORNER_TOLERANCE = 1e-6
 """A line that passes within this many cell widths of a corner goes through it."""
@@ -120,6 +122,30 @@ def rise_toward(layout: Layout, ground: Ground, column: int, edges: int, across:
 
 
 @routine
+def _open_ground(graph: Graph, node: int) -> int:
+    """A bit for each direction with no cliff. A slope that is barred to its own heading is still under a line."""
+    limits, column, edges = graph.limits, column_of(graph.layout, node), 0
+    for direction in range(DIRECTIONS):
+        rise, run = rise_and_run(graph.layout, graph.ground, column, direction)
+        edges |= (abs(rise) <= max(limits.steepest * run, limits.max_step)) << direction
+    return edges
+
+
+@inline
+def _cells_for_metre(layout: Layout, column: int, line: Line) -> tuple[float, float]:
+    """How far a metre of a line goes along u and v at a column."""
+    start, run = _seen_from_face(layout, column, line)
+    low_u, high_u = _borders(layout, column, 0)
+    low_v, high_v = _borders(layout, column, 1)
+    scale = 1 / line.length
+    if layout.shape.is_planet:
+        scale = (1 + ((low_u + high_u) ** 2 + (low_v + high_v) ** 2) / 4) / (line.sine * layout.shape.radius)
+    across = (run[0] * start[2] - start[0] * run[2]) / (high_u - low_u) * scale
+    down = (run[1] * start[2] - start[1] * run[2]) / (high_v - low_v) * scale
+    return across, down
+
+
+@routine
 def _slope_factor_in_cell(graph: Graph, node: int, line: Line, ahead: float) -> float:
     """The slope factor of a line within a cell, when the share `ahead` of it there lies past the centre.
 
@@ -127,21 +153,31 @@ def _slope_factor_in_cell(graph: Graph, node: int, line: Line, ahead: float) -> 
     """
     layout, edges = graph.layout, wide(graph.edge_mask[unsigned(node)])
     column = column_of(layout, node)
-    start, run = _seen_from_face(layout, column, line)
-    low_u, high_u = _borders(layout, column, 0)
-    low_v, high_v = _borders(layout, column, 1)
-    scale = 1 / line.length
-    if layout.shape.is_planet:
-        scale = (1 + ((low_u + high_u) ** 2 + (low_v + high_v) ** 2) / 4) / (line.sine * layout.shape.radius)
-    # Cells for each metre.
-    across = (run[0] * start[2] - start[0] * run[2]) / (high_u - low_u) * scale
-    down = (run[1] * start[2] - start[1] * run[2]) / (high_v - low_v) * scale
+    if graph.limits.by_heading:
+        edges = _open_ground(graph, node)
+    across, down = _cells_for_metre(layout, column, line)
     factor = 0.0
     for sense, share in ((1.0, ahead), (-1.0, 1 - ahead)):
         if share > 0:
             rise = rise_toward(layout, graph.ground, column, edges, sense * across, sense * down)
             factor += share * slope_factor(graph.slopes, sense * rise)
     return factor
+
+
+@routine
+def keeps_limits(graph: Graph, node: int, line: Line, is_first: bool, is_last: bool) -> bool:
+    """Whether a line is within `max_up`, `max_down` and `max_cross` in a cell. Steps that are don't show that."""
+    layout, limits, column = graph.layout, graph.limits, column_of(graph.layout, node)
+    across, down = _cells_for_metre(layout, column, line)
+    edges, run = _open_ground(graph, node), 1 / max(abs(across), abs(down))
+    for sense, applies in ((1.0, not is_last), (-1.0, not is_first)):
+        rise = sense * rise_toward(layout, graph.ground, column, edges, sense * run * across, sense * run * down)
+        if applies and not may_climb(limits, rise, run):
+            return False
+    if limits.across == math.inf:
+        return True
+    gradient = horn_gradient(layout, graph.ground, column, limits.max_step)
+    return may_traverse(limits, gradient, bearing(layout, column, line.a, line.b))
 
 
 class Crossing(NamedTuple):
@@ -175,16 +211,19 @@ def price_line(
 ) -> tuple[float, int]:
     """The cost in metres of the line from `point` in `node` to the centre of `end`, and the cells between.
 
-    The cost is inf if the line takes a step that isn't legal, enters a cell dearer than `dearest`, costs more than
-    `most`, or wants a chunk. The cells between are written to `profile` as (distance, elevation), while there is room.
+    The cost is inf if the line takes a step that isn't legal, is too steep for its heading, enters a cell dearer than
+    `dearest`, costs more than `most`, or wants a chunk. The cells between are written to `profile` as (distance,
+    elevation), while there is room.
     """
     layout = graph.layout
     line = make_line(layout, point, column_point(layout, column_of(layout, end)))
     if layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius:
         return math.inf, 0
     cost, travelled, between = 0.0, 0.0, -1
+    # A mover has to be able to get to the centre of its own cell.
+    limited = graph.limits.by_heading and node != end
     while line.length > 0:
-        if not is_ready(graph, node):
+        if not is_ready(graph, node) or (limited and not keeps_limits(graph, node, line, between < 0, node == end)):
             return math.inf, 0
         leave, direction, reached, factor = cross_cell(graph, node, line, between < 0, node == end)
         factor *= friction_at(graph.friction, node)
@@ -193,7 +232,7 @@ def price_line(
             break
         if 0 <= between < len(profile):
             profile[between, 0], profile[between, 1] = (travelled + reached) / 2, elevation_of(graph, node)
-        if not (cost <= most and leave <= 1 and has_edge(graph, node, direction)):
+        if not (cost <= most and leave <= 1 and can_step(graph, node, direction, False)):
             return math.inf, 0
         node, travelled, between = node_beside(graph, node, direction), reached, between + 1
         if dearness(graph, node) > dearest:

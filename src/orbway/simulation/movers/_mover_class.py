@@ -45,9 +45,15 @@ class MoverClass:
         return self.cache.tables.graph
 
     @property
+    def version(self) -> int:
+        """The world's, without the soundings for other boats: what movers do can't depend on who else asks."""
+        store, sounding = self._store, self.cache.tables.sounding
+        return store.version - store.derived_changes + (sounding.changes if sounding else 0)
+
+    @property
     def world_was_edited(self) -> bool:
         """Since the last tick. The weather edits only what a paged world has loaded, so there it is always yes."""
-        return not self._store.is_whole or self.seen_version != self._store.version
+        return not self._store.is_whole or self.seen_version != self.version
 
     def planned_costs(self) -> Array:
         """The costs by node that the last tick planned on."""
@@ -76,7 +82,7 @@ class MoverClass:
             costs, self.saved_costs = self.saved_costs.reshape(-1, CHUNK), None
             differing = np.flatnonzero((costs != self.graph.cost.reshape(-1, CHUNK)).any(axis=1))
             cache.tables.restore_costs(differing, costs[differing])
-        self.seen_version = self._store.version
+        self.seen_version = self.version
         chunks = _NO_CHUNKS if mode == "never" else self._due_chunks(mode, budget)
         if len(chunks):
             cache.catch_up(chunks)

@@ -131,7 +131,7 @@ def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
     for name in _COUNTERS:
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
-        kind.seen_version = store.version
+        kind.seen_version = kind.version
     if store.is_whole:
         costs = _saved.array(state, "costs", np.uint8, (store.shape.levels, *ground_shape(store.shape)))
         kind.saved_costs = np.concatenate([store.from_grid(level) for level in costs])

@@ -1,8 +1,9 @@
 """The keeper of a world's water: its volumes, its sea, its springs and drains, and the ledger."""
 
 import math
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,7 @@ from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
 from orbway.store._tiles import Tile
 from orbway.world.water_state import _edits, _fill
 from orbway.world.water_state._queries import water_depths
+from orbway.world.water_state._sounding import Sounding
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, WaterArrays, height_step, metres_to_height
 
 LEDGER_ENTRIES = ("edits", "poured", "sources", "rain", "drains", "soaked", "evaporated", "sea")
@@ -51,6 +53,7 @@ class WaterStore:
         self.deepest = DEEPEST * height_step(store.shape)
         self._born_with = np.zeros(store.patches, np.int64)
         """[patch] is the sea that a lazy world made it with."""
+        self._soundings: weakref.WeakValueDictionary[float, Sounding] = weakref.WeakValueDictionary()
         store.on_load.append(self._finish_patches)
 
     @cached_property
@@ -84,6 +87,16 @@ class WaterStore:
         if self.used:
             water_depths(self.store.terrain, self.arrays, nodes, depths)
         return depths
+
+    def sounding(self, draft: float) -> Sounding:
+        """The cells that are at least so deep, kept current for as long as it is held."""
+        with self.store.lock:
+            if (sounding := self._soundings.get(draft)) is None:
+                sounding = Sounding(self.store, self.depths, draft)
+                if self.used:
+                    sounding.measure(self.store.loaded_patches(), True)
+                self._soundings[draft] = sounding
+            return sounding
 
     def set_levels(self, nodes: Ints, levels: Array) -> None:
         if self.used or levels.any():
@@ -133,7 +146,8 @@ class WaterStore:
                 # Water that is pushed aside goes no farther than the first untouched patch, which is all sky.
                 store.load_around(np.union1d(np.flatnonzero(store.pinned), store.patches_of(near)))
             self.used = True
-            yield
+            with self._sounded(near) if self._soundings else nullcontext():
+                yield
             if not store.is_whole:
                 store.pinned |= self.arrays.disturbed | self.arrays.awake
 
@@ -191,6 +205,21 @@ class WaterStore:
                 self.arrays.seen[:] = False
             self._wake_drains()
 
+    @contextmanager
+    def _sounded(self, near: Ints | None) -> Iterator[None]:
+        """Round a change of water: sound the patches that it stirs."""
+        arrays = self.arrays
+        stirred_before, arrays.stirred[:] = arrays.stirred.copy(), False
+        try:
+            yield
+        finally:
+            changed = arrays.stirred | arrays.awake
+            arrays.stirred[stirred_before] = True
+            if near is not None:
+                changed[self.store.patches_of(near)] = True
+            for sounding in list(self._soundings.values()):
+                sounding.measure(np.flatnonzero(changed), False)
+
     def _wake_drains(self) -> None:
         self.arrays.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
 
@@ -213,3 +242,5 @@ class WaterStore:
         if self.sea_level is not None:
             self._flood(slots, self.sea_level, self.sea_level)
             self._born_with[slots] = self._by_patch(arrays.volume)[:, slots].sum(axis=(0, 2))
+        for sounding in list(self._soundings.values()):
+            sounding.measure(slots, True)

@@ -5,7 +5,7 @@ import numpy as np
 from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST
-from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, dearness, has_edge, node_beside
+from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, can_step, dearness, goes_both_ways, node_beside
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place, straighten
 from orbway.simulation.movers.motion._vectors import (
@@ -34,14 +34,15 @@ DIRECTION_AT = np.array(
 @inline
 def step_to(graph: Graph, node: int, direction: int) -> int:
     """The neighbour in a direction, or NO_NODE where that step isn't legal."""
-    return node_beside(graph, node, direction) if has_edge(graph, node, direction) else NO_NODE
+    return node_beside(graph, node, direction) if can_step(graph, node, direction, False) else NO_NODE
 
 
 @inline
 def _may_borrow(graph: Graph, rail: int, direction: int) -> bool:
     """Whether a body may be in a cell beside its rail's. Grass beside a floor will do, and mud beside grass won't."""
-    other = step_to(graph, rail, direction)
-    return other != NO_NODE and 4 * dearness(graph, other) <= 5 * dearness(graph, rail)
+    if not goes_both_ways(graph, rail, direction):
+        return False
+    return 4 * dearness(graph, node_beside(graph, rail, direction)) <= 5 * dearness(graph, rail)
 
 
 @inline
@@ -62,7 +63,7 @@ def _cell_for(graph: Graph, rail: int, point: Vector) -> int:
         first = direction - SIDES
         if not (_may_borrow(graph, rail, first) and _may_borrow(graph, rail, (first + 1) % SIDES)):
             return NO_NODE
-    node = step_to(graph, rail, direction)
+    node = node_beside(graph, rail, direction)
     # Borders bend at a seam, so the neighbour that one cell's borders point to may not hold the point.
     return (
         node if graph.edge_mask[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, point) == _HERE else NO_NODE

@@ -155,7 +155,7 @@ class Dispatcher:
         if found.status is Status.FOUND:
             kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and cache.islands is not None
             return found.path
-        if cache.islands is None:
+        if not cache.islands_decide:
             self._hopeless.add(attempt)
         return None
 

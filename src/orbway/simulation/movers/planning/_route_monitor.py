@@ -126,7 +126,7 @@ class RouteMonitor:
 
     def retry_stuck(self, tick: int) -> None:
         """Let those that are stuck ask for a route again, if there may now be one."""
-        if tick % _RETRY_EVERY or (self._kind.cache.islands and not self._may_have_opened):
+        if tick % _RETRY_EVERY or (self._kind.cache.islands_decide and not self._may_have_opened):
             return
         orders, self._may_have_opened = self._roster.orders, False
         rows = np.flatnonzero(orders["state"] == STUCK)

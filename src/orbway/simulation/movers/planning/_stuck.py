@@ -7,12 +7,12 @@ from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing._query import Query
 
 _FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
-"""Without islands, a mover waits this many ticks, doubled for each failed search up to a limit."""
+"""Where islands can't tell, a mover waits this many ticks, doubled for each failed search up to a limit."""
 
 
 def may_go_on(cache: GraphCache, orders: Array, nodes: Array, tick: int) -> Bools:
-    """For stuck movers at `nodes`: whether there is now a way. Without islands, they try again in time."""
-    if cache.islands is None:
+    """For stuck movers at `nodes`: whether there is now a way. Where islands can't tell, they try again in time."""
+    if not cache.islands_decide:
         waits = _FIRST_WAIT << np.minimum(orders["failures"].astype(np.int64), _MOST_DOUBLINGS)
         return np.asarray(tick - orders["asked_at"] >= waits)
     return cache.query(lambda scratch: _joined(cache, scratch, orders, nodes.astype(np.int64)))
