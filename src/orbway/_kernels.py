@@ -106,7 +106,9 @@ def inline(function: _F) -> _F:
 
 def routine(function: _F) -> _F:
     """Like `inline`, for a function that is too large or too rarely run to copy into each caller."""
-    return cast(_F, register_jitable(pipeline_class=_CalleeCompiler, **_options_for(function))(function))
+    # Unless it is told otherwise, Numba hands `forceinline` down from a caller to all that it calls.
+    options = _options_for(function, forceinline=False)
+    return cast(_F, register_jitable(pipeline_class=_CalleeCompiler, **options)(function))
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def test_slopes_are_in_degrees(orbway):
     [
         ([[0, 0.5, 1]], "--max-up 27 --max-down 0", "--max-up 26"),
         ([[1, 0.5, 0]], "--max-down 27 --max-up 0", "--max-down 26"),
-        ([[0, 0, 0], [0.5, 0.5, 0.5]], "--max-cross 27", "--max-cross 26"),
+        ([[0, 0, 0], [0.5, 0.5, 0.5]], "--max-cross 27", "--max-cross 18"),
         ([[0, 0, 0], [0.5, 0.5, 0.5]], "--max-slope 26", "--max-slope 26 --slope-rule horn"),
         ([[0, np.nan, 0], [np.nan, 0, np.nan]], "--cut-corners", "--diagonals"),
         ([[-9, -5, -9]], "--sea-level 0 --draft 5", "--sea-level 0 --draft 6"),

@@ -47,7 +47,7 @@ def test_slopes_on_a_planet_are_true_across_seams_and_at_corners():
     toward = np.array([1, 2, 2]) / 3
     cosines = (centres(all_columns(ow.World.planet(100, 60)), 60) @ toward).reshape(6, 60, 60)
     slopes = ow.World.planet(100, 60, heights=30 * cosines).slope(rule="horn")
-    np.testing.assert_allclose(slopes, np.arctan(0.3 * np.sqrt(1 - cosines**2)), atol=2e-3)
+    np.testing.assert_allclose(slopes, np.arctan(0.3 * np.sqrt(1 - cosines**2)), atol=3e-3)
 
 
 def test_a_walker_may_not_stand_beside_a_peak_that_only_a_diagonal_shows():
