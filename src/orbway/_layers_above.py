@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 if TYPE_CHECKING:
+    from orbway.formats.raster._xarray import field_to_xarray as field_to_xarray
     from orbway.formats.vector._cells import cells_in as cells_in
+    from orbway.formats.vector._isochrones import isochrones as isochrones
 else:
-    __getattr__, _, _ = lazy_loader.attach("orbway.formats", submod_attrs={"vector._cells": ["cells_in"]})
+    __getattr__, _, _ = lazy_loader.attach(
+        "orbway.formats",
+        submod_attrs={
+            "raster._xarray": ["field_to_xarray"],
+            "vector._cells": ["cells_in"],
+            "vector._isochrones": ["isochrones"],
+        },
+    )

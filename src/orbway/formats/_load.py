@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -71,18 +72,19 @@ _GRID_FORMAT_OPTIONS = {
 }
 
 
-def load(path: PathLike, **options: Any) -> Any:
+def load(path: PathLike | Any, **options: Any) -> Any:
     """Read a World from a map's file, or a World or a Simulation from a file that `save` wrote.
 
     Maps are elevation rasters, PNG, .npy and CSV grids, Tiled and Moving AI maps, and text drawings. A raster
-    of the whole globe becomes a planet. An option that doesn't apply to the file is refused.
+    of the whole globe becomes a planet. An option that doesn't apply to the file is refused. In place of a path,
+    a raster may be an xarray DataArray or an open rasterio dataset.
 
     kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
     radius, cells: a planet's radius in metres, and the cells along each of its faces.
     cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
     height_scale, height_offset: metres are value * height_scale + height_offset.
     bounds: (west, south, east, north), the part to read, in the file's own coordinates.
-    costs: a second grid, as a path or an array, to lay over the heights.
+    costs: a second grid, as a path, an array or such a raster, to lay over the heights.
     cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
     friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
     crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
@@ -95,10 +97,10 @@ def load(path: PathLike, **options: Any) -> Any:
     max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
         raster past them is read by window.
     """
-    file, checked = checked_path("path", path), checked_options(options)
+    file, checked = "This raster" if _is_raster(path) else checked_path("path", path), checked_options(options)
     try:
         with closing_datasets():
-            return _read(file, checked)
+            return _read(file, checked) if isinstance(file, Path) else _read_raster(path, checked)
     except OverflowError:
         raise FormatError(f"{file} has sizes or heights that are too large to work with.") from None
     except MemoryError:
@@ -125,11 +127,41 @@ def _read(path: Path, options: Options) -> Any:
             return _movingai.read_map(path, options)
         case "text":
             return _text.read_drawing(path, options)
-    overlay_options = {"decimal", "encoding"} if options.given(OVERLAYS) else set()
-    options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, str(path))
+    _check_grid_options(form, str(path), options)
     if form == "npy" and (array := _npy.open_array(path)).ndim == 3:
         return faces_to_world(str(path), array, _overlays(options), options)
     return grid_to_world(_open_grid(path, form, options), _overlays(options), options)
+
+
+def _read_raster(raster: Any, options: Options) -> Any:
+    _check_grid_options("raster", "a raster", options)
+    return grid_to_world(open_grid("path", raster, options), _overlays(options), options)
+
+
+def _check_grid_options(form: str, name: str, options: Options) -> None:
+    overlay_options = {"decimal", "encoding"} if options.given(OVERLAYS) else set()
+    options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, name)
+
+
+def _is_raster(source: object) -> bool:
+    return _comes_from(source, "xarray", "DataArray", "Dataset") or _comes_from(source, "rasterio._base", "DatasetBase")
+
+
+def _comes_from(source: object, module: str, *classes: str) -> bool:
+    """A module that nobody has imported has made no objects."""
+    return isinstance(source, tuple(getattr(sys.modules[module], name) for name in classes if module in sys.modules))
+
+
+def open_grid(name: str, source: Any, options: Options, is_main: bool = True) -> Grid:
+    """The grid of a file's path, a DataArray or an open dataset, which messages call by the argument's `name`."""
+    if _comes_from(source, "xarray", "DataArray", "Dataset"):
+        from orbway.formats.raster._xarray import open_data_array
+
+        return open_data_array(source, options, is_main)
+    if _is_raster(source):
+        return _gdal.open_dataset(source, options, is_main)
+    path = checked_path(name, source)
+    return _open_grid(path, _format_of(path), options, is_main)
 
 
 def _format_of(path: Path) -> str:
@@ -184,7 +216,7 @@ def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) ->
         case "raster":
             return _gdal.open_raster(path, options, is_main=is_main)
     raise InvalidValueError(
-        keyword(str(options.kind)) + f" must be a raster or a grid of numbers, and {path} is neither."
+        keyword(options.kind or "like") + f" must be a raster or a grid of numbers, and {path} is neither."
     )
 
 
@@ -199,9 +231,8 @@ def _overlay(option: str, source: Any, options: Options) -> Grid:
     """
     shared = {"cost_table", "friction_table", "cell_size", "decimal", "encoding", *LIMITS}
     own = Options(kind=option, **options.given(shared | {"nodata"} if option == "friction" else shared))
-    if isinstance(source, str | os.PathLike):
-        path = checked_path(option, source)
-        return _open_grid(path, _format_of(path), own, is_main=False)
+    if isinstance(source, str | os.PathLike) or _is_raster(source):
+        return open_grid(option, source, own, is_main=False)
     is_numeric = isinstance(source, np.ndarray) and source.dtype.kind in "iuf"
     array = source if is_numeric else _checks.numbers(option, source)
     if array.ndim != 2:

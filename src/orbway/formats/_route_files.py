@@ -2,17 +2,20 @@
 
 import csv
 import io
-from itertools import pairwise
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidValueError
 from orbway.formats._files import write_text
 from orbway.formats._json import to_json
-from orbway.formats.raster._crs import PLANE_WKT, Body, body_of, parse_crs
+from orbway.formats.tables._places import kept_as_text
+from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, collection
+from orbway.formats.vector._placing import body_under
+from orbway.formats.vector._route_lines import course_of, ground_profile, line_geometry
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -20,8 +23,9 @@ if TYPE_CHECKING:
     from orbway.routing._route import Route
 
 _SUFFIXES = (".geojson", ".csv", ".json")
-_DEGREE_DECIMALS, _METRE_DECIMALS = 8, 3
-"""Both are about a millimetre on Earth."""
+_SLOPE_DECIMALS = 3
+Labelled = list[tuple[dict[str, Any], "Route", bool]]
+"""Each route after what tells it from the others, and whether it is saved smooth."""
 
 
 def check_route_path(path: Path) -> None:
@@ -29,18 +33,19 @@ def check_route_path(path: Path) -> None:
         raise InvalidValueError(f"A route is saved as {', '.join(_SUFFIXES)}, and {path} is none of these.")
 
 
-def write_route(route: "Route", path: Path) -> None:
+def write_routes(routes: "Route | Mapping[int | str, Route]", path: Path, smooth: bool | None) -> None:
+    """One route, or many by their numbers or names. Unless `smooth` says, only any-angle ones are smooth."""
     check_route_path(path)
+    pairs = [({"route": key}, each) for key, each in routes.items()] if isinstance(routes, Mapping) else [({}, routes)]
+    labelled = [(label, route, _is_any_angle(route) if smooth is None else smooth) for label, route in pairs]
     match path.suffix.lower():
         case ".geojson":
-            write_text(path, to_json(_geojson(route)) + "\n")
+            write_text(path, to_json(_geojson(labelled)) + "\n")
         case ".csv":
-            write_text(path, _csv(route))
+            write_text(path, _csv(labelled))
         case _:
-            along = {"distances": route.distances, "elevations": route.elevations, "positions": route.positions}
-            if (latlons := _latlons(route)) is not None:
-                along["latlons"] = latlons
-            write_text(path, to_json(route_record(route, smooth=True) | along) + "\n")
+            records = [label | _whole_record(route) for label, route in pairs]
+            write_text(path, to_json(records if isinstance(routes, Mapping) else records[0]) + "\n")
 
 
 def route_record(route: "Route", smooth: bool) -> dict[str, Any]:
@@ -48,79 +53,70 @@ def route_record(route: "Route", smooth: bool) -> dict[str, Any]:
     return record | ({"smooth_cost": route.smooth_cost, "waypoints": route.waypoints} if smooth else {})
 
 
+def _is_any_angle(route: "Route") -> bool:
+    return False
+
+
+def _whole_record(route: "Route") -> dict[str, Any]:
+    along = {"distances": route.distances, "elevations": route.elevations, "positions": route.positions}
+    if (latlons := _latlons(route.world, route.cells)) is not None:
+        along["latlons"] = latlons
+    return route_record(route, smooth=True) | along
+
+
 def _totals(route: "Route") -> dict[str, Any]:
     return {"status": route.status.name, "cost": route.cost, "length": route.length, "climb": route.climb}
 
 
-def _latlons(route: "Route") -> Floats | None:
-    world, georeference = route.world, core_of(route.world).addressing.georeference
-    if not (world.is_planet or (georeference and georeference.geographic_crs)):
+def _latlons(world: World, cells: Ints) -> Floats | None:
+    if body_under(world) is None:
         return None
-    return np.round(world.latlon(route.cells), _DEGREE_DECIMALS) if len(route.cells) else np.empty((0, 2))
+    return np.round(world.latlon(cells), DEGREE_DECIMALS) if len(cells) else np.empty((0, 2))
 
 
-def _map_points(route: "Route") -> Floats | None:
-    georeference = core_of(route.world).addressing.georeference
-    return None if georeference is None else georeference.cells_to_map_points(route.cells)
-
-
-def _csv(route: "Route") -> str:
-    names = ("face", "u", "v", "level") if route.world.is_planet else ("x", "y", "level")
-    columns = dict(zip(names, route.cells.T, strict=True))
-    for pair, points in ((("lat", "lon"), _latlons(route)), (("map_x", "map_y"), _map_points(route))):
-        if points is not None:
-            columns |= zip(pair, np.round(points, _DEGREE_DECIMALS).T, strict=True)
-    columns["distance"] = np.round(route.distances, _METRE_DECIMALS)
-    columns["elevation"] = np.round(route.elevations, _METRE_DECIMALS)
+def _csv(labelled: Labelled) -> str:
+    tables = [(label, _columns(route, smooth)) for label, route, smooth in labelled]
+    headings = _shared([[*label, *columns] for label, columns in tables]) if tables else ["route"]
     text = io.StringIO()
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    csv.writer(text, lineterminator="\n").writerows([list(columns), *rows])
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(headings)
+    for label, columns in tables:
+        keys = [kept_as_text(key) if isinstance(key, str) else key for key in label.values()]
+        writer.writerows([*keys, *row] for row in zip(*(column.tolist() for column in columns.values()), strict=True))
     return text.getvalue()
 
 
-def _geojson(route: "Route") -> dict[str, Any]:
-    heights, latlons = np.round(route.elevations, _METRE_DECIMALS), _latlons(route)
-    if latlons is not None:
-        lines = _split_at_antimeridian(np.column_stack([latlons[:, ::-1], heights]).tolist())
-    else:
-        points = _map_points(route)
-        lines = [np.column_stack([route.positions[:, :2] if points is None else points, heights]).tolist()]
-    geometry: dict[str, Any] | None = None
-    if len(lines) > 1:
-        geometry = {"type": "MultiLineString", "coordinates": lines}
-    elif lines[0]:
-        # A line needs two positions, also for a route that goes nowhere.
-        geometry = {"type": "LineString", "coordinates": lines[0] * 2 if len(lines[0]) == 1 else lines[0]}
-    collection: dict[str, Any] = {"type": "FeatureCollection"}
-    if crs := _foreign_crs(route.world):
-        collection["crs"] = {"type": "name", "properties": {"name": crs}}
-    return collection | {"features": [{"type": "Feature", "properties": _totals(route), "geometry": geometry}]}
+def _columns(route: "Route", smooth: bool) -> dict[str, Array]:
+    world, course = route.world, course_of(route, smooth)
+    names = ("face", "u", "v", "level") if world.is_planet else ("x", "y", "level")
+    columns, georeference = dict(zip(names, course.cells.T, strict=True)), core_of(world).addressing.georeference
+    map_points = georeference.cells_to_map_points(course.cells) if georeference else None
+    for pair, points in ((("lat", "lon"), _latlons(world, course.cells)), (("map_x", "map_y"), map_points)):
+        if points is not None:
+            columns |= zip(pair, np.round(points, DEGREE_DECIMALS).T, strict=True)
+    return columns | {
+        "distance": np.round(course.distances, METRE_DECIMALS),
+        "elevation": np.round(course.elevations, METRE_DECIMALS),
+        "slope": np.round(course.slopes, _SLOPE_DECIMALS) + 0.0,
+    }
 
 
-def _foreign_crs(world: World) -> str | None:
-    """The coordinate system to state, since readers take GeoJSON without one to be on Earth."""
-    georeference = core_of(world).addressing.georeference
-    if world.radius is not None:
-        body = Body(world.radius, world.radius)
-    elif georeference and georeference.geographic_crs and (found := body_of(parse_crs(georeference.geographic_crs))):
-        body = found
-    else:
-        return PLANE_WKT
-    return None if body.is_earth else body.wkt()
+def _geojson(labelled: Labelled) -> dict[str, Any]:
+    empty = _shared([collection(route.world, []) for _, route, _ in labelled] or [{"type": "FeatureCollection"}])
+    return dict(empty, features=[_feature(*each) for each in labelled])
 
 
-def _split_at_antimeridian(points: list[list[float]]) -> list[list[list[float]]]:
-    """[lon, lat, height] points as lines that each end on 180 degrees where the route crosses it."""
-    lines = [points[:1]]
-    for before, after in pairwise(points):
-        if abs(after[0] - before[0]) > 180:
-            edge = 180.0 if before[0] > 0 else -180.0
-            span = after[0] + 2 * edge - before[0]
-            share = (edge - before[0]) / span if span else 0.0
-            crossing = [
-                round(a + share * (b - a), _DEGREE_DECIMALS) for a, b in zip(before[1:], after[1:], strict=True)
-            ]
-            lines[-1].append([edge, *crossing])
-            lines.append([[-edge, *crossing]])
-        lines[-1].append(after)
-    return lines
+def _feature(label: dict[str, Any], route: "Route", smooth: bool) -> dict[str, Any]:
+    course, totals, profile = course_of(route, smooth), _totals(route), None
+    if smooth and len(course.cells):
+        profile = ground_profile(route, course)
+        climb = float(np.diff(profile[1]).clip(min=0).sum())
+        totals |= {"cost": route.smooth_cost, "length": float(course.distances[-1]), "climb": climb}
+    return {"type": "Feature", "properties": label | totals, "geometry": line_geometry(route.world, course, profile)}
+
+
+def _shared(forms: list[Any]) -> Any:
+    """The one form, such as the headings or the coordinate system, that all the routes of a file have."""
+    if any(form != forms[0] for form in forms):
+        raise InvalidValueError("These routes are on worlds with different kinds of coordinates. Save them apart.")
+    return forms[0]

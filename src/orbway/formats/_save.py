@@ -1,40 +1,91 @@
-"""Writing worlds, simulations, routes and cost fields."""
+"""Writing worlds, simulations, routes, cost fields, grids and GeoJSON."""
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import orbway
 from orbway import _checks
-from orbway._errors import InvalidTypeError
+from orbway._errors import InapplicableOptionError, InvalidTypeError
 from orbway.formats._files import PathLike, checked_path
 
 if TYPE_CHECKING:
+    from orbway._arrays import Array
     from orbway.routing._field import CostField
     from orbway.routing._route import Route
     from orbway.simulation._simulation import Simulation
     from orbway.world._world import World
 
 
-def save(subject: "World | Simulation | Route | CostField", path: PathLike) -> None:
-    """Write a World or a Simulation as .orbway, a Route as .geojson, .csv or .json, or a CostField as .tif or .npy.
+def save(
+    subject: "World | Simulation | Route | Iterable[Route] | Mapping[str, Any] | CostField | Array",
+    path: PathLike,
+    *,
+    like: Any = None,
+    world: "World | None" = None,
+    smooth: bool | None = None,
+) -> None:
+    """Write a result, in the format that the end of `path` names. An earlier file is replaced only by a whole one.
 
-    An earlier file is replaced only once the new one is whole.
+    A World or a Simulation is saved as .orbway; a Route, or a list or a dict of them, as .geojson, .csv or .json;
+    a CostField, or an array shaped like the ground, as .tif or .npy; and a dict of isochrones as .geojson.
+
+    like: the World whose map a grid is to lie on, or a raster, to have that raster's own pixels.
+    world: the world of an array that is saved like a raster. By default it is the one that the raster loads as.
+    smooth: whether routes run from waypoint to waypoint, and not through every cell. By default any-angle ones do.
     """
     if isinstance(subject, str | os.PathLike):
         raise InvalidTypeError("save takes the subject first and the path second.")
-    file = checked_path("path", path)
+    file, options = checked_path("path", path), {"like": like, "world": world, "smooth": smooth}
+
+    def allow_only(nature: str, *names: str) -> None:
+        for name, value in options.items():
+            if value is not None and name not in names:
+                raise InapplicableOptionError(name, nature)
+
     # Each writer is imported when it is needed, so that saving a route doesn't load the simulation.
-    if isinstance(subject, orbway.Route):
-        from orbway.formats._route_files import write_route
+    if isinstance(subject, orbway.CostField):
+        from orbway.formats.raster._grid_files import write_field
 
-        write_route(subject, file)
-    elif isinstance(subject, orbway.CostField):
-        from orbway.formats.raster._field_files import write_field
+        allow_only("a cost field", "like")
+        write_field(subject, file, like)
+    elif hasattr(subject, "__array__"):
+        from orbway.formats.raster._grid_files import write_grid
 
-        write_field(subject, file)
+        allow_only("a grid", "like", "world")
+        write_grid(subject, file, like, world)
+    elif isinstance(subject, Mapping) and isinstance(subject.get("type"), str):
+        from orbway.formats.vector._geojson import write_geojson
+
+        allow_only("GeoJSON")
+        write_geojson(subject, file)
+    elif isinstance(subject, orbway.Route | Iterable):
+        from orbway.formats._route_files import write_routes
+
+        allow_only("routes", "smooth")
+        routes = subject if isinstance(subject, orbway.Route) else _labelled(subject)
+        write_routes(routes, file, None if smooth is None else _checks.flag("smooth", smooth))
     elif isinstance(subject, orbway.World) or isinstance(subject, orbway.Simulation):  # noqa: SIM101
         from orbway.formats._archive import write_archive
 
+        allow_only("a world or a simulation")
         write_archive(subject, file)
     else:
-        raise InvalidTypeError(f"save takes a World, Simulation, Route or CostField, not {_checks.shown(subject)}.")
+        raise _refusal(subject)
+
+
+def _labelled(routes: Iterable[Any]) -> "dict[int | str, Route]":
+    """By their names in a dict, and otherwise by their numbers from 0."""
+    labelled: dict[int | str, Route] = {}
+    for key, route in routes.items() if isinstance(routes, Mapping) else enumerate(routes):
+        if not isinstance(route, orbway.Route):
+            raise _refusal(routes)
+        labelled[key if isinstance(key, int) else str(key)] = route
+    return labelled
+
+
+def _refusal(subject: object) -> InvalidTypeError:
+    return InvalidTypeError(
+        "save takes a World, Simulation, Route or CostField, a list or a dict of routes, a NumPy array or a GeoJSON "
+        f"dict, not {_checks.shown(subject)}."
+    )

@@ -1,15 +1,17 @@
 """The cost between every cell and the nearest of some goals."""
 
 import math
+import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
+from orbway import _checks, _layers_above
 from orbway._arrays import Array, Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
+from orbway._messages import keyword
 from orbway.routing._cache import GraphCache, Scratch
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
 from orbway.routing._route import Route, water_surfaces
@@ -137,6 +139,26 @@ class CostField:
             return Route(cache, found, self._snapshot, lift)
 
         return self._cache.query_at(self._snapshot, read)
+
+    def isochrones(self, levels: ArrayLike) -> dict[str, Any]:
+        """A GeoJSON FeatureCollection: for each level, a MultiPolygon of all ground within that "cost".
+
+        It is in longitude and latitude, or in the world's own coordinates where it has none.
+        """
+        collection = _layers_above.isochrones(self, levels)
+        bound = weight_to_metres(self._store.shape, self._limit) + self._least
+        if (highest := np.asarray(levels).max()) > bound:
+            warnings.warn(
+                f"The isochrone of {highest:g} stops short, since this field ends at "
+                + keyword("max_cost", float(f"{bound:g}"))
+                + ".",
+                stacklevel=2,
+            )
+        return collection
+
+    def to_xarray(self) -> Any:
+        """`costs` as a DataArray: by y and x on the world's map, or by face, v and u with each cell's lat and lon."""
+        return _layers_above.field_to_xarray(self)
 
     @property
     def _store(self) -> ChunkStore:

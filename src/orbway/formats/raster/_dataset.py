@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from orbway._errors import FileAccessError, InvalidValueError
 from orbway.formats.raster._crs import gdal_errors
 from orbway.formats.raster._stamp import Stamp, unchanged
 from orbway.geometry._georeference import rasterio_module
@@ -17,6 +18,7 @@ _LEAST_CACHE, _MOST_CACHE = 2**23, 2**25
 """Bytes for GDAL's blocks, where it would take 5% of the memory. The most holds 256 rows of 30,000 floats."""
 _DERIVED = (".aux.xml", ".ovr")
 """Side files that a GIS rewrites merely on showing a raster."""
+_BY_PATH = "A world that is loaded by its path has no such need."
 _opened: ContextVar[list["Dataset"] | None] = ContextVar("opened", default=None)
 _forks: list[None] = []
 """An entry for each fork between the first process and this one."""
@@ -89,3 +91,24 @@ class Dataset:
         """The values may lie in other files, such as those of a mosaic."""
         parts = {Path(name) for name in names if os.path.isfile(name) and not name.endswith(_DERIVED)}
         self._stamps += map(Stamp.of, sorted(parts - {stamp.path for stamp in self._stamps}))
+
+
+class LentDataset:
+    """One that the user opened, and will close."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.name, self._dataset, self._process = str(dataset.name), dataset, os.getpid()
+        self._lock = threading.RLock()
+
+    def __reduce__(self) -> Any:
+        raise InvalidValueError(f"This world reads the open dataset {self.name}, so it can't be pickled. {_BY_PATH}")
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        if self._dataset.closed or self._process != os.getpid():
+            raise FileAccessError(
+                f"The dataset {self.name} is closed, or another process opened it. It must be open while it is loaded, "
+                f"and for as long as a lazy world reads it. {_BY_PATH}"
+            )
+        with self._lock, gdal_errors(f"{self.name} can't be read"):
+            yield self._dataset

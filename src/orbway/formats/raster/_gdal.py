@@ -3,7 +3,9 @@
 import math
 import re
 import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from orbway._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster import _netcdf
 from orbway.formats.raster._crs import body_of, given_crs, parse_crs
-from orbway.formats.raster._dataset import Dataset
+from orbway.formats.raster._dataset import Dataset, LentDataset
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
 from orbway.formats.raster._prj import Projection, projection_beside
@@ -53,25 +55,46 @@ def open_raster(path: Path, options: Options, values: Array | None = None, is_ma
         axes = _netcdf.find_axes(file, dataset) if dataset.driver == "netCDF" else None
         read = _Band(Dataset(path, file.source, _netcdf.AS_STORED) if axes else file, band, options.nodata, values)
         projection = _projection(path, dataset, options)
-        crs = dataset.crs or dataset.gcps[1] or projection.crs
-        grid = Grid(str(path), dataset.width, dataset.height, read)
-        grid = grid.rescaled(*_scale_and_offset(path, dataset, band, crs, projection, options))
-        try:
-            return _netcdf.on_axes(grid, dataset, *axes) if axes else _placed(replace(grid, crs=crs), dataset)
-        except UnplacedError as cause:
-            if options.cell_size is not None:
-                return grid
-            raise FormatError(
-                f"{path} {cause}. Put it on a regular grid first, as with gdalwarp, "
-                "or give " + keyword("cell_size") + " to read its pixels as squares with no place on a map."
-            ) from None
+        grid = _in_metres(Grid(str(path), dataset.width, dataset.height, read), dataset, band, projection, options)
+        place = partial(_netcdf.on_axes, grid, dataset, *axes) if axes else partial(_placed, grid, dataset, projection)
+        return placed_or_plain(grid, place, options)
+
+
+def open_dataset(dataset: Any, options: Options, is_main: bool) -> Grid:
+    """One that the user has opened. It is left open."""
+    lent = LentDataset(dataset)
+    with lent.opened():
+        path, files = Path(dataset.name), [Path(name) for name in dataset.files]
+        if dataset.driver == "netCDF" and files and files[0].is_file():
+            # Its axes are further variables of the file.
+            variable = options.variable or (dataset.tags(1).get("NETCDF_VARNAME") if dataset.count else None)
+            return open_raster(files[0], replace(options, variable=variable), is_main=is_main)
+        if _chosen_variable(path, dataset, options.variable):
+            raise InvalidValueError(f"{path} holds several rasters. Open the one that is wanted, or give the path.")
+        band, projection = _chosen_band(path, dataset, options.band, is_main), _projection(path, dataset, options)
+        grid = Grid(lent.name, dataset.width, dataset.height, _Band(lent, band, options.nodata, None))
+        grid = _in_metres(grid, dataset, band, projection, options)
+        return placed_or_plain(grid, partial(_placed, grid, dataset, projection), options)
+
+
+def placed_or_plain(grid: Grid, place: Callable[[], Grid], options: Options) -> Grid:
+    """What `place` gives. If it can't, `cell_size` lets `grid` go without a place on the map."""
+    try:
+        return place()
+    except UnplacedError as cause:
+        if options.cell_size is not None:
+            return grid
+        raise FormatError(
+            f"{grid.name} {cause}. Put it on a regular grid first, as with gdalwarp, "
+            "or give " + keyword("cell_size") + " to read its pixels as squares with no place on a map."
+        ) from None
 
 
 @dataclass(frozen=True, eq=False)
 class _Band:
     """Reads windows of the stored values."""
 
-    file: Dataset
+    file: Dataset | LentDataset
     band: int
     nodata: float | None
     values: Array | None
@@ -85,17 +108,22 @@ class _Band:
                 values = with_holes(self.values[rows, columns], self.nodata)
             masks = [flag.name for flag in dataset.mask_flag_enums[self.band - 1]]
             is_float = dataset.dtypes[self.band - 1].startswith("float")
-            if masks == ["nodata"] and self.values is None:
-                # GDAL's mask would read the values again.
-                fill = dataset.nodatavals[self.band - 1]
-                if fill is not None and abs(fill) <= _FLOAT_FILL:
-                    slack = abs(fill) * _SAME_FLOAT * is_float
-                    values[(values >= fill - slack) & (values <= fill + slack)] = np.nan
-            elif masks != ["all_valid"]:
+            # GDAL's mask would read the values again.
+            fills = [dataset.nodatavals[self.band - 1]] if masks == ["nodata"] and self.values is None else []
+            if not fills and masks != ["all_valid"]:
                 values[dataset.read_masks(self.band, window=window) == 0] = np.nan
-        if is_float and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _FLOAT_FILL:
-            values[np.abs(values) > _FLOAT_FILL] = np.nan
+        drop_fill_values(values, fills, is_float)
         return values
+
+
+def drop_fill_values(values: Array, fills: Sequence[float | None], is_float: bool) -> None:
+    """Put NaN for the stated no-data values, and for floats that can be nothing else."""
+    for fill in fills:
+        if fill is not None and abs(fill := float(fill)) <= _FLOAT_FILL:
+            slack = abs(fill) * _SAME_FLOAT * is_float
+            values[(values >= fill - slack) & (values <= fill + slack)] = np.nan
+    if is_float and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _FLOAT_FILL:
+        values[np.abs(values) > _FLOAT_FILL] = np.nan
 
 
 def _chosen_variable(path: Path, dataset: Any, variable: str | None) -> str | None:
@@ -126,17 +154,17 @@ def _chosen_band(path: Path, dataset: Any, band: int | None, is_main: bool) -> i
     bands = [index for index, colour in enumerate(colours, 1) if colour != "alpha"]
     if band is None and len(bands) > 1:
         listed = ", ".join(_band_name(dataset, index) for index in bands[:_LISTED_BANDS])
-        remedy = (
-            "Choose with " + keyword("band")
-            if is_main
-            else keyword("band") + " is for the heights, so save any other as a file of its own"
-        )
-        warnings.warn(
-            f"{path} has {len(bands):,} bands: {listed}{' and more' * (len(bands) > _LISTED_BANDS)}. "
-            "Band 1 is read. " + remedy + ".",
-            stacklevel=2,
-        )
+        warn_of_bands(str(path), len(bands), listed + " and more" * (len(bands) > _LISTED_BANDS), is_main)
     return band or 1
+
+
+def warn_of_bands(name: str, count: int, listed: str, is_main: bool) -> None:
+    remedy = (
+        "Choose with " + keyword("band")
+        if is_main
+        else keyword("band") + " is for the heights, so save any other as a file of its own"
+    )
+    warnings.warn(f"{name} has {count:,} bands: {listed}. Band 1 is read. " + remedy + ".", stacklevel=2)
 
 
 def _band_name(dataset: Any, band: int) -> str:
@@ -159,21 +187,40 @@ def _projection(path: Path, dataset: Any, options: Options) -> Projection:
         raise
 
 
-def _scale_and_offset(
-    path: Path, dataset: Any, band: int, crs: Any, projection: Projection, options: Options
-) -> tuple[float, float]:
+def _crs(dataset: Any, projection: Projection) -> Any:
+    return dataset.crs or dataset.gcps[1] or projection.crs
+
+
+def _in_metres(grid: Grid, dataset: Any, band: int, projection: Projection, options: Options) -> Grid:
     tags = {key.lower(): value.strip() for key, value in dataset.tags(band).items()}
+    tags["units"] = dataset.units[band - 1] or tags.get("units", "")
+    scaling = dataset.scales[band - 1], dataset.offsets[band - 1]
+    return grid.rescaled(*scale_and_offset(grid.name, tags, scaling, _crs(dataset, projection), projection, options))
+
+
+def scale_and_offset(
+    name: str,
+    tags: Mapping[str, str],
+    scaling: tuple[float, float],
+    crs: Any,
+    projection: Projection,
+    options: Options,
+    applied: float = 0.0,
+) -> tuple[float, float]:
+    """From values to metres upward. `scaling` is the stated scale and offset, and `applied` an offset they have had."""
     sense = tags.get("positive", "down" if re.fullmatch(_DEPTHS, tags.get("standard_name", "")) else "up")
-    stated = dataset.units[band - 1] or tags.get("units") or projection.height_unit
-    unit = height_unit(str(path), options, (given_crs(options), crs, projection.crs), stated, sense.lower() == "down")
-    scale, offset = dataset.scales[band - 1] * unit, dataset.offsets[band - 1] * unit
+    stated = tags.get("units") or projection.height_unit
+    unit = height_unit(name, options, (given_crs(options), crs, projection.crs), stated, sense.lower() == "down")
+    scale, offset = scaling[0] * unit, scaling[1] * unit
     # Lunar archives store distances from the centre, by an offset of one radius.
-    if offset and (body := body_of(crs)) and math.isclose(offset, body.radius, rel_tol=0.01):
+    whole = offset + applied * unit
+    if whole and (body := body_of(crs)) and math.isclose(whole, body.radius, rel_tol=0.01):
         offset -= body.radius
     return scale, offset
 
 
-def _placed(grid: Grid, dataset: Any) -> Grid:
+def _placed(grid: Grid, dataset: Any, projection: Projection) -> Grid:
+    grid = replace(grid, crs=_crs(dataset, projection))
     geolocation = dataset.tags(ns="GEOLOCATION")
     if not dataset.transform.is_identity and (grid.crs or not geolocation):
         in_degrees = any(

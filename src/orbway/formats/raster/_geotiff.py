@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway._arrays import Array
 from orbway.formats._files import replacing
 from orbway.formats.raster._crs import gdal_errors
 from orbway.formats.raster._grid import Placement
@@ -17,16 +17,23 @@ _STRIP_CELLS = 2**17
 
 
 def write_geotiff(
-    path: Path, strip: Callable[[slice], Floats], shape: tuple[int, int], placement: Placement, crs: Any
+    path: Path,
+    strip: Callable[[slice], Array],
+    shape: tuple[int, int],
+    placement: Placement,
+    crs: Any,
+    skew: tuple[float, float] = (0, 0),
+    dtype: str = "float64",
+    nodata: float = np.nan,
 ) -> None:
-    """Write the rows that `strip` gives, with no data in place of inf.
+    """Write the rows that `strip` gives, with NaN in place of inf. `skew` is b and d of a turned raster's transform.
 
     They aren't compressed, which would take several times as long and save a quarter of such floats.
     """
     rasterio, (height, width), (left, top, step_x, step_y) = rasterio_module(), shape, placement
     count = min(max(_STRIP_CELLS // width, 1), height)
-    profile = {"driver": "GTiff", "width": width, "height": height, "count": 1, "dtype": "float64", "nodata": np.nan}
-    profile |= {"crs": crs, "transform": rasterio.Affine(step_x, 0, left, 0, -step_y, top)}
+    profile = {"driver": "GTiff", "width": width, "height": height, "count": 1, "dtype": dtype, "nodata": nodata}
+    profile |= {"crs": crs, "transform": rasterio.Affine(step_x, skew[0], left, skew[1], -step_y, top)}
     profile |= {"blockysize": count, "streamable_output": True}
     with replacing(path) as scratch, scratch.open("wb") as file, gdal_errors(f"{path} can't be written"):
         stream = _Stream(file)
@@ -34,9 +41,10 @@ def write_geotiff(
             for first in range(0, height, count):
                 values = strip(slice(first, first + count))
                 window = ((first, first + len(values)), (0, width))
-                dataset.write(np.where(np.isinf(values), np.nan, values)[None], window=window)
+                stored = np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
+                dataset.write(stored[None], window=window)
                 stream.check()
-        stream.check(8 * width * height)
+        stream.check(np.dtype(dtype).itemsize * width * height)
 
 
 class _Stream(io.RawIOBase):

@@ -57,6 +57,8 @@ class Grid:
     unit: float | None = None
     """The metres in one unit of the map coordinates, where that is known."""
     warp: Warp | None = None
+    transform: tuple[float, ...] | None = None
+    """Of the file's whole grid as it is stored, where one placed it."""
     origin: tuple[int, int] = (0, 0)
     """Where a window starts in the file's grid."""
     locate: Callable[[int, int], str] | None = None

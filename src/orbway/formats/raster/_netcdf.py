@@ -4,7 +4,9 @@ GDAL takes the last two dimensions for y and x, evenly spaced and in metres or d
 """
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ _SIGNS = {
     "y": r"y|lat|latitude|northing|degrees?_?n(orth)?|projection_y_coordinate|grid_latitude",
 }
 """What the `axis`, `standard_name`, `units` or name of each kind of axis may be."""
+_TELLING = ("axis", "standard_name", "units")
 _USUAL_NAMES = ("x", "y", "X", "Y", "lon", "lat", "longitude", "latitude", "easting", "northing")
 """GDAL lists only those axes that have attributes."""
 
@@ -38,14 +41,19 @@ class Axis(NamedTuple):
         return self.units.lower().startswith("deg") or (not self.units and self.name.lower()[:3] in ("lon", "lat"))
 
 
+def role_of(name: str, attributes: Mapping[Any, Any]) -> str | None:
+    """Whether a coordinate is "x", "y" or neither."""
+    signs = [*(str(attributes.get(key, "")) for key in _TELLING), name]
+    return next((role for sign in signs for role in _SIGNS if re.fullmatch(_SIGNS[role], sign.lower())), None)
+
+
 def find_axes(file: Dataset, dataset: Any) -> tuple[Axis, Axis] | None:
     """The x and y axes, if both have coordinates."""
     tags = dataset.tags()
     others = {"NC_GLOBAL", dataset.tags(1).get("NETCDF_VARNAME"), *tags.get("NETCDF_DIM_EXTRA", "")[1:-1].split(",")}
     found: dict[str, Axis] = {}
     for name in dict.fromkeys([*(key.partition("#")[0] for key in tags if "#" in key), *_USUAL_NAMES]):
-        signs = [*(tags.get(f"{name}#{key}", "") for key in ("axis", "standard_name", "units")), name]
-        role = next((role for sign in signs for role in _SIGNS if re.fullmatch(_SIGNS[role], sign.lower())), None)
+        role = role_of(name, {key: tags.get(f"{name}#{key}", "") for key in _TELLING})
         if role and role not in found and name not in others and (axis := _axis(file, name, dataset.shape)):
             found[role] = axis
     if len(found) < 2 or sorted(len(axis.values) for axis in found.values()) != sorted(dataset.shape):
@@ -72,8 +80,19 @@ def _axis(file: Dataset, name: str, shape: tuple[int, int]) -> Axis | None:
 
 def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
     """`grid` has its rows and columns as they are stored."""
-    if x.in_degrees and np.abs(np.diff(x.values)).max() > 180:
-        x = x._replace(values=np.unwrap(x.values, period=360))
+    unit = None if x.in_degrees else metres_in(x.units) or metres_in(y.units)
+    is_swapped = _is_swapped(dataset, _unwrapped(x), y, unit)
+    return along_axes(grid.transposed() if is_swapped else grid, x, y, partial(_crs, dataset))
+
+
+def _unwrapped(x: Axis) -> Axis:
+    wraps = x.in_degrees and np.abs(np.diff(x.values)).max() > 180
+    return x._replace(values=np.unwrap(x.values, period=360)) if wraps else x
+
+
+def along_axes(grid: Grid, x: Axis, y: Axis, crs_for: Callable[[float | None], Any]) -> Grid:
+    """`grid` has x along its rows. `crs_for` gives the coordinate system, from the metres in the axes' unit."""
+    x = _unwrapped(x)
     for axis in (x, y):
         steps = np.diff(axis.values)
         if not (np.isfinite(steps).all() and ((steps > 0).all() or (steps < 0).all())):
@@ -84,9 +103,7 @@ def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
     ):
         raise UnplacedError(f"has axes in {x.units!r} and {y.units!r}, which are neither lengths nor degrees")
     unit = units[0] or units[1]
-    if _is_swapped(dataset, x, y, unit):
-        grid = grid.transposed()
-    grid = replace(grid, crs=_crs(dataset, unit), in_degrees=x.in_degrees, unit=unit)
+    grid = replace(grid, crs=crs_for(unit), in_degrees=x.in_degrees, unit=unit)
     return by_axes(grid, x.values, y.values * (units[1] / unit if unit and units[1] else 1))
 
 
@@ -115,14 +132,22 @@ def _crs(dataset: Any, unit: float | None) -> Any:
     mapping = {
         key.removeprefix(prefix): _parsed(value) for key, value in dataset.tags().items() if key.startswith(prefix)
     }
-    # CF has these in the unit of the axes, and GDAL takes them for metres.
-    shifts = [key for key in ("false_easting", "false_northing") if mapping.get(key) and unit not in (None, 1)]
     is_rotated = mapping.get("grid_mapping_name") == "rotated_latitude_longitude"
-    if mapping.keys() & {"crs_wkt", "spatial_ref"} or not (shifts or is_rotated):
+    if mapping.keys() & {"crs_wkt", "spatial_ref"} or not (_shifts(mapping, unit) or is_rotated):
         return dataset.crs or None
+    return crs_of_mapping(mapping, unit)
+
+
+def _shifts(mapping: Mapping[str, Any], unit: float | None) -> dict[str, float]:
+    """In metres, where they are in another unit: CF has them in that of the axes, and GDAL takes them for metres."""
+    keys = [key for key in ("false_easting", "false_northing") if mapping.get(key)]
+    return {} if unit is None or unit == 1 else {key: mapping[key] * unit for key in keys}
+
+
+def crs_of_mapping(mapping: Mapping[str, Any], unit: float | None) -> Any:
     pyproj = pyproj_module()
     try:
-        return parse_crs(pyproj.CRS.from_cf(mapping | {key: mapping[key] * unit for key in shifts}).to_wkt())
+        return parse_crs(pyproj.CRS.from_cf({**mapping, **_shifts(mapping, unit)}).to_wkt())
     except (pyproj.exceptions.CRSError, KeyError, TypeError, ValueError) as error:
         raise UnplacedError(f"has a grid mapping that can't be read ({error})") from None
 

@@ -26,6 +26,7 @@ class UnplacedError(FormatError):
 def by_transform(grid: Grid, transform: Sequence[float]) -> Grid:
     """`transform` is a, b, c, d, e, f, with x = a · column + b · row + c and y = d · column + e · row + f."""
     a, b, c, d, e, f = transform[:6]
+    grid = replace(grid, transform=(a, b, c, d, e, f))
     if not (b or d):
         placement = Placement(c + min(a, 0) * grid.width, f + max(e, 0) * grid.height, abs(a), abs(e))
         return replace(grid.flipped(e > 0, a < 0), placement=placement)

@@ -234,11 +234,11 @@ def matrix_csv(origins: Sequence[str], destinations: Sequence[str], costs: Float
     """A row for each origin, with inf where there is no way."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["from", *map(_kept_as_text, destinations)])
-    writer.writerows([_kept_as_text(name), *row] for name, row in zip(origins, costs.tolist(), strict=True))
+    writer.writerow(["from", *map(kept_as_text, destinations)])
+    writer.writerows([kept_as_text(name), *row] for name, row in zip(origins, costs.tolist(), strict=True))
     return text.getvalue()
 
 
-def _kept_as_text(name: str) -> str:
+def kept_as_text(name: str) -> str:
     """An apostrophe stops a spreadsheet from running a name as a formula or turning it into a number or date."""
     return f"'{name}" if _NOT_LEFT_AS_TEXT.fullmatch(name) else name
