@@ -117,6 +117,7 @@ def test_earths_coordinates_on_mars(water, raster):
         ("a.geojson", '{"type": "Point", "coordinates": [NaN, 2]}', "finite"),
         ("a.geojson", '{"type": "Point", "coordinates": [1, 2], "crs": {"type": "link"}}', "Links aren't followed"),
         ("a.geojson", '{"type": "Point", "coordinates": [1, 2], "crs": "EPSG:1"}', "no known coordinate system"),
+        ("a.geojson", '{"type": "Point", "coordinates": "10.5, 3"}', "is text"),
         ("a.json", '{"type": "Topology"}', "TopoJSON"),
         ("a.shp", "<OGRVRTDataSource></OGRVRTDataSource>", "isn't a shapefile"),
         ("a.gpkg", "SQLite format 3\0 and no more", "can't be read"),

@@ -41,7 +41,7 @@ def cells_in(
     if sparse:
         return _as_cells(world, _listed(starts, stops))
     lengths = np.diff(np.column_stack([starts, stops]).ravel(), prepend=0, append=size)
-    return (np.arange(len(lengths)) % 2 == 1).repeat(lengths).reshape(world.shape)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(world.shape)
 
 
 @np.errstate(invalid="ignore", over="ignore")

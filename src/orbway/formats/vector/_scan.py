@@ -22,7 +22,7 @@ class Segments(NamedTuple):
     ends: Floats
     paths: Ints
 
-    def where(self, chosen: Array) -> "Segments":
+    def where(self, chosen: Array | np.bool_) -> "Segments":
         return Segments(self.starts[chosen], self.ends[chosen], self.paths[chosen])
 
     def divided(self, counts: Array) -> Iterator["Segments"]:
@@ -82,9 +82,9 @@ def enclosed(edges: Segments, holds_probe: Bools, width: int, height: int) -> Ru
     first column and then along each row, so edges that are off the face aren't needed.
     """
     shifted = Segments(edges.starts - PROBE, edges.ends - PROBE, edges.paths)
-    shells, _, rows = _crossings(shifted, 0, 1)
+    shells, _, downs = _crossings(shifted, 0, 1)
     first = np.flatnonzero(holds_probe)
-    shells, tops, bottoms = _between(np.append(shells, first), np.append(rows, np.zeros(len(first))), height)
+    shells, tops, bottoms = _between(np.append(shells, first), np.append(downs, np.zeros(len(first))), height)
     shells_across, rows, columns = _crossings(shifted, 1, height)
     lines, turns = [shells_across * height + rows], [columns]
     for index, row in counting(tops, bottoms):

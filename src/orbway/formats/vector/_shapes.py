@@ -72,6 +72,8 @@ def from_geojson(name: str, document: Any) -> Shapes:
             records.append(dict((is_feature and feature.get("properties")) or {}))
             for path_kind, path in _paths(feature.get("geometry") if is_feature else feature):
                 if len(path):
+                    if isinstance(path[0], str):
+                        raise ValueError(f"the position {_checks.shown(path[0])} is text, and not a list of numbers")
                     points += [(float(x), float(y)) for x, y, *_ in path]
                     paths.append((len(path), path_kind, number))
         except (TypeError, ValueError, KeyError, AttributeError, OverflowError, RecursionError) as error:

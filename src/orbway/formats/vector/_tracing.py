@@ -107,7 +107,7 @@ class Tracer:
         if self._world.is_planet:
             faces, u, v = directions_to_cells(placed, self._width)
         else:
-            faces, (u, v) = np.zeros(len(placed)), np.floor(placed + 0.5).clip(-1, 2**62).astype(np.int64).T
+            faces, (u, v) = np.zeros(len(placed), np.int64), np.floor(placed + 0.5).clip(-1, 2**62).astype(np.int64).T
         for face in range(6):
             if (here := (faces == face) & (v >= 0) & (v < self._height)).any():
                 yield face, Runs(paths[here], v[here], u[here], u[here])
@@ -150,7 +150,7 @@ class Tracer:
     def _hold_probe(self, face: int, rings: Segments) -> Bools:
         """For each shell, whether its polygon holds a face's first cell: by a ray along y, in the shapes' own plane."""
         if self._world.is_planet:
-            probe = directions_to_latlons(cells_to_directions(np.array([face]), *PROBE[:, None], self._width))[:, ::-1]
+            probe = directions_to_latlons(cells_to_directions(np.array([face]), PROBE[:1], PROBE[1:], self._width))[:, ::-1]
         else:
             probe = cells_to_plane(self._world, PROBE[None] + self._world.origin)
         (x, y), count = self._conversion.backward(probe)[0], len(self._shells)
