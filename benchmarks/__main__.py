@@ -8,7 +8,7 @@ import platform
 from benchmarks.report import Report
 from benchmarks.terrain import DATA
 
-PARTS = ("astar", "hierarchy", "fields", "edits", "planets", "water", "crowds", "loading", "rasters")
+PARTS = ("astar", "hierarchy", "families", "fields", "edits", "planets", "water", "crowds", "loading", "rasters")
 
 
 def main() -> None:

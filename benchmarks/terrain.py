@@ -32,6 +32,14 @@ def generated_costs(size: int) -> Grid:
     return grid
 
 
+def friction(size: int, decades: int) -> NDArray[np.float32]:
+    """Patches some tens of cells across, with noise in every cell."""
+    random = np.random.default_rng(decades)
+    share = ndimage.gaussian_filter(random.standard_normal((size, size)), 8)
+    share = np.clip(0.5 + share / (4 * share.std()) + random.normal(0, 0.05, share.shape), 0, 1)
+    return (10 ** (decades * share)).astype(np.float32)
+
+
 def mars(cells: int) -> ow.World:
     """Mars or, without its map, a generated planet of its size."""
     path = DATA / "planets" / "mars.tif"

@@ -1,5 +1,6 @@
 """Instructions that Numba has no call for. All are for kernels only."""
 
+import math
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -11,7 +12,7 @@ from numba.extending import intrinsic
 from orbway._arrays import Array
 
 LANES = 16
-"""The float32 values that `lower_lanes` works on at once."""
+"""The float32 values that a vector instruction works on at once."""
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -54,6 +55,11 @@ def _reinterpreting(source: Any, target: Any) -> Any:
     return intrinsic(reinterpret)
 
 
+def _in_all_lanes(builder: Any, value: Any) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
 def _lower_lanes(_: Any, costs: Any, choices: Any, row: Any, offers: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def lanes_at(argument: int, row: Any, element: Any) -> Any:
@@ -61,19 +67,17 @@ def _lower_lanes(_: Any, costs: Any, choices: Any, row: Any, offers: Any) -> Any
             address = _address(context, builder, signature.args[argument], arguments[argument], start)
             return builder.bitcast(address, ir.VectorType(element, LANES).as_pointer())
 
-        def in_all_lanes(value: Any) -> Any:
-            vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, cgutils.int32_t(0))
-            return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(None))
-
         own_costs, own_choices = lanes_at(0, arguments[2], ir.FloatType()), lanes_at(1, arguments[2], cgutils.int32_t)
         best = before = builder.load(own_costs, align=4)
         chosen = builder.load(own_choices, align=4)
         for offer in cgutils.unpack_tuple(builder, arguments[3]):
             other, weight, choice = cgutils.unpack_tuple(builder, offer)
-            through = builder.fadd(builder.load(lanes_at(0, other, ir.FloatType()), align=4), in_all_lanes(weight))
+            through = builder.fadd(
+                builder.load(lanes_at(0, other, ir.FloatType()), align=4), _in_all_lanes(builder, weight)
+            )
             better = builder.fcmp_ordered("<", through, best)
             best = builder.select(better, through, best)
-            chosen = builder.select(better, in_all_lanes(builder.trunc(choice, cgutils.int32_t)), chosen)
+            chosen = builder.select(better, _in_all_lanes(builder, builder.trunc(choice, cgutils.int32_t)), chosen)
         builder.store(best, own_costs, align=4)
         builder.store(chosen, own_choices, align=4)
         lowered = builder.bitcast(builder.fcmp_ordered("<", best, before), ir.IntType(LANES))
@@ -81,6 +85,23 @@ def _lower_lanes(_: Any, costs: Any, choices: Any, row: Any, offers: Any) -> Any
 
     offer = types.Tuple([types.int64, types.float32, types.int64])
     return types.boolean(costs, choices, types.int64, types.UniTuple(offer, len(offers))), generate
+
+
+def _lanes_that_match(_: Any, reached: Any, costs: Any, at: Any, labels: Any, first: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def lanes_at(argument: int, element: Any) -> Any:
+            address = _address(context, builder, signature.args[argument], *arguments[argument : argument + 2])
+            return builder.load(builder.bitcast(address, ir.VectorType(element, LANES).as_pointer()), align=4)
+
+        edges, held = lanes_at(1, ir.FloatType()), lanes_at(3, ir.IntType(64))
+        through = builder.fsub(
+            _in_all_lanes(builder, arguments[0]), builder.fpext(edges, ir.VectorType(ir.DoubleType(), LANES))
+        )
+        finite = builder.fcmp_ordered("<", edges, _in_all_lanes(builder, ir.FloatType()(math.inf)))
+        matches = builder.and_(finite, builder.icmp_signed("<=", builder.bitcast(through, held.type), held))
+        return builder.zext(builder.bitcast(matches, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(types.float64, costs, types.int64, labels, types.int64), generate
 
 
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
@@ -95,6 +116,12 @@ highest_bit = cast(Callable[[int], int], intrinsic(_highest_bit))
 float_to_bits = cast(Callable[[float], int], _reinterpreting(types.float64, types.int64))
 bits_to_float = cast(Callable[[int], float], _reinterpreting(types.int64, types.float64))
 bits_to_float32 = cast(Callable[[Any], float], _reinterpreting(types.uint32, types.float32))
+
+lanes_that_match = cast(Callable[[float, Array, int, Array, int], int], intrinsic(_lanes_that_match))
+"""A bit for each of LANES finite float32 `costs` from `at` that gives as good a label as `labels` has from `first`.
+
+`reached` is the label that they extend, as a float. Both arrays are read that far, even past their ends.
+"""
 
 lower_lanes = cast(Callable[[Array, Array, int, Any], bool], intrinsic(_lower_lanes))
 """Relaxes LANES searches at once, in float32 `costs` and int32 `choices` that are indexed [row, lane].

@@ -87,6 +87,12 @@ def _compiled(function: _F, nogil: bool) -> _F:
     return cast(_F, dispatcher)
 
 
+def without_dispatch(function: _F, *arguments: Any) -> _F:
+    """A kernel's code for arguments of exactly these types. It doesn't check them, which saves two microseconds."""
+    dispatcher: Any = function
+    return cast(_F, dispatcher._compile_for_args(*arguments)) if is_jitted(function) else function
+
+
 def kernel(function: _F) -> _F:
     """Compile `function` on its first call from Python, and cache it on disk where that is possible."""
     return _compiled(function, nogil=True)

@@ -79,12 +79,13 @@ class SharedLock:
 
     def __init__(self) -> None:
         self._entry = threading.RLock()
-        self._seats: dict[int, threading.RLock] = {}
+        self.seats: dict[int, threading.RLock] = {}
         """By thread, a lock that it holds while it reads."""
+        self.has_writer = False
         _SHARED_LOCKS.add(self)
 
     def __enter__(self) -> None:
-        seat = self._seat()
+        seat = self.seat()
         try:
             with self._entry:
                 seat.acquire()
@@ -95,19 +96,24 @@ class SharedLock:
 
     @property
     def __exit__(self) -> Callable[..., None]:
-        return self._seat().__exit__
+        return self.seat().__exit__
 
     def exclusively(self, job: Callable[..., _T], *arguments: Any) -> _T:
         """Run `job` while no other thread reads or writes."""
         with self._entry:
-            for seat in self._seats.copy().values():
-                with seat:
-                    pass
-            return job(*arguments)
+            had_writer = self.has_writer
+            try:
+                self.has_writer = True
+                for seat in self.seats.copy().values():
+                    with seat:
+                        pass
+                return job(*arguments)
+            finally:
+                self.has_writer = had_writer
 
     def as_writer(self, job: Callable[..., object], *arguments: Any) -> None:
         """For a reader: run `job` exclusively, and read on. Other writers may come first."""
-        seat: Any = self._seat()
+        seat: Any = self.seat()
         try:
             seat.release()
             with self._entry:
@@ -117,9 +123,10 @@ class SharedLock:
             if not seat._is_owned():
                 seat.acquire()
 
-    def _seat(self) -> threading.RLock:
+    def seat(self) -> threading.RLock:
+        """This thread's. To hold it by `with` is a quicker way to read, unless the lock then `has_writer`."""
         thread = threading.get_ident()
-        return self._seats.get(thread) or self._seats.setdefault(thread, threading.RLock())
+        return self.seats.get(thread) or self.seats.setdefault(thread, threading.RLock())
 
 
 def atomic(method: _F) -> _F:
@@ -163,7 +170,7 @@ def _after_fork_in_child() -> None:
     for lock in _LOCKS.newest_first():
         lock._turn = threading.RLock()
     for lock in _SHARED_LOCKS.newest_first():
-        lock._seats = {}
+        lock.seats = {}
     if sys.version_info < (3, 12):
         _free_cached_properties()
 

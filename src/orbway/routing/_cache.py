@@ -1,37 +1,37 @@
 """One walker's tables, islands and hierarchy, and the one driver that supplies what a query wants of them."""
 
 from collections.abc import Callable
-from functools import cached_property
+from threading import get_ident
 from typing import Any, TypeVar
 
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Bools, Ints, grown
+from orbway._arrays import Bools, Ints
 from orbway._errors import InvalidValueError
 from orbway._kernels import brief_kernel
 from orbway._locking import SharedLock
 from orbway._messages import argument
 from orbway._threads import for_each
 from orbway._worklist import take_all
+from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE
+from orbway.routing._scratch import RestartError, Scratch
 from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
-from orbway.routing.hierarchy._gate_search import GateSearch, make_gate_search
 from orbway.routing.hierarchy._hierarchy import Hierarchy
-from orbway.routing.search._queue import enlarged, overflowed
-from orbway.routing.search._search import Search, make_search
+from orbway.routing.search._search import NO_PAUSE
 from orbway.store._history import Snapshot
 from orbway.store._past import Past
 from orbway.store._slots import StoreFullError
+from orbway.store._terrain import VERSION
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _T = TypeVar("_T")
-_QUEUE_CAPACITY = 1 << 16
 _SUPPLIES_FOR_RING, _MOST_RINGS = 8, 4
 """A supply has a fixed cost. So a query that has needed so many gets one more ring of patches with each."""
 
@@ -39,42 +39,10 @@ Located = Ints
 """Checked cells: nodes or, in a paged world, where a node's number lasts only for one query, rows of coordinates."""
 
 
-class _RestartError(Exception):
-    """Runs a query again: it lost an entry of its queue, or the tables changed while it waited for chunks."""
-
-
 @brief_kernel
 def _want(graph: Graph, nodes: Ints) -> None:
     for node in nodes:
         is_ready(graph, node)
-
-
-class Scratch:
-    """What one query at a time searches with."""
-
-    def __init__(self, nodes: int) -> None:
-        self._nodes, self._gate_search = nodes, make_gate_search()
-        self.supplies = 0
-
-    @cached_property
-    def search(self) -> Search:
-        return make_search(self._nodes, _QUEUE_CAPACITY)
-
-    def gate_search(self, hierarchy: Hierarchy) -> GateSearch:
-        """The scratch for a search over gates. It keeps its contents as it grows with the hierarchy."""
-        held, gates, exits = self._gate_search, len(hierarchy.gates.exit), hierarchy.most_exits
-        if len(held.label) < gates or len(held.spare) < exits:
-            self._gate_search = held.replaced(
-                **{name: grown(getattr(held, name), gates) for name in ("label", "parent", "seen")},
-                **{name: grown(getattr(held, name), exits) for name in ("spare", "start_costs")},
-            )
-        return self._gate_search
-
-    def check_queue(self) -> None:
-        """Call after a search and before trusting it."""
-        if overflowed(self.search.queue):
-            self.search = self.search.replaced(queue=enlarged(self.search.queue))
-            raise _RestartError
 
 
 class GraphCache:
@@ -97,10 +65,13 @@ class GraphCache:
         self._past = None if snapshot is None else Past(self.store, snapshot)
         self._options: dict[str, Any] = {"uniform": uniform, "lag": lag, "past": self._past}
         self._takes_turns = not self.store.is_whole or snapshot is not None
+        self.cell_columns = 3 + self.store.shape.is_planet
+        self.gives_plain_routes = self.store.is_whole and not walker.boat
+        """A route's record then says all that a Route needs."""
         self._lock = SharedLock()
         self.store.searches.add(self._lock)
         self._spare: list[Scratch] = []
-        self._updates = 0
+        self._updates = self._writes = 0
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -141,6 +112,30 @@ class GraphCache:
             self.store.begin_use()
             self._lock.exclusively(self._write, self._forget_dropped)
             return self._query(job)
+
+    def find_at_once(self, start: int, goal: int, hpa: bool) -> bytes | None:
+        """The record of a route in a whole world, if the kernels find it with no help. Otherwise it takes a `query`."""
+        lock, store, spare = self._lock, self.store, self._spare
+        with lock.seats.get(get_ident()) or lock.seat():
+            stale = self._seen_version != store.journal_state[VERSION] or self._seen_moves != store.moves
+            if stale or lock.has_writer or self._torn:
+                return None
+            try:
+                scratch = spare.pop()
+            except IndexError:
+                return None
+            try:
+                if scratch.handle_at != self._writes:
+                    scratch.make_handle(self.tables, self.islands, self._hierarchy)
+                    scratch.handle_at = self._writes
+                exactly, over_gates, jobs, ends, state, records = scratch.handle
+                ends[0], ends[1] = start, goal
+                size = exactly(jobs, 0, 1, 1, EXACT_WITHIN, NO_PAUSE, PAUSE_EVERY)
+                if size == PAUSED and hpa and over_gates and state[STAGE] == FAR:
+                    size = over_gates()
+                return records[:size].tobytes() if size > 0 else None
+            finally:
+                spare.append(scratch)
 
     def query_at(self, snapshot: Snapshot, job: Callable[["GraphCache", Scratch], _T]) -> _T:
         """Run a query on the tables of the world as it was at a snapshot: these, if it hasn't changed since."""
@@ -223,11 +218,6 @@ class GraphCache:
             self.supply(scratch)
         return found
 
-    def joined_to_any(self, scratch: Scratch, start: int, ends: Ints) -> bool:
-        assert self.islands is not None
-        known = self.islands.recall(start, ends.item(0)) if len(ends) == 1 else None
-        return any(self.joined(scratch, np.array([start]), ends, True).tolist()) if known is None else known
-
     def hierarchy(self, spend: bool = False) -> Hierarchy:
         """With `spend`, it first does what work toward landmarks it can afford."""
         if self._hierarchy is None or not self._hierarchy.is_current:
@@ -253,7 +243,7 @@ class GraphCache:
                         try:
                             scratch.supplies = 0
                             return job(scratch)
-                        except _RestartError:
+                        except RestartError:
                             continue
                 self._take_in_edits()
                 taken_in = True
@@ -274,7 +264,7 @@ class GraphCache:
         if self._torn:
             self._start_afresh()
             self._updates += 1
-        self._torn = True
+        self._torn, self._writes = True, self._writes + 1
         job(*arguments)
         self._torn = False
 
@@ -308,7 +298,7 @@ class GraphCache:
 
         self._lock.as_writer(build)
         if not outcome:
-            raise _RestartError
+            raise RestartError
 
     def _supply(self, rings: int) -> None:
         tables = self.tables

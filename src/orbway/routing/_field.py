@@ -12,9 +12,10 @@ from orbway import _checks, _layers_above
 from orbway._arrays import Array, Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
 from orbway._messages import keyword
-from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
 from orbway.routing._route import Route, water_surfaces
+from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.search._labels import costs_in
 from orbway.store._chunks import ChunkStore

@@ -7,8 +7,9 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway._errors import LimitError
-from orbway.routing._cache import GraphCache, Located, Scratch
+from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import OutOfBudgetError, Query
+from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.search._labels import costs_in
 

@@ -1,6 +1,6 @@
 """The public face of routing."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +11,13 @@ from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway._kernels import kernel
 from orbway._threads import thread_count
 from orbway.geometry._places import NavEdge
-from orbway.routing._cache import GraphCache, Located, Scratch
+from orbway.routing._batch import find_all
+from orbway.routing._cache import GraphCache, Located
 from orbway.routing._field import CostField, checked_initial, checked_max_cost
 from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
 from orbway.routing._query import ALGORITHMS, Found, Query, Status
 from orbway.routing._route import Route
+from orbway.routing._scratch import Scratch
 from orbway.routing._walker import Walker
 from orbway.routing.graph._blockage import blockage
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
@@ -43,6 +45,7 @@ class Navigator:
     def __init__(self, world: World, walker: Walker | None = None) -> None:
         walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
         self._cache = GraphCache(_checks.instance("world", world, World), walker)
+        self._plain_node = core_of(world).addressing.plain_node
 
     def __repr__(self) -> str:
         return f"<Navigator on {self.world!r}>"
@@ -73,8 +76,21 @@ class Navigator:
         `max_nodes` bounds the search. With `partial`, a goal out of reach gives a route to the closest cell
         within reach. With `adjacent`, the route ends beside the goal, which may be solid.
         """
-        query = _Request(self._cache, algorithm, max_nodes, partial, adjacent)
-        return query.run(self._cache.locate("start", start), self._cache.locate("goal", goal))
+        cache = self._cache
+        if (
+            max_nodes is None
+            and partial is False is adjacent
+            and type(algorithm) is str
+            and algorithm in ALGORITHMS
+            and cache.gives_plain_routes
+        ):
+            first, last = self._plain_node(start), self._plain_node(goal)
+            if first is not None and last is not None:
+                snapshot, record = cache.store.snapshot(), cache.find_at_once(first, last, algorithm == "hpa")
+                if record is not None:
+                    return Route(cache, record, snapshot)
+        query = _Request(cache, algorithm, max_nodes, partial, adjacent)
+        return query.run(cache.locate("start", start), cache.locate("goal", goal))
 
     def routes(
         self,
@@ -95,13 +111,7 @@ class Navigator:
                 f"starts has {len(firsts)} cells and goals has {len(lasts)}, but they must pair up."
             )
         firsts, lasts = (np.array(cells) for cells in np.broadcast_arrays(firsts, lasts))
-        routes: dict[int, Route] = {}
-
-        def find(index: int) -> None:
-            routes[index] = query.run(firsts[index : index + 1], lasts[index : index + 1])
-
-        self._cache.for_each(find, len(firsts), threads)
-        return [routes[index] for index in range(len(firsts))]
+        return query.run_all(firsts, lasts, threads)
 
     def nearest(
         self,
@@ -268,6 +278,23 @@ class _Request:
             return cache.query(find)
         except StoreFullError:
             return Route(cache, Found(Status.OUT_OF_BUDGET), snapshot)
+
+    def run_all(self, starts: Located, goals: Located, threads: int) -> list[Route]:
+        cache, routes = self._cache, cast(list[Route], [None] * len(starts))
+        if cache.gives_plain_routes and not (self._partial or self._adjacent):
+            snapshot = cache.store.snapshot()
+
+            def take(first: int, records: list[bytes]) -> None:
+                routes[first : first + len(records)] = [Route(cache, record, snapshot) for record in records]
+
+            find_all(cache, np.stack([starts, goals], 1), self._algorithm, self._max_nodes, threads, take)
+            return routes
+
+        def find(index: int) -> None:
+            routes[index] = self.run(starts[index : index + 1], goals[index : index + 1])
+
+        cache.for_each(find, len(starts), threads)
+        return routes
 
 
 def find_path(start: Cell, goal: Cell, nav: Navigator) -> list[tuple[int, ...]] | None:

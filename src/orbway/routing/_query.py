@@ -6,41 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Bools, Bytes, Floats, Int32s, Ints
-from orbway._kernels import brief_kernel, kernel, wide
-from orbway.routing._cache import GraphCache, Scratch
-from orbway.routing.graph._graph import weight_to_metres
-from orbway.routing.hierarchy._gate_search import (
-    BEST_COST,
-    GATES_EXPANDED,
-    NEW,
-    NO_WAY,
-    PATH_LENGTH,
+from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
+from orbway._kernels import kernel
+from orbway.routing._cache import GraphCache
+from orbway.routing._jobs import (
+    ASKING,
+    COUNT,
+    DONE,
+    EXACT_WITHIN,
+    FAR,
+    FULL,
+    JOB,
+    PAUSE_EVERY,
+    RESUME,
     STAGE,
-    TOO_SHORT,
-    search_gates,
+    end_job,
+    ends_of,
+    find_exactly,
+    find_over_gates,
 )
+from orbway.routing._records import HEAD, OUT_OF_BUDGET, UNREACHABLE, path_in, split_records
+from orbway.routing._scratch import Scratch
+from orbway.routing.hierarchy._gate_search import WORK
 from orbway.routing.search._closest import closest_among, closest_passing, nodes_beside
 from orbway.routing.search._labels import UNREACHED
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
-from orbway.store._layout import CHUNK, CHUNK_BITS, Layout, column_distance, column_of
+from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._cost import BLOCKED
 
 ALGORITHMS = ("hpa", "astar")
 _CELLS_PER_GATE = 20
-_PAUSE_EVERY = 1 << 20
-"""Expansions between chances for Ctrl-C: about a tenth of a second."""
-_EXACT_WITHIN = 64 + 1e-9
-"""Cell widths within which "hpa" is exact."""
-_BEFORE_ISLANDS = 1000
-"""An exact search expands so many cells before it asks whether there is a way at all."""
-_LONGEST_STEP = 1.7
-"""In cell widths. The long diagonal of a cell at a cube corner is 1.63."""
 _SHARE_FOR_ALL = 16
 """A search that is to cover all it can has the whole world built once it has covered one cell in so many."""
 _PAGED_SNAP_RINGS = 4
-_WIPED_FROM = 4096
-"""A search that touched more cells clears them itself, so as not to slow the next."""
 _NO_PATH, _NO_COSTS = np.empty(0, np.int32), np.empty(0)
 
 
@@ -55,6 +53,9 @@ class Status(StrEnum):
     OUT_OF_BUDGET = "OUT_OF_BUDGET"
 
 
+STATUSES = tuple(Status)
+
+
 class Found(NamedTuple):
     status: Status
     path: Int32s = _NO_PATH
@@ -66,14 +67,9 @@ class OutOfBudgetError(Exception):
     """Ends a query from deep inside. It never reaches users."""
 
 
-@brief_kernel
-def _widths_to(layout: Layout, cost: Bytes, start: int, goals: Ints) -> float:
-    """The cell widths from `start` to the nearest walkable goal."""
-    least = math.inf
-    for goal in goals:
-        if cost[goal] != BLOCKED:
-            least = min(least, column_distance(layout, column_of(layout, start), column_of(layout, wide(goal))))
-    return least / layout.shape.cell_width
+def found_in(record: bytes, columns: int) -> Found:
+    outcome, _, expanded, cost = HEAD.unpack_from(record)
+    return Found(STATUSES[outcome], path_in(record, columns), cost, expanded)
 
 
 @kernel
@@ -109,20 +105,19 @@ class Query:
     def find(self, start: int, goals: Ints, algorithm: str, partial: bool = False, adjacent: bool = False) -> Found:
         """The route to the cheapest of `goals`. With `partial` there is one goal."""
         ends = self.open_ends(goals, adjacent) if adjacent or len(goals) != 1 else goals
-        widths = self._widths_to(start, ends)
-        if self._tables.graph.cost.item(start) == BLOCKED:
-            return Found(Status.START_BLOCKED)
-        try:
-            found = self._to_any(start, ends, algorithm, widths) if widths < math.inf else None
-            if found is None and partial:
+        found = self._to_any(start, ends, algorithm)
+        if partial and found.status in (Status.UNREACHABLE, Status.GOAL_BLOCKED):
+            try:
                 return self._toward(start, int(goals[0]), algorithm)._replace(status=Status.PARTIAL)
-        except OutOfBudgetError:
-            found = Found(Status.OUT_OF_BUDGET, expanded=self.expanded)
-        finally:
-            if self._state.item(TOUCHED) > _WIPED_FROM:
-                wipe(self._arrays)
-        status = Status.UNREACHABLE if widths < math.inf or not len(goals) else Status.GOAL_BLOCKED
-        return found or Found(status, expanded=self.expanded)
+            except OutOfBudgetError:
+                return Found(Status.OUT_OF_BUDGET, expanded=self.expanded)
+        return found if len(goals) or found.status is Status.START_BLOCKED else Found(Status.UNREACHABLE)
+
+    def find_some(self, pairs: Ints, algorithm: str) -> list[bytes]:
+        """The records of the routes of (start, goal) rows: of the first at least, and of all if they are quick."""
+        return split_records(
+            self._run_jobs(pairs.reshape(-1), len(pairs), algorithm), self._cache.store.shape.is_planet
+        )
 
     def open_ends(self, goals: Ints, adjacent: bool = False) -> Ints:
         """The walkable cells that count as arriving at `goals`."""
@@ -153,7 +148,7 @@ class Query:
             finished = self._search(sources if first else NO_INTS, NO_INTS, inward, limit, initial, until)
             _mark_chunks(search.touched[: self._state[TOUCHED]], reached)
             # These labels are never cleared, so the list of touched nodes needn't grow with the world.
-            self._state[TOUCHED], until = min(self._state[TOUCHED], LARGE), self.expanded + _PAUSE_EVERY
+            self._state[TOUCHED], until = min(self._state[TOUCHED], LARGE), self.expanded + PAUSE_EVERY
             if limit == math.inf and not finished:
                 self._cache.build_all()
         return np.flatnonzero(reached), search.label
@@ -174,7 +169,7 @@ class Query:
         """Search from `sources`, or with none go on, until `until` cells are expanded. Tells whether it finished."""
         scratch = self._scratch
         while True:
-            pause_at = min(until, self._budget, self.expanded + _PAUSE_EVERY)
+            pause_at = min(until, self._budget, self.expanded + PAUSE_EVERY)
             outcome = run_search(self._tables.graph, self._arrays, sources, initial, targets, inward, limit, pause_at)
             scratch.check_queue()
             if outcome != PAUSED:
@@ -190,67 +185,55 @@ class Query:
             raise OutOfBudgetError
         self._cache.supply(self._scratch)
 
-    def _widths_to(self, start: int, ends: Ints) -> float:
-        tables = self._tables
-        if not (len(ends) == 1 and tables.is_built(start) and tables.is_built(ends.item(0))):
-            self._cache.prepare(np.append(ends, start))
-        return _widths_to(tables.graph.layout, tables.graph.cost, start, ends)
+    def _to_any(self, start: int, ends: Ints, algorithm: str) -> Found:
+        record = self._run_jobs([start, ends.item(0)] if len(ends) == 1 else np.append(start, ends), 1, algorithm)
+        return found_in(record, 3 + self._cache.store.shape.is_planet)
 
-    def _may_reach(self, start: int, ends: Ints) -> bool:
-        cache = self._cache
-        return cache.islands is None or cache.joined_to_any(self._scratch, start, ends)
-
-    def _to_any(self, start: int, ends: Ints, algorithm: str, widths: float) -> Found | None:
-        if widths > _LONGEST_STEP * self._budget and not self._cache.store.links.costs:
-            raise OutOfBudgetError
-        if algorithm == "hpa" and widths > _EXACT_WITHIN:
-            return self._over_gates(start, ends) if self._may_reach(start, ends) else None
-        return self._exactly(start, ends)
-
-    def _exactly(self, start: int, ends: Ints) -> Found | None:
-        """A*. It runs backward from several ends, so that it has one cell to aim at."""
-        inward = len(ends) > 1
-        sources, targets = (ends, np.array([start])) if inward else (np.array([start]), ends)
-        if not self._search(sources, targets, inward, math.inf, _NO_COSTS, self.expanded + _BEFORE_ISLANDS):
-            if not self._may_reach(start, ends):
-                return None
-            self._search(NO_INTS, targets, inward, math.inf, _NO_COSTS)
-        search, cost = self._arrays, self.cost_at(targets.item(0))
-        if cost == math.inf:
-            return None
-        path = path_to_source(self._cache, self._scratch, search.label, inward, targets.item(0), search.path)
-        return self._found(path if inward else path[::-1], cost)
-
-    def _found(self, path: Array, cost: float) -> Found:
-        # NumPy's own copy would let go of the GIL, and another thread would keep this one waiting for it.
-        copy = np.frombuffer(bytearray(path.data), np.int32)
-        return Found(Status.FOUND, copy, weight_to_metres(self._cache.store.shape, cost), self.expanded)
-
-    def _over_gates(self, start: int, ends: Ints) -> Found | None:
-        search, hierarchy, budget = self._arrays, self._cache.hierarchy(self._by_default), self._budget
-        if self._by_default and budget < NO_PAUSE:
-            budget = self.expanded + budget // _CELLS_PER_GATE
-        self._scratch.gate_search(hierarchy).state[STAGE] = NEW
+    def _run_jobs(self, ends: Ints | list[int], count: int, algorithm: str) -> bytes:
+        """Drive the kernels of `_jobs.py`, and give their records."""
+        cache, scratch, each = self._cache, self._scratch, len(ends) // count - 1
+        scratch.jobs(self._tables, cache.islands, ends=len(ends)).ends[: len(ends)] = ends
+        within, begin_at = EXACT_WITHIN if algorithm == "hpa" else math.inf, self.expanded
+        hierarchy, budget, gate_budget = None, self._budget, self._budget
         while True:
-            scratch, valid = self._scratch.gate_search(hierarchy), hierarchy.valid_landmarks
-            pause_at = min(budget, self.expanded + _PAUSE_EVERY)
-            outcome = search_gates(self._tables.graph, hierarchy.gates, search, scratch, valid, start, ends, pause_at)
-            self._scratch.check_queue()
-            if outcome != PAUSED:
-                break
-            self._make_way(budget)
-        hierarchy.credit += scratch.state.item(GATES_EXPANDED)
-        if (stage := scratch.state.item(STAGE)) in (NO_WAY, TOO_SHORT):
-            return self._exactly(start, ends) if stage == TOO_SHORT else None
-        if self.expanded > self._budget:
-            raise OutOfBudgetError
-        return self._found(search.path[: scratch.state.item(PATH_LENGTH)], scratch.costs.item(BEST_COST))
+            jobs = scratch.jobs(self._tables, cache.islands)
+            pause_at = min(budget, self.expanded + PAUSE_EVERY)
+            if hierarchy is None:
+                result = find_exactly(jobs, begin_at, count, each, within, self._budget, pause_at)
+            else:
+                gate_search = scratch.gate_search(hierarchy)
+                result = find_over_gates(jobs, hierarchy.gates, gate_search, each, self._budget, pause_at)
+                hierarchy.credit += gate_search.state.item(WORK)
+                gate_search.state[WORK] = 0
+            scratch.check_queue()
+            if result > 0:
+                return jobs.records.data.cast("B")[:result].tobytes()
+            begin_at, stage = RESUME, jobs.state.item(STAGE)
+            budget = gate_budget if FAR <= stage < DONE else self._budget
+            if result == FULL:
+                scratch.jobs(self._tables, cache.islands, records=4 * len(jobs.records))
+            elif result == ASKING:
+                start, goals = ends_of(jobs, each)
+                if not cache.joined(scratch, np.array([start]), goals, True).any():
+                    end_job(jobs, UNREACHABLE)
+            elif stage == FAR and hierarchy is None:
+                hierarchy = cache.hierarchy(self._by_default)
+                if self._by_default and budget < NO_PAUSE:
+                    budget = gate_budget = self.expanded + budget // _CELLS_PER_GATE
+            elif not cache.supply(scratch) and self.expanded >= budget:
+                end_job(jobs, OUT_OF_BUDGET)
+            else:
+                # A batch that has taken long ends with this job.
+                jobs.state[COUNT] = jobs.state[JOB] + 1
 
     def _toward(self, start: int, goal: int, algorithm: str) -> Found:
         """The route to the closest cell within reach; of equally close ones, to the cheapest."""
 
         def to_any(ends: Ints) -> Found | None:
-            return self._to_any(start, ends, algorithm, self._widths_to(start, ends)) if len(ends) else None
+            found = self._to_any(start, ends, algorithm)
+            if found.status is Status.OUT_OF_BUDGET:
+                raise OutOfBudgetError
+            return found if found.status is Status.FOUND else None
 
         if self._cache.islands_decide:
             found = to_any(self._closest_within_reach(start, goal))

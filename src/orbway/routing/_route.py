@@ -6,35 +6,20 @@ from typing import Any
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Floats, Int32s, Ints, read_only
+from orbway._arrays import Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
-from orbway._kernels import brief_kernel, wide
 from orbway._notebook import notebook_png
 from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
 from orbway.routing._cache import GraphCache
-from orbway.routing._query import Found, Status
+from orbway.routing._query import Found, Status, found_in
+from orbway.routing._records import cells_in, elevations_in, record_of
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
-from orbway.store._layout import Layout, column_indices, column_of, level_index_of
-from orbway.store._terrain import Ground, ground_at
 from orbway.world._core import core_of
 from orbway.world._world import World
 
 _MOST_SAMPLES = 10**8
 _NOTHING_SMOOTHED = Smoothed(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0), np.empty((0, 2)))
-
-
-@brief_kernel
-def _describe_path(layout: Layout, ground: Ground, path: Int32s, cells: Ints, elevations: Floats) -> None:
-    shape, u_column = layout.shape, cells.shape[1] - 3
-    for index in range(len(path)):
-        node = wide(path[index])
-        face, u, v = column_indices(layout, column_of(layout, node))
-        row = cells[index]
-        row[0] = face
-        row[u_column], row[u_column + 1] = u + shape.origin_x, v + shape.origin_y
-        row[u_column + 2] = level_index_of(layout, node) + shape.lowest_level
-        elevations[index] = ground_at(ground, column_of(layout, node)) + row[u_column + 2] * shape.level_height
 
 
 def _along_great_circles(a: Floats, b: Floats, share: Floats) -> Floats:
@@ -60,25 +45,29 @@ class Route:
     Without a path, the arrays are empty and the costs are inf.
     """
 
-    def __init__(self, cache: GraphCache, found: Found, snapshot: Snapshot, lift: Floats | None = None) -> None:
-        """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`."""
-        if not isinstance(cache, GraphCache):
+    _smoothed = _NOTHING_SMOOTHED
+    _lift: Floats | None = None
+    _unsmoothed: tuple[GraphCache, Snapshot] | None = None
+
+    def __init__(self, cache: GraphCache, found: Found | bytes, snapshot: Snapshot, lift: Floats | None = None) -> None:
+        """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`.
+
+        The record of a route on the land of a whole world needs no query.
+        """
+        if type(cache) is not GraphCache:
             raise InvalidTypeError("A Route comes from Navigator.route.")
-        store, path = cache.store, found.path
-        self._world, self._found, self._smoothed, self._lift = cache.world, found, _NOTHING_SMOOTHED, lift
-        cells, elevations = np.empty((len(path), 4 if store.shape.is_planet else 3), np.int64), np.empty(len(path))
-        self._unsmoothed: tuple[GraphCache, Snapshot] | None = None
-        if len(path):
-            _describe_path(store.layout, cache.tables.graph.ground, path, cells, elevations)
-            if cache.walker.boat:
-                self._lift = water_surfaces(self._world, path.astype(np.int64)) if lift is None else lift
-                elevations += self._lift
-            if store.is_whole:
-                self._unsmoothed = cache, snapshot
-            else:
-                # Its nodes' numbers last only for this query.
-                self._smoothed = smooth(cache, path)
-        self._cells, self._elevations = read_only(cells), read_only(elevations)
+        if type(found) is not bytes:
+            assert isinstance(found, Found)
+            self._found, found = found, record_of(cache.tables.graph, found.path)
+        self._world, self._record, self._unsmoothed = cache.world, found, (cache, snapshot)
+        self._cells = cells_in(found, cache.cell_columns)
+        if cache.gives_plain_routes or not len(self._cells):
+            return
+        if cache.walker.boat:
+            self._lift = water_surfaces(self._world, self._found.path.astype(np.int64)) if lift is None else lift
+        if not cache.store.is_whole:
+            # Its nodes' numbers last only for this query.
+            self._smoothed, self._unsmoothed = smooth(cache, self._found.path), None
 
     def __bool__(self) -> bool:
         return self.status is Status.FOUND
@@ -92,7 +81,6 @@ class Route:
         return vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._unsmoothed = None
         vars(self).update(
             {name: read_only(part) if isinstance(part, np.ndarray) else part for name, part in state.items()}
         )
@@ -175,12 +163,22 @@ class Route:
         return surface_points_to_positions(shape, points, elevations)
 
     @cached_property
+    def _found(self) -> Found:
+        return found_in(self._record, self._cells.shape[1])
+
+    @cached_property
+    def _elevations(self) -> Floats:
+        elevations = elevations_in(self._record, self._cells.shape[1])
+        return elevations if self._lift is None else read_only(elevations + self._lift)
+
+    @cached_property
     def _points(self) -> Floats:
         return cells_to_surface_points(core_of(self._world).store.shape, self._cells)
 
     def _smoothing(self) -> Smoothed:
         if (unsmoothed := self._unsmoothed) is not None:
             cache, snapshot = unsmoothed
-            self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, self._found.path, scratch))
+            if len(path := self._found.path):
+                self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, path, scratch))
             self._unsmoothed = None
         return self._smoothed

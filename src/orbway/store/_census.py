@@ -35,7 +35,7 @@ def least_friction(census: Census) -> float:
 
 
 @inline
-def _kind_of(terrain: Terrain, node: int) -> int:
+def kind_of(terrain: Terrain, node: int) -> int:
     return wide(terrain.base_cost[node]) if terrain.base_cost[node] else FIRST_TILE + wide(terrain.tile[node])
 
 
@@ -56,7 +56,7 @@ def count_patches(terrain: Terrain, census: Census, patches: Ints, sign: int) ->
                 census.friction[_bin_of(terrain, first)] += sign * across * down
             for row in range(first, first + down * SIDE, SIDE):
                 for node in range(row, row + across):
-                    census.kinds[_kind_of(terrain, node)] += sign
+                    census.kinds[kind_of(terrain, node)] += sign
                     if len(terrain.friction):
                         census.friction[_bin_of(terrain, node)] += sign
 
@@ -68,9 +68,9 @@ def write_layer(terrain: Terrain, census: Census, pinned: Bools, layer: Bytes, n
         if layer[node] != values[index]:
             note_change(terrain, node)
             pinned[(node >> CHUNK_BITS) % len(pinned)] = True
-            census.kinds[_kind_of(terrain, node)] -= 1
+            census.kinds[kind_of(terrain, node)] -= 1
             layer[node] = values[index]
-            census.kinds[_kind_of(terrain, node)] += 1
+            census.kinds[kind_of(terrain, node)] += 1
 
 
 @kernel

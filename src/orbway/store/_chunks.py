@@ -85,6 +85,8 @@ class ChunkStore:
         self.changed, self.moved, self.dropped = Feed(), Feed(), Feed()
         """The change log, as of the last `publish`: chunks in which anything changed, patches whose ground or
         friction did, and patches that were dropped or lost a neighbour."""
+        self.journal_state = self.terrain.journal.state.data
+        """A view that is quicker to read than the array."""
         self.moves = self.loads = self.drops = 0
         """How often ground, friction or links have been edited, and how often patches loaded and dropped."""
         self.derived_changes = 0
@@ -102,7 +104,7 @@ class ChunkStore:
     @property
     def version(self) -> int:
         """Grows with every change. Loading and dropping are none."""
-        return int(self.terrain.journal.state.item(VERSION))
+        return self.journal_state[VERSION]
 
     @property
     def ground(self) -> Array:
@@ -394,7 +396,7 @@ class ChunkStore:
     def snapshot(self) -> Snapshot:
         """Stands for the world as it is now, for as long as it is held."""
         snapshot = self._snapshot
-        if snapshot is None or snapshot.version != self.version:
+        if snapshot is None or snapshot.version != self.journal_state[VERSION]:
             with self.lock:
                 self.publish()
                 self.terrain.journal.state[KEEPING] = True

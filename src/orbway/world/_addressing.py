@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ Cells = Cell | Sequence[Cell]
 """One cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground."""
 
 _PLACES = (LatLon, Point, MapPoint, str)
+_WHOLE = frozenset([int, np.int64, np.int32, CubeFace])
+_MOST_PARTS = 1 << 17
 
 
 class Selection(NamedTuple):
@@ -73,7 +76,7 @@ class Addressing:
 
     def node(self, name: str, cell: Cell) -> int:
         """The node of exactly one cell."""
-        node = self._plain_node(cell, 0)
+        node = self.plain_node(cell)
         if node is not None:
             return node
         selection = self.select(name, cell)
@@ -99,7 +102,7 @@ class Addressing:
             store.require_whole(f"A call without {name}")
             nodes = store.to_grid(np.arange(store.columns)) + store.first_node(level)
             return Selection(nodes.ravel(), nodes.shape)
-        node = self._plain_node(cells, level)
+        node = self.plain_node(cells, level)
         if node is not None:
             return Selection(np.array([node]), ())
         rows, mask = self._rows(name, cells, level)
@@ -125,25 +128,43 @@ class Addressing:
             raise OutOfBoundsError(f"level {level} doesn't exist. {self._describe_levels()}")
         return level
 
-    def _plain_node(self, cell: Any, level: int) -> int | None:
+    def plain_node(self, cell: Any, level: int = 0) -> int | None:
         """The node of a tuple of integers inside a whole world. NumPy would cost more than a short search."""
-        shape, size = self._shape, len(self._axes)
-        if (type(cell) is not tuple and type(cell) is not NavNode) or not self._store.is_whole:
+        if (type(cell) is not tuple and type(cell) is not NavNode) or (parts := self._node_parts) is None:
             return None
-        if len(cell) == size + 1:
-            level = cell[size]
-        elif len(cell) != size:
+        by_x, by_y, firsts = parts
+        try:
+            if len(cell) == 2:
+                (x, y), first = cell, firsts[level]
+            elif not _WHOLE.issuperset(map(type, cell)):
+                return None
+            elif self._shape.is_planet:
+                x, y, first = cell[1], cell[2], firsts[cell[0], *(cell[3:] or (level,))]
+            else:
+                x, y, level = cell
+                first = firsts[level]
+            return first + by_x[x] + by_y[y] if type(x) in _WHOLE and type(y) in _WHOLE else None
+        except (LookupError, ValueError):
             return None
-        if shape.is_planet:
-            face, x, y = cell[0], cell[1], cell[2]
-        else:
-            face, x, y = 0, cell[0], cell[1]
-        if not (type(x) is type(y) is type(level) is int and type(face) in (int, CubeFace)):
+
+    @cached_property
+    def _node_parts(self) -> tuple[dict[int, int], dict[int, int], dict[Any, int]] | None:
+        """A node is the sum of parts for its x, for its y, and for its level or its (face, level)."""
+        shape, store = self._shape, self._store
+        if not store.is_whole or shape.width + shape.height > _MOST_PARTS:
             return None
-        u, v = x - shape.origin_x, y - shape.origin_y
-        if not (0 <= u < shape.width and 0 <= v < shape.height and 0 <= face < 6 and level in self._levels):
-            return None
-        return int(self._store.first_node(level) + patch_key(shape, face, u, v) * CHUNK + place_in_patch(u, v))
+        by_x, by_y = (
+            dict(enumerate((patch_key(shape, 0, u, v) * CHUNK + place_in_patch(u, v)).tolist(), origin))
+            for origin, u, v in (
+                (shape.origin_x, np.arange(shape.width), 0),
+                (shape.origin_y, 0, np.arange(shape.height)),
+            )
+        )
+        levels = {level: store.first_node(level) for level in self._levels}
+        if not shape.is_planet:
+            return by_x, by_y, levels
+        starts = [patch_key(shape, face, 0, 0) * CHUNK for face in range(6)]
+        return by_x, by_y, {(face, level): starts[face] + levels[level] for face in range(6) for level in levels}
 
     def _columns_of(self, rows: Ints) -> Ints:
         shape = self._shape

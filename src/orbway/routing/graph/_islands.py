@@ -250,14 +250,14 @@ def _answer_of_sets(status: Bytes, here: int, there: int) -> int:
     return JOINED if here == there else APART if status[here] == _CLOSED or status[there] == _CLOSED else UNKNOWN
 
 
-@brief_kernel
-def _recall(place: Bytes, number: Int32s, member: Int32s, parent: Int32s, status: Bytes, start: int, end: int) -> int:
-    """What is known already. It takes single arrays, as handing over all of them takes longer than most answers."""
-    if number[start >> CHUNK_BITS] == 0 or number[end >> CHUNK_BITS] == 0:
+@inline
+def recall(parts: Parts, start: int, end: int) -> int:
+    """What earlier questions have shown of two walkable nodes. JOINED holds even while another thread asks."""
+    if parts.number[start >> CHUNK_BITS] == 0 or parts.number[end >> CHUNK_BITS] == 0:
         return UNKNOWN
-    here = _root(parent, status, wide(member[_part_number(place, len(number), start)]))
-    there = _root(parent, status, wide(member[_part_number(place, len(number), end)]))
-    return UNKNOWN if here == _NO_SET or there == _NO_SET else _answer_of_sets(status, here, there)
+    here = _root(parts.parent, parts.status, wide(parts.member[_part_number(parts.place, len(parts.number), start)]))
+    there = _root(parts.parent, parts.status, wide(parts.member[_part_number(parts.place, len(parts.number), end)]))
+    return UNKNOWN if here == _NO_SET or there == _NO_SET else _answer_of_sets(parts.status, here, there)
 
 
 @brief_kernel
@@ -350,6 +350,28 @@ def _repair(graph: Graph, parts: Parts, changed: Ints) -> None:
                 parts.region[chunk - chunk % patches + patch] = 0
 
 
+def make_parts(nodes: int, most_beyond: int, mutual: bool) -> Parts:
+    sets = min(2 * nodes + _MOST_REPAIRED * CHUNK, 2**31 - 1) if nodes else 0
+    first, second = (
+        Heap(sparse_zeros(nodes, np.float64), sparse_zeros(nodes + 2 * CHUNK, np.int32), np.zeros(1, np.int64))
+        for _ in range(2)
+    )
+    return Parts(
+        place=sparse_zeros(nodes, np.uint8),
+        number=np.zeros(nodes // CHUNK, np.int32),
+        member=sparse_zeros(nodes, np.int32),
+        parent=sparse_zeros(sets, np.int32),
+        status=sparse_zeros(sets, np.uint8),
+        seen=sparse_zeros(nodes, np.uint8),
+        visited=sparse_zeros(nodes, np.int32),
+        beyond=np.zeros(most_beyond, np.int32),
+        heaps=(first, second),
+        region=np.zeros(nodes // CHUNK, np.uint8),
+        state=np.zeros(2, np.int64),
+        mutual=mutual,
+    )
+
+
 class Islands:
     """The islands of a whole world. Links that go both ways join islands; others lead from one to the next.
 
@@ -358,27 +380,20 @@ class Islands:
 
     def __init__(self, tables: Tables, mutual: bool = False) -> None:
         self._tables, self._rewired, self._mutual = tables, tables.rewired.subscribe(), mutual
-        self._parts: Parts
+        self.parts: Parts
         self._forget()
 
     def update(self) -> None:
         """Take in what the tables have changed. No search may be running."""
-        changed, parts = self._rewired.take(), self._parts
+        changed, parts = self._rewired.take(), self.parts
         sets = parts.state.item(_SETS_USED)
         # Until the next update, no part is put in more than one new set.
         if len(changed) > _MOST_REPAIRED or sets + len(parts.member) + len(changed) * CHUNK >= len(parts.parent):
             self._forget()
         elif len(parts.beyond) < self._most_beyond():
-            self._parts = parts.replaced(beyond=np.zeros(2 * self._most_beyond(), np.int32))
-        if len(changed) and self._parts.state.item(_SETS_USED):
-            _repair(self._tables.graph, self._parts, changed)
-
-    def recall(self, start: int, end: int) -> bool | None:
-        """Whether there is a way between two walkable nodes, if earlier questions have shown that."""
-        parts = self._parts
-        answer = _recall(parts.place, parts.number, parts.member, parts.parent, parts.status, start, end)
-        is_open = answer == UNKNOWN or (answer == APART and self._tables.store.links.one_way > 0)
-        return None if is_open else answer == JOINED
+            self.parts = parts.replaced(beyond=np.zeros(2 * self._most_beyond(), np.int32))
+        if len(changed) and self.parts.state.item(_SETS_USED):
+            _repair(self._tables.graph, self.parts, changed)
 
     def joined(self, starts: Ints, ends: Ints, enough: bool = False) -> Bools | None:
         """Whether there is a way from each walkable start, or from the one, to each walkable end.
@@ -386,13 +401,13 @@ class Islands:
         With `enough`, the ends after the first that can be reached aren't looked at.
         """
         found, tables = np.zeros(len(ends), np.bool_), self._tables
-        outcome = _reach(tables.graph, self._parts, starts, ends, tables.store.links.one_way > 0, enough, found)
+        outcome = _reach(tables.graph, self.parts, starts, ends, tables.store.links.one_way > 0, enough, found)
         return None if outcome == UNKNOWN else found
 
     def of(self, nodes: Ints) -> Ints:
         """Numbers for the islands of walkable nodes. The graph must be complete."""
         islands = np.empty(len(nodes), np.int64)
-        _number(self._tables.graph, self._parts, nodes, islands)
+        _number(self._tables.graph, self.parts, nodes, islands)
         return islands
 
     def mutual(self) -> "Islands":
@@ -403,23 +418,4 @@ class Islands:
         return CHUNK * LINK + len(self._tables.store.links.lists.rows)
 
     def _forget(self) -> None:
-        nodes = self._tables.store.nodes
-        sets = min(2 * nodes + _MOST_REPAIRED * CHUNK, 2**31 - 1)
-        first, second = (
-            Heap(sparse_zeros(nodes, np.float64), sparse_zeros(nodes + 2 * CHUNK, np.int32), np.zeros(1, np.int64))
-            for _ in range(2)
-        )
-        self._parts = Parts(
-            place=sparse_zeros(nodes, np.uint8),
-            number=np.zeros(nodes // CHUNK, np.int32),
-            member=sparse_zeros(nodes, np.int32),
-            parent=sparse_zeros(sets, np.int32),
-            status=sparse_zeros(sets, np.uint8),
-            seen=sparse_zeros(nodes, np.uint8),
-            visited=sparse_zeros(nodes, np.int32),
-            beyond=np.zeros(self._most_beyond(), np.int32),
-            heaps=(first, second),
-            region=np.zeros(nodes // CHUNK, np.uint8),
-            state=np.zeros(2, np.int64),
-            mutual=self._mutual,
-        )
+        self.parts = make_parts(self._tables.store.nodes, self._most_beyond(), self._mutual)

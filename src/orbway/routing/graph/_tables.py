@@ -10,6 +10,7 @@ from orbway._worklist import Feed, make_worklist, take_all
 from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
 from orbway.routing.graph._build_state import make_build_state
+from orbway.routing.graph._floors import UNKNOWN, Floors
 from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
 from orbway.routing.graph._limits import make_limits
 from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, make_rules, slope_factors_of
@@ -75,16 +76,19 @@ class Tables:
             lone_diagonals=walker.cut_corners or limits.by_heading,
             least_step=0.0,
         )
+        floored = store.patches if store.is_whole and past is None else 0
+        self.floors = Floors(
+            self.terrain,
+            self._least_costs,
+            np.zeros(floored, np.uint8),
+            np.zeros(floored, np.float32),
+            self._least_pace(),
+        )
         self._refresh_graph()
 
     @property
     def terrain(self) -> Terrain:
         return (self._past or self.store).terrain
-
-    def is_built(self, node: int) -> bool:
-        """Whether a node's patch is READY for good. In a paged world it has to be asked for, so that it stays."""
-        stage = self.graph.stage
-        return self.store.is_whole and stage.item(node // CHUNK % len(stage)) == READY
 
     def build(self, patches: Ints, use: bool = True) -> None:
         """Make patches READY. Without `use`, a paged world may drop them again at any time."""
@@ -167,6 +171,8 @@ class Tables:
     def _price(self, chunks: Ints, lag: bool, moved: Ints) -> None:
         """Price chunks again, and connect again those that this affects and those whose ground or links `moved`."""
         state, stage, patches = self.state, self.graph.stage, self.store.patches
+        if len(self.floors.cost):
+            self.floors.cost[chunks % patches] = UNKNOWN
         for part in slices(chunks[stage[chunks % patches] >= PRICED]):
             price_chunks(self.terrain, self.graph, self.rules, state, part, True, lag)
         reshaped = take_all(state.reshaped)
@@ -206,6 +212,10 @@ class Tables:
             source.links.lists,
         )
 
+    def _least_pace(self) -> float:
+        """Ladders pay no slope factor, and paces are rounded: neither may undercut a heuristic."""
+        return float(UNIT * min(1.0, self.graph.slopes.factors.min()) - 2)
+
     def _refresh_graph(self) -> None:
         """Take in the world's arrays, which an edit may replace, and the least that a step can now weigh."""
         graph, store = self.graph, self.store
@@ -216,8 +226,9 @@ class Tables:
         if not complete:
             least = min(least, int(self._least_costs[store.kinds_present()].min(initial=MAX_CELL_COST)))
         least_friction = store.least_friction() if len(friction) else 1.0
-        # Ladders pay no slope factor, and paces are rounded: neither may undercut the heuristic.
-        least_pace = (UNIT * min(1.0, graph.slopes.factors.min()) - 2) * least_friction
+        least_pace = self.floors.pace * least_friction
+        if self.floors.terrain is not self.terrain:
+            self.floors = self.floors.replaced(terrain=self.terrain)
         paces = graph.paces
         if least * least_pace != graph.least_step or not len(paces):
             lengths = np.hypot(STEP_U, STEP_V)

@@ -1,16 +1,21 @@
-"""HPA*'s query: a search from gate to gate."""
+"""HPA*'s search from gate to gate.
+
+Like the search over cells it expands a batch at a time, so that the cache misses of costs and landmarks overlap.
+"""
 
 import math
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Int32s, Ints
-from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
-from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway._arrays import Array, Bools, Floats, Int32s, Ints, grown
+from orbway._intrinsics import LANES, bits_to_float, float_to_bits, lanes_that_match, prefetch
+from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
 from orbway._structs import Struct
+from orbway._worklist import enlist
 from orbway.routing.graph._graph import Graph, level_step
 from orbway.routing.hierarchy._gates import (
     AT_EXIT,
+    BUILT,
     FAR,
     NO_GATE,
     Gates,
@@ -20,10 +25,10 @@ from orbway.routing.hierarchy._gates import (
     toward_exit,
 )
 from orbway.routing.hierarchy._landmarks import LANDMARKS, SHADE
-from orbway.routing.hierarchy._tube import refine
+from orbway.routing.hierarchy._regions import NO_ROW, region_at
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to, no_heuristic, overland_to
 from orbway.routing.search._labels import UNREACHED, cost_in, label_of
-from orbway.routing.search._queue import front, least_key, pop, push, restart
+from orbway.routing.search._queue import least_key, push, restart, take_batch
 from orbway.routing.search._search import (
     EXPANDED,
     FINISHED,
@@ -36,53 +41,75 @@ from orbway.routing.search._search import (
     begin,
     clear,
     cost_of,
-    trace,
 )
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, node_rank
 
-SHORT = 128
-"""A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
-_LEAST_SLACKS = 5
-"""So is one that costs less than this many times the slack of one of its exits."""
+_BATCH, _BUCKET_STEPS = 32, 4
 _LEAST_LANDMARKS = 4
 _FLOAT32_MARGIN = 1 - 1e-4
 """Edges are float32 sums, which may fall this far below what the heuristic counts on."""
+_GATES_FOR_SHORTCUT = 4
+"""A step across a region spares about so many across chunks."""
+_IMPROVED_ROOM = 1024
 
-# How far a search has come. It ends with NO_WAY, with REFINED cells in `path`, or with a route that is TOO_SHORT.
-NEW, _SEARCHING, _REFINING, NO_WAY, TOO_SHORT, REFINED = range(6)
 # The entries of `GateSearch.state`, and then those of `GateSearch.costs`.
-STAGE, GATES_EXPANDED, PATH_LENGTH, _SEEN, _BEST_GATE, _FIRST_CONFINED, _LAST_CONFINED = range(7)
-BEST_COST, _GOALS_APART, _MOST_SLACK = range(3)
+WORK, BEST_GATE, _SEEN, _BOUNDED, _WAITING, _SEARCHES, _SHORTCUTS, _GUIDED, _FIRST_CONFINED, _LAST_CONFINED = range(10)
+BEST_COST, _GOALS_APART = range(2)
+
+VISIT = np.dtype([("rank", np.int64), ("bound", np.float32), ("parent", np.int32)], align=True)
+"""What a search knows of a gate, beside its label: its exit's `node_rank` once it is expanded, a lower bound on the
+way from it to a goal, and the gate before it."""
 
 
 class GateSearch(Struct):
     """One thread's scratch. The start of a route stands in as NO_GATE."""
 
     label: Ints
-    parent: Int32s
-    """[gate] is the gate before it."""
+    visit: Array
     seen: Int32s
-    spare: Ints
-    """Room for the exits or the feeders of a chunk."""
+    chain: Int32s
+    """Room for the gates of a route."""
+    holds_goal: Ints
+    """[region] is the number of the last search that had a goal in it."""
+    edges: Ints
+    """[place in the batch] is the first gate that its edges lead to, their number, and where their costs start."""
+    improved: Ints
+    improved_to: Ints
+    """Gates and their labels, until they are queued. The first also serves as room for the feeders of a chunk."""
     start_costs: Array
     goal_distance: Array
     """[landmark], or -FAR for one that isn't to be used."""
     state: Ints
+    """[WORK] counts the gates that searches would have expanded without regions."""
     costs: Floats
 
 
 def make_gate_search() -> GateSearch:
-    """It has to be grown to fit a hierarchy."""
+    """It has to be `fitted` to a hierarchy."""
     return GateSearch(
-        np.zeros(0, np.int64),
-        np.zeros(0, np.int32),
-        np.zeros(0, np.int32),
-        np.zeros(0, np.int64),
-        np.zeros(0, np.float32),
-        np.zeros(LANDMARKS, np.float32),
-        np.zeros(16, np.int64),
-        np.zeros(8),
+        label=np.zeros(0, np.int64),
+        visit=np.zeros(0, VISIT),
+        seen=np.zeros(0, np.int32),
+        chain=np.zeros(0, np.int32),
+        holds_goal=np.zeros(0, np.int64),
+        edges=np.zeros((_BATCH, 3), np.int64),
+        improved=np.zeros(0, np.int64),
+        improved_to=np.zeros(0, np.int64),
+        start_costs=np.zeros(0, np.float32),
+        goal_distance=np.zeros(LANDMARKS, np.float32),
+        state=np.zeros(16, np.int64),
+        costs=np.zeros(8),
     )
+
+
+def fitted(scratch: GateSearch, gates: Gates, most_exits: int) -> GateSearch:
+    """It keeps its contents as it grows with the hierarchy."""
+    by_gate, by_exit = len(gates.exit) + LANES, most_exits + _IMPROVED_ROOM
+    if len(scratch.label) >= by_gate and len(scratch.improved) >= by_exit:
+        return scratch
+    sizes = dict.fromkeys(("label", "visit", "seen", "chain"), by_gate) | {"holds_goal": len(gates.region)}
+    sizes |= dict.fromkeys(("improved", "improved_to", "start_costs"), by_exit)
+    return scratch.replaced(**{name: grown(getattr(scratch, name), size) for name, size in sizes.items()})
 
 
 @inline
@@ -92,75 +119,74 @@ def _bound(graph: Graph, gates: Gates, scratch: GateSearch, heuristic: Heuristic
         overland = estimate(graph, heuristic, wide(gates.exit[unsigned(gate)].target))
         return float(max(0.0, overland * _FLOAT32_MARGIN - scratch.costs[_GOALS_APART]))
     # The bits of positive floats compare as they do, and the greatest of integers is found in vectors.
-    most = np.int32(0)
+    most, row = np.int32(0), unsigned(gates.original[unsigned(gate)])
     for landmark in range(LANDMARKS):
-        apart = np.float32(scratch.goal_distance[landmark] - gates.distance[unsigned(gate), landmark])
+        apart = np.float32(scratch.goal_distance[landmark] - gates.distance[row, landmark])
         most = max(most, apart.view(np.int32))
     return np.float64(np.int32(most).view(np.float32) * SHADE)
 
 
-@routine
-def _comes_first(graph: Graph, gates: Gates, gate: int, other: int) -> bool:
-    """Settles ties by coordinates, so that the route doesn't depend on the landmarks or on gate numbers."""
-    if gate == NO_GATE or other == NO_GATE:
-        return other != NO_GATE
-    rank, other_rank = (
-        node_rank(graph.layout, wide(gates.exit[gate].source)),
-        node_rank(graph.layout, wide(gates.exit[other].source)),
-    )
-    return rank < other_rank or (rank == other_rank and gate < other)
-
-
 @inline
-def _relax_edges(
-    graph: Graph,
-    gates: Gates,
-    search: Search,
-    scratch: GateSearch,
-    heuristic: Heuristic,
-    gate: int,
-    chunk: int,
-    costs: Array,
+def _comes_first(gates: Gates, scratch: GateSearch, gate: int, other: int) -> bool:
+    """Settles ties by coordinates, so that the route doesn't depend on the landmarks or on when chunks were built."""
+    rank, other_rank = scratch.visit[unsigned(gate)].rank, scratch.visit[unsigned(other)].rank
+    if rank != other_rank:
+        return bool(rank < other_rank)
+    original, other_original = gates.original[gate], gates.original[other]
+    return bool(original < other_original or (original == other_original and original == gate))
+
+
+@routine
+def _relax_edges(gates: Gates, scratch: GateSearch, gate: int, first: int, costs: Array, improved: int) -> int:
+    """Offer the gates from `first` the way through one. Gives the new number of those that are `improved`."""
+    label, seen = wide(scratch.label[unsigned(gate)]), wide(scratch.state[_SEEN])
+    reached = bits_to_float(label)
+    for lane in range(0, len(costs), LANES):
+        matches = lanes_that_match(reached, costs, lane, scratch.label, first + lane)
+        matches &= (1 << min(len(costs) - lane, LANES)) - 1
+        while matches:
+            index = lane + lowest_bit(matches)
+            matches &= matches - 1
+            target = unsigned(first + index)
+            through, before = max(float_to_bits(reached - costs[unsigned(index)]), label + 1), scratch.label[target]
+            if through < before:
+                scratch.seen[unsigned(seen)] = scratch.improved[unsigned(improved)] = target
+                scratch.label[target] = scratch.improved_to[unsigned(improved)] = through
+                scratch.visit[target].parent = gate
+                seen, improved = seen + (before == UNREACHED), improved + 1
+            elif through == before and _comes_first(gates, scratch, gate, wide(scratch.visit[target].parent)):
+                scratch.visit[target].parent = gate
+    for index in range(scratch.state[_SEEN], seen):
+        row = wide(gates.original[unsigned(scratch.seen[unsigned(index)])]) * LANDMARKS
+        prefetch(gates.distance, row)
+        prefetch(gates.distance, row + LANDMARKS // 2)
+        prefetch(gates.distance, row + LANDMARKS - 1)
+    scratch.state[_SEEN] = seen
+    return improved
+
+
+@routine
+def _queue_improved(
+    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, heuristic: Heuristic, improved: int
 ) -> None:
-    label, block, improved = wide(scratch.label[gate]), gates.block[unsigned(chunk)], 0
-    first, reached = wide(block.first), bits_to_float(label)
-    for index in range(block.count):
-        scratch.spare[unsigned(improved)] = index
-        better = float_to_bits(reached - costs[index]) <= scratch.label[unsigned(first + index)]
-        improved += better & (costs[index] < math.inf)
-    # The bounds miss the cache, so all are asked for before any is used.
-    for index in scratch.spare[:improved]:
-        prefetch(gates.distance, (first + index) * LANDMARKS)
-        prefetch(gates.distance, (first + index + 1) * LANDMARKS - 1)
-        prefetch(gates.exit, first + index)
-    for index in scratch.spare[:improved]:
-        target = first + index
-        through, before = (
-            max(float_to_bits(reached - costs[unsigned(index)]), label + 1),
-            scratch.label[unsigned(target)],
-        )
-        if through < before:
-            scratch.seen[unsigned(scratch.state[_SEEN])] = target
-            scratch.state[_SEEN] += before == UNREACHED
-            scratch.label[unsigned(target)] = through
-            push(
-                search.queue, target, through, _bound(graph, gates, scratch, heuristic, target) - bits_to_float(through)
-            )
-            node = wide(gates.exit[unsigned(target)].target)
-            prefetch(gates.row, node)
-            prefetch(gates.block, node >> CHUNK_BITS)
-        elif through > before or not _comes_first(graph, gates, gate, wide(scratch.parent[unsigned(target)])):
-            continue
-        scratch.parent[unsigned(target)] = gate
-    for index in scratch.spare[:improved]:
-        row = first_cost(gates, wide(gates.exit[unsigned(first + index)].target))
-        prefetch(gates.costs, row)
-        prefetch(gates.costs, row + block.count - 1)
+    for gate in scratch.seen[scratch.state[_BOUNDED] : scratch.state[_SEEN]]:
+        prefetch(gates.exit, wide(gate))
+        scratch.visit[unsigned(gate)].bound = _bound(graph, gates, scratch, heuristic, wide(gate))
+    scratch.state[_BOUNDED], best = scratch.state[_SEEN], 0
+    for index in range(improved):
+        gate, label = scratch.improved[unsigned(index)], scratch.improved_to[unsigned(index)]
+        scratch.improved[unsigned(best)] = gate
+        best += label == scratch.label[unsigned(gate)]
+    for gate in scratch.improved[:best]:
+        label = wide(scratch.label[unsigned(gate)])
+        push(search.queue, gate, label, scratch.visit[unsigned(gate)].bound - bits_to_float(label))
 
 
 @inline
 def _cross_from_start(graph: Graph, gates: Gates, scratch: GateSearch, start: int) -> None:
     block = gates.block[start >> CHUNK_BITS]
+    for index in range(block.count):
+        prefetch(gates.tree, (block.first + index) * CHUNK + (start & (CHUNK - 1)))
     for index in range(block.count):
         gate, node, cost = block.first + index, start, 0.0
         direction = wide(gates.tree[gate, node & (CHUNK - 1)])
@@ -174,7 +200,7 @@ def _cross_from_start(graph: Graph, gates: Gates, scratch: GateSearch, start: in
 @inline
 def _bound_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, chunk: int) -> None:
     """Lower the goals' distances from the landmarks to those by the gates that lead into one of their chunks."""
-    for feeder in scratch.spare[: list_feeders(graph, chunk, scratch.spare)]:
+    for feeder in scratch.improved[: list_feeders(graph, chunk, scratch.improved)]:
         block = gates.block[feeder]
         for gate in range(block.first, block.first + block.count):
             if gates.exit[gate].target >> CHUNK_BITS == chunk:
@@ -184,22 +210,23 @@ def _bound_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch
                     scratch.goal_distance[landmark] = min(scratch.goal_distance[landmark], through)
 
 
-@routine
-def _open_ends(
-    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, valid: Bools, guided: bool, start: int, goals: Ints
-) -> None:
-    """Cross the start's chunk, and leave the cost to the nearest goal as the labels of the goals' chunks."""
-    state, first_goal = scratch.state, overland_to(graph, goals[0])
-    clear(search)
-    _cross_from_start(graph, gates, scratch, start)
+@inline
+def _heuristic(graph: Graph, scratch: GateSearch, goals: Ints) -> Heuristic:
+    return heuristic_to(graph, NO_NODE if scratch.state[_GUIDED] else wide(goals[0]), False)
+
+
+@inline
+def _open_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, valid: Bools, goals: Ints) -> None:
+    """Leave the cost to the nearest goal as the labels of the goals' chunks."""
+    state, first_goal = scratch.state, overland_to(graph, wide(goals[0]))
     state[_FIRST_CONFINED], state[_LAST_CONFINED], scratch.costs[_GOALS_APART], chunks = len(graph.cost), 0, 0, 0
     for goal in goals:
         first = goal & -CHUNK
-        state[_FIRST_CONFINED], state[_LAST_CONFINED] = (
-            min(state[_FIRST_CONFINED], first),
-            max(state[_LAST_CONFINED], first + CHUNK),
-        )
+        state[_FIRST_CONFINED] = min(state[_FIRST_CONFINED], first)
+        state[_LAST_CONFINED] = max(state[_LAST_CONFINED], first + CHUNK)
         scratch.costs[_GOALS_APART] = max(scratch.costs[_GOALS_APART], estimate(graph, first_goal, goal))
+        if state[_SHORTCUTS]:
+            scratch.holds_goal[region_at(graph.layout, goal)[0]] = state[_SEARCHES]
         if search.label[first] == UNREACHED:
             chunks += 1
             for node in range(first, first + CHUNK):
@@ -208,96 +235,102 @@ def _open_ends(
     for goal in goals:
         add_source(graph, search, no_heuristic(), goal, 0.0)
     advance(graph, search, no_heuristic(), wide(NO_NODE), math.inf, wide(NO_PAUSE))
+    usable = 0
     for landmark in range(LANDMARKS):
         scratch.goal_distance[landmark] = FAR if valid[landmark] else -FAR
-    for index in range(chunks if guided else 0):
+        usable += valid[landmark]
+    state[_GUIDED] = usable >= _LEAST_LANDMARKS
+    for index in range(chunks if state[_GUIDED] else 0):
         _bound_goals(graph, gates, search, scratch, wide(search.touched[index * CHUNK]) >> CHUNK_BITS)
+
+
+@routine
+def begin_gates(
+    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int, goals: Ints, shortcuts: bool
+) -> None:
+    """Start a search from a cell whose chunk is built. With `shortcuts`, it crosses regions that hold no goal."""
+    state, block = scratch.state, gates.block[start >> CHUNK_BITS]
     for index in range(state[_SEEN]):
         scratch.label[scratch.seen[index]] = UNREACHED
-    scratch.label[NO_GATE], state[_SEEN], state[GATES_EXPANDED] = label_of(0.0), 0, 0
-    scratch.costs[BEST_COST], state[_BEST_GATE] = cost_of(search, start), NO_GATE
-    restart(search.queue, graph.least_step / 2)
-
-
-@inline
-def _unpack(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int) -> int:
-    """Write the cells of the route found into `path`, in no set order, and give their number."""
-    gate, scratch.costs[_MOST_SLACK] = wide(scratch.state[_BEST_GATE]), 0
-    count = trace(
-        graph, search.label, True, start if gate == NO_GATE else wide(gates.exit[gate].target), search.path, wide(0)
+    state[_SEEN] = state[_BOUNDED] = state[_WAITING] = 0
+    state[_SEARCHES], state[_SHORTCUTS] = state[_SEARCHES] + 1, shortcuts and len(gates.region) > 0
+    clear(search)
+    _cross_from_start(graph, gates, scratch, start)
+    _open_goals(graph, gates, search, scratch, gates.valid, goals)
+    scratch.label[NO_GATE], scratch.visit[NO_GATE].rank = label_of(0.0), -1
+    scratch.costs[BEST_COST], state[BEST_GATE] = cost_of(search, start), NO_GATE
+    restart(search.queue, graph.least_step * _BUCKET_STEPS)
+    improved = _relax_edges(
+        gates, scratch, wide(NO_GATE), wide(block.first), scratch.start_costs[: block.count], wide(0)
     )
-    while gate != NO_GATE:
-        before = wide(scratch.parent[gate])
-        node = start if before == NO_GATE else wide(gates.exit[before].target)
-        scratch.costs[_MOST_SLACK] = max(scratch.costs[_MOST_SLACK], gates.exit[gate].slack)
-        while node != NO_NODE and count < len(search.path):
-            search.path[count], node = node, toward_exit(gates, gate, node)
-            count += 1
-        gate = before
-    return count
+    _queue_improved(graph, gates, search, scratch, _heuristic(graph, scratch, goals), improved)
 
 
 @inline
-def _advance(
-    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, heuristic: Heuristic, pause_at: int
-) -> int:
-    queue, state = search.queue, scratch.state
+def _find_edges(graph: Graph, gates: Gates, scratch: GateSearch, index: int, node: int) -> int:
+    """Note the edges from the cell that a gate leads to. Gives their worth as WORK, or 0 if they are wanted."""
+    edges, work = scratch.edges[unsigned(index)], 1
+    region, row = region_at(graph.layout, node) if scratch.state[_SHORTCUTS] else (0, NO_ROW)
+    if row != NO_ROW and scratch.holds_goal[unsigned(region)] != scratch.state[_SEARCHES]:
+        block = gates.region[unsigned(region)]
+        if not block.built:
+            enlist(gates.wanted, len(gates.block) + region)
+            return 0
+        if block.built == BUILT:
+            edges[0], edges[1], edges[2] = block.first, block.count, block.costs + row * block.count
+            work = _GATES_FOR_SHORTCUT
+    if work == 1:
+        if not is_built(graph, gates, node):
+            return 0
+        block = gates.block[unsigned(node >> CHUNK_BITS)]
+        edges[0], edges[1], edges[2] = block.first, block.count, first_cost(gates, node)
+    for offset in range(0, edges[1] + LANES - 1, LANES):
+        prefetch(gates.costs, edges[2] + min(offset, edges[1] - 1))
+    return work
+
+
+@inline
+def _arrive(gates: Gates, search: Search, scratch: GateSearch, gate: int) -> None:
+    state, node = scratch.state, wide(gates.exit[unsigned(gate)].target)
+    # The first test only spares most gates a cache miss.
+    if state[_FIRST_CONFINED] <= node < state[_LAST_CONFINED] and cost_of(search, node) < math.inf:
+        total, best = cost_in(wide(scratch.label[gate])) + cost_of(search, node), scratch.costs[BEST_COST]
+        if total < best or (total == best and _comes_first(gates, scratch, gate, wide(state[BEST_GATE]))):
+            scratch.costs[BEST_COST], state[BEST_GATE] = total, gate
+
+
+@routine
+def advance_gates(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, goals: Ints, pause_at: int) -> int:
+    """Search on until BEST_GATE is the last of the cheapest route, whose weight is BEST_COST."""
+    state, heuristic = scratch.state, _heuristic(graph, scratch, goals)
     while True:
-        key = least_key(queue)
-        if key == math.inf or key > scratch.costs[BEST_COST]:
-            return FINISHED
-        gate, label = front(queue)
-        if label != scratch.label[unsigned(gate)]:
-            pop(queue)
-            continue
-        node = wide(gates.exit[unsigned(gate)].target)
-        if search.state[EXPANDED] >= pause_at or not is_built(graph, gates, node):
-            return PAUSED
-        pop(queue)
-        search.state[EXPANDED] += 1
-        state[GATES_EXPANDED] += 1
-        # The first test only spares most gates a cache miss.
-        if state[_FIRST_CONFINED] <= node < state[_LAST_CONFINED] and cost_of(search, node) < math.inf:
-            total, best = cost_in(label) + cost_of(search, node), scratch.costs[BEST_COST]
-            if total < best or (total == best and _comes_first(graph, gates, gate, wide(state[_BEST_GATE]))):
-                scratch.costs[BEST_COST], state[_BEST_GATE] = total, gate
-        costs = gates.costs[first_cost(gates, node) :]
-        _relax_edges(graph, gates, search, scratch, heuristic, gate, node >> CHUNK_BITS, costs)
-
-
-@kernel
-def search_gates(
-    graph: Graph,
-    gates: Gates,
-    search: Search,
-    scratch: GateSearch,
-    valid: Bools,
-    start: int,
-    goals: Ints,
-    pause_at: int,
-) -> int:
-    """Find the cheapest route over gates, and refine it. The STAGE starts as NEW, and says how it ended."""
-    state, usable = scratch.state, 0
-    for landmark in range(LANDMARKS):
-        usable += valid[landmark]
-    guided = usable >= _LEAST_LANDMARKS
-    heuristic = heuristic_to(graph, NO_NODE if guided else goals[0], False)
-    if state[STAGE] == NEW:
-        if not is_built(graph, gates, start):
-            return PAUSED
-        _open_ends(graph, gates, search, scratch, valid, guided, start, goals)
-        _relax_edges(graph, gates, search, scratch, heuristic, NO_GATE, start >> CHUNK_BITS, scratch.start_costs)
-        state[STAGE] = _SEARCHING
-    if state[STAGE] == _SEARCHING:
-        if _advance(graph, gates, search, scratch, heuristic, pause_at) == PAUSED:
-            return PAUSED
-        state[PATH_LENGTH] = _unpack(graph, gates, search, scratch, start) if scratch.costs[BEST_COST] < math.inf else 0
-        state[STAGE] = _REFINING if state[PATH_LENGTH] > SHORT else TOO_SHORT if state[PATH_LENGTH] else NO_WAY
-        clear(search)
-    if state[STAGE] == _REFINING:
-        count, cost = refine(graph, search, wide(state[PATH_LENGTH]), start, goals)
+        count, state[_WAITING] = wide(state[_WAITING]), 0
         if count == 0:
+            key = least_key(search.queue)
+            if key == math.inf or key > scratch.costs[BEST_COST]:
+                return FINISHED
+            if search.state[EXPANDED] >= pause_at:
+                return PAUSED
+            most = min(_BATCH, pause_at - search.state[EXPANDED])
+            count = take_batch(search.queue, scratch.label, search.batch, wide(0), most)
+        work, ready = 0, True
+        for index in range(count):
+            taken = gates.exit[unsigned(search.batch[unsigned(index)])]
+            worth = _find_edges(graph, gates, scratch, index, wide(taken.target))
+            work, ready = work + worth, ready & (worth > 0)
+            scratch.visit[unsigned(search.batch[unsigned(index)])].rank = node_rank(graph.layout, wide(taken.source))
+        if not ready:
+            state[_WAITING] = count
             return PAUSED
-        state[PATH_LENGTH], scratch.costs[BEST_COST] = count, cost
-        state[STAGE] = TOO_SHORT if cost < _LEAST_SLACKS * scratch.costs[_MOST_SLACK] else REFINED
-    return FINISHED
+        improved = wide(0)
+        for index in range(count):
+            gate, edges = wide(search.batch[unsigned(index)]), scratch.edges[unsigned(index)]
+            _arrive(gates, search, scratch, gate)
+            improved = _relax_edges(
+                gates, scratch, gate, edges[0], gates.costs[edges[2] : edges[2] + edges[1]], improved
+            )
+            if improved >= _IMPROVED_ROOM or index == count - 1:
+                _queue_improved(graph, gates, search, scratch, heuristic, improved)
+                improved = wide(0)
+        search.state[EXPANDED] += count
+        state[WORK] += work

@@ -9,10 +9,11 @@ to and fro over its cells. That takes about as long as one search from one cell.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Int32s, Ints
+from orbway._arrays import Array, Bools, Bytes, Int32s, Ints
 from orbway._intrinsics import LANES, lower_lanes
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway._structs import Struct
@@ -34,30 +35,39 @@ BLOCK = np.dtype(
         ("first", np.int32),  # Its first gate.
         ("count", np.int32),
         ("room", np.int32),
-        ("built", np.int32),
+        ("built", np.int16),
+        ("number", np.int16),  # That of its first gate among the gates of its region's chunks.
         ("costs", np.int64),  # Where its rows start in `Gates.costs`.
         ("costs_room", np.int64),
     ],
     align=True,
 )
+BUILT = 1
 GATES_USED, COSTS_USED = range(2)
 
 
 class Gates(Struct):
     block: Array
     """[chunk]"""
+    region: Array
+    """The blocks of `_regions.py`. It is empty in a paged world."""
     exit: Array
     """[gate]"""
+    original: Int32s
+    """[gate] is itself or, for a region's gate, the chunk's gate that takes the same exit."""
     row: Bytes
     """[node] is its row of its chunk's costs, if it can be entered from outside."""
     costs: Array
     """A row is the cost from one cell through each exit of its chunk, or inf."""
     tree: Bytes
-    """[gate, place in the exit's chunk] is the direction of the next step toward the exit."""
+    """[gate, place in the exit's chunk] is the direction of the next step toward the exit. A region's gate has the
+    next gate there."""
     distance: Array
     """[gate, landmark]"""
+    valid: Bools
+    """[landmark] is set while its distances can be used."""
     wanted: Worklist
-    """Chunks that a kernel needs built."""
+    """Chunks that a kernel needs built and, numbered after them, regions."""
     state: Ints
 
 
@@ -156,30 +166,41 @@ def _number_entries(graph: Graph, gates: Gates, chunk: int, entries: Ints) -> in
     return count
 
 
+@inline
+def make_room(gates: Gates, block: Any, count: int, rows: int) -> bool:
+    """Give a block room for its gates and its rows, and call it built; or tell that `gates` has to grow."""
+    # Rooms grow by half, so the blocks left behind stay a bounded waste.
+    room = max(count, block.room * 3 // 2) if count > block.room else 0
+    costs_room = max(rows * count, block.costs_room * 3 // 2) if rows * count > block.costs_room else 0
+    # A search reads costs a vector at a time.
+    if gates.state[GATES_USED] + room > len(gates.exit) or gates.state[COSTS_USED] + costs_room + LANES > len(
+        gates.costs
+    ):
+        return False
+    if room:
+        block.first, block.room = gates.state[GATES_USED], room
+    if costs_room:
+        block.costs, block.costs_room = gates.state[COSTS_USED], costs_room
+    gates.state[GATES_USED] += room
+    gates.state[COSTS_USED] += costs_room
+    block.count, block.built = count, BUILT
+    return True
+
+
 @kernel
 def build_gates(graph: Graph, gates: Gates, chunks: Ints, border: Border, sweep: Sweep, entries: Ints) -> int:
     """Build chunks, whose patches and those round them are READY. Gives how many there was room for."""
     for done, chunk in enumerate(chunks):
         block, rows = gates.block[chunk], _number_entries(graph, gates, chunk, entries)
         count = list_exits(graph, chunk, border) if rows else 0
-        # Rooms grow by half, so the blocks left behind stay a bounded waste.
-        room = max(count, block.room * 3 // 2) if count > block.room else 0
-        costs_room = max(rows * count, block.costs_room * 3 // 2) if rows * count > block.costs_room else 0
-        if gates.state[GATES_USED] + room > len(gates.exit) or gates.state[COSTS_USED] + costs_room > len(gates.costs):
+        if not make_room(gates, block, count, rows):
             return done
-        if room:
-            block.first, block.room = gates.state[GATES_USED], room
-        if costs_room:
-            block.costs, block.costs_room = gates.state[COSTS_USED], costs_room
-        gates.state[GATES_USED] += room
-        gates.state[COSTS_USED] += costs_room
-        block.count, block.built = count, 1
         for first in range(0, count, LANES):
             lanes = min(LANES, count - first)
             _sweep_to_exits(border, sweep, first, lanes)
             for lane in range(lanes):
                 gate = unsigned(block.first + first + lane)
-                gates.exit[gate] = border.exits[first + lane]
+                gates.exit[gate], gates.original[gate] = border.exits[first + lane], gate
                 for place in range(CHUNK):
                     gates.tree[gate, place] = sweep.step[unsigned(framed_place(place)), lane]
                 for row in range(rows):

@@ -6,17 +6,24 @@ its searches do the work that landmarks would have spared.
 
 import numpy as np
 
-from orbway._arrays import Array, Ints, grown, slices, sparse_zeros
+from orbway._arrays import Ints, grown, slices, sparse_zeros
 from orbway._worklist import make_worklist, take_all
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._exits import EXIT, make_border, most_exits
 from orbway.routing.hierarchy._gates import BLOCK, COSTS_USED, GATES_USED, Gates, build_gates, make_sweep
 from orbway.routing.hierarchy._landmarks import LANDMARKS, Landmarks
+from orbway.routing.hierarchy._regions import (
+    CHUNKS_IN_REGION,
+    build_regions,
+    list_chunks,
+    list_regions,
+    make_region_sweep,
+    regions_across,
+)
 from orbway.store._layout import CHUNK, MOST_PATCHES_AROUND, with_patches_around
 
-_NO_LANDMARKS = np.zeros(LANDMARKS, np.bool_)
-_GATES_FOR_CHUNK, _COSTS_FOR_GATE = 16, 60
+_GATES_FOR_CHUNK, _COSTS_FOR_GATE = 16, 80
 _MOST_GATES_AT_FIRST = 1 << 20
 _EXPANSIONS_FOR_CHUNK = 250
 """Building a chunk takes as long as expanding about so many gates."""
@@ -24,10 +31,11 @@ _EAGERNESS = 32
 """Until all landmarks are placed, each gate that a search expands pays for so many expansions' worth of that."""
 _LEAST_PIECE = 64
 _SPARE_REPAIR = 10_000
+_REGIONS_AT_ONCE = 64
 
 
 class Hierarchy:
-    """The gates of the chunks that searches have needed and, in a world that has `islands`, its landmarks."""
+    """The gates of the chunks and regions that searches have needed and, in a world with `islands`, landmarks."""
 
     def __init__(self, tables: Tables, islands: Islands | None) -> None:
         self._tables, store = tables, tables.store
@@ -39,22 +47,22 @@ class Hierarchy:
         self.credit = 0
         """Gates expanded by searches, and not yet spent on landmarks."""
         self._unbuilt, self._was_complete = chunks, False
-        self._border, self._sweep = make_border(tables.graph), make_sweep()
+        self._border, self._sweep, self._region_sweep = make_border(tables.graph), make_sweep(), make_region_sweep()
+        regions = regions_across(store.shape)[2] * store.shape.levels if store.is_whole else 0
         capacity = min(_GATES_FOR_CHUNK * store.patches, _MOST_GATES_AT_FIRST)
         self.gates = Gates(
             block=np.zeros(chunks, BLOCK),
+            region=np.zeros(regions, BLOCK),
             exit=np.zeros(capacity, EXIT),
+            original=np.zeros(capacity, np.int32),
             row=sparse_zeros(store.nodes, np.uint8),
             costs=np.zeros(_COSTS_FOR_GATE * capacity, np.float32),
             tree=np.zeros((capacity, CHUNK), np.uint8),
             distance=np.zeros((capacity if islands else 0, LANDMARKS), np.float32),
-            wanted=make_worklist(chunks),
+            valid=np.zeros(LANDMARKS, np.bool_) if self._landmarks is None else self._landmarks.valid,
+            wanted=make_worklist(chunks + regions),
             state=np.array([1, 0], np.int64),
         )
-
-    @property
-    def valid_landmarks(self) -> Array:
-        return _NO_LANDMARKS if self._landmarks is None else self._landmarks.valid
 
     @property
     def most_exits(self) -> int:
@@ -65,15 +73,26 @@ class Hierarchy:
     def is_current(self) -> bool:
         return not (self._stale[0] or self._stale[1])
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether searches can use it as it is, and have nothing to pay toward landmarks."""
+        landmarks = self._landmarks
+        return (
+            self.is_current
+            and landmarks is not None
+            and not (self._unbuilt or landmarks.missing or landmarks.any_stale)
+        )
+
     def gate_nodes(self) -> Ints:
         """The cells that the exits of built chunks lead to."""
         spans = [(block["first"], block["first"] + block["count"]) for block in self.gates.block if block["built"]]
         return np.unique(np.concatenate([self.gates.exit["target"][slice(*span)] for span in spans])).astype(np.int64)
 
     def supply(self, rings: int) -> None:
-        """Build the chunks that searches want, and those within `rings` of them."""
-        patches = self._tables.store.patches
-        wanted = take_all(self.gates.wanted)
+        """Build the chunks and the regions that searches want, and the chunks within `rings` of the first."""
+        patches, chunks, wanted = self._tables.store.patches, len(self.gates.block), take_all(self.gates.wanted)
+        wanted, regions = wanted[wanted < chunks], wanted[wanted >= chunks] - chunks
+        self._build_regions(regions)
         self._build(wanted, True)
         for level in np.unique(wanted // patches).tolist() if rings else ():
             beside = self._tables.load_ahead(wanted[wanted // patches == level] % patches, rings, 1)
@@ -108,6 +127,7 @@ class Hierarchy:
             if self._unbuilt:
                 self._build_on(self._unbuilt)
             if not self._was_complete:
+                self._build_regions(np.arange(len(self.gates.region)))
                 # Growing takes as long as several ticks, so room for repairs is made now.
                 self._grow()
                 self._was_complete = True
@@ -132,6 +152,9 @@ class Hierarchy:
         stale = stale[built[stale] != 0]
         built[stale] = 0
         self._unbuilt += len(stale)
+        if len(stale) and len(self.gates.region):
+            list_regions(self._tables.store.layout, stale, regions := np.empty_like(stale))
+            self.gates.region["built"][regions] = 0
         return np.asarray(stale)
 
     def _build_on(self, count: int) -> int:
@@ -156,11 +179,20 @@ class Hierarchy:
             self.rebuilds[part] += 1
             self._unbuilt -= len(part)
 
+    def _build_regions(self, regions: Ints) -> None:
+        for rest in slices(regions[self.gates.region["built"][regions] == 0], _REGIONS_AT_ONCE):
+            chunks = np.empty(len(rest) * CHUNKS_IN_REGION, np.int64)
+            chunks = chunks[: list_chunks(self._tables.store.layout, rest, chunks)]
+            self._build(chunks[self.gates.block["built"][chunks] == 0], True)
+            while len(rest := rest[build_regions(self._tables.graph, self.gates, rest, self._region_sweep) :]):
+                self._grow()
+
     def _grow(self) -> None:
         gates = self.gates
         rows = 3 * gates.state.item(GATES_USED) // 2 + 2 * self.most_exits
         self.gates = gates.replaced(
             exit=grown(gates.exit, rows),
+            original=grown(gates.original, rows),
             tree=grown(gates.tree, rows),
             distance=grown(gates.distance, rows if self._landmarks else 0),
             costs=grown(gates.costs, 3 * gates.state.item(COSTS_USED) // 2 + 2 * CHUNK * self.most_exits),

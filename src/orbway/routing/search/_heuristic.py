@@ -27,9 +27,26 @@ class Heuristic(NamedTuple):
     straight: float
     """The least weight of a cell width, or 0 for a search with no heuristic."""
     bend: float
-    """What a diagonal step adds to a straight one."""
+    """What a diagonal step adds to a straight one, in cell widths."""
     ceiling: float
     """No estimate is higher, because a cheap link may lead close to the target from anywhere."""
+
+
+@inline
+def _chord_from(graph: Graph, heuristic: Heuristic, node: int) -> float:
+    x, y, z = column_point(graph.layout, column_of(graph.layout, node))
+    return math.sqrt((x - heuristic.x) ** 2 + (y - heuristic.y) ** 2 + (z - heuristic.z) ** 2)
+
+
+@inline
+def widths_from(graph: Graph, heuristic: Heuristic, node: int) -> float:
+    """The chord or the octile distance. No step changes it by more than its own length."""
+    layout = graph.layout
+    if layout.shape.is_planet:
+        return _chord_from(graph, heuristic, node) * (layout.shape.width * (2 / math.pi))
+    _, u, v = column_indices(layout, column_of(layout, node))
+    across, down = abs(u - heuristic.u), abs(v - heuristic.v)
+    return max(across, down) + min(across, down) * heuristic.bend
 
 
 @inline
@@ -37,16 +54,13 @@ def estimate(graph: Graph, heuristic: Heuristic, node: int) -> float:
     """The great circle or the octile distance, at the least cost in the world."""
     if heuristic.straight == 0:
         return 0.0
-    layout = graph.layout
-    if layout.shape.is_planet:
-        x, y, z = column_point(layout, column_of(layout, node))
-        chord = math.sqrt((x - heuristic.x) ** 2 + (y - heuristic.y) ** 2 + (z - heuristic.z) ** 2)
+    if graph.layout.shape.is_planet:
+        chord = _chord_from(graph, heuristic, node)
         piece = unsigned(int(chord * (_PIECES / 2)))
-        widths = (_TANGENTS[piece, 0] + _TANGENTS[piece, 1] * chord) * layout.shape.width
-        return min(float(widths * heuristic.straight), heuristic.ceiling)
-    _, u, v = column_indices(layout, column_of(layout, node))
-    across, down = abs(u - heuristic.u), abs(v - heuristic.v)
-    return min(max(across, down) * heuristic.straight + min(across, down) * heuristic.bend, heuristic.ceiling)
+        widths = float(_TANGENTS[piece, 0] + _TANGENTS[piece, 1] * chord) * graph.layout.shape.width
+    else:
+        widths = widths_from(graph, heuristic, node)
+    return min(widths * heuristic.straight, heuristic.ceiling)
 
 
 @inline
@@ -60,7 +74,7 @@ def overland_to(graph: Graph, target: int) -> Heuristic:
     column = column_of(graph.layout, target)
     x, y, z = column_point(graph.layout, column)
     _, u, v = column_indices(graph.layout, column)
-    bend = graph.least_step * (math.sqrt(2) - 1) if graph.diagonals else graph.least_step
+    bend = math.sqrt(2) - 1 if graph.diagonals else 1.0
     return Heuristic(x, y, z, u, v, graph.least_step, bend, math.inf)
 
 

@@ -64,9 +64,10 @@ def enlarged(queue: Queue) -> Queue:
     return make_queue(4 * len(queue.entry), 4 * len(queue.far))
 
 
+@inline
 def overflowed(queue: Queue) -> bool:
     """Whether an entry was ever lost for lack of room. The search must then be run again on a larger queue."""
-    return bool(queue.state.item(_OVERFLOWED))
+    return bool(queue.state[_OVERFLOWED])
 
 
 @inline

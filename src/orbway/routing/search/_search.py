@@ -32,9 +32,12 @@ from orbway.routing.graph._graph import (
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to
 from orbway.routing.search._labels import SIGN, UNREACHED, UNREACHED_INSIDE, cost_in, extended, label_of
 from orbway.routing.search._queue import Queue, least_key, make_queue, push, restart, take_batch
+from orbway.routing.search._rings import Rings, make_rings, ring_estimate
 from orbway.store._layout import CHUNK, NO_NODE, SIDE
 
 NO_PAUSE = 2**62
+AIMED_BUCKET = 1.5
+"""A*'s widest bucket, in steps. A third of it spares 5% of the expansions, but takes longer in smaller batches."""
 _BATCH = 128
 _LEAST_BATCH = 48
 """Friction can spread keys so widely that a bucket holds one node. A large search then takes several at once."""
@@ -44,7 +47,7 @@ LARGE = 1 << 17
 # How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
 FINISHED, PAUSED = range(2)
 # The entries of `Search.state`.
-TOUCHED, EXPANDED, _CONFINED, _INWARD, _WAITING, _SETTLED = range(6)
+TOUCHED, EXPANDED, RINGED, _CONFINED, _INWARD, _WAITING, _SETTLED = range(7)
 
 
 class Search(Struct):
@@ -60,6 +63,8 @@ class Search(Struct):
     offer: Ints
     key: Floats
     queue: Queue
+    rings: Rings
+    """They take the place of the heuristic while the state is RINGED."""
     state: Ints
 
 
@@ -73,6 +78,7 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         np.zeros(_BATCH * DIRECTIONS),
         make_queue(queue_capacity, nodes // 2),
+        make_rings(nodes // CHUNK),
         np.zeros(16, np.int64),
     )
 
@@ -91,7 +97,7 @@ def clear(search: Search) -> None:
 
 
 @inline
-def _set_label(search: Search, node: int, label: int) -> None:
+def set_label(search: Search, node: int, label: int) -> None:
     search.touched[unsigned(search.state[TOUCHED])] = node
     search.state[TOUCHED] += search.label[unsigned(node)] == UNREACHED
     search.label[unsigned(node)] = label
@@ -100,16 +106,16 @@ def _set_label(search: Search, node: int, label: int) -> None:
 @inline
 def admit(search: Search, node: int) -> None:
     """Let the next confined search visit `node`."""
-    _set_label(search, node, UNREACHED_INSIDE)
+    set_label(search, node, UNREACHED_INSIDE)
 
 
 @inline
 def begin(graph: Graph, search: Search, heuristic: Heuristic, confined: bool, inward: bool) -> None:
     """Start a search, which follows steps backward if `inward`, as a confined one must. `add_source` comes next."""
     search.state[_CONFINED], search.state[_INWARD] = SIGN if confined else 0, inward
-    search.state[_WAITING] = search.state[_SETTLED] = 0
+    search.state[_WAITING] = search.state[_SETTLED] = search.state[RINGED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
-    restart(search.queue, graph.least_step / (2 if heuristic.straight else 1))
+    restart(search.queue, graph.least_step * (AIMED_BUCKET if heuristic.straight else 1))
 
 
 @inline
@@ -118,11 +124,20 @@ def _improves(label: int, before: int, confined: int) -> bool:
     return label ^ confined < before ^ confined
 
 
+@inline
+def _estimate(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
+    return (
+        ring_estimate(graph, search.rings, heuristic, node)
+        if search.state[RINGED]
+        else estimate(graph, heuristic, node)
+    )
+
+
 @routine
 def _offer(graph: Graph, search: Search, heuristic: Heuristic, node: int, label: int) -> None:
     if _improves(label, search.label[node], search.state[_CONFINED]):
-        _set_label(search, node, label)
-        push(search.queue, node, label, cost_in(label) + estimate(graph, heuristic, node))
+        set_label(search, node, label)
+        push(search.queue, node, label, cost_in(label) + _estimate(graph, search, heuristic, node))
 
 
 @inline
@@ -220,7 +235,7 @@ def _accept_offers(graph: Graph, search: Search, heuristic: Heuristic, offers: i
                 prefetch(graph.ground.double, row)
             elif priced:
                 prefetch(graph.ground.single, row)
-        search.key[index] = estimate(graph, heuristic, node) - bits_to_float(label)
+        search.key[index] = _estimate(graph, search, heuristic, node) - bits_to_float(label)
     for index in range(best):
         push(search.queue, wide(search.offered[index]), search.offer[index], search.key[index])
 
@@ -304,6 +319,12 @@ def trace(graph: Graph, labels: Ints, inward: bool, node: int, path: Int32s, cou
         count += 1
         node = previous_node(graph, labels, node, inward) if is_ready(graph, node) else NO_NODE
     return count
+
+
+@inline
+def reverse(path: Int32s, count: int) -> None:
+    for index in range(count // 2):
+        path[index], path[unsigned(count - 1 - index)] = path[unsigned(count - 1 - index)], path[index]
 
 
 @kernel

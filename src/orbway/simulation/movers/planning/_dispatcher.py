@@ -11,8 +11,8 @@ from orbway._arrays import Array, Floats, Int32s, Ints
 from orbway._threads import for_each
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
-from orbway.routing._cache import Scratch
 from orbway.routing._query import OutOfBudgetError, Query, Status
+from orbway.routing._scratch import Scratch
 from orbway.routing.smoothing._smoothing import smooth
 from orbway.simulation._profile import Profile
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, MOVING, NO_NEED, STUCK

@@ -6,8 +6,9 @@ from orbway._arrays import Bools, Ints
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import SIDES, cells_to_surface_points, distance_between
-from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
+from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._rules import Rules, rise_allowed
 from orbway.store._layout import NO_COLUMN, NO_NODE, column_of, neighbor_of

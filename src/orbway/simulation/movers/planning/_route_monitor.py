@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from orbway._arrays import Ints
-from orbway.routing._cache import Scratch
+from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._tables import Tables
 from orbway.simulation.movers._crowd import BROKEN, DEARER, MOVING, NO_NEED, SENT, STUCK

@@ -3,8 +3,9 @@
 import numpy as np
 
 from orbway._arrays import Array, Ints
-from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
+from orbway.routing._scratch import Scratch
 from orbway.routing.search._labels import UNREACHED
 from orbway.routing.search._search import take_path
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from orbway._arrays import Array, Bools
-from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
+from orbway.routing._scratch import Scratch
 
 _FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
 """Where islands can't tell, a mover waits this many ticks, doubled for each failed search up to a limit."""

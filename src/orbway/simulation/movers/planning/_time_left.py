@@ -6,7 +6,8 @@ import numpy as np
 
 from orbway._arrays import Floats, Ints
 from orbway._kernels import kernel, wide
-from orbway.routing._cache import GraphCache, Scratch
+from orbway.routing._cache import GraphCache
+from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph
 from orbway.simulation.movers._crowd import BROKEN, MOVING, SENT, Crowd
 from orbway.simulation.movers._traffic import Traffic

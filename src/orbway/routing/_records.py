@@ -1,0 +1,79 @@
+"""A route as a kernel hands it over: one run of 64-bit words, so that Python copies it in one step.
+
+First come its outcome, its number of cells, its expansions and its cost in metres. Then its cells as rows of
+coordinates, their elevations, and their nodes as 32-bit numbers.
+"""
+
+import struct
+
+import numpy as np
+
+from orbway._arrays import Floats, Int32s, Ints
+from orbway._intrinsics import float_to_bits
+from orbway._kernels import brief_kernel, inline, routine, unsigned, wide
+from orbway.routing.graph._graph import Graph, elevation_of
+from orbway.store._layout import column_indices, column_of, level_index_of
+
+FOUND, PARTIAL, UNREACHABLE, START_BLOCKED, GOAL_BLOCKED, OUT_OF_BUDGET = range(6)
+"""Outcomes, in the order of `Status`."""
+HEAD = struct.Struct("qqqd")
+_HEAD_WORDS, _HEAD_BYTES, _WORD = HEAD.size // 8, HEAD.size, np.dtype(np.int64)
+
+
+@inline
+def record_words(count: int, is_planet: bool) -> int:
+    return _HEAD_WORDS + count * (4 + is_planet) + (count + 1) // 2
+
+
+@routine
+def write_record(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: float, words: Ints) -> None:
+    layout, count = graph.layout, len(path)
+    shape, columns = layout.shape, 3 + layout.shape.is_planet
+    words[0], words[1], words[2], words[3] = outcome, count, expanded, float_to_bits(cost)
+    elevations = _HEAD_WORDS + count * columns
+    nodes = words[elevations + count :].view(np.int32)
+    for index in range(count):
+        node, end = wide(path[index]), _HEAD_WORDS + (index + 1) * columns
+        face, u, v = column_indices(layout, column_of(layout, node))
+        words[unsigned(end - columns)] = face
+        words[unsigned(end - 3)], words[unsigned(end - 2)] = u + shape.origin_x, v + shape.origin_y
+        words[unsigned(end - 1)] = level_index_of(layout, node) + shape.lowest_level
+        words[unsigned(elevations + index)], nodes[index] = float_to_bits(elevation_of(graph, node)), node
+
+
+@brief_kernel
+def _describe(graph: Graph, path: Int32s, words: Ints) -> None:
+    write_record(graph, wide(FOUND), path, wide(0), 0.0, words)
+
+
+def record_of(graph: Graph, path: Int32s) -> bytes:
+    """The record of a path, for its cells and elevations."""
+    words = np.empty(record_words(len(path), graph.layout.shape.is_planet), np.int64)
+    _describe(graph, path if path.flags.writeable else path.copy(), words)
+    return words.tobytes()
+
+
+def split_records(records: bytes, is_planet: bool) -> list[bytes]:
+    parts, at = [], 0
+    while at < len(records):
+        end = at + 8 * record_words(HEAD.unpack_from(records, at)[1], is_planet)
+        parts.append(records[at:end])
+        at = end
+    return parts
+
+
+def cells_in(record: bytes, columns: int) -> Ints:
+    """Read-only, as are the elevations."""
+    return np.ndarray(((len(record) - _HEAD_BYTES) // (8 * columns + 12), columns), _WORD, record, _HEAD_BYTES)
+
+
+def elevations_in(record: bytes, columns: int) -> Floats:
+    count = HEAD.unpack_from(record)[1]
+    return np.frombuffer(record, np.float64, count, HEAD.size + 8 * count * columns)
+
+
+def path_in(record: bytes, columns: int) -> Int32s:
+    count = HEAD.unpack_from(record)[1]
+    first = HEAD.size + 8 * count * (columns + 1)
+    # NumPy's own copy would let go of the GIL, and another thread would keep this one waiting for it.
+    return np.frombuffer(bytearray(record[first : first + 4 * count]), np.int32)

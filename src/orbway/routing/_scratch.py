@@ -1,0 +1,76 @@
+"""What one query at a time searches with."""
+
+from functools import cache, cached_property, partial
+
+from orbway._arrays import grown
+from orbway._kernels import without_dispatch
+from orbway.routing._jobs import (
+    EXACT_WITHIN,
+    PAUSE_EVERY,
+    Jobs,
+    find_exactly,
+    find_over_gates,
+    make_jobs,
+)
+from orbway.routing.graph._islands import Islands, Parts, make_parts
+from orbway.routing.graph._tables import Tables
+from orbway.routing.hierarchy._gate_search import GateSearch, fitted, make_gate_search
+from orbway.routing.hierarchy._hierarchy import Hierarchy
+from orbway.routing.search._queue import enlarged, overflowed
+from orbway.routing.search._search import NO_PAUSE, Search, make_search
+
+_QUEUE_CAPACITY = 1 << 16
+
+
+class RestartError(Exception):
+    """Runs a query again: it lost an entry of its queue, or the tables changed while it waited for chunks."""
+
+
+@cache
+def _no_parts() -> Parts:
+    return make_parts(0, 0, False)
+
+
+class Scratch:
+    def __init__(self, nodes: int) -> None:
+        self._nodes, self._gate_search = nodes, make_gate_search()
+        self._jobs: Jobs | None = None
+        self.supplies = 0
+        self.handle_at = -1
+        """The count of its cache's writes for which `handle` holds."""
+
+    @cached_property
+    def search(self) -> Search:
+        return make_search(self._nodes, _QUEUE_CAPACITY)
+
+    def jobs(self, tables: Tables, islands: Islands | None, ends: int = 0, records: int = 0) -> Jobs:
+        """For route queries on the present tables, with so much room at least. They keep their state."""
+        graph, floors, parts = tables.graph, tables.floors, _no_parts() if islands is None else islands.parts
+        jobs = self._jobs or make_jobs(graph, floors, parts, self.search)
+        if not (jobs.graph is graph and jobs.floors is floors and jobs.parts is parts and jobs.search is self.search):
+            jobs = jobs.replaced(graph=graph, floors=floors, parts=parts, search=self.search)
+        if len(jobs.ends) < ends or len(jobs.records) < records:
+            jobs = jobs.replaced(ends=grown(jobs.ends, ends), records=grown(jobs.records, records))
+            self.handle_at = -1
+        self._jobs = jobs
+        return jobs
+
+    def gate_search(self, hierarchy: Hierarchy) -> GateSearch:
+        self._gate_search = fitted(self._gate_search, hierarchy.gates, hierarchy.most_exits)
+        return self._gate_search
+
+    def make_handle(self, tables: Tables, islands: Islands | None, hierarchy: Hierarchy | None) -> None:
+        """Gather all that `GraphCache.find_at_once` uses, in the forms that are quickest from Python."""
+        jobs = self.jobs(tables, islands)
+        exactly = without_dispatch(find_exactly, jobs, 0, 1, 1, EXACT_WITHIN, NO_PAUSE, PAUSE_EVERY)
+        over_gates = None
+        if hierarchy is not None and hierarchy.is_settled:
+            arguments = jobs, hierarchy.gates, self.gate_search(hierarchy), 1, NO_PAUSE, PAUSE_EVERY
+            over_gates = partial(find_over_gates, *arguments)
+        self.handle = exactly, over_gates, jobs, jobs.ends.data, jobs.state.data, jobs.records.data.cast("B")
+
+    def check_queue(self) -> None:
+        """Call after a search and before trusting it."""
+        if overflowed(self.search.queue):
+            self.search, self.handle_at = self.search.replaced(queue=enlarged(self.search.queue)), -1
+            raise RestartError
