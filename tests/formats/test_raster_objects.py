@@ -7,6 +7,7 @@ import pytest
 import rasterio
 import rioxarray
 import xarray
+from PIL import Image
 from rasterio.vrt import WarpedVRT
 
 import orbway as ow
@@ -48,6 +49,15 @@ def test_objects_load_as_their_file_does(raster, transform, crs):
     for options in ({}, {"masked": True}, {"mask_and_scale": True}):
         with rioxarray.open_rasterio(path, **options) as array:
             assert_same(ow.load(array), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*geotransform")
+def test_an_open_palette_picture_gives_its_greys(tmp_path):
+    picture = Image.fromarray(np.array([[0, 1]], np.uint8))
+    picture.putpalette([200] * 3 + [50] * 3)
+    picture.save(tmp_path / "map.png")
+    with rasterio.open(tmp_path / "map.png") as dataset:
+        assert ow.load(dataset).ground().tolist() == [[200, 50]]
 
 
 def test_a_cut_turned_or_computed_array_keeps_its_place(raster):

@@ -62,6 +62,8 @@ _UNREAD_JSON = {
     rb'"ogmoVersion"\s*:': _OGMO,
     rb'"type"\s*:\s*"(FeatureCollection|Feature|Topology)"': "vector data, not a grid",
 }
+_OWN_READERS = ("PNG", "AAIGrid")
+"""GDAL's names for the formats that Orbway reads itself, as for a palette's greys or a decimal comma."""
 _ZIP_MAGIC = b"PK\x03\x04"
 _GRID_FORMAT_OPTIONS = {
     "npy": set(),
@@ -159,7 +161,9 @@ def open_grid(name: str, source: Any, options: Options, is_main: bool = True) ->
 
         return open_data_array(source, options, is_main)
     if _is_raster(source):
-        return _gdal.open_dataset(source, options, is_main)
+        if source.driver not in _OWN_READERS or not os.path.isfile(source.name):
+            return _gdal.open_dataset(source, options, is_main)
+        source = source.name
     path = checked_path(name, source)
     return _open_grid(path, _format_of(path), options, is_main)
 

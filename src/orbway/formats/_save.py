@@ -62,8 +62,8 @@ def save(
     elif isinstance(subject, orbway.Route | Iterable):
         from orbway.formats._route_files import write_routes
 
-        allow_only("routes", "smooth")
         routes = subject if isinstance(subject, orbway.Route) else _labelled(subject)
+        allow_only("routes", "smooth")
         write_routes(routes, file, None if smooth is None else _checks.flag("smooth", smooth))
     elif isinstance(subject, orbway.World) or isinstance(subject, orbway.Simulation):  # noqa: SIM101
         from orbway.formats._archive import write_archive

@@ -126,7 +126,7 @@ def _numbers(shapes: Shapes, column: str) -> Floats:
         value = shapes.columns[heading or column][feature]
         number = parse_number(str(value).strip(), ".") if "," not in str(value) else None
         if number is None or math.isnan(number):
-            given = f"not {_checks.shown(value)}" if number is None else "but is empty"
+            given = f"not {_checks.shown(value)}" if number is None or isinstance(value, str) else "but is empty"
             raise FormatError(f"{shapes.name}, feature {feature + 1}: {heading} must be a number, {given}.")
         numbers[index] = number
     return numbers[slots]

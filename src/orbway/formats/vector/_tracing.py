@@ -150,7 +150,9 @@ class Tracer:
     def _hold_probe(self, face: int, rings: Segments) -> Bools:
         """For each shell, whether its polygon holds a face's first cell: by a ray along y, in the shapes' own plane."""
         if self._world.is_planet:
-            probe = directions_to_latlons(cells_to_directions(np.array([face]), PROBE[:1], PROBE[1:], self._width))[:, ::-1]
+            probe = directions_to_latlons(cells_to_directions(np.array([face]), PROBE[:1], PROBE[1:], self._width))[
+                :, ::-1
+            ]
         else:
             probe = cells_to_plane(self._world, PROBE[None] + self._world.origin)
         (x, y), count = self._conversion.backward(probe)[0], len(self._shells)
