@@ -1,5 +1,7 @@
 """Whole cost fields."""
 
+import importlib.util
+
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.sparse.csgraph import dijkstra
@@ -28,6 +30,49 @@ def _friction(report: Report, decades: int) -> None:
     report.row(name, mean_seconds(skimage_field, goals) / ours, "×", at_least=4)
 
 
+def _any_angle(report: Report) -> None:
+    hills = gaussian_filter(np.random.default_rng(0).standard_normal((1024, 1024)), 8)
+    hills /= hills.std()
+    friction, goals = 10 ** np.clip(0.5 + hills / 4, 0, 1), [((500, 400),), ((90, 870),)]
+    grounds = {
+        "level ground": (ow.Navigator(ow.World.flat(1024, 1024)), np.ones_like(friction)),
+        "friction from 1 to 10": (ow.Navigator(ow.World.from_friction(friction)), 1 / friction),
+        "hills, with Tobler": (
+            ow.Navigator(ow.World.flat(1024, 1024, heights=2 * hills), ow.Walker(slope_cost=ow.TOBLER)),
+            None,
+        ),
+    }
+    has_peer = importlib.util.find_spec("skfmm") is not None
+    if not has_peer:
+        print("  scikit-fmm is absent, so the comparison with it is skipped")
+    for name, (nav, speed) in grounds.items():
+        ours = _field_seconds(nav, goals, True)
+        report.row(
+            f"An any-angle field on {name}, against the grid's",
+            ours / _field_seconds(nav, goals, False),
+            "×",
+            at_most=2,
+        )
+        if has_peer and speed is not None:
+            np.testing.assert_allclose(
+                nav.cost_field(*goals[0], any_angle=True).costs, _marched(*goals[0], speed), rtol=0.03, atol=10
+            )
+            theirs = mean_seconds(_marched, [(goal, speed) for (goal,) in goals])
+            report.row("  its speed against scikit-fmm's travel_time", theirs / ours, "×", at_least=2)
+
+
+def _field_seconds(nav: ow.Navigator, goals: list[tuple[tuple[int, int]]], any_angle: bool) -> float:
+    return mean_seconds(lambda goal: nav.cost_field(goal, any_angle=any_angle).costs, goals)
+
+
+def _marched(goal: tuple[int, int], speed: np.ndarray) -> np.ndarray:
+    import skfmm
+
+    front = np.ones_like(speed)
+    front[goal[::-1]] = 0
+    return skfmm.travel_time(front, speed)
+
+
 def run(report: Report) -> None:
     costs = terrain.costs(1024)
     goals = [(goal,) for _, goal in terrain.long_routes(costs, 5)]
@@ -45,3 +90,4 @@ def run(report: Report) -> None:
     report.row("The field against scikit-image's MCP_Geometric", theirs / ours, "×", at_least=3)
     for decades in (1, 3, 6):
         _friction(report, decades)
+    _any_angle(report)

@@ -12,10 +12,14 @@ from orbway import _checks, _layers_above
 from orbway._arrays import Array, Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
 from orbway._messages import keyword
+from orbway.routing._allocation import allocate
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
 from orbway.routing._route import Route, water_surfaces
 from orbway.routing._scratch import Scratch
+from orbway.routing._walker import WALKING_SPEED
+from orbway.routing.any_angle._parents import NO_PARENTS, PARENT
+from orbway.routing.any_angle._query import AnyAngleQuery, along_lines, way_to_source
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.search._labels import costs_in
 from orbway.store._chunks import ChunkStore
@@ -44,13 +48,16 @@ class CostField:
         initial: Floats,
         max_cost: float,
         direction: str,
+        any_angle: bool = False,
     ) -> None:
         """Made within a query, by `Navigator.cost_field`."""
         if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
-        store, query = cache.store, Query(cache, scratch)
+        store, query = cache.store, (AnyAngleQuery if any_angle else Query)(cache, scratch)
         self._cache, self._snapshot, self._direction = cache, snapshot, direction
         self._goals, walkable = read_only(store.cells_of(goals)), cache.walkable(goals)
+        self._goal_order = np.flatnonzero(walkable)[np.argsort(initial[walkable], kind="stable")]
+        """The indices of the walkable goals, from the lowest initial cost."""
         ends, initial, unit = goals[walkable], initial[walkable], weight_to_metres(store.shape, 1.0)
         self._least = float(initial.min()) if len(ends) else 0.0
         """Labels count from the lowest initial cost, so that none is negative."""
@@ -64,6 +71,7 @@ class CostField:
         blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
         self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
         self._hold(chunks, labels)
+        self._parents = query.parents if isinstance(query, AnyAngleQuery) else NO_PARENTS
         # Deep water rises and falls without a change that a snapshot would keep.
         self._surfaces = water_surfaces(cache.world, self._nodes()) if cache.walker.boat else None
 
@@ -74,13 +82,14 @@ class CostField:
         store = self._store
         with store.lock:
             store.publish()
-            kept = ("_direction", "_goals", "_least", "_limit", "_no_way", "_surfaces")
+            kept = ("_direction", "_goals", "_goal_order", "_least", "_limit", "_no_way", "_surfaces")
             return {name: getattr(self, name) for name in kept} | {
                 "world": self.world,
                 "walker": self._cache.walker,
                 "history": store.history.export(self._snapshot),
                 "chunks": store.lasting_numbers(self._chunks * CHUNK),
                 "labels": self._labels.reshape(-1, CHUNK)[self._chunks],
+                "parents": self._parents.reshape(-1, CHUNK)[self._chunks] if self.any_angle else None,
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -94,6 +103,12 @@ class CostField:
             self._hold(store.nodes_numbered(state["chunks"]) >> CHUNK_BITS, np.zeros(store.nodes, np.int64))
         self._labels.reshape(-1, CHUNK)[self._chunks] = state["labels"]
         read_only(self._goals)
+        self._parents = NO_PARENTS
+        if state.get("parents") is not None:
+            self._parents = np.zeros(store.nodes, PARENT)
+            self._parents.reshape(-1, CHUNK)[self._chunks] = state["parents"]
+        # Older pickles lack it.
+        self._goal_order = state.get("_goal_order", np.arange(len(self._goals)))
 
     @property
     def world(self) -> World:
@@ -107,10 +122,30 @@ class CostField:
     def direction(self) -> str:
         return self._direction
 
+    @property
+    def any_angle(self) -> bool:
+        return len(self._parents) > 0
+
     @cached_property
     def costs(self) -> Floats:
         """The costs on level 0, shaped like the ground; inf where there is no way within `max_cost`."""
         return read_only(cost_rows(self, slice(None)))
+
+    @cached_property
+    def allocation(self) -> Ints:
+        """Like `costs`: the index in `goals` of the one that each cell's `route` joins it to, or -1."""
+        store, inward = self._store, self._direction == "to"
+        store.require_whole("`allocation`", "A cell's route ends at its goal: use route with the cells of a region.")
+        goals = core_of(self.world).addressing.nodes_of(self._goals)
+        search = self._labels, self._parents, inward, self._limit, self._chunks
+        owners = self._cache.query_at(
+            self._snapshot, lambda cache, _: allocate(cache, *search, goals, self._goal_order)
+        )
+        return read_only(store.to_grid(owners[store.first_node(0) : store.first_node(1)]).astype(np.int64))
+
+    def durations(self, speed: float = WALKING_SPEED) -> Floats:
+        """`costs` as seconds, for a walker that makes `speed` metres a second on plain level ground."""
+        return self.costs / _checks.positive("speed", speed)
 
     @cached_property
     def cells(self) -> Ints:
@@ -134,9 +169,11 @@ class CostField:
         def read(cache: GraphCache, scratch: Scratch) -> Route:
             found, lift = self._find(cache, scratch, cache.nodes(located)), None
             if self._surfaces is not None:
-                order = np.argsort(self._chunks)
-                rows = order[np.searchsorted(self._chunks, found.path >> CHUNK_BITS, sorter=order)]
-                lift = self._surfaces[rows * CHUNK + found.path % CHUNK]
+                order, chunks = np.argsort(self._chunks), found.path >> CHUNK_BITS
+                rows = order.take(np.searchsorted(self._chunks, chunks, sorter=order), mode="clip")
+                # A line may clip a chunk that the field didn't reach.
+                held, lift = self._chunks[rows] == chunks, water_surfaces(self.world, found.path.astype(np.int64))
+                lift[held] = self._surfaces[rows * CHUNK + found.path % CHUNK][held]
             return Route(cache, found, self._snapshot, lift)
 
         return self._cache.query_at(self._snapshot, read)
@@ -176,6 +213,9 @@ class CostField:
             if cache.tables.graph.cost[node] == BLOCKED:
                 return Found(Status.START_BLOCKED if inward else Status.GOAL_BLOCKED)
             return Found(self._no_way)
+        if self.any_angle:
+            way = way_to_source(cache, self._labels, self._parents, self._chunks, inward, node)
+            return along_lines(cache, scratch, way if inward else way[::-1])
         room = np.empty(len(self._chunks) * CHUNK, np.int32)
         path = path_to_source(cache, scratch, self._labels, inward, node, room)
         whole, initial = costs_in(self._labels[path[[0, -1]]]).tolist()

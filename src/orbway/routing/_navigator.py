@@ -1,5 +1,6 @@
 """The public face of routing."""
 
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from orbway import _checks
 from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway._kernels import kernel
+from orbway._messages import argument, keyword
 from orbway._threads import thread_count
 from orbway.geometry._places import NavEdge
 from orbway.routing._batch import find_all
@@ -18,7 +20,9 @@ from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
 from orbway.routing._query import ALGORITHMS, Found, Query, Status
 from orbway.routing._route import Route
 from orbway.routing._scratch import Scratch
+from orbway.routing._via import route_via
 from orbway.routing._walker import Walker
+from orbway.routing.any_angle._query import find_any_angle, require_diagonals
 from orbway.routing.graph._blockage import blockage
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
 from orbway.store._layout import NO_NODE
@@ -26,6 +30,8 @@ from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._world import World
+
+_ALGORITHMS = (*ALGORITHMS, "any_angle")
 
 
 @kernel
@@ -70,15 +76,18 @@ class Navigator:
         *,
         partial: bool = False,
         adjacent: bool = False,
+        via: Cells | None = None,
     ) -> Route:
         """The route from `start` to `goal`: nearly the cheapest with "hpa", and exactly so with "astar".
 
+        With "any_angle" it is made of straight lines: `waypoints` and `smooth_cost` are then the result.
         `max_nodes` bounds the search. With `partial`, a goal out of reach gives a route to the closest cell
-        within reach. With `adjacent`, the route ends beside the goal, which may be solid.
+        within reach. With `adjacent`, the route ends beside the goal, which may be solid. `via` lists stops on
+        the way, in order; the other options then hold for each of the route's `legs`.
         """
         cache = self._cache
         if (
-            max_nodes is None
+            max_nodes is None is via
             and partial is False is adjacent
             and type(algorithm) is str
             and algorithm in ALGORITHMS
@@ -90,7 +99,10 @@ class Navigator:
                 if record is not None:
                     return Route(cache, record, snapshot)
         query = _Request(cache, algorithm, max_nodes, partial, adjacent)
-        return query.run(cache.locate("start", start), cache.locate("goal", goal))
+        starts, goals = cache.locate("start", start), cache.locate("goal", goal)
+        if via is None:
+            return query.run(starts, goals)
+        return route_via(cache, np.concatenate([starts, cache.locate_all("via", via), goals]), query.run)
 
     def routes(
         self,
@@ -127,19 +139,38 @@ class Navigator:
         return query.run(self._cache.locate("start", start), self._cache.locate_all("goals", goals))
 
     def cost_field(
-        self, goals: Cells, max_cost: float | None = None, *, direction: str = "to", initial: ArrayLike | None = None
+        self,
+        goals: Cells,
+        max_cost: float | None = None,
+        *,
+        direction: str = "to",
+        initial: ArrayLike | None = None,
+        any_angle: bool = False,
     ) -> CostField:
         """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`.
 
         `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there.
+        With `any_angle`, ways go in every direction and not only in the grid's eight, so isochrones are round.
         """
         cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
+        if any_angle := _checks.flag("any_angle", any_angle):
+            require_diagonals(self.walker, argument("any_angle"))
         located = cache.locate_all("goals", goals)
         costs = checked_initial(initial, goals, len(located))
         limit, snapshot = checked_max_cost(cache.store, max_cost, float(costs.min(initial=0))), cache.store.snapshot()
         return cache.query(
-            lambda scratch: CostField(cache, scratch, snapshot, cache.nodes(located), costs, limit, direction)
+            lambda scratch: CostField(
+                cache, scratch, snapshot, cache.nodes(located), costs, limit, direction, any_angle
+            )
         )
+
+    def corridor(self, start: Cells, goal: Cells, *, any_angle: bool = False) -> Floats:
+        """Like a field's `costs`: the cost of the best route from `start` to `goal` through each cell."""
+        self._cache.store.require_whole("A corridor", "Add the cost_at of two fields with max_cost, for a region.")
+        addressing = core_of(self.world).addressing
+        starts, goals = addressing.rows("start", start), addressing.rows("goal", goal)
+        outward = self.cost_field(starts, direction="from", any_angle=any_angle).costs
+        return outward + self.cost_field(goals, any_angle=any_angle).costs
 
     def cost_matrix(
         self,
@@ -197,12 +228,14 @@ class Navigator:
         cache, located = self._cache, self._cache.locate("cell", cell)
         return cache.query(lambda _: blockage(cache.tables, int(cache.prepare(cache.nodes(located))[0])))
 
-    def snap(self, cell: Cell) -> tuple[int, ...] | None:
-        """The walkable cell closest to `cell`, which may be itself; None if there is none."""
+    def snap(self, cell: Cell, *, max_distance: float | None = None) -> tuple[int, ...] | None:
+        """The walkable cell closest to `cell`, which may be itself; None if none is within `max_distance` metres."""
         cache, located = self._cache, self._cache.locate("cell", cell)
+        unbounded = max_distance is None or (isinstance(max_distance, float) and max_distance == math.inf)
+        within = math.inf if unbounded else _checks.number("max_distance", max_distance, 0)
 
         def closest(scratch: Scratch) -> Ints:
-            return cache.store.cells_of(Query(cache, scratch).closest_walkable(int(cache.nodes(located)[0])))
+            return cache.store.cells_of(Query(cache, scratch).closest_walkable(int(cache.nodes(located)[0]), within))
 
         return min(map(core_of(self.world).addressing.named, cache.query(closest)), default=None)
 
@@ -261,7 +294,9 @@ class _Request:
 
     def __init__(self, cache: GraphCache, algorithm: str, max_nodes: int | None, partial: bool, adjacent: bool) -> None:
         self._cache = cache
-        self._algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
+        self._algorithm = _checks.choice("algorithm", algorithm, _ALGORITHMS)
+        if algorithm == "any_angle":
+            require_diagonals(cache.walker, keyword("algorithm", algorithm))
         self._max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
         self._partial, self._adjacent = _checks.flag("partial", partial), _checks.flag("adjacent", adjacent)
 
@@ -270,8 +305,12 @@ class _Request:
         snapshot = cache.store.snapshot()
 
         def find(scratch: Scratch) -> Route:
-            query, first, lasts = Query(cache, scratch, self._max_nodes), cache.nodes(start), cache.nodes(goals)
-            found = query.find(first.item(0), lasts, self._algorithm, self._partial, self._adjacent)
+            first, lasts = cache.nodes(start).item(0), cache.nodes(goals)
+            if self._algorithm == "any_angle":
+                found = find_any_angle(cache, scratch, self._max_nodes, first, lasts, self._partial, self._adjacent)
+            else:
+                query = Query(cache, scratch, self._max_nodes)
+                found = query.find(first, lasts, self._algorithm, self._partial, self._adjacent)
             return Route(cache, found, snapshot)
 
         try:
@@ -281,7 +320,7 @@ class _Request:
 
     def run_all(self, starts: Located, goals: Located, threads: int) -> list[Route]:
         cache, routes = self._cache, cast(list[Route], [None] * len(starts))
-        if cache.gives_plain_routes and not (self._partial or self._adjacent):
+        if cache.gives_plain_routes and self._algorithm in ALGORITHMS and not (self._partial or self._adjacent):
             snapshot = cache.store.snapshot()
 
             def take(first: int, records: list[bytes]) -> None:

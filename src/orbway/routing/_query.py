@@ -61,6 +61,8 @@ class Found(NamedTuple):
     path: Int32s = _NO_PATH
     cost: float = math.inf
     expanded: int = 0
+    corners: Ints = NO_INTS
+    """Of an any-angle route: the indices in `path` at which its lines meet."""
 
 
 class OutOfBudgetError(Exception):
@@ -88,6 +90,8 @@ def path_to_source(cache: GraphCache, scratch: Scratch, labels: Ints, inward: bo
 
 class Query:
     """One query. It lives within `GraphCache.query`."""
+
+    _run_search = staticmethod(run_search)
 
     def __init__(self, cache: GraphCache, scratch: Scratch, max_nodes: int | None = None) -> None:
         self._cache, self._scratch, self._tables, paging = cache, scratch, cache.tables, cache.store.paging
@@ -158,10 +162,11 @@ class Query:
         labels = self._arrays.label
         return math.inf if labels.item(node) == UNREACHED else -labels.view(np.float64).item(node)
 
-    def closest_walkable(self, node: int) -> Ints:
-        """The walkable cells that tie for closest. A paged world is looked at only near `node`."""
+    def closest_walkable(self, node: int, within: float = math.inf) -> Ints:
+        """The walkable cells that tie for closest, `within` metres. A paged world is looked at only near `node`."""
         store = self._cache.store
-        return closest_passing(store, node, self._cache.walkable, math.inf if store.is_whole else _PAGED_SNAP_RINGS)
+        rings = math.inf if store.is_whole else _PAGED_SNAP_RINGS
+        return closest_passing(store, node, self._cache.walkable, rings, within)
 
     def _search(
         self, sources: Ints, targets: Ints, inward: bool, limit: float, initial: Floats, until: int = NO_PAUSE
@@ -169,8 +174,8 @@ class Query:
         """Search from `sources`, or with none go on, until `until` cells are expanded. Tells whether it finished."""
         scratch = self._scratch
         while True:
-            pause_at = min(until, self._budget, self.expanded + PAUSE_EVERY)
-            outcome = run_search(self._tables.graph, self._arrays, sources, initial, targets, inward, limit, pause_at)
+            graph, pause_at = self._tables.graph, min(until, self._budget, self.expanded + PAUSE_EVERY)
+            outcome = self._run_search(graph, self._arrays, sources, initial, targets, inward, limit, pause_at)
             scratch.check_queue()
             if outcome != PAUSED:
                 return True

@@ -13,6 +13,7 @@ from orbway.geometry._shape import cells_to_surface_points, running_distances, s
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, Status, found_in
 from orbway.routing._records import cells_in, elevations_in, record_of
+from orbway.routing._walker import WALKING_SPEED
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
 from orbway.world._core import core_of
@@ -67,7 +68,7 @@ class Route:
             self._lift = water_surfaces(self._world, self._found.path.astype(np.int64)) if lift is None else lift
         if not cache.store.is_whole:
             # Its nodes' numbers last only for this query.
-            self._smoothed, self._unsmoothed = smooth(cache, self._found.path), None
+            self._smoothed, self._unsmoothed = smooth(cache, self._found.path, corners=self._found.corners), None
 
     def __bool__(self) -> bool:
         return self.status is Status.FOUND
@@ -142,6 +143,15 @@ class Route:
     def smooth_cost(self) -> float:
         return float(self._smoothing().costs[-1]) if len(self._cells) else self.cost
 
+    @property
+    def legs(self) -> tuple["Route", ...]:
+        """One route for each stretch between stops. Without stops, that is this one."""
+        return (self,)
+
+    def duration(self, speed: float = WALKING_SPEED) -> float:
+        """The seconds along `cells`, for a walker that makes `speed` metres a second on plain level ground."""
+        return self.cost / _checks.positive("speed", speed)
+
     def sample(self, spacing: float) -> Floats:
         """Positions on the ground every `spacing` metres along the smoothed route, and at its end."""
         spacing = _checks.positive("spacing", spacing)
@@ -179,6 +189,7 @@ class Route:
         if (unsmoothed := self._unsmoothed) is not None:
             cache, snapshot = unsmoothed
             if len(path := self._found.path):
-                self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, path, scratch))
+                corners = self._found.corners
+                self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, path, scratch, corners))
             self._unsmoothed = None
         return self._smoothed

@@ -31,6 +31,9 @@ TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
 }
 """The entries of the cost table that each name in `Walker.costs` sets. A later name outranks an earlier one."""
 
+WALKING_SPEED = 1.4
+"""Metres a second, where no speed is given."""
+
 _WIDEST = 31
 _LEAST_FACTOR, _MOST_FACTOR = 0.01, 20_001
 

@@ -18,7 +18,8 @@ _LAZY_BYTES = 1 << 26
 def warm_up() -> None:
     """Compile now, or load from the disk cache, all that worlds, routes and simulations run, so that no frame waits.
 
-    Kernels are the same for every world, flat or round. The generators and the pictures compile on first use.
+    Kernels are the same for every world, flat or round. The generators, the pictures and any-angle queries compile on
+    first use.
     """
     _play_once()
 
@@ -43,7 +44,8 @@ def _ask_questions(sim: Simulation) -> None:
     for algorithm in ("hpa", "astar"):
         navigator.route(start, goal, algorithm).sample(LONG)
     navigator.nearest(start, [goal, (5, 5)])
-    navigator.cost_field(goal).route(start)
+    field = navigator.cost_field(goal)
+    _ = field.route(start), field.allocation
     navigator.cost_matrix([start, goal], threads=1)
     navigator.neighbors(start)
     paged = Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES))

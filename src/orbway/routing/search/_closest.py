@@ -44,8 +44,13 @@ def closest_among(store: ChunkStore, nodes: Ints, target: int) -> Ints:
     return np.compress(distances <= distances.min(initial=math.inf) * (1 + _SAME_DISTANCE), nodes)
 
 
-def closest_passing(store: ChunkStore, target: int, passes: Callable[[Ints], Array], most_rings: float) -> Ints:
-    """The nodes closest to `target` that pass. It looks at ring after ring of patches, until none can be closer."""
+def closest_passing(
+    store: ChunkStore, target: int, passes: Callable[[Ints], Array], most_rings: float, within: float = math.inf
+) -> Ints:
+    """The nodes closest to `target` that pass, `within` so many metres.
+
+    It looks at ring after ring of patches, until none can be closer.
+    """
     level_start, seen = target - target % store.columns, np.zeros(store.patches, np.bool_)
     best, ring, rings = NO_INTS, store.patches_of(np.array([target])), 0
     while len(ring):
@@ -56,8 +61,8 @@ def closest_passing(store: ChunkStore, target: int, passes: Callable[[Ints], Arr
             break
         seen[ring], ring, rings = True, store.load_around(ring), rings + 1
         ring = ring[~seen[ring]]
-        if len(best):
+        if len(best) or within < math.inf:
             # No cell of a patch is further from its first than the way along two of its sides.
             bounds = _distances(store, level_start + ring * CHUNK, target) - 2 * SIDE * store.shape.cell_width
-            ring = ring[bounds <= _distances(store, best[:1], target)[0]]
-    return best
+            ring = ring[bounds <= _distances(store, best[:1], target).min(initial=within)]
+    return np.compress(_distances(store, best, target) <= within * (1 + _SAME_DISTANCE), best)

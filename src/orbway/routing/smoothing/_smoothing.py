@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Int32s, Ints
+from orbway._arrays import NO_INTS, Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
@@ -73,7 +73,7 @@ def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: in
 
 
 @kernel
-def _pull(graph: Graph, path: Int32s, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
+def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
     """Fill `out`, and give the number of waypoints and of rows in the profile."""
     layout, none, ready = graph.layout, out.profile[:0], True
     for node in path:
@@ -95,7 +95,7 @@ def _pull(graph: Graph, path: Int32s, edges: Ints, original: Floats, out: Smooth
         level_until = max(level_until, first)
         while level_until + 1 < len(path) and edges[level_until + 1] < DIRECTIONS:
             level_until += 1
-        last = _farthest(graph, path, original, first, level_until, none)
+        last = corners[count] if len(corners) else _farthest(graph, path, original, first, level_until, none)
         start, end = wide(path[first]), wide(path[last])
         cost, before = original[last] - original[first], out.distances[count - 1]
         if last > first + 1:
@@ -114,11 +114,14 @@ def _pull(graph: Graph, path: Int32s, edges: Ints, original: Floats, out: Smooth
     return count, rows
 
 
-def smooth(cache: GraphCache, path: Int32s, scratch: Scratch | None = None) -> Smoothed:
-    """Within a query: pull a legal path tight. Both ends of a ladder, a ramp or a link stay waypoints."""
+def smooth(cache: GraphCache, path: Int32s, scratch: Scratch | None = None, corners: Ints = NO_INTS) -> Smoothed:
+    """Within a query: pull a legal path tight. Both ends of a ladder, a ramp or a link stay waypoints.
+
+    A path that was made from lines comes with the indices of their `corners`, which are then the waypoints.
+    """
     size = len(path)
     out = Smoothed(np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size), np.zeros((3 * size, 2)))
     edges, original = np.zeros(size, np.int64), np.zeros(size)
-    count, rows = cache.until_supplied(lambda graph: _pull(graph, path, edges, original, out), scratch)
+    count, rows = cache.until_supplied(lambda graph: _pull(graph, path, corners, edges, original, out), scratch)
     waypoints, costs, original_costs, distances, profile = out
     return Smoothed(waypoints[:count], costs[:count], original_costs[:count], distances[:count], profile[:rows])

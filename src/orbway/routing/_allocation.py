@@ -1,0 +1,57 @@
+"""Which goal each cell of a cost field belongs to."""
+
+import math
+
+import numpy as np
+
+from orbway._arrays import Array, Int32s, Ints, slices
+from orbway._kernels import kernel, wide
+from orbway.routing._cache import GraphCache
+from orbway.routing.any_angle._parents import parent_of
+from orbway.routing.graph._graph import Graph
+from orbway.routing.search._labels import cost_in
+from orbway.routing.search._search import previous_node
+from orbway.store._layout import CHUNK, NO_NODE
+
+
+@kernel
+def _inherit(
+    graph: Graph, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints, owners: Int32s, way: Int32s
+) -> None:
+    """Give each node of `chunks` the owner of the source that its way leads back to.
+
+    An owner counts from 1. A goal's own is negative until its way is known, as that may lead on to a cheaper goal.
+    """
+    for chunk in chunks:
+        for first in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+            if cost_in(labels[first]) > limit or cost_in(labels[first]) == math.inf:
+                continue
+            node, count, owner = first, 0, 0
+            while node != NO_NODE:
+                owner = wide(owners[node])
+                if owner > 0:
+                    break
+                way[count] = node
+                count += 1
+                if len(parents):
+                    node = parent_of(graph, labels, parents, node, inward)
+                else:
+                    node = previous_node(graph, labels, node, inward)
+            for index in range(count):
+                owners[way[index]] = abs(owner)
+
+
+def allocate(
+    cache: GraphCache, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints, goals: Ints, order: Ints
+) -> Int32s:
+    """Within a query: [node] is the index of the goal at which its route ends, or -1.
+
+    `order` lists the indices of the `goals`. Of those in one cell, it has the one that counts first.
+    """
+    cache.prepare(chunks * CHUNK)
+    owners, way = np.zeros(len(labels), np.int32), np.empty(len(chunks) * CHUNK, np.int32)
+    nodes, firsts = np.unique(goals[order], return_index=True)
+    owners[nodes] = -1 - order[firsts]
+    for part in slices(chunks):
+        _inherit(cache.tables.graph, labels, parents, inward, limit, part, owners, way)
+    return np.maximum(owners, 0) - 1

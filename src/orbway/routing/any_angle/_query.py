@@ -1,0 +1,85 @@
+"""Driving the any-angle search, for fields and for routes."""
+
+import numpy as np
+
+from orbway._arrays import Array, Floats, Int32s, Ints
+from orbway._errors import InvalidValueError
+from orbway._messages import Message, keyword
+from orbway.routing._cache import GraphCache
+from orbway.routing._query import Found, OutOfBudgetError, Query, Status
+from orbway.routing._scratch import Scratch
+from orbway.routing._walker import Walker
+from orbway.routing.any_angle._front import make_any_angle, run_any_angle
+from orbway.routing.any_angle._parents import follow_parents
+from orbway.routing.any_angle._tightening import cells_under, tighten
+from orbway.routing.graph._graph import Graph, metres_to_weight
+from orbway.routing.search._search import Search
+from orbway.routing.smoothing._smoothing import smooth
+from orbway.store._layout import CHUNK
+
+_ROUNDING = 1 + 1e-8
+
+
+class AnyAngleQuery(Query):
+    """A query whose `cover` goes at any angle. It serves one call of that."""
+
+    def __init__(self, cache: GraphCache, scratch: Scratch, max_nodes: int | None = None) -> None:
+        super().__init__(cache, scratch, max_nodes)
+        self._extra = make_any_angle(cache.tables.graph, scratch.search)
+        self.parents = self._extra.parents
+
+    def _run_search(
+        self,
+        graph: Graph,
+        search: Search,
+        sources: Ints,
+        costs: Floats,
+        _: Ints,
+        inward: bool,
+        limit: float,
+        pause: int,
+    ) -> int:
+        return run_any_angle(graph, search, self._extra, sources, costs, inward, limit, pause)
+
+
+def require_diagonals(walker: Walker, asked: Message) -> None:
+    if not walker.diagonals:
+        raise InvalidValueError(
+            asked + " goes in every direction, but a walker with " + keyword("diagonals", False) + " has only four. "
+            "Leave one of them out."
+        )
+
+
+def way_to_source(cache: GraphCache, labels: Ints, parents: Array, chunks: Ints, inward: bool, node: int) -> Int32s:
+    """Within a query: the cells along the way from a settled node back to where a search of `chunks` began."""
+    room = np.empty(len(chunks) * CHUNK, np.int32)
+    cache.prepare(chunks * CHUNK)
+    return room[: follow_parents(cache.tables.graph, labels, parents, inward, node, room)]
+
+
+def along_lines(cache: GraphCache, scratch: Scratch, *ways: Int32s) -> Found:
+    """Within a query: the cheapest route of straight lines that any of `ways` can be tightened to."""
+    tightened = (tighten(cache, scratch, np.ascontiguousarray(way)) for way in ways)
+    lines = min(tightened, key=lambda lines: lines.costs[-1])
+    return Found(Status.FOUND, *cells_under(cache, lines), corners=np.cumsum(lines.steps))
+
+
+def find_any_angle(
+    cache: GraphCache, scratch: Scratch, max_nodes: int | None, start: int, goals: Ints, partial: bool, adjacent: bool
+) -> Found:
+    """As `Query.find`. The grid's route tells whether there is a way, bounds the search, and is a rival at the end."""
+    query = Query(cache, scratch, max_nodes)
+    grid = query.find(start, goals, "astar", partial, adjacent)
+    if len(grid.path) < 2:
+        return grid
+    ends = query.open_ends(goals, adjacent) if grid.status is Status.FOUND else grid.path[-1:].astype(np.int64)
+    spread = AnyAngleQuery(cache, scratch, None if max_nodes is None else max(max_nodes - grid.expanded, 0))
+    limit = metres_to_weight(cache.store.shape, grid.cost) * _ROUNDING
+    try:
+        chunks, labels = spread.cover(np.array([start]), False, limit, np.zeros(1))
+    except OutOfBudgetError:
+        return Found(Status.OUT_OF_BUDGET, expanded=grid.expanded + spread.expanded)
+    end = ends[np.lexsort((*cache.store.cells_of(ends).T, labels[ends]))[0]]
+    way = way_to_source(cache, labels, spread.parents, chunks, False, int(end))[::-1]
+    found = along_lines(cache, scratch, way, grid.path, grid.path[smooth(cache, grid.path, scratch).waypoints])
+    return found._replace(status=grid.status, expanded=grid.expanded + spread.expanded)

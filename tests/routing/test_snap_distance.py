@@ -1,0 +1,26 @@
+"""How far `snap` may move a place."""
+
+import math
+
+import pytest
+
+import orbway as ow
+from tests.routing.worlds import drawn
+
+
+@pytest.mark.parametrize(("metres", "cell"), [(0, None), (29.9, None), (30, (3, 0, 0)), (math.inf, (3, 0, 0))])
+def test_max_distance_is_in_metres_and_inclusive(metres, cell):
+    nav = ow.Navigator(drawn("###..", cell_size=10))
+    assert nav.snap((0, 0), max_distance=metres) == cell
+    assert nav.snap((4, 0), max_distance=metres) == (4, 0, 0)
+
+
+def test_max_distance_reaches_across_patches():
+    nav = ow.Navigator(drawn("#" * 90 + "."))
+    assert [nav.snap((0, 0), max_distance=metres) for metres in (89, 90)] == [None, (90, 0, 0)]
+
+
+@pytest.mark.parametrize("bad", [-1, math.nan, "far"])
+def test_a_bad_max_distance_is_refused(bad):
+    with pytest.raises(ow.OrbwayError, match="max_distance"):
+        ow.Navigator(drawn(".")).snap((0, 0), max_distance=bad)
