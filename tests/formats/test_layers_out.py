@@ -201,6 +201,18 @@ def test_a_smoothed_route_is_drawn_along_its_great_circles(read_back, goal):
     assert frame["length"][0] <= route.length
 
 
+def test_an_any_angle_route_is_saved_as_its_lines(region, read_back):
+    navigator = ow.Navigator(region)
+    direct, via = (navigator.route((0, 0), (20, 3), algorithm="any_angle", via=stops) for stops in (None, [(5, 9)]))
+    assert read_back([direct, via]).count_coordinates().tolist() == [2, 3]
+    assert read_back(direct, smooth=False).count_coordinates().tolist() == [len(direct.cells)]
+
+
+def test_an_any_angle_fields_isochrone_is_a_circle(region, read_back):
+    field = ow.Navigator(region).cost_field([(20, 15)], any_angle=True)
+    assert read_back(field.isochrones([400])).to_crs(UTM).area[0] == pytest.approx(math.pi * 400**2, rel=0.03)
+
+
 def test_many_routes_share_a_file(region, read_back, tmp_path):
     region.paint((9, 9), ow.Tile.WALL)
     routes = [ow.Navigator(region).route((0, 0), goal) for goal in ((20, 3), (9, 9), (0, 0))]

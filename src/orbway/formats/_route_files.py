@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,15 +16,13 @@ from orbway.formats.tables._places import kept_as_text
 from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, collection
 from orbway.formats.vector._placing import body_under
 from orbway.formats.vector._route_lines import course_of, ground_profile, line_geometry
+from orbway.routing._route import Route, is_any_angle
 from orbway.world._core import core_of
 from orbway.world._world import World
 
-if TYPE_CHECKING:
-    from orbway.routing._route import Route
-
 _SUFFIXES = (".geojson", ".csv", ".json")
 _SLOPE_DECIMALS = 3
-Labelled = list[tuple[dict[str, Any], "Route", bool]]
+Labelled = list[tuple[dict[str, Any], Route, bool]]
 """Each route after what tells it from the others, and whether it is saved smooth."""
 
 
@@ -33,11 +31,11 @@ def check_route_path(path: Path) -> None:
         raise InvalidValueError(f"A route is saved as {', '.join(_SUFFIXES)}, and {path} is none of these.")
 
 
-def write_routes(routes: "Route | Mapping[int | str, Route]", path: Path, smooth: bool | None) -> None:
+def write_routes(routes: Route | Mapping[int | str, Route], path: Path, smooth: bool | None) -> None:
     """One route, or many by their numbers or names. Unless `smooth` says, only any-angle ones are smooth."""
     check_route_path(path)
     pairs = [({"route": key}, each) for key, each in routes.items()] if isinstance(routes, Mapping) else [({}, routes)]
-    labelled = [(label, route, _is_any_angle(route) if smooth is None else smooth) for label, route in pairs]
+    labelled = [(label, route, is_any_angle(route) if smooth is None else smooth) for label, route in pairs]
     match path.suffix.lower():
         case ".geojson":
             write_text(path, to_json(_geojson(labelled)) + "\n")
@@ -48,23 +46,19 @@ def write_routes(routes: "Route | Mapping[int | str, Route]", path: Path, smooth
             write_text(path, to_json(records if isinstance(routes, Mapping) else records[0]) + "\n")
 
 
-def route_record(route: "Route", smooth: bool) -> dict[str, Any]:
+def route_record(route: Route, smooth: bool) -> dict[str, Any]:
     record = _totals(route) | {"expanded": route.expanded, "cells": route.cells}
     return record | ({"smooth_cost": route.smooth_cost, "waypoints": route.waypoints} if smooth else {})
 
 
-def _is_any_angle(route: "Route") -> bool:
-    return False
-
-
-def _whole_record(route: "Route") -> dict[str, Any]:
+def _whole_record(route: Route) -> dict[str, Any]:
     along = {"distances": route.distances, "elevations": route.elevations, "positions": route.positions}
     if (latlons := _latlons(route.world, route.cells)) is not None:
         along["latlons"] = latlons
     return route_record(route, smooth=True) | along
 
 
-def _totals(route: "Route") -> dict[str, Any]:
+def _totals(route: Route) -> dict[str, Any]:
     return {"status": route.status.name, "cost": route.cost, "length": route.length, "climb": route.climb}
 
 
@@ -86,7 +80,7 @@ def _csv(labelled: Labelled) -> str:
     return text.getvalue()
 
 
-def _columns(route: "Route", smooth: bool) -> dict[str, Array]:
+def _columns(route: Route, smooth: bool) -> dict[str, Array]:
     world, course = route.world, course_of(route, smooth)
     names = ("face", "u", "v", "level") if world.is_planet else ("x", "y", "level")
     columns, georeference = dict(zip(names, course.cells.T, strict=True)), core_of(world).addressing.georeference
@@ -106,7 +100,7 @@ def _geojson(labelled: Labelled) -> dict[str, Any]:
     return dict(empty, features=[_feature(*each) for each in labelled])
 
 
-def _feature(label: dict[str, Any], route: "Route", smooth: bool) -> dict[str, Any]:
+def _feature(label: dict[str, Any], route: Route, smooth: bool) -> dict[str, Any]:
     course, totals, profile = course_of(route, smooth), _totals(route), None
     if smooth and len(course.cells):
         profile = ground_profile(route, course)

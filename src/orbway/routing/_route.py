@@ -193,3 +193,8 @@ class Route:
                 self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, path, scratch, corners))
             self._unsmoothed = None
         return self._smoothed
+
+
+def is_any_angle(route: Route) -> bool:
+    """Whether its `waypoints` are the result, and its `cells` only lie under them."""
+    return any(len(leg._found.corners) for leg in route.legs)
