@@ -162,6 +162,14 @@ def test_a_20_metre_river_over_a_30_metre_dem_is_one_cell_wide(raster, first):
     assert not ow.Navigator(world).route((0, 0), (19, 19))
 
 
+@pytest.mark.parametrize("slant", [0.4, 1, 2.3])
+def test_a_wall_two_cells_thick_stops_a_walker_that_cuts_corners(raster, slant):
+    rows, columns = np.indices((150, 150)) - 75
+    costs = np.where(np.abs(rows - slant * columns) <= 3 * math.hypot(1, slant), 0, 10).astype(np.uint8)
+    world = ow.load(raster(costs, (*CORNER, 10, 10), UTM), kind="costs", cell_size=30)
+    assert ow.Navigator(world, ow.Walker(cut_corners=True)).islands().max() == 2
+
+
 @refusing_warnings
 def test_thick_walls_and_specks_are_not_fattened(raster):
     rows, columns = np.indices((150, 150))

@@ -24,7 +24,7 @@ def answer(route):
 class EditsAndQueries(RuleBasedStateMachine):
     @initialize(
         scene=st.sampled_from(list(SCENES)),
-        kind=st.sampled_from(["plain", "square", "wide", "tall", "hiker"]),
+        kind=st.sampled_from(["plain", "square", "wide", "tall", "hiker", "cutter", "crawler"]),
         seed=st.integers(0, 1000),
     )
     def start(self, scene, kind, seed):

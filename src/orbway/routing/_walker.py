@@ -114,8 +114,13 @@ class Walker:
         """The arguments that make this walker again, as plain data."""
         return {**vars(self), "costs": dict(self.costs)}
 
+    def _own_settings(self) -> dict[str, Any]:
+        """Those that aren't the defaults. A version that lacks some option can then read a walker without it."""
+        defaults = Walker()._settings()
+        return {name: value for name, value in self._settings().items() if value != defaults[name]}
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_settings, (self._settings(),)
+        return _from_settings, (self._own_settings(),)
 
 
 def _from_settings(settings: dict[str, Any]) -> Walker:

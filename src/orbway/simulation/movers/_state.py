@@ -82,9 +82,8 @@ def mover_state(traffic: Traffic) -> State:
 
 
 def _kind_state(world: World, kind: MoverClass) -> State:
-    store, defaults = core_of(world).store, Walker()._settings()
-    settings = {name: value for name, value in kind.walker._settings().items() if value != defaults[name]}
-    state = {"walker": settings, "edited": kind.world_was_edited}
+    store = core_of(world).store
+    state = {"walker": kind.walker._own_settings(), "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
     if store.is_whole:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
