@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -49,6 +50,7 @@ class CostField:
         max_cost: float,
         direction: str,
         any_angle: bool = False,
+        progress: Callable[[int], object] | None = None,
     ) -> None:
         """Made within a query, by `Navigator.cost_field`."""
         if not isinstance(cache, GraphCache):
@@ -65,7 +67,7 @@ class CostField:
         if (spread := initial.max(initial=self._least) - self._least) > _WIDEST_SPREAD * store.shape.cell_width:
             raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
         try:
-            chunks, labels = query.cover(ends, direction == "to", self._limit, (initial - self._least) / unit)
+            chunks, labels = query.cover(ends, direction == "to", self._limit, (initial - self._least) / unit, progress)
         except OutOfBudgetError:
             raise LimitError(f"max_cost {max_cost:g} covers over {query.expanded:,} cells. Give a lower one.") from None
         blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED

@@ -18,7 +18,7 @@ from orbway.routing._cache import GraphCache, Located
 from orbway.routing._field import CostField, checked_initial, checked_max_cost
 from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
 from orbway.routing._query import ALGORITHMS, Found, Query, Status
-from orbway.routing._route import Route
+from orbway.routing._route import Route, with_stops
 from orbway.routing._scratch import Scratch
 from orbway.routing._via import route_via
 from orbway.routing._walker import Walker
@@ -97,12 +97,12 @@ class Navigator:
             if first is not None and last is not None:
                 snapshot, record = cache.store.snapshot(), cache.find_at_once(first, last, algorithm == "hpa")
                 if record is not None:
-                    return Route(cache, record, snapshot)
+                    route = Route(cache, record, snapshot)
+                    return route if len(route._cells) else with_stops(route, cache, np.array([first, last]))
         query = _Request(cache, algorithm, max_nodes, partial, adjacent)
         starts, goals = cache.locate("start", start), cache.locate("goal", goal)
-        if via is None:
-            return query.run(starts, goals)
-        return route_via(cache, np.concatenate([starts, cache.locate_all("via", via), goals]), query.run)
+        stops = np.concatenate([starts, goals] if via is None else [starts, cache.locate_all("via", via), goals])
+        return with_stops(query.run(starts, goals) if via is None else route_via(cache, stops, query.run), cache, stops)
 
     def routes(
         self,
@@ -146,31 +146,36 @@ class Navigator:
         direction: str = "to",
         initial: ArrayLike | None = None,
         any_angle: bool = False,
+        progress: Progress | None = None,
     ) -> CostField:
         """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`.
 
         `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there.
         With `any_angle`, ways go in every direction and not only in the grid's eight, so isochrones are round.
+        `progress` is called now and then with the number of cells that were just settled.
         """
         cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
         if any_angle := _checks.flag("any_angle", any_angle):
             require_diagonals(self.walker, argument("any_angle"))
+        _check_progress(progress)
         located = cache.locate_all("goals", goals)
         costs = checked_initial(initial, goals, len(located))
         limit, snapshot = checked_max_cost(cache.store, max_cost, float(costs.min(initial=0))), cache.store.snapshot()
         return cache.query(
             lambda scratch: CostField(
-                cache, scratch, snapshot, cache.nodes(located), costs, limit, direction, any_angle
+                cache, scratch, snapshot, cache.nodes(located), costs, limit, direction, any_angle, progress
             )
         )
 
-    def corridor(self, start: Cells, goal: Cells, *, any_angle: bool = False) -> Floats:
+    def corridor(
+        self, start: Cells, goal: Cells, *, any_angle: bool = False, progress: Progress | None = None
+    ) -> Floats:
         """Like a field's `costs`: the cost of the best route from `start` to `goal` through each cell."""
         self._cache.store.require_whole("A corridor", "Add the cost_at of two fields with max_cost, for a region.")
         addressing = core_of(self.world).addressing
         starts, goals = addressing.rows("start", start), addressing.rows("goal", goal)
-        outward = self.cost_field(starts, direction="from", any_angle=any_angle).costs
-        return outward + self.cost_field(goals, any_angle=any_angle).costs
+        outward = self.cost_field(starts, direction="from", any_angle=any_angle, progress=progress).costs
+        return outward + self.cost_field(goals, any_angle=any_angle, progress=progress).costs
 
     def cost_matrix(
         self,
@@ -187,8 +192,7 @@ class Navigator:
         that were just finished.
         """
         cache, addressing, threads = self._cache, core_of(self.world).addressing, thread_count(threads)
-        if progress is not None and not callable(progress):
-            raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
+        _check_progress(progress)
         rows = np.atleast_2d(addressing.rows("origins", origins))
         columns = rows if destinations is None else np.atleast_2d(addressing.rows("destinations", destinations))
         if len(rows) * len(columns) > MOST_ENTRIES:
@@ -287,6 +291,11 @@ class Navigator:
         """How often the hierarchy has built each chunk."""
         self._cache.update(hierarchy=True)
         return self._cache.query(lambda _: self._cache.hierarchy().rebuilds.copy())
+
+
+def _check_progress(progress: Progress | None) -> None:
+    if progress is not None and not callable(progress):
+        raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
 
 
 class _Request:

@@ -1,6 +1,7 @@
 """Choosing and driving the searches that answer one query."""
 
 import math
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -141,15 +142,24 @@ class Query:
         else:
             wipe(self._arrays)
 
-    def cover(self, sources: Ints, inward: bool, limit: float, initial: Floats) -> tuple[Ints, Ints]:
+    def cover(
+        self,
+        sources: Ints,
+        inward: bool,
+        limit: float,
+        initial: Floats,
+        progress: Callable[[int], object] | None = None,
+    ) -> tuple[Ints, Ints]:
         """Settle all that costs at most `limit`. Gives the chunks that were reached, and new labels."""
         store, self._state = self._cache.store, np.zeros_like(self._state)
         wipe(self._arrays)
         search = self._arrays = self._arrays.replaced(label=np.zeros(store.nodes, np.int64), state=self._state)
         reached, until, finished = np.zeros(store.nodes // CHUNK, np.bool_), store.columns // _SHARE_FOR_ALL, False
         while len(sources) and not finished:
-            first = not self.expanded
-            finished = self._search(sources if first else NO_INTS, NO_INTS, inward, limit, initial, until)
+            before = self.expanded
+            finished = self._search(NO_INTS if before else sources, NO_INTS, inward, limit, initial, until)
+            if progress is not None:
+                progress(self.expanded - before)
             _mark_chunks(search.touched[: self._state[TOUCHED]], reached)
             # These labels are never cleared, so the list of touched nodes needn't grow with the world.
             self._state[TOUCHED], until = min(self._state[TOUCHED], LARGE), self.expanded + PAUSE_EVERY

@@ -10,7 +10,7 @@ from orbway._arrays import Floats, Ints, read_only
 from orbway._errors import InvalidTypeError, LimitError
 from orbway._notebook import notebook_png
 from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
-from orbway.routing._cache import GraphCache
+from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import Found, Status, found_in
 from orbway.routing._records import cells_in, elevations_in, record_of
 from orbway.routing._walker import WALKING_SPEED
@@ -49,6 +49,8 @@ class Route:
     _smoothed = _NOTHING_SMOOTHED
     _lift: Floats | None = None
     _unsmoothed: tuple[GraphCache, Snapshot] | None = None
+    _stops: Ints | None = None
+    """The start, stops and goal that a route which isn't whole was asked for, so that its picture can mark them."""
 
     def __init__(self, cache: GraphCache, found: Found | bytes, snapshot: Snapshot, lift: Floats | None = None) -> None:
         """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`.
@@ -144,6 +146,10 @@ class Route:
         return float(self._smoothing().costs[-1]) if len(self._cells) else self.cost
 
     @property
+    def smooth_length(self) -> float:
+        return float(self._smoothing().distances[-1]) if len(self._cells) else 0.0
+
+    @property
     def legs(self) -> tuple["Route", ...]:
         """One route for each stretch between stops. Without stops, that is this one."""
         return (self,)
@@ -193,6 +199,13 @@ class Route:
                 self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, path, scratch, corners))
             self._unsmoothed = None
         return self._smoothed
+
+
+def with_stops(route: Route, cache: GraphCache, stops: Located) -> Route:
+    """`route`, which keeps what it was asked for unless its own cells tell that."""
+    if not route:
+        route._stops = cache.store.cells_of(stops) if cache.store.is_whole else stops
+    return route
 
 
 def is_any_angle(route: Route) -> bool:
