@@ -72,7 +72,7 @@ class Storm:
     def picture(self, width: int) -> Image.Image:
         world, surface = self._sim.world, whole_surface(self._sim.world, 0)
         camera = GlobeView(core_of(world).store, surface, self._on_track(_CAMERA_SHARE), width)
-        picture, marks = draw_ground(world, camera, 0, None, surface)[0], Marks(camera, True)
+        picture, marks = draw_ground(world, camera, 0, None, surface).picture, Marks(camera, True)
         shown, surface_points = camera.points()
         pixels = np.array(picture)
         pixels[shown] = self._under_clouds(pixels[shown], surface_points)

@@ -66,10 +66,12 @@ def _backdrop(width: int, radius: int, glow: str) -> Array:
 
 
 class GlobeView(View):
+    scale_holds = "at the centre"
+
     def __init__(self, store: ChunkStore, surface: Surface, facing: Floats, width: int | None) -> None:
         self.width = self.height = width or 1000
         self._store, self._axes = store, camera_axes(facing)
-        self._glow = "dust" if surface.style.ramp == "barren" else "air"
+        self._glow = surface.style.glow
         tops = np.nan_to_num(surface.relief[:, HEIGHT]) + np.maximum(surface.relief[:, DEPTH], 0)
         tops = np.maximum(1 + tops * (surface.style.bulge / store.shape.radius), 0.1)
         self._radii = (tops * (_FILLED * self.width / tops.max())).astype(np.float32)[:, None]
@@ -91,6 +93,10 @@ class GlobeView(View):
 
     def points(self) -> tuple[Bools, Floats]:
         return self._shown.reshape(self.height, self.width), self._points
+
+    def points_at(self, x: Floats, y: Floats) -> Floats:
+        """Only the picture's edges are asked for, and they lie in space."""
+        return np.full((len(x), 3), np.nan)
 
     def light(self, points: Floats) -> Array:
         # Lower than the sun itself, so that the relief shows even where the sun is overhead.

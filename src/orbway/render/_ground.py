@@ -1,15 +1,19 @@
 """A picture of the ground alone, under a view."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image
 
 from orbway._arrays import Array, Bools, Floats
-from orbway.render._overlays import Canvas, Overlay
+from orbway.render._overlays import Canvas, Legend, Overlay
 from orbway.render._overview import stand_in
-from orbway.render._palette import rgb
+from orbway.render._palette import ON_PAPER, rgb
+from orbway.render._panels import page_for
 from orbway.render._sampling import Samples, locate
 from orbway.render._shading import shade
-from orbway.render._surface import Surface, surface_of
+from orbway.render._style import Style
+from orbway.render._surface import HEIGHT, Surface, surface_of
 from orbway.render._views import View
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import SOIL, WALL
@@ -17,8 +21,15 @@ from orbway.world._core import core_of
 from orbway.world._world import World
 
 
-def whole_surface(world: World, level: int, show_costs: bool = True) -> Surface:
-    return surface_of(world, np.arange(core_of(world).store.columns), level, show_costs)
+class Ground(NamedTuple):
+    picture: Image.Image
+    style: Style
+    legend: Legend | None
+    """The overlay's."""
+
+
+def whole_surface(world: World, level: int, show_costs: bool = True, original: World | None = None) -> Surface:
+    return surface_of(world, np.arange(core_of(world).store.columns), level, show_costs, original)
 
 
 def _load_region(world: World, points: Floats, level: int, show_costs: bool) -> tuple[Samples, Surface]:
@@ -46,13 +57,13 @@ def _cast_shadows(pixels: Array, solid: Bools, pixels_per_cell: float) -> None:
 
 
 def draw_ground(
-    world: World, view: View, level: int, overlay: Overlay | None, surface: Surface | None
-) -> list[Image.Image]:
-    """The picture, and the overlay's legend if there is one. A lazy world needs no `surface`."""
+    world: World, view: View, level: int, overlay: Overlay | None, surface: Surface | None, report: bool = False
+) -> Ground:
+    """A lazy world needs no `surface`."""
     store = core_of(world).store
     if needs_stand_in(world, view):
         flat, window = stand_in(world, view)
-        return draw_ground(flat, window, 0, None, whole_surface(flat, 0))
+        return draw_ground(flat, window, 0, None, whole_surface(flat, 0, original=world), report)
     shown, points = view.points()
     if surface is not None:
         samples = locate(store, points)
@@ -61,9 +72,12 @@ def draw_ground(
     colors = shade(store, surface, samples, view.light(points), view.pixels_per_cell)
     tiles = np.zeros(shown.shape, np.uint8)
     tiles[shown] = surface.tiles[samples.columns]
-    legends = [overlay(Canvas(colors, samples, shown))] if overlay else []
+    holes = np.isnan(surface.relief[samples.columns, HEIGHT])
+    legend = overlay(Canvas(colors, samples, tiles[shown], holes, shown, page_for(view, report))) if overlay else None
+    if report:
+        colors[holes] = rgb(ON_PAPER["panel"])
     pixels = np.tile(rgb("space"), (*shown.shape, 1))
     pixels[shown] = colors
     _cast_shadows(pixels, (tiles >= SOIL) & (tiles <= WALL), view.pixels_per_cell)
     view.finish(pixels, shown)
-    return [Image.fromarray((np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)), *legends]
+    return Ground(Image.fromarray((np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)), surface.style, legend)

@@ -1,16 +1,19 @@
 """Drawing routes and movers over a picture."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from orbway._arrays import Floats
 from orbway.render._palette import COLORS
 from orbway.render._views import View
 
 _LONGEST_ARC = math.radians(0.25)
+_font = functools.lru_cache(maxsize=8)(ImageFont.load_default)
 
 
 def along_great_circles(surface_points: Floats) -> Floats:
@@ -50,6 +53,8 @@ class Marks:
         self._unit = self._oversampling * min(max(max(view.width, view.height) / 1000, 0.7), 1.25)
         self._sheet = Image.new("RGBA", (view.width * self._oversampling, view.height * self._oversampling))
         self._draw = ImageDraw.Draw(self._sheet)
+        self._taken: list[tuple[float, float, float, float]] = []
+        """The boxes that labels keep clear of."""
 
     def line(self, surface_points: Floats, *coats: tuple[str, float, float]) -> None:
         """Draw a line once for each coat of colour, width and opacity."""
@@ -88,11 +93,56 @@ class Marks:
                     self._draw.line((x, y, to_x, to_y), ink, thickness)
 
     def dots(self, surface_points: Floats, color: str, radius: float, rim: str = "outline") -> None:
-        points = self._view.project(surface_points) * self._oversampling
         reach = radius * self._unit
-        for x, y in points[~np.isnan(points[:, 0])].tolist():
+        for x, y in self._seen(surface_points).tolist():
             box = x - reach, y - reach, x + reach, y + reach
             self._draw.ellipse(box, COLORS[color], COLORS[rim], max(round(reach / 3.5), 1))
+
+    def pins(self, surface_points: Floats, color: str, radius: float) -> None:
+        """Dots that no label may cover."""
+        self.dots(surface_points, color, radius, "text")
+        reach = radius * self._unit
+        self._taken += [(x - reach, y - reach, x + reach, y + reach) for x, y in self._seen(surface_points).tolist()]
+
+    def crosses(self, surface_points: Floats) -> None:
+        reach = 8 * self._unit
+        for x, y in self._seen(surface_points).tolist():
+            for color, width, arm in ("outline", 9, 1.27), ("raw route", 7, 1.18), ("goal", 4, 1):
+                for down in -arm * reach, arm * reach:
+                    ends = x - arm * reach, y - down, x + arm * reach, y + down
+                    self._draw.line(ends, COLORS[color], round(width * self._unit))
+            self._taken.append((x - reach, y - reach, x + reach, y + reach))
+
+    def name(self, surface_point: Floats, text: str, size: int) -> None:
+        """Write a name on whichever side of a place has room. It is left out if none has."""
+        gap = 14 * self._unit
+        for x, y in self._seen(surface_point[None]).tolist():
+            sides = (x + gap, y, "lm"), (x - gap, y, "rm"), (x, y - gap, "md"), (x, y + gap, "ma")
+            any(self._write(*side, text, size) for side in sides)
+
+    def line_labels(self, lines: Mapping[str, Floats], size: int) -> None:
+        """Write each label on one of its pixels, as near to the one before as there is room, so that they line up."""
+        last = np.array(self._sheet.size) / 2
+        for text, pixels in lines.items():
+            if len(pixels) > 2 * size:
+                places = pixels[:: len(pixels) // 200 + 1] * self._oversampling
+                places = places[np.argsort(np.hypot(*(places - last).T))]
+                last = next((place for place in places if self._write(place[0], place[1], "mm", text, size)), last)
+
+    def _write(self, x: float, y: float, anchor: str, text: str, size: int) -> bool:
+        font: Any = _font(size * self._oversampling)
+        halo = max(round(font.size / 7), 1)
+        left, top, right, bottom = box = self._draw.textbbox((x, y), text, font, anchor, stroke_width=halo)
+        inside = min(left, top) >= 0 and right <= self._sheet.width and bottom <= self._sheet.height
+        if not inside or any(left < c and a < right and top < d and b < bottom for a, b, c, d in self._taken):
+            return False
+        self._draw.text((x, y), text, COLORS["outline"], font, anchor, stroke_width=halo, stroke_fill="white")
+        self._taken.append(box)
+        return True
+
+    def _seen(self, surface_points: Floats) -> Floats:
+        points = self._view.project(surface_points) * self._oversampling
+        return np.asarray(points[~np.isnan(points[:, 0])])
 
     def lay_over(self, picture: Image.Image) -> None:
         sheet = self._sheet.reduce(self._oversampling)

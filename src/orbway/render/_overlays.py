@@ -1,55 +1,71 @@
-"""Colouring the ground by cost, by island or by the way to a goal."""
+"""Colouring the ground by cost, by island, or by bands of a field or a corridor."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from orbway._arrays import Array, Bools
+from orbway._arrays import Array, Bools, Bytes, Floats, Ints
 from orbway.render import _panels
+from orbway.render._bands import Bands, corridor_bands, field_bands, time_bands
 from orbway.render._costs import scale_for
-from orbway.render._palette import ISLANDS, island_color_indices, mix, ramp_colors, rgb
+from orbway.render._labels import figure
+from orbway.render._palette import CATCHMENTS, ISLANDS, TILES, island_color_indices, mix, ramp_colors, rgb
+from orbway.render._panels import Page
 from orbway.render._sampling import Samples, blend
 from orbway.routing._field import CostField
 from orbway.routing._navigator import Navigator
 from orbway.store._chunks import ChunkStore
+from orbway.store._tiles import Tile
 
-_ISOCHRONES = 14
+_MOST_LABELLED_LINES = 8
+_MOST_ROAD = 0.2
+"""Floors that cover more of the ground than this aren't roads, and would hide the bands."""
 
 
 class Canvas(NamedTuple):
-    """The shaded ground: `colors` and `samples` have a row for each pixel that is `shown`."""
+    """The shaded ground: `colors`, `samples`, `tiles` and `holes` have a row for each pixel that is `shown`."""
 
     colors: Array
     samples: Samples
+    tiles: Bytes
+    holes: Bools
     shown: Bools
+    page: Page
 
 
-Overlay = Callable[[Canvas], Image.Image]
-"""Tints a canvas, and returns the legend."""
+class Legend(NamedTuple):
+    panels: list[Image.Image]
+    line_labels: Mapping[str, Floats] = {}
+    """For each line's label, the (x, y) of some pixels on that line."""
+
+
+Overlay = Callable[[Canvas], Legend]
+"""Tints a canvas."""
 
 
 def _tint(canvas: Canvas, colors: Array, chosen: Bools) -> None:
-    """Recolour the chosen pixels and grey the others, keeping the relief."""
+    """Recolour the chosen pixels and dim the others, keeping the relief."""
     brightness = canvas.colors.mean(axis=1, keepdims=True)
     usual = float(np.median(brightness[chosen])) if chosen.any() else 1.0
     relief = np.clip(1 + 0.6 * (brightness / max(usual, 0.01) - 1), 0.5, 1.15)
-    canvas.colors[:] = np.where(chosen[:, None], colors * relief, 0.22 * canvas.colors + 0.25 * brightness)
+    others = 0.22 * canvas.colors + (0.45 * brightness + 0.08 if canvas.page.report else 0.25 * brightness)
+    canvas.colors[:] = np.where(chosen[:, None], colors * relief, others)
 
 
-def islands_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
+def islands_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Legend:
     numbers = navigator.islands(level)
     shown = store.from_grid(numbers)[canvas.samples.columns]
     colors = np.array([rgb(color) for color in ISLANDS])
     _tint(canvas, colors[island_color_indices(shown)], shown > 0)
     count = int(np.count_nonzero(np.bincount(numbers.ravel())[1:]))
     text = f"{count:,} walkable island{'s' * (count != 1)}. The largest is green, and dark ground can't be walked on."
-    return _panels.caption(canvas.shown.shape[1], text)
+    return Legend([_panels.caption(canvas.page, text)])
 
 
-def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
+def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Legend:
     columns, inverse = np.unique(canvas.samples.columns, return_inverse=True)
     cells = store.cells_of(columns + store.first_node(level))
     nodes = columns + store.first_node(level)
@@ -62,40 +78,118 @@ def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Ca
     else:
         title = "Cell cost; 10 is plain ground"
         marked = np.array([scale.cheapest, 10, round(math.sqrt(10 * scale.dearest)), scale.dearest])
-    labels = dict(zip(scale.places(marked).tolist(), map(_panels.figure, marked), strict=True))
-    return _panels.color_scale(canvas.shown.shape[1], "cost", title, labels)
+    labels = dict(zip(scale.places(marked).tolist(), map(figure, marked), strict=True))
+    return Legend([_panels.color_scale(canvas.page, ramp_colors("cost", np.linspace(0, 1, 256)), title, labels)])
 
 
-def _round_step(least: float) -> float:
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= least)
+def field_overlay(
+    field: CostField,
+    store: ChunkStore,
+    level: int,
+    breaks: Floats | None,
+    speed: float | None,
+    allocation: Ints | None,
+    canvas: Canvas,
+) -> Legend:
+    """With a `speed`, the bands are of time, and `breaks` are hours. With an `allocation`, each goal has its hue."""
+    columns = np.flatnonzero(np.bincount(canvas.samples.columns))
+    values = field.cost_at(store.cells_of(columns + store.first_node(level)))
+    if speed is None:
+        bands = field_bands(values, breaks, not store.has_friction)
+    else:
+        bands = time_bands(values := values / speed, breaks, speed)
+    owners = None if allocation is None else store.from_grid(allocation)[canvas.samples.columns]
+    return _band_overlay(store, columns, values, bands, owners, canvas)
 
 
-def isochrones_overlay(field: CostField, store: ChunkStore, level: int, canvas: Canvas) -> Image.Image:
-    columns = np.unique(canvas.samples.columns)
-    costs = field.cost_at(store.cells_of(columns + store.first_node(level)))
-    finite = costs[np.isfinite(costs)]
-    least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
-    # The scale starts at 0 unless initial costs, or a view far from the goals, would waste it.
-    least = 0.0 if 0 <= least <= most / 2 else least
-    step = _round_step((most - least or abs(most) or 1) / _ISOCHRONES)
-    first = math.floor(least / step)
-    bands = max(math.ceil(most / step) - first, 1)
-    table = np.full((store.columns, 1), np.nan, np.float32)
-    table[columns, 0] = np.where(np.isinf(costs), np.nan, costs / step - first)
-    values = blend(store, table, canvas.samples)[0]
-    reached = ~np.isnan(values)
-    _tint(canvas, ramp_colors("field", (np.floor(values) + 0.5) / bands), reached)
-    grid = np.full(canvas.shown.shape, np.nan, np.float32)
+def corridor_overlay(corridor: Floats, store: ChunkStore, percent: Floats | None, canvas: Canvas) -> Legend:
+    best = float(np.min(corridor, where=np.isfinite(corridor), initial=math.inf))
+    # A route that goes nowhere costs nothing, and no other is within a share of that.
+    bands = corridor_bands(best if 0 < best < math.inf else 1e-9, percent)
+    legend = _band_overlay(store, np.arange(store.columns), store.from_grid(corridor), bands, None, canvas)
+    return Legend(legend.panels)
+
+
+def _band_overlay(
+    store: ChunkStore, columns: Ints, values: Floats, bands: Bands, owners: Ints | None, canvas: Canvas
+) -> Legend:
+    # From 0 to 1 over the bands, since float32 would lose small steps beside a large initial cost.
+    low, span, count = bands.edges[0], np.ptp(bands.edges), len(bands.edges) - 1
+    edges, table = (bands.edges - low) / span, np.full((store.columns, 1), np.nan, np.float32)
+    table[columns, 0] = np.where(np.isfinite(values), np.clip((values - low) / span, -1, 1e6), np.nan)
+    places = blend(store, table, canvas.samples)[0]
+    reached, band = ~np.isnan(places), np.searchsorted(edges[1:] * (1 + 1e-6), places)
+    if owners is None:
+        scale = np.vstack([ramp_colors("field", (np.arange(count) + 0.5) / count), rgb("beyond")])
+        colors = scale[band]
+    else:
+        # Each band is paler than the last, and the scale shows that in grey.
+        paleness = np.append(np.linspace(0, 0.6, count), 0.8)
+        scale = mix(np.tile(rgb("#555b66"), (count + 1, 1)), rgb("road"), paleness)
+        hues = np.array([rgb(color) for color in CATCHMENTS])
+        colors = mix(hues[owners % len(hues)], rgb("road"), paleness[band])
+    _tint(canvas, colors, reached)
+    lines = _draw_lines(canvas, places, edges)
+    busy = _as_grid(canvas, ~reached | (canvas.tiles == Tile.FLOOR), True)
+    if owners is not None:
+        busy |= _draw_borders(canvas, owners)
+    key = {}
+    if (reached & (band == count)).any():
+        key[f"Over {bands.labels[-1]}"] = scale[-1]
+    if canvas.page.report:
+        key |= _draw_roads_and_walls(canvas, reached)
+    labels = dict(zip(np.linspace(0, 1, count + 1).tolist(), bands.labels, strict=True))
+    line_labels = _label_places(lines, bands.labels, busy, canvas.page.line) if canvas.page.report else {}
+    panels = [_panels.color_scale(canvas.page, scale[:-1], bands.title, labels)]
+    return Legend(panels + [_panels.swatches(canvas.page, key)] * bool(key), line_labels)
+
+
+def _as_grid(canvas: Canvas, values: Array, missing: float) -> Array:
+    grid = np.full(canvas.shown.shape, missing, values.dtype)
     grid[canvas.shown] = values
+    return grid
+
+
+def _draw_lines(canvas: Canvas, places: Array, edges: Floats) -> Array:
+    """Draw the lines between bands. Gives a grid of the edge that each pixel is on, or 0."""
+    grid = _as_grid(canvas, places, np.nan)
     padded = np.pad(grid, 1, "edge")
     per_pixel = np.hypot(padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
-    pixels_from_line = np.abs(grid - np.maximum(np.rint(grid), 1)) / np.maximum(per_pixel, 1e-9)
-    mix(canvas.colors, rgb("text"), 0.7 * np.fmax(1 - pixels_from_line[canvas.shown], 0))
-    in_metres, largest = not store.has_friction, max(abs(first), abs(first + bands)) * step
-    labels = {
-        band / bands: _panels.cost_label((first + band) * step, in_metres, largest, step)
-        for band in range(0, bands + 1, -(-bands // 4))
-    }
-    title = "Cost, in metres of plain ground" if in_metres else "Cost, in metres times friction"
-    return _panels.color_scale(canvas.shown.shape[1], "field", title, labels)
+    nearest = 1 + np.searchsorted((edges[1:-1] + edges[2:]) / 2, grid)
+    pixels_from_line = np.abs(grid - edges[nearest]) / np.maximum(per_pixel, 1e-30)
+    color = rgb("outline" if canvas.page.report else "text")
+    mix(canvas.colors, color, 0.7 * np.fmax(1 - pixels_from_line[canvas.shown], 0))
+    return np.where(pixels_from_line < 0.5, nearest, 0)
+
+
+def _label_places(lines: Array, labels: list[str], busy: Bools, size: int) -> dict[str, Floats]:
+    """Where lines may be labelled. Over a barrier, a road or a border, a label could be taken for that one's."""
+    y, x = np.nonzero(lines)
+    padded, steps = np.pad(busy, 2 * size), range(0, 4 * size + 1, 2)
+    clear = ~np.any([padded[y + 2 * size + down, x + step] for step in steps for down in (-size // 2, size // 2)], 0)
+    stride, pixels, edges = -(-(len(labels) - 1) // _MOST_LABELLED_LINES), np.stack([x, y], 1) + 0.5, lines[y, x]
+    return {labels[edge]: pixels[clear & (edges == edge)] for edge in range(stride, len(labels), stride)}
+
+
+def _draw_borders(canvas: Canvas, owners: Ints) -> Bools:
+    grid = _as_grid(canvas, owners, -1)
+    borders = np.zeros(grid.shape, np.bool_)
+    for cells, marks in (grid, borders), (grid.T, borders.T):
+        differ = (cells[1:] != cells[:-1]) & (np.minimum(cells[1:], cells[:-1]) >= 0)
+        marks[1:] |= differ
+        marks[:-1] |= differ
+    canvas.colors[borders[canvas.shown]] = rgb("outline")
+    return borders
+
+
+def _draw_roads_and_walls(canvas: Canvas, reached: Bools) -> dict[str, Array]:
+    """Bring back what explains the bands' shape, and return the key."""
+    walls, roads = (canvas.tiles == Tile.WALL) & ~canvas.holes, (canvas.tiles == Tile.FLOOR) & reached
+    key = {}
+    if (others := ~reached & ~walls & ~canvas.holes).any():
+        key["Not reached"] = np.median(canvas.colors[others], axis=0)
+    if walls.any():
+        canvas.colors[walls] = key["Barrier"] = rgb(TILES[Tile.WALL])
+    if 0 < roads.sum() <= _MOST_ROAD * reached.sum():
+        canvas.colors[roads] = key["Road"] = rgb("road")
+    return key

@@ -36,7 +36,15 @@ COLORS = {
     "mover route": "#ffb347",
     "fence": "#4a1c08",
     "outline": "#141821",
+    "stop": "#3d8bff",
+    "beyond": "#d4d3cf",
+    "road": "#fffdf5",
+    "rule": "#273247",
+    "profile": "#ffd23f",
 }
+
+ON_PAPER = {"panel": "#ffffff", "text": "#1b2230", "faint": "#4b5565", "rule": "#dde1e8", "profile": "#b57d00"}
+"""The colours that differ round the map of a report."""
 
 TILES = {
     Tile.SOIL: "#8a6440",
@@ -56,6 +64,7 @@ RAMPS: dict[str, Ramp] = {
     "barren": [
         (0, "#4d353a"), (0.18, "#8f533d"), (0.4, "#c07848"), (0.62, "#d9a068"), (0.8, "#e3c193"), (1, "#f7efe2"),
     ],
+    "airless": [(0, "#3f4148"), (0.35, "#7b7c80"), (0.7, "#b3b1ae"), (1, "#f1eee8")],
     "water": [(0, "#63c8d8"), (0.15, "#39a3cc"), (0.45, "#2274b0"), (1, "#143c78")],
     "cost": [(0, "#fdf8e1"), (0.3, "#b9d88f"), (0.55, "#e0a458"), (0.8, "#b5524b"), (1, "#57275f")],
     "field": [(0, "#fff3a3"), (0.25, "#fca85c"), (0.5, "#e2557a"), (0.75, "#8c3aa0"), (1, "#2f2a7a")],
@@ -63,6 +72,11 @@ RAMPS: dict[str, Ramp] = {
 
 ISLANDS = ["#4cc38a", "#f2994a", "#9b7bf0", "#f26d9b", "#f2d94a", "#4ad2f2", "#e5533d", "#b5e04a"]
 """The first is for the largest island alone; the others repeat."""
+
+CATCHMENTS = [
+    "#e08214", "#3f8fc5", "#4f9e4a", "#c94f7c", "#8468c2", "#c9b22c", "#2aa79b", "#a5643c", "#d94a3d", "#6f86a3",
+]  # fmt: skip
+"""They repeat, so a line parts one catchment from the next."""
 
 MUD_OPACITY = (0.0, 0.16, 0.72, 0.88)
 SNOW_OPACITY = (0.0, 0.6, 0.82, 0.97)

@@ -1,10 +1,11 @@
 """Pictures of worlds, routes, cost fields and simulations."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from orbway import _checks
@@ -13,18 +14,21 @@ from orbway._errors import InvalidValueError, LimitError
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels
+from orbway.render._bands import checked_breaks
 from orbway.render._files import picture_format, save_picture
+from orbway.render._frame import framed, height_legend
 from orbway.render._globe import GlobeView
 from orbway.render._ground import draw_ground, needs_stand_in, whole_surface
 from orbway.render._marks import Marks
-from orbway.render._overlays import Overlay, cost_overlay, islands_overlay, isochrones_overlay
+from orbway.render._overlays import Overlay, corridor_overlay, cost_overlay, field_overlay, islands_overlay
+from orbway.render._route_panels import route_panels
 from orbway.render._scene import Scene, Subject, scene_of
 from orbway.render._surface import Surface
 from orbway.render._views import FlatView, RegionView, View, WorldMap, middle_of, window_around
 from orbway.routing._navigator import Navigator
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
-from orbway.world._addressing import Cells
+from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -75,29 +79,49 @@ def _globe_view(scene: Scene, surface: Surface | None, region: Floats | None, wi
     return GlobeView(core_of(scene.world).store, surface, facing, width)
 
 
-def _overlay(scene: Scene, overlay: str | None, walker: Walker | None, level: int) -> Overlay | None:
-    store = core_of(scene.world).store
-    if overlay is not None:
+def _overlay(
+    scene: Scene, overlay: str | None, walker: Walker | None, level: int, breaks: Floats | None, speed: float | None
+) -> Overlay | None:
+    store, field = core_of(scene.world).store, scene.cost_field
+    if overlay in ("islands", "cost"):
         navigator = Navigator(scene.world, walker or Walker())
         return partial(islands_overlay if overlay == "islands" else cost_overlay, navigator, store, level)
-    if scene.cost_field is not None:
-        return partial(isochrones_overlay, scene.cost_field, store, level)
+    if scene.corridor is not None:
+        return partial(corridor_overlay, scene.corridor, store, breaks)
+    if field is not None:
+        return partial(field_overlay, field, store, level, breaks, speed, field.allocation if overlay else None)
     return None
 
 
-def _route_panels(route: Route, width: int) -> list[Image.Image]:
-    if not len(route.cells):
-        return [_panels.caption(width, f"No route: {route.status.name.lower().replace('_', ' ')}")]
-    facts = f"{_panels.metres(route.length)} long" + f", climbing {_panels.metres(route.climb)}" * (route.climb > 0)
-    costs, in_metres = (
-        {"raw route": route.cost, "route": route.smooth_cost},
-        not core_of(route.world).store.has_friction,
+def _check_overlay(scene: Scene, overlay: str | None, level: int) -> None:
+    if overlay is not None:
+        _checks.choice("overlay", overlay, ("islands", "cost", "allocation"))
+    if overlay == "islands":
+        remedy = "overlay='cost' shows what is walkable in a region."
+        core_of(scene.world).store.require_whole("overlay='islands'", remedy)
+    if overlay == "allocation" and scene.cost_field is None:
+        raise InvalidValueError("overlay is 'allocation', which needs a CostField as the subject.")
+    if scene.corridor is not None and (overlay or scene.cost_field):
+        raise InvalidValueError(
+            "corridor can't be drawn with an overlay or a CostField. Draw it on a World or a Route."
+        )
+    if level and (overlay == "allocation" or scene.corridor is not None):
+        raise InvalidValueError(f"level is {level}, but allocations and corridors are of level 0.")
+
+
+def _breaks(scene: Scene, breaks: ArrayLike | None, hours: ArrayLike | None, speed: float | None) -> Floats | None:
+    """Where the bands end, in the unit of the scale."""
+    if hours is not None and (speed is None or scene.cost_field is None):
+        raise InvalidValueError("hours needs a CostField as the subject, and speed= in metres a second.")
+    if breaks is not None and scene.corridor is None and (scene.cost_field is None or speed is not None):
+        raise InvalidValueError("breaks needs a corridor, or a CostField without speed. With speed, give hours=.")
+    if breaks is None and hours is None:
+        return None
+    return (
+        checked_breaks("breaks", breaks, scene.corridor is not None)
+        if hours is None
+        else checked_breaks("hours", hours)
     )
-    labels = {color: _panels.cost_label(cost, in_metres) for color, cost in costs.items()}
-    panels = [_panels.route_key(width, labels, facts)]
-    if route.length > 0 and np.ptp(route.elevations) > 0:
-        panels.append(_panels.profile(width, route.distances, route.elevations))
-    return panels
 
 
 def plot(
@@ -111,25 +135,34 @@ def plot(
     walker: Walker | None = None,
     view: str = "map",
     width: int | None = None,
+    report: bool = False,
+    places: Mapping[str, Cell] | None = None,
+    corridor: ArrayLike | None = None,
+    breaks: ArrayLike | None = None,
+    hours: ArrayLike | None = None,
+    speed: float | None = None,
 ) -> Image.Image:
     """Draw a world, a route, a cost field or a simulation on shaded relief, and write it to `path` if given.
 
-    `overlay` is "islands" or "cost", for `walker`. `region` is cells or places, such as two corners, that the
-    picture closes in on; with `view="globe"`, the planet turns to face them. `width` is in pixels.
+    `overlay` is "islands" or "cost", for `walker`, or a field's "allocation". `region` is cells or places, such as
+    two corners, that the picture closes in on; with `view="globe"`, the planet turns to face them. `width` is the
+    map's, in pixels. `report` adds white margins with coordinates, a scale bar and a legend. `places` are named.
+
+    A field's bands end at the costs in `breaks`, or with `speed` in metres a second, at `hours`. Those of a
+    `corridor`, as `Navigator.corridor` gives it, end at `breaks` percent over the best route's cost.
 
     >>> plot(World.flat(20, 10), width=200).size
     (200, 100)
     """
-    scene = scene_of(subject, routes)
+    scene = scene_of(subject, routes, places, corridor)
     world = scene.world
     _checks.choice("view", view, ("map", "globe"))
-    if overlay is not None:
-        _checks.choice("overlay", overlay, ("islands", "cost"))
     if walker is not None:
         _checks.instance("walker", walker, Walker)
-    if overlay == "islands":
-        core_of(world).store.require_whole("overlay='islands'", "overlay='cost' shows what is walkable in a region.")
     level = _checks.whole("level", level, world.levels[0], world.levels[-1])
+    _check_overlay(scene, overlay, level)
+    report, speed = _checks.flag("report", report), None if speed is None else _checks.positive("speed", speed)
+    ends = _breaks(scene, breaks, hours, speed)
     width = None if width is None else _checks.whole("width", width, _NARROWEST, _WIDEST)
     points = None if region is None else _region_points(world, region)
     if path is not None:
@@ -137,7 +170,7 @@ def plot(
 
     with core_of(world).store.lock:
         # An overlay keeps the ground's light and shade, so tints under it would falsify its scale.
-        tint = _overlay(scene, overlay, walker, level)
+        tint = _overlay(scene, overlay, walker, level, ends, speed)
         surface = None if world.is_lazy else whole_surface(world, level, show_costs=tint is None)
         camera = _map_view(scene, points, width) if view == "map" else _globe_view(scene, surface, points, width)
         if camera.width * camera.height > _MOST_PIXELS:
@@ -148,12 +181,19 @@ def plot(
             raise LimitError(
                 f"Costs on this {kind} need {need} for each cell. Give a smaller region, or a larger {remedy}."
             )
-        pictures = draw_ground(world, camera, level, tint, surface)
-    marks = Marks(camera, world.is_planet)
-    scene.draw(marks, level, camera.pixels_per_cell)
-    marks.lay_over(pictures[0])
+        ground = draw_ground(world, camera, level, tint, surface, report)
+    marks, page = Marks(camera, world.is_planet), _panels.page_for(camera, report)
+    scene.draw(marks, level, camera.pixels_per_cell, page.line)
+    if ground.legend is not None:
+        marks.line_labels(ground.legend.line_labels, round(0.8 * page.line))
+    marks.lay_over(ground.picture)
+    pictures = framed(ground.picture, page, world, camera) if report else [ground.picture]
+    if ground.legend is not None:
+        pictures += ground.legend.panels
+    elif report and ground.style.has_relief:
+        pictures.append(height_legend(page, ground.style))
     if isinstance(subject, Route):
-        pictures += _route_panels(subject, camera.width)
+        pictures += route_panels(subject, page, speed)
     picture = _panels.stacked(pictures)
     if path is not None:
         save_picture(path, picture)

@@ -1,20 +1,24 @@
 """What a picture is of: a world, and whatever lies on it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orbway import _checks
 from orbway._arrays import Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._fences import fence_pieces
+from orbway.render._labels import lettered
 from orbway.render._marks import Marks
+from orbway.render._stops import stops_of
 from orbway.routing._field import CostField
-from orbway.routing._route import Route
+from orbway.routing._route import Route, is_any_angle
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
+from orbway.world._addressing import Cell
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -31,43 +35,56 @@ class Scene:
     cost_field: CostField | None = None
     movers: Ints | None = None
     mover_routes: list[Ints] = field(default_factory=list)
+    places: dict[str, Ints] = field(default_factory=dict)
+    corridor: Floats | None = None
 
     def landmarks(self) -> Floats:
         """The points that the picture should hold."""
         cells = [route.cells for route in self.routes] + ([] if self.movers is None else [self.movers])
+        cells += [stops_of(route).cells for route in self.routes]
+        cells += [cell[None] for cell in self.places.values()]
         if self.cost_field is not None:
             cells.append(self.cost_field.cells if self.world.is_lazy else self.cost_field.goals)
         cells = [rows for rows in cells if len(rows)]
         return self._points(np.concatenate(cells)) if cells else np.empty((0, 3))
 
-    def draw(self, marks: Marks, level: int, pixels_per_cell: float) -> None:
+    def draw(self, marks: Marks, level: int, pixels_per_cell: float, text_size: int) -> None:
         if len(fences := fence_pieces(core_of(self.world).store, level)):
             # The pale edge shows a fence on dark ground, but would hide cells that are only a few pixels wide.
             coats = [("paper", 4.0), ("fence", 2.4)] if pixels_per_cell >= 8 else [("fence", 1.4)]
             marks.pieces(fences, *coats)
         for waypoints in self.mover_routes:
             marks.line(self._points(waypoints), ("mover route", 1.5, 0.85))
-        found = [route for route in self.routes if len(route.cells)]
-        for route in found:
-            smoothed = self._points(route.waypoints)
+        for leg in (leg for route in self.routes for leg in route.legs if len(leg.cells)):
+            smoothed = self._points(leg.waypoints)
             marks.line(smoothed, ("outline", 5.5, 0.75))
-            marks.line(self._points(route.cells), ("outline", 2.8, 0.6), ("raw route", 1.3, 1))
+            if not is_any_angle(leg):
+                marks.line(self._points(leg.cells), ("outline", 2.8, 0.6), ("raw route", 1.3, 1))
             marks.line(smoothed, ("route", 3, 1))
         if self.movers is not None:
             here = self.movers[self.movers[:, -1] >= level]
             radius = np.clip(0.45 * pixels_per_cell, 3.4 if len(here) <= 2000 else 1.8, 8)
             marks.dots(self._points(here), "mover", float(radius), "text" if len(here) <= 2000 else "mover")
-        for route in found:
-            marks.dots(self._points(route.cells[:1]), "start", 7, "text")
-            marks.dots(self._points(route.cells[-1:]), "goal", 7, "text")
-        if self.cost_field is not None:
-            marks.dots(self._points(self.cost_field.goals[:_MOST_GOALS]), "goal", 6, "text")
+        for cell in self.places.values():
+            marks.pins(self._points(cell[None]), "outline", 5)
+        for cells, missed in map(stops_of, self.routes):
+            for part, color, radius in (slice(1, -1), "stop", 6), (slice(1), "start", 7), (slice(-1, None), "goal", 7):
+                marks.pins(self._points(cells[part][~missed[part]]), color, radius)
+            marks.crosses(self._points(cells[missed]))
+        if self.cost_field is not None and len(goals := self.cost_field.goals[:_MOST_GOALS]):
+            blocked = np.isinf(self.cost_field.cost_at(goals))
+            marks.pins(self._points(goals[~blocked]), "goal", 6)
+            marks.crosses(self._points(goals[blocked]))
+        for index, (name, cell) in enumerate(self.places.items()):
+            marks.name(self._points(cell), lettered(name) or str(index), text_size)
 
     def _points(self, cells: Ints) -> Floats:
         return cells_to_surface_points(core_of(self.world).store.shape, np.asarray(cells))
 
 
-def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
+def scene_of(
+    subject: Subject, routes: Route | Iterable[Route], places: Mapping[str, Cell] | None, corridor: ArrayLike | None
+) -> Scene:
     if not isinstance(subject, Subject):
         raise InvalidTypeError(
             f"subject must be a World, Route, CostField or Simulation, not {_checks.shown(subject)}."
@@ -78,6 +95,13 @@ def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
     for route in scene.routes:
         if route.world.shape != world.shape or route.world.origin != world.origin:
             raise InvalidValueError(f"routes holds a route over {route.world}, but the picture is of {world}.")
+    if places is not None:
+        scene.places = _place_rows(world, places)
+    if corridor is not None:
+        core_of(world).store.require_whole("corridor")
+        scene.corridor = _checks.numbers("corridor", corridor)
+        if scene.corridor.shape != world.shape:
+            raise InvalidValueError(f"corridor has shape {scene.corridor.shape}, but the ground's is {world.shape}.")
     if isinstance(subject, Route):
         scene.routes.append(subject)
     elif isinstance(subject, CostField):
@@ -89,3 +113,12 @@ def scene_of(subject: Subject, routes: Route | Iterable[Route]) -> Scene:
         for cell, mover in zip(scene.movers[moving], movers.ids[moving].tolist(), strict=True):
             scene.mover_routes.append(np.vstack([cell, movers.waypoints(mover)]))
     return scene
+
+
+def _place_rows(world: World, places: Mapping[str, Cell]) -> dict[str, Ints]:
+    if not isinstance(places, Mapping):
+        raise InvalidTypeError(f"places must be a dict of names and cells, not {_checks.shown(places)}.")
+    rows = {str(name): core_of(world).addressing.rows("places", cell) for name, cell in places.items()}
+    for name in (name for name, row in rows.items() if row.ndim != 1):
+        raise InvalidValueError(f"places must give one cell for each name, and {name!r} has {len(rows[name])}.")
+    return rows

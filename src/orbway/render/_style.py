@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway._arrays import Ints
+from orbway.geometry._georeference import described
 from orbway.geometry._shape import EAST
 from orbway.render._costs import CostScale, map_costs, scale_for
 from orbway.store._tiles import AIR, PLAIN_COST, WALL
@@ -16,11 +17,14 @@ _PLEASING_SLOPE = 0.38
 """Relief that is gentler than this, as on any real planet, is shaded as if it were this steep."""
 _PLEASING_BULGE = 0.035
 """Likewise for the height of a globe's peaks, as a share of its radius."""
+_BODIES = {6_371_000: None, 3_389_500: "barren", 1_737_400: "airless"}
+"""The ramps of the Earth, Mars and the Moon, by their mean radii."""
+_GLOWS = {"barren": "dust", "airless": "faint"}
 
 
 class Style(NamedTuple):
     ramp: str
-    """Tints the ground by height: "living" or "barren". Or "paper", for a map of walls and costs alone."""
+    """Tints the ground by height: "living", "barren" or "airless". Or "paper", for a map of walls and costs alone."""
     low: float
     high: float
     beach: float
@@ -33,10 +37,24 @@ class Style(NamedTuple):
     costs: CostScale
     tint_plain: bool
     """Whether plain ground takes its colour from the cost ramp, as it does on paper beside other costs."""
+    has_relief: bool = False
+    """Whether any dry ground is higher than the rest."""
+    glow: str = "air"
+    """The colour round a globe."""
 
 
-def style_of(world: World, columns: Ints) -> Style:
-    """The style for the part of a world in `columns`."""
+def ramp_of_body(world: World) -> str | None:
+    """The ramp of a world that is, or lies on, a real body where nothing grows."""
+    radius, georeference = world.radius, core_of(world).addressing.georeference
+    if georeference and georeference.geographic_crs:
+        radius = described(georeference.geographic_crs).ellipsoid.semi_major_metre
+    # Any other body with a coordinate system is bare rock, while a planet of any other size may be a game's.
+    other = None if world.is_planet or radius is None else "airless"
+    return next((ramp for size, ramp in _BODIES.items() if abs((radius or 0) / size - 1) < 0.01), other)
+
+
+def style_of(world: World, columns: Ints, original: World | None = None) -> Style:
+    """The style for the part of a world in `columns`. The world may stand in for an `original`."""
     store = core_of(world).store
     terrain, shape = store.terrain, store.shape
     known = np.flatnonzero(~np.isnan(store.ground[columns]))
@@ -52,8 +70,11 @@ def style_of(world: World, columns: Ints) -> Style:
     low, high = np.quantile(land, [0.002, 0.999]).tolist()
     tiles = terrain.tile[columns + store.first_node(0)]
     lived_in = wet.any() or ((tiles != AIR) & (tiles != WALL)).any()
+    has_relief = high > low and not wet.all()
     if high == low and not lived_in:
         ramp = "paper"
+    elif body := ramp_of_body(original or world):
+        ramp = body
     else:
         ramp = "barren" if shape.is_planet and not (lived_in or not store.is_whole) else "living"
     if ramp == "living":
@@ -78,4 +99,6 @@ def style_of(world: World, columns: Ints) -> Style:
         bulge=float(np.clip(_PLEASING_BULGE * shape.radius / max(float(np.ptp(land)), 1e-9), 1, 30)),
         costs=scale_for(store, costs),
         tint_plain=ramp == "paper" and bool((costs != PLAIN_COST).any()),
+        has_relief=has_relief,
+        glow=_GLOWS.get(ramp, "air"),
     )

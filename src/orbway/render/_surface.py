@@ -124,13 +124,15 @@ def _fill_relief(terrain: Terrain, columns: Ints, depths: Floats, relief: Array)
         relief[column, GRADIENT], relief[column, GRADIENT + 1], relief[column, GRADIENT + 2] = x, y, z
 
 
-def surface_of(world: World, columns: Ints, level: int, show_costs: bool = True) -> Surface:
+def surface_of(
+    world: World, columns: Ints, level: int, show_costs: bool = True, original: World | None = None
+) -> Surface:
     """The tables, filled in for `columns`. What shows from below `level` is dimmed."""
     store = core_of(world).store
     nodes, depths = columns + store.first_node(level), np.zeros(store.columns)
     _look_down(store.terrain, nodes)
     depths[columns] = core_of(world).water.depths(nodes)
-    style = style_of(world, columns)
+    style = style_of(world, columns, original)
     relief, cover = np.zeros((store.columns, 5), np.float32), np.zeros((store.columns, 4), np.float32)
     _fill_relief(store.terrain, columns, depths, relief)
     shades = ground_shades(store, nodes, style.costs, style.tint_plain) * show_costs

@@ -22,10 +22,18 @@ class View(ABC):
     pixels_per_cell: float
     wraps = False
     """Whether the picture's left and right edges meet."""
+    scale_holds = ""
+    """Where `pixels_per_cell` is true, unless that is everywhere."""
 
-    @abstractmethod
     def points(self) -> tuple[Bools, Floats]:
         """Which pixels show the world, and the (n, 3) points that those show."""
+        points = self.points_at(*(part.ravel() for part in self._centres()))
+        shown = ~np.isnan(points[:, 0])
+        return shown.reshape(self.height, self.width), points if shown.all() else points[shown]
+
+    @abstractmethod
+    def points_at(self, x: Floats, y: Floats) -> Floats:
+        """The (n, 3) points at places in the picture; NaN where it shows space."""
 
     @abstractmethod
     def light(self, points: Floats) -> Array:
@@ -56,9 +64,8 @@ class FlatView(View):
         self.height = max(1, round(down * self.pixels_per_cell))
         self.first, self.last, self._corner = first, last, first - 0.5
 
-    def points(self) -> tuple[Bools, Floats]:
-        places = np.stack(self._centres(), -1).reshape(-1, 2) / self.pixels_per_cell + self._corner
-        return np.ones((self.height, self.width), np.bool_), np.column_stack([places, np.ones(len(places))])
+    def points_at(self, x: Floats, y: Floats) -> Floats:
+        return np.column_stack([np.stack([x, y], 1) / self.pixels_per_cell + self._corner, np.ones(len(x))])
 
     def light(self, points: Floats) -> Array:
         return np.array([[-_NORTH_WEST], [-_NORTH_WEST], [0]], np.float32)
@@ -84,16 +91,15 @@ class WorldMap(View):
     """A whole planet, with longitude from -180° to 180° across and latitude down."""
 
     wraps = True
+    scale_holds = "at the equator"
 
     def __init__(self, shape: Shape, width: int | None) -> None:
         self.width = width or 1600
         self.height = self.width // 2
         self.pixels_per_cell = self.width / (4 * shape.width)
 
-    def points(self) -> tuple[Bools, Floats]:
-        x, y = self._centres()
-        points = latlons_to_directions(90 - 180 * y / self.height, 360 * x / self.width - 180)
-        return np.ones(x.shape, np.bool_), points.reshape(-1, 3)
+    def points_at(self, x: Floats, y: Floats) -> Floats:
+        return latlons_to_directions(90 - 180 * y / self.height, 360 * x / self.width - 180)
 
     def light(self, points: Floats) -> Array:
         east, north = _east_and_north(points)
@@ -137,13 +143,13 @@ class RegionView(View):
         self.height = max(1, round(self.width * down / across))
         self._scale = self.width / min(across, 2.6)
         self.pixels_per_cell = self._scale * cell
+        # Short of that, the scale at the edges is within 1% of the centre's.
+        self.scale_holds = "at the centre" * bool(across > 0.25)
 
-    def points(self) -> tuple[Bools, Floats]:
-        x, y = self._centres()
+    def points_at(self, x: Floats, y: Floats) -> Floats:
         x, y = (x - self.width / 2) / self._scale, (y - self.height / 2) / self._scale
-        shown = x * x + y * y < 1
-        x, y = x[shown], y[shown]
-        return shown, np.stack([x, y, np.sqrt(1 - x * x - y * y)], 1) @ self._axes
+        squares = 1 - x * x - y * y
+        return np.asarray(np.stack([x, y, np.sqrt(np.where(squares > 0, squares, np.nan))], 1) @ self._axes)
 
     def light(self, points: Floats) -> Array:
         return np.asarray(-_NORTH_WEST * (self._axes[0] + self._axes[1])[:, None], np.float32)

@@ -37,7 +37,7 @@ function constants(world) {
   return [
     `const bool PLANET = ${world.isPlanet}, PAPER = ${style.ramp === "paper"}, FRICTION = ${world.hasFriction};`,
     `const vec2 SIZE = vec2(${world.width}, ${world.height});`,
-    `const vec3 GLOW = ${vector(rgb(palette.colors[style.ramp === "barren" ? "dust" : "air"]))};`,
+    `const vec3 GLOW = ${vector(rgb(palette.colors[style.glow]))};`,
     ...Object.entries(numbers).map(([name, value]) => `const float ${name} = ${float(value)};`),
     ...colors.map(([name, hex]) => `const vec3 ${constantName(name)}_COLOR = ${vector(rgb(hex))};`),
     ...Object.entries(world.tiles).map(([name, tile]) => `const uint ${name} = ${tile}u;`),
