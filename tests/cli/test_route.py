@@ -127,3 +127,34 @@ def test_an_earth_of_metre_cells(orbway):
 
 def test_two_ways_to_price_slopes_are_refused(orbway, yard):
     assert "--slope-penalty" in orbway("route", yard, "--from gate --to well --tobler --slope-penalty 2").error
+
+
+def test_a_route_visits_its_stops_in_order_and_gives_their_times(orbway):
+    np.save("plain.npy", np.full((5, 9), 10))
+    Path("stops.csv").write_text("name,x,y\nMill,8,0\nFord,8,4\n")
+    command = "route plain.npy --from 0,0 --via stops.csv --via 4,4 --to stops.csv#Mill --algo astar --speed 2"
+    report = orbway(command, "--json").json
+    assert [leg["duration"] for leg in report["legs"]] == pytest.approx([4, 2, 2, 8**0.5])
+    assert report["duration"] == pytest.approx(8 + 8**0.5)
+    assert "to Ford: 4.00 m" in orbway(command).out
+
+
+def test_the_stop_that_is_out_of_reach_is_named(orbway, yard):
+    result = orbway("route", yard, "--from gate --via 0,1 --via 5,0 --to well --plot a.png")
+    assert result.status == 1
+    assert "No way joins the stop 0,1 and the stop 5,0." in result.out
+
+
+@pytest.mark.parametrize("flags", ["--algo astar --write-smooth", "--algo any_angle", "--algo any-angle"])
+def test_the_smoothed_route_is_written(orbway, flags):
+    np.save("plain.npy", np.full((6, 13), 10))
+    report = orbway("route plain.npy --from 0,0 --to 12,5 -o a.csv --speed 2 --json", flags).json
+    assert (report["smooth_length"], report["smooth_duration"]) == pytest.approx((13, 6.5))
+    assert len(Path("a.csv").read_text().splitlines()) == 3
+
+
+def test_snap_says_how_far_and_keeps_to_its_distance(orbway):
+    Path("pond.txt").write_text("..~~~")
+    command = "route pond.txt --cell-size 10 --from 0,0 --to 4,0 --algo astar"
+    assert "moves 30.00 m to 1,0" in orbway(command, "--snap-distance 30").err
+    assert "No walkable cell is within 29.00 m" in orbway(command, "--snap-distance 29").out

@@ -10,7 +10,9 @@ import typer
 from orbway import __version__
 from orbway._errors import OrbwayError
 from orbway.cli._command import as_command
+from orbway.cli._corridor import corridor
 from orbway.cli._demo import demo
+from orbway.cli._field import field
 from orbway.cli._info import info
 from orbway.cli._matrix import matrix
 from orbway.cli._output import note
@@ -19,7 +21,7 @@ from orbway.cli._scen import scen
 from orbway.cli._simulate import simulate
 from orbway.cli._view import view
 
-_COMMANDS = (route, info, matrix, scen, simulate, demo, view)
+_COMMANDS = (route, field, corridor, info, matrix, scen, simulate, demo, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway.cli._output import JsonFlag, check_picture, metres, print_fields, print_json, protect_inputs
+from orbway.cli._output import JsonFlag, check_picture, draw, metres, print_fields, print_json, protect_inputs, working
 from orbway.cli._places import check_level, describe_cell
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
@@ -29,7 +29,7 @@ def info(
 ) -> None:
     """Show a world's size, heights and costs, and its separate walkable islands."""
     check_picture(plot)
-    protect_inputs([source.world, source.costs, source.friction], [plot])
+    protect_inputs(source.files(), [plot])
     kind, world = walker.build(), source.load_world()
     check_level(world, level, "--level is")
     if plot is not None and world.is_lazy:
@@ -38,9 +38,9 @@ def info(
         raise orbway.InvalidValueError(f"This {what}. {remedy}.")
     report = _outline(world)
     if not world.is_lazy:
-        report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)
-    if plot is not None:
-        orbway.plot(world, plot, overlay="islands", walker=kind, level=level)
+        with working("Finding the islands"):
+            report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)
+    draw(world, plot, overlay="islands", walker=kind, level=level)
     if as_json:
         print_json(report)
     else:

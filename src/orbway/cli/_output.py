@@ -11,9 +11,14 @@ from typing import Annotated, Any
 
 import typer
 
+import orbway
+from orbway import _checks
 from orbway._errors import InvalidValueError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
+SpeedOption = Annotated[
+    float | None, typer.Option(help="Metres a second on plain level ground, for travel times: 1.4 is a walk.")
+]
 ThreadsOption = Annotated[int | None, typer.Option(help="How many threads to use. By default, one for each core.")]
 
 
@@ -56,6 +61,44 @@ def seconds(duration: float) -> str:
     return f"{duration:,.2f} s" if duration >= 1 else f"{duration * 1000:.1f} ms"
 
 
+def travel_time(duration: float) -> str:
+    if duration < 600:
+        return f"{duration:.3g} s"
+    hours, minutes = divmod(round(duration / 60), 60)
+    return f"{hours:,} h {minutes} min" if hours else f"{minutes} min"
+
+
+def cost_text(world: "orbway.World", cost: float, explained: bool = False) -> str:
+    from orbway.world._core import core_of
+
+    # Friction has a unit of the user's own, so with it a cost isn't a length.
+    if core_of(world).store.has_friction:
+        return f"{cost:,.6g}" + ", in metres times friction" * explained
+    return metres(cost) + " of plain level ground" * explained
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def checked_speed(speed: float | None) -> float | None:
+    return None if speed is None else _checks.positive("speed", speed)
+
+
+def check_inputs(paths: Sequence[str | Path]) -> None:
+    """Refuse files that can't be read, before a large world is."""
+    from orbway.formats._files import read_start
+
+    for path in paths:
+        read_start(_without_layer(path))
+
+
+def _without_layer(path: str | Path) -> Path:
+    from orbway.formats.vector._reading import LAYER_MARK
+
+    return Path(str(path).partition(LAYER_MARK)[0])
+
+
 def check_outputs(*paths: Path | None) -> None:
     """Refuse paths that can't be written, before the work that would be lost."""
     from orbway.formats._files import require_writable
@@ -66,9 +109,14 @@ def check_outputs(*paths: Path | None) -> None:
 
 def protect_inputs(inputs: Sequence[str | Path | None], outputs: Sequence[Path | None]) -> None:
     """Refuse to write a result over a file that it is made from. Maps and results share their endings."""
-    sources = [path for path in inputs if path and os.path.isfile(path)]
-    for output in outputs:
-        if output and os.path.isfile(output) and any(os.path.samefile(output, path) for path in sources):
+    sources, seen = [file for path in inputs if path and os.path.isfile(file := _without_layer(path))], set()
+    for output in filter(None, outputs):
+        if (real := os.path.realpath(output)) in seen:
+            raise InvalidValueError(
+                f"{output} is given for two results, and one would be lost. Write each to its own file."
+            )
+        seen.add(real)
+        if os.path.isfile(output) and any(os.path.samefile(output, path) for path in sources):
             raise InvalidValueError(f"{output} is an input of this command, and would be lost. Write to another file.")
 
 
@@ -80,16 +128,31 @@ def check_picture(path: Path | None) -> None:
         picture_format(path)
 
 
+def draw(subject: Any, path: Path | None, **options: Any) -> None:
+    """Write a picture for a report, if one is asked for."""
+    if path is not None:
+        with working(f"Drawing {path}"):
+            orbway.plot(subject, path, report=True, **options)
+
+
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def working(description: str) -> Iterator[None]:
+    """Like `progress`, for work that can't be counted."""
+    with progress(description, None):
+        yield
+
+
+@contextmanager
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, and nothing elsewhere. Call what this yields with each amount of work just finished."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    columns = (*Progress.get_default_columns(), TimeElapsedColumn() if total is None else MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(escape(description), total=total)
         yield lambda finished: bar.advance(task, finished)

@@ -1,12 +1,19 @@
 """Places as they are typed, and what to do about one that is blocked."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 import orbway
+from orbway import _checks
 from orbway._errors import InvalidValueError
-from orbway.cli._output import note
+from orbway.cli._command import OptionGroup
+from orbway.cli._output import metres, note
 from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
@@ -14,8 +21,118 @@ if TYPE_CHECKING:
     from orbway.world._world import World
 
 Cell = tuple[int, ...]
-PLACE_HELP = "lat,lon on a planet; x,y on a flat world; geo:lat,lon; map:x,y; or a name from the map."
-SnapFlag = Annotated[bool, typer.Option("--snap", help="Move a blocked place to the nearest walkable cell.")]
+PLACE_HELP = (
+    "lat,lon on a planet; x,y on a flat world; geo:lat,lon; map:x,y; a name from the map; "
+    "a CSV or point file; or FILE#NAME for one of its places."
+)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_MOST_LABELS = 40
+"""More names would hide the map."""
+
+
+class NamedCell(NamedTuple):
+    cell: Cell
+    name: str
+    """Empty for coordinates that were typed."""
+    subject: str
+    """What messages call it: its flag, or its place in a file."""
+
+
+def _option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Places", show_default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaceOptions(OptionGroup):
+    """A command takes these as `placing: PlaceOptions`."""
+
+    snap: Annotated[bool, _option("Move a blocked place to the nearest walkable cell.", "--snap")] = False
+    snap_distance: Annotated[float | None, _option("Snap, but no farther than this.", metavar="METRES")] = None
+    name_column: Annotated[str | None, _option("The column that names a file's places.", metavar="HEADING")] = None
+
+    def __post_init__(self) -> None:
+        if self.snap_distance is not None:
+            _checks.number("snap_distance", self.snap_distance, 0)
+
+    def read(self, world: "World", text: str, flag: str, encoding: str | None) -> list[NamedCell]:
+        """The place that was typed after `flag`, or those of the file that was."""
+        if text in world.places or (split := _file_and_name(text)) is None:
+            return [NamedCell(parse_place(world, text, flag), text if text in world.places else "", flag)]
+        return self.read_file(world, split[0], encoding, split[1])
+
+    def read_one(self, world: "World", text: str, flag: str, encoding: str | None) -> NamedCell:
+        first, *others = self.read(world, text, flag, encoding)
+        if others:
+            remedy = "Give them different names" if "#" in text else f"Choose it by name, as '{text}#{first.name}'"
+            raise InvalidValueError(f"{text} holds {1 + len(others):,} places, and {flag} takes one. {remedy}.")
+        return first
+
+    def read_file(self, world: "World", path: Path, encoding: str | None, name: str | None = None) -> list[NamedCell]:
+        from orbway.formats._options import Options
+        from orbway.formats.tables._places import places_for
+        from orbway.world._core import core_of
+
+        places, found = places_for(world, path, Options(encoding=encoding), self.name_column), []
+        if name is not None and name not in (names := [place.name for place in places]):
+            raise InvalidValueError(f"{path} has no place named {name!r}. It has {_checks.shown(names)}.")
+        for place in places:
+            if name in (None, place.name):
+                where = f"{path}, {place.counted} {place.line}:"
+                if place.system is None:
+                    cell = tuple(core_of(world).addressing.rows(where, place.name).tolist())
+                else:
+                    cell = cell_at(world, place.system, place.coordinates, place.level, f"{where} {place.name}")
+                found.append(NamedCell(cell, place.name, f"{where} {place.name}"))
+        return found
+
+    def settled(self, navigator: "Navigator", place: NamedCell, note_blocked: bool = False) -> NamedCell:
+        """`place`, or with a note the nearest walkable cell, if it is blocked and snapping is asked for."""
+        if not (self._snaps or note_blocked) or (obstacle := navigator.why_blocked(place.cell)) is None:
+            return place
+        nearest = navigator.snap(place.cell, max_distance=self.snap_distance) if self._snaps else None
+        if nearest is None:
+            if note_blocked:
+                note(f"{place.subject} is blocked by {obstacle}. {self.advice()}")
+            return place
+        world, moved = navigator.world, tuple(map(int, nearest))
+        far = metres(_distance(world, place.cell, moved))
+        note(f"{place.subject} is blocked by {obstacle}, and moves {far} to {describe_cell(world, moved)}.")
+        return place._replace(cell=moved)
+
+    def advice(self) -> str:
+        """For a place that stays blocked."""
+        if self.snap_distance is not None:
+            return f"No walkable cell is within {metres(self.snap_distance)}."
+        return "No walkable cell is near." if self.snap else "--snap takes the nearest walkable cell."
+
+    @property
+    def _snaps(self) -> bool:
+        return self.snap or self.snap_distance is not None
+
+
+def place_files(texts: Sequence[str]) -> list[Path]:
+    return [split[0] for text in texts if (split := _file_and_name(text))]
+
+
+def _file_and_name(text: str) -> tuple[Path, str | None] | None:
+    """The parts of FILE or FILE#NAME. A missing file is known by its ending, so that the message is about the file."""
+    from orbway.formats.vector._reading import is_vector_file
+
+    if os.path.isfile(text) and numbers(text) is None:
+        return Path(text), None
+    for end in (*(index for index, letter in enumerate(text) if letter == "#"), len(text)):
+        if is_vector_file(path := Path(text[:end])) or path.suffix.lower() in _TABLE_SUFFIXES:
+            return path, text[end + 1 :] or None
+    return None
+
+
+def labels_of(places: Sequence[NamedCell]) -> dict[str, Cell]:
+    """The names to write on a picture. Those that repeat get their number."""
+    named = {(place.name, place.cell): index for index, place in enumerate(places) if place.name}
+    if len(named) > _MOST_LABELS:
+        return {}
+    counts = Counter(name for name, _ in named)
+    return {name + f" ({index})" * (counts[name] > 1): cell for (name, cell), index in named.items()}
 
 
 def parse_place(world: "World", text: str, name: str) -> Cell:
@@ -71,12 +188,11 @@ def describe_cell(world: "World", cell: Cell) -> str:
     return (place or ",".join(map(str, column))) + (f",{level}" if level else "")
 
 
-def snapped(navigator: "Navigator", cell: Cell, name: str) -> Cell:
-    """`cell` if it is walkable or nothing near it is, and else the nearest that is, with a note."""
-    reason = navigator.why_blocked(cell)
-    nearest = None if reason is None else navigator.snap(cell)
-    if nearest is None:
-        return cell
-    moved = tuple(map(int, nearest))
-    note(f"{name} is blocked by {reason}, and moves to {describe_cell(navigator.world, moved)}.")
-    return moved
+def _distance(world: "World", a: Cell, b: Cell) -> float:
+    import numpy as np
+
+    from orbway.geometry._shape import cells_to_surface_points, running_distances
+    from orbway.world._core import core_of
+
+    shape = core_of(world).store.shape
+    return float(running_distances(shape, cells_to_surface_points(shape, np.array([a, b])))[-1])

@@ -1,23 +1,31 @@
 """`orbway route`."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import orbway
+from orbway._errors import InvalidValueError
 from orbway.cli._output import (
     JsonFlag,
+    SpeedOption,
     check_outputs,
     check_picture,
+    checked_speed,
+    cost_text,
+    draw,
     metres,
     print_fields,
     print_json,
     protect_inputs,
     seconds,
+    travel_time,
+    working,
 )
-from orbway.cli._places import PLACE_HELP, Cell, SnapFlag, describe_cell, parse_place, snapped
+from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WorldSource
 
@@ -28,15 +36,20 @@ if TYPE_CHECKING:
 AlgorithmOption = Annotated[
     str, typer.Option("--algo", metavar="astar|hpa", help="'astar' is exact; 'hpa' is near it, and faster when far.")
 ]
+_ALGORITHM_HELP = "'astar' is exact on the grid; 'hpa' is near it, and faster when far; 'any_angle' leaves the grid."
 
 
 def route(
     source: WorldSource,
     walker: WalkerOptions,
+    placing: PlaceOptions,
     start: Annotated[str, typer.Option("--from", metavar="PLACE", help=f"The start: {PLACE_HELP}")],
     goal: Annotated[str, typer.Option("--to", metavar="PLACE", help="The goal, in the same forms.")],
-    algorithm: AlgorithmOption = "hpa",
-    snap: SnapFlag = False,
+    via: Annotated[
+        list[str] | None, typer.Option(metavar="PLACES", help="Stops on the way, in order; may be repeated.")
+    ] = None,
+    algorithm: Annotated[str, typer.Option("--algo", metavar="astar|hpa|any_angle", help=_ALGORITHM_HELP)] = "hpa",
+    speed: SpeedOption = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="Get as close as possible to a goal out of reach.")
     ] = False,
@@ -47,75 +60,132 @@ def route(
     output: Annotated[
         list[Path] | None, typer.Option("--output", "-o", help="Write the route as .geojson, .csv or .json.")
     ] = None,
+    write_smooth: Annotated[
+        bool, typer.Option("--write-smooth", help="Make -o write the smoothed route, and not each cell.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Find the cheapest way between two places."""
-    from orbway.formats._route_files import check_route_path, route_record
-
+    algorithm, speed = algorithm.replace("-", "_"), checked_speed(speed)
+    if write_smooth and not output:
+        raise InvalidValueError("--write-smooth needs a file to write: give -o FILE.")
+    # An any-angle route's lines are its result, and its cells only lie under them.
+    write_smooth = write_smooth or algorithm == "any_angle"
+    smooth, files = smooth or write_smooth, place_files([start, *(via or []), goal])
     check_picture(plot)
-    check_outputs(*output or [])
-    for path in output or []:
-        check_route_path(path)
-    protect_inputs([source.world, source.costs, source.friction], [plot, *(output or [])])
-    kind, world = walker.build(), source.load_world()
-    ends = {"--from": parse_place(world, start, "--from"), "--to": parse_place(world, goal, "--to")}
+    check_route_files(output or [])
+    protect_inputs([*source.files(), *files], [plot, *(output or [])])
+    kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
+    stops = [
+        placing.read_one(world, start, "--from", source.encoding),
+        *(place for text in via or [] for place in placing.read(world, text, "--via", source.encoding)),
+        placing.read_one(world, goal, "--to", source.encoding),
+    ]
     navigator = orbway.Navigator(world, kind)
     # A goal may be solid when the route is to end beside it.
-    to_stand_on = ["--from"] if adjacent else list(ends)
-    if snap:
-        ends |= {flag: snapped(navigator, ends[flag], flag) for flag in to_stand_on}
+    stops = [stop if adjacent and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
+    first, *between, last = (stop.cell for stop in stops)
     began = time.perf_counter()
-    found = navigator.route(
-        ends["--from"], ends["--to"], algorithm=algorithm, max_nodes=max_nodes, partial=partial, adjacent=adjacent
-    )
+    with working("Searching"):
+        found = navigator.route(
+            first, last, algorithm, max_nodes, partial=partial, adjacent=adjacent, via=between or None
+        )
     duration = time.perf_counter() - began
     for path in output or []:
-        orbway.save(found, path)
-    if plot is not None:
-        orbway.plot(found, plot)
-    reason = _reason(navigator, found, {flag: ends[flag] for flag in to_stand_on}, snap)
+        orbway.save(found, path, smooth=write_smooth)
+    draw(found, plot, places=labels_of(stops), speed=speed)
+    reason = why_not_whole(navigator, found, stops, placing, adjacent, offer_partial=True)
     if as_json:
-        asked = {"start": ends["--from"], "goal": ends["--to"], "algorithm": algorithm}
-        print_json(route_record(found, smooth) | asked | {"reason": reason, "seconds": duration})
+        asked = {"start": first, "goal": last, "algorithm": algorithm} | ({"via": between} if between else {})
+        print_json(_record(found, smooth, speed) | asked | {"reason": reason, "seconds": duration})
     else:
-        print_fields(_fields(found, reason, smooth) | {"time": seconds(duration)})
+        print_fields(_fields(found, stops, reason, smooth, speed) | {"time": seconds(duration)})
     if not found:
         raise typer.Exit(1)
 
 
-def _reason(navigator: "Navigator", found: "Route", ends: dict[str, Cell], snap: bool) -> str | None:
-    """Why there is no whole route, and what to try. `ends` are those that have to be walkable, by their flags."""
+def check_route_files(paths: Sequence[Path]) -> None:
+    from orbway.formats._route_files import check_route_path
+
+    check_outputs(*paths)
+    for path in paths:
+        check_route_path(path)
+
+
+def why_not_whole(
+    navigator: "Navigator",
+    found: "Route",
+    stops: Sequence[NamedCell],
+    placing: PlaceOptions,
+    adjacent: bool = False,
+    offer_partial: bool = False,
+) -> str | None:
+    """Why there is no whole route, and what to try. The first leg that fails gives the reason."""
     if found:
         return None
-    if found.status is orbway.Status.OUT_OF_BUDGET:
-        return f"The search gave up after {found.expanded:,} nodes. Raise --max-nodes, or choose a nearer goal."
-    for flag, name in (("--from", "start"), ("--to", "goal")):
-        if flag in ends and (obstacle := navigator.why_blocked(ends[flag])):
-            advice = "No walkable cell is near." if snap else "--snap takes the nearest walkable cell."
-            return f"The {name} {describe_cell(navigator.world, ends[flag])} is blocked by {obstacle}. {advice}"
-    if found.status is orbway.Status.GOAL_BLOCKED:
-        return "No cell beside the goal is walkable. --partial gets close."
-    if found.status is orbway.Status.PARTIAL:
-        return (
-            f"The route ends short of the goal, at {describe_cell(navigator.world, tuple(found.cells[-1].tolist()))}."
+    world, hint = navigator.world, " --partial gets close." * offer_partial
+    index, leg = next((index, leg) for index, leg in enumerate(found.legs) if not leg)
+    if leg.status is orbway.Status.OUT_OF_BUDGET:
+        return f"The search gave up after {leg.expanded:,} nodes. Raise --max-nodes, or choose a nearer goal."
+    roles = ["start", *["stop"] * (len(stops) - 2), "goal"]
+    before, after = (f"the {roles[end]} {_describe(world, stops[end])}" for end in (index, index + 1))
+    for end, name in (index, before), (index + 1, after):
+        if not (adjacent and end) and (obstacle := navigator.why_blocked(stops[end].cell)):
+            return f"T{name[1:]} is blocked by {obstacle}. {placing.advice()}"
+    if leg.status is orbway.Status.GOAL_BLOCKED:
+        return f"No cell beside {after} is walkable.{hint}"
+    if leg.status is orbway.Status.PARTIAL:
+        return f"The route ends short of {after}, at {describe_cell(world, tuple(leg.cells[-1].tolist()))}."
+    islands = "" if world.is_lazy else " 'orbway info --plot' shows the walkable islands."
+    return f"No way joins {before} and {after}.{islands}{hint}"
+
+
+def _describe(world: "orbway.World", stop: NamedCell) -> str:
+    return stop.name or describe_cell(world, stop.cell)
+
+
+def _record(found: "Route", smooth: bool, speed: float | None) -> dict[str, Any]:
+    from orbway.formats._route_files import route_record
+
+    def with_times(record: dict[str, Any], part: "Route") -> dict[str, Any]:
+        if smooth:
+            record["smooth_length"] = part.smooth_length
+        if speed:
+            record |= {"duration": part.duration(speed)} | (
+                {"smooth_duration": part.smooth_cost / speed} if smooth else {}
+            )
+        return record
+
+    record = with_times(route_record(found, smooth), found)
+    if len(found.legs) > 1:
+        legs = (with_times(route_record(leg, smooth), leg) for leg in found.legs)
+        record["legs"] = [{name: leg[name] for name in leg if name not in ("cells", "waypoints")} for leg in legs]
+    return record
+
+
+def _fields(
+    found: "Route", stops: Sequence[NamedCell], reason: str | None, smooth: bool, speed: float | None
+) -> dict[str, str]:
+    world, fields = found.world, {"status": found.status.name}
+
+    def summary(length: float, cost: float) -> str:
+        return f"{metres(length)}, at a cost of {cost_text(world, cost)}" + (
+            f", in {travel_time(cost / speed)}" if speed else ""
         )
-    islands = "" if navigator.world.is_lazy else "'orbway info --plot' shows the walkable islands; "
-    return f"No way joins the two places. {islands}--partial gets close."
 
-
-def _fields(found: "Route", reason: str | None, smooth: bool) -> dict[str, Any]:
-    from orbway.world._core import core_of
-
-    fields: dict[str, Any] = {"status": found.status.name}
     if reason is not None:
         fields["reason"] = reason
     if len(found.cells):
         fields["length"] = f"{metres(found.length)} over {len(found.cells):,} cells"
-        # Friction has a unit of the user's own, so with it a cost isn't a length.
-        rough = core_of(found.world).store.has_friction
-        cost = "{:,.6g}".format if rough else metres
-        fields["cost"] = cost(found.cost) + (", in metres times friction" if rough else " of plain level ground")
+        fields["cost"] = cost_text(world, found.cost, explained=True)
         fields["climb"] = metres(found.climb)
+        if speed:
+            fields["duration"] = travel_time(found.duration(speed))
         if smooth:
-            fields["smoothed"] = f"{cost(found.smooth_cost)} of cost over {len(found.waypoints):,} waypoints"
+            corners = f", over {len(found.waypoints):,} waypoints"
+            fields["smoothed"] = summary(found.smooth_length, found.smooth_cost) + corners
+    for number, leg in enumerate(found.legs if len(stops) > 2 else (), 1):
+        sizes = (leg.smooth_length, leg.smooth_cost) if smooth else (leg.length, leg.cost)
+        outcome = summary(*sizes) + ("" if leg else f" ({leg.status.name})") if len(leg.cells) else leg.status.name
+        fields[f"leg {number}"] = f"to {_describe(world, stops[number])}: {outcome}"
     return fields

@@ -9,7 +9,8 @@ import typer
 
 import orbway
 from orbway._errors import InapplicableOptionError, InvalidValueError
-from orbway.cli._command import OptionGroup
+from orbway.cli._features import FeatureOptions
+from orbway.cli._output import working
 from orbway.cli._values import cost_pairs, numbers, required_numbers
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def _option(help: str, *names: str, metavar: str | None = None) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WorldOptions(OptionGroup):
+class WorldOptions(FeatureOptions):
     """The options alone, for a command that declares its own WORLD argument."""
 
     seed: Annotated[int, _option("The seed of a generated world or a new simulation. By default, 0.")] = 0
@@ -66,7 +67,14 @@ class WorldOptions(OptionGroup):
     max_bytes: Annotated[int | None, _option("Raise or lower the limit on bytes read or unpacked.")] = None
 
     def load_named(self, name: str, **more: Any) -> "World | Simulation":
-        """What WORLD names. `more` goes to `load` for a file."""
+        """What WORLD names, with its barriers and roads. `more` goes to `load` for a file."""
+        layers = self.layers()
+        with working(f"Loading {name}"):
+            loaded = self._load(name, **more)
+        self.lay(loaded if isinstance(loaded, orbway.World) else loaded.world, layers)
+        return loaded
+
+    def _load(self, name: str, **more: Any) -> "World | Simulation":
         given = self._given()
         if name not in _GENERATOR_OPTIONS or os.path.isfile(name):
             loaded: World | Simulation = orbway.load(name, **given, **more)
@@ -83,7 +91,8 @@ class WorldOptions(OptionGroup):
     def _given(self) -> dict[str, Any]:
         """The options that have a value, as `load` takes them."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(WorldOptions)}
-        given = {name: value for name, value in values.items() if name != "seed" and value not in (None, [])}
+        others = {"seed", *(field.name for field in dataclasses.fields(FeatureOptions))}
+        given = {name: value for name, value in values.items() if name not in others and value not in (None, [])}
         if self.bounds is not None:
             given["bounds"] = required_numbers("--bounds", self.bounds, [4], "west,south,east,north")
         if self.levels is not None:
@@ -110,7 +119,19 @@ class WorldSource(WorldOptions):
         """The world, or the simulation that a saved file holds."""
         return self.load_named(self.world, **more)
 
-    def load_world(self) -> "World":
-        """The world, also where the file holds a whole simulation."""
-        loaded = self.load()
+    def files(self) -> list[str | None]:
+        """All that the world is made from."""
+        return [self.world, self.costs, self.friction, *(self.barriers or []), *(self.roads or [])]
+
+    def load_world(self, shares_encoding: bool = False) -> "World":
+        """The world, also where the file holds a whole simulation.
+
+        Where --encoding is for a file of places too, a world that isn't text does without it.
+        """
+        try:
+            loaded = self.load()
+        except InapplicableOptionError as error:
+            if not (shares_encoding and error.option == "encoding"):
+                raise
+            loaded = dataclasses.replace(self, encoding=None).load()
         return loaded if isinstance(loaded, orbway.World) else loaded.world

@@ -23,7 +23,7 @@ _NO_MASK = 255
 
 def write_field(field: CostField, path: Path, like: Any = None) -> None:
     """A .npy file holds `costs` as they are. A GeoTIFF lies on the world's map, with no data where there is no way."""
-    if _is_npy(path, like):
+    if is_npy(path, like):
         write_array(path, field.costs)
     elif like is None and not field.world.is_planet:
         target = on_world(ground_of(field.world))
@@ -37,7 +37,7 @@ def write_grid(grid: Any, path: Path, like: Any, world: World | None) -> None:
     values = np.asanyarray(grid)
     if values.dtype.kind not in "biuf" or not values.size:
         raise InvalidTypeError(f"A grid to save must hold numbers, or True and False, not {_checks.shown(grid)}.")
-    if _is_npy(path, like):
+    if is_npy(path, like):
         write_array(path, np.ma.filled(values, _storage(values)[1]) if values.dtype.kind == "f" else np.asarray(values))
         return
     if like is None and world is None:
@@ -59,7 +59,7 @@ def write_grid(grid: Any, path: Path, like: Any, world: World | None) -> None:
     _write(path, strip, target, dtype, nodata)
 
 
-def _is_npy(path: Path, like: Any) -> bool:
+def is_npy(path: Path, like: Any) -> bool:
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".tif", ".tiff"):
         raise InvalidValueError(f"A cost field or a grid is saved as .tif or .npy, and {path} is neither.")

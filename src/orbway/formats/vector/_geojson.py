@@ -37,9 +37,13 @@ def cells_to_coordinates(world: World, xy: Floats) -> Floats:
     )
 
 
-def write_geojson(document: Mapping[str, Any], path: Path) -> None:
+def check_geojson_path(path: Path) -> None:
     if path.suffix.lower() not in (".geojson", ".json"):
         raise InvalidValueError(f"GeoJSON is saved as .geojson or .json, and {path} is neither.")
+
+
+def write_geojson(document: Mapping[str, Any], path: Path) -> None:
+    check_geojson_path(path)
     try:
         text = to_json(document)
     except TypeError as error:

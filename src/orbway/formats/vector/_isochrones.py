@@ -36,16 +36,21 @@ _PIXELS = 2
 def isochrones(field: "CostField", levels: ArrayLike) -> dict[str, Any]:
     """See `CostField.isochrones`."""
     checked, world = _checked_levels(levels), field.world
+    if world.is_planet and world.is_lazy:
+        raise LimitError("A lazy planet has no isochrones. The field's `cells` and `cost_at` give its costs.")
+    costs, corner = _window(field) if world.is_lazy else (field.costs, world.origin)
+    return grid_isochrones(world, costs, corner, checked)
+
+
+def grid_isochrones(world: World, costs: Floats, corner: tuple[int, int], levels: Floats) -> dict[str, Any]:
+    """The same for any grid of costs, such as a corridor's, whose first cell is `corner`."""
     if world.is_planet:
-        if world.is_lazy:
-            raise LimitError("A lazy planet has no isochrones. The field's `cells` and `cost_at` give its costs.")
-        areas = _on_planet(field.costs, checked)
+        areas = _on_planet(costs, levels)
     else:
-        costs, corner = _window(field) if world.is_lazy else (field.costs, world.origin)
-        areas = [_on_map(world, area, corner) for area in _on_grid(costs, checked)]
+        areas = [_on_map(world, area, corner) for area in _on_grid(costs, levels)]
     features = [
         {"type": "Feature", "properties": {"cost": level}, "geometry": _as_geojson(area)}
-        for level, area in zip(checked.tolist(), areas, strict=True)
+        for level, area in zip(levels.tolist(), areas, strict=True)
     ]
     return collection(world, features)
 

@@ -26,19 +26,19 @@ _BINARY = {".gpkg": ("GeoPackage", b"SQLite format 3\0"), ".shp": ("shapefile", 
 """GDAL gets only files that start so. It goes by content, and some of its formats name addresses to fetch."""
 _LAYER_SUFFIXES = (".geojson", ".json", *_BINARY)
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
-_LAYER_MARK = "|layername="
+LAYER_MARK = "|layername="
 """As QGIS writes the source of a layer."""
 _REMOTE = re.compile(r"[a-z][a-z0-9+]+:/|/vsi", re.IGNORECASE)
 
 
 def is_vector_file(path: Path) -> bool:
-    return _LAYER_MARK in str(path) or path.suffix.lower() in (*_LAYER_SUFFIXES, ".zip")
+    return LAYER_MARK in str(path) or path.suffix.lower() in (*_LAYER_SUFFIXES, ".zip")
 
 
 def read_shapes(source: Any, layer: str | None = None, options: Options | None = None) -> Shapes:
     layer = None if layer is None else _checks.instance("layer", layer, str)
     if isinstance(source, str | os.PathLike):
-        text, _, marked = os.fsdecode(source).partition(_LAYER_MARK)
+        text, _, marked = os.fsdecode(source).partition(LAYER_MARK)
         path = checked_path("shapes", text)
         if _REMOTE.match(text) and not os.path.exists(path):
             raise InvalidValueError(f"{text} isn't a local file, and only those are read. Download or unpack it first.")
@@ -107,7 +107,7 @@ def _chosen_layer(name: str, layers: Collection[str], layer: str | None) -> str:
     raise InvalidValueError(
         f"{name} {fault}. Choose one of {', '.join(map(repr, layers))} with "
         + keyword("layer")
-        + f', or as "{name}{_LAYER_MARK}{next(iter(layers))}".'
+        + f', or as "{name}{LAYER_MARK}{next(iter(layers))}".'
     )
 
 

@@ -1,0 +1,115 @@
+"""`orbway corridor`."""
+
+import math
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import orbway
+from orbway.cli._grids import (
+    AnyAngleFlag,
+    LikeOption,
+    check_grids,
+    check_like,
+    check_polygons,
+    describe_extent,
+    extent_of,
+    output_option,
+    parse_breaks,
+    require_whole,
+    write_grid,
+    write_polygons,
+)
+from orbway.cli._output import (
+    JsonFlag,
+    SpeedOption,
+    check_picture,
+    checked_speed,
+    cost_text,
+    draw,
+    print_fields,
+    print_json,
+    progress,
+    protect_inputs,
+    seconds,
+    travel_time,
+    working,
+)
+from orbway.cli._places import PLACE_HELP, PlaceOptions, labels_of, place_files
+from orbway.cli._route import check_route_files, why_not_whole
+from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._world_options import WorldSource
+
+
+def corridor(
+    source: WorldSource,
+    walker: WalkerOptions,
+    placing: PlaceOptions,
+    start: Annotated[str, typer.Option("--from", metavar="PLACE", help=f"The start: {PLACE_HELP}")],
+    goal: Annotated[str, typer.Option("--to", metavar="PLACE", help="The goal, in the same forms.")],
+    any_angle: AnyAngleFlag = False,
+    within: Annotated[str, typer.Option(help="Its bands, in percent over the best route's cost.")] = "1,2,5,10,20",
+    speed: SpeedOption = None,
+    output: Annotated[
+        list[Path] | None, output_option("Write the cost through each cell as .tif or .npy.", "--output", "-o")
+    ] = None,
+    polygons: Annotated[Path | None, output_option("Write the area of each band as .geojson.")] = None,
+    route: Annotated[Path | None, output_option("Write the best route as .geojson, .csv or .json.")] = None,
+    like: LikeOption = None,
+    plot: Annotated[Path | None, output_option("Draw the bands and the best route.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Work out the cost of the best route between two places through every cell."""
+    from orbway.formats.vector._isochrones import grid_isochrones
+
+    percent, speed, files = parse_breaks("--within", within), checked_speed(speed), place_files([start, goal])
+    check_grids(output or [], like)
+    check_polygons(polygons)
+    check_route_files([route] if route else [])
+    check_picture(plot)
+    protect_inputs([*source.files(), *files, like], [*(output or []), polygons, route, plot])
+    kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
+    require_whole(world, "A corridor")
+    check_like(world, like)
+    ends = [placing.read_one(world, text, flag, source.encoding) for flag, text in (("--from", start), ("--to", goal))]
+    navigator = orbway.Navigator(world, kind)
+    ends = [placing.settled(navigator, place) for place in ends]
+    first, last = (place.cell for place in ends)
+
+    began = time.perf_counter()
+    with working("Finding the best route"):
+        best = navigator.route(first, last, "any_angle" if any_angle else "astar")
+    report: dict[str, Any] = {"status": best.status.name, "reason": why_not_whole(navigator, best, ends, placing)}
+    if not best:
+        draw(best, plot, places=labels_of(ends))
+        (print_json if as_json else print_fields)(report)
+        raise typer.Exit(1)
+    with progress("Cells", 2 * math.prod(world.shape)) as advance:
+        costs = navigator.corridor(first, last, any_angle=any_angle, progress=advance)
+    duration = time.perf_counter() - began
+
+    least = float(costs.min())
+    levels = least * (1 + percent / 100)
+    for path in output or []:
+        write_grid(costs, path, world, like)
+    if polygons:
+        with working(f"Writing {polygons}"):
+            write_polygons(grid_isochrones(world, costs, world.origin, levels), {"percent": percent}, polygons)
+    if route:
+        orbway.save(best, route, smooth=any_angle)
+    draw(best, plot, places=labels_of(ends), corridor=costs, breaks=percent, speed=speed)
+    bands = [
+        {"percent": share, "cost": level} | extent_of(world, costs <= level)
+        for share, level in zip(percent.tolist(), levels.tolist(), strict=True)
+    ]
+    if as_json:
+        report |= {"start": first, "goal": last, "cost": least} | ({"duration": least / speed} if speed else {})
+        print_json(report | {"bands": bands, "any_angle": any_angle, "seconds": duration})
+        return
+    fields = {"status": best.status.name, "cost": cost_text(world, least, explained=True)}
+    if speed:
+        fields["duration"] = travel_time(least / speed)
+    fields |= {f"within {band['percent']:g}%": describe_extent(band) for band in bands}
+    print_fields(fields | {"time": seconds(duration)})

@@ -1,0 +1,231 @@
+"""`orbway field`."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import orbway
+from orbway import _checks
+from orbway._errors import InvalidValueError, LimitError
+from orbway.cli._command import OptionGroup
+from orbway.cli._grids import (
+    AnyAngleFlag,
+    LikeOption,
+    check_grids,
+    check_like,
+    check_polygons,
+    describe_extent,
+    extent_of,
+    extents_of,
+    output_option,
+    parse_breaks,
+    require_whole,
+    write_grid,
+    write_polygons,
+)
+from orbway.cli._output import (
+    JsonFlag,
+    SpeedOption,
+    check_picture,
+    checked_speed,
+    cost_text,
+    draw,
+    print_fields,
+    print_json,
+    progress,
+    protect_inputs,
+    seconds,
+    travel_time,
+    working,
+)
+from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
+from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._world_options import WorldSource
+
+if TYPE_CHECKING:
+    from orbway._arrays import Floats
+    from orbway.routing._field import CostField
+
+_HOUR = 3600
+_TIME_UNITS = {"seconds": 1, "minutes": 60, "hours": _HOUR}
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Outputs(OptionGroup):
+    output: Annotated[list[Path] | None, output_option("Write the costs as .tif or .npy.", "--output", "-o")] = None
+    durations: Annotated[Path | None, output_option("Write the travel times at --speed likewise.")] = None
+    time_unit: Annotated[
+        str | None, output_option("Their unit. By default, seconds.", metavar="|".join(_TIME_UNITS))
+    ] = None
+    allocation: Annotated[Path | None, output_option("Write the number of each cell's source, from 0.")] = None
+    isochrones: Annotated[Path | None, output_option("Write the areas within --hours or --breaks as .geojson.")] = None
+    like: LikeOption = None
+    plot: Annotated[Path | None, output_option("Draw the bands of cost, or of time with --speed.")] = None
+    plot_allocation: Annotated[Path | None, output_option("Draw each source's catchment in its own colour.")] = None
+
+    def paths(self) -> list[Path | None]:
+        return [*self.grids(), self.isochrones, self.plot, self.plot_allocation]
+
+    def grids(self) -> list[Path | None]:
+        return [*(self.output or []), self.durations, self.allocation]
+
+    def check(self, has_speed: bool, has_levels: bool) -> None:
+        if self.durations and not has_speed:
+            raise InvalidValueError("--durations needs --speed, in metres a second: 1.4 is a walk.")
+        if self.time_unit is not None:
+            _checks.choice("time_unit", self.time_unit, _TIME_UNITS)
+            if not self.durations:
+                raise InvalidValueError("--time-unit needs --durations.")
+        if self.isochrones and not has_levels:
+            raise InvalidValueError(
+                "--isochrones needs their levels: --hours 1,2,4 with --speed, or --breaks in costs."
+            )
+        check_grids(self.grids(), self.like)
+        check_polygons(self.isochrones)
+        check_picture(self.plot)
+        check_picture(self.plot_allocation)
+
+
+def field(
+    source: WorldSource,
+    walker: WalkerOptions,
+    placing: PlaceOptions,
+    outputs: _Outputs,
+    start: Annotated[
+        list[str] | None,
+        typer.Option("--from", metavar="PLACES", help=f"Cost from the nearest of these; may be repeated: {PLACE_HELP}"),
+    ] = None,
+    goal: Annotated[
+        list[str] | None, typer.Option("--to", metavar="PLACES", help="Or cost to the nearest of these.")
+    ] = None,
+    any_angle: AnyAngleFlag = False,
+    speed: SpeedOption = None,
+    hours: Annotated[
+        str | None, typer.Option(metavar="1,2,4", help="The isochrones' levels, in hours at --speed.")
+    ] = None,
+    breaks: Annotated[str | None, typer.Option(metavar="500,1000", help="Or their levels as costs.")] = None,
+    max_cost: Annotated[float | None, typer.Option(help="Go no farther than this cost.")] = None,
+    max_hours: Annotated[float | None, typer.Option(help="Or no farther than these hours at --speed.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Work out every cell's cost from or to the nearest source, with travel times, catchments and isochrones."""
+    if bool(start) == bool(goal):
+        raise InvalidValueError(
+            "Give the sources with --from, or with --to, and not both. 'orbway corridor' takes both."
+        )
+    direction, texts, speed = "from" if start else "to", start or goal or [], checked_speed(speed)
+    in_hours = None if hours is None else parse_breaks("--hours", hours)
+    in_costs = None if breaks is None else parse_breaks("--breaks", breaks)
+    levels = _as_cost("--hours", in_hours, "--breaks", in_costs, speed)
+    max_hours = None if max_hours is None else _checks.positive("max_hours", max_hours)
+    bound = _as_cost("--max-hours", max_hours, "--max-cost", max_cost, speed)
+    if levels is not None and bound is not None and levels[-1] > bound:
+        raise InvalidValueError(
+            f"{'--hours' if hours else '--breaks'} goes past {'--max-hours' if max_hours else '--max-cost'}, "
+            "so the last isochrone would be cut short. Raise the bound."
+        )
+    outputs.check(speed is not None, levels is not None)
+    protect_inputs([*source.files(), *place_files(texts), outputs.like], outputs.paths())
+    kind, world = walker.build(), source.load_world(shares_encoding=bool(place_files(texts)))
+    if any(outputs.grids()) or outputs.plot_allocation or (outputs.isochrones and world.is_planet):
+        require_whole(world, "Every output but --plot" + " and --isochrones" * (not world.is_planet))
+    if bound is None and world.is_lazy:
+        raise LimitError("This world is too large for a field over all of it. Give --max-cost or --max-hours.")
+    check_like(world, outputs.like)
+    navigator = orbway.Navigator(world, kind)
+    sources = [place for text in texts for place in placing.read(world, text, f"--{direction}", source.encoding)]
+    sources = [placing.settled(navigator, place, note_blocked=True) for place in sources]
+    cells = [place.cell for place in sources]
+    if not navigator.is_walkable(cells).any():
+        (print_json if as_json else print_fields)({"status": "BLOCKED", "reason": "No source is walkable."})
+        raise typer.Exit(1)
+
+    began = time.perf_counter()
+    with progress("Cells", None if bound is not None else math.prod(world.shape)) as advance:
+        found = navigator.cost_field(cells, bound, direction=direction, any_angle=any_angle, progress=advance)
+    duration = time.perf_counter() - began
+    _write(found, outputs, levels, speed)
+    bands: dict[str, Any] = {"breaks": in_costs} if breaks else {"hours": in_hours, "speed": speed}
+    draw(found, outputs.plot, places=labels_of(sources), **bands)
+    draw(found, outputs.plot_allocation, places=labels_of(sources), overlay="allocation", **bands)
+    report = _report(found, sources, levels, speed, bool(outputs.allocation or outputs.plot_allocation))
+    if as_json:
+        print_json(report | {"any_angle": any_angle, "seconds": duration})
+    else:
+        print_fields(_fields(world, report, bool(hours)) | {"time": seconds(duration)})
+
+
+def _as_cost(hours_flag: str, hours: Any, cost_flag: str, cost: Any, speed: float | None) -> Any:
+    """Whichever of the two was given, as a cost."""
+    if hours is None:
+        return cost
+    if cost is not None:
+        raise InvalidValueError(f"{hours_flag} and {cost_flag} say the same in two units. Give one of them.")
+    if speed is None:
+        raise InvalidValueError(f"{hours_flag} needs --speed, in metres a second: 1.4 is a walk.")
+    return hours * _HOUR * speed
+
+
+def _write(found: "CostField", outputs: _Outputs, levels: "Floats | None", speed: float | None) -> None:
+    for path in outputs.output or []:
+        write_grid(found, path, found.world, outputs.like)
+    if outputs.durations and speed:
+        unit = _TIME_UNITS[outputs.time_unit or "seconds"]
+        write_grid(found.durations(speed * unit), outputs.durations, found.world, outputs.like)
+    if outputs.allocation:
+        write_grid(found.allocation, outputs.allocation, found.world, outputs.like)
+    if outputs.isochrones and levels is not None:
+        columns = {"hours": levels / (_HOUR * speed)} if speed else {}
+        with working(f"Writing {outputs.isochrones}"):
+            write_polygons(found.isochrones(levels), columns, outputs.isochrones)
+
+
+def _report(
+    found: "CostField", sources: list[NamedCell], levels: "Floats | None", speed: float | None, catchments: bool
+) -> dict[str, Any]:
+    import numpy as np
+
+    world = found.world
+    costs = found.cost_at(found.cells) if world.is_lazy else found.costs
+    reached = np.isfinite(costs)
+    most = float(np.max(costs, where=reached, initial=0))
+    listed = [{"index": index, "name": place.name, "cell": place.cell} for index, place in enumerate(sources)]
+    if catchments:
+        extents = extents_of(world, found.allocation, len(sources))
+        listed = [place | extent for place, extent in zip(listed, extents, strict=True)]
+
+    def level(cost: float) -> dict[str, Any]:
+        return {"cost": cost} | ({"duration": cost / speed} if speed else {})
+
+    return {
+        "status": "FOUND",
+        "direction": found.direction,
+        "sources": listed,
+        "reached": extent_of(world, reached),
+        "farthest": level(most),
+        "isochrones": [level(cost) | extent_of(world, costs <= cost) for cost in ([] if levels is None else levels)],
+    }
+
+
+def _fields(world: "orbway.World", report: dict[str, Any], in_hours: bool) -> dict[str, str]:
+    sources, farthest = report["sources"], report["farthest"]
+    fields = {"sources": f"{len(sources):,}, with costs {report['direction']} the nearest"}
+    for place in sources[:_MOST_LISTED]:
+        where = describe_cell(world, place["cell"])
+        text = f"{place['name']} at {where}" if place["name"] else where
+        fields[f"  {place['index']}"] = text + (f", nearest for {describe_extent(place)}" if "cells" in place else "")
+    if len(sources) > _MOST_LISTED:
+        fields["  ..."] = "--json lists all"
+    fields["reached"] = describe_extent(report["reached"])
+    fields["farthest"] = cost_text(world, farthest["cost"], explained=True)
+    if "duration" in farthest:
+        fields["farthest"] += f", or {travel_time(farthest['duration'])}"
+    for level in report["isochrones"]:
+        label = f"{level['duration'] / _HOUR:g} h" if in_hours else f"{level['cost']:,.10g}"
+        fields[f"within {label}"] = describe_extent(level)
+    return fields

@@ -1,0 +1,96 @@
+"""--barriers and --roads."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import orbway as ow
+
+pytest.importorskip("pyproj")
+CROSS = "route land.npy --from 0,2 --to 8,2 --algo astar --vector-crs metres --json"
+
+
+def write_lines(path, *lines, **columns):
+    features = [
+        {
+            "type": "Feature",
+            "properties": {name: values[index] for name, values in columns.items()},
+            "geometry": {"type": "LineString", "coordinates": line},
+        }
+        for index, line in enumerate(lines)
+    ]
+    Path(path).write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+
+
+@pytest.fixture(autouse=True)
+def land(orbway):
+    """9 x 5 plain cells, a river down column 4, and a road along row 2."""
+    np.save("land.npy", np.full((5, 9), 10))
+    write_lines("river.geojson", [(4, -1), (4, 5)])
+    write_lines("road.geojson", [(0, 2), (4.2, 2)], [(4.8, 2), (8, 2)], pace=[0.5, 0.25])
+
+
+def test_a_barrier_stops_a_route_and_a_road_over_it_is_a_bridge(orbway):
+    assert orbway(CROSS, "--barriers river.geojson").json["status"] == "UNREACHABLE"
+    result = orbway(CROSS, "--barriers river.geojson --roads road.geojson")
+    assert result.json["cost"] == pytest.approx(6.4)
+    assert "Roads cross barriers in 1 cell, as bridges." in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cost"),
+    [
+        ("--barriers river.geojson --barrier-cost 50", 12),
+        ("--barriers river.geojson --barrier-cost 50 --barrier-buffer 1", 20),
+        ("--barriers river.geojson --barrier-friction 3.5", 10.5),
+        ("--barriers river.geojson --barrier-friction 0.5 --barrier-cost 5", 8),
+        ("--barriers river.geojson --barriers river.geojson --barrier-cost 50 --barrier-cost 20", 12),
+        ("--roads road.geojson --road-cost 5", 4),
+        ("--roads road.geojson --road-friction 0.5 --barriers river.geojson --barrier-friction 9", 4),
+        ("--roads road.geojson --road-friction pace", 4 * 0.5 + 0.375 + 3 * 0.25),
+    ],
+)
+def test_costs_and_friction(orbway, flags, cost):
+    assert orbway(CROSS, flags).json["cost"] == pytest.approx(cost)
+
+
+def test_a_road_bridges_impassable_friction_only_with_its_own(orbway):
+    np.save("land.npy", np.where(np.arange(9) == 4, np.nan, np.full((5, 9), 2.0)))
+    result = orbway(CROSS, "--kind friction --roads road.geojson")
+    assert (result.status, "--road-friction" in result.err) == (1, True)
+    assert orbway(CROSS, "--kind friction --roads road.geojson --road-friction 1").json["cost"] == pytest.approx(8)
+
+
+def test_other_commands_lay_them_too(orbway):
+    assert orbway("info land.npy --barriers river.geojson --vector-crs metres --json").json["islands"] == 2
+    orbway("simulate land.npy --barriers river.geojson --vector-crs metres --ticks 0 --movers 0 --save a.orbway")
+    assert (ow.load("a.orbway").world.tile()[:, 4] == ow.Tile.WALL).all()
+
+
+def test_a_planet_is_parted_by_its_equator(orbway):
+    ow.save(ow.World.planet(6_371_000, 12), "ball.orbway")
+    write_lines("equator.geojson", [(lon, 1) for lon in range(-180, 181, 45)])
+    write_lines("ferry.geojson", [(100, -20), (100, 20)])
+    command = "route ball.orbway --from 50,0 --to -50,0 --algo astar --barriers equator.geojson"
+    assert (orbway(command).status, orbway(command, "--roads ferry.geojson").status) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--roads gone.gpkg", "gone.gpkg doesn't exist"),
+        ("--barriers river.geojson --road-cost 5", "--road-cost needs --roads"),
+        ("--roads road.geojson --road-cost 0.5", "--road-cost has 0.5, but a cost must be a whole"),
+        ("--roads road.geojson --road-cost pace", "the column 'pace' has 0.5"),
+        ("--roads road.geojson --road-friction 0", "--road-friction has 0"),
+        ("--roads road.geojson --road-friction 0,5", "with a point for decimals"),
+        ("--roads road.geojson --road-friction speed", "no column 'speed'"),
+        ("--roads road.geojson --road-buffer -1", "--road-buffer must"),
+        ("--roads road.geojson --road-cost 5 --road-cost 6", "once for each file"),
+        ("--roads road.geojson -o road.geojson", "is an input"),
+    ],
+)
+def test_bad_input_is_one_line(orbway, flags, message):
+    assert message in orbway(CROSS, flags).error
