@@ -4,6 +4,7 @@ import doctest
 import importlib
 import inspect
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,8 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_in_the_manual_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if page.name == "study.md":
+        runpy.run_path(str(ROOT / "examples" / "hiking.py"))
     names = {}
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)

@@ -1,9 +1,14 @@
 """The programs in examples/ run, and show what they say."""
 
+import re
 import runpy
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from orbway.cli import main
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
@@ -35,3 +40,23 @@ def test_the_flood_cuts_the_road_and_the_cart_arrives_later(run):
     names = run("flood")
     assert not names["sim"].navigator.is_walkable(names["HOLLOW"])
     assert names["sim"].tick / 60 > 1.1 * names["road"].smooth_cost / 2
+
+
+def test_hikers_cross_the_river_by_the_bridge_and_the_manuals_commands_agree(run):
+    rasterio = pytest.importorskip("rasterio")
+    names = run("hiking")
+    world, field = names["world"], names["field"]
+    river, road = world.cells_in("river.geojson"), world.cells_in("road.geojson")
+    assert np.isinf(names["hours"][river & ~road]).all()
+    # From the east bank by the bridge, the nearest hut is the inn on the west bank.
+    x, y, _ = field.route((125, 110)).cells.T
+    assert field.allocation[110, 125] == 2
+    assert set(road[y, x][river[y, x]]) == {True}
+    assert set(field.allocation.ravel()) == {-1, 0, 1, 2}
+
+    Path("hours.tif").unlink()
+    page = (EXAMPLES.parent / "docs" / "study.md").read_text(encoding="utf-8").replace("\\\n", " ")
+    commands = re.findall(r"^orbway (.*)", page, re.MULTILINE)
+    assert [main(shlex.split(command)) for command in commands] == [0] * 4
+    with rasterio.open("hours.tif") as file:
+        assert np.allclose(file.read(1, masked=True).filled(np.inf), names["hours"], rtol=1e-6)
