@@ -1,5 +1,6 @@
 """The array types, defined once, and a few ways to make arrays."""
 
+import math
 import mmap
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ Floats = NDArray[np.float64]
 Array = NDArray[Any]
 
 _A = TypeVar("_A", bound=Array)
+CACHE_LINE = 64
 _HUGE_PAGES_FROM = 1 << 22
 NO_INTS: Ints = np.empty(0, np.int64)
 
@@ -25,10 +27,12 @@ def read_only(array: _A) -> _A:
 
 
 def grown(array: Array, rows: int) -> Array:
-    """`array` with at least `rows` rows, the new ones zero."""
+    """`array` with at least `rows` rows, the new ones zero. A new array starts on a cache line."""
     if len(array) >= rows:
         return array
-    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
+    shape = (rows, *array.shape[1:])
+    memory = np.zeros(math.prod(shape) * array.itemsize + CACHE_LINE, np.uint8)
+    larger: Array = np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % CACHE_LINE)
     larger[: len(array)] = array
     return larger
 

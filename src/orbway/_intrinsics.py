@@ -87,21 +87,26 @@ def _lower_lanes(_: Any, costs: Any, choices: Any, row: Any, offers: Any) -> Any
     return types.boolean(costs, choices, types.int64, types.UniTuple(offer, len(offers))), generate
 
 
-def _lanes_that_match(_: Any, reached: Any, costs: Any, at: Any, labels: Any, first: Any) -> Any:
+def _lanes_that_match(_: Any, reached: Any, costs: Any, at: Any, labels: Any, first: Any, limit: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def lanes_at(argument: int, element: Any) -> Any:
             address = _address(context, builder, signature.args[argument], *arguments[argument : argument + 2])
             return builder.load(builder.bitcast(address, ir.VectorType(element, LANES).as_pointer()), align=4)
 
-        edges, held = lanes_at(1, ir.FloatType()), lanes_at(3, ir.IntType(64))
-        through = builder.fsub(
-            _in_all_lanes(builder, arguments[0]), builder.fpext(edges, ir.VectorType(ir.DoubleType(), LANES))
-        )
-        finite = builder.fcmp_ordered("<", edges, _in_all_lanes(builder, ir.FloatType()(math.inf)))
-        matches = builder.and_(finite, builder.icmp_signed("<=", builder.bitcast(through, held.type), held))
-        return builder.zext(builder.bitcast(matches, ir.IntType(LANES)), ir.IntType(64))
+        def bits(lanes: Any) -> Any:
+            return builder.zext(builder.bitcast(lanes, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.int64(types.float64, costs, types.int64, labels, types.int64), generate
+        edges, held = lanes_at(1, ir.FloatType()), lanes_at(3, ir.IntType(64))
+        wider = builder.fpext(edges, ir.VectorType(ir.DoubleType(), LANES))
+        through = builder.bitcast(builder.fsub(_in_all_lanes(builder, arguments[0]), wider), held.type)
+        finite = builder.fcmp_ordered("<", edges, _in_all_lanes(builder, ir.FloatType()(math.inf)))
+        matches = bits(builder.and_(finite, builder.icmp_signed("<=", through, held)))
+        cheap = bits(builder.fcmp_ordered("<", edges, _in_all_lanes(builder, arguments[5])))
+        return context.make_tuple(builder, signature.return_type, [matches, cheap])
+
+    return types.UniTuple(types.int64, 2)(
+        types.float64, costs, types.int64, labels, types.int64, types.float32
+    ), generate
 
 
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
@@ -117,10 +122,11 @@ float_to_bits = cast(Callable[[float], int], _reinterpreting(types.float64, type
 bits_to_float = cast(Callable[[int], float], _reinterpreting(types.int64, types.float64))
 bits_to_float32 = cast(Callable[[Any], float], _reinterpreting(types.uint32, types.float32))
 
-lanes_that_match = cast(Callable[[float, Array, int, Array, int], int], intrinsic(_lanes_that_match))
+lanes_that_match = cast(Callable[[float, Array, int, Array, int, float], tuple[int, int]], intrinsic(_lanes_that_match))
 """A bit for each of LANES finite float32 `costs` from `at` that gives as good a label as `labels` has from `first`.
 
-`reached` is the label that they extend, as a float. Both arrays are read that far, even past their ends.
+Also a bit for each that is under `limit`. `reached` is the label that they extend, as a float. Both arrays are read
+that far, even past their ends.
 """
 
 lower_lanes = cast(Callable[[Array, Array, int, Any], bool], intrinsic(_lower_lanes))

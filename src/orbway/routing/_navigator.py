@@ -51,7 +51,7 @@ class Navigator:
     def __init__(self, world: World, walker: Walker | None = None) -> None:
         walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
         self._cache = GraphCache(_checks.instance("world", world, World), walker)
-        self._plain_node = core_of(world).addressing.plain_node
+        self._plain_pair = core_of(world).addressing.plain_pair
 
     def __repr__(self) -> str:
         return f"<Navigator on {self.world!r}>"
@@ -93,7 +93,7 @@ class Navigator:
             and algorithm in ALGORITHMS
             and cache.gives_plain_routes
         ):
-            first, last = self._plain_node(start), self._plain_node(goal)
+            first, last = self._plain_pair(start, goal)
             if first is not None and last is not None:
                 snapshot, record = cache.store.snapshot(), cache.find_at_once(first, last, algorithm == "hpa")
                 if record is not None:

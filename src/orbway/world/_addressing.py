@@ -147,6 +147,17 @@ class Addressing:
         except (LookupError, ValueError):
             return None
 
+    def plain_pair(self, start: Any, goal: Any) -> tuple[int | None, int | None]:
+        """Two of `plain_node`, and quickest for the commonest of all."""
+        if type(start) is tuple is type(goal) and len(start) == 2 == len(goal) and (parts := self._node_parts):
+            (x, y), (u, v), (by_x, by_y, firsts) = start, goal, parts
+            if type(x) is type(y) is type(u) is type(v) is int:
+                try:
+                    return firsts[0] + by_x[x] + by_y[y], firsts[0] + by_x[u] + by_y[v]
+                except KeyError:
+                    pass
+        return self.plain_node(start), self.plain_node(goal)
+
     @cached_property
     def _node_parts(self) -> tuple[dict[int, int], dict[int, int], dict[Any, int]] | None:
         """A node is the sum of parts for its x, for its y, and for its level or its (face, level)."""

@@ -51,10 +51,13 @@ _FLOAT32_MARGIN = 1 - 1e-4
 _GATES_FOR_SHORTCUT = 4
 """A step across a region spares about so many across chunks."""
 _IMPROVED_ROOM = 1024
+_MANY_EDGES = 24
+_CHUNK_REACH = 34
+"""No way across a chunk and over its border brings the goal so many cell widths closer."""
 
 # The entries of `GateSearch.state`, and then those of `GateSearch.costs`.
 WORK, BEST_GATE, _SEEN, _BOUNDED, _WAITING, _SEARCHES, _SHORTCUTS, _GUIDED, _FIRST_CONFINED, _LAST_CONFINED = range(10)
-BEST_COST, _GOALS_APART = range(2)
+BEST_COST, _GOALS_APART, _FIRST_KEY, _KEY = range(4)
 
 VISIT = np.dtype([("rank", np.int64), ("bound", np.float32), ("parent", np.int32)], align=True)
 """What a search knows of a gate, beside its label: its exit's `node_rank` once it is expanded, a lower bound on the
@@ -72,7 +75,8 @@ class GateSearch(Struct):
     holds_goal: Ints
     """[region] is the number of the last search that had a goal in it."""
     edges: Ints
-    """[place in the batch] is the first gate that its edges lead to, their number, and where their costs start."""
+    """[place in the batch] is the first gate that its edges lead to, their number, where their costs start, and
+    whether they cross a mere chunk."""
     improved: Ints
     improved_to: Ints
     """Gates and their labels, until they are queued. The first also serves as room for the feeders of a chunk."""
@@ -92,7 +96,7 @@ def make_gate_search() -> GateSearch:
         seen=np.zeros(0, np.int32),
         chain=np.zeros(0, np.int32),
         holds_goal=np.zeros(0, np.int64),
-        edges=np.zeros((_BATCH, 3), np.int64),
+        edges=np.zeros((_BATCH, 4), np.int64),
         improved=np.zeros(0, np.int64),
         improved_to=np.zeros(0, np.int64),
         start_costs=np.zeros(0, np.float32),
@@ -113,11 +117,15 @@ def fitted(scratch: GateSearch, gates: Gates, most_exits: int) -> GateSearch:
 
 
 @inline
+def _overland(graph: Graph, scratch: GateSearch, heuristic: Heuristic, node: int) -> float:
+    return float(max(0.0, estimate(graph, heuristic, node) * _FLOAT32_MARGIN - scratch.costs[_GOALS_APART]))
+
+
+@inline
 def _bound(graph: Graph, gates: Gates, scratch: GateSearch, heuristic: Heuristic, gate: int) -> float:
     """No way from `gate` to a goal costs less."""
     if heuristic.straight:
-        overland = estimate(graph, heuristic, wide(gates.exit[unsigned(gate)].target))
-        return float(max(0.0, overland * _FLOAT32_MARGIN - scratch.costs[_GOALS_APART]))
+        return _overland(graph, scratch, heuristic, wide(gates.exit[unsigned(gate)].target))
     # The bits of positive floats compare as they do, and the greatest of integers is found in vectors.
     most, row = np.int32(0), unsigned(gates.original[unsigned(gate)])
     for landmark in range(LANDMARKS):
@@ -137,13 +145,19 @@ def _comes_first(gates: Gates, scratch: GateSearch, gate: int, other: int) -> bo
 
 
 @routine
-def _relax_edges(gates: Gates, scratch: GateSearch, gate: int, first: int, costs: Array, improved: int) -> int:
-    """Offer the gates from `first` the way through one. Gives the new number of those that are `improved`."""
+def _relax_edges(
+    gates: Gates, scratch: GateSearch, gate: int, first: int, costs: Array, limit: float, improved: int
+) -> tuple[int, int]:
+    """Offer the gates from `first` the way through one, by edges under `limit`.
+
+    Gives the new number of those that are `improved`, and 0 unless a dearer edge is left that matters.
+    """
     label, seen = wide(scratch.label[unsigned(gate)]), wide(scratch.state[_SEEN])
-    reached = bits_to_float(label)
+    reached, left = bits_to_float(label), 0
     for lane in range(0, len(costs), LANES):
-        matches = lanes_that_match(reached, costs, lane, scratch.label, first + lane)
+        matches, cheap = lanes_that_match(reached, costs, lane, scratch.label, first + lane, limit)
         matches &= (1 << min(len(costs) - lane, LANES)) - 1
+        matches, left = matches & cheap, left | matches & ~cheap
         while matches:
             index = lane + lowest_bit(matches)
             matches &= matches - 1
@@ -160,9 +174,8 @@ def _relax_edges(gates: Gates, scratch: GateSearch, gate: int, first: int, costs
         row = wide(gates.original[unsigned(scratch.seen[unsigned(index)])]) * LANDMARKS
         prefetch(gates.distance, row)
         prefetch(gates.distance, row + LANDMARKS // 2)
-        prefetch(gates.distance, row + LANDMARKS - 1)
     scratch.state[_SEEN] = seen
-    return improved
+    return improved, left
 
 
 @routine
@@ -258,11 +271,10 @@ def begin_gates(
     _cross_from_start(graph, gates, scratch, start)
     _open_goals(graph, gates, search, scratch, gates.valid, goals)
     scratch.label[NO_GATE], scratch.visit[NO_GATE].rank = label_of(0.0), -1
-    scratch.costs[BEST_COST], state[BEST_GATE] = cost_of(search, start), NO_GATE
+    scratch.costs[BEST_COST], state[BEST_GATE], scratch.costs[_FIRST_KEY] = cost_of(search, start), NO_GATE, math.inf
     restart(search.queue, graph.least_step * _BUCKET_STEPS)
-    improved = _relax_edges(
-        gates, scratch, wide(NO_GATE), wide(block.first), scratch.start_costs[: block.count], wide(0)
-    )
+    costs = scratch.start_costs[: block.count]
+    improved = _relax_edges(gates, scratch, wide(NO_GATE), wide(block.first), costs, math.inf, wide(0))[0]
     _queue_improved(graph, gates, search, scratch, _heuristic(graph, scratch, goals), improved)
 
 
@@ -284,6 +296,7 @@ def _find_edges(graph: Graph, gates: Gates, scratch: GateSearch, index: int, nod
             return 0
         block = gates.block[unsigned(node >> CHUNK_BITS)]
         edges[0], edges[1], edges[2] = block.first, block.count, first_cost(gates, node)
+    edges[3] = work == 1
     for offset in range(0, edges[1] + LANES - 1, LANES):
         prefetch(gates.costs, edges[2] + min(offset, edges[1] - 1))
     return work
@@ -300,6 +313,17 @@ def _arrive(gates: Gates, search: Search, scratch: GateSearch, gate: int) -> Non
 
 
 @routine
+def _defer_dear_edges(graph: Graph, scratch: GateSearch, goal: int, gate: int, node: int) -> tuple[float, float]:
+    """A key well ahead of the search, and a cost from which no edge of a gate matters until then.
+
+    Beside a road, most gates of a chunk lie in dear land, and a route along the road never needs them.
+    """
+    key = 2 * scratch.costs[_KEY] - scratch.costs[_FIRST_KEY] + _CHUNK_REACH * graph.least_step
+    rest = _overland(graph, scratch, overland_to(graph, goal), node) - _CHUNK_REACH * graph.least_step
+    return key, (key - cost_in(wide(scratch.label[gate])) - max(rest, 0.0)) / _FLOAT32_MARGIN
+
+
+@routine
 def advance_gates(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, goals: Ints, pause_at: int) -> int:
     """Search on until BEST_GATE is the last of the cheapest route, whose weight is BEST_COST."""
     state, heuristic = scratch.state, _heuristic(graph, scratch, goals)
@@ -311,6 +335,7 @@ def advance_gates(graph: Graph, gates: Gates, search: Search, scratch: GateSearc
                 return FINISHED
             if search.state[EXPANDED] >= pause_at:
                 return PAUSED
+            scratch.costs[_KEY], scratch.costs[_FIRST_KEY] = key, min(key, scratch.costs[_FIRST_KEY])
             most = min(_BATCH, pause_at - search.state[EXPANDED])
             count = take_batch(search.queue, scratch.label, search.batch, wide(0), most)
         work, ready = 0, True
@@ -326,9 +351,13 @@ def advance_gates(graph: Graph, gates: Gates, search: Search, scratch: GateSearc
         for index in range(count):
             gate, edges = wide(search.batch[unsigned(index)]), scratch.edges[unsigned(index)]
             _arrive(gates, search, scratch, gate)
-            improved = _relax_edges(
-                gates, scratch, gate, edges[0], gates.costs[edges[2] : edges[2] + edges[1]], improved
-            )
+            later = limit = math.inf
+            if edges[1] >= _MANY_EDGES and edges[3] and graph.links.first.size == 0:
+                later, limit = _defer_dear_edges(graph, scratch, wide(goals[0]), gate, wide(gates.exit[gate].target))
+            costs = gates.costs[edges[2] : edges[2] + edges[1]]
+            improved, left = _relax_edges(gates, scratch, gate, edges[0], costs, limit, improved)
+            if left:
+                push(search.queue, gate, wide(scratch.label[gate]), later)
             if improved >= _IMPROVED_ROOM or index == count - 1:
                 _queue_improved(graph, gates, search, scratch, heuristic, improved)
                 improved = wide(0)

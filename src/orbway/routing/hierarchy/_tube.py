@@ -160,40 +160,39 @@ def _pull_edge(graph: Graph, search: Search, head: int, heading: int) -> bool:
 
 
 @inline
+def _heading(node: int, following: int) -> int:
+    """-1, or some direction, across a seam or by another edge. That only moves the window."""
+    return wide(
+        _HEADINGS[((following >> SIDE_BITS) - (node >> SIDE_BITS)) & (SIDE - 1), (following - node) & (SIDE - 1)]
+    )
+
+
+@inline
 def _sweep(graph: Graph, search: Search, count: int) -> bool:
     """Label the cells near the path, from its start. Tells whether all were READY."""
-    path, ready = search.path, True
+    path, ready, head, heading = search.path, True, wide(NO_NODE), -1
     set_label(search, wide(path[0]), label_of(0.0) | _START)
     for index in range(count):
-        soon = wide(path[unsigned(min(index + _PREFETCH_AHEAD, count - 1))])
+        node, soon = wide(path[unsigned(index)]), wide(path[unsigned(min(index + _PREFETCH_AHEAD, count - 1))])
         for row in (soon - 2 * SIDE, soon, soon + 2 * SIDE):
             prefetch(search.label, row - 3)
             prefetch(search.label, row + 3)
             prefetch(graph.edge_mask, row)
         prefetch(graph.cost, soon)
-        head, before = wide(path[unsigned(index)]), wide(path[unsigned(max(index, 1) - 1)])
-        if not is_ready(graph, head):
-            ready = False
+        if not is_ready(graph, node):
+            ready, head = False, wide(NO_NODE)
             continue
-        if index == 0:
-            continue
-        _pull(graph, search, head)
-        heading = _HEADINGS[((head >> SIDE_BITS) - (before >> SIDE_BITS)) & (SIDE - 1), (head - before) & (SIDE - 1)]
+        _pull(graph, search, node)
+        # The window's edge is `_AHEAD` of the cell that the path last stepped to. At the start it has yet to get there.
+        last_heading, heading = heading, _heading(wide(path[unsigned(max(index, 1) - 1)]), wide(path[max(index, 1)]))
         if heading < 0:
             continue
-        if index == 1:
-            # The window starts empty, so it is filled edge by edge.
-            head = before
-            for _ in range(_AHEAD):
-                if head > NO_NODE:
-                    ready &= _pull_edge(graph, search, head, heading)
-                    head = _pull_along(graph, search, head, heading, wide(1))
-            if head > NO_NODE:
-                ready &= _pull_edge(graph, search, head, heading)
-            ready &= head >= NO_NODE
-            head = wide(path[1])
-        head = _pull_along(graph, search, head, heading, wide(_AHEAD))
-        ready &= head == NO_NODE or (head > NO_NODE and _pull_edge(graph, search, head, heading))
+        edges, steps = (_AHEAD + 1, 0) if index == 0 else (1, 1 if heading == last_heading and head >= 0 else _AHEAD)
+        head = head if steps == 1 else node
+        for _ in range(edges):
+            if head >= 0:
+                head, steps = _pull_along(graph, search, head, heading, wide(steps)), 1
+                ready &= head == NO_NODE or (head >= 0 and _pull_edge(graph, search, head, heading))
     return ready
 
 

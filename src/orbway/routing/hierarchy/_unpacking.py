@@ -1,5 +1,6 @@
 """From the gates that a search chose to the cells between them."""
 
+from orbway._arrays import CACHE_LINE
 from orbway._intrinsics import prefetch
 from orbway._kernels import inline, routine, unsigned, wide
 from orbway.routing.graph._graph import Graph
@@ -9,12 +10,10 @@ from orbway.routing.hierarchy._regions import first_hop, next_hop, region_at
 from orbway.routing.search._search import Search, trace
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE
 
-_CACHE_LINE = 64
-
 
 @inline
 def _prefetch_tree(gates: Gates, gate: int) -> None:
-    for offset in range(0, CHUNK, _CACHE_LINE):
+    for offset in range(0, CHUNK, CACHE_LINE):
         prefetch(gates.tree, gate * CHUNK + offset)
 
 
