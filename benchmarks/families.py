@@ -1,4 +1,4 @@
-"""HPA* against A* on maps of every kind: it has to be close to the optimum, and never much slower."""
+"""HPA* against A* on maps of every kind. Where a real map is absent, a generated one stands in. Tests use them too."""
 
 from collections.abc import Callable
 
@@ -20,45 +20,45 @@ def _of_costs(costs: np.ndarray) -> Family:
     return ow.Navigator(ow.World.from_costs(costs)), None
 
 
-def _noise() -> Family:
-    return _of_costs(np.random.default_rng(0).integers(1, 256, (_SIZE, _SIZE)))
+def _noise(size: int) -> Family:
+    return _of_costs(np.random.default_rng(0).integers(1, 256, (size, size)))
 
 
-def _friction_patches() -> Family:
-    return ow.Navigator(ow.World.from_friction(terrain.friction(_SIZE, 6))), None
+def _friction_patches(size: int) -> Family:
+    return ow.Navigator(ow.World.from_friction(terrain.friction(size, 6))), None
 
 
-def _friction_noise() -> Family:
-    return ow.Navigator(ow.World.from_friction(10 ** np.random.default_rng(0).uniform(0, 6, (_SIZE, _SIZE)))), None
+def _friction_noise(size: int) -> Family:
+    return ow.Navigator(ow.World.from_friction(10 ** np.random.default_rng(0).uniform(0, 6, (size, size)))), None
 
 
-def _mountains() -> Family:
-    rises = (gaussian_filter(np.random.default_rng(n).normal(size=(_SIZE, _SIZE)), n) for n in (2, 6, 20))
+def _mountains(size: int) -> Family:
+    rises = (gaussian_filter(np.random.default_rng(n).normal(size=(size, size)), n) for n in (2, 6, 20))
     heights = sum(metres * rise / rise.std() for metres, rise in zip((8, 40, 200), rises, strict=True))
-    return ow.Navigator(ow.World.flat(_SIZE, _SIZE, heights=heights, cell_size=30), _HIKER), None
+    return ow.Navigator(ow.World.flat(size, size, heights=heights, cell_size=30), _HIKER), None
 
 
-def _front_range(cell_size: float | None = None) -> Family:
+def _front_range(size: int, cell_size: float | None = None) -> Family:
     path = terrain.DATA / "regions" / "front_range.asc"
     return (
         (ow.Navigator(ow.load(path, crs="EPSG:4326", cell_size=cell_size), _HIKER), None)
         if path.is_file()
-        else _mountains()
+        else _mountains(size)
     )
 
 
-def _pillars() -> Family:
-    costs = np.full((_SIZE, _SIZE), 10)
+def _pillars(size: int) -> Family:
+    costs = np.full((size, size), 10)
     costs[::2, ::2] = 0
     return _of_costs(costs)
 
 
-def _scattered_walls() -> Family:
-    return _of_costs(np.where(np.random.default_rng(0).random((_SIZE, _SIZE)) < 0.3, 0, 10))
+def _scattered_walls(size: int) -> Family:
+    return _of_costs(np.where(np.random.default_rng(0).random((size, size)) < 0.3, 0, 10))
 
 
-def _links() -> Family:
-    costs = terrain.costs(_SIZE)
+def _links(size: int) -> Family:
+    costs = terrain.costs(size)
     nav, random = _of_costs(costs)[0], np.random.default_rng(0)
     for a, b in random.choice(np.argwhere(costs.T), (300, 2)):
         nav.world.add_link(a, b, random.uniform(1, 50))
@@ -70,34 +70,34 @@ def _roads(family: str, contrast: int) -> Family:
     return ow.Navigator(world), mask
 
 
-def _game(name: str) -> Family:
+def _game(size: int, name: str) -> Family:
     path = terrain.DATA / "movingai" / f"{name}.map"
-    return (ow.Navigator(ow.load(path)), None) if path.is_file() else _scattered_walls()
+    return (ow.Navigator(ow.load(path)), None) if path.is_file() else _scattered_walls(size)
 
 
-ROUGH: dict[str, Callable[[], Family]] = {
+ROUGH: dict[str, Callable[[int], Family]] = {
     "noise of 1 to 255": _noise,
     "friction over six decades, in patches": _friction_patches,
     "friction over six decades, cell by cell": _friction_noise,
     "front_range.asc with Tobler": _front_range,
-    "the same at 25 m": lambda: _front_range(25),
+    "the same at 25 m": lambda size: _front_range(size, 25),
     "generated mountains with Tobler": _mountains,
 }
-OTHERS: dict[str, Callable[[], Family]] = {
-    "open ground": lambda: _of_costs(np.full((_SIZE, _SIZE), 10)),
+OTHERS: dict[str, Callable[[int], Family]] = {
+    "open ground": lambda size: _of_costs(np.full((size, size), 10)),
     "pillars": _pillars,
     "30% scattered walls": _scattered_walls,
     "300 links": _links,
-    "road to road at 255:1": lambda: _roads("curved", 255),
-    "road to road on a planet": lambda: _roads("planet", 20),
-    "a maze": lambda: _game("maze512-4-0"),
-    "rooms": lambda: _game("16room_000"),
-    "a small game map": lambda: _game("den520d"),
+    "road to road at 255:1": lambda _: _roads("curved", 255),
+    "road to road on a planet": lambda _: _roads("planet", 20),
+    "a maze": lambda size: _game(size, "maze512-4-0"),
+    "rooms": lambda size: _game(size, "16room_000"),
+    "a small game map": lambda size: _game(size, "den520d"),
 }
 
 
-def measure(report: Report, name: str) -> None:
-    nav, mask = (ROUGH | OTHERS)[name]()
+def _measure(report: Report, name: str) -> None:
+    nav, mask = (ROUGH | OTHERS)[name](_SIZE)
     starts, goals = roads.ends(nav.world, nav.islands() == 1 if mask is None else mask, _PAIRS)
     quick, exact = ([route.cost for route in nav.routes(starts, goals, way)] for way in ("hpa", "astar"))
     excess = 100 * (np.divide(quick, exact, out=np.ones(_PAIRS), where=np.greater(exact, 0)) - 1)
@@ -110,4 +110,4 @@ def measure(report: Report, name: str) -> None:
 
 def run(report: Report) -> None:
     for name in ROUGH | OTHERS:
-        measure(report, name)
+        _measure(report, name)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import orbway as ow
+from benchmarks import families, roads
 from tests.routing.worlds import countryside
 
 MOVING_AI = [
@@ -76,3 +77,12 @@ def test_moving_ai_maps_give_published_lengths_and_nearly_so_with_hpa(data, name
 def test_routes_on_a_generated_planet_are_within_one_percent():
     nav = ow.Navigator(ow.generate_planet(seed=0, cells=192))
     check_at_any_length(excesses(nav, *np.random.default_rng(0).choice(mainland(nav), (2, 300))))
+
+
+@pytest.mark.parametrize("name", families.ROUGH)
+def test_routes_over_rough_ground_are_within_one_percent(name):
+    nav, _ = families.ROUGH[name](256)
+    starts, goals = roads.ends(nav.world, nav.islands() == 1, 40)
+    excess = excesses(nav, starts, goals)
+    assert excess.mean() <= 0.01
+    assert excess.max() <= 0.05

@@ -53,8 +53,12 @@ class RegionSweep(Struct):
 
 
 def make_region_sweep() -> RegionSweep:
-    cost, step = (np.zeros((CHUNK + 1, LANES), kind) for kind in (np.float32, np.int32))
-    return RegionSweep(cost, step, *(np.zeros(size, np.int64) for size in (CHUNK, CHUNK, CHUNKS_IN_REGION)))
+    shape = CHUNK + 1, LANES
+    return RegionSweep(
+        np.zeros(shape, np.float32),
+        np.zeros(shape, np.int32),
+        *(np.zeros(size, np.int64) for size in (CHUNK, CHUNK, CHUNKS_IN_REGION)),
+    )
 
 
 @inline

@@ -41,6 +41,8 @@ AIMED_BUCKET = 1.5
 _BATCH = 128
 _LEAST_BATCH = 48
 """Friction can spread keys so widely that a bucket holds one node. A large search then takes several at once."""
+_LEAST_CONFINED = 6
+"""So does a confined search, which has few nodes to expand twice."""
 LARGE = 1 << 17
 """A search that has touched so many nodes takes batches of that full size."""
 
@@ -275,9 +277,10 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
                 return FINISHED
             if state[EXPANDED] >= pause_at:
                 return PAUSED
-            least = _LEAST_BATCH * min(state[TOUCHED], LARGE) // LARGE if len(graph.friction) and not confined else 0
-            count = take_batch(queue, search.label, search.batch, least, min(_BATCH, pause_at - state[EXPANDED]))
-            _prefetch_batch(graph, search, count if least else 0)
+            least = _LEAST_BATCH * min(state[TOUCHED], LARGE) // LARGE if len(graph.friction) else 0
+            most = min(_BATCH, pause_at - state[EXPANDED])
+            count = take_batch(queue, search.label, search.batch, _LEAST_CONFINED if confined else least, most)
+            _prefetch_batch(graph, search, count if least and not confined else 0)
         if not _all_ready(graph, search, count):
             state[_WAITING] = count
             return PAUSED

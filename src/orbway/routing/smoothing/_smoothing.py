@@ -1,6 +1,7 @@
 """String pulling that respects cost."""
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,25 @@ class Smoothed(NamedTuple):
     """Horizontal, except that a ladder counts as one cell width."""
     profile: Floats
     """(distance, elevation) of every cell on the way."""
+
+
+class SmoothedPaths(NamedTuple):
+    """Several paths end to end, each with its part of one `Smoothed`."""
+
+    nodes: Int32s
+    starts: Ints
+    """[path] is where it starts in `nodes`. One more entry ends the last."""
+    smoothed: Smoothed
+    sizes: Ints
+    """[path] is its number of waypoints, and that of the rows of its profile."""
+
+
+@inline
+def path_at(paths: SmoothedPaths, index: int) -> tuple[Int32s, Smoothed]:
+    first, (waypoints, costs, original_costs, distances, profile) = paths.starts[index], paths.smoothed
+    end, rows = first + paths.sizes[index, 0], profile[3 * first : 3 * first + paths.sizes[index, 1]]
+    part = Smoothed(waypoints[first:end], costs[first:end], original_costs[first:end], distances[first:end], rows)
+    return paths.nodes[first : paths.starts[index + 1]], part
 
 
 @routine
@@ -72,7 +92,7 @@ def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: in
     return good
 
 
-@kernel
+@inline
 def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
     """Fill `out`, and give the number of waypoints and of rows in the profile."""
     layout, none, ready = graph.layout, out.profile[:0], True
@@ -114,14 +134,28 @@ def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floa
     return count, rows
 
 
-def smooth(cache: GraphCache, path: Int32s, scratch: Scratch | None = None, corners: Ints = NO_INTS) -> Smoothed:
-    """Within a query: pull a legal path tight. Both ends of a ladder, a ramp or a link stay waypoints.
+@kernel
+def _pull_all(graph: Graph, paths: SmoothedPaths, corners: Ints, edges: Ints, original: Floats) -> None:
+    for index in range(len(paths.sizes)):
+        size = paths.starts[index + 1] - paths.starts[index]
+        paths.sizes[index, 0], paths.sizes[index, 1] = size, 3 * size
+        path, room = path_at(paths, index)
+        paths.sizes[index, 0], paths.sizes[index, 1] = _pull(graph, path, corners, edges, original, room)
 
-    A path that was made from lines comes with the indices of their `corners`, which are then the waypoints.
-    """
-    size = len(path)
-    out = Smoothed(np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size), np.zeros((3 * size, 2)))
+
+def smooth_all(
+    cache: GraphCache, paths: list[Int32s], scratch: Scratch | None = None, corners: Ints = NO_INTS
+) -> SmoothedPaths:
+    """Within a query: pull legal paths tight. Both ends of a ladder, a ramp or a link stay waypoints."""
+    starts = [0, *accumulate(map(len, paths))]
+    size, nodes = starts[-1], paths[0] if len(paths) == 1 else np.concatenate(paths)
+    room = Smoothed(np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros(size), np.zeros((3 * size, 2)))
+    out = SmoothedPaths(nodes, np.array(starts), room, np.zeros((len(paths), 2), np.int64))
     edges, original = np.zeros(size, np.int64), np.zeros(size)
-    count, rows = cache.until_supplied(lambda graph: _pull(graph, path, corners, edges, original, out), scratch)
-    waypoints, costs, original_costs, distances, profile = out
-    return Smoothed(waypoints[:count], costs[:count], original_costs[:count], distances[:count], profile[:rows])
+    cache.until_supplied(lambda graph: _pull_all(graph, out, corners, edges, original), scratch)
+    return out
+
+
+def smooth(cache: GraphCache, path: Int32s, scratch: Scratch | None = None, corners: Ints = NO_INTS) -> Smoothed:
+    """A path that was made from lines comes with the indices of their `corners`, which are its waypoints."""
+    return path_at(smooth_all(cache, [path], scratch, corners), 0)[1]

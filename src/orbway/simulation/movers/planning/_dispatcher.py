@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from time import perf_counter
+from typing import cast
 
 import numpy as np
 
@@ -11,15 +12,16 @@ from orbway._arrays import Array, Floats, Int32s, Ints
 from orbway._threads import for_each
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
-from orbway.routing._query import OutOfBudgetError, Query, Status
+from orbway.routing._batch import find_all
+from orbway.routing._query import Found, OutOfBudgetError, Query, Status, found_in
 from orbway.routing._scratch import Scratch
-from orbway.routing.smoothing._smoothing import smooth
+from orbway.routing.smoothing._smoothing import smooth_all
 from orbway.simulation._profile import Profile
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, MOVING, NO_NEED, STUCK
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
-from orbway.simulation.movers.planning._routes import lay_route
+from orbway.simulation.movers.planning._routes import lay_routes
 from orbway.simulation.movers.planning._shared_field import SharedField
 from orbway.store._chunks import ChunkStore
 from orbway.store._slots import StoreFullError
@@ -58,7 +60,7 @@ class Dispatcher:
         roster, start = self._roster, perf_counter()
         rows, crowds = self._batch(waiting[roster.legs["mode"][waiting] < CLIMBING], budget)
         self._tick, self._pulling, self._pulled, self._expanded = tick, 0.0, 0, 0
-        served = self._serve_all(rows[crowds < 0], self._search)
+        served = self._serve_alone(rows[crowds < 0])
         for crowd in np.unique(crowds[crowds >= 0]).tolist():
             served += self._serve_crowd(rows[crowds == crowd], waiting)
         orders, found = roster.orders, np.isin(rows, served)
@@ -129,15 +131,35 @@ class Dispatcher:
         enough = size >= np.clip(farthest / _WIDTHS_FOR_MEMBER, _LEAST_CROWD, _LEAST_SERVED)
         return np.asarray(np.where(enough, first, -1)[group])
 
-    def _serve_all(self, rows: Ints, find: Callable[[MoverClass, int, Scratch], Array | None]) -> list[int]:
+    def _serve_alone(self, rows: Ints) -> list[int]:
+        """Give each of `rows` a search of its own, and list those that got a route."""
+        orders, served, rest = self._roster.orders, [], np.ones(len(rows), np.bool_)
+        for kind in self._kinds if len(rows) else ():
+            if kind.cache.islands_decide:
+                plain = (orders["kind"][rows] == kind.number) & ~orders["adjacent"][rows].astype(np.bool_)
+                served += self._serve_in_batches(kind, rows[plain])
+                rest &= ~plain
+        return served + self._serve_each(rows[rest], self._search)
+
+    def _serve_in_batches(self, kind: MoverClass, rows: Ints) -> list[int]:
+        served, roster = [], self._roster
+
+        def take(first: int, records: list[bytes]) -> None:
+            paths = [self._path_of(kind, found_in(record, kind.cache.cell_columns)) for record in records]
+            served.extend(kind.cache.query(lambda _: self._lay(kind, rows[first : first + len(paths)], paths)))
+
+        pairs = np.stack([roster.bodies["node"][rows], roster.orders["goal"][rows]], 1).astype(np.int64)
+        find_all(kind.cache, pairs, self._algorithm, None, self._threads, take)
+        return served
+
+    def _serve_each(self, rows: Ints, find: Callable[[MoverClass, int, Scratch], Array | None]) -> list[int]:
         """Give each of `rows` the path that `find` finds for it, and list those that got one."""
         served, numbers = [], self._roster.orders["kind"][rows].tolist()
 
         def serve(index: int) -> None:
-            kind, row = self._kinds[numbers[index]], int(rows[index])
+            kind, row = self._kinds[numbers[index]], rows[index : index + 1]
             with suppress(StoreFullError):
-                if kind.cache.query(lambda scratch: self._lay(kind, row, find(kind, row, scratch))):
-                    served.append(row)
+                served.extend(kind.cache.query(lambda scratch: self._lay(kind, row, [find(kind, row.item(), scratch)])))
 
         for_each(serve, len(rows), self._threads)
         return served
@@ -150,14 +172,17 @@ class Dispatcher:
             self._hopeless, self._hopeless_at = set(), now
         if attempt in self._hopeless:
             return None
-        found = Query(cache, scratch).find(start, ends[1:], self._algorithm, adjacent=adjacent)
-        self._expanded += found.expanded
-        if found.status is Status.FOUND:
-            kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and cache.islands is not None
-            return found.path
-        if not cache.islands_decide:
+        path = self._path_of(kind, Query(cache, scratch).find(start, ends[1:], self._algorithm, adjacent=adjacent))
+        if path is None and not cache.islands_decide:
             self._hopeless.add(attempt)
-        return None
+        return path
+
+    def _path_of(self, kind: MoverClass, found: Found) -> Int32s | None:
+        self._expanded += found.expanded
+        if found.status is not Status.FOUND:
+            return None
+        kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and self._store.is_whole
+        return found.path
 
     def _serve_crowd(self, rows: Ints, waiting: Ints) -> list[int]:
         """Serve movers with one errand from one field, which reaches the others that wait for it too."""
@@ -170,27 +195,39 @@ class Dispatcher:
         try:
             self._expanded += cache.query(lambda _: field.spread(cache, starts, goal, adjacent))
         except (OutOfBudgetError, StoreFullError):
-            return self._serve_all(rows, self._search)
+            return self._serve_each(rows, self._search)
         # The paths are read first, since laying a route on a lazy world can drop the field's patches.
         paths, epoch = {row: field.path_from(cache, int(nodes[row])) for row in rows.tolist()}, self._store.drops
+
+        if self._store.is_whole:
+            kind, pieces = self._kinds[order["kind"]], np.array_split(rows, min(self._threads, len(rows)))
+            served: list[int] = []
+
+            def serve(index: int) -> None:
+                piece = pieces[index]
+                served.extend(cache.query(lambda _: self._lay(kind, piece, [paths[row] for row in piece.tolist()])))
+
+            for_each(serve, len(pieces), self._threads)
+            return served
 
         def find(kind: MoverClass, row: int, scratch: Scratch) -> Array | None:
             return paths[row] if epoch == self._store.drops else self._search(kind, row, scratch)
 
-        return self._serve_all(rows, find)
+        return self._serve_each(rows, find)
 
-    def _lay(self, kind: MoverClass, row: int, path: Array | None) -> bool:
-        """Within a query: smooth a path, and start a mover on it."""
-        if path is None:
-            return False
+    def _lay(self, kind: MoverClass, rows: Ints, found: list[Int32s | None]) -> list[int]:
+        """Within a query: smooth the paths that were `found`, start their movers on them, and list those."""
+        rows, paths = rows[[path is not None for path in found]], [path for path in found if path is not None]
+        if not paths:
+            return []
         roster, cache, start = self._roster, kind.cache, perf_counter()
-        smoothed = smooth(cache, path)
+        smoothed = smooth_all(cache, paths)
         seconds = perf_counter() - start
         with self._lock:
-            self._pulling, self._pulled = self._pulling + seconds, self._pulled + len(path)
-            at = roster.take_waypoints(len(smoothed.waypoints))
-            cache.until_supplied(lambda graph: lay_route(graph, roster.crowd, row, path, smoothed, at))
+            self._pulling, self._pulled = self._pulling + seconds, self._pulled + len(smoothed.nodes)
+            at = roster.take_waypoints(int(smoothed.sizes[:, 0].sum()))
+            cache.until_supplied(lambda graph: lay_routes(graph, roster.crowd, rows, smoothed, at))
         if not self._store.is_whole:
             # Only its footprints keep the patches under a route from being dropped for the next one's search.
-            roster.follow_routes(cache, np.array([row]), self._tick)
-        return True
+            roster.follow_routes(cache, rows, self._tick)
+        return cast(list[int], rows.tolist())

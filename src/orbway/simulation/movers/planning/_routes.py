@@ -10,7 +10,7 @@ from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, distance_between
 from orbway.routing.graph._graph import Graph, cheapest_step, dearness, is_ready, weight_to_metres
 from orbway.routing.smoothing._line import price_line
-from orbway.routing.smoothing._smoothing import Smoothed, shortcut_cost
+from orbway.routing.smoothing._smoothing import Smoothed, SmoothedPaths, path_at, shortcut_cost
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import halt, rail_point, start_from
 from orbway.simulation.movers.motion._vectors import centre_of, vector
@@ -49,8 +49,8 @@ def _is_line(graph: Graph, node: int, target: int, none: Floats) -> bool:
     return _price(graph, node, centre_of(graph.layout, node), target, none)[0] < math.inf
 
 
-@kernel
-def lay_route(graph: Graph, crowd: Crowd, row: int, path: Int32s, smoothed: Smoothed, at: int) -> None:
+@inline
+def _lay_route(graph: Graph, crowd: Crowd, row: int, path: Int32s, smoothed: Smoothed, at: int) -> None:
     """Write a route into the waypoints from `at`, and start the mover on it from where its body is."""
     layout, leg, none = graph.layout, crowd.legs[row], smoothed.profile[:0]
     halt(layout, crowd, row)
@@ -80,6 +80,14 @@ def lay_route(graph: Graph, crowd: Crowd, row: int, path: Int32s, smoothed: Smoo
                 onward.cost, onward.original = cost, replaced
                 leg.next += 1
     start_from(leg, point)
+
+
+@kernel
+def lay_routes(graph: Graph, crowd: Crowd, rows: Ints, paths: SmoothedPaths, at: int) -> None:
+    for index, row in enumerate(rows):
+        path, smoothed = path_at(paths, index)
+        _lay_route(graph, crowd, row, path, smoothed, at)
+        at += len(smoothed.waypoints)
 
 
 @inline

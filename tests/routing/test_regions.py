@@ -1,0 +1,61 @@
+"""The hierarchy's second level, on routes long enough to cross whole regions."""
+
+import numpy as np
+import pytest
+
+import orbway as ow
+from orbway import Tile
+from tests.routing.reference import Reference
+from tests.routing.worlds import countryside, path
+
+
+def built(nav):
+    return nav._cache._hierarchy.gates.region["built"].copy()
+
+
+def test_an_edit_takes_down_only_its_own_region():
+    world = ow.World.flat(320, 192)
+    nav = ow.Navigator(world)
+    nav._cache.update(hierarchy=True)
+    world.set_cost((150, 100), 40)
+    nav._cache.update(hierarchy=True)
+    assert np.flatnonzero(built(nav) == 0).tolist() == [1 * 5 + 2]
+    assert nav.route((0, 100), (319, 100)).cost == pytest.approx(319 + 2 * (2**0.5 - 1), rel=0.005)
+    assert built(nav).all()
+
+
+def test_a_first_route_builds_only_the_regions_near_it():
+    nav = ow.Navigator(ow.World.flat(1024, 1024))
+    assert nav.route((10, 30), (600, 30)).cost == pytest.approx(590, rel=0.005)
+    assert 0 < np.count_nonzero(built(nav)) <= 30
+
+
+@pytest.mark.parametrize("kind", ["flat", "planet", "two levels"])
+def test_routes_across_regions_are_legal_close_to_the_best_and_free_of_history(kind):
+    random = np.random.default_rng(0)
+    if kind == "planet":
+        world = ow.World.planet(140, 140)
+        world.paint(random.random(world.shape) < 0.02, Tile.WALL)
+    else:
+        world = ow.World.flat(330, 270, levels=range(2 if kind == "two levels" else 1))
+        world.set_cost(np.ones(world.shape, bool), countryside(2, 330)[:270])
+    if kind == "two levels":
+        world.paint(np.ones(world.shape, bool), Tile.FLOOR, level=1)
+        world.paint([(x, y, level) for x, y in random.integers(0, 270, (12, 2)) for level in (0, 1)], Tile.LADDER)
+    nav = ow.Navigator(world)
+    cells = world.cell_at(nav.islands() == 1)
+    nav._cache.update(hierarchy=True)
+    for _ in range(2):
+        world.add_link(*random.choice(cells, 2, replace=False), 30, both_ways=False)
+        world.set_cost(random.choice(cells, 30), 60)
+        reference, (start, *goals) = Reference(world), random.choice(cells, 30)
+        routes, best = nav.routes(start, goals), reference.field([start], "from")[reference.nodes(goals)]
+        for route in routes:
+            reference.walk(route)
+        excess = np.array([route.cost for route in routes]) / best - 1
+        assert -1e-6 < excess.min() <= excess.max() < 0.03
+        fresh = ow.Navigator(world).routes(start, goals)
+        assert [path(route.cells) for route in routes] == [path(route.cells) for route in fresh]
+        nearest = nav.nearest(start, goals[:3], "hpa")
+        assert best[:3].min() * (1 - 1e-6) < nearest.cost < best[:3].min() * 1.03
+    assert (built(nav) == 1).sum() > len(built(nav)) // 4
