@@ -5,8 +5,7 @@ import pytest
 
 import orbway as ow
 from orbway import Tile
-from tests.routing.reference import Reference
-from tests.routing.worlds import countryside, path
+from tests.routing.worlds import Scene, countryside, path
 
 
 def built(nav):
@@ -32,23 +31,23 @@ def test_a_first_route_builds_only_the_regions_near_it():
 
 @pytest.mark.parametrize("kind", ["flat", "planet", "two levels"])
 def test_routes_across_regions_are_legal_close_to_the_best_and_free_of_history(kind):
-    random = np.random.default_rng(0)
+    levels = range(2 if kind == "two levels" else 1)
+    scene = Scene(ow.World.planet(100, 100) if kind == "planet" else ow.World.flat(330, 200, levels=levels))
+    world, random = scene.world, scene.random
     if kind == "planet":
-        world = ow.World.planet(140, 140)
         world.paint(random.random(world.shape) < 0.02, Tile.WALL)
     else:
-        world = ow.World.flat(330, 270, levels=range(2 if kind == "two levels" else 1))
-        world.set_cost(np.ones(world.shape, bool), countryside(2, 330)[:270])
+        scene.set_cost(np.arange(scene.count), 0, countryside(2, 330)[:200].ravel())
     if kind == "two levels":
         world.paint(np.ones(world.shape, bool), Tile.FLOOR, level=1)
-        world.paint([(x, y, level) for x, y in random.integers(0, 270, (12, 2)) for level in (0, 1)], Tile.LADDER)
+        world.paint([(x, y, level) for x, y in random.integers(0, 200, (12, 2)) for level in (0, 1)], Tile.LADDER)
     nav = ow.Navigator(world)
     cells = world.cell_at(nav.islands() == 1)
     nav._cache.update(hierarchy=True)
     for _ in range(2):
         world.add_link(*random.choice(cells, 2, replace=False), 30, both_ways=False)
-        world.set_cost(random.choice(cells, 30), 60)
-        reference, (start, *goals) = Reference(world), random.choice(cells, 30)
+        scene.set_cost(scene.scattered(0.001), 0, 60)
+        reference, (start, *goals) = scene.reference(), random.choice(cells, 30)
         routes, best = nav.routes(start, goals), reference.field([start], "from")[reference.nodes(goals)]
         for route in routes:
             reference.walk(route)

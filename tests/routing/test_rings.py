@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from tests.routing.reference import Reference
-from tests.routing.worlds import blobs
+from tests.routing.worlds import Scene, blobs
 
 
 def land():
@@ -29,18 +28,19 @@ def test_something_cheap_far_away_does_not_slow_a_search(cheap):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_routes_stay_exact_as_cheap_ground_and_links_come_and_go(seed):
-    random = np.random.default_rng(seed)
-    world = ow.World.planet(50, 50) if seed % 2 else ow.World.flat(150, 90)
-    walker = ow.Walker(diagonals=seed != 2)
-    everywhere, nav = np.ones(world.shape, bool), ow.Navigator(world, walker)
-    cells = world.cell_at(everywhere)
-    world.set_cost(everywhere, random.integers(150, 200, world.shape))
+    scene = Scene(ow.World.planet(40, 40) if seed % 2 else ow.World.flat(150, 70), seed)
+    world, random, walker = scene.world, scene.random, ow.Walker(diagonals=seed != 2)
+    cells, nav = scene.cells(np.arange(scene.count), 0), ow.Navigator(world, walker)
+    scene.set_cost(np.arange(scene.count), 0, random.integers(150, 200, scene.count))
     for turn in range(4):
         road = nav.route(*random.choice(cells, 2), "astar").cells[:40]
-        world.set_friction(road, 0.01) if turn == 2 else world.set_cost(road, random.choice([1, 20]))
+        if turn == 2:
+            world.set_friction(road, 0.01)
+        else:
+            scene.set_cost([scene.grid.numbers[tuple(cell[:-1])] for cell in road], 0, random.choice([1, 20]))
         for _ in range(turn):
-            world.add_link(*random.choice(cells, 2, replace=False), random.uniform(0.1, 60), both_ways=False)
-        reference = Reference(world, walker)
+            world.add_link(*random.choice(cells, 2, replace=False), random.uniform(0.1, 60), both_ways=turn == 3)
+        reference = scene.reference(walker)
         start, *goals = random.choice(cells, 25)
         costs = reference.field([start], "from")[reference.nodes(goals)]
         assert [route.cost for route in nav.routes(start, goals, "astar")] == pytest.approx(costs, rel=1e-4)

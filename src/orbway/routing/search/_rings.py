@@ -17,7 +17,7 @@ from orbway.routing.graph._graph import Graph, metres_to_weight
 from orbway.routing.search._heuristic import Heuristic, estimate, overland_to, widths_from
 from orbway.store._layout import CHUNK, SIDE, extent_of, patch_of
 
-_RINGS = 64
+_RINGS, _FINE_ROUNDS = 64, 4
 _PATCH_REACH = 18
 """In cell widths. A step that starts or ends in a patch lies this near its middle."""
 _WORTH_RINGS = 1.3
@@ -88,18 +88,19 @@ def _survey(graph: Graph, floors: Floors, rings: Rings, heuristic: Heuristic, ta
 
 
 @inline
-def _lower_for_links(graph: Graph, rings: Rings, heuristic: Heuristic, inward: bool) -> bool:
-    """Tells whether any link undercut the bound."""
+def _lower_for_links(graph: Graph, rings: Rings, heuristic: Heuristic, inward: bool, roughly: bool) -> bool:
+    """Tells whether any link undercut the bound. Only `roughly`, by whole rings, is that sure to come to an end."""
     bound, lowered = rings.bound, False
     for link in graph.links.rows:
         if link.cost < math.inf:
             near, far = wide(link.node[wide(inward)]), wide(link.node[1 - wide(inward)])
             weight = metres_to_weight(graph.layout.shape, link.cost)
-            if weight + ring_estimate(graph, rings, heuristic, far) < ring_estimate(graph, rings, heuristic, near):
+            through = weight + ring_estimate(graph, rings, heuristic, far)
+            if through < ring_estimate(graph, rings, heuristic, near):
                 start = min(int(_place(graph, rings, heuristic, near)), _RINGS)
                 end = min(int(_place(graph, rings, heuristic, far)), _RINGS)
-                through, outer = weight + min(bound[end], bound[min(end + 1, _RINGS)]), start + 1
-                outer = outer if start < _RINGS else _CEILING
+                through = weight + min(bound[end], bound[min(end + 1, _RINGS)]) if roughly else through
+                outer = start + 1 if start < _RINGS else _CEILING
                 lowered |= through < max(bound[start], bound[outer])
                 bound[start], bound[outer] = min(bound[start], through), min(bound[outer], through)
     return lowered
@@ -133,9 +134,11 @@ def lay_rings(
             half_chord = min(ring * width / graph.layout.shape.width * (math.pi / 4), 0.99)
             rings.cost[ring] /= math.sqrt(1 - half_chord**2)
         bound[ring + 1] = bound[ring] + rings.cost[ring]
+    rounds = 0
     while True:
+        rounds += 1
         bound[_RINGS + 1] = bound[_RINGS] + width * graph.least_step
-        if not _lower_for_links(graph, rings, plain, inward):
+        if not _lower_for_links(graph, rings, plain, inward, rounds > _FINE_ROUNDS):
             return max(typical, graph.least_step) if dear else graph.least_step
         for ring in range(_RINGS):
             bound[ring + 1] = min(bound[ring + 1], bound[ring] + rings.cost[ring])
