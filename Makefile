@@ -10,7 +10,7 @@ demo: setup
 	$(BIN)/orbway demo
 
 test: .venv/dev.installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

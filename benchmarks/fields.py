@@ -13,11 +13,7 @@ from benchmarks.report import Report, mean_seconds
 
 
 def _friction(report: Report, decades: int) -> None:
-    """Patches some tens of cells across, with noise in every cell."""
-    random = np.random.default_rng(decades)
-    share = gaussian_filter(random.standard_normal((1024, 1024)), 8)
-    share = np.clip(0.5 + share / (4 * share.std()) + random.normal(0, 0.05, share.shape), 0, 1)
-    friction = (10 ** (decades * share)).astype(np.float32)
+    random, friction = np.random.default_rng(0), terrain.friction(1024, decades)
     goals = [(tuple(cell),) for cell in random.integers(0, 1024, (5, 2)).tolist()]
     nav, skimage = ow.Navigator(ow.World.from_friction(friction)), MCP_Geometric(friction.astype(float))
 

@@ -1,7 +1,7 @@
 """Timing, the yardstick W, and the printed table."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +25,12 @@ def mean_seconds(call: Callable[..., object], queries: Iterable[Any], passes: in
             call(*query)
 
     return min(seconds(one_pass) for _ in range(passes)) / len(queries)
+
+
+def side_by_side(calls: Sequence[Callable[..., object]], queries: Iterable[Any], passes: int = 3) -> list[float]:
+    """The `mean_seconds` of each call. They take turns, so that a machine's changes of pace fall on all alike."""
+    queries = list(queries)
+    return np.min([[mean_seconds(call, queries, 1) for call in calls] for _ in range(passes)], 0).tolist()
 
 
 class Report:

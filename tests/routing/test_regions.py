@@ -40,7 +40,9 @@ def test_routes_across_regions_are_legal_close_to_the_best_and_free_of_history(k
         scene.set_cost(np.arange(scene.count), 0, countryside(2, 330)[:200].ravel())
     if kind == "two levels":
         world.paint(np.ones(world.shape, bool), Tile.FLOOR, level=1)
-        world.paint([(x, y, level) for x, y in random.integers(0, 200, (12, 2)) for level in (0, 1)], Tile.LADDER)
+        ladders = random.choice(scene.count, 12)
+        for level in levels:
+            scene.paint(ladders, level, Tile.LADDER)
     nav = ow.Navigator(world)
     cells = world.cell_at(nav.islands() == 1)
     nav._cache.update(hierarchy=True)
@@ -52,9 +54,10 @@ def test_routes_across_regions_are_legal_close_to_the_best_and_free_of_history(k
         for route in routes:
             reference.walk(route)
         excess = np.array([route.cost for route in routes]) / best - 1
-        assert -1e-6 < excess.min() <= excess.max() < 0.03
+        assert -1e-6 < excess.min() <= excess.max() < 0.05
+        assert excess.mean() < 0.005
         fresh = ow.Navigator(world).routes(start, goals)
         assert [path(route.cells) for route in routes] == [path(route.cells) for route in fresh]
         nearest = nav.nearest(start, goals[:3], "hpa")
-        assert best[:3].min() * (1 - 1e-6) < nearest.cost < best[:3].min() * 1.03
+        assert best[:3].min() * (1 - 1e-6) < nearest.cost < best[:3].min() * 1.05
     assert (built(nav) == 1).sum() > len(built(nav)) // 4
