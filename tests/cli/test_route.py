@@ -151,6 +151,8 @@ def test_the_smoothed_route_is_written(orbway, flags):
     report = orbway("route plain.npy --from 0,0 --to 12,5 -o a.csv --speed 2 --json", flags).json
     assert (report["smooth_length"], report["smooth_duration"]) == pytest.approx((13, 6.5))
     assert len(Path("a.csv").read_text().splitlines()) == 3
+    text = orbway("route plain.npy --from 0,0 --to 12,5 -o a.csv", flags).out
+    assert ("length  13.00 m over 2 waypoints" in text) == ("any" in flags)
 
 
 def test_snap_says_how_far_and_keeps_to_its_distance(orbway):

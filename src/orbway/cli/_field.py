@@ -162,13 +162,16 @@ def field(
 
 def _as_cost(hours_flag: str, hours: Any, cost_flag: str, cost: Any, speed: float | None) -> Any:
     """Whichever of the two was given, as a cost."""
+    import numpy as np
+
     if hours is None:
         return cost
     if cost is not None:
         raise InvalidValueError(f"{hours_flag} and {cost_flag} say the same in two units. Give one of them.")
     if speed is None:
         raise InvalidValueError(f"{hours_flag} needs --speed, in metres a second: 1.4 is a walk.")
-    return hours * _HOUR * speed
+    # So that 1.5 hours at 1.4 m/s are 7560 in a file, and not 7559.999999999999.
+    return np.vectorize(lambda cost: float(f"{cost:.14g}"))(hours * _HOUR * speed)[()]
 
 
 def _write(found: "CostField", outputs: _Outputs, levels: "Floats | None", speed: float | None) -> None:

@@ -94,10 +94,12 @@ def _cell_areas(world: "World") -> "Floats":
 
 
 def extent_of(world: "World", mask: "Array") -> dict[str, Any]:
-    """The count and the area of some cells. Those of a lazy world come as a list, and get no area."""
+    """The count and the area of some cells. Those of a lazy planet come as a list, which gives no area."""
     import numpy as np
 
-    area = None if world.is_lazy else np.broadcast_to(_cell_areas(world), mask.shape).sum(where=mask)
+    area = (
+        None if world.is_lazy and world.is_planet else np.broadcast_to(_cell_areas(world), mask.shape).sum(where=mask)
+    )
     return {"cells": np.count_nonzero(mask), "area": area}
 
 

@@ -166,7 +166,10 @@ def _record(found: "Route", smooth: bool, speed: float | None) -> dict[str, Any]
 def _fields(
     found: "Route", stops: Sequence[NamedCell], reason: str | None, smooth: bool, speed: float | None
 ) -> dict[str, str]:
-    world, fields = found.world, {"status": found.status.name}
+    from orbway.formats.vector._route_lines import climb_of, profile_of
+    from orbway.routing._route import is_any_angle
+
+    world, by_lines, fields = found.world, is_any_angle(found), {"status": found.status.name}
 
     def summary(length: float, cost: float) -> str:
         return f"{metres(length)}, at a cost of {cost_text(world, cost)}" + (
@@ -176,12 +179,14 @@ def _fields(
     if reason is not None:
         fields["reason"] = reason
     if len(found.cells):
-        fields["length"] = f"{metres(found.length)} over {len(found.cells):,} cells"
-        fields["cost"] = cost_text(world, found.cost, explained=True)
-        fields["climb"] = metres(found.climb)
+        cost, (distances, heights) = found.smooth_cost if by_lines else found.cost, profile_of(found, by_lines)
+        points = f"{len(found.waypoints):,} waypoints" if by_lines else f"{len(found.cells):,} cells"
+        fields["length"] = f"{metres(distances[-1])} over {points}"
+        fields["cost"] = cost_text(world, cost, explained=True)
+        fields["climb"] = metres(climb_of(world, heights))
         if speed:
-            fields["duration"] = travel_time(found.duration(speed))
-        if smooth:
+            fields["duration"] = travel_time(cost / speed if by_lines else found.duration(speed))
+        if smooth and not by_lines:
             corners = f", over {len(found.waypoints):,} waypoints"
             fields["smoothed"] = summary(found.smooth_length, found.smooth_cost) + corners
     for number, leg in enumerate(found.legs if len(stops) > 2 else (), 1):

@@ -15,7 +15,7 @@ from orbway.formats._json import to_json
 from orbway.formats.tables._places import kept_as_text
 from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, collection
 from orbway.formats.vector._placing import body_under
-from orbway.formats.vector._route_lines import course_of, ground_profile, line_geometry
+from orbway.formats.vector._route_lines import climb_of, course_of, ground_profile, line_geometry
 from orbway.routing._route import Route, is_any_angle
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -104,7 +104,7 @@ def _feature(label: dict[str, Any], route: Route, smooth: bool) -> dict[str, Any
     course, totals, profile = course_of(route, smooth), _totals(route), None
     if smooth and len(course.cells):
         profile = ground_profile(route, course)
-        climb = float(np.diff(profile[1]).clip(min=0).sum())
+        climb = climb_of(route.world, profile[1])
         totals |= {"cost": route.smooth_cost, "length": float(course.distances[-1]), "climb": climb}
     return {"type": "Feature", "properties": label | totals, "geometry": line_geometry(route.world, course, profile)}
 

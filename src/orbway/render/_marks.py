@@ -47,10 +47,11 @@ def strokes(points: Floats, wrap: float | None) -> Iterator[Floats]:
 class Marks:
     """A clear sheet over a view. Sizes are in thousandths of the picture's width."""
 
-    def __init__(self, view: View, is_planet: bool) -> None:
+    def __init__(self, view: View, is_planet: bool, report: bool = False) -> None:
         self._view, self._is_planet = view, is_planet
         self._oversampling = 3 if view.width * view.height < 2_000_000 else 2
-        self._unit = self._oversampling * min(max(max(view.width, view.height) / 1000, 0.7), 1.25)
+        # A report's picture is printed at one size, however many pixels it has.
+        self._unit = self._oversampling * min(max(max(view.width, view.height) / 1000, 0.7), 5 if report else 1.25)
         self._sheet = Image.new("RGBA", (view.width * self._oversampling, view.height * self._oversampling))
         self._draw = ImageDraw.Draw(self._sheet)
         self._taken: list[tuple[float, float, float, float]] = []
@@ -114,11 +115,13 @@ class Marks:
             self._taken.append((x - reach, y - reach, x + reach, y + reach))
 
     def name(self, surface_point: Floats, text: str, size: int) -> None:
-        """Write a name on whichever side of a place has room. It is left out if none has."""
+        """Write a name on the side of a place where it hides least of the routes. It is left out if none has room."""
         gap = 14 * self._unit
         for x, y in self._seen(surface_point[None]).tolist():
             sides = (x + gap, y, "lm"), (x - gap, y, "rm"), (x, y - gap, "md"), (x, y + gap, "ma")
-            any(self._write(*side, text, size) for side in sides)
+            boxes = (self._draw.textbbox(side[:2], text, _font(size * self._oversampling), side[2]) for side in sides)
+            hidden = [int(np.count_nonzero(self._sheet.crop(box).getchannel("A"))) for box in boxes]
+            any(self._write(*sides[index], text, size) for index in np.argsort(hidden, kind="stable"))
 
     def line_labels(self, lines: Mapping[str, Floats], size: int) -> None:
         """Write each label on one of its pixels, as near to the one before as there is room, so that they line up."""

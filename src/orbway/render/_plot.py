@@ -34,7 +34,7 @@ from orbway.world._world import World
 
 _NARROWEST, _WIDEST = 16, 4096
 _MOST_PIXELS = _WIDEST**2
-_SHORT_ROUTE = 0.97
+_SHORT_ROUTE, _SHORT_IN_A_REPORT = 0.97, 0.8
 """Routes whose points are all within this cosine of their middle get a close view of a planet."""
 _WIDEST_REGION = 0.5
 """Likewise, a region wider than this gets the whole map."""
@@ -47,7 +47,7 @@ def _region_points(world: World, region: Cells) -> Floats:
     return cells_to_surface_points(core_of(world).store.shape, rows)
 
 
-def _map_view(scene: Scene, region: Floats | None, width: int | None) -> View:
+def _map_view(scene: Scene, region: Floats | None, width: int | None, report: bool) -> View:
     world, shape = scene.world, core_of(scene.world).store.shape
     around = scene.landmarks() if region is None else region
     if not world.is_planet:
@@ -64,7 +64,8 @@ def _map_view(scene: Scene, region: Floats | None, width: int | None) -> View:
         return RegionView(shape, around, width)
     if region is not None or (len(around) and scene.movers is None and scene.cost_field is None):
         spread = (around @ middle_of(around)).min()
-        if spread > (_SHORT_ROUTE if region is None else _WIDEST_REGION) and shape.width >= 48:
+        short = _SHORT_IN_A_REPORT if report else _SHORT_ROUTE
+        if spread > (short if region is None else _WIDEST_REGION) and shape.width >= 48:
             return RegionView(shape, around, width)
     return WorldMap(shape, width)
 
@@ -172,7 +173,9 @@ def plot(
         # An overlay keeps the ground's light and shade, so tints under it would falsify its scale.
         tint = _overlay(scene, overlay, walker, level, ends, speed)
         surface = None if world.is_lazy else whole_surface(world, level, show_costs=tint is None)
-        camera = _map_view(scene, points, width) if view == "map" else _globe_view(scene, surface, points, width)
+        camera = (
+            _map_view(scene, points, width, report) if view == "map" else _globe_view(scene, surface, points, width)
+        )
         if camera.width * camera.height > _MOST_PIXELS:
             raise LimitError(f"width {width} makes this picture {camera.height:,} pixels tall. Give less, or a region.")
         if tint and needs_stand_in(world, camera):
@@ -182,7 +185,7 @@ def plot(
                 f"Costs on this {kind} need {need} for each cell. Give a smaller region, or a larger {remedy}."
             )
         ground = draw_ground(world, camera, level, tint, surface, report)
-    marks, page = Marks(camera, world.is_planet), _panels.page_for(camera, report)
+    marks, page = Marks(camera, world.is_planet, report), _panels.page_for(camera, report)
     scene.draw(marks, level, camera.pixels_per_cell, page.line)
     if ground.legend is not None:
         marks.line_labels(ground.legend.line_labels, round(0.8 * page.line))

@@ -21,6 +21,8 @@ _STRAY = 0.01
 """In cells: how far a piece that is straight in longitude and latitude may lie from the way that it stands for."""
 _LONGEST_PIECE = math.radians(0.5)
 _MOST_HALVINGS = 20
+_LEVEL_METRES, _LEVEL_CELLS = 0.05, 0.01
+"""Heights that differ by less than both are level. A sea's surface is a bed plus a depth, and each is rounded."""
 
 
 class Course(NamedTuple):
@@ -53,6 +55,18 @@ def ground_profile(route: "Route", course: Course) -> tuple[Floats, Floats]:
     positions = route.sample(length / math.ceil(2 * length / world.cell_size))
     heights = positions[:, 2] if world.radius is None else np.linalg.norm(positions, axis=1) - world.radius
     return np.linspace(0, length, len(heights)), heights
+
+
+def profile_of(route: "Route", smooth: bool) -> tuple[Floats, Floats]:
+    return ground_profile(route, course_of(route, smooth)) if smooth else (route.distances, route.elevations)
+
+
+def is_level(world: World, heights: Floats) -> bool:
+    return bool(np.ptp(heights) < min(_LEVEL_METRES, _LEVEL_CELLS * world.cell_size))
+
+
+def climb_of(world: World, heights: Floats) -> float:
+    return 0.0 if is_level(world, heights) else float(np.diff(heights).clip(min=0).sum())
 
 
 def line_geometry(world: World, course: Course, profile: tuple[Floats, Floats] | None) -> dict[str, Any] | None:
