@@ -120,7 +120,7 @@ class Marks:
         for x, y in self._seen(surface_point[None]).tolist():
             sides = (x + gap, y, "lm"), (x - gap, y, "rm"), (x, y - gap, "md"), (x, y + gap, "ma")
             boxes = (self._draw.textbbox(side[:2], text, _font(size * self._oversampling), side[2]) for side in sides)
-            hidden = [int(np.count_nonzero(self._sheet.crop(box).getchannel("A"))) for box in boxes]
+            hidden = [int(np.count_nonzero(np.asarray(self._sheet.crop(box))[..., 3])) for box in boxes]
             any(self._write(*sides[index], text, size) for index in np.argsort(hidden, kind="stable"))
 
     def line_labels(self, lines: Mapping[str, Floats], size: int) -> None:
