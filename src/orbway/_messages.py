@@ -65,4 +65,6 @@ def _renamed(part: str | Argument, names: Mapping[str, str]) -> str | Argument:
 def _as_flag(part: Argument, flags: Mapping[str, str]) -> str:
     if part.name not in flags:
         return part.text
+    if part.value is False:
+        return "--no-" + flags[part.name].removeprefix("--")
     return flags[part.name] if part.value is None or part.value is True else f"{flags[part.name]} {part.value}"

@@ -154,6 +154,7 @@ def test_a_terminal_sees_progress_on_standard_error_alone(orbway, yard, monkeypa
         ("field lost.tif --from 0,0 -o a.tif --like gone.tif", "gone.tif doesn't exist"),
         ("field lost.tif --from 0,0 -o a.npy --like plain.tif", "Save it as .tif"),
         ("field plain.tif --from gone.gpkg", "gone.gpkg doesn't exist"),
+        ("field plain.tif --from 0,0 --any-angle --no-diagonals", "with --no-diagonals has"),
         ("field plain.tif --from 0,0 -o plain.tif", "is an input"),
         ("corridor lost.tif --from 0,0 --to 1,1 --within 0", "--within must be"),
         ("corridor plain.tif --from wells.csv --to 1,1", "'wells.csv#West'"),
