@@ -31,7 +31,9 @@ def check_route_path(path: Path) -> None:
         raise InvalidValueError(f"A route is saved as {', '.join(_SUFFIXES)}, and {path} is none of these.")
 
 
-def write_routes(routes: Route | Mapping[int | str, Route], path: Path, smooth: bool | None) -> None:
+def write_routes(
+    routes: Route | Mapping[int | str, Route], path: Path, smooth: bool | None, slopes: bool | None
+) -> None:
     """One route, or many by their numbers or names. Unless `smooth` says, only any-angle ones are smooth."""
     check_route_path(path)
     pairs = [({"route": key}, each) for key, each in routes.items()] if isinstance(routes, Mapping) else [({}, routes)]
@@ -40,7 +42,9 @@ def write_routes(routes: Route | Mapping[int | str, Route], path: Path, smooth: 
         case ".geojson":
             write_text(path, to_json(_geojson(labelled)) + "\n")
         case ".csv":
-            write_text(path, _csv(labelled))
+            # Programs rely on the columns of a lone route's cells, so that file gets no more unasked.
+            is_plain = isinstance(routes, Route) and not labelled[0][2]
+            write_text(path, _csv(labelled, not is_plain if slopes is None else slopes))
         case _:
             records = [label | _whole_record(route) for label, route in pairs]
             write_text(path, to_json(records if isinstance(routes, Mapping) else records[0]) + "\n")
@@ -68,8 +72,8 @@ def _latlons(world: World, cells: Ints) -> Floats | None:
     return np.round(world.latlon(cells), DEGREE_DECIMALS) if len(cells) else np.empty((0, 2))
 
 
-def _csv(labelled: Labelled) -> str:
-    tables = [(label, _columns(route, smooth)) for label, route, smooth in labelled]
+def _csv(labelled: Labelled, slopes: bool) -> str:
+    tables = [(label, _columns(route, smooth, slopes)) for label, route, smooth in labelled]
     headings = _shared([[*label, *columns] for label, columns in tables]) if tables else ["route"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -80,7 +84,7 @@ def _csv(labelled: Labelled) -> str:
     return text.getvalue()
 
 
-def _columns(route: Route, smooth: bool) -> dict[str, Array]:
+def _columns(route: Route, smooth: bool, slopes: bool) -> dict[str, Array]:
     world, course = route.world, course_of(route, smooth)
     names = ("face", "u", "v", "level") if world.is_planet else ("x", "y", "level")
     columns, georeference = dict(zip(names, course.cells.T, strict=True)), core_of(world).addressing.georeference
@@ -88,11 +92,11 @@ def _columns(route: Route, smooth: bool) -> dict[str, Array]:
     for pair, points in ((("lat", "lon"), _latlons(world, course.cells)), (("map_x", "map_y"), map_points)):
         if points is not None:
             columns |= zip(pair, np.round(points, DEGREE_DECIMALS).T, strict=True)
-    return columns | {
+    columns |= {
         "distance": np.round(course.distances, METRE_DECIMALS),
         "elevation": np.round(course.elevations, METRE_DECIMALS),
-        "slope": np.round(course.slopes, _SLOPE_DECIMALS) + 0.0,
     }
+    return columns | ({"slope": np.round(course.slopes, _SLOPE_DECIMALS) + 0.0} if slopes else {})
 
 
 def _geojson(labelled: Labelled) -> dict[str, Any]:

@@ -70,6 +70,11 @@ class OutOfBudgetError(Exception):
     """Ends a query from deep inside. It never reaches users."""
 
 
+def head_of(found: Found) -> bytes:
+    """A record without its cells."""
+    return HEAD.pack(STATUSES.index(found.status), 0, found.expanded, found.cost)
+
+
 def found_in(record: bytes, columns: int) -> Found:
     outcome, _, expanded, cost = HEAD.unpack_from(record)
     return Found(STATUSES[outcome], path_in(record, columns), cost, expanded)

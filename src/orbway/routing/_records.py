@@ -42,14 +42,13 @@ def write_record(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: 
 
 
 @brief_kernel
-def _describe(graph: Graph, path: Int32s, words: Ints) -> None:
-    write_record(graph, wide(FOUND), path, wide(0), 0.0, words)
+def _describe(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: float, words: Ints) -> None:
+    write_record(graph, outcome, path, expanded, cost, words)
 
 
-def record_of(graph: Graph, path: Int32s) -> bytes:
-    """The record of a path, for its cells and elevations."""
+def record_of(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: float) -> bytes:
     words = np.empty(record_words(len(path), graph.layout.shape.is_planet), np.int64)
-    _describe(graph, path if path.flags.writeable else path.copy(), words)
+    _describe(graph, outcome, path if path.flags.writeable else path.copy(), expanded, float(cost), words)
     return words.tobytes()
 
 

@@ -11,8 +11,8 @@ from orbway._errors import InvalidTypeError, LimitError
 from orbway._notebook import notebook_png
 from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
 from orbway.routing._cache import GraphCache, Located
-from orbway.routing._query import Found, Status, found_in
-from orbway.routing._records import cells_in, elevations_in, record_of
+from orbway.routing._query import STATUSES, Found, Status, found_in, head_of
+from orbway.routing._records import HEAD, cells_in, elevations_in, record_of
 from orbway.routing._walker import WALKING_SPEED
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
@@ -61,7 +61,10 @@ class Route:
             raise InvalidTypeError("A Route comes from Navigator.route.")
         if type(found) is not bytes:
             assert isinstance(found, Found)
-            self._found, found = found, record_of(cache.tables.graph, found.path)
+            self._found, found = (
+                found,
+                record_of(cache.tables.graph, STATUSES.index(found.status), found.path, found.expanded, found.cost),
+            )
         self._world, self._record, self._unsmoothed = cache.world, found, (cache, snapshot)
         self._cells = cells_in(found, cache.cell_columns)
         if cache.gives_plain_routes or not len(self._cells):
@@ -81,12 +84,14 @@ class Route:
 
     def __getstate__(self) -> dict[str, Any]:
         self._smoothing()
-        return vars(self)
+        decoded = {"_found": self._found, "_elevations": self._elevations}
+        return {name: part for name, part in vars(self).items() if name != "_record"} | decoded
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(
             {name: read_only(part) if isinstance(part, np.ndarray) else part for name, part in state.items()}
         )
+        self._record = head_of(self._found)
 
     def _repr_png_(self) -> bytes:
         return notebook_png(self)
@@ -97,16 +102,16 @@ class Route:
 
     @property
     def status(self) -> Status:
-        return self._found.status
+        return STATUSES[HEAD.unpack_from(self._record)[0]]
 
     @property
     def cost(self) -> float:
-        return self._found.cost
+        return HEAD.unpack_from(self._record)[3]  # type: ignore[no-any-return]
 
     @property
     def expanded(self) -> int:
         """How many cells and entrances the searches expanded. It can vary with earlier edits and queries."""
-        return self._found.expanded
+        return HEAD.unpack_from(self._record)[2]  # type: ignore[no-any-return]
 
     @property
     def cells(self) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway._arrays import read_only
 from orbway.routing._cache import GraphCache, Located
-from orbway.routing._query import Found
+from orbway.routing._query import Found, head_of
 from orbway.routing._route import Route
 from orbway.routing.smoothing._smoothing import Smoothed
 
@@ -21,6 +21,7 @@ class _RouteVia(Route):
         cost = math.fsum(leg.cost for leg in legs)
         self._legs, self._world, self._unsmoothed = tuple(legs), worst.world, None
         self._found = Found(worst.status, cost=cost, expanded=sum(leg.expanded for leg in legs))
+        self._record = head_of(self._found)
         self._parts = failed[:1] or legs
         self._cells = read_only(_end_to_end([leg.cells for leg in self._parts]))
         self._elevations = read_only(_end_to_end([leg.elevations for leg in self._parts]))

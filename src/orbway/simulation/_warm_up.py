@@ -18,8 +18,7 @@ _LAZY_BYTES = 1 << 26
 def warm_up() -> None:
     """Compile now, or load from the disk cache, all that worlds, routes and simulations run, so that no frame waits.
 
-    Kernels are the same for every world, flat or round. The generators, the pictures and any-angle queries compile on
-    first use.
+    Kernels are the same for every world, flat or round. The generators and the pictures compile on first use.
     """
     _play_once()
 
@@ -41,7 +40,7 @@ def _ask_questions(sim: Simulation) -> None:
     world, navigator, start, goal = sim.world, sim.navigator, (0, 0), (LONG - 1, 7)
     for getter in (world.move_cost, world.slope, world.water_depth, world.flow_direction):
         getter(start)
-    for algorithm in ("hpa", "astar"):
+    for algorithm in ("hpa", "astar", "any_angle"):
         navigator.route(start, goal, algorithm).sample(LONG)
     navigator.nearest(start, [goal, (5, 5)])
     field = navigator.cost_field(goal)

@@ -46,9 +46,17 @@ from orbway.routing.graph._rules import SHORTEST_STEP
 from orbway.routing.search._heuristic import no_heuristic
 from orbway.routing.search._labels import UNREACHED, cost_in, extended, label_of
 from orbway.routing.search._queue import least_key, push, restart, take_batch
-from orbway.routing.search._search import _WAITING as WAITING
-from orbway.routing.search._search import EXPANDED, FINISHED, PAUSED, Search, add_source, advance, begin
-from orbway.routing.search._search import _all_ready as all_ready
+from orbway.routing.search._search import (
+    EXPANDED,
+    FINISHED,
+    PAUSED,
+    WAITING,
+    Search,
+    add_source,
+    advance,
+    all_ready,
+    begin,
+)
 from orbway.routing.smoothing._line import price_line
 from orbway.store._layout import NO_NODE, SIDE, column_of, column_point
 

@@ -49,7 +49,7 @@ LARGE = 1 << 17
 # How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
 FINISHED, PAUSED = range(2)
 # The entries of `Search.state`.
-TOUCHED, EXPANDED, RINGED, _CONFINED, _INWARD, _WAITING, _SETTLED = range(7)
+TOUCHED, EXPANDED, RINGED, _CONFINED, _INWARD, WAITING, _SETTLED = range(7)
 
 
 class Search(Struct):
@@ -115,7 +115,7 @@ def admit(search: Search, node: int) -> None:
 def begin(graph: Graph, search: Search, heuristic: Heuristic, confined: bool, inward: bool) -> None:
     """Start a search, which follows steps backward if `inward`, as a confined one must. `add_source` comes next."""
     search.state[_CONFINED], search.state[_INWARD] = SIGN if confined else 0, inward
-    search.state[_WAITING] = search.state[_SETTLED] = search.state[RINGED] = 0
+    search.state[WAITING] = search.state[_SETTLED] = search.state[RINGED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
     restart(search.queue, graph.least_step * (AIMED_BUCKET if heuristic.straight else 1))
 
@@ -256,7 +256,7 @@ def _prefetch_batch(graph: Graph, search: Search, count: int) -> None:
 
 
 @inline
-def _all_ready(graph: Graph, search: Search, count: int) -> bool:
+def all_ready(graph: Graph, search: Search, count: int) -> bool:
     ready = True
     for index in range(0 if graph.complete else count):
         ready &= is_ready(graph, wide(search.batch[index]))
@@ -270,7 +270,7 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
     inward, confined = state[_INWARD] != 0, wide(state[_CONFINED])
     while True:
         # A batch that had to wait for chunks goes on as it was, so that loading leaves no trace in a search.
-        count, state[_WAITING] = wide(state[_WAITING]), 0
+        count, state[WAITING] = wide(state[WAITING]), 0
         if count == 0:
             key = least_key(queue)
             if key == math.inf or key > limit or (target != NO_NODE and key > cost_of(search, target)):
@@ -281,8 +281,8 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
             most = min(_BATCH, pause_at - state[EXPANDED])
             count = take_batch(queue, search.label, search.batch, _LEAST_CONFINED if confined else least, most)
             _prefetch_batch(graph, search, count if least and not confined else 0)
-        if not _all_ready(graph, search, count):
-            state[_WAITING] = count
+        if not all_ready(graph, search, count):
+            state[WAITING] = count
             return PAUSED
         offers, in_any, in_all = _list_batch(graph, search, count, inward, confined)
         priced = in_all == 0 or len(graph.friction) > 0
