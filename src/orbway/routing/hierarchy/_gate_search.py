@@ -51,7 +51,7 @@ _FLOAT32_MARGIN = 1 - 1e-4
 _GATES_FOR_SHORTCUT = 4
 """A step across a region spares about so many across chunks."""
 _IMPROVED_ROOM = 1024
-_MANY_EDGES = 24
+_MANY_EDGES, _LEAST_LEAD = 24, 1 / 32
 _CHUNK_REACH = 34
 """No way across a chunk and over its border brings the goal so many cell widths closer."""
 
@@ -318,7 +318,9 @@ def _defer_dear_edges(graph: Graph, scratch: GateSearch, goal: int, gate: int, n
 
     Beside a road, most gates of a chunk lie in dear land, and a route along the road never needs them.
     """
-    key = 2 * scratch.costs[_KEY] - scratch.costs[_FIRST_KEY] + _CHUNK_REACH * graph.least_step
+    # Over many decades of friction, a few of the least steps are lost in a key's rounding.
+    lead = max(_CHUNK_REACH * graph.least_step, _LEAST_LEAD * scratch.costs[_KEY])
+    key = 2 * scratch.costs[_KEY] - scratch.costs[_FIRST_KEY] + lead
     rest = _overland(graph, scratch, overland_to(graph, goal), node) - _CHUNK_REACH * graph.least_step
     return key, (key - cost_in(wide(scratch.label[gate])) - max(rest, 0.0)) / _FLOAT32_MARGIN
 
