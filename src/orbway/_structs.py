@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self, dataclass_transform
+from typing import Any, Self, dataclass_transform
 
 import numba
 import numpy as np
@@ -19,12 +19,6 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
 
 _WORD = ir.IntType(64)
-
-
-class _Packed(NamedTuple):
-    kind: Any
-    words: list[int]
-    memory: np.ndarray
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -43,22 +37,12 @@ class Struct:
     def _members(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # type: ignore[attr-defined]
 
-    @functools.cached_property
-    def _numba_type_(self) -> Any:
-        return self._pack().kind
-
-    @functools.cached_property
-    def _address(self) -> int:
-        return self._pack().memory.ctypes.data
-
-    def _pack(self) -> _Packed:
-        if "_packed" not in vars(self):
-            words: list[int] = []
-            fields = tuple((name, len(words), _append(value, words)) for name, value in self._members().items())
-            # Of two threads that pack at once, both have to use the memory that is kept.
-            vars(self).setdefault("_packed", _Packed(_type_of(type(self).__name__, fields), words, np.array(words)))
-        packed: _Packed = vars(self)["_packed"]
-        return packed
+    def __post_init__(self) -> None:
+        """Packs it now, since Numba would swallow a Ctrl-C that struck while it asked for these."""
+        words: list[int] = []
+        fields = tuple((name, len(words), _append(value, words)) for name, value in self._members().items())
+        memory, kind = np.array(words, np.int64), _type_of(type(self).__name__, fields)
+        vars(self).update(_words=words, _memory=memory, _address=memory.ctypes.data, _numba_type_=kind)
 
 
 class StructType(types.Type):  # type: ignore[misc]
@@ -83,8 +67,8 @@ def _append(value: Any, words: list[int]) -> Any:
         words += value.ctypes.data, *value.shape
         return _array_type(value.dtype, value.ndim, value.flags.writeable)
     if isinstance(value, Struct):
-        words += value._pack().words
-        return value._numba_type_
+        words += vars(value)["_words"]
+        return vars(value)["_numba_type_"]
     if isinstance(value, tuple):
         return types.BaseTuple.from_types([_append(member, words) for member in value], type(value))
     if isinstance(value, float):
