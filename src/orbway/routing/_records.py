@@ -5,6 +5,7 @@ coordinates, their elevations, and their nodes as 32-bit numbers.
 """
 
 import struct
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from orbway.store._layout import column_indices, column_of, level_index_of
 FOUND, PARTIAL, UNREACHABLE, START_BLOCKED, GOAL_BLOCKED, OUT_OF_BUDGET = range(6)
 """Outcomes, in the order of `Status`."""
 HEAD = struct.Struct("qqqd")
+head_in: Callable[[bytes], tuple[int, int, int, float]] = HEAD.unpack_from
 _HEAD_WORDS, _HEAD_BYTES, _WORD = HEAD.size // 8, HEAD.size, np.dtype(np.int64)
 
 

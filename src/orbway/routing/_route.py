@@ -12,7 +12,7 @@ from orbway._notebook import notebook_png
 from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import STATUSES, Found, Status, found_in, head_of
-from orbway.routing._records import HEAD, cells_in, elevations_in, record_of
+from orbway.routing._records import cells_in, elevations_in, head_in, record_of
 from orbway.routing._walker import WALKING_SPEED
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
@@ -102,16 +102,16 @@ class Route:
 
     @property
     def status(self) -> Status:
-        return STATUSES[HEAD.unpack_from(self._record)[0]]
+        return STATUSES[head_in(self._record)[0]]
 
     @property
     def cost(self) -> float:
-        return HEAD.unpack_from(self._record)[3]  # type: ignore[no-any-return]
+        return head_in(self._record)[3]
 
     @property
     def expanded(self) -> int:
         """How many cells and entrances the searches expanded. It can vary with earlier edits and queries."""
-        return HEAD.unpack_from(self._record)[2]  # type: ignore[no-any-return]
+        return head_in(self._record)[2]
 
     @property
     def cells(self) -> Ints:
