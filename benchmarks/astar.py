@@ -21,10 +21,10 @@ def _short_routes(report: Report) -> None:
             report.row(f"{name}: time against w9-pathfinding's", ours / theirs, "×", at_most=1.5)
             batch, theirs = side_by_side(
                 [
-                    lambda pairs: [route.cells for route in nav.routes(*zip(*pairs, strict=True), threads=1)],
-                    lambda pairs: [w9(*pair) for pair in pairs],
+                    lambda _, ends: [route.cells for route in nav.routes(*ends, threads=1)],
+                    lambda pairs, _: [w9(*pair) for pair in pairs],
                 ],
-                [(queries,)],
+                [(queries, np.array(queries).swapaxes(0, 1))],
                 20,
             )
             report.row(f"{name} through `routes`: time against w9-pathfinding's", batch / theirs, "×", at_most=1)

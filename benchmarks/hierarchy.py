@@ -4,7 +4,7 @@ import numpy as np
 
 import orbway as ow
 from benchmarks import peers, roads, terrain
-from benchmarks.report import Report, mean_seconds, seconds
+from benchmarks.report import Report, mean_seconds, seconds, side_by_side
 from benchmarks.terrain import Grid, Query
 
 
@@ -51,14 +51,23 @@ def _edits(report: Report, costs: Grid, queries: list[Query]) -> None:
     nav = ow.Navigator(world)
     nav.route(*queries[0])
     times: dict[str, list[float]] = {"dearer": [], "cheaper": [], "walled": [], "opened": []}
+    # A machine's pace can change within a run, so W is taken again among these.
+    w9, yardsticks = peers.w9_astar(costs), []
     for index in range(250):
+        if index % 50 == 25:
+            yardsticks.append(mean_seconds(w9, queries, 1))
         for kind, taken in times.items():
             editing = _edit(world, costs, random, kind, ends)
             taken.append(editing + seconds(lambda index=index: nav.route(*queries[index % len(queries)]).cells))
     for kind, taken in times.items():
-        report.row(f"One cell {kind} and the next long route, median", np.median(taken) / report.W, "W", at_most=0.06)
-    fresh = route_seconds(ow.Navigator(ow.World.from_costs(costs)), queries)
-    report.row("Queries after 1,000 edits against a fresh build", route_seconds(nav, queries) / fresh, "×", at_most=1.5)
+        report.row(
+            f"One cell {kind} and the next long route, median",
+            np.median(taken) / np.median(yardsticks),
+            "W",
+            at_most=0.06,
+        )
+    edited, fresh = side_by_side([nav.route, ow.Navigator(ow.World.from_costs(costs)).route], queries, 10)
+    report.row("Queries after 1,000 edits against a fresh build", edited / fresh, "×", at_most=1.5)
 
 
 def _unreachable(report: Report, costs: Grid, queries: list[Query]) -> None:

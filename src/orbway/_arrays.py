@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Array = NDArray[Any]
 
 _A = TypeVar("_A", bound=Array)
-CACHE_LINE = 64
+CACHE_LINE, _FEW = 64, 32
 _HUGE_PAGES_FROM = 1 << 22
 NO_INTS: Ints = np.empty(0, np.int64)
 
@@ -35,6 +35,13 @@ def grown(array: Array, rows: int) -> Array:
     larger: Array = np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % CACHE_LINE)
     larger[: len(array)] = array
     return larger
+
+
+def distinct(*parts: Array) -> Ints:
+    """The sorted union of some arrays. For the few items of an edit, NumPy's own takes ten times as long."""
+    if sum(map(len, parts)) > _FEW:
+        return np.unique(np.concatenate(parts, dtype=np.int64))
+    return np.array(sorted({item for part in parts for item in part.tolist()}), np.int64)
 
 
 def sparse_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -4,7 +4,7 @@ import weakref
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Bools, Ints, sparse_zeros
+from orbway._arrays import NO_INTS, Bools, Ints, distinct, sparse_zeros
 from orbway._intrinsics import count_up
 from orbway._kernels import inline
 from orbway._structs import Struct
@@ -61,7 +61,7 @@ class Backlog:
     def take(self) -> Ints:
         """The items, sorted, and each once."""
         posts = [self.posts.pop() for _ in range(len(self.posts))]
-        return np.unique(np.concatenate(posts)) if posts else NO_INTS
+        return distinct(*posts) if posts else NO_INTS
 
 
 class Feed:

@@ -5,7 +5,13 @@ import pytest
 
 import orbway as ow
 from orbway import Tile
+from orbway.routing.hierarchy import _gate_search
 from tests.routing.worlds import Scene, countryside, path
+
+
+@pytest.fixture(autouse=True)
+def regions_on_small_maps(monkeypatch):
+    monkeypatch.setattr(_gate_search, "REGIONS_FROM", 100)
 
 
 def built(nav):

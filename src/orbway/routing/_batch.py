@@ -7,7 +7,7 @@ from orbway._arrays import Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
 
-_MOST_AT_ONCE = 64
+_MOST_AT_ONCE = 128
 _PIECES_FOR_THREAD = 4
 
 
@@ -35,4 +35,5 @@ def find_all(
         take(first, records)
 
     while pieces:
-        cache.for_each(work, 16 * len(pieces), min(threads, len(pieces)))
+        # Spare turns take what is put back, so that threads seldom wait for the next round.
+        cache.for_each(work, len(pieces) * (1 if threads == 1 else 8), min(threads, len(pieces)))

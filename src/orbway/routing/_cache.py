@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Bools, Ints
+from orbway._arrays import Bools, Ints, distinct
 from orbway._errors import InvalidValueError
 from orbway._kernels import brief_kernel
 from orbway._locking import SharedLock
@@ -302,9 +302,10 @@ class GraphCache:
 
     def _supply(self, rings: int) -> None:
         tables = self.tables
-        wanted = np.unique(take_all(tables.graph.wanted))
-        tables.build(wanted)
-        if rings:
+        wanted = distinct(take_all(tables.graph.wanted))
+        if len(wanted):
+            tables.build(wanted)
+        if len(wanted) and rings:
             tables.build(tables.load_ahead(wanted, rings), use=False)
         if self._hierarchy is not None:
             self._hierarchy.supply(rings)

@@ -38,8 +38,6 @@ _SHORT = 128
 """A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
 _LEAST_SLACKS = 5
 """So is one that costs less than this many times the slack of one of its exits."""
-_REGIONS_FROM = 128
-"""In cell widths. Between nearer ends, there is hardly a region to cross."""
 _BEFORE_ISLANDS = 1000
 """An exact search expands so many cells before it asks whether there is a way at all."""
 _LONGEST_STEP = 1.7
@@ -69,7 +67,7 @@ class Jobs(Struct):
     """Empty where there are no islands."""
     search: Search
     ends: Ints
-    """Each job's start, and then its goals."""
+    """Each job's start, and then its goals. When it is done, [job] becomes the byte at which its record ends."""
     records: Ints
     state: Ints
     amounts: Floats
@@ -157,7 +155,7 @@ def _work_exactly(jobs: Jobs, start: int, goals: Ints, exact_within: float, budg
 def _work_over_gates(jobs: Jobs, gates: Gates, scratch: GateSearch, start: int, goals: Ints, pause_at: int) -> None:
     graph, search, state, amounts = jobs.graph, jobs.search, jobs.state, jobs.amounts
     if state[STAGE] == FAR and is_built(graph, gates, start):
-        begin_gates(graph, gates, search, scratch, start, goals, amounts[_WIDTHS] > _REGIONS_FROM)
+        begin_gates(graph, gates, search, scratch, start, goals, amounts[_WIDTHS])
         state[STAGE] = _GATES
     if state[STAGE] == _GATES:
         if advance_gates(graph, gates, search, scratch, goals, pause_at) != FINISHED or overflowed(search.queue):
@@ -199,6 +197,7 @@ def _hand_over(jobs: Jobs, budget: int) -> int:
     cost, path = weight_to_metres(shape, jobs.amounts[_WEIGHT]), search.path[: state[CELLS]]
     write_record(jobs.graph, wide(state[OUTCOME]), path, expanded, cost, jobs.records[used : used + words])
     clear(search)
+    jobs.ends[state[JOB]] = 8 * (used + words)
     state[STAGE], state[JOB], state[_USED], state[_WORK] = _NEW, state[JOB] + 1, used + words, state[_WORK] + expanded
     if state[JOB] >= state[COUNT] or state[_WORK] > _BATCH_WORK:
         return 8 * (used + words)

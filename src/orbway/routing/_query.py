@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from orbway.routing._jobs import (
     find_exactly,
     find_over_gates,
 )
-from orbway.routing._records import HEAD, OUT_OF_BUDGET, UNREACHABLE, path_in, split_records
+from orbway.routing._records import HEAD, OUT_OF_BUDGET, UNREACHABLE, path_in
 from orbway.routing._scratch import Scratch
 from orbway.routing.hierarchy._gate_search import WORK
 from orbway.routing.search._closest import closest_among, closest_passing, nodes_beside
@@ -125,9 +126,9 @@ class Query:
 
     def find_some(self, pairs: Ints, algorithm: str) -> list[bytes]:
         """The records of the routes of (start, goal) rows: of the first at least, and of all if they are quick."""
-        return split_records(
-            self._run_jobs(pairs.reshape(-1), len(pairs), algorithm), self._cache.store.shape.is_planet
-        )
+        records = self._run_jobs(pairs.reshape(-1), len(pairs), algorithm)
+        jobs = self._scratch.jobs(self._tables, self._cache.islands)
+        return [records[start:end] for start, end in pairwise([0, *jobs.ends[: jobs.state[JOB]].tolist()])]
 
     def open_ends(self, goals: Ints, adjacent: bool = False) -> Ints:
         """The walkable cells that count as arriving at `goals`."""

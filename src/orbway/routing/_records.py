@@ -54,15 +54,6 @@ def record_of(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: flo
     return words.tobytes()
 
 
-def split_records(records: bytes, is_planet: bool) -> list[bytes]:
-    parts, at = [], 0
-    while at < len(records):
-        end = at + 8 * record_words(HEAD.unpack_from(records, at)[1], is_planet)
-        parts.append(records[at:end])
-        at = end
-    return parts
-
-
 def cells_in(record: bytes, columns: int) -> Ints:
     """Read-only, as are the elevations."""
     return np.ndarray(((len(record) - _HEAD_BYTES) // (8 * columns + 12), columns), _WORD, record, _HEAD_BYTES)

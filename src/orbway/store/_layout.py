@@ -12,9 +12,7 @@ an order that depends on coordinates alone.
 import math
 from typing import Any
 
-import numpy as np
-
-from orbway._arrays import Bools, Floats, Int32s, Ints
+from orbway._arrays import Bools, Floats, Int32s, Ints, distinct
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway._structs import Struct
 from orbway.geometry._cubesphere import Vector, fold_over_seam, tangents_to_direction
@@ -253,5 +251,5 @@ def with_patches_around(layout: Layout, patches: Ints, rings: int = 1) -> Ints:
     """`patches` and the loaded patches within `rings` of them, sorted if there are any rings."""
     for _ in range(rings):
         around = layout.around[patches]
-        patches = np.unique(np.concatenate([patches, around[around >= 0]]))
+        patches = distinct(patches, around[around >= 0])
     return patches

@@ -102,6 +102,8 @@ def checked_costs(name: str, costs: object, cost_scale: float | None = None) -> 
     """Users' costs as bytes of the same shape, with BLOCKED for 0, inf and masked values."""
     if type(costs) is np.ndarray and costs.dtype == np.uint8 and cost_scale is None:
         return costs
+    if (type(costs) is int or type(costs) is np.uint8) and 0 <= costs <= MAX_CELL_COST and cost_scale is None:
+        return np.array(costs, np.uint8)
     given = _checks.numbers(name, costs, masked=0)
     _checks.refuse(name, given, ~(given >= 0), "a cost is from 1 to 255, or 0 or inf for a wall")
     values: Array = np.where(np.isinf(given), BLOCKED, given)

@@ -1,6 +1,7 @@
 """Making one walker's Graph where it is wanted, and keeping that in step with a world that changes."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -143,7 +144,8 @@ class Tables:
         """Apply what the store has published to the patches that are built."""
         store, stage = self.store, self.graph.stage
         self.forget_dropped()
-        self._refresh_graph()
+        if not all(map(operator.is_, self._world_arrays(), (self.graph.ground, self.graph.friction, self.graph.links))):
+            self._refresh_graph()
         changed = self._around(self._changed.take(), 0, -self.rules.most_clearance, 1)
         if self._sounded:
             changed = np.union1d(changed, self._sounded.take())

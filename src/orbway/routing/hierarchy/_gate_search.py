@@ -48,6 +48,8 @@ _BATCH, _BUCKET_STEPS = 32, 4
 _LEAST_LANDMARKS = 4
 _FLOAT32_MARGIN = 1 - 1e-4
 """Edges are float32 sums, which may fall this far below what the heuristic counts on."""
+REGIONS_FROM = 384
+"""In cell widths. Between nearer ends, regions save less than it takes to rebuild one after an edit."""
 _GATES_FOR_SHORTCUT = 4
 """A step across a region spares about so many across chunks."""
 _IMPROVED_ROOM = 1024
@@ -57,7 +59,7 @@ _CHUNK_REACH = 34
 
 # The entries of `GateSearch.state`, and then those of `GateSearch.costs`.
 WORK, BEST_GATE, _SEEN, _BOUNDED, _WAITING, _SEARCHES, _SHORTCUTS, _GUIDED, _FIRST_CONFINED, _LAST_CONFINED = range(10)
-BEST_COST, _GOALS_APART, _FIRST_KEY, _KEY = range(4)
+BEST_COST, _GOALS_APART, _FIRST_KEY, _KEY, _SHORTCUTS_FROM = range(5)
 
 VISIT = np.dtype([("rank", np.int64), ("bound", np.float32), ("parent", np.int32)], align=True)
 """What a search knows of a gate, beside its label: its exit's `node_rank` once it is expanded, a lower bound on the
@@ -102,7 +104,7 @@ def make_gate_search() -> GateSearch:
         start_costs=np.zeros(0, np.float32),
         goal_distance=np.zeros(LANDMARKS, np.float32),
         state=np.zeros(16, np.int64),
-        costs=np.zeros(8),
+        costs=np.where(np.arange(8) == _SHORTCUTS_FROM, REGIONS_FROM, 0.0),
     )
 
 
@@ -259,14 +261,15 @@ def _open_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch,
 
 @routine
 def begin_gates(
-    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int, goals: Ints, shortcuts: bool
+    graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int, goals: Ints, widths: float
 ) -> None:
-    """Start a search from a cell whose chunk is built. With `shortcuts`, it crosses regions that hold no goal."""
+    """Start a search from a cell whose chunk is built. The nearest goal is so many cell `widths` away."""
     state, block = scratch.state, gates.block[start >> CHUNK_BITS]
     for index in range(state[_SEEN]):
         scratch.label[scratch.seen[index]] = UNREACHED
     state[_SEEN] = state[_BOUNDED] = state[_WAITING] = 0
-    state[_SEARCHES], state[_SHORTCUTS] = state[_SEARCHES] + 1, shortcuts and len(gates.region) > 0
+    state[_SEARCHES] += 1
+    state[_SHORTCUTS] = widths > scratch.costs[_SHORTCUTS_FROM] and len(gates.region) > 0
     clear(search)
     _cross_from_start(graph, gates, scratch, start)
     _open_goals(graph, gates, search, scratch, gates.valid, goals)

@@ -6,7 +6,7 @@ its searches do the work that landmarks would have spared.
 
 import numpy as np
 
-from orbway._arrays import Ints, grown, slices, sparse_zeros
+from orbway._arrays import Ints, distinct, grown, slices, sparse_zeros
 from orbway._worklist import make_worklist, take_all
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
@@ -29,6 +29,8 @@ _EXPANSIONS_FOR_CHUNK = 250
 """Building a chunk takes as long as expanding about so many gates."""
 _EAGERNESS = 32
 """Until all landmarks are placed, each gate that a search expands pays for so many expansions' worth of that."""
+_PATIENCE = 8
+"""Landmarks that are merely old get so many times less than searches take."""
 _LEAST_PIECE = 64
 _SPARE_REPAIR = 10_000
 _REGIONS_AT_ONCE = 64
@@ -145,10 +147,10 @@ class Hierarchy:
         gates = self.gates.state.item(GATES_USED)
         if landmarks.missing:
             return min(self.credit * _EAGERNESS // gates, landmarks.missing)
-        return landmarks.any_stale and self.credit > gates
+        return landmarks.any_stale and self.credit > gates * (_PATIENCE if landmarks.valid.all() else 1)
 
     def _forget_stale(self) -> Ints:
-        stale, built = np.union1d(self._stale[0].take(), self._stale[1].take()), self.gates.block["built"]
+        stale, built = distinct(self._stale[0].take(), self._stale[1].take()), self.gates.block["built"]
         stale = stale[built[stale] != 0]
         built[stale] = 0
         self._unbuilt += len(stale)

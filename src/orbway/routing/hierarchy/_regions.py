@@ -79,23 +79,32 @@ def region_at(layout: Layout, node: int) -> tuple[int, int]:
     return region, row if v in (0, last) or u in (0, last) else NO_ROW
 
 
-@routine
-def _node_in(layout: Layout, region: int, u: int, v: int) -> int:
-    """The node at (u, v) from a region's corner, or -1 off its face."""
-    shape = layout.shape
+@inline
+def _corner_of(shape: Shape, region: int) -> tuple[int, int, int, int]:
+    """Its level's index, and its first face, u and v."""
     across, down, on_level = regions_across(shape)
-    level, face = region // on_level, region % on_level // (across * down)
-    u, v = u + region % across * _SIDE, v + region // across % down * _SIDE
-    node = level * layout.columns + patch_key(shape, face, u, v) * CHUNK + place_in_patch(u, v)
+    return (
+        region // on_level,
+        region % on_level // (across * down),
+        region % across * _SIDE,
+        region // across % down * _SIDE,
+    )
+
+
+@inline
+def _node_in(layout: Layout, corner: tuple[int, int, int, int], u: int, v: int) -> int:
+    """The node at (u, v) from a region's corner, or -1 off its face."""
+    shape, u, v = layout.shape, corner[2] + u, corner[3] + v
+    node = corner[0] * layout.columns + patch_key(shape, corner[1], u, v) * CHUNK + place_in_patch(u, v)
     return int(node) if u < shape.width and v < shape.height else -1
 
 
 @routine
 def _list_chunks(layout: Layout, region: int, chunks: Ints) -> int:
-    count = 0
+    count, corner = 0, _corner_of(layout.shape, region)
     for v in range(0, _SIDE, SIDE):
         for u in range(0, _SIDE, SIDE):
-            node = _node_in(layout, region, u, v)
+            node = _node_in(layout, corner, u, v)
             if node >= 0:
                 chunks[count] = node >> CHUNK_BITS
                 count += 1
@@ -129,12 +138,23 @@ def next_hop(gates: Gates, leaving: int, chunk: int, place: int) -> int:
 
 
 @inline
+def _offer(gates: Gates, first: int, row: int, place: int) -> tuple[int, float, int]:
+    return first + place, gates.costs[unsigned(row + place)], place
+
+
+@inline
 def _lower_from(gates: Gates, sweep: RegionSweep, number: int, node: int) -> bool:
     """Lower a row to the costs from a cell, through the gates of its chunk."""
     block, row, lowered = gates.block[unsigned(node >> CHUNK_BITS)], first_cost(gates, node), False
-    for place in range(block.count):
-        offer = wide(block.number + place), np.float32(gates.costs[unsigned(row + place)]), wide(place)
-        lowered |= lower_lanes(sweep.cost, sweep.step, number, (offer,))
+    first, last = wide(block.number), wide(block.count) - 1
+    for place in range(0, block.count, 4):
+        offers = (
+            _offer(gates, first, row, place),
+            _offer(gates, first, row, min(place + 1, last)),
+            _offer(gates, first, row, min(place + 2, last)),
+            _offer(gates, first, row, min(place + 3, last)),
+        )
+        lowered |= lower_lanes(sweep.cost, sweep.step, number, offers)
     return lowered
 
 
@@ -157,11 +177,11 @@ def _sweep_to_exits(gates: Gates, sweep: RegionSweep, inner: int, leaving: Ints,
 
 @inline
 def _cost_rim(graph: Graph, gates: Gates, sweep: RegionSweep, region: int, first: int, lanes: int) -> None:
-    block = gates.region[region]
+    block, corner = gates.region[region], _corner_of(graph.layout.shape, region)
     for row in range(RIM_ROWS):
         side, along = row >> REGION_BITS, row & (_SIDE - 1)
         edge = (side & 1) * (_SIDE - 1)
-        node = _node_in(graph.layout, region, along if side < 2 else edge, edge if side < 2 else along)
+        node = _node_in(graph.layout, corner, along if side < 2 else edge, edge if side < 2 else along)
         if node >= 0 and graph.edge_mask[node] & WALKABLE:
             for lane in range(LANES):
                 sweep.cost[CHUNK, lane] = math.inf
