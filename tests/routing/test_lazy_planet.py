@@ -214,3 +214,15 @@ def test_whole_world_calls_ask_for_a_region():
     for call in (nav.islands, nav.is_walkable):
         with pytest.raises(ow.InvalidValueError, match="too large"):
             call()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_an_end_that_takes_the_slot_of_a_dropped_patch_is_built_anew(algorithm):
+    roomy, cramped = ow.Navigator(earth()), ow.Navigator(earth(memory_budget=SMALL_BUDGET))
+    slots = cramped._cache.store.slots
+    for place in range(1, 9):
+        start, goal = (1, 9000 * place, 500), (1, 9000 * place + 60, 540)
+        # With every slot taken, loading the start has to drop what the last route built.
+        cramped.world.ground([(2, 16 * (1000 * place + index), 0) for index in range(slots.free)])
+        expected, route = (nav.route(start, goal, algorithm, partial=True) for nav in (roomy, cramped))
+        assert (route.status, route.cost) == (expected.status, expected.cost)

@@ -176,11 +176,16 @@ class GraphCache:
 
     def nodes(self, located: Located) -> Ints:
         """The nodes of located cells."""
-        return located if self.store.is_whole else core_of(self.world).addressing.nodes_of(located)
+        if self.store.is_whole:
+            return located
+        nodes = core_of(self.world).addressing.nodes_of(located)
+        self._notice_drops()
+        return nodes
 
     def prepare(self, nodes: Ints) -> Ints:
         """Make the chunks of `nodes` READY, and give them back."""
         if not self.tables.graph.complete:
+            self._notice_drops()
             _want(self.tables.graph, nodes)
             self.supply()
         return nodes
@@ -275,6 +280,11 @@ class GraphCache:
             self.islands.update()
         self._seen_version, self._seen_moves = self.store.version, self.store.moves
         self._updates += 1
+
+    def _notice_drops(self) -> None:
+        """Loading in the middle of a query may give a new patch the slot of one that was READY."""
+        if self.tables.has_dropped:
+            self._lock.as_writer(self._write, self.tables.forget_dropped)
 
     def _forget_dropped(self) -> None:
         self.tables.forget_dropped()

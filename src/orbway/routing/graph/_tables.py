@@ -91,6 +91,11 @@ class Tables:
     def terrain(self) -> Terrain:
         return (self._past or self.store).terrain
 
+    @property
+    def has_dropped(self) -> bool:
+        """Whether `forget_dropped` has anything to do."""
+        return bool(self._dropped)
+
     def build(self, patches: Ints, use: bool = True) -> None:
         """Make patches READY. Without `use`, a paged world may drop them again at any time."""
         stage, layout, source = self.graph.stage, self.store.layout, self._past or self.store
