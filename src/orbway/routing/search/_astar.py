@@ -5,12 +5,11 @@ import math
 from orbway._arrays import Ints
 from orbway._kernels import inline, routine, wide
 from orbway.routing.graph._floors import Floors
-from orbway.routing.graph._graph import Graph
+from orbway.routing.graph._graph import EVEN, Graph
 from orbway.routing.search._heuristic import heuristic_to
 from orbway.routing.search._queue import restart
 from orbway.routing.search._rings import lay_rings
 from orbway.routing.search._search import (
-    AIMED_BUCKET,
     RINGED,
     Search,
     add_source,
@@ -21,6 +20,9 @@ from orbway.routing.search._search import (
     reverse,
     trace,
 )
+
+_BUCKET, _EVEN_BUCKET = 0.5, 1.5
+"""In steps. On even ground wider buckets make larger batches for 5% more expansions. On Mars they make 60% more."""
 
 
 @inline
@@ -40,9 +42,8 @@ def run_astar(
         clear(search)
         begin(graph, search, heuristic, False, inward)
         typical = lay_rings(graph, floors, search.rings, heuristic, nearest if inward else start, target, inward)
-        if typical:
-            search.state[RINGED] = True
-            restart(search.queue, typical * AIMED_BUCKET)
+        search.state[RINGED], even = typical > 0, graph.edge_mask[target] & EVEN != 0 and len(graph.friction) == 0
+        restart(search.queue, (typical or graph.least_step) * (_EVEN_BUCKET if even else _BUCKET))
         for index in range(len(goals)):
             add_source(graph, search, heuristic, wide(goals[index]) if inward else start, 0.0)
     return advance(graph, search, heuristic, target, math.inf, pause_at)

@@ -36,8 +36,6 @@ from orbway.routing.search._rings import Rings, make_rings, ring_estimate
 from orbway.store._layout import CHUNK, NO_NODE, SIDE
 
 NO_PAUSE = 2**62
-AIMED_BUCKET = 1.5
-"""A*'s widest bucket, in steps. A third of it spares 5% of the expansions, but takes longer in smaller batches."""
 _BATCH = 128
 _LEAST_BATCH = 48
 """Friction can spread keys so widely that a bucket holds one node. A large search then takes several at once."""
@@ -117,7 +115,7 @@ def begin(graph: Graph, search: Search, heuristic: Heuristic, confined: bool, in
     search.state[_CONFINED], search.state[_INWARD] = SIGN if confined else 0, inward
     search.state[WAITING] = search.state[_SETTLED] = search.state[RINGED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
-    restart(search.queue, graph.least_step * (AIMED_BUCKET if heuristic.straight else 1))
+    restart(search.queue, graph.least_step / (2 if heuristic.straight else 1))
 
 
 @inline
