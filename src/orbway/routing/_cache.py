@@ -315,8 +315,8 @@ class GraphCache:
         wanted = distinct(take_all(tables.graph.wanted))
         if len(wanted):
             tables.build(wanted)
-        if len(wanted) and rings:
-            tables.build(tables.load_ahead(wanted, rings), use=False)
+            if rings:
+                tables.build(tables.load_ahead(wanted, rings), use=False)
         if self._hierarchy is not None:
             self._hierarchy.supply(rings)
 

@@ -31,7 +31,6 @@ from orbway.routing._records import HEAD, OUT_OF_BUDGET, UNREACHABLE, path_in
 from orbway.routing._scratch import Scratch
 from orbway.routing.hierarchy._gate_search import WORK
 from orbway.routing.search._closest import closest_among, closest_passing, nodes_beside
-from orbway.routing.search._labels import UNREACHED
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._cost import BLOCKED
@@ -173,11 +172,6 @@ class Query:
                 self._cache.build_all()
         return np.flatnonzero(reached), search.label
 
-    def cost_at(self, node: int) -> float:
-        """The weight of the way that the last open search found to a node, or inf."""
-        labels = self._arrays.label
-        return math.inf if labels.item(node) == UNREACHED else -labels.view(np.float64).item(node)
-
     def closest_walkable(self, node: int, within: float = math.inf) -> Ints:
         """The walkable cells that tie for closest, `within` metres. A paged world is looked at only near `node`."""
         store = self._cache.store
@@ -208,7 +202,7 @@ class Query:
 
     def _to_any(self, start: int, ends: Ints, algorithm: str) -> Found:
         record = self._run_jobs([start, ends.item(0)] if len(ends) == 1 else np.append(start, ends), 1, algorithm)
-        return found_in(record, 3 + self._cache.store.shape.is_planet)
+        return found_in(record, self._cache.cell_columns)
 
     def _run_jobs(self, ends: Ints | list[int], count: int, algorithm: str) -> bytes:
         """Drive the kernels of `_jobs.py`, and give their records."""
