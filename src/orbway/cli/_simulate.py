@@ -113,7 +113,6 @@ def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
     import numpy as np
 
     from orbway.simulation.movers.planning._time_left import seconds_left
-    from orbway.water._taps import TICKS_PER_SECOND
 
     # Neither compiling nor building the first tables belongs in the profile.
     orbway.warm_up()
@@ -122,11 +121,11 @@ def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
     began = time.perf_counter()
     with progress("Simulating", ticks) as advance:
         for tick in range(1, ticks + 1):
-            journeys += [tick / TICKS_PER_SECOND] * len(sim.step().arrived)
+            journeys += [tick * sim.tick_seconds] * len(sim.step().arrived)
             advance(1)
     duration, finished = time.perf_counter() - began, len(journeys)
     # Leaving out the journeys that aren't over would count only the short ones.
-    journeys += (ticks / TICKS_PER_SECOND + seconds_left(sim._traffic)).tolist()
+    journeys += (ticks * sim.tick_seconds + seconds_left(sim._traffic)).tolist()
     states = np.bincount(sim.movers.states, minlength=len(orbway.MoverState))
     return {
         "ticks": ticks,

@@ -11,6 +11,7 @@ from orbway._saved import State
 from orbway._threads import thread_count
 from orbway.routing._navigator import Navigator
 from orbway.routing._query import ALGORITHMS
+from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK
 from orbway.simulation._events import Events, joined
 from orbway.simulation._profile import Profile
 from orbway.simulation._rehearsal import rehearse_movers, rehearse_water
@@ -19,7 +20,6 @@ from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.weather._weather import Weather
-from orbway.water._taps import TICKS_PER_SECOND
 from orbway.water._water import Water
 from orbway.world._core import core_of
 from orbway.world._state import world_state
@@ -28,10 +28,12 @@ from orbway.world._world import World
 _MOST_TICKS = 2**60
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
+_LATER_SETTINGS = {"tick_seconds": GAME_TICK}
+"""A state leaves these out at their defaults, so that older saves open and keep their hashes."""
 
 
 class Simulation:
-    """Runs a world's weather, water and movers, 60 ticks to the second. It changes the world in place.
+    """Runs a world's weather, water and movers, in ticks of `tick_seconds`. It changes the world in place.
 
     The same calls give the same result on any number of `threads`. Nothing in a tick is random: `seed` is a label
     that is saved and hashed with the state, for a program that seeds its own choices from it.
@@ -49,16 +51,18 @@ class Simulation:
         *,
         refresh: str = "on_change",
         uniform_cost: bool = False,
+        tick_seconds: float = GAME_TICK,
     ) -> None:
         self._world = _checks.instance("world", world, World)
         self._seed = _checks.whole("seed", seed, 0)
         algorithm = _checks.choice("algorithm", algorithm, ALGORITHMS)
         self._threads = thread_count(threads)
         refresh, uniform = _checks.choice("refresh", refresh, REFRESH_MODES), _checks.flag("uniform_cost", uniform_cost)
-        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform)
+        tick_seconds = _checks.number("tick_seconds", tick_seconds, SHORTEST_TICK, LONGEST_TICK)
+        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds)
         self._movers = Movers(self._traffic)
-        self._water = Water(world, self._threads)
-        self._weather = Weather(world)
+        self._water = Water(world, self._threads, tick_seconds)
+        self._weather = Weather(world, tick_seconds)
         self._profile = Profile()
         self._unreported: list[Events] = []
         self._water_rehearsed = False
@@ -81,6 +85,11 @@ class Simulation:
     def tick(self) -> int:
         """How many ticks have run."""
         return self._traffic.tick
+
+    @property
+    def tick_seconds(self) -> float:
+        """The simulated time that one tick takes."""
+        return self._traffic.tick_seconds
 
     @property
     def water(self) -> Water:
@@ -113,7 +122,7 @@ class Simulation:
         Whole ticks beyond `max_ticks` are dropped, so that one slow frame doesn't slow the next.
         """
         seconds, max_ticks = _checks.number("seconds", seconds, 0), _checks.whole("max_ticks", max_ticks, 1)
-        owed = min(self._traffic.remainder + seconds * TICKS_PER_SECOND, _MOST_TICKS)
+        owed = min(self._traffic.remainder + seconds * (1 / self.tick_seconds), _MOST_TICKS)
         ticks = int(owed + _ROUNDING)
         return self._run(min(ticks, max_ticks), max(owed - ticks, 0.0))
 
@@ -179,7 +188,7 @@ class Simulation:
             "algorithm": traffic.algorithm,
             "refresh": traffic.refresh,
             "uniform_cost": traffic.uniform,
-        }
+        } | {name: getattr(self, name) for name, default in _LATER_SETTINGS.items() if getattr(self, name) != default}
 
     def _state(self) -> State:
         """All that isn't in the world. The water, with its springs and its ledger, is the world's."""
@@ -196,6 +205,7 @@ class Simulation:
         threads = thread_count(threads)
         with _saved.reading():
             options = {name: _saved.entry(state, name) for name in ("seed", "algorithm", "refresh", "uniform_cost")}
+            options |= {name: state[name] for name in _LATER_SETTINGS if name in state}
             simulation = cls(world, threads=threads, **options)
             _saved.refuse_unknown("entry", (key for key in state if not key.startswith("movers.")), simulation._state())
             simulation._traffic.tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)

@@ -20,8 +20,8 @@ _CHUNKS_PER_THREAD = 96
 class Solver:
     """Moves a world's water. It holds only scratch: all state is the water_store's."""
 
-    def __init__(self, water_store: WaterStore, threads: int) -> None:
-        self._water_store, self._threads = water_store, threads
+    def __init__(self, water_store: WaterStore, threads: int, tick_seconds: float) -> None:
+        self._water_store, self._threads, self._tick_seconds = water_store, threads, tick_seconds
         self._store = store = water_store.store
         self._arrays = water_store.arrays
         self._spans = empty_spans(water_store)
@@ -51,8 +51,8 @@ class Solver:
             arrays.surveyed[:] = False
         if self._taps_version != water_store.taps_version:
             self._springs, self._drains = (
-                make_taps(water_store, water_store.springs),
-                make_taps(water_store, water_store.drains),
+                make_taps(water_store, water_store.springs, self._tick_seconds),
+                make_taps(water_store, water_store.drains, self._tick_seconds),
             )
             self._tapped = np.union1d(self._springs.nodes, self._drains.nodes) % store.columns // CHUNK
             self._taps_version = water_store.taps_version

@@ -11,7 +11,6 @@ from orbway.water._survey import Spans, room_left, shift, span_column
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA
 from orbway.world.water_state._water_store import WaterStore
 
-TICKS_PER_SECOND = 60
 _WHOLE_UNIT = 2**32
 
 
@@ -26,11 +25,12 @@ class Taps(NamedTuple):
     """Scratch for what found no room."""
 
 
-def make_taps(water_store: WaterStore, rates: dict[int, float]) -> Taps:
+def make_taps(water_store: WaterStore, rates: dict[int, float], tick_seconds: float) -> Taps:
     nodes = np.array(list(rates), np.int64)
     order = np.lexsort(water_store.store.cells_of(nodes).T)
-    most = DEEPEST * FULL_AREA * water_store.unit * TICKS_PER_SECOND
-    per_tick = np.minimum(np.array(list(rates.values()))[order], most) / water_store.unit / TICKS_PER_SECOND
+    ticks_per_second = 1 / tick_seconds
+    most = DEEPEST * FULL_AREA * water_store.unit * ticks_per_second
+    per_tick = np.minimum(np.array(list(rates.values()))[order], most) / water_store.unit / ticks_per_second
     fraction, whole = np.modf(per_tick)
     return Taps(nodes[order], whole.astype(np.int64), (fraction * _WHOLE_UNIT).astype(np.int64), np.zeros_like(nodes))
 

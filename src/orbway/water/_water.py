@@ -13,9 +13,9 @@ from orbway.world._world import World
 class Water:
     """`Simulation.water`: pouring, sources, drains and the ledger. The water itself is the world's."""
 
-    def __init__(self, world: World, threads: int) -> None:
+    def __init__(self, world: World, threads: int, tick_seconds: float) -> None:
         self._world, self._water_store, self._threads = world, core_of(world).water, threads
-        self._store = core_of(world).store
+        self._store, self._tick_seconds = core_of(world).store, tick_seconds
         self._solver: Solver | None = None
 
     @atomic
@@ -80,5 +80,5 @@ class Water:
         if not self._water_store.springs and self.at_rest:
             return 0
         if self._solver is None:
-            self._solver = Solver(self._water_store, self._threads)
+            self._solver = Solver(self._water_store, self._threads, self._tick_seconds)
         return self._solver.step()

@@ -7,12 +7,13 @@ import numpy as np
 
 from orbway._arrays import Floats, Ints
 from orbway.routing._walker import Walker
+from orbway.simulation._clock import ticks_between
 from orbway.simulation._events import Events
 from orbway.simulation._profile import Profile
 from orbway.simulation.movers._crowd import IDLE, MOVING, NO_NEED, SENT
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
-from orbway.simulation.movers.motion._avoidance import avoid, list_by_cell
+from orbway.simulation.movers.motion._avoidance import TURN_EVERY, avoid, list_by_cell
 from orbway.simulation.movers.motion._legs import halt_rows
 from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
@@ -29,7 +30,9 @@ _NO_ROWS = np.empty(0, np.int64)
 class Traffic:
     """Everything about the movers that isn't their public face."""
 
-    def __init__(self, world: World, algorithm: str, threads: int, refresh: str, uniform: bool) -> None:
+    def __init__(
+        self, world: World, algorithm: str, threads: int, refresh: str, uniform: bool, tick_seconds: float
+    ) -> None:
         self.world, self.algorithm, self.refresh, self.uniform = world, algorithm, refresh, uniform
         self._store = store = core_of(world).store
         self._threads = threads
@@ -37,6 +40,8 @@ class Traffic:
         self.kinds: list[MoverClass] = []
         self.plan_budget, self.refresh_budget = 4000, 8
         self.spacing = _SPACING * min(1.0, store.shape.cell_width)
+        self.tick_seconds = tick_seconds
+        self._pace = ticks_between(TURN_EVERY, tick_seconds), 1 / tick_seconds
         self.tick = 0
         """The tick that is running, or else the next."""
         self.remainder = 0.0
@@ -124,11 +129,30 @@ class Traffic:
 
     def _steer(self, kind: MoverClass, first: int, end: int) -> int:
         crowd, turns = self.roster.crowd, np.empty(end - first, np.int64)
-        return avoid(kind.graph, crowd, self._heads, self._listings, self.spacing, kind.number, self.tick, first, turns)
+        return avoid(
+            kind.graph,
+            crowd,
+            self._heads,
+            self._listings,
+            self.spacing,
+            kind.number,
+            self.tick,
+            self._pace,
+            first,
+            turns,
+        )
 
     def _walk(self, kind: MoverClass, first: int, end: int) -> tuple[Ints, int]:
         tables, arrivals = kind.cache.tables, np.empty(end - first, np.int64)
         count, moved = walk(
-            self._store.terrain, tables.graph, tables.rules, self.roster.crowd, kind.number, self.tick, first, arrivals
+            self._store.terrain,
+            tables.graph,
+            tables.rules,
+            self.roster.crowd,
+            kind.number,
+            self.tick,
+            self.tick_seconds,
+            first,
+            arrivals,
         )
         return arrivals[:count], moved

@@ -13,7 +13,6 @@ from orbway.world.water_state._spans import SEVENTH, node_area
 
 _FILM = SEVENTH // 16
 """Still water thinner than this, such as a drained floor keeps, lets the soil dry."""
-_FLOOD_WETTING = WHOLE_LEVEL
 
 
 class Rates(NamedTuple):
@@ -23,6 +22,7 @@ class Rates(NamedTuple):
     drying: int
     snowing: int
     melting: int
+    flooding: int
 
 
 class Sky(NamedTuple):
@@ -58,7 +58,7 @@ def weathered(
     """The wetness and its progress, and the snow and its progress, of soil after one visit."""
     wetness, wetting, cover, covering = state
     if flooded:
-        return (*advance(wetness, max(wetting, 0), _FLOOD_WETTING, MAX_WETNESS), 0, 0)
+        return (*advance(wetness, max(wetting, 0), rates.flooding, MAX_WETNESS), 0, 0)
     gain = math.ceil(rates.wetting * rain)
     if snow > 0:
         cover, covering = advance(cover, covering, math.ceil(rates.snowing * snow), MAX_SNOW)

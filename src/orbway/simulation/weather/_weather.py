@@ -10,18 +10,19 @@ from orbway import _checks, _saved
 from orbway._arrays import Ints
 from orbway._locking import atomic
 from orbway._saved import State
+from orbway.simulation._clock import GAME_TICK, ticks_between
 from orbway.simulation.weather._exchange import Exchange, exchange_water
 from orbway.simulation.weather._regions import Regions
 from orbway.simulation.weather._sweep import Rates, Sky, sweep_soil, weathered
 from orbway.store._layout import CHUNK
-from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
 from orbway.world._core import core_of
 from orbway.world._world import World
 from orbway.world.water_state._spans import height_step
 
-_VISIT_SECONDS = ROUND / TICKS_PER_SECOND
+_FLOODING_RATE = 1 / (ROUND * GAME_TICK)
+"""The levels of wetness that soil gains in a second under water."""
 _FASTEST = 60
 """Levels or metres a second."""
 _NO_VOLUMES, _NO_FLAGS = np.zeros(0, np.int64), np.zeros(0, np.bool_)
@@ -44,7 +45,7 @@ class _Setting:
 
 
 class Weather:
-    """`Simulation.weather`. Each patch of 16 × 16 columns has its turn every 32 ticks, so no tick takes long.
+    """`Simulation.weather`. Each patch of 16 × 16 columns has its turn about twice a second, or in every longer tick.
 
     A `region` is cells or a mask; with `radius`, it is the one cell at the middle of a disc of that many metres.
     Weather over a region replaces what was there, and weather without one replaces everything.
@@ -55,11 +56,13 @@ class Weather:
         "_rain",
         "_rates",
         "_regions",
+        "_round",
         "_settings",
         "_snow",
         "_store",
         "_turns",
         "_turns_as_of",
+        "_visit_seconds",
         "_world",
     )
 
@@ -71,8 +74,10 @@ class Weather:
     soak_rate = _Setting(0.0, "The metres of standing water that soil takes up in a second.")
     evaporation_rate = _Setting(0.0, "The metres of water under the sky that evaporate in a second.")
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, tick_seconds: float) -> None:
         self._world = world
+        self._round = ticks_between(ROUND, tick_seconds)
+        self._visit_seconds = self._round * tick_seconds
         self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
         self._rain = self._snow = 0.0
         self._regions = Regions(world)
@@ -123,21 +128,21 @@ class Weather:
 
     def _changed(self) -> None:
         self._calm[:] = -1
-        names = "wetting_rate", "drying_rate", "snow_rate", "melt_rate"
-        self._rates = Rates(*(round(self._settings[name] * _VISIT_SECONDS * WHOLE_LEVEL) for name in names))
+        rates = self.wetting_rate, self.drying_rate, self.snow_rate, self.melt_rate, _FLOODING_RATE
+        self._rates = Rates(*(round(rate * self._visit_seconds * WHOLE_LEVEL) for rate in rates))
 
     def _step(self, tick: int) -> int:
         """Visit the patches whose turn it is, and return the number of cells visited."""
-        world, turn = self._world, tick % ROUND
+        world, turn = self._world, tick % self._round
         store, climate = self._store, core_of(world).climate
         climate.used = True
         patches = self._patches_in(turn)
         if not store.is_whole:
-            open_land = climate.open_land
-            open_land[turn] = weathered(open_land[turn].tolist(), self._rates, self._rain, self._snow, False)
+            for land in climate.open_land[turn :: self._round]:
+                land[:] = weathered(land.tolist(), self._rates, self._rain, self._snow, False)
         settings = self._settings
         if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
-            self._exchange(patches, tick // ROUND)
+            self._exchange(patches, tick // self._round)
         return self._sweep(patches) * CHUNK * store.shape.levels
 
     def _patches_in(self, turn: int) -> Ints:
@@ -146,7 +151,7 @@ class Weather:
             self._turns, self._turns_as_of = {}, (store.loads, store.drops)
         if turn not in self._turns:
             loaded = store.loaded_patches()
-            self._turns[turn] = loaded[turn_of(store.key[loaded]) == turn]
+            self._turns[turn] = loaded[turn_of(store.key[loaded]) % self._round == turn]
         return self._turns[turn]
 
     def _sky(self, rain: float) -> Sky:
@@ -197,7 +202,7 @@ class Weather:
             rain, patches = 0.0, patches[store.pinned[patches]]
         if not (water_store.used or (self.runoff_rate and (rain or self._regions.count))):
             return
-        steps = _VISIT_SECONDS / height_step(store.shape)
+        steps = self._visit_seconds / height_step(store.shape)
         rates = Exchange(self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit)
         with water_store.changing():
             rained, soaked, evaporated = exchange_water(

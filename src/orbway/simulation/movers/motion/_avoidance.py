@@ -18,10 +18,9 @@ from orbway.simulation.movers.motion._legs import ends_in_place
 from orbway.simulation.movers.motion._swerving import WIDEST_OFFSET, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, dot, metres_per_unit, norm, plus, put, scaled, vector
 from orbway.store._layout import NO_NODE, SIDE, Layout
-from orbway.water._taps import TICKS_PER_SECOND
 
-_TURN_EVERY = 8
-"""Ticks between a mover's looks round."""
+TURN_EVERY = 8
+"""Ticks between a mover's looks round, in a game."""
 _MOST_IN_CELL, _MOST_SEEN = 6, 24
 """Looking at no more than these keeps a heap of movers from costing their square."""
 _SIGHT = 2.0
@@ -127,7 +126,9 @@ def _look_round(
 
 
 @inline
-def _steer(graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, throttle: float) -> None:
+def _steer(
+    graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, throttle: float, pace: tuple[int, float]
+) -> None:
     shape, body, leg = graph.layout.shape, crowd.bodies[row], crowd.legs[row]
     width, offset = shape.cell_width / metres_per_unit(shape), vector(leg.offset)
     size, room = norm(offset) / width, WIDEST_OFFSET
@@ -143,7 +144,8 @@ def _steer(graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, thr
     forward = dot(drift, vector(body.heading))
     spare = math.sqrt(1 - dot(drift, drift) + forward * forward) - forward
     put(leg.drift, drift)
-    waited = leg.speed * _TURN_EVERY / (TICKS_PER_SECOND * shape.cell_width * _PATIENCE)
+    every, ticks_per_second = pace
+    waited = leg.speed * every / (ticks_per_second * shape.cell_width * _PATIENCE)
     leg.impatience = min(max(leg.impatience + (waited if throttle < _SHOVE else -waited), 0.0), 1.0)
     least = _CREEP + (_SHOVE - _CREEP) * leg.impatience**3
     leg.throttle, leg.swerving = min(max(throttle, least), spare), size > 0 or push != 0
@@ -170,16 +172,25 @@ def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, turns: Ints, index: in
 
 @kernel
 def avoid(
-    graph: Graph, crowd: Crowd, heads: Ints, listing: int, spacing: float, kind: int, tick: int, first: int, turns: Ints
+    graph: Graph,
+    crowd: Crowd,
+    heads: Ints,
+    listing: int,
+    spacing: float,
+    kind: int,
+    tick: int,
+    pace: tuple[int, float],
+    first: int,
+    turns: Ints,
 ) -> int:
     """Steer one kind's movers whose turn it is, in as many rows from `first` as the scratch `turns` has room for.
 
-    Gives the pairs looked at.
+    `pace` is the ticks between turns, a power of two, and the ticks in a second. Gives the pairs looked at.
     """
     shape, pairs, count = graph.layout.shape, 0, 0
     for row in range(first, first + len(turns)):
         turns[count] = row
-        count += (crowd.orders[row].kind == kind) & ((crowd.orders[row].id + tick) % _TURN_EVERY == 0)
+        count += (crowd.orders[row].kind == kind) & ((crowd.orders[row].id + tick) & (pace[0] - 1) == 0)
     for index in range(count):
         _fetch_ahead(graph, crowd, heads, turns[:count], index)
         row = turns[index]
@@ -191,5 +202,5 @@ def avoid(
                 per_spacing = metres_per_unit(shape) / spacing
                 push, throttle, seen = _look_round(graph, crowd, heads, listing, row, aside, per_spacing)
                 pairs += seen
-            _steer(graph, crowd, row, aside, push, throttle)
+            _steer(graph, crowd, row, aside, push, throttle, pace)
     return pairs

@@ -33,7 +33,6 @@ from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit,
 from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import PLAIN_COST
-from orbway.water._taps import TICKS_PER_SECOND
 from orbway.world._cost import BLOCKED
 
 _MOST_CELLS = 1 << 16
@@ -119,10 +118,10 @@ def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
 
 
 @inline
-def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int) -> bool:
+def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int, seconds: float) -> bool:
     """Spend a tick's worth of plain ground, cell by cell. Tells whether the mover arrived."""
     body, leg = crowd.bodies[row], crowd.legs[row]
-    effort = leg.speed * (1 / TICKS_PER_SECOND)
+    effort = leg.speed * seconds
     rail = NO_NODE if is_cut_off(graph, body, leg) else wide(leg.rail)
     for _ in range(0 if rail == NO_NODE else _MOST_CELLS):
         if leg.mode == STARTING:
@@ -164,7 +163,15 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
 
 @kernel
 def walk(
-    terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, kind: int, tick: int, first: int, arrivals: Ints
+    terrain: Terrain,
+    graph: Graph,
+    rules: Rules,
+    crowd: Crowd,
+    kind: int,
+    tick: int,
+    seconds: float,
+    first: int,
+    arrivals: Ints,
 ) -> tuple[int, int]:
     """Move one kind's movers in as many rows from `first` as `arrivals` has room for.
 
@@ -177,7 +184,7 @@ def walk(
             _remember(crowd.bodies[row], leg)
             if leg.mode != STANDING:
                 moved += 1
-                if _go_on(terrain, graph, rules, crowd, row, tick):
+                if _go_on(terrain, graph, rules, crowd, row, tick, seconds):
                     arrivals[arrived] = crowd.orders[row].id
                     arrived += 1
     return arrived, moved

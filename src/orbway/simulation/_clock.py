@@ -1,0 +1,14 @@
+"""The length of a tick."""
+
+import math
+
+GAME_TICK = 1 / 60
+SHORTEST_TICK, LONGEST_TICK = 0.001, 3600
+
+
+def ticks_between(game_ticks: int, tick_seconds: float) -> int:
+    """How often to do what a game does once in `game_ticks`, which is a power of two, as the result is.
+
+    Longer ticks do it after fewer of them, so that it keeps to real time, and at last in every one.
+    """
+    return max(game_ticks >> max(round(math.log2(tick_seconds / GAME_TICK)), 0), 1)
