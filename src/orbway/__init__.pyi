@@ -33,6 +33,7 @@ from .routing._field import CostField as CostField
 from .routing._navigator import Navigator as Navigator
 from .routing._navigator import find_path as find_path
 from .routing._query import Status as Status
+from .routing._raycast import Raycast as Raycast
 from .routing._route import Route as Route
 from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker

@@ -60,7 +60,7 @@ def test_version_and_bare_command(orbway):
         ("info yard.txt --max-slope 100", "--max-slope must be a finite number from 0 to 90"),
         ("info yard.txt --max-cross -1", "--max-cross must be a finite number from 0 to 90"),
         ("info yard.txt --draft 0", "--draft must be above 0"),
-        ("info yard.txt --walker-width 2", "--walker-width"),
+        ("info yard.txt --walker-width 0", "--walker-width"),
         ("info yard.txt --walker-costs mud", "--walker-costs takes pairs"),
         ("info yard.txt --plot a.doc", ".png"),
         ("info colony --radius 5", "--radius doesn't apply to a generated colony"),

@@ -18,6 +18,8 @@ TOLERANCE = 1e-4
 MISSING = -1
 EAST, WEST, SOUTH, NORTH = range(4)
 HIGH_SIDES = {Tile.RAMP_E: EAST, Tile.RAMP_W: WEST, Tile.RAMP_S: SOUTH, Tile.RAMP_N: NORTH}
+FARTHER = np.array([EAST, SOUTH, 4])
+"""The rows of `Grid.around` toward which an even square reaches farther."""
 SOLIDS = [Tile.SOIL, Tile.ROCK, Tile.WALL]
 
 X, Y, Z = np.eye(3, dtype=np.int64)
@@ -141,14 +143,18 @@ class Reference:
         self.tiles = self._read(world.tile)
         self.friction = np.ones(len(self.cells)) if self.walker.boat else self._read(world.friction).ravel()
         self.fences = self.nodes([cell for fence in world.fences for cell in fence]).reshape(-1, 2)
+        self.penalty = np.ones(len(self.cells))
+        for name, factor in self.walker.avoid.items():
+            inside = self.nodes(world.zones.get(name, []))
+            self.penalty[inside] = np.maximum(self.penalty[inside], math.inf if factor is None else factor)
         self.entry_costs = self._cell_costs(np.asarray(base_costs)).ravel()
         self.walkable = self.entry_costs > 0
         # What a line pays for ten metres in each cell.
-        self.cell_costs = self.entry_costs * np.where(self.walkable, self.friction, 0)
+        self.cell_costs = self.entry_costs * np.where(self.walkable, self.friction * self.penalty, 0)
         self.overhead = self._overhead().ravel()
         starts, ends, costs = map(np.concatenate, zip(*self._level_steps(), *self._climbs(), strict=True))
         self.steps = csr_array((costs, (starts, ends)), shape=(len(self.cells),) * 2)
-        self.edges = self._with_links()
+        self.edges = self._with_jumps([*self._drops(), *self._links()])
 
     def node(self, cell):
         cell, size = tuple(map(int, cell)), self.grid.columns.shape[1]
@@ -165,9 +171,17 @@ class Reference:
         return dict(zip(map(self.cell, self.edges.indices[row]), self.edges.data[row], strict=True))
 
     def beside(self, cell):
-        """The cells in which the walker's square touches one, and doesn't cover it."""
+        """The cells in which the walker's square touches one, past no fence, and doesn't cover it."""
         level, column = divmod(self.node(cell), self.count)
-        touching = np.isin(np.arange(self.count), self.grid.around[: 8 if self.walker.diagonals else 4, column])
+
+        def unfenced(*way):
+            nodes = np.array(way) + level * self.count
+            return MISSING not in way and not self._fenced(nodes[:-1], nodes[1:]).any()
+
+        near = [side for side in self.grid.sides[:, column] if unfenced(column, side)]
+        for left, right, far in np.array(self.grid.diagonals)[:, :, column] if self.walker.diagonals else ():
+            near += [far] * unfenced(column, left, far, right, column)
+        touching = np.isin(np.arange(self.count), near)
         covering = np.arange(self.count) == column
         touches, covers = self._over_squares(np.array([touching, covering]), np.max)
         return self.cells[np.flatnonzero(touches & ~covers) + level * self.count]
@@ -224,9 +238,9 @@ class Reference:
         """The least or the most of [row, column] values in the walker's square round each column."""
         own = np.arange(self.count)
         around = np.vstack([own, np.where(self.grid.around == MISSING, own, self.grid.around)])
-        for _ in range(self.walker.width // 2):
+        for _ in range((self.walker.width - 1) // 2):
             values = reduce(values[:, around], axis=1)
-        return values
+        return values if self.walker.width % 2 else reduce(values[:, around[[0, *(1 + FARTHER)]]], axis=1)
 
     def _overhead(self):
         """The free levels between the walker's head and the lowest ceiling over its square."""
@@ -251,10 +265,11 @@ class Reference:
             costs = np.where(standing, self._dearest(base_costs, water, below), 0)
         for rise in range(1, min(walker.height, len(self.levels))):
             costs[:-rise][solid[rise:] | (tiles[rise:] == Tile.FLOOR)] = 0
-        for _ in range(walker.width // 2):
+        costs[np.isinf(self.penalty).reshape(tiles.shape)] = 0
+        for rows in [slice(None)] * ((walker.width - 1) // 2) + [FARTHER] * (1 - walker.width % 2):
             # A cube corner has no eighth neighbour, whereas the edge of a map is in the way.
             roomy = np.where(self.grid.around == MISSING, self.world.is_planet, costs[:, self.grid.around] > 0)
-            costs = np.where(roomy.all(1), costs, 0)
+            costs = np.where(roomy[:, rows].all(1), costs, 0)
         return np.where(self._astride_fences(), 0, costs)
 
     def _astride_fences(self):
@@ -263,8 +278,12 @@ class Reference:
         ring = csr_array((np.ones(len(columns)), (columns, self.grid.around[directions, columns])), (self.count,) * 2)
         levels, ends = np.divmod(self.fences, self.count)
         covers = [eye_array(self.count, format="csr")[end] for end in ends.T]
-        for _ in range(self.walker.width // 2):
+        for _ in range((self.walker.width - 1) // 2):
             covers = [cover + cover @ ring for cover in covers]
+        if self.walker.width % 2 == 0:
+            farther = np.isin(directions, FARTHER) * 1.0
+            core = csr_array((farther, (self.grid.around[directions, columns], columns)), (self.count,) * 2)
+            covers = [cover + cover @ core for cover in covers]
         fences, columns = (covers[0] * covers[1]).nonzero()
         astride = np.zeros(self.tiles.shape, bool)
         astride[levels[fences, 0], columns] = True
@@ -275,7 +294,7 @@ class Reference:
         return np.isin(a * size + b, [self.fences @ [size, 1], self.fences @ [1, size]])
 
     def _level_cost(self, a, b, distance):
-        return distance * self.entry_costs[b] / 10 * (self.friction[a] + self.friction[b]) / 2
+        return distance * self.entry_costs[b] / 10 * self.penalty[b] * (self.friction[a] + self.friction[b]) / 2
 
     def _dearest(self, base_costs, water, below):
         tiles, snow, wetness = self.tiles, self._read(self.world.snow), self._read(self.world.wetness)
@@ -403,12 +422,37 @@ class Reference:
             for a, b in ((feet[legal], heads[legal]), (heads[legal], feet[legal])):
                 yield a, b, self._level_cost(a, b, distance)
 
-    def _with_links(self):
+    def _drops(self):
+        """Walk off each side of each cell, and fall to the first one that can be stood in."""
+        walker, height = self.walker, self.world.level_height
+        for a in np.flatnonzero(self.walkable) if walker.max_drop and not walker.boat else ():
+            level, column = divmod(a, self.count)
+            for side in self.grid.sides[:, column]:
+                below = [b for b in range(level * self.count + side, -1, -self.count) if self.walkable[b]]
+                if side == MISSING or not below:
+                    continue
+                b, over = below[0], np.array([level * self.count + side])
+                levels, rise = level - b // self.count, self.ground[side] - self.ground[column]
+                if not 0 < levels * height - rise <= walker.max_drop + 1e-9 or self.steps[a, b]:
+                    continue
+                distance, ends = self.grid.distance(column, side), (np.array([a]), np.array([b]))
+                gentle = math.atan2(abs(rise), distance) <= walker.max_slope + 1e-9
+                legal = self._unparted(ends[0], over)[0] and levels <= math.ceil(walker.max_drop / height)
+                if levels == 0:
+                    too_steep = walker.max_down is not None and math.atan2(-rise, distance) > walker.max_down + 1e-9
+                    legal &= (too_steep or not gentle) and -rise > walker.max_step and self._unparted(*ends[::-1])[0]
+                if legal and self.overhead[b] >= levels + (0 if gentle else math.ceil(max(-rise, 0) / height - 1e-9)):
+                    yield a, b, self._level_cost(a, b, distance)
+
+    def _links(self):
         links = [(link.a, link.b, link.cost) for link in self.world.links]
         links += [(link.b, link.a, link.cost) for link in self.world.links if link.both_ways]
         links = [(self.node(a), self.node(b), cost) for a, b, cost in links]
-        links = [(a, b, cost) for a, b, cost in links if self.walkable[a] and self.walkable[b]]
-        links = [(a, b, cost) for a, b, cost in links if not 0 < self.steps[a, b] <= cost]
+        return [(a, b, cost * self.penalty[b]) for a, b, cost in links if self.walkable[a] and self.walkable[b]]
+
+    def _with_jumps(self, jumps):
+        cheapest = {(a, b): cost for a, b, cost in sorted(jumps, key=lambda jump: -jump[2])}
+        links = [(a, b, cost) for (a, b), cost in cheapest.items() if not 0 < self.steps[a, b] <= cost]
         if not links:
             return self.steps
         starts, ends, costs = map(np.array, zip(*links, strict=True))

@@ -59,7 +59,7 @@ def test_a_bad_query_is_refused_and_does_no_harm(call, error, words):
         *(("max_slope", value) for value in (-0.1, 45, math.nan, "steep")),
         *(("slope_penalty", value) for value in (-1, math.inf, 1e9)),
         *(("costs", value) for value in ({"lava": 1}, {"mud": 256}, {"mud": 1.5}, {"mud": [1, 2]}, ["mud"])),
-        *(("width", value) for value in (0, 2, 1.5, 1001)),
+        *(("width", value) for value in (0, -2, 1.5, 1001)),
         *(("slope_cost", value) for value in ("naismith", [], [(0, 1), (0, 2)], [(30, 1)], [(0, 0)], math.sin)),
         ("diagonals", "no"),
         ("max_wade", 8),

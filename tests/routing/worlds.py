@@ -32,6 +32,8 @@ WALKERS = {
     "tractor": ow.Walker(max_cross=0.3),
     "crawler": ow.Walker(cut_corners=True, max_up=0.45, max_down=0.25, max_cross=0.5, max_step=0.02),
     "ship": ow.Walker(draft=1.0),
+    "pair": ow.Walker(width=2),
+    "jumper": ow.Walker(max_drop=4.5),
 }
 
 _COSTS = {"#": 0, "X": 90, "r": 2}

@@ -40,13 +40,17 @@ class WalkerOptions(OptionGroup):
     ] = None
     tobler: Annotated[bool, _option("Price slopes by Tobler's hiking function.", "--tobler")] = False
     max_step: Annotated[float | None, _option("Metres of rise that are exempt from the slope limit.")] = None
+    max_drop: Annotated[float | None, _option("Metres that it may jump down, off a cliff or a floor.")] = None
+    avoid: Annotated[
+        list[str] | None, _option("Factors on entering zones, as fire=10,gate=wall.", metavar="ZONE=FACTOR")
+    ] = None
     diagonals: Annotated[bool, _option("Whether to step diagonally. By default, yes.")] = True
     cut_corners: Annotated[bool, _option("A diagonal step needs only its two ends.", "--cut-corners")] = False
     walker_costs: Annotated[
         list[str] | None, _option("The walker's own costs, as mud=10,bush=wall.", metavar="TERRAIN=COST")
     ] = None
     max_wade: Annotated[int | None, _option("The deepest water level to wade. By default, 3.")] = None
-    walker_width: Annotated[int | None, _option("The walker's width in cells, which is odd.")] = None
+    walker_width: Annotated[int | None, _option("The walker's width in cells.")] = None
     walker_height: Annotated[int | None, _option("The walker's height in levels.")] = None
     boat: Annotated[bool, _option("Keep to deep water.", "--boat")] = False
     draft: Annotated[float | None, _option("Be a boat that needs so many metres of water.")] = None
@@ -60,6 +64,8 @@ class WalkerOptions(OptionGroup):
             "slope_rule": self.slope_rule,
             "slope_cost": orbway.TOBLER if self.tobler else None,
             "max_step": self.max_step,
+            "max_drop": self.max_drop,
+            "avoid": cost_pairs("--avoid", self.avoid or [], "fire=10,gate=wall"),
             "diagonals": self.diagonals,
             "costs": cost_pairs("--walker-costs", self.walker_costs or [], "mud=10,bush=wall") or None,
             "max_wade": self.max_wade,

@@ -7,10 +7,9 @@ import numpy as np
 from orbway._arrays import Array, Int32s, Ints, slices
 from orbway._kernels import kernel, wide
 from orbway.routing._cache import GraphCache
-from orbway.routing.any_angle._parents import parent_of
+from orbway.routing.any_angle._parents import node_before
 from orbway.routing.graph._graph import Graph
 from orbway.routing.search._labels import cost_in
-from orbway.routing.search._search import previous_node
 from orbway.store._layout import CHUNK, NO_NODE
 
 
@@ -33,10 +32,7 @@ def _inherit(
                     break
                 way[count] = node
                 count += 1
-                if len(parents):
-                    node = parent_of(graph, labels, parents, node, inward)
-                else:
-                    node = previous_node(graph, labels, node, inward)
+                node = node_before(graph, labels, parents, node, inward)
             for index in range(count):
                 owners[way[index]] = abs(owner)
 

@@ -17,15 +17,17 @@ from orbway._worklist import take_all
 from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE
 from orbway.routing._scratch import RestartError, Scratch
 from orbway.routing._walker import Walker
+from orbway.routing.graph._avoidance import OBSTACLES
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._hierarchy import Hierarchy
 from orbway.routing.search._search import NO_PAUSE
-from orbway.store._history import Snapshot
+from orbway.store._history import History, Snapshot
 from orbway.store._past import Past
 from orbway.store._slots import StoreFullError
 from orbway.store._terrain import VERSION
+from orbway.store._zones import Masks, Zones
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
@@ -60,13 +62,17 @@ class GraphCache:
         uniform: bool = False,
         lag: bool = False,
         snapshot: Snapshot | None = None,
+        has_obstacles: bool = False,
     ) -> None:
         self.world, self.walker, self.store = world, walker, core_of(world).store
         self._past = None if snapshot is None else Past(self.store, snapshot)
+        self._obstacles = Zones(History()) if has_obstacles else None
         self._options: dict[str, Any] = {"uniform": uniform, "lag": lag, "past": self._past}
         self._takes_turns = not self.store.is_whole or snapshot is not None
         self.cell_columns = 3 + self.store.shape.is_planet
-        self.gives_plain_routes = self.store.is_whole and not walker.boat
+        self.can_recall = self.store.is_whole and not has_obstacles
+        """A route's nodes and a snapshot say what the route was found on, so it can be smoothed later."""
+        self.gives_plain_routes = self.can_recall and not walker.boat
         """A route's record then says all that a Route needs."""
         self._lock = SharedLock()
         self.store.searches.add(self._lock)
@@ -75,7 +81,7 @@ class GraphCache:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.tables = Tables(core_of(self.world), self.walker, **self._options)
+        self.tables = Tables(core_of(self.world), self.walker, obstacles=self._obstacles, **self._options)
         self.islands = None if self._takes_turns else Islands(self.tables)
         """Without them, only a search shows what can be reached."""
         self._hierarchy: Hierarchy | None = None
@@ -167,6 +173,12 @@ class GraphCache:
                 self._lock.as_writer(self._write, self.hierarchy().complete)
 
         self.query(build)
+
+    def block(self, masks: Masks) -> None:
+        """Between the queries of a cache that `has_obstacles`: make these the cells that are blocked."""
+        assert self._obstacles is not None
+        if self._obstacles.replace(OBSTACLES, masks):
+            self._seen_version = -1
 
     def catch_up(self, chunks: Ints) -> None:
         """Give lagging chunks their true costs."""

@@ -18,6 +18,7 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
 from orbway.routing._route import Route, water_surfaces
 from orbway.routing._scratch import Scratch
+from orbway.routing._timing import field_penalties
 from orbway.routing._walker import WALKING_SPEED
 from orbway.routing.any_angle._parents import NO_PARENTS, PARENT
 from orbway.routing.any_angle._query import AnyAngleQuery, along_lines, way_to_source
@@ -146,8 +147,13 @@ class CostField:
         return read_only(store.to_grid(owners[store.first_node(0) : store.first_node(1)]).astype(np.int64))
 
     def durations(self, speed: float = WALKING_SPEED) -> Floats:
-        """`costs` as seconds, for a walker that makes `speed` metres a second on plain level ground."""
-        return self.costs / _checks.positive("speed", speed)
+        """The seconds along each cell's route, at `speed` metres a second on plain level ground."""
+        speed, costs, store = _checks.positive("speed", speed), self.costs, self._store
+        if len(self._cache.tables.graph.penalty):
+            search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
+            penalties = self._cache.query_at(self._snapshot, lambda cache, _: field_penalties(cache, *search))
+            costs = costs - store.to_grid(penalties[store.first_node(0) : store.first_node(1)])
+        return costs / speed
 
     @cached_property
     def cells(self) -> Ints:

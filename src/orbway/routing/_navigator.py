@@ -17,7 +17,9 @@ from orbway.routing._batch import find_all
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._field import CostField, checked_initial, checked_max_cost
 from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
+from orbway.routing._obstacles import Obstacles
 from orbway.routing._query import ALGORITHMS, Found, Query, Status
+from orbway.routing._raycast import Raycast, raycast
 from orbway.routing._route import Route, with_stops
 from orbway.routing._scratch import Scratch
 from orbway.routing._via import route_via
@@ -51,6 +53,7 @@ class Navigator:
     def __init__(self, world: World, walker: Walker | None = None) -> None:
         walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
         self._cache = GraphCache(_checks.instance("world", world, World), walker)
+        self._obstacles = Obstacles(self._cache)
         self._plain_pair = core_of(world).addressing.plain_pair
 
     def __repr__(self) -> str:
@@ -77,17 +80,19 @@ class Navigator:
         partial: bool = False,
         adjacent: bool = False,
         via: Cells | None = None,
+        blocked: Cells | None = None,
     ) -> Route:
         """The route from `start` to `goal`: nearly the cheapest with "hpa", and exactly so with "astar".
 
         With "any_angle" it is made of straight lines: `waypoints` and `smooth_cost` are then the result.
         `max_nodes` bounds the search. With `partial`, a goal out of reach gives a route to the closest cell
         within reach. With `adjacent`, the route ends beside the goal, which may be solid. `via` lists stops on
-        the way, in order; the other options then hold for each of the route's `legs`.
+        the way, in order; the other options then hold for each of the route's `legs`. Nobody can stand in the
+        `blocked` cells, for this query alone.
         """
         cache = self._cache
         if (
-            max_nodes is None is via
+            max_nodes is None is via is blocked
             and partial is False is adjacent
             and type(algorithm) is str
             and algorithm in ALGORITHMS
@@ -99,10 +104,12 @@ class Navigator:
                 if record is not None:
                     route = Route(cache, record, snapshot)
                     return route if len(route._cells) else with_stops(route, cache, np.array([first, last]))
-        query = _Request(cache, algorithm, max_nodes, partial, adjacent)
-        starts, goals = cache.locate("start", start), cache.locate("goal", goal)
-        stops = np.concatenate([starts, goals] if via is None else [starts, cache.locate_all("via", via), goals])
-        return with_stops(query.run(starts, goals) if via is None else route_via(cache, stops, query.run), cache, stops)
+        with self._obstacles.lend(blocked) as cache:
+            query = _Request(cache, algorithm, max_nodes, partial, adjacent)
+            starts, goals = cache.locate("start", start), cache.locate("goal", goal)
+            stops = np.concatenate([starts, goals] if via is None else [starts, cache.locate_all("via", via), goals])
+            route = query.run(starts, goals) if via is None else route_via(cache, stops, query.run)
+            return with_stops(route, cache, stops)
 
     def routes(
         self,
@@ -114,16 +121,18 @@ class Navigator:
         max_nodes: int | None = None,
         partial: bool = False,
         adjacent: bool = False,
+        blocked: Cells | None = None,
     ) -> list[Route]:
         """One route for each pair, in order, found on a pool of threads. One start or one goal serves all."""
-        query, threads = _Request(self._cache, algorithm, max_nodes, partial, adjacent), thread_count(threads)
+        threads = thread_count(threads)
         firsts, lasts = self._cache.locate_all("starts", starts), self._cache.locate_all("goals", goals)
         if len(firsts) != len(lasts) and 1 not in (len(firsts), len(lasts)):
             raise InvalidValueError(
                 f"starts has {len(firsts)} cells and goals has {len(lasts)}, but they must pair up."
             )
         firsts, lasts = (np.array(cells) for cells in np.broadcast_arrays(firsts, lasts))
-        return query.run_all(firsts, lasts, threads)
+        with self._obstacles.lend(blocked) as cache:
+            return _Request(cache, algorithm, max_nodes, partial, adjacent).run_all(firsts, lasts, threads)
 
     def nearest(
         self,
@@ -133,10 +142,20 @@ class Navigator:
         max_nodes: int | None = None,
         *,
         adjacent: bool = False,
+        blocked: Cells | None = None,
     ) -> Route:
         """The route to the cheapest of many goals, in one search. Blocked goals are passed over."""
-        query = _Request(self._cache, algorithm, max_nodes, False, adjacent)
-        return query.run(self._cache.locate("start", start), self._cache.locate_all("goals", goals))
+        with self._obstacles.lend(blocked) as cache:
+            query = _Request(cache, algorithm, max_nodes, False, adjacent)
+            return query.run(cache.locate("start", start), cache.locate_all("goals", goals))
+
+    def raycast(self, a: Cell, b: Cell, *, blocked: Cells | None = None) -> Raycast:
+        """Walk the straight line, or the great circle, from `a` toward `b` for as long as this walker can.
+
+        The line stays on the level of `a`, and takes no ladder, ramp, link or drop.
+        """
+        with self._obstacles.lend(blocked) as cache:
+            return raycast(cache, cache.locate("a", a), cache.locate("b", b))
 
     def cost_field(
         self,
@@ -260,7 +279,7 @@ class Navigator:
     def islands(self, level: int = 0) -> Ints:
         """A grid of the groups of cells that can reach each other, from 1 for the largest; 0 if unwalkable.
 
-        Sizes count every level. A link or a step that goes one way doesn't join two islands.
+        Sizes count every level. A link, a drop or a step that goes one way doesn't join two islands.
         """
         cache = self._cache
         cache.store.require_whole(

@@ -29,8 +29,9 @@ from orbway.routing._jobs import (
 )
 from orbway.routing._records import HEAD, OUT_OF_BUDGET, UNREACHABLE, path_in
 from orbway.routing._scratch import Scratch
+from orbway.routing.graph._square import nodes_beside
 from orbway.routing.hierarchy._gate_search import WORK
-from orbway.routing.search._closest import closest_among, closest_passing, nodes_beside
+from orbway.routing.search._closest import closest_among, closest_passing
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._cost import BLOCKED
@@ -138,7 +139,7 @@ class Query:
     def beside(self, goals: Ints) -> tuple[Ints, Ints]:
         """As `nodes_beside`, for this walker."""
         self._cache.prepare(goals)
-        return nodes_beside(self._cache.store, goals, self._tables.rules.reach, self._tables.graph.diagonals)
+        return nodes_beside(self._cache.store, goals, self._tables.rules.width, self._tables.graph.diagonals)
 
     def settle(self, sources: Ints, targets: Ints, inward: bool) -> None:
         """Run an open search until it has settled `targets`, and leave its labels in the scratch."""

@@ -1,5 +1,6 @@
 """The answer to a query."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,8 @@ from orbway.geometry._shape import cells_to_surface_points, running_distances, s
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import STATUSES, Found, Status, found_in, head_of
 from orbway.routing._records import cells_in, elevations_in, head_in, record_of
+from orbway.routing._scratch import Scratch
+from orbway.routing._timing import time_costs
 from orbway.routing._walker import WALKING_SPEED
 from orbway.routing.smoothing._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
@@ -42,13 +45,15 @@ def water_surfaces(world: World, nodes: Ints) -> Floats:
 class Route:
     """A way from a start to a goal, or the reason for there being none. It never changes.
 
-    Costs are metres of plain level ground, so cost ÷ speed is travel time. Lengths are horizontal metres.
-    Without a path, the arrays are empty and the costs are inf.
+    Costs are metres of plain level ground, so cost ÷ speed is travel time unless the walker avoids zones.
+    Lengths are horizontal metres. Without a path, the arrays are empty and the costs are inf.
     """
 
     _smoothed = _NOTHING_SMOOTHED
     _lift: Floats | None = None
     _unsmoothed: tuple[GraphCache, Snapshot] | None = None
+    _time_costs: tuple[float, float] | None = None
+    """`cost` and `smooth_cost` without penalties, where the walker has any. They come with the smoothing."""
     _stops: Ints | None = None
     """The start, stops and goal that a route which isn't whole was asked for, so that its picture can mark them."""
 
@@ -71,9 +76,8 @@ class Route:
             return
         if cache.walker.boat:
             self._lift = water_surfaces(self._world, self._found.path.astype(np.int64)) if lift is None else lift
-        if not cache.store.is_whole:
-            # Its nodes' numbers last only for this query.
-            self._smoothed, self._unsmoothed = smooth(cache, self._found.path, corners=self._found.corners), None
+        if not cache.can_recall:
+            (self._smoothed, self._time_costs), self._unsmoothed = self._smooth_and_time(cache), None
 
     def __bool__(self) -> bool:
         return self.status is Status.FOUND
@@ -161,7 +165,7 @@ class Route:
 
     def duration(self, speed: float = WALKING_SPEED) -> float:
         """The seconds along `cells`, for a walker that makes `speed` metres a second on plain level ground."""
-        return self.cost / _checks.positive("speed", speed)
+        return time_cost(self) / _checks.positive("speed", speed)
 
     def sample(self, spacing: float) -> Floats:
         """Positions on the ground every `spacing` metres along the smoothed route, and at its end."""
@@ -199,11 +203,29 @@ class Route:
     def _smoothing(self) -> Smoothed:
         if (unsmoothed := self._unsmoothed) is not None:
             cache, snapshot = unsmoothed
-            if len(path := self._found.path):
-                corners = self._found.corners
-                self._smoothed = cache.query_at(snapshot, lambda then, scratch: smooth(then, path, scratch, corners))
+            if len(self._found.path):
+                self._smoothed, self._time_costs = cache.query_at(snapshot, self._smooth_and_time)
             self._unsmoothed = None
         return self._smoothed
+
+    def _smooth_and_time(
+        self, cache: GraphCache, scratch: Scratch | None = None
+    ) -> tuple[Smoothed, tuple[float, float] | None]:
+        path = self._found.path
+        smoothed = smooth(cache, path, scratch, self._found.corners)
+        return smoothed, time_costs(cache, path, smoothed.waypoints) if len(cache.tables.graph.penalty) else None
+
+
+def time_cost(route: Route, smoothed: bool = False) -> float:
+    """Its `cost` or its `smooth_cost`, without what the walker's `avoid` adds. Divided by a speed, that is a time."""
+    if len(route.legs) > 1:
+        return math.fsum(time_cost(leg, smoothed) for leg in route.legs)
+    (leg,) = route.legs
+    if (unsmoothed := leg._unsmoothed) is not None and len(unsmoothed[0].tables.graph.penalty):
+        leg._smoothing()
+    if leg._time_costs is not None:
+        return leg._time_costs[smoothed]
+    return leg.smooth_cost if smoothed else leg.cost
 
 
 def with_stops(route: Route, cache: GraphCache, stops: Located) -> Route:

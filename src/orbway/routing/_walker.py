@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
@@ -15,6 +16,7 @@ from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
 from orbway.world._slope import SLOPE_RULES
+from orbway.world._zones import checked_zone_name
 
 TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
     "ground": ("tile", [Tile.AIR]),
@@ -35,6 +37,7 @@ WALKING_SPEED = 1.4
 """Metres a second, where no speed is given."""
 
 _WIDEST = 31
+_MOST_AVOIDED = 10**6
 _LEAST_FACTOR, _MOST_FACTOR = 0.01, 20_001
 
 TOBLER: tuple[tuple[float, float], ...] = tuple(
@@ -53,7 +56,7 @@ class Walker:
     diagonals      whether it takes diagonal steps
     costs          other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids
     max_wade       the deepest water level that it enters
-    width          the odd side of the square of walkable cells that it needs round its centre
+    width          the side of the square of walkable cells that it needs; an even one reaches farther to +x and +y
     height         the levels of headroom that it needs
     max_step       metres of rise that are exempt from the slope limits
     slope_rule     "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools
@@ -64,6 +67,8 @@ class Walker:
     max_down       the steepest step downhill, within `max_slope`
     max_cross      the most that the ground may tilt across a step
     draft          the least depth of water in metres. It makes the walker a boat
+    max_drop       metres that it may jump down, off a cliff or a floor
+    avoid          factors on entering zones, for planning alone, such as {"fire": 10, "red_door": None}; None forbids
     """
 
     max_slope: float = MAX_WALKABLE_SLOPE
@@ -83,6 +88,8 @@ class Walker:
     max_down: float | None = None
     max_cross: float | None = None
     draft: float | None = None
+    max_drop: float = 0.0
+    avoid: Mapping[str, float | None] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         checked = {
@@ -99,20 +106,18 @@ class Walker:
             "boat": _checks.flag("boat", self.boat) or self.draft is not None,
             "cut_corners": _checks.flag("cut_corners", self.cut_corners),
             "draft": None if self.draft is None else _checks.positive("draft", self.draft),
+            "max_drop": _checks.number("max_drop", self.max_drop, 0),
+            "avoid": _checked_avoid(self.avoid),
         }
         for name in ("max_up", "max_down", "max_cross"):
             if getattr(self, name) is not None:
                 checked[name] = checked_slope(name, getattr(self, name))
-        if self.width % 2 == 0:
-            raise InvalidValueError(
-                argument("width") + f" must be odd, so that a walker has a centre cell, not {self.width}."
-            )
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def _settings(self) -> dict[str, Any]:
         """The arguments that make this walker again, as plain data."""
-        return {**vars(self), "costs": dict(self.costs)}
+        return {**vars(self), "costs": dict(self.costs), "avoid": dict(self.avoid)}
 
     def _own_settings(self) -> dict[str, Any]:
         """Those that aren't the defaults. A version that lacks some option can then read a walker without it."""
@@ -139,6 +144,26 @@ def _checked_overrides(costs: object) -> Mapping[str, int | None]:
         if value.ndim:
             raise InvalidValueError(f"costs[{name!r}] must be None or from 1 to {MAX_CELL_COST}, not {cost!r}.")
         checked[name] = int(value) or None
+    return MappingProxyType(checked)
+
+
+def _checked_avoid(avoid: object) -> Mapping[str, float | None]:
+    if not isinstance(avoid, Mapping | None):
+        raise InvalidTypeError(
+            argument("avoid") + f" must be a dict such as {{'fire': 10, 'red_door': None}}, not {_checks.shown(avoid)}."
+        )
+    checked: dict[str, float | None] = {}
+    for name, factor in (avoid or {}).items():
+        name = checked_zone_name("a name in " + argument("avoid"), name)
+        if factor is None or (isinstance(factor, Real) and float(factor) == math.inf):
+            checked[name] = None
+        elif isinstance(factor, Real) and not isinstance(factor, bool) and 1 <= float(factor) <= _MOST_AVOIDED:
+            checked[name] = float(factor)
+        else:
+            raise (InvalidValueError if isinstance(factor, Real) else InvalidTypeError)(
+                argument("avoid") + f" gives the zone {name!r} {_checks.shown(factor)}, but a factor is from 1 to "
+                f"{_MOST_AVOIDED:,}. None or inf forbids a zone."
+            )
     return MappingProxyType(checked)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from orbway._interrupts import abandonable
 from orbway.routing._navigator import Navigator
+from orbway.routing._walker import Walker
 from orbway.simulation._rehearsal import LONG, rehearse_movers
 from orbway.simulation._simulation import Simulation
 from orbway.store._tiles import Tile
@@ -47,6 +48,10 @@ def _ask_questions(sim: Simulation) -> None:
     _ = field.route(start), field.allocation
     navigator.cost_matrix([start, goal], threads=1)
     navigator.neighbors(start)
+    navigator.raycast(start, goal)
+    wary = Navigator(world, Walker(avoid={"fire": 2}))
+    wary.route(start, goal).duration()
+    wary.cost_field(goal).durations()
     paged = Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES))
     paged.route((0, 99, 99), (0, 99 + LONG, 99))
     paged.is_walkable((0, 99, 99))

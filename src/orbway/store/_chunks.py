@@ -48,6 +48,7 @@ from orbway.store._terrain import (
     make_terrain,
 )
 from orbway.store._tiles import AIR, SOIL, grid_costs_to_cells
+from orbway.store._zones import Masks, Zones
 
 MOST_NODES = 2**31 - 1
 
@@ -79,6 +80,7 @@ class ChunkStore:
         self.links = Links(self.layout)
         self.slots.keepers.add(self.links)
         self.history = History()
+        self.zones = Zones(self.history)
         self.lock = Lock()
         self.searches: weakref.WeakSet[SharedLock] = weakref.WeakSet()
         """Searches read ground, friction and links in place, so an edit of those waits for these locks."""
@@ -347,6 +349,13 @@ class ChunkStore:
 
         self._between_searches(write)
 
+    def write_zone(self, name: str, masks: Masks, adding: bool) -> None:
+        """Add cells to a zone, or take them from it. One that loses its last is gone."""
+        if self.zones.write(name, self.zones.combined(name, masks, adding)):
+            self._begin_version()
+        if not (adding or self.zones.masks[name]):
+            del self.zones.masks[name]
+
     def recount(self, patches: Ints, sign: int) -> None:
         """Add patches to the census or, with a `sign` of -1, take them out while their arrays are written directly."""
         count_patches(self.terrain, self._census, patches, sign)
@@ -374,8 +383,12 @@ class ChunkStore:
 
     def note_derived_change(self) -> None:
         """Start a new version for a change that the terrain doesn't show, and that only some readers have asked for."""
+        self._begin_version()
+        self.derived_changes += 1
+
+    def _begin_version(self) -> None:
         self.terrain.journal.state[VERSION] += 1
-        self.derived_changes, self._snapshot = self.derived_changes + 1, None
+        self._snapshot = None
 
     def publish(self) -> None:
         """Post the chunks that changed since the last call."""

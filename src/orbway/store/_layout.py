@@ -12,6 +12,8 @@ an order that depends on coordinates alone.
 import math
 from typing import Any
 
+import numpy as np
+
 from orbway._arrays import Bools, Floats, Int32s, Ints, distinct
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway._structs import Struct
@@ -60,6 +62,13 @@ def patch_key(shape: Shape, face: Any, u: Any, v: Any) -> Any:
     """Numbers every patch of a world, loaded or not. In a world that is held whole, it is also the slot."""
     across, down = (shape.width + SIDE - 1) >> SIDE_BITS, (shape.height + SIDE - 1) >> SIDE_BITS
     return (face * down + (v >> SIDE_BITS)) * across + (u >> SIDE_BITS)
+
+
+def key_corners(shape: Shape, keys: Ints) -> Ints:
+    """The face, u and v of the first columns of the patches with these keys."""
+    row, across = np.divmod(keys, -(-shape.width // SIDE))
+    face, down = np.divmod(row, -(-shape.height // SIDE))
+    return np.stack([face, across * SIDE, down * SIDE], 1)
 
 
 @inline

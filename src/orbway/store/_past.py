@@ -15,13 +15,13 @@ class Past:
     """It shares the store's layout, so nodes have the same numbers in both. Hold the store's lock to use it."""
 
     def __init__(self, store: ChunkStore, snapshot: Snapshot) -> None:
-        self._store, self._number = store, snapshot.number
+        self._store, self.number = store, snapshot.number
         self.terrain = make_terrain(store.layout, store.terrain.journal, sparse_zeros).replaced(
             ground=Ground(np.zeros(0, np.float32), sparse_zeros(store.columns, np.float64)),
             friction=sparse_zeros(len(store.terrain.friction), np.uint32),
         )
         self.links = store.links.copy()
-        for ends, cost in store.history.recall(self._number, "links").items():
+        for ends, cost in store.history.recall(self.number, "links").items():
             a, b = store.nodes_numbered(np.array(ends)).tolist()
             self.links.set(a, b, cost)
         self._present = np.zeros(store.patches, np.bool_)
@@ -50,6 +50,6 @@ class Past:
         for array, source in zip(arrays, present, strict=True):
             array.reshape(-1, CHUNK)[chunks] = source.reshape(-1, CHUNK)[chunks]
         chunk_at = dict(zip(self._store.lasting_numbers(chunks * CHUNK).tolist(), chunks.tolist(), strict=True))
-        for place, contents in self._store.history.recall(self._number, name, chunk_at).items():
+        for place, contents in self._store.history.recall(self.number, name, chunk_at).items():
             for array, row in zip(arrays, np.atleast_2d(contents), strict=True):
                 array.reshape(-1, CHUNK)[chunk_at[cast(Any, place)]] = row

@@ -18,6 +18,7 @@ from orbway.store._layout import (
     SIDE,
     Layout,
     join_patches,
+    key_corners,
     with_patches_around,
 )
 
@@ -80,11 +81,7 @@ class Slots:
         return np.asarray(keys[(keys >= 0) & (self.find(keys) < 0)])
 
     def corners_of(self, keys: Ints) -> Ints:
-        """The face, u and v of the first columns of patches."""
-        shape = self.layout.shape
-        row, across = np.divmod(keys, -(-shape.width // SIDE))
-        face, down = np.divmod(row, -(-shape.height // SIDE))
-        return np.stack([face, across * SIDE, down * SIDE], 1)
+        return key_corners(self.layout.shape, keys)
 
     def choose(self, keys: Ints) -> Ints:
         """Free slots for new patches."""

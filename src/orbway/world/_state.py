@@ -26,6 +26,7 @@ from orbway.world._climate import ROUND, WHOLE_LEVEL
 from orbway.world._construction import PagedRaster, flat_shape, planet_shape
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._world import World
+from orbway.world._zones import ZONE_KEYS, saved_zones, zones_state
 from orbway.world.water_state._queries import misplaced_water
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA
 from orbway.world.water_state._water_store import LEDGER_ENTRIES
@@ -47,6 +48,7 @@ _KEYS = {
     *("georeference", "is_lazy", "patches", "memory_budget", "heights", "ground", "fence", "friction", "open_land"),
     *_TERRAIN,
     *_PROGRESS,
+    *ZONE_KEYS,
     *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
     *(f"water.{name}" for name in ("sea_level", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
 }
@@ -118,6 +120,7 @@ def world_state(world: World) -> State:
             **_unless_zero({"fence": patches.read(store.terrain.fence)}),
             **_friction_state(store, patches),
             **_table_state("links", store, store.links.costs, 2),
+            **zones_state(store),
             **_climate_state(world, patches),
             **_saved.prefixed("water", _water_state(world, patches)),
         }
@@ -199,6 +202,7 @@ def _check_contents(world: World, patches: _Patches, state: Mapping[str, Any]) -
     _check_water(world, patches, _saved.part(state, "water"))
     for (a, b), cost in _checked_table("links", world, state, 2):
         check_link(world._store, a, b, cost)
+    saved_zones(world._store.shape, state)
     exact_vector("center", _saved.entry(state, "center"))
     _restore_places(_saved.entry(state, "places"))
     _restore_georeference(_saved.entry(state, "georeference"))
@@ -223,6 +227,8 @@ def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
     _check_balance(world, patches)
     for (a, b), cost in _restore_table("links", world, state, 2):
         store.write_link(a, b, cost)
+    for name, masks in saved_zones(store.shape, state).items():
+        store.write_zone(name, masks, True)
     world._center = exact_vector("center", state["center"])
     world._addressing.places.update(_restore_places(state["places"]))
     world._addressing.georeference = _restore_georeference(state["georeference"])

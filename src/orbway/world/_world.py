@@ -1,6 +1,6 @@
 """The public face of a world."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +15,13 @@ from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import Position, exact_vector
 from orbway.store._chunks import ChunkStore
 from orbway.store._links import Link
+from orbway.store._zones import Masks, cells_to_masks
 from orbway.world import _between
 from orbway.world._addressing import Cell, Cells
 from orbway.world._construction import DEFAULT_MEMORY_BUDGET, HeightFunction, flat_shape, make_store, planet_shape
 from orbway.world._cost import checked_costs, checked_friction
 from orbway.world._world_water import WorldWater
+from orbway.world._zones import ZoneCells, checked_zone_name, remove_zone
 
 
 class World(WorldWater):
@@ -284,6 +286,27 @@ class World(WorldWater):
         named = self._addressing.named
         pairs = [(named(a), named(b)) for a, b in self._store.cells_of(_between.fenced_pairs(self._store))]
         return sorted({(min(pair), max(pair)) for pair in pairs})
+
+    @atomic
+    def add_zone(self, name: str, cells: Cells, *, level: int | None = None) -> None:
+        """Add cells to the zone of this name, which walkers may `avoid`. A cell may be in many zones."""
+        self._store.write_zone(checked_zone_name("name", name), self._zone_masks(cells, level), True)
+
+    @atomic
+    def remove_zone(self, name: str, cells: Cells | None = None, *, level: int | None = None) -> None:
+        """Take cells out of a zone, or with none remove it all. A zone goes with its last cell."""
+        if cells is None and level is not None:
+            raise InvalidValueError("level is given without cells. To clear a level, pass np.ones(world.shape, bool).")
+        remove_zone(self._store, name, None if cells is None else self._zone_masks(cells, level))
+
+    @property
+    def zones(self) -> Mapping[str, list[tuple[int, ...]]]:
+        """The cells of each zone, by its name. Both are in order."""
+        with self._store.lock:
+            return ZoneCells(self._store)
+
+    def _zone_masks(self, cells: Cells, level: int | None) -> Masks:
+        return cells_to_masks(self._store.shape, np.atleast_2d(self._addressing.rows("cells", cells, level)))
 
     def _fence_ends(self, a: Cells, b: Cells) -> tuple[Ints, Ints]:
         firsts, seconds = (np.atleast_2d(self._addressing.rows(name, cells)) for name, cells in (("a", a), ("b", b)))

@@ -7,6 +7,7 @@ from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, is_ready, next_step, node_beside
 from orbway.routing.search._labels import UNREACHED, extended
+from orbway.routing.search._search import previous_node
 from orbway.store._layout import NO_NODE
 
 PARENT = np.dtype([("edge", np.uint8), ("triangle", np.uint8), ("hops", np.uint8), ("drift", np.int8)])
@@ -38,6 +39,14 @@ def parent_of(graph: Graph, labels: Ints, parents: Array, node: int, inward: boo
     if edge < DIRECTIONS:
         return node_beside(graph, node, edge)
     return best_other_edge(graph, labels, node, inward)[0] if edge == OTHER_EDGE else NO_NODE
+
+
+@inline
+def node_before(graph: Graph, labels: Ints, parents: Array, node: int, inward: bool) -> int:
+    """The next on the way back to a source of any field. One over the grid's steps has NO_PARENTS."""
+    if len(parents):
+        return parent_of(graph, labels, parents, node, inward)
+    return previous_node(graph, labels, node, inward)
 
 
 @kernel

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from orbway.routing.graph._square import holds_fence, square_under
 from orbway.routing.graph._standing import overhead_of
 from orbway.routing.graph._tables import Tables
 from orbway.store._tiles import Tile
@@ -44,4 +45,9 @@ def blockage(tables: Tables, node: int) -> str | None:
         return f"a slope of {slope:.1f}°, over the limit of {limit:.1f}°"
     if overhead_of(terrain, node, rules.headroom):
         return f"a ceiling too low for a walker {rules.headroom + 1} levels tall"
-    return f"a gap too narrow for a walker {2 * rules.reach + 1} cells wide"
+    square = square_under(tables.store, node, rules.width)
+    if (zone := tables.avoidance.ban_on(square)) is not None:
+        return f"the zone {zone!r}, which this walker may not enter"
+    if holds_fence(tables.store, square):
+        return f"a fence, which a walker {rules.width} cells wide would stand astride"
+    return f"a gap too narrow for a walker {rules.width} cells wide"

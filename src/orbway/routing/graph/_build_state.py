@@ -48,6 +48,8 @@ class BuildState(Struct):
     """[column] has a bit for each direction across which the ground tilts more than `max_cross`."""
     deep: Bools
     """[node] is set where the water is deep enough for a boat's draft. It is empty for a walker with none."""
+    barred: Bools
+    """[node] is set in a forbidden zone. It is empty for a walker with none."""
     fittings: Bytes
     """[node] is its tile if that is a ladder or a ramp, and from FENCE_SHIFT up its fences."""
     overhead: Bytes
@@ -70,13 +72,14 @@ class BuildState(Struct):
     """Scratch for the columns under a wide walker, with `visited` by column."""
 
 
-def make_build_state(layout: Layout, width: int, deep: Bools) -> BuildState:
+def make_build_state(layout: Layout, width: int, deep: Bools, barred: Bools) -> BuildState:
     nodes = layout.columns * layout.shape.levels
     chunks, framed = nodes // CHUNK, FRAMED * FRAMED
     return BuildState(
         sparse_zeros(layout.columns, np.bool_),
         sparse_zeros(layout.columns, np.uint8),
         deep,
+        barred,
         sparse_zeros(nodes, np.uint8),
         sparse_zeros(nodes, np.uint8),
         np.zeros(chunks, np.uint8),

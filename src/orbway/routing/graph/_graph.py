@@ -5,6 +5,7 @@ the world's own ground and friction. Weights are floats that hold whole numbers,
 sums are exact and equal routes tie.
 
 The mask is the same from both ends of a step: a bit says that it is legal at least one way. The other weighs inf.
+Drops and links, which may lead one way, are listed apart at their starts and at their ends.
 
 Chunks are made ready on demand. A kernel that meets one which isn't puts it in `wanted`, and returns.
 """
@@ -49,13 +50,18 @@ LADDER_DOWN = LADDER_UP + 1
 RAMP_UP = LADDER_DOWN + 1
 RAMP_DOWN = RAMP_UP + SIDES
 LINK = RAMP_DOWN + SIDES
+"""A link's number is this plus its row."""
+FIRST_DROP = 1 << 32
+"""A drop's number is this, plus SIDES times the levels that it falls, plus the side on which its other end lies."""
+DROP = LINK + 1
+"""The bit that stands for all of a cell's drops, as that of LINK does for its links."""
 
 # The bits of `edge_mask`.
 LEVEL_EDGES = (1 << DIRECTIONS) - 1
 OTHER_EDGES = 1 << DIRECTIONS
-"""It has a ladder, a ramp or a link, in or out: see `other_edges`."""
+"""It has a ladder, a ramp, a link or a drop, in or out: see `other_edges`."""
 EVEN = OTHER_EDGES << 1
-"""Flat and level all round."""
+"""Flat and level all round, with no penalty."""
 WALKABLE = EVEN << 1
 """Tells a walkable cell with no steps from a blocked one."""
 PATTERN = WALKABLE.bit_length()
@@ -74,6 +80,8 @@ class Graph(Struct):
     ground: Ground
     friction: Array
     """The world's own arrays. A boat's ground is all zeros, and it has no friction."""
+    penalty: Array
+    """[node] is the factor that zones put on entering it, or 0 for none. It is empty for a walker that has none."""
     links: LinkLists
     slopes: SlopeFactors
     limits: Limits
@@ -86,7 +94,9 @@ class Graph(Struct):
     """[node], or BLOCKED where this walker can't stand."""
     edge_mask: Array
     other_edges: Array
-    """[node] has a bit for each edge from LADDER_UP on. That of LINK stands for all its links."""
+    """[node] has a bit for each edge from LADDER_UP on."""
+    drops: Bytes
+    """[node, levels fallen] has a bit for each side to which a drop leads, and then for each from which one comes."""
     stage: Bytes
     """[patch]"""
     last_used: Ints
@@ -109,6 +119,16 @@ def make_offsets(shape: Shape) -> Ints:
         patch_key(shape, 0, a, b) * CHUNK + place_in_patch(a, b) for a, b in ((u, v), (u + STEP_U, v + STEP_V))
     )
     return np.concatenate([np.zeros((1, DIRECTIONS), np.int64), there - here])
+
+
+def without_penalties(graph: Graph) -> Graph:
+    """The same steps, weighed by the time that they take."""
+    return graph.replaced(penalty=graph.penalty[:0]) if len(graph.penalty) else graph
+
+
+def most_drops(graph: Graph) -> int:
+    """That lead out of one chunk, or into it."""
+    return CHUNK * SIDES * int(graph.drops.shape[1])
 
 
 @inline
@@ -161,6 +181,17 @@ def step_friction(friction: Array, start: int, end: int) -> float:
 
 
 @inline
+def penalty_at(graph: Graph, node: int) -> float:
+    """What entering a cell costs a plan, for each metre that it costs in time."""
+    return max(np.float64(graph.penalty[unsigned(node)]), 1.0) if len(graph.penalty) else 1.0
+
+
+@inline
+def _with_penalty(graph: Graph, pace: float, end: int) -> float:
+    return float(np.rint(pace * penalty_at(graph, end))) if len(graph.penalty) else pace
+
+
+@inline
 def _weight_at_pace(graph: Graph, pace: float, start: int, end: int) -> float:
     weight = pace * wide(graph.cost[unsigned(end)])
     if len(graph.friction):
@@ -183,7 +214,7 @@ def step_weight(graph: Graph, node: int, other: int, direction: int, inward: boo
         )
         if graph.limits.one_way and not may_climb(graph.limits, rise, length * layout.shape.cell_width):
             return math.inf
-        pace = pace_of(graph.slopes, length, rise / (length * layout.shape.cell_width))
+        pace = _with_penalty(graph, pace_of(graph.slopes, length, rise / (length * layout.shape.cell_width)), end)
     return _weight_at_pace(graph, pace, start, end)
 
 
@@ -241,11 +272,36 @@ def all_edges(graph: Graph, node: int) -> int:
     return edges | _other_edges(graph, node)
 
 
+@inline
+def is_link(edge: int) -> bool:
+    return LINK <= edge < FIRST_DROP
+
+
+@routine
+def _climb_weight(graph: Graph, node: int, other: int, length: float, inward: bool) -> float:
+    """That of a ladder, a ramp or a drop of `length` cell widths, which pays no slope factor."""
+    start, end = (other, node) if inward else (node, other)
+    return _weight_at_pace(graph, _with_penalty(graph, np.rint(length * UNIT), end), start, end)
+
+
+@routine
+def _next_drop(graph: Graph, node: int, first: int, inward: bool) -> tuple[int, int, float]:
+    layout = graph.layout
+    for number in range(first - FIRST_DROP, SIDES * graph.drops.shape[1]):
+        levels, side = number // SIDES, number % SIDES
+        if (wide(graph.drops[node, levels]) >> (side + SIDES * inward)) & 1:
+            beside = node_beside(graph, node, side)
+            other = beside + (levels if inward else -levels) * layout.columns
+            length = step_length(layout, column_of(layout, node), column_of(layout, beside), side)
+            return FIRST_DROP + number, other, _climb_weight(graph, node, other, length, inward)
+    return first, wide(NO_NODE), 0.0
+
+
 @routine
 def next_step(graph: Graph, node: int, after: int, inward: bool) -> tuple[int, int, float]:
     """The step that follows the one numbered `after`, or -1: its number, the node at its other end, and its weight.
 
-    A link's number is LINK plus its row. The node is NO_NODE after the last.
+    The node is NO_NODE after the last.
     """
     mask, edge = wide(graph.edge_mask[unsigned(node)]), after + 1
     while edge < DIRECTIONS:
@@ -261,20 +317,18 @@ def next_step(graph: Graph, node: int, after: int, inward: bool) -> tuple[int, i
         upward = edge == LADDER_UP or RAMP_UP <= edge < RAMP_DOWN
         other = node if edge < RAMP_UP else node_beside(graph, node, (edge - RAMP_UP) % SIDES)
         other += graph.layout.columns if upward else -graph.layout.columns
-        start, end = (other, node) if inward else (node, other)
-        return (
-            edge,
-            other,
-            _weight_at_pace(graph, np.rint((1.0 if edge < RAMP_UP else math.sqrt(2)) * UNIT), start, end),
-        )
-    if (edges >> LINK) & 1:
+        return edge, other, _climb_weight(graph, node, other, 1.0 if edge < RAMP_UP else math.sqrt(2), inward)
+    if (edges >> LINK) & 1 and after < FIRST_DROP:
         links, side = graph.links, INWARD if inward else OUTWARD
         row = wide(links.first[side, node] if after < LINK else links.rows[after - LINK].following[side])
         while row != NO_LINK:
             link = links.rows[row]
             if graph.cost[link.node[1 - side]]:
-                return LINK + row, wide(link.node[1 - side]), metres_to_weight(graph.layout.shape, link.cost)
+                metres = link.cost * penalty_at(graph, wide(link.node[1]))
+                return LINK + row, wide(link.node[1 - side]), metres_to_weight(graph.layout.shape, metres)
             row = wide(link.following[side])
+    if (edges >> DROP) & 1:
+        return _next_drop(graph, node, max(after + 1, FIRST_DROP), inward)
     return edge, NO_NODE, 0.0
 
 
@@ -296,8 +350,9 @@ def cheapest_step(graph: Graph, node: int, target: int) -> tuple[int, float]:
 
 @inline
 def dearness(graph: Graph, node: int) -> float:
-    """A cell's cost times its friction, as a float32 holds it."""
-    return np.float64(np.float32(wide(graph.cost[unsigned(node)]) * friction_at(graph.friction, node)))
+    """A cell's cost times its friction and its penalty, as a float32 holds it."""
+    factor = friction_at(graph.friction, node) * penalty_at(graph, node)
+    return np.float64(np.float32(wide(graph.cost[unsigned(node)]) * factor))
 
 
 @inline

@@ -24,7 +24,9 @@ from orbway.routing.graph._graph import (
     Graph,
     goes_both_ways,
     has_edge,
+    is_link,
     is_ready,
+    most_drops,
     next_step,
     node_beside,
 )
@@ -136,6 +138,12 @@ def _has_link_to(graph: Graph, node: int, other: int) -> bool:
 
 
 @inline
+def _leads_back(graph: Graph, edge: int, node: int, other: int) -> bool:
+    """Whether the step from `node` to `other` has its like the other way. A drop never has."""
+    return edge < LINK or (is_link(edge) and _has_link_to(graph, other, node))
+
+
+@inline
 def _add_beyond(graph: Graph, parts: Parts, node: int, count: int, wanting: bool) -> tuple[int, bool]:
     if not (is_ready(graph, node) if wanting else graph.stage[patch_of(graph.layout, node)] == READY):
         return count, False
@@ -159,7 +167,7 @@ def _list_beyond(graph: Graph, parts: Parts, part: int, steps: int, wanting: boo
         edge, other = wide(DIRECTIONS - 1), node if graph.edge_mask[node] & OTHER_EDGES else NO_NODE
         while other != NO_NODE:
             edge, other, _ = next_step(graph, node, edge, steps == 1 - OUTWARD)
-            if other != NO_NODE and (steps != _TWO_WAY or edge < LINK or _has_link_to(graph, other, node)):
+            if other != NO_NODE and (steps != _TWO_WAY or _leads_back(graph, edge, node, other)):
                 count, ready = _add_beyond(graph, parts, other, count, wanting)
                 whole &= ready
     return count, whole
@@ -373,7 +381,7 @@ def make_parts(nodes: int, most_beyond: int, mutual: bool) -> Parts:
 
 
 class Islands:
-    """The islands of a whole world. Links that go both ways join islands; others lead from one to the next.
+    """The islands of a whole world. Links that go both ways join islands; others, and drops, lead between them.
 
     Its kernels keep the GIL, which lets many threads ask. A call that returns None wants chunks.
     """
@@ -401,7 +409,8 @@ class Islands:
         With `enough`, the ends after the first that can be reached aren't looked at.
         """
         found, tables = np.zeros(len(ends), np.bool_), self._tables
-        outcome = _reach(tables.graph, self.parts, starts, ends, tables.store.links.one_way > 0, enough, found)
+        one_way = tables.store.links.one_way > 0 or len(tables.graph.drops) > 0
+        outcome = _reach(tables.graph, self.parts, starts, ends, one_way, enough, found)
         return None if outcome == UNKNOWN else found
 
     def of(self, nodes: Ints) -> Ints:
@@ -415,7 +424,7 @@ class Islands:
         return Islands(self._tables, mutual=True) if self._tables.graph.limits.one_way else self
 
     def _most_beyond(self) -> int:
-        return CHUNK * LINK + len(self._tables.store.links.lists.rows)
+        return CHUNK * LINK + most_drops(self._tables.graph) + len(self._tables.store.links.lists.rows)
 
     def _forget(self) -> None:
         self.parts = make_parts(self._tables.store.nodes, self._most_beyond(), self._mutual)

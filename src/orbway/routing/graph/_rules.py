@@ -8,7 +8,7 @@ from orbway._arrays import Ints
 from orbway._kernels import inline
 from orbway._structs import Struct
 from orbway.geometry._shape import Shape
-from orbway.geometry._surface import slope_factor
+from orbway.geometry._surface import SLOPE_TOLERANCE, slope_factor
 from orbway.routing._walker import TERRAIN_NAMES, Walker
 from orbway.routing.graph._limits import gradient_limit, make_limits
 from orbway.routing.graph._slope_factor import SlopeFactors, make_slope_factors
@@ -28,11 +28,13 @@ class Rules(Struct):
     gentle_rise: float
     """No step that rises less is steeper than that."""
     max_step: float
+    max_drop: float
     slope_rule: int
     cut_corners: bool
     afloat: bool
+    width: int
     reach: int
-    """Cells of clearance on each side."""
+    """Cells of clearance on each side. An even width takes one more toward +u and +v."""
     headroom: int
     """Levels of clearance above."""
     most_clearance: int
@@ -43,20 +45,27 @@ class Rules(Struct):
 
 def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
     gradient = gradient_limit(walker.max_slope)
-    climb = 1 + math.ceil(min(walker.max_step / shape.level_height, shape.levels))
+    climb = max(1 + math.ceil(min(walker.max_step / shape.level_height, shape.levels)), levels_fallen(walker, shape))
     return Rules(
         _cost_table(walker),
         gradient,
         gradient * shape.cell_width * (SHORTEST_STEP if shape.is_planet else 1.0),
         make_limits(walker).max_step,
+        0.0 if walker.boat else walker.max_drop * (1 + SLOPE_TOLERANCE),
         SLOPE_RULES.index(walker.slope_rule),
         walker.cut_corners,
         walker.boat,
-        walker.width // 2,
+        walker.width,
+        (walker.width - 1) // 2,
         walker.height - 1,
         min(walker.height - 1 + climb, shape.levels - 1),
         uniform,
     )
+
+
+def levels_fallen(walker: Walker, shape: Shape) -> int:
+    """The most by one drop."""
+    return 0 if walker.boat else math.ceil(min(walker.max_drop / shape.level_height, shape.levels - 1))
 
 
 def slope_factors_of(walker: Walker) -> SlopeFactors:

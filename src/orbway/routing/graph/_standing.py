@@ -9,9 +9,10 @@ from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._build_state import FENCE_SHIFT, BuildState, enlist_near, frame_patch, framed
-from orbway.routing.graph._graph import OTHER_EDGES, Graph
+from orbway.routing.graph._graph import LEVEL_EDGES, OTHER_EDGES, Graph
 from orbway.routing.graph._limits import may_traverse
 from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._square import EVEN_CORE
 from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, column_of, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import AIR, FLOOR, LADDER, PLAIN_COST
@@ -73,7 +74,7 @@ def _footing(terrain: Terrain, rules: Rules, state: BuildState, node: int) -> in
     """What a cell costs a walker one cell wide."""
     if state.steep[column_of(terrain.layout, node)] or overhead_of(terrain, node, rules.headroom):
         return BLOCKED
-    if len(state.deep) and not state.deep[node]:
+    if (len(state.deep) and not state.deep[node]) or (len(state.barred) and state.barred[node]):
         return BLOCKED
     return underfoot_cost(terrain, rules.table, rules.afloat, node)
 
@@ -85,10 +86,12 @@ def _survey_square(terrain: Terrain, rules: Rules, state: BuildState, node: int)
     centre = column_of(layout, node)
     state.square[0], state.visited[centre] = centre, True
     ring_start, count, clear, lowest = 0, 1, True, 0
-    for _ in range(rules.reach):
-        ring_end = count
+    for ring in range(rules.width % 2 - 1, rules.reach):
+        ring_end, directions = count, EVEN_CORE if ring < 0 else LEVEL_EDGES
         for index in range(ring_start, ring_end if clear else 0):
             for direction in range(DIRECTIONS):
+                if not (directions >> direction) & 1:
+                    continue
                 column = neighbor_of(layout, state.square[index], direction)
                 if column == NO_COLUMN:
                     # A planet has no edge: this is the gap at a cube corner.
@@ -97,7 +100,7 @@ def _survey_square(terrain: Terrain, rules: Rules, state: BuildState, node: int)
                     state.square[count], state.visited[column] = column, True
                     count += 1
                     clear &= _footing(terrain, rules, state, node - centre + column) != BLOCKED
-        ring_start = ring_end
+        ring_start = 0 if ring < 0 else ring_end
     for index in range(count):
         column = state.square[index]
         overhead = overhead_of(terrain, node - centre + column, rules.most_clearance)
@@ -124,11 +127,12 @@ def price_chunks(
     terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool, lag: bool
 ) -> None:
     """Work out what each cell costs. A `repair` lists what that affects. With `lag`, walkable cells keep theirs."""
+    levels_spanned = max(1, graph.drops.shape[1] - 1)
     for chunk in chunks:
         least, lagging = 0, False
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             cost, before, overhead, fittings = _footing(terrain, rules, state, node), wide(graph.cost[node]), 0, 0
-            if cost != BLOCKED and rules.reach > 0:
+            if cost != BLOCKED and rules.width > 1:
                 clear, overhead = _survey_square(terrain, rules, state, node)
                 cost = cost if clear else BLOCKED
             elif cost != BLOCKED:
@@ -142,9 +146,9 @@ def price_chunks(
                 state.fittings[node], state.overhead[node], reshaped = fittings, overhead, True
             graph.cost[node] = cost
             if repair and reshaped:
-                enlist_near(graph, state.reshaped, node, wide(1))
+                enlist_near(graph, state.reshaped, node, levels_spanned)
             if repair and cost != before:
-                enlist_near(graph, state.reweighted, node, wide(graph.edge_mask[node] & OTHER_EDGES != 0))
+                enlist_near(graph, state.reweighted, node, levels_spanned * (graph.edge_mask[node] & OTHER_EDGES != 0))
                 if reshaped and graph.links.first.size and graph.links.first[0, node] + graph.links.first[1, node]:
                     enlist_near(graph, state.rewired, node, wide(0))
             if cost != BLOCKED and not 0 < least < cost:

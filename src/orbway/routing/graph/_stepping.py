@@ -17,6 +17,7 @@ from orbway.routing.graph._build_state import (
     framed,
 )
 from orbway.routing.graph._graph import (
+    DROP,
     EVEN,
     IRREGULAR,
     LADDER_DOWN,
@@ -31,7 +32,7 @@ from orbway.routing.graph._graph import (
     pattern_at,
 )
 from orbway.routing.graph._limits import may_climb
-from orbway.routing.graph._rules import Rules, is_gentle
+from orbway.routing.graph._rules import Rules, is_gentle, rise_allowed
 from orbway.store._layout import (
     CHUNK,
     FRAMED,
@@ -179,12 +180,15 @@ def _level_edges(graph: Graph, rules: Rules, state: BuildState, level_start: int
 
 
 @inline
-def _outline(graph: Graph, state: BuildState, at: int, on_rim: bool) -> int:
+def _outline(graph: Graph, state: BuildState, level_start: int, at: int, on_rim: bool) -> int:
     """A cell's pattern and its EVEN bit."""
     frame, column = state.frame, state.frame.column[at]
     pattern, uneven = pattern_at(column), graph.layout.shape.is_planet
     for direction in range(DIRECTIONS):
         uneven |= abs(frame.height[at + STEP_IN_FRAME[direction]] - frame.height[at]) > 0
+    for direction in range(-1, DIRECTIONS if len(graph.penalty) else -1):
+        other = frame.column[at if direction < 0 else at + STEP_IN_FRAME[direction]]
+        uneven |= other != NO_COLUMN and graph.penalty[level_start + other] != 0
     for direction in range(DIRECTIONS if on_rim else 0):
         other = frame.column[at + STEP_IN_FRAME[direction]]
         if other == NO_COLUMN or other != column + graph.offsets[pattern, direction]:
@@ -226,6 +230,47 @@ def _climbs(graph: Graph, rules: Rules, state: BuildState, node: int, at: int) -
     return edges
 
 
+@routine
+def _may_drop(graph: Graph, rules: Rules, state: BuildState, upper: int, lower: int, levels: int) -> bool:
+    """Whether the walker may jump from `upper` to `lower`, which is so many levels down in a column at its side."""
+    layout, shape = graph.layout, graph.layout.shape
+    if lower < 0 or upper >= len(graph.cost) or graph.cost[upper] == BLOCKED or graph.cost[lower] == BLOCKED:
+        return False
+    high, low = column_of(layout, upper), column_of(layout, lower)
+    rise = ground_at(graph.ground, low) - ground_at(graph.ground, high)
+    if not 0 < levels * shape.level_height - rise <= rules.max_drop or _is_closed(graph, state, upper, low, True):
+        return False
+    run = step_length(layout, high, low, NORTH) * shape.cell_width
+    if levels == 0:
+        is_step = rise_allowed(rules, rise, run) and may_climb(graph.limits, rise, run)
+        if is_step or _is_closed(graph, state, lower, high, True):
+            return False
+    elif levels == 1 and _ramp_joins(graph, rules, state, lower, upper):
+        return False
+    for above in range(1, levels + 1):
+        if graph.cost[lower + above * layout.columns] != BLOCKED:
+            return False
+    cliff = 0.0 if is_gentle(rules, rise, run) else min(max(-rise / shape.level_height, 0.0), shape.levels)
+    return _has_room_above(rules, state, lower, levels + math.ceil(cliff - SLOPE_TOLERANCE))
+
+
+@routine
+def _list_drops(graph: Graph, rules: Rules, state: BuildState, node: int, at: int) -> tuple[bool, bool]:
+    """Fill a cell's row of `drops`. Tells whether it has any, and whether the row changed."""
+    frame, found, changed = state.frame, False, False
+    for levels in range(graph.drops.shape[1]):
+        sides, apart = 0, levels * graph.layout.columns
+        for side in range(SIDES):
+            if frame.column[at + STEP_IN_FRAME[side]] != NO_COLUMN:
+                beside = node - frame.column[at] + frame.column[at + STEP_IN_FRAME[side]]
+                sides |= _may_drop(graph, rules, state, node, beside - apart, levels) << side
+                sides |= _may_drop(graph, rules, state, beside + apart, node, levels) << (SIDES + side)
+        if sides != graph.drops[node, levels]:
+            graph.drops[node, levels], changed = sides, True
+        found |= sides != 0
+    return found, changed
+
+
 @kernel
 def connect_chunks(graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool) -> None:
     """Work out the legal steps from each cell. A `repair` lists the chunks in which a search would notice."""
@@ -237,20 +282,23 @@ def connect_chunks(graph: Graph, rules: Rules, state: BuildState, chunks: Ints, 
         _join_sides(graph, rules, state, level_start, across, down)
         for place in range(CHUNK):
             node, u, v = chunk * CHUNK + place, place % SIDE, place // SIDE
-            mask = others = 0
+            mask, others, drops_changed = 0, 0, False
             if u < across and v < down:
-                mask = _outline(graph, state, framed(u, v), is_on_rim(place, across, down))
+                mask = _outline(graph, state, level_start, framed(u, v), is_on_rim(place, across, down))
             if graph.cost[node] != BLOCKED:
                 mask |= WALKABLE | _level_edges(graph, rules, state, level_start, framed(u, v))
                 if layout.shape.levels > 1:
                     others = _climbs(graph, rules, state, node, framed(u, v))
                 if first_links.size and first_links[0, node] + first_links[1, node]:
                     others |= 1 << LINK
+                if len(graph.drops):
+                    has_drops, drops_changed = _list_drops(graph, rules, state, node, framed(u, v))
+                    others |= has_drops << DROP
                 mask |= OTHER_EDGES if others else 0
             changes = (mask ^ wide(graph.edge_mask[node])) & ~EVEN & ((1 << PATTERN) - 1)
             if others and others >> DIRECTIONS != graph.other_edges[node]:
                 graph.other_edges[node], changes = others >> DIRECTIONS, OTHER_EDGES
             graph.edge_mask[node] = mask
-            if repair and changes:
+            if repair and (changes or drops_changed):
                 enlist(state.rewired, chunk)
                 enlist_near(graph, state.reweighted, node, wide(0))

@@ -10,17 +10,19 @@ from orbway._arrays import Array, Ints, slices, sparse_zeros
 from orbway._worklist import Feed, make_worklist, take_all
 from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
+from orbway.routing.graph._avoidance import Avoidance
 from orbway.routing.graph._build_state import make_build_state
 from orbway.routing.graph._floors import UNKNOWN, Floors
 from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
 from orbway.routing.graph._limits import make_limits
-from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, make_rules, slope_factors_of
+from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, levels_fallen, make_rules, slope_factors_of
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
 from orbway.store._layout import CHUNK, with_patches_around
 from orbway.store._links import LinkLists
 from orbway.store._past import Past
 from orbway.store._terrain import Ground, Terrain
+from orbway.store._zones import Zones
 from orbway.world._core import Core
 from orbway.world._cost import BLOCKED, MAX_CELL_COST
 
@@ -30,24 +32,34 @@ _NO_FRICTION = np.zeros(0, np.uint32)
 class Tables:
     """A Graph of the world as it is or, given a `past`, as it was.
 
-    With `lag`, walls and floods still apply at once, but other costs wait for `catch_up`.
+    With `lag`, walls, floods and zones still apply at once, but other costs wait for `catch_up`. `obstacles` holds
+    cells that are blocked in these tables alone.
     """
 
     def __init__(
-        self, core: Core, walker: Walker, *, uniform: bool = False, lag: bool = False, past: Past | None = None
+        self,
+        core: Core,
+        walker: Walker,
+        *,
+        uniform: bool = False,
+        lag: bool = False,
+        past: Past | None = None,
+        obstacles: Zones | None = None,
     ) -> None:
         store, limits = core.store, make_limits(walker)
         self.store, self.draft, self._lag, self._past = store, walker.draft, lag, past
         self.sounding = None if walker.draft is None else core.water.sounding(walker.draft)
         self.rules = rules = make_rules(walker, store.shape, uniform)
         deep = np.zeros(0, np.bool_) if self.sounding is None else self.sounding.deep
-        self.state = make_build_state(store.layout, walker.width, sparse_zeros(len(deep), np.bool_) if past else deep)
+        deep = sparse_zeros(len(deep), np.bool_) if past else deep
+        self.avoidance = Avoidance(store, walker.avoid, obstacles, past.number if past else None)
+        self.state = make_build_state(store.layout, walker.width, deep, self.avoidance.barred)
         self.rewired, self.reweighted, self.forgotten = Feed(), Feed(), Feed()
         """Chunks in which an edge came or went; in or beside which a step changed; and that ceased to be READY."""
         self.revision = 0
         """Grows whenever a step that was known changes."""
         # Two patches one cell wide can meet at a seam, so a wide walker's reach takes three rings to cover.
-        self._reach_rings = 0 if rules.reach == 0 else 3 if store.shape.is_planet else 1
+        self._reach_rings = 0 if rules.width == 1 else 3 if store.shape.is_planet else 1
         self.rings = 2 + self._reach_rings
         """What is known of a READY patch rests on so many rings of patches round it."""
         store.slots.margin = max(store.slots.margin, self.rings + 1)
@@ -59,9 +71,14 @@ class Tables:
             self._sounded = (self.sounding.changed if self.sounding else Feed()).subscribe()
         self._dropped = store.dropped.subscribe()
         zeros: Any = sparse_zeros if past else np.zeros
+        ground, friction, links = self._world_arrays()
+        falls = (store.nodes, 1 + levels_fallen(walker, store.shape)) if rules.max_drop else (0, 0)
         self.graph = Graph(
             store.layout,
-            *self._world_arrays(),
+            ground,
+            friction,
+            penalty=self.avoidance.penalty,
+            links=links,
             slopes=slope_factors_of(walker),
             limits=limits,
             paces=np.zeros(0),
@@ -69,6 +86,7 @@ class Tables:
             cost=zeros(store.nodes, np.uint8),
             edge_mask=zeros(store.nodes, np.uint16),
             other_edges=sparse_zeros(store.nodes, np.uint16),
+            drops=sparse_zeros(falls, np.uint8),
             stage=np.zeros(store.patches, np.uint8),
             last_used=store.slots.last_used,
             wanted=make_worklist(store.patches),
@@ -115,6 +133,7 @@ class Tables:
             if self._past and self.sounding:
                 chunks = self.store.chunks_of(measured)
                 self._past.restore(self.sounding.name, [self.state.deep], [self.sounding.deep], chunks)
+            self.avoidance.mark(self.store.chunks_of(measured))
             measure_patches(self.graph, self.rules, self.state, measured)
             stage[measured] = MEASURED
             price_chunks(self.terrain, self.graph, self.rules, self.state, self.store.chunks_of(priced), False, False)
@@ -163,6 +182,12 @@ class Tables:
             if self.graph.limits.across < math.inf:
                 # The tilt at a step's far end reads ground two cells away, which may be past a patch one cell wide.
                 moved = store.chunks_of(with_patches_around(store.layout, measured))
+        if len(rezoned := self.avoidance.take_changes()):
+            banned, weighted = self.avoidance.mark(rezoned[stage[rezoned % store.patches] >= MEASURED])
+            changed = np.union1d(changed, banned)
+            if len(patches := np.unique(weighted % store.patches)):
+                entered_from = np.union1d(with_patches_around(store.layout, patches), store.links.partners(patches))
+                moved = np.union1d(moved, store.chunks_of(entered_from))
         self._price(self._around(changed, self._reach_rings, 0, 0), self._lag, moved)
 
     def catch_up(self, chunks: Ints) -> None:
@@ -176,7 +201,7 @@ class Tables:
         self._price(chunks, True, chunks[:0])
 
     def _price(self, chunks: Ints, lag: bool, moved: Ints) -> None:
-        """Price chunks again, and connect again those that this affects and those whose ground or links `moved`."""
+        """Price chunks again, and connect again those that this affects and those whose steps have `moved`."""
         state, stage, patches = self.state, self.graph.stage, self.store.patches
         if len(self.floors.cost):
             self.floors.cost[chunks % patches] = UNKNOWN

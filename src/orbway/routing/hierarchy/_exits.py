@@ -24,6 +24,7 @@ from orbway.routing.graph._graph import (
     goes_both_ways,
     has_edge,
     level_step,
+    most_drops,
     next_step,
     node_beside,
     step_weight,
@@ -58,7 +59,7 @@ class Border(Struct):
 
 
 def most_exits(graph: Graph) -> int:
-    return 3 * SIDES * SIDE + CHUNK * (LINK - DIRECTIONS) + len(graph.links.rows)
+    return 3 * SIDES * SIDE + CHUNK * (LINK - DIRECTIONS) + most_drops(graph) + len(graph.links.rows)
 
 
 def make_border(graph: Graph) -> Border:
@@ -202,7 +203,7 @@ def _add_run(graph: Graph, first: int, stride: int, length: int, side: int, bord
 
 @routine
 def list_exits(graph: Graph, chunk: int, border: Border) -> int:
-    """Weigh a chunk's steps, and list its chosen crossings and all its ladders, ramps and links. Gives their number."""
+    """Weigh a chunk's steps, and list its chosen crossings and all its other edges. Gives their number."""
     corner, count = chunk * CHUNK, wide(0)
     across, down = extent_of(graph.layout, chunk % len(graph.stage))
     _weigh_steps(graph, border, corner, across, down)

@@ -1,4 +1,4 @@
-"""Cells by straight-line distance: those beside a cell, and the closest that pass a test."""
+"""Cells by straight-line distance: the closest that pass a test."""
 
 import math
 from collections.abc import Callable
@@ -7,27 +7,12 @@ import numpy as np
 
 from orbway._arrays import NO_INTS, Array, Floats, Ints, slices
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import DIRECTIONS, SIDES, cells_to_surface_points, distance_between
+from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.store._chunks import ChunkStore
-from orbway.store._layout import CHUNK, NO_COLUMN, SIDE
+from orbway.store._layout import CHUNK, SIDE
 
 _SAME_DISTANCE = 1e-9
 _PATCHES_AT_ONCE = 512
-
-
-def nodes_beside(store: ChunkStore, nodes: Ints, reach: int, diagonals: bool) -> tuple[Ints, Ints]:
-    """Where a walker's square touches one of `nodes` and doesn't cover it, walkable or not: (which one, node)."""
-
-    def around(pairs: Ints, directions: int) -> Ints:
-        columns = pairs % store.columns
-        beside = store.neighbors_of(columns)[:, :directions]
-        return np.union1d(pairs, (beside + (pairs - columns)[:, None])[beside != NO_COLUMN])
-
-    covering = np.arange(len(nodes)) * store.nodes + nodes
-    touching = around(covering, DIRECTIONS if diagonals else SIDES)
-    for _ in range(reach):
-        covering, touching = around(covering, DIRECTIONS), around(touching, DIRECTIONS)
-    return np.divmod(np.setdiff1d(touching, covering, assume_unique=True), store.nodes)
 
 
 def _distances(store: ChunkStore, nodes: Ints, target: int) -> Floats:

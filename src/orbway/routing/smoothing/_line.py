@@ -11,7 +11,7 @@ from orbway._arrays import Floats
 from orbway._kernels import inline, routine, unsigned, wide
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST, distance_between
-from orbway.routing.graph._graph import EVEN, Graph, can_step, dearness, elevation_of, is_ready, node_beside
+from orbway.routing.graph._graph import EVEN, Graph, can_step, dearness, elevation_of, is_ready, node_beside, penalty_at
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, neighbor_of, tick_of
@@ -205,36 +205,65 @@ def cross_cell(graph: Graph, node: int, line: Line, is_first: bool, is_last: boo
     return Crossing(leave, direction, reached, _slope_factor_in_cell(graph, node, line, ahead))
 
 
+class Trace(NamedTuple):
+    """How far a line got."""
+
+    cost: float
+    """In metres: of the whole line or, if that isn't `whole`, up to the middle of its part in `last`."""
+    last: int
+    """The last node that it reached."""
+    between: int
+    """The cells between its ends."""
+    whole: bool
+
+
+@inline
+def is_too_long(layout: Layout, line: Line) -> bool:
+    return layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius
+
+
+@inline
+def trace_line(graph: Graph, node: int, line: Line, end: int, most: float, dearest: float, profile: Floats) -> Trace:
+    """Follow a line from a point in `node` to the centre of `end`.
+
+    It stops short if it takes a step that isn't legal, is too steep for its heading, enters a cell dearer than
+    `dearest`, costs more than `most`, or wants a chunk. The cells between are written to `profile` as (distance,
+    elevation), while there is room.
+    """
+    cost, travelled, between, last, to_last = 0.0, 0.0, -1, node, 0.0
+    # A mover has to be able to get to the centre of its own cell.
+    limited = graph.limits.by_heading and node != end
+    while line.length > 0:
+        if not is_ready(graph, node) or (limited and not keeps_limits(graph, node, line, between < 0, node == end)):
+            return Trace(to_last, last, 0, False)
+        leave, direction, reached, factor = cross_cell(graph, node, line, between < 0, node == end)
+        factor *= friction_at(graph.friction, node) * penalty_at(graph, node)
+        inside = (reached - travelled) * factor * wide(graph.cost[unsigned(node)]) / PLAIN_COST
+        last, to_last = node, 0.0 if between < 0 else cost + (inside / 2 if leave < 1 else inside)
+        cost += inside
+        if node == end:
+            break
+        if 0 <= between < len(profile):
+            profile[between, 0], profile[between, 1] = (travelled + reached) / 2, elevation_of(graph, node)
+        if not (cost <= most and leave <= 1 and can_step(graph, node, direction, False)):
+            return Trace(to_last, last, 0, False)
+        node, travelled, between = node_beside(graph, node, direction), reached, between + 1
+        if dearness(graph, node) > dearest:
+            return Trace(to_last, last, 0, False)
+    return Trace(cost, last, max(between, 0), cost <= most and node == end)
+
+
 @routine
 def price_line(
     graph: Graph, node: int, point: Vector, end: int, most: float, dearest: float, profile: Floats
 ) -> tuple[float, int]:
     """The cost in metres of the line from `point` in `node` to the centre of `end`, and the cells between.
 
-    The cost is inf if the line takes a step that isn't legal, is too steep for its heading, enters a cell dearer than
-    `dearest`, costs more than `most`, or wants a chunk. The cells between are written to `profile` as (distance,
-    elevation), while there is room.
+    The cost is inf where `trace_line` stops short.
     """
     layout = graph.layout
     line = make_line(layout, point, column_point(layout, column_of(layout, end)))
-    if layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius:
+    if is_too_long(layout, line):
         return math.inf, 0
-    cost, travelled, between = 0.0, 0.0, -1
-    # A mover has to be able to get to the centre of its own cell.
-    limited = graph.limits.by_heading and node != end
-    while line.length > 0:
-        if not is_ready(graph, node) or (limited and not keeps_limits(graph, node, line, between < 0, node == end)):
-            return math.inf, 0
-        leave, direction, reached, factor = cross_cell(graph, node, line, between < 0, node == end)
-        factor *= friction_at(graph.friction, node)
-        cost += (reached - travelled) * factor * wide(graph.cost[unsigned(node)]) / PLAIN_COST
-        if node == end:
-            break
-        if 0 <= between < len(profile):
-            profile[between, 0], profile[between, 1] = (travelled + reached) / 2, elevation_of(graph, node)
-        if not (cost <= most and leave <= 1 and can_step(graph, node, direction, False)):
-            return math.inf, 0
-        node, travelled, between = node_beside(graph, node, direction), reached, between + 1
-        if dearness(graph, node) > dearest:
-            return math.inf, 0
-    return (cost, max(between, 0)) if cost <= most and node == end else (math.inf, 0)
+    trace = trace_line(graph, node, line, end, most, dearest, profile)
+    return (trace.cost, trace.between) if trace.whole else (math.inf, 0)

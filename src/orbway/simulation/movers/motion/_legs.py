@@ -3,7 +3,7 @@
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
-from orbway.routing.graph._graph import LINK, Graph, cheapest_step, step_friction, weight_to_metres
+from orbway.routing.graph._graph import Graph, cheapest_step, is_link, penalty_at, step_friction, weight_to_metres
 from orbway.routing.smoothing._line import cross_cell, distance_along, make_line
 from orbway.simulation.movers._crowd import (
     BROKEN,
@@ -137,7 +137,8 @@ def begin_leg(graph: Graph, crowd: Crowd, row: int) -> bool:
     put(leg.start, vector(body.point))
     put(body.heading, ZERO)
     straighten(leg)
-    if edge >= LINK:
+    weight /= penalty_at(graph, node)
+    if is_link(edge):
         leg.mode, leg.effort = RIDING, weight_to_metres(graph.layout.shape, weight)
     else:
         # A climb has two parts, one in each cell.

@@ -4,7 +4,7 @@ import math
 
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, wide
-from orbway.routing.graph._graph import Graph, elevation_of, step_friction
+from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot_cost
 from orbway.simulation.movers._crowd import (
@@ -114,7 +114,11 @@ def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
         body.node = leg.rail
     if leg.mode == CLIMBING:
         low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))
-        body.lift = low + (leg.leave + (leg.share - 1) / 2) * (high - low) - elevation_of(graph, wide(body.node))
+        along = leg.leave + (leg.share - 1) / 2
+        if cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0] >= FIRST_DROP:
+            # It falls only once it is past the edge.
+            along = max(2 * along - 1, 0.0)
+        body.lift = low + along * (high - low) - elevation_of(graph, wide(body.node))
 
 
 @inline

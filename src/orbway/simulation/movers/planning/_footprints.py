@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from orbway._arrays import Ints
 from orbway._kernels import inline, kernel, routine, wide
-from orbway.routing.graph._graph import LINK, Graph, all_edges, cheapest_step, is_ready
+from orbway.routing.graph._graph import DROP, Graph, all_edges, cheapest_step, is_ready
 from orbway.routing.smoothing._line import Line, leave_cell, make_line
 from orbway.simulation.movers._crowd import STANDING, Crowd
 from orbway.simulation.movers.motion._legs import ask_again, halt
@@ -21,7 +21,7 @@ from orbway.world._cost import BLOCKED
 
 # How following a leg ends.
 _CLEAR, _CUT, _INTERRUPTED = range(3)
-_ALL_EDGES = (1 << LINK + 2) - 1
+_ALL_EDGES = (1 << DROP + 2) - 1
 
 
 @inline
@@ -40,7 +40,8 @@ def note_losses(graph: Graph, known: NDArray[np.uint32], chunks: Ints, lost: Int
     for chunk in chunks:
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             edges = all_edges(graph, node) << 1 | (graph.cost[node] != BLOCKED)
-            if ~wide(known[node]) & ~edges & _ALL_EDGES:
+            # One bit stands for all of a cell's drops, so it doesn't show that one of them went.
+            if ~wide(known[node]) & ~edges & _ALL_EDGES or edges >> DROP + 1:
                 lost[chunk] |= _block_bit(node)
                 any_lost = True
             known[node] = ~edges & _ALL_EDGES

@@ -8,7 +8,7 @@ from orbway._arrays import Floats, Ints
 from orbway._kernels import kernel, wide
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
-from orbway.routing.graph._graph import Graph
+from orbway.routing.graph._graph import Graph, without_penalties
 from orbway.simulation.movers._crowd import BROKEN, MOVING, SENT, Crowd
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.motion._legs import rail_point
@@ -31,7 +31,7 @@ def _price_routes(graph: Graph, crowd: Crowd, rows: Ints, none: Floats, costs: F
 def _costs_left(cache: GraphCache, crowd: Crowd, rows: Ints, scratch: Scratch) -> Floats:
     def price(graph: Graph) -> Floats:
         costs = np.zeros(len(rows))
-        _price_routes(graph, crowd, rows, NO_PROFILE, costs)
+        _price_routes(without_penalties(graph), crowd, rows, NO_PROFILE, costs)
         return costs
 
     return cache.until_supplied(price, scratch)

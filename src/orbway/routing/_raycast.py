@@ -1,0 +1,76 @@
+"""How far a walker gets along a straight line."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Floats
+from orbway._errors import InvalidValueError, LimitError
+from orbway._kernels import kernel
+from orbway._messages import argument
+from orbway.routing._cache import GraphCache, Located
+from orbway.routing._scratch import Scratch
+from orbway.routing.graph._graph import Graph
+from orbway.routing.smoothing._line import Line, is_too_long, make_line, trace_line
+from orbway.store._layout import Layout, column_of, column_point
+from orbway.world._core import core_of
+
+_NO_PROFILE = np.empty((0, 2))
+
+
+class Raycast(NamedTuple):
+    """The end of a straight line, or the place where it is stopped. It is true when it is `clear`."""
+
+    clear: bool
+    cell: tuple[int, ...] | None
+    """The last one reached; None if the walker can't stand at the start."""
+    cost: float
+    """Of the line as far as `cell`."""
+
+    def __bool__(self) -> bool:
+        return self.clear
+
+
+@kernel
+def _cast(graph: Graph, start: int, end: int, no_profile: Floats) -> tuple[bool, int, float]:
+    layout = graph.layout
+    line = make_line(
+        layout, column_point(layout, column_of(layout, start)), column_point(layout, column_of(layout, end))
+    )
+    trace = trace_line(graph, start, line, end, math.inf, math.inf, no_profile)
+    return trace.whole, trace.last, trace.cost
+
+
+def _line_between(layout: Layout, start: int, end: int) -> Line:
+    return make_line(layout, *(column_point(layout, column_of(layout, node)) for node in (start, end)))
+
+
+def raycast(cache: GraphCache, a: Located, b: Located) -> Raycast:
+    store = cache.store
+
+    def cast(scratch: Scratch) -> Raycast:
+        first = cache.nodes(a)
+        start, end = first.item(0), cache.nodes(b).item(0)
+        if store.shape.is_planet or not store.is_whole:
+            _check_length(cache, _line_between(store.layout, start, end))
+        if not cache.walkable(first)[0]:
+            return Raycast(False, None, math.inf)
+        clear, last, cost = cache.until_supplied(lambda graph: _cast(graph, start, end, _NO_PROFILE), scratch)
+        return Raycast(clear, core_of(cache.world).addressing.named(store.cells_of(np.array(last))), cost)
+
+    return cache.query(cast)
+
+
+def _check_length(cache: GraphCache, line: Line) -> None:
+    store = cache.store
+    if is_too_long(store.layout, line):
+        raise InvalidValueError(
+            "a and b are on opposite sides of the planet, so no one line joins them. Cast to a cell between."
+        )
+    # A line holds a band of patches round it, of about one for each cell of its length.
+    if not store.is_whole and (widths := line.length / store.shape.cell_width) > store.patches:
+        raise LimitError(
+            f"a and b are {widths:,.0f} cells apart, but this world holds a line of at most {store.patches:,}. "
+            "Cast it in parts, or raise " + argument("memory_budget") + "."
+        )

@@ -1,0 +1,80 @@
+"""The cells under a walker, and those from which it touches a goal.
+
+An odd square grows ring by ring from the walker's cell. An even one grows from that cell and the three toward +u and
++v. Rings follow the seams of a planet, where offsets wouldn't.
+"""
+
+import numpy as np
+
+from orbway._arrays import Bools, Ints
+from orbway.geometry._shape import DIRECTIONS, EAST, SIDES, SOUTH
+from orbway.store._chunks import ChunkStore
+from orbway.store._layout import NO_COLUMN, NO_NODE
+
+EVEN_CORE = 1 << EAST | 1 << SOUTH | 1 << (SIDES + EAST)
+"""A bit for each direction in which an even square reaches one cell farther."""
+_CORE_DIRECTIONS = [direction for direction in range(DIRECTIONS) if EVEN_CORE >> direction & 1]
+
+
+def _neighbors(store: ChunkStore, cells: Ints) -> Ints:
+    """[cell, direction] on the same level, or NO_NODE. A cell is a node plus any multiple of the world's nodes."""
+    columns = cells % store.columns
+    beside = store.neighbors_of(columns)
+    return np.where(beside == NO_COLUMN, NO_NODE, beside + (cells - columns)[:, None])
+
+
+def _joined(cells: Ints, others: Ints) -> Ints:
+    return np.union1d(cells, others[others != NO_NODE])
+
+
+def _grown(store: ChunkStore, cells: Ints, rings: int) -> Ints:
+    for _ in range(rings):
+        cells = _joined(cells, _neighbors(store, cells))
+    return cells
+
+
+def square_under(store: ChunkStore, node: int, width: int) -> Ints:
+    """The nodes under a walker that stands in one."""
+    cells = np.array([node])
+    if width % 2 == 0:
+        cells = _joined(cells, _neighbors(store, cells)[:, _CORE_DIRECTIONS])
+    return _grown(store, cells, (width - 1) // 2)
+
+
+def _covering(store: ChunkStore, cells: Ints, width: int) -> Ints:
+    """Where a walker's square covers one of `cells`."""
+    cells = _grown(store, cells, (width - 1) // 2)
+    if width % 2:
+        return cells
+    near = _grown(store, cells, 1)
+    return _joined(cells, near[np.isin(_neighbors(store, near)[:, _CORE_DIRECTIONS], cells).any(axis=1)])
+
+
+def _fenced_sides(store: ChunkStore, cells: Ints) -> Bools:
+    """[cell, side]"""
+    return np.asarray((store.terrain.fence[cells % store.nodes, None] >> np.arange(SIDES)) & 1 != 0)
+
+
+def holds_fence(store: ChunkStore, nodes: Ints) -> bool:
+    """Whether a fence stands between two of `nodes`."""
+    return bool(np.isin(_neighbors(store, nodes)[:, :SIDES][_fenced_sides(store, nodes)], nodes).any())
+
+
+def _touching(store: ChunkStore, cells: Ints, diagonals: bool) -> Ints:
+    """[cell, direction] is a neighbour with no fence between, or NO_NODE. Any at a corner parts a diagonal."""
+    beside, fenced = _neighbors(store, cells), _fenced_sides(store, cells)
+    sides, corners = beside[:, :SIDES], beside[:, SIDES:]
+    if not diagonals:
+        return np.where(fenced, NO_NODE, sides)
+    parted = fenced | np.roll(fenced, -1, axis=1)
+    for row, corner in np.argwhere((corners != NO_NODE) & (store.terrain.fence[corners % store.nodes] != 0)):
+        far = corners[row, corner : corner + 1]
+        parted[row, corner] |= holds_fence(store, np.append(far, sides[row, [corner, (corner + 1) % SIDES]]))
+    return np.where(np.hstack([fenced, parted]), NO_NODE, beside)
+
+
+def nodes_beside(store: ChunkStore, nodes: Ints, width: int, diagonals: bool) -> tuple[Ints, Ints]:
+    """Where a walker's square touches one of `nodes` and doesn't cover it, walkable or not: (which one, node)."""
+    goals = np.arange(len(nodes)) * store.nodes + nodes
+    touching = _covering(store, _joined(goals, _touching(store, goals, diagonals)), width)
+    return np.divmod(np.setdiff1d(touching, _covering(store, goals, width), assume_unique=True), store.nodes)
