@@ -94,3 +94,34 @@ def test_a_planet_is_parted_by_its_equator(orbway):
 )
 def test_bad_input_is_one_line(orbway, flags, message):
     assert message in orbway(CROSS, flags).error
+
+
+def test_an_avoided_zone_adds_to_cost_and_not_to_duration(orbway):
+    zone = "--zone fire=river.geojson --avoid fire=10 --speed 2"
+    report = orbway(CROSS, zone, "--smooth").json
+    assert [report[key] for key in ("cost", "duration", "smooth_duration")] == pytest.approx([17, 4, 4])
+    assert orbway(CROSS, "--zone fire=river.geojson --avoid fire=wall").json["status"] == "UNREACHABLE"
+    corridor = orbway("corridor land.npy --from 0,2 --to 8,2 --vector-crs metres --json", zone).json
+    assert (corridor["cost"], corridor["duration"]) == pytest.approx((17, 4))
+    field = "field land.npy --from 0,2 --vector-crs metres"
+    assert orbway(field, zone, "--durations seconds.npy --plot field.png").status == 0
+    assert np.load("seconds.npy")[2, 8] == pytest.approx(4)
+    assert "--breaks" in orbway(field, zone, "--hours 1").error
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--zone fire=river.geojson --avoid fier=2", "'fier'"),
+        ("--zone river.geojson", "a name and a file"),
+        ("--zone fire=river.geojson --avoid fire=0", "--avoid gives the zone 'fire' 0"),
+    ],
+)
+def test_a_slip_in_a_zone_is_refused(orbway, flags, words):
+    assert words in orbway(CROSS, flags).error
+
+
+def test_max_drop_lets_a_route_down_a_cliff(orbway):
+    ow.save(ow.World.flat(4, 1, heights=[[3, 3, 0, 0]]), "cliff.orbway")
+    down = "route cliff.orbway --from 0,0 --to 3,0 --json"
+    assert (orbway(down).json["status"], orbway(down, "--max-drop 3").json["cost"]) == ("UNREACHABLE", 3)

@@ -67,3 +67,16 @@ def test_drops_agree_with_the_reference_under_other_limits(options):
 def test_a_bad_drop_is_refused(value):
     with pytest.raises(ow.OrbwayError, match="max_drop"):
         ow.Walker(max_drop=value)
+
+
+def test_drops_are_found_alike_in_a_lazy_world_by_both_searches():
+    def terraces(directions):
+        return -2.0 * np.floor(directions[:, 0] * 1e6 / 30)
+
+    world = ow.World.planet(1e6, 1_570_796, heights=terraces, memory_budget=1 << 26)
+    nav, top, foot = ow.Navigator(world, JUMPER), (4, 785_400, 785_400), (4, 785_600, 785_400)
+    for algorithm in ALGORITHMS:
+        route = nav.route(top, foot, algorithm)
+        assert route.cost == pytest.approx(200, rel=0.01)
+        assert (np.diff(route.elevations) == -2).sum() == 6
+    assert not nav.route(foot, top, max_nodes=2000)

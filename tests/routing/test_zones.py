@@ -158,3 +158,8 @@ def test_a_walker_keeps_its_own_copy_of_avoid():
     walker = ow.Walker(avoid=avoid)
     avoid.clear()
     assert pickle.loads(pickle.dumps(walker)) == walker == ow.Walker(avoid={"door": None, "fire": 3}) != ow.Walker()
+
+
+def test_a_field_with_factors_is_not_drawn_as_times():
+    with pytest.raises(ow.InvalidValueError, match="avoided zones"):
+        ow.plot(ow.Navigator(ow.World.flat(4, 4), WARY).cost_field((0, 0)), speed=1.4)

@@ -39,7 +39,7 @@ from orbway.cli._output import (
 )
 from orbway.cli._places import PLACE_HELP, PlaceOptions, labels_of, place_files
 from orbway.cli._route import check_route_files, why_not_whole
-from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 
@@ -63,6 +63,8 @@ def corridor(
 ) -> None:
     """Work out the cost of the best route between two places through every cell."""
     from orbway.formats.vector._isochrones import grid_isochrones
+    from orbway.routing._route import time_cost
+    from orbway.routing._walker import penalties_of
 
     percent, speed, files = parse_breaks("--within", within), checked_speed(speed), place_files([start, goal])
     check_grids(output or [], like)
@@ -71,6 +73,7 @@ def corridor(
     check_picture(plot)
     protect_inputs([*source.files(), *files, like], [*(output or []), polygons, route, plot])
     kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
+    check_zones(kind, world)
     require_whole(world, "A corridor")
     check_like(world, like)
     ends = [placing.read_one(world, text, flag, source.encoding) for flag, text in (("--from", start), ("--to", goal))]
@@ -91,6 +94,7 @@ def corridor(
     duration = time.perf_counter() - began
 
     least = float(costs.min())
+    in_time = time_cost(best, any_angle) if penalties_of(kind) else least
     levels = least * (1 + percent / 100)
     for path in output or []:
         write_grid(costs, path, world, like)
@@ -105,11 +109,11 @@ def corridor(
         for share, level in zip(percent.tolist(), levels.tolist(), strict=True)
     ]
     if as_json:
-        report |= {"start": first, "goal": last, "cost": least} | ({"duration": least / speed} if speed else {})
+        report |= {"start": first, "goal": last, "cost": least} | ({"duration": in_time / speed} if speed else {})
         print_json(report | {"bands": bands, "any_angle": any_angle, "seconds": duration})
         return
     fields = {"status": best.status.name, "cost": cost_text(world, least, explained=True)}
     if speed:
-        fields["duration"] = travel_time(least / speed)
+        fields["duration"] = travel_time(in_time / speed)
     fields |= {f"within {band['percent']:g}%": describe_extent(band) for band in bands}
     print_fields(fields | {"time": seconds(duration)})

@@ -1,4 +1,4 @@
-"""Barriers and roads from vector files, laid on a world."""
+"""Barriers, roads and zones from vector files, laid on a world."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -31,6 +31,7 @@ class _Layer(NamedTuple):
     buffer: float
     cost: float | str | None
     friction: float | str | None
+    zone: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,13 +44,24 @@ class FeatureOptions(OptionGroup):
     road_cost: Annotated[list[str] | None, _option("Their cell cost: 8 by default, where 10 is plain.", _VALUE)] = None
     road_friction: Annotated[list[str] | None, _option("Their friction, in place of the ground's.", _VALUE)] = None
     road_buffer: Annotated[list[float] | None, _option("Widen them by this on each side.", "METRES")] = None
+    zone: Annotated[list[str] | None, _option("Put the cells under shapes in a zone, for --avoid.", "NAME=FILE")] = None
     vector_crs: Annotated[str | None, _option("These files' coordinate system, if they state none.", "CRS")] = None
 
     def layers(self) -> list[_Layer]:
         """The files, with all that can be checked before a world is read."""
-        layers = [*self._layers("barrier"), *self._layers("road")]
+        layers = [*self._layers("barrier"), *self._layers("road"), *self.zone_layers()]
         if self.vector_crs is not None and not layers:
-            raise InvalidValueError("--vector-crs needs --barriers or --roads.")
+            raise InvalidValueError("--vector-crs needs --barriers or --roads, or --zone.")
+        return layers
+
+    def zone_layers(self) -> list[_Layer]:
+        layers = []
+        for text in self.zone or []:
+            name, _, path = text.partition("=")
+            if not (name.strip() and path):
+                raise InvalidValueError(f"--zone takes a name and a file, such as fire=burnt.geojson, not {text!r}.")
+            layers.append(_Layer("zone", path, 0.0, None, None, name.strip()))
+        check_inputs([layer.path for layer in layers])
         return layers
 
     def lay(self, world: "World", layers: list[_Layer]) -> None:
@@ -65,6 +77,8 @@ class FeatureOptions(OptionGroup):
             for layer, cells, costs, friction in found:
                 if layer.kind == "road":
                     _lay_road(world, cells, costs, friction)
+                elif layer.kind == "zone":
+                    world.add_zone(layer.zone, cells)
                 else:
                     bridged |= _among(world, paved, cells)
                     _lay_barrier(world, cells, ~_among(world, cells, paved), costs, friction)

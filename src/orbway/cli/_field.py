@@ -43,7 +43,7 @@ from orbway.cli._output import (
     working,
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
-from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
@@ -114,6 +114,8 @@ def field(
     as_json: JsonFlag = False,
 ) -> None:
     """Work out every cell's cost from or to the nearest source, with travel times, catchments and isochrones."""
+    from orbway.routing._walker import penalties_of
+
     if bool(start) == bool(goal):
         raise InvalidValueError(
             "Give the sources with --from, or with --to, and not both. 'orbway corridor' takes both."
@@ -132,6 +134,13 @@ def field(
     outputs.check(speed is not None, levels is not None)
     protect_inputs([*source.files(), *place_files(texts), outputs.like], outputs.paths())
     kind, world = walker.build(), source.load_world(shares_encoding=bool(place_files(texts)))
+    check_zones(kind, world)
+    if penalties_of(kind) and (hours or max_hours):
+        raise InvalidValueError(
+            "--hours and --max-hours bound times, but the factors of --avoid make costs more than times. "
+            "Use --breaks and --max-cost; --durations still gives true times."
+        )
+    band_speed = None if penalties_of(kind) else speed
     if any(outputs.grids()) or outputs.plot_allocation or (outputs.isochrones and world.is_planet):
         require_whole(world, "Every output but --plot" + " and --isochrones" * (not world.is_planet))
     if bound is None and world.is_lazy:
@@ -149,11 +158,11 @@ def field(
     with progress("Cells", None if bound is not None else math.prod(world.shape)) as advance:
         found = navigator.cost_field(cells, bound, direction=direction, any_angle=any_angle, progress=advance)
     duration = time.perf_counter() - began
-    _write(found, outputs, levels, speed)
-    bands: dict[str, Any] = {"breaks": in_costs} if breaks else {"hours": in_hours, "speed": speed}
+    _write(found, outputs, levels, speed, band_speed)
+    bands: dict[str, Any] = {"breaks": in_costs} if breaks else {"hours": in_hours, "speed": band_speed}
     draw(found, outputs.plot, places=labels_of(sources), **bands)
     draw(found, outputs.plot_allocation, places=labels_of(sources), overlay="allocation", **bands)
-    report = _report(found, sources, levels, speed, bool(outputs.allocation or outputs.plot_allocation))
+    report = _report(found, sources, levels, band_speed, bool(outputs.allocation or outputs.plot_allocation))
     if as_json:
         print_json(report | {"any_angle": any_angle, "seconds": duration})
     else:
@@ -174,7 +183,9 @@ def _as_cost(hours_flag: str, hours: Any, cost_flag: str, cost: Any, speed: floa
     return np.vectorize(lambda cost: float(f"{cost:.14g}"))(hours * _HOUR * speed)[()]
 
 
-def _write(found: "CostField", outputs: _Outputs, levels: "Floats | None", speed: float | None) -> None:
+def _write(
+    found: "CostField", outputs: _Outputs, levels: "Floats | None", speed: float | None, band_speed: float | None
+) -> None:
     for path in outputs.output or []:
         write_grid(found, path, found.world, outputs.like)
     if outputs.durations and speed:
@@ -183,7 +194,7 @@ def _write(found: "CostField", outputs: _Outputs, levels: "Floats | None", speed
     if outputs.allocation:
         write_grid(found.allocation, outputs.allocation, found.world, outputs.like)
     if outputs.isochrones and levels is not None:
-        columns = {"hours": levels / (_HOUR * speed)} if speed else {}
+        columns = {"hours": levels / (_HOUR * band_speed)} if band_speed else {}
         with working(f"Writing {outputs.isochrones}"):
             write_polygons(found.isochrones(levels), columns, outputs.isochrones)
 

@@ -8,7 +8,7 @@ import typer
 import orbway
 from orbway.cli._output import JsonFlag, check_picture, draw, metres, print_fields, print_json, protect_inputs, working
 from orbway.cli._places import check_level, describe_cell
-from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def info(
     check_picture(plot)
     protect_inputs(source.files(), [plot])
     kind, world = walker.build(), source.load_world()
+    check_zones(kind, world)
     check_level(world, level, "--level is")
     if plot is not None and world.is_lazy:
         what = "planet is too large to draw whole" if world.is_planet else "map is too large to draw its islands"

@@ -12,7 +12,7 @@ import orbway
 from orbway._errors import FileAccessError
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
-from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 _CONNECT_SECONDS = 10
@@ -42,6 +42,7 @@ def matrix(
     check_outputs(output)
     protect_inputs([*source.files(), places, destinations], [output])
     kind, world = walker.build(), source.load_world(shares_encoding=True)
+    check_zones(kind, world)
     navigator = orbway.Navigator(world, kind)
 
     def read(path: Path) -> tuple[list[str], list[Cell]]:

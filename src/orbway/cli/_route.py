@@ -26,7 +26,7 @@ from orbway.cli._output import (
     working,
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
-from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def route(
     check_route_files(output or [])
     protect_inputs([*source.files(), *files], [plot, *(output or [])])
     kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
+    check_zones(kind, world)
     stops = [
         placing.read_one(world, start, "--from", source.encoding),
         *(place for text in via or [] for place in placing.read(world, text, "--via", source.encoding)),
@@ -146,13 +147,14 @@ def _describe(world: "orbway.World", stop: NamedCell) -> str:
 
 def _record(found: "Route", smooth: bool, speed: float | None) -> dict[str, Any]:
     from orbway.formats._route_files import route_record
+    from orbway.routing._route import time_cost
 
     def with_times(record: dict[str, Any], part: "Route") -> dict[str, Any]:
         if smooth:
             record["smooth_length"] = part.smooth_length
         if speed:
             record |= {"duration": part.duration(speed)} | (
-                {"smooth_duration": part.smooth_cost / speed} if smooth else {}
+                {"smooth_duration": time_cost(part, True) / speed} if smooth else {}
             )
         return record
 
@@ -167,13 +169,14 @@ def _fields(
     found: "Route", stops: Sequence[NamedCell], reason: str | None, smooth: bool, speed: float | None
 ) -> dict[str, str]:
     from orbway.formats.vector._route_lines import climb_of, profile_of
-    from orbway.routing._route import is_any_angle
+    from orbway.routing._route import is_any_angle, time_cost
 
     world, by_lines, fields = found.world, is_any_angle(found), {"status": found.status.name}
 
-    def summary(length: float, cost: float) -> str:
+    def summary(part: "Route", smoothed: bool) -> str:
+        length, cost = (part.smooth_length, part.smooth_cost) if smoothed else (part.length, part.cost)
         return f"{metres(length)}, at a cost of {cost_text(world, cost)}" + (
-            f", in {travel_time(cost / speed)}" if speed else ""
+            f", in {travel_time(time_cost(part, smoothed) / speed)}" if speed else ""
         )
 
     if reason is not None:
@@ -185,12 +188,11 @@ def _fields(
         fields["cost"] = cost_text(world, cost, explained=True)
         fields["climb"] = metres(climb_of(world, heights))
         if speed:
-            fields["duration"] = travel_time(cost / speed if by_lines else found.duration(speed))
+            fields["duration"] = travel_time(time_cost(found, by_lines) / speed)
         if smooth and not by_lines:
             corners = f", over {len(found.waypoints):,} waypoints"
-            fields["smoothed"] = summary(found.smooth_length, found.smooth_cost) + corners
+            fields["smoothed"] = summary(found, True) + corners
     for number, leg in enumerate(found.legs if len(stops) > 2 else (), 1):
-        sizes = (leg.smooth_length, leg.smooth_cost) if smooth else (leg.length, leg.cost)
-        outcome = summary(*sizes) + ("" if leg else f" ({leg.status.name})") if len(leg.cells) else leg.status.name
+        outcome = summary(leg, smooth) + ("" if leg else f" ({leg.status.name})") if len(leg.cells) else leg.status.name
         fields[f"leg {number}"] = f"to {_describe(world, stops[number])}: {outcome}"
     return fields

@@ -11,7 +11,7 @@ from orbway import _checks
 from orbway._errors import InvalidValueError
 from orbway._messages import keyword
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, progress, seconds
-from orbway.cli._walker_options import WalkerOptions
+from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def simulate(
     settings = {"algorithm": algorithm, "refresh": refresh and refresh.replace("-", "_"), "uniform_cost": uniform_cost}
     loaded = options.load_named(world, **{"threads": threads} if world.lower().endswith(".orbway") else {})
     sim = _simulation(loaded, options.seed, threads, {name: value for name, value in settings.items() if value})
+    check_zones(kind, sim.world)
     if count := (0 if sim is loaded else _MOVERS) if count is None else count:
         _add_movers(sim, count, speed or _CELLS_A_SECOND * sim.world.cell_size, kind, options.seed)
     if weather is not None:

@@ -14,6 +14,7 @@ from orbway.cli._values import cost_pairs
 
 if TYPE_CHECKING:
     from orbway.routing._walker import Walker
+    from orbway.world._world import World
 
 _RENAMED = {"width": "walker_width", "height": "walker_height", "costs": "walker_costs", "slope_cost": "tobler"}
 
@@ -24,6 +25,14 @@ def _option(help: str, *names: str, metavar: str | None = None) -> Any:
 
 def _radians(name: str, degrees: float | None) -> float | None:
     return None if degrees is None else math.radians(_checks.number(name, degrees, 0, 90))
+
+
+def check_zones(walker: "Walker", world: "World") -> None:
+    """No zone can be added after a command has begun, so a name that the world lacks is a slip."""
+    zones = list(world.zones)
+    if unknown := [name for name in walker.avoid if name not in zones]:
+        others = f"Its zones are {_checks.shown(zones)}." if zones else "--zone NAME=FILE adds one."
+        raise OrbwayError(f"--avoid names {unknown[0]!r}, but this world has no such zone. {others}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ from orbway.render._route_panels import route_panels
 from orbway.render._scene import Scene, Subject, scene_of
 from orbway.render._surface import Surface
 from orbway.render._views import FlatView, RegionView, View, WorldMap, middle_of, window_around
+from orbway.routing._field import has_penalties
 from orbway.routing._navigator import Navigator
 from orbway.routing._route import Route
 from orbway.routing._walker import Walker
@@ -116,6 +117,10 @@ def _breaks(scene: Scene, breaks: ArrayLike | None, hours: ArrayLike | None, spe
         raise InvalidValueError("hours needs a CostField as the subject, and speed= in metres a second.")
     if breaks is not None and scene.corridor is None and (scene.cost_field is None or speed is not None):
         raise InvalidValueError("breaks needs a corridor, or a CostField without speed. With speed, give hours=.")
+    if speed is not None and scene.cost_field is not None and has_penalties(scene.cost_field):
+        raise InvalidValueError(
+            "speed would show this field's costs as times, but they hold the factors of avoided zones. Leave it out."
+        )
     if breaks is None and hours is None:
         return None
     return (

@@ -8,7 +8,7 @@ from orbway.render import _panels
 from orbway.render._labels import cost_label, duration_label, metres
 from orbway.render._panels import Page
 from orbway.render._stops import stops_of
-from orbway.routing._route import Route, is_any_angle
+from orbway.routing._route import Route, is_any_angle, time_cost
 from orbway.world._core import core_of
 
 
@@ -21,7 +21,7 @@ def route_panels(route: Route, page: Page, speed: float | None) -> list[Image.Im
     in_metres, strokes = not core_of(world).store.has_friction, {}
     for color, (name, cost) in ({"route": ("Cost", route.smooth_cost)} if by_lines else costs).items():
         strokes[color] = f"{name} {cost_label(cost, in_metres)}" + (
-            f", {duration_label(cost / speed)}" if speed else ""
+            f", {duration_label(time_cost(route, color == 'route') / speed)}" if speed else ""
         )
     distances, heights = profile_of(route, by_lines)
     length, climb = float(distances[-1]), climb_of(world, heights)

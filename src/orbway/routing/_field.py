@@ -19,7 +19,7 @@ from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_t
 from orbway.routing._route import Route, water_surfaces
 from orbway.routing._scratch import Scratch
 from orbway.routing._timing import field_penalties
-from orbway.routing._walker import WALKING_SPEED
+from orbway.routing._walker import WALKING_SPEED, penalties_of
 from orbway.routing.any_angle._parents import NO_PARENTS, PARENT
 from orbway.routing.any_angle._query import AnyAngleQuery, along_lines, way_to_source
 from orbway.routing.graph._graph import weight_to_metres
@@ -149,7 +149,7 @@ class CostField:
     def durations(self, speed: float = WALKING_SPEED) -> Floats:
         """The seconds along each cell's route, at `speed` metres a second on plain level ground."""
         speed, costs, store = _checks.positive("speed", speed), self.costs, self._store
-        if len(self._cache.tables.graph.penalty):
+        if has_penalties(self):
             search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
             penalties = self._cache.query_at(self._snapshot, lambda cache, _: field_penalties(cache, *search))
             costs = costs - store.to_grid(penalties[store.first_node(0) : store.first_node(1)])
@@ -252,6 +252,11 @@ class _Keeper:
 
     def patches_in_use(self) -> Ints:
         return self._patches
+
+
+def has_penalties(field: CostField) -> bool:
+    """Whether its costs may be more than times, as its walker avoids zones by factors."""
+    return bool(penalties_of(field._cache.walker))
 
 
 def cost_rows(field: CostField, rows: slice) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway._errors import InvalidValueError, LimitError
-from orbway._kernels import kernel
+from orbway._kernels import inline, kernel
 from orbway._messages import argument
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._scratch import Scratch
@@ -32,18 +32,16 @@ class Raycast(NamedTuple):
         return self.clear
 
 
+@inline
+def _line_between(layout: Layout, start: int, end: int) -> Line:
+    a, b = column_point(layout, column_of(layout, start)), column_point(layout, column_of(layout, end))
+    return make_line(layout, a, b)
+
+
 @kernel
 def _cast(graph: Graph, start: int, end: int, no_profile: Floats) -> tuple[bool, int, float]:
-    layout = graph.layout
-    line = make_line(
-        layout, column_point(layout, column_of(layout, start)), column_point(layout, column_of(layout, end))
-    )
-    trace = trace_line(graph, start, line, end, math.inf, math.inf, no_profile)
+    trace = trace_line(graph, start, _line_between(graph.layout, start, end), end, math.inf, math.inf, no_profile)
     return trace.whole, trace.last, trace.cost
-
-
-def _line_between(layout: Layout, start: int, end: int) -> Line:
-    return make_line(layout, *(column_point(layout, column_of(layout, node)) for node in (start, end)))
 
 
 def raycast(cache: GraphCache, a: Located, b: Located) -> Raycast:

@@ -128,6 +128,11 @@ class Walker:
         return _from_settings, (self._own_settings(),)
 
 
+def penalties_of(walker: Walker) -> dict[str, float]:
+    """The factors in its `avoid` that make a cost more than a time."""
+    return {name: factor for name, factor in walker.avoid.items() if factor is not None and factor > 1}
+
+
 def _from_settings(settings: dict[str, Any]) -> Walker:
     return Walker(**settings)
 

@@ -1,10 +1,9 @@
 """What the zones that a walker avoids make of each cell: a factor on entering it, or a ban."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from orbway._arrays import NO_INTS, Array, Ints, distinct, slices, sparse_zeros
+from orbway.routing._walker import Walker, penalties_of
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._zones import Zones
@@ -16,17 +15,15 @@ OBSTACLES = "blocked"
 class Avoidance:
     """It keeps two arrays by node, each empty for a walker that has no use for it."""
 
-    def __init__(
-        self, store: ChunkStore, avoid: Mapping[str, float | None], obstacles: Zones | None, snapshot: int | None
-    ) -> None:
+    def __init__(self, store: ChunkStore, walker: Walker, obstacles: Zones | None, snapshot: int | None) -> None:
         self._store, self._snapshot = store, snapshot
-        self._factors = {name: factor for name, factor in avoid.items() if factor not in (None, 1)}
-        self._bans = [(store.zones, name) for name, factor in avoid.items() if factor is None]
+        self._factors = penalties_of(walker)
+        self._bans = [(store.zones, name) for name, factor in walker.avoid.items() if factor is None]
         self._bans += [(obstacles, OBSTACLES)] if obstacles else []
         self.penalty = sparse_zeros(store.nodes if self._factors else 0, np.float32)
         """The largest factor of a cell's zones, or 0 in none."""
         self.barred = sparse_zeros(store.nodes if self._bans else 0, np.bool_)
-        read = [store.zones] * bool(avoid and snapshot is None) + ([obstacles] if obstacles else [])
+        read = [store.zones] * bool(walker.avoid and snapshot is None) + ([obstacles] if obstacles else [])
         self._backlogs = [zones.changed.subscribe() for zones in read]
 
     def take_changes(self) -> Ints:

@@ -52,7 +52,7 @@ class Tables:
         self.rules = rules = make_rules(walker, store.shape, uniform)
         deep = np.zeros(0, np.bool_) if self.sounding is None else self.sounding.deep
         deep = sparse_zeros(len(deep), np.bool_) if past else deep
-        self.avoidance = Avoidance(store, walker.avoid, obstacles, past.number if past else None)
+        self.avoidance = Avoidance(store, walker, obstacles, past.number if past else None)
         self.state = make_build_state(store.layout, walker.width, deep, self.avoidance.barred)
         self.rewired, self.reweighted, self.forgotten = Feed(), Feed(), Feed()
         """Chunks in which an edge came or went; in or beside which a step changed; and that ceased to be READY."""
