@@ -62,7 +62,7 @@ def test_a_lone_mover_takes_its_smoothed_cost_over_its_speed(size, kind):
         route = navigator.route(start, goal)
         ids = sim.movers.spawn(start, max(route.smooth_cost, 1e-6) / 199.5 * 60, walker=WALKERS[kind])
         sim.movers.send(ids, goal)
-        ticks = next(tick for tick in range(1, 400) if sim._traffic.step(sim.profile))
+        ticks = next(tick for tick in range(1, 400) if len((sim._traffic.step(sim.profile) or [()])[0]))
         assert ticks == (200 if route.smooth_cost else 1)
         assert sim.movers.positions[0] == pytest.approx(route.positions[-1])
         sim.movers.remove(ids)
@@ -216,7 +216,7 @@ def test_a_simulation_goes_on_with_no_movers():
     [
         (lambda movers: movers.spawn([(0, 0), (9, 0)]), r"cells \(9, 0\) is outside"),
         (lambda movers: movers.spawn(None), "cells must be"),
-        (lambda movers: movers.spawn((0, 0), 0), "speed is 0"),
+        (lambda movers: movers.spawn((0, 0), -0.5), "speed is -0.5"),
         (lambda movers: movers.spawn((0, 0), math.nan), "speed is nan"),
         (lambda movers: movers.spawn((0, 0), [1, 2]), "speed has shape"),
         (lambda movers: movers.spawn((0, 0), walker="boat"), "walker must be a Walker"),

@@ -28,7 +28,7 @@ from orbway.world._world import World
 _MOST_TICKS = 2**60
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
-_LATER_SETTINGS = {"tick_seconds": GAME_TICK}
+_LATER_SETTINGS = {"rescue": True, "tick_seconds": GAME_TICK}
 """A state leaves these out at their defaults, so that older saves open and keep their hashes."""
 
 
@@ -40,6 +40,7 @@ class Simulation:
 
     `refresh` says when movers' plans learn of changed costs: "on_change", "rolling" or "never". Walls and floods
     apply at once in all three. With `uniform_cost` they plan as if all walkable cells were plain ground.
+    Without `rescue`, a mover that is built on or flooded stays where it is, and is stuck.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Simulation:
         refresh: str = "on_change",
         uniform_cost: bool = False,
         tick_seconds: float = GAME_TICK,
+        rescue: bool = True,
     ) -> None:
         self._world = _checks.instance("world", world, World)
         self._seed = _checks.whole("seed", seed, 0)
@@ -59,7 +61,8 @@ class Simulation:
         self._threads = thread_count(threads)
         refresh, uniform = _checks.choice("refresh", refresh, REFRESH_MODES), _checks.flag("uniform_cost", uniform_cost)
         tick_seconds = _checks.number("tick_seconds", tick_seconds, SHORTEST_TICK, LONGEST_TICK)
-        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds)
+        rescue = _checks.flag("rescue", rescue)
+        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds, rescue)
         self._movers = Movers(self._traffic)
         self._water = Water(world, self._threads, tick_seconds)
         self._weather = Weather(world, tick_seconds)
@@ -90,6 +93,11 @@ class Simulation:
     def tick_seconds(self) -> float:
         """The simulated time that one tick takes."""
         return self._traffic.tick_seconds
+
+    @property
+    def rescue(self) -> bool:
+        """Whether movers are moved from where they can't stand."""
+        return self._traffic.rescue
 
     @property
     def water(self) -> Water:

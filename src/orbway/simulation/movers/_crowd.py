@@ -32,8 +32,10 @@ def _record(**fields: Any) -> np.dtype[np.void]:
 
 ORDER = _record(
     id="i8",
-    asked_at="i8",  # The tick since which it waits for a route, or at which it last failed to get one.
+    asked_at="i8",  # The tick since which it waits for a route, or at which one was last searched for.
     reviewed_at="i8",  # The tick at which its route was last priced.
+    target="i8",  # 1 + the id of the mover that it follows, or 0.
+    within="f4",  # The metres from its aim at which it has arrived, or 0.
     first_print="i4",  # Its span of `Crowd.prints`.
     end_print="i4",
     goal="i4",
@@ -42,7 +44,14 @@ ORDER = _record(
     need="u1",
     adjacent="u1",
     failures="u1",  # Searches in a row that found no way.
+    reason="u1",  # The outcome of the last of them.
+    partial="u1",
+    falls_short="u1",  # Whether its route leads only as close as it can get.
+    resting="u1",  # 1 + the state to which it returns when it can stand again, or 0.
+    boarded="u1",  # Whether it set off along a link in this tick.
 )
+ERRAND = _record(id="i8", goal="i4", within="f4", adjacent="u1", partial="u1")
+"""An order that a mover has yet to begin."""
 BODY = _record(
     point=_VECTOR,
     heading=_VECTOR,  # Of length 1 while it is WALKING, else 0.
@@ -77,17 +86,20 @@ LEG = _record(
     next="i4",  # Its span of `Crowd.waypoints`. The leg leads to the first.
     end="i4",
     exit="u1",  # The direction in which the rail leaves its cell.
+    aim=_VECTOR,  # What `within` is measured from: its goal's centre, or where its target was.
 )
 WAYPOINT = _record(
     cost="f8",  # Of the leg that ends here, when it was planned.
     original="f8",  # Of the steps that the leg replaces.
     node="i4",
     dearest="f4",  # The cost times the friction of the dearest cell of those steps.
+    number="i4",  # Its place in the route when the footprints were made.
     straight="u1",  # Whether the leg is a line.
 )
 PRINT = _record(
     blocks="i8",  # A bit for each square of 2 × 2 cells that a route crosses in a chunk.
-    chunk="i8",
+    node="i4",  # Where it enters the chunk,
+    leg="i4",  # and the `number` of the waypoint that it then heads for.
 )
 
 

@@ -32,6 +32,8 @@ class MoverClass:
         """The chunk at which refreshing goes on."""
         self.review_from = 0
         """The id at which reviewing routes goes on."""
+        self.compare_from = self.compare_at = 0
+        """The id at which looking for better ways goes on, and the tick before which it doesn't."""
         self.saved_costs: Array | None = None
         """Those of a simulation that was loaded, until its first tick."""
         self.seen_version = -1

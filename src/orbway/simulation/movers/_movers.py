@@ -9,10 +9,14 @@ from orbway import _checks
 from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError, UnknownIdError
 from orbway._locking import atomic
+from orbway._messages import argument, keyword
+from orbway.routing._query import STATUSES, Status
 from orbway.routing._walker import Walker
 from orbway.simulation.movers import _crowd
+from orbway.simulation.movers._orders import make_errands
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.motion._positions import positions_of
+from orbway.simulation.movers.planning._ends import WIDEST_RANGE
 from orbway.world._addressing import Cells
 from orbway.world._core import core_of
 
@@ -30,7 +34,7 @@ class MoverState(IntEnum):
     """It is on its way, or waits for its turn to get a route."""
     ARRIVED = _crowd.ARRIVED
     STUCK = _crowd.STUCK
-    """No way leads to its goal. It goes on when one opens."""
+    """No way leads to its goal, or it can't stand where it is. It goes on when that changes."""
 
 
 class Movers:
@@ -66,30 +70,74 @@ class Movers:
         return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), walker)
 
     @atomic
-    def send(self, ids: ArrayLike, goals: Cells, *, adjacent: bool = False) -> None:
-        """Send movers to one goal, or to one each. With `adjacent` they stop beside it, and it may be solid."""
-        rows, nodes, adjacent = self._rows("ids", ids), self._nodes("goals", goals), _checks.flag("adjacent", adjacent)
-        if len(nodes) not in (1, len(rows)):
+    def send(
+        self,
+        ids: ArrayLike,
+        goals: Cells,
+        *,
+        adjacent: bool = False,
+        partial: bool = False,
+        within: ArrayLike | None = None,
+        queue: bool = False,
+    ) -> None:
+        """Send movers to one goal, or to one each; with `queue`, once they have done their present orders.
+
+        With `adjacent` they stop beside it, and with `within` at most so many metres from it. Either way it may be
+        solid. With `partial`, those that have no way go as close as they can, and arrive there.
+        """
+        traffic, rows = self._traffic, self._rows("ids", ids)
+        nodes, queue = self._one_each("goals", goals, len(rows)), _checks.flag("queue", queue)
+        terms = {"adjacent": _checks.flag("adjacent", adjacent), "partial": _checks.flag("partial", partial)}
+        if adjacent and within is not None:
             raise InvalidValueError(
-                f"goals has {len(nodes)} cells, but must be one cell or one for each of the {len(rows)} ids."
+                keyword("adjacent", True) + " and " + keyword("within") + " each say where to stop. Give one of them."
             )
-        # Of several goals for one mover, the last counts.
-        rows, last = np.unique(rows[::-1], return_index=True)
-        self._traffic.send(rows, nodes[::-1][last % max(len(nodes), 1)], adjacent)
+        ranges = 0.0 if within is None else self._ranges(within, len(rows))
+        errands = make_errands(self._roster.ids[rows], goal=nodes, within=ranges, **terms)
+        if queue:
+            traffic.orders.enqueue(rows, errands, traffic.tick)
+        else:
+            last = _last_of_each(rows)
+            if not traffic.orders.send(rows[last], errands[last], traffic.tick):
+                return
+        traffic.note_orders()
+
+    @atomic
+    def follow(self, ids: ArrayLike, target_id: ArrayLike, *, within: ArrayLike = 1.0) -> None:
+        """Have movers keep `within` so many metres of one mover, or of one each, until they get other orders."""
+        traffic, rows, targets = self._traffic, self._rows("ids", ids), self._rows("target_id", target_id)
+        targets = _one_each("target_id", targets, "id", len(rows))
+        if (rows == targets).any():
+            own = self._roster.ids[rows[np.argmax(rows == targets)]]
+            raise InvalidValueError(f"Mover {own} can't follow itself. Leave it out of " + argument("ids") + ".")
+        errands, last = (
+            make_errands(self._roster.ids[rows], within=self._ranges(within, len(rows))),
+            _last_of_each(rows),
+        )
+        traffic.orders.follow(rows[last], errands[last], targets[last], traffic.tick)
+        traffic.note_orders()
+
+    @atomic
+    def teleport(self, ids: ArrayLike, cells: Cells) -> None:
+        """Put movers in one cell, or in one each. Those that are on their way go on from there."""
+        rows = self._rows("ids", ids)
+        nodes, last = self._one_each("cells", cells, len(rows)), _last_of_each(rows)
+        self._traffic.orders.teleport(rows[last], nodes[last], self._traffic.tick)
+        self._traffic.note_orders()
 
     @atomic
     def stop(self, ids: ArrayLike) -> None:
-        """Make movers idle where they are."""
-        self._traffic.stop(self._rows("ids", ids))
+        """Make movers idle where they are, and drop their queued orders."""
+        self._traffic.orders.stop(self._rows("ids", ids))
 
     @atomic
     def remove(self, ids: ArrayLike) -> None:
         """Take movers away. Their ids are never used again."""
-        self._roster.remove(np.unique(self._rows("ids", ids)))
+        self._traffic.orders.remove(np.unique(self._rows("ids", ids)), self._traffic.tick)
 
     @atomic
     def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
-        """Give movers one speed, or one each."""
+        """Give movers one speed, or one each. At 0 they stand still, and keep their orders."""
         rows = self._rows("ids", ids)
         self._roster.legs["speed"][rows] = _speeds(speed, len(rows))
 
@@ -97,6 +145,14 @@ class Movers:
         """The waypoints that a mover has yet to reach, as rows like `cells`. Empty while it has no route."""
         leg = self._roster.legs[self._rows("id", _checks.whole("id", id))[0]]
         return self._cells(self._roster.crowd.waypoints["node"][leg["next"] : leg["end"]])
+
+    def why_stuck(self, id: int) -> Status | None:
+        """The status of a stuck mover's search, such as UNREACHABLE or GOAL_BLOCKED. None if it isn't stuck."""
+        order = self._roster.orders[self._rows("id", _checks.whole("id", id))[0]]
+        if order["state"] != _crowd.STUCK:
+            return None
+        # Older saves give no reason.
+        return STATUSES[order["reason"]] if order["reason"] else Status.UNREACHABLE
 
     @property
     def ids(self) -> Ints:
@@ -108,9 +164,10 @@ class Movers:
 
     @property
     def goals(self) -> Ints:
-        """The cells that movers were last sent to; for an idle one, its own."""
+        """The cells that movers were last sent to; for an idle one its own, and for a follower its target's."""
         orders, nodes = self._roster.orders, self._roster.bodies["node"]
-        return self._cells(np.where(orders["state"] == _crowd.IDLE, nodes, orders["goal"])[self._roster.rows()])
+        idle = (orders["state"] == _crowd.IDLE) | (orders["resting"] == _crowd.IDLE + 1)
+        return self._cells(np.where(idle, nodes, orders["goal"])[self._roster.rows()])
 
     @property
     def states(self) -> Ints:
@@ -170,6 +227,15 @@ class Movers:
             raise InvalidTypeError(f"{name} must be one cell or many, not None.")
         return core_of(self._traffic.world).addressing.select(name, cells).nodes
 
+    def _one_each(self, name: str, cells: Cells, count: int) -> Ints:
+        return _one_each(name, self._nodes(name, cells), "cell", count)
+
+    def _ranges(self, within: ArrayLike, count: int) -> Floats:
+        ranges, most = _checks.numbers("within", within), WIDEST_RANGE * self._store.shape.cell_width
+        allowed = f"it must be from 0 to {most:g} metres, which is {WIDEST_RANGE} cells"
+        _checks.refuse("within", ranges, ~((ranges >= 0) & (ranges <= most)), allowed)
+        return _per_mover("within", ranges, count)
+
     def _cells(self, nodes: Array) -> Ints:
         return self._store.cells_of(nodes.astype(np.int64))
 
@@ -203,13 +269,28 @@ class Movers:
         return positions
 
 
+def _last_of_each(rows: Ints) -> Ints:
+    """Of several orders for one mover, the last counts. Gives their places."""
+    return len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
+
+
+def _one_each(name: str, values: Ints, what: str, count: int) -> Ints:
+    if len(values) not in (1, count):
+        raise InvalidValueError(
+            argument(name) + f" has {len(values)} {what}s, but must be one {what} or one for each of the {count} ids."
+        )
+    return np.broadcast_to(values, count)
+
+
+def _per_mover(name: str, values: Floats, count: int) -> Floats:
+    if values.shape not in ((), (count,)):
+        raise InvalidValueError(
+            argument(name) + f" has shape {values.shape}, but must be one value or one for each of the {count} movers."
+        )
+    return values
+
+
 def _speeds(speed: ArrayLike, count: int) -> Floats:
     speeds = _checks.numbers("speed", speed)
-    _checks.refuse(
-        "speed", speeds, ~((speeds > 0) & (speeds <= FASTEST)), f"a speed is above 0 and at most {FASTEST:g}"
-    )
-    if speeds.shape not in ((), (count,)):
-        raise InvalidValueError(
-            f"speed has shape {speeds.shape}, but must be one value or one for each of the {count} movers."
-        )
-    return speeds
+    _checks.refuse("speed", speeds, ~((speeds >= 0) & (speeds <= FASTEST)), f"a speed is from 0 to {FASTEST:g}")
+    return _per_mover("speed", speeds, count)

@@ -5,14 +5,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from orbway._arrays import Array, Ints, grown
+from orbway._arrays import NO_INTS, Array, Ints, grown
 from orbway._threads import for_each
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
-from orbway.simulation.movers._crowd import BODY, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
+from orbway.simulation.movers._crowd import BODY, ERRAND, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore
-from orbway.store._layout import CHUNK_BITS
 
 _T = TypeVar("_T")
 _ROWS_FOR_THREAD = 3000
@@ -48,6 +47,10 @@ class Roster:
         self.waypoints_used = self._prints_used = 0
         self.ids = np.zeros(0, np.int64)
         """[row], contiguous for the sake of searches."""
+        self.queued = np.zeros(0, ERRAND)
+        """The orders that wait behind others, oldest first."""
+        self.unchecked: list[Ints] = []
+        """Ids that the next tick has to look at, since they may be where they can't stand."""
         self._removed = 0
         store.slots.keepers.add(self)
 
@@ -70,6 +73,16 @@ class Roster:
         """Those of the movers that exist."""
         return np.flatnonzero(self.orders["kind"] != REMOVED) if self._removed else np.arange(self.count)
 
+    def rows_of(self, ids: Ints) -> Ints:
+        """Those of the movers among `ids` that exist."""
+        rows = self.ids.searchsorted(ids)
+        known = rows < self.count
+        rows = rows[known]
+        return np.asarray(rows[(self.ids[rows] == ids[known]) & (self.orders["kind"][rows] != REMOVED)])
+
+    def unchecked_rows(self) -> Ints:
+        return self.rows_of(np.concatenate([NO_INTS, *self.unchecked]))
+
     def add(self, nodes: Ints, speeds: Array, kind: int) -> Ints:
         """Stand new movers at the centres of `nodes`, and give their rows."""
         first, count = self.count, self.count + len(nodes)
@@ -84,6 +97,7 @@ class Roster:
         self.ids = np.concatenate([self.ids, orders["id"]])
         self.count, self.next_id = count, self.next_id + len(nodes)
         self.place(rows, nodes)
+        self.unchecked.append(self.ids[rows])
         return rows
 
     def place(self, rows: Ints, nodes: Ints) -> None:
@@ -95,6 +109,9 @@ class Roster:
         for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
             field[rows] = nodes
         legs["last_lift"][rows] = 0
+        # A follower then takes its target to have moved.
+        followers = self.orders["target"][rows] != 0
+        legs["aim"][rows[followers]] = points[followers]
 
     def remove(self, rows: Ints) -> None:
         """`rows` must differ from each other."""
@@ -149,6 +166,6 @@ class Roster:
             self.bodies["node"][rows],
             *(legs[field] for field in ("rail", "anchor", "last_node")),
             self.crowd.waypoints["node"][in_spans(legs["next"], legs["end"])],
-            self.crowd.prints["chunk"][in_spans(orders["first_print"], orders["end_print"])] << CHUNK_BITS,
+            self.crowd.prints["node"][in_spans(orders["first_print"], orders["end_print"])],
         )
-        return np.unique(store.patches_of(np.concatenate([*walked, orders["goal"]])))
+        return np.unique(store.patches_of(np.concatenate([*walked, orders["goal"], self.queued["goal"]])))

@@ -11,13 +11,16 @@ from orbway._errors import FormatError
 from orbway._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
+from orbway.routing._records import OUT_OF_BUDGET
 from orbway.routing._walker import Walker
-from orbway.simulation.movers._crowd import DEARER, RIDING, STANDING, STARTING, STUCK, WALKING
+from orbway.simulation.movers._crowd import ARRIVED, DEARER, ERRAND, RIDING, STANDING, STARTING, STUCK, WALKING
 from orbway.simulation.movers._migration import migrated
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._movers import FASTEST, Movers
 from orbway.simulation.movers._roster import in_spans
 from orbway.simulation.movers._traffic import Traffic
+from orbway.simulation.movers.planning._ends import WIDEST_RANGE
+from orbway.store._chunks import ChunkStore
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -55,8 +58,21 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
+_LATER_FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
+    "orders": {
+        "target": _COUNT,
+        "within": _AMOUNT,
+        "reason": (0, OUT_OF_BUDGET),
+        "resting": (0, ARRIVED + 1),
+        **dict.fromkeys(("partial", "falls_short"), _FLAG),
+    },
+    "legs": {"aim": _ANY},
+}
+"""A state leaves these out while they are all 0, so that older saves open."""
+_QUEUED = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from")
+_LATER_COUNTERS = ("compare_from", "compare_at")
 _FARTHEST_FROM_CENTRE = 2
 """In cell widths."""
 
@@ -73,18 +89,27 @@ def mover_state(traffic: Traffic) -> State:
     state |= {name: getattr(traffic, name) for name in _SETTINGS}
     for part, fields in _FIELDS.items():
         records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
-        for field, limits in fields.items():
-            values = records[field]
-            state[f"{part}.{field}"] = store.cells_of(values.astype(np.int64)) if limits is _CELL else values.copy()
+        later = {field: limits for field, limits in _LATER_FIELDS.get(part, {}).items() if records[field].any()}
+        state |= _records_state(store, part, fields | later, records)
+    if len(roster.queued):
+        state |= _records_state(store, "queued", _QUEUED, roster.queued)
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
     return state
+
+
+def _records_state(store: ChunkStore, part: str, fields: Mapping[str, Any], records: Array) -> State:
+    return {
+        f"{part}.{field}": store.cells_of(records[field].astype(np.int64)) if limits is _CELL else records[field].copy()
+        for field, limits in fields.items()
+    }
 
 
 def _kind_state(world: World, kind: MoverClass) -> State:
     store = core_of(world).store
     state = {"walker": kind.walker._own_settings(), "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
+    state |= {name: getattr(kind, name) for name in _LATER_COUNTERS if getattr(kind, name)}
     if store.is_whole:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
         state["costs"] = np.stack([store.to_grid(level) for level in kind.planned_costs().reshape(-1, store.columns)])
@@ -106,10 +131,16 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         parts = {}
         for part, fields in _FIELDS.items():
             count = int(lengths.sum()) if part == "waypoints" else len(lengths)
-            parts[part] = _restored_records(world, state, part, fields, getattr(roster.crowd, part).dtype, count)
+            later = {name: limits for name, limits in _LATER_FIELDS.get(part, {}).items() if f"{part}.{name}" in state}
+            dtype = getattr(roster.crowd, part).dtype
+            parts[part] = _restored_records(world, state, part, fields | later, dtype, count)
+        if _saved.part(state, "queued"):
+            count = len(_saved.array(state, "queued.id", np.int64, (None,)))
+            roster.queued = _restored_records(world, state, "queued", _QUEUED, ERRAND, count)
     parts["legs"]["end"] = np.cumsum(lengths)
     parts["legs"]["next"] = parts["legs"]["end"] - lengths
     _check_together(world, len(traffic.kinds), next_id, **parts)
+    _check_orders(world, parts["orders"], roster.queued)
     roster.crowd = roster.crowd._replace(**parts)
     roster.ids, roster.count, roster.next_id = parts["orders"]["id"].copy(), len(lengths), next_id
     roster.waypoints_used = len(parts["waypoints"])
@@ -119,15 +150,17 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
 
 def _known_keys(kinds: int) -> list[str]:
     keys = ["next_id", "kinds", "route_lengths", *_SETTINGS]
-    keys += [f"{part}.{field}" for part, fields in _FIELDS.items() for field in fields]
-    return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in ("walker", "edited", "costs", *_COUNTERS)]
+    for part, fields in (*_FIELDS.items(), *_LATER_FIELDS.items(), ("queued", _QUEUED)):
+        keys += [f"{part}.{field}" for field in fields]
+    names = ("walker", "edited", "costs", *_COUNTERS, *_LATER_COUNTERS)
+    return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in names]
 
 
 def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
     store, settings = core_of(traffic.world).store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
     _saved.refuse_unknown("walker setting", settings, Walker()._settings())
     kind = traffic.add_kind(Walker(**settings))
-    for name in _COUNTERS:
+    for name in (*_COUNTERS, *(name for name in _LATER_COUNTERS if name in state)):
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
         kind.seen_version = kind.version
@@ -183,6 +216,13 @@ def _check_together(
         (legs["entry"], legs["rail"]),
     ):
         _require(_are_near(world, points, nodes.astype(np.int64)), "a mover's position isn't in its cell")
+
+
+def _check_orders(world: World, orders: Array, queued: Array) -> None:
+    targets, widest = orders["target"][orders["target"] != 0] - 1, np.float32(WIDEST_RANGE * world.cell_size)
+    _require(np.isin(np.append(targets, queued["id"]), orders["id"]).all(), "an order names a mover that isn't listed")
+    _require((np.append(orders["within"], queued["within"]) <= widest).all(), "an order's range is too wide")
+    _require((orders["state"][orders["resting"] != 0] == STUCK).all(), "a mover that can't stand isn't stuck")
 
 
 def _are_near(world: World, points: Array, nodes: Ints) -> bool:

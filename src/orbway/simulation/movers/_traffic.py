@@ -1,37 +1,45 @@
 """The movers' part of a tick."""
 
+from collections.abc import Iterable
 from functools import partial
 from time import perf_counter
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway._arrays import NO_INTS, Floats, Ints
 from orbway.routing._walker import Walker
 from orbway.simulation._clock import ticks_between
 from orbway.simulation._events import Events
 from orbway.simulation._profile import Profile
-from orbway.simulation.movers._crowd import IDLE, MOVING, NO_NEED, SENT
+from orbway.simulation.movers._crowd import BROKEN
 from orbway.simulation.movers._mover_class import MoverClass
+from orbway.simulation.movers._orders import Orders
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._avoidance import TURN_EVERY, avoid, list_by_cell
-from orbway.simulation.movers.motion._legs import halt_rows
 from orbway.simulation.movers.motion._walk import walk
+from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, BetterWays
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
+from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
 from orbway.simulation.movers.planning._route_monitor import RouteMonitor
 from orbway.world._core import core_of
 from orbway.world._world import World
 
 _REVIEW_SHARE = 2
 """Pricing routes again may cover this many times fewer cells than planning may."""
+_COMPARE_EVERY = 4
+"""While any wait for a route, better ways are looked for only in one of so many ticks."""
 _SPACING = 0.6
-_NO_ROWS = np.empty(0, np.int64)
+
+
+def _merged(parts: Iterable[Ints]) -> Ints:
+    return np.sort(np.concatenate(list(parts)))
 
 
 class Traffic:
     """Everything about the movers that isn't their public face."""
 
     def __init__(
-        self, world: World, algorithm: str, threads: int, refresh: str, uniform: bool, tick_seconds: float
+        self, world: World, algorithm: str, threads: int, refresh: str, uniform: bool, tick_seconds: float, rescue: bool
     ) -> None:
         self.world, self.algorithm, self.refresh, self.uniform = world, algorithm, refresh, uniform
         self._store = store = core_of(world).store
@@ -40,7 +48,7 @@ class Traffic:
         self.kinds: list[MoverClass] = []
         self.plan_budget, self.refresh_budget = 4000, 8
         self.spacing = _SPACING * min(1.0, store.shape.cell_width)
-        self.tick_seconds = tick_seconds
+        self.tick_seconds, self.rescue = tick_seconds, rescue
         self._pace = ticks_between(TURN_EVERY, tick_seconds), 1 / tick_seconds
         self.tick = 0
         """The tick that is running, or else the next."""
@@ -49,14 +57,17 @@ class Traffic:
         self.has_new_orders = False
         """Whether kinds or orders have come that the next tick may have to compile or build tables for."""
         self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads)
-        self._monitors: list[RouteMonitor] = []
+        self.orders = Orders(store, self.roster, self.kinds)
+        self._watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
         self._heads, self._listings = np.zeros(store.nodes, np.int64), 0
 
     def add_kind(self, walker: Walker) -> MoverClass:
         kind = MoverClass(self.world, walker, len(self.kinds), self.uniform)
         self.kinds.append(kind)
         self.has_new_orders = True
-        self._monitors.append(RouteMonitor(kind, self.roster, self._threads))
+        better_ways = BetterWays(kind, self.roster, self.algorithm, ticks_between(COMPARE_AFTER, self.tick_seconds))
+        monitor, rescuer = RouteMonitor(kind, self.roster, self._threads), Rescuer(kind, self.roster, self.rescue)
+        self._watch.append((monitor, rescuer, better_ways))
         return kind
 
     def spawn(self, nodes: Ints, speeds: Floats, walker: Walker) -> Ints:
@@ -64,22 +75,8 @@ class Traffic:
         rows = self.roster.add(nodes, speeds, kind.number)
         return self.roster.ids[rows]
 
-    def send(self, rows: Ints, goals: Ints, adjacent: bool) -> None:
-        orders = self.roster.orders
-        # A game may repeat an order in every frame, which must not put its movers at the back of the queue.
-        new = (
-            (orders["goal"][rows] != goals) | (orders["adjacent"][rows] != adjacent) | (orders["state"][rows] != MOVING)
-        )
-        rows, goals = rows[new], goals[new]
-        self.has_new_orders |= len(rows) > 0 and self._store.is_whole
-        halt_rows(self._store.layout, self.roster.crowd, rows, True)
-        orders["asked_at"][rows[orders["need"][rows] != SENT]] = self.tick
-        orders["goal"][rows], orders["adjacent"][rows], orders["failures"][rows] = goals, adjacent, 0
-        orders["state"][rows], orders["need"][rows] = MOVING, SENT
-
-    def stop(self, rows: Ints) -> None:
-        halt_rows(self._store.layout, self.roster.crowd, rows, True)
-        self.roster.orders["state"][rows], self.roster.orders["need"][rows] = IDLE, NO_NEED
+    def note_orders(self) -> None:
+        self.has_new_orders |= self._store.is_whole
 
     def kinds_with_far_searches(self) -> set[int]:
         """The numbers of the kinds that are about to search over a hierarchy for the first time."""
@@ -98,18 +95,51 @@ class Traffic:
         """Run the tick `self.tick`, and give its events if it has any."""
         if not self.kinds:
             return None
-        tick, stuck = self.tick, _NO_ROWS
-        for kind, monitor in zip(self.kinds, self._monitors, strict=True):
-            kind.refresh(tick, self.refresh, self.refresh_budget, profile)
+        rescues = [self._check(kind, profile) for kind in self.kinds]
+        self.roster.unchecked.clear()
+        displaced, stranded, pending = rescues[0] if len(rescues) == 1 else map(_merged, zip(*rescues, strict=True))
+        stuck = self._plan(pending, len(displaced), profile)
+        stuck = _merged([stuck, stranded]) if len(stranded) else stuck
+        arrived, boarded = self.orders.carry_on(self._move(profile), self.tick), self._boarded()
+        if len(arrived) or len(stuck) or len(displaced) or len(boarded):
+            return Events(arrived, stuck, displaced=displaced, entered_link=boarded)
+        return None
+
+    def _check(self, kind: MoverClass, profile: Profile) -> Rescues:
+        """Take in the world's changes, and see what they mean for one kind's movers."""
+        tick, (monitor, rescuer, _) = self.tick, self._watch[kind.number]
+        kind.refresh(tick, self.refresh, self.refresh_budget, profile)
+        start = perf_counter()
+        suspects, rewired = monitor.check_ways(tick)
+        rescues = rescuer.attend(suspects, rewired, tick, self.plan_budget)
+        monitor.may_have_opened |= len(rescues.displaced) > 0
+        priced = monitor.review(tick, max(1, self.plan_budget // _REVIEW_SHARE))
+        monitor.retry_stuck(tick, self.orders.may_follow)
+        profile._add("PathCost", count=priced)
+        profile._lap("LOS", start, len(suspects) + priced)
+        return rescues
+
+    def _plan(self, pending: Ints, displaced: int, profile: Profile) -> Ints:
+        """Spend what rescues and cuts have left of the budget, and give the ids of those that became stuck."""
+        orders, tick, stuck = self.roster.orders, self.tick, NO_INTS
+        waiting = orders["need"].nonzero()[0]
+        if len(waiting):
+            cut = np.count_nonzero((orders["need"][waiting] == BROKEN) & (orders["asked_at"][waiting] == tick))
+            budget = self.plan_budget - displaced * CELLS_FOR_RESCUE - int(cut)
+            ready = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
+            stuck = self._dispatcher.plan(ready, tick, budget, profile)
+        if not len(waiting) or tick % _COMPARE_EVERY == 0:
             start = perf_counter()
-            followed, priced = monitor.check_ways(tick), monitor.review(tick, max(1, self.plan_budget // _REVIEW_SHARE))
-            monitor.retry_stuck(tick)
-            profile._add("PathCost", count=priced)
-            profile._lap("LOS", start, followed + priced)
-        if len(waiting := self.roster.orders["need"].nonzero()[0]):
-            stuck = self._dispatcher.plan(waiting, tick, self.plan_budget, profile)
-        arrived = self._move(profile)
-        return Events(arrived, stuck) if len(arrived) or len(stuck) else None
+            profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))
+        return stuck
+
+    def _boarded(self) -> Ints:
+        """The ids of those that set off along a link in this tick."""
+        if not self._store.links.costs:
+            return NO_INTS
+        rows = self.roster.orders["boarded"].nonzero()[0]
+        self.roster.orders["boarded"][rows] = False
+        return self.roster.ids[rows]
 
     def _move(self, profile: Profile) -> Ints:
         """Steer and walk, and give the ids of those that arrived."""
@@ -125,7 +155,7 @@ class Traffic:
         arrived, moved = [ids for ids, _ in parts if len(ids)], sum(count for _, count in parts)
         profile._add("PathCost", count=moved)
         profile._lap("Move", start, moved)
-        return np.sort(np.concatenate(arrived)) if arrived else _NO_ROWS
+        return np.sort(np.concatenate(arrived)) if arrived else NO_INTS
 
     def _steer(self, kind: MoverClass, first: int, end: int) -> int:
         crowd, turns = self.roster.crowd, np.empty(end - first, np.int64)

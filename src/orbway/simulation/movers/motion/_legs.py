@@ -140,6 +140,7 @@ def begin_leg(graph: Graph, crowd: Crowd, row: int) -> bool:
     weight /= penalty_at(graph, node)
     if is_link(edge):
         leg.mode, leg.effort = RIDING, weight_to_metres(graph.layout.shape, weight)
+        crowd.orders[row].boarded = True
     else:
         # A climb has two parts, one in each cell.
         plain = weight / (wide(graph.cost[node]) * step_friction(graph.friction, wide(leg.rail), node))

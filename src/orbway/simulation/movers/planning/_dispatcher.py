@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from time import perf_counter
 from typing import cast
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Int32s, Ints
+from orbway._arrays import NO_INTS, Array, Int32s, Ints
 from orbway._threads import for_each
-from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._batch import find_all
-from orbway.routing._query import Found, OutOfBudgetError, Query, Status, found_in
+from orbway.routing._query import STATUSES, Found, OutOfBudgetError, Query, Status, found_in
+from orbway.routing._records import FOUND, OUT_OF_BUDGET, START_BLOCKED
 from orbway.routing._scratch import Scratch
 from orbway.routing.smoothing._smoothing import smooth_all
 from orbway.simulation._profile import Profile
@@ -21,23 +21,19 @@ from orbway.simulation.movers._crowd import CLIMBING, DEARER, MOVING, NO_NEED, S
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
+from orbway.simulation.movers.planning._ends import ends_of, errands_of, islands_of, numbered, obstacles
 from orbway.simulation.movers.planning._routes import lay_routes
 from orbway.simulation.movers.planning._shared_field import SharedField
+from orbway.simulation.movers.planning._turns import LEAST_CROWD, next_turn
 from orbway.store._chunks import ChunkStore
 from orbway.store._slots import StoreFullError
 
-_CELLS_FOR_PLAN = 40
-"""What a plan counts for in the budget, beside the cells between its ends."""
-_DEARER_SHARE = 8
-"""Routes that are merely dearer get this many times less of the budget."""
-_FIELD_SHARE = 4
-"""Reading a route off a field counts this many times less than searching for it."""
-_LEAST_CROWD, _WIDTHS_FOR_MEMBER = 8, 8
-"""A field pays when this many wait for one goal, and one for every so many cells of the way there."""
-_LEAST_SERVED = 128
-"""A field may not outlast the tick, so this many of a crowd are served from it whatever the budget."""
 _FAR = 64
 """A path of more cells shows that a kind's searches use the hierarchy."""
+_CELLS_FOR_CLOSEST = 2000
+"""What it counts for in the budget to find the closest cell to a goal that is out of reach."""
+_SCREEN_EVERY = 16
+"""Ticks between looks at whether a mover that waits has any way at all."""
 
 
 class Dispatcher:
@@ -50,106 +46,101 @@ class Dispatcher:
         self._threads = 1 if not store.is_whole else threads
         self._lock = threading.Lock()
         self._field: SharedField | None = None
-        self._hopeless: set[tuple[int, ...]] = set()
+        self._hopeless: dict[tuple[object, ...], Found] = {}
         """Searches that failed with no islands to say why. They would again, until the world passes `_hopeless_at`."""
         self._hopeless_at = (0, 0)
         self._tick, self._pulling, self._pulled, self._expanded = 0, 0.0, 0, 0
 
     def plan(self, waiting: Ints, tick: int, budget: int, profile: Profile) -> Ints:
         """Serve the most urgent of the `waiting` rows, and give the ids of those that turn out to be stuck."""
-        roster, start = self._roster, perf_counter()
-        rows, crowds = self._batch(waiting[roster.legs["mode"][waiting] < CLIMBING], budget)
+        roster, orders, start = self._roster, self._roster.orders, perf_counter()
+        rows, crowds, _, urgent = next_turn(self._store.layout, roster.crowd, waiting, budget)
         self._tick, self._pulling, self._pulled, self._expanded = tick, 0.0, 0, 0
+        orders["falls_short"][rows], orders["reason"][rows] = False, OUT_OF_BUDGET
         served = self._serve_alone(rows[crowds < 0])
         for crowd in np.unique(crowds[crowds >= 0]).tolist():
-            served += self._serve_crowd(rows[crowds == crowd], waiting)
-        orders, found = roster.orders, np.isin(rows, served)
-        routed, failed = rows[found], rows[~found]
-        orders["need"][rows], orders["asked_at"][rows], orders["reviewed_at"][rows] = NO_NEED, tick, tick
-        orders["state"][routed], orders["failures"][routed] = MOVING, 0
-        stuck = np.sort(orders["id"][failed[orders["state"][failed] != STUCK]])
-        if len(failed):
-            orders["state"][failed], orders["failures"][failed] = STUCK, np.minimum(orders["failures"][failed], 254) + 1
-            halt_rows(self._store.layout, roster.crowd, failed, False)
+            served += self._serve_crowd(rows[crowds == crowd], urgent)
+        failed = NO_INTS
+        if len(served) < len(rows):
+            partly, failed = self._fall_short(np.setdiff1d(rows, served), budget)
+            served += partly
+        routed = np.sort(np.array(served, np.int64))
+        self._close(routed, MOVING, orders["falls_short"][routed])
         for kind in self._kinds if self._store.is_whole else ():
             roster.follow_routes(kind.cache, routed[orders["kind"][routed] == kind.number], tick)
+        stuck = self._give_up(np.append(failed, self._screen(urgent)) if len(urgent) > len(rows) else failed)
         profile._add("StringPull", self._pulling, self._pulled)
         profile._add("PathCost", count=self._expanded)
-        profile._lap("Repath", start, len(rows))
+        profile._lap("Repath", start, len(routed) + len(failed))
         return stuck
 
     def far_searchers(self, waiting: Ints, budget: int) -> set[int]:
         """The kinds of those `waiting` that the next tick would give a search of their own for a far goal."""
-        rows, crowds = self._batch(waiting, budget)
-        return set(self._roster.orders["kind"][rows[(crowds < 0) & (self._widths(rows) > _FAR)]].tolist())
+        rows, crowds, widths, _ = next_turn(self._store.layout, self._roster.crowd, waiting, budget)
+        return set(self._roster.orders["kind"][rows[(crowds < 0) & (widths > _FAR)]].tolist())
 
-    def _widths(self, rows: Ints) -> Floats:
-        """Cell widths from movers straight to their goals."""
-        shape = self._store.shape
-        goals = cells_to_surface_points(shape, self._store.cells_of(self._roster.orders["goal"][rows].astype(np.int64)))
-        metres = distance_between(shape, components(self._roster.bodies["point"][rows]), components(goals))
-        return np.asarray(metres / shape.cell_width)
-
-    def _errands(self, rows: Ints) -> Ints:
-        """A number that movers share when one field would serve them."""
+    def _close(self, rows: Ints, state: int, failed: Array | bool) -> None:
         orders = self._roster.orders
-        return np.asarray(
-            orders["kind"][rows].astype(np.int64) << 33
-            | orders["adjacent"][rows].astype(np.int64) << 32
-            | orders["goal"][rows]
-        )
+        orders["state"][rows], orders["need"][rows] = state, NO_NEED
+        orders["asked_at"][rows] = orders["reviewed_at"][rows] = self._tick
+        orders["failures"][rows] = np.where(failed, np.minimum(orders["failures"][rows], 254) + 1, 0)
+        if state == MOVING:
+            orders["reason"][rows] = FOUND
 
-    def _batch(self, waiting: Ints, budget: int) -> tuple[Ints, Ints]:
-        """The rows to serve in this tick, and for each the number of its crowd, or -1."""
-        orders = self._roster.orders
-        turns = orders["need"][waiting].astype(np.int64) << 60 | orders["asked_at"][waiting]
-        most = max(2 * _LEAST_SERVED, budget * _FIELD_SHARE // _CELLS_FOR_PLAN)
-        if len(waiting) > most:
-            soon = turns <= np.partition(turns, most)[most]
-            waiting, turns = waiting[soon], turns[soon]
-        rows = waiting[np.argsort(turns, kind="stable")[:most]]
-        widths, dearer = self._widths(rows), orders["need"][rows] == DEARER
-        cells, crowds = (widths + _CELLS_FOR_PLAN) * np.where(dearer, _DEARER_SHARE, 1), np.full(len(rows), -1)
-        if len(rows) - np.count_nonzero(dearer) >= _LEAST_CROWD:
-            crowds = self._crowds(np.where(dearer, -1 - rows, self._errands(rows)), widths)
-            # A crowd is served together, in the turn of its first member.
-            together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
-            rows, crowds, cells = rows[together], crowds[together], cells[together]
-            cells[crowds >= 0] /= _FIELD_SHARE
-        count = int(np.searchsorted(np.cumsum(cells), budget)) + 1
-        if count < len(rows) and crowds[count - 1] >= 0:
-            members = np.flatnonzero(crowds == crowds[count - 1])
-            count = max(count, int(members[:_LEAST_SERVED][-1]) + 1)
-        return rows[:count], crowds[:count]
+    def _give_up(self, rows: Ints) -> Ints:
+        """Gives the ids of those that weren't stuck before."""
+        if not len(rows):
+            return NO_INTS
+        roster, rows = self._roster, np.unique(rows)
+        stuck = roster.ids[rows[roster.orders["state"][rows] != STUCK]]
+        self._close(rows, STUCK, True)
+        halt_rows(self._store.layout, roster.crowd, rows, False)
+        return stuck
 
-    @staticmethod
-    def _crowds(errands: Ints, widths: Floats) -> Ints:
-        """For each mover, the index of the first with its errand if they are enough to share a field, else -1."""
-        _, first, group, size = np.unique(errands, return_index=True, return_inverse=True, return_counts=True)
-        farthest = np.zeros(len(first))
-        np.maximum.at(farthest, group, widths)
-        enough = size >= np.clip(farthest / _WIDTHS_FOR_MEMBER, _LEAST_CROWD, _LEAST_SERVED)
-        return np.asarray(np.where(enough, first, -1)[group])
+    def _screen(self, rows: Ints) -> Ints:
+        """Of a share of the rows that still wait, those for which islands show that it would be in vain."""
+        roster, orders = self._roster, self._roster.orders
+        rows = rows[(roster.ids[rows] + self._tick) % _SCREEN_EVERY == 0]
+        needs = orders["need"][rows]
+        rows = rows[(needs != NO_NEED) & (needs != DEARER) & (roster.legs["mode"][rows] < CLIMBING)]
+        hopeless = [NO_INTS]
+        for kind in self._kinds if self._store.is_whole else ():
+            own = self._explain(kind, rows[orders["kind"][rows] == kind.number])
+            reasons = orders["reason"][own]
+            hopeless.append(own[np.where(orders["partial"][own], reasons == START_BLOCKED, reasons != FOUND)])
+        return np.concatenate(hopeless)
+
+    def _explain(self, kind: MoverClass, rows: Ints) -> Ints:
+        """Note what islands say of the ways of `rows`, and give those back."""
+        roster, cache = self._roster, kind.cache
+        if len(rows):
+            starts = roster.bodies["node"][rows].astype(np.int64)
+            roster.orders["reason"][rows] = cache.query(lambda it: obstacles(cache, it, roster.crowd, rows, starts))
+        return rows
 
     def _serve_alone(self, rows: Ints) -> list[int]:
         """Give each of `rows` a search of its own, and list those that got a route."""
         orders, served, rest = self._roster.orders, [], np.ones(len(rows), np.bool_)
         for kind in self._kinds if len(rows) else ():
-            if kind.cache.islands_decide:
-                plain = (orders["kind"][rows] == kind.number) & ~orders["adjacent"][rows].astype(np.bool_)
-                served += self._serve_in_batches(kind, rows[plain])
-                rest &= ~plain
+            if kind.cache.islands_decide and (own := orders["kind"][rows] == kind.number).any():
+                served += self._serve_in_batches(kind, rows[own])
+                rest &= ~own
         return served + self._serve_each(rows[rest], self._search)
 
     def _serve_in_batches(self, kind: MoverClass, rows: Ints) -> list[int]:
-        served, roster = [], self._roster
+        served, roster, cache = [], self._roster, kind.cache
 
-        def take(first: int, records: list[bytes]) -> None:
-            paths = [self._path_of(kind, found_in(record, kind.cache.cell_columns)) for record in records]
-            served.extend(kind.cache.query(lambda _: self._lay(kind, rows[first : first + len(paths)], paths)))
+        def take(batch: Ints, first: int, records: list[bytes]) -> None:
+            paths = [self._path_of(kind, found_in(record, cache.cell_columns)) for record in records]
+            served.extend(cache.query(lambda _: self._lay(kind, batch[first : first + len(paths)], paths)))
 
-        pairs = np.stack([roster.bodies["node"][rows], roster.orders["goal"][rows]], 1).astype(np.int64)
-        find_all(kind.cache, pairs, self._algorithm, None, self._threads, take)
+        which, ends = cache.query(lambda scratch: ends_of(cache, scratch, roster.crowd, rows))
+        sizes = np.bincount(which, minlength=len(rows))
+        # The jobs of a batch have equally many goals.
+        for size in sorted(set(sizes.tolist()) - {0}):
+            batch = rows[sizes == size]
+            jobs = np.column_stack([roster.bodies["node"][batch], ends[sizes[which] == size].reshape(-1, size)])
+            find_all(cache, jobs, self._algorithm, None, self._threads, partial(take, batch))
         return served
 
     def _serve_each(self, rows: Ints, find: Callable[[MoverClass, int, Scratch], Array | None]) -> list[int]:
@@ -165,42 +156,63 @@ class Dispatcher:
         return served
 
     def _search(self, kind: MoverClass, row: int, scratch: Scratch) -> Int32s | None:
-        cache, order = kind.cache, self._roster.crowd.orders[row]
-        start, goal, adjacent = int(self._roster.crowd.bodies["node"][row]), int(order["goal"]), bool(order["adjacent"])
-        ends, attempt = np.array([start, goal]), (kind.number, start, goal, adjacent)
+        cache, crowd = kind.cache, self._roster.crowd
+        order, start = crowd.orders[row], int(crowd.bodies["node"][row])
+        goals, terms = np.array([order["goal"]], np.int64), (bool(order["partial"]), bool(order["adjacent"]))
+        if order["within"]:
+            ends = ends_of(cache, scratch, crowd, np.array([row]))[1]
+            goals = np.append(goals, ends[ends != goals[0]])
         if self._hopeless_at != (now := (self._store.drops, self._store.version)):
-            self._hopeless, self._hopeless_at = set(), now
-        if attempt in self._hopeless:
-            return None
-        path = self._path_of(kind, Query(cache, scratch).find(start, ends[1:], self._algorithm, adjacent=adjacent))
-        if path is None and not cache.islands_decide:
-            self._hopeless.add(attempt)
-        return path
+            self._hopeless, self._hopeless_at = {}, now
+        attempt = (kind.number, start, goals.tobytes(), terms)
+        found = self._hopeless.get(attempt) or Query(cache, scratch).find(start, goals, self._algorithm, *terms)
+        order["reason"], order["falls_short"] = STATUSES.index(found.status), found.status is Status.PARTIAL
+        if not (len(found.path) or cache.islands_decide):
+            self._hopeless[attempt] = Found(found.status)
+        return self._path_of(kind, found)
 
     def _path_of(self, kind: MoverClass, found: Found) -> Int32s | None:
         self._expanded += found.expanded
-        if found.status is not Status.FOUND:
+        if found.status not in (Status.FOUND, Status.PARTIAL):
             return None
         kind.needs_hierarchy |= self._algorithm == "hpa" and len(found.path) > _FAR and self._store.is_whole
         return found.path
 
-    def _serve_crowd(self, rows: Ints, waiting: Ints) -> list[int]:
+    def _serve_crowd(self, rows: Ints, urgent: Ints) -> list[int]:
         """Serve movers with one errand from one field, which reaches the others that wait for it too."""
-        order, nodes = self._roster.orders[rows[0]], self._roster.bodies["node"]
-        cache, goal, adjacent = self._kinds[order["kind"]].cache, int(order["goal"]), bool(order["adjacent"])
-        field = self._field = self._field or SharedField(self._store.nodes)
+        roster, kind = self._roster, self._kinds[self._roster.orders["kind"][rows[0]]]
+        members = rows
         # A lazy world's field is made anew in every tick, so there it needn't reach those that come later.
-        members = rows if not self._store.is_whole else waiting[self._errands(waiting) == self._errands(rows[:1])]
-        starts = np.unique(nodes[members]).astype(np.int64)
-        try:
-            self._expanded += cache.query(lambda _: field.spread(cache, starts, goal, adjacent))
-        except (OutOfBudgetError, StoreFullError):
+        if self._store.is_whole and len(urgent) > len(rows):
+            members = np.append(rows[0], urgent[roster.orders["goal"][urgent] == roster.orders["goal"][rows[0]]])
+            errands = errands_of(roster.crowd, members)
+            members = members[errands == errands[0]]
+        served = self._serve_from_field(
+            kind, rows, members, lambda scratch: ends_of(kind.cache, scratch, roster.crowd, rows[:1])[1]
+        )
+        if served is None:
             return self._serve_each(rows, self._search)
+        if len(served) < len(rows) and not kind.cache.islands_decide:
+            self._explain(kind, np.setdiff1d(rows, served))
+        return served
+
+    def _serve_from_field(
+        self, kind: MoverClass, rows: Ints, members: Ints, ends: Callable[[Scratch], Ints]
+    ) -> list[int] | None:
+        """None if the field is too large for a paged world."""
+        nodes, cache = self._roster.bodies["node"], kind.cache
+        field = self._field = self._field or SharedField(self._store.nodes)
+        starts, needed = np.unique(nodes[members]).astype(np.int64), nodes[rows].astype(np.int64)
+        try:
+            self._expanded += cache.query(lambda scratch: field.spread(cache, starts, ends(scratch), needed))
+        except (OutOfBudgetError, StoreFullError):
+            return None
         # The paths are read first, since laying a route on a lazy world can drop the field's patches.
-        paths, epoch = {row: field.path_from(cache, int(nodes[row])) for row in rows.tolist()}, self._store.drops
+        paths = {row: field.path_from(cache, node) for row, node in zip(rows.tolist(), needed.tolist(), strict=True)}
+        epoch = self._store.drops
 
         if self._store.is_whole:
-            kind, pieces = self._kinds[order["kind"]], np.array_split(rows, min(self._threads, len(rows)))
+            pieces = np.array_split(rows, min(self._threads, len(rows)))
             served: list[int] = []
 
             def serve(index: int) -> None:
@@ -213,7 +225,42 @@ class Dispatcher:
         def find(kind: MoverClass, row: int, scratch: Scratch) -> Array | None:
             return paths[row] if epoch == self._store.drops else self._search(kind, row, scratch)
 
-        return self._serve_each(rows, find)
+        return self._serve_each(rows[[path is not None for path in paths.values()]], find)
+
+    def _fall_short(self, rows: Ints, budget: int) -> tuple[list[int], Ints]:
+        """For rows with no way: list those that go as close as they can, and give those that are stuck.
+
+        Any that are in neither wait for another tick.
+        """
+        roster, orders, served = self._roster, self._roster.orders, []
+        stuck, searches = rows, max(1, budget // _CELLS_FOR_CLOSEST)
+        for kind in self._kinds:
+            own = rows[orders["kind"][rows] == kind.number]
+            own = self._explain(kind, own) if kind.cache.islands_decide else own
+            own = own[(orders["partial"][own] != 0) & ~np.isin(orders["reason"][own], (START_BLOCKED, OUT_OF_BUDGET))]
+            islands = islands_of(kind.cache, roster.bodies["node"][own].astype(np.int64))
+            alike = numbered(errands_of(roster.crowd, own), islands)
+            firsts = np.unique(alike)[:searches]
+            for first in firsts.tolist():
+                served += self._serve_closest(kind, own[alike == first])
+            stuck, searches = np.setdiff1d(stuck, np.delete(own, firsts)), searches - len(firsts)
+        return served, np.setdiff1d(stuck, served)
+
+    def _serve_closest(self, kind: MoverClass, rows: Ints) -> list[int]:
+        """Movers on one island with one errand all get closest in the cell that the first of them finds."""
+        roster, served, rest = self._roster, self._serve_each(rows[:1], self._search), rows[1:]
+        if not (served and len(rest)):
+            return served
+        end = roster.crowd.waypoints["node"][roster.legs["end"][rows[:1]] - 1].astype(np.int64)
+        roster.orders["falls_short"][rest] = True
+        if len(rest) >= LEAST_CROWD or not kind.cache.islands_decide:
+            return served + (self._serve_from_field(kind, rest, rest, lambda _: end) or [])
+
+        def find(kind: MoverClass, row: int, scratch: Scratch) -> Array | None:
+            start = int(roster.bodies["node"][row])
+            return self._path_of(kind, Query(kind.cache, scratch).find(start, end, self._algorithm))
+
+        return served + self._serve_each(rest, find)
 
     def _lay(self, kind: MoverClass, rows: Ints, found: list[Int32s | None]) -> list[int]:
         """Within a query: smooth the paths that were `found`, start their movers on them, and list those."""

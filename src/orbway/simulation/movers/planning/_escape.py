@@ -1,102 +1,201 @@
-"""Finding the way out for a mover that is built on, flooded or left with nothing to stand on."""
+"""Finding the ways out for movers that are built on, flooded or left with nothing to stand on.
+
+One search serves them all. It spreads from the movers over the cells that can't be walked on, and then back from the
+shore that it found, so that a crowd in a flood costs no more than the flood's area. What a mover gets from it doesn't
+depend on the others.
+"""
+
+from collections.abc import Iterator
+from itertools import count as counting
 
 import numpy as np
 
-from orbway._arrays import Bools, Ints
-from orbway._kernels import inline, kernel, wide
-from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import SIDES, cells_to_surface_points, distance_between
+from orbway._arrays import Int32s, Ints, sparse_zeros
+from orbway._kernels import inline, kernel, routine, wide
+from orbway._structs import Struct
+from orbway.geometry._shape import SIDES
 from orbway.routing._cache import GraphCache
-from orbway.routing._query import Query
-from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._rules import Rules, rise_allowed
-from orbway.store._layout import NO_COLUMN, NO_NODE, column_of, neighbor_of
+from orbway.store._layout import NO_COLUMN, NO_NODE, Layout, column_of, neighbor_of, node_rank
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import FLOOR
 from orbway.world._cost import BLOCKED, is_solid
 from orbway.world._slope import rise_and_run
 
-_OPEN_REACH, _SOLID_REACH = 48, 8
-"""The cells that a mover looks through for a way out: round solids, and failing that through them."""
-_MOST_CELLS = 1 << 15
+# How a way out may go: round solids, floors, fences and cliffs; through them on its own level; or through everything.
+_ROUND, _ACROSS, _THROUGH = range(3)
+_FIRST_REACH, _ACROSS_REACH, _PAGED_REACH, _GROWTH = 48, 8, 96, 4
 _UP, _DOWN = SIDES, SIDES + 1
+_UNSEEN, _COVERED, _SHORE = range(3)
+_TIES_WITHIN, _MOST_TIES = 8, 32
+"""A mover gets a choice of all the nearest cells if they are at most so many steps away. Any other gets one."""
+
+
+class Spread(Struct):
+    depth: Int32s
+    """[node] is _UNSEEN, _COVERED, or _SHORE plus the steps from there."""
+    exit: Int32s
+    """[node] is the first by rank of the nearest cells of the shore."""
+    covered: Int32s
+    queue: Int32s
+    ties: Int32s
 
 
 @inline
-def _beyond(terrain: Terrain, graph: Graph, rules: Rules, node: int, way: int, through: bool) -> int:
-    """The next cell to look at, or NO_NODE. Solids, floors, fences and cliffs stop it, unless it goes `through`."""
-    layout, column = graph.layout, column_of(graph.layout, node)
+def _beside(layout: Layout, node: int, way: int) -> int:
     if way < SIDES:
-        beside, fenced = neighbor_of(layout, column, way), (terrain.fence[node] >> way) & 1
-        passable = rise_allowed(rules, *rise_and_run(layout, graph.ground, column, way)) and not fenced
-        if beside == NO_COLUMN or not (through or passable):
-            return NO_NODE
-        other = node - column + beside
-    else:
-        other = node + layout.columns if way == _UP else node - layout.columns
-        if through or not 0 <= other < len(terrain.tile) or is_solid(wide(terrain.tile[node])):
-            return NO_NODE
-        if terrain.tile[max(node, other)] == FLOOR:
-            return NO_NODE
-    return other if through or not is_solid(wide(terrain.tile[other])) else NO_NODE
+        column = column_of(layout, node)
+        beside = neighbor_of(layout, column, way)
+        return NO_NODE if beside == NO_COLUMN else node - column + beside
+    other = node + layout.columns if way == _UP else node - layout.columns
+    return other if 0 <= other < layout.columns * layout.shape.levels else NO_NODE
+
+
+@inline
+def _ways(graph: Graph, mode: int) -> int:
+    return SIDES if mode == _ACROSS or graph.layout.shape.levels == 1 else _DOWN + 1
+
+
+@inline
+def _is_open(terrain: Terrain, graph: Graph, rules: Rules, node: int, other: int, way: int) -> bool:
+    """Whether no fence, cliff or floor is between two cells. A solid one can be left only sideways."""
+    if way < SIDES:
+        rise, run = rise_and_run(graph.layout, graph.ground, column_of(graph.layout, node), way)
+        return rise_allowed(rules, rise, run) and not (terrain.fence[node] >> way) & 1
+    solid = is_solid(wide(terrain.tile[node])) or is_solid(wide(terrain.tile[other]))
+    return not solid and terrain.tile[max(node, other)] != FLOOR
+
+
+@routine
+def _cover(
+    terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count: int, mode: int, reach: int
+) -> tuple[int, int, bool]:
+    """Spread from the first `count` of `covered`. Gives their new count, that of the shore, and whether that is all."""
+    first = shore = 0
+    while first < count and reach:
+        ring, first, reach = range(first, count), count, reach - 1
+        for index in ring:
+            node = wide(spread.covered[index])
+            for way in range(_ways(graph, mode)):
+                other = _beside(graph.layout, node, way)
+                if other == NO_NODE or spread.depth[other] != _UNSEEN:
+                    continue
+                if mode == _ROUND and (
+                    is_solid(wide(terrain.tile[other])) or not _is_open(terrain, graph, rules, node, other, way)
+                ):
+                    continue
+                if not is_ready(graph, other):
+                    continue
+                if graph.cost[other] == BLOCKED:
+                    spread.depth[other], spread.covered[count], count = _COVERED, other, count + 1
+                else:
+                    spread.depth[other], spread.exit[other], spread.queue[shore] = _SHORE, other, other
+                    shore += 1
+    return count, shore, first == count
+
+
+@routine
+def _measure(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count: int, mode: int) -> None:
+    """Spread back over what is covered, from the first `count` of the queue."""
+    layout, index = graph.layout, 0
+    while index < count:
+        node, index = wide(spread.queue[index]), index + 1
+        depth, nearest = spread.depth[node] + 1, wide(spread.exit[node])
+        for way in range(0 if mode == _ROUND and is_solid(wide(terrain.tile[node])) else _ways(graph, mode)):
+            other = _beside(layout, node, way)
+            if other == NO_NODE:
+                continue
+            new = spread.depth[other] == _COVERED
+            if not new and (spread.depth[other] != depth or spread.exit[other] == nearest):
+                continue
+            if not new and node_rank(layout, wide(spread.exit[other])) < node_rank(layout, nearest):
+                continue
+            if mode != _ROUND or _is_open(terrain, graph, rules, node, other, way):
+                spread.depth[other], spread.exit[other], spread.queue[count] = depth, nearest, other
+                count += new
+
+
+@routine
+def _list_ties(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, node: int, mode: int, ties: Int32s) -> int:
+    """List the cells of the shore that are nearest to `node`, and give their number."""
+    ties[0], count, nearer = node, 1, spread.ties
+    for depth in range(spread.depth[node] - 1, _SHORE - 1, -1):
+        found = 0
+        for cell in ties[:count]:
+            for way in range(_ways(graph, mode)):
+                other = _beside(graph.layout, wide(cell), way)
+                fits = other != NO_NODE and spread.depth[other] == depth and found < len(ties)
+                if fits and mode == _ROUND:
+                    solid = is_solid(wide(terrain.tile[other]))
+                    fits = not solid and _is_open(terrain, graph, rules, wide(cell), other, way)
+                for index in range(found if fits else 0):
+                    fits &= nearer[index] != other
+                nearer[found], found = other, found + fits
+        count = found
+        for index in range(count):
+            ties[index] = nearer[index]
+    return count
 
 
 @kernel
-def _nearest_ring(
-    terrain: Terrain, graph: Graph, rules: Rules, node: int, through: bool, seen: Bools, cells: Ints
-) -> tuple[int, int]:
-    """Spread from `node` until a ring holds a walkable cell. Gives that ring's span of `cells`, or an empty one."""
-    cells[0], seen[node] = node, True
-    ring_start, count, found = 0, 1, False
-    for _ in range(_SOLID_REACH if through else _OPEN_REACH):
-        inner_start, ring_start = ring_start, count
-        for index in range(inner_start, ring_start):
-            for way in range(_DOWN + 1):
-                other = _beyond(terrain, graph, rules, wide(cells[index]), way, through)
-                if other != NO_NODE and not seen[other] and count < len(cells) and is_ready(graph, other):
-                    cells[count], seen[other] = other, True
-                    count += 1
-                    found |= graph.cost[other] != BLOCKED
-        if found:
-            break
-    for index in range(count):
-        seen[cells[index]] = False
-    return ring_start if found else count, count
+def _find_exits(
+    terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, starts: Ints, mode: int, reach: int, exits: Int32s
+) -> bool:
+    """Write the exits within `reach` into the row of each start, and then NO_NODE. Tells if no more is to be found."""
+    count = 0
+    for node in starts:
+        spread.covered[count] = node
+        count += spread.depth[node] == _UNSEEN
+        spread.depth[node] = _COVERED
+    count, shore, complete = _cover(terrain, graph, rules, spread, wide(count), mode, reach)
+    _measure(terrain, graph, rules, spread, shore, mode)
+    unlimited = complete and graph.complete and mode != _ACROSS
+    for index, node in enumerate(starts):
+        steps, found = spread.depth[node] - _SHORE, 0
+        if steps > 0 and (steps <= reach or unlimited):
+            if steps <= _TIES_WITHIN:
+                found = _list_ties(terrain, graph, rules, spread, node, mode, exits[index])
+            if found == 0:
+                exits[index, 0], found = spread.exit[node], 1
+        for place in range(found, _MOST_TIES):
+            exits[index, place] = NO_NODE
+    for index in range(count + shore):
+        spread.depth[spread.covered[index] if index < count else spread.queue[index - count]] = _UNSEEN
+    return unlimited
 
 
 class Escapes:
     def __init__(self, nodes: int) -> None:
-        self._seen, self._cells = np.zeros(nodes, np.bool_), np.zeros(_MOST_CELLS, np.int64)
+        by_node = (sparse_zeros(nodes + 1, np.int32) for _ in range(4))
+        self._spread = Spread(*by_node, np.zeros(_MOST_TIES + 1, np.int32))
 
-    def way_out(self, cache: GraphCache, node: int, goal: int | None, adjacent: bool, scratch: Scratch) -> int | None:
-        """Within a query: the nearest walkable cell, if there is one. Of several, one on the side of `goal`."""
-        store, query = cache.store, Query(cache, scratch)
-        exits = self._nearest(cache, query, node)
-        if len(exits) <= 1:
-            return int(exits[0]) if len(exits) else None
-        cells, aim = store.cells_of(exits), store.cells_of(np.array([node if goal is None else goal]))
-        points, aim_point = (components(cells_to_surface_points(store.shape, rows)) for rows in (cells, aim))
-        cut_off = np.zeros(len(exits), np.bool_)
-        if goal is not None and cache.islands is not None:
-            ends = query.open_ends(np.array([goal]), adjacent)
-            cut_off[:] = [not cache.joined(scratch, start, ends, True).any() for start in exits[:, None]]
-        changes_level = exits // store.columns != node // store.columns
-        distances = distance_between(store.shape, points, aim_point)
-        return int(exits[np.lexsort((*cells.T, distances, changes_level, cut_off))[0]])
+    def exits(self, cache: GraphCache, nodes: Ints) -> Int32s:
+        """Within a query: for each of `nodes`, a row of the nearest walkable cells that is filled up with NO_NODE."""
+        exits, places = np.full((len(nodes), _MOST_TIES), NO_NODE, np.int32), np.arange(len(nodes))
+        cache.prepare(nodes)
+        for mode in (_ROUND, _ACROSS, _THROUGH):
+            for reach in _reaches(mode, cache.store.is_whole):
+                exits[places], complete = self._search(cache, nodes[places], mode, reach)
+                if not len(places := places[exits[places, 0] == NO_NODE]):
+                    return exits
+                if complete:
+                    break
+        return exits
 
-    def _nearest(self, cache: GraphCache, query: Query, node: int) -> Ints:
-        tables = cache.tables
-        cache.prepare(np.array([node]))
-        for through in (False, True):
-            first, end = self._ring(cache, node, through)
-            if first < end:
-                ring = self._cells[first:end]
-                return np.asarray(ring[tables.graph.cost[ring] != BLOCKED])
-        return query.closest_walkable(node)
-
-    def _ring(self, cache: GraphCache, node: int, through: bool) -> tuple[int, int]:
-        store, rules = cache.store, cache.tables.rules
-        return cache.until_supplied(
-            lambda graph: _nearest_ring(store.terrain, graph, rules, node, through, self._seen, self._cells)
+    def _search(self, cache: GraphCache, starts: Ints, mode: int, reach: int) -> tuple[Int32s, bool]:
+        store, rules, exits = cache.store, cache.tables.rules, np.empty((len(starts), _MOST_TIES), np.int32)
+        return exits, cache.until_supplied(
+            lambda graph: _find_exits(store.terrain, graph, rules, self._spread, starts, mode, reach, exits)
         )
+
+
+def _reaches(mode: int, is_whole: bool) -> Iterator[int]:
+    """The steps to look in one search after another. Most movers are one from a way out."""
+    if mode == _ACROSS:
+        yield _ACROSS_REACH
+    elif is_whole:
+        yield 1
+        yield from (_FIRST_REACH * _GROWTH**power for power in counting())
+    else:
+        yield from (1, _FIRST_REACH if mode == _ROUND else _PAGED_REACH)

@@ -1,28 +1,27 @@
-"""Checking the way ahead for one kind of mover: who is buried, whose route is cut or dearer, whose way has opened."""
+"""Checking the way ahead for one kind of mover: whose route is cut or dearer, and whose way has opened."""
 
 from functools import partial
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway.routing._scratch import Scratch
+from orbway._arrays import NO_INTS, Ints
+from orbway.routing._records import FOUND, START_BLOCKED
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._tables import Tables
-from orbway.simulation.movers._crowd import BROKEN, DEARER, MOVING, NO_NEED, SENT, STUCK
+from orbway.simulation.movers._crowd import MOVING, NO_NEED, SENT, STUCK
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
-from orbway.simulation.movers.motion._legs import halt_rows
-from orbway.simulation.movers.planning._escape import Escapes
-from orbway.simulation.movers.planning._footprints import find_touched, note_losses
+from orbway.simulation.movers.planning._ends import obstacles
+from orbway.simulation.movers.planning._footprints import cut_routes, find_touched, note_links, note_losses
 from orbway.simulation.movers.planning._routes import NO_PROFILE, review_routes
-from orbway.simulation.movers.planning._stuck import may_go_on
 from orbway.store._layout import CHUNK
 
 _LONGEST_QUEUE = 64
 """While more wait for a route, no other is priced again: it would only wait too."""
 _RETRY_EVERY = 8
 """Ticks between looks at whether a way has opened for those that are stuck."""
-_NO_ROWS = np.empty(0, np.int64)
+_FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
+"""Where islands can't tell, a mover waits this many ticks, doubled for each failed search up to a limit."""
 
 
 class RouteMonitor:
@@ -30,32 +29,23 @@ class RouteMonitor:
 
     def __init__(self, kind: MoverClass, roster: Roster, threads: int) -> None:
         self._kind, self._roster, self._threads, self._store = kind, roster, threads, kind.cache.store
-        self._escapes = Escapes(self._store.nodes)
         self._tables: Tables | None = None
-        self._next_id = 0
-        """Movers from this id on are new, and may stand where they can't."""
-        self._trapped = _NO_ROWS
-        """The ids of those that found no way out."""
-        self._may_have_opened = True
+        self.may_have_opened = True
+        """Whether the tables or the place of a mover have changed since those that are stuck were looked at."""
 
-    def check_ways(self, tick: int) -> int:
-        """Free the movers that can't stand where they are, and end the routes that are cut. Gives those checked."""
-        roster, suspects = self._roster, self._suspects()
-        if self._next_id < roster.next_id:
-            suspects.append(np.arange(np.searchsorted(roster.ids, self._next_id), roster.count))
-            self._next_id = roster.next_id
-        if not suspects:
-            return 0
-        rows = np.unique(np.concatenate(suspects))
-        rows = rows[roster.orders["kind"][rows] == self._kind.number]
-        if len(rows) and len(buried := self._kind.cache.query(partial(self._inspect, rows, tick))):
-            self._free(buried, tick)
-        return len(rows)
+    def check_ways(self, tick: int) -> tuple[Ints, bool]:
+        """End the routes that are cut. Gives the rows that may have lost their footing, and whether steps changed."""
+        roster = self._roster
+        touched = self._take_in_changes(tick)
+        if touched is None and not roster.unchecked:
+            return NO_INTS, False
+        rows = np.union1d(NO_INTS if touched is None else touched, roster.unchecked_rows())
+        return rows[roster.orders["kind"][rows] == self._kind.number], touched is not None
 
-    def _suspects(self) -> list[Ints]:
-        """The rows that the changes to the tables since the last call may concern."""
-        roster, tables, links = self._roster, self._kind.cache.tables, self._store.links
-        if tables is not self._tables:
+    def _take_in_changes(self, tick: int) -> Ints | None:
+        """Gives the rows that the changes to the tables concern, or None if there are no changes."""
+        roster, cache, tables, links = self._roster, self._kind.cache, self._kind.cache.tables, self._store.links
+        if is_new := tables is not self._tables:
             self._tables, self._rewired, self._links_seen = tables, tables.rewired.subscribe(), -1
             self._forgotten = tables.forgotten.subscribe()
             self._known = np.zeros(self._store.nodes, np.uint32)
@@ -66,43 +56,26 @@ class RouteMonitor:
         if self._forgotten:
             self._known.reshape(-1, CHUNK)[self._forgotten.take()] = 0
         if not (self._rewired or self._links_seen != links.version):
-            return []
-        chunks, relinked = self._rewired.take(), self._links_seen != links.version
-        self._may_have_opened, self._links_seen = True, links.version
+            return None
+        chunks, relinked, whole = self._rewired.take(), self._links_seen != links.version, tables.graph.complete
+        self.may_have_opened, self._links_seen, rows = True, links.version, NO_INTS
         any_lost = note_losses(tables.graph, self._known, chunks, self._lost)
-        suspects = [np.flatnonzero(np.isin(roster.ids, self._trapped))] if len(self._trapped) else []
-        self._trapped = _NO_ROWS
-        if relinked:
-            suspects = [np.arange(roster.count)]
-        elif any_lost:
-            suspects += roster.in_parts(partial(self._touched, self._lost), self._threads)
+        if is_new or (relinked and not whole):
+            rows = np.flatnonzero(roster.orders["kind"] == self._kind.number)
+        elif any_lost or relinked:
+            chunks = np.append(chunks, note_links(tables.graph, self._lost)) if relinked else chunks
+            rows = np.concatenate(roster.in_parts(partial(self._touched, tick), self._threads))
         self._lost[chunks] = 0
-        return suspects
+        if len(rows) and (is_new or not whole):
+            cache.query(lambda _: roster.follow_routes(cache, rows, tick))
+        return rows
 
-    def _touched(self, lost: Ints, first: int, end: int) -> Ints:
-        rows = np.empty(end - first, np.int64)
-        return rows[: find_touched(self._roster.crowd, self._kind.number, lost, first, rows)]
-
-    def _inspect(self, rows: Ints, tick: int, _: Scratch) -> Ints:
-        """Within a query: follow the routes of `rows`, and give those in cells that aren't walkable."""
-        cache, nodes = self._kind.cache, self._roster.bodies["node"]
-        self._roster.follow_routes(cache, rows, tick)
-        return np.asarray(rows[~cache.walkable(nodes[rows].astype(np.int64))])
-
-    def _free(self, rows: Ints, tick: int) -> None:
-        roster, cache, orders = self._roster, self._kind.cache, self._roster.orders
-        halt_rows(self._store.layout, roster.crowd, rows, False)
-        moving = rows[(orders["state"][rows] == MOVING) & np.isin(orders["need"][rows], (NO_NEED, DEARER))]
-        orders["need"][moving], orders["asked_at"][moving] = BROKEN, tick
-        self._may_have_opened = True
-        for row in rows.tolist():
-            order, node = orders[row], int(roster.bodies["node"][row])
-            goal = int(order["goal"]) if order["state"] in (MOVING, STUCK) else None
-            refuge = cache.query(partial(self._escapes.way_out, cache, node, goal, bool(order["adjacent"])))
-            if refuge is None:
-                self._trapped = np.append(self._trapped, order["id"])
-            else:
-                roster.place(np.array([row]), np.array([refuge]))
+    def _touched(self, tick: int, first: int, end: int) -> Ints:
+        crowd, graph, rows = self._roster.crowd, self._kind.graph, np.empty(end - first, np.int64)
+        rows = rows[: find_touched(crowd, self._kind.number, self._lost, first, rows)]
+        if graph.complete:
+            cut_routes(graph, crowd, self._kind.number, self._lost, rows, tick)
+        return rows
 
     def review(self, tick: int, budget: int) -> int:
         """Price routes again, to find the much dearer ones and the needless waypoints. Gives the cells priced."""
@@ -124,13 +97,26 @@ class RouteMonitor:
             kind.cache.query(lambda _: roster.follow_routes(kind.cache, skipped[:skips], tick))
         return cells
 
-    def retry_stuck(self, tick: int) -> None:
-        """Let those that are stuck ask for a route again, if there may now be one."""
-        if tick % _RETRY_EVERY or (self._kind.cache.islands_decide and not self._may_have_opened):
+    def retry_stuck(self, tick: int, any_follow: bool) -> None:
+        """Let those that are stuck, or go only as close as they can, ask for a route again if there may now be one."""
+        cache, orders, crowd = self._kind.cache, self._roster.orders, self._roster.crowd
+        only_followers = cache.islands_decide and not self.may_have_opened
+        if tick % _RETRY_EVERY or (only_followers and not any_follow):
             return
-        orders, self._may_have_opened = self._roster.orders, False
-        rows = np.flatnonzero(orders["state"] == STUCK)
+        states, self.may_have_opened = orders["state"], False
+        rows = np.flatnonzero((states == STUCK) | ((states == MOVING) & (orders["falls_short"] != 0)))
         rows = rows[(orders["kind"][rows] == self._kind.number) & (orders["need"][rows] == NO_NEED)]
-        if len(rows):
-            rows = rows[may_go_on(self._kind.cache, orders[rows], self._roster.bodies["node"][rows], tick)]
-            orders["need"][rows], orders["asked_at"][rows] = SENT, tick
+        rows = rows[(orders["resting"][rows] == 0) & ((orders["target"][rows] != 0) | (not only_followers))]
+        if not len(rows):
+            return
+        if cache.islands_decide:
+            starts = self._roster.bodies["node"][rows].astype(np.int64)
+            outcomes = cache.query(lambda scratch: obstacles(cache, scratch, crowd, rows, starts))
+            stuck = (outcomes != FOUND) & (states[rows] == STUCK)
+            orders["reason"][rows[stuck]] = outcomes[stuck]
+            # One that may stop short is stuck only while it can't stand.
+            goes_on = (outcomes == FOUND) | (stuck & (orders["partial"][rows] != 0) & (outcomes != START_BLOCKED))
+        else:
+            waits = _FIRST_WAIT << np.minimum(orders["failures"][rows].astype(np.int64), _MOST_DOUBLINGS)
+            goes_on = tick - orders["asked_at"][rows] >= waits
+        orders["need"][rows[goes_on]], orders["asked_at"][rows[goes_on]] = SENT, tick

@@ -8,7 +8,9 @@ from orbway._arrays import Floats, Int32s, Ints
 from orbway._kernels import inline, kernel, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, distance_between
-from orbway.routing.graph._graph import Graph, cheapest_step, dearness, is_ready, weight_to_metres
+from orbway.routing._cache import GraphCache
+from orbway.routing._scratch import Scratch
+from orbway.routing.graph._graph import Graph, cheapest_step, dearness, is_ready, weight_to_metres, without_penalties
 from orbway.routing.smoothing._line import price_line
 from orbway.routing.smoothing._smoothing import Smoothed, SmoothedPaths, path_at, shortcut_cost
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
@@ -39,6 +41,29 @@ def price_leg(graph: Graph, node: int, point: Vector, waypoint: Record, none: Fl
     if not is_ready(graph, node):
         return math.inf, 0
     return weight_to_metres(graph.layout.shape, cheapest_step(graph, node, wide(waypoint.node))[1]), 0
+
+
+@kernel
+def _price_routes(graph: Graph, crowd: Crowd, rows: Ints, none: Floats, costs: Floats) -> None:
+    for place, row in enumerate(rows):
+        leg, costs[place] = crowd.legs[row], 0.0
+        node, point = wide(leg.rail), rail_point(graph.layout, leg, leg.share)
+        for index in range(leg.next, leg.end):
+            waypoint = crowd.waypoints[index]
+            if waypoint.straight or node != waypoint.node:
+                costs[place] += price_leg(graph, node, point, waypoint, none)[0]
+            node, point = wide(waypoint.node), centre_of(graph.layout, wide(waypoint.node))
+
+
+def costs_left(cache: GraphCache, crowd: Crowd, rows: Ints, scratch: Scratch, zones: bool = True) -> Floats:
+    """Within a query: what the rest of each route costs in metres, with or without the factors of `zones`."""
+    costs = np.empty(len(rows))
+
+    def price(graph: Graph) -> None:
+        _price_routes(graph if zones else without_penalties(graph), crowd, rows, NO_PROFILE, costs)
+
+    cache.until_supplied(price, scratch)
+    return costs
 
 
 @inline

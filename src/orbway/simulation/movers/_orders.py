@@ -1,0 +1,141 @@
+"""Giving movers orders, and keeping those that wait behind another."""
+
+import numpy as np
+
+from orbway._arrays import NO_INTS, Array, Ints
+from orbway.geometry._shape import cells_to_surface_points
+from orbway.simulation.movers._crowd import ARRIVED, BROKEN, ERRAND, IDLE, MOVING, NO_NEED, SENT, STUCK
+from orbway.simulation.movers._mover_class import MoverClass
+from orbway.simulation.movers._roster import Roster
+from orbway.simulation.movers.motion._legs import halt_rows
+from orbway.simulation.movers.planning._following import keep_up
+from orbway.simulation.movers.planning._turns import wind_down
+from orbway.store._chunks import ChunkStore
+
+_TERMS = ("adjacent", "partial", "within")
+
+
+class Orders:
+    """Its methods take rows that differ from each other, unless they say otherwise."""
+
+    def __init__(self, store: ChunkStore, roster: Roster, kinds: list[MoverClass]) -> None:
+        self._store, self._roster, self._kinds = store, roster, kinds
+        self.may_follow = True
+        """Spares a crowd with no followers a pass in every tick."""
+
+    def send(self, rows: Ints, errands: Array, tick: int) -> bool:
+        """Replace all that movers were to do. Tells whether any has a new order."""
+        self._drop_queued(rows)
+        orders = self._roster.orders[rows]
+        # A game may repeat an order in every frame, which must not put its movers at the back of the queue.
+        new = (orders["state"] != MOVING) | (orders["target"] != 0)
+        for term in ("goal", *_TERMS):
+            new |= orders[term] != errands[term]
+        self._begin(rows[new], errands[new], 0, tick)
+        return bool(new.any())
+
+    def enqueue(self, rows: Ints, errands: Array, tick: int) -> None:
+        """Add errands after those that movers have. A row may come several times."""
+        roster, rows = self._roster, np.unique(rows)
+        roster.queued = np.concatenate([roster.queued, errands])
+        states, resting = roster.orders["state"][rows], roster.orders["resting"][rows]
+        self._begin_next(roster.ids[rows[(states == IDLE) | (states == ARRIVED) | (resting != 0)]], tick)
+
+    def follow(self, rows: Ints, errands: Array, targets: Ints, tick: int) -> None:
+        """Have each row follow one of the rows `targets`."""
+        self._drop_queued(rows)
+        roster, self.may_follow = self._roster, True
+        marks, errands["goal"] = roster.ids[targets] + 1, roster.bodies["node"][targets]
+        new = (roster.orders["target"][rows] != marks) | (roster.orders["within"][rows] != errands["within"])
+        self._begin(rows[new], errands[new], marks[new], tick)
+        roster.legs["aim"][rows[new]] = roster.bodies["point"][targets[new]]
+
+    def stop(self, rows: Ints) -> None:
+        roster = self._roster
+        self._drop_queued(rows)
+        halt_rows(self._store.layout, roster.crowd, rows, True)
+        roster.unchecked.append(roster.ids[rows[roster.orders["state"][rows] != IDLE]])
+        for field in ("target", "resting", "falls_short"):
+            roster.orders[field][rows] = 0
+        roster.orders["state"][rows], roster.orders["need"][rows] = IDLE, NO_NEED
+
+    def teleport(self, rows: Ints, nodes: Ints, tick: int) -> None:
+        """Those that are on their way go on from there."""
+        roster, orders = self._roster, self._roster.orders
+        halt_rows(self._store.layout, roster.crowd, rows, False)
+        roster.place(rows, nodes)
+        roster.unchecked.append(roster.ids[rows])
+        states = np.where(orders["resting"][rows], orders["resting"][rows] - 1, orders["state"][rows])
+        bound = (states == MOVING) | (states == STUCK) | (orders["target"][rows] != 0)
+        orders["state"][rows], orders["resting"][rows] = np.where(bound, MOVING, IDLE), 0
+        self._ask(rows[bound], tick)
+
+    def remove(self, rows: Ints, tick: int) -> None:
+        """Their followers go on to their next orders, or become idle."""
+        roster = self._roster
+        self._drop_queued(rows)
+        if self.may_follow:
+            followers = np.setdiff1d(np.flatnonzero(np.isin(roster.orders["target"], roster.ids[rows] + 1)), rows)
+            self.stop(roster.rows_of(self._begin_next(roster.ids[followers], tick)))
+        roster.remove(rows)
+
+    def carry_on(self, arrived: Ints, tick: int) -> Ints:
+        """Once all have walked: keep followers after their targets, and begin queued orders.
+
+        Takes the sorted ids of those that came to the end of a route, and gives those that are done.
+        """
+        if self.may_follow:
+            arrived = self._keep_up(arrived, tick)
+        return self._begin_next(arrived, tick) if len(arrived) and len(self._roster.queued) else arrived
+
+    def _keep_up(self, arrived: Ints, tick: int) -> Ints:
+        roster, caught_up = self._roster, [NO_INTS]
+        followers = roster.orders["target"].nonzero()[0]
+        self.may_follow = len(followers) > 0
+        for kind in self._kinds if self.may_follow else ():
+            rows = followers[roster.orders["kind"][followers] == kind.number]
+            ids, targets = roster.ids[rows], roster.ids.searchsorted(roster.orders["target"][rows] - 1)
+            done = np.isin(ids, arrived) if len(arrived) else np.zeros(len(rows), np.bool_)
+            arrived = np.setdiff1d(arrived, ids[done], assume_unique=True) if len(arrived) else arrived
+            keep_up(kind.graph, roster.crowd, rows, targets, tick, done)
+            caught_up.append(ids[done])
+        return np.sort(np.concatenate([arrived, *caught_up]))
+
+    def _begin_next(self, ids: Ints, tick: int) -> Ints:
+        """Start movers on the first of their queued errands, and give the ids of those that have none."""
+        roster = self._roster
+        places = np.flatnonzero(np.isin(roster.queued["id"], ids))
+        busy, first = np.unique(roster.queued["id"][places], return_index=True)
+        errands, roster.queued = roster.queued[places[first]], np.delete(roster.queued, places[first])
+        self._begin(roster.rows_of(busy), errands, 0, tick)
+        return np.setdiff1d(ids, busy, assume_unique=True)
+
+    def _begin(self, rows: Ints, errands: Array, targets: Ints | int, tick: int) -> None:
+        """A mover that has a route walks on along it, until it gets the new one."""
+        roster, store, orders = self._roster, self._store, self._roster.orders
+        for term in ("goal", *_TERMS):
+            orders[term][rows] = errands[term]
+        orders["target"][rows], orders["state"][rows], orders["resting"][rows] = targets, MOVING, 0
+        if (ranged := errands["within"] > 0).any():
+            goals = store.cells_of(errands["goal"][ranged].astype(np.int64))
+            roster.legs["aim"][rows[ranged]] = cells_to_surface_points(store.shape, goals)
+        wind_down(store.layout, roster.crowd, rows)
+        self._ask(rows, tick)
+
+    def _ask(self, rows: Ints, tick: int) -> None:
+        orders = self._roster.orders
+        orders["failures"][rows], needs = 0, orders["need"][rows]
+        rows = rows[(needs != SENT) & (needs != BROKEN)]
+        orders["need"][rows], orders["asked_at"][rows] = SENT, tick
+
+    def _drop_queued(self, rows: Ints) -> None:
+        roster = self._roster
+        if len(roster.queued):
+            roster.queued = roster.queued[~np.isin(roster.queued["id"], roster.ids[rows])]
+
+
+def make_errands(ids: Ints, **terms: object) -> Array:
+    errands = np.zeros(len(ids), ERRAND)
+    for term, values in {"id": ids, **terms}.items():
+        errands[term] = values
+    return errands

@@ -1,0 +1,106 @@
+"""Finding the movers for which a change has opened a clearly better way.
+
+A change anywhere can do that, so each route that is older than the last change is compared in turn with a new search.
+Those that have waited longest, and go farthest round, come first.
+"""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from orbway._arrays import Floats, Ints
+from orbway._kernels import kernel, wide
+from orbway.geometry._shape import distance_between
+from orbway.routing._query import Query
+from orbway.routing._scratch import Scratch
+from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd
+from orbway.simulation.movers._mover_class import MoverClass
+from orbway.simulation.movers._roster import Roster
+from orbway.simulation.movers.motion._vectors import centre_of, vector
+from orbway.simulation.movers.planning._routes import costs_left
+from orbway.simulation.movers.planning._turns import CELLS_FOR_PLAN, UNHURRIED_SHARE
+from orbway.store._layout import Layout
+from orbway.store._slots import StoreFullError
+
+COMPARE_AFTER = 32
+"""The least ticks between two searches for one route, in a game."""
+_PAGED_WIDTHS = 16
+"""A paged world can't tell when it has changed. There a route waits once more for every so many cell widths."""
+_BETTER_SHARE, _BETTER_WIDTHS = 0.1, 6.0
+"""A way is clearly better if it saves this share of the cost that is left, or this many plain steps."""
+_CANDIDATES = 128
+_NEAR = 8
+"""In cell widths. So close to its end, a route's bends say little."""
+
+
+@kernel
+def _list_due(
+    layout: Layout, crowd: Crowd, kind: int, count: int, first: int, ticks: tuple[int, int, int, bool], due: Floats
+) -> tuple[int, bool]:
+    """Fill `due` with the (row, claim, cell widths) of routes from the row `first` on, and give their number.
+
+    `ticks` is the present one, that of the last change, the least wait, and whether that grows with the distance.
+    Also tells whether any route is older than the change.
+    """
+    (tick, changed_at, wait, grows), width, found, any_older = ticks, layout.shape.cell_width, 0, False
+    for turn in range(first, first + count):
+        row = turn if turn < count else turn - count
+        order, leg = crowd.orders[row], crowd.legs[row]
+        if order.asked_at >= changed_at or order.state != MOVING or order.kind != kind:
+            continue
+        age, any_older = tick - order.asked_at, True
+        if age < wait or order.need != NO_NEED or leg.mode != WALKING:
+            continue
+        end = centre_of(layout, wide(crowd.waypoints[leg.end - 1].node))
+        widths, cost = distance_between(layout.shape, vector(crowd.bodies[row].point), end) / width, 0.0
+        if grows and age < wait * (1 + widths / _PAGED_WIDTHS):
+            continue
+        for index in range(leg.next, leg.end):
+            cost += crowd.waypoints[index].cost
+        due[found, 0], due[found, 1], due[found, 2] = row, age * (cost / (widths + _NEAR)) ** 2, widths
+        found += 1
+        if found == len(due):
+            break
+    return found, any_older
+
+
+class BetterWays:
+    def __init__(self, kind: MoverClass, roster: Roster, algorithm: str, wait: int) -> None:
+        self._kind, self._roster, self._algorithm, self._wait = kind, roster, algorithm, wait
+        self._due = np.empty((_CANDIDATES, 3))
+        self._compared_with = -1
+        """The tick of a change that every route is newer than."""
+
+    def look(self, tick: int, budget: int) -> int:
+        """Have those that would gain ask for a new route. Gives the cells that this counts for."""
+        kind, roster, store = self._kind, self._roster, self._kind.cache.store
+        if self._compared_with == kind.changed_at or tick < kind.compare_at:
+            return 0
+        first, ticks = int(roster.ids.searchsorted(kind.compare_from)), (tick, kind.changed_at, self._wait)
+        count, any_older = _list_due(
+            store.layout, roster.crowd, kind.number, roster.count, first, (*ticks, not store.is_whole), self._due
+        )
+        if not any_older:
+            self._compared_with = kind.changed_at
+        if not count:
+            return 0
+        due = self._due[:count]
+        kind.compare_from = int(roster.ids[int(due[-1, 0])]) + 1
+        due = due[np.argsort(-due[:, 1], kind="stable")]
+        spent = np.cumsum(due[:, 2] + CELLS_FOR_PLAN)
+        rows: Ints = due[: np.searchsorted(spent * UNHURRIED_SHARE, budget) + 1, 0].astype(np.int64)
+        cells = int(spent[len(rows) - 1])
+        kind.compare_at, roster.orders["asked_at"][rows] = tick + cells * UNHURRIED_SHARE // budget, tick
+        for row in rows.tolist():
+            with suppress(StoreFullError):
+                if kind.cache.query(partial(self._has_better, row)):
+                    roster.orders["need"][row] = DEARER
+        return cells
+
+    def _has_better(self, row: int, scratch: Scratch) -> bool:
+        cache, crowd = self._kind.cache, self._roster.crowd
+        left = costs_left(cache, crowd, np.array([row]), scratch).item()
+        end = np.array([crowd.waypoints["node"][crowd.legs["end"][row] - 1]], np.int64)
+        found = Query(cache, scratch).find(int(crowd.bodies["node"][row]), end, self._algorithm)
+        return bool(left - found.cost > min(_BETTER_SHARE * left, _BETTER_WIDTHS * cache.store.shape.cell_width))

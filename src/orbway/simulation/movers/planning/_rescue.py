@@ -1,0 +1,129 @@
+"""What becomes of one kind's movers that are where they can't stand."""
+
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import NO_INTS, Ints
+from orbway.geometry._cubesphere import components
+from orbway.geometry._shape import cells_to_surface_points, distance_between
+from orbway.routing._records import FOUND, START_BLOCKED
+from orbway.routing._scratch import Scratch
+from orbway.simulation.movers._crowd import ARRIVED, BROKEN, DEARER, IDLE, MOVING, NO_NEED, STUCK
+from orbway.simulation.movers._mover_class import MoverClass
+from orbway.simulation.movers._roster import Roster
+from orbway.simulation.movers.motion._legs import halt_rows
+from orbway.simulation.movers.planning._ends import obstacles
+from orbway.simulation.movers.planning._escape import Escapes
+from orbway.store._layout import NO_NODE
+from orbway.store._slots import StoreFullError
+
+CELLS_FOR_RESCUE = 4
+"""What a rescue counts for in the budget."""
+_PAGED_SHARE = 16
+"""In a paged world it counts so many times more, since movers in different patches share no search."""
+
+
+class Rescues(NamedTuple):
+    displaced: Ints = NO_INTS
+    stranded: Ints = NO_INTS
+    """The ids of those that were moved, and of those at rest that became stuck."""
+    pending: Ints = NO_INTS
+    """The rows whose turn is yet to come."""
+
+
+_NONE = Rescues()
+
+
+class Rescuer:
+    """What it remembers only spares work. A new one that is shown every mover comes to the same decisions."""
+
+    def __init__(self, kind: MoverClass, roster: Roster, moves_them: bool) -> None:
+        self._kind, self._roster, self._store, self._moves_them = kind, roster, kind.cache.store, moves_them
+        self._escapes = Escapes(self._store.nodes)
+        self._buried = self._trapped = NO_INTS
+        """The ids of those that can't stand, and of those among them that found no way out."""
+
+    def attend(self, suspects: Ints, rewired: bool, tick: int, budget: int) -> Rescues:
+        """Look at the rows that may have lost their footing, and move as many as `budget` covers."""
+        roster, cache = self._roster, self._kind.cache
+        if not (len(suspects) or (len(self._buried) and (rewired or self._moves_them))):
+            return _NONE
+        self._trapped = NO_INTS if rewired else np.setdiff1d(self._trapped, roster.ids[suspects])
+        rows = np.union1d(suspects, roster.rows_of(self._buried))
+        firm = cache.query(lambda _: cache.walkable(roster.bodies["node"][rows].astype(np.int64)))
+        self._release(rows[firm])
+        rows = rows[~firm]
+        self._hold(np.setdiff1d(rows, roster.rows_of(self._buried), assume_unique=True), tick)
+        self._buried = roster.ids[rows]
+        if not self._moves_them:
+            return Rescues(stranded=self._strand(rows))
+        if not len(rows) or (self._store.is_whole and not cache.tables.state.least_counts[1:].any()):
+            return _NONE
+        most = max(1, budget // (CELLS_FOR_RESCUE * (1 if self._store.is_whole else _PAGED_SHARE)))
+        # The turn moves on, so that those with no way out can't keep it.
+        rows = np.roll(rows, -(tick * most % len(rows)))
+        return Rescues(self._move(np.sort(rows[:most])), pending=rows[most:])
+
+    def _hold(self, rows: Ints, tick: int) -> None:
+        orders = self._roster.orders
+        halt_rows(self._store.layout, self._roster.crowd, rows, False)
+        moving = rows[(orders["state"][rows] == MOVING) & np.isin(orders["need"][rows], (NO_NEED, DEARER))]
+        orders["need"][moving], orders["asked_at"][moving] = BROKEN, tick
+
+    def _strand(self, rows: Ints) -> Ints:
+        """Those on their way become stuck when no route is found for them, and those at rest now."""
+        orders = self._roster.orders
+        rows = rows[np.isin(orders["state"][rows], (IDLE, ARRIVED))]
+        orders["resting"][rows] = orders["state"][rows] + 1
+        orders["state"][rows], orders["reason"][rows] = STUCK, START_BLOCKED
+        return self._roster.ids[rows]
+
+    def _release(self, rows: Ints) -> None:
+        orders = self._roster.orders
+        rows = rows[orders["resting"][rows] != 0]
+        orders["state"][rows] = orders["resting"][rows] - 1
+        orders["resting"][rows], orders["reason"][rows] = 0, FOUND
+
+    def _move(self, rows: Ints) -> Ints:
+        """Put movers in the nearest walkable cells, and give the ids of those that had one."""
+        roster, store = self._roster, self._store
+        rows = rows[~np.isin(roster.ids[rows], self._trapped)]
+        refuges = np.full(len(rows), NO_NODE)
+        # A paged world may have no room for the surroundings of them all at once.
+        groups = np.zeros(len(rows)) if store.is_whole else store.patches_of(roster.bodies["node"][rows])
+        for group in np.unique(groups):
+            own = np.flatnonzero(groups == group)
+            with suppress(StoreFullError):
+                refuges[own] = self._kind.cache.query(partial(self._refuges, rows[own]))
+            own = own[refuges[own] != NO_NODE]
+            roster.place(rows[own], refuges[own])
+        moved = roster.ids[rows[refuges != NO_NODE]]
+        self._trapped = np.union1d(self._trapped, roster.ids[rows[refuges == NO_NODE]])
+        self._buried = np.setdiff1d(self._buried, moved, assume_unique=True)
+        return moved
+
+    def _refuges(self, rows: Ints, scratch: Scratch) -> Ints:
+        """Within a query: the nearest walkable cell of each, or NO_NODE. Of several, one on the side of its goal."""
+        cache, store, crowd = self._kind.cache, self._store, self._roster.crowd
+        nodes = crowd.bodies["node"][rows].astype(np.int64)
+        table = self._escapes.exits(cache, nodes)
+        refuges = table[:, 0].astype(np.int64)
+        which, place = np.nonzero((table != NO_NODE) & (table[:, 1:2] != NO_NODE))
+        if len(which):
+            exits, own, states = table[which, place].astype(np.int64), rows[which], crowd.orders["state"][rows[which]]
+            bound, cut_off = (states == MOVING) | (states == STUCK), np.zeros(len(which), np.bool_)
+            if cache.islands is not None:
+                cut_off[bound] = obstacles(cache, scratch, crowd, own[bound], exits[bound]) != FOUND
+            cells, aims = (
+                store.cells_of(exits),
+                store.cells_of(np.where(bound, crowd.orders["goal"][own], nodes[which])),
+            )
+            points = (components(cells_to_surface_points(store.shape, these)) for these in (cells, aims))
+            changes_level = exits // store.columns != nodes[which] // store.columns
+            best = np.lexsort((*cells.T, distance_between(store.shape, *points), changes_level, cut_off, which))
+            best = best[np.unique(which[best], return_index=True)[1]]
+            refuges[which[best]] = exits[best]
+        return refuges

@@ -1,0 +1,120 @@
+"""Choosing whom a tick plans for. It goes by coordinates and counts alone."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Floats, Ints
+from orbway._kernels import inline, kernel, wide
+from orbway.geometry._shape import distance_between
+from orbway.simulation.movers._crowd import CLIMBING, DEARER, SENT, STANDING, Crowd
+from orbway.simulation.movers.motion._legs import halt
+from orbway.simulation.movers.motion._vectors import centre_of, vector
+from orbway.simulation.movers.planning._ends import errands_of
+from orbway.store._layout import Layout, level_index_of
+
+CELLS_FOR_PLAN = 40
+"""What a plan counts for in the budget, beside the cells between its ends."""
+UNHURRIED_SHARE = 8
+"""Movers whose routes still serve get this many times less of the budget."""
+LEAST_CROWD = 8
+_WIDTHS_FOR_MEMBER = 8
+"""A field pays when LEAST_CROWD wait for one goal, and one for every so many cells of the way there."""
+_FIELD_SHARE = 4
+"""Reading a route off a field counts this many times less than searching for it."""
+_LEAST_SERVED = 128
+"""A field may not outlast the tick, so this many of a crowd are served from it whatever the budget."""
+_ENDS_FOR_CELL = 8
+"""So many cells in range of a goal count as one of the way."""
+_NEED_SHIFT = 60
+_NOT_NOW = 2**63 - 1
+
+
+class Turn(NamedTuple):
+    rows: Ints
+    crowds: Ints
+    """For each row, a number that it shares with those that one field is to serve, or -1."""
+    widths: Floats
+    """For each row, the cell widths straight to its goal."""
+    urgent: Ints
+    """All the waiting rows that have no route that serves."""
+
+
+@inline
+def _metres_to_goal(layout: Layout, crowd: Crowd, row: int) -> float:
+    goal = centre_of(layout, wide(crowd.orders[row].goal))
+    return float(distance_between(layout.shape, vector(crowd.bodies[row].point), goal))
+
+
+@inline
+def _still_serves(layout: Layout, crowd: Crowd, row: int, metres: float) -> bool:
+    """Whether a route that was made for another goal ends less than half as far from this one as the mover is."""
+    leg, order = crowd.legs[row], crowd.orders[row]
+    if leg.mode == STANDING:
+        return False
+    end, goal = wide(crowd.waypoints[leg.end - 1].node), wide(order.goal)
+    short = distance_between(layout.shape, centre_of(layout, end), centre_of(layout, goal)) - order.within
+    return level_index_of(layout, end) == level_index_of(layout, goal) and bool(2 * short < metres - order.within)
+
+
+@kernel
+def wind_down(layout: Layout, crowd: Crowd, rows: Ints) -> None:
+    """End the routes that no longer serve before their next ladder, ramp or link, which may be hard to take back."""
+    for row in rows:
+        leg = crowd.legs[row]
+        if leg.mode >= CLIMBING:
+            leg.end = leg.next + 1
+        elif not _still_serves(layout, crowd, row, _metres_to_goal(layout, crowd, row)):
+            for index in range(leg.next, leg.end):
+                if not crowd.waypoints[index].straight:
+                    leg.end = index
+                    break
+            if leg.end == leg.next:
+                halt(layout, crowd, row)
+
+
+@kernel
+def _rank(layout: Layout, crowd: Crowd, rows: Ints, ranks: Ints, widths: Floats) -> None:
+    for index, row in enumerate(rows):
+        order, metres = crowd.orders[row], _metres_to_goal(layout, crowd, row)
+        need = DEARER if order.need == SENT and _still_serves(layout, crowd, row, metres) else wide(order.need)
+        ranks[index] = need << _NEED_SHIFT | order.asked_at if crowd.legs[row].mode < CLIMBING else _NOT_NOW
+        widths[index] = metres / layout.shape.cell_width
+
+
+def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, budget: int) -> Turn:
+    """Those of the `waiting` rows that `budget` covers, most urgent first. With none left, one gets a search."""
+    ranks, widths = np.empty(len(waiting), np.int64), np.empty(len(waiting))
+    _rank(layout, crowd, waiting, ranks, widths)
+    most, last = max(2 * _LEAST_SERVED, budget * _FIELD_SHARE // CELLS_FOR_PLAN), _NOT_NOW - 1
+    if len(waiting) > most:
+        last = min(last, int(np.partition(ranks, most)[most]))
+    soon, urgent = np.flatnonzero(ranks <= last), waiting[ranks >> _NEED_SHIFT < DEARER]
+    soon = soon[np.argsort(ranks[soon], kind="stable")[:most]]
+    rows, widths, unhurried = waiting[soon], widths[soon], ranks[soon] >> _NEED_SHIFT == DEARER
+    cells, crowds = widths + CELLS_FOR_PLAN, np.full(len(rows), -1)
+    if (hurried := len(rows) - np.count_nonzero(unhurried)) >= LEAST_CROWD:
+        crowds[:hurried] = _crowds(errands_of(crowd, rows[:hurried]), widths[:hurried])
+    ends = math.pi * (crowd.orders["within"][rows].astype(np.float64) / layout.shape.cell_width) ** 2
+    cells = np.where(crowds < 0, (cells + ends / _ENDS_FOR_CELL), cells / _FIELD_SHARE)
+    cells[unhurried] *= UNHURRIED_SHARE
+    # A crowd is served together, in the turn of its first member.
+    together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
+    crowds = crowds[together]
+    count = int(np.searchsorted(np.cumsum(cells[together]), budget)) + 1
+    if budget <= 0:
+        crowds[:] = -1
+    elif count < len(rows) and crowds[count - 1] >= 0:
+        members = np.flatnonzero(crowds == crowds[count - 1])
+        count = max(count, int(members[:_LEAST_SERVED][-1]) + 1)
+    return Turn(rows[together[:count]], crowds[:count], widths[together[:count]], urgent)
+
+
+def _crowds(errands: Ints, widths: Floats) -> Ints:
+    """For each mover, the index of the first with its errand if they are enough to share a field, else -1."""
+    _, first, group, size = np.unique(errands, return_index=True, return_inverse=True, return_counts=True)
+    farthest = np.zeros(len(first))
+    np.maximum.at(farthest, group, widths)
+    enough = size >= np.clip(farthest / _WIDTHS_FOR_MEMBER, LEAST_CROWD, _LEAST_SERVED)
+    return np.asarray(np.where(enough, first, -1)[group])
