@@ -131,10 +131,13 @@ def islands_of(cache: GraphCache, nodes: Ints) -> Ints:
 
 
 def joined(cache: GraphCache, scratch: Scratch, starts: Ints, ends: Ints) -> Bools:
-    """As `GraphCache.joined`, or all True without islands. Over one-way links each pair of islands asks only once."""
+    """As `GraphCache.joined`, or all True without islands.
+
+    Over links or drops that lead one way, a pair of islands asks once.
+    """
     if cache.islands is None:
         return np.ones(len(ends), np.bool_)
-    if not (cache.store.links.one_way and len(starts) > 1):
+    if len(starts) <= 1 or not (cache.store.links.one_way or len(cache.tables.graph.drops)):
         return cache.joined(scratch, starts, ends)
     firsts, alike = np.unique(numbered(cache.islands.of(starts), cache.islands.of(ends)), return_inverse=True)
     return cache.joined(scratch, starts[firsts], ends[firsts])[alike]

@@ -139,7 +139,7 @@ def _follow(graph: Graph, crowd: Crowd, row: int, first: int, node: int, chunk: 
             outcome = _follow_step(graph, crowd, row, index, chunk)
         if outcome == _CUT:
             # In a paged world, nothing would keep the patches under the rest of the line.
-            leg.end = index + (waypoint.straight != 0 and graph.complete)
+            leg.end = index + (waypoint.straight != 0 and graph.complete and graph.cost[leg.rail] != BLOCKED)
             if order.state == MOVING and order.need != BROKEN:
                 order.need, order.asked_at = BROKEN, tick
             if leg.end == leg.next:

@@ -22,6 +22,8 @@ from orbway.store._slots import StoreFullError
 
 CELLS_FOR_RESCUE = 4
 """What a rescue counts for in the budget."""
+_LEAST_MOVED = 32
+"""In a tick, whatever the budget."""
 _PAGED_SHARE = 16
 """In a paged world it counts so many times more, since movers in different patches share no search."""
 
@@ -62,7 +64,7 @@ class Rescuer:
             return Rescues(stranded=self._strand(rows))
         if not len(rows) or (self._store.is_whole and not cache.tables.state.least_counts[1:].any()):
             return _NONE
-        most = max(1, budget // (CELLS_FOR_RESCUE * (1 if self._store.is_whole else _PAGED_SHARE)))
+        most = max(_LEAST_MOVED, budget // (CELLS_FOR_RESCUE * (1 if self._store.is_whole else _PAGED_SHARE)))
         # The turn moves on, so that those with no way out can't keep it.
         rows = np.roll(rows, -(tick * most % len(rows)))
         return Rescues(self._move(np.sort(rows[:most])), pending=rows[most:])
