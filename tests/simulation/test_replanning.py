@@ -203,3 +203,119 @@ def test_a_crowd_sent_to_one_place_shares_one_field(adjacent, monkeypatch):
     assert len(searches) == 1
     assert (sorted(events.arrived), events.stuck.tolist()) == (ids[:-1].tolist(), [ids[-1]])
     assert (np.abs(sim.movers.cells[:-1] - goal).max(axis=1) == adjacent).all()
+
+
+def test_chasers_walk_on_while_they_wait_for_plans():
+    sim = ow.Simulation(ow.World.flat(200, 202))
+    ys = np.arange(200)
+    ids = sim.movers.spawn(np.c_[0 * ys, ys])
+    for tick in range(600):
+        sim.movers.send(ids, np.c_[0 * ys + 190, ys + tick % 3])
+        sim.step()
+    assert sim.movers.positions[:, 0].min() > 13
+    assert sim.profile["Repath"].count < 4
+
+
+def test_a_goal_that_moves_one_cell_to_the_far_side_of_a_wall_gets_its_own_route():
+    world = ow.World.flat(40, 30)
+    world.paint([(x, 1) for x in range(2, 40)], Tile.WALL)
+    sim = journey(world, [(0, 0)] * 20, (39, 0), speed=6)
+    sim.step(3)
+    sim.movers.send(sim.movers.ids, (39, 2))
+    assert (10, 0) not in visited(finish(sim))
+    assert all_arrived(sim)
+
+
+def test_a_mover_that_waits_for_a_plan_does_not_take_a_link_of_its_old_route():
+    world = drawn("....#....")
+    world.add_link((3, 0), (8, 0), 1, both_ways=False)
+    sim = journey(world, [(2, 0)] * 40, (8, 0), speed=12)
+    sim.step()
+    sim.movers.plan_budget = 1
+    sim.movers.send(sim.movers.ids, [(id % 2, 0) for id in range(40)], within=np.arange(40) / 100)
+    assert len(sim.step(200).entered_link) == 0
+    assert all_arrived(sim)
+
+
+def test_a_mover_whose_line_is_cut_far_ahead_walks_on_up_to_the_cut_while_it_waits():
+    sim = journey(ow.World.flat(30, 60), [(0, y) for y in range(50)], [(29, y) for y in range(50)], speed=30)
+    sim.step()
+    sim.movers.plan_budget = 1
+    sim.world.paint([(20, y) for y in range(55)], Tile.WALL)
+    sim.step(10)
+    assert (sim.movers.positions[10:, 0] == 5.5).all()
+    assert visited(finish(sim)).isdisjoint((20, y) for y in range(55))
+    assert all_arrived(sim)
+
+
+@pytest.mark.parametrize("walker", [None, ow.Walker(max_up=0.5), ow.Walker(max_drop=2)])
+@pytest.mark.parametrize("terms", [{}, {"adjacent": True}, {"within": 2}])
+def test_a_crowd_that_a_gate_cuts_off_is_stuck_within_half_a_second(terms, walker):
+    world, random = ow.World.flat(64, 32), np.random.default_rng(0)
+    world.paint([(32, y) for y in range(1, 32)], Tile.WALL)
+    sim = ow.Simulation(world)
+    ids = sim.movers.spawn(random.integers(0, 28, (800, 2)), walker=walker)
+    sim.movers.plan_budget = 10**9
+    sim.movers.send(ids, random.integers(0, 4, (800, 2)) + np.array([50, 9]), **terms)
+    sim.step()
+    sim.movers.plan_budget = 100
+    world.paint((32, 0), Tile.WALL)
+    assert len(sim.step(30).stuck) == 800
+
+
+def detour(world, at=lambda x, y: (x, y)):
+    """A wall of 40 cells lies between the mover and its goal."""
+    world.paint([at(10, y) for y in range(1, 41)] + [at(x, 0) for x in range(21)], Tile.WALL)
+    return journey(world, at(8, 2), at(12, 2), speed=4)
+
+
+@pytest.mark.parametrize("change", ["door", "link", "fence", "zone"])
+def test_a_mover_takes_a_way_that_opens_beside_it(change):
+    world = ow.World.flat(21, 45)
+    sim = detour(world)
+    if change in ("fence", "zone"):
+        world.paint((10, 9), Tile.AIR)
+        world.add_fence((10, 9), (11, 9)) if change == "fence" else world.add_zone("locked", (10, 9))
+        sim = journey(world, (8, 2), (12, 2), speed=4, walker=ow.Walker(avoid={"locked": 200}))
+    sim.step(60)
+    {
+        "door": lambda: world.paint((10, 9), Tile.DOOR),
+        "link": lambda: world.add_link((9, 9), (11, 9), 2),
+        "fence": lambda: world.remove_fence((10, 9), (11, 9)),
+        "zone": lambda: world.remove_zone("locked"),
+    }[change]()
+    finish(sim)
+    assert sim.tick < 18 / 4 * 60
+
+
+@pytest.mark.parametrize("cells", [64, 10_000_000])
+def test_a_mover_on_a_planet_takes_a_door_that_opens(cells):
+    middle = cells // 2 - 20
+    sim = detour(ow.World.planet(cells * 2 / np.pi, cells), lambda x, y: (4, middle + x, middle + y))
+    sim.world.paint([(4, middle + x, middle) for x in range(-11, 35)], Tile.WALL)
+    sim.step(60)
+    sim.world.paint((4, middle + 10, middle + 9), Tile.DOOR)
+    finish(sim)
+    assert sim.tick < 20 / 4 * 60
+
+
+def test_a_mover_takes_a_road_that_is_laid_beside_it():
+    sim = journey(ow.World.flat(100, 5), (0, 0), (99, 0))
+    sim.step(60)
+    sim.world.set_cost([(x, 2) for x in range(100)], 4)
+    finish(sim)
+    assert sim.tick / 60 < 1.03 * (1 + sim.navigator.route((1, 0), (99, 0)).smooth_cost / 1.4)
+
+
+def test_the_longest_detour_in_a_crowd_is_the_first_to_be_compared_and_a_small_gain_is_ignored():
+    world = ow.World.flat(200, 150)
+    world.paint([(10, y) for y in range(41)], Tile.WALL)
+    sim = journey(world, [(0, y) for y in range(50, 150)], [(199, y) for y in range(50, 150)])
+    sim.movers.send(sim.movers.spawn((8, 2)), (12, 2))
+    sim.step(60)
+    world.paint((10, 5), Tile.DOOR)
+    world.set_cost([(x, 70) for x in range(100, 110)], 7)
+    assert counted(sim, "Repath", 4) == 1
+    assert sim.movers.waypoints(100)[:, 1].max() < 8
+    assert counted(sim, "Repath", 100) == 0
+    assert counted(sim, "LOS", 10) == 0

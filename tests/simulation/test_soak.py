@@ -67,6 +67,43 @@ class Soak:
         return [(number, kinds == number) for number in np.unique(kinds)]
 
 
+class Game(Soak):
+    """A soak with all the orders that a game gives."""
+
+    def send(self, ids):
+        movers, random = self.sim.movers, self.random
+        goals = random.choice(self.cells, random.choice([1, len(ids)]))
+        within = random.uniform(0, 4) * self.sim.world.cell_size
+        match random.integers(6):
+            case 0:
+                movers.follow(ids[1:], ids[0], within=within)
+            case 1:
+                movers.teleport(ids[:3], goals[0])
+                movers.set_speed(ids[3], 0)
+            case _:
+                terms = [{}, {"within": within}, {"adjacent": True}][random.integers(3)]
+                movers.send(ids, goals, partial=random.random() < 0.5, queue=random.random() < 0.4, **terms)
+
+    def meddle(self):
+        super().meddle()
+        self.send(self.random.choice(self.sim.movers.ids, 12, replace=False))
+
+
+@pytest.mark.parametrize("seed", [1, 3, 8])
+def test_a_run_with_every_order_repeats_whatever_the_threads_and_the_reloads(seed, monkeypatch):
+    monkeypatch.setattr(_roster, "_ROWS_FOR_THREAD", 20)
+    plain, disturbed = (Game(seed, threads=threads, rescue=seed % 3 > 0) for threads in (1, 2))
+    for turn in range(30):
+        for game in (plain, disturbed):
+            game.sim.movers.plan_budget = 150 if turn % 10 > 4 else 1500
+            game.meddle()
+        if turn % 3 == 0:
+            disturbed.reload()
+        events = [game.sim.step(7) for game in (plain, disturbed)]
+        assert len({repr([*each, each.displaced, each.entered_link]) for each in events}) == 1
+        assert disturbed.sim.state_hash() == plain.sim.state_hash()
+
+
 @pytest.mark.parametrize(("seed", "refresh"), list(enumerate(["on_change", "rolling", "never", "on_change"] * 3)))
 def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(seed, refresh):
     soak = Soak(seed, refresh=refresh)
@@ -134,6 +171,25 @@ def test_footprints_find_every_route_that_following_all_of_them_would(seed, monk
     assert hashes[0] == hashes[1]
 
 
+@pytest.mark.parametrize("seed", [0, 9])
+def test_following_routes_through_the_chunks_that_changed_cuts_them_as_following_them_whole_does(seed, monkeypatch):
+    def follow_whole(graph, crowd, kind, lost, rows, tick):
+        traffic = soak.sim._traffic
+        rows = np.flatnonzero(traffic.roster.orders["kind"] == kind)
+        traffic.roster.follow_routes(traffic.kinds[kind].cache, rows, tick)
+
+    hashes = []
+    for cut in (_footprints.cut_routes, follow_whole):
+        monkeypatch.setattr(_route_monitor, "cut_routes", cut)
+        soak = Soak(seed)
+        soak.sim.movers.plan_budget = 300
+        for _ in range(50):
+            soak.meddle()
+            soak.sim.step(3)
+        hashes.append(soak.sim.state_hash())
+    assert hashes[0] == hashes[1]
+
+
 def stormy_planet(cells):
     sim = ow.Simulation(ow.generate_planet(3, cells))
     starts, goals = np.random.default_rng(0).choice(mainland(sim.navigator), (2, 200))
@@ -157,6 +213,8 @@ def test_a_save_in_mid_storm_goes_on_alike_in_a_new_process(tmp_path):
 
 def test_a_damaged_state_is_refused_or_runs_safely():
     sim, random = stormy_planet(24), np.random.default_rng(0)
+    sim.movers.send([0, 1], sim.movers.goals[2], within=3 * sim.world.cell_size, partial=True, queue=True)
+    sim.movers.follow([3, 4], 5)
     state, refused = sim._state(), 0
     for key in (key for key in state if key.startswith("movers.")):
         for value in (-1, 3, 200, np.nan, None):
