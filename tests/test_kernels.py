@@ -41,9 +41,11 @@ with when_compiling(lambda: print("compiling")):
 @pytest.fixture
 def run(tmp_path):
     package = tmp_path / "orbway"
-    package.mkdir()
-    for name in ("_kernels.py", "_kernel_cache.py", "_interrupts.py", "_structs.py"):
-        shutil.copy(Path(orbway.__file__).with_name(name), package)
+    source = Path(orbway.__file__).parent
+    shutil.copytree(source / "_compiling", package / "_compiling", ignore=shutil.ignore_patterns("kernels"))
+    (package / "_compiling" / "catalogue.json").write_text('{"types": {}}')
+    for file in source.glob("_[a-z]*.py"):
+        shutil.copy(file, package)
     (package / "__init__.py").touch()
     (package / "_caller.py").write_text(CALLER)
 
@@ -76,7 +78,7 @@ def test_bounds_checks_are_not_skipped_by_a_cache_without_them(run):
 def test_kernels_run_where_no_cache_can_be_written(run, tmp_path):
     (tmp_path / "file").touch()
     assert run(1, ORBWAY_CACHE_DIR=str(tmp_path / "file" / "cache")) == ["compiling", "1"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.kernel"))
 
 
 def flipped(content):
@@ -87,8 +89,8 @@ def flipped(content):
 
 def test_a_damaged_file_is_compiled_again_and_replaced(run, tmp_path):
     assert run(1) == ["compiling", "1"]
-    for pattern, damage in (("*.nbi", lambda _: b""), ("*.nbc", lambda content: content[:999]), ("*.nbc", flipped)):
-        (file,) = tmp_path.rglob(pattern)
+    for damage in (lambda _: b"", lambda content: content[:999], flipped):
+        (file,) = tmp_path.rglob("*.kernel")
         file.write_bytes(damage(file.read_bytes()))
         assert run(1) == ["compiling", "1"]
     assert run(1) == ["1"]
@@ -98,13 +100,13 @@ def test_kernels_run_uncached_on_a_full_disk(run, tmp_path):
     pytest.importorskip("resource")
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
     assert run(1, prelude=full) == ["compiling", "1"]
-    assert not list(tmp_path.rglob("*.nbc*"))
+    assert not [file for file in tmp_path.rglob("entry-*") if file.stat().st_size]
     assert run(1) == ["compiling", "1"]
 
 
 def test_each_kind_of_cpu_has_a_folder_of_its_own(run, tmp_path):
     assert run(1) == run(1, NUMBA_CPU_NAME="generic") == ["compiling", "1"]
-    assert len({file.parent for file in tmp_path.rglob("*.nbc")}) == 2
+    assert len({file.parent for file in tmp_path.rglob("*.kernel")}) == 2
 
 
 CTRL_C_WHILE_COMPILING = """

@@ -6,10 +6,10 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from orbway._arrays import Array
+from orbway._compiling._numba import cgutils
 
 LANES = 16
 """The float32 values that a vector instruction works on at once."""
@@ -43,6 +43,13 @@ def _highest_bit(_: Any, value: Any) -> Any:
         return builder.sub(ir.IntType(64)(63), builder.ctlz(arguments[0], cgutils.true_bit))
 
     return types.int64(types.int64), generate
+
+
+def _lowest_bit(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return value(value), generate
 
 
 def _reinterpreting(source: Any, target: Any) -> Any:
@@ -117,6 +124,9 @@ count_up = cast(Callable[[Array, int], int], intrinsic(_count_up))
 
 highest_bit = cast(Callable[[int], int], intrinsic(_highest_bit))
 """The index of the highest bit that is set."""
+
+lowest_bit = cast(Callable[[Any], int], intrinsic(_lowest_bit))
+"""The index of the lowest bit that is set."""
 
 float_to_bits = cast(Callable[[float], int], _reinterpreting(types.float64, types.int64))
 bits_to_float = cast(Callable[[int], float], _reinterpreting(types.int64, types.float64))

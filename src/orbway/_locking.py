@@ -22,9 +22,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
 
-from llvmlite.binding import ffi
-from numba.core.compiler_lock import global_compiler_lock
-
+from orbway._compiling._numba import COMPILER_LOCK, LLVM_LOCK
 from orbway._interrupts import uninterrupted
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -154,8 +152,8 @@ def _before_fork() -> None:
     hold(_SHARED_LOCKS.gate)
     for lock in _SHARED_LOCKS.newest_first():
         hold(lock._entry)
-    hold(global_compiler_lock)
-    hold(ffi.lib._lock)
+    hold(COMPILER_LOCK)
+    hold(LLVM_LOCK)
 
 
 @uninterrupted

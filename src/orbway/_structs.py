@@ -6,6 +6,7 @@ compiled functions. A Struct is packed once, into 64-bit words, and after that o
 
 import dataclasses
 import functools
+import itertools
 import zlib
 from collections.abc import Iterator
 from typing import Any, Self, dataclass_transform
@@ -14,9 +15,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
+
+from orbway._compiling._numba import AttributeTemplate, array_from, cgutils
 
 _WORD = ir.IntType(64)
 
@@ -40,19 +41,20 @@ class Struct:
     def __post_init__(self) -> None:
         """Packs it now, since Numba would swallow a Ctrl-C that struck while it asked for these."""
         words: list[int] = []
-        fields = tuple((name, len(words), _append(value, words)) for name, value in self._members().items())
-        memory, kind = np.array(words, np.int64), _type_of(type(self).__name__, fields)
+        fields = tuple((name, _append(value, words)) for name, value in self._members().items())
+        memory, kind = np.array(words, np.int64), struct_type(type(self).__name__, fields)
         vars(self).update(_words=words, _memory=memory, _address=memory.ctypes.data, _numba_type_=kind)
 
 
 class StructType(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, fields: tuple[tuple[str, int, Any], ...]) -> None:
-        """Each field is its name, its first word and its type."""
-        self.fields = {field: (offset, kind) for field, offset, kind in fields}
+    def __init__(self, name: str, fields: tuple[tuple[str, Any], ...]) -> None:
+        offsets = itertools.accumulate((_size(kind) for _, kind in fields), initial=0)
+        self.fields = {field: (offset, kind) for (field, kind), offset in zip(fields, offsets, strict=False)}
+        """The first word and the type of each."""
         super().__init__(f"{name}_{zlib.crc32(repr(fields).encode()):08x}")
 
 
-_type_of = functools.cache(StructType)
+struct_type = functools.cache(StructType)
 
 
 @functools.cache
@@ -110,14 +112,8 @@ def _load(context: Any, builder: Any, words: Any, offset: int, kind: Any) -> Any
             if kind == types.boolean
             else loaded(0, context.get_value_type(kind))
         )
-    array, shape = context.make_array(kind)(context, builder), [loaded(1 + axis) for axis in range(kind.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
-    context.populate_array(
-        array, data=loaded(0, array.data.type), shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    data = loaded(0, context.get_data_type(kind.dtype).as_pointer())
+    return array_from(context, builder, kind, data, [loaded(1 + axis) for axis in range(kind.ndim)])
 
 
 @register_model(StructType)

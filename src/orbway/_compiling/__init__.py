@@ -1,0 +1,1 @@
+"""How a kernel gets its machine code: from the wheel, from the disk cache, or from the compiler."""

@@ -1,0 +1,107 @@
+"""Giving kernels their machine code: one at its first call, or whole groups of the catalogue ahead of time."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from orbway._compiling import _cache, _catalogue
+from orbway._compiling._catalogue import Entry
+from orbway._compiling._fingerprint import is_ours
+from orbway._compiling._numba import COMPILER_LOCK, Kernel, before_each_pass
+from orbway._interrupts import abandonable, chance_to_abandon
+from orbway._progress import progress_bar
+
+_POLL = 0.05
+_PATIENCE = 120.0
+"""Seconds to wait for another process that compiles the same kernel. It may have been suspended."""
+
+_listeners: list[Callable[[], None]] = []
+
+
+@contextmanager
+def on_each_compile(notify: Callable[[], None]) -> Iterator[None]:
+    _listeners.append(notify)
+    try:
+        yield
+    finally:
+        _listeners.remove(notify)
+
+
+def _announce() -> None:
+    for notify in [*_listeners]:
+        notify()
+
+
+def _load(entry: Entry) -> bool:
+    with COMPILER_LOCK:
+        if entry.signature not in entry.kernel.overloads and (code := _cache.read(entry.file_name)):
+            entry.kernel.install(entry.signature, code)
+        return entry.signature in entry.kernel.overloads
+
+
+@abandonable
+def provide(kernel: Kernel, signature: tuple[Any, ...]) -> None:
+    """Ctrl-C waits for the compiler's next pass. Anywhere else Numba may swallow it, or be left unable to compile."""
+    entry = Entry(kernel, signature)
+    with COMPILER_LOCK, before_each_pass(chance_to_abandon):
+        if not is_ours(kernel.py_func):
+            _announce()
+            kernel.compile_now(signature)
+        elif not _load(entry):
+            _announce()
+            with _helped(entry):
+                _compile(entry)
+
+
+@contextmanager
+def _helped(entry: Entry) -> Iterator[None]:
+    """Set the other cores to the kernels that are likely to be needed next, and show how far all have come."""
+    from orbway._compiling import _workers
+
+    _cache.prune()
+    group = _catalogue.group_of(entry.key)
+    if group is not None:
+        _workers.enlist(_workers.cores() - 1, [group])
+    names = [other.file_name for other in _catalogue.entries(group)] if group else [entry.file_name]
+    with progress_bar(f"Compiling {group or 'a kernel'}", len(names)) as advance:
+        advance(sum(map(_cache.holds, names)))
+        yield
+
+
+def _compile(entry: Entry) -> None:
+    from orbway._compiling._workers import Claim
+
+    claim, deadline = Claim(entry.file_name), time.monotonic() + _PATIENCE
+    while not claim.take() and time.monotonic() < deadline:
+        chance_to_abandon()
+        time.sleep(_POLL)
+    try:
+        if not _load(entry):
+            _cache.write(entry.file_name, entry.kernel.compile_now(entry.signature))
+    finally:
+        claim.release()
+
+
+def prepare(groups: Sequence[str], progress: Callable[[float], object] | None = None) -> None:
+    """Load or compile all kernels of these groups. `progress` is told the share that is done, 20 times a second."""
+    wanted = [entry for group in groups for entry in _catalogue.entries(group) if isinstance(entry.kernel, Kernel)]
+    load, report = abandonable(_load), progress or (lambda _: None)
+    missing = [entry for entry in wanted if not load(entry)]
+    if missing:
+        from orbway._compiling import _workers
+
+        _announce()
+        _cache.prune()
+        # Workers take every core, so that this thread is free to draw a loading screen.
+        _workers.enlist(_workers.cores(), [*groups])
+        with progress_bar("Compiling", len(missing), shown=progress is None) as advance:
+            while missing:
+                report(1 - len(missing) / len(wanted))
+                if _workers.any_working():
+                    time.sleep(_POLL)
+                else:
+                    provide(*missing[0])
+                count, missing = len(missing), [entry for entry in missing if not load(entry)]
+                advance(count - len(missing))
+    report(1.0)
