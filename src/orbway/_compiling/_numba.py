@@ -141,7 +141,9 @@ def _item_access(context: Any, signature: Any) -> Callable[..., Any] | None:
         given = cgutils.unpack_tuple(builder, index) if isinstance(index_kind, types.BaseTuple) else [index]
         indices = [context.cast(builder, *pair, types.intp) for pair in zip(given, index_kinds, strict=True)]
         data, wraps = builder.extract_value(array, position("data")), any(each.signed for each in index_kinds)
-        item = cgutils.get_item_pointer2(context, builder, data, shape, shape, "C", indices, wraps, context.enable_boundscheck)
+        item = cgutils.get_item_pointer2(
+            context, builder, data, shape, shape, "C", indices, wraps, context.enable_boundscheck
+        )
         if not value:
             return context.unpack_value(builder, kind.dtype, item)
         context.pack_value(builder, kind.dtype, context.cast(builder, *value, *value_kind, kind.dtype), item)
@@ -159,7 +161,7 @@ def _with_quick_items(context: Any) -> Any:
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Stops at LLVM's input. Numba would link, optimize and assemble each callee, and again as a part of every caller."""
+    """Stops at LLVM's input. Numba would optimize and assemble each callee, and again as a part of every caller."""
 
     def finalize(self) -> None:
         for function in self._final_module.functions:
@@ -263,7 +265,8 @@ class Kernel(registry.CPUDispatcher):  # type: ignore[misc]
         engine.finalize_object()
         environment = _dynfunc.Environment(vars(module))
         ctypes.c_void_p.from_address(engine.get_global_value_address(code.environment)).value = id(environment)
-        entry = _dynfunc.make_function(module, self.__name__, "", engine.get_function_address(code.entry), environment)
+        address = engine.get_function_address(code.entry)
+        entry = _dynfunc.make_function(module, self.__name__, "", address, environment, engine)
         self._insert([kind._code for kind in signature], entry, False)
         self.overloads[signature] = SimpleNamespace(entry_point=entry)
 

@@ -1,7 +1,7 @@
 """Processes that compile the catalogue into the cache on the other cores, and end with the program that started them.
 
-Numba compiles on one core, under one lock, so threads wouldn't help. A lock file for each kernel keeps two processes from
-compiling the same one, whichever programs they belong to.
+Numba compiles on one core, under one lock, so threads wouldn't help. A lock file for each kernel keeps two processes
+from compiling the same one, whichever programs they belong to.
 """
 
 import atexit

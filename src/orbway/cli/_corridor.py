@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import orbway
+from orbway._progress import progress_bar
 from orbway.cli._grids import (
     AnyAngleFlag,
     LikeOption,
@@ -31,7 +32,6 @@ from orbway.cli._output import (
     draw,
     print_fields,
     print_json,
-    progress,
     protect_inputs,
     seconds,
     travel_time,
@@ -89,7 +89,7 @@ def corridor(
         draw(best, plot, places=labels_of(ends))
         (print_json if as_json else print_fields)(report)
         raise typer.Exit(1)
-    with progress("Cells", 2 * math.prod(world.shape)) as advance:
+    with progress_bar("Cells", 2 * math.prod(world.shape)) as advance:
         costs = navigator.corridor(first, last, any_angle=any_angle, progress=advance)
     duration = time.perf_counter() - began
 

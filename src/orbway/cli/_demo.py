@@ -10,7 +10,8 @@ import orbway
 from orbway import _checks
 from orbway._errors import FileAccessError
 from orbway._interrupts import abandonable
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, seconds
+from orbway._progress import progress_bar
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, seconds
 
 _MOST_CELLS, _MOST_MOVERS, _MOST_FRAMES = 1024, 100_000, 600
 _PICTURE_WIDTH, _ANIMATION_WIDTH = 1000, 480
@@ -43,7 +44,7 @@ def demo(
         Storm(orbway.Simulation(orbway.generate_planet(seed, cells), seed, threads=threads), movers, seed),
         [],
     )
-    with progress("Raining", frames) as advance:
+    with progress_bar("Raining", frames) as advance:
         for frame in range(frames):
             abandonable(storm.pass_on)((frame + 1) / frames)
             stills.append(storm.picture(_ANIMATION_WIDTH))

@@ -11,6 +11,7 @@ import typer
 import orbway
 from orbway import _checks
 from orbway._errors import InvalidValueError, LimitError
+from orbway._progress import progress_bar
 from orbway.cli._command import OptionGroup
 from orbway.cli._grids import (
     AnyAngleFlag,
@@ -36,7 +37,6 @@ from orbway.cli._output import (
     draw,
     print_fields,
     print_json,
-    progress,
     protect_inputs,
     seconds,
     travel_time,
@@ -155,7 +155,7 @@ def field(
         raise typer.Exit(1)
 
     began = time.perf_counter()
-    with progress("Cells", None if bound is not None else math.prod(world.shape)) as advance:
+    with progress_bar("Cells", None if bound is not None else math.prod(world.shape)) as advance:
         found = navigator.cost_field(cells, bound, direction=direction, any_angle=any_angle, progress=advance)
     duration = time.perf_counter() - began
     _write(found, outputs, levels, speed, band_speed)

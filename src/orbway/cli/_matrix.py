@@ -10,7 +10,8 @@ import typer
 
 import orbway
 from orbway._errors import FileAccessError
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, progress, protect_inputs
+from orbway._progress import progress_bar
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
@@ -51,7 +52,7 @@ def matrix(
 
     row_names, origins = read(places)
     column_names, goals = read(destinations) if destinations else (row_names, origins)
-    with _client(scheduler) as client, progress("Origins", len(origins)) as advance:
+    with _client(scheduler) as client, progress_bar("Origins", len(origins)) as advance:
         costs = navigator.cost_matrix(origins, goals, threads=threads, client=client, progress=advance)
     if output is not None:
         # Without the byte-order mark, Excel misreads accented names.

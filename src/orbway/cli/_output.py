@@ -4,7 +4,7 @@ import io
 import math
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +14,7 @@ import typer
 import orbway
 from orbway import _checks
 from orbway._errors import InvalidValueError
+from orbway._progress import progress_bar
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 SpeedOption = Annotated[
@@ -137,22 +138,6 @@ def draw(subject: Any, path: Path | None, **options: Any) -> None:
 
 @contextmanager
 def working(description: str) -> Iterator[None]:
-    """Like `progress`, for work that can't be counted."""
-    with progress(description, None):
+    """A progress bar for work that can't be counted."""
+    with progress_bar(description, None):
         yield
-
-
-@contextmanager
-def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and nothing elsewhere. Call what this yields with each amount of work just finished."""
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = (*Progress.get_default_columns(), TimeElapsedColumn() if total is None else MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(description), total=total)
-        yield lambda finished: bar.advance(task, finished)

@@ -9,7 +9,8 @@ import typer
 
 import orbway
 from orbway._errors import FormatError, OutOfBoundsError
-from orbway.cli._output import JsonFlag, ThreadsOption, print_fields, print_json, progress, seconds
+from orbway._progress import progress_bar
+from orbway.cli._output import JsonFlag, ThreadsOption, print_fields, print_json, seconds
 from orbway.cli._route import AlgorithmOption
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def scen(
 
     scenarios = read_scenarios(file, Options(encoding=encoding))[::every]
     failures, excesses, began = [], [], time.perf_counter()
-    with progress(file.name, len(scenarios)) as advance:
+    with progress_bar(file.name, len(scenarios)) as advance:
         for scenario, found in _solved(file, map_file, scenarios, algorithm, threads):
             surplus = found.cost - scenario.length
             if not found or surplus < -_TOLERANCE or (algorithm == "astar" and surplus > _TOLERANCE):

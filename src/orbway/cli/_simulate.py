@@ -10,7 +10,8 @@ import orbway
 from orbway import _checks
 from orbway._errors import InvalidValueError
 from orbway._messages import keyword
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, progress, seconds
+from orbway._progress import progress_bar
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, seconds
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
 
@@ -120,7 +121,7 @@ def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
     sim._traffic.prepare()
     journeys: list[float] = []
     began = time.perf_counter()
-    with progress("Simulating", ticks) as advance:
+    with progress_bar("Simulating", ticks) as advance:
         for tick in range(1, ticks + 1):
             journeys += [tick * sim.tick_seconds] * len(sim.step().arrived)
             advance(1)
