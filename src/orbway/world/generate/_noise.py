@@ -1,25 +1,34 @@
-"""Seeded gradient noise in three dimensions. It needs no tables, so it has no period and no seam."""
+"""Seeded gradient noise in three dimensions. It needs no tables, so it has no period and no seam.
 
-import math
+It is worked out for a run of points at a time, indexed [axis, point], in a loop that the compiler vectorizes.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from orbway._arrays import Floats
-from orbway._kernels import inline, kernel, routine
-from orbway.geometry._cubesphere import Vector
+from orbway._kernels import inline, kernel, routine, wide
 
-_LOW_32 = 0xFFFFFFFF
 SEEDS = 2**31
 """Kernels take seeds below this, which keeps their hashes within 64 bits."""
+_ALONG_X, _ALONG_Y, _ALONG_Z = 374761393, 668265263, 1442695041
 
 
 @inline
-def _corner(seed: int, x: int, y: int, z: int, dx: float, dy: float, dz: float) -> float:
-    """The rise, over (dx, dy, dz), of the random slope at a lattice point."""
-    mixed = (x * 374761393 + y * 668265263 + z * 1442695041 + seed * 1274126177) & _LOW_32
-    mixed = ((mixed ^ (mixed >> 15)) * 1540483477) & _LOW_32
-    mixed = ((mixed ^ (mixed >> 13)) * 1597334677) & _LOW_32
-    return ((mixed >> 22) - 511.5) * dx + ((mixed >> 12 & 1023) - 511.5) * dy + ((mixed >> 2 & 1023) - 511.5) * dz
+def _corner(lattice: Any, dx: float, dy: float, dz: float) -> float:
+    """The rise, over (dx, dy, dz), of the random slope at a lattice point. The casts keep its hash in 32-bit lanes."""
+    mixed = np.uint32(lattice)
+    mixed = np.uint32(np.uint32(mixed ^ (mixed >> 15)) * np.uint32(1540483477))
+    mixed = np.uint32(np.uint32(mixed ^ (mixed >> 13)) * np.uint32(1597334677))
+    x, y, z = np.int32(mixed >> 22), np.int32(mixed >> 12 & 1023), np.int32(mixed >> 2 & 1023)
+    return float((np.float64(x) - 511.5) * dx + (np.float64(y) - 511.5) * dy + (np.float64(z) - 511.5) * dz)
+
+
+@inline
+def _edge(lattice: Any, dx: float, dy: float, dz: float, along_x: float) -> float:
+    near = _corner(lattice, dx, dy, dz)
+    return near + along_x * (_corner(lattice + _ALONG_X, dx - 1, dy, dz) - near)
 
 
 @inline
@@ -28,44 +37,53 @@ def _ease(part: float) -> float:
 
 
 @routine
-def noise(seed: int, point: Vector, frequency: float) -> float:
-    """Smooth noise, mostly within ±1, with about `frequency` bumps to a unit."""
-    # The lattice is turned and shifted so that no seam, pole or other octave lines up with it.
-    a, b, c = point[0] * frequency, point[1] * frequency, point[2] * frequency
-    shift = (seed & 255) * 0.618
-    px, py, pz = 0.8 * b + 0.6 * c + shift, 0.36 * b - 0.8 * a - 0.48 * c - shift, 0.64 * c - 0.6 * a - 0.48 * b + 0.3
-    x, y, z = math.floor(px), math.floor(py), math.floor(pz)
-    dx, dy, dz = px - x, py - y, pz - z
-    along_x, along_y, along_z = _ease(dx), _ease(dy), _ease(dz)
-    total = 0.0
-    for k in range(2):
-        for j in range(2):
-            near = _corner(seed, x, y + j, z + k, dx, dy - j, dz - k)
-            far = _corner(seed, x + 1, y + j, z + k, dx - 1, dy - j, dz - k)
-            weight = (along_y if j else 1 - along_y) * (along_z if k else 1 - along_z)
-            total += weight * (near + along_x * (far - near))
-    return total / 260
+def _add_noise(seed: int, points: Floats, frequency: float, strength: float, out: Floats) -> None:
+    shift, salt = (seed & 255) * 0.618, seed * 1274126177
+    for index in range(len(out)):
+        # The lattice is turned and shifted so that no seam, pole or other octave lines up with it.
+        a, b, c = points[0, index] * frequency, points[1, index] * frequency, points[2, index] * frequency
+        px, py = 0.8 * b + 0.6 * c + shift, 0.36 * b - 0.8 * a - 0.48 * c - shift
+        pz = 0.64 * c - 0.6 * a - 0.48 * b + 0.3
+        x, y, z = np.floor(px), np.floor(py), np.floor(pz)
+        dx, dy, dz = px - x, py - y, pz - z
+        along_x, along_y, along_z = _ease(dx), _ease(dy), _ease(dz)
+        lattice = np.int32(x) * _ALONG_X + np.int32(y) * _ALONG_Y + np.int32(z) * _ALONG_Z + salt
+        total = (1 - along_y) * (1 - along_z) * _edge(lattice, dx, dy, dz, along_x)
+        total += along_y * (1 - along_z) * _edge(lattice + _ALONG_Y, dx, dy - 1, dz, along_x)
+        total += (1 - along_y) * along_z * _edge(lattice + _ALONG_Z, dx, dy, dz - 1, along_x)
+        total += along_y * along_z * _edge(lattice + _ALONG_Y + _ALONG_Z, dx, dy - 1, dz - 1, along_x)
+        out[index] += strength * (total / 260)
 
 
 @routine
-def fractal(seed: int, point: Vector, frequency: float, octaves: int) -> float:
-    """Noise with finer and fainter noise on top."""
-    total, strength = 0.0, 0.85
+def _octaves(seed: int, points: Floats, frequency: float, octaves: int, strength: float, out: Floats) -> None:
+    for index in range(len(out)):
+        out[index] = 0.0
     for octave in range(octaves):
-        total += strength * noise(seed + 101 * octave, point, frequency)
+        _add_noise(seed + 101 * octave, points, frequency, strength, out)
         frequency *= 2.07
         strength *= 0.5
-    return total
+
+
+@inline
+def noise(seed: int, points: Floats, frequency: float, out: Floats) -> None:
+    """Smooth noise, mostly within ±1, with about `frequency` bumps to a unit."""
+    _octaves(seed, points, frequency, wide(1), 1.0, out)
+
+
+@inline
+def fractal(seed: int, points: Floats, frequency: float, octaves: int, out: Floats) -> None:
+    """Noise with finer and fainter noise on top."""
+    _octaves(seed, points, frequency, wide(octaves), 0.85, out)
 
 
 @kernel
 def _fill_fractal(seed: int, points: Floats, frequency: float, octaves: int, out: Floats) -> None:
-    for index in range(len(out)):
-        out[index] = fractal(seed, (points[index, 0], points[index, 1], points[index, 2]), frequency, octaves)
+    fractal(seed, points, frequency, octaves, out)
 
 
 def fractal_at(random: np.random.Generator, points: Floats, frequency: float, octaves: int) -> Floats:
     """A new field of fractal noise, read at (n, 3) points."""
     out = np.empty(len(points))
-    _fill_fractal(int(random.integers(SEEDS)), np.ascontiguousarray(points), float(frequency), octaves, out)
+    _fill_fractal(int(random.integers(SEEDS)), np.array(points.T, order="C"), float(frequency), octaves, out)
     return out

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from orbway import _checks
 from orbway._arrays import Floats
 from orbway._errors import InvalidValueError
-from orbway._kernels import inline, kernel, routine, wide
+from orbway._kernels import inline, kernel, routine
 from orbway._threads import for_each, thread_count
 from orbway.geometry._cubesphere import Vector, latlons_to_directions
 from orbway.world.generate._noise import SEEDS, fractal, noise
@@ -21,6 +21,10 @@ WALKING_SCALE = 163.0
 _LAND_SHARE = 0.56
 _LARGEST_RADIUS = 1e9
 _BLOCK = 1 << 15
+_RUN = 128
+"""The points that are worked on together. Their scratch stays in the first-level cache."""
+_DIRECTIONS, _SCALED, _BENT, _LAND, _SPARE = range(5)
+"""The parts of that scratch, each of three rows."""
 
 
 class _Recipe(NamedTuple):
@@ -41,70 +45,113 @@ def _ramp(value: float, low: float, high: float) -> float:
 
 
 @routine
-def _warped(seed: int, point: Vector, frequency: float, reach: float) -> Vector:
-    return (
-        point[0] + reach * noise(seed + 1, point, frequency),
-        point[1] + reach * noise(seed + 2, point, frequency),
-        point[2] + reach * noise(seed + 3, point, frequency),
-    )
+def _warp(seed: int, points: Floats, frequency: float, reach: float, out: Floats, count: int) -> None:
+    for axis in range(3):
+        noise(seed + 1 + axis, points, frequency, out[axis, :count])
+        for index in range(count):
+            out[axis, index] = points[axis, index] + reach * out[axis, index]
 
 
 @routine
-def _continents(recipe: _Recipe, point: Vector) -> float:
+def _continents(recipe: _Recipe, work: Floats, out: Floats) -> None:
     """Higher inland. A winding belt round the planet joins most of the land into one mass."""
-    x, y, z = bent = _warped(recipe.seed, point, 1.2, 0.24)
-    off_belt = x * recipe.belt_axis[0] + y * recipe.belt_axis[1] + z * recipe.belt_axis[2]
+    points, bent, detail, axis = work[_DIRECTIONS], work[_BENT], work[_SPARE, 0, : len(out)], recipe.belt_axis
+    _warp(recipe.seed, points, 1.2, 0.24, bent, len(out))
+    fractal(recipe.seed + 4, bent, 1.45, 2, out)
     # The fine detail isn't bent, which would smear it into streaks.
-    outline = fractal(recipe.seed + 4, bent, 1.45, wide(2)) + 0.22 * fractal(recipe.seed + 14, point, 5.5, wide(4))
-    return outline + 0.62 * math.exp(-8 * off_belt * off_belt)
+    fractal(recipe.seed + 14, points, 5.5, 4, detail)
+    for index in range(len(out)):
+        off_belt = bent[0, index] * axis[0] + bent[1, index] * axis[1] + bent[2, index] * axis[2]
+        out[index] = out[index] + 0.22 * detail[index] + 0.62 * math.exp(-8 * off_belt * off_belt)
 
 
 @routine
-def _mountains(seed: int, point: Vector) -> float:
+def _mountains(seed: int, work: Floats, out: Floats) -> None:
     """Long ranges, from 0 to about 1, with spurs on their flanks and passes through them."""
-    spine = 1 - _ramp(abs(noise(seed + 5, point, 1.5)), -0.1, 0.42)
-    if spine == 0:
-        return 0.0
-    crags, strength, frequency = 0.0, 0.5, 6.5
+    points, count, highest, frequency = work[_BENT], len(out), 0.0, 6.5
+    bumps, crags, strength = work[_SPARE, 0, :count], work[_SPARE, 1], work[_SPARE, 2]
+    noise(seed + 5, points, 1.5, out)
+    for index in range(count):
+        out[index], crags[index], strength[index] = 1 - _ramp(abs(out[index]), -0.1, 0.42), 0.0, 0.5
+        highest = max(highest, out[index])
+    if highest == 0:
+        return
     for octave in range(4):
-        crest = 1 - min(abs(noise(seed + 6 + octave, point, frequency)) * 1.15, 1.0)
-        crags += strength * crest * crest
-        strength *= 0.36 + 0.24 * crest
+        noise(seed + 6 + octave, points, frequency, bumps)
+        for index in range(count):
+            crest = 1 - min(abs(bumps[index]) * 1.15, 1.0)
+            crags[index] += strength[index] * crest * crest
+            strength[index] *= 0.36 + 0.24 * crest
         frequency *= 2.03
-    return spine * (0.2 + 1.05 * crags) * (0.05 + 0.95 * _ramp(noise(seed + 10, point, 2.7), -0.42, 0.3))
+    noise(seed + 10, points, 2.7, bumps)
+    for index in range(count):
+        out[index] = out[index] * (0.2 + 1.05 * crags[index]) * (0.05 + 0.95 * _ramp(bumps[index], -0.42, 0.3))
 
 
 @routine
-def _plateaus(seed: int, point: Vector) -> float:
-    """1 on a tableland and 0 below it. The edge is a cliff, which here and there eases into a ramp."""
-    edge = 0.008 + 0.22 * _ramp(noise(seed + 11, point, 5.0), -0.05, 0.45)
-    return _ramp(fractal(seed + 12, point, 2.6, wide(4)), 0.26 - edge, 0.26 + edge)
+def _add_plateaus(seed: int, work: Floats, scattered: bool, out: Floats) -> None:
+    """Tablelands. The edge is a cliff, which here and there eases into a ramp."""
+    points, count, highest = work[_BENT], len(out), 0.0
+    tableland, edges, outline = work[_SPARE, 0, :count], work[_SPARE, 1, :count], work[_SPARE, 2, :count]
+    if scattered:
+        noise(seed + 15, points, 0.35, tableland)
+    for index in range(count):
+        tableland[index] = 0.2 * _ramp(tableland[index], 0.1, 0.4) if scattered else 0.2
+        highest = max(highest, tableland[index])
+    if highest == 0:
+        return
+    noise(seed + 11, points, 5.0, edges)
+    fractal(seed + 12, points, 2.6, 4, outline)
+    for index in range(count):
+        edge = 0.008 + 0.22 * _ramp(edges[index], -0.05, 0.45)
+        out[index] += tableland[index] * _ramp(outline[index], 0.26 - edge, 0.26 + edge)
 
 
 @routine
-def _height(recipe: _Recipe, direction: Vector) -> float:
-    inland = _continents(recipe, direction) - recipe.coast
-    rise = 0.16 * inland + 0.035 * math.tanh(14 * inland) if inland > 0 else 0.55 * math.tanh(2.6 * inland)
-    height = recipe.reliefs[0] * rise
+def _add_landforms(recipe: _Recipe, work: Floats, heights: Floats) -> None:
+    """Turn the values of `_continents` into heights."""
+    points, count = work[_SCALED], len(heights)
+    ashore, forms = work[_LAND, 0], work[_LAND, 1, :count]
+    for index in range(count):
+        inland = heights[index] - recipe.coast
+        rise = 0.16 * inland + 0.035 * math.tanh(14 * inland) if inland > 0 else 0.55 * math.tanh(2.6 * inland)
+        heights[index], ashore[index] = recipe.reliefs[0] * rise, _ramp(inland, 0.02, 0.36)
     for scale in range(len(recipe.reliefs)):
         relief, frequency, seed = recipe.reliefs[scale], recipe.frequencies[scale], recipe.seed + 1000 * (scale + 1)
-        # Each scale's landforms fade toward the coast that the larger ones drew.
-        ashore = _ramp(inland, 0.02, 0.36) if scale == 0 else _ramp(height / relief, 0.0, 0.5)
-        point = direction[0] * frequency, direction[1] * frequency, direction[2] * frequency
-        height += relief * (0.02 + 0.05 * ashore) * fractal(seed + 13, point, 6.5, wide(4))
-        if ashore > 0:
-            point = _warped(seed, point, 4.0, 0.025)
+        for axis in range(3):
+            for index in range(count):
+                points[axis, index] = work[_DIRECTIONS, axis, index] * frequency
+        fractal(seed + 13, points, 6.5, 4, forms)
+        most_ashore = 0.0
+        for index in range(count):
+            # Each scale's landforms fade toward the coast that the larger ones drew.
+            if scale:
+                ashore[index] = _ramp(heights[index] / relief, 0.0, 0.5)
+            heights[index] += relief * (0.02 + 0.05 * ashore[index]) * forms[index]
+            most_ashore = max(most_ashore, ashore[index])
+        if most_ashore > 0:
+            _warp(seed, points, 4.0, 0.025, work[_BENT], count)
+            _mountains(seed, work, forms)
             # On the smaller scales, tablelands come in scattered groups: everywhere, they would craze the land.
-            tableland = 0.2 if scale == 0 else 0.2 * _ramp(noise(seed + 15, point, 0.35), 0.1, 0.4)
-            height += relief * ashore * (_mountains(seed, point) + tableland * _plateaus(seed, point))
-    return float(height)
+            _add_plateaus(seed, work, scale > 0, forms)
+            for index in range(count):
+                heights[index] += relief * ashore[index] * forms[index]
 
 
 @kernel
+def _fill_runs(recipe: _Recipe, directions: Floats, continents_only: bool, work: Floats, out: Floats) -> None:
+    for first in range(0, len(out), _RUN):
+        run = out[first : first + _RUN]
+        for index in range(len(run)):
+            for axis in range(3):
+                work[_DIRECTIONS, axis, index] = directions[first + index, axis]
+        _continents(recipe, work, run)
+        if not continents_only:
+            _add_landforms(recipe, work, run)
+
+
 def _fill(recipe: _Recipe, directions: Floats, continents_only: bool, out: Floats) -> None:
-    for index in range(len(out)):
-        direction = directions[index, 0], directions[index, 1], directions[index, 2]
-        out[index] = _continents(recipe, direction) if continents_only else _height(recipe, direction)
+    _fill_runs(recipe, directions, continents_only, np.empty((_SPARE + 1, 3, _RUN)), out)
 
 
 def relief_of(radius: float) -> float:
