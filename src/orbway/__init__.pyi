@@ -37,6 +37,7 @@ from .routing._raycast import Raycast as Raycast
 from .routing._route import Route as Route
 from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
+from .routing.journeys._journey import Journey as Journey
 from .simulation._events import Events as Events
 from .simulation._profile import Profile as Profile
 from .simulation._simulation import Simulation as Simulation

@@ -1,6 +1,7 @@
 """The public face of routing."""
 
 import math
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -27,6 +28,8 @@ from orbway.routing._walker import Walker
 from orbway.routing.any_angle._query import find_any_angle, require_diagonals
 from orbway.routing.graph._blockage import blockage
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
+from orbway.routing.journeys._atlas import Atlas
+from orbway.routing.journeys._journey import Journey, OneLegJourney, PagedJourney
 from orbway.store._layout import NO_NODE
 from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
@@ -133,6 +136,22 @@ class Navigator:
         firsts, lasts = (np.array(cells) for cells in np.broadcast_arrays(firsts, lasts))
         with self._obstacles.lend(blocked) as cache:
             return _Request(cache, algorithm, max_nodes, partial, adjacent).run_all(firsts, lasts, threads)
+
+    def journey(self, start: Cell, goal: Cell) -> Journey:
+        """A way from `start` to `goal` at any distance: an outline now, and its `legs` as they are asked for.
+
+        In a world that is held whole, its one leg is the route.
+        """
+        addressing = core_of(self.world).addressing
+        first, last = self._cache.locate("start", start), self._cache.locate("goal", goal)
+        if self._cache.store.is_whole:
+            ends = [addressing.named(row) for row in self._cache.store.cells_of(np.concatenate([first, last]))]
+            return OneLegJourney(self.world, np.array(ends), lambda: self.route(ends[0], ends[1]))
+        return PagedJourney(self._atlas, np.concatenate([first, last]))
+
+    @cached_property
+    def _atlas(self) -> Atlas:
+        return Atlas(self._cache)
 
     def nearest(
         self,

@@ -219,6 +219,11 @@ class ChunkStore:
                 self._use(self._load(wanted[found < 0]))
             return self.slots.find(keys)
 
+    def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
+        """What a paged world's source has in some columns, without edits. It loads nothing, so any spacing is cheap."""
+        assert self._source is not None
+        return self._source.sample(face, u, v)
+
     def load_around(self, patches: Ints, rings: int = 1, use: bool = True) -> Ints:
         """Load every patch within `rings` of `patches`, and return them all. Without `use`, they stay spare."""
         if self.is_whole:

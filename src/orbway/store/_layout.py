@@ -215,7 +215,7 @@ def _slot_of(keys: Ints, slots: Ints, key: int) -> int:
 
 
 @inline
-def _cell_at(shape: Shape, face: int, u: int, v: int) -> tuple[int, int, int]:
+def cell_at(shape: Shape, face: int, u: int, v: int) -> tuple[int, int, int]:
     """The cell meant by (u, v), which may be one step off `face`. The face is -1 where there is none."""
     if 0 <= u < shape.width and 0 <= v < shape.height:
         return face, u, v
@@ -239,7 +239,7 @@ def join_patches(layout: Layout, patches: Ints, keys: Ints, slots: Ints, touchin
         last_key = last_slot = -1
         for v in range(-1, down + 1):
             for u in range(-1, across + 1, across + 1 if 0 <= v < down else 1):
-                other_face, other_u, other_v = _cell_at(layout.shape, face, left + u, top + v)
+                other_face, other_u, other_v = cell_at(layout.shape, face, left + u, top + v)
                 if other_face < 0:
                     continue
                 key = patch_key(layout.shape, other_face, other_u, other_v)

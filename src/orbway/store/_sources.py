@@ -45,6 +45,9 @@ class Source(Protocol):
     def read(self, corners: Ints) -> Contents:
         """Arrays indexed [patch, place] for the patches with these rows of face, u and v."""
 
+    def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
+        """Arrays with a value for each of some columns, however far apart."""
+
 
 class Raster(Protocol):
     """A flat map that can be read in parts. A cell's values don't depend on the part that it is read in."""
@@ -70,11 +73,15 @@ class FunctionSource:
         ground[inside] = self._heights(np.broadcast_to(corners[:, :1], u.shape)[inside], u[inside], v[inside])
         return Contents(ground)
 
+    def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
+        return Contents(np.broadcast_to(self._heights(face, u, v), u.shape))
+
 
 class GridSource:
     """Grids that are read a square at a time, by a function of the face, the rows and the columns."""
 
     def __init__(self, shape: Shape, window: Callable[[int, slice, slice], Sequence[Any]], cached: bool) -> None:
+        self._window = window
         read_tile = functools.partial(_read_tile, shape, window)
         self._tile = functools.lru_cache(_CACHED_TILES if cached else 1)(read_tile)
 
@@ -90,6 +97,20 @@ class GridSource:
                     found.append(blocks[down, :, across].reshape(-1, CHUNK))
         back = slice(None) if (np.diff(order) == 1).all() else np.argsort(order)
         return Contents(*(np.concatenate(found)[back] if found else None for found in parts))
+
+    def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
+        """Of each square, only the window round the columns in it is read."""
+        tiles = tile_order(np.stack([face, u, v], 1))
+        order = np.argsort(tiles, kind="stable")
+        parts: list[Any] = [np.zeros(len(u)), None, None]
+        for inside in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):
+            across, down = u[inside], v[inside]
+            rows, columns = (slice(int(at.min()), int(at.max()) + 1) for at in (down, across))
+            for index, values in enumerate(self._window(face.item(inside[0]), rows, columns)):
+                if values is not None:
+                    parts[index] = np.empty(len(u), values.dtype) if parts[index] is None else parts[index]
+                    parts[index][inside] = values[down - rows.start, across - columns.start]
+        return Contents(*parts)
 
 
 def tile_order(corners: Ints) -> Ints:

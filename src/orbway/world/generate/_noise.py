@@ -9,6 +9,7 @@ import numpy as np
 
 from orbway._arrays import Floats
 from orbway._kernels import inline, kernel, routine, wide
+from orbway.geometry._cubesphere import Vector
 
 SEEDS = 2**31
 """Kernels take seeds below this, which keeps their hashes within 64 bits."""
@@ -36,23 +37,49 @@ def _ease(part: float) -> float:
     return part * part * part * (part * (part * 6 - 15) + 10)
 
 
+@inline
+def _on_lattice(seed: int, points: Floats, index: int, frequency: float) -> Vector:
+    """The lattice is turned and shifted so that no seam, pole or other octave lines up with it."""
+    a, b, c = points[0, index] * frequency, points[1, index] * frequency, points[2, index] * frequency
+    shift = (seed & 255) * 0.618
+    return 0.8 * b + 0.6 * c + shift, 0.36 * b - 0.8 * a - 0.48 * c - shift, 0.64 * c - 0.6 * a - 0.48 * b + 0.3
+
+
+@inline
+def _cube_of(place: Vector) -> Vector:
+    return np.floor(place[0]), np.floor(place[1]), np.floor(place[2])
+
+
+@inline
+def _is_outside(place: Vector, cube: Vector) -> bool:
+    x, y, z = _cube_of(place)
+    return bool((x != cube[0]) | (y != cube[1]) | (z != cube[2]))
+
+
+@inline
+def _noise_at(seed: int, place: Vector, cube: Vector) -> float:
+    (x, y, z), dx, dy, dz = cube, place[0] - cube[0], place[1] - cube[1], place[2] - cube[2]
+    along_x, along_y, along_z = _ease(dx), _ease(dy), _ease(dz)
+    lattice = np.int32(x) * _ALONG_X + np.int32(y) * _ALONG_Y + np.int32(z) * _ALONG_Z + seed * 1274126177
+    total = (1 - along_y) * (1 - along_z) * _edge(lattice, dx, dy, dz, along_x)
+    total += along_y * (1 - along_z) * _edge(lattice + _ALONG_Y, dx, dy - 1, dz, along_x)
+    total += (1 - along_y) * along_z * _edge(lattice + _ALONG_Z, dx, dy, dz - 1, along_x)
+    total += along_y * along_z * _edge(lattice + _ALONG_Y + _ALONG_Z, dx, dy - 1, dz - 1, along_x)
+    return total / 260
+
+
 @routine
 def _add_noise(seed: int, points: Floats, frequency: float, strength: float, out: Floats) -> None:
-    shift, salt = (seed & 255) * 0.618, seed * 1274126177
-    for index in range(len(out)):
-        # The lattice is turned and shifted so that no seam, pole or other octave lines up with it.
-        a, b, c = points[0, index] * frequency, points[1, index] * frequency, points[2, index] * frequency
-        px, py = 0.8 * b + 0.6 * c + shift, 0.36 * b - 0.8 * a - 0.48 * c - shift
-        pz = 0.64 * c - 0.6 * a - 0.48 * b + 0.3
-        x, y, z = np.floor(px), np.floor(py), np.floor(pz)
-        dx, dy, dz = px - x, py - y, pz - z
-        along_x, along_y, along_z = _ease(dx), _ease(dy), _ease(dz)
-        lattice = np.int32(x) * _ALONG_X + np.int32(y) * _ALONG_Y + np.int32(z) * _ALONG_Z + salt
-        total = (1 - along_y) * (1 - along_z) * _edge(lattice, dx, dy, dz, along_x)
-        total += along_y * (1 - along_z) * _edge(lattice + _ALONG_Y, dx, dy - 1, dz, along_x)
-        total += (1 - along_y) * along_z * _edge(lattice + _ALONG_Z, dx, dy, dz - 1, along_x)
-        total += along_y * along_z * _edge(lattice + _ALONG_Y + _ALONG_Z, dx, dy - 1, dz - 1, along_x)
-        out[index] += strength * (total / 260)
+    cube = _cube_of(_on_lattice(seed, points, wide(0), frequency))
+    outside = wide(_is_outside(_on_lattice(seed, points, len(out) - 1, frequency), cube))
+    for index in range(0 if outside else len(out)):
+        outside += _is_outside(_on_lattice(seed, points, index, frequency), cube)
+    # Most octaves of a large planet hold a whole patch in one cube, whose corners are then hashed only once.
+    for index in range(0 if outside else len(out)):
+        out[index] += strength * _noise_at(seed, _on_lattice(seed, points, index, frequency), cube)
+    for index in range(len(out) if outside else 0):
+        place = _on_lattice(seed, points, index, frequency)
+        out[index] += strength * _noise_at(seed, place, _cube_of(place))
 
 
 @routine
@@ -85,5 +112,7 @@ def _fill_fractal(seed: int, points: Floats, frequency: float, octaves: int, out
 def fractal_at(random: np.random.Generator, points: Floats, frequency: float, octaves: int) -> Floats:
     """A new field of fractal noise, read at (n, 3) points."""
     out = np.empty(len(points))
-    _fill_fractal(int(random.integers(SEEDS)), np.array(points.T, order="C"), float(frequency), octaves, out)
+    seed = int(random.integers(SEEDS))
+    if len(points):
+        _fill_fractal(seed, np.array(points.T, order="C"), float(frequency), octaves, out)
     return out

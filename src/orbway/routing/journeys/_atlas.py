@@ -1,0 +1,171 @@
+"""What the coarse levels look like to one walker, from samples of the world's source. All its journeys share this."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import Bools, Floats, Ints
+from orbway.geometry._cubesphere import cells_to_directions, components
+from orbway.geometry._shape import Shape, distance_between
+from orbway.routing._cache import GraphCache
+from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, make_levels, numbers_at
+from orbway.store._layout import SIDE
+from orbway.store._sources import TILE, Contents
+from orbway.store._tiles import AIR, PLAIN_COST, grid_costs_to_cells
+from orbway.world._core import core_of
+from orbway.world._cost import FORBIDDEN, MAX_WATER_LEVEL, MAX_WETNESS
+
+# The columns of a node's traits. The first three are its surface point.
+HEIGHT, DEARNESS, ROUGHNESS, BARRED, TRAITS = range(3, 8)
+"""DEARNESS is what a level metre costs there. ROUGHNESS is how far the ground's gradient, from cell to cell, strays
+from that of the block as a whole. BARRED is the share of an unsurveyed block that is sea, hole or wall."""
+
+_ALL_STEEP = 8.0
+_KEPT_TILES = 2048
+_TILES_AT_ONCE = 8
+_RASTER_WINDOW = 64
+
+
+class Sheet(NamedTuple):
+    """The graph of one tile. An edge may have an end in another."""
+
+    nodes: Ints
+    anchors: Ints
+    """[node] is a true cell in it."""
+    traits: Floats
+    surveyed: Bools
+    edges: Ints
+    """Rows of the nodes from and to which they lead."""
+    tolls: Floats
+    """[edge] is the cost of its link, or NaN if it is walked."""
+
+
+def hindrance(share: Floats) -> Floats:
+    """What going round obstacles that cover a share of the ground multiplies its cost by."""
+    return 1 + share**2
+
+
+def edges_between(keys: Ints, rings: Ints) -> Ints:
+    """From whole blocks to those in their rings, and back from any that aren't among them."""
+    heads = rings.copy()
+    sides = heads[:, :FIRST_CORNER]
+    sides[:, 1::2][sides[:, 1::2] == sides[:, ::2]] = NO_BLOCK
+    edges = np.stack([np.broadcast_to(keys[:, None], heads.shape), heads], -1)[heads != NO_BLOCK]
+    outside = keys[np.searchsorted(keys, edges[:, 1]) % max(len(keys), 1)] != edges[:, 1]
+    return np.concatenate([edges, edges[outside, ::-1]]) << PART_BITS
+
+
+def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:
+    """Of rows of fractional u and v."""
+    if shape.is_planet:
+        return cells_to_directions(face, places[:, 0], places[:, 1], shape.width)
+    return np.column_stack([places, np.ones(len(places))])
+
+
+class Atlas:
+    """It knows nothing of edits, and what it holds changes how fast an answer comes, never which."""
+
+    def __init__(self, cache: GraphCache) -> None:
+        self.cache, self.store = cache, cache.store
+        self.levels = make_levels(cache.store.shape)
+        self.root = len(self.levels) - 1
+        self._sheets: OrderedDict[tuple[float | None, int, int], tuple[Sheet, Ints]] = OrderedDict()
+
+    @property
+    def sea_level(self) -> float | None:
+        return core_of(self.cache.world).water.sea_level
+
+    def sheet(self, level: int, tile: int) -> tuple[Sheet, Ints]:
+        """With a node for each block. Also gives the rings round those."""
+        if (key := (self.sea_level, level, tile)) not in self._sheets:
+            self._draw(level, [tile])
+        self._sheets.move_to_end(key)
+        return self._sheets[key]
+
+    def prepare(self, level: int, tiles: Ints) -> None:
+        """Draw the sheets of many tiles, which is quicker together."""
+        missing = [tile for tile in tiles.tolist() if (self.sea_level, level, tile) not in self._sheets]
+        for first in range(0, len(missing), _TILES_AT_ONCE):
+            self._draw(level, missing[first : first + _TILES_AT_ONCE])
+
+    def _draw(self, level: int, tiles: list[int]) -> None:
+        blocks = self.levels[level]
+        groups = [blocks.within(self.levels[level + 1], tile) for tile in tiles]
+        every = np.concatenate(groups)
+        anchors, traits = self._look_at(level, every)
+        rings, first = blocks.rings(every), 0
+        for tile, keys in zip(tiles, groups, strict=True):
+            part, first = slice(first, first + len(keys)), first + len(keys)
+            edges, surveyed = edges_between(keys, rings[part]), np.zeros(len(keys), np.bool_)
+            sheet = Sheet(keys << PART_BITS, anchors[part], traits[part], surveyed, edges, np.full(len(edges), np.nan))
+            self._sheets[self.sea_level, level, tile] = sheet, rings[part]
+        while len(self._sheets) > _KEPT_TILES:
+            self._sheets.popitem(last=False)
+
+    def _pattern(self, level: int) -> tuple[int, int]:
+        """The sites along a side of a block, and the cells that they are spread over.
+
+        A function is paid for by the cell. A raster is paid for by the window, so there a block gets one, full of sites.
+        """
+        side = self.levels[level].side
+        if self.store.shape.is_planet:
+            return 2, side
+        return SIDE if level == 1 else 8, side if side < TILE else _RASTER_WINDOW
+
+    def _look_at(self, level: int, keys: Ints) -> tuple[Ints, Floats]:
+        """The anchors and traits of blocks. Each site is a true cell and its neighbour, by turns along u and v."""
+        shape, rules, blocks = self.store.shape, self.cache.tables.rules, self.levels[level]
+        count, spread = self._pattern(level)
+        corners, size = blocks.corners(keys), np.array([shape.width, shape.height])
+        extents = np.minimum(blocks.side, size - corners[:, 1:])
+        middles, spreads = corners[:, 1:] + (extents - 1) / 2, np.minimum(extents, spread)
+        down, across = np.divmod(np.arange(count * count), count)
+        offsets, axis = (np.stack([across, down], 1) + 0.5) / count - 0.5, (across + down) % 2
+        sites = np.floor(middles[:, None] + spreads[:, None] * offsets + 0.5).astype(np.int64)
+        steps = np.eye(2, dtype=np.int64)[axis]
+        # The neighbour lies toward the middle, so that both are read from one window.
+        toward = np.where((offsets * steps).sum(axis=1) > 0, -1, 1)
+        u, v = np.moveaxis(np.stack([sites, np.clip(sites + steps * toward[:, None], 0, size - 1)]), -1, 0)
+        face = np.broadcast_to(corners[:, :1], u.shape)
+        contents = self.store.sample(face.ravel(), u.ravel(), v.ravel())
+        dearness = self._dearness(contents).reshape(u.shape)[0]
+        ground = np.zeros(u.shape) if rules.afloat else np.asarray(contents.ground, np.float64).reshape(u.shape)
+
+        centres = _surface_points(shape, corners[:, 0], middles)
+        beside = [_surface_points(shape, corners[:, 0], middles + step) for step in np.eye(2)]
+        runs = np.stack([distance_between(shape, components(centres), components(other)) for other in beside], 1)
+        is_open = np.isfinite(dearness)
+        opened = np.maximum(is_open.sum(axis=1), 1)
+        heights = np.where(is_open, ground[0], 0).sum(axis=1) / opened
+        tilts = np.where(is_open, ground[0] - heights[:, None], 0) @ offsets / (offsets**2).sum(axis=0) / spreads
+        rises = np.nan_to_num(ground[1] - ground[0]) * toward
+        is_steep = is_open & (np.abs(rises) > np.maximum(rules.max_gradient * runs[:, axis], rules.max_step))
+        strays = np.minimum(np.abs(rises - tilts[:, axis]) / runs[:, axis], rules.max_gradient)
+        usable = (is_open & ~is_steep).mean(axis=1)
+        # The harmonic mean stands for a walker that keeps to the cheaper ground.
+        mean = opened / np.maximum((1 / dearness).sum(axis=1), np.finfo(float).tiny * opened)
+        traits = np.empty((len(keys), TRAITS))
+        traits[:, :HEIGHT], traits[:, HEIGHT], traits[:, BARRED] = centres, heights, 1 - is_open.mean(axis=1)
+        traits[:, DEARNESS] = np.where(is_open.any(axis=1), mean, 1) * np.where(usable, hindrance(1 - usable), _ALL_STEEP)
+        traits[:, ROUGHNESS] = np.where(is_open, strays, 0).sum(axis=1) / opened
+        best = np.arange(len(keys)), np.argmin(np.abs(offsets).sum(axis=1) + 2 * is_steep + 4 * ~is_open, axis=1)
+        return numbers_at(shape, corners[:, 0], u[0][best], v[0][best]), traits
+
+    def _dearness(self, contents: Contents) -> Floats:
+        """What a level metre of untouched cells costs, under the sea; inf where the walker can't be."""
+        (ground, costs, friction), rules, draft = contents, self.cache.tables.rules, self.cache.walker.draft
+        assert ground is not None
+        table, cost = rules.table, np.full(len(ground), rules.table.tile[AIR])
+        if costs is not None:
+            tiles, base_costs = grid_costs_to_cells(costs)
+            cost = np.where((base_costs > 0) & (table.tile[tiles] != FORBIDDEN), base_costs, table.tile[tiles])
+        depths = np.zeros(len(ground)) if self.sea_level is None else np.fmax(self.sea_level - ground, 0)
+        levels = np.minimum(depths * (MAX_WATER_LEVEL / self.store.shape.level_height), MAX_WATER_LEVEL)
+        water = table.water[levels.astype(np.int64)]
+        cost = np.maximum(np.maximum(cost, water), np.where(depths > 0, table.wetness[MAX_WETNESS], 0))
+        is_barred = (cost == FORBIDDEN) | np.isnan(ground) | (depths < (draft or 0))
+        dearness = (water if rules.afloat else cost) / PLAIN_COST
+        if friction is not None and not rules.afloat:
+            dearness, is_barred = dearness * friction, is_barred | ~np.isfinite(friction)
+        return np.where(is_barred, np.inf, 1.0 if rules.uniform else dearness)

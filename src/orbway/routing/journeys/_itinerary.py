@@ -1,0 +1,265 @@
+"""The plan of one journey on every level, and the steps that carry it forward.
+
+Each level keeps a way that begins where the level below is aiming. When that runs short, it is searched again to a
+node farther along the way of the level above, within a corridor round both. The head level's way leads to the goal.
+A search that fails has its corridor surveyed, and the level above then plans again from where the walker stands.
+
+So every search either moves an aim forward or adds to what is known, and a journey can't loop.
+
+A step is some chores and then one search. Each has a price that doesn't depend on what is cached, so a simulation can
+spread them over ticks.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orbway._arrays import NO_INTS, Floats, Ints, distinct, slices
+from orbway.geometry._cubesphere import components, directions_to_cells
+from orbway.geometry._shape import distance_between
+from orbway.routing._query import Status
+from orbway.routing.journeys._atlas import Atlas
+from orbway.routing.journeys._blocks import PART_BITS, mean_points, numbers_to_nodes, numbers_to_points
+from orbway.routing.journeys._chart import Chart
+from orbway.routing.journeys._searches import Way, search_blocks, search_cells
+from orbway.store._slots import StoreFullError
+
+_STRIDE = 6
+"""The nodes of the level above by which a way grows."""
+_MARGIN = 24
+"""A coarse way's last nodes are bent toward its aim, so the level below doesn't follow them until it has grown."""
+_HEAD_BLOCKS = 32
+"""The head is the first level on which the goal is within so many blocks."""
+_MOST_SEARCHES, _MOST_IN_VAIN = 4000, 32
+"""Between two stretches, and of those the failures that teach nothing, as while the world keeps changing."""
+_SURVEYS_AT_ONCE = 4
+
+LOAD, BUILD, SURVEY = -2, -1, 0
+"""A chore is one of these and a patch, or a level and a tile whose sheet is to be drawn."""
+_PRICES = {LOAD: 600, BUILD: 100, SURVEY: 700}
+_SHEET_PRICE, _SEARCH_PRICE = 1400, 3000
+"""In the path cells of a simulation's `plan_budget`, each of which takes about 2 µs."""
+_NO_CHORES = np.empty((0, 2), np.int64)
+
+
+class Stretch(NamedTuple):
+    """True cells from where the walker stands, and the cost up to each."""
+
+    cells: Ints
+    costs: Floats
+    is_last: bool
+
+
+def _chores(kind: int, keys: Ints) -> Ints:
+    return np.stack([np.full(len(keys), kind), keys], 1)
+
+
+class Itinerary:
+    """Its cells are nodes of level 0. The caller holds the store's lock."""
+
+    def __init__(self, atlas: Atlas, start: int, goal: int) -> None:
+        self.atlas, self.chart, self.goal = atlas, Chart(atlas), goal
+        self._levels, self._store = atlas.levels, atlas.store
+        self.status = Status.FOUND
+        self.ahead = np.array([start])
+        """The way of level 0. The walker stands in its first cell."""
+        here, there = map(components, numbers_to_points(self._store, np.array([start, goal])))
+        metres = distance_between(self._store.shape, here, there)
+        near = (level for level in range(1, atlas.root) if metres <= _HEAD_BLOCKS * self._levels[level].width)
+        self.head = next(near, atlas.root)
+        self.ways = dict.fromkeys(range(1, atlas.root + 1), self._way_from_walker(NO_INTS))
+        self.final = self.head
+        """From this level up, the ways lead to the goal."""
+        self.refuted = self.head
+        """The level that has to plan again from where the walker stands, or 0."""
+        self.corridors = dict.fromkeys(range(atlas.root + 1), NO_INTS)
+        """By level, the tiles whose chores were last listed."""
+        self.chores = self._surveying(distinct(np.array([start, goal]) >> PART_BITS))
+        self.is_listed = False
+        """Whether the chores for the next search have been listed."""
+        self.searches = self.in_vain = 0
+
+    def outline_all(self) -> None:
+        """Plan on every level but that of true cells."""
+        self.work(lowest=1)
+
+    def outline(self) -> tuple[Ints, float]:
+        """The coarse way from the walker to the goal, and its cost. Every level must have one."""
+        ways = [self.ways[level].since(1) for level in range(1, self.head + 1)]
+        anchors, _, points, rates = map(np.concatenate, zip(*ways, strict=True))
+        ends = numbers_to_points(self._store, np.array([self.ahead[0], self.goal]))
+        points, rates = np.concatenate([ends[:1], points[:-1], ends[1:]]), rates if len(rates) else self.ways[1].rates
+        runs = distance_between(self._store.shape, components(points[:-1]), components(points[1:]))
+        return np.concatenate([self.ahead[:1], anchors[:-1], [self.goal]]), float(runs @ rates)
+
+    def move_to(self, cell: int) -> None:
+        """The walker has come to a cell on the way, or near it."""
+        points = numbers_to_points(self._store, np.append(cell, self.ahead))
+        passed = int(np.argmin(((points[1:] - points[0]) ** 2).sum(axis=1) - (self.ahead == cell)))
+        self.ahead = np.append(cell, self.ahead[passed + (self.ahead[passed] == cell) :])
+
+    def work(self, budget: float = math.inf, onward: bool = True, lowest: int = 0) -> tuple[Stretch | None, int]:
+        """Go on until there is a new stretch, the budget is spent or the status has changed. Also gives the price.
+
+        Unless it is `onward`, it stops short of the search of true cells.
+        """
+        self.chart.notice_edits()
+        spent, stretch = 0, None
+        try:
+            while spent < budget and stretch is None and self.status is Status.FOUND:
+                if len(self.chores):
+                    spent += self._do_chores(budget - spent)
+                    continue
+                if (level := self._due_level()) < lowest:
+                    break
+                tiles, stride = self._corridor(level)
+                if not self.is_listed:
+                    self._list_chores(level, tiles)
+                    continue
+                if level == 0 and not onward:
+                    break
+                spent, self.searches, self.is_listed = spent + _SEARCH_PRICE, self.searches + 1, False
+                stretch = self._search(level, tiles, stride)
+                if self.searches > _MOST_SEARCHES or self.in_vain > _MOST_IN_VAIN:
+                    self.status = Status.OUT_OF_BUDGET
+        except StoreFullError:
+            self.status = Status.OUT_OF_BUDGET
+        return stretch, spent
+
+    def _due_level(self) -> int:
+        level = self.refuted
+        while not self.refuted and level + 1 < self.final and len(self.ways[level + 1].anchors) <= _STRIDE + _MARGIN:
+            level += 1
+        return level
+
+    def _corridor(self, level: int) -> tuple[Ints, int]:
+        """The tiles for the next search on a level, and the index of its aim in the way above."""
+        tiles, own = self._levels[level + 1], self.ways[level].anchors if level else self.ahead
+        if level == self.atlas.root:
+            return np.arange(tiles.count), 0
+        if level == self.head:
+            return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), tiles.widened(self._beeline()))), 0
+        above = self.ways[level + 1].anchors
+        stride = 0 if self.refuted else min(_STRIDE, len(above) - 1)
+        return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1]))), stride
+
+    def _beeline(self) -> Ints:
+        """The head's tiles from the walker straight to the goal."""
+        shape, tiles = self._store.shape, self._levels[self.head + 1]
+        here, there = numbers_to_points(self._store, np.array([self.ahead[0], self.goal]))
+        points = mean_points(shape, np.linspace(here, there, _HEAD_BLOCKS))
+        if shape.is_planet:
+            return tiles.at(*directions_to_cells(points, shape.width))
+        u, v, _ = np.rint(points).astype(np.int64).T
+        return tiles.at(np.zeros_like(u), u, v)
+
+    def _list_chores(self, level: int, tiles: Ints) -> None:
+        """List what a corridor needs that the last one on its level didn't."""
+        before = self.corridors[level]
+        new = np.setdiff1d(tiles, before, assume_unique=True)
+        if level == 0:
+            chores = [self._loading(new, before), _chores(BUILD, new)]
+        else:
+            chores = [self._surveying(self.chart.unseen_edits(level, tiles), level), _chores(level, new)]
+        self.chores, self.corridors[level], self.is_listed = np.concatenate(chores), tiles, True
+
+    def _loading(self, patches: Ints, built: Ints) -> Ints:
+        """The chores that load all that building patches rests on, when some others have just been built."""
+        wanted, there = (self._levels[1].widened(keys, self.atlas.cache.tables.rings) for keys in (patches, built))
+        return _chores(LOAD, np.setdiff1d(wanted, there, assume_unique=True))
+
+    def _surveying(self, patches: Ints, below: int = 0) -> Ints:
+        """The chores that survey patches, and then draw the sheets over them on the levels `below` one."""
+        chores, built = [_NO_CHORES], self.corridors[0]
+        for part in slices(patches, 4 * _SURVEYS_AT_ONCE):
+            chores += [self._loading(part, built), _chores(SURVEY, part)]
+            built = np.append(self.corridors[0], part)
+        for level in range(1, below):
+            chores.append(_chores(level, np.unique(self._levels[level + 1].over(self._levels[1], patches))))
+        return np.concatenate(chores)
+
+    def _do_chores(self, budget: float) -> int:
+        """Do the next few of one kind, and at least one. Gives their price."""
+        kind, cache, store = self.chores.item(0, 0), self.atlas.cache, self._store
+        price, alike = _PRICES.get(kind, _SHEET_PRICE), np.append(self.chores[:, 0] == kind, False).argmin()
+        count = int(min(alike, max(budget / price, 1), _SURVEYS_AT_ONCE if kind == SURVEY else math.inf))
+        keys = self.chores[:count, 1].copy()
+        if kind == SURVEY:
+            self.chart.survey_patches(keys)
+        elif kind == BUILD:
+            cache.query(lambda _: cache.prepare(numbers_to_nodes(store, keys << PART_BITS)))
+        elif kind != LOAD:
+            self.atlas.prepare(kind, keys)
+            for tile in keys.tolist():
+                self.chart.sheet(kind, tile)
+        elif budget < math.inf:
+            # Building would load them too, and all at once.
+            store.begin_use()
+            store.load(keys)
+        self.chores = self.chores[count:]
+        return count * price
+
+    def _search(self, level: int, tiles: Ints, stride: int) -> Stretch | None:
+        chart, above = self.chart, self.ways.get(level + 1)
+        if self.refuted and not self._ends_are_open():
+            return None
+        is_final = above is None or level >= self.final or (level + 1 >= self.final and stride == len(above.anchors) - 1)
+        if above is None or is_final:
+            targets = chart.nodes_at(level, self.goal)
+        else:
+            targets = chart.nodes_under(level + 1, above.anchors.item(stride), above.exact.item(stride))
+        stretch = None
+        if level == 0:
+            cells, costs = search_cells(self.atlas.cache, tiles, self.ahead.item(0), targets)
+            if not len(cells):
+                return self._report_dead_end(level, tiles)
+            self.ahead, stretch, self.searches = cells, Stretch(cells, costs, is_final), 0
+        else:
+            first, is_exact = self.ways[level].anchors.item(0), self.ways[level].exact.item(0)
+            starts = chart.nodes_at(level, first) if is_exact else chart.nodes_of(level, first)
+            way, doubts = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head)
+            if len(doubts):
+                return self._survey(level, doubts)
+            if way is None:
+                return self._report_dead_end(level, tiles)
+            self.ways[level], self.refuted = way, 0
+        if above is not None:
+            self.ways[level + 1] = above.since(stride)
+        self.final = min(self.final, level) if is_final else self.final
+        return stretch
+
+    def _ends_are_open(self) -> bool:
+        cache, ends = self.atlas.cache, np.array([self.ahead[0], self.goal])
+        start_is_open, goal_is_open = cache.query(lambda _: cache.walkable(numbers_to_nodes(self._store, ends)))
+        if not (start_is_open and goal_is_open):
+            self.status = Status.GOAL_BLOCKED if start_is_open else Status.START_BLOCKED
+        return self.status is Status.FOUND
+
+    def _survey(self, level: int, blocks: Ints) -> None:
+        if level == 1:
+            self.chores = self._surveying(blocks)
+        else:
+            self.chart.mark_surveyed(level, blocks)
+            self.chores = _chores(level - 1, np.setdiff1d(blocks, self.corridors[level - 1]))
+
+    def _report_dead_end(self, level: int, tiles: Ints) -> None:
+        """Have the level above learn a corridor that doesn't lead through, and plan again."""
+        if level == self.atlas.root:
+            self.status = Status.UNREACHABLE
+            return
+        unknown = self.chart.unsurveyed(level + 1, tiles)
+        self.in_vain = 0 if len(unknown) else self.in_vain + 1
+        if level:
+            self.chart.mark_surveyed(level + 1, unknown)
+        self.chores = self._surveying(self.ahead[:1] >> PART_BITS if level else tiles)
+        lost = [self.ahead[1:], *(self.ways[at].anchors for at in range(1, level + 2))]
+        self.ahead, self.refuted = self.ahead[:1], level + 1
+        self.ways |= dict.fromkeys(range(1, level + 1), self._way_from_walker(NO_INTS))
+        self.ways[level + 1] = self._way_from_walker(np.concatenate(lost))
+        self.head, self.final = max(self.head, level + 1), max(self.final, level + 1)
+
+    def _way_from_walker(self, through: Ints) -> Way:
+        """It is no way yet, and only tells the next search where to begin and to look."""
+        cells = np.append(self.ahead[:1], through)
+        return Way(cells, np.ones(len(cells), np.bool_), numbers_to_points(self._store, cells), np.ones(len(cells)))

@@ -1,0 +1,135 @@
+"""The public face of a journey."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from orbway._arrays import Ints, read_only
+from orbway._notebook import notebook_png
+from orbway.routing._query import Found, Status
+from orbway.routing._route import Route
+from orbway.routing.journeys._atlas import Atlas
+from orbway.routing.journeys._blocks import cells_to_numbers, numbers_to_cells, numbers_to_nodes
+from orbway.routing.journeys._itinerary import Itinerary
+from orbway.world._core import core_of
+from orbway.world._world import World
+
+_HELD_BACK = 40
+"""The last cells of a stretch are bent toward its aim, so they are searched again as the start of the next."""
+
+
+class Journey(ABC):
+    """A way to a goal at any distance, whose legs are found as they are asked for. `Navigator.journey` makes one.
+
+    >>> import orbway as ow
+    >>> journey = ow.Navigator(ow.World.flat(5, 1)).journey((0, 0), (4, 0))
+    >>> journey.estimate, [leg.cost for leg in journey.legs()]
+    (4.0, [4.0])
+    """
+
+    def __init__(self, world: World, ends: Ints) -> None:
+        self._world, self._ends, self._is_over = world, ends, False
+        self._status, self._outline, self._estimate = Status.FOUND, ends, math.inf
+
+    def __bool__(self) -> bool:
+        return self._status is Status.FOUND
+
+    def __repr__(self) -> str:
+        return f"<Journey {self._status.name}{f': estimate {self._estimate:.6g}' if self else ''}>"
+
+    def _repr_png_(self) -> bytes:
+        return notebook_png(self)
+
+    @property
+    def world(self) -> World:
+        return self._world
+
+    @property
+    def status(self) -> Status:
+        """FOUND for as long as a way is known. A leg that is yet to be found may show that there is none."""
+        return self._status
+
+    @property
+    def outline(self) -> Ints:
+        """Rows of cells from start to goal: the ends of the legs so far, and then the coarse way. Empty without one."""
+        return self._outline
+
+    @property
+    def estimate(self) -> float:
+        """The cost of the legs so far and of the coarse way that is left, or inf."""
+        return self._estimate
+
+    def legs(self) -> Iterator[Route]:
+        """The legs that haven't been given yet, each found in the world as it then is. They end at the goal, or
+        where `status` ceases to be FOUND."""
+        while True:
+            with core_of(self._world).store.lock:
+                leg = self._next_leg() if self and not self._is_over else None
+            if leg is None:
+                return
+            yield leg
+
+    @abstractmethod
+    def _next_leg(self) -> Route | None: ...
+
+
+class OneLegJourney(Journey):
+    """In a world that is held whole."""
+
+    def __init__(self, world: World, ends: Ints, find: Callable[[], Route]) -> None:
+        super().__init__(world, ends)
+        self._find = find
+        self._search()
+
+    def _search(self) -> None:
+        self._version = core_of(self._world).store.version
+        route = self._route = self._find()
+        self._status, self._outline, self._estimate = route.status, route.cells, route.cost
+
+    def _next_leg(self) -> Route | None:
+        if self._version != core_of(self._world).store.version:
+            self._search()
+        self._is_over = True
+        return self._route or None
+
+
+class PagedJourney(Journey):
+    def __init__(self, atlas: Atlas, ends: Ints) -> None:
+        super().__init__(atlas.cache.world, ends)
+        self._cache, self._store = atlas.cache, atlas.store
+        self._passed: list[int] = []
+        """The first cell of each leg so far."""
+        self._cost = 0.0
+        with self._store.lock:
+            self._itinerary = Itinerary(atlas, *cells_to_numbers(self._store.shape, ends).tolist())
+            self._itinerary.outline_all()
+            self._take_stock()
+
+    def _next_leg(self) -> Route | None:
+        itinerary, leg = self._itinerary, None
+        while leg is None and (stretch := itinerary.work()[0]) is not None:
+            end = len(stretch.cells) - 1 - (0 if stretch.is_last else _HELD_BACK)
+            if end > 0 or stretch.is_last:
+                leg = self._route_along(stretch.cells[: end + 1], stretch.costs.item(end))
+                self._passed.append(stretch.cells.item(0))
+                self._cost, self._is_over, itinerary.ahead = self._cost + leg.cost, stretch.is_last, stretch.cells[end:]
+        self._take_stock()
+        return leg
+
+    def _route_along(self, cells: Ints, cost: float) -> Route:
+        cache, store = self._cache, self._store
+
+        def make(_: object) -> Route:
+            path = cache.prepare(numbers_to_nodes(store, cells)).astype(np.int32)
+            return Route(cache, Found(Status.FOUND, path, cost), store.snapshot())
+
+        return cache.query(make)
+
+    def _take_stock(self) -> None:
+        itinerary = self._itinerary
+        self._status = itinerary.status
+        ahead, left = (itinerary.ahead, 0.0) if self._is_over else itinerary.outline() if self else (itinerary.ahead, math.inf)
+        cells = np.append(np.array(self._passed, np.int64), ahead)[: None if self else 0]
+        self._outline, self._estimate = read_only(numbers_to_cells(self._store, cells)), self._cost + left
