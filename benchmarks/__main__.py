@@ -8,7 +8,19 @@ import platform
 from benchmarks.report import Report
 from benchmarks.terrain import DATA
 
-PARTS = ("astar", "hierarchy", "families", "fields", "edits", "planets", "water", "crowds", "loading", "rasters")
+PARTS = (
+    "astar",
+    "hierarchy",
+    "families",
+    "fields",
+    "edits",
+    "planets",
+    "journeys",
+    "water",
+    "crowds",
+    "loading",
+    "rasters",
+)
 
 
 def main() -> None:

@@ -7,9 +7,9 @@ import orbway
 _WIDTH = 800
 
 
-def notebook_png(subject: "orbway.World | orbway.Route") -> bytes:
+def notebook_png(subject: "orbway.World | orbway.Route | orbway.Journey") -> bytes:
     world = subject if isinstance(subject, orbway.World) else subject.world
-    has_landmarks = isinstance(subject, orbway.Route) and len(subject.cells) > 0
+    has_landmarks = len(subject.cells) > 0 if isinstance(subject, orbway.Route) else subject is not world
     # A lazy planet can't be shown whole, so a sample of its ground stands for it.
     region = orbway.LatLon(0, 0) if world.is_lazy and world.is_planet and not has_landmarks else None
     down, across = world.shape[-2:]

@@ -160,3 +160,19 @@ def test_snap_says_how_far_and_keeps_to_its_distance(orbway):
     command = "route pond.txt --cell-size 10 --from 0,0 --to 4,0 --algo astar"
     assert "moves 30.00 m to 1,0" in orbway(command, "--snap-distance 30").err
     assert "No walkable cell is within 29.00 m" in orbway(command, "--snap-distance 29").out
+
+
+def test_a_route_that_is_too_far_names_the_journey_which_outlines_it(orbway, tmp_path):
+    ask = "planet --radius 6371000 --cells 10000000 --sea-level -100000 --from 0,0 --to 0.2,0 --snap"
+    assert "--journey" in orbway("route", ask, "--max-nodes 1000 --json").json["reason"]
+    report = orbway("route", ask, "--journey --speed 2 -o way.geojson --json").json
+    assert (report["outline"][0], report["outline"][-1]) == (report["start"], report["goal"])
+    assert 22_000 < report["length"] < report["estimate"] == 2 * report["duration"] < 40_000
+    assert (tmp_path / "way.geojson").exists()
+
+
+def test_a_journey_on_a_small_map(orbway, yard):
+    assert "estimate" in orbway("route", yard, "--from gate --to well --journey").out
+    apart = orbway("route", yard, "--from gate --to 5,0 --journey")
+    assert (apart.status, "No way joins" in apart.out) == (1, True)
+    assert "--partial" in orbway("route", yard, "--from gate --to well --journey --partial").error

@@ -204,3 +204,12 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path, monkeypatch, arguments,
     with pytest.raises(ow.OrbwayError, match=message):
         ow.plot(**{"subject": ow.World.flat(4, 8), "path": "picture.png"} | arguments)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("view", ["map", "globe"])
+def test_a_journey_is_drawn_over_a_whole_lazy_planet(view):
+    earth = ow.World.planet(6_371_000, 10_000_000, heights=lambda directions: 3e3 * directions[:, 1], sea_level=0)
+    journey, loaded = ow.Navigator(earth).journey(ow.LatLon(20, -40), ow.LatLon(30, 40)), earth.loaded_chunks
+    picture = ow.plot(journey, view=view, width=400)
+    assert len(where(picture, "route")[0]) > 50
+    assert earth.loaded_chunks == loaded

@@ -54,6 +54,9 @@ def route(
         bool, typer.Option("--partial", help="Get as close as possible to a goal out of reach.")
     ] = False,
     adjacent: Annotated[bool, typer.Option("--adjacent", help="End beside the goal.")] = False,
+    journey: Annotated[
+        bool, typer.Option("--journey", help="Give a coarse outline and an estimate, at any distance.")
+    ] = False,
     max_nodes: Annotated[int | None, typer.Option(help="Give up after expanding this many nodes.")] = None,
     smooth: Annotated[bool, typer.Option("--smooth", help="Report the smoothed route's waypoints too.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw the route and its elevation profile.")] = None,
@@ -67,6 +70,11 @@ def route(
 ) -> None:
     """Find the cheapest way between two places."""
     algorithm, speed = algorithm.replace("-", "_"), checked_speed(speed)
+    if journey:
+        given = {"--via": via, "--algo": algorithm != "hpa", "--partial": partial, "--adjacent": adjacent}
+        given |= {"--max-nodes": max_nodes is not None, "--smooth": smooth, "--write-smooth": write_smooth}
+        for flag in filter(given.get, given):
+            raise InvalidValueError(f"{flag} is for a route, and doesn't go with --journey. Leave out one of them.")
     if write_smooth and not output:
         raise InvalidValueError("--write-smooth needs a file to write: give -o FILE.")
     # An any-angle route's lines are its result, and its cells only lie under them.
@@ -85,6 +93,8 @@ def route(
     navigator = orbway.Navigator(world, kind)
     # A goal may be solid when the route is to end beside it.
     stops = [stop if adjacent and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
+    if journey:
+        return _outline(navigator, stops, placing, speed, plot, output or [], as_json)
     first, *between, last = (stop.cell for stop in stops)
     began = time.perf_counter()
     with working("Searching"):
@@ -102,6 +112,42 @@ def route(
     else:
         print_fields(_fields(found, stops, reason, smooth, speed) | {"time": seconds(duration)})
     if not found:
+        raise typer.Exit(1)
+
+
+def _outline(
+    navigator: "Navigator",
+    stops: Sequence[NamedCell],
+    placing: PlaceOptions,
+    speed: float | None,
+    plot: Path | None,
+    output: Sequence[Path],
+    as_json: bool,
+) -> None:
+    from orbway.formats._journey_files import journey_record
+
+    began, (first, last) = time.perf_counter(), (stop.cell for stop in stops)
+    with working("Planning"):
+        journey = navigator.journey(first, last)
+    duration, record, reason = time.perf_counter() - began, journey_record(journey), None
+    for path in output:
+        orbway.save(journey, path)
+    draw(journey, plot, places=labels_of(stops), speed=speed)
+    if journey.status is orbway.Status.OUT_OF_BUDGET:
+        reason = "Planning gave up. The ground is too tangled, or --memory-budget is too small."
+    elif not journey:
+        reason = _why_blocked(navigator, stops, placing, 0) or _why_apart(navigator.world, stops, 0)
+    if as_json:
+        record |= {"duration": journey.estimate / speed} if speed else {}
+        print_json(record | {"start": first, "goal": last, "reason": reason, "seconds": duration})
+    else:
+        fields = {"status": journey.status.name} | ({"reason": reason} if reason else {})
+        if journey:
+            fields["outline"] = f"{metres(record['length'])} over {len(journey.outline):,} points"
+            fields["estimate"] = cost_text(journey.world, journey.estimate, explained=True)
+            fields |= {"duration": travel_time(journey.estimate / speed)} if speed else {}
+        print_fields(fields | {"time": seconds(duration)})
+    if not journey:
         raise typer.Exit(1)
 
 
@@ -127,18 +173,35 @@ def why_not_whole(
     world, hint = navigator.world, " --partial gets close." * offer_partial
     index, leg = next((index, leg) for index, leg in enumerate(found.legs) if not leg)
     if leg.status is orbway.Status.OUT_OF_BUDGET:
-        return f"The search gave up after {leg.expanded:,} nodes. Raise --max-nodes, or choose a nearer goal."
-    roles = ["start", *["stop"] * (len(stops) - 2), "goal"]
-    before, after = (f"the {roles[end]} {_describe(world, stops[end])}" for end in (index, index + 1))
-    for end, name in (index, before), (index + 1, after):
-        if not (adjacent and end) and (obstacle := navigator.why_blocked(stops[end].cell)):
-            return f"T{name[1:]} is blocked by {obstacle}. {placing.advice()}"
+        far = " 'orbway route --journey' outlines a way at any distance." * world.is_lazy
+        return f"The search gave up after {leg.expanded:,} nodes. Raise --max-nodes, or choose a nearer goal.{far}"
+    if reason := _why_blocked(navigator, stops, placing, index, adjacent):
+        return reason
+    after = _with_role(world, stops, index + 1)
     if leg.status is orbway.Status.GOAL_BLOCKED:
         return f"No cell beside {after} is walkable.{hint}"
     if leg.status is orbway.Status.PARTIAL:
         return f"The route ends short of {after}, at {describe_cell(world, tuple(leg.cells[-1].tolist()))}."
+    return _why_apart(world, stops, index) + hint
+
+
+def _why_blocked(
+    navigator: "Navigator", stops: Sequence[NamedCell], placing: PlaceOptions, leg: int, adjacent: bool = False
+) -> str | None:
+    for end in leg, leg + 1:
+        if not (adjacent and end) and (obstacle := navigator.why_blocked(stops[end].cell)):
+            return f"T{_with_role(navigator.world, stops, end)[1:]} is blocked by {obstacle}. {placing.advice()}"
+    return None
+
+
+def _why_apart(world: "orbway.World", stops: Sequence[NamedCell], leg: int) -> str:
     islands = "" if world.is_lazy else " 'orbway info --plot' shows the walkable islands."
-    return f"No way joins {before} and {after}.{islands}{hint}"
+    return f"No way joins {_with_role(world, stops, leg)} and {_with_role(world, stops, leg + 1)}.{islands}"
+
+
+def _with_role(world: "orbway.World", stops: Sequence[NamedCell], index: int) -> str:
+    role = "start" if index == 0 else "goal" if index == len(stops) - 1 else "stop"
+    return f"the {role} {_describe(world, stops[index])}"
 
 
 def _describe(world: "orbway.World", stop: NamedCell) -> str:

@@ -82,7 +82,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     a raster may be an xarray DataArray or an open rasterio dataset.
 
     kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
-    radius, cells: a planet's radius in metres, and the cells along each of its faces.
+    radius, cells: a planet's radius in metres, and the cells along each of its faces. Past 10⁸ in all, it is lazy.
     cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
     height_scale, height_offset: metres are value * height_scale + height_offset.
     bounds: (west, south, east, north), the part to read, in the file's own coordinates.

@@ -15,7 +15,7 @@ from orbway.formats._json import to_json
 from orbway.formats.tables._places import kept_as_text
 from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, collection
 from orbway.formats.vector._placing import body_under
-from orbway.formats.vector._route_lines import climb_of, course_of, ground_profile, line_geometry
+from orbway.formats.vector._route_lines import Course, climb_of, course_of, ground_profile, line_geometry
 from orbway.routing._route import Route, is_any_angle
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -57,7 +57,7 @@ def route_record(route: Route, smooth: bool) -> dict[str, Any]:
 
 def _whole_record(route: Route) -> dict[str, Any]:
     along = {"distances": route.distances, "elevations": route.elevations, "positions": route.positions}
-    if (latlons := _latlons(route.world, route.cells)) is not None:
+    if (latlons := latlons_of(route.world, route.cells)) is not None:
         along["latlons"] = latlons
     return route_record(route, smooth=True) | along
 
@@ -66,14 +66,20 @@ def _totals(route: Route) -> dict[str, Any]:
     return {"status": route.status.name, "cost": route.cost, "length": route.length, "climb": route.climb}
 
 
-def _latlons(world: World, cells: Ints) -> Floats | None:
+def latlons_of(world: World, cells: Ints) -> Floats | None:
     if body_under(world) is None:
         return None
     return np.round(world.latlon(cells), DEGREE_DECIMALS) if len(cells) else np.empty((0, 2))
 
 
 def _csv(labelled: Labelled, slopes: bool) -> str:
-    tables = [(label, _columns(route, smooth, slopes)) for label, route, smooth in labelled]
+    return csv_of(
+        [(label, course_columns(route.world, course_of(route, smooth), slopes)) for label, route, smooth in labelled]
+    )
+
+
+def csv_of(tables: list[tuple[dict[str, Any], dict[str, Array]]]) -> str:
+    """From the label and the columns of each line."""
     headings = _shared([[*label, *columns] for label, columns in tables]) if tables else ["route"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -84,12 +90,11 @@ def _csv(labelled: Labelled, slopes: bool) -> str:
     return text.getvalue()
 
 
-def _columns(route: Route, smooth: bool, slopes: bool) -> dict[str, Array]:
-    world, course = route.world, course_of(route, smooth)
+def course_columns(world: World, course: Course, slopes: bool) -> dict[str, Array]:
     names = ("face", "u", "v", "level") if world.is_planet else ("x", "y", "level")
     columns, georeference = dict(zip(names, course.cells.T, strict=True)), core_of(world).addressing.georeference
     map_points = georeference.cells_to_map_points(course.cells) if georeference else None
-    for pair, points in ((("lat", "lon"), _latlons(world, course.cells)), (("map_x", "map_y"), map_points)):
+    for pair, points in ((("lat", "lon"), latlons_of(world, course.cells)), (("map_x", "map_y"), map_points)):
         if points is not None:
             columns |= zip(pair, np.round(points, DEGREE_DECIMALS).T, strict=True)
     columns |= {

@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from orbway._arrays import Array
     from orbway.routing._field import CostField
     from orbway.routing._route import Route
+    from orbway.routing.journeys._journey import Journey
     from orbway.simulation._simulation import Simulation
     from orbway.world._world import World
 
 
 def save(
-    subject: "World | Simulation | Route | Iterable[Route] | Mapping[str, Any] | CostField | Array",
+    subject: "World | Simulation | Route | Journey | Iterable[Route] | Mapping[str, Any] | CostField | Array",
     path: PathLike,
     *,
     like: Any = None,
@@ -30,6 +31,7 @@ def save(
 
     A World or a Simulation is saved as .orbway; a Route, or a list or a dict of them, as .geojson, .csv or .json;
     a CostField, or an array shaped like the ground, as .tif or .npy; and a dict of isochrones as .geojson.
+    A Journey's outline is saved as a route is.
 
     like: the World whose map a grid is to lie on, or a raster, to have that raster's own pixels.
     world: the world of an array that is saved like a raster. By default it is the one that the raster loads as.
@@ -51,6 +53,11 @@ def save(
 
         allow_only("a cost field", "like")
         write_field(subject, file, like)
+    elif isinstance(subject, orbway.Journey):
+        from orbway.formats._journey_files import write_journey
+
+        allow_only("a journey")
+        write_journey(subject, file)
     elif hasattr(subject, "__array__"):
         from orbway.formats.raster._grid_files import write_grid
 
@@ -91,6 +98,6 @@ def _labelled(routes: Iterable[Any]) -> "dict[int | str, Route]":
 
 def _refusal(subject: object) -> InvalidTypeError:
     return InvalidTypeError(
-        "save takes a World, Simulation, Route or CostField, a list or a dict of routes, a NumPy array or a GeoJSON "
-        f"dict, not {_checks.shown(subject)}."
+        "save takes a World, Simulation, Journey, Route or CostField, a list or a dict of routes, a NumPy array or a "
+        f"GeoJSON dict, not {_checks.shown(subject)}."
     )

@@ -1,4 +1,4 @@
-"""Small flat worlds that stand in for more of a lazy world than can be loaded. They lack its edits."""
+"""Small worlds that stand in for more of a lazy world than can be loaded. They lack its edits."""
 
 import numpy as np
 
@@ -6,9 +6,11 @@ from orbway._arrays import Array, Ints
 from orbway.render._views import FlatView, View
 from orbway.store._sources import TILE, Raster
 from orbway.store._tiles import PLAIN_COST
+from orbway.world._construction import planet_shape
 from orbway.world._core import core_of
-from orbway.world._world import World
+from orbway.world._world import World, make_world
 
+_COARSE_CELLS = 256
 _MOST_WINDOWS = 8192
 """A view that covers more of a raster's squares than this is sampled coarsely, which bounds the reading."""
 
@@ -19,6 +21,19 @@ def stand_in(world: World, view: View) -> tuple[World, FlatView]:
     window = FlatView(np.zeros(2, int), np.array(flat.shape[::-1]) - 1, view.width)
     window.height = view.height
     return flat, window
+
+
+def coarse_planet(world: World) -> World:
+    """A lazy planet with few enough cells to be held whole."""
+    store = core_of(world).store
+    cells, shape = min(_COARSE_CELLS, store.shape.width), store.shape
+    face, v, u = np.indices((6, cells, cells)).reshape(3, -1)
+    middles = _spaced(0, shape.width - 1, shape.width / cells)
+    ground, costs, friction = (
+        None if part is None else part.reshape(6, cells, cells) for part in store.sample(face, middles[u], middles[v])
+    )
+    coarse = planet_shape(shape.radius, cells, None, shape.level_height)
+    return make_world(coarse, ground, costs=costs, friction=friction, sea_level=world.sea_level)
 
 
 def _sampled_planet(world: World, view: View) -> World:

@@ -21,7 +21,8 @@ from orbway.render._globe import GlobeView
 from orbway.render._ground import draw_ground, needs_stand_in, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._overlays import Overlay, corridor_overlay, cost_overlay, field_overlay, islands_overlay
-from orbway.render._route_panels import route_panels
+from orbway.render._overview import coarse_planet
+from orbway.render._route_panels import journey_panels, route_panels
 from orbway.render._scene import Scene, Subject, scene_of
 from orbway.render._surface import Surface
 from orbway.render._views import FlatView, RegionView, View, WorldMap, middle_of, window_around
@@ -48,8 +49,17 @@ def _region_points(world: World, region: Cells) -> Floats:
     return cells_to_surface_points(core_of(world).store.shape, rows)
 
 
-def _map_view(scene: Scene, region: Floats | None, width: int | None, report: bool) -> View:
-    world, shape = scene.world, core_of(scene.world).store.shape
+def _shows_all_of_lazy_planet(scene: Scene, view: str, region: Floats | None) -> bool:
+    if not (scene.world.is_lazy and scene.world.is_planet):
+        return False
+    around = scene.landmarks()
+    return view == "globe" or bool(
+        region is None and len(around) and (around @ middle_of(around)).min() <= _SHORT_ROUTE
+    )
+
+
+def _map_view(scene: Scene, world: World, region: Floats | None, width: int | None, report: bool) -> View:
+    shape = core_of(world).store.shape
     around = scene.landmarks() if region is None else region
     if not world.is_planet:
         if world.is_lazy and region is None and len(around):
@@ -71,14 +81,13 @@ def _map_view(scene: Scene, region: Floats | None, width: int | None, report: bo
     return WorldMap(shape, width)
 
 
-def _globe_view(scene: Scene, surface: Surface | None, region: Floats | None, width: int | None) -> View:
-    if not scene.world.is_planet or surface is None:
-        reason = "too large to draw whole" if scene.world.is_planet else "flat"
-        raise InvalidValueError(f"view is 'globe', but this world is {reason}. Use view='map'.")
+def _globe_view(scene: Scene, world: World, surface: Surface | None, region: Floats | None, width: int | None) -> View:
+    if not world.is_planet or surface is None:
+        raise InvalidValueError("view is 'globe', but this world is flat. Use view='map'.")
     around = scene.landmarks() if region is None else region
     on_a_route = region is None and len(around) and scene.movers is None
     facing = middle_of(around) if region is not None or on_a_route else latlons_to_directions(20, 0)
-    return GlobeView(core_of(scene.world).store, surface, facing, width)
+    return GlobeView(core_of(world).store, surface, facing, width)
 
 
 def _overlay(
@@ -148,7 +157,7 @@ def plot(
     hours: ArrayLike | None = None,
     speed: float | None = None,
 ) -> Image.Image:
-    """Draw a world, a route, a cost field or a simulation on shaded relief, and write it to `path` if given.
+    """Draw a world, a route, a journey, a cost field or a simulation on shaded relief, and write it to `path` if given.
 
     `overlay` is "islands" or "cost", for `walker`, or a field's "allocation". `region` is cells or places, such as
     two corners, that the picture closes in on; with `view="globe"`, the planet turns to face them. `width` is the
@@ -177,10 +186,17 @@ def plot(
     with core_of(world).store.lock:
         # An overlay keeps the ground's light and shade, so tints under it would falsify its scale.
         tint = _overlay(scene, overlay, walker, level, ends, speed)
+        if _shows_all_of_lazy_planet(scene, view, points):
+            if tint:
+                raise LimitError(
+                    "Costs on this planet need a pixel for each cell. Give a small region, and view='map'."
+                )
+            world, level = coarse_planet(world), 0
         surface = None if world.is_lazy else whole_surface(world, level, show_costs=tint is None)
-        camera = (
-            _map_view(scene, points, width, report) if view == "map" else _globe_view(scene, surface, points, width)
-        )
+        if view == "map":
+            camera = _map_view(scene, world, points, width, report)
+        else:
+            camera = _globe_view(scene, world, surface, points, width)
         if camera.width * camera.height > _MOST_PIXELS:
             raise LimitError(f"width {width} makes this picture {camera.height:,} pixels tall. Give less, or a region.")
         if tint and needs_stand_in(world, camera):
@@ -202,6 +218,8 @@ def plot(
         pictures.append(height_legend(page, ground.style))
     if isinstance(subject, Route):
         pictures += route_panels(subject, page, speed)
+    elif scene.journey is not None:
+        pictures += journey_panels(scene.journey, page, speed)
     picture = _panels.stacked(pictures)
     if path is not None:
         save_picture(path, picture)

@@ -1,14 +1,16 @@
-"""What goes under the picture of a route."""
+"""What goes under the picture of a route or a journey."""
 
 import numpy as np
 from PIL import Image
 
+from orbway.formats._journey_files import outline_course
 from orbway.formats.vector._route_lines import climb_of, is_level, profile_of
 from orbway.render import _panels
 from orbway.render._labels import cost_label, duration_label, metres
 from orbway.render._panels import Page
 from orbway.render._stops import stops_of
 from orbway.routing._route import Route, is_any_angle, time_cost
+from orbway.routing.journeys._journey import Journey
 from orbway.world._core import core_of
 
 
@@ -29,4 +31,16 @@ def route_panels(route: Route, page: Page, speed: float | None) -> list[Image.Im
     if length > 0 and not is_level(world, heights):
         stops = np.cumsum([leg.smooth_length if by_lines else leg.length for leg in route.legs[:-1]])
         panels.append(_panels.profile(page, distances, heights, stops))
+    return panels
+
+
+def journey_panels(journey: Journey, page: Page, speed: float | None) -> list[Image.Image]:
+    if not journey:
+        return [_panels.caption(page, f"No way: {journey.status.name.lower().replace('_', ' ')}")]
+    (_, distances, heights), cost = outline_course(journey), journey.estimate
+    key = f"Estimate {cost_label(cost, not core_of(journey.world).store.has_friction)}"
+    key += f", {duration_label(cost / speed)}" if speed else ""
+    panels = [_panels.route_key(page, {"route": key}, f"{metres(float(distances[-1]))} long")]
+    if distances[-1] > 0 and not is_level(journey.world, heights):
+        panels.append(_panels.profile(page, distances, heights, np.empty(0)))
     return panels

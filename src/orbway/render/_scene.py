@@ -15,14 +15,16 @@ from orbway.render._labels import lettered
 from orbway.render._marks import Marks
 from orbway.render._stops import stops_of
 from orbway.routing._field import CostField
+from orbway.routing._query import Status
 from orbway.routing._route import Route, is_any_angle
+from orbway.routing.journeys._journey import Journey
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.world._addressing import Cell
 from orbway.world._core import core_of
 from orbway.world._world import World
 
-Subject = World | Route | CostField | Simulation
+Subject = World | Route | Journey | CostField | Simulation
 
 _MOST_MOVER_ROUTES, _MOST_GOALS = 40, 500
 """More would hide the ground."""
@@ -37,12 +39,15 @@ class Scene:
     mover_routes: list[Ints] = field(default_factory=list)
     places: dict[str, Ints] = field(default_factory=dict)
     corridor: Floats | None = None
+    journey: Journey | None = None
 
     def landmarks(self) -> Floats:
         """The points that the picture should hold."""
         cells = [route.cells for route in self.routes] + ([] if self.movers is None else [self.movers])
         cells += [stops_of(route).cells for route in self.routes]
         cells += [cell[None] for cell in self.places.values()]
+        if self.journey is not None:
+            cells += [self.journey.outline, self.journey._ends]
         if self.cost_field is not None:
             cells.append(self.cost_field.cells if self.world.is_lazy else self.cost_field.goals)
         cells = [rows for rows in cells if len(rows)]
@@ -61,6 +66,8 @@ class Scene:
             if not is_any_angle(leg):
                 marks.line(self._points(leg.cells), ("outline", 2.8, 0.6), ("raw route", 1.3, 1))
             marks.line(smoothed, ("route", 3, 1))
+        if self.journey is not None:
+            self._draw_journey(self.journey, marks)
         if self.movers is not None:
             here = self.movers[self.movers[:, -1] >= level]
             radius = np.clip(0.45 * pixels_per_cell, 3.4 if len(here) <= 2000 else 1.8, 8)
@@ -78,6 +85,16 @@ class Scene:
         for index, (name, cell) in enumerate(self.places.items()):
             marks.name(self._points(cell), lettered(name) or str(index), text_size)
 
+    def _draw_journey(self, journey: Journey, marks: Marks) -> None:
+        ends = self._points(journey._ends)
+        if journey:
+            marks.line(self._points(journey.outline), ("outline", 5.5, 0.75), ("route", 3, 1))
+        for end, color in enumerate(("start", "goal")):
+            if journey or (journey.status is Status.START_BLOCKED) == bool(end):
+                marks.pins(ends[end, None], color, 7)
+            else:
+                marks.crosses(ends[end, None])
+
     def _points(self, cells: Ints) -> Floats:
         return cells_to_surface_points(core_of(self.world).store.shape, np.asarray(cells))
 
@@ -87,7 +104,7 @@ def scene_of(
 ) -> Scene:
     if not isinstance(subject, Subject):
         raise InvalidTypeError(
-            f"subject must be a World, Route, CostField or Simulation, not {_checks.shown(subject)}."
+            f"subject must be a World, Route, Journey, CostField or Simulation, not {_checks.shown(subject)}."
         )
     world = subject if isinstance(subject, World) else subject.world
     given = routes if isinstance(routes, Iterable) else [routes]
@@ -104,6 +121,8 @@ def scene_of(
             raise InvalidValueError(f"corridor has shape {scene.corridor.shape}, but the ground's is {world.shape}.")
     if isinstance(subject, Route):
         scene.routes.append(subject)
+    elif isinstance(subject, Journey):
+        scene.journey = subject
     elif isinstance(subject, CostField):
         scene.cost_field = subject
     elif isinstance(subject, Simulation):

@@ -55,6 +55,7 @@ def _ask_questions(sim: Simulation) -> None:
     paged = Navigator(World.planet(1e6, 10**6, memory_budget=_LAZY_BYTES))
     paged.route((0, 99, 99), (0, 99 + LONG, 99))
     paged.is_walkable((0, 99, 99))
+    next(paged.journey((0, 99, 99), (0, 99 + LONG, 99)).legs())
 
 
 def _make_water(sim: Simulation) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Floats, Ints
+from orbway._arrays import Array, Bytes, Ints
 from orbway.geometry._shape import Shape
 from orbway.store._layout import CHUNK, SIDE, SIDE_BITS
 from orbway.store._tiles import PLAIN_COST
@@ -60,21 +60,25 @@ class Raster(Protocol):
 
 
 class FunctionSource:
-    """Ground from a function of the face, u and v of columns."""
+    """Contents from a function of the face, u and v of columns. It may give one height for all."""
 
-    def __init__(self, shape: Shape, heights: Callable[[Array, Array, Array], Floats]) -> None:
-        self._shape, self._heights = shape, heights
+    def __init__(self, shape: Shape, contents: Callable[[Array, Array, Array], Contents]) -> None:
+        self._shape, self._contents = shape, contents
 
     def read(self, corners: Ints) -> Contents:
         places = np.arange(CHUNK)
         u, v = corners[:, 1:2] + (places & (SIDE - 1)), corners[:, 2:] + (places >> SIDE_BITS)
         inside = (u < self._shape.width) & (v < self._shape.height)
-        ground = np.full(inside.shape, np.nan)
-        ground[inside] = self._heights(np.broadcast_to(corners[:, :1], u.shape)[inside], u[inside], v[inside])
-        return Contents(ground)
+        parts: list[Any] = list(self.sample(np.broadcast_to(corners[:, :1], u.shape)[inside], u[inside], v[inside]))
+        for index, (values, fill) in enumerate(zip(parts, _OVERHANG, strict=True)):
+            if values is not None:
+                parts[index] = np.full(inside.shape, fill, values.dtype)
+                parts[index][inside] = values
+        return Contents(*parts)
 
     def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
-        return Contents(np.broadcast_to(self._heights(face, u, v), u.shape))
+        contents = self._contents(face, u, v)
+        return contents._replace(ground=np.broadcast_to(np.asarray(contents.ground, np.float64), u.shape))
 
 
 class GridSource:

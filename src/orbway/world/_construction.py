@@ -13,7 +13,8 @@ from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
 from orbway.store._chunks import MOST_NODES, ChunkStore
 from orbway.store._layout import CHUNK, SIDE
-from orbway.store._sources import FunctionSource, GridSource, Paging, Raster, Source
+from orbway.store._sources import Contents, FunctionSource, GridSource, Paging, Raster, Source
+from orbway.world._globe import Globe
 
 HeightFunction = Callable[[Floats], Any]
 """Gives n heights in metres for (n, 3) unit directions."""
@@ -123,13 +124,13 @@ def fits_whole(shape: Shape, budget: int) -> bool:
 
 
 def _function_source(shape: Shape, heights: HeightFunction) -> Source:
-    def at_columns(face: Array, u: Array, v: Array) -> Array:
+    def at_columns(face: Array, u: Array, v: Array) -> Contents:
         values = checked_heights("heights(directions)", heights(cells_to_directions(face, u, v, shape.width)))
         if values.shape not in ((), face.shape):
             raise InvalidValueError(
                 f"heights gave shape {values.shape} for {len(face)} directions, but must give one height each."
             )
-        return values
+        return Contents(values)
 
     if not shape.is_planet:
         raise InvalidTypeError("heights is a function, which only a planet takes. Pass an array.")
@@ -144,10 +145,16 @@ def _array_source(shape: Shape, heights: Any, costs: Array | None, friction: Arr
             f"heights has shape {ground.shape}, but must be {ground_shape(shape)}, indexed {order}."
         )
     if not ground.shape and costs is None and friction is None and shape.is_planet:
-        return FunctionSource(shape, lambda *_: ground)
+        return FunctionSource(shape, lambda *_: Contents(ground))
     faces = (6 if shape.is_planet else 1, shape.height, shape.width)
     grids = [None if grid is None else np.broadcast_to(grid, faces) for grid in (ground, costs, friction)]
     return GridSource(shape, lambda *window: [None if grid is None else grid[window] for grid in grids], cached=False)
+
+
+def _paged_source(shape: Shape, heights: PagedRaster | Globe) -> Source:
+    if isinstance(heights, Globe):
+        return FunctionSource(shape, lambda face, u, v: heights.contents(cells_to_directions(face, u, v, shape.width)))
+    return GridSource(shape, lambda _, rows, columns: heights.raster.read(rows, columns), cached=True)
 
 
 def make_store(
@@ -157,17 +164,17 @@ def make_store(
     costs: Array | None = None,
     friction: Array | None = None,
 ) -> ChunkStore:
-    """`heights` is None, a number, an array, a function or a PagedRaster. `costs` and `friction` are checked grids."""
+    """`heights` is None, a number, an array, a function, a PagedRaster or a Globe. The other grids are checked."""
     budget = checked_budget(memory_budget)
     patches = min(_patches_within(shape, budget), _all_patches(shape))
     source: Source
     paging = None
-    if isinstance(heights, PagedRaster):
-        source = GridSource(shape, lambda _, rows, columns: heights.raster.read(rows, columns), cached=True)
+    if isinstance(heights, PagedRaster | Globe):
+        source = _paged_source(shape, heights)
         # The friction of the other levels is 1.
         least_friction = heights.least_friction if shape.levels == 1 else min(heights.least_friction, 1.0)
-        # Its searches are bounded by memory alone.
-        paging = Paging(patches, _ANY_SEARCH, heights.least_cost, least_friction)
+        # A flat one's searches are bounded by memory alone.
+        paging = Paging(patches, _PLANET_SEARCH if shape.is_planet else _ANY_SEARCH, heights.least_cost, least_friction)
     else:
         source = (
             _function_source(shape, heights) if callable(heights) else _array_source(shape, heights, costs, friction)

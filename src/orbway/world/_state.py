@@ -25,6 +25,7 @@ from orbway.world._between import check_link
 from orbway.world._climate import ROUND, WHOLE_LEVEL
 from orbway.world._construction import PagedRaster, flat_shape, planet_shape
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
+from orbway.world._globe import GLOBE_KEYS, Globe, globe_state, saved_globe
 from orbway.world._world import World
 from orbway.world._zones import ZONE_KEYS, saved_zones, zones_state
 from orbway.world.water_state._queries import misplaced_water
@@ -49,6 +50,7 @@ _KEYS = {
     *_TERRAIN,
     *_PROGRESS,
     *ZONE_KEYS,
+    *GLOBE_KEYS,
     *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
     *(f"water.{name}" for name in ("sea_level", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
 }
@@ -128,6 +130,7 @@ def world_state(world: World) -> State:
             state["patches"] = patch_corners(store, patches.slots)
             state["memory_budget"] = world._memory_budget
             state["heights"] = _heights_state(world._core.heights)
+            state |= globe_state(world._core.heights) if state["heights"] == "globe" else {}
         return state
 
 
@@ -146,7 +149,7 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
         )
     with _saved.reading():
         if lazy:
-            heights = heights if recorded in ("function", "raster") else _restore_heights(recorded)
+            heights = heights if recorded in ("function", "raster") else _restore_heights(state)
             world = World._of(shape, heights, memory_budget=_saved.entry(state, "memory_budget"))
             if not world.is_lazy:
                 raise InvalidValueError("is_lazy is set, but the world is not.")
@@ -165,7 +168,7 @@ def check_world_state(world: World, state: Mapping[str, Any]) -> None:
     with _saved.reading():
         _restore_shape(state)
         if world.is_lazy and state["heights"] not in ("function", "raster"):
-            _restore_heights(state["heights"])
+            _restore_heights(state)
         patches = _saved_patches(world._store, state)
         _check_contents(world, patches, state)
         _check_balance(world, patches)
@@ -279,12 +282,16 @@ def _heights_state(heights: Any) -> Any:
         return dataclasses.asdict(heights)
     if isinstance(heights, PagedRaster):
         return "raster"
+    if isinstance(heights, Globe):
+        return "globe"
     return "function" if callable(heights) else float(heights or 0)
 
 
-def _restore_heights(recorded: Any) -> Any:
+def _restore_heights(state: Mapping[str, Any]) -> Any:
     from orbway.world.generate._planet_terrain import PlanetTerrain
 
+    if (recorded := state["heights"]) == "globe" and state["is_planet"]:
+        return saved_globe(state)
     if not isinstance(recorded, dict):
         return _checks.number("heights", recorded)
     _saved.refuse_unknown("terrain setting", recorded, _field_names(PlanetTerrain))

@@ -21,6 +21,7 @@ from orbway.formats.raster._resample import resample
 from orbway.formats.raster._values import Layer
 from orbway.geometry._cubesphere import cells_to_directions, directions_to_cells, directions_to_latlons
 from orbway.geometry._georeference import described, project
+from orbway.world._globe import Pixels
 
 _LEAST_LATITUDES = 60
 """A band round the globe that spans fewer degrees than this is a polar cap, and so a region."""
@@ -143,6 +144,24 @@ def on_faces(layers: Sequence[Layer], cells: int, options: Options) -> list[Arra
     for layer, whole in zip(layers, wholes, strict=True):
         _warn_of_closed_passages(layer, layer.is_open(whole))
     return wholes
+
+
+def as_pixels(layer: Layer, options: Options) -> Pixels:
+    """A layer's values for the world, on upright pixels of true longitude and latitude."""
+    layer = in_degrees(layer, options)
+    layer = replace(layer, grid=(grid := layer.grid.in_memory(options)))
+    is_rotated = bool(grid.crs) and described(grid.crs).is_derived
+    placement, shape = grid.placement, (grid.height, grid.period or grid.width)
+    assert placement is not None
+    if is_rotated or grid.warp:
+        shape = (max(shape[1] // 2, 1), shape[1]) if is_rotated else shape
+        placement = whole_globe(*shape[::-1]) if is_rotated else placement
+        frame = Frame(placement, shape, described(grid.crs).source_crs if is_rotated else None)
+        stored = _read_resampled(layer, frame, slice(None), slice(None))
+    else:
+        stored = grid.read(slice(0, shape[0]), slice(0, shape[1]))
+    values = layer.converted(np.ascontiguousarray(stored), lambda _, at: f"{grid.name}, pixel ({at[1]}, {at[0]})")
+    return Pixels(values, *placement)
 
 
 def place_on_faces(grid: Grid, index: tuple[int, ...]) -> str:

@@ -2,23 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from orbway._arrays import Array
 from orbway._errors import FormatError, InapplicableOptionError, InvalidValueError, LimitError
 from orbway._messages import keyword
-from orbway.formats._options import HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
+from orbway.formats._options import DEFAULT_MAX_CELLS, HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
 from orbway.formats.raster._crs import body_of, with_coordinates_settled
-from orbway.formats.raster._globe import as_global, on_faces, place_on_faces, whole_globe
+from orbway.formats.raster._globe import as_global, as_pixels, on_faces, place_on_faces, whole_globe
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._paging import budget_for, paged
 from orbway.formats.raster._region import part_under, region_for, with_assumed_body
 from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
 from orbway.formats.raster._windows import FlatRaster, Window
 from orbway.geometry._shape import Shape
-from orbway.world._construction import checked_budget, fits_whole, flat_shape, planet_shape
+from orbway.world._construction import (
+    DEFAULT_MEMORY_BUDGET,
+    LAZY_ABOVE,
+    checked_budget,
+    fits_whole,
+    flat_shape,
+    planet_shape,
+)
 from orbway.world._core import core_of
+from orbway.world._globe import Globe
 from orbway.world._world import World, make_world
 
 _NEEDS = {"cost_scale": "costs", "cost_table": "costs", "friction_table": "friction"}
@@ -174,6 +183,10 @@ def _planet(layers: Sequence[Layer], options: Options) -> World:
             "Give its radius in metres with " + keyword("radius") + " (Earth's is 6371000)."
         )
     cells = options.cells or max((grid.period or grid.width) // 4, 2)
+    if options.max_cells is None and 6 * cells**2 > (LAZY_ABOVE if options.memory_budget else DEFAULT_MAX_CELLS):
+        shape = planet_shape(radius, cells, options.levels, options.level_height or _LEVEL_HEIGHT)
+        if options.memory_budget is None or not fits_whole(shape, checked_budget(options.memory_budget)):
+            return _paged_planet(layers, shape, options)
     options.limit_cells(
         f"A planet of {grid.name}",
         6 * cells**2,
@@ -181,6 +194,14 @@ def _planet(layers: Sequence[Layer], options: Options) -> World:
     )
     shape = _planet_shape(grid.name, radius, cells, options)
     return _whole(grid.name, shape, Window.of(layers, on_faces(layers, cells, options)), options)
+
+
+def _paged_planet(layers: Sequence[Layer], shape: Shape, options: Options) -> World:
+    pixels: list[Any] = [as_pixels(layer, options) for layer in layers]
+    globe = Globe(**Window.of(layers, pixels)._asdict())
+    _require_data(layers[0].grid.name, globe.ground.values if globe.ground else None, options)
+    budget = options.memory_budget or DEFAULT_MEMORY_BUDGET
+    return make_world(shape, globe, sea_level=options.sea_level, memory_budget=budget)
 
 
 def _planet_shape(name: str, radius: float, cells: int, options: Options) -> Shape:
@@ -212,8 +233,12 @@ def _flat(raster: FlatRaster, options: Options) -> World:
     return world
 
 
-def _whole(name: str, shape: Shape, cells: Window, options: Options) -> World:
-    if cells.ground is not None and np.isnan(np.fmax.reduce(cells.ground, None)):
+def _require_data(name: str, ground: Array | None, options: Options) -> None:
+    if ground is not None and np.isnan(np.fmax.reduce(ground, None)):
         within = " within " + keyword("bounds") if options.bounds else ""
         raise FormatError(f"{name} has no data" + within + ": every cell is a hole.")
+
+
+def _whole(name: str, shape: Shape, cells: Window, options: Options) -> World:
+    _require_data(name, cells.ground, options)
     return make_world(shape, cells.ground, costs=cells.costs, friction=cells.friction, sea_level=options.sea_level)

@@ -69,8 +69,13 @@ def climb_of(world: World, heights: Floats) -> float:
     return 0.0 if is_level(world, heights) else float(np.diff(heights).clip(min=0).sum())
 
 
-def line_geometry(world: World, course: Course, profile: tuple[Floats, Floats] | None) -> dict[str, Any] | None:
-    """With the `profile` of a smoothed route, long lines get the vertices that keep them on their way."""
+def line_geometry(
+    world: World, course: Course, profile: tuple[Floats, Floats] | None, stray: float = 0.0
+) -> dict[str, Any] | None:
+    """With the `profile` of a smoothed route, long lines get the vertices that keep them on their way.
+
+    A line that is itself no more exact may `stray` by some cells.
+    """
     if not len(course.cells):
         return None
     points = cells_to_surface_points(core_of(world).store.shape, course.cells)
@@ -79,7 +84,7 @@ def line_geometry(world: World, course: Course, profile: tuple[Floats, Floats] |
         lines = [np.column_stack([_coordinates(world, points), np.round(heights, METRE_DECIMALS)]).tolist()]
     else:
         if profile is not None:
-            points, heights = _densified(world, body.radius, points, course, profile)
+            points, heights = _densified(world, body.radius, points, course, profile, max(stray, _STRAY))
         lonlats = np.round(_coordinates(world, points), DEGREE_DECIMALS)
         lines = _split_at_antimeridian(np.column_stack([lonlats, np.round(heights, METRE_DECIMALS)]).tolist())
     if len(lines) > 1:
@@ -95,7 +100,7 @@ def _coordinates(world: World, points: Floats) -> Floats:
 
 
 def _densified(
-    world: World, radius: float, points: Floats, course: Course, profile: tuple[Floats, Floats]
+    world: World, radius: float, points: Floats, course: Course, profile: tuple[Floats, Floats], stray: float
 ) -> tuple[Floats, Floats]:
     """Surface points and their heights, with each piece halved until it is short and true."""
     distances, heights = course.distances, course.elevations
@@ -105,7 +110,7 @@ def _densified(
             middles /= np.linalg.norm(middles, axis=1, keepdims=True).clip(min=1e-300)
         drawn = ends[:-1] + ((np.diff(ends, axis=0) + 180) % 360 - 180) / 2
         pair = (components(latlons_to_directions(*each.T[::-1])) for each in (drawn, _coordinates(world, middles)))
-        strays = angle_between(*pair) * radius > _STRAY * world.cell_size
+        strays = angle_between(*pair) * radius > stray * world.cell_size
         if not len(split := np.flatnonzero(strays | (np.diff(distances) > _LONGEST_PIECE * radius))):
             break
         halfway = (distances[split] + distances[split + 1]) / 2

@@ -106,7 +106,7 @@ class Atlas:
     def _pattern(self, level: int) -> tuple[int, int]:
         """The sites along a side of a block, and the cells that they are spread over.
 
-        A function is paid for by the cell. A raster is paid for by the window, so there a block gets one, full of sites.
+        A function is paid for by the cell. A raster is paid by the window, so there a block gets one full of sites.
         """
         side = self.levels[level].side
         if self.store.shape.is_planet:
@@ -147,7 +147,9 @@ class Atlas:
         mean = opened / np.maximum((1 / dearness).sum(axis=1), np.finfo(float).tiny * opened)
         traits = np.empty((len(keys), TRAITS))
         traits[:, :HEIGHT], traits[:, HEIGHT], traits[:, BARRED] = centres, heights, 1 - is_open.mean(axis=1)
-        traits[:, DEARNESS] = np.where(is_open.any(axis=1), mean, 1) * np.where(usable, hindrance(1 - usable), _ALL_STEEP)
+        traits[:, DEARNESS] = np.where(is_open.any(axis=1), mean, 1) * np.where(
+            usable, hindrance(1 - usable), _ALL_STEEP
+        )
         traits[:, ROUGHNESS] = np.where(is_open, strays, 0).sum(axis=1) / opened
         best = np.arange(len(keys)), np.argmin(np.abs(offsets).sum(axis=1) + 2 * is_steep + 4 * ~is_open, axis=1)
         return numbers_at(shape, corners[:, 0], u[0][best], v[0][best]), traits

@@ -9,6 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from orbway._arrays import Bools, Ints, distinct
+from orbway._worklist import Feed
 from orbway.routing.journeys._atlas import ROUGHNESS, Atlas, Sheet, edges_between
 from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, cells_in_patches, numbers_to_nodes
 from orbway.routing.journeys._surveys import Survey, bars_a_side, places_in, survey_of, survey_patch
@@ -41,6 +42,8 @@ class Chart:
         self._sea_level = atlas.sea_level
         self._store.publish()
         self._changes = self._store.changed.subscribe()
+        self._avoided = list(atlas.cache.walker.avoid)
+        self._zone_changes = (self._store.zones.changed if self._avoided else Feed()).subscribe()
 
     def notice_edits(self) -> None:
         store = self._store
@@ -49,13 +52,17 @@ class Chart:
             slots = self._changes.take() % store.patches
             if len(edited := store.key[slots[store.pinned[slots]]]):
                 self.outdated |= self.patches.keys() & self._levels[1].widened(edited).tolist()
+        if self._zone_changes:
+            edited = self._zone_changes.take() // store.shape.levels
+            self.outdated |= self.patches.keys() & self._levels[1].widened(edited).tolist()
         if self._sea_level != self.atlas.sea_level:
             self._sheets, self._surveys, self._sea_level = {}, {}, self.atlas.sea_level
 
     def unseen_edits(self, level: int, tiles: Ints) -> Ints:
         """The patches under the sorted tiles of a level that have edits which the chart lacks."""
         store = self._store
-        edited = store.key[store.pinned]
+        zoned = (np.fromiter(store.zones.masks.get(name, ()), np.int64) // store.shape.levels for name in self._avoided)
+        edited = np.concatenate([store.key[store.pinned], *zoned])
         edited = distinct(edited[~_among(edited, self.patches)], np.fromiter(self.outdated, np.int64))
         return edited[places_in(tiles, self._levels[level + 1].over(self._levels[1], edited)) >= 0]
 

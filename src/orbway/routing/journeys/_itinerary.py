@@ -64,10 +64,8 @@ class Itinerary:
         self.status = Status.FOUND
         self.ahead = np.array([start])
         """The way of level 0. The walker stands in its first cell."""
-        here, there = map(components, numbers_to_points(self._store, np.array([start, goal])))
-        metres = distance_between(self._store.shape, here, there)
-        near = (level for level in range(1, atlas.root) if metres <= _HEAD_BLOCKS * self._levels[level].width)
-        self.head = next(near, atlas.root)
+        self.head = self._level_of_goal()
+        self.is_last_try = False
         self.ways = dict.fromkeys(range(1, atlas.root + 1), self._way_from_walker(NO_INTS))
         self.final = self.head
         """From this level up, the ways lead to the goal."""
@@ -126,6 +124,11 @@ class Itinerary:
         except StoreFullError:
             self.status = Status.OUT_OF_BUDGET
         return stretch, spent
+
+    def _level_of_goal(self) -> int:
+        here, there = map(components, numbers_to_points(self._store, np.array([self.ahead[0], self.goal])))
+        metres, root = distance_between(self._store.shape, here, there), self.atlas.root
+        return next((level for level in range(1, root) if metres <= _HEAD_BLOCKS * self._levels[level].width), root)
 
     def _due_level(self) -> int:
         level = self.refuted
@@ -204,7 +207,9 @@ class Itinerary:
         chart, above = self.chart, self.ways.get(level + 1)
         if self.refuted and not self._ends_are_open():
             return None
-        is_final = above is None or level >= self.final or (level + 1 >= self.final and stride == len(above.anchors) - 1)
+        is_final = (
+            above is None or level >= self.final or (level + 1 >= self.final and stride == len(above.anchors) - 1)
+        )
         if above is None or is_final:
             targets = chart.nodes_at(level, self.goal)
         else:
@@ -245,9 +250,8 @@ class Itinerary:
 
     def _report_dead_end(self, level: int, tiles: Ints) -> None:
         """Have the level above learn a corridor that doesn't lead through, and plan again."""
-        if level == self.atlas.root:
-            self.status = Status.UNREACHABLE
-            return
+        if level == (1 if self.is_last_try else self.atlas.root):
+            return self._try_last(level)
         unknown = self.chart.unsurveyed(level + 1, tiles)
         self.in_vain = 0 if len(unknown) else self.in_vain + 1
         if level:
@@ -258,6 +262,15 @@ class Itinerary:
         self.ways |= dict.fromkeys(range(1, level + 1), self._way_from_walker(NO_INTS))
         self.ways[level + 1] = self._way_from_walker(np.concatenate(lost))
         self.head, self.final = max(self.head, level + 1), max(self.final, level + 1)
+
+    def _try_last(self, level: int) -> None:
+        """Samples miss what is thin, such as a causeway. To a goal that is near, level 1 looks for that on its own."""
+        if level == 1 or self._level_of_goal() > 2:
+            self.status = Status.UNREACHABLE
+            return
+        self.is_last_try, self.ahead = True, self.ahead[:1]
+        self.head = self.final = self.refuted = 1
+        self.ways[1], self.chores = self._way_from_walker(NO_INTS), self._surveying(self.ahead >> PART_BITS)
 
     def _way_from_walker(self, through: Ints) -> Way:
         """It is no way yet, and only tells the next search where to begin and to look."""

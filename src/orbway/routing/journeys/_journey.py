@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from orbway._arrays import Ints, read_only
+from orbway._arrays import Floats, Ints, read_only
 from orbway._notebook import notebook_png
 from orbway.routing._query import Found, Status
 from orbway.routing._route import Route
@@ -72,6 +72,10 @@ class Journey(ABC):
             yield leg
 
     @abstractmethod
+    def _elevations(self) -> Floats:
+        """Along the outline."""
+
+    @abstractmethod
     def _next_leg(self) -> Route | None: ...
 
 
@@ -93,6 +97,9 @@ class OneLegJourney(Journey):
             self._search()
         self._is_over = True
         return self._route or None
+
+    def _elevations(self) -> Floats:
+        return self._route.elevations
 
 
 class PagedJourney(Journey):
@@ -118,6 +125,16 @@ class PagedJourney(Journey):
         self._take_stock()
         return leg
 
+    def _elevations(self) -> Floats:
+        """Those of the unedited ground, or of the sea under a boat, which needs nothing to be loaded."""
+        shape, cells, sea_level = self._store.shape, self._outline, self._world.sea_level
+        if not len(cells):
+            return np.empty(0)
+        face = cells[:, 0] if shape.is_planet else np.zeros(len(cells), np.int64)
+        ground = self._store.sample(face, cells[:, -3] - shape.origin_x, cells[:, -2] - shape.origin_y).ground
+        floor = sea_level if self._cache.walker.boat and sea_level is not None else -math.inf
+        return np.asarray(np.maximum(np.nan_to_num(np.asarray(ground)), floor) + cells[:, -1] * shape.level_height)
+
     def _route_along(self, cells: Ints, cost: float) -> Route:
         cache, store = self._cache, self._store
 
@@ -130,6 +147,8 @@ class PagedJourney(Journey):
     def _take_stock(self) -> None:
         itinerary = self._itinerary
         self._status = itinerary.status
-        ahead, left = (itinerary.ahead, 0.0) if self._is_over else itinerary.outline() if self else (itinerary.ahead, math.inf)
+        ahead, left = (
+            (itinerary.ahead, 0.0) if self._is_over else itinerary.outline() if self else (itinerary.ahead, math.inf)
+        )
         cells = np.append(np.array(self._passed, np.int64), ahead)[: None if self else 0]
         self._outline, self._estimate = read_only(numbers_to_cells(self._store, cells)), self._cost + left

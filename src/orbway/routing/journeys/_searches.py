@@ -21,7 +21,18 @@ from orbway.routing.journeys._chart import Chart
 from orbway.routing.journeys._surveys import NO_EDGE, list_edges, places_in
 from orbway.routing.search._heuristic import heuristic_to
 from orbway.routing.search._labels import costs_in
-from orbway.routing.search._search import EXPANDED, NO_PAUSE, Search, add_source, admit, advance, begin, clear, cost_of, trace
+from orbway.routing.search._search import (
+    EXPANDED,
+    NO_PAUSE,
+    Search,
+    add_source,
+    admit,
+    advance,
+    begin,
+    clear,
+    cost_of,
+    trace,
+)
 from orbway.store._layout import CHUNK
 
 _TOO_STEEP = 4.0
