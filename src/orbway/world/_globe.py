@@ -58,7 +58,7 @@ class Pixels:
 
     @property
     def _wraps(self) -> bool:
-        return round(360 / self.step_x) == self.values.shape[1]
+        return bool(round(360 / self.step_x) == self.values.shape[1])
 
     @cached_property
     def _poles(self) -> list[tuple[float, float, float]]:
@@ -91,21 +91,22 @@ class Globe:
     costs: Pixels | None = None
     friction: Pixels | None = None
 
-    def __call__(self, directions: Floats) -> Floats:
+    def __call__(self, directions: Floats) -> Array | None:
         """The heights, as from any planet's function."""
-        return self.ground.blended(*directions_to_latlons(directions).T) if self.ground else np.zeros(len(directions))
+        return self.contents(directions).ground
 
     def contents(self, directions: Floats) -> Contents:
-        layers = (self.costs, BLOCKED), (self.friction, math.nan)
+        lats, lons = directions_to_latlons(directions).T
         return Contents(
-            self(directions),
-            *(pixels and pixels.nearest(*directions_to_latlons(directions).T, outside) for pixels, outside in layers),
+            self.ground.blended(lats, lons) if self.ground else np.zeros(len(directions)),
+            self.costs.nearest(lats, lons, BLOCKED) if self.costs else None,
+            self.friction.nearest(lats, lons, math.nan) if self.friction else None,
         )
 
     @property
     def least_cost(self) -> int | None:
         """Of those that are neither a wall nor plain ground."""
-        held = np.setdiff1d(self.costs.values, (BLOCKED, PLAIN_COST)) if self.costs else ()
+        held = np.setdiff1d(self.costs.values if self.costs else [], (BLOCKED, PLAIN_COST))
         return int(held[0]) if len(held) else None
 
     @property

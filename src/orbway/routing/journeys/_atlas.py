@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Ints
+from orbway._arrays import Array, Bools, Floats, Ints
 from orbway.geometry._cubesphere import cells_to_directions, components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
@@ -40,6 +40,16 @@ class Sheet(NamedTuple):
     tolls: Floats
     """[edge] is the cost of its link, or NaN if it is walked."""
 
+    def with_nodes(self, which: Array) -> "Sheet":
+        """Only some of them, or in another order."""
+        return Sheet(self.nodes[which], self.anchors[which], self.traits[which], self.surveyed[which], *self[4:])
+
+
+def joined(sheets: list[Sheet]) -> Sheet:
+    """With its nodes sorted, and its edges in the order of the sheets."""
+    whole = Sheet(*map(np.concatenate, zip(*sheets, strict=True)))
+    return whole.with_nodes(np.argsort(whole.nodes, kind="stable"))
+
 
 def hindrance(share: Floats) -> Floats:
     """What going round obstacles that cover a share of the ground multiplies its cost by."""
@@ -53,7 +63,7 @@ def edges_between(keys: Ints, rings: Ints) -> Ints:
     sides[:, 1::2][sides[:, 1::2] == sides[:, ::2]] = NO_BLOCK
     edges = np.stack([np.broadcast_to(keys[:, None], heads.shape), heads], -1)[heads != NO_BLOCK]
     outside = keys[np.searchsorted(keys, edges[:, 1]) % max(len(keys), 1)] != edges[:, 1]
-    return np.concatenate([edges, edges[outside, ::-1]]) << PART_BITS
+    return np.asarray(np.concatenate([edges, edges[outside, ::-1]]) << PART_BITS)
 
 
 def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:

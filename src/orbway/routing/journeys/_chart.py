@@ -10,7 +10,7 @@ import numpy as np
 
 from orbway._arrays import Bools, Ints, distinct
 from orbway._worklist import Feed
-from orbway.routing.journeys._atlas import ROUGHNESS, Atlas, Sheet, edges_between
+from orbway.routing.journeys._atlas import ROUGHNESS, Atlas, Sheet, edges_between, joined
 from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, cells_in_patches, numbers_to_nodes
 from orbway.routing.journeys._surveys import Survey, bars_a_side, places_in, survey_of, survey_patch
 
@@ -24,7 +24,7 @@ def _among(keys: Ints, known: "set[int] | dict[int, Survey]") -> Bools:
 
 
 class Chart:
-    """Its state is `patches`, `surveyed` and `outdated`. All else follows from those and the atlas."""
+    """Its state is its public members. All else follows from those and the atlas."""
 
     def __init__(self, atlas: Atlas) -> None:
         self.atlas, self._levels, self._store = atlas, atlas.levels, atlas.store
@@ -34,6 +34,8 @@ class Chart:
         """By level. What holds a surveyed block is surveyed too."""
         self.outdated: set[int] = set()
         """Surveyed patches in or beside which the world has since been edited."""
+        self.has_news = False
+        """Set whenever the world is seen to have been edited."""
         self._barring: set[int] = set()
         self._sheets: dict[tuple[int, int], Sheet] = {}
         self._surveys: dict[tuple[int, int], Survey] = {}
@@ -51,12 +53,16 @@ class Chart:
         if self._changes:
             slots = self._changes.take() % store.patches
             if len(edited := store.key[slots[store.pinned[slots]]]):
-                self.outdated |= self.patches.keys() & self._levels[1].widened(edited).tolist()
+                self._note_edited(edited)
         if self._zone_changes:
-            edited = self._zone_changes.take() // store.shape.levels
-            self.outdated |= self.patches.keys() & self._levels[1].widened(edited).tolist()
+            self._note_edited(self._zone_changes.take() // store.shape.levels)
         if self._sea_level != self.atlas.sea_level:
             self._sheets, self._surveys, self._sea_level = {}, {}, self.atlas.sea_level
+            self._note_edited(np.fromiter(self.patches, np.int64))
+
+    def _note_edited(self, patches: Ints) -> None:
+        self.outdated |= self.patches.keys() & self._levels[1].widened(patches).tolist()
+        self.has_news = True
 
     def unseen_edits(self, level: int, tiles: Ints) -> Ints:
         """The patches under the sorted tiles of a level that have edits which the chart lacks."""
@@ -145,14 +151,15 @@ class Chart:
         # A wall that runs through the corner between two blocks lies in the other two.
         around[:, FIRST_CORNER:] |= around[:, _FLANKS].all(axis=2)
         edges = edges_between(keys[~own], np.where(around, NO_BLOCK, rings)[~own])
-        parts = [Sheet(*(column[~own] for column in plain[:4]), edges, np.full(len(edges), np.nan))]
+        parts = [plain.with_nodes(~own)._replace(edges=edges, tolls=np.full(len(edges), np.nan))]
         for key, roughness in zip(keys[own].tolist(), plain.traits[own, ROUGHNESS].tolist(), strict=True):
             _, _, anchors, traits, edges, tolls = self._survey(level, key)
             # Like its unsurveyed neighbours', so that a way is neither drawn to known ground nor kept from it.
             traits = np.where(np.arange(traits.shape[1]) == ROUGHNESS, roughness, traits)
             nodes = key << PART_BITS | np.arange(len(anchors))
             parts.append(Sheet(nodes, anchors, traits, np.ones(len(nodes), np.bool_), edges, tolls))
-        nodes, anchors, traits, surveyed, edges, tolls = map(np.concatenate, zip(*parts, strict=True))
+        sheet = joined(parts)
+        edges, tolls = sheet.edges, sheet.tolls
         if not np.isnan(tolls).all():
             self._linked[level].add(tile)
         finer = slice(len(parts[0].edges), None)
@@ -161,8 +168,7 @@ class Chart:
         edges, tolls = edges[order], tolls[order]
         kept = (edges != _NO_NODE).all(axis=1)
         kept[1:] &= (edges[1:] != edges[:-1]).any(axis=1) | (np.isnan(tolls[1:]) != np.isnan(tolls[:-1]))
-        order = np.argsort(nodes)
-        return Sheet(nodes[order], anchors[order], traits[order], surveyed[order], edges[kept], tolls[kept])
+        return sheet._replace(edges=edges[kept], tolls=tolls[kept])
 
     def _survey(self, level: int, key: int) -> Survey:
         if level == 1:

@@ -11,6 +11,7 @@ spread them over ticks.
 """
 
 import math
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import PART_BITS, mean_points, numbers_to_nodes, numbers_to_points
 from orbway.routing.journeys._chart import Chart
 from orbway.routing.journeys._searches import Way, search_blocks, search_cells
+from orbway.store._layout import SIDE
 from orbway.store._slots import StoreFullError
 
 _STRIDE = 6
@@ -34,13 +36,27 @@ _HEAD_BLOCKS = 32
 _MOST_SEARCHES, _MOST_IN_VAIN = 4000, 32
 """Between two stretches, and of those the failures that teach nothing, as while the world keeps changing."""
 _SURVEYS_AT_ONCE = 4
+_MOST_ASTRAY = 2 * SIDE
+"""In cell widths. A walker that cuts the corners of a way stays within this of it."""
 
 LOAD, BUILD, SURVEY = -2, -1, 0
 """A chore is one of these and a patch, or a level and a tile whose sheet is to be drawn."""
 _PRICES = {LOAD: 600, BUILD: 100, SURVEY: 700}
-_SHEET_PRICE, _SEARCH_PRICE = 1400, 3000
+_SHEET_PRICE, SEARCH_PRICE = 1400, 3000
 """In the path cells of a simulation's `plan_budget`, each of which takes about 2 µs."""
 _NO_CHORES = np.empty((0, 2), np.int64)
+
+
+class Until(Enum):
+    """How far `work` goes."""
+
+    OUTLINED = auto()
+    """Every coarse level has a way."""
+    READY = auto()
+    """The land for the next stretch is made too."""
+    MENDED = auto()
+    """There is a new stretch. If much of the last was left, it leads no farther."""
+    FOUND = auto()
 
 
 class Stretch(NamedTuple):
@@ -78,9 +94,10 @@ class Itinerary:
         """Whether the chores for the next search have been listed."""
         self.searches = self.in_vain = 0
 
-    def outline_all(self) -> None:
-        """Plan on every level but that of true cells."""
-        self.work(lowest=1)
+    @property
+    def is_ready(self) -> bool:
+        """Whether nothing is left to do before the next search of true cells."""
+        return self.is_listed and not len(self.chores) and not self._due_level()
 
     def outline(self) -> tuple[Ints, float]:
         """The coarse way from the walker to the goal, and its cost. Every level must have one."""
@@ -91,34 +108,35 @@ class Itinerary:
         runs = distance_between(self._store.shape, components(points[:-1]), components(points[1:]))
         return np.concatenate([self.ahead[:1], anchors[:-1], [self.goal]]), float(runs @ rates)
 
-    def move_to(self, cell: int) -> None:
-        """The walker has come to a cell on the way, or near it."""
+    def move_to(self, cell: int) -> bool:
+        """Note that the walker has come to a cell, if that is on the way or near it. Tells whether it is."""
         points = numbers_to_points(self._store, np.append(cell, self.ahead))
-        passed = int(np.argmin(((points[1:] - points[0]) ** 2).sum(axis=1) - (self.ahead == cell)))
+        metres = distance_between(self._store.shape, components(points[1:]), components(points[0]))
+        passed = int(np.argmin(metres - (self.ahead == cell)))
+        if metres[passed] > _MOST_ASTRAY * self._store.shape.cell_width:
+            return False
         self.ahead = np.append(cell, self.ahead[passed + (self.ahead[passed] == cell) :])
+        return True
 
-    def work(self, budget: float = math.inf, onward: bool = True, lowest: int = 0) -> tuple[Stretch | None, int]:
-        """Go on until there is a new stretch, the budget is spent or the status has changed. Also gives the price.
-
-        Unless it is `onward`, it stops short of the search of true cells.
-        """
+    def work(self, budget: float = math.inf, until: Until = Until.FOUND) -> tuple[Stretch | None, int]:
+        """Go on `until` some point, unless the budget is spent or the status changes first. Also gives the price."""
         self.chart.notice_edits()
         spent, stretch = 0, None
         try:
             while spent < budget and stretch is None and self.status is Status.FOUND:
+                level = self._due_level()
                 if len(self.chores):
                     spent += self._do_chores(budget - spent)
-                    continue
-                if (level := self._due_level()) < lowest:
+                elif level == 0 and (until is Until.OUTLINED or (until is Until.READY and self.is_listed)):
                     break
-                tiles, stride = self._corridor(level)
-                if not self.is_listed:
-                    self._list_chores(level, tiles)
-                    continue
-                if level == 0 and not onward:
+                elif not self.is_listed:
+                    self._list_chores(level, self._corridor(level, _STRIDE)[0])
+                elif spent and spent + SEARCH_PRICE > budget:
                     break
-                spent, self.searches, self.is_listed = spent + _SEARCH_PRICE, self.searches + 1, False
-                stretch = self._search(level, tiles, stride)
+                else:
+                    spent, self.searches, self.is_listed = spent + SEARCH_PRICE, self.searches + 1, False
+                    is_long = until is Until.MENDED and level == 0 and len(self.ahead) > _STRIDE * SIDE
+                    stretch = self._search(level, *self._corridor(level, 0 if is_long else _STRIDE))
                 if self.searches > _MOST_SEARCHES or self.in_vain > _MOST_IN_VAIN:
                     self.status = Status.OUT_OF_BUDGET
         except StoreFullError:
@@ -136,7 +154,7 @@ class Itinerary:
             level += 1
         return level
 
-    def _corridor(self, level: int) -> tuple[Ints, int]:
+    def _corridor(self, level: int, stride: int) -> tuple[Ints, int]:
         """The tiles for the next search on a level, and the index of its aim in the way above."""
         tiles, own = self._levels[level + 1], self.ways[level].anchors if level else self.ahead
         if level == self.atlas.root:
@@ -144,7 +162,7 @@ class Itinerary:
         if level == self.head:
             return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), tiles.widened(self._beeline()))), 0
         above = self.ways[level + 1].anchors
-        stride = 0 if self.refuted else min(_STRIDE, len(above) - 1)
+        stride = 0 if self.refuted else min(stride, len(above) - 1)
         return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1]))), stride
 
     def _beeline(self) -> Ints:
@@ -204,35 +222,42 @@ class Itinerary:
         return count * price
 
     def _search(self, level: int, tiles: Ints, stride: int) -> Stretch | None:
-        chart, above = self.chart, self.ways.get(level + 1)
         if self.refuted and not self._ends_are_open():
             return None
-        is_final = (
-            above is None or level >= self.final or (level + 1 >= self.final and stride == len(above.anchors) - 1)
-        )
-        if above is None or is_final:
-            targets = chart.nodes_at(level, self.goal)
+        is_final = level >= self.final or (level + 1 >= self.final and stride == len(self.ways[level + 1].anchors) - 1)
+        if is_final:
+            targets = self.chart.nodes_at(level, self.goal)
         else:
-            targets = chart.nodes_under(level + 1, above.anchors.item(stride), above.exact.item(stride))
-        stretch = None
-        if level == 0:
-            cells, costs = search_cells(self.atlas.cache, tiles, self.ahead.item(0), targets)
-            if not len(cells):
-                return self._report_dead_end(level, tiles)
-            self.ahead, stretch, self.searches = cells, Stretch(cells, costs, is_final), 0
-        else:
-            first, is_exact = self.ways[level].anchors.item(0), self.ways[level].exact.item(0)
-            starts = chart.nodes_at(level, first) if is_exact else chart.nodes_of(level, first)
-            way, doubts = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head)
-            if len(doubts):
-                return self._survey(level, doubts)
-            if way is None:
-                return self._report_dead_end(level, tiles)
-            self.ways[level], self.refuted = way, 0
-        if above is not None:
-            self.ways[level + 1] = above.since(stride)
-        self.final = min(self.final, level) if is_final else self.final
+            above = self.ways[level + 1]
+            targets = self.chart.nodes_under(level + 1, above.anchors.item(stride), above.exact.item(stride))
+        stretch = None if level else self._search_cells(tiles, targets, is_final)
+        if stretch is not None or (level and self._search_blocks(level, tiles, targets)):
+            self.final = min(self.final, level) if is_final else self.final
+            if stride:
+                self.ways[level + 1] = self.ways[level + 1].since(stride)
         return stretch
+
+    def _search_cells(self, tiles: Ints, targets: Ints, is_final: bool) -> Stretch | None:
+        cells, costs = search_cells(self.atlas.cache, tiles, self.ahead.item(0), targets)
+        if not len(cells):
+            self._report_dead_end(0, tiles)
+            return None
+        self.ahead, self.searches = cells, 0
+        return Stretch(cells, costs, is_final)
+
+    def _search_blocks(self, level: int, tiles: Ints, targets: Ints) -> bool:
+        """Tells whether the level has a new way."""
+        chart, first, is_exact = self.chart, self.ways[level].anchors.item(0), self.ways[level].exact.item(0)
+        starts = chart.nodes_at(level, first) if is_exact else chart.nodes_of(level, first)
+        way, doubts = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head)
+        if len(doubts):
+            self._survey(level, doubts)
+        elif way is None:
+            self._report_dead_end(level, tiles)
+        else:
+            self.ways[level], self.refuted = way, 0
+            return True
+        return False
 
     def _ends_are_open(self) -> bool:
         cache, ends = self.atlas.cache, np.array([self.ahead[0], self.goal])
@@ -251,7 +276,8 @@ class Itinerary:
     def _report_dead_end(self, level: int, tiles: Ints) -> None:
         """Have the level above learn a corridor that doesn't lead through, and plan again."""
         if level == (1 if self.is_last_try else self.atlas.root):
-            return self._try_last(level)
+            self._try_last(level)
+            return
         unknown = self.chart.unsurveyed(level + 1, tiles)
         self.in_vain = 0 if len(unknown) else self.in_vain + 1
         if level:

@@ -12,7 +12,7 @@ from orbway.routing._query import Found, Status
 from orbway.routing._route import Route
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import cells_to_numbers, numbers_to_cells, numbers_to_nodes
-from orbway.routing.journeys._itinerary import Itinerary
+from orbway.routing.journeys._itinerary import Itinerary, Until
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -111,7 +111,7 @@ class PagedJourney(Journey):
         self._cost = 0.0
         with self._store.lock:
             self._itinerary = Itinerary(atlas, *cells_to_numbers(self._store.shape, ends).tolist())
-            self._itinerary.outline_all()
+            self._itinerary.work(until=Until.OUTLINED)
             self._take_stock()
 
     def _next_leg(self) -> Route | None:

@@ -15,7 +15,7 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, weight_to_metres
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
-from orbway.routing.journeys._atlas import BARRED, DEARNESS, HEIGHT, ROUGHNESS, Sheet
+from orbway.routing.journeys._atlas import BARRED, DEARNESS, HEIGHT, ROUGHNESS, joined
 from orbway.routing.journeys._blocks import PART_BITS, nodes_to_numbers, numbers_to_nodes
 from orbway.routing.journeys._chart import Chart
 from orbway.routing.journeys._surveys import NO_EDGE, list_edges, places_in
@@ -121,13 +121,11 @@ def search_blocks(
     """
     shape, tables, blocks = chart.atlas.store.shape, chart.atlas.cache.tables, chart.atlas.levels[level]
     chart.atlas.prepare(level, tiles)
-    whole = Sheet(*map(np.concatenate, zip(*(chart.sheet(level, tile) for tile in tiles.tolist()), strict=True)))
-    order = np.argsort(whole.nodes, kind="stable")
-    nodes, anchors, traits, surveyed = (column[order] for column in whole[:4])
-    edges, count = places_in(nodes, whole.edges), len(nodes)
+    nodes, anchors, traits, surveyed, edges, tolls = joined([chart.sheet(level, tile) for tile in tiles.tolist()])
+    edges, count = places_in(nodes, edges), len(nodes)
     room, most = len(edges) + count, tables.rules.max_gradient
     corridor = _Corridor(
-        *(shape, tables.graph.slopes, most, blocks.width, traits, surveyed, edges, whole.tolls),
+        *(shape, tables.graph.slopes, most, blocks.width, traits, surveyed, edges, tolls),
         first=np.empty(count, np.int64),
         following=np.empty(len(edges), np.int64),
         heap=Heap(np.empty(room), np.empty(room, np.int64), np.zeros(1, np.int64)),
