@@ -1,6 +1,7 @@
-"""What a tick costs with crowds of several sizes, on a map of costs and on a planet in the rain."""
+"""What a tick costs with crowds of several sizes, on a map of costs and on a planet in the rain, and after a shock."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +16,17 @@ TICKS = 600
 def crowded(world: ow.World, count: int, **options: object) -> ow.Simulation:
     """A simulation with movers all over the largest island, each bound for a cell of its own."""
     sim, random = ow.Simulation(world, **options), np.random.default_rng(0)
-    *face, v, u = np.nonzero(sim.navigator.islands() == 1)
-    cells = np.stack([*face, u, v], 1)
+    cells = land(sim)
     sim.movers.send(sim.movers.spawn(random.choice(cells, count)), random.choice(cells, count))
     return sim
 
 
 def under_way(world: ow.World, count: int, threads: int) -> ow.Simulation:
-    """The same once every mover has its first route. The ticks that follow have the standard budget."""
-    sim = crowded(world, count, threads=threads)
+    return routed(crowded(world, count, threads=threads))
+
+
+def routed(sim: ow.Simulation) -> ow.Simulation:
+    """Once every mover has its first route. The ticks that follow have the standard budget."""
     budget, sim.movers.plan_budget = sim.movers.plan_budget, 10**9
     sim.step()
     assert len(sim.movers.waiting) == 0
@@ -32,12 +35,78 @@ def under_way(world: ow.World, count: int, threads: int) -> ow.Simulation:
     return sim
 
 
-def tick_seconds(sim: ow.Simulation, ticks: int = TICKS) -> NDArray[np.float64]:
+def tick_seconds(
+    sim: ow.Simulation, ticks: int = TICKS, orders: Callable[[], object] = lambda: None
+) -> NDArray[np.float64]:
+    """The `orders` before each tick count toward it."""
     readings = [time.perf_counter()]
     for _ in range(ticks):
+        orders()
         sim.step()
         readings.append(time.perf_counter())
     return np.diff(readings)
+
+
+def land(sim: ow.Simulation) -> NDArray[np.int64]:
+    """The cells of the largest island."""
+    *face, v, u = np.nonzero(sim.navigator.islands() == 1)
+    return np.stack([*face, u, v], 1)
+
+
+def divided(gates: list[int], goals: int) -> ow.Simulation:
+    """10,000 movers on their way from the west of the 512² grid to so many goals in the east, through a wall."""
+    costs, random = terrain.costs(512).copy(), np.random.default_rng(0)
+    costs[:, 256] = 0
+    for y in gates:
+        costs[y - 2 : y + 3, 246:267] = 10
+    sim = ow.Simulation(ow.World.from_costs(costs), threads=1)
+    cells = land(sim)
+    west, east = cells[cells[:, 0] < 240], cells[cells[:, 0] > 272]
+    sim.movers.send(sim.movers.spawn(random.choice(west, 10_000)), random.choice(east, goals))
+    return routed(sim)
+
+
+def shock(report: Report, name: str, sim: ow.Simulation) -> None:
+    """Report the ticks after an edit, and how many of those with no way know it after 30."""
+    movers, ticks = sim.movers, tick_seconds(sim, 30)
+    cut_off = np.array([not sim.navigator.reachable(*ends) for ends in zip(movers.cells, movers.goals, strict=True)])
+    if cut_off.any():
+        known = 100 * (movers.states[cut_off] == ow.MoverState.STUCK).mean()
+        report.row(f"{name}: of {cut_off.sum():,} with no way, stuck after 30 ticks", known, "%", at_least=100)
+    report.row(f"{name}: worst tick", max(*ticks, *tick_seconds(sim, 60)) / report.W, "W", at_most=2)
+
+
+def shocks(report: Report) -> None:
+    gate = [(256, y) for y in range(254, 259)]
+    for name, gates, goals in (("The only", [256], 10_000), ("The nearer", [256, 8], 10_000), ("The", [256, 8], 1)):
+        sim = divided(gates, goals)
+        sim.world.paint(gate, ow.Tile.WALL)
+        shock(report, f"{name} gate closes on 10,000" + " with one goal" * (goals == 1), sim)
+    sim = divided([256], 10_000)
+    # The wall holds the water in.
+    sim.world.paint([(255, y) for y in range(512)], ow.Tile.WALL)
+    sim.world.set_water((np.indices((512, 512))[1] < 255) & (terrain.costs(512) > 0), 7)
+    shock(report, "10,000 are flooded at once", sim)
+
+
+def chases(report: Report) -> None:
+    for name in ("follow one", "follow one each", "are re-sent to one in every tick", "get new goals twice a second"):
+        sim, random = ow.Simulation(ow.World.from_costs(terrain.costs(512)), threads=1), np.random.default_rng(0)
+        movers, cells = sim.movers, land(sim)
+        prey = movers.spawn(random.choice(cells, 300 if name == "follow one each" else 1), 5)
+        pack = movers.spawn(random.choice(cells, 300), 6)
+        movers.send(prey, random.choice(cells, len(prey)))
+        movers.follow(pack, prey)
+        routed(sim)
+
+        def orders() -> None:
+            if "re-sent" in name:  # noqa: B023
+                movers.send(pack, movers.cells[0])  # noqa: B023
+            elif "new goals" in name and sim.tick % 30 == 0:  # noqa: B023
+                movers.send(pack, random.choice(cells, len(pack)))  # noqa: B023
+
+        ticks = tick_seconds(sim, TICKS, orders)
+        report.row(f"300 movers {name}: p99", np.percentile(ticks, 99) / report.W, "W", at_most=0.3)
 
 
 def growth(report: Report) -> None:
@@ -54,7 +123,7 @@ def storm(report: Report) -> None:
         sim.weather.rain()
         ticks = tick_seconds(sim) / report.W
         means[count], name = ticks.mean(), f"{count:,} movers on a planet of 256, rain and springs, two threads"
-        report.row(f"{name}: mean", means[count], "W", at_most={10_000: 0.8, 100_000: 1.6}.get(count))
+        report.row(f"{name}: mean", means[count], "W", at_most={10_000: 0.8, 100_000: 1}.get(count))
         report.row(f"{name}: p99", np.percentile(ticks, 99), "W", at_most=1.6 if count == 10_000 else None)
         if count // 10 in means:
             report.row(f"{count:,} movers against {count // 10:,}", means[count] / means[count // 10], "×", at_most=12)
@@ -82,5 +151,5 @@ def journeys(report: Report) -> None:
 
 def run(report: Report) -> None:
     ow.warm_up()
-    for part in (growth, storm, mud, journeys):
+    for part in (growth, shocks, chases, storm, mud, journeys):
         part(report)
