@@ -61,7 +61,7 @@ def test_a_flooded_crowd_is_moved_within_the_budget_each_to_its_nearest_shore():
         events = sim.step()
         displaced.append(events.displaced)
         assert len(events.stuck) == 0
-    assert list(map(len, displaced)) == [1000, 1000, 500, 0]
+    assert list(map(len, displaced)) == [0, 1000, 1000, 500]
     assert sorted(np.concatenate(displaced)) == list(range(2500))
     steps = ndimage.distance_transform_cdt(lake, "taxicab")[before[:, 1], before[:, 0]]
     moved = np.abs(sim.movers.cells - before).sum(axis=1)
@@ -77,7 +77,7 @@ def test_where_a_mover_is_put_does_not_depend_on_the_others_or_on_a_reload():
         sim, _ = flooded(300, 64)
         sim.movers.set_speed(sim.movers.ids, 0)
         sim.movers.plan_budget = budget
-        for _ in range(7):
+        for _ in range(8):
             sim.step()
             sim = pickle.loads(pickle.dumps(sim))
         places.append(sim.movers.cells.tolist())

@@ -80,8 +80,11 @@ class Roster:
         rows = rows[known]
         return np.asarray(rows[(self.ids[rows] == ids[known]) & (self.orders["kind"][rows] != REMOVED)])
 
-    def unchecked_rows(self) -> Ints:
-        return self.rows_of(np.concatenate([NO_INTS, *self.unchecked]))
+    def with_rows_of(self, rows: Ints, *ids: Ints) -> Ints:
+        """The sorted union of `rows` and the rows of `ids`."""
+        chosen = np.zeros(self.count, np.bool_)
+        chosen[rows] = chosen[self.rows_of(np.concatenate([NO_INTS, *ids]))] = True
+        return np.flatnonzero(chosen)
 
     def add(self, nodes: Ints, speeds: Array, kind: int) -> Ints:
         """Stand new movers at the centres of `nodes`, and give their rows."""

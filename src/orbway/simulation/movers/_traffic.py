@@ -28,6 +28,8 @@ _REVIEW_SHARE = 2
 """Pricing routes again may cover this many times fewer cells than planning may."""
 _COMPARE_EVERY = 4
 """While any wait for a route, better ways are looked for only in one of so many ticks."""
+_SHOCK = 1000
+"""A tick in which cuts and rescues use up the budget, and count for this much, makes no plan."""
 _SPACING = 0.6
 
 
@@ -125,9 +127,11 @@ class Traffic:
         waiting = orders["need"].nonzero()[0]
         if len(waiting):
             cut = np.count_nonzero((orders["need"][waiting] == BROKEN) & (orders["asked_at"][waiting] == tick))
-            budget = self.plan_budget - displaced * CELLS_FOR_RESCUE - int(cut)
+            spent = displaced * CELLS_FOR_RESCUE + int(cut)
+            if spent >= max(self.plan_budget, _SHOCK):
+                return stuck
             ready = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
-            stuck = self._dispatcher.plan(ready, tick, budget, profile)
+            stuck = self._dispatcher.plan(ready, tick, self.plan_budget - spent, profile)
         if not len(waiting) or tick % _COMPARE_EVERY == 0:
             start = perf_counter()
             profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))

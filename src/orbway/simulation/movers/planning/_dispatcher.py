@@ -181,14 +181,15 @@ class Dispatcher:
     def _serve_crowd(self, rows: Ints, urgent: Ints) -> list[int]:
         """Serve movers with one errand from one field, which reaches the others that wait for it too."""
         roster, kind = self._roster, self._kinds[self._roster.orders["kind"][rows[0]]]
-        members = rows
-        # A lazy world's field is made anew in every tick, so there it needn't reach those that come later.
-        if self._store.is_whole and len(urgent) > len(rows):
-            members = np.append(rows[0], urgent[roster.orders["goal"][urgent] == roster.orders["goal"][rows[0]]])
-            errands = errands_of(roster.crowd, members)
-            members = members[errands == errands[0]]
+
+        def later() -> Ints:
+            """A lazy world's field is made anew in every tick, so there it needn't reach them."""
+            others = urgent[roster.orders["goal"][urgent] == roster.orders["goal"][rows[0]]]
+            errands = errands_of(roster.crowd, np.append(rows[0], others))
+            return roster.bodies["node"][others[(errands[1:] == errands[0]) & self._store.is_whole]]
+
         served = self._serve_from_field(
-            kind, rows, members, lambda scratch: ends_of(kind.cache, scratch, roster.crowd, rows[:1])[1]
+            kind, rows, lambda scratch: ends_of(kind.cache, scratch, roster.crowd, rows[:1])[1], later
         )
         if served is None:
             return self._serve_each(rows, self._search)
@@ -197,18 +198,18 @@ class Dispatcher:
         return served
 
     def _serve_from_field(
-        self, kind: MoverClass, rows: Ints, members: Ints, ends: Callable[[Scratch], Ints]
+        self, kind: MoverClass, rows: Ints, ends: Callable[[Scratch], Ints], later: Callable[[], Ints] = lambda: NO_INTS
     ) -> list[int] | None:
         """None if the field is too large for a paged world."""
         nodes, cache = self._roster.bodies["node"], kind.cache
         field = self._field = self._field or SharedField(self._store.nodes)
-        starts, needed = np.unique(nodes[members]).astype(np.int64), nodes[rows].astype(np.int64)
+        starts = nodes[rows].astype(np.int64)
         try:
-            self._expanded += cache.query(lambda scratch: field.spread(cache, starts, ends(scratch), needed))
+            self._expanded += cache.query(lambda scratch: field.spread(cache, starts, ends(scratch), later))
         except (OutOfBudgetError, StoreFullError):
             return None
         # The paths are read first, since laying a route on a lazy world can drop the field's patches.
-        paths = {row: field.path_from(cache, node) for row, node in zip(rows.tolist(), needed.tolist(), strict=True)}
+        paths = {row: field.path_from(cache, node) for row, node in zip(rows.tolist(), starts.tolist(), strict=True)}
         epoch = self._store.drops
 
         if self._store.is_whole:
@@ -254,7 +255,7 @@ class Dispatcher:
         end = roster.crowd.waypoints["node"][roster.legs["end"][rows[:1]] - 1].astype(np.int64)
         roster.orders["falls_short"][rest] = True
         if len(rest) >= LEAST_CROWD or not kind.cache.islands_decide:
-            return served + (self._serve_from_field(kind, rest, rest, lambda _: end) or [])
+            return served + (self._serve_from_field(kind, rest, lambda _: end) or [])
 
         def find(kind: MoverClass, row: int, scratch: Scratch) -> Array | None:
             start = int(roster.bodies["node"][row])

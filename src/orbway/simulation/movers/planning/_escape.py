@@ -11,14 +11,25 @@ from itertools import count as counting
 import numpy as np
 
 from orbway._arrays import Int32s, Ints, sparse_zeros
-from orbway._kernels import inline, kernel, routine, wide
+from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway._structs import Struct
 from orbway.geometry._shape import SIDES
 from orbway.routing._cache import GraphCache
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._rules import Rules, rise_allowed
-from orbway.store._layout import NO_COLUMN, NO_NODE, Layout, column_of, neighbor_of, node_rank
-from orbway.store._terrain import Terrain
+from orbway.store._layout import (
+    NO_COLUMN,
+    NO_NODE,
+    STEP_IN_PATCH,
+    Layout,
+    column_of,
+    extent_of,
+    is_on_rim,
+    neighbor_of,
+    node_rank,
+    patch_of,
+)
+from orbway.store._terrain import Terrain, ground_at
 from orbway.store._tiles import FLOOR
 from orbway.world._cost import BLOCKED, is_solid
 from orbway.world._slope import rise_and_run
@@ -26,6 +37,7 @@ from orbway.world._slope import rise_and_run
 # How a way out may go: round solids, floors, fences and cliffs; through them on its own level; or through everything.
 _ROUND, _ACROSS, _THROUGH = range(3)
 _FIRST_REACH, _ACROSS_REACH, _PAGED_REACH, _GROWTH = 48, 8, 96, 4
+_ALL = 2**62
 _UP, _DOWN = SIDES, SIDES + 1
 _UNSEEN, _COVERED, _SHORE = range(3)
 _TIES_WITHIN, _MOST_TIES = 8, 32
@@ -43,6 +55,13 @@ class Spread(Struct):
 
 
 @inline
+def _is_inside(layout: Layout, node: int) -> bool:
+    """Whether a cell's neighbours are all in its patch."""
+    across, down = extent_of(layout, patch_of(layout, node))
+    return not is_on_rim(node, across, down)
+
+
+@routine
 def _beside(layout: Layout, node: int, way: int) -> int:
     if way < SIDES:
         column = column_of(layout, node)
@@ -61,8 +80,10 @@ def _ways(graph: Graph, mode: int) -> int:
 def _is_open(terrain: Terrain, graph: Graph, rules: Rules, node: int, other: int, way: int) -> bool:
     """Whether no fence, cliff or floor is between two cells. A solid one can be left only sideways."""
     if way < SIDES:
-        rise, run = rise_and_run(graph.layout, graph.ground, column_of(graph.layout, node), way)
-        return rise_allowed(rules, rise, run) and not (terrain.fence[node] >> way) & 1
+        layout, column = graph.layout, column_of(graph.layout, node)
+        rise = ground_at(graph.ground, column_of(layout, other)) - ground_at(graph.ground, column)
+        gentle = abs(rise) <= rules.gentle_rise or rise_allowed(rules, *rise_and_run(layout, graph.ground, column, way))
+        return gentle and not (terrain.fence[node] >> way) & 1
     solid = is_solid(wide(terrain.tile[node])) or is_solid(wide(terrain.tile[other]))
     return not solid and terrain.tile[max(node, other)] != FLOOR
 
@@ -70,16 +91,22 @@ def _is_open(terrain: Terrain, graph: Graph, rules: Rules, node: int, other: int
 @routine
 def _cover(
     terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count: int, mode: int, reach: int
-) -> tuple[int, int, bool]:
-    """Spread from the first `count` of `covered`. Gives their new count, that of the shore, and whether that is all."""
-    first = shore = 0
-    while first < count and reach:
-        ring, first, reach = range(first, count), count, reach - 1
+) -> tuple[int, int, int]:
+    """Spread `reach` steps from the first `count` of `covered`, and in a whole world on until that has doubled.
+
+    Gives their new count, that of the shore, and the steps within which all is known.
+    """
+    layout, depths, covered, ways = graph.layout, spread.depth, spread.covered, _ways(graph, mode)
+    first = shore = steps = enough = 0
+    goes_on = graph.complete and mode != _ACROSS and reach > 1
+    while first < count and (steps < reach or (goes_on and count < enough)):
+        ring, first, steps = range(first, count), count, steps + 1
         for index in ring:
-            node = wide(spread.covered[index])
-            for way in range(_ways(graph, mode)):
-                other = _beside(graph.layout, node, way)
-                if other == NO_NODE or spread.depth[other] != _UNSEEN:
+            node = wide(covered[unsigned(index)])
+            inside = _is_inside(layout, node)
+            for way in range(ways):
+                other = node + STEP_IN_PATCH[way] if inside and way < SIDES else _beside(layout, node, way)
+                if other == NO_NODE or depths[unsigned(other)] != _UNSEEN:
                     continue
                 if mode == _ROUND and (
                     is_solid(wide(terrain.tile[other])) or not _is_open(terrain, graph, rules, node, other, way)
@@ -87,32 +114,33 @@ def _cover(
                     continue
                 if not is_ready(graph, other):
                     continue
-                if graph.cost[other] == BLOCKED:
-                    spread.depth[other], spread.covered[count], count = _COVERED, other, count + 1
+                if graph.cost[unsigned(other)] == BLOCKED:
+                    depths[unsigned(other)], covered[unsigned(count)], count = _COVERED, other, count + 1
                 else:
-                    spread.depth[other], spread.exit[other], spread.queue[shore] = _SHORE, other, other
+                    depths[other], spread.exit[other], spread.queue[shore] = _SHORE, other, other
                     shore += 1
-    return count, shore, first == count
+        enough = 2 * count if steps == reach else enough
+    return count, shore, _ALL if first == count and graph.complete and mode != _ACROSS else max(steps, reach)
 
 
 @routine
 def _measure(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count: int, mode: int) -> None:
     """Spread back over what is covered, from the first `count` of the queue."""
-    layout, index = graph.layout, 0
+    layout, depths, exits, queue, index = graph.layout, spread.depth, spread.exit, spread.queue, 0
     while index < count:
-        node, index = wide(spread.queue[index]), index + 1
-        depth, nearest = spread.depth[node] + 1, wide(spread.exit[node])
+        node, index = wide(queue[unsigned(index)]), index + 1
+        depth, nearest, inside = depths[unsigned(node)] + 1, wide(exits[unsigned(node)]), _is_inside(layout, node)
         for way in range(0 if mode == _ROUND and is_solid(wide(terrain.tile[node])) else _ways(graph, mode)):
-            other = _beside(layout, node, way)
+            other = node + STEP_IN_PATCH[way] if inside and way < SIDES else _beside(layout, node, way)
             if other == NO_NODE:
                 continue
-            new = spread.depth[other] == _COVERED
-            if not new and (spread.depth[other] != depth or spread.exit[other] == nearest):
+            new = depths[unsigned(other)] == _COVERED
+            if not new and (depths[unsigned(other)] != depth or exits[unsigned(other)] == nearest):
                 continue
-            if not new and node_rank(layout, wide(spread.exit[other])) < node_rank(layout, nearest):
+            if not new and node_rank(layout, wide(exits[other])) < node_rank(layout, nearest):
                 continue
             if mode != _ROUND or _is_open(terrain, graph, rules, node, other, way):
-                spread.depth[other], spread.exit[other], spread.queue[count] = depth, nearest, other
+                depths[unsigned(other)], exits[unsigned(other)], queue[unsigned(count)] = depth, nearest, other
                 count += new
 
 
@@ -148,12 +176,11 @@ def _find_exits(
         spread.covered[count] = node
         count += spread.depth[node] == _UNSEEN
         spread.depth[node] = _COVERED
-    count, shore, complete = _cover(terrain, graph, rules, spread, wide(count), mode, reach)
+    count, shore, known = _cover(terrain, graph, rules, spread, wide(count), mode, reach)
     _measure(terrain, graph, rules, spread, shore, mode)
-    unlimited = complete and graph.complete and mode != _ACROSS
     for index, node in enumerate(starts):
         steps, found = spread.depth[node] - _SHORE, 0
-        if steps > 0 and (steps <= reach or unlimited):
+        if 0 < steps <= known:
             if steps <= _TIES_WITHIN:
                 found = _list_ties(terrain, graph, rules, spread, node, mode, exits[index])
             if found == 0:
@@ -162,7 +189,7 @@ def _find_exits(
             exits[index, place] = NO_NODE
     for index in range(count + shore):
         spread.depth[spread.covered[index] if index < count else spread.queue[index - count]] = _UNSEEN
-    return unlimited
+    return known == _ALL
 
 
 class Escapes:
@@ -174,7 +201,7 @@ class Escapes:
         """Within a query: for each of `nodes`, a row of the nearest walkable cells that is filled up with NO_NODE."""
         exits, places = np.full((len(nodes), _MOST_TIES), NO_NODE, np.int32), np.arange(len(nodes))
         cache.prepare(nodes)
-        for mode in (_ROUND, _ACROSS, _THROUGH):
+        for mode in (_ROUND, _ACROSS, _THROUGH) if cache.store.shape.levels > 1 else (_ROUND, _THROUGH):
             for reach in _reaches(mode, cache.store.is_whole):
                 exits[places], complete = self._search(cache, nodes[places], mode, reach)
                 if not len(places := places[exits[places, 0] == NO_NODE]):

@@ -53,41 +53,50 @@ class Rescuer:
         roster, cache = self._roster, self._kind.cache
         if not (len(suspects) or (len(self._buried) and (rewired or self._moves_them))):
             return _NONE
-        self._trapped = NO_INTS if rewired else np.setdiff1d(self._trapped, roster.ids[suspects])
-        rows = np.union1d(suspects, roster.rows_of(self._buried))
+        self._trapped = NO_INTS if rewired else np.setdiff1d(self._trapped, roster.ids[suspects], assume_unique=True)
+        rows = roster.with_rows_of(suspects, self._buried)
         firm = cache.query(lambda _: cache.walkable(roster.bodies["node"][rows].astype(np.int64)))
         self._release(rows[firm])
+        if firm.all():
+            self._buried = NO_INTS
+            return _NONE
         rows = rows[~firm]
-        self._hold(np.setdiff1d(rows, roster.rows_of(self._buried), assume_unique=True), tick)
-        self._buried = roster.ids[rows]
+        self._buried, new = roster.ids[rows], self._hold(rows, tick)
         if not self._moves_them:
             return Rescues(stranded=self._strand(rows))
-        if not len(rows) or (self._store.is_whole and not cache.tables.state.least_counts[1:].any()):
+        if self._store.is_whole and not cache.tables.state.least_counts[1:].any():
             return _NONE
         most = max(_LEAST_MOVED, budget // (CELLS_FOR_RESCUE * (1 if self._store.is_whole else _PAGED_SHARE)))
+        if new > most:
+            # An edit that buries so many has given this tick enough to do.
+            return Rescues(pending=rows)
         # The turn moves on, so that those with no way out can't keep it.
         rows = np.roll(rows, -(tick * most % len(rows)))
         return Rescues(self._move(np.sort(rows[:most])), pending=rows[most:])
 
-    def _hold(self, rows: Ints, tick: int) -> None:
+    def _hold(self, rows: Ints, tick: int) -> int:
+        """Halt those that could stand until now, and give their number."""
         orders = self._roster.orders
+        rows = rows[orders["reason"][rows] != START_BLOCKED]
+        orders["reason"][rows] = START_BLOCKED
         halt_rows(self._store.layout, self._roster.crowd, rows, False)
         moving = rows[(orders["state"][rows] == MOVING) & np.isin(orders["need"][rows], (NO_NEED, DEARER))]
         orders["need"][moving], orders["asked_at"][moving] = BROKEN, tick
+        return len(rows)
 
     def _strand(self, rows: Ints) -> Ints:
         """Those on their way become stuck when no route is found for them, and those at rest now."""
         orders = self._roster.orders
         rows = rows[np.isin(orders["state"][rows], (IDLE, ARRIVED))]
         orders["resting"][rows] = orders["state"][rows] + 1
-        orders["state"][rows], orders["reason"][rows] = STUCK, START_BLOCKED
+        orders["state"][rows] = STUCK
         return self._roster.ids[rows]
 
     def _release(self, rows: Ints) -> None:
         orders = self._roster.orders
+        orders["reason"][rows[orders["reason"][rows] == START_BLOCKED]] = FOUND
         rows = rows[orders["resting"][rows] != 0]
-        orders["state"][rows] = orders["resting"][rows] - 1
-        orders["resting"][rows], orders["reason"][rows] = 0, FOUND
+        orders["state"][rows], orders["resting"][rows] = orders["resting"][rows] - 1, 0
 
     def _move(self, rows: Ints) -> Ints:
         """Put movers in the nearest walkable cells, and give the ids of those that had one."""
@@ -102,6 +111,7 @@ class Rescuer:
                 refuges[own] = self._kind.cache.query(partial(self._refuges, rows[own]))
             own = own[refuges[own] != NO_NODE]
             roster.place(rows[own], refuges[own])
+            self._release(rows[own])
         moved = roster.ids[rows[refuges != NO_NODE]]
         self._trapped = np.union1d(self._trapped, roster.ids[rows[refuges == NO_NODE]])
         self._buried = np.setdiff1d(self._buried, moved, assume_unique=True)

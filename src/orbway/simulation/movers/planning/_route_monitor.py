@@ -39,7 +39,7 @@ class RouteMonitor:
         touched = self._take_in_changes(tick)
         if touched is None and not roster.unchecked:
             return NO_INTS, False
-        rows = np.union1d(NO_INTS if touched is None else touched, roster.unchecked_rows())
+        rows = roster.with_rows_of(NO_INTS if touched is None else touched, *roster.unchecked)
         return rows[roster.orders["kind"][rows] == self._kind.number], touched is not None
 
     def _take_in_changes(self, tick: int) -> Ints | None:

@@ -1,12 +1,14 @@
 """The cost field from which a crowd with one goal reads its paths."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from orbway._arrays import Array, Ints
+from orbway._arrays import NO_INTS, Array, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
 from orbway.routing._scratch import Scratch
-from orbway.routing.search._labels import UNREACHED
+from orbway.routing.search._labels import SIGN, UNREACHED
 from orbway.routing.search._search import take_path
 from orbway.simulation.movers.planning._ends import joined
 
@@ -17,30 +19,32 @@ class SharedField:
     def __init__(self, nodes: int) -> None:
         self._scratch = Scratch(nodes)
         self._made_for: tuple[object, ...] = ()
-        self._starts = np.empty(0, np.int64)
-        """The sorted nodes that it was spread to, and reached."""
+        self._farthest = SIGN
+        """No label up to this one can improve."""
 
-    def spread(self, cache: GraphCache, starts: Ints, ends: Ints, needed: Ints) -> int:
-        """Within a query: make the field of the walkable `ends` reach the starts that are `needed` now.
+    def spread(self, cache: GraphCache, starts: Ints, ends: Ints, later: Callable[[], Ints]) -> int:
+        """Within a query: make the field of the walkable `ends` reach `starts`. Gives the nodes expanded.
 
-        If that takes a new one, it reaches all the sorted `starts`. Gives the nodes expanded.
+        A new field also reaches the starts that will come `later`.
         """
         made_for = (cache.tables, cache.tables.revision, ends.tobytes())
+        labels = self._scratch.search.label
         if cache.store.is_whole and made_for == self._made_for:
-            needed = self._with_a_way(cache, needed, ends)
-            if np.isin(needed, self._starts).all():
+            beyond = starts[labels[starts] > self._farthest]
+            if not len(self._with_a_way(cache, beyond, ends)):
                 return 0
-        query, starts = Query(cache, self._scratch), self._with_a_way(cache, starts, ends)
-        self._made_for, self._starts = (), starts[:0]
-        if len(ends) and len(starts):
-            query.settle(ends, starts, True)
-            self._made_for, self._starts = made_for, starts[self._scratch.search.label[starts] != UNREACHED]
+        query, starts = Query(cache, self._scratch), self._with_a_way(cache, np.append(starts, later()), ends)
+        self._made_for = ()
+        query.settle(ends if len(starts) else NO_INTS, starts, True)
+        reached = labels[starts][labels[starts] != UNREACHED]
+        # A search for one start is aimed at it, and settles little else.
+        self._made_for, self._farthest = made_for, int(reached.max(initial=SIGN)) if len(starts) > 1 else SIGN
         return query.expanded
 
     def path_from(self, cache: GraphCache, start: int) -> Array | None:
         """The cheapest path from one of the starts, if it has any."""
-        search, place = self._scratch.search, self._starts.searchsorted(start)
-        if place == len(self._starts) or self._starts[place] != start:
+        search = self._scratch.search
+        if search.label[start] == UNREACHED:
             return None
         return search.path[: take_path(cache.tables.graph, search.label, True, start, search.path, 0)].copy()
 

@@ -21,10 +21,12 @@ UNHURRIED_SHARE = 8
 LEAST_CROWD = 8
 _WIDTHS_FOR_MEMBER = 8
 """A field pays when LEAST_CROWD wait for one goal, and one for every so many cells of the way there."""
-_FIELD_SHARE = 4
-"""Reading a route off a field counts this many times less than searching for it."""
-_LEAST_SERVED = 128
-"""A field may not outlast the tick, so this many of a crowd are served from it whatever the budget."""
+_FIELD_SHARE, _CELLS_FROM_FIELD = 2, 10
+"""The way counts this many times less when it is read off a field, and the plan itself for so many cells."""
+_LARGEST_CROWD, _WIDTHS_FOR_SERVED = 128, 16
+"""A field may not outlast the tick, so whatever the budget it serves one for every so many cells of the way."""
+_UNDER_WAY_SHARE = 3
+"""Movers that are sent elsewhere as they walk get this many times less of the budget, since games do that often."""
 _ENDS_FOR_CELL = 8
 """So many cells in range of a goal count as one of the way."""
 _NEED_SHIFT = 60
@@ -84,31 +86,32 @@ def _rank(layout: Layout, crowd: Crowd, rows: Ints, ranks: Ints, widths: Floats)
 
 
 def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, budget: int) -> Turn:
-    """Those of the `waiting` rows that `budget` covers, most urgent first. With none left, one gets a search."""
+    """Those of the `waiting` rows that `budget` covers, most urgent first."""
     ranks, widths = np.empty(len(waiting), np.int64), np.empty(len(waiting))
     _rank(layout, crowd, waiting, ranks, widths)
-    most, last = max(2 * _LEAST_SERVED, budget * _FIELD_SHARE // CELLS_FOR_PLAN), _NOT_NOW - 1
+    most, last = max(2 * _LARGEST_CROWD, budget // _CELLS_FROM_FIELD), _NOT_NOW - 1
     if len(waiting) > most:
         last = min(last, int(np.partition(ranks, most)[most]))
     soon, urgent = np.flatnonzero(ranks <= last), waiting[ranks >> _NEED_SHIFT < DEARER]
     soon = soon[np.argsort(ranks[soon], kind="stable")[:most]]
     rows, widths, unhurried = waiting[soon], widths[soon], ranks[soon] >> _NEED_SHIFT == DEARER
-    cells, crowds = widths + CELLS_FOR_PLAN, np.full(len(rows), -1)
+    crowds = np.full(len(rows), -1)
     if (hurried := len(rows) - np.count_nonzero(unhurried)) >= LEAST_CROWD:
         crowds[:hurried] = _crowds(errands_of(crowd, rows[:hurried]), widths[:hurried])
     ends = math.pi * (crowd.orders["within"][rows].astype(np.float64) / layout.shape.cell_width) ** 2
-    cells = np.where(crowds < 0, (cells + ends / _ENDS_FOR_CELL), cells / _FIELD_SHARE)
-    cells[unhurried] *= UNHURRIED_SHARE
+    under_way = (ranks[soon] >> _NEED_SHIFT == SENT) & (crowd.legs["mode"][rows] != STANDING)
+    shares = np.where(unhurried, UNHURRIED_SHARE, np.where(under_way, _UNDER_WAY_SHARE, 1))
+    alone = (widths + CELLS_FOR_PLAN + ends / _ENDS_FOR_CELL) * shares
+    cells = np.where(crowds < 0, alone, widths / _FIELD_SHARE + _CELLS_FROM_FIELD)
     # A crowd is served together, in the turn of its first member.
     together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
-    crowds = crowds[together]
+    rows, crowds, widths = rows[together], crowds[together], widths[together]
     count = int(np.searchsorted(np.cumsum(cells[together]), budget)) + 1
-    if budget <= 0:
-        crowds[:] = -1
-    elif count < len(rows) and crowds[count - 1] >= 0:
+    if count < len(rows) and crowds[count - 1] >= 0:
         members = np.flatnonzero(crowds == crowds[count - 1])
-        count = max(count, int(members[:_LEAST_SERVED][-1]) + 1)
-    return Turn(rows[together[:count]], crowds[:count], widths[together[:count]], urgent)
+        least = min(math.ceil(widths[members].max() / _WIDTHS_FOR_SERVED), _LARGEST_CROWD)
+        count = max(count, int(members[: max(least, 1)][-1]) + 1)
+    return Turn(rows[:count], crowds[:count], widths[:count], urgent)
 
 
 def _crowds(errands: Ints, widths: Floats) -> Ints:
@@ -116,5 +119,5 @@ def _crowds(errands: Ints, widths: Floats) -> Ints:
     _, first, group, size = np.unique(errands, return_index=True, return_inverse=True, return_counts=True)
     farthest = np.zeros(len(first))
     np.maximum.at(farthest, group, widths)
-    enough = size >= np.clip(farthest / _WIDTHS_FOR_MEMBER, LEAST_CROWD, _LEAST_SERVED)
+    enough = size >= np.clip(farthest / _WIDTHS_FOR_MEMBER, LEAST_CROWD, _LARGEST_CROWD)
     return np.asarray(np.where(enough, first, -1)[group])
