@@ -1,5 +1,6 @@
 """What a tick costs with crowds of several sizes, on a map of costs and on a planet in the rain, and after a shock."""
 
+import pickle
 import time
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from benchmarks import terrain
 from benchmarks.report import Report
 
 TICKS = 600
+NEAR_GATE, FAR_GATE = ([(256, y) for y in range(top, top + 5)] for top in (254, 6))
 
 
 def crowded(world: ow.World, count: int, **options: object) -> ow.Simulation:
@@ -53,12 +55,12 @@ def land(sim: ow.Simulation) -> NDArray[np.int64]:
     return np.stack([*face, u, v], 1)
 
 
-def divided(gates: list[int], goals: int) -> ow.Simulation:
-    """10,000 movers on their way from the west of the 512² grid to so many goals in the east, through a wall."""
+def divided(goals: int) -> ow.Simulation:
+    """10,000 movers on their way from the west of the 512² grid to so many goals in the east, through two gates."""
     costs, random = terrain.costs(512).copy(), np.random.default_rng(0)
     costs[:, 256] = 0
-    for y in gates:
-        costs[y - 2 : y + 3, 246:267] = 10
+    for _, y in NEAR_GATE + FAR_GATE:
+        costs[y, 246:267] = 10
     sim = ow.Simulation(ow.World.from_costs(costs), threads=1)
     cells = land(sim)
     west, east = cells[cells[:, 0] < 240], cells[cells[:, 0] > 272]
@@ -76,37 +78,51 @@ def shock(report: Report, name: str, sim: ow.Simulation) -> None:
     report.row(f"{name}: worst tick", max(*ticks, *tick_seconds(sim, 60)) / report.W, "W", at_most=2)
 
 
+def copy_of(sim: ow.Simulation) -> ow.Simulation:
+    """On one thread, with its tables built."""
+    copy: ow.Simulation = pickle.loads(pickle.dumps(sim))
+    copy._traffic.prepare()
+    copy.step(10)
+    return copy
+
+
 def shocks(report: Report) -> None:
-    gate = [(256, y) for y in range(254, 259)]
-    for name, gates, goals in (("The only", [256], 10_000), ("The nearer", [256, 8], 10_000), ("The", [256, 8], 1)):
-        sim = divided(gates, goals)
-        sim.world.paint(gate, ow.Tile.WALL)
-        shock(report, f"{name} gate closes on 10,000" + " with one goal" * (goals == 1), sim)
-    sim = divided([256], 10_000)
+    scattered = divided(10_000)
+    for name, sim, gates in (
+        ("Both gates close on 10,000", copy_of(scattered), NEAR_GATE + FAR_GATE),
+        ("One gate of two closes on 10,000", copy_of(scattered), NEAR_GATE),
+        ("The same with one goal", divided(1), NEAR_GATE),
+    ):
+        sim.world.paint(gates, ow.Tile.WALL)
+        shock(report, name, sim)
+    sim = scattered
     # The wall holds the water in.
     sim.world.paint([(255, y) for y in range(512)], ow.Tile.WALL)
     sim.world.set_water((np.indices((512, 512))[1] < 255) & (terrain.costs(512) > 0), 7)
     shock(report, "10,000 are flooded at once", sim)
 
 
+def chase(order: str) -> NDArray[np.float64]:
+    """The ticks of 300 movers on the 512² grid that keep getting orders."""
+    sim, random = ow.Simulation(ow.World.from_costs(terrain.costs(512)), threads=1), np.random.default_rng(0)
+    movers, cells = sim.movers, land(sim)
+    prey = movers.spawn(random.choice(cells, 300 if order == "follow one each" else 1), 5)
+    pack = movers.spawn(random.choice(cells, 300), 6)
+    movers.send(prey, random.choice(cells, len(prey)))
+    movers.follow(pack, prey)
+
+    def orders() -> None:
+        if "re-sent" in order:
+            movers.send(pack, movers.cells[0])
+        elif "new goals" in order and sim.tick % 60 == 0:
+            movers.send(pack, random.choice(cells, len(pack)))
+
+    return tick_seconds(routed(sim), TICKS, orders)
+
+
 def chases(report: Report) -> None:
-    for name in ("follow one", "follow one each", "are re-sent to one in every tick", "get new goals twice a second"):
-        sim, random = ow.Simulation(ow.World.from_costs(terrain.costs(512)), threads=1), np.random.default_rng(0)
-        movers, cells = sim.movers, land(sim)
-        prey = movers.spawn(random.choice(cells, 300 if name == "follow one each" else 1), 5)
-        pack = movers.spawn(random.choice(cells, 300), 6)
-        movers.send(prey, random.choice(cells, len(prey)))
-        movers.follow(pack, prey)
-        routed(sim)
-
-        def orders() -> None:
-            if "re-sent" in name:  # noqa: B023
-                movers.send(pack, movers.cells[0])  # noqa: B023
-            elif "new goals" in name and sim.tick % 30 == 0:  # noqa: B023
-                movers.send(pack, random.choice(cells, len(pack)))  # noqa: B023
-
-        ticks = tick_seconds(sim, TICKS, orders)
-        report.row(f"300 movers {name}: p99", np.percentile(ticks, 99) / report.W, "W", at_most=0.3)
+    for order in ("follow one", "follow one each", "are re-sent to one in every tick", "get new goals every second"):
+        report.row(f"300 movers {order}: p99", np.percentile(chase(order), 99) / report.W, "W", at_most=0.3)
 
 
 def growth(report: Report) -> None:

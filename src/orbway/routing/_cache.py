@@ -174,6 +174,11 @@ class GraphCache:
 
         self.query(build)
 
+    def maintain_hierarchy(self) -> bool:
+        """As `update` with `hierarchy`, but it places one landmark at most. Tells whether more are to come."""
+        self.query(lambda _: self._lock.as_writer(self._write, self.hierarchy().maintain))
+        return self._hierarchy is not None and self._hierarchy.lacks_landmarks
+
     def block(self, masks: Masks) -> None:
         """Between the queries of a cache that `has_obstacles`: make these the cells that are blocked."""
         assert self._obstacles is not None

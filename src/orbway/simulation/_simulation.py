@@ -181,6 +181,7 @@ class Simulation:
 
     def _run_tick(self) -> Events | None:
         profile, start = self._profile, perf_counter()
+        self._traffic.note_edits()
         lap = profile._lap("Weather", start, self._weather._step(self._traffic.tick))
         profile._lap("Water", lap, self._water._step())
         events = self._traffic.step(profile)

@@ -122,8 +122,19 @@ class Hierarchy:
             self._landmarks.measure(self._tables.graph, self.gates, count)
             self.credit = 0
 
-    def complete(self) -> None:
-        """Build every chunk of a whole world, and place all landmarks that never were."""
+    def maintain(self) -> None:
+        """Build every chunk of a whole world, and place one landmark if any is missing or searches have earned it."""
+        self.complete(0)
+        if self._landmarks is not None and (self.lacks_landmarks or self.affordable()):
+            self._landmarks.measure(self._tables.graph, self.gates, 1)
+            self.credit = 0
+
+    @property
+    def lacks_landmarks(self) -> bool:
+        return self._landmarks is not None and self._landmarks.missing > 0
+
+    def complete(self, most: int = LANDMARKS + 1) -> None:
+        """Build every chunk of a whole world, and place at `most` so many of the landmarks that never were."""
         self.update()
         if self._landmarks is not None:
             if self._unbuilt:
@@ -133,8 +144,8 @@ class Hierarchy:
                 # Growing takes as long as several ticks, so room for repairs is made now.
                 self._grow()
                 self._was_complete = True
-            if self._landmarks.missing:
-                self._landmarks.measure(self._tables.graph, self.gates, self._landmarks.missing)
+            if count := min(self._landmarks.missing, most):
+                self._landmarks.measure(self._tables.graph, self.gates, count)
 
     def affordable(self) -> int:
         """How many chunks to build now or, once all are, how many landmarks to place."""

@@ -8,6 +8,7 @@ from orbway._arrays import Array, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph
+from orbway.routing.search._search import NO_PAUSE
 from orbway.simulation._profile import Profile
 from orbway.store._layout import CHUNK
 from orbway.world._core import core_of
@@ -28,6 +29,8 @@ class MoverClass:
         self._store = core_of(world).store
         self.changed_at = 0
         """The last tick at which the world was edited, or costs caught up."""
+        self.edited_at = 0
+        """The last before which the program edited it."""
         self.refresh_from = 0
         """The chunk at which refreshing goes on."""
         self.review_from = 0
@@ -38,7 +41,7 @@ class MoverClass:
         """Those of a simulation that was loaded, until its first tick."""
         self.seen_version = -1
         self.needs_hierarchy = False
-        """Once it does, that is repaired in every tick, so that no plan finds many ticks' repairs waiting."""
+        self._repairs_wait = False
         self._any_lagging = False
         self._built_ahead = False
 
@@ -91,10 +94,21 @@ class MoverClass:
         if edited or len(chunks):
             self.changed_at = tick
         lap = profile._lap("PathCost", start, len(chunks) * CHUNK)
-        if self.needs_hierarchy:
-            cache.update(hierarchy=True)
         profile._lap("HPARebuild", lap, len(chunks))
         profile._lap("HPA", start, 1)
+        self._repairs_wait = True
+
+    def repair_hierarchy(self, profile: Profile) -> None:
+        """Before a tick's plans, so that none of them finds many ticks' repairs waiting. No result shows it."""
+        if self._repairs_wait and self.needs_hierarchy:
+            start, self._repairs_wait = perf_counter(), self.cache.maintain_hierarchy()
+            profile._add("HPARebuild", seconds := perf_counter() - start)
+            profile._add("HPA", seconds)
+
+    @property
+    def max_nodes(self) -> int | None:
+        """For its searches. A limit keeps them from stopping to place landmarks, which `repair_hierarchy` does."""
+        return NO_PAUSE if self._store.is_whole else None
 
     def _due_chunks(self, mode: str, budget: int) -> Ints:
         state = self.cache.tables.state

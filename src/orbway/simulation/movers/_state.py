@@ -72,7 +72,7 @@ _LATER_FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
 _QUEUED = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from")
-_LATER_COUNTERS = ("compare_from", "compare_at")
+_LATER_COUNTERS = ("compare_from", "compare_at", "edited_at")
 _FARTHEST_FROM_CENTRE = 2
 """In cell widths."""
 

@@ -93,6 +93,12 @@ class Traffic:
             kind.needs_hierarchy = self.algorithm == "hpa" and self._store.is_whole
             kind.cache.update(complete=True, hierarchy=kind.needs_hierarchy)
 
+    def note_edits(self) -> None:
+        """Before the weather and the water of a tick, when any change to the world is the program's own."""
+        for kind in self.kinds:
+            if kind.world_was_edited:
+                kind.edited_at = self.tick
+
     def step(self, profile: Profile) -> Events | None:
         """Run the tick `self.tick`, and give its events if it has any."""
         if not self.kinds:
@@ -130,6 +136,9 @@ class Traffic:
             spent = displaced * CELLS_FOR_RESCUE + int(cut)
             if spent >= max(self.plan_budget, _SHOCK):
                 return stuck
+        for kind in self.kinds:
+            kind.repair_hierarchy(profile)
+        if len(waiting):
             ready = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
             stuck = self._dispatcher.plan(ready, tick, self.plan_budget - spent, profile)
         if not len(waiting) or tick % _COMPARE_EVERY == 0:

@@ -1,7 +1,8 @@
 """Finding the movers for which a change has opened a clearly better way.
 
 A change anywhere can do that, so each route that is older than the last change is compared in turn with a new search.
-Those that have waited longest, and go farthest round, come first.
+Those that have waited longest, and go farthest round, come first. Weather and water change the world all the time
+and seldom open a way, so a route that is newer than the program's last edit gets a far smaller share of the budget.
 """
 
 from contextlib import suppress
@@ -9,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway._arrays import Floats
 from orbway._kernels import kernel, wide
 from orbway.geometry._shape import distance_between
 from orbway.routing._query import Query
@@ -29,6 +30,8 @@ _PAGED_WIDTHS = 16
 """A paged world can't tell when it has changed. There a route waits once more for every so many cell widths."""
 _BETTER_SHARE, _BETTER_WIDTHS = 0.1, 6.0
 """A way is clearly better if it saves this share of the cost that is left, or this many plain steps."""
+_NATURAL_SHARE = 16
+"""A route that only weather and water can have overtaken counts so many times more."""
 _CANDIDATES = 128
 _NEAR = 8
 """In cell widths. So close to its end, a route's bends say little."""
@@ -87,11 +90,13 @@ class BetterWays:
             return 0
         due = self._due[:count]
         kind.compare_from = int(roster.ids[int(due[-1, 0])]) + 1
-        due = due[np.argsort(-due[:, 1], kind="stable")]
-        spent = np.cumsum(due[:, 2] + CELLS_FOR_PLAN)
-        rows: Ints = due[: np.searchsorted(spent * UNHURRIED_SHARE, budget) + 1, 0].astype(np.int64)
-        cells = int(spent[len(rows) - 1])
-        kind.compare_at, roster.orders["asked_at"][rows] = tick + cells * UNHURRIED_SHARE // budget, tick
+        rows = due[:, 0].astype(np.int64)
+        shares = np.where(roster.orders["asked_at"][rows] < kind.edited_at, 1, _NATURAL_SHARE)
+        by_claim = np.lexsort((-due[:, 1], shares))
+        spent = np.cumsum(((due[:, 2] + CELLS_FOR_PLAN) * shares * UNHURRIED_SHARE)[by_claim])
+        chosen = by_claim[: np.searchsorted(spent, budget) + 1]
+        rows, cells = rows[chosen], int(due[chosen, 2].sum()) + CELLS_FOR_PLAN * len(chosen)
+        kind.compare_at, roster.orders["asked_at"][rows] = tick + int(spent[len(chosen) - 1]) // budget, tick
         for row in rows.tolist():
             with suppress(StoreFullError):
                 if kind.cache.query(partial(self._has_better, row)):
@@ -102,5 +107,5 @@ class BetterWays:
         cache, crowd = self._kind.cache, self._roster.crowd
         left = costs_left(cache, crowd, np.array([row]), scratch).item()
         end = np.array([crowd.waypoints["node"][crowd.legs["end"][row] - 1]], np.int64)
-        found = Query(cache, scratch).find(int(crowd.bodies["node"][row]), end, self._algorithm)
+        found = Query(cache, scratch, self._kind.max_nodes).find(int(crowd.bodies["node"][row]), end, self._algorithm)
         return bool(left - found.cost > min(_BETTER_SHARE * left, _BETTER_WIDTHS * cache.store.shape.cell_width))

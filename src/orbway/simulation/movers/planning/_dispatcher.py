@@ -140,7 +140,7 @@ class Dispatcher:
         for size in sorted(set(sizes.tolist()) - {0}):
             batch = rows[sizes == size]
             jobs = np.column_stack([roster.bodies["node"][batch], ends[sizes[which] == size].reshape(-1, size)])
-            find_all(cache, jobs, self._algorithm, None, self._threads, partial(take, batch))
+            find_all(cache, jobs, self._algorithm, kind.max_nodes, self._threads, partial(take, batch))
         return served
 
     def _serve_each(self, rows: Ints, find: Callable[[MoverClass, int, Scratch], Array | None]) -> list[int]:
@@ -165,7 +165,9 @@ class Dispatcher:
         if self._hopeless_at != (now := (self._store.drops, self._store.version)):
             self._hopeless, self._hopeless_at = {}, now
         attempt = (kind.number, start, goals.tobytes(), terms)
-        found = self._hopeless.get(attempt) or Query(cache, scratch).find(start, goals, self._algorithm, *terms)
+        found = self._hopeless.get(attempt) or Query(cache, scratch, kind.max_nodes).find(
+            start, goals, self._algorithm, *terms
+        )
         order["reason"], order["falls_short"] = STATUSES.index(found.status), found.status is Status.PARTIAL
         if not (len(found.path) or cache.islands_decide):
             self._hopeless[attempt] = Found(found.status)
@@ -259,7 +261,7 @@ class Dispatcher:
 
         def find(kind: MoverClass, row: int, scratch: Scratch) -> Array | None:
             start = int(roster.bodies["node"][row])
-            return self._path_of(kind, Query(kind.cache, scratch).find(start, end, self._algorithm))
+            return self._path_of(kind, Query(kind.cache, scratch, kind.max_nodes).find(start, end, self._algorithm))
 
         return served + self._serve_each(rest, find)
 
