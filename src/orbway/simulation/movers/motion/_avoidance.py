@@ -85,6 +85,8 @@ def _react(crowd: Crowd, row: int, other: int, aside: Vector, per_spacing: float
     ahead, beside = dot(apart, vector(body.heading)), dot(apart, aside)
     if abs(beside) >= 1 or not -0.5 < ahead < _SIGHT:
         return 0.0, 1.0
+    if crowd.legs[other].speed == 0:
+        heading = scaled(heading, 0.0)
     alike = dot(heading, vector(body.heading))
     push = (1 - abs(beside)) * (1 - abs(ahead) / _SIGHT)
     if alike < -0.5:
