@@ -21,7 +21,7 @@ from orbway.geometry._cubesphere import components, directions_to_cells
 from orbway.geometry._shape import distance_between
 from orbway.routing._query import Status
 from orbway.routing.journeys._atlas import Atlas
-from orbway.routing.journeys._blocks import PART_BITS, mean_points, numbers_to_nodes, numbers_to_points
+from orbway.routing.journeys._blocks import PART_BITS, mean_points, numbers_at, numbers_to_nodes, numbers_to_points
 from orbway.routing.journeys._chart import Chart
 from orbway.routing.journeys._searches import Way, search_blocks, search_cells
 from orbway.store._layout import SIDE
@@ -36,8 +36,9 @@ _HEAD_BLOCKS = 32
 _MOST_SEARCHES, _MOST_IN_VAIN = 4000, 32
 """Between two stretches, and of those the failures that teach nothing, as while the world keeps changing."""
 _SURVEYS_AT_ONCE = 4
-_MOST_ASTRAY = 2 * SIDE
-"""In cell widths. A walker that cuts the corners of a way stays within this of it."""
+_MOST_ASTRAY, _ASTRAY_STEPS = 4 * SIDE, 4
+"""In cell widths. A walker that cuts the corners of a way stays within this of it, and so many cells on the way
+back to it keep a corridor in one piece."""
 
 LOAD, BUILD, SURVEY = -2, -1, 0
 """A chore is one of these and a patch, or a level and a tile whose sheet is to be drawn."""
@@ -115,8 +116,16 @@ class Itinerary:
         passed = int(np.argmin(metres - (self.ahead == cell)))
         if metres[passed] > _MOST_ASTRAY * self._store.shape.cell_width:
             return False
-        self.ahead = np.append(cell, self.ahead[passed + (self.ahead[passed] == cell) :])
+        back = (
+            [] if self.ahead[passed] == cell else [[cell], self._between(cell, self.ahead.item(passed), _ASTRAY_STEPS)]
+        )
+        self.ahead = np.concatenate([*back, self.ahead[passed:]])
         return True
+
+    def share_land(self, other: "Itinerary") -> None:
+        """Before any work: take what another has made for its present corridors as paid for."""
+        self.corridors = other.corridors.copy()
+        self.chores = self._surveying(self.chores[self.chores[:, 0] == SURVEY, 1])
 
     def work(self, budget: float = math.inf, until: Until = Until.FOUND) -> tuple[Stretch | None, int]:
         """Go on `until` some point, unless the budget is spent or the status changes first. Also gives the price."""
@@ -160,20 +169,21 @@ class Itinerary:
         if level == self.atlas.root:
             return np.arange(tiles.count), 0
         if level == self.head:
-            return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), tiles.widened(self._beeline()))), 0
+            ends = self.ahead.item(0), self.goal
+            beeline = self.chart.blocks_of(level + 1, np.append(ends, self._between(*ends, _HEAD_BLOCKS)))
+            return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), tiles.widened(beeline))), 0
         above = self.ways[level + 1].anchors
         stride = 0 if self.refuted else min(stride, len(above) - 1)
         return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1]))), stride
 
-    def _beeline(self) -> Ints:
-        """The head's tiles from the walker straight to the goal."""
-        shape, tiles = self._store.shape, self._levels[self.head + 1]
-        here, there = numbers_to_points(self._store, np.array([self.ahead[0], self.goal]))
-        points = mean_points(shape, np.linspace(here, there, _HEAD_BLOCKS))
+    def _between(self, first: int, last: int, count: int) -> Ints:
+        """Cells on the ground, evenly along the straight line between two."""
+        shape, (here, there) = self._store.shape, numbers_to_points(self._store, np.array([first, last]))
+        points = mean_points(shape, np.linspace(here, there, count + 2)[1:-1])
         if shape.is_planet:
-            return tiles.at(*directions_to_cells(points, shape.width))
+            return numbers_at(shape, *directions_to_cells(points, shape.width))
         u, v, _ = np.rint(points).astype(np.int64).T
-        return tiles.at(np.zeros_like(u), u, v)
+        return numbers_at(shape, np.zeros_like(u), u, v)
 
     def _list_chores(self, level: int, tiles: Ints) -> None:
         """List what a corridor needs that the last one on its level didn't."""

@@ -1,5 +1,6 @@
 """The tables that one kind of mover plans on, and the three ways of refreshing their costs."""
 
+from functools import cached_property
 from time import perf_counter
 
 import numpy as np
@@ -9,6 +10,7 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph
 from orbway.routing.search._search import NO_PAUSE
+from orbway.routing.journeys._atlas import Atlas
 from orbway.simulation._profile import Profile
 from orbway.store._layout import CHUNK
 from orbway.world._core import core_of
@@ -44,6 +46,10 @@ class MoverClass:
         self._repairs_wait = False
         self._any_lagging = False
         self._built_ahead = False
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas(self.cache)
 
     @property
     def graph(self) -> Graph:

@@ -181,7 +181,8 @@ class Movers:
     @property
     def waiting(self) -> Ints:
         """The ids of the movers that wait for their turn to get a route."""
-        return self._roster.ids[np.flatnonzero(self._roster.orders["need"])]
+        ids = self._roster.ids[np.flatnonzero(self._roster.orders["need"])]
+        return np.setdiff1d(ids, self._traffic.journeys.under_way(), assume_unique=True)
 
     @property
     def positions(self) -> Floats:

@@ -20,6 +20,7 @@ from orbway.simulation.movers._movers import FASTEST, Movers
 from orbway.simulation.movers._roster import in_spans
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.planning._ends import WIDEST_RANGE
+from orbway.simulation.movers.planning._journeys import journey_keys
 from orbway.store._chunks import ChunkStore
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -93,6 +94,7 @@ def mover_state(traffic: Traffic) -> State:
         state |= _records_state(store, part, fields | later, records)
     if len(roster.queued):
         state |= _records_state(store, "queued", _QUEUED, roster.queued)
+    state |= traffic.journeys.state()
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
     return state
@@ -121,7 +123,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     world, roster, state = traffic.world, traffic.roster, migrated(state)
     with _saved.reading():
         kinds = _checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))
-        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds))
+        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds) + journey_keys(state))
         for name in _SETTINGS:
             setattr(movers, name, _saved.entry(state, name))
         for number in range(kinds):
@@ -146,6 +148,8 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     roster.waypoints_used = len(parts["waypoints"])
     # A full pool is packed anew, which is better done now than in the first tick.
     roster.take_waypoints(1)
+    with _saved.reading():
+        traffic.journeys.restore(state)
 
 
 def _known_keys(kinds: int) -> list[str]:

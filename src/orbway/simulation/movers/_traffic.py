@@ -19,6 +19,7 @@ from orbway.simulation.movers.motion._avoidance import TURN_EVERY, avoid, list_b
 from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, BetterWays
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
+from orbway.simulation.movers.planning._journeys import Journeys
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
 from orbway.simulation.movers.planning._route_monitor import RouteMonitor
 from orbway.world._core import core_of
@@ -59,6 +60,7 @@ class Traffic:
         self.has_new_orders = False
         """Whether kinds or orders have come that the next tick may have to compile or build tables for."""
         self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads)
+        self.journeys = Journeys(store, self.roster, self.kinds, self._dispatcher)
         self.orders = Orders(store, self.roster, self.kinds)
         self._watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
         self._heads, self._listings = np.zeros(store.nodes, np.int64), 0
@@ -129,8 +131,8 @@ class Traffic:
 
     def _plan(self, pending: Ints, displaced: int, profile: Profile) -> Ints:
         """Spend what rescues and cuts have left of the budget, and give the ids of those that became stuck."""
-        orders, tick, stuck = self.roster.orders, self.tick, NO_INTS
-        waiting = orders["need"].nonzero()[0]
+        orders, tick = self.roster.orders, self.tick
+        waiting, stuck = self.journeys.attend(orders["need"].nonzero()[0], pending, tick, self.plan_budget, profile)
         if len(waiting):
             cut = np.count_nonzero((orders["need"][waiting] == BROKEN) & (orders["asked_at"][waiting] == tick))
             spent = displaced * CELLS_FOR_RESCUE + int(cut)
@@ -140,7 +142,7 @@ class Traffic:
             kind.repair_hierarchy(profile)
         if len(waiting):
             ready = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
-            stuck = self._dispatcher.plan(ready, tick, self.plan_budget - spent, profile)
+            stuck = _merged([stuck, self._dispatcher.plan(ready, tick, self.plan_budget - spent, profile)])
         if not len(waiting) or tick % _COMPARE_EVERY == 0:
             start = perf_counter()
             profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))

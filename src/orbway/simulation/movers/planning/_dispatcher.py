@@ -79,6 +79,18 @@ class Dispatcher:
         rows, crowds, widths, _ = next_turn(self._store.layout, self._roster.crowd, waiting, budget)
         return set(self._roster.orders["kind"][rows[(crowds < 0) & (widths > _FAR)]].tolist())
 
+    def lay_path(self, kind: MoverClass, row: int, cells: Ints, tick: int) -> None:
+        """In a paged world: start a mover along rows of cells that were found elsewhere."""
+        cache, rows, self._tick = kind.cache, np.array([row]), tick
+        self._roster.orders["falls_short"][row] = False
+        cache.query(lambda _: self._lay(kind, rows, [cache.prepare(cache.nodes(cells)).astype(np.int32)]))
+        self._close(rows, MOVING, False)
+
+    def give_up(self, rows: Ints, tick: int) -> Ints:
+        """Make movers stuck, and give the ids of those that weren't before."""
+        self._tick = tick
+        return self._give_up(rows)
+
     def _close(self, rows: Ints, state: int, failed: Array | bool) -> None:
         orders = self._roster.orders
         orders["state"][rows], orders["need"][rows] = state, NO_NEED
