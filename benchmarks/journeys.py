@@ -16,7 +16,7 @@ from benchmarks.report import Report, seconds
 from orbway.geometry._cubesphere import directions_to_latlons
 
 EARTH, SEEDS = 6_371_000, range(3)
-_SMALL_CELLS, _SMALL_SPAN, _SMALL_GOALS = 1280, 2000, 20
+_SMALL_CELLS, _SMALL_SPAN, _SMALL_GOALS = 1280, 2000, 12
 
 
 def _earth(seed: int) -> ow.World:
@@ -24,7 +24,7 @@ def _earth(seed: int) -> ow.World:
 
 
 def _pairs(seed: int, metres: float) -> Iterator[list[Any]]:
-    """Random pairs of walkable cells so far apart. They are found on an Earth of their own, so that others stay cold."""
+    """Random pairs of walkable cells so far apart. They are found on an Earth of their own, so others stay cold."""
     random, nav = np.random.default_rng(seed), ow.Navigator(_earth(seed))
     while True:
         here, heading = np.linalg.qr(random.normal(size=(3, 2)))[0].T * random.choice((-1, 1))
@@ -116,7 +116,9 @@ def _long_walk() -> tuple[bool, float, float]:
 
 def _movers(report: Report) -> None:
     sim, (starts, goals) = ow.Simulation(_earth(0)), zip(*islice(_pairs(0, 1e6), 20), strict=True)
-    sim.movers.send(sim.movers.spawn(starts, speed=14), goals)
+    ids = sim.movers.spawn(starts, speed=14)
+    report.row("The first tick of a simulation there, before any order", seconds(sim.step) / report.W, "W")
+    sim.movers.send(ids, goals)
     ticks = []
     while len(sim.movers.waiting):
         ticks.append(seconds(sim.step))

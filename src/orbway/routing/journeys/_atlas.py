@@ -1,69 +1,26 @@
 """What the coarse levels look like to one walker, from samples of the world's source. All its journeys share this."""
 
 from collections import OrderedDict
-from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Ints
+from orbway._arrays import Floats, Ints
 from orbway.geometry._cubesphere import cells_to_directions, components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
-from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, make_levels, numbers_at
+from orbway.routing.journeys._blocks import PART_BITS, make_levels, numbers_at
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, ROUGHNESS, TRAITS, Sheet, edges_between, hindrance
+from orbway.routing.journeys._surveys import Surveyor
 from orbway.store._layout import SIDE
 from orbway.store._sources import TILE, Contents
 from orbway.store._tiles import AIR, PLAIN_COST, grid_costs_to_cells
 from orbway.world._core import core_of
 from orbway.world._cost import FORBIDDEN, MAX_WATER_LEVEL, MAX_WETNESS
 
-# The columns of a node's traits. The first three are its surface point.
-HEIGHT, DEARNESS, ROUGHNESS, BARRED, TRAITS = range(3, 8)
-"""DEARNESS is what a level metre costs there. ROUGHNESS is how far the ground's gradient, from cell to cell, strays
-from that of the block as a whole. BARRED is the share of an unsurveyed block that is sea, hole or wall."""
-
 _ALL_STEEP = 8.0
 _KEPT_TILES = 2048
 _TILES_AT_ONCE = 8
 _RASTER_WINDOW = 64
-
-
-class Sheet(NamedTuple):
-    """The graph of one tile. An edge may have an end in another."""
-
-    nodes: Ints
-    anchors: Ints
-    """[node] is a true cell in it."""
-    traits: Floats
-    surveyed: Bools
-    edges: Ints
-    """Rows of the nodes from and to which they lead."""
-    tolls: Floats
-    """[edge] is the cost of its link, or NaN if it is walked."""
-
-    def with_nodes(self, which: Array) -> "Sheet":
-        """Only some of them, or in another order."""
-        return Sheet(self.nodes[which], self.anchors[which], self.traits[which], self.surveyed[which], *self[4:])
-
-
-def joined(sheets: list[Sheet]) -> Sheet:
-    """With its nodes sorted, and its edges in the order of the sheets."""
-    whole = Sheet(*map(np.concatenate, zip(*sheets, strict=True)))
-    return whole.with_nodes(np.argsort(whole.nodes, kind="stable"))
-
-
-def hindrance(share: Floats) -> Floats:
-    """What going round obstacles that cover a share of the ground multiplies its cost by."""
-    return 1 + share**2
-
-
-def edges_between(keys: Ints, rings: Ints) -> Ints:
-    """From whole blocks to those in their rings, and back from any that aren't among them."""
-    heads = rings.copy()
-    sides = heads[:, :FIRST_CORNER]
-    sides[:, 1::2][sides[:, 1::2] == sides[:, ::2]] = NO_BLOCK
-    edges = np.stack([np.broadcast_to(keys[:, None], heads.shape), heads], -1)[heads != NO_BLOCK]
-    outside = keys[np.searchsorted(keys, edges[:, 1]) % max(len(keys), 1)] != edges[:, 1]
-    return np.asarray(np.concatenate([edges, edges[outside, ::-1]]) << PART_BITS)
 
 
 def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:
@@ -74,12 +31,13 @@ def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:
 
 
 class Atlas:
-    """It knows nothing of edits, and what it holds changes how fast an answer comes, never which."""
+    """Its sheets know nothing of edits. What it holds changes how fast an answer comes, never which."""
 
     def __init__(self, cache: GraphCache) -> None:
         self.cache, self.store = cache, cache.store
         self.levels = make_levels(cache.store.shape)
         self.root = len(self.levels) - 1
+        self.surveyor = Surveyor(cache)
         self._sheets: OrderedDict[tuple[float | None, int, int], tuple[Sheet, Ints]] = OrderedDict()
 
     @property

@@ -9,10 +9,11 @@ from collections import defaultdict
 import numpy as np
 
 from orbway._arrays import Bools, Ints, distinct
-from orbway._worklist import Feed
-from orbway.routing.journeys._atlas import ROUGHNESS, Atlas, Sheet, edges_between, joined
-from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, cells_in_patches, numbers_to_nodes
-from orbway.routing.journeys._surveys import Survey, bars_a_side, places_in, survey_of, survey_patch
+from orbway.routing.journeys._atlas import Atlas
+from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, cells_in_patches
+from orbway.routing.journeys._edits import Edits
+from orbway.routing.journeys._sheets import ROUGHNESS, Sheet, edges_between, joined
+from orbway.routing.journeys._surveys import Survey, bars_a_side, places_in, survey_of
 
 _NO_NODE = -1
 _FLANKS = np.array([[1, 2], [3, 4], [5, 6], [7, 0]])
@@ -41,45 +42,20 @@ class Chart:
         self._surveys: dict[tuple[int, int], Survey] = {}
         self._linked: defaultdict[int, set[int]] = defaultdict(set)
         """By level, the tiles whose sheets rest on blocks that may be anywhere."""
-        self._sea_level = atlas.sea_level
-        self._store.publish()
-        self._changes = self._store.changed.subscribe()
-        self._avoided = list(atlas.cache.walker.avoid)
-        self._zone_changes = (self._store.zones.changed if self._avoided else Feed()).subscribe()
+        self._edits = Edits(atlas.cache)
 
     def notice_edits(self) -> None:
-        store = self._store
-        store.publish()
-        if self._changes:
-            slots = self._changes.take() % store.patches
-            if len(edited := store.key[slots[store.pinned[slots]]]):
-                self._note_edited(edited)
-        if self._zone_changes:
-            self._note_edited(self._zone_changes.take() // store.shape.levels)
-        if self._sea_level != self.atlas.sea_level:
-            self._sheets, self._surveys, self._sea_level = {}, {}, self.atlas.sea_level
-            self._note_edited(np.fromiter(self.patches, np.int64))
-
-    def _note_edited(self, patches: Ints) -> None:
-        self.outdated |= self.patches.keys() & self._levels[1].widened(patches).tolist()
-        self.has_news = True
+        if (edited := self._edits.take()) is None:
+            self._sheets, self._surveys, self.outdated, self.has_news = {}, {}, set(self.patches), True
+        elif len(edited):
+            self.outdated |= self.patches.keys() & self._levels[1].widened(edited).tolist()
+            self.has_news = True
 
     def unseen_edits(self, level: int, tiles: Ints) -> Ints:
         """The patches under the sorted tiles of a level that have edits which the chart lacks."""
-        store = self._store
-        zoned = (np.fromiter(store.zones.masks.get(name, ()), np.int64) // store.shape.levels for name in self._avoided)
-        edited = np.concatenate([store.key[store.pinned], *zoned])
+        edited = self._edits.all()
         edited = distinct(edited[~_among(edited, self.patches)], np.fromiter(self.outdated, np.int64))
         return edited[places_in(tiles, self._levels[level + 1].over(self._levels[1], edited)) >= 0]
-
-    def survey_patches(self, patches: Ints) -> None:
-        cache, keys = self.atlas.cache, patches.tolist()
-
-        def survey(_: object) -> dict[int, Survey]:
-            cache.prepare(numbers_to_nodes(self._store, patches << PART_BITS))
-            return {patch: survey_patch(cache, patch) for patch in keys}
-
-        self.enter(cache.query(survey))
 
     def enter(self, surveys: dict[int, Survey]) -> None:
         """Take in the surveys of patches."""

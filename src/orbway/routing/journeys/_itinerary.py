@@ -42,8 +42,8 @@ back to it keep a corridor in one piece."""
 
 LOAD, BUILD, SURVEY = -2, -1, 0
 """A chore is one of these and a patch, or a level and a tile whose sheet is to be drawn."""
-_PRICES = {LOAD: 600, BUILD: 100, SURVEY: 700}
-_SHEET_PRICE, SEARCH_PRICE = 1400, 3000
+_PRICES = {LOAD: 600, BUILD: 100, SURVEY: 1200}
+_SHEET_PRICE, SEARCH_PRICE = 1300, 4000
 """In the path cells of a simulation's `plan_budget`, each of which takes about 2 µs."""
 _NO_CHORES = np.empty((0, 2), np.int64)
 
@@ -90,7 +90,7 @@ class Itinerary:
         """The level that has to plan again from where the walker stands, or 0."""
         self.corridors = dict.fromkeys(range(atlas.root + 1), NO_INTS)
         """By level, the tiles whose chores were last listed."""
-        self.chores = self._surveying(distinct(np.array([start, goal]) >> PART_BITS))
+        self.chores = self._surveying_ends()
         self.is_listed = False
         """Whether the chores for the next search have been listed."""
         self.searches = self.in_vain = 0
@@ -125,7 +125,7 @@ class Itinerary:
     def share_land(self, other: "Itinerary") -> None:
         """Before any work: take what another has made for its present corridors as paid for."""
         self.corridors = other.corridors.copy()
-        self.chores = self._surveying(self.chores[self.chores[:, 0] == SURVEY, 1])
+        self.chores = self._surveying_ends()
 
     def work(self, budget: float = math.inf, until: Until = Until.FOUND) -> tuple[Stretch | None, int]:
         """Go on `until` some point, unless the budget is spent or the status changes first. Also gives the price."""
@@ -135,6 +135,8 @@ class Itinerary:
             while spent < budget and stretch is None and self.status is Status.FOUND:
                 level = self._due_level()
                 if len(self.chores):
+                    if spent and spent + _PRICES.get(self.chores.item(0, 0), _SHEET_PRICE) > budget:
+                        break
                     spent += self._do_chores(budget - spent)
                 elif level == 0 and (until is Until.OUTLINED or (until is Until.READY and self.is_listed)):
                     break
@@ -210,6 +212,14 @@ class Itinerary:
             chores.append(_chores(level, np.unique(self._levels[level + 1].over(self._levels[1], patches))))
         return np.concatenate(chores)
 
+    def _surveying_ends(self) -> Ints:
+        return self._surveying(distinct(np.array([self.ahead[0], self.goal]) >> PART_BITS), self.head)
+
+    def _redrawing(self, level: int, blocks: Ints) -> Ints:
+        """The chores that draw anew the sheets in and beside which blocks have been surveyed."""
+        tiles = self._levels[level + 1].over(self._levels[level], self._levels[level].widened(blocks))
+        return _chores(level, np.intersect1d(tiles, self.corridors[level]))
+
     def _do_chores(self, budget: float) -> int:
         """Do the next few of one kind, and at least one. Gives their price."""
         kind, cache, store = self.chores.item(0, 0), self.atlas.cache, self._store
@@ -217,7 +227,7 @@ class Itinerary:
         count = int(min(alike, max(budget / price, 1), _SURVEYS_AT_ONCE if kind == SURVEY else math.inf))
         keys = self.chores[:count, 1].copy()
         if kind == SURVEY:
-            self.chart.survey_patches(keys)
+            self.chart.enter(self.atlas.surveyor.survey(keys))
         elif kind == BUILD:
             cache.query(lambda _: cache.prepare(numbers_to_nodes(store, keys << PART_BITS)))
         elif kind != LOAD:
@@ -278,10 +288,11 @@ class Itinerary:
 
     def _survey(self, level: int, blocks: Ints) -> None:
         if level == 1:
-            self.chores = self._surveying(blocks)
+            chores = self._surveying(blocks)
         else:
             self.chart.mark_surveyed(level, blocks)
-            self.chores = _chores(level - 1, np.setdiff1d(blocks, self.corridors[level - 1]))
+            chores = _chores(level - 1, blocks)
+        self.chores = np.concatenate([chores, self._redrawing(level, blocks)])
 
     def _report_dead_end(self, level: int, tiles: Ints) -> None:
         """Have the level above learn a corridor that doesn't lead through, and plan again."""
@@ -290,9 +301,9 @@ class Itinerary:
             return
         unknown = self.chart.unsurveyed(level + 1, tiles)
         self.in_vain = 0 if len(unknown) else self.in_vain + 1
+        self._survey(level + 1, unknown if level else tiles)
         if level:
-            self.chart.mark_surveyed(level + 1, unknown)
-        self.chores = self._surveying(self.ahead[:1] >> PART_BITS if level else tiles)
+            self.chores = np.concatenate([self._surveying(self.ahead[:1] >> PART_BITS, level + 1), self.chores])
         lost = [self.ahead[1:], *(self.ways[at].anchors for at in range(1, level + 2))]
         self.ahead, self.refuted = self.ahead[:1], level + 1
         self.ways |= dict.fromkeys(range(1, level + 1), self._way_from_walker(NO_INTS))

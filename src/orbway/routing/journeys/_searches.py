@@ -15,9 +15,9 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, weight_to_metres
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
-from orbway.routing.journeys._atlas import BARRED, DEARNESS, HEIGHT, ROUGHNESS, joined
 from orbway.routing.journeys._blocks import PART_BITS, nodes_to_numbers, numbers_to_nodes
 from orbway.routing.journeys._chart import Chart
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, ROUGHNESS, joined
 from orbway.routing.journeys._surveys import NO_EDGE, list_edges, places_in
 from orbway.routing.search._heuristic import heuristic_to
 from orbway.routing.search._labels import costs_in

@@ -11,11 +11,12 @@ from orbway._arrays import Array, Ints
 from orbway._errors import DamagedStateError
 from orbway._saved import State
 from orbway.routing._query import Status
-from orbway.routing.journeys._atlas import BARRED, DEARNESS, TRAITS, Atlas
+from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import PART_BITS
 from orbway.routing.journeys._chart import Chart
 from orbway.routing.journeys._itinerary import LOAD, Itinerary
 from orbway.routing.journeys._searches import Way
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, TRAITS
 from orbway.routing.journeys._surveys import Survey
 from orbway.store._layout import CHUNK, SIDE
 
@@ -25,7 +26,9 @@ _HUGE = 1e60
 _WAY = {"anchors": (np.int64,), "exact": (np.bool_,), "points": (np.float64, 3), "rates": (np.float64,)}
 _SURVEY = {
     **dict.fromkeys(("members", "parts", "anchors"), (np.int64,)),
-    **{"traits": (np.float64, TRAITS), "edges": (np.int64, 2), "tolls": (np.float64,)},
+    "traits": (np.float64, TRAITS),
+    "edges": (np.int64, 2),
+    "tolls": (np.float64,),
 }
 _KEYS = {"keys": (np.int64,)}
 _TABLES: dict[str, Mapping[str, Any]] = {"ways": _WAY, "surveys": _SURVEY, "corridors": _KEYS, "surveyed": _KEYS}

@@ -11,7 +11,6 @@ from orbway.geometry._shape import DIRECTIONS, Shape
 from orbway.routing._cache import GraphCache
 from orbway.routing.graph._graph import LINK, UNIT, Graph, elevation_of, next_step, weight_to_metres
 from orbway.routing.graph._slope_factor import slope_factor
-from orbway.routing.journeys._atlas import BARRED, DEARNESS, HEIGHT, TRAITS, Sheet, hindrance
 from orbway.routing.journeys._blocks import (
     PART_BITS,
     cells_in_patches,
@@ -20,10 +19,15 @@ from orbway.routing.journeys._blocks import (
     numbers_to_nodes,
     numbers_to_points,
 )
+from orbway.routing.journeys._edits import Edits
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, TRAITS, Sheet, hindrance
 from orbway.store._layout import CHUNK, NO_NODE, column_of, step_length
 from orbway.store._tiles import PLAIN_COST
+from orbway.world._core import core_of
 
 NO_EDGE = -1
+_MOST_KEPT = 8192
+"""A patch's survey takes about 12 kB."""
 
 
 class Survey(NamedTuple):
@@ -135,7 +139,7 @@ def _list_steps(graph: Graph, nodes: Ints, traits: Floats, edges: Ints, tolls: F
     return count
 
 
-def survey_patch(cache: GraphCache, patch: int) -> Survey:
+def _survey_patch(cache: GraphCache, patch: int) -> Survey:
     """Within a query: from the true cells as they are now."""
     store = cache.store
     numbers = cells_in_patches(store.shape, np.array([patch]))
@@ -149,6 +153,27 @@ def survey_patch(cache: GraphCache, patch: int) -> Survey:
     traits[:, DEARNESS] *= hindrance(np.array(1 - min(len(nodes) / CHUNK, 1)))
     sheet = Sheet(numbers, numbers, traits, walkable[walkable], nodes_to_numbers(store, edges[:count]), tolls[:count])
     return survey_of(store.shape, sheet)
+
+
+class Surveyor:
+    """Surveys patches for all of one walker's journeys, and keeps the results for as long as the world is the same."""
+
+    def __init__(self, cache: GraphCache) -> None:
+        self._cache, self._edits = cache, Edits(cache)
+        self._kept: dict[int, Survey] = {}
+
+    def survey(self, patches: Ints) -> dict[int, Survey]:
+        cache, edited = self._cache, self._edits.take()
+        if edited is None or len(edited) or core_of(cache.world).climate.used or len(self._kept) > _MOST_KEPT:
+            self._kept = {}
+        missing = [patch for patch in patches.tolist() if patch not in self._kept]
+
+        def survey(_: object) -> dict[int, Survey]:
+            cache.prepare(numbers_to_nodes(cache.store, np.array(missing) << PART_BITS))
+            return {patch: _survey_patch(cache, patch) for patch in missing}
+
+        self._kept |= cache.query(survey) if missing else {}
+        return {patch: self._kept[patch] for patch in patches.tolist()}
 
 
 def bars_a_side(survey: Survey, beside: Ints) -> bool:

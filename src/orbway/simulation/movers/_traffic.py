@@ -1,6 +1,7 @@
 """The movers' part of a tick."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from time import perf_counter
 
@@ -22,6 +23,7 @@ from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._journeys import Journeys
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
 from orbway.simulation.movers.planning._route_monitor import RouteMonitor
+from orbway.store._slots import StoreFullError
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -77,6 +79,11 @@ class Traffic:
     def spawn(self, nodes: Ints, speeds: Floats, walker: Walker) -> Ints:
         kind = next((kind for kind in self.kinds if kind.walker == walker), None) or self.add_kind(walker)
         rows = self.roster.add(nodes, speeds, kind.number)
+        if not self._store.is_whole:
+            # The next tick looks at where they stand, and neither that land nor a search's scratch would fit its budget.
+            kind.cache.query(lambda scratch: scratch.search)
+            with suppress(StoreFullError):
+                self._store.load_around(np.unique(self._store.patches_of(nodes)), kind.cache.tables.rings)
         return self.roster.ids[rows]
 
     def note_orders(self) -> None:

@@ -75,7 +75,7 @@ class Journeys:
         rows = waiting[on_trip & (roster.legs["mode"][waiting] < CLIMBING) & ~np.isin(waiting, pending)]
         spent, failed = 0, []
         for row, until in self._turns(rows, tick):
-            if spent and spent + SEARCH_PRICE > budget:
+            if 2 * spent > budget:
                 break
             try:
                 status, price = self._advance(row, until, tick, budget - spent)
