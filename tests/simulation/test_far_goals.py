@@ -18,7 +18,7 @@ def hills(directions):
 
 
 def sent(goal=GOAL, speed=120, **terms):
-    sim = ow.Simulation(ow.World.planet(RADIUS, CELLS, heights=hills, sea_level=-9, memory_budget=2**26))
+    sim = ow.Simulation(ow.World.planet(RADIUS, CELLS, heights=hills, sea_level=-9, memory_budget=2**25))
     sim.movers.send(sim.movers.spawn(START, speed), goal, **terms)
     return sim
 
@@ -49,7 +49,7 @@ def test_a_mover_sets_out_within_the_budget_and_never_stops_on_the_way():
 
 
 def test_land_behind_is_dropped():
-    sim = sent((4, 23_200, 20_000), speed=900)
+    sim = sent((4, 22_400, 20_000), speed=900)
     assert arrive(sim) == 0
     assert sim.world._store.drops > 0
 

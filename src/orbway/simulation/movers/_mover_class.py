@@ -9,8 +9,8 @@ from orbway._arrays import Array, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph
-from orbway.routing.search._search import NO_PAUSE
 from orbway.routing.journeys._atlas import Atlas
+from orbway.routing.search._search import NO_PAUSE
 from orbway.simulation._profile import Profile
 from orbway.store._layout import CHUNK
 from orbway.world._core import core_of

@@ -80,7 +80,7 @@ class Traffic:
         kind = next((kind for kind in self.kinds if kind.walker == walker), None) or self.add_kind(walker)
         rows = self.roster.add(nodes, speeds, kind.number)
         if not self._store.is_whole:
-            # The next tick looks at where they stand, and neither that land nor a search's scratch would fit its budget.
+            # Neither the land that they stand on nor a search's scratch could be made within a tick's budget.
             kind.cache.query(lambda scratch: scratch.search)
             with suppress(StoreFullError):
                 self._store.load_around(np.unique(self._store.patches_of(nodes)), kind.cache.tables.rings)
