@@ -81,23 +81,23 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     of the whole globe becomes a planet. An option that doesn't apply to the file is refused. In place of a path,
     a raster may be an xarray DataArray or an open rasterio dataset.
 
-    kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
-    radius, cells: a planet's radius in metres, and the cells along each of its faces. Past 10⁸ in all, it is lazy.
-    cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
-    height_scale, height_offset: metres are value * height_scale + height_offset.
-    bounds: (west, south, east, north), the part to read, in the file's own coordinates.
-    costs: a second grid, as a path, an array or such a raster, to lay over the heights.
-    cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
-    friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
-    crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
-    solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
-    collision_shapes: whether the collision shapes of Tiled's tiles are walls.
-    legend: further characters of a text map, as for `parse_map`.
-    levels, level_height, sea_level: as for the constructors of World.
-    heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
-    memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
-    max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
-        raster past them is read by window.
+    - kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
+    - radius, cells: a planet's radius in metres, and the cells along each of its faces. Past 10⁸ in all, it is lazy.
+    - cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
+    - height_scale, height_offset: metres are value * height_scale + height_offset.
+    - bounds: (west, south, east, north), the part to read, in the file's own coordinates.
+    - costs: a second grid, as a path, an array or such a raster, to lay over the heights.
+    - cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
+    - friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
+    - crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
+    - solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
+    - collision_shapes: whether the collision shapes of Tiled's tiles are walls.
+    - legend: further characters of a text map, as for `parse_map`.
+    - levels, level_height, sea_level: as for the constructors of World.
+    - heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
+    - memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
+    - max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
+      raster past them is read by window.
     """
     file, checked = "This raster" if _is_raster(path) else checked_path("path", path), checked_options(options)
     try:

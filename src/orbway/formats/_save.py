@@ -33,10 +33,10 @@ def save(
     a CostField, or an array shaped like the ground, as .tif or .npy; and a dict of isochrones as .geojson.
     A Journey's outline is saved as a route is.
 
-    like: the World whose map a grid is to lie on, or a raster, to have that raster's own pixels.
-    world: the world of an array that is saved like a raster. By default it is the one that the raster loads as.
-    smooth: whether routes run from waypoint to waypoint, and not through every cell. By default any-angle ones do.
-    slopes: whether a CSV of routes ends with each step's slope. By default all do but that of one unsmoothed route.
+    - like: the World whose map a grid is to lie on, or a raster, to have that raster's own pixels.
+    - world: the world of an array that is saved like a raster. By default it is the one that the raster loads as.
+    - smooth: whether routes run from waypoint to waypoint, and not through every cell. By default any-angle ones do.
+    - slopes: whether a CSV of routes ends with each step's slope. By default all do but that of one unsmoothed route.
     """
     if isinstance(subject, str | os.PathLike):
         raise InvalidTypeError("save takes the subject first and the path second.")

@@ -28,8 +28,11 @@ class FlowDirection(IntEnum):
     """Where a neighbour lies, as gravity sees it. Arrays hold these numbers."""
 
     BELOW = 0
+    """Nearer the planet's centre, so water falls into it."""
     ABOVE = 1
+    """Farther from the planet's centre."""
     LATERAL = 2
+    """About as high, within 0.3 of a voxel, so water spreads into it."""
 
 
 def _vectors(name: str, vectors: Position) -> Array:

@@ -12,6 +12,7 @@ from orbway._messages import argument
 from orbway.geometry._cubesphere import angle_between
 
 MAX_WALKABLE_SLOPE = math.pi / 4
+"""The default of `Walker.max_slope`: 45°, in radians."""
 SLOPE_TOLERANCE = 1e-9
 """Slope limits are inclusive within this many radians."""
 

@@ -115,18 +115,22 @@ class CostField:
 
     @property
     def world(self) -> World:
+        """The world that it was made in. Later edits don't change the field."""
         return self._cache.world
 
     @property
     def goals(self) -> Ints:
+        """The goals as rows of cells, in the order given, blocked ones too. `allocation` indexes them."""
         return self._goals
 
     @property
     def direction(self) -> str:
+        """Whether the costs are those of going "to" the goals or "from" them. Slopes and drops can make them differ."""
         return self._direction
 
     @property
     def any_angle(self) -> bool:
+        """Whether its ways go in every direction, and not only in the grid's eight."""
         return len(self._parents) > 0
 
     @cached_property

@@ -67,10 +67,12 @@ class Navigator:
 
     @property
     def world(self) -> World:
+        """The world that it searches, which is shared and not a copy."""
         return self._cache.world
 
     @property
     def walker(self) -> Walker:
+        """Whose limits and costs its routes follow; `Walker()` if none was given."""
         return self._cache.walker
 
     def route(

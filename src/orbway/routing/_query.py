@@ -48,11 +48,17 @@ class Status(StrEnum):
     """How a query ended."""
 
     FOUND = "FOUND"
+    """The route reaches its goal. It is true with this status alone."""
     PARTIAL = "PARTIAL"
+    """With `partial=True`: the goal is blocked or out of reach, and the route ends as close to it as it can."""
     UNREACHABLE = "UNREACHABLE"
+    """No way joins the start to the goal."""
     START_BLOCKED = "START_BLOCKED"
+    """The walker can't stand at the start. `Navigator.why_blocked` says why, and `Navigator.snap` where it can."""
     GOAL_BLOCKED = "GOAL_BLOCKED"
+    """The walker can't stand at the goal. `adjacent=True` or `partial=True` ends near it instead."""
     OUT_OF_BUDGET = "OUT_OF_BUDGET"
+    """The search gave up at `max_nodes`, or at the limits of a lazy world. There may yet be a way."""
 
 
 STATUSES = tuple(Status)

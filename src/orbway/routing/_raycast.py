@@ -23,10 +23,11 @@ class Raycast(NamedTuple):
     """The end of a straight line, or the place where it is stopped. It is true when it is `clear`."""
 
     clear: bool
+    """Whether the line gets all the way to its end."""
     cell: tuple[int, ...] | None
-    """The last one reached; None if the walker can't stand at the start."""
+    """The last cell reached, with its level; None if the walker can't stand at the start."""
     cost: float
-    """Of the line as far as `cell`."""
+    """That of the line as far as `cell`, in metres of plain level ground; inf without a cell."""
 
     def __bool__(self) -> bool:
         return self.clear

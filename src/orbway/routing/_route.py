@@ -102,14 +102,20 @@ class Route:
 
     @property
     def world(self) -> World:
+        """The world that was searched. It may have been edited since."""
         return self._world
 
     @property
     def status(self) -> Status:
+        """How the query ended. Only FOUND and PARTIAL come with cells."""
         return STATUSES[head_in(self._record)[0]]
 
     @property
     def cost(self) -> float:
+        """The sum of the steps along `cells`, in metres of plain level ground; inf without a path.
+
+        It includes the factors of the zones that the walker avoids, which `duration` leaves out.
+        """
         return head_in(self._record)[3]
 
     @property
@@ -124,20 +130,22 @@ class Route:
 
     @property
     def elevations(self) -> Floats:
-        """The foot height in each cell."""
+        """The foot height in each cell, in metres; on a planet, above its radius. A boat's is the water's surface."""
         return self._elevations
 
     @cached_property
     def positions(self) -> Floats:
+        """The centres of `cells` at foot height, as (n, 3) metres in the axes of `World.position`."""
         return read_only(surface_points_to_positions(core_of(self._world).store.shape, self._points, self.elevations))
 
     @cached_property
     def distances(self) -> Floats:
-        """The length up to each cell."""
+        """The horizontal metres up to each cell, from 0 at the start."""
         return read_only(running_distances(core_of(self._world).store.shape, self._points))
 
     @property
     def length(self) -> float:
+        """The horizontal metres along `cells`; 0 without a path."""
         return float(self.distances[-1]) if len(self._cells) else 0.0
 
     @property
@@ -147,15 +155,17 @@ class Route:
 
     @cached_property
     def waypoints(self) -> Ints:
-        """The corners of the smoothed route, as rows like `cells`."""
+        """The corners of the smoothed route, with its start and its end, as rows like `cells`."""
         return read_only(self._cells[self._smoothing().waypoints])
 
     @property
     def smooth_cost(self) -> float:
+        """The cost of the lines between `waypoints`, which may be over or under `cost`; inf without a path."""
         return float(self._smoothing().costs[-1]) if len(self._cells) else self.cost
 
     @property
     def smooth_length(self) -> float:
+        """The horizontal metres along the lines between `waypoints`; 0 without a path."""
         return float(self._smoothing().distances[-1]) if len(self._cells) else 0.0
 
     @property

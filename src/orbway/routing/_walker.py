@@ -49,26 +49,26 @@ TOBLER: tuple[tuple[float, float], ...] = tuple(
 
 @dataclass(frozen=True)
 class Walker:
-    """A kind of walker. Angles are radians.
+    """A kind of walker, which never changes. Angles are radians.
 
-    max_slope      the steepest step, and the steepest ground to stand on
-    slope_penalty  how much dearer a step at 45° is than a level one: 1 doubles it
-    diagonals      whether it takes diagonal steps
-    costs          other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids
-    max_wade       the deepest water level that it enters
-    width          the side of the square of walkable cells that it needs; an even one reaches farther to +x and +y
-    height         the levels of headroom that it needs
-    max_step       metres of rise that are exempt from the slope limits
-    slope_rule     "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools
-    slope_cost     (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER
-    boat           keeps to deep water and ignores the ground under it
-    cut_corners    a diagonal step needs only its two ends, as in GIS tools
-    max_up         the steepest step uphill, within `max_slope`
-    max_down       the steepest step downhill, within `max_slope`
-    max_cross      the most that the ground may tilt across a step
-    draft          the least depth of water in metres. It makes the walker a boat
-    max_drop       metres that it may jump down, off a cliff or a floor
-    avoid          factors on entering zones, for planning alone, such as {"fire": 10, "red_door": None}; None forbids
+    - max_slope: the steepest step, and the steepest ground to stand on.
+    - slope_penalty: how much dearer a step at 45° is than a level one: 1 doubles it.
+    - diagonals: whether it steps to eight neighbours, or only to four.
+    - costs: other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids.
+    - max_wade: the deepest water level that it enters, from 0 to 7.
+    - width: the side of the square of walkable cells that it needs, up to 31; an even one reaches farther to +x and +y.
+    - height: the levels of headroom that it needs.
+    - max_step: metres of rise that are exempt from the slope limits.
+    - slope_rule: "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools.
+    - slope_cost: (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER.
+    - boat: keeps to water of level 4 or more, and ignores the ground under it.
+    - cut_corners: a diagonal step needs only its two ends, as in GIS tools.
+    - max_up: the steepest step uphill, within `max_slope`.
+    - max_down: the steepest step downhill, within `max_slope`.
+    - max_cross: the most that the ground may tilt across a step.
+    - draft: the least depth of water in metres. It makes the walker a boat.
+    - max_drop: metres that it may jump down, off a cliff or a floor.
+    - avoid: factors on entering zones, for planning alone, such as {"fire": 10, "red_door": None}; None forbids.
     """
 
     max_slope: float = MAX_WALKABLE_SLOPE

@@ -11,7 +11,9 @@ _NOBODY = read_only(np.empty(0, np.int64))
 
 class _Unpacked(NamedTuple):
     arrived: Ints
+    """Those that became `MoverState.ARRIVED`. Like the others, an array with no id twice, which may be empty."""
     stuck: Ints
+    """Those that became `MoverState.STUCK`. `Movers.why_stuck` gives the reason."""
 
 
 class Events(_Unpacked):

@@ -38,6 +38,7 @@ class Profile:
     """
 
     sections = SECTIONS
+    """The names of the parts of a tick, without "Tick". Some lie within others, so their times don't add up."""
 
     def __init__(self) -> None:
         self.reset()

@@ -78,10 +78,12 @@ class Simulation:
 
     @property
     def world(self) -> World:
+        """The world that it was given, not a copy. Edit it between ticks, and water and movers respond."""
         return self._world
 
     @property
     def seed(self) -> int:
+        """The number that it was given. It is saved and hashed with the state, and changes nothing else."""
         return self._seed
 
     @property
@@ -101,18 +103,22 @@ class Simulation:
 
     @property
     def water(self) -> Water:
+        """Pours water, keeps its sources and drains, and accounts for it."""
         return self._water
 
     @property
     def weather(self) -> Weather:
+        """Sets rain and snow, and the rates at which they act. It is clear at first."""
         return self._weather
 
     @property
     def movers(self) -> Movers:
+        """Spawns movers, gives them orders and tells where they are."""
         return self._movers
 
     @property
     def profile(self) -> Profile:
+        """Where the ticks' time has gone. Print it for a table."""
         return self._profile
 
     @cached_property

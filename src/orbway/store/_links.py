@@ -20,9 +20,13 @@ class Link(NamedTuple):
     """A step from cell `a` to cell `b` that costs `cost` metres of plain ground."""
 
     a: tuple[int, ...]
+    """The cell where it starts, with its level."""
     b: tuple[int, ...]
+    """The cell where it ends, with its level."""
     cost: float
+    """The whole cost of the step, whatever the distance and the cells' own costs. It may be less than walking."""
     both_ways: bool = True
+    """Whether it also leads from `b` to `a`, at the same cost."""
 
 
 class LinkLists(Struct):

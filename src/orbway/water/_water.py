@@ -37,19 +37,21 @@ class Water:
         self._world.add_drain(cell, rate)
 
     def remove_source(self, cell: Cell) -> None:
+        """Stop the source in a cell; its water stays. Raises `UnknownIdError` if there is none."""
         self._world.remove_spring(cell)
 
     def remove_drain(self, cell: Cell) -> None:
+        """Close the drain in a cell. Raises `UnknownIdError` if there is none."""
         self._world.remove_drain(cell)
 
     @property
     def sources(self) -> dict[tuple[int, ...], float]:
-        """The rate of every source, by cell."""
+        """The cubic metres a second of every source, by cell."""
         return self._world.springs
 
     @property
     def drains(self) -> dict[tuple[int, ...], float]:
-        """The rate of every drain, by cell; inf for one that takes everything."""
+        """The most cubic metres a second of every drain, by cell; inf for one that takes everything."""
         return self._world.drains
 
     @property

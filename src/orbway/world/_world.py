@@ -169,6 +169,7 @@ class World(WorldWater):
 
     @property
     def is_planet(self) -> bool:
+        """Whether it is a cubesphere, whose cells are (face, u, v, level), and not flat, with (x, y, level)."""
         return self._store.shape.is_planet
 
     @property
@@ -188,23 +189,28 @@ class World(WorldWater):
 
     @property
     def radius(self) -> float | None:
+        """A planet's radius in metres, from which its heights count; None on a flat world."""
         return self._store.shape.radius if self.is_planet else None
 
     @property
     def center(self) -> tuple[Any, Any, Any] | None:
+        """Where a planet's centre is, exactly as given. Positions are offsets from it. None on a flat world."""
         return self._center if self.is_planet else None
 
     @property
     def origin(self) -> tuple[int, int]:
+        """The (x, y) of the cell at [0, 0] of a flat world's grids. On a planet it is (0, 0)."""
         return self._store.shape.origin_x, self._store.shape.origin_y
 
     @property
     def levels(self) -> range:
+        """The levels that exist. 0 stands on the ground, higher ones are built and lower ones are dug."""
         shape = self._store.shape
         return range(shape.lowest_level, shape.lowest_level + shape.levels)
 
     @property
     def level_height(self) -> float:
+        """The metres from one level's floor to the next one's. Levels follow the ground."""
         return self._store.shape.level_height
 
     @property
@@ -232,9 +238,9 @@ class World(WorldWater):
         `shapes` is the path of a GeoJSON file, GeoPackage or shapefile, an object with `__geo_interface__`, or such a
         dict. Those that state no coordinate system are in longitude and latitude.
 
-        layer: which of a file's layers to read.
-        crs: overrides the shapes' coordinate system. "metres" stands for the world's own coordinates.
-        sparse: give rows of cells in place of a mask, as a world that is too large for one needs.
+        - layer: which of a file's layers to read.
+        - crs: overrides the shapes' coordinate system. "metres" stands for the world's own coordinates.
+        - sparse: give rows of cells in place of a mask, as a world that is too large for one needs.
         """
         return _layers_above.cells_in(self, shapes, buffer, layer=layer, crs=crs, sparse=sparse)
 

@@ -120,9 +120,11 @@ class WorldCells:
         return chosen.result(slopes)
 
     def wetness(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The wetness of the soil under cells, from 0 to 3. From 2 it is mud."""
         return self._read(self._store.terrain.wetness, cells, level)
 
     def snow(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The snow in cells, from 0 to 3. It raises a cell's cost to at least 12, 13 or 17."""
         return self._read(self._store.terrain.snow, cells, level)
 
     def cell_at(self, place: Cells, *, level: int | None = None) -> Any:

@@ -84,20 +84,22 @@ class WorldWater(WorldCells):
 
     @atomic
     def remove_spring(self, cell: Cell) -> None:
+        """Stop the spring in a cell; its water stays. Raises `UnknownIdError` if there is none."""
         self._remove_tap(self._water_store.springs, "spring", cell)
 
     @atomic
     def remove_drain(self, cell: Cell) -> None:
+        """Close the drain in a cell. Raises `UnknownIdError` if there is none."""
         self._remove_tap(self._water_store.drains, "drain", cell)
 
     @property
     def springs(self) -> dict[tuple[int, ...], float]:
-        """The rate of every spring, in the order of their cells."""
+        """The cubic metres a second of every spring, in the order of their cells."""
         return self._taps(self._water_store.springs)
 
     @property
     def drains(self) -> dict[tuple[int, ...], float]:
-        """The rate of every drain, in the order of their cells; inf for one that takes everything."""
+        """The most cubic metres a second of every drain, in the order of their cells; inf for one without a limit."""
         return self._taps(self._water_store.drains)
 
     def _cell_of(self, node: int) -> tuple[int, ...]:

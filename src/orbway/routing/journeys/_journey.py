@@ -44,6 +44,7 @@ class Journey(ABC):
 
     @property
     def world(self) -> World:
+        """The world that it crosses. An edit of it bears on the legs that are yet to be found."""
         return self._world
 
     @property

@@ -33,6 +33,7 @@ class MoverState(IntEnum):
     MOVING = _crowd.MOVING
     """It is on its way, or waits for its turn to get a route."""
     ARRIVED = _crowd.ARRIVED
+    """It has reached its goal, or come as near as its order asks."""
     STUCK = _crowd.STUCK
     """No way leads to its goal, or it can't stand where it is. It goes on when that changes."""
 
@@ -156,10 +157,12 @@ class Movers:
 
     @property
     def ids(self) -> Ints:
+        """Every mover's id, in the order of spawning. Once one is removed, ids and row numbers differ."""
         return self._roster.ids[self._roster.rows()]
 
     @property
     def cells(self) -> Ints:
+        """The cell that each is in, as rows of (x, y, level) or (face, u, v, level)."""
         return self._cells(self._roster.bodies["node"][self._roster.rows()])
 
     @property
@@ -171,11 +174,12 @@ class Movers:
 
     @property
     def states(self) -> Ints:
-        """The values of MoverState."""
+        """Each one's `MoverState`, as its number."""
         return self._roster.orders["state"][self._roster.rows()].astype(np.int64)
 
     @property
     def speeds(self) -> Floats:
+        """The metres a second that each makes on plain level ground. Costs and slopes change its true pace."""
         return self._roster.legs["speed"][self._roster.rows()]
 
     @property
@@ -186,6 +190,7 @@ class Movers:
 
     @property
     def positions(self) -> Floats:
+        """Where their feet are after the last tick, as (n, 3) metres in the axes of `World.position`."""
         bodies = self._roster.bodies
         return self._positions(bodies["node"], bodies["point"], bodies["lift"])
 

@@ -186,7 +186,9 @@ class PlanetTerrain:
     """
 
     seed: int = 0
+    """A whole number from 0. The same seed and radius always give the same heights."""
     radius: float = WALKING_SCALE
+    """In metres. Give `World.planet` the same, or the slopes won't be the intended ones."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", _checks.whole("seed", self.seed, 0))
