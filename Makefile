@@ -12,6 +12,10 @@ demo: setup
 test: .venv/dev.installed
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
+.PHONY: docs
+docs: .venv/docs.installed
+	$(BIN)/python -m tools.reference build/reference.html
+
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

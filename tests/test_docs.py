@@ -1,10 +1,13 @@
-"""The examples in the manual and in docstrings run, and the manual names the whole public API."""
+"""The examples in the manual and in docstrings run, and the manual and the reference cover the whole public API."""
 
 import doctest
+import html
 import importlib
 import inspect
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +25,19 @@ MODULES_WITH_EXAMPLES = [
 
 def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def public_members():
+    """Pairs of a class's name and a member's."""
+    return {
+        (name, member)
+        for name in ow.__all__
+        if inspect.isclass(kind := getattr(ow, name))
+        for base in kind.__mro__
+        if "orbway" in base.__module__
+        for member in vars(base)
+        if not member.startswith("_")
+    }
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
@@ -51,6 +67,29 @@ def test_links_in_the_manual_lead_somewhere(page):
 
 def test_the_manual_names_every_public_name_and_member():
     words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in PAGES)))
-    classes = [getattr(ow, name) for name in ow.__all__ if inspect.isclass(getattr(ow, name))]
-    members = {name for kind in classes for base in kind.__mro__ if "orbway" in base.__module__ for name in vars(base)}
-    assert {name for name in {*ow.__all__, *members} if not name.startswith("_")} - words == set()
+    assert {*ow.__all__, *(member for _, member in public_members())} - words == set()
+
+
+def run_python(*arguments):
+    """pdoc changes the modules that it reads, so it gets a process of its own."""
+    return subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True)
+
+
+def test_the_reference_describes_every_public_name_and_member_and_nothing_private(tmp_path):
+    result = run_python("-m", "tools.reference", tmp_path / "reference.html")
+    assert result.returncode == 0, result.stderr
+    page = (tmp_path / "reference.html").read_text(encoding="utf-8")
+    described = re.findall(r'<a class="headerlink" href="#([\w.]+)"></a>\s*<div class="docstring">', page)
+    assert {*ow.__all__, *map(".".join, public_members())} - set(described) == set()
+    text = html.unescape(re.sub("<[^>]*>", "", page[page.index("<body") :]))
+    assert set(re.findall(r"\b_[A-Za-z]\w*", text)) == set()
+
+
+def test_the_reference_fails_for_members_without_a_docstring(tmp_path):
+    program = (
+        "import orbway as ow, runpy; ow.Route.speed = property(lambda route: 1); ow.Tile.LAVA = 12;"
+        "runpy.run_module('tools.reference', run_name='__main__')"
+    )
+    result = run_python("-c", program, tmp_path / "reference.html")
+    assert result.returncode == 1
+    assert result.stderr.endswith("These have no docstring: Route.speed, Tile.LAVA.\n")
