@@ -94,7 +94,7 @@ class Traffic:
         if self.algorithm != "hpa" or all(kind.needs_hierarchy for kind in self.kinds):
             return set()
         waiting = self.roster.orders["need"].nonzero()[0]
-        return self._dispatcher.far_searchers(waiting, self.plan_budget) if len(waiting) else set()
+        return self._dispatcher.far_searchers(waiting, self.tick, self.plan_budget) if len(waiting) else set()
 
     def prepare(self) -> None:
         """Build now what the first tick would."""

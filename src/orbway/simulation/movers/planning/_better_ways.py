@@ -91,8 +91,10 @@ class BetterWays:
         due = self._due[:count]
         kind.compare_from = int(roster.ids[int(due[-1, 0])]) + 1
         rows = due[:, 0].astype(np.int64)
-        shares = np.where(roster.orders["asked_at"][rows] < kind.edited_at, 1, _NATURAL_SHARE)
-        by_claim = np.lexsort((-due[:, 1], shares))
+        since = roster.orders["asked_at"][rows]
+        shares = np.where(since < kind.edited_at, 1, _NATURAL_SHARE)
+        # Long detours make the longest searches, and only an edit is likely to have cut one short.
+        by_claim = np.lexsort((np.where(shares == 1, -due[:, 1], since), shares))
         spent = np.cumsum(((due[:, 2] + CELLS_FOR_PLAN) * shares * UNHURRIED_SHARE)[by_claim])
         chosen = by_claim[: np.searchsorted(spent, budget) + 1]
         rows, cells = rows[chosen], int(due[chosen, 2].sum()) + CELLS_FOR_PLAN * len(chosen)

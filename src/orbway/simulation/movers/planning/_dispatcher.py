@@ -54,7 +54,7 @@ class Dispatcher:
     def plan(self, waiting: Ints, tick: int, budget: int, profile: Profile) -> Ints:
         """Serve the most urgent of the `waiting` rows, and give the ids of those that turn out to be stuck."""
         roster, orders, start = self._roster, self._roster.orders, perf_counter()
-        rows, crowds, _, urgent = next_turn(self._store.layout, roster.crowd, waiting, budget)
+        rows, crowds, _, urgent = next_turn(self._store.layout, roster.crowd, waiting, tick, budget)
         self._tick, self._pulling, self._pulled, self._expanded = tick, 0.0, 0, 0
         orders["falls_short"][rows], orders["reason"][rows] = False, OUT_OF_BUDGET
         served = self._serve_alone(rows[crowds < 0])
@@ -74,9 +74,9 @@ class Dispatcher:
         profile._lap("Repath", start, len(routed) + len(failed))
         return stuck
 
-    def far_searchers(self, waiting: Ints, budget: int) -> set[int]:
+    def far_searchers(self, waiting: Ints, tick: int, budget: int) -> set[int]:
         """The kinds of those `waiting` that the next tick would give a search of their own for a far goal."""
-        rows, crowds, widths, _ = next_turn(self._store.layout, self._roster.crowd, waiting, budget)
+        rows, crowds, widths, _ = next_turn(self._store.layout, self._roster.crowd, waiting, tick, budget)
         return set(self._roster.orders["kind"][rows[(crowds < 0) & (widths > _FAR)]].tolist())
 
     def lay_path(self, kind: MoverClass, row: int, cells: Ints, tick: int) -> None:

@@ -25,6 +25,8 @@ _FIELD_SHARE, _CELLS_FROM_FIELD = 2, 10
 """The way counts this many times less when it is read off a field, and the plan itself for so many cells."""
 _LARGEST_CROWD, _WIDTHS_FOR_SERVED = 128, 16
 """A field may not outlast the tick, so whatever the budget it serves one for every so many cells of the way."""
+_AREA_FOR_CELL = 25
+"""A crowd that has only just asked needs a new field, which counts as the square of the way over this."""
 _UNDER_WAY_SHARE = 3
 """Movers that are sent elsewhere as they walk get this many times less of the budget, since games do that often."""
 _ENDS_FOR_CELL = 8
@@ -85,7 +87,7 @@ def _rank(layout: Layout, crowd: Crowd, rows: Ints, ranks: Ints, widths: Floats)
         widths[index] = metres / layout.shape.cell_width
 
 
-def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, budget: int) -> Turn:
+def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: int) -> Turn:
     """Those of the `waiting` rows that `budget` covers, most urgent first."""
     ranks, widths = np.empty(len(waiting), np.int64), np.empty(len(waiting))
     _rank(layout, crowd, waiting, ranks, widths)
@@ -103,11 +105,15 @@ def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, budget: int) -> Turn:
     shares = np.where(unhurried, UNHURRIED_SHARE, np.where(under_way, _UNDER_WAY_SHARE, 1))
     alone = (widths + CELLS_FOR_PLAN + ends / _ENDS_FOR_CELL) * shares
     cells = np.where(crowds < 0, alone, widths / _FIELD_SHARE + _CELLS_FROM_FIELD)
+    firsts = np.flatnonzero(crowds == np.arange(len(rows)))
+    new = firsts[crowd.orders["asked_at"][rows[firsts]] >= tick - 1].tolist()
+    for first in new:
+        cells[first] += widths[crowds == first].max() ** 2 / _AREA_FOR_CELL
     # A crowd is served together, in the turn of its first member.
     together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
     rows, crowds, widths = rows[together], crowds[together], widths[together]
     count = int(np.searchsorted(np.cumsum(cells[together]), budget)) + 1
-    if count < len(rows) and crowds[count - 1] >= 0:
+    if count < len(rows) and crowds[count - 1] not in (-1, *new):
         members = np.flatnonzero(crowds == crowds[count - 1])
         least = min(math.ceil(widths[members].max() / _WIDTHS_FOR_SERVED), _LARGEST_CROWD)
         count = max(count, int(members[: max(least, 1)][-1]) + 1)
