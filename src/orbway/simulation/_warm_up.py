@@ -75,6 +75,7 @@ def _move_crowds(sim: Simulation) -> None:
     movers = sim.movers
     movers.send(movers.spawn((0, 0)), (LONG - 1, 0))
     movers.send(movers.spawn([(1, y) for y in range(8)]), (9, 4))
+    movers.follow(movers.spawn((4, 7)), 0)
     sim.step(2)
     sim.world.paint([(0, 0), (5, 4)], Tile.WALL)
     sim.step(40)
