@@ -30,7 +30,8 @@ _HUGE = 1e30
 _CELL = None
 _FLAG, _BYTE, _COUNT, _SHARE = (0, 1), (0, 255), (0, _LARGEST), (0, 1)
 _ANY, _AMOUNT, _UNIT = (-_HUGE, _HUGE), (0, _HUGE), (-2, 2)
-_FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
+_Ranges = dict[str, tuple[float, float] | None]
+_FIELDS: dict[str, _Ranges] = {
     "orders": {
         "id": _COUNT,
         "asked_at": _COUNT,
@@ -59,7 +60,7 @@ _FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
-_LATER_FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
+_LATER_FIELDS: dict[str, _Ranges] = {
     "orders": {
         "target": _COUNT,
         "within": _AMOUNT,
@@ -70,7 +71,7 @@ _LATER_FIELDS: dict[str, dict[str, tuple[float, float] | None]] = {
     "legs": {"aim": _ANY},
 }
 """A state leaves these out while they are all 0, so that older saves open."""
-_QUEUED = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
+_QUEUED: _Ranges = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from")
 _LATER_COUNTERS = ("compare_from", "compare_at", "edited_at")

@@ -104,7 +104,7 @@ class Dispatcher:
         if not len(rows):
             return NO_INTS
         roster, rows = self._roster, np.unique(rows)
-        stuck = roster.ids[rows[roster.orders["state"][rows] != STUCK]]
+        stuck: Ints = roster.ids[rows[roster.orders["state"][rows] != STUCK]]
         self._close(rows, STUCK, True)
         halt_rows(self._store.layout, roster.crowd, rows, False)
         return stuck
@@ -200,7 +200,7 @@ class Dispatcher:
             """A lazy world's field is made anew in every tick, so there it needn't reach them."""
             others = urgent[roster.orders["goal"][urgent] == roster.orders["goal"][rows[0]]]
             errands = errands_of(roster.crowd, np.append(rows[0], others))
-            return roster.bodies["node"][others[(errands[1:] == errands[0]) & self._store.is_whole]]
+            return np.asarray(roster.bodies["node"][others[(errands[1:] == errands[0]) & self._store.is_whole]])
 
         served = self._serve_from_field(
             kind, rows, lambda scratch: ends_of(kind.cache, scratch, roster.crowd, rows[:1])[1], later

@@ -93,7 +93,7 @@ def errands_of(crowd: Crowd, rows: Ints) -> Ints:
     errands, within = kinds << 33 | adjacent << 32 | orders["goal"][rows], orders["within"][rows]
     if len(ranged := np.flatnonzero(within)):
         errands[ranged] = ~numbered(errands[ranged], within[ranged], *crowd.legs["aim"][rows[ranged]].T)
-    return errands
+    return np.asarray(errands)
 
 
 def numbered(*columns: Array) -> Ints:

@@ -194,8 +194,8 @@ def _find_exits(
 
 class Escapes:
     def __init__(self, nodes: int) -> None:
-        by_node = (sparse_zeros(nodes + 1, np.int32) for _ in range(4))
-        self._spread = Spread(*by_node, np.zeros(_MOST_TIES + 1, np.int32))
+        depth, nearest, covered, queue = (sparse_zeros(nodes + 1, np.int32) for _ in range(4))
+        self._spread = Spread(depth, nearest, covered, queue, np.zeros(_MOST_TIES + 1, np.int32))
 
     def exits(self, cache: GraphCache, nodes: Ints) -> Int32s:
         """Within a query: for each of `nodes`, a row of the nearest walkable cells that is filled up with NO_NODE."""

@@ -115,7 +115,7 @@ class Rescuer:
         moved = roster.ids[rows[refuges != NO_NODE]]
         self._trapped = np.union1d(self._trapped, roster.ids[rows[refuges == NO_NODE]])
         self._buried = np.setdiff1d(self._buried, moved, assume_unique=True)
-        return moved
+        return np.asarray(moved)
 
     def _refuges(self, rows: Ints, scratch: Scratch) -> Ints:
         """Within a query: the nearest walkable cell of each, or NO_NODE. Of several, one on the side of its goal."""
