@@ -277,7 +277,7 @@ class Movers:
 
 def _last_of_each(rows: Ints) -> Ints:
     """Of several orders for one mover, the last counts. Gives their places."""
-    return len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
+    return np.arange(len(rows)) if len(rows) < 2 else len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
 
 
 def _one_each(name: str, values: Ints, what: str, count: int) -> Ints:
@@ -285,7 +285,7 @@ def _one_each(name: str, values: Ints, what: str, count: int) -> Ints:
         raise InvalidValueError(
             argument(name) + f" has {len(values)} {what}s, but must be one {what} or one for each of the {count} ids."
         )
-    return np.broadcast_to(values, count)
+    return values if len(values) == count else values.repeat(count)
 
 
 def _per_mover(name: str, values: Floats, count: int) -> Floats:

@@ -31,8 +31,9 @@ class Orders:
         new = (orders["state"] != MOVING) | (orders["target"] != 0)
         for term in ("goal", *_TERMS):
             new |= orders[term] != errands[term]
-        self._begin(rows[new], errands[new], 0, tick)
-        return bool(new.any())
+        if len(rows := rows[new]):
+            self._begin(rows, errands[new], 0, tick)
+        return len(rows) > 0
 
     def enqueue(self, rows: Ints, errands: Array, tick: int) -> None:
         """Add errands after those that movers have. A row may come several times."""
