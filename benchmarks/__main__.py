@@ -17,6 +17,7 @@ PARTS = (
     "planets",
     "journeys",
     "water",
+    "flood",
     "crowds",
     "loading",
     "rasters",

@@ -52,6 +52,15 @@ def _lowest_bit(_: Any, value: Any) -> Any:
     return value(value), generate
 
 
+def _use_widest_vectors(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # llvmlite's own `add` knows only the attributes that take no value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 def _reinterpreting(source: Any, target: Any) -> Any:
     def reinterpret(_: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -127,6 +136,10 @@ highest_bit = cast(Callable[[int], int], intrinsic(_highest_bit))
 
 lowest_bit = cast(Callable[[Any], int], intrinsic(_lowest_bit))
 """The index of the lowest bit that is set."""
+
+
+use_widest_vectors = cast(Callable[[], None], intrinsic(_use_widest_vectors))
+"""Lets the loops of the kernel or routine that calls it use AVX-512 where there is any. LLVM stops at half that."""
 
 float_to_bits = cast(Callable[[float], int], _reinterpreting(types.float64, types.int64))
 bits_to_float = cast(Callable[[int], float], _reinterpreting(types.int64, types.float64))

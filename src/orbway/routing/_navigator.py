@@ -1,6 +1,8 @@
 """The public face of routing."""
 
+import dataclasses
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, cast
 
@@ -23,8 +25,9 @@ from orbway.routing._query import ALGORITHMS, Found, Query, Status
 from orbway.routing._raycast import Raycast, raycast
 from orbway.routing._route import Route, with_stops
 from orbway.routing._scratch import Scratch
+from orbway.routing._timed import TimedRequest, Timetable, checked_timetable
 from orbway.routing._via import route_via
-from orbway.routing._walker import Walker
+from orbway.routing._walker import Walker, penalties_of
 from orbway.routing.any_angle._query import find_any_angle, require_diagonals
 from orbway.routing.graph._blockage import blockage
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
@@ -86,6 +89,9 @@ class Navigator:
         adjacent: bool = False,
         via: Cells | None = None,
         blocked: Cells | None = None,
+        closes: ArrayLike | None = None,
+        speed: float | None = None,
+        depart: float | None = None,
     ) -> Route:
         """The route from `start` to `goal`: nearly the cheapest with "hpa", and exactly so with "astar".
 
@@ -94,10 +100,13 @@ class Navigator:
         within reach. With `adjacent`, the route ends beside the goal, which may be solid. `via` lists stops on
         the way, in order; the other options then hold for each of the route's `legs`. Nobody can stand in the
         `blocked` cells, for this query alone.
+
+        `closes` is a grid of the seconds at which cells close, such as a forecast's. The route is then exactly the
+        earliest that leaves each cell before that, for a walker of `speed` (1.4 m/s) who sets off at `depart` (0 s).
         """
         cache = self._cache
         if (
-            max_nodes is None is via is blocked
+            max_nodes is None is via is blocked is closes is speed is depart
             and partial is False is adjacent
             and type(algorithm) is str
             and algorithm in ALGORITHMS
@@ -109,11 +118,12 @@ class Navigator:
                 if record is not None:
                     route = Route(cache, record, snapshot)
                     return route if len(route._cells) else with_stops(route, cache, np.array([first, last]))
-        with self._obstacles.lend(blocked) as cache:
-            query = _Request(cache, algorithm, max_nodes, partial, adjacent)
+        timetable = checked_timetable(cache.store, closes, speed, depart)
+        with (self._by_time if timetable else self._obstacles).lend(blocked) as cache:
+            run = _Request(cache, algorithm, max_nodes, partial, adjacent).runner(timetable, via is not None)
             starts, goals = cache.locate("start", start), cache.locate("goal", goal)
             stops = np.concatenate([starts, goals] if via is None else [starts, cache.locate_all("via", via), goals])
-            route = query.run(starts, goals) if via is None else route_via(cache, stops, query.run)
+            route = run(starts, goals) if via is None else route_via(cache, stops, run)
             return with_stops(route, cache, stops)
 
     def routes(
@@ -164,11 +174,18 @@ class Navigator:
         *,
         adjacent: bool = False,
         blocked: Cells | None = None,
+        closes: ArrayLike | None = None,
+        speed: float | None = None,
+        depart: float | None = None,
     ) -> Route:
-        """The route to the cheapest of many goals, in one search. Blocked goals are passed over."""
-        with self._obstacles.lend(blocked) as cache:
-            query = _Request(cache, algorithm, max_nodes, False, adjacent)
-            return query.run(cache.locate("start", start), cache.locate_all("goals", goals))
+        """The route to the cheapest of many goals, in one search. Blocked goals are passed over.
+
+        With `closes`, as in `route`, it leads to the one that can be reached soonest before it closes.
+        """
+        timetable = checked_timetable(self._cache.store, closes, speed, depart)
+        with (self._by_time if timetable else self._obstacles).lend(blocked) as cache:
+            run = _Request(cache, algorithm, max_nodes, False, adjacent).runner(timetable, False)
+            return run(cache.locate("start", start), cache.locate_all("goals", goals))
 
     def raycast(self, a: Cell, b: Cell, *, blocked: Cells | None = None) -> Raycast:
         """Walk the straight line, or the great circle, from `a` toward `b` for as long as this walker can.
@@ -322,6 +339,14 @@ class Navigator:
 
         return cache.query(numbered)
 
+    @cached_property
+    def _by_time(self) -> Obstacles:
+        """Lends tables whose costs are times: those of a walker that avoids only its forbidden zones."""
+        if not penalties_of(self.walker):
+            return self._obstacles
+        forbidden = {name: None for name, factor in self.walker.avoid.items() if factor is None}
+        return Obstacles(GraphCache(self.world, dataclasses.replace(self.walker, avoid=forbidden)))
+
     def _entrances(self) -> Ints:
         """The cells by which the hierarchy enters chunks."""
         self._cache.update(hierarchy=True)
@@ -348,6 +373,12 @@ class _Request:
             require_diagonals(cache.walker, keyword("algorithm", algorithm))
         self._max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
         self._partial, self._adjacent = _checks.flag("partial", partial), _checks.flag("adjacent", adjacent)
+
+    def runner(self, timetable: Timetable | None, stops: bool) -> Callable[[Located, Located], Route]:
+        """What finds each leg of one route."""
+        if timetable is None:
+            return self.run
+        return TimedRequest(self._cache, timetable, self._max_nodes, self._partial, self._adjacent, stops).run
 
     def run(self, start: Located, goals: Located) -> Route:
         cache = self._cache

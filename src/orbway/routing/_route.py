@@ -57,7 +57,14 @@ class Route:
     _stops: Ints | None = None
     """The start, stops and goal that a route which isn't whole was asked for, so that its picture can mark them."""
 
-    def __init__(self, cache: GraphCache, found: Found | bytes, snapshot: Snapshot, lift: Floats | None = None) -> None:
+    def __init__(
+        self,
+        cache: GraphCache,
+        found: Found | bytes,
+        snapshot: Snapshot,
+        lift: Floats | None = None,
+        smoothed: Smoothed | None = None,
+    ) -> None:
         """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`.
 
         The record of a route on the land of a whole world needs no query.
@@ -72,11 +79,13 @@ class Route:
             )
         self._world, self._record, self._unsmoothed = cache.world, found, (cache, snapshot)
         self._cells = cells_in(found, cache.cell_columns)
+        if smoothed is not None:
+            self._smoothed, self._unsmoothed = smoothed, None
         if cache.gives_plain_routes or not len(self._cells):
             return
         if cache.walker.boat:
             self._lift = water_surfaces(self._world, self._found.path.astype(np.int64)) if lift is None else lift
-        if not cache.can_recall:
+        if not cache.can_recall and smoothed is None:
             (self._smoothed, self._time_costs), self._unsmoothed = self._smooth_and_time(cache), None
 
     def __bool__(self) -> bool:

@@ -17,8 +17,8 @@ _SHORT = 8
 
 @functools.cache
 @abandonable
-def rehearse_water(simulation: "type[Simulation]") -> None:
-    toy = simulation(World.flat(_SHORT, 1), threads=1)
+def rehearse_water(simulation: "type[Simulation]", flow: str) -> None:
+    toy = simulation(World.flat(_SHORT, 1), threads=1, flow=flow)
     toy.water.add_source((0, 0), 1.0)
     for _ in range(PERIOD):
         toy._run_tick()

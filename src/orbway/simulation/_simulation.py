@@ -1,18 +1,22 @@
 """The tick."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from time import perf_counter
 from typing import Any, Self
 
 from orbway import _checks, _saved
+from orbway._errors import InvalidTypeError, LimitError
 from orbway._interrupts import interrupt_waits, uninterrupted
+from orbway._messages import argument, keyword
 from orbway._saved import State
 from orbway._threads import thread_count
 from orbway.routing._navigator import Navigator
 from orbway.routing._query import ALGORITHMS
-from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK
+from orbway.routing._walker import Walker
+from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK, ticks_in
 from orbway.simulation._events import Events, joined
+from orbway.simulation._forecast import FloodWatch, Forecast
 from orbway.simulation._profile import Profile
 from orbway.simulation._rehearsal import rehearse_movers, rehearse_water
 from orbway.simulation.movers._mover_class import REFRESH_MODES
@@ -20,15 +24,16 @@ from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.weather._weather import Weather
-from orbway.water._water import Water
+from orbway.water._water import FLOWS, Water
+from orbway.world._climate import ROUND
 from orbway.world._core import core_of
-from orbway.world._state import world_state
+from orbway.world._state import restore_world, world_state
 from orbway.world._world import World
 
-_MOST_TICKS = 2**60
+_MOST_TICKS, _MOST_FORECAST_TICKS = 2**60, 10**7
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
-_LATER_SETTINGS = {"rescue": True, "tick_seconds": GAME_TICK}
+_LATER_SETTINGS = {"rescue": True, "flow": "cellular", "tick_seconds": GAME_TICK}
 """A state leaves these out at their defaults, so that older saves open and keep their hashes."""
 
 
@@ -41,6 +46,8 @@ class Simulation:
     `refresh` says when movers' plans learn of changed costs: "on_change", "rolling" or "never". Walls and floods
     apply at once in all three. With `uniform_cost` they plan as if all walkable cells were plain ground.
     Without `rescue`, a mover that is built on or flooded stays where it is, and is stuck.
+
+    `flow` is "cellular", which is for games and moves water in cells a tick, or "manning", which moves it in real time.
     """
 
     def __init__(
@@ -52,6 +59,7 @@ class Simulation:
         *,
         refresh: str = "on_change",
         uniform_cost: bool = False,
+        flow: str = "cellular",
         tick_seconds: float = GAME_TICK,
         rescue: bool = True,
     ) -> None:
@@ -64,8 +72,9 @@ class Simulation:
         rescue = _checks.flag("rescue", rescue)
         self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds, rescue)
         self._movers = Movers(self._traffic)
-        self._water = Water(world, self._threads, tick_seconds)
-        self._weather = Weather(world, tick_seconds)
+        self._flow = _checks.choice("flow", flow, FLOWS)
+        self._water = Water(world, self._threads, flow, tick_seconds)
+        self._weather = Weather(world, tick_seconds, only_roofed=flow == "manning")
         self._profile = Profile()
         self._unreported: list[Events] = []
         self._water_rehearsed = False
@@ -90,6 +99,10 @@ class Simulation:
     def tick(self) -> int:
         """How many ticks have run."""
         return self._traffic.tick
+
+    @property
+    def flow(self) -> str:
+        return self._flow
 
     @property
     def tick_seconds(self) -> float:
@@ -140,6 +153,43 @@ class Simulation:
         ticks = int(owed + _ROUNDING)
         return self._run(min(ticks, max_ticks), max(owed - ticks, 0.0))
 
+    def forecast(
+        self, seconds: float, walker: Walker | None = None, *, progress: Callable[[int], object] | None = None
+    ) -> Forecast:
+        """Run the water and the weather of a copy for the ticks that cover `seconds`, and say when each cell closes.
+
+        Nothing here changes. `progress` is called with the number of ticks that have just run.
+        """
+        store, seconds = core_of(self._world).store, _checks.number("seconds", seconds, 0)
+        walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
+        if progress is not None and not callable(progress):
+            raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
+        store.require_whole("A forecast", "Load the part that floods as a world of its own.")
+        if seconds > _MOST_FORECAST_TICKS * self.tick_seconds:
+            raise LimitError(
+                argument("seconds")
+                + f" is {seconds:g}, which takes over {_MOST_FORECAST_TICKS:,} ticks. Look less far "
+                "ahead, or make the Simulation with a longer " + keyword("tick_seconds") + "."
+            )
+        with store.lock:
+            copy = Simulation(restore_world(world_state(self._world)), threads=self._threads, **self._settings())
+            copy._traffic.tick = self.tick
+            copy._water._restore(self._water._state())
+            copy._weather._restore(self._weather._state())
+        watch, ticks = FloodWatch(copy.world, walker), ticks_in(seconds, self.tick_seconds)
+        done = quiet = 0
+        # Once a whole round of the weather has found nothing to do, nothing ever changes again.
+        while done < ticks and quiet <= ROUND:
+            copy.step()
+            done, quiet = done + 1, quiet + 1 if copy._water._is_idle and copy._weather._is_calm else 0
+            watch.look(done * self.tick_seconds)
+            if progress is not None:
+                progress(1)
+        if progress is not None and done < ticks:
+            progress(ticks - done)
+        watch.look(ticks * self.tick_seconds)
+        return watch.forecast()
+
     def state_hash(self) -> str:
         """A hash of everything that decides the future. Two simulations with the same hash go on alike."""
         with core_of(self._world).store.lock:
@@ -158,8 +208,8 @@ class Simulation:
     def _get_ready(self) -> None:
         """Compile and build what the next tick needs, while Ctrl-C can still end that."""
         traffic = self._traffic
-        if not (self._water_rehearsed or self._water.at_rest):
-            rehearse_water(Simulation)
+        if not (self._water_rehearsed or (self._water.at_rest and self._weather._rainfall() is None)):
+            rehearse_water(Simulation, self._flow)
             self._water_rehearsed = True
         if traffic.has_new_orders:
             store = core_of(self._world).store
@@ -189,7 +239,7 @@ class Simulation:
         profile, start = self._profile, perf_counter()
         self._traffic.note_edits()
         lap = profile._lap("Weather", start, self._weather._step(self._traffic.tick))
-        profile._lap("Water", lap, self._water._step())
+        profile._lap("Water", lap, self._water._step(self._traffic.tick, self._weather._rainfall()))
         events = self._traffic.step(profile)
         self._traffic.tick += 1
         profile._end_tick(start)
@@ -211,6 +261,7 @@ class Simulation:
             **self._settings(),
             "tick": self._traffic.tick,
             "remainder": self._traffic.remainder,
+            **_saved.prefixed("water", self._water._state()),
             **_saved.prefixed("weather", self._weather._state()),
             **_saved.prefixed("movers", mover_state(self._traffic)),
         }
@@ -222,6 +273,7 @@ class Simulation:
             options = {name: _saved.entry(state, name) for name in ("seed", "algorithm", "refresh", "uniform_cost")}
             options |= {name: state[name] for name in _LATER_SETTINGS if name in state}
             simulation = cls(world, threads=threads, **options)
+            simulation._water._restore(_saved.part(state, "water"))
             _saved.refuse_unknown("entry", (key for key in state if not key.startswith("movers.")), simulation._state())
             simulation._traffic.tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)
             simulation._traffic.remainder = _checks.number("remainder", _saved.entry(state, "remainder"), 0, 1)

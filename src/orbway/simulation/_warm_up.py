@@ -31,6 +31,7 @@ def _play_once() -> None:
     sim = Simulation(world, threads=1)
     _ask_questions(sim)
     _make_water(sim)
+    _outrun_a_flood()
     _move_crowds(sim)
     _edit_under_a_route(sim)
     rehearse_movers(Simulation, False)
@@ -67,8 +68,16 @@ def _make_water(sim: Simulation) -> None:
     sim.water.pour((24, 2), 0.5)
     sim.water.add_source((28, 2), 0.1)
     sim.water.add_drain((29, 2))
+    sim.water.add_pump((28, 2), (32, 2), 0.1)
     sim.weather.runoff_rate = 0.001
     sim.weather.rain()
+
+
+def _outrun_a_flood() -> None:
+    sim = Simulation(World.flat(8, 8), threads=1, flow="manning")
+    sim.water.pour((4, 4), 0.1)
+    sim.water.velocity((4, 4))
+    sim.navigator.route((0, 0), (7, 0), closes=sim.forecast(sim.tick_seconds).closes)
 
 
 def _move_crowds(sim: Simulation) -> None:

@@ -124,7 +124,7 @@ def plan_flow(spans: Spans, patches: Ints, parcels: Parcels, found: Ints) -> int
                     continue
                 if volume >= _DREGS and spans.inner[unsigned(column)]:
                     leaving = _leave_inner(spans, base, column)
-                elif volume >= _DREGS and _is_open_ground(spans, column):
+                elif volume >= _DREGS and not spans.only_roofed and _is_open_ground(spans, column):
                     sent, leaving = _leave_open_ground(spans, parcels, sent, base, column)
                 else:
                     sent, leaving = _leave_any(spans, parcels, sent, base, column, found)

@@ -8,23 +8,27 @@ from orbway.geometry._shape import SIDES
 from orbway.store._layout import CHUNK, SIDE
 from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies
+from orbway.water._pumps import Pumps, pump
 from orbway.water._survey import empty_spans, survey
-from orbway.water._taps import drain, feed, make_taps
+from orbway.water._taps import WHOLE_TICK, drain, feed, make_taps
 from orbway.world.water_state._spans import metres_to_height
 from orbway.world.water_state._water_store import WaterStore
 
-_CHUNKS_PER_THREAD = 96
+CHUNKS_PER_THREAD = 96
 """Fewer take less time than waking a thread."""
 
 
 class Solver:
     """Moves a world's water. It holds only scratch: all state is the water_store's."""
 
-    def __init__(self, water_store: WaterStore, threads: int, tick_seconds: float) -> None:
+    def __init__(
+        self, water_store: WaterStore, pumps: Pumps, threads: int, tick_seconds: float, only_roofed: bool = False
+    ) -> None:
         self._water_store, self._threads, self._tick_seconds = water_store, threads, tick_seconds
         self._store = store = water_store.store
         self._arrays = water_store.arrays
-        self._spans = empty_spans(water_store)
+        self._spans = empty_spans(water_store, only_roofed)
+        self._pumps = pumps
         self._parcels_per_patch = SIDES * SIDE * store.shape.levels
         self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
         # The padding keeps each thread's list out of the others' cache lines.
@@ -38,10 +42,9 @@ class Solver:
             store.begin_use()
             self._catch_up()
             water_store.clock += 1
-            if water_store.springs:
-                self._feed()
+            self._feed(WHOLE_TICK)
             visited = self._level() if water_store.clock % PERIOD == 0 else 0
-            return visited + self._flow() * CHUNK * store.shape.levels if arrays.awake.any() else visited
+            return visited + self._flow(drains=True) * CHUNK * store.shape.levels if arrays.awake.any() else visited
 
     def _catch_up(self) -> None:
         """Take in the edits since the last tick."""
@@ -54,7 +57,9 @@ class Solver:
                 make_taps(water_store, water_store.springs, self._tick_seconds),
                 make_taps(water_store, water_store.drains, self._tick_seconds),
             )
-            self._tapped = np.union1d(self._springs.nodes, self._drains.nodes) % store.columns // CHUNK
+            self._intakes, self._outlets = self._pumps.as_taps(self._tick_seconds)
+            nodes = self._springs.nodes, self._drains.nodes, self._intakes.nodes, self._outlets
+            self._tapped = np.unique(store.patches_of(np.concatenate(nodes)))
             self._taps_version = water_store.taps_version
         if arrays.disturbed.any():
             woken = store.load_around(np.flatnonzero(arrays.disturbed))
@@ -67,21 +72,28 @@ class Solver:
         self._store.surround(patches * CHUNK)
         survey(self._store.terrain, self._arrays, self._spans, patches)
 
-    def _feed(self) -> None:
-        water_store, springs = self._water_store, self._springs
-        fed, overflows = feed(self._spans, springs, water_store.clock)
-        water_store.ledger["sources"] += fed
-        if overflows:
-            water_store.add("sources", springs.nodes, springs.left)
-            self._catch_up()
+    def _feed(self, part: tuple[float, float]) -> None:
+        """Run the springs and the pumps."""
+        water_store = self._water_store
+        if water_store.springs:
+            fed, overflows = feed(self._spans, self._springs, water_store.clock, part)
+            water_store.ledger["sources"] += fed
+            if overflows:
+                self._overflow()
+        if self._pumps.rates:
+            pump(self._spans, self._intakes, self._outlets, water_store.clock, part)
+
+    def _overflow(self) -> None:
+        self._water_store.add("sources", self._springs.nodes, self._springs.left)
+        self._catch_up()
+
+    def _drain(self, part: tuple[float, float]) -> None:
+        self._water_store.ledger["drains"] -= drain(self._spans, self._drains, self._water_store.clock, part)
 
     def _level(self) -> int:
         water_store, store, arrays = self._water_store, self._store, self._arrays
-        ready = (
-            arrays.uneven & (arrays.due <= water_store.clock)
-            if water_store.springs or water_store.drains
-            else arrays.uneven
-        )
+        streams = bool(water_store.springs or self._pumps.rates)
+        ready = arrays.uneven & (arrays.due <= water_store.clock) if streams or water_store.drains else arrays.uneven
         patches = np.flatnonzero(ready)
         arrays.wet[patches] = True
         if not len(patches):
@@ -99,24 +111,24 @@ class Solver:
             inside,
             sea,
             water_store.clock,
-            bool(water_store.springs),
+            streams,
         )
         from_sea, walked = level_bodies(self._spans, walk, patches)
         water_store.ledger["sea"] += from_sea
         return walked
 
-    def _flow(self) -> int:
+    def _flow(self, drains: bool) -> int:
         water_store, arrays, spans = self._water_store, self._arrays, self._spans
         patches = np.flatnonzero(arrays.awake)
         self._store.pinned[patches] = arrays.wet[patches] = True
         self._survey(patches)
-        parts = max(1, min(self._threads, len(patches) * self._store.shape.levels // _CHUNKS_PER_THREAD))
+        parts = max(1, min(self._threads, len(patches) * self._store.shape.levels // CHUNKS_PER_THREAD))
         if parts == 1:
             deliver(spans, self._parcels, plan_flow(spans, patches, self._parcels, self._found[0]))
         else:
             self._plan_in_parts(patches, parts)
-        if water_store.drains:
-            water_store.ledger["drains"] -= drain(spans, self._drains, water_store.clock)
+        if drains and water_store.drains:
+            self._drain(WHOLE_TICK)
         touched = arrays.awake.copy()
         touched[patches] = True
         arrays.stirred[touched] = True

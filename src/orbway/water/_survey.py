@@ -8,7 +8,7 @@ from orbway._structs import Struct
 from orbway.geometry._shape import SIDES
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, SIDE, Layout, neighbor_of
 from orbway.store._terrain import Terrain
-from orbway.world.water_state._spans import WaterArrays, base_of, bed_of, column_area, headroom, is_open
+from orbway.world.water_state._spans import DEEPEST, WaterArrays, base_of, bed_of, column_area, headroom, is_open
 from orbway.world.water_state._water_store import WaterStore
 
 INNER_STEPS = (-SIDE, 1, SIDE, -1)
@@ -22,6 +22,8 @@ class Spans(Struct):
 
     columns: int
     layout: Layout
+    only_roofed: bool
+    """Whether two spans under the sky count as unconnected, because another flow moves water between them."""
     area: Array
     """[column]"""
     stack: Array
@@ -46,11 +48,12 @@ class Spans(Struct):
     flowed: Bools
 
 
-def empty_spans(water_store: WaterStore) -> Spans:
+def empty_spans(water_store: WaterStore, only_roofed: bool) -> Spans:
     store, arrays = water_store.store, water_store.arrays
     return Spans(
         store.columns,
         store.layout,
+        only_roofed,
         area=np.zeros(store.columns, np.int16),
         stack=np.zeros(store.columns, np.int16),
         only=np.zeros(store.columns, np.int32),
@@ -84,7 +87,7 @@ def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
         spans.area[column], spans.stack[column] = area, count
         spans.only[column] = base if count == (0 if base == NO_NODE else 1) else SEVERAL
     for column in range(patch * CHUNK, (patch + 1) * CHUNK):
-        inner = spans.only[column] >= 0
+        inner = spans.only[column] >= 0 and not spans.only_roofed
         for side in range(SIDES):
             step = INNER_STEPS[side]
             inner = (
@@ -127,6 +130,11 @@ def is_full(spans: Spans, base: int, column: int) -> bool:
 
 
 @inline
+def _left_to_other_flow(spans: Spans, base: int, other: int) -> bool:
+    return bool(spans.only_roofed and spans.headroom[base] == DEEPEST and spans.headroom[other] == DEEPEST)
+
+
+@inline
 def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
     """List the base and the column of each span beside this one that shares an open level, and count them."""
     count = 0
@@ -136,12 +144,12 @@ def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
             continue
         if spans.only[column] >= 0 and spans.only[beside] >= 0:
             found[count, 0], found[count, 1] = spans.only[beside], beside
-            count += 1
+            count += not spans.only_roofed
             continue
         node, last = base, wide(NO_NODE)
         while node < len(spans.base) and spans.base[node] == base:
             other = wide(spans.base[node - column + beside])
-            if other != NO_NODE and other != last:
+            if other != NO_NODE and other != last and not _left_to_other_flow(spans, base, other):
                 found[count, 0], found[count, 1] = other, beside
                 count, last = count + 1, other
             node += spans.columns

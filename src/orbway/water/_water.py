@@ -1,22 +1,51 @@
 """The public face of a simulation's water."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
+from orbway import _checks, _saved
+from orbway._arrays import Floats
+from orbway._errors import InvalidValueError, UnknownIdError
 from orbway._locking import atomic
+from orbway._messages import argument, keyword
+from orbway._saved import State
+from orbway.geometry._shape import ground_shape
+from orbway.water._manning import ManningSolver
+from orbway.water._pumps import Pumps
+from orbway.water._sheet import Rainfall
 from orbway.water._solver import Solver
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
+from orbway.world._state import restore_table, table_state
 from orbway.world._world import World
+
+FLOWS = ("cellular", "manning")
+_PLAIN_ROUGHNESS, _ROUGHEST = 0.03, 10
+_MOST_STEPS = 2**60
 
 
 class Water:
-    """`Simulation.water`: pouring, sources, drains and the ledger. The water itself is the world's."""
+    """`Simulation.water`: pouring, sources, drains, pumps and the ledger. The water itself is the world's."""
 
-    def __init__(self, world: World, threads: int, tick_seconds: float) -> None:
+    def __init__(self, world: World, threads: int, flow: str, tick_seconds: float) -> None:
         self._world, self._water_store, self._threads = world, core_of(world).water, threads
         self._store, self._tick_seconds = core_of(world).store, tick_seconds
+        self._pumps = Pumps(self._water_store)
         self._solver: Solver | None = None
+        self._manning: ManningSolver | None = None
+        if flow == "manning":
+            if world.is_lazy and world.sea_level is not None:
+                raise InvalidValueError(
+                    keyword("flow", flow)
+                    + " can't move the endless sea of a lazy world. Make the world without "
+                    + keyword("sea_level")
+                    + ", or load a part of it whole."
+                )
+            self._manning = ManningSolver(self._water_store, self._pumps, threads, tick_seconds)
+            self.roughness = _PLAIN_ROUGHNESS
 
     @atomic
     def pour(self, cells: Cells, depth: ArrayLike, *, level: int | None = None) -> None:
@@ -43,6 +72,74 @@ class Water:
     def remove_drain(self, cell: Cell) -> None:
         """Close the drain in a cell. Raises `UnknownIdError` if there is none."""
         self._world.remove_drain(cell)
+
+    @atomic
+    def add_pump(self, a: Cell, b: Cell, rate: float) -> None:
+        """Lift up to `rate` cubic metres a second out of cell `a` into cell `b`, in place of any such pump."""
+        rate, ends = _checks.positive("rate", rate), (self._world._open_node(a, "a"), self._world._open_node(b, "b"))
+        if ends[0] == ends[1]:
+            raise InvalidValueError(f"a and b are both {self._named(ends[0])}, but a pump joins two cells.")
+        self._pumps.set(ends, rate)
+
+    @atomic
+    def remove_pump(self, a: Cell, b: Cell) -> None:
+        addressing = core_of(self._world).addressing
+        ends = addressing.node("a", a), addressing.node("b", b)
+        if ends not in self._pumps.rates:
+            raise UnknownIdError(f"There is no pump from {self._named(ends[0])} to {self._named(ends[1])}.")
+        self._pumps.set(ends, None)
+
+    @property
+    def pumps(self) -> dict[tuple[tuple[int, ...], tuple[int, ...]], float]:
+        """The rate of every pump, by the cells that it lifts from and to."""
+        cell_of = self._world._cell_of
+        return dict(sorted(((cell_of(a), cell_of(b)), rate) for (a, b), rate in self._pumps.rates.items()))
+
+    @property
+    def roughness(self) -> Any:
+        """Manning's n: one number, or a grid shaped like the ground, which is read-only. Assign a new one."""
+        self._in_real_time("roughness")
+        return self._roughness if self._roughness.ndim else float(self._roughness)
+
+    @roughness.setter
+    @atomic
+    def roughness(self, roughness: ArrayLike) -> None:
+        solver, store = self._in_real_time("roughness"), self._store
+        values = np.array(_checks.numbers("roughness", roughness))
+        good = (values > 0) & (values <= _ROUGHEST)
+        if values.ndim:
+            store.require_whole("A grid of roughness", "Give one number.")
+            if values.shape != (shape := ground_shape(store.shape)):
+                raise InvalidValueError(
+                    argument("roughness") + f" has shape {values.shape}, but must be one number or a grid of {shape}."
+                )
+            holes = np.isnan(store.to_grid(store.ground)) & ~good
+            values[holes], good = _PLAIN_ROUGHNESS, good | holes
+        allowed = f"Manning's n is above 0 and at most {_ROUGHEST}: about 0.013 for concrete and 0.1 for forest"
+        _checks.refuse("roughness", values, ~good, allowed)
+        solver.set_roughness(store.from_grid(values) if values.ndim else values)
+        values.flags.writeable = False
+        self._roughness: Floats = values
+
+    @property
+    def open_edges(self) -> bool:
+        """Whether water under the sky leaves at the edges of a flat world and into holes. Otherwise they are walls."""
+        return self._manning is not None and self._manning.open_edges
+
+    @open_edges.setter
+    @atomic
+    def open_edges(self, is_open: bool) -> None:
+        if _checks.flag("open_edges", is_open) != self.open_edges:
+            solver = self._in_real_time("open_edges")
+            solver.open_edges = bool(is_open)
+            self._water_store.arrays.disturbed[solver.holding_water()] = True
+
+    def velocity(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """Metres a second, in the axes of `World.position`, averaged over the depth. It is 0 under a roof."""
+        solver = self._in_real_time("velocity")
+        with self._store.lock:
+            chosen = core_of(self._world).addressing.select("cells", cells, level)
+            return chosen.result(solver.velocities(chosen.nodes))
 
     @property
     def sources(self) -> dict[tuple[int, ...], float]:
@@ -77,10 +174,45 @@ class Water:
         arrays = self._water_store.arrays
         return not (arrays.awake.any() or arrays.uneven.any() or arrays.disturbed.any())
 
-    def _step(self) -> int:
+    def _in_real_time(self, name: str) -> ManningSolver:
+        if self._manning is None:
+            raise InvalidValueError(
+                f"{name} needs water that runs in real time. Make the Simulation with "
+                + keyword("flow", "manning")
+                + "."
+            )
+        return self._manning
+
+    def _named(self, node: int) -> tuple[int, ...]:
+        return tuple(map(int, self._world._cell_of(node)))
+
+    @property
+    def _is_idle(self) -> bool:
+        """Whether only the weather or an edit could move any water."""
+        return not (self._water_store.springs or self._pumps.rates) and self.at_rest
+
+    def _step(self, tick: int, rainfall: Rainfall | None) -> int:
         """Advance one tick, and return the number of cells visited."""
-        if not self._water_store.springs and self.at_rest:
+        if rainfall is None and self._is_idle:
             return 0
+        if self._manning is not None:
+            return self._manning.run(tick, rainfall)
         if self._solver is None:
-            self._solver = Solver(self._water_store, self._threads, self._tick_seconds)
+            self._solver = Solver(self._water_store, self._pumps, self._threads, self._tick_seconds)
         return self._solver.step()
+
+    def _state(self) -> State:
+        """All that isn't the world's. It is empty for the cellular flow without pumps."""
+        state = table_state("pumps", self._store, self._pumps.rates, 2) if self._pumps.rates else {}
+        if self._manning is not None:
+            state |= {"roughness": self.roughness, "open_edges": self.open_edges, **self._manning.state()}
+        return state
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        if "pumps.cells" in state:
+            for (a, b), rate in restore_table("pumps", self._world, state, 2):
+                self._pumps.rates[a, b] = _checks.positive("pumps", rate)
+        if self._manning is not None:
+            self.roughness = _saved.entry(state, "roughness")
+            self._manning.open_edges = _checks.flag("open_edges", _saved.entry(state, "open_edges"))
+            self._manning.restore(state, _checks.whole("steps", _saved.entry(state, "steps"), 0, _MOST_STEPS))

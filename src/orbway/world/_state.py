@@ -121,7 +121,7 @@ def world_state(world: World) -> State:
             **{name: patches.read(getattr(store.terrain, name)) for name in _TERRAIN},
             **_unless_zero({"fence": patches.read(store.terrain.fence)}),
             **_friction_state(store, patches),
-            **_table_state("links", store, store.links.costs, 2),
+            **table_state("links", store, store.links.costs, 2),
             **zones_state(store),
             **_climate_state(world, patches),
             **_saved.prefixed("water", _water_state(world, patches)),
@@ -228,7 +228,7 @@ def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
     _restore_climate(world, patches, state)
     _restore_water(world, patches, water)
     _check_balance(world, patches)
-    for (a, b), cost in _restore_table("links", world, state, 2):
+    for (a, b), cost in restore_table("links", world, state, 2):
         store.write_link(a, b, cost)
     for name, masks in saved_zones(store.shape, state).items():
         store.write_zone(name, masks, True)
@@ -301,7 +301,7 @@ def _restore_heights(state: Mapping[str, Any]) -> Any:
         raise InvalidValueError(f"heights {_checks.shown(recorded)} doesn't describe a PlanetTerrain.") from None
 
 
-def _table_state(name: str, store: ChunkStore, table: Mapping[Any, float], ends: int) -> State:
+def table_state(name: str, store: ChunkStore, table: Mapping[Any, float], ends: int) -> State:
     """Numbers by node, or by pair of nodes, in the order of their cells."""
     cells = store.cells_of(np.array(list(table), np.int64).reshape(-1, ends))
     order = np.lexsort(cells.reshape(len(cells), ends * cells.shape[-1]).T[::-1])
@@ -317,7 +317,7 @@ def _checked_table(name: str, world: World, state: Mapping[str, Any], ends: int)
     return list(zip(nodes.reshape(-1, ends).tolist(), values.tolist(), strict=True))
 
 
-def _restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
+def restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
     table = _checked_table(name, world, state, ends)
     world._store.pinned[np.array([nodes for nodes, _ in table], np.int64) % world._store.columns // CHUNK] = True
     return table
@@ -371,8 +371,8 @@ def _water_state(world: World, patches: _Patches) -> State:
         "used": water_store.used,
         "clock": water_store.clock,
         "ledger": {name: units for name, units in water_store.ledger.items() if units},
-        **_table_state("springs", world._store, water_store.springs, 1),
-        **_table_state("drains", world._store, water_store.drains, 1),
+        **table_state("springs", world._store, water_store.springs, 1),
+        **table_state("drains", world._store, water_store.drains, 1),
     }
     if water_store.used:
         state["volume"] = patches.read(water_store.arrays.volume)
@@ -412,7 +412,7 @@ def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) ->
     water_store.ledger = {name: int(state["ledger"].get(name, 0)) for name in LEDGER_ENTRIES}
     water_store.clock = int(state["clock"])
     for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
-        taps.update((node, rate) for (node,), rate in _restore_table(name, world, state, 1))
+        taps.update((node, rate) for (node,), rate in restore_table(name, world, state, 1))
     if _holds_water(state):
         water_store.used, arrays = True, water_store.arrays
         patches.write(arrays.volume, state["volume"])

@@ -105,11 +105,13 @@ class WorldWater(WorldCells):
     def _cell_of(self, node: int) -> tuple[int, ...]:
         return self._addressing.named(self._store.cells_of(np.array(node)))
 
-    def _open_node(self, cell: Cell) -> int:
-        node = self._addressing.node("cell", cell)
+    def _open_node(self, cell: Cell, name: str = "cell") -> int:
+        node = self._addressing.node(name, cell)
         if not is_open(self._store.terrain, node):
             found = self._cell_of(node)
-            raise InvalidValueError(f"cell {tuple(map(int, found))} is {self.tile(found).name}, which holds no water.")
+            raise InvalidValueError(
+                f"{name} {tuple(map(int, found))} is {self.tile(found).name}, which holds no water."
+            )
         return node
 
     def _remove_tap(self, taps: dict[int, float], kind: str, cell: Cell) -> None:

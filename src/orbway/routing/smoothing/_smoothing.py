@@ -71,7 +71,7 @@ def _centre(graph: Graph, node: int) -> Vector:
 
 
 @routine
-def _may_skip(graph: Graph, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> bool:
+def may_skip(graph: Graph, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> bool:
     dearest = 0.0
     for index in range(first, last + 1):
         dearest = max(dearest, dearness(graph, wide(path[index])))
@@ -85,7 +85,7 @@ def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: in
     good, bad, stride = first + 1, last + 1, 4
     while good + 1 < bad:
         trial = min(first + stride, last) if bad > last else (good + bad) // 2
-        if _may_skip(graph, path, original, first, trial, none):
+        if may_skip(graph, path, original, first, trial, none):
             good, stride = trial, stride * 2
         else:
             bad = trial

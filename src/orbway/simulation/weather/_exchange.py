@@ -19,6 +19,8 @@ class Exchange(NamedTuple):
     soaking: float
     evaporation: float
     visit: int
+    only_roofed: bool
+    """Whether the water under the sky is left to a flow that takes the weather in each of its own steps."""
 
 
 @inline
@@ -44,7 +46,7 @@ def exchange_water(
             under_sky = base_of(terrain, highest) if is_open(terrain, highest) else NO_NODE
             for base in range(column, len(arrays.volume), layout.columns):
                 volume = arrays.volume[base]
-                if volume == 0 and base != under_sky:
+                if rates.only_roofed if base == under_sky else volume == 0:
                     continue
                 gain = loss = vapour = 0
                 if base == under_sky:

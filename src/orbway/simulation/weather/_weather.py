@@ -15,6 +15,7 @@ from orbway.simulation.weather._exchange import Exchange, exchange_water
 from orbway.simulation.weather._regions import Regions
 from orbway.simulation.weather._sweep import Rates, Sky, sweep_soil, weathered
 from orbway.store._layout import CHUNK
+from orbway.water._sheet import Rainfall
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
 from orbway.world._core import core_of
@@ -53,6 +54,7 @@ class Weather:
 
     __slots__ = (
         "_calm",
+        "_only_roofed",
         "_rain",
         "_rates",
         "_regions",
@@ -74,8 +76,8 @@ class Weather:
     soak_rate = _Setting(0.0, "The metres of standing water that soil takes up in a second.")
     evaporation_rate = _Setting(0.0, "The metres of water under the sky that evaporate in a second.")
 
-    def __init__(self, world: World, tick_seconds: float) -> None:
-        self._world = world
+    def __init__(self, world: World, tick_seconds: float, only_roofed: bool) -> None:
+        self._world, self._only_roofed = world, only_roofed
         self._round = ticks_between(ROUND, tick_seconds)
         self._visit_seconds = self._round * tick_seconds
         self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
@@ -194,16 +196,39 @@ class Weather:
         self._calm[patches] = np.where(busy, -1, marks)
         return len(patches)
 
+    def _meets_water(self, rain: float) -> bool:
+        return bool(core_of(self._world).water.used or (self.runoff_rate and (rain or self._regions.count)))
+
+    @property
+    def _is_calm(self) -> bool:
+        """Whether the last visit to each patch changed nothing, and no standing water will come or go."""
+        acts = self.runoff_rate or self.soak_rate or self.evaporation_rate
+        return not (acts and self._meets_water(self._rain)) and bool((self._calm >= 0).all())
+
+    def _rainfall(self) -> Rainfall | None:
+        """What a flow in real time has to do to the water under the sky, if anything."""
+        if not self._only_roofed:
+            return None
+        rain, regions = self._rain if self._store.is_whole else 0.0, self._regions
+        runoff = self.runoff_rate if rain or (regions.intensities[:, 0] > 0).any() else 0.0
+        if not (runoff or self.soak_rate or self.evaporation_rate) or not self._meets_water(rain):
+            return None
+        step = height_step(self._store.shape)
+        rates = runoff / step, self.soak_rate / step, self.evaporation_rate / step
+        return Rainfall(*rates, rain, regions.row, regions.intensities[:, 0].copy())
+
     def _exchange(self, patches: Ints, visit: int) -> None:
         water_store, store = core_of(self._world).water, self._store
         rain = self._rain
         if not store.is_whole:
             # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
             rain, patches = 0.0, patches[store.pinned[patches]]
-        if not (water_store.used or (self.runoff_rate and (rain or self._regions.count))):
+        if not self._meets_water(rain) or (self._only_roofed and not (self.soak_rate and store.shape.levels > 1)):
             return
         steps = self._visit_seconds / height_step(store.shape)
-        rates = Exchange(self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit)
+        rates = Exchange(
+            self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit, self._only_roofed
+        )
         with water_store.changing():
             rained, soaked, evaporated = exchange_water(
                 store.terrain, water_store.arrays, self._sky(rain), rates, patches

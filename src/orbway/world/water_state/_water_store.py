@@ -22,7 +22,7 @@ from orbway.world.water_state._queries import water_depths
 from orbway.world.water_state._sounding import Sounding
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, WaterArrays, height_step, metres_to_height
 
-LEDGER_ENTRIES = ("edits", "poured", "sources", "rain", "drains", "soaked", "evaporated", "sea")
+LEDGER_ENTRIES = ("edits", "poured", "sources", "rain", "drains", "soaked", "evaporated", "sea", "edges")
 
 _OPEN, _BED, _CLOSED = range(3)
 _KIND = np.full(len(Tile), _OPEN, np.uint8)
