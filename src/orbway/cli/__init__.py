@@ -13,6 +13,7 @@ from orbway.cli._command import as_command
 from orbway.cli._corridor import corridor
 from orbway.cli._demo import demo
 from orbway.cli._field import field
+from orbway.cli._flood import flood
 from orbway.cli._info import info
 from orbway.cli._matrix import matrix
 from orbway.cli._output import note
@@ -21,7 +22,7 @@ from orbway.cli._scen import scen
 from orbway.cli._simulate import simulate
 from orbway.cli._view import view
 
-_COMMANDS = (route, field, corridor, info, matrix, scen, simulate, demo, view)
+_COMMANDS = (route, field, corridor, flood, info, matrix, scen, simulate, demo, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

@@ -11,7 +11,7 @@ from orbway.formats._files import PathLike, checked_path, replacing, require_wri
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".gif": "GIF", ".tif": "TIFF"}
 _FORMATS |= {".tiff": "TIFF", ".bmp": "BMP", ".pdf": "PDF"}
-_ANIMATED = (".gif", ".webp", ".png")
+ANIMATED = (".gif", ".webp", ".png")
 _PALETTE_FRAMES = 6
 
 
@@ -34,7 +34,7 @@ def save_picture(path: PathLike, picture: Image.Image, **options: Any) -> None:
 
 def save_animation(path: PathLike, frames: Sequence[Image.Image], frames_per_second: float = 12) -> None:
     """Write frames of one size, such as `plot(sim, view="globe", region=place)` gives, as a looping animation."""
-    kind = picture_format(path, _ANIMATED)
+    kind = picture_format(path, ANIMATED)
     if not frames or any(frame.size != frames[0].size for frame in frames):
         raise InvalidValueError(f"frames must be pictures of one size, not {[frame.size for frame in frames]}.")
     duration = round(1000 / _checks.positive("frames_per_second", frames_per_second))

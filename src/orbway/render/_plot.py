@@ -18,7 +18,7 @@ from orbway.render._bands import checked_breaks
 from orbway.render._files import picture_format, save_picture
 from orbway.render._frame import framed, height_legend
 from orbway.render._globe import GlobeView
-from orbway.render._ground import draw_ground, needs_stand_in, whole_surface
+from orbway.render._ground import Ground, draw_ground, needs_stand_in, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._overlays import Overlay, corridor_overlay, cost_overlay, field_overlay, islands_overlay
 from orbway.render._overview import coarse_planet
@@ -139,6 +139,23 @@ def _breaks(scene: Scene, breaks: ArrayLike | None, hours: ArrayLike | None, spe
     )
 
 
+def marked_and_framed(
+    scene: Scene, world: World, camera: View, ground: Ground, level: int, page: _panels.Page
+) -> list[Image.Image]:
+    """The map with all that lies on it, and the strips that explain it."""
+    marks = Marks(camera, world.is_planet, page.report)
+    scene.draw(marks, level, camera.pixels_per_cell, page.line)
+    if ground.legend is not None:
+        marks.line_labels(ground.legend.line_labels, round(0.8 * page.line))
+    marks.lay_over(ground.picture)
+    pictures = framed(ground.picture, page, world, camera) if page.report else [ground.picture]
+    if ground.legend is not None:
+        pictures += ground.legend.panels
+    elif page.report and ground.style.has_relief:
+        pictures.append(height_legend(page, ground.style))
+    return pictures
+
+
 def plot(
     subject: Subject,
     path: str | os.PathLike[str] | None = None,
@@ -206,16 +223,8 @@ def plot(
                 f"Costs on this {kind} need {need} for each cell. Give a smaller region, or a larger {remedy}."
             )
         ground = draw_ground(world, camera, level, tint, surface, report)
-    marks, page = Marks(camera, world.is_planet, report), _panels.page_for(camera, report)
-    scene.draw(marks, level, camera.pixels_per_cell, page.line)
-    if ground.legend is not None:
-        marks.line_labels(ground.legend.line_labels, round(0.8 * page.line))
-    marks.lay_over(ground.picture)
-    pictures = framed(ground.picture, page, world, camera) if report else [ground.picture]
-    if ground.legend is not None:
-        pictures += ground.legend.panels
-    elif report and ground.style.has_relief:
-        pictures.append(height_legend(page, ground.style))
+    page = _panels.page_for(camera, report)
+    pictures = marked_and_framed(scene, world, camera, ground, level, page)
     if isinstance(subject, Route):
         pictures += route_panels(subject, page, speed)
     elif scene.journey is not None:

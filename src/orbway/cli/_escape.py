@@ -1,0 +1,114 @@
+"""The way out of a flood, and the latest time to take one."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import orbway
+from orbway.cli._output import metres, travel_time
+from orbway.cli._places import NamedCell, PlaceOptions, describe_cell
+from orbway.cli._route import why_not_whole
+
+if TYPE_CHECKING:
+    from orbway.routing._navigator import Navigator
+    from orbway.routing._route import Route
+    from orbway.simulation._forecast import Forecast
+
+
+def clock_time(elapsed: float) -> str:
+    """Rounded down, so that a time to leave is never too late."""
+    minutes, seconds = divmod(math.floor(elapsed + 1e-6), 60)
+    parts = zip((*divmod(minutes, 60), seconds), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "0 s"
+
+
+class Escape:
+    """From one place to any of some others. `navigator` is on the ground as it is before the flood."""
+
+    def __init__(
+        self,
+        navigator: "Navigator",
+        placing: PlaceOptions,
+        start: NamedCell,
+        goals: list[NamedCell],
+        speed: float | None,
+    ) -> None:
+        from orbway.routing._walker import WALKING_SPEED
+
+        self._navigator, self._placing, self._speed = navigator, placing, speed or WALKING_SPEED
+        self.places = [placing.settled(navigator, place, note_blocked=True) for place in (start, *goals)]
+        self._latest: float | None = None
+        """The last whole second at which to leave; inf if a way stays open to the end."""
+
+    def find(self, forecast: "Forecast", tick_seconds: float) -> None:
+        import numpy as np
+
+        # A cell was last seen open one tick before it was seen closed.
+        self._closes, self._end = np.maximum(forecast.closes_by_level - tick_seconds, 0), forecast.seconds
+        self.now = self._last = self._leaving_at(0)
+        if not self.now:
+            return
+        if route := self._leaving_at(math.ceil(self._end)):
+            self._latest, self._last = math.inf, route
+            return
+        in_time, too_late = 0, math.ceil(self._end)
+        while too_late - in_time > 1:
+            if route := self._leaving_at(middle := (in_time + too_late) // 2):
+                in_time, self._last = middle, route
+            else:
+                too_late = middle
+        self._latest = in_time
+
+    @property
+    def routes(self) -> "dict[str, Route]":
+        """The way for one who leaves at once and, if it is another, that for one who leaves last."""
+        differs = self.now.cells.tolist() != self._last.cells.tolist()
+        return {"now": self.now} | ({"latest": self._last} if differs else {})
+
+    def record(self) -> dict[str, Any]:
+        from orbway.formats._route_files import route_record
+
+        def timed(route: "Route") -> dict[str, Any]:
+            return route_record(route, False) | {"duration": route.duration(self._speed)}
+
+        return {
+            "status": self.now.status.name,
+            "reason": self._reason(),
+            "speed": self._speed,
+            "route": timed(self.now),
+            "stays_open": self._latest == math.inf,
+            "latest_departure": self._latest,
+            "latest_route": timed(self._last),
+        }
+
+    def fields(self) -> dict[str, str]:
+        if self._latest is None:
+            return {"way out": f"none. {self._reason()}"}
+        fields = {"way out": f"{self._describe(self.now)} at {self._speed:g} m/s, for one who leaves at once"}
+        way = self._describe(self._last) if len(self.routes) > 1 else "the same"
+        if self._latest == math.inf:
+            fields["leave by"] = f"any time: a way stays open for all {clock_time(self._end)}, and is {way}"
+        else:
+            fields["leave by"] = f"{clock_time(self._latest)}, when the way is {way}"
+        departs = self._latest if self._latest < math.inf else 0
+        if departs + (self._last if departs else self.now).duration(self._speed) > self._end:
+            fields["caution"] = "that walk ends after the flood was last seen. Raise --hours."
+        return fields
+
+    def _leaving_at(self, depart: float) -> "Route":
+        start, *goals = (place.cell for place in self.places)
+        return self._navigator.nearest(start, goals, closes=self._closes, speed=self._speed, depart=depart)
+
+    def _describe(self, route: "Route") -> str:
+        end = tuple(route.cells[-1].tolist())
+        name = next(place.name for place in self.places[1:] if place.cell == end) or describe_cell(route.world, end)
+        return f"{metres(route.length)} to {name}, in {travel_time(route.duration(self._speed))}"
+
+    def _reason(self) -> str | None:
+        if self.now:
+            return None
+        start, *goals = self.places
+        if not (dry := self._navigator.nearest(start.cell, [goal.cell for goal in goals])):
+            return why_not_whole(self._navigator, dry, self.places[:2], self._placing)
+        if self.now.status is orbway.Status.START_BLOCKED:
+            return "The start closes in the first tick."
+        return f"Every way closes before one who leaves at once can pass at {self._speed:g} m/s."
