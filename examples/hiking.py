@@ -1,8 +1,10 @@
 """Hours on foot to the nearest of three huts, and each hut's catchment, in a valley with a river and one bridge.
 
 It needs the `geo` extra. It first writes the files that a study starts from, so put your own in their place.
+docs/study.md goes through the rest step by step.
 """
 
+import csv
 import json
 from pathlib import Path
 
@@ -11,9 +13,6 @@ import rasterio
 
 import orbway as ow
 
-SPEED = 1.4
-"""Metres a second on the level. Tobler's function gives the pace on slopes."""
-HOURS = np.array([0.5, 1, 1.5, 2, 2.5])
 CRS, WEST, NORTH, PIXEL = "EPSG:32632", 420_000, 5_150_000, 50
 HUTS = {"Larch Hut": (422_200, 5_148_300), "Ibex Hut": (430_300, 5_147_200), "Mill Inn": (423_700, 5_142_600)}
 
@@ -42,22 +41,29 @@ def write_inputs():
 
 
 write_inputs()
+
 world = ow.load("dem.tif")
 world.paint(world.cells_in("river.geojson"), ow.Tile.WALL)
-# The road is painted last, so where it crosses the river it is a bridge.
-world.paint(world.cells_in("road.geojson"), ow.Tile.FLOOR)
+world.paint(world.cells_in("road.geojson"), ow.Tile.FLOOR)  # last, so that it bridges the river
+with open("huts.csv") as table:
+    huts = {row["name"]: ow.MapPoint(float(row["map_x"]), float(row["map_y"])) for row in csv.DictReader(table)}
 
-huts = {name: ow.MapPoint(*point) for name, point in HUTS.items()}
 navigator = ow.Navigator(world, ow.Walker(slope_cost=ow.TOBLER))
 field = navigator.cost_field(list(huts.values()), direction="to", any_angle=True)
-hours = field.durations(SPEED) / 3600
-
+hours = field.durations(speed=1.4) / 3600
 for index, name in enumerate(huts):
     catchment = field.allocation == index
     area = catchment.sum() * world.cell_size**2 / 1e6
     print(f"{name} is the nearest for {area:.0f} km², and at most {hours[catchment].max():.1f} hours away.")
 
-ow.save(hours, "hours.tif", like=world)
-ow.save(field.allocation, "catchments.tif", like=world)
-Path("isochrones.geojson").write_text(json.dumps(field.isochrones(HOURS * 3600 * SPEED)))
-ow.plot(field, "hiking.png", overlay="allocation", speed=SPEED, hours=HOURS, places=huts, report=True, width=960)
+path = navigator.route(huts["Larch Hut"], huts["Ibex Hut"], "any_angle")
+corridor = navigator.corridor(huts["Larch Hut"], huts["Ibex Hut"], any_angle=True)
+
+bands = [0.5, 1, 1.5, 2, 2.5]
+ow.save(hours, "hours.tif", like="dem.tif")
+ow.save(field.allocation, "catchments.tif", like="dem.tif")
+ow.save(field.isochrones([band * 3600 * 1.4 for band in bands]), "isochrones.geojson")
+ow.save(path, "path.geojson")
+
+ow.plot(path, "corridor.png", corridor=corridor, breaks=[5, 10], report=True)
+ow.plot(field, "hiking.png", overlay="allocation", speed=1.4, hours=bands, routes=[path], places=huts, report=True)

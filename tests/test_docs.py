@@ -16,6 +16,8 @@ import orbway as ow
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIALS = {"game": "colony", "study": "hiking", "planet": "rover"}
+"""Each tutorial, and the program in examples/ that it goes through."""
 MODULES_WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
     for path in sorted((ROOT / "src").rglob("*.py"))
@@ -45,10 +47,20 @@ def test_examples_in_the_manual_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if page.name == "study.md":
         runpy.run_path(str(ROOT / "examples" / "hiking.py"))
+        (tmp_path / "hiking.png").unlink()
     names = {}
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
     assert names["ow"] is ow
+    assert page.stem not in TUTORIALS or (tmp_path / f"{TUTORIALS[page.stem]}.png").is_file()
+
+
+@pytest.mark.parametrize(("tutorial", "program"), TUTORIALS.items())
+def test_a_tutorial_has_the_code_of_its_example(tutorial, program):
+    """But for the imports, and what the example does to make its inputs."""
+    shown = "".join(examples(ROOT / "docs" / f"{tutorial}.md"))
+    written = (ROOT / "examples" / f"{program}.py").read_text(encoding="utf-8")
+    assert shown[shown.index("\nworld = ") :].split() == written[written.index("\nworld = ") :].split()
 
 
 @pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
@@ -61,7 +73,7 @@ def test_examples_in_docstrings_give_what_they_show(module, tmp_path, monkeypatc
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_in_the_manual_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    targets = re.findall(r'(?:\]\(|src="|href=")([^)#:"]+)[)#"]', page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
