@@ -102,6 +102,7 @@ class Simulation:
 
     @property
     def flow(self) -> str:
+        """How its water moves: "cellular", which settles in seconds as games want, or "manning", at its true speed."""
         return self._flow
 
     @property

@@ -83,6 +83,7 @@ class Water:
 
     @atomic
     def remove_pump(self, a: Cell, b: Cell) -> None:
+        """Take away the pump that lifts from cell `a` into cell `b`. Raises `UnknownIdError` if there is none."""
         addressing = core_of(self._world).addressing
         ends = addressing.node("a", a), addressing.node("b", b)
         if ends not in self._pumps.rates:
@@ -91,7 +92,7 @@ class Water:
 
     @property
     def pumps(self) -> dict[tuple[tuple[int, ...], tuple[int, ...]], float]:
-        """The rate of every pump, by the cells that it lifts from and to."""
+        """The most cubic metres a second of every pump, by the cells that it lifts from and to."""
         cell_of = self._world._cell_of
         return dict(sorted(((cell_of(a), cell_of(b)), rate) for (a, b), rate in self._pumps.rates.items()))
 
