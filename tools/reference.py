@@ -23,6 +23,8 @@ Lengths are metres, times are seconds and angles are radians. Latitude and longi
 | `Ints`, `Floats`, `Array` | a NumPy array of int64, of float64, or of any type |
 | `Position` | three numbers in any one unit |
 """
+FIRST = ["World", "load", "save", "plot", "Navigator", "Walker", "Route", "CostField", "Simulation", "Movers"]
+"""What most programs use. The rest follow by name, and then the errors."""
 MADE_BY_USERS = {"ChunkFlowDirections", "Navigator", "PlanetTerrain", "Simulation", "Walker"}
 """The classes whose constructors are public, besides the named tuples."""
 _PUBLIC_NAME = re.compile(rf"\b(?<!\.)({'|'.join(orbway.__all__)})\b")
@@ -48,6 +50,8 @@ def public_api() -> doc.Module:
         _flatten(entry)
     for entry in entries(api):
         _restate(entry)
+    rest = sorted(api.members.keys() - FIRST, key=lambda name: (name.endswith("Error"), name.lower()))
+    api.own_members = [api.members[name] for name in FIRST + rest]
     return api
 
 

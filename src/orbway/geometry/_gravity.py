@@ -130,9 +130,9 @@ class ChunkFlowDirections:
     """One classification for the `size`³ voxels at `chunk_origin + voxel_size · (i, j, k)`."""
 
     gravity_dir: tuple[float, float, float]
-    """Gravity at the chunk's middle."""
+    """The unit vector of gravity at the chunk's middle."""
     neighbor_classes: tuple[FlowDirection, ...]
-    """`classify_neighbors` there."""
+    """The FlowDirection of each of `NEIGHBOR_OFFSETS` under `gravity_dir`."""
     uniform: bool
     """Whether every voxel of the chunk classifies alike. If not, classify them one by one."""
 

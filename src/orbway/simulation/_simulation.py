@@ -43,6 +43,7 @@ class Simulation:
     The same calls give the same result on any number of `threads`. Nothing in a tick is random: `seed` is a label
     that is saved and hashed with the state, for a program that seeds its own choices from it.
 
+    `algorithm` is how movers plan: "hpa", or "astar" for exact routes.
     `refresh` says when movers' plans learn of changed costs: "on_change", "rolling" or "never". Walls and floods
     apply at once in all three. With `uniform_cost` they plan as if all walkable cells were plain ground.
     Without `rescue`, a mover that is built on or flooded stays where it is, and is stuck.
