@@ -49,9 +49,9 @@ from orbway.cli._world_options import WorldSource
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from orbway._arrays import Floats
+    from orbway._arrays import Bools, Floats
     from orbway.render._flood import FloodPainter
-    from orbway.simulation._forecast import Forecast
+    from orbway.simulation._forecast import FloodWatch, Forecast
     from orbway.simulation._simulation import Simulation
     from orbway.world._world import World
 
@@ -60,7 +60,7 @@ _MOST_HOURS, _MOST_RAIN, _MOST_TICKS = 24 * 366, 10_000, 10**7
 _TICK_LENGTHS, _ENOUGH_TICKS = (60, 30, 20, 10, 5, 2, 1), 240
 _FRAMES, _FRAME_WIDTH = 48, 720
 _FLOODED = 0.1
-"""Metres of water from which the report counts ground as flooded."""
+"""Metres of new water from which the report counts ground as flooded."""
 _NEAR_EDGE = 3
 """Cells."""
 
@@ -204,11 +204,12 @@ def flood(
     places = labels_of([*(escape.places if escape else []), *(place for place, _ in springs), *drains])
 
     began, ledger, pictures = time.perf_counter(), sim.water.ledger, _Pictures(world, outputs, places)
+    first_depths = world.water_depth()
     forecast = _run(sim, water, kind, duration, pictures.add_frame)
     if escape is not None:
         with working("Finding the way out"):
             escape.find(forecast, tick_seconds)
-    report = _report(sim, forecast, ledger, kind) | {"seconds": time.perf_counter() - began}
+    report = _report(sim, forecast, ledger, first_depths, kind) | {"seconds": time.perf_counter() - began}
     for path, grid in (outputs.depth, forecast.max_depth), (outputs.closes, forecast.closes):
         if path is not None:
             write_grid(_on_land(world, grid), path, world, outputs.like)
@@ -231,6 +232,11 @@ def _copy_of(world: "World") -> "World":
     from orbway.world._state import restore_world, world_state
 
     return restore_world(world_state(world))
+
+
+def _closed_in(forecast: "Forecast") -> "Bools":
+    """The cells that were open at first, and then closed."""
+    return (forecast.closes > 0) & (forecast.closes < math.inf)
 
 
 def _on_land(world: "World", grid: "Floats") -> "Floats":
@@ -261,7 +267,11 @@ def _add_taps(sim: "Simulation", springs: list[tuple[NamedCell, float]], drains:
 
 
 def _run(
-    sim: "Simulation", water: _Water, walker: "orbway.Walker", duration: float, add_frame: "Callable[..., None]"
+    sim: "Simulation",
+    water: _Water,
+    walker: "orbway.Walker",
+    duration: float,
+    add_frame: "Callable[[FloodWatch, float], None]",
 ) -> "Forecast":
     from orbway.simulation._clock import ticks_in
     from orbway.simulation._forecast import FloodWatch
@@ -297,10 +307,9 @@ class _Pictures:
 
         return FloodPainter(self._world, width)
 
-    def add_frame(self, watch: Any, elapsed: float) -> None:
+    def add_frame(self, watch: "FloodWatch", elapsed: float) -> None:
         if self._moving is not None:
-            closes, title = watch.forecast().closes, f"Depth at {clock_time(elapsed)}"
-            closed = (closes > 0) & (closes < math.inf)
+            closed, title = _closed_in(watch.forecast()), f"Depth at {clock_time(elapsed)}"
             self._frames.append(self._moving.picture(self._world.water_depth(), closed, title, [], self._places))
 
     def write(self, forecast: "Forecast", routes: "list[orbway.Route]") -> None:
@@ -308,7 +317,7 @@ class _Pictures:
 
         plot, animation = self._outputs.plot, self._outputs.animation
         if plot and self._still:
-            closed = (forecast.closes > 0) & (forecast.closes < math.inf)
+            closed = _closed_in(forecast)
             with working(f"Drawing {plot}"):
                 save_picture(
                     plot, self._still.picture(forecast.max_depth, closed, "Greatest depth", routes, self._places)
@@ -318,13 +327,15 @@ class _Pictures:
                 save_animation(animation, self._frames, 8)
 
 
-def _report(sim: "Simulation", forecast: "Forecast", before: dict[str, int], walker: "orbway.Walker") -> dict[str, Any]:
+def _report(
+    sim: "Simulation", forecast: "Forecast", before: dict[str, int], first_depths: "Floats", walker: "orbway.Walker"
+) -> dict[str, Any]:
     import numpy as np
 
     from orbway.world._cost import MAX_WATER_LEVEL
 
     world, depths, water = sim.world, forecast.max_depth, sim.water
-    closing = (forecast.closes > 0) & (forecast.closes < math.inf)
+    closing = _closed_in(forecast)
     deepest = np.zeros(world.shape, np.bool_)
     deepest.flat[np.argmax(depths)] = True
     moved = {way: (units - before[way]) * water.unit for way, units in water.ledger.items()}
@@ -334,7 +345,7 @@ def _report(sim: "Simulation", forecast: "Forecast", before: dict[str, int], wal
         "volumes": {way: moved[way] for way in ("rain", "sources", "edges", "drains", "soaked")}
         | {"stored": sum(moved.values())},
         "max_depth": {"depth": depths.max(), "cell": tuple(world.cell_at(deepest)[0].tolist())},
-        "flooded": extent_of(world, depths >= _FLOODED) | {"depth": _FLOODED},
+        "flooded": extent_of(world, depths - first_depths >= _FLOODED) | {"depth": _FLOODED},
         "closed": extent_of(world, closing)
         | {
             "depth": None if walker.boat else (walker.max_wade + 1) * world.level_height / MAX_WATER_LEVEL,

@@ -1,15 +1,16 @@
 """A flood on shaded relief, for a report or as the frames of an animation."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
-from orbway._arrays import Bools, Floats
+from orbway._arrays import Array, Bools, Floats
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels
 from orbway.render._ground import draw_ground, whole_surface
 from orbway.render._labels import exact
+from orbway.render._marks import Marks
 from orbway.render._overlays import Canvas, Legend
 from orbway.render._palette import ramp_colors, rgb
 from orbway.render._plot import marked_and_framed
@@ -26,37 +27,54 @@ _CLOSED = "#d7301f"
 
 
 class FloodPainter:
-    """Draws water over the ground as it was when the painter was made, so that mud doesn't change the colours."""
+    """Shades the ground once, as it is before the flood, and paints water over copies of that."""
 
     def __init__(self, world: World, width: int | None = None) -> None:
         self._world, self._store, shape = world, core_of(world).store, core_of(world).store.shape
-        self._surface = whole_surface(world, 0, show_costs=False)
         last = np.array([shape.width - 1, shape.height - 1])
         self._camera: View = WorldMap(shape, width) if world.is_planet else FlatView(np.zeros(2, int), last, width)
+        self._ground = draw_ground(world, self._camera, 0, self._pale, whole_surface(world, 0, show_costs=False), True)
 
     def picture(
         self, depths: Floats, closed: Bools, title: str, routes: Sequence[Route], places: Mapping[str, Cell]
     ) -> Image.Image:
-        """`closed` is the ground that the flood has taken from the walker, which is outlined."""
-        world, camera, overlay = self._world, self._camera, partial(self._overlay, depths, closed, title)
-        ground, scene = (
-            draw_ground(world, camera, 0, overlay, self._surface, True),
-            scene_of(world, routes, places, None),
-        )
-        return _panels.stacked(marked_and_framed(scene, world, camera, ground, 0, _panels.page_for(camera, True)))
+        """`closed` is the ground that the flood has taken. A second of the `routes` is for one who leaves last."""
+        world, camera, page = self._world, self._camera, _panels.page_for(self._camera, True)
+        pixels, scale = np.array(self._ground.picture), ramp_colors("depth", np.linspace(0, 1, len(_DEPTHS)))
+        bands = self._on_pixels(np.searchsorted(_DEPTHS, depths, "right").astype(np.uint8))
+        pixels[bands > 0] = (255 * scale).astype(np.uint8)[bands[bands > 0] - 1]
+        pixels[_outline(self._on_pixels(closed), 2 if camera.pixels_per_cell > 6 else 1)] = 255 * rgb(_CLOSED)
+        labels = {index / len(_DEPTHS): f"{exact(depth)} m" for index, depth in enumerate(_DEPTHS)}
+        picture, key = Image.fromarray(pixels), {"Edge of closed ground": rgb(_CLOSED)}
+        if len(routes) > 1:
+            marks, points = (
+                Marks(camera, world.is_planet, True),
+                cells_to_surface_points(self._store.shape, routes[1].waypoints),
+            )
+            marks.line(points, ("outline", 5.5, 0.75), ("late route", 3, 1))
+            marks.pins(points[-1:], "goal", 7)
+            marks.lay_over(picture)
+            key |= {"Leaving at once": rgb("route"), "Leaving last": rgb("late route")}
+        legend = Legend([_panels.color_scale(page, scale, title, labels), _panels.swatches(page, key)])
+        ground, scene = self._ground._replace(picture=picture, legend=legend), scene_of(world, routes[:1], places, None)
+        return _panels.stacked(marked_and_framed(scene, world, camera, ground, 0, page))
 
-    def _overlay(self, depths: Floats, closed: Bools, title: str, canvas: Canvas) -> Legend:
-        columns, count = canvas.samples.columns, len(_DEPTHS)
-        bands = np.searchsorted(_DEPTHS, self._store.from_grid(depths)[columns], "right") - 1
-        scale = ramp_colors("depth", np.linspace(0, 1, count))
+    def _pale(self, canvas: Canvas) -> Legend:
+        """Fade the ground, and note which column each pixel shows."""
         canvas.colors[:] = 0.25 * canvas.colors + 0.5 * canvas.colors.mean(axis=1, keepdims=True) + 0.3
-        canvas.colors[bands >= 0] = scale[bands[bands >= 0]]
-        inside = np.zeros(canvas.shown.shape, np.bool_)
-        inside[canvas.shown] = self._store.from_grid(closed)[columns]
-        widened = Image.fromarray(inside.view(np.uint8)).filter(
-            ImageFilter.MaxFilter(5 if self._camera.pixels_per_cell > 6 else 3)
-        )
-        canvas.colors[(np.asarray(widened, np.bool_) & ~inside)[canvas.shown]] = rgb(_CLOSED)
-        labels = {index / count: f"{exact(depth)} m" for index, depth in enumerate(_DEPTHS)}
-        key = _panels.swatches(canvas.page, {"Outline of the ground that has closed": rgb(_CLOSED)})
-        return Legend([_panels.color_scale(canvas.page, scale, title, labels), key])
+        self._shown, self._columns = canvas.shown, canvas.samples.columns
+        return Legend([])
+
+    def _on_pixels(self, grid: Array) -> Array:
+        pixels = np.zeros(self._shown.shape, grid.dtype)
+        pixels[self._shown] = self._store.from_grid(grid)[self._columns]
+        return pixels
+
+
+def _outline(inside: Bools, thickness: int) -> Bools:
+    widened = inside
+    for _ in range(thickness):
+        padded = np.pad(widened, 1)
+        rows = padded[:-2] | padded[1:-1] | padded[2:]
+        widened = rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
+    return widened & ~inside

@@ -36,6 +36,7 @@ COLORS = {
     "mover route": "#ffb347",
     "fence": "#4a1c08",
     "outline": "#141821",
+    "late route": "#d94fe0",
     "stop": "#3d8bff",
     "beyond": "#d4d3cf",
     "road": "#fffdf5",
