@@ -96,7 +96,7 @@ def shocks(report: Report) -> None:
         sim.world.paint(gates, ow.Tile.WALL)
         shock(report, name, sim)
     sim = scattered
-    # The wall holds the water in.
+    # The wall holds the water in. It runs on into the dry gateways, and floods those again that were put there.
     sim.world.paint([(255, y) for y in range(512)], ow.Tile.WALL)
     sim.world.set_water((np.indices((512, 512))[1] < 255) & (terrain.costs(512) > 0), 7)
     shock(report, "10,000 are flooded at once", sim)

@@ -101,6 +101,14 @@ def test_a_crowd_with_nowhere_to_stand_is_stuck_within_half_a_second(rescue):
     assert (len(events.stuck), len(events.displaced)) == (3000, 0)
 
 
+def test_those_that_are_put_where_they_have_no_way_are_stuck_while_others_still_wait_to_be_moved():
+    sim, _ = flooded(3000, 64)
+    sim.world.set_cost([(62, y) for y in range(64)], 0)
+    for events in (sim.step() for _ in range(4)):
+        assert events.stuck.tolist() == events.displaced.tolist()
+    assert (sim.movers.states == MoverState.STUCK).all()
+
+
 def test_movers_get_out_of_a_flood_over_a_cube_corner_and_out_of_deep_rock():
     planet = ow.World.planet(20, 32)
     sim = journey(planet, (4, 31, 31), (5, 16, 16), speed=60)

@@ -175,7 +175,7 @@ class GraphCache:
         self.query(build)
 
     def maintain_hierarchy(self) -> bool:
-        """As `update` with `hierarchy`, but it places one landmark at most. Tells whether more are to come."""
+        """As `update` with `hierarchy`, but a short step at a time. Tells whether more are to come."""
         self.query(lambda _: self._lock.as_writer(self._write, self.hierarchy().maintain))
         return self._hierarchy is not None and self._hierarchy.lacks_landmarks
 

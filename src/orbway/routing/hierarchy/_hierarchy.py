@@ -123,9 +123,13 @@ class Hierarchy:
             self.credit = 0
 
     def maintain(self) -> None:
-        """Build every chunk of a whole world, and place one landmark if any is missing or searches have earned it."""
+        """Repair a whole world's hierarchy, and take one short step toward having all its chunks and landmarks."""
+        self.update()
+        if self._unbuilt > _LEAST_PIECE and not self._was_complete:
+            self._build_on(_LEAST_PIECE // 2)
+            return
         self.complete(0)
-        if self._landmarks is not None and (self.lacks_landmarks or self.affordable()):
+        if self._landmarks is not None and (self._landmarks.missing or self.affordable()):
             self._landmarks.measure(self._tables.graph, self.gates, 1)
             self.credit = 0
 

@@ -1,5 +1,6 @@
 """The tables that one kind of mover plans on, and the three ways of refreshing their costs."""
 
+import math
 from functools import cached_property
 from time import perf_counter
 
@@ -43,6 +44,8 @@ class MoverClass:
         """Those of a simulation that was loaded, until its first tick."""
         self.seen_version = -1
         self.needs_hierarchy = False
+        self.far_since = math.inf
+        """The tick at which a field first gave far routes. After a change they may need searches of their own."""
         self._repairs_wait = False
         self._any_lagging = False
         self._built_ahead = False
@@ -106,7 +109,7 @@ class MoverClass:
 
     def repair_hierarchy(self, profile: Profile) -> None:
         """Before a tick's plans, so that none of them finds many ticks' repairs waiting. No result shows it."""
-        if self._repairs_wait and self.needs_hierarchy:
+        if self._repairs_wait and (self.needs_hierarchy or self.changed_at > self.far_since):
             start, self._repairs_wait = perf_counter(), self.cache.maintain_hierarchy()
             profile._add("HPARebuild", seconds := perf_counter() - start)
             profile._add("HPA", seconds)

@@ -22,7 +22,7 @@ from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, Better
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._journeys import Journeys
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
-from orbway.simulation.movers.planning._route_monitor import RouteMonitor
+from orbway.simulation.movers.planning._route_monitor import LONGEST_QUEUE, RouteMonitor
 from orbway.store._slots import StoreFullError
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -33,6 +33,8 @@ _COMPARE_EVERY = 4
 """While any wait for a route, better ways are looked for only in one of so many ticks."""
 _SHOCK = 1000
 """A tick in which cuts and rescues use up the budget, and count for this much, makes no plan."""
+_AFTERSHOCK_SHARE = 4
+"""The plans after a cut find gates to repair, so in the next tick it counts again, this many times less."""
 _SPACING = 0.6
 
 
@@ -115,7 +117,7 @@ class Traffic:
         rescues = [self._check(kind, profile) for kind in self.kinds]
         self.roster.unchecked.clear()
         displaced, stranded, pending = rescues[0] if len(rescues) == 1 else map(_merged, zip(*rescues, strict=True))
-        stuck = self._plan(pending, len(displaced), profile)
+        stuck = self._plan(pending, displaced, profile)
         stuck = _merged([stuck, stranded]) if len(stranded) else stuck
         arrived, boarded = self.orders.carry_on(self._move(profile), self.tick), self._boarded()
         if len(arrived) or len(stuck) or len(displaced) or len(boarded):
@@ -136,21 +138,23 @@ class Traffic:
         profile._lap("LOS", start, len(suspects) + priced)
         return rescues
 
-    def _plan(self, pending: Ints, displaced: int, profile: Profile) -> Ints:
+    def _plan(self, pending: Ints, displaced: Ints, profile: Profile) -> Ints:
         """Spend what rescues and cuts have left of the budget, and give the ids of those that became stuck."""
         orders, tick = self.roster.orders, self.tick
         waiting, stuck = self.journeys.attend(orders["need"].nonzero()[0], pending, tick, self.plan_budget, profile)
+        cut, spent = NO_INTS, 0
         if len(waiting):
-            cut = np.count_nonzero((orders["need"][waiting] == BROKEN) & (orders["asked_at"][waiting] == tick))
-            spent = displaced * CELLS_FOR_RESCUE + int(cut)
-            if spent >= max(self.plan_budget, _SHOCK):
-                return stuck
+            cut = orders["asked_at"][waiting[orders["need"][waiting] == BROKEN]]
+            spent = len(displaced) * CELLS_FOR_RESCUE + int(np.count_nonzero(cut == tick))
+            waiting = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
+        if spent >= max(self.plan_budget, _SHOCK):
+            return _merged([stuck, self._dispatcher.screen(waiting, displaced, tick, profile)])
         for kind in self.kinds:
             kind.repair_hierarchy(profile)
         if len(waiting):
-            ready = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
-            stuck = _merged([stuck, self._dispatcher.plan(ready, tick, self.plan_budget - spent, profile)])
-        if not len(waiting) or tick % _COMPARE_EVERY == 0:
+            spent += int(np.count_nonzero(cut == tick - 1)) // _AFTERSHOCK_SHARE
+            stuck = _merged([stuck, self._dispatcher.plan(waiting, tick, self.plan_budget - spent, profile)])
+        if len(cut) <= LONGEST_QUEUE and (not len(waiting) or tick % _COMPARE_EVERY == 0):
             start = perf_counter()
             profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))
         return stuck

@@ -68,10 +68,17 @@ class Dispatcher:
         self._close(routed, MOVING, orders["falls_short"][routed])
         for kind in self._kinds if self._store.is_whole else ():
             roster.follow_routes(kind.cache, routed[orders["kind"][routed] == kind.number], tick)
-        stuck = self._give_up(np.append(failed, self._screen(urgent)) if len(urgent) > len(rows) else failed)
+        stuck = self._give_up(np.append(failed, self._without_a_way(urgent)) if len(urgent) > len(rows) else failed)
         profile._add("StringPull", self._pulling, self._pulled)
         profile._add("PathCost", count=self._expanded)
         profile._lap("Repath", start, len(routed) + len(failed))
+        return stuck
+
+    def screen(self, waiting: Ints, displaced: Ints, tick: int, profile: Profile) -> Ints:
+        """For a tick that makes no plan. Gives the ids of those that turn out to be stuck."""
+        self._tick, start = tick, perf_counter()
+        stuck = self._give_up(self._without_a_way(waiting, displaced))
+        profile._lap("Repath", start)
         return stuck
 
     def far_searchers(self, waiting: Ints, tick: int, budget: int) -> set[int]:
@@ -109,10 +116,10 @@ class Dispatcher:
         halt_rows(self._store.layout, roster.crowd, rows, False)
         return stuck
 
-    def _screen(self, rows: Ints) -> Ints:
-        """Of a share of the rows that still wait, those for which islands show that it would be in vain."""
-        roster, orders = self._roster, self._roster.orders
-        rows = rows[(roster.ids[rows] + self._tick) % _SCREEN_EVERY == 0]
+    def _without_a_way(self, rows: Ints, displaced: Ints = NO_INTS) -> Ints:
+        """Of a share of the rows that wait, and all that were `displaced`, those that islands show to wait in vain."""
+        roster, orders, ids = self._roster, self._roster.orders, self._roster.ids[rows]
+        rows = rows[((ids + self._tick) % _SCREEN_EVERY == 0) | np.isin(ids, displaced)]
         needs = orders["need"][rows]
         rows = rows[(needs != NO_NEED) & (needs != DEARER) & (roster.legs["mode"][rows] < CLIMBING)]
         hopeless = [NO_INTS]
@@ -227,6 +234,8 @@ class Dispatcher:
         epoch = self._store.drops
 
         if self._store.is_whole:
+            if self._algorithm == "hpa" and any(path is not None and len(path) > _FAR for path in paths.values()):
+                kind.far_since = min(kind.far_since, self._tick)
             pieces = np.array_split(rows, min(self._threads, len(rows)))
             served: list[int] = []
 

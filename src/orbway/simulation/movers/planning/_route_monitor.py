@@ -16,7 +16,7 @@ from orbway.simulation.movers.planning._footprints import cut_routes, find_touch
 from orbway.simulation.movers.planning._routes import NO_PROFILE, review_routes
 from orbway.store._layout import CHUNK
 
-_LONGEST_QUEUE = 64
+LONGEST_QUEUE = 64
 """While more wait for a route, no other is priced again: it would only wait too."""
 _RETRY_EVERY = 8
 """Ticks between looks at whether a way has opened for those that are stuck."""
@@ -80,7 +80,7 @@ class RouteMonitor:
     def review(self, tick: int, budget: int) -> int:
         """Price routes again, to find the much dearer ones and the needless waypoints. Gives the cells priced."""
         roster, kind = self._roster, self._kind
-        if np.count_nonzero(roster.orders["need"]) > _LONGEST_QUEUE:
+        if np.count_nonzero(roster.orders["need"]) > LONGEST_QUEUE:
             return 0
         first, skipped = int(roster.ids.searchsorted(kind.review_from)), np.empty(roster.count, np.int64)
 

@@ -112,7 +112,10 @@ def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: in
     # A crowd is served together, in the turn of its first member.
     together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
     rows, crowds, widths = rows[together], crowds[together], widths[together]
-    count = int(np.searchsorted(np.cumsum(cells[together]), budget)) + 1
+    count = int(np.searchsorted(np.cumsum(cells[together]), budget))
+    # Only a mover that stands or is cut off is worth overdrawing the budget for.
+    if count == 0 or (count < len(rows) and (shares[together[count]] == 1 or crowds[count] >= 0)):
+        count += 1
     if count < len(rows) and crowds[count - 1] not in (-1, *new):
         members = np.flatnonzero(crowds == crowds[count - 1])
         least = min(math.ceil(widths[members].max() / _WIDTHS_FOR_SERVED), _LARGEST_CROWD)
