@@ -121,7 +121,7 @@ def test_a_cliff_that_no_sample_shows_is_gone_round():
         x, y = directions[:, 0] * RADIUS, directions[:, 1] * RADIUS
         return np.where((np.abs(x - 0.5) < 0.6) & (np.abs(y) < 300), -30.0, 0.0)
 
-    assert excess(world := planet(trench), world, (4, 1800, 2000), (4, 2200, 2000)) < 0.3
+    assert excess(world := planet(trench), world, (4, 1800, 2000), (4, 2200, 2000)) < 0.08
 
 
 @pytest.mark.parametrize("edit", ["wall", "diagonal wall", "fence", "friction", "zone"])
@@ -183,7 +183,7 @@ def test_a_drop_is_taken_one_way_only(twins):
     heights[450:, 445:455] = np.linspace(3, 0, 10)
     worlds, walker = twins(heights, "heights"), ow.Walker(max_drop=4)
     assert excess(*worlds, (300, 50), (600, 50), walker) < 0.02
-    assert excess(*worlds, (600, 50), (300, 50), walker) < 0.5
+    assert excess(*worlds, (600, 50), (300, 50), walker) < 0.08
 
 
 def test_a_rasters_friction_is_gone_round(twins):

@@ -75,8 +75,8 @@ def _chores(kind: int, keys: Ints) -> Ints:
 class Itinerary:
     """Its cells are nodes of level 0. The caller holds the store's lock."""
 
-    def __init__(self, atlas: Atlas, start: int, goal: int) -> None:
-        self.atlas, self.chart, self.goal = atlas, Chart(atlas), goal
+    def __init__(self, atlas: Atlas, start: int, goal: int, chart: Chart | None = None) -> None:
+        self.atlas, self.chart, self.goal = atlas, chart or Chart(atlas), goal
         self._levels, self._store = atlas.levels, atlas.store
         self.status = Status.FOUND
         self.ahead = np.array([start])
@@ -94,6 +94,12 @@ class Itinerary:
         self.is_listed = False
         """Whether the chores for the next search have been listed."""
         self.searches = self.in_vain = 0
+
+    @property
+    def metres_to_goal(self) -> float:
+        """In a straight line."""
+        here, there = map(components, numbers_to_points(self._store, np.array([self.ahead[0], self.goal])))
+        return float(distance_between(self._store.shape, here, there))
 
     @property
     def is_ready(self) -> bool:
@@ -155,8 +161,7 @@ class Itinerary:
         return stretch, spent
 
     def _level_of_goal(self) -> int:
-        here, there = map(components, numbers_to_points(self._store, np.array([self.ahead[0], self.goal])))
-        metres, root = distance_between(self._store.shape, here, there), self.atlas.root
+        metres, root = self.metres_to_goal, self.atlas.root
         return next((level for level in range(1, root) if metres <= _HEAD_BLOCKS * self._levels[level].width), root)
 
     def _due_level(self) -> int:

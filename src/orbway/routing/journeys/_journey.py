@@ -12,12 +12,14 @@ from orbway.routing._query import Found, Status
 from orbway.routing._route import Route
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import cells_to_numbers, numbers_to_cells, numbers_to_nodes
-from orbway.routing.journeys._itinerary import Itinerary, Until
+from orbway.routing.journeys._itinerary import Itinerary, Stretch, Until
 from orbway.world._core import core_of
 from orbway.world._world import World
 
 _HELD_BACK = 40
 """The last cells of a stretch are bent toward its aim, so they are searched again as the start of the next."""
+_SCOUTED_WITHIN, _MOST_SCOUTS = 2560, 3
+"""In cell widths. On a way this short, walking up to a hidden cliff and then along it can add a third to the cost."""
 
 
 class Journey(ABC):
@@ -103,6 +105,16 @@ class OneLegJourney(Journey):
         return self._route.elevations
 
 
+def _walk_on(itinerary: Itinerary) -> Stretch | None:
+    """The next stretch without the cells that are held back. The itinerary goes on from its end."""
+    while (stretch := itinerary.work()[0]) is not None:
+        cells, costs, is_last = stretch
+        if (end := len(cells) - 1 - (0 if is_last else _HELD_BACK)) > 0 or is_last:
+            itinerary.ahead = cells[end:]
+            return Stretch(cells[: end + 1], costs[: end + 1], is_last)
+    return None
+
+
 class PagedJourney(Journey):
     def __init__(self, atlas: Atlas, ends: Ints) -> None:
         super().__init__(atlas.cache.world, ends)
@@ -116,15 +128,26 @@ class PagedJourney(Journey):
             self._take_stock()
 
     def _next_leg(self) -> Route | None:
-        itinerary, leg = self._itinerary, None
-        while leg is None and (stretch := itinerary.work()[0]) is not None:
-            end = len(stretch.cells) - 1 - (0 if stretch.is_last else _HELD_BACK)
-            if end > 0 or stretch.is_last:
-                leg = self._route_along(stretch.cells[: end + 1], stretch.costs.item(end))
-                self._passed.append(stretch.cells.item(0))
-                self._cost, self._is_over, itinerary.ahead = self._cost + leg.cost, stretch.is_last, stretch.cells[end:]
+        if not self._passed and self._itinerary.metres_to_goal <= _SCOUTED_WITHIN * self._store.shape.cell_width:
+            self._scout()
+        leg = None
+        if (stretch := _walk_on(self._itinerary)) is not None:
+            leg = self._route_along(stretch.cells, stretch.costs.item(-1))
+            self._passed.append(stretch.cells.item(0))
+            self._cost, self._is_over = self._cost + leg.cost, stretch.is_last
         self._take_stock()
         return leg
+
+    def _scout(self) -> None:
+        """Try the whole way, and begin again with what that has taught, until it teaches nothing."""
+        start, chart = self._itinerary.ahead.item(0), self._itinerary.chart
+        for _ in range(_MOST_SCOUTS):
+            scout, known = self._itinerary, len(chart.patches)
+            while (stretch := _walk_on(scout)) is not None and not stretch.is_last:
+                pass
+            self._itinerary = Itinerary(scout.atlas, start, scout.goal, chart)
+            if len(chart.patches) == known or stretch is None:
+                break
 
     def _elevations(self) -> Floats:
         """Those of the unedited ground, or of the sea under a boat, which needs nothing to be loaded."""
