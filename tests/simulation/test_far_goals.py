@@ -140,3 +140,27 @@ def test_a_damaged_journey_is_refused(key):
     (name,) = (name for name in state if name.endswith(f"journey0.{key}"))
     with pytest.raises(ow.FormatError, match="damaged"):
         ow.Simulation._from_state(sim.world, state | {name: -1 - state[name]})
+
+
+def test_on_a_flat_raster_in_the_rain_a_zone_is_avoided_and_a_save_resumes(tmp_path):
+    np.save(tmp_path / "costs.npy", np.full((400, 1500), 10, np.uint8))
+    hashes = []
+    for saved in (False, True):
+        world = ow.load(tmp_path / "costs.npy", memory_budget=2**25)
+        world.add_zone("fire", [(500, y) for y in range(200)])
+        sim = ow.Simulation(world)
+        sim.weather.rain()
+        sim.movers.send(sim.movers.spawn((300, 100), 200, walker=ow.Walker(avoid={"fire": None})), (700, 100))
+        crossed_at = 0
+        for turn in range(24):
+            sim.step(10)
+            crossed_at = max(crossed_at, sim.movers.cells[0][1])
+            if saved and turn in (1, 5, 9):
+                ow.save(sim, tmp_path / "sim.orbway")
+                sim = ow.load(tmp_path / "sim.orbway")
+        hashes.append(sim.state_hash())
+    assert world.is_lazy
+    assert hashes[0] == hashes[1]
+    assert crossed_at > 185
+    sim.step(150)
+    assert sim.movers.cells.tolist() == [[700, 100, 0]]
