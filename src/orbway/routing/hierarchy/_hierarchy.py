@@ -33,7 +33,7 @@ _PATIENCE = 8
 """Landmarks that are merely old get so many times less than searches take."""
 _LEAST_PIECE = 64
 _SPARE_REPAIR = 10_000
-_REGIONS_AT_ONCE = 64
+_REGIONS_AT_ONCE, _REGIONS_IN_STEP = 64, 2
 
 
 class Hierarchy:
@@ -48,7 +48,7 @@ class Hierarchy:
         """[chunk] is how often it has been built."""
         self.credit = 0
         """Gates expanded by searches, and not yet spent on landmarks."""
-        self._unbuilt, self._was_complete = chunks, False
+        self._unbuilt, self._was_complete, self._next_region = chunks, False, 0
         self._border, self._sweep, self._region_sweep = make_border(tables.graph), make_sweep(), make_region_sweep()
         regions = regions_across(store.shape)[2] * store.shape.levels if store.is_whole else 0
         capacity = min(_GATES_FOR_CHUNK * store.patches, _MOST_GATES_AT_FIRST)
@@ -125,11 +125,13 @@ class Hierarchy:
     def maintain(self) -> None:
         """Repair a whole world's hierarchy, and take one short step toward having all its chunks and landmarks."""
         self.update()
-        if self._unbuilt > _LEAST_PIECE and not self._was_complete:
-            self._build_on(_LEAST_PIECE // 2)
+        if not self._was_complete and self._next_region < len(self.gates.region):
+            first, self._next_region = self._next_region, self._next_region + _REGIONS_IN_STEP
+            self._build_regions(np.arange(first, min(self._next_region, len(self.gates.region))))
             return
+        was_complete = self._was_complete
         self.complete(0)
-        if self._landmarks is not None and (self._landmarks.missing or self.affordable()):
+        if was_complete and self._landmarks is not None and (self._landmarks.missing or self.affordable()):
             self._landmarks.measure(self._tables.graph, self.gates, 1)
             self.credit = 0
 
