@@ -144,10 +144,10 @@ def test_a_programs_own_handler_is_called_once_between_ticks_and_the_run_goes_on
     (sim, _), (unbroken, _) = running("flat"), running("flat")
     step_water, saves = ow.Water._step, []
 
-    def press_in_the_fifth_tick(water):
+    def press_in_the_fifth_tick(water, *given):
         if water is sim.water and sim.tick == 4:
             press()
-        return step_water(water)
+        return step_water(water, *given)
 
     monkeypatch.setattr(ow.Water, "_step", press_in_the_fifth_tick)
     with handling(lambda *_: saves.append(ow.save(sim, tmp_path / "a.orbway"))):

@@ -202,6 +202,15 @@ def test_a_follower_arrives_only_in_range_and_one_that_is_slower_never_waits():
     assert catches > 3
 
 
+def test_a_close_follower_walks_no_staircase():
+    sim = ow.Simulation(ow.World.flat(40, 20))
+    sim.movers.spawn([(2, 1), (0, 0)], [6, 9])
+    sim.movers.send(0, (39, 19))
+    sim.movers.follow(1, 0, within=2)
+    trail = [sim.movers.positions[1] for _ in range(400) if sim.step() is not None]
+    assert np.linalg.norm(np.diff(trail, axis=0), axis=1).sum() < 1.03 * np.linalg.norm(trail[-1] - trail[0])
+
+
 def test_following_again_in_every_tick_changes_nothing():
     sims = [sent(ow.World.flat(20, 5), [(5, 0), (0, 4)], (19, 0), speed=[3, 9]) for _ in range(2)]
     for tick in range(100):

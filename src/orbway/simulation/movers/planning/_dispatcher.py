@@ -153,7 +153,7 @@ class Dispatcher:
             paths = [self._path_of(kind, found_in(record, cache.cell_columns)) for record in records]
             served.extend(cache.query(lambda _: self._lay(kind, batch[first : first + len(paths)], paths)))
 
-        which, ends = cache.query(lambda scratch: ends_of(cache, scratch, roster.crowd, rows))
+        which, ends = cache.query(lambda scratch: ends_of(cache, scratch, roster.crowd, rows, alone=True))
         sizes = np.bincount(which, minlength=len(rows))
         # The jobs of a batch have equally many goals.
         for size in sorted(set(sizes.tolist()) - {0}):

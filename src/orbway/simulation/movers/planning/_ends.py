@@ -22,6 +22,8 @@ from orbway.world._cost import BLOCKED
 
 WIDEST_RANGE = 256
 """In cell widths. Every cell in range is a goal of the search."""
+_CLOSE = 4
+"""In cell widths."""
 _ROUNDING = 1 + 1e-6
 """A range is held as float32, and a cell exactly that far away is in it."""
 
@@ -61,10 +63,19 @@ def _list_in_range(graph: Graph, search: Search, crowd: Crowd, row: int) -> int:
     return count
 
 
-def ends_of(cache: GraphCache, scratch: Scratch, crowd: Crowd, rows: Ints) -> tuple[Ints, Ints]:
-    """Within a query: the walkable cells at which movers would have arrived, as (place in `rows`, node), by place."""
+def ends_of(cache: GraphCache, scratch: Scratch, crowd: Crowd, rows: Ints, alone: bool = False) -> tuple[Ints, Ints]:
+    """Within a query: the walkable cells at which movers would have arrived, as (place in `rows`, node), by place.
+
+    A close follower that is served `alone` heads for its target if it can, and is stopped when it comes in range.
+    Going from one nearest cell in range to the next would draw a staircase.
+    """
     orders = crowd.orders[rows]
     goals, ranged = orders["goal"].astype(np.int64), orders["within"] > 0
+    if alone and ranged.any():
+        starts = crowd.bodies["node"][rows].astype(np.int64)
+        close = (orders["target"] != 0) & (orders["within"] <= _CLOSE * cache.store.shape.cell_width)
+        close &= ranged & cache.walkable(starts) & cache.walkable(goals)
+        ranged[close] = ~joined(cache, scratch, starts[close], goals[close])
     which = np.flatnonzero(~ranged & (orders["adjacent"] == 0))
     nodes = goals[which]
     if len(which) < len(rows):
