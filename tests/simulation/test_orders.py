@@ -25,6 +25,13 @@ def apart(sim, a=0, b=1):
     return np.linalg.norm(sim.movers.positions[a] - sim.movers.positions[b])
 
 
+def reach(sim):
+    """The distance that a range measures between two movers: across, and by the rise between their cells."""
+    world, places = sim.world, sim.movers.positions
+    across = np.diff(places[:, :2], axis=0) if len(world.shape) == 2 else np.diff(places, axis=0)
+    return np.hypot(np.linalg.norm(across), np.diff(world.ground(sim.movers.cells))[0])
+
+
 def metres_across(world, cells, goal):
     places, aim = world.position(cells), world.position(goal)
     if len(world.shape) == 2:
@@ -174,14 +181,14 @@ def test_a_follower_keeps_up_and_rests_in_range_of_a_target_that_stops(make_worl
     follower, target = sim.movers.spawn([start, first], [9, 6])
     sim.movers.follow(follower, target, within=1.5)
     assert sim.step(60).arrived.tolist() == [follower]
-    assert 1.3 < apart(sim) <= 1.51
+    assert 1.3 < reach(sim) <= 1.5 + 1e-5
     sim.movers.send(target, goal)
     while not all_arrived(sim):
         sim.step()
         assert apart(sim) < 3.2
         assert sim.tick < 600
     sim.step(20)
-    assert apart(sim) <= 1.52
+    assert reach(sim) <= 1.5 + 1e-5
     assert sim.movers.cells[0, -1] == sim.movers.cells[1, -1]
     assert [len(ids) for ids in sim.step(30)] == [0, 0]
 
