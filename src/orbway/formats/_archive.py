@@ -5,6 +5,8 @@ import json
 import math
 import re
 import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +34,8 @@ _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]")
 _MOST_DEFLATION = 1040
 """Deflate can't pack more than this many bytes into one."""
 _SECTIONS = ("world", "simulation")
+_SCENE = "scene"
+"""What the sandbox showed when it saved. `load` passes over it."""
 
 
 def check_archive_path(path: Path) -> None:
@@ -40,9 +44,9 @@ def check_archive_path(path: Path) -> None:
         raise InvalidValueError(f"A world or a simulation is saved as {SUFFIX}, and {path} doesn't end in that.")
 
 
-def write_archive(subject: "World | Simulation", path: Path) -> None:
+def write_archive(subject: "World | Simulation", path: Path, scene: State | None = None) -> None:
     check_archive_path(path)
-    states = _loadable_states(subject, path)
+    states = _loadable_states(subject, path) | ({_SCENE: scene} if scene else {})
     manifest: dict[str, Any] = {"format": "orbway", "version": VERSION, "written_by": orbway.__version__}
     members: dict[str, memoryview] = {}
     for section, state in states.items():
@@ -91,15 +95,28 @@ def _as_read(state: State) -> State:
     }
 
 
-def read_archive(path: Path, options: Options) -> "World | Simulation":
-    options.allow_only({"heights", "threads", "memory_budget"}, "a saved world")
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
     with reading(path), path.open("rb") as file:
         try:
-            states, raster = _read_states(path, file, options)
+            yield file
         except OrbwayError:
             raise
         except DAMAGE as error:
             raise FormatError(f"{path} is cut short, damaged or not an Orbway file: {error}.") from None
+
+
+def read_scene(path: Path, max_bytes: int | None = None) -> State | None:
+    """The sandbox's part of a save, if it has one."""
+    with _opened(path) as file:
+        return _read_states(path, file, Options(max_bytes=max_bytes), [_SCENE])[0].get(_SCENE)
+
+
+def read_archive(path: Path, options: Options) -> "World | Simulation":
+    options.allow_only({"heights", "threads", "memory_budget"}, "a saved world")
+    with _opened(path) as file:
+        states, manifest = _read_states(path, file, options, _SECTIONS)
+        raster = _read_raster(path, file, options, states["world"], manifest)
     if options.heights is not None and states["world"].get("heights") != "function":
         raise InapplicableOptionError("heights", f"{path}, which holds its own ground")
     if options.memory_budget is not None:
@@ -117,7 +134,10 @@ def read_archive(path: Path, options: Options) -> "World | Simulation":
         raise FormatError(f"{path}: {error}") from None
 
 
-def _read_states(path: Path, file: io.BufferedReader, options: Options) -> tuple[dict[str, State], PagedRaster | None]:
+def _read_states(
+    path: Path, file: io.BufferedReader, options: Options, sections: Sequence[str]
+) -> tuple[dict[str, State], dict[str, Any]]:
+    """Those of `sections` that the file has, and its manifest."""
     with zipfile.ZipFile(file) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
         held = [size for name, size in sizes.items() if options.max_bytes or not name.startswith(f"{SECTION}/")]
@@ -137,7 +157,7 @@ def _read_states(path: Path, file: io.BufferedReader, options: Options) -> tuple
 
         manifest = _checked_manifest(path, json.loads(content(MANIFEST)))
         states: dict[str, State] = {}
-        for section in _SECTIONS if "simulation" in manifest else ("world",):
+        for section in (name for name in sections if name in manifest or name == "world"):
             refuse_unknown("part", _table(manifest, section), ("values", "arrays"))
             states[section] = _table(manifest[section], "values")
             arrays = _table(manifest[section], "arrays")
@@ -148,14 +168,20 @@ def _read_states(path: Path, file: io.BufferedReader, options: Options) -> tuple
                 if sizes.get(f"{section}/{key}") != dtype.itemsize * math.prod(shape):
                     raise ValueError(f"{section}/{key} is missing or isn't of its stated size")
                 states[section][key] = np.frombuffer(content(f"{section}/{key}"), dtype).reshape(shape).copy()
+    return states, manifest
+
+
+def _read_raster(
+    path: Path, file: io.BufferedReader, options: Options, world: State, manifest: dict[str, Any]
+) -> PagedRaster | None:
     if SECTION not in manifest:
-        return states, None
-    if states["world"].get("heights") != "raster" or states["world"].get("is_planet") is not False:
+        return None
+    if world.get("heights") != "raster" or world.get("is_planet") is not False:
         raise ValueError("it has a raster, and a world that isn't made of one")
-    raster = open_saved_raster(path, file, states["world"].get("size"), _table(manifest, SECTION))
+    raster = open_saved_raster(path, file, world.get("size"), _table(manifest, SECTION))
     if options.max_cells is not None:
         options.limit_cells(str(path), math.prod(raster.raster.shape))
-    return states, raster
+    return raster
 
 
 def _checked_manifest(path: Path, manifest: Any) -> dict[str, Any]:
@@ -169,7 +195,7 @@ def _checked_manifest(path: Path, manifest: Any) -> dict[str, Any]:
             f"{path} has format version {version}, from a newer Orbway, and this one reads up to {VERSION}. "
             "Upgrade Orbway to open it."
         )
-    refuse_unknown("section", manifest, ("format", "version", "written_by", SECTION, *_SECTIONS))
+    refuse_unknown("section", manifest, ("format", "version", "written_by", SECTION, _SCENE, *_SECTIONS))
     return manifest
 
 
