@@ -76,6 +76,10 @@ class LimitError(InvalidValueError):
     """A size is over a stated limit or a memory budget."""
 
 
+class TooManyCellsError(LimitError):
+    """A map is past `max_cells`."""
+
+
 class FileAccessError(OrbwayError, OSError):
     """A file or a port can't be opened, read or written."""
 

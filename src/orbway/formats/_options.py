@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from orbway import _checks
-from orbway._errors import InapplicableOptionError, InvalidTypeError, InvalidValueError, LimitError
+from orbway._errors import InapplicableOptionError, InvalidTypeError, InvalidValueError, LimitError, TooManyCellsError
 from orbway._messages import argument, keyword
 
 DEFAULT_MAX_CELLS = 100_000_000
@@ -69,7 +69,7 @@ class Options:
 
     def limit_cells(self, subject: str, count: float, remedy: str = "") -> None:
         if not count <= (limit := self.max_cells or DEFAULT_MAX_CELLS):
-            raise LimitError(
+            raise TooManyCellsError(
                 f"{subject} has {_count(count)} cells, and the limit is {limit:,}. "
                 + (remedy + ", or raise " if remedy else "If that is right, raise ")
                 + keyword("max_cells")

@@ -72,6 +72,13 @@ RAMPS: dict[str, Ramp] = {
     "field": [(0, "#fff3a3"), (0.25, "#fca85c"), (0.5, "#e2557a"), (0.75, "#8c3aa0"), (1, "#2f2a7a")],
 }  # fmt: skip
 
+SANDBOX_RAMPS: dict[str, Ramp] = {
+    "living": [(0, "#6a9c54"), (0.15, "#88ac5e"), (0.4, "#b0bc6c"), (0.7, "#8fae94"), (1, "#9394ba")],
+    "barren": [(0, "#b0503f"), (0.4, "#c97a4a"), (1, "#e3b778")],
+    "airless": [(0, "#484e5e"), (0.5, "#7b7c80"), (1, "#a9a8a6")],
+}
+"""Where the weather comes and goes, heights keep clear of the brown of mud and the white of snow."""
+
 ISLANDS = ["#4cc38a", "#f2994a", "#9b7bf0", "#f26d9b", "#f2d94a", "#4ad2f2", "#e5533d", "#b5e04a"]
 """The first is for the largest island alone; the others repeat."""
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Bools, Ints, distinct
+from orbway._arrays import Bools, Bytes, Ints, distinct
 from orbway._errors import InvalidValueError
 from orbway._kernels import brief_kernel
 from orbway._locking import SharedLock
@@ -207,8 +207,11 @@ class GraphCache:
             self.supply()
         return nodes
 
+    def costs(self, nodes: Ints) -> Bytes:
+        return np.asarray(self.tables.graph.cost[self.prepare(nodes)])
+
     def walkable(self, nodes: Ints) -> Bools:
-        return np.asarray(self.tables.graph.cost[self.prepare(nodes)] != BLOCKED)
+        return np.asarray(self.costs(nodes) != BLOCKED)
 
     def supply(self, scratch: Scratch | None = None) -> bool:
         """Load and build the chunks that kernels want, and tell whether there were any. They can then go on."""

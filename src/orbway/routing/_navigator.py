@@ -37,6 +37,7 @@ from orbway.store._layout import NO_NODE
 from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
+from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
@@ -280,9 +281,13 @@ class Navigator:
 
     def is_walkable(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Whether this walker can stand in cells."""
+        return self._cell_costs(cells, level=level) != BLOCKED
+
+    def _cell_costs(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """What cells cost this walker, before friction and zones."""
         cache, chosen = self._cache, core_of(self.world).addressing.select("cells", cells, level)
         located = chosen.nodes if cache.store.is_whole else cache.store.cells_of(chosen.nodes)
-        return chosen.result(cache.query(lambda _: cache.walkable(cache.nodes(located))))
+        return chosen.result(cache.query(lambda _: cache.costs(cache.nodes(located))))
 
     def why_blocked(self, cell: Cell) -> str | None:
         """What keeps this walker out of a cell, such as "a wall"; None if nothing does."""

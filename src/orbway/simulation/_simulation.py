@@ -198,6 +198,21 @@ class Simulation:
             state = _saved.prefixed("world", world_state(self._world)) | self._state()
         return _saved.digest(state)
 
+    @uninterrupted
+    def _set_flow(self, flow: str) -> None:
+        """Go on with the other flow. The water stays where it is, and starts from rest."""
+        if flow == self._flow:
+            return
+        water = Water(self._world, self._threads, flow, self.tick_seconds)
+        weather = Weather(self._world, self.tick_seconds, only_roofed=flow == "manning")
+        weather._restore(self._weather._state())
+        for ends, rate in self._water.pumps.items():
+            water.add_pump(*ends, rate)
+        if (water_store := core_of(self._world).water).used:
+            with water_store.changing():
+                water_store.arrays.disturbed[water_store.arrays.wet] = True
+        self._flow, self._water, self._weather, self._water_rehearsed = flow, water, weather, False
+
     def _run(self, ticks: int, remainder: float) -> Events:
         if ticks:
             self._get_ready()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
+from orbway._arrays import Array, Bools, Floats, Ints
 from orbway._errors import InvalidTypeError, InvalidValueError, UnknownIdError
 from orbway._locking import atomic
 from orbway._messages import argument, keyword
@@ -227,6 +227,11 @@ class Movers:
     @refresh_budget.setter
     def refresh_budget(self, chunks: int) -> None:
         self._traffic.refresh_budget = _checks.whole("refresh_budget", chunks, 1, _MOST_BUDGET)
+
+    def _by_walker(self) -> list[tuple[Walker, Bools]]:
+        """Each kind of walker, and which of `ids` are of that kind."""
+        numbers = self._roster.orders["kind"][self._roster.rows()]
+        return [(kind.walker, numbers == kind.number) for kind in self._traffic.kinds]
 
     def _nodes(self, name: str, cells: Cells) -> Ints:
         if cells is None:
