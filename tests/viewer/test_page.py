@@ -1,24 +1,14 @@
 """The page in a real browser. Every test also checks for console errors and outside requests."""
 
-import io
+import math
 import shutil
-import time
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import orbway as ow
-
-PATIENCE = 120
-
-_PIXEL_OF = """([face, u, v]) => {
-  const { camera, world } = app;
-  const point = world.point(face, u, v, world.surfaceUnder(world.point(face, u, v, 0)));
-  const [right, up, ahead] = [camera.right, camera.up, camera.forward].map((axis) =>
-    axis.reduce((sum, part, index) => sum + part * (point[index] - camera.eye[index]), 0));
-  return [camera.width / 2 + camera.focalLength * right / ahead, camera.height / 2 - camera.focalLength * up / ahead];
-}"""
+from orbway.viewer._sandbox import Sandbox
+from tests.viewer.driving import WINDOW, serving, viewing, watched_page
 
 
 @pytest.fixture(scope="module")
@@ -33,69 +23,15 @@ def browser():
         launched.close()
 
 
-class User:
-    def __init__(self, page, served):
-        self.page, self.served = page, served
-        page.goto(served.url)
-        page.wait_for_selector("#notice", state="hidden")
-        page.evaluate("import('./main.js').then((main) => { window.app = main.app; })")
-
-    def pixel(self, cell):
-        return self.page.evaluate(_PIXEL_OF, [0, *cell][-3:])
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-
-    def choose(self, row, value):
-        self.page.click(f"#{row} [data-value='{value}']")
-        self.page.wait_for_selector(f"#{row} [data-value='{value}'][aria-pressed=true]")
-
-    def click(self, cell):
-        self.page.mouse.click(*self.pixel(cell))
-
-    def drag(self, first, last, button="left"):
-        mouse = self.page.mouse
-        mouse.move(*self.pixel(first))
-        mouse.down(button=button)
-        mouse.move(*self.pixel(last), steps=2)
-        mouse.up(button=button)
-
-    def read(self, selector, text):
-        self.page.locator(selector, has_text=text).wait_for()
-
-    def see(self, cell, looks_right, share=0.8):
-        """Wait until a share of the pixels on the screen at a cell has a colour that `looks_right`."""
-        deadline = time.monotonic() + PATIENCE
-        while True:
-            x, y = self.pixel(cell)
-            shot = self.page.screenshot(clip={"x": x - 8, "y": y - 8, "width": 16, "height": 16})
-            colors = np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
-            if np.mean([looks_right(*color) for color in colors]) >= share:
-                return
-            assert time.monotonic() < deadline, colors.mean(axis=0)
+@pytest.fixture
+def open_page(browser):
+    with watched_page(browser) as open_page:
+        yield open_page
 
 
 @pytest.fixture
-def visit(browser, serve):
-    # A fraction of a pixel to each CSS pixel keeps drawing without a graphics card quick.
-    context = browser.new_context(viewport={"width": 1100, "height": 680}, device_scale_factor=0.5)
-    context.set_default_timeout(1000 * PATIENCE)
-    page, errors, requests, urls = context.new_page(), [], [], []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("websocket", lambda socket: requests.append(socket.url.replace("ws:", "http:")))
-
-    def open_page(world, title="test"):
-        served = serve(world, title)
-        urls.append(served.url)
-        return User(page, served)
-
-    yield open_page
-    context.close()
-    assert errors == []
-    assert [url for url in requests if not url.startswith(tuple(urls))] == []
+def visit(serve, open_page):
+    return lambda world, title="test": open_page(serve(world, title))
 
 
 def meadow(**options):
@@ -205,3 +141,343 @@ def test_friction_and_fences_are_drawn_and_reported(visit):
     user.see((7.5, 5), lambda red, green, blue: 130 > red > blue + 25, share=0.1)
     user.page.mouse.move(*user.pixel((7, 5)))
     user.read("#hover-facts", "Friction0.002Fenceeast")
+
+
+def is_red(red, green, blue):
+    return red > 130 and red > 1.6 * green and blue > 0.8 * green
+
+
+def is_orange(red, green, blue):
+    return red > 190 and red > 1.5 * green > 2 * blue
+
+
+def test_unsaved_work_is_marked_autosaved_and_resumed_as_it_was(open_page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "map.txt").write_text(("." * 20 + "\n") * 20)
+    command = "map.txt", "--save", "game.orbway"
+    with viewing(*command, "--max-slope", "30") as served:
+        user = open_page(served)
+        user.read("#walkers [aria-pressed=true]", "Custom")
+        user.press(" ")
+        user.read("#pause", "Play")
+        served.ask(lambda: served.world.set_cost((10, 5), 90))
+        user.click((3, 10))
+        user.click((16, 10))
+        user.press("s", "w")
+        user.click((10, 5))
+        user.page.click("#scatter")
+        user.press("+", "+")
+        served.wait_until(lambda: served.sandbox._view and served.sandbox._view["distance"] < 30)
+        user.page.wait_for_selector("#save[data-unsaved=true]")
+        assert user.page.title().startswith("●")
+        user.press("Control+s")
+        user.page.wait_for_selector("#save[data-unsaved=false]")
+        pose, saved = user.page.evaluate("app.camera.pose"), served.sim.state_hash()
+        user.click((10, 15))
+        user.page.wait_for_selector("#save[data-unsaved=true]")
+    assert "orbway view game.autosave-1.orbway --save game.orbway" in capsys.readouterr().err.splitlines()[-1]
+    assert ow.load("game.autosave-1.orbway").world.tile((10, 15)) == ow.Tile.WALL
+
+    with viewing(*command) as served:
+        user = open_page(served, greeting="unsaved work in game.autosave-1.orbway")
+        assert "Going on from game.orbway" in capsys.readouterr().err
+        user.read("#route-facts", "Cost13.0 m")
+        user.read("#pause", "Play")
+        user.read("#walkers [aria-pressed=true]", "Custom")
+        user.read("#roam[aria-pressed=true]", "Roam")
+        assert (user.page.evaluate("app.camera.pose"), served.sim.state_hash()) == (pose, saved)
+        user.press("s", "w")
+        user.click((10, 5), above=0.8, button="right")
+        served.wait_until(lambda: served.world.move_cost((10, 5)) == 90)
+
+        ow.save(ow.World.flat(3, 3), "game.orbway")
+        user.page.click("#save")
+        user.read("#replace-question", "game.orbway holds other work")
+        user.page.click("text=Save a copy")
+        user.read("#notice", "Saved to game-1.orbway")
+    assert (ow.load("game.orbway").shape, ow.load("game-1.orbway").world.shape) == ((3, 3), (20, 20))
+
+
+def test_a_world_too_large_for_the_graphics_gets_a_clear_message(serve, open_page):
+    script = """const ask = WebGL2RenderingContext.prototype.getParameter;
+    WebGL2RenderingContext.prototype.getParameter = function (name) {
+      return name === this.MAX_TEXTURE_SIZE ? 16 : ask.call(this, name);
+    };"""
+    user = open_page(
+        serve(meadow()), script=script, greeting="20 cells across, and this browser's graphics can draw up to 14"
+    )
+    assert "--cells" in user.page.inner_text("#notice")
+
+
+def shared_page(browser, folder, world):
+    """One load of the page, which is slow without a graphics card, for many tests. The clock stands still."""
+    sandbox = Sandbox(ow.Simulation(world, threads=1), "test", folder / "test.orbway")
+    with serving(sandbox) as served, watched_page(browser) as open_page:
+        user = open_page(served)
+        user.press(" ")
+        user.read("#pause", "Play")
+        yield user
+
+
+def cells(xs, ys, level=0):
+    return [(x, y, level) for x in xs for y in ys]
+
+
+def run_ticks(user, count):
+    user.served.ask(lambda: [user.served.sandbox._step() for _ in range(count)])
+
+
+@pytest.fixture(scope="class")
+def yard(browser, tmp_path_factory):
+    """A road, dear ground, an upper floor with a wall, a door, a hole, a deep pond and a row of nine cells."""
+    heights = np.zeros((20, 20))
+    heights[15:19, 2:7], heights[2:4, 16:18] = -1.8, np.nan
+    world = ow.World.flat(20, 20, heights=heights, levels=range(2), sea_level=0)
+    world.paint(cells(range(8, 12), [6]), ow.Tile.FLOOR)
+    world.set_cost(cells(range(12, 15), [6]), 90)
+    world.set_cost(cells([16], [6]) + cells([17], [6]), [1, 4])
+    world.paint(cells(range(2, 6), range(2, 6), 1), ow.Tile.FLOOR)
+    world.paint(cells([2, 3], [2, 3], 1), ow.Tile.WALL)
+    world.paint((16, 12), ow.Tile.DOOR)
+    world.add_drain((4, 16), 1e-9)
+    world.add_fence(cells(range(11, 20), [18]), cells(range(11, 20), [19]))
+    world.add_fence(cells(range(10, 19), [19]), cells(range(11, 20), [19]))
+    yield from shared_page(browser, tmp_path_factory.mktemp("yard"), world)
+
+
+class TestInAYard:
+    @pytest.fixture
+    def user(self, yard):
+        yield yard
+        yard.press("Escape", ",")
+        yard.page.evaluate("app.controls.setLevel(0); document.getElementById('size').value = 3")
+        sandbox = yard.served.sandbox
+        commands = [("undo", {})] * 9 + [("clear_route", {}), ("clear_movers", {}), ("overlay", {"name": "none"})]
+        commands += [("walker", {"name": "On foot"}), ("flow", {"name": "cellular"})]
+        yard.served.ask(lambda: [sandbox.obey(None, *command) for command in commands])
+
+    def test_removing_a_wall_brings_back_what_it_covered(self, user):
+        world, wall = user.served.world, user.served.sandbox.stage.wall
+        before = [world.tile(level=1).tolist(), world.tile().tolist(), world.move_cost().tolist()]
+        user.press("s", "w", "[")
+        for level, first, last in (("0", (7, 6), (15, 6)), ("1", (2, 5), (5, 5))):
+            user.choose("levels", level)
+            user.drag(first, last, above=wall * int(level))
+            assert world.tile((*last, int(level))) == ow.Tile.WALL
+            user.drag(first, last, "right", above=wall * (int(level) + 1))
+        assert [world.tile(level=1).tolist(), world.tile().tolist(), world.move_cost().tolist()] == before
+
+    def test_strokes_are_undone_and_redone(self, user):
+        world = user.served.world
+        user.press("s", "b")
+        user.drag((8, 10), (12, 10))
+        user.press("g")
+        user.click((10, 13))
+        user.served.wait_until(lambda: world.ground((10, 13)) > 0)
+        user.press("Control+z")
+        user.read("#notice", "Undid a stroke of ground")
+        assert (world.ground((10, 13)), world.tile((10, 10))) == (0, ow.Tile.BUSH)
+        user.page.click("#undo")
+        user.page.wait_for_selector("#undo:disabled")
+        assert world.tile((10, 10)) == ow.Tile.AIR
+        user.press("Control+Shift+Z")
+        user.read("#notice", "Redid a stroke of bush")
+        assert (world.tile()[9:12, 8:13] == ow.Tile.BUSH).all()
+
+    def test_a_wall_dragged_slowly_keeps_to_its_line(self, user):
+        user.press("s", "w", "[")
+        user.drag((8, 10), (10, 10), steps=12)
+        assert np.argwhere(user.served.world.tile() == ow.Tile.WALL).tolist() == [[10, 8], [10, 9], [10, 10]]
+
+    def test_roamers_whose_goals_are_walled_up_roam_on(self, user):
+        movers = user.served.sim.movers
+        user.page.click("#scatter")
+        user.read("#mover-counts", "200 moving")
+        user.press("s", "w")
+        user.drag((7, 10), (13, 10))
+        assert (user.served.world.tile(movers.goals) == ow.Tile.WALL).sum() > 5
+        user.served.wait_until(lambda: user.served.sandbox._step() or user.served.world.move_cost(movers.goals).all())
+        run_ticks(user, 5)
+        assert not (movers.states == ow.MoverState.STUCK).any()
+
+    def test_adding_movers_leaves_the_orders_of_others(self, user):
+        user.press("m")
+        user.click((10, 10))
+        user.read("#mover-counts", "20 idle")
+        user.press("t")
+        user.click((10, 14))
+        user.read("#mover-counts", "20 moving")
+        user.page.click("#scatter")
+        user.read("#mover-counts", "220 moving")
+        assert (user.served.sim.movers.goals[:20] == (10, 14, 0)).all()
+
+    def test_every_failed_route_and_order_gives_its_reason(self, user):
+        user.click((4, 17))
+        user.read("#route-reason", "The start is blocked by deep water")
+        user.click((10, 10))
+        user.read("#route-status", "click a goal")
+        user.click((14, 19))
+        user.read("#route-reason", "No way joins the start and the goal")
+        user.press("m")
+        user.click((10, 10))
+        user.press("t")
+        user.click((4, 17))
+        user.read("#notice", "The goal is blocked by deep water")
+        user.click((14, 19))
+        user.read("#mover-counts", "20 moving")
+        run_ticks(user, 3)
+        user.read("#stuck-reason", "no way leads to their goal")
+
+    def test_legends_and_the_pointer_say_what_the_overlays_show(self, user):
+        user.choose("overlays", "islands")
+        user.read("#legend", "so colours repeat")
+        user.point_at((10, 10), "Island1 of 1")
+        user.choose("overlays", "cost")
+        user.read("#legend", "13.089.4929.290Cost, on a logarithmic scale")
+        user.see((16, 6), lambda red, green, blue: red >= green > 200, share=0.6)
+        user.see((17, 6), lambda red, green, blue: green > red > blue + 20, share=0.6)
+        user.choose("overlays", "walkability")
+        user.see((16.5, 2.5), is_red)
+        user.choose("levels", 1)
+        top = 2 * user.served.sandbox.stage.wall
+        user.see((2.5, 2.5), is_red, above=top)
+        user.point_at((3, 3), "Walkableno, blocked", above=top)
+
+    def test_the_pointer_finds_doors_and_drains_and_keeps_numbers_apart(self, user):
+        user.point_at((16, 12), "Cell 16, 12", above=user.served.sandbox.stage.wall)
+        user.point_at((4, 16), "Holdsa drain", above=0.7)
+        user.served.ask(lambda: user.served.world.set_snow((9, 15), 3))
+        user.point_at((9, 15), "snow (level 3) 17")
+
+    def test_movers_upstairs_are_hidden_below_and_stuck_without_a_floor(self, user):
+        served, storey = user.served, user.served.sandbox.stage.storey
+        served.ask(lambda: served.sim.movers.spawn((5, 4, 1)))
+        user.choose("levels", 1)
+        user.see((5, 4), is_orange, share=0.3, above=storey + 0.36)
+        user.choose("levels", 0)
+        user.see((5, 4), is_grass, above=storey + 0.36)
+        user.read("#mover-counts", "1 idle")
+        user.press(".", "s", "f")
+        user.click((5, 4), above=storey, button="right")
+        user.read("#mover-counts", "1 stuck")
+        user.read("#stuck-reason", "can't stand")
+
+    def test_the_keys_and_the_panels_fit_a_small_window(self, user):
+        page = user.page
+        page.set_viewport_size({"width": 640, "height": 420})
+        assert page.evaluate("[20, 320, 620].map((x) => document.elementFromPoint(x, 200).id)") == ["scene"] * 3
+        page.click("#drawers >> text=Simulation")
+        user.read("#scatter", "Add 200")
+        page.click("#drawers >> text=Simulation")
+        user.press("?")
+        box = page.locator("#keys-card").bounding_box()
+        assert 0 <= box["y"] < box["y"] + box["height"] <= 420
+        user.press("?", "u")
+        page.click("text=Show the panels")
+        page.set_viewport_size(WINDOW)
+        user.read("#scatter", "Add 200")
+        page.wait_for_function(f"() => app.camera.width === {WINDOW['width']}")
+
+    def test_a_zone_is_painted_and_routes_go_round_it(self, user):
+        user.click((7, 10))
+        user.click((13, 10))
+        user.read("#route-facts", "Cost6.00 m")
+        user.press("s", "z")
+        user.page.select_option("#zones", "closed")
+        user.drag((10, 9), (10, 11))
+        assert set(user.served.world.zones["closed"]) == set(cells(range(9, 12), range(8, 13)))
+        user.see((10, 10), is_red, share=0.2)
+        user.point_at((10, 10), "the zone 'closed', which this walker may not enter")
+        user.read("#route-facts", "Cost10.8 m")
+
+    def test_the_chosen_walker_routes_and_is_spawned(self, user):
+        user.choose("walkers", "Boat")
+        user.click((2, 17))
+        user.click((6, 17))
+        user.read("#route-status", "found")
+        user.page.click("#scatter")
+        user.read("#mover-counts", "200 moving")
+        assert (user.served.world.water_level(user.served.sim.movers.cells) > 3).all()
+        user.choose("walkers", "Cart")
+        user.read("#route-status", "start blocked")
+
+    def test_a_click_draws_isochrones(self, user):
+        user.press("c")
+        user.click((10, 10))
+        user.read("#legend", "Reached in so many seconds")
+        user.point_at((3, 10), "Reach5.0 s")
+        user.point_at((14, 19), "out of reach")
+        user.see((10, 11), lambda red, green, blue: red > green > 170 > blue)
+
+    def test_a_place_is_named_labelled_and_removed(self, user):
+        user.press("k")
+        user.click((10, 12))
+        user.page.keyboard.type("Old well\n")
+        user.read("#labels span", "Old well")
+        assert user.served.world.places == {"Old well": (10, 12, 0)}
+        box = user.page.locator("#labels span").bounding_box()
+        assert box["x"] + box["width"] / 2 == pytest.approx(user.pixel((10, 12))[0], abs=1)
+        user.click((10, 12), button="right")
+        user.served.wait_until(lambda: not user.served.world.places)
+
+    def test_water_runs_in_real_time(self, user):
+        user.choose("flows", "manning")
+        user.press("s", "e")
+        user.click((10, 12))
+        user.served.wait_until(lambda: user.served.world.water_depth((11, 12)) > 0)
+        run_ticks(user, 15)
+        speed = np.linalg.norm(user.served.sim.water.velocity((12, 12)))
+        assert speed > 0.1
+        user.press("Escape")
+        user.point_at((12, 12), f"Current{speed:.2f} m/s")
+
+
+@pytest.fixture(scope="class")
+def globe(browser, tmp_path_factory):
+    """Cells of a metre, on ground that falls toward the south pole."""
+    world = ow.World.planet(128 / math.pi, 64, heights=lambda directions: 6 * directions[:, 1])
+    world._addressing.places["Far camp"] = (5, 30, 30, 0)
+    yield from shared_page(browser, tmp_path_factory.mktemp("planet"), world)
+
+
+class TestOnAPlanet:
+    @pytest.fixture
+    def user(self, globe):
+        return globe
+
+    def test_the_flow_keeps_its_colour_and_its_name_over_a_seam(self, user):
+        user.choose("overlays", "flow")
+        user.read("#legend", "NWNNEWESWSSE")
+        for cell in ((4, 46, 61), (2, 46, 2), (2, 56, 14)):
+            user.see(cell, lambda red, green, blue: blue > red > green, share=0.5)
+            user.point_at(cell, "Flowto the south")
+        user.choose("overlays", "none")
+
+    def test_zooming_keeps_the_spot_under_the_pointer(self, user):
+        cell = 4, 50, 26
+        user.page.mouse.move(*(pixel := user.pixel(cell)))
+        for _ in range(3):
+            user.page.mouse.wheel(0, -300)
+        user.page.wait_for_function("() => app.camera.distance < app.camera.home / 5")
+        user.settle()
+        assert user.pixel(cell) == pytest.approx(pixel, abs=15)
+        user.read("#hover", "Face 4, cell 50, 26")
+
+    def test_the_list_of_places_goes_to_one_on_the_far_side(self, user):
+        assert user.page.locator("#labels span").count() == 0
+        user.page.select_option("#places", label="Far camp")
+        user.read("#labels span", "Far camp")
+
+
+def test_a_region_has_exact_coordinates_and_peaks_that_are_not_snow(visit, tmp_path):
+    rasterio = pytest.importorskip("rasterio")
+    heights = np.tile(np.interp(np.arange(20), [4, 8, 11, 15], [0, 30, 30, 60]), (20, 1))
+    grid = {"width": 20, "height": 20, "count": 1, "dtype": "float64", "crs": "EPSG:32633"}
+    with rasterio.open(tmp_path / "hill.tif", "w", transform=rasterio.Affine(5, 0, 5e5, 0, -5, 5e6), **grid) as file:
+        file.write(heights, 1)
+    user = visit(ow.load(tmp_path / "hill.tif"))
+    lat, lon = user.served.world.latlon((2, 10))
+    user.point_at((2, 10), f"{lat:.5f}° N, {lon:.5f}° E")
+    user.see((17, 10), lambda red, green, blue: red < 180 and blue > green)
+    user.see((9.5, 10), lambda red, green, blue: green > red)
+    user.read("#legend", "0.00 m60.0 m")

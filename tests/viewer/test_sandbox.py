@@ -2,11 +2,13 @@
 
 import json
 import struct
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import orbway as ow
+from orbway.viewer._brushes import BRUSHES
 from orbway.viewer._overlays import OVERLAYS
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._protocol import parse_command
@@ -188,3 +190,86 @@ def test_each_save_is_a_new_file_that_loads(flat, tmp_path, monkeypatch):
 def test_a_lazy_planet_is_refused():
     with pytest.raises(ow.LimitError, match="sandbox shows up to"):
         Sandbox(ow.Simulation(ow.World.planet(6_371_000, 10_000_000)), "Earth")
+
+
+def contents(world):
+    grids = [read(level=level) for read in (world.tile, world.move_cost, world.water_depth) for level in world.levels]
+    return [grid.tolist() for grid in (*grids, world.ground())], world.springs, world.drains, dict(world.zones)
+
+
+def test_every_stroke_is_undone_and_redone_exactly():
+    random = np.random.default_rng(0)
+    driver = Driver(ow.World.from_costs(random.integers(1, 99, (12, 12)), levels=range(-1, 2)))
+    states = [contents(driver.world)]
+    for brush in random.choice(BRUSHES, 80).tolist():
+        options = {"size": 3, "remove": bool(random.random() < 0.3), "level": int(random.integers(-1, 2))}
+        with suppress(ow.InvalidValueError):
+            driver.drag(brush, *random.integers(12, size=(2, 2)).tolist(), **options)
+        if len(driver.sandbox._painter.history.done) == len(states):
+            states.append(contents(driver.world))
+    assert len(states) > 40
+    for name, expected in (("undo", states[-2::-1]), ("redo", states[1:])):
+        for state in expected:
+            driver.do(name)
+            assert contents(driver.world) == state
+        assert driver.do(name)["notice"] == f"There is nothing to {name}."
+    assert sum(driver.sim.water.ledger.values()) == driver.sim.water.volume
+
+
+def test_undoing_a_pour_takes_back_the_water_that_has_run_off(flat):
+    flat.drag("water", (9, 9), size=5)
+    flat.sim.step(30)
+    flat.do("undo")
+    assert flat.sim.water.volume == 0
+
+
+def test_tiles_come_off_in_the_order_that_they_went_on(flat):
+    flat.world.set_cost((3, 3), 90)
+    for brush in ("floor", "bush", "wall", "wall"):
+        flat.drag(brush, (3, 3))
+    costs = []
+    for brush in ("wall", "bush", "floor"):
+        flat.drag(brush, (3, 3), (3, 3), remove=True)
+        costs.append(flat.world.move_cost((3, 3)))
+    assert costs == [14, 8, 90]
+
+
+def test_roamers_that_are_walled_in_roam_inside(flat):
+    flat.do("scatter", count=50)
+    flat.world.paint([(15, y) for y in range(30)], ow.Tile.WALL)
+    for _ in range(10):
+        flat.do("step")
+    movers = flat.sim.movers
+    assert ((movers.cells[:, 0] < 15) == (movers.goals[:, 0] < 15)).all()
+    assert (movers.states == ow.MoverState.MOVING).all()
+
+
+def test_an_autosave_comes_in_a_lull_and_goes_with_the_next_save(flat, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "test.autosave-1.orbway").write_text("another run's")
+    flat.drag("wall", (1, 1))
+    flat.sandbox.advance()
+    assert flat.frame()["work"]["autosave"] is None
+    monkeypatch.setattr("orbway.viewer._saves._QUIET_SECONDS", 0)
+    flat.sandbox.advance()
+    assert ow.load(flat.frame()["work"]["autosave"]).world.tile((1, 1)) == ow.Tile.WALL
+    flat.do("save")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["sandbox-1.orbway", "test.autosave-1.orbway"]
+
+
+def test_an_autosave_that_fails_is_reported_and_stops_nothing(tmp_path):
+    sandbox = Sandbox(ow.Simulation(ow.World.flat(4, 4)), "test", tmp_path / "gone" / "game.orbway")
+    sandbox.saves.autosave()
+    assert "doesn't exist" in sandbox.saves.trouble
+
+
+def test_a_save_keeps_the_flow_that_was_chosen_and_goes_on_alike(flat, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flat.drag("water", (9, 9), size=5)
+    for name in ("manning", "cellular", "manning"):
+        flat.sim.step(5)
+        flat.do("flow", name=name)
+    flat.do("save")
+    resumed = ow.load("sandbox-1.orbway")
+    flat.sim.step(20), resumed.step(20)
+    assert (resumed.flow, resumed.state_hash()) == ("manning", flat.sim.state_hash())

@@ -8,12 +8,15 @@ import sys
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 import orbway as ow
 from orbway.cli import main
+from orbway.viewer._server import Server
+from tests.viewer.driving import viewing
 
 
 @pytest.fixture
@@ -147,3 +150,47 @@ def test_the_command_prints_its_address_and_ctrl_c_ends_it_cleanly(tmp_path):
             process.kill()
     assert process.returncode == 0
     assert errors.endswith("Press Ctrl-C to stop.\nStopped.\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no such signal there")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_closing_the_terminal_leaves_an_autosave(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "map.txt").write_text("....\n....\n")
+    number, run = getattr(signal, name), Server.run
+
+    def work_until_told_to_end(server, sandbox):
+        sandbox.obey(None, "weather", {"kind": "snow", "intensity": 1})
+        server.submit(lambda: signal.getsignal(number)(number, None))
+        run(server, sandbox)
+
+    monkeypatch.setattr(Server, "run", work_until_told_to_end)
+    before = signal.signal(number, signal.SIG_DFL)
+    try:
+        assert main(["view", "map.txt", "--port", "0", "--no-browser"]) == 0
+    finally:
+        assert signal.signal(number, before) == signal.SIG_DFL
+    assert "unsaved work is in map.autosave-1.orbway" in capsys.readouterr().err
+    assert isinstance(ow.load("map.autosave-1.orbway"), ow.Simulation)
+
+
+def test_the_game_of_another_command_is_neither_resumed_nor_replaced_unasked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "map.txt").write_text("....\n....\n")
+    with viewing("map.txt", "--save", "game.orbway") as served, open_socket(served.url) as socket:
+        assert answer_to(socket, '{"do": "save"}')["notice"] == "Saved to game.orbway"
+    with viewing("map.txt", "--cell-size", "2", "--save", "game.orbway") as served, open_socket(served.url) as socket:
+        assert "other work" in answer_to(socket, '{"do": "save"}')["ask"]
+        assert ow.load("game.orbway").world.cell_size == 1
+        answer_to(socket, '{"do": "save_over"}')
+        assert "notice" in answer_to(socket, '{"do": "save"}')
+    assert ow.load("game.orbway").world.cell_size == 2
+
+
+@pytest.mark.parametrize("arguments", [["--cells", "1200"], ["colony", "--cells", "2100"], ["large.npy"]])
+def test_a_world_over_the_limit_is_refused_before_it_is_made(arguments, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.lib.format.open_memmap("large.npy", "w+", np.uint8, (6000, 6000))
+    monkeypatch.setattr(ow.World, "__init__", lambda *_: pytest.fail("the world was made"))
+    assert main(["view", *arguments, "--port", "0", "--no-browser"]) == 2
+    assert "The sandbox shows up to 16,777,216 cells" in capsys.readouterr().err

@@ -1,21 +1,40 @@
 """`orbway view`."""
 
 import dataclasses
+import os
+import shlex
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import orbway
+from orbway import _checks
+from orbway._errors import OrbwayError, TooManyCellsError
 from orbway.cli._output import ThreadsOption, check_outputs, note
+from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
+
+if TYPE_CHECKING:
+    from orbway.simulation._simulation import Simulation
+    from orbway.viewer._sandbox import Sandbox
+    from orbway.viewer._saves import Saves
+    from orbway.world._world import World
 
 _DEMO_LEVELS = "0,1"
 """A second level gives ladders and ramps somewhere to lead."""
+_COLONY_LEVELS = 4
+_PIXELS_FOR_A_CELL = 2
+"""Resampling may leave a raster with fewer cells than pixels, so one is refused unread only past this margin."""
 
 
 def view(
     options: WorldOptions,
+    walker: WalkerOptions,
     world: Annotated[
         str | None,
         typer.Argument(metavar="[WORLD]", help=f"{WORLD_HELP} By default, the demo planet.", show_default=False),
@@ -23,38 +42,139 @@ def view(
     port: Annotated[int, typer.Option(help="The port on 127.0.0.1, or 0 for any free one.")] = 8765,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     save: Annotated[
-        Path | None, typer.Option(help="Where the Save button writes. By default, a new sandbox-N.orbway here.")
+        Path | None,
+        typer.Option(
+            help="Where Save writes, and where this command goes on from. By default, a new sandbox-N.orbway."
+        ),
+    ] = None,
+    flow: Annotated[
+        str | None, typer.Option(metavar="cellular|manning", help="How water moves: as in games, or in real time.")
     ] = None,
     threads: ThreadsOption = None,
 ) -> None:
     """Watch and paint a living world in the browser. Ctrl-C ends it."""
-    import threading
     import webbrowser
 
-    from orbway.viewer._sandbox import Sandbox, require_viewable
     from orbway.viewer._server import Server
-    from orbway.viewer._showcase import start_showcase
+    from orbway.water._water import FLOWS
 
     if save is not None and save.suffix.lower() != ".orbway":
         raise orbway.InvalidValueError(f"--save must name a file that ends in .orbway, not {str(save)!r}.")
     check_outputs(save)
+    kind = None if walker == WalkerOptions() else walker.build()
+    flow = None if flow is None else _checks.choice("--flow", flow, FLOWS)
     with Server(port) as server:
-        if world is None:
-            options = dataclasses.replace(options, levels=options.levels or _DEMO_LEVELS)
-        loaded = options.load_named(world or "planet")
-        if isinstance(loaded, orbway.World):
-            require_viewable(loaded)
-            loaded = orbway.Simulation(loaded, seed=options.seed, threads=threads)
-        sandbox = Sandbox(loaded, "Demo planet" if world is None else Path(world).name, save)
-        if world is None:
-            start_showcase(sandbox)
+        sandbox = _open(options, world, save, kind, threads)
+        if flow is not None:
+            sandbox.sim._set_flow(flow)
         sandbox.warm_up()
         try:
-            print(f"The sandbox is at {server.url}", flush=True)
-            note("Press Ctrl-C to stop.")
-            if browser:
-                # A browser that runs in the terminal would otherwise hold up the server.
-                threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-            server.run(sandbox)
+            with _on_termination(server.stop):
+                print(f"The sandbox is at {server.url}", flush=True)
+                note("Press Ctrl-C to stop.")
+                if browser:
+                    # A browser that runs in the terminal would otherwise hold up the server.
+                    threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+                server.run(sandbox)
         except KeyboardInterrupt:
             note("Stopped.")
+        finally:
+            _keep_unsaved_work(sandbox.saves, save)
+
+
+def _open(
+    options: WorldOptions, world: str | None, save: Path | None, walker: "orbway.Walker | None", threads: int | None
+) -> "Sandbox":
+    """The sandbox of WORLD, or the game that the same command has saved."""
+    from orbway._saved import digest
+    from orbway.formats._archive import read_scene
+    from orbway.formats._files import checked_path
+    from orbway.viewer._sandbox import Sandbox
+    from orbway.viewer._showcase import start_showcase
+
+    name, title = world or "planet", "Demo planet" if world is None else Path(world).name
+    source, scene, news = checked_path("WORLD", name), None, []
+    settings = {key: value for key, value in dataclasses.asdict(options).items() if value not in (None, [])}
+    origin = digest({"world": world and (str(source.resolve()) if source.exists() else name), "options": settings})
+    if save is not None and save.is_file():
+        with suppress(OrbwayError):
+            scene = read_scene(save, options.max_bytes)
+    if save is not None and scene and isinstance(scene.get("origins"), list) and origin in scene["origins"]:
+        source, loaded = save, orbway.load(save, threads=threads, max_bytes=options.max_bytes)
+        news.append(f"Going on from {save}. To start afresh, give --save another name.")
+    else:
+        demo_levels = _DEMO_LEVELS if world is None else None
+        loaded, scene = _load(dataclasses.replace(options, levels=options.levels or demo_levels), name), None
+        if isinstance(loaded, orbway.World):
+            loaded = orbway.Simulation(loaded, seed=options.seed, threads=threads)
+        else:
+            scene = read_scene(source, options.max_bytes)
+    sandbox = Sandbox(loaded, title, save, walker=walker, scene=scene)
+    sandbox.origins = sorted({*sandbox.origins, origin})
+    if world is None and scene is None:
+        start_showcase(sandbox)
+    if save is not None and _same_file(source, save):
+        sandbox.saves.note_opened()
+    if (earlier := sandbox.saves.earlier_autosave()) and not _same_file(source, earlier):
+        news.append(f"An earlier run left unsaved work in {earlier}. {_how_to_resume(earlier, save)}")
+    for line in news:
+        note(line)
+    sandbox.greeting = " ".join(news) or None
+    return sandbox
+
+
+def _load(options: WorldOptions, name: str) -> "World | Simulation":
+    """Refuses a world that is too large before the work of making it, wherever its size can be told."""
+    from orbway.viewer._limits import MOST_CELLS, require_viewable, too_large
+
+    is_file, limit = os.path.exists(os.path.expanduser(name)), _PIXELS_FOR_A_CELL * MOST_CELLS
+    if options.cells is not None:
+        levels = len(options._given().get("levels", [0]))
+        if (_COLONY_LEVELS if name == "colony" and not is_file else 6 * levels) * max(
+            options.cells, 0
+        ) ** 2 > MOST_CELLS:
+            raise too_large(f"{name} with --cells {options.cells}")
+    is_capped = is_file and options.cells is None and options.cell_size is None and options.max_cells is None
+    try:
+        loaded = dataclasses.replace(options, max_cells=limit if is_capped else options.max_cells).load_named(name)
+    except TooManyCellsError:
+        if is_capped:
+            raise too_large(name) from None
+        raise
+    require_viewable(loaded if isinstance(loaded, orbway.World) else loaded.world)
+    return loaded
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return a.exists() and b.exists() and a.samefile(b)
+
+
+def _how_to_resume(autosave: Path, save: Path | None) -> str:
+    return "To go on from it, run: " + shlex.join(
+        ["orbway", "view", str(autosave), *["--save", str(save)] * bool(save)]
+    )
+
+
+def _keep_unsaved_work(saves: "Saves", save: Path | None) -> None:
+    if not saves.has_unsaved:
+        return
+    saves.autosave()
+    if saves.trouble:
+        note(f"The latest changes are lost: {saves.trouble}")
+    if saves.autosave_path:
+        note(f"Your unsaved work is in {saves.autosave_path}. {_how_to_resume(saves.autosave_path, save)}")
+
+
+@contextmanager
+def _on_termination(stop: Callable[[], None]) -> Iterator[None]:
+    """Stop in good order when the terminal is closed or the program is told to end."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda *_: stop())
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,10 +1,11 @@
 """What dragging the pointer does to the world."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.render._sampling import locate
@@ -12,14 +13,17 @@ from orbway.simulation._simulation import Simulation
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import FIRST_RAMP, Tile
+from orbway.viewer._strokes import Heights, Layer, Piles, Stroke, Taps, UndoHistory, WaterStroke, Zone
+from orbway.viewer._walkers import FIRST_ZONE
 from orbway.world._core import core_of
-from orbway.world._world import World
 
 _TILES = {name: Tile[name.upper()] for name in ("bush", "floor", "soil", "wall", "door", "ladder")}
-BRUSHES = (*_TILES, "ramp", "water", "spring", "drain", "ground")
+BRUSHES = (*_TILES, "ramp", "water", "spring", "drain", "ground", "zone")
 LARGEST_BRUSH = 25
 
-_ONE_CELL = ("door", "ladder", "ramp", "spring", "drain")
+_TAPS = ("spring", "drain")
+_ONE_CELL = ("door", "ladder", "ramp", *_TAPS)
+_REMOVED = {"wall": (Tile.WALL, Tile.ROCK), "ramp": range(FIRST_RAMP, len(Tile))}
 _SPRING_RATE = 0.5
 """Cubic metres a second for each square metre of a cell."""
 _POURED = 0.3
@@ -52,51 +56,71 @@ def columns_near(store: ChunkStore, middles: Ints, size: int) -> tuple[Ints, Flo
     return columns[under], np.cos(math.pi * distances[under] / (size + 1)) ** 2
 
 
-def _paint_tiles(world: World, brush: str, cells: Ints, remove: bool, facing: int) -> None:
-    tiles = world.tile(cells)
-    if not remove:
+@dataclass
+class Drag:
+    stroke: Stroke
+    last: int | None = None
+    """The node of its latest dab."""
+
+
+class Painter:
+    """Uses the brushes, and keeps their history."""
+
+    def __init__(self, sim: Simulation, lift: float) -> None:
+        self._sim, self._world, self._store, self._lift = sim, sim.world, core_of(sim.world).store, lift
+        self.piles, self.history = Piles(sim.world), UndoHistory()
+        self.zone = FIRST_ZONE
+
+    def begin(self, brush: str) -> Drag:
+        world = self._world
+        if brush == "water":
+            return Drag(WaterStroke(world))
+        layers: dict[str, Layer] = {kind: Taps(world, kind) for kind in _TAPS}
+        layers |= {"ground": Heights(world), "zone": Zone(world, self.zone)}
+        return Drag(Stroke(brush, layers.get(brush, self.piles)))
+
+    def dab(self, drag: Drag, node: int | None, *, size: int, remove: bool, facing: int) -> bool:
+        """Use a brush at `node`, and on the way there from its last dab. Tells whether anything changed."""
+        store, stroke, previous, drag.last = self._store, drag.stroke, drag.last, node
+        is_single = stroke.brush in _ONE_CELL and not remove
+        if node is None or (is_single and previous is not None):
+            return False
+        column = node % store.columns
+        way = columns_along(store, column if previous is None else previous % store.columns, column)
+        columns, strengths = columns_near(store, way, 1 if is_single else size)
+        nodes = columns + node - column
+        if stroke.brush == "water":
+            changed = self._use_water(nodes, remove)
+        else:
+            changed = stroke.write(nodes, self._painted(stroke, nodes, strengths, remove, facing))
+        if changed:
+            self.history.enter(stroke)
+        return changed
+
+    def _use_water(self, nodes: Ints, remove: bool) -> bool:
+        cells, before = self._store.cells_of(nodes), self._sim.water.volume
+        if remove:
+            self._world.set_water(cells, 0)
+        else:
+            self._sim.water.pour(cells, _POURED * self._world.level_height)
+        return self._sim.water.volume != before
+
+    def _painted(self, stroke: Stroke, nodes: Ints, strengths: Floats, remove: bool, facing: int) -> Array:
+        """What the stroke's layer is to hold at `nodes`."""
+        brush, held = stroke.brush, stroke.layer.read(nodes)
+        if brush == "ground":
+            return np.asarray(held + strengths * (-_RAISED if remove else _RAISED) / self._lift)
+        if brush == "zone" or (brush in _TAPS and remove):
+            return np.full(len(nodes), not remove, held.dtype)
+        if brush in _TAPS:
+            self._world._open_node(self._store.cells_of(nodes)[0])
+            return np.full(len(nodes), _SPRING_RATE * self._world.cell_size**2 if brush == "spring" else math.inf)
+        tiles = Piles.tiles(held)
+        if remove:
+            kinds = _REMOVED[brush] if brush in _REMOVED else _TILES[brush]
+            # One stroke takes off one tile, and not also that which it uncovers.
+            return np.where(np.isin(tiles, kinds) & ~np.isin(nodes, stroke.nodes), Piles.uncovered(held), held)
+        covered = Piles.covered_by(held, FIRST_RAMP + facing if brush == "ramp" else _TILES[brush])
         # A thicket or a road painted past a building leaves it standing.
-        gentle = brush in ("bush", "floor") and cells[0, -1] >= 0
-        chosen = np.isin(tiles, (Tile.AIR, Tile.BUSH, Tile.FLOOR)) if gentle else np.ones(len(cells), np.bool_)
-        world.paint(cells[chosen], FIRST_RAMP + facing if brush == "ramp" else _TILES[brush])
-    elif brush == "ramp":
-        world.paint(cells[tiles >= FIRST_RAMP], Tile.AIR)
-    else:
-        kinds = (Tile.WALL, Tile.ROCK) if brush == "wall" else (_TILES[brush],)
-        world.paint(cells[np.isin(tiles, kinds)], Tile.AIR)
-
-
-def _paint_taps(world: World, brush: str, cells: Ints, remove: bool) -> None:
-    if remove:
-        under = set(map(tuple, cells.tolist()))
-        for cell in under.intersection(world.springs if brush == "spring" else world.drains):
-            (world.remove_spring if brush == "spring" else world.remove_drain)(cell)
-    elif brush == "spring":
-        world.add_spring(cells[0], _SPRING_RATE * world.cell_size**2)
-    else:
-        world.add_drain(cells[0])
-
-
-def dab(
-    sim: Simulation, brush: str, node: int, previous: int | None, *, size: int, remove: bool, facing: int, lift: float
-) -> None:
-    """Use a brush at `node`, and on the way there from the `previous` node of the same drag."""
-    world, store = sim.world, core_of(sim.world).store
-    if brush in _ONE_CELL and not remove:
-        if previous is not None:
-            return
-        size = 1
-    column = node % store.columns
-    way = columns_along(store, column if previous is None else previous % store.columns, column)
-    columns, strengths = columns_near(store, way, size)
-    cells = store.cells_of(columns + node - column)
-    if brush == "ground":
-        world.set_ground(cells, world.ground(cells) + strengths * (-_RAISED if remove else _RAISED) / lift)
-    elif brush == "water" and remove:
-        world.set_water(cells, 0)
-    elif brush == "water":
-        sim.water.pour(cells, _POURED * world.level_height)
-    elif brush in ("spring", "drain"):
-        _paint_taps(world, brush, cells, remove)
-    else:
-        _paint_tiles(world, brush, cells, remove, facing)
+        is_gentle = brush in ("bush", "floor") and nodes[0] >= self._store.first_node(0)
+        return np.where(np.isin(tiles, (Tile.AIR, Tile.BUSH, Tile.FLOOR)), covered, held) if is_gentle else covered

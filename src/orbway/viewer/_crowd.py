@@ -1,73 +1,151 @@
 """The sandbox's movers: putting them down, sending them off and letting them roam."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from orbway import _saved
 from orbway._arrays import Ints
 from orbway._errors import InvalidValueError, LimitError
+from orbway._saved import State
+from orbway.routing._navigator import Navigator
+from orbway.routing._query import Status
+from orbway.simulation._events import Events
 from orbway.simulation._simulation import Simulation
+from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import columns_near
+from orbway.viewer._islands import Islands
+from orbway.viewer._pacer import Pacer
+from orbway.viewer._walkers import Walkers
 from orbway.world._core import core_of
 
 MOST_MOVERS = 20_000
 _SQUAD, _SQUAD_SPREAD = 20, 9
 _CELLS_A_SECOND = 4.0
 """Movers are quick enough to watch, whatever the size of a cell."""
-_HAUNTS = 4096
+_MAINLAND_SAMPLES = 4096
+_ASKED_WHY = 32
+_WHY_STUCK = {
+    Status.START_BLOCKED: "they can't stand where they are",
+    Status.GOAL_BLOCKED: "their goal is blocked",
+    Status.UNREACHABLE: "no way leads to their goal",
+}
 
 
 class Crowd:
-    def __init__(self, sim: Simulation) -> None:
-        self._sim, self._store = sim, core_of(sim.world).store
+    def __init__(self, sim: Simulation, walkers: Walkers) -> None:
+        self._sim, self._walkers, self._store = sim, walkers, core_of(sim.world).store
         self._random = np.random.default_rng(0)
-        self._haunts = np.empty(0, np.int64)
-        """Nodes of the largest island, among which movers roam."""
-        self._roaming = False
+        self._islands: dict[Navigator, Islands] = {}
+        """As they were when last looked at. Looking is slow, so it waits until a goal turns out to be out of reach."""
+        self._pacer = Pacer()
+        self.roamers = np.empty(0, np.int64)
 
     def mainland(self) -> Ints:
         """Some nodes of the largest island, on every level."""
-        islands = [self._store.from_grid(self._sim.navigator.islands(level)) for level in self._sim.world.levels]
-        nodes = np.flatnonzero(np.concatenate(islands) == 1)
-        if not len(nodes):
-            raise InvalidValueError("No cell of this world can be walked on.")
-        return self._random.choice(nodes, _HAUNTS)
+        islands = self._islands_of(self._walkers.navigator, fresh=True)
+        if not islands.count:
+            raise InvalidValueError(f"The walker {self._walkers.name!r} can stand nowhere in this world.")
+        return islands.sample(np.ones(_MAINLAND_SAMPLES, np.int64), self._random)
 
     def scatter(self, count: int) -> None:
-        """Add movers all over the largest island, and let everyone roam."""
-        self._haunts = self.mainland()
-        self._spawn(self._random.choice(self._haunts, count))
-        self._roaming = True
-        self.send_on(self._sim.movers.ids)
+        """Add movers that roam all over the largest island. With none to add, let everyone roam."""
+        ids = self._spawn(self._random.choice(self.mainland(), count)) if count else self._sim.movers.ids
+        self.roamers = np.union1d(self.roamers, ids)
+        self._send_on(ids, fresh=True)
 
     def spawn_near(self, node: int) -> None:
-        nodes = self._nodes_near(node)
-        nodes = nodes[self._sim.navigator.is_walkable(self._store.cells_of(nodes))]
+        navigator, nodes = self._walkers.navigator, self._nodes_near(node)
+        nodes = nodes[navigator.is_walkable(self._store.cells_of(nodes))]
         if not len(nodes):
-            raise InvalidValueError("Nobody can stand there.")
+            obstacle = navigator.why_blocked(self._store.cells_of(np.array(node)))
+            raise InvalidValueError(f"Nobody can stand there: it is blocked by {obstacle}.")
         self._spawn(self._random.permutation(nodes)[:_SQUAD])
 
     def remove_near(self, node: int) -> None:
-        movers = self._sim.movers
-        movers.remove(
-            movers.ids[np.isin(core_of(self._sim.world).addressing.nodes_of(movers.cells), self._nodes_near(node))]
-        )
+        self._remove(self._sim.movers.ids[np.isin(self.nodes(), self._nodes_near(node))])
 
     def remove_all(self) -> None:
-        self._sim.movers.remove(self._sim.movers.ids)
+        self._remove(self._sim.movers.ids)
 
     def send_to(self, node: int) -> None:
-        self._roaming = False
-        self._sim.movers.send(self._sim.movers.ids, self._store.cells_of(np.array(node)))
+        """Where none of them could stand, they keep their orders."""
+        goal = self._store.cells_of(np.array(node))
+        obstacles = [navigator.why_blocked(goal) for navigator, _ in self._kinds(self._sim.movers.ids)]
+        if not obstacles:
+            raise InvalidValueError("There are no movers to send. Put some down with Spawn.")
+        if all(obstacles):
+            raise InvalidValueError(f"The goal is blocked by {obstacles[0]}. Choose another.")
+        self.roamers = self.roamers[:0]
+        self._sim.movers.send(self._sim.movers.ids, goal)
 
-    def send_on(self, ids: Ints) -> None:
-        """Give movers new goals, if they are roaming."""
-        if self._roaming and len(ids):
-            self._sim.movers.send(ids, self._store.cells_of(self._random.choice(self._haunts, len(ids))))
+    def keep_roaming(self, events: Events) -> None:
+        """After a tick, give new goals to the roamers that arrived, and now and then to all that stand."""
+        if not len(self.roamers):
+            return
+        self._send_on(events.arrived[np.isin(events.arrived, self.roamers)], fresh=False)
+        if self._pacer.is_due:
+            with self._pacer.working():
+                movers = self._sim.movers
+                self._send_on(np.intersect1d(movers.ids[movers.states != MoverState.MOVING], self.roamers), fresh=True)
+
+    def nodes(self) -> Ints:
+        return core_of(self._sim.world).addressing.nodes_of(self._sim.movers.cells)
+
+    def states(self) -> Ints:
+        """The movers' states. One at rest where it can't stand counts as stuck, as it may have no way out."""
+        movers = self._sim.movers
+        states, ids, cells = movers.states, movers.ids, movers.cells
+        for navigator, rows in self._kinds(ids[(states == MoverState.IDLE) | (states == MoverState.ARRIVED)]):
+            states[rows[~navigator.is_walkable(cells[rows])]] = MoverState.STUCK
+        return states
+
+    def why_stuck(self, states: Ints) -> list[str]:
+        """The reasons that a sample of the stuck movers give."""
+        stuck = self._sim.movers.ids[states == MoverState.STUCK]
+        asked = stuck[:: len(stuck) // _ASKED_WHY + 1].tolist()
+        found = {self._sim.movers.why_stuck(id) or Status.START_BLOCKED for id in asked}
+        return [reason for status, reason in _WHY_STUCK.items() if status in found]
+
+    def state(self) -> State:
+        return {"roamers": self.roamers}
+
+    def restore(self, state: State) -> None:
+        self.roamers = np.intersect1d(_saved.array(state, "roamers", np.int64, (None,)), self._sim.movers.ids)
+
+    def _kinds(self, ids: Ints) -> Iterator[tuple[Navigator, Ints]]:
+        """For each kind of walker among `ids`, its navigator and its rows in the movers' arrays."""
+        if len(ids):
+            chosen = np.isin(self._sim.movers.ids, ids)
+            for walker, is_of_kind in self._sim.movers._by_walker():
+                if len(rows := np.flatnonzero(chosen & is_of_kind)):
+                    yield self._walkers.navigator_of(walker), rows
+
+    def _islands_of(self, navigator: Navigator, fresh: bool) -> Islands:
+        known = self._islands.get(navigator)
+        if known is None or (fresh and known.version != self._store.version):
+            known = self._islands[navigator] = Islands(navigator)
+        return known
+
+    def _send_on(self, ids: Ints, fresh: bool) -> None:
+        """Each to somewhere on its own island."""
+        movers = self._sim.movers
+        for navigator, rows in self._kinds(ids):
+            islands = self._islands_of(navigator, fresh)
+            numbers = islands.numbers[self.nodes()[rows]]
+            goals = islands.sample(numbers[numbers > 0], self._random)
+            movers.send(movers.ids[rows[numbers > 0]], self._store.cells_of(goals))
 
     def _nodes_near(self, node: int) -> Ints:
         column = node % self._store.columns
         return columns_near(self._store, np.array([column]), _SQUAD_SPREAD)[0] + node - column
 
-    def _spawn(self, nodes: Ints) -> None:
+    def _spawn(self, nodes: Ints) -> Ints:
         if len(self._sim.movers.ids) + len(nodes) > MOST_MOVERS:
             raise LimitError(f"The sandbox holds at most {MOST_MOVERS:,} movers.")
-        self._sim.movers.spawn(self._store.cells_of(nodes), speed=_CELLS_A_SECOND * self._sim.world.cell_size)
+        speed, walker = _CELLS_A_SECOND * self._sim.world.cell_size, self._walkers.navigator.walker
+        return self._sim.movers.spawn(self._store.cells_of(nodes), speed=speed, walker=walker)
+
+    def _remove(self, ids: Ints) -> None:
+        self._sim.movers.remove(ids)
+        self.roamers = np.setdiff1d(self.roamers, ids)

@@ -1,5 +1,6 @@
 """The world as the page holds it, and which chunks of it have changed."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from orbway.world._world import World
 _DEPTH_STEPS = 128
 """To a level. Rounding keeps ripples that nobody could see from being sent."""
 _SNOW_SHIFT, _SUPPORT_SHIFT, _FENCE_SHIFT = 2, 4, 4
+_ZONE_SHIFT = 14
+_UNHEEDED, _AVOIDED, _FORBIDDEN = 1, 2, 3
+"""The sternest zone that a cell is in, as the top two bits of its second byte."""
 
 
 class _Cells(NamedTuple):
@@ -47,8 +51,8 @@ def _pack(terrain: Terrain, nodes: Ints, depths: Floats, shades: Bytes, overlay:
 class Mirror:
     """One copy serves every tab: each tab remembers only the revisions that it was sent."""
 
-    def __init__(self, world: World, style: Style) -> None:
-        self._world, self._style = world, style
+    def __init__(self, world: World, style: Style, avoid: Mapping[str, float | None]) -> None:
+        self._world, self._style, self._avoid = world, style, avoid
         store = self._store = core_of(world).store
         chunks = store.nodes // CHUNK
         self._cells = _Cells(np.zeros(store.nodes, "<u4"), np.zeros(store.nodes, "<f4"), np.zeros(chunks, np.int64))
@@ -56,6 +60,8 @@ class Mirror:
         self._moved.posts.append(store.loaded_patches())
         self._volumes = np.zeros(store.nodes, np.int64)
         self._overlay = np.zeros(store.nodes, np.uint8)
+        self._zones, self._rezoned = np.zeros((chunks, CHUNK), np.uint8), store.zones.changed.subscribe()
+        self._rezoned.posts += [np.array(list(masks), np.int64) for masks in store.zones.masks.values()]
 
     def nothing_sent(self) -> Ints:
         return np.zeros_like(self._cells.revision)
@@ -79,6 +85,17 @@ class Mirror:
         shades = ground_shades(store, nodes, self._style.costs, self._style.tint_plain)
         _pack(terrain, nodes, water_store.depths(nodes), shades, overlay, self._cells)
         self._cells.revision[store.first_node(0) // CHUNK + moved] += 1
+        if len(rezoned := self._rezoned.take()):
+            self._refresh_zones(rezoned)
+
+    def _refresh_zones(self, lasting_chunks: Ints) -> None:
+        zones, chunks = self._store.zones, self._store.nodes_numbered(lasting_chunks * CHUNK) >> CHUNK_BITS
+        self._zones[chunks] = 0
+        for name in zones.masks:
+            factor = self._avoid.get(name, 1)
+            kind = np.uint8(_FORBIDDEN if factor is None else _AVOIDED if factor > 1 else _UNHEEDED)
+            self._zones[chunks] = np.maximum(self._zones[chunks], kind * zones.read(name, lasting_chunks.tolist()))
+        self._cells.revision[chunks] += 1
 
     def changes(self, sent: Ints, limit: int) -> tuple[dict[str, Array], int]:
         """Up to `limit` chunks that are newer than `sent`, which this updates, and how many were still never sent."""
@@ -93,6 +110,6 @@ class Mirror:
             "places": np.column_stack([store.layout.corner[patches], level_indices]).astype("<i4"),
             "ground": store.ground.reshape(-1, CHUNK)[patches].astype("<f4"),
             "depth": cells.depth.reshape(-1, CHUNK)[chunks],
-            "cells": cells.packed.reshape(-1, CHUNK)[chunks],
+            "cells": cells.packed.reshape(-1, CHUNK)[chunks] | self._zones[chunks].astype(np.uint32) << _ZONE_SHIFT,
         }
         return arrays, int(np.count_nonzero(sent[waiting] == 0))

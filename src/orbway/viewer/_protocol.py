@@ -16,14 +16,17 @@ import numpy as np
 from orbway import _checks
 from orbway._arrays import Array, Floats
 from orbway._errors import InvalidValueError, LimitError
+from orbway.formats._files import as_typed
 from orbway.formats._json import to_json
 from orbway.viewer._brushes import BRUSHES, LARGEST_BRUSH
 from orbway.viewer._crowd import MOST_MOVERS
 from orbway.viewer._overlays import OVERLAYS
 from orbway.viewer._trip import ALGORITHMS
+from orbway.water._water import FLOWS
 
 LONGEST_COMMAND = 2048
 _FARTHEST = 1e9
+_LONGEST_NAME = 60
 
 Check = Callable[[str, Any], Any]
 
@@ -36,11 +39,26 @@ def _ray(name: str, value: object) -> tuple[Floats, Floats]:
     return ray[0], ray[1] / np.linalg.norm(ray[1])
 
 
+def _vector(name: str, value: object) -> list[float]:
+    vector = _checks.numbers(name, value)
+    if vector.shape != (3,) or not (np.abs(vector) < _FARTHEST).all():
+        raise InvalidValueError(f"{name} must be three numbers, not {_checks.shown(value)}.")
+    return list(vector.tolist())
+
+
+def _new_name(name: str, value: object) -> str:
+    text = as_typed(_checks.instance(name, value, str)).strip()
+    if not (0 < len(text) <= _LONGEST_NAME and text.isprintable()):
+        raise InvalidValueError(f"A name is 1 to {_LONGEST_NAME} printable characters, not {_checks.shown(value)}.")
+    return text
+
+
 def _one_of(allowed: Collection[str]) -> Check:
     return partial(_checks.choice, allowed=allowed)
 
 
 _POINTER: dict[str, Check] = {"ray": _ray, "level": _checks.whole}
+_NAME: dict[str, Check] = {"name": partial(_checks.instance, kind=str)}
 _FIELDS: dict[str, dict[str, Check]] = {
     "next": {},
     "hover": _POINTER | {"in_air": _checks.flag},
@@ -61,11 +79,28 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "scatter": {"count": partial(_checks.whole, low=0, high=MOST_MOVERS)},
     "clear_movers": {},
     "weather": {"kind": _one_of(("clear", "rain", "snow")), "intensity": partial(_checks.number, low=0, high=1)},
+    "flow": {"name": _one_of(FLOWS)},
     "pause": {"paused": _checks.flag},
     "step": {},
     "speed": {"speed": partial(_checks.number, low=0.1, high=16)},
     "overlay": {"name": _one_of(OVERLAYS)},
+    "reach": _POINTER,
+    "name_place": _POINTER | {"name": _new_name},
+    "remove_place": _NAME,
+    "walker": _NAME,
+    "zone": _NAME,
+    "look": {
+        "focus": _vector,
+        "north": _vector,
+        "distance": _checks.positive,
+        "tilt": _checks.number,
+        "level": _checks.whole,
+    },
+    "undo": {},
+    "redo": {},
     "save": {},
+    "save_over": {},
+    "save_copy": {},
 }
 
 
@@ -80,9 +115,13 @@ def parse_command(message: str | bytes) -> tuple[str, dict[str, Any]]:
     if not isinstance(given, dict):
         raise InvalidValueError(f"A command must be the text of a JSON object, not {_checks.shown(message)}.")
     name = _checks.choice("do", given.pop("do", None), _FIELDS)
+    return name, checked_fields(name, given)
+
+
+def checked_fields(name: str, given: dict[str, Any]) -> dict[str, Any]:
     if given.keys() != _FIELDS[name].keys():
         raise InvalidValueError(f"{name} takes the fields {list(_FIELDS[name])}, not {_checks.shown(list(given))}.")
-    return name, {field: check(field, given[field]) for field, check in _FIELDS[name].items()}
+    return {field: check(field, given[field]) for field, check in _FIELDS[name].items()}
 
 
 def binary_frame(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:

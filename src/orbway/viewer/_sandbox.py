@@ -1,41 +1,50 @@
 """The simulation behind the page: it keeps time, obeys commands and says what each tab lacks."""
 
-import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
-from orbway._errors import LimitError
-from orbway._messages import keyword
-from orbway.formats._save import save
+from orbway import _checks, _saved
+from orbway._arrays import Floats, Ints
+from orbway._errors import InvalidValueError
+from orbway._saved import State
+from orbway.formats._archive import write_archive
+from orbway.routing._walker import Walker
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
-from orbway.viewer._brushes import dab
+from orbway.viewer._brushes import Drag, Painter
 from orbway.viewer._crowd import Crowd
-from orbway.viewer._inspect import describe_cell
+from orbway.viewer._inspect import current_at, describe_cell
+from orbway.viewer._limits import require_viewable
+from orbway.viewer._marks import mover_marks, place_labels, tap_marks
 from orbway.viewer._mirror import Mirror
 from orbway.viewer._overlays import Overlays
-from orbway.viewer._protocol import binary_frame
+from orbway.viewer._protocol import binary_frame, checked_fields
+from orbway.viewer._saves import Saves
 from orbway.viewer._stage import Stage
 from orbway.viewer._trip import Trip
+from orbway.viewer._walkers import Walkers
 from orbway.world._core import core_of
-from orbway.world._world import World
 
-MOST_CELLS, LONGEST_SIDE = 2**24, 8190
 _CHUNKS_IN_A_FRAME = 2048
-_TICK = 1 / 60
+_PAUSED_WAIT = 1 / 60
 _LONGEST_TURN = 0.03
 """Seconds of stepping before the tabs get their turn. A simulation that can't keep up runs slow."""
 _STATUS_EVERY = 0.4
 _PROFILED_TICKS = 600
 """The profile starts afresh this often, so that its table shows the present."""
+_WORK = {
+    *("scatter", "clear_movers", "spawn", "despawn", "send"),
+    *("weather", "flow", "choose_end", "name_place", "remove_place"),
+}
+"""The commands, besides strokes, after which there is something to save. The others only choose how to look."""
 
 Ray = tuple[Floats, Floats]
+Answer = dict[str, Any] | None
 
 
 @dataclass
@@ -45,59 +54,67 @@ class Tab:
     chunks: Ints
     sent: dict[str, Any] = field(default_factory=dict)
     status_due: float = 0.0
-    last_dab: int | None = None
-
-
-def require_viewable(world: World) -> None:
-    store = core_of(world).store
-    if world.is_lazy and not world.is_planet:
-        remedy = "Read a part with " + keyword("bounds") + "."
-        raise LimitError("The sandbox needs the whole map, and this one is read on demand. " + remedy)
-    if world.is_lazy or store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
-        raise LimitError(
-            f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "
-            f"{world} is larger. Give a smaller " + keyword("cells") + " or " + keyword("bounds") + "."
-        )
+    drag: Drag | None = None
 
 
 class Sandbox:
-    """Only one thread may use it. Saves go to `save_path`, or to new files in the current folder."""
+    """Only one thread may use it. Saves go to `save_path`, or to new files in the current folder.
 
-    def __init__(self, sim: Simulation, title: str, save_path: Path | None = None) -> None:
+    It goes on from a `scene` that it saved with `sim`. A `walker` takes the place of that scene's choice.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        title: str,
+        save_path: Path | None = None,
+        *,
+        walker: Walker | None = None,
+        scene: State | None = None,
+    ) -> None:
         require_viewable(sim.world)
-        self.sim, self._title, self._save_path = sim, title, save_path
-        self.stage = Stage(sim.world)
-        self.trip, self.crowd = Trip(sim.navigator, self.stage), Crowd(sim)
-        self._mirror, self._overlays = (
-            Mirror(sim.world, self.stage.style),
-            Overlays(sim.navigator, self.stage.style.costs if self.stage.has_friction else None),
-        )
+        self.sim, self._title = sim, title
+        self.saves = Saves(lambda path: write_archive(sim, path, self._scene()), title, save_path)
+        self.origins: Sequence[str] = ()
+        """Saved with the scene, so that a command can tell a game of its own."""
+        self.greeting: str | None = None
+        """Shown to the first tab."""
+        self.stage, self.walkers = Stage(sim.world), Walkers(sim.world, walker or _saved_walker(scene or {}))
+        self.trip, self.crowd = Trip(self.walkers, self.stage), Crowd(sim, self.walkers)
+        self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers)
+        self._mirror = Mirror(sim.world, self.stage.style, self.walkers.avoid)
         self._paused, self._speed = False, 1.0
+        self._view: dict[str, Any] | None = None
         self._next_tick = time.monotonic()
+        if scene:
+            self._restore(scene, keeps_walker=walker is None)
 
     def warm_up(self) -> None:
         """Do now what would keep the first tab waiting: compiling kernels, and packing the whole world."""
-        self.sim.navigator.islands()
+        self.walkers.navigator.islands()
         self.stage.pick(np.zeros(3), np.array([0, 0, 1.0]), 0, in_air=False)
-        describe_cell(self.sim.navigator, 0)
-        self.frame_for(self.open_tab()[0])
-        self._step()
+        describe_cell(self.walkers.navigator, 0)
+        self.frame_for(Tab(self._mirror.nothing_sent()))
+        if not self._paused:
+            self._step()
         self.sim.profile.reset()
 
     def advance(self) -> float:
         """Run the ticks that are due, and return the seconds until there are more."""
+        self.saves.autosave_if_due()
         started = time.monotonic()
         self._next_tick = max(self._next_tick, started - 4 * _LONGEST_TURN)
         if self._paused:
-            self._next_tick = started + _TICK
+            self._next_tick = started + _PAUSED_WAIT
         while self._next_tick <= started and time.monotonic() < started + _LONGEST_TURN:
             self._step()
-            self._next_tick += _TICK / self._speed
-        return max(self._next_tick - time.monotonic(), 0.0)
+            self._next_tick += self.sim.tick_seconds / self._speed
+        return min(max(self._next_tick - time.monotonic(), 0.0), _STATUS_EVERY)
 
     def open_tab(self) -> tuple[Tab, bytes]:
         """A new tab's record, and its first frame."""
-        header = {"world": self.stage.description() | {"title": self._title}}
+        world = self.stage.description() | {"title": self._title, "walkers": list(self.walkers.kinds)}
+        header, self.greeting = {"world": world, "view": self._view, "greeting": self.greeting}, None
         return Tab(self._mirror.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})
 
     def frame_for(self, tab: Tab) -> bytes | None:
@@ -118,99 +135,195 @@ class Sandbox:
         if is_news("route", self.trip.revision):
             header["route"] = self.trip.report
             arrays |= self.trip.arrays
-        arrays |= {name: points for name, points in self._points().items() if is_news(name, points.tobytes())}
-        if is_news("settings", settings := self._settings()):
-            header["settings"] = settings
-        if time.monotonic() >= tab.status_due and is_news("tick", (self.sim.tick, len(self.sim.movers.ids))):
-            header["status"], tab.status_due = self._status(), time.monotonic() + _STATUS_EVERY
+        states, origin = self.crowd.states(), self._overlays.origin if self._overlays.name == "reach" else None
+        marks = mover_marks(self.sim, self.stage, states) | {"taps": tap_marks(self.sim, self.stage)}
+        marks["origin"] = self.stage.marks_at(np.array([] if origin is None else [origin], np.int64), 0)
+        arrays |= {name: rows for name, rows in marks.items() if is_news(name, rows.tobytes())}
+        header |= {name: value for name, value in self._panels().items() if is_news(name, value)}
+        if is_news("labels", self.sim.world.places):
+            header["labels"] = place_labels(self.sim)
+        if time.monotonic() >= tab.status_due and is_news("status", (self.sim.tick, states.tobytes())):
+            header["status"], tab.status_due = self._status(states), time.monotonic() + _STATUS_EVERY
         return binary_frame(header, arrays) if header or arrays else None
 
-    def obey(self, tab: Tab, name: str, fields: dict[str, Any]) -> dict[str, Any] | None:
+    def obey(self, tab: Tab, name: str, fields: dict[str, Any]) -> Answer:
         """Carry out a command from `parse_command`, and return its answer if it has one."""
-        if "ray" in fields:
-            return self._obey_pointer(tab, name, **fields)
+        if name == "step":
+            tab.status_due = 0.0
+        answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(name, fields)
+        if name in _WORK:
+            self.saves.note_change()
+        return answer
+
+    def _obey_panel(self, name: str, fields: dict[str, Any]) -> Answer:
         match name:
             case "clear_route":
                 self.trip.set_ends([])
             case "algorithm":
                 self.trip.set_algorithm(fields["name"])
+            case "walker":
+                self.walkers.name = _checks.choice("name", fields["name"], self.walkers.kinds)
+                self.trip.set_ends(self.trip.ends)
+                self._overlays.choose(self._overlays.name)
+            case "zone":
+                self._painter.zone = _checks.choice("name", fields["name"], self._zones())
             case "scatter":
                 self.crowd.scatter(fields["count"])
             case "clear_movers":
                 self.crowd.remove_all()
             case "weather":
                 self._set_weather(**fields)
+            case "flow":
+                self.sim._set_flow(fields["name"])
             case "pause":
                 self._paused = fields["paused"]
             case "step":
-                self._paused, tab.status_due = True, 0.0
+                self._paused = True
                 self._step()
             case "speed":
                 self._speed = fields["speed"]
             case "overlay":
                 self._overlays.choose(fields["name"])
-            case "save":
-                return {"notice": f"Saved to {self._save()}"}
+            case "look":
+                self._view = fields
+            case "remove_place":
+                core_of(self.sim.world).addressing.places.pop(fields["name"], None)
+            case "undo" | "redo":
+                history = self._painter.history
+                if (stroke := history.undo() if name == "undo" else history.redo()) is None:
+                    return {"notice": f"There is nothing to {name}."}
+                self.saves.note_change()
+                return {"notice": f"{'Undid' if name == 'undo' else 'Redid'} a stroke of {stroke.brush}."}
+            case "save" if self.saves.foreign_file:
+                return {"ask": f"{self.saves.foreign_file} holds other work, which saving there would replace."}
+            case "save" | "save_over" | "save_copy":
+                return {"notice": f"Saved to {self.saves.save(as_copy=name == 'save_copy')}"}
         return None
 
-    def _obey_pointer(self, tab: Tab, name: str, ray: Ray, level: int, **fields: Any) -> dict[str, Any] | None:
-        levels = self.sim.world.levels
-        level = _checks.whole("level", level, levels[0], levels[-1])
-        node = self.stage.pick(*ray, level, in_air=fields.get("in_air", name == "paint"))
-        if name == "hover":
-            return {"hover": None if node is None else describe_cell(self.sim.navigator, node)}
-        if name == "paint":
-            previous, tab.last_dab = tab.last_dab if fields.pop("dragging") else None, node
-            if node is not None:
-                dab(self.sim, node=node, previous=previous, lift=self.stage.lift, **fields)
-        elif node is not None:
-            crowd = self.crowd
-            actions = {"spawn": crowd.spawn_near, "despawn": crowd.remove_near, "send": crowd.send_to}
-            actions.get(name, self.trip.choose_end)(node)
+    def _obey_pointer(self, tab: Tab, command: str, /, ray: Ray, level: int, **fields: Any) -> Answer:
+        world = self.sim.world
+        level = _checks.whole("level", level, world.levels[0], world.levels[-1])
+        if command == "paint":
+            return self._paint(tab, ray, level, **fields)
+        node = self.stage.pick(*ray, level, in_air=fields.get("in_air", False))
+        if node is None:
+            return {"hover": None} if command == "hover" else None
+        match command:
+            case "hover":
+                facts = describe_cell(self.walkers.navigator, node) | self._overlays.reading(node)
+                facts["current"] = current_at(self.sim, node)
+                return {"hover": facts | {"indices": self.stage.indices(node)}}
+            case "choose_end":
+                self.trip.choose_end(node)
+            case "reach":
+                self._overlays.origin = node
+                self._overlays.choose("reach")
+            case "name_place":
+                if fields["name"] in world.places:
+                    raise InvalidValueError(f"There is a place called {_checks.shown(fields['name'])} already.")
+                core_of(world).addressing.places[fields["name"]] = world._cell_of(node)
+            case "spawn":
+                self.crowd.spawn_near(node)
+            case "despawn":
+                self.crowd.remove_near(node)
+            case "send":
+                self.crowd.send_to(node)
         return None
+
+    def _paint(self, tab: Tab, ray: Ray, level: int, dragging: bool, brush: str, **options: Any) -> Answer:
+        drag = tab.drag
+        if not (dragging and drag and drag.stroke.brush == brush and drag.stroke.is_open):
+            drag = tab.drag = self._painter.begin(brush)
+        node = self.stage.pick(*ray, level, in_air=True, before=drag.stroke)
+        if self._painter.dab(drag, node, **options):
+            self.saves.note_change()
+        return {"dabbed": None if node is None else self.stage.indices(node)}
 
     def _step(self) -> None:
         if self.sim.profile.ticks >= _PROFILED_TICKS:
             self.sim.profile.reset()
-        self.crowd.send_on(self.sim.step().arrived)
+        self.crowd.keep_roaming(self.sim.step())
 
     def _set_weather(self, kind: str, intensity: float) -> None:
         self.sim.weather.clear()
         if kind != "clear" and intensity:
             (self.sim.weather.rain if kind == "rain" else self.sim.weather.snow)(intensity)
 
-    def _save(self) -> Path:
-        numbered = (Path(f"sandbox-{number}.orbway") for number in itertools.count(1))
-        path = self._save_path or next(path for path in numbered if not path.exists())
-        save(self.sim, path)
-        return path
+    def _zones(self) -> dict[str, float | None]:
+        """The chosen one stays on offer when its last cell is rubbed out."""
+        zones = self.walkers.zones()
+        return zones | {self._painter.zone: zones.get(self._painter.zone, 1.0)}
 
-    def _points(self) -> dict[str, Array]:
-        """Rows of a point of the stage and a number: 1 for a stuck mover or a drain, else 0."""
-        world, movers = self.sim.world, self.sim.movers
-        taps = [*world.springs, *world.drains]
-        places = world.position(taps) if taps else np.empty((0, 3))
-        kinds = np.arange(len(taps)) >= len(world.springs)
-        stuck = movers.states == MoverState.STUCK
-        return {
-            "movers": np.column_stack([self.stage.points(movers.positions), stuck]).astype(np.float32),
-            "taps": np.column_stack([self.stage.points(places), kinds]).astype(np.float32),
-        }
-
-    def _settings(self) -> dict[str, Any]:
-        rain, snow = self.sim.weather._rain, self.sim.weather._snow
-        return {
+    def _panels(self) -> dict[str, Any]:
+        rain, snow, history = self.sim.weather._rain, self.sim.weather._snow, self._painter.history
+        settings = {
             "paused": self._paused,
             "speed": self._speed,
             "overlay": self._overlays.name,
+            "legend": self._overlays.legend,
             "weather": "rain" if rain else "snow" if snow else "clear",
             "intensity": rain or snow,
+            "flow": self.sim.flow,
+            "walker": self.walkers.name,
+            "zone": self._painter.zone,
+            "zones": list(self._zones().items()),
+            "roaming": len(self.crowd.roamers) > 0,
         }
+        work = {
+            "canUndo": bool(history.done),
+            "canRedo": bool(history.undone),
+            "isUnsaved": self.saves.has_unsaved,
+            "autosave": self.saves.autosave_path and str(self.saves.autosave_path),
+            "trouble": self.saves.trouble,
+        }
+        return {"settings": settings, "work": work}
 
-    def _status(self) -> dict[str, Any]:
-        states = np.bincount(self.sim.movers.states, minlength=len(MoverState))
+    def _status(self, states: Ints) -> dict[str, Any]:
+        counts = np.bincount(states, minlength=len(MoverState))
         return {
             "tick": self.sim.tick,
-            "movers": {state.name.lower(): states[state] for state in MoverState},
+            "movers": {state.name.lower(): counts[state] for state in MoverState},
+            "whyStuck": self.crowd.why_stuck(states),
             "profile": self.sim.profile.summary(),
         }
+
+    def _scene(self) -> State:
+        """All that the page shows and the simulation doesn't hold. Choices are kept as the commands that make them."""
+        commands = {
+            "pause": {"paused": self._paused},
+            "speed": {"speed": self._speed},
+            "overlay": {"name": self._overlays.name},
+            "algorithm": {"name": self.trip.algorithm},
+            "walker": {"name": self.walkers.name},
+        } | ({"look": self._view} if self._view else {})
+        origin = self._overlays.origin
+        return {
+            "origins": list(self.origins),
+            "commands": commands,
+            "walker": self.walkers.custom._own_settings(),
+            "ends": np.array(self.trip.ends, np.int64),
+            "reach": np.array([] if origin is None else [origin], np.int64),
+            **self.crowd.state(),
+            **_saved.prefixed("covered", self._painter.piles.state()),
+        }
+
+    def _restore(self, scene: State, keeps_walker: bool) -> None:
+        last = core_of(self.sim.world).store.nodes - 1
+        with _saved.reading():
+            self.origins = [str(each) for each in _checks.instance("origins", _saved.entry(scene, "origins"), list)]
+            commands = _checks.instance("commands", _saved.entry(scene, "commands"), dict)
+            for name in ("pause", "speed", "overlay", "algorithm", "look", *["walker"] * keeps_walker):
+                if name in commands:
+                    self._obey_panel(name, checked_fields(name, _checks.instance(name, commands[name], dict)))
+            ends, reach = (_saved.array(scene, key, np.int64, (None,), 0, last).tolist() for key in ("ends", "reach"))
+            self.trip.set_ends(ends[:2])
+            self._overlays.origin = next(iter(reach), None)
+            self.crowd.restore(scene)
+            self._painter.piles.restore(_saved.part(scene, "covered"))
+
+
+def _saved_walker(scene: State) -> Walker:
+    with _saved.reading():
+        settings = _checks.instance("walker", scene.get("walker", {}), dict)
+        _saved.refuse_unknown("walker setting", settings, Walker()._settings())
+        return Walker(**settings)

@@ -15,14 +15,14 @@ _APART = 1.25
 def start_showcase(sandbox: Sandbox) -> None:
     """Let a crowd roam, and show a route that has much to go round."""
     store = core_of(sandbox.sim.world).store
-    if not sandbox.sim.navigator.islands().any():
+    if not sandbox.walkers.navigator.islands().any():
         return
     sandbox.crowd.scatter(min(_MOVERS, store.columns // 100))
     nodes = sandbox.crowd.mainland()
     cells = store.cells_of(nodes)
     points = cells_to_surface_points(store.shape, cells)
     goals = np.argmin(np.abs(points[:_CANDIDATES] @ points.T - np.cos(_APART)), axis=1)
-    routes = sandbox.sim.navigator.routes(cells[:_CANDIDATES], cells[goals])
+    routes = sandbox.walkers.navigator.routes(cells[:_CANDIDATES], cells[goals])
     in_view = 1.5 * _APART * store.shape.radius
     best = int(np.argmax([route.climb * (route.length < in_view) for route in routes]))
     sandbox.trip.set_ends([int(nodes[best]), int(nodes[goals[best]])])

@@ -7,14 +7,17 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orbway._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import AXES, fold_over_seam
+from orbway.geometry._shape import cells_to_surface_points, surface_points_to_positions
 from orbway.render import _palette
 from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
-from orbway.store._tiles import AIR, SOIL, WALL, Tile
+from orbway.store._tiles import AIR, Tile
+from orbway.viewer._strokes import Stroke
 from orbway.world._core import core_of
 from orbway.world._cost import has_support
 from orbway.world._world import World
@@ -24,11 +27,17 @@ _TALLEST_STOREY = 1.6
 _EVENING_PASSES = 6
 _RAY_STEP = 0.2
 _MOST_RAY_STEPS = 20_000
+_TAP_RADIUS = 0.45
+_TOPS = np.zeros(len(Tile))
+"""How much of a wall's height each tile is drawn with."""
+_TOPS[[Tile.SOIL, Tile.ROCK, Tile.WALL, Tile.DOOR, Tile.LADDER]] = 1
+_TOPS[Tile.RAMP_N :] = 0.5
 
 
 class Stage:
     def __init__(self, world: World) -> None:
         self._world, self._store = world, core_of(world).store
+        self._water = core_of(world).water
         self.has_friction = self._store.has_friction
         shape = self._shape = core_of(world).store.shape
         self.style = style_of(world, np.arange(self._store.columns))
@@ -55,6 +64,7 @@ class Stage:
             "lift": self.lift,
             "storey": self.storey,
             "wall": self.wall,
+            "tapRadius": _TAP_RADIUS,
             "film": FILM * shape.level_height,
             "axes": AXES.tolist(),
             "style": self.style._asdict(),
@@ -63,7 +73,7 @@ class Stage:
             "palette": {
                 "colors": _palette.COLORS,
                 "tiles": [_palette.TILES.get(tile, _palette.COLORS["hole"]) for tile in Tile],
-                "ramps": _palette.RAMPS,
+                "ramps": _palette.RAMPS | _palette.SANDBOX_RAMPS,
                 "islands": _palette.ISLANDS,
                 "mud": _palette.MUD_OPACITY,
                 "snow": _palette.SNOW_OPACITY,
@@ -96,10 +106,33 @@ class Stage:
         u, v = surface_points[:, 0] - shape.origin_x, surface_points[:, 1] - shape.origin_y
         return np.stack([u, -v, heights * self.lift], 1).astype(np.float32)
 
-    def pick(self, origin: Floats, direction: Floats, level: int, in_air: bool) -> int | None:
+    def marks(self, points: Array, levels: Array, other_ink: ArrayLike = 0) -> Array:
+        """Rows of a point and a number: twice its level, plus 1 for the other ink."""
+        return np.column_stack([np.nan_to_num(points), 2 * levels + other_ink]).astype(np.float32)
+
+    def marks_at(self, nodes: Ints, other_ink: ArrayLike) -> Array:
+        """Marks on cells, or on the water over them, which is where the pointer finds those cells."""
+        store, shape = self._store, self._shape
+        cells, elevations = store.cells_of(nodes), store.elevations_of(nodes) + self._water.depths(nodes)
+        elevations = np.nan_to_num(elevations, nan=self.style.low)
+        positions = surface_points_to_positions(shape, cells_to_surface_points(shape, cells), elevations)
+        return self.marks(self.points(positions), cells[:, -1], other_ink)
+
+    def tap_nodes(self) -> Ints:
+        return np.array([*self._water.springs, *self._water.drains], np.int64)
+
+    def indices(self, node: int) -> list[int]:
+        """The face, u, v and level, by which the page knows a cell."""
+        level_index, column = divmod(node, self._store.columns)
+        return [*map(int, self._store.indices_of(np.array(column))), level_index + self._shape.lowest_level]
+
+    def pick(
+        self, origin: Floats, direction: Floats, level: int, in_air: bool, before: Stroke | None = None
+    ) -> int | None:
         """The node at which a ray first meets what is drawn up to `level`.
 
-        With `in_air` the ray stops on `level` even where that is empty, which is where a brush builds.
+        With `in_air` the ray stops on `level` even where that is empty, which is where a brush builds. It meets the
+        world as it was `before` a stroke, which would otherwise climb onto what it has just built.
         """
         store, terrain = self._store, self._store.terrain
         points = self._along(origin, direction, level)
@@ -109,15 +142,16 @@ class Stage:
         else:
             heights, surface_points = points[:, 2], points * (1, -1, 0) + (0, 0, 1)
         columns = locate(store, surface_points).columns
-        above_ground = heights - np.nan_to_num(store.ground_of(columns), nan=self.style.low) * self.lift
+        ground = store.ground_of(columns)
+        ground = before.ground_before(columns + store.first_node(level), ground) if before else ground
+        above_ground = heights - np.nan_to_num(ground, nan=self.style.low) * self.lift
         lowest = level if in_air else min(level, 0)
         hits = []
         for shown in range(lowest, level + 1):
             nodes = columns + store.first_node(shown)
-            tiles = terrain.tile[nodes]
-            solid = (tiles >= SOIL) & (tiles <= WALL)
+            tiles = before.tiles_before(nodes, terrain.tile[nodes]) if before else terrain.tile[nodes]
             # Below the ground, unbroken soil is drawn flat.
-            top = np.where(solid, self.wall * (shown >= 0), core_of(self._world).water.depths(nodes) * self.lift)
+            top = np.maximum(_TOPS[tiles] * self.wall * (shown >= 0), self._water.depths(nodes) * self.lift)
             above_floor = above_ground - shown * self.storey
             inside = above_floor <= top
             if shown > lowest:
@@ -128,13 +162,32 @@ class Stage:
                 if shown == lowest or tiles[index] != AIR or has_support(terrain, int(nodes[index])):
                     hits.append((index, -shown, int(nodes[index])))
                     break
-        return min(hits)[2] if hits else None
+        if not hits:
+            return None
+        index, _, node = min(hits)
+        tap = self._tap_on(origin, direction, float((points[index] - origin) @ direction), lowest, level)
+        return node if tap is None or (before and len(before.nodes)) else tap
+
+    def _tap_on(self, origin: Floats, direction: Floats, reach: float, lowest: int, highest: int) -> int | None:
+        """The spring or drain, on these levels, whose ball a ray meets within `reach`."""
+        nodes = self.tap_nodes()
+        nodes = nodes[(nodes >= self._store.first_node(lowest)) & (nodes < self._store.first_node(highest + 1))]
+        if not len(nodes):
+            return None
+        feet = self.marks_at(nodes, 0)[:, :3].astype(np.float64)
+        zeniths = feet / np.linalg.norm(feet, axis=1, keepdims=True) if self._shape.is_planet else np.array([0, 0, 1])
+        offsets = feet + _TAP_RADIUS * zeniths - origin
+        along = offsets @ direction
+        misses = np.linalg.norm(offsets - along[:, None] * direction, axis=1)
+        misses[(along < 0) | (along > reach + 1)] = math.inf
+        return int(nodes[np.argmin(misses)]) if misses.min() <= _TAP_RADIUS else None
 
     def _along(self, origin: Floats, direction: Floats, level: int) -> Floats:
         """Points on a ray, from where it enters the space that the world takes up."""
         ground = self._store.ground
         low = np.fmin.reduce(ground, initial=self.style.low) * self.lift + min(level, 0) * self.storey - 1
-        high = np.fmax.reduce(ground, initial=self.style.high) * self.lift + (level + 1) * self.storey + 1
+        highest = max(np.fmax.reduce(ground, initial=self.style.high), self._water.sea_level or -math.inf)
+        high = highest * self.lift + (level + 1) * self.storey + 1 + self.style.deep * self.lift
         if self._shape.is_planet:
             nearest = -float(origin @ direction)
             miss = float(origin @ origin) - nearest**2

@@ -5,10 +5,16 @@ import { add, clamp, cross, dot, length, normalize, scale, subtract, turn } from
 const SPREAD = Math.tan((17 * Math.PI) / 180);
 const NEAREST = 9;
 const STEEPEST_TILT = 1.3;
+const VISITING_DISTANCE = 70;
+const MARCH_STEPS = 2000;
+const ANCHORING_PASSES = 12;
 
 export class Camera {
   #world;
   #farthest;
+  #level = 0;
+  /** The spot of ground that a zoom keeps under its pixel, until the camera has settled. */
+  #anchor = null;
   width = 1;
   height = 1;
 
@@ -29,43 +35,124 @@ export class Camera {
 
   /** Look at a point of the stage, with north up. */
   face(point) {
-    this.north = [0, 1, 0];
+    [this.north, this.#anchor] = [[0, 1, 0], null];
     this.#moveTo(point);
     this.groundHeight = this.#world.isPlanet ? 0 : this.#world.surfaceUnder(this.focus);
   }
 
+  /** Face a point from near enough to see its cell. */
+  visit(point) {
+    this.distance = Math.min(this.distance, VISITING_DISTANCE);
+    this.face(point);
+  }
+
+  /** All that a save needs to bring the camera back. */
+  get pose() {
+    return { focus: this.focus, north: this.north, distance: this.distance, tilt: this.extraTilt };
+  }
+
+  set pose({ focus, north, distance, tilt }) {
+    [this.north, this.distance, this.extraTilt] = [normalize(north), clamp(distance, NEAREST, this.#farthest), tilt];
+    this.#moveTo(focus);
+    this.groundHeight = this.#restingHeight();
+  }
+
   /** Slide the ground by some pixels. */
   pan(right, down) {
+    this.#anchor = null;
     const step = (2 * SPREAD * this.distance) / this.height;
     const sideways = add(this.focus, cross(this.north, this.zenith), -right * step);
     this.#moveTo(add(sideways, this.north, (down * step) / Math.max(Math.cos(this.#tilt()), 0.5)));
   }
 
   orbit(heading, tilt) {
+    this.#anchor = null;
     this.north = turn(this.north, cross(this.zenith, this.north), heading);
     const natural = this.#naturalTilt();
     this.extraTilt = clamp(this.#tilt() + tilt, 0, STEEPEST_TILT) - natural;
   }
 
-  /** Come closer by `factor`, toward a pixel. */
+  /** Come closer by `factor`, keeping the ground at a pixel where it is. */
   zoom(factor, x = this.width / 2, y = this.height / 2) {
-    const distance = clamp(this.distance / factor, NEAREST, this.#farthest);
-    const part = 1 - distance / this.distance;
-    if (part > 0) this.pan((this.width / 2 - x) * part, (this.height / 2 - y) * part);
-    this.distance = distance;
+    this.#aim();
+    if (this.#anchor?.x !== x || this.#anchor.y !== y) {
+      const spot = this.#groundAt(x, y);
+      this.#anchor = spot && { spot, x, y };
+    }
+    this.distance = clamp(this.distance / factor, NEAREST, this.#farthest);
+    this.#holdAnchor();
   }
 
   /** Work out the eye and its axes. Returns true while the camera is still settling onto the ground. */
   place(level) {
-    const world = this.#world;
-    const wanted = world.surfaceUnder(this.focus) * (world.isPlanet ? this.#closeness() : 1);
-    const gap = wanted - this.groundHeight;
+    this.#level = level;
+    const gap = this.#restingHeight() - this.groundHeight;
     const settling = Math.abs(gap) > 0.03 * this.distance;
     if (settling) this.groundHeight += 0.3 * gap;
+    this.#holdAnchor();
+    if (!settling) this.#anchor = null;
+    return settling;
+  }
+
+  /** Where a point of the stage is on the screen, or null if it is out of view or behind the planet. */
+  pixelOf(point) {
+    const offset = subtract(point, this.eye);
+    const [right, up, ahead] = [this.right, this.up, this.forward].map((axis) => dot(offset, axis));
+    const [x, y] = [
+      this.width / 2 + (this.focalLength * right) / ahead,
+      this.height / 2 - (this.focalLength * up) / ahead,
+    ];
+    const isHidden = ahead < this.near || (this.#world.isPlanet && dot(point, offset) > 0);
+    return isHidden || x < 0 || y < 0 || x > this.width || y > this.height ? null : [x, y];
+  }
+
+  #restingHeight() {
+    return this.#world.surfaceUnder(this.focus) * (this.#world.isPlanet ? this.#closeness() : 1);
+  }
+
+  #altitude(point) {
+    return this.#world.isPlanet ? length(point) - this.#world.radius : point[2];
+  }
+
+  /** How far along a ray it first comes down to an altitude, or null if it never does. */
+  #descent([origin, direction], altitude) {
+    if (!this.#world.isPlanet) return direction[2] < 0 ? Math.max((altitude - origin[2]) / direction[2], 0) : null;
+    const nearest = -dot(origin, direction);
+    const inside = (this.#world.radius + altitude) ** 2 - dot(origin, origin) + nearest ** 2;
+    return inside < 0 || nearest < 0 ? null : Math.max(nearest - Math.sqrt(inside), 0);
+  }
+
+  #groundAt(x, y) {
+    const world = this.#world;
+    const [ray, sunk] = [this.ray(x, y), Math.min(this.#level, 0) * world.storey];
+    const from = this.#descent(ray, world.high + sunk + 0.1);
+    if (from === null) return null;
+    const to = this.#descent(ray, world.low + sunk - 0.1) ?? 2 * length(this.eye);
+    for (let step = 0; step <= MARCH_STEPS; step++) {
+      const point = add(...ray, from + ((to - from) * step) / MARCH_STEPS);
+      if (this.#altitude(point) <= world.surfaceUnder(point) + sunk) return point;
+    }
+    return null;
+  }
+
+  /** The view leans and the planet turns as the camera moves, so the spot is found by closing in on it. */
+  #holdAnchor() {
+    this.#aim();
+    for (let pass = 0; this.#anchor && pass < ANCHORING_PASSES; pass++) {
+      const { spot, x, y } = this.#anchor;
+      const ray = this.ray(x, y);
+      const reach = this.#descent(ray, this.#altitude(spot));
+      if (!reach) return;
+      this.#moveTo(add(this.focus, subtract(spot, add(...ray, reach))));
+      this.#aim();
+    }
+  }
+
+  #aim() {
+    const [world, level] = [this.#world, this.#level];
     const target = add(this.focus, this.zenith, this.groundHeight + Math.min(level, 0) * world.storey);
     let eye = add(target, turn(this.zenith, scale(this.north, -1), this.#tilt()), this.distance);
-    const altitude = world.isPlanet ? length(eye) - world.radius : eye[2];
-    const buried = world.surfaceUnder(eye) + Math.min(level, 0) * world.storey + 2.5 - altitude;
+    const buried = world.surfaceUnder(eye) + Math.min(level, 0) * world.storey + 2.5 - this.#altitude(eye);
     if (buried > 0) eye = add(eye, world.isPlanet ? normalize(eye) : this.zenith, buried);
     this.eye = eye;
     this.forward = normalize(subtract(target, eye));
@@ -76,7 +163,6 @@ export class Camera {
     this.spread = [(SPREAD * this.width) / this.height, SPREAD];
     /** The pixels that one unit takes at a distance of one. */
     this.focalLength = this.height / (2 * SPREAD);
-    return settling;
   }
 
   /** The origin and direction of the ray through a pixel. */

@@ -41,6 +41,12 @@ export class Connection {
     return isOwed ? performance.now() - this.#heardAt : 0;
   }
 
+  /** End the connection from this side, which needs no word to the user. */
+  close() {
+    this.#socket.onclose = null;
+    this.#socket.close();
+  }
+
   send(name, fields = {}) {
     if (this.#socket.readyState !== WebSocket.OPEN) return;
     if (!this.silence) this.#heardAt = performance.now();

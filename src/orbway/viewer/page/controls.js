@@ -1,11 +1,12 @@
 // The buttons and the keyboard. The tool and the level belong to this tab; the server holds every other setting.
 
-import { element, make, showFacts, showLegend, swatch } from "./panels.js";
-import { OVERLAYS } from "./shared-shader.js";
+import { showLegend } from "./legend.js";
+import { element, make, showFacts, swatch } from "./panels.js";
+import { MARKS, OVERLAYS } from "./shared-shader.js";
 import { BRUSHES, KEYS, TOOLS } from "./tools.js";
 import { clamp } from "./vectors.js";
 
-const OVERLAY_LABELS = ["None", "Cost", "Walkable", "Islands", "Flow", "Chunks"];
+const OVERLAY_LABELS = ["None", "Cost", "Walkable", "Islands", "Flow", "Reach", "Chunks"];
 const ARROWS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 
 /** Fill a row with a button for each [value, ...content]. */
@@ -23,6 +24,15 @@ function press(id, value) {
   for (const button of element(id).children) button.ariaPressed = button.dataset.value === String(value);
 }
 
+const zoneEffect = (factor) => (factor === null ? "forbidden" : factor > 1 ? `${factor}× the cost` : "not heeded");
+
+/** Open a drawer, or close it if it is open. One at a time fits. */
+function toggleDrawer(id) {
+  for (const drawer of document.querySelectorAll("aside"))
+    drawer.classList.toggle("open", drawer.id === id ? undefined : false);
+  press("drawers", document.querySelector("aside.open")?.id);
+}
+
 export class Controls {
   #world;
   #camera;
@@ -30,20 +40,26 @@ export class Controls {
   #redraw;
   #lastBrush = "bush";
   #algorithm;
-  settings = { overlay: "none", weather: "clear", intensity: 0 };
+  #zones;
+  settings = { overlay: "none", weather: "clear", intensity: 0, legend: {} };
 
   constructor({ world, camera, connection, redraw }) {
     [this.#world, this.#camera, this.#redraw] = [world, camera, redraw];
     this.#send = connection.send.bind(connection);
     this.#offerTools();
     this.#offerSettings();
+    this.#offerPanels();
     showFacts("keys", KEYS);
     this.#setTool("route");
-    this.#setLevel(0);
+    this.setLevel(0);
     this.#setSize(this.size);
     addEventListener("keydown", (event) => this.#onKey(event));
-    // A clicked button would otherwise keep the focus, and take the space bar.
-    addEventListener("click", (event) => event.detail && document.activeElement.blur());
+    // A clicked button or a list would otherwise keep the focus, and take the space bar.
+    addEventListener(
+      "click",
+      ({ detail }) => detail && !document.activeElement.closest("dialog, select") && document.activeElement.blur(),
+    );
+    addEventListener("change", ({ target }) => target.matches("select") && target.blur());
   }
 
   get size() {
@@ -55,10 +71,14 @@ export class Controls {
     press("overlays", settings.overlay);
     press("weather", settings.weather);
     press("speeds", settings.speed);
+    press("walkers", settings.walker);
+    press("flows", settings.flow);
+    element("roam").ariaPressed = settings.roaming;
+    this.#showZones(settings);
     element("pause").textContent = settings.paused ? "Play" : "Pause";
     element("pause").ariaPressed = settings.paused;
     if (settings.intensity) element("intensity").value = settings.intensity;
-    showLegend(this.#world, settings.overlay);
+    showLegend(this.#world, settings);
   }
 
   showAlgorithm(name) {
@@ -66,10 +86,28 @@ export class Controls {
     press("algorithms", name);
   }
 
+  /** Settings come often, and a list that is made again would close under the pointer. */
+  #showZones({ zones, zone }) {
+    if (JSON.stringify(zones) !== this.#zones)
+      element("zones").replaceChildren(
+        ...zones.map(([name, factor]) => new Option(`${name}: ${zoneEffect(factor)}`, name)),
+      );
+    this.#zones = JSON.stringify(zones);
+    element("zones").value = zone;
+  }
+
+  #offerPanels() {
+    for (const button of element("drawers").children) button.onclick = () => toggleDrawer(button.dataset.value);
+    element("unhide").onclick = () => document.body.classList.remove("bare");
+    element("help").onclick = () => element("keys-card").showModal();
+    element("replace-card").onsubmit = ({ submitter }) => submitter.value && this.#send(submitter.value);
+  }
+
   #offerTools() {
     const { palette, tiles, lowestLevel, highestLevel, layers } = this.#world;
     const key = (tool) => make("kbd", tool.key.toUpperCase());
-    const color = (brush) => swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : palette.colors[brush.color]);
+    const color = (brush) =>
+      swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : { ...palette.colors, ...MARKS }[brush.color]);
     const choose = (name) => this.#setTool(name);
     offer(
       "tools",
@@ -84,7 +122,7 @@ export class Controls {
     offer(
       "levels",
       layers.map((_, index) => [lowestLevel + index, String(lowestLevel + index)]),
-      (level) => this.#setLevel(level),
+      (level) => this.setLevel(level),
     );
     element("level-row").hidden = lowestLevel === highestLevel;
     element("size").oninput = () => this.#setSize(this.size);
@@ -126,10 +164,23 @@ export class Controls {
       ],
       (speed) => send("speed", { speed }),
     );
+    offer(
+      "walkers",
+      this.#world.walkers.map((name) => [name, name]),
+      (name) => send("walker", { name }),
+    );
+    offer(
+      "flows",
+      [
+        ["cellular", "Game water"],
+        ["manning", "Real-time water"],
+      ],
+      (name) => send("flow", { name }),
+    );
+    element("zones").onchange = ({ target }) => send("zone", { name: target.value });
     element("intensity").onchange = () => setWeather(this.settings.weather);
     element("pause").onclick = () => send("pause", { paused: !this.settings.paused });
-    element("step").onclick = () => send("step");
-    element("save").onclick = () => send("save");
+    for (const name of ["step", "undo", "redo", "save"]) element(name).onclick = () => send(name);
     element("scatter").onclick = () => send("scatter", { count: 200 });
     element("roam").onclick = () => send("scatter", { count: 0 });
     element("clear-movers").onclick = () => send("clear_movers");
@@ -139,11 +190,12 @@ export class Controls {
     this.tool = name;
     if (name in BRUSHES) this.#lastBrush = name;
     ["tools", "brushes"].forEach((id) => press(id, name));
+    element("zone-row").hidden = name !== "zone";
     element("hint").textContent = (TOOLS[name] ?? BRUSHES[name]).hint;
     this.#redraw();
   }
 
-  #setLevel(level) {
+  setLevel(level) {
     this.level = clamp(level, this.#world.lowestLevel, this.#world.highestLevel);
     press("levels", this.level);
     this.#redraw();
@@ -158,8 +210,10 @@ export class Controls {
   #onKey(event) {
     const isTyping =
       event.target !== document.body && (event.key === " " || event.key in ARROWS || event.key === "Home");
-    if (event.ctrlKey || event.metaKey || event.altKey || isTyping) return;
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    if (key === "?" && element("keys-card").open) return element("keys-card").close();
+    if (event.altKey || isTyping || document.querySelector("dialog[open]")) return;
+    if (event.ctrlKey || event.metaKey) return this.#onShortcut(event, key);
     const painting = this.tool in BRUSHES;
     const tool = Object.entries({ ...TOOLS, ...(painting && BRUSHES) }).find(([, { key: own }]) => own === key)?.[0];
     const action = tool
@@ -173,6 +227,13 @@ export class Controls {
     this.#redraw();
   }
 
+  #onShortcut(event, key) {
+    const command = { z: event.shiftKey ? "redo" : "undo", y: "redo", s: "save" }[key];
+    if (!command) return;
+    event.preventDefault();
+    this.#send(command);
+  }
+
   #actions() {
     const nextOverlay = OVERLAYS[(OVERLAYS.indexOf(this.settings.overlay) + 1) % OVERLAYS.length];
     return {
@@ -180,16 +241,16 @@ export class Controls {
       Escape: () => this.#setTool("route"),
       "[": () => this.#setSize(this.size - 2),
       "]": () => this.#setSize(this.size + 2),
-      ",": () => this.#setLevel(this.level - 1),
-      ".": () => this.#setLevel(this.level + 1),
-      "<": () => this.#setLevel(this.level - 1),
-      ">": () => this.#setLevel(this.level + 1),
+      ",": () => this.setLevel(this.level - 1),
+      ".": () => this.setLevel(this.level + 1),
+      "<": () => this.setLevel(this.level - 1),
+      ">": () => this.setLevel(this.level + 1),
       o: () => this.#send("overlay", { name: nextOverlay }),
       h: () => this.#send("algorithm", { name: this.#algorithm === "hpa" ? "astar" : "hpa" }),
       " ": () => element("pause").click(),
       n: () => this.#send("step"),
       u: () => document.body.classList.toggle("bare"),
-      "?": () => element("keys-card").toggleAttribute("open"),
+      "?": () => element("keys-card").showModal(),
       "+": () => this.#camera.zoom(1.3),
       "=": () => this.#camera.zoom(1.3),
       "-": () => this.#camera.zoom(1 / 1.3),

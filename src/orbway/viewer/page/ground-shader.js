@@ -149,7 +149,7 @@ void main() {
     return;
   }
   if (isHole(ownRelief)) {
-    pixel = vec4(HOLE_COLOR, 1);
+    pixel = vec4(overlay == WALKABILITY_OVERLAY ? mix(HOLE_COLOR, BLOCKED_COLOR, 0.7) : HOLE_COLOR, 1);
     return;
   }
   Blend around = blendAround(middle, offset, ownRelief);
@@ -175,7 +175,8 @@ void main() {
   water = mix(water, vec3(0.9, 0.97, 1), 0.3 * isNear * ease(1.5 * FILM, 0.0, around.water));
   color = mix(color, water, wet);
   normal = normalize(mix(normal, zenith, 0.6 * wet));
-  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, cell, blur);
+  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, face, cell, blur);
+  color = zoned(color, zoneOf(own), cell, blur);
   float fromEdge = 0.5 - max(abs(offset.x), abs(offset.y));
   color *= 1.0 - 0.1 * ease(0.07, 0.03, blur) * ease(blur, 0.0, fromEdge) * (1.0 - 0.6 * wet);
   color = fenced(color, fences, offset, blur);

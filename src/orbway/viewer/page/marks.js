@@ -14,17 +14,22 @@ vec4 projectMark(vec3 point, float nearer) {
   return project(mix(point, eye, min((nearer + 0.008 * away) / away, 0.5)));
 }
 
-bool isPastHorizon(vec3 point) { return PLANET && dot(normalize(point), normalize(eye - point)) < -0.05; }
+// A mark's fourth number is twice its level, plus 1 to use the other ink. It shows only with that level.
+bool isHidden(vec4 mark) {
+  int own = int(floor(mark.w / 2.0));
+  return own > level || own < min(level, 0) || (PLANET && dot(normalize(mark.xyz), normalize(eye - mark.xyz)) < -0.05);
+}
 `;
 
 const LINES = {
   vertex: `${SHARED}
-layout(location = 0) in vec3 from;
-layout(location = 1) in vec3 to;
+layout(location = 0) in vec4 first;
+layout(location = 1) in vec4 second;
 out vec2 offset;
 flat out float halfLength;
 
 void main() {
+  vec3 from = first.xyz, to = second.xyz;
   vec4 a = projectMark(from + 0.12 * zenithAt(from), 1.1), b = projectMark(to + 0.12 * zenithAt(to), 1.1);
   vec2 corner = CORNERS[gl_VertexID], run = (b.xy / b.w - a.xy / a.w) * viewport / 2.0;
   vec2 along = length(run) > 1e-4 ? normalize(run) : vec2(1, 0);
@@ -33,7 +38,7 @@ void main() {
   vec4 end = corner.x < 0.0 ? a : b;
   vec2 shift = (corner.x * along + corner.y * vec2(-along.y, along.x)) * (size + 1.0) * 2.0 / viewport;
   gl_Position = vec4(end.xyz / end.w + vec3(shift, 0), 1);
-  if (min(a.w, b.w) < depthRange.x || isPastHorizon(from)) gl_Position = vec4(2, 2, 2, 1);
+  if (min(a.w, b.w) < depthRange.x || isHidden(first) || isHidden(second)) gl_Position = vec4(2, 2, 2, 1);
 }`,
   fragment: `${SHARED}
 in vec2 offset;
@@ -48,7 +53,7 @@ void main() {
 
 const BALLS = {
   vertex: `${SHARED}
-layout(location = 0) in vec4 ball; // A point, and 1 to use the other ink.
+layout(location = 0) in vec4 ball;
 uniform vec3 otherInk, rim;
 uniform float radius;
 out vec2 offset;
@@ -59,11 +64,11 @@ void main() {
   vec3 middle = ball.xyz + radius * zenithAt(ball.xyz);
   pixels = max(size, radius * focalLength / distance(eye, middle));
   offset = CORNERS[gl_VertexID] * (pixels + 1.0);
-  color = mix(ink.rgb, otherInk, ball.w);
+  color = mix(ink.rgb, otherInk, mod(ball.w, 2.0));
   rimColor = rim;
   gl_Position = projectMark(middle, 1.0);
   gl_Position.xy += offset * 2.0 / viewport * gl_Position.w;
-  if (isPastHorizon(middle)) gl_Position = vec4(2, 2, 2, 1);
+  if (isHidden(vec4(middle, ball.w))) gl_Position = vec4(2, 2, 2, 1);
 }`,
   fragment: `${SHARED}
 in vec2 offset;
@@ -83,21 +88,22 @@ const HIDDEN_OPACITY = 0.22;
 export class Marks {
   #gl;
   #colors;
+  #tapRadius;
   #lines;
   #balls;
   #sets = {};
 
   constructor(gl, world, prelude) {
-    this.#gl = gl;
+    [this.#gl, this.#tapRadius] = [gl, world.tapRadius];
     this.#colors = Object.fromEntries(Object.entries(world.palette.colors).map(([name, hex]) => [name, rgb(hex)]));
     [this.#lines, this.#balls] = [LINES, BALLS].map((shader) => new Program(gl, prelude, shader));
     // Each point of a line is read twice: as the end of one stroke and the start of the next.
     for (const name of ["raw", "smooth"])
-      this.#sets[name] = new Instances(gl, 3, [
-        [3, 0],
-        [3, 3],
+      this.#sets[name] = new Instances(gl, 4, [
+        [4, 0],
+        [4, 4],
       ]);
-    for (const name of ["movers", "taps", "ends"]) this.#sets[name] = new Instances(gl, 4, [[4, 0]]);
+    for (const name of ["movers", "taps", "ends", "origin"]) this.#sets[name] = new Instances(gl, 4, [[4, 0]]);
   }
 
   /** Take whichever marks a frame holds, and return whether it held any. */
@@ -138,8 +144,9 @@ export class Marks {
     if (opacity === 1) line("smooth", "outline", 3);
     line("raw", "raw route", 1);
     line("smooth", "route", opacity === 1 ? 1.9 : 1.2);
-    balls("taps", ["spring", "drain", "text"], 4.5, 0.45);
+    balls("taps", ["spring", "drain", "text"], 4.5, this.#tapRadius);
     balls("movers", ["mover", "stuck", "outline"], 3.1, 0.36);
+    balls("origin", ["stop", "stop", "text"], 6, 0.45);
     balls("ends", ["start", "goal", "text"], 7.5, 0.55);
   }
 }

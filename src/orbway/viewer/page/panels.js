@@ -1,7 +1,5 @@
 // What the panels say. Everything is set as text, because titles and names come from users' files.
 
-import { MARKS } from "./shared-shader.js";
-
 export const element = (id) => document.getElementById(id);
 
 export function make(tag, ...children) {
@@ -20,18 +18,18 @@ const number = (value, digits = 0) =>
   value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
 /** A number of any size, to three digits. */
-function figure(value) {
+export function figure(value) {
   const rounded = Number(value.toPrecision(3));
   return rounded && (rounded < 1e-3 || rounded >= 1e6) ? rounded.toExponential() : String(rounded);
 }
 
-function metres(value) {
+export function metres(value) {
   if (value >= 1e9 || (value > 0 && value < 0.01)) return `${figure(value)} m`;
   if (Math.abs(value) >= 1e4) return `${number(value / 1000, Math.abs(value) < 1e6 ? 1 : 0)} km`;
   return `${number(value, Math.abs(value) < 10 ? 2 : Math.abs(value) < 1000 ? 1 : 0)} m`;
 }
 
-function duration(seconds) {
+export function duration(seconds) {
   const units = [
     [172800, 86400, "days"],
     [7200, 3600, "h"],
@@ -48,6 +46,21 @@ export function showFacts(id, facts) {
   element(id).replaceChildren(
     ...facts.filter(Boolean).flatMap(([name, value]) => [make("dt", name), make("dd", value)]),
   );
+}
+
+export function showWork({ canUndo, canRedo, isUnsaved, autosave, trouble }, world) {
+  [element("undo").disabled, element("redo").disabled] = [!canUndo, !canRedo];
+  element("save").dataset.unsaved = isUnsaved;
+  element("save").title = isUnsaved
+    ? `Unsaved changes${autosave ? `, with an autosave in ${autosave}` : ""}`
+    : "Ctrl-S";
+  element("save-trouble").textContent = trouble ? `The autosave failed: ${trouble}` : "";
+  document.title = `${isUnsaved ? "● " : ""}${world.title} · Orbway`;
+}
+
+export function askToReplace(question) {
+  element("replace-question").textContent = question;
+  element("replace-card").showModal();
 }
 
 export function showTitle(world) {
@@ -69,17 +82,17 @@ export function showRoute(route) {
     ["Smoothed", metres(route.smoothCost)],
     ["Length", metres(route.length)],
     ["Climb", metres(route.climb)],
-    ["On foot", duration(route.walk)],
+    ["At 1.4 m/s", duration(route.walk)],
   ];
+  element("route-reason").textContent = route.reason ?? "";
   showFacts("route-facts", [
     ...(found || []),
-    route.blocked && ["Blocked", route.blocked],
-    route.status && ["Search", duration(route.seconds)],
-    route.status && ["Expanded", `${number(route.expanded)} nodes`],
+    "seconds" in route && ["Search", `${duration(route.seconds)}, ${number(route.expanded)} nodes`],
   ]);
 }
 
-export function showStatus({ tick, movers, profile }) {
+export function showStatus({ tick, movers, whyStuck, profile }) {
+  element("stuck-reason").textContent = whyStuck.length ? `Stuck: ${whyStuck.join("; ")}.` : "";
   element("tick").textContent = `tick ${number(tick)}`;
   const counts = Object.entries(movers).filter(([, count]) => count);
   element("mover-counts").textContent =
@@ -108,26 +121,55 @@ function whyItCosts({ parts }) {
   return causes.length > 1 ? `the largest of ${causes.join(", ")}` : parts[0][0];
 }
 
+/** Clockwise from east, as the flow's headings are. */
+export const COMPASS = ["east", "south-east", "south", "south-west", "west", "north-west", "north", "north-east"];
+const EARTH_RADIUS = 6371e3;
+
+/** With the digits that tell one cell from the next. */
+function coordinates([lat, lon], world) {
+  const cellsInDegree = (Math.PI / 180) * (world.isPlanet ? world.radius : EARTH_RADIUS / world.cellSize);
+  const digits = Math.min(Math.max(Math.ceil(Math.log10(cellsInDegree)), 2), 10);
+  const angle = (degrees, sides) => `${number(Math.abs(degrees), digits)}° ${sides[Number(degrees < 0)]}`;
+  return `${angle(lat, "NS")}, ${angle(lon, "EW")}`;
+}
+
+/** A cell has the fact of the overlay that is shown, and no other's. */
+function overlayFacts({ walkability, island, heading, reach, chunk }) {
+  return [
+    walkability && ["Walkable", walkability === "walkable" ? "yes" : `no, ${walkability}`],
+    island && [
+      "Island",
+      island.number ? `${number(island.number)} of ${number(island.of)}, with ${number(island.cells)} cells` : "none",
+    ],
+    heading !== undefined && [
+      "Flow",
+      heading === null ? "stays here" : `to the ${COMPASS[Math.round(8 * heading) % 8]}`,
+    ],
+    reach !== undefined && ["Reach", reach === null ? "out of reach" : duration(reach)],
+    chunk && ["Chunk", `${chunk.isEntrance ? "an entrance; " : ""}builds: ${number(chunk.builds)}`],
+  ];
+}
+
 export function showHover(hover, world) {
   element("hover").hidden = !hover;
   if (!hover) return;
-  const [lat, lon] = hover.latlon ?? [];
   const cell = world.isPlanet
     ? `Face ${hover.cell[0]}, cell ${hover.cell.slice(1, 3).join(", ")}`
     : `Cell ${hover.cell.slice(0, 2).join(", ")}`;
   element("hover-place").textContent = world.layers.length > 1 ? `${cell}, level ${hover.cell.at(-1)}` : cell;
   showFacts("hover-facts", [
     hover.names.length && ["Name", hover.names.join(", ")],
-    hover.latlon && [
-      "Place",
-      `${number(Math.abs(lat), 2)}° ${lat < 0 ? "S" : "N"}, ${number(Math.abs(lon), 2)}° ${lon < 0 ? "W" : "E"}`,
-    ],
+    ...overlayFacts(hover),
+    hover.latlon && ["Place", coordinates(hover.latlon, world)],
     hover.height !== null && ["Height", `${metres(hover.height)}, slope ${number(hover.slope)}°`],
     ["Water", hover.water ? metres(hover.water) : "none"],
+    hover.water && hover.current !== null && ["Current", `${number(hover.current, 2)} m/s`],
+    hover.taps.length && ["Holds", hover.taps.map((kind) => `a ${kind}`).join(" and ")],
     ["Cost", hover.blocked ? "can't be walked on" : String(hover.cost)],
     ["Why", hover.blocked ?? whyItCosts(hover)],
     hover.friction !== 1 && ["Friction", hover.friction === null ? "impassable" : figure(hover.friction)],
     hover.fences.length && ["Fence", hover.fences.join(", ")],
+    hover.zones.length && ["Zone", hover.zones.join(", ")],
   ]);
 }
 
@@ -137,44 +179,6 @@ export function placeHover(x, y) {
   card.style.translate = `${left}px ${Math.min(y + 20, innerHeight - card.offsetHeight - 8)}px`;
 }
 
-export function showLegend(world, overlay) {
-  const { colors, tiles, ramps, islands } = world.palette;
-  const [cheapest, dearest] = world.style.costs.map(figure);
-  const entries = (pairs) => Object.entries(pairs).map(([label, color]) => make("span", swatch(color), label));
-  const scale = (from, stops, to) => {
-    const row = make(
-      "span",
-      from,
-      swatch(`linear-gradient(to right, ${stops.map(([place, color]) => `${color} ${100 * place}%`)})`),
-      to,
-    );
-    row.className = "wide";
-    return [row];
-  };
-  const tile = (name) => tiles[world.tiles[name]];
-  const hues = [0, 1, 2, 3, 4, 5, 6].map((step) => [step / 6, `hsl(${-60 * step} 60% 58%)`]);
-  const legends = {
-    none: [
-      ...scale("Shallow", ramps.water, "Deep"),
-      ...entries({
-        Mud: colors.mud,
-        Snow: colors.snow,
-        Cliff: colors.cliff,
-        Bush: tile("BUSH"),
-        Road: tile("FLOOR"),
-        Wall: tile("WALL"),
-      }),
-      ...entries({ Route: colors.route, Raw: colors["raw route"], Mover: colors.mover }),
-    ],
-    cost: scale(`Cost ${world.hasFriction ? "× friction " : ""}${cheapest}`, ramps.cost, dearest),
-    walkability: entries({ Walkable: MARKS.walkable, Steep: MARKS.steep, Blocked: MARKS.blocked }),
-    islands: entries({ Largest: islands[0], Second: islands[1], Third: islands[2] }),
-    flow: scale("Heading", hues, "zoom for arrows"),
-    chunks: entries({ Border: colors.text, Entrance: MARKS.entrance, Dirtied: MARKS.rebuilt }),
-  };
-  element("legend").replaceChildren(...legends[overlay]);
-}
-
 let noticeTimer;
 
 /** Show a message for a while, or until the next one if it is `lasting`. */
@@ -182,5 +186,5 @@ export function showNotice(text, { bad = false, lasting = false } = {}) {
   const notice = element("notice");
   clearTimeout(noticeTimer);
   Object.assign(notice, { textContent: text, hidden: !text }).dataset.bad = bad;
-  if (text && !lasting) noticeTimer = setTimeout(() => showNotice(""), 5000);
+  if (text && !lasting) noticeTimer = setTimeout(() => showNotice(""), Math.max(5000, 90 * text.length));
 }

@@ -44,10 +44,14 @@ export class Pointer {
 
   showHover(hover) {
     const shown = this.#at ? hover : null;
-    if (String(shown?.indices ?? null) !== String(this.hovered)) this.#app.redraw();
-    this.hovered = shown?.indices ?? null;
+    this.showCell(shown?.indices ?? null);
     showHover(this.#drag ? null : shown, this.#app.world);
     if (shown) placeHover(...this.#at);
+  }
+
+  showCell(indices) {
+    if (String(indices) !== String(this.hovered)) this.#app.redraw();
+    this.hovered = indices;
   }
 
   #aim() {
@@ -62,6 +66,7 @@ export class Pointer {
     let action = ctrlKey || (button === RIGHT && !shiftKey) ? "orbit" : "pan";
     if (this.#app.controls.tool in BRUSHES && button !== MIDDLE && !shiftKey && !ctrlKey) action = "paint";
     this.#drag = { action, button, travelled: 0 };
+    showHover(null);
     if (action === "paint") this.#dab(false);
   }
 
@@ -89,6 +94,8 @@ export class Pointer {
     this.#drag = null;
     const tool = TOOLS[this.#app.controls.tool];
     if (!drag || !tool || drag.travelled > CLICK_PIXELS) return;
+    if (tool === TOOLS.place && drag.button === LEFT) this.#app.places.askName(this.#aim());
+    if (tool === TOOLS.place && drag.button === RIGHT) this.#app.places.removeAt(...this.#at);
     const command = { [LEFT]: tool.click, [RIGHT]: tool.rightClick }[drag.button];
     if (command) this.#app.connection.send(command, this.#aim());
   }
@@ -103,9 +110,11 @@ export class Pointer {
   #repeat() {
     const { connection, controls } = this.#app;
     if (!this.#at) return;
-    if (!connection.pending("hover")) connection.send("hover", { ...this.#aim(), in_air: controls.tool in BRUSHES });
-    if (this.#drag?.action === "paint" && BRUSHES[controls.tool]?.flows && !connection.pending("paint"))
-      this.#dab(true);
+    // While a brush is down, the answer to each dab says where it is.
+    const isPainting = this.#drag?.action === "paint";
+    if (!isPainting && !connection.pending("hover"))
+      connection.send("hover", { ...this.#aim(), in_air: controls.tool in BRUSHES });
+    if (isPainting && BRUSHES[controls.tool]?.flows && !connection.pending("paint")) this.#dab(true);
   }
 
   #dab(dragging) {

@@ -95,7 +95,8 @@ void main() {
   if (isSlab && depth > FILM) color = mix(color, waterColor(depth), 0.7);
   if (isSlab) color *= 1.0 - 0.08 * ease(0.15, 0.05, blur) * step(0.46, max(abs(local.x), abs(local.y)));
   if (isSlab && isTop) color = fenced(color, own.z, local.xy, blur);
-  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, cell, blur);
+  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, ownPlace.x, cell, blur);
+  if (isTop) color = zoned(color, zoneOf(own), cell, blur);
   if (ownPlace == hovered) color = mix(color, vec3(1), 0.45);
   pixel = vec4(throughAir(lit(color, normal, zenith), point, zenith), 1);
 }`;

@@ -53,6 +53,20 @@ function hasGraphicsCard() {
   return Boolean(gl) && !/swiftshader|llvmpipe/i.test(name);
 }
 
+/** The canvas's `gl`, or the `trouble` that keeps this browser from drawing the world. */
+export function openGraphics(canvas, { width, height }) {
+  const gl = canvas.getContext("webgl2", { alpha: false, antialias: hasGraphicsCard() });
+  if (!gl) return { trouble: "This browser has no WebGL2, which the sandbox draws with." };
+  // A face's texture has a rim of one cell.
+  const [side, most] = [Math.max(width, height), gl.getParameter(gl.MAX_TEXTURE_SIZE) - 2];
+  if (side <= most) return { gl };
+  return {
+    trouble:
+      `This world is ${side} cells across, and this browser's graphics can draw up to ${most}. ` +
+      "Start the sandbox with a smaller --cells or --bounds, or a larger --cell-size.",
+  };
+}
+
 export class Renderer {
   #gl;
   #world;
@@ -60,9 +74,7 @@ export class Renderer {
   #props;
   #fence = null;
 
-  constructor(canvas, world) {
-    const gl = canvas.getContext("webgl2", { alpha: false, antialias: hasGraphicsCard() });
-    if (!gl) throw new Error("This browser has no WebGL2, which the sandbox draws with.");
+  constructor(gl, world) {
     const prelude = sharedShader(world);
     [this.#gl, this.#world, this.#sky] = [gl, world, new Program(gl, prelude, SKY)];
     uploadRamps(gl, world.palette.ramps);
@@ -78,7 +90,7 @@ export class Renderer {
     return this.#fence !== null && this.#gl.getSyncParameter(this.#fence, this.#gl.SYNC_STATUS) === this.#gl.UNSIGNALED;
   }
 
-  draw(camera, { level, overlay, gloom, hovered, brushSize }) {
+  draw(camera, { level, overlay, legend, gloom, hovered, brushSize }) {
     const gl = this.#gl;
     const pixelRatio = Math.min(devicePixelRatio, 2);
     const viewport = [camera.width, camera.height].map((side) => Math.max(Math.round(side * pixelRatio), 1));
@@ -97,6 +109,8 @@ export class Renderer {
       focalLength: camera.focalLength * pixelRatio,
       haze: 0.2 + 0.3 * Math.min(camera.distance / camera.home, 1),
       overlay: OVERLAYS.indexOf(overlay),
+      costRange: legend.costs ?? [1, 2],
+      bands: legend.bands ?? 1,
       hovered: hovered ?? [-1, 0, 0, 0],
       brush: hovered && brushSize > 1 ? [...this.#world.point(...hovered.slice(0, 3), 0), brushSize / 2] : [0, 0, 0, 0],
     };

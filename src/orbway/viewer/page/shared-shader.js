@@ -1,12 +1,15 @@
 // The start of every shader: this world's constants and colours, the camera, the light and the overlays.
 
-export const OVERLAYS = ["none", "cost", "walkability", "islands", "flow", "chunks"];
+export const OVERLAYS = ["none", "cost", "walkability", "islands", "flow", "reach", "chunks"];
 export const MARKS = {
   walkable: "#3ddc84",
   steep: "#ffa23f",
   blocked: "#f0435a",
   entrance: "#ff4fd8",
   rebuilt: "#ff6a3d",
+  unheeded: "#d5dcea",
+  avoided: "#ff9d1c",
+  forbidden: "#d61f69",
 };
 
 const float = (value) => value.toExponential(8);
@@ -25,8 +28,6 @@ function constants(world) {
     WALL_HEIGHT: world.wall,
     FILM: world.film,
     CELL_SIZE: world.cellSize,
-    CHEAPEST: world.hasFriction ? 1 : style.costs[0],
-    DEAREST: world.hasFriction ? 2 : style.costs[1],
     GROUND_RAMP: (ramps.indexOf(style.ramp) + 0.5) / ramps.length,
     ...Object.fromEntries(ramps.map((name, row) => [`${constantName(name)}_RAMP`, (row + 0.5) / ramps.length])),
     ...Object.fromEntries(
@@ -64,8 +65,8 @@ function constants(world) {
 const FUNCTIONS = `
 const float PI = 3.14159265;
 uniform vec3 eye, right, up, forward, sun;
-uniform vec2 spread, depthRange, viewport;
-uniform float focalLength, gloom, haze;
+uniform vec2 spread, depthRange, viewport, costRange;
+uniform float focalLength, gloom, haze, bands;
 uniform int overlay, level;
 uniform sampler2D ramps;
 
@@ -73,6 +74,7 @@ uniform sampler2D ramps;
 uint wetnessOf(uvec4 cell) { return cell.y & 3u; }
 uint snowOf(uvec4 cell) { return cell.y >> 2 & 3u; }
 bool isSupported(uvec4 cell) { return (cell.y & 16u) != 0u; }
+uint zoneOf(uvec4 cell) { return cell.y >> 6; }
 bool isSolid(uint tile) { return tile >= SOIL && tile <= WALL; }
 
 // From 0 at one end to 1 at the other. GLSL's own smoothstep is undefined when its ends fall.
@@ -89,6 +91,13 @@ vec3 fenced(vec3 color, uint sides, vec2 offset, float blur) {
   float gap = min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
   color = mix(color, PAPER_COLOR, ease(0.35, 0.08, blur) * ease(0.09 + blur, 0.09, gap));
   return mix(color, FENCE_COLOR, ease(0.05 + blur, 0.05, gap));
+}
+
+// Stripes leave the ground, or an overlay, to be seen between them.
+vec3 zoned(vec3 color, uint zone, vec2 cell, float blur) {
+  if (zone == 0u) return color;
+  float stripe = mix(0.5, ease(0.2 + blur, 0.2 - blur, abs(fract(cell.x + cell.y) - 0.5)), ease(0.5, 0.2, blur));
+  return mix(color, zone == 3u ? FORBIDDEN_COLOR : zone == 2u ? AVOIDED_COLOR : UNHEEDED_COLOR, 0.2 + 0.6 * stripe);
 }
 
 vec3 waterColor(float depth) { return ramp(WATER_RAMP, pow(max(depth, 1e-6) / DEEP, 0.7)); }
@@ -130,15 +139,27 @@ float arrow(vec2 offset, vec2 heading, float blur) {
   return ease(0.13 + blur, 0.13 - blur, abs(turned.x + turned.y - 0.16)) * step(turned.y, 0.28);
 }
 
+// A heading from east toward south, as a direction along u and v. The compass is that of viewer/_overlays.py.
+vec2 onGrid(float heading, int face, vec2 cell) {
+  if (!PLANET) return vec2(cos(heading), sin(heading));
+  vec3 here = stagePoint(face, cell, 0.0), zenith = normalize(here);
+  vec3 east = normalize(cross(vec3(0, 1, 0), zenith) + vec3(1e-6, 0, 0));
+  vec3 way = cos(heading) * east + sin(heading) * cross(east, zenith);
+  vec3 u = stagePoint(face, cell + vec2(0.5, 0), 0.0) - here, v = stagePoint(face, cell + vec2(0, 0.5), 0.0) - here;
+  return normalize(inverse(mat2(dot(u, u), dot(u, v), dot(u, v), dot(v, v))) * vec2(dot(way, u), dot(way, v)));
+}
+
 // The colour of a cell under the overlay. \`blur\` is the width of a pixel, in cells.
-vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
+vec3 overlaid(vec3 color, uint value, int face, vec2 cell, float blur) {
   vec3 grey = 0.2 * color + 0.22 * vec3(dot(color, vec3(0.333)));
   vec2 offset = cell - floor(cell + 0.5);
   if (overlay == COST_OVERLAY) {
     if (value == 0u) return grey;
-    return FRICTION ? costColor(value) : ramp(COST_RAMP, log(float(value) / CHEAPEST) / log(DEAREST / CHEAPEST));
+    if (FRICTION) return costColor(value);
+    return ramp(COST_RAMP, log(float(value) / costRange.x) / log(costRange.y / costRange.x));
   }
   if (overlay == ISLANDS_OVERLAY) return value == 0u ? grey : ISLAND_COLORS[min(value, 8u) - 1u];
+  if (overlay == REACH_OVERLAY) return value == 0u ? grey : ramp(FIELD_RAMP, (float(value) - 0.5) / bands);
   if (overlay == WALKABILITY_OVERLAY) {
     if (value == 0u) return grey;
     return mix(grey, value == 1u ? WALKABLE_COLOR : value == 2u ? STEEP_COLOR : BLOCKED_COLOR, 0.7);
@@ -146,8 +167,8 @@ vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
   if (overlay == FLOW_OVERLAY) {
     if (value == 0u) return grey;
     float heading = float(value - 1u) / 255.0 * 2.0 * PI;
-    color = mix(color, 0.55 + 0.38 * cos(heading + vec3(0.0, 2.1, 4.2)), 0.7);
-    float ink = arrow(offset, vec2(cos(heading), sin(heading)), blur) * ease(0.3, 0.15, blur);
+    color = mix(color, 0.55 + 0.38 * cos(heading + vec3(0.0, 2.1, 4.2)), 0.9);
+    float ink = arrow(offset, onGrid(heading, face, cell - offset), blur) * ease(0.3, 0.15, blur);
     return mix(color, OUTLINE_COLOR, ink);
   }
   if (overlay == CHUNKS_OVERLAY) {

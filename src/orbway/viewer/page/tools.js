@@ -13,6 +13,13 @@ export const TOOLS = {
     hint: "Click to put movers down, right-click to take them away.",
   },
   send: { label: "Send", key: "t", click: "send", hint: "Click where all the movers should go." },
+  reach: {
+    label: "Reach",
+    key: "c",
+    click: "reach",
+    hint: "Click to see how long it takes to get everywhere from there.",
+  },
+  place: { label: "Place", key: "k", hint: "Click to name a place, right-click it to take the name away." },
 };
 
 /** A brush is shown in the colour of a `tile` or in another `color`. One that `flows` works while it is held still. */
@@ -64,6 +71,7 @@ export const BRUSHES = {
     flows: true,
     hint: "Hold the left button to raise, the right to dig.",
   },
+  zone: { label: "Zone", key: "z", color: "avoided", hint: PAINTING },
 };
 
 export const KEYS = [
@@ -74,10 +82,13 @@ export const KEYS = [
   ["Home", "Whole world"],
   ["S, then a brush's key", "Paint"],
   ["Esc", "Stop painting"],
+  ["Ctrl-Z, Ctrl-Shift-Z", "Undo, redo a stroke"],
+  ["Ctrl-S", "Save"],
   ["[ ]", "Brush size"],
   ["< >", "Level down, up"],
   ["O", "Next overlay"],
   ["H", "A* or HPA*"],
   ["Space, N", "Pause, step"],
   ["U", "Hide the panels"],
+  ["?", "This list"],
 ];

@@ -9,7 +9,7 @@ export const BLOCK_SIDE = 64;
 // Parts of a cell, as viewer/_mirror.py packs it.
 export const tileOf = (cell) => cell & 15;
 export const SUPPORTED = 1 << 12;
-export const MARKED = 0xff000cf0; // By an overlay, snow or a fence.
+export const MARKED = 0xff00ccf0; // By an overlay, a zone, snow or a fence.
 
 export class World {
   constructor(description, seams) {

@@ -1,0 +1,225 @@
+"""What brushes change, and taking it back: a stroke keeps what its cells held, and swaps that with what they hold."""
+
+from typing import Protocol
+
+import numpy as np
+
+from orbway import _saved
+from orbway._arrays import Array, Bools, Bytes, Ints
+from orbway._saved import State
+from orbway.store._layout import CHUNK, CHUNK_BITS
+from orbway.store._tiles import FIRST_RAMP
+from orbway.world._core import core_of
+from orbway.world._world import World
+
+_MOST_STROKES, _MOST_BYTES = 500, 2**28
+_TILE_BITS, _ENTRY_BITS, _ENTRIES = 4, 12, 5
+"""An entry is a tile, and above it a base cost. All zeros is bare ground."""
+_TILE_MASK, _ENTRY_MASK = 2**_TILE_BITS - 1, 2**_ENTRY_BITS - 1
+
+
+class Layer(Protocol):
+    """One thing that cells hold."""
+
+    def read(self, nodes: Ints) -> Array: ...
+
+    def write(self, nodes: Ints, values: Array) -> None: ...
+
+
+class Piles:
+    """Each cell's tile and those that were painted over, as one number: a stack of entries with the top one lowest."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._store = world, core_of(world).store
+        self._covered = np.zeros(self._store.nodes, np.int64)
+
+    def read(self, nodes: Ints) -> Ints:
+        terrain = self._store.terrain
+        costs = terrain.base_cost[nodes].astype(np.int64)
+        return np.asarray(self._covered[nodes] << _ENTRY_BITS | costs << _TILE_BITS | terrain.tile[nodes])
+
+    def write(self, nodes: Ints, values: Array) -> None:
+        self._world.paint(self._store.cells_of(nodes), self.tiles(values))
+        with self._store.lock:
+            self._store.write("base_cost", nodes, (values & _ENTRY_MASK) >> _TILE_BITS)
+        self._covered[nodes] = values >> _ENTRY_BITS
+
+    @staticmethod
+    def tiles(piles: Array) -> Ints:
+        return np.asarray(piles & _TILE_MASK)
+
+    @staticmethod
+    def covered_by(piles: Ints, tile: int) -> Ints:
+        """A ramp that is only turned covers nothing, and a full pile loses its top, so that the map's own stays."""
+        tops = Piles.tiles(piles)
+        replaces = (np.minimum(tops, FIRST_RAMP) == min(tile, FIRST_RAMP)) | (piles >> _ENTRY_BITS * (_ENTRIES - 1) > 0)
+        return np.where(tops == tile, piles, np.where(replaces, Piles.uncovered(piles), piles) << _ENTRY_BITS | tile)
+
+    @staticmethod
+    def uncovered(piles: Ints) -> Ints:
+        return piles >> _ENTRY_BITS
+
+    def state(self) -> State:
+        nodes = np.flatnonzero(self._covered)
+        return {"nodes": nodes, "entries": self._covered[nodes]}
+
+    def restore(self, state: State) -> None:
+        nodes = _saved.array(state, "nodes", np.int64, (None,), 0, self._store.nodes - 1)
+        most = 2 ** (_ENTRY_BITS * (_ENTRIES - 1)) - 1
+        self._covered[nodes] = _saved.array(state, "entries", np.int64, nodes.shape, 0, most)
+
+
+class Heights:
+    """The ground under the cells."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._store = world, core_of(world).store
+
+    def read(self, nodes: Ints) -> Array:
+        return self._store.ground_of(nodes)
+
+    def write(self, nodes: Ints, values: Array) -> None:
+        self._world.set_ground(self._store.cells_of(nodes), values)
+
+
+class Taps:
+    """The rates of springs or of drains, with 0 for none."""
+
+    def __init__(self, world: World, kind: str) -> None:
+        self._water = core_of(world).water
+        self._rates = self._water.springs if kind == "spring" else self._water.drains
+
+    def read(self, nodes: Ints) -> Array:
+        return np.array([self._rates.get(node, 0.0) for node in nodes.tolist()])
+
+    def write(self, nodes: Ints, values: Array) -> None:
+        for node, rate in zip(nodes.tolist(), values.tolist(), strict=True):
+            if rate != self._rates.get(node, 0.0):
+                self._water.set_tap(self._rates, node, rate or None)
+
+
+class Zone:
+    """Whether cells are in one zone."""
+
+    def __init__(self, world: World, name: str) -> None:
+        self._world, self._store, self._name = world, core_of(world).store, name
+
+    def read(self, nodes: Ints) -> Bools:
+        chunks, rows = np.unique(self._store.lasting_numbers(nodes) >> CHUNK_BITS, return_inverse=True)
+        return np.asarray(self._store.zones.read(self._name, chunks.tolist())[rows, nodes % CHUNK])
+
+    def write(self, nodes: Ints, values: Array) -> None:
+        if values.any():
+            self._world.add_zone(self._name, self._store.cells_of(nodes[values]))
+        if not values.all() and self._name in self._store.zones.masks:
+            self._world.remove_zone(self._name, self._store.cells_of(nodes[~values]))
+
+
+class Stroke:
+    """All that one drag of a brush changes in a layer."""
+
+    def __init__(self, brush: str, layer: Layer) -> None:
+        self.brush, self.layer = brush, layer
+        self.nodes = np.empty(0, np.int64)
+        self._values = layer.read(self.nodes)
+        self.is_open = True
+        """Whether it may go on, which it may not once it has been undone."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.nodes.nbytes + self._values.nbytes
+
+    def write(self, nodes: Ints, values: Array) -> bool:
+        """Tells whether anything changed."""
+        held = self.layer.read(nodes)
+        # A hole's height is NaN, and stays so.
+        changed = (held != values) & (values == values)
+        if changed.any():
+            self.layer.write(nodes[changed], values[changed])
+            fresh = changed & ~np.isin(nodes, self.nodes)
+            self.nodes, self._values = np.append(self.nodes, nodes[fresh]), np.append(self._values, held[fresh])
+        return bool(changed.any())
+
+    def swap(self) -> None:
+        held = self.layer.read(self.nodes)
+        self.layer.write(self.nodes, self._values)
+        self._values, self.is_open = held, False
+
+    def tiles_before(self, nodes: Ints, tiles: Bytes) -> Array:
+        """The `tiles` of nodes as they were when it began."""
+        return Piles.tiles(self._before(nodes, tiles)) if isinstance(self.layer, Piles) else tiles
+
+    def ground_before(self, nodes: Ints, ground: Array) -> Array:
+        return self._before(nodes, ground) if isinstance(self.layer, Heights) else ground
+
+    def _before(self, nodes: Ints, present: Array) -> Array:
+        if not len(self.nodes):
+            return present
+        order = np.argsort(self.nodes)
+        rows = order.take(np.searchsorted(self.nodes, nodes, sorter=order), mode="clip")
+        return np.where(self.nodes[rows] == nodes, self._values[rows], present)
+
+
+class Volumes:
+    """The units of water that stand on cells."""
+
+    def __init__(self, world: World) -> None:
+        self._water = core_of(world).water
+
+    def wet_nodes(self) -> Ints:
+        return np.flatnonzero(self._water.arrays.volume)
+
+    def read(self, nodes: Ints) -> Array:
+        return np.asarray(self._water.arrays.volume[nodes])
+
+    def write(self, nodes: Ints, values: Array) -> None:
+        changed = self.read(nodes) != values
+        self._water.set_levels(nodes[changed], np.zeros(np.count_nonzero(changed), np.int64))
+        self._water.add("edits", nodes[changed], values[changed])
+
+
+class WaterStroke(Stroke):
+    """Water doesn't stay where it is poured, so this keeps all of the world's."""
+
+    def __init__(self, world: World) -> None:
+        self._volumes = Volumes(world)
+        super().__init__("water", self._volumes)
+        self._take_in_wet_cells(before_it=True)
+
+    def swap(self) -> None:
+        self._take_in_wet_cells(before_it=False)
+        super().swap()
+
+    def _take_in_wet_cells(self, before_it: bool) -> None:
+        fresh = np.setdiff1d(self._volumes.wet_nodes(), self.nodes, assume_unique=True)
+        self.nodes = np.append(self.nodes, fresh)
+        self._values = np.append(self._values, self._volumes.read(fresh) * before_it)
+
+
+class UndoHistory:
+    """The strokes of every tab, in the order in which they began. The oldest are forgotten."""
+
+    def __init__(self) -> None:
+        self.done: list[Stroke] = []
+        self.undone: list[Stroke] = []
+
+    def enter(self, stroke: Stroke) -> None:
+        self.undone.clear()
+        if stroke not in self.done:
+            self.done.append(stroke)
+            held = np.cumsum([each.nbytes for each in reversed(self.done)])
+            del self.done[: -int(np.clip(np.searchsorted(held, _MOST_BYTES), 1, _MOST_STROKES))]
+
+    def undo(self) -> Stroke | None:
+        return _swap_last(self.done, self.undone)
+
+    def redo(self) -> Stroke | None:
+        return _swap_last(self.undone, self.done)
+
+
+def _swap_last(source: list[Stroke], target: list[Stroke]) -> Stroke | None:
+    if not source:
+        return None
+    source[-1].swap()
+    target.append(source.pop())
+    return target[-1]

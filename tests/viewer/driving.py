@@ -1,0 +1,165 @@
+"""A sandbox on a free port, and a user of its page."""
+
+import io
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from unittest import mock
+
+import numpy as np
+from PIL import Image
+
+from orbway.cli import main
+from orbway.viewer._server import Server
+
+PATIENCE = 120
+"""Seconds. Only a failing test waits this long, but a passing one may wait for kernels to compile."""
+WINDOW = {"width": 1100, "height": 680}
+
+
+class Served:
+    """A sandbox that runs on a free port."""
+
+    def __init__(self, server, sandbox):
+        self.server, self.url, self.sandbox, self.sim, self.world = (
+            server,
+            server.url,
+            sandbox,
+            sandbox.sim,
+            sandbox.sim.world,
+        )
+
+    def ask(self, question):
+        """Call `question` between two ticks."""
+        return self.server.submit(question).result(PATIENCE)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not self.ask(condition):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+
+@contextmanager
+def serving(sandbox):
+    with Server(0) as server:
+        sandbox.warm_up()
+        thread = threading.Thread(target=server.run, args=[sandbox])
+        thread.start()
+        try:
+            yield Served(server, sandbox)
+        finally:
+            server.stop()
+            thread.join()
+
+
+@contextmanager
+def viewing(*arguments):
+    """`orbway view` on a thread, which ends as it would at Ctrl-C."""
+    started, run = Future(), Server.run
+
+    def run_until_interrupted(server, sandbox):
+        started.set_result(Served(server, sandbox))
+        run(server, sandbox)
+        raise KeyboardInterrupt
+
+    with mock.patch.object(Server, "run", run_until_interrupted), ThreadPoolExecutor(1) as pool:
+        command = pool.submit(main, ["view", *arguments, "--port", "0", "--no-browser", "--threads", "1"])
+        wait([started, command], return_when=FIRST_COMPLETED)
+        served = started.result(0)
+        try:
+            yield served
+        finally:
+            served.server.stop()
+    assert command.result() == 0
+
+
+_PIXEL_OF = """([face, u, v, above]) => {
+  const { camera, world } = app;
+  const point = world.point(face, u, v, world.surfaceUnder(world.point(face, u, v, 0)) + above);
+  const [right, up, ahead] = [camera.right, camera.up, camera.forward].map((axis) =>
+    axis.reduce((sum, part, index) => sum + part * (point[index] - camera.eye[index]), 0));
+  return [camera.width / 2 + camera.focalLength * right / ahead, camera.height / 2 - camera.focalLength * up / ahead];
+}"""
+
+
+class User:
+    def __init__(self, page, served, greeting=None, script=None):
+        self.page, self.served = page, served
+        if script:
+            page.add_init_script(script)
+        page.goto(served.url)
+        if greeting:
+            self.read("#notice", greeting)
+        else:
+            page.wait_for_selector("#notice", state="hidden")
+        page.evaluate("import('./main.js').then((main) => { window.app = main.app; })")
+
+    def pixel(self, cell, above=0):
+        """Where a cell's surface is on the screen, or a point so many cell widths `above` it."""
+        return self.page.evaluate(_PIXEL_OF, [*[0, *cell][-3:], above])
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def choose(self, row, value):
+        self.page.click(f"#{row} [data-value='{value}']")
+        self.page.wait_for_selector(f"#{row} [data-value='{value}'][aria-pressed=true]")
+
+    def click(self, cell, above=0, button="left"):
+        self.page.mouse.click(*self.pixel(cell, above), button=button)
+
+    def point_at(self, cell, text, above=0):
+        self.page.mouse.move(*self.pixel(cell, above))
+        self.read("#hover", text)
+
+    def settle(self):
+        """Wait until the server has answered every dab, and the camera has been placed."""
+        self.page.wait_for_function("() => !app.connection.pending('paint')")
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def drag(self, first, last, button="left", above=0, steps=2):
+        mouse = self.page.mouse
+        mouse.move(*self.pixel(first, above))
+        mouse.down(button=button)
+        mouse.move(*self.pixel(last, above), steps=steps)
+        mouse.up(button=button)
+        self.settle()
+
+    def read(self, selector, text):
+        self.page.locator(selector, has_text=text).wait_for()
+
+    def see(self, cell, looks_right, share=0.8, above=0):
+        """Wait until a share of the pixels on the screen at a cell has a colour that `looks_right`."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            x, y = self.pixel(cell, above)
+            shot = self.page.screenshot(clip={"x": x - 8, "y": y - 8, "width": 16, "height": 16})
+            colors = np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
+            if np.mean([looks_right(*color) for color in colors]) >= share:
+                return
+            assert time.monotonic() < deadline, colors.mean(axis=0)
+
+
+@contextmanager
+def watched_page(browser):
+    """A function that opens a served sandbox. The page may log no error, and ask for nothing from elsewhere."""
+    # A fraction of a pixel to each CSS pixel keeps drawing without a graphics card quick.
+    context = browser.new_context(viewport=WINDOW, device_scale_factor=0.5)
+    context.set_default_timeout(1000 * PATIENCE)
+    page, errors, requests, urls = context.new_page(), [], [], []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("websocket", lambda socket: requests.append(socket.url.replace("ws:", "http:")))
+
+    def open_page(served, **options):
+        urls.append(served.url)
+        return User(page, served, **options)
+
+    yield open_page
+    context.close()
+    assert errors == []
+    assert [url for url in requests if not url.startswith(tuple(urls))] == []
