@@ -49,8 +49,9 @@ def _storms(report) -> None:
 
 
 def _floodplain() -> np.ndarray:
+    """So gentle that it stays wet, and Landlab needs none of its slow guards for steep slopes."""
     y, x = np.mgrid[:_SIDE, :_SIDE]
-    return 0.2 * np.sin(x / 20) * np.cos(y / 25) - 0.002 * x
+    return 0.2 * np.sin(x / 20) * np.cos(y / 25) - 0.0002 * x
 
 
 def _awash(threads: int) -> ow.Simulation:
@@ -63,7 +64,8 @@ def _speed(report, has_landlab: bool) -> None:
     one, two = _awash(1), _awash(2)
     runs = [one.step, two.step]
     if has_landlab:
-        flow = _floods.landlab_flow(_floodplain(), _CELL, 1.0)
+        # At its default of 0.7 a chessboard grows on this plain until depths are NaN.
+        flow = _floods.landlab_flow(_floodplain(), _CELL, 1.0, alpha=0.6)
         runs.append(lambda: flow.overland_flow(dt=_TICK))
     times, steps = [], []
     for _ in range(4):
@@ -75,6 +77,7 @@ def _speed(report, has_landlab: bool) -> None:
     report.row("512², all wet: a cell and step", each[0], "ns", at_most=15)
     report.row("512², all wet: a cell and step on two threads", each[1], "ns")
     if has_landlab:
+        assert (flow.grid.at_node["surface_water__depth"] > 0).all(), "Landlab's run broke down, and ended early"
         best = times.min(axis=0)
         report.row("512², all wet: against Landlab, for the same simulated time", best[2] / best[0], "×", at_least=30)
         report.row("512², all wet: the same on two threads", best[2] / best[1], "×")
