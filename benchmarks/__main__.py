@@ -19,6 +19,7 @@ PARTS = (
     "water",
     "flood",
     "crowds",
+    "bodies",
     "loading",
     "rasters",
 )

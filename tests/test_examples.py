@@ -60,3 +60,26 @@ def test_hikers_cross_the_river_by_the_bridge_and_the_manuals_commands_agree(run
     assert [main(shlex.split(command)) for command in commands] == [0] * 4
     with rasterio.open("hours.tif") as file:
         assert np.allclose(file.read(1, masked=True).filled(np.inf), names["hours"], rtol=1e-6)
+
+
+def test_units_that_are_selected_and_sent_pass_the_gate(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
+    pygame = pytest.importorskip("pygame")
+    names = runpy.run_path(str(EXAMPLES / "gate.py"))
+    game, side = names["Game"](), names["PIXELS"]
+    try:
+        selected = game.sim.movers.cells[:, 1] < 12
+        pygame.event.post(pygame.Event(pygame.MOUSEBUTTONDOWN, button=pygame.BUTTON_LEFT, pos=(0, 0)))
+        pygame.event.post(pygame.Event(pygame.MOUSEBUTTONUP, button=pygame.BUTTON_LEFT, pos=(16 * side, 12 * side)))
+        pygame.event.post(pygame.Event(pygame.MOUSEBUTTONDOWN, button=pygame.BUTTON_RIGHT, pos=(32 * side, 8 * side)))
+        assert all(game.frame(0.125) for _ in range(200))
+        assert ((game.sim.movers.cells[:, 0] > 20) == selected).all()
+        assert game.screen.get_at(game.pixels(game.sim.movers.positions[0]))[:3] == names["SELECTED"]
+
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_SPACE))
+        pygame.event.post(pygame.Event(pygame.QUIT))
+        assert not game.frame(0)
+        assert not game.sim.navigator.route((0, 0), (39, 0))
+    finally:
+        pygame.quit()

@@ -32,3 +32,11 @@ def rehearse_movers(simulation: "type[Simulation]", over_hierarchy: bool) -> Non
     toy.movers.send(toy.movers.spawn((0, 0)), (length - 1, 0))
     toy._run_tick()
     toy._run_tick()
+
+
+@functools.cache
+@abandonable
+def rehearse_bodies(simulation: "type[Simulation]") -> None:
+    toy = simulation(World.flat(_SHORT, 1), threads=1)
+    toy.movers.send(toy.movers.spawn((0, 0), radius=0.5), (_SHORT - 1, 0))
+    toy._run_tick()

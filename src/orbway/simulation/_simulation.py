@@ -18,7 +18,7 @@ from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK, tic
 from orbway.simulation._events import Events, joined
 from orbway.simulation._forecast import FloodWatch, Forecast
 from orbway.simulation._profile import Profile
-from orbway.simulation._rehearsal import rehearse_movers, rehearse_water
+from orbway.simulation._rehearsal import rehearse_bodies, rehearse_movers, rehearse_water
 from orbway.simulation.movers._mover_class import REFRESH_MODES
 from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers
@@ -234,6 +234,8 @@ class Simulation:
                 far = traffic.kinds_with_far_searches()
             # The toy world takes locks of its own, so it is played outside this one.
             rehearse_movers(Simulation, bool(far))
+            if len(traffic.roster.agents):
+                rehearse_bodies(Simulation)
             with store.lock:
                 for kind in traffic.kinds if store.is_whole else ():
                     kind.build_ahead(hierarchy=kind.number in far)

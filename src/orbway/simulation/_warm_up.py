@@ -33,6 +33,7 @@ def _play_once() -> None:
     _make_water(sim)
     _outrun_a_flood()
     _move_crowds(sim)
+    _jam_a_gate()
     _edit_under_a_route(sim)
     rehearse_movers(Simulation, False)
     Simulation._from_state(restore_world(world_state(world)), sim._state()).step()
@@ -89,6 +90,15 @@ def _move_crowds(sim: Simulation) -> None:
     sim.world.paint([(0, 0), (5, 4)], Tile.WALL)
     sim.step(40)
     _ = movers.interpolated_positions
+
+
+def _jam_a_gate() -> None:
+    sim = Simulation(World.flat(6, 3), threads=1, tick_seconds=1)
+    sim.world.paint([(x, 1) for x in range(1, 5)], Tile.WALL)
+    runner, _ = sim.movers.spawn([(0, 0), (2, 0)], [2, 0], radius=0.5)
+    sim.movers.send(runner, (5, 0))
+    sim.step(4)
+    _ = sim.movers.positions
 
 
 def _edit_under_a_route(sim: Simulation) -> None:

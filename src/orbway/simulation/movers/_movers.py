@@ -13,6 +13,7 @@ from orbway._messages import argument, keyword
 from orbway.routing._query import STATUSES, Status
 from orbway.routing._walker import Walker
 from orbway.simulation.movers import _crowd
+from orbway.simulation.movers._bodies import LEAST_RADIUS
 from orbway.simulation.movers._orders import make_errands
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.motion._positions import positions_of
@@ -61,14 +62,18 @@ class Movers:
         return f"<Movers: {', '.join(f'{counts[state]:,} {state.name.lower()}' for state in MoverState)}>"
 
     @atomic
-    def spawn(self, cells: Cells, speed: ArrayLike = 1.4, *, walker: Walker | None = None) -> Ints:
+    def spawn(
+        self, cells: Cells, speed: ArrayLike = 1.4, *, walker: Walker | None = None, radius: ArrayLike | None = None
+    ) -> Ints:
         """Add a mover in each of `cells`, and give their ids. `speed` is metres a second on plain level ground.
 
-        One that is put where it can't stand steps out in the next tick.
+        One that is put where it can't stand steps out in the next tick. With a `radius` in metres it is a body, which
+        overlaps no other: if it is put on one, it is moved to the nearest room.
         """
         walker = _STANDARD_WALKER if walker is None else _checks.instance("walker", walker, Walker)
         nodes = self._nodes("cells", cells)
-        return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), walker)
+        radii = _radii(0.0 if radius is None else radius, len(nodes), walker, self._store.shape.cell_width)
+        return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), radii, walker)
 
     @atomic
     def send(
@@ -183,6 +188,13 @@ class Movers:
         return self._roster.legs["speed"][self._roster.rows()]
 
     @property
+    def radii(self) -> Floats:
+        """In metres, and 0 for a soft mover."""
+        radii, bodies = np.zeros(self._roster.count), self._traffic.bodies.rows
+        radii[bodies] = self._roster.agents["radius"][bodies]
+        return radii[self._roster.rows()]
+
+    @property
     def waiting(self) -> Ints:
         """The ids of the movers that wait for their turn to get a route."""
         ids = self._roster.ids[np.flatnonzero(self._roster.orders["need"])]
@@ -197,9 +209,13 @@ class Movers:
     @property
     def interpolated_positions(self) -> Floats:
         """Positions to draw: between those of the last two ticks, by the part of a tick that `advance` has kept."""
-        legs = self._roster.legs
-        before = self._positions(legs["last_node"], legs["last_point"], legs["last_lift"])
+        before = self._last_positions()
         return before + (self.positions - before) * self._traffic.remainder
+
+    @property
+    def velocities(self) -> Floats:
+        """Metres a second over the last tick, in the axes of `positions`. A teleport or a link counts as no motion."""
+        return (self.positions - self._last_positions()) / self._traffic.tick_seconds
 
     @property
     def spacing(self) -> float:
@@ -268,8 +284,13 @@ class Movers:
             raise UnknownIdError(f"{name}: mover {unknown:.15g} {why}.")
         return rows
 
+    def _last_positions(self) -> Floats:
+        legs = self._roster.legs
+        return self._positions(legs["last_node"], legs["last_point"], legs["last_lift"])
+
     def _positions(self, nodes: Array, points: Array, lifts: Array) -> Floats:
         rows = self._roster.rows()
+        points = self._traffic.bodies.centres(nodes, points)
         numbers, positions = self._roster.orders["kind"][rows], np.empty((len(rows), 3))
         for kind in self._traffic.kinds:
             places = np.flatnonzero(numbers == kind.number)
@@ -305,3 +326,15 @@ def _speeds(speed: ArrayLike, count: int) -> Floats:
     speeds = _checks.numbers("speed", speed)
     _checks.refuse("speed", speeds, ~((speeds >= 0) & (speeds <= FASTEST)), f"a speed is from 0 to {FASTEST:g}")
     return _per_mover("speed", speeds, count)
+
+
+def _radii(radius: ArrayLike, count: int, walker: Walker, cell_width: float) -> Floats:
+    radii = _checks.numbers("radius", radius)
+    allowed = np.isfinite(radii) & ((radii >= LEAST_RADIUS) | (radii == 0))
+    _checks.refuse("radius", radii, ~allowed, f"a radius is at least {LEAST_RADIUS:g} metres, or 0 for a soft mover")
+    if (needed := np.ceil(2 * radii.max(initial=0) / cell_width - 1e-9)) > walker.width:
+        raise InvalidValueError(
+            argument("radius") + f" is {radii.max():g} m, but can be at most half its walker's width, which is "
+            f"{walker.width * cell_width / 2:g} m. Give walker=Walker(width={needed:.15g}), so that its routes fit it."
+        )
+    return np.broadcast_to(_per_mover("radius", radii, count), count)

@@ -9,7 +9,7 @@ from orbway._arrays import NO_INTS, Array, Ints, grown
 from orbway._threads import for_each
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
-from orbway.simulation.movers._crowd import BODY, ERRAND, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
+from orbway.simulation.movers._crowd import AGENT, BODY, ERRAND, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore
 
@@ -41,6 +41,9 @@ class Roster:
     def __init__(self, store: ChunkStore) -> None:
         self._store = store
         self.crowd = Crowd(*(np.zeros(0, record) for record in (ORDER, BODY, LEG, WAYPOINT, PRINT)))
+        self.agents = np.zeros(0, AGENT)
+        """[row], as far as the last with a radius."""
+        self.has_misplaced = False
         self.count = 0
         """Rows in use, with those of removed movers."""
         self.next_id = 0
@@ -112,6 +115,8 @@ class Roster:
         for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
             field[rows] = nodes
         legs["last_lift"][rows] = 0
+        if len(solid := rows[legs["solid"][rows] != 0]):
+            self.agents["misplaced"][solid] = self.has_misplaced = True
         # A follower then takes its target to have moved.
         followers = self.orders["target"][rows] != 0
         legs["aim"][rows[followers]] = points[followers]
@@ -126,6 +131,7 @@ class Roster:
             kept = self.rows()
             orders, bodies, legs = (records[kept] for records in self.crowd[:3])
             self.crowd = self.crowd._replace(orders=orders, bodies=bodies, legs=legs)
+            self.agents = self.agents[kept[kept < len(self.agents)]]
             self.ids, self.count, self._removed = self.ids[kept], len(kept), 0
 
     def take_waypoints(self, count: int) -> int:

@@ -13,12 +13,26 @@ from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
 from orbway.routing._records import OUT_OF_BUDGET
 from orbway.routing._walker import Walker
-from orbway.simulation.movers._crowd import ARRIVED, DEARER, ERRAND, RIDING, STANDING, STARTING, STUCK, WALKING
+from orbway.simulation.movers._bodies import LEAST_RADIUS
+from orbway.simulation.movers._crowd import (
+    AGENT,
+    ARRIVED,
+    DEARER,
+    ERRAND,
+    NO_CLAIM,
+    RIDING,
+    STANDING,
+    STARTING,
+    STUCK,
+    WALKING,
+)
 from orbway.simulation.movers._migration import migrated
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._movers import FASTEST, Movers
 from orbway.simulation.movers._roster import in_spans
 from orbway.simulation.movers._traffic import Traffic
+from orbway.simulation.movers.motion.bodies._scene import PINNED, SHOVED
+from orbway.simulation.movers.planning._detours import MOST_TRIES
 from orbway.simulation.movers.planning._ends import WIDEST_RANGE
 from orbway.simulation.movers.planning._journeys import journey_keys
 from orbway.store._chunks import ChunkStore
@@ -68,10 +82,26 @@ _LATER_FIELDS: dict[str, _Ranges] = {
         "resting": (0, ARRIVED + 1),
         **dict.fromkeys(("partial", "falls_short"), _FLAG),
     },
-    "legs": {"aim": _ANY},
+    "legs": {"aim": _ANY, "solid": _FLAG, "detouring": _FLAG},
 }
 """A state leaves these out while they are all 0, so that older saves open."""
 _QUEUED: _Ranges = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
+_AGENTS: _Ranges = {
+    **dict.fromkeys(("velocity", "aim", "home", "least_left"), _ANY),
+    **dict.fromkeys(("veer_ahead", "veer_right", "shove", "thrust"), _UNIT),
+    **dict.fromkeys(("walked", "stalled", "pressed", "hemmed", "detour"), _AMOUNT),
+    **dict.fromkeys(("due", "cramped", "closing", "barging", "displaced", "misplaced", "jammed"), _FLAG),
+    **dict.fromkeys(("claim", "rank"), (0, NO_CLAIM)),
+    **dict.fromkeys(("shoved", "lent"), (0, SHOVED)),
+    "pinned": (0, PINNED),
+    "radius": (LEAST_RADIUS, _HUGE),
+    "throttle": _SHARE,
+    "slope_factor": (1e-9, _HUGE),
+    "mode": (0, RIDING),
+    "tries": (0, MOST_TRIES),
+    "side": (-1, 1),
+}
+"""These have a row for each body."""
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from")
 _LATER_COUNTERS = ("compare_from", "compare_at", "edited_at")
@@ -96,6 +126,8 @@ def mover_state(traffic: Traffic) -> State:
     if len(roster.queued):
         state |= _records_state(store, "queued", _QUEUED, roster.queued)
     state |= traffic.journeys.state()
+    if len(traffic.bodies.rows):
+        state |= _records_state(store, "agents", _AGENTS, roster.agents[traffic.bodies.rows])
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
     return state
@@ -140,12 +172,18 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         if _saved.part(state, "queued"):
             count = len(_saved.array(state, "queued.id", np.int64, (None,)))
             roster.queued = _restored_records(world, state, "queued", _QUEUED, ERRAND, count)
+        solid, agents = np.flatnonzero(parts["legs"]["solid"]), np.zeros(0, AGENT)
+        if len(solid) or _saved.part(state, "agents"):
+            agents = _restored_records(world, state, "agents", _AGENTS, AGENT, len(solid))
     parts["legs"]["end"] = np.cumsum(lengths)
     parts["legs"]["next"] = parts["legs"]["end"] - lengths
     _check_together(world, len(traffic.kinds), next_id, **parts)
     _check_orders(world, parts["orders"], roster.queued)
     roster.crowd = roster.crowd._replace(**parts)
     roster.ids, roster.count, roster.next_id = parts["orders"]["id"].copy(), len(lengths), next_id
+    widths = np.array([kind.walker.width for kind in traffic.kinds])[parts["orders"]["kind"][solid]]
+    _require((2 * agents["radius"] <= 1.001 * widths * world.cell_size).all(), "a body is wider than its walker")
+    traffic.bodies.take_in(solid, agents)
     roster.waypoints_used = len(parts["waypoints"])
     # A full pool is packed anew, which is better done now than in the first tick.
     roster.take_waypoints(1)
@@ -155,7 +193,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
 
 def _known_keys(kinds: int) -> list[str]:
     keys = ["next_id", "kinds", "route_lengths", *_SETTINGS]
-    for part, fields in (*_FIELDS.items(), *_LATER_FIELDS.items(), ("queued", _QUEUED)):
+    for part, fields in (*_FIELDS.items(), *_LATER_FIELDS.items(), ("queued", _QUEUED), ("agents", _AGENTS)):
         keys += [f"{part}.{field}" for field in fields]
     names = ("walker", "edited", "costs", *_COUNTERS, *_LATER_COUNTERS)
     return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in names]
@@ -213,9 +251,10 @@ def _check_together(
         not legs["swerving"][~np.isin(legs["mode"], (STARTING, WALKING))].any(),
         "a mover swerves, though it isn't walking",
     )
+    soft = legs["solid"] == 0
     for points, nodes in (
         (bodies["point"], bodies["node"]),
-        (bodies["point"], legs["rail"]),
+        (bodies["point"][soft], legs["rail"][soft]),
         (legs["last_point"], legs["last_node"]),
         (legs["start"], legs["anchor"]),
         (legs["entry"], legs["rail"]),

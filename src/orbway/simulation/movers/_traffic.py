@@ -12,6 +12,7 @@ from orbway.routing._walker import Walker
 from orbway.simulation._clock import ticks_between
 from orbway.simulation._events import Events
 from orbway.simulation._profile import Profile
+from orbway.simulation.movers._bodies import Bodies
 from orbway.simulation.movers._crowd import BROKEN
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._orders import Orders
@@ -19,6 +20,7 @@ from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._avoidance import TURN_EVERY, avoid, list_by_cell
 from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, BetterWays
+from orbway.simulation.movers.planning._detours import Detours
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._journeys import Journeys
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
@@ -67,6 +69,7 @@ class Traffic:
         self.journeys = Journeys(store, self.roster, self.kinds, self._dispatcher)
         self.orders = Orders(store, self.roster, self.kinds)
         self._watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
+        self.bodies, self._detours = Bodies(world, self.roster, self.kinds), Detours(self.roster, self.kinds)
         self._heads, self._listings = np.zeros(store.nodes, np.int64), 0
 
     def add_kind(self, walker: Walker) -> MoverClass:
@@ -78,7 +81,7 @@ class Traffic:
         self._watch.append((monitor, rescuer, better_ways))
         return kind
 
-    def spawn(self, nodes: Ints, speeds: Floats, walker: Walker) -> Ints:
+    def spawn(self, nodes: Ints, speeds: Floats, radii: Floats, walker: Walker) -> Ints:
         kind = next((kind for kind in self.kinds if kind.walker == walker), None) or self.add_kind(walker)
         rows = self.roster.add(nodes, speeds, kind.number)
         if not self._store.is_whole:
@@ -86,6 +89,9 @@ class Traffic:
             kind.cache.query(lambda scratch: scratch.search)
             with suppress(StoreFullError):
                 self._store.load_around(np.unique(self._store.patches_of(nodes)), kind.cache.tables.rings)
+        if radii.any():
+            self.bodies.add(rows[radii > 0], radii[radii > 0], kind, self.tick)
+            self.has_new_orders = True
         return self.roster.ids[rows]
 
     def note_orders(self) -> None:
@@ -117,6 +123,7 @@ class Traffic:
         rescues = [self._check(kind, profile) for kind in self.kinds]
         self.roster.unchecked.clear()
         displaced, stranded, pending = rescues[0] if len(rescues) == 1 else map(_merged, zip(*rescues, strict=True))
+        self.bodies.make_room(self.tick)
         stuck = self._plan(pending, displaced, profile)
         stuck = _merged([stuck, stranded]) if len(stranded) else stuck
         arrived, boarded = self.orders.carry_on(self._move(profile), self.tick), self._boarded()
@@ -157,6 +164,9 @@ class Traffic:
         if len(cut) <= LONGEST_QUEUE and (not len(waiting) or tick % _COMPARE_EVERY == 0):
             start = perf_counter()
             profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))
+        if len(self.bodies.rows) and tick % self._pace[0] == 0:
+            start = perf_counter()
+            profile._lap("Repath", start, self._detours.look(self.bodies.rows, tick))
         return stuck
 
     def _boarded(self) -> Ints:
@@ -170,14 +180,20 @@ class Traffic:
     def _move(self, profile: Profile) -> Ints:
         """Steer and walk, and give the ids of those that arrived."""
         roster, start = self.roster, perf_counter()
-        crowd, pairs = roster.crowd, 0
+        crowd, pairs, any_soft = roster.crowd, 0, len(roster) > len(self.bodies.rows)
         self._listings += 1
-        if self.spacing:
+        if self.spacing and any_soft:
             list_by_cell(crowd, roster.count, self._heads, self._listings)
-        for kind in self.kinds:
+        for kind in self.kinds if any_soft else ():
             pairs += sum(roster.in_parts(partial(self._steer, kind), self._threads))
         start = profile._lap("Avoid", start, pairs)
-        parts = [part for kind in self.kinds for part in roster.in_parts(partial(self._walk, kind), self._threads)]
+        parts = [
+            part
+            for kind in self.kinds
+            for part in roster.in_parts(partial(self._walk, kind, self.tick_seconds, False), self._threads)
+        ]
+        if len(self.bodies.rows):
+            parts += self.bodies.move(self.tick, self.tick_seconds, self._cross)
         arrived, moved = [ids for ids, _ in parts if len(ids)], sum(count for _, count in parts)
         profile._add("PathCost", count=moved)
         profile._lap("Move", start, moved)
@@ -198,7 +214,10 @@ class Traffic:
             turns,
         )
 
-    def _walk(self, kind: MoverClass, first: int, end: int) -> tuple[Ints, int]:
+    def _cross(self, kind: MoverClass, seconds: float) -> tuple[Ints, int]:
+        return self._walk(kind, seconds, True, 0, self.roster.count)
+
+    def _walk(self, kind: MoverClass, seconds: float, solid: bool, first: int, end: int) -> tuple[Ints, int]:
         tables, arrivals = kind.cache.tables, np.empty(end - first, np.int64)
         count, moved = walk(
             self._store.terrain,
@@ -207,7 +226,8 @@ class Traffic:
             self.roster.crowd,
             kind.number,
             self.tick,
-            self.tick_seconds,
+            seconds,
+            solid,
             first,
             arrivals,
         )

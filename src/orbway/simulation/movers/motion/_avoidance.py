@@ -16,7 +16,18 @@ from orbway.routing.graph._graph import Graph
 from orbway.simulation.movers._crowd import REMOVED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place
 from orbway.simulation.movers.motion._swerving import WIDEST_OFFSET, step_to
-from orbway.simulation.movers.motion._vectors import centre_of, dot, metres_per_unit, norm, plus, put, scaled, vector
+from orbway.simulation.movers.motion._vectors import (
+    cell_length,
+    centre_of,
+    dot,
+    metres_per_unit,
+    norm,
+    plus,
+    put,
+    right_of,
+    scaled,
+    vector,
+)
 from orbway.store._layout import NO_NODE, SIDE, Layout
 
 TURN_EVERY = 8
@@ -66,15 +77,6 @@ def _first_in_cell(heads: Ints, listing: int, node: int) -> int:
 def _widths_to(layout: Layout, body: Record, node: int) -> float:
     apart = norm(plus(centre_of(layout, node), vector(body.point), -1.0))
     return apart * metres_per_unit(layout.shape) / layout.shape.cell_width
-
-
-@inline
-def _sideways(heading: Vector, up: Vector) -> Vector:
-    return (
-        heading[1] * up[2] - heading[2] * up[1],
-        heading[2] * up[0] - heading[0] * up[2],
-        heading[0] * up[1] - heading[1] * up[0],
-    )
 
 
 @inline
@@ -132,7 +134,7 @@ def _steer(
     graph: Graph, crowd: Crowd, row: int, aside: Vector, push: float, throttle: float, pace: tuple[int, float]
 ) -> None:
     shape, body, leg = graph.layout.shape, crowd.bodies[row], crowd.legs[row]
-    width, offset = shape.cell_width / metres_per_unit(shape), vector(leg.offset)
+    width, offset = cell_length(shape), vector(leg.offset)
     size, room = norm(offset) / width, WIDEST_OFFSET
     if size > _OFFSET_AT_REST and ends_in_place(crowd, leg):
         room = _OFFSET_AT_REST + _widths_to(graph.layout, body, wide(crowd.waypoints[leg.next].node)) / 4
@@ -196,10 +198,9 @@ def avoid(
     for index in range(count):
         _fetch_ahead(graph, crowd, heads, turns[:count], index)
         row = turns[index]
-        if crowd.legs[row].mode == WALKING:
+        if crowd.legs[row].mode == WALKING and not crowd.legs[row].solid:
             body, push, throttle = crowd.bodies[row], 0.0, 1.0
-            # A flat world's y runs south, so that turning its up over keeps movers to their right there too.
-            aside = _sideways(vector(body.heading), vector(body.point) if shape.is_planet else (0.0, 0.0, -1.0))
+            aside = right_of(shape, vector(body.heading), vector(body.point))
             if spacing > 0:
                 per_spacing = metres_per_unit(shape) / spacing
                 push, throttle, seen = _look_round(graph, crowd, heads, listing, row, aside, per_spacing)

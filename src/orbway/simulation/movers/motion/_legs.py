@@ -6,6 +6,7 @@ from orbway.geometry._cubesphere import Vector
 from orbway.routing.graph._graph import Graph, cheapest_step, is_link, penalty_at, step_friction, weight_to_metres
 from orbway.routing.smoothing._line import cross_cell, distance_along, make_line
 from orbway.simulation.movers._crowd import (
+    ARRIVED,
     BROKEN,
     CLIMBING,
     MOVING,
@@ -66,8 +67,19 @@ def halt(layout: Layout, crowd: Crowd, row: int) -> None:
     straighten(leg)
     leg.rail = body.node
     start_from(leg, vector(body.point))
-    body.lift, leg.mode = 0.0, STANDING
+    body.lift, leg.mode, leg.detouring = 0.0, STANDING, False
     leg.next = leg.end = order.first_print = order.end_print = 0
+
+
+@inline
+def end_route(layout: Layout, crowd: Crowd, row: int) -> bool:
+    """Halt a mover that is at the end of its route, and tell whether it has arrived."""
+    order = crowd.orders[row]
+    halt(layout, crowd, row)
+    if order.state != MOVING or is_urgent(order):
+        return False
+    order.state, order.need = ARRIVED, NO_NEED
+    return True
 
 
 @inline

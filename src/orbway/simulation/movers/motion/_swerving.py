@@ -24,9 +24,9 @@ from orbway.store._layout import NO_NODE, column_of, direction_to
 WIDEST_OFFSET = 0.6
 """In cell widths. Even where a planet's cells are smallest, the body is then in the rail's cell or beside it."""
 
-_HERE = -1
+HERE = -1
 DIRECTION_AT = np.array(
-    [[SIDES + WEST, NORTH, SIDES + NORTH], [WEST, _HERE, EAST], [SIDES + SOUTH, SOUTH, SIDES + EAST]]
+    [[SIDES + WEST, NORTH, SIDES + NORTH], [WEST, HERE, EAST], [SIDES + SOUTH, SOUTH, SIDES + EAST]]
 )
 """[1 + step along v, 1 + step along u]"""
 
@@ -46,7 +46,7 @@ def _may_borrow(graph: Graph, rail: int, direction: int) -> bool:
 
 
 @inline
-def _direction_of(graph: Graph, node: int, point: Vector) -> int:
+def direction_of(graph: Graph, node: int, point: Vector) -> int:
     across, down = place_in_cell(graph.layout, column_of(graph.layout, node), point)
     return wide(DIRECTION_AT[1 + (down >= 0.5) - (down < -0.5), 1 + (across >= 0.5) - (across < -0.5)])
 
@@ -54,8 +54,8 @@ def _direction_of(graph: Graph, node: int, point: Vector) -> int:
 @inline
 def _cell_for(graph: Graph, rail: int, point: Vector) -> int:
     """The node at `point`, if a body whose rail is in `rail` may be there; else NO_NODE."""
-    direction = _direction_of(graph, rail, point)
-    if direction == _HERE:
+    direction = direction_of(graph, rail, point)
+    if direction == HERE:
         return rail
     if not _may_borrow(graph, rail, direction):
         return NO_NODE
@@ -66,12 +66,12 @@ def _cell_for(graph: Graph, rail: int, point: Vector) -> int:
     node = node_beside(graph, rail, direction)
     # Borders bend at a seam, so the neighbour that one cell's borders point to may not hold the point.
     return (
-        node if graph.edge_mask[rail] >> PATTERN != IRREGULAR or _direction_of(graph, node, point) == _HERE else NO_NODE
+        node if graph.edge_mask[rail] >> PATTERN != IRREGULAR or direction_of(graph, node, point) == HERE else NO_NODE
     )
 
 
 @routine
-def _may_step(graph: Graph, node: int, other: int) -> bool:
+def may_step(graph: Graph, node: int, other: int) -> bool:
     direction = direction_to(graph.layout, column_of(graph.layout, node), column_of(graph.layout, other))
     return direction >= 0 and step_to(graph, node, direction) == other
 
@@ -79,7 +79,7 @@ def _may_step(graph: Graph, node: int, other: int) -> bool:
 @inline
 def is_cut_off(graph: Graph, body: Record, leg: Record) -> bool:
     """Whether an edit, such as a new fence, has come between a body and its rail."""
-    return bool(leg.swerving and body.node != leg.rail and not _may_step(graph, wide(body.node), wide(leg.rail)))
+    return bool(leg.swerving and body.node != leg.rail and not may_step(graph, wide(body.node), wide(leg.rail)))
 
 
 @inline
@@ -89,7 +89,7 @@ def _move_body(graph: Graph, body: Record, leg: Record, on_rail: Vector, rail: i
     node = _cell_for(graph, rail, point)
     if node == NO_NODE or (only != NO_NODE and node != only):
         return False
-    if node != body.node and not _may_step(graph, wide(body.node), node):
+    if node != body.node and not may_step(graph, wide(body.node), node):
         return False
     put(leg.offset, offset)
     put(body.point, point)

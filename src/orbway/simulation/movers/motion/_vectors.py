@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from orbway._kernels import inline
-from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
+from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis, tangents_to_direction
 from orbway.geometry._shape import Shape
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, tick_of
 
@@ -75,3 +75,35 @@ def place_in_cell(layout: Layout, column: int, point: Vector) -> tuple[float, fl
         scale = 1 / along_axis(face, NORMAL, point)
         along_u, along_v = along_axis(face, U_AXIS, point) * scale, along_axis(face, V_AXIS, point) * scale
     return _from_middle(layout, column, 0, along_u), _from_middle(layout, column, 1, along_v)
+
+
+@inline
+def cell_length(shape: Shape) -> float:
+    """A cell's width, between points."""
+    return shape.cell_width / metres_per_unit(shape)
+
+
+@inline
+def corner_of(layout: Layout, column: int, along_u: int, along_v: int) -> Vector:
+    """The point at a column's corner, on the sides -1 or 1."""
+    u, v = tick_of(layout, column, 0, along_u), tick_of(layout, column, 1, along_v)
+    if layout.shape.is_planet:
+        return tangents_to_direction(layout.corner[column >> CHUNK_BITS, 0], u, v)
+    return u, v, 1.0
+
+
+@inline
+def along_ground(shape: Shape, direction: Vector, point: Vector) -> Vector:
+    """The part of a direction that is level at a point."""
+    return plus(direction, point, -dot(direction, point)) if shape.is_planet else (direction[0], direction[1], 0.0)
+
+
+@inline
+def right_of(shape: Shape, heading: Vector, point: Vector) -> Vector:
+    # A flat world's y runs south, so that turning its up over keeps movers to their right there too.
+    up = point if shape.is_planet else (0.0, 0.0, -1.0)
+    return (
+        heading[1] * up[2] - heading[2] * up[1],
+        heading[2] * up[0] - heading[0] * up[2],
+        heading[0] * up[1] - heading[1] * up[0],
+    )

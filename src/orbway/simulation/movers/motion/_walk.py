@@ -8,10 +8,7 @@ from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevat
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot_cost
 from orbway.simulation.movers._crowd import (
-    ARRIVED,
     CLIMBING,
-    MOVING,
-    NO_NEED,
     RIDING,
     STANDING,
     STARTING,
@@ -22,9 +19,9 @@ from orbway.simulation.movers._crowd import (
 from orbway.simulation.movers.motion._legs import (
     ask_again,
     begin_leg,
+    end_route,
     enter_cell,
     halt,
-    is_urgent,
     rail_point,
     start_from,
 )
@@ -62,24 +59,24 @@ def _true_cost(terrain: Terrain, rules: Rules, leg: Record, node: int) -> int:
 
 
 @inline
-def _cost_now(terrain: Terrain, rules: Rules, crowd: Crowd, row: int) -> float:
+def cost_now(terrain: Terrain, rules: Rules, crowd: Crowd, row: int) -> float:
     """What slows a mover at this moment: a cell's cost times its friction, or BLOCKED."""
     leg = crowd.legs[row]
     if leg.mode == RIDING:
         return float(PLAIN_COST)
     # Ladders and ramps go by the cell that they lead to, as steps do in a search.
-    node = wide(crowd.bodies[row].node if leg.mode == WALKING else crowd.waypoints[leg.next].node)
+    node = wide(crowd.bodies[row].node if leg.mode <= WALKING else crowd.waypoints[leg.next].node)
     cost = float(_true_cost(terrain, rules, leg, node))
     if rules.afloat or len(terrain.friction) == 0:
         return cost
-    cost *= step_friction(terrain.friction, node if leg.mode == WALKING else wide(leg.anchor), node)
+    cost *= step_friction(terrain.friction, node if leg.mode <= WALKING else wide(leg.anchor), node)
     return cost if cost < math.inf else float(BLOCKED)
 
 
 @inline
 def _end_leg(layout: Layout, crowd: Crowd, row: int) -> bool:
     """Turn at a waypoint, and tell whether it was the goal."""
-    order, body, leg = crowd.orders[row], crowd.bodies[row], crowd.legs[row]
+    body, leg = crowd.bodies[row], crowd.legs[row]
     centre, body.lift = centre_of(layout, wide(leg.rail)), 0.0
     if not leg.swerving:
         put(body.point, centre)
@@ -88,13 +85,7 @@ def _end_leg(layout: Layout, crowd: Crowd, row: int) -> bool:
         _remember(body, leg)
     start_from(leg, centre)
     leg.next += 1
-    if leg.next < leg.end:
-        return False
-    halt(layout, crowd, row)
-    if order.state != MOVING or is_urgent(order):
-        return False
-    order.state, order.need = ARRIVED, NO_NEED
-    return True
+    return leg.next == leg.end and end_route(layout, crowd, row)
 
 
 @inline
@@ -133,7 +124,7 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
                 rail = NO_NODE
                 break
             enter_cell(graph, crowd, row)
-        cost = _cost_now(terrain, rules, crowd, row)
+        cost = cost_now(terrain, rules, crowd, row)
         whole = leg.effort * cost / (PLAIN_COST * leg.throttle)
         needed = (1 - leg.share) * whole
         leaves = needed <= effort * _ROUNDING
@@ -155,7 +146,7 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
                 body.node = rail
         elif _end_leg(graph.layout, crowd, row):
             return True
-        elif leg.mode == STANDING:
+        elif leg.mode == STANDING or leg.solid:
             break
     if not leg.swerving:
         _follow_rail(graph, crowd, body, leg)
@@ -174,19 +165,22 @@ def walk(
     kind: int,
     tick: int,
     seconds: float,
+    solid: bool,
     first: int,
     arrivals: Ints,
 ) -> tuple[int, int]:
     """Move one kind's movers in as many rows from `first` as `arrivals` has room for.
 
-    Gives the number that arrived, whose ids go in `arrivals`, and the number that moved.
+    Those are the soft ones or, with `solid`, the bodies on ladders, ramps and links. The first call of a tick is for
+    the soft ones. Gives the number that arrived, whose ids go in `arrivals`, and the number that moved.
     """
     arrived = moved = 0
     for row in range(first, first + len(arrivals)):
         if crowd.orders[row].kind == kind:
             leg = crowd.legs[row]
-            _remember(crowd.bodies[row], leg)
-            if leg.mode != STANDING:
+            if not solid:
+                _remember(crowd.bodies[row], leg)
+            if leg.solid == solid and leg.mode >= (CLIMBING if solid else STARTING):
                 moved += 1
                 if _go_on(terrain, graph, rules, crowd, row, tick, seconds):
                     arrivals[arrived] = crowd.orders[row].id

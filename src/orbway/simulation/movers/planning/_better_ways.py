@@ -53,7 +53,7 @@ def _list_due(
         if order.asked_at >= changed_at or order.state != MOVING or order.kind != kind:
             continue
         age, any_older = tick - order.asked_at, True
-        if age < wait or order.need != NO_NEED or leg.mode != WALKING:
+        if age < wait or order.need != NO_NEED or leg.mode != WALKING or leg.detouring:
             continue
         end = centre_of(layout, wide(crowd.waypoints[leg.end - 1].node))
         widths, cost = distance_between(layout.shape, vector(crowd.bodies[row].point), end) / width, 0.0

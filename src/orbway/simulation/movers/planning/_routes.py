@@ -184,7 +184,7 @@ def review_routes(
         if order.state != MOVING or order.need != NO_NEED or crowd.legs[row].mode != WALKING:
             continue
         dearer, priced = _has_grown_dearer(graph, crowd, row, none)
-        skip = not dearer and _skip_waypoint(graph, crowd, row, none, commit)
+        skip = not (dearer or crowd.legs[row].solid) and _skip_waypoint(graph, crowd, row, none, commit)
         if skip:
             skipped[skips] = row
             skips += 1

@@ -1,0 +1,1 @@
+"""Movers with a radius, which overlap neither each other nor walls."""

@@ -1,0 +1,110 @@
+"""Keeping a body's rail a little ahead of it, and in its sight."""
+
+import math
+
+from orbway._kernels import inline, routine, wide
+from orbway.geometry._cubesphere import Vector
+from orbway.geometry._shape import DIRECTIONS
+from orbway.routing.graph._graph import Graph, dearness, is_ready
+from orbway.simulation.movers._crowd import STARTING, WALKING, Crowd, Record
+from orbway.simulation.movers.motion._legs import enter_cell, rail_point, start_from
+from orbway.simulation.movers.motion._swerving import step_to
+from orbway.simulation.movers.motion._vectors import centre_of, norm, plus, vector
+from orbway.simulation.movers.motion.bodies._scene import Scene, aim_at
+from orbway.simulation.movers.motion.bodies._walls import sightline
+from orbway.store._layout import NO_NODE
+
+_MOST_ADVANCE = 16
+"""Cells, at one turn."""
+_TOLERANCE = 1.01
+"""A line to the rail's next cell may cost this many times the way there by its present one."""
+
+
+@inline
+def at_route_end(crowd: Crowd, leg: Record) -> bool:
+    return bool(leg.mode == WALKING and leg.next + 1 == leg.end and leg.rail == crowd.waypoints[leg.next].node)
+
+
+@routine
+def _enter(graph: Graph, crowd: Crowd, row: int) -> None:
+    """Put the rail well inside its cell. It stays STARTING at the foot of a ladder, a ramp or a link."""
+    leg = crowd.legs[row]
+    if crowd.waypoints[leg.next].straight:
+        leg.mode = WALKING
+        enter_cell(graph, crowd, row)
+        leg.share = 1.0 if leg.leave == 1 else 0.5
+
+
+@inline
+def _move_rail(graph: Graph, crowd: Crowd, row: int) -> bool:
+    """Go on by a cell, or to the next leg, and tell whether there was one."""
+    leg = crowd.legs[row]
+    if leg.mode == STARTING or at_route_end(crowd, leg):
+        return False
+    if leg.rail != crowd.waypoints[leg.next].node:
+        node = step_to(graph, wide(leg.rail), wide(leg.exit)) if leg.leave < 1 else NO_NODE
+        if node == NO_NODE:
+            return False
+        leg.rail = node
+    elif graph.limits.by_heading and crowd.bodies[row].node != leg.rail:
+        # To cut a switchback would be to climb too steeply.
+        return False
+    else:
+        start_from(leg, centre_of(graph.layout, wide(leg.rail)))
+        leg.next += 1
+    _enter(graph, crowd, row)
+    return True
+
+
+@routine
+def _way_back(graph: Graph, agent: Record, node: int, point: Vector, target: Vector) -> bool:
+    """Head for the best cell close by from which `target` is in sight, and tell whether there is one."""
+    least = math.inf
+    for direction in range(-1, DIRECTIONS):
+        other = node if direction < 0 else step_to(graph, node, direction)
+        if other != NO_NODE:
+            centre = centre_of(graph.layout, other)
+            cost = sightline(graph, node, point, centre, math.inf)[1]
+            if cost < least:
+                cost += sightline(graph, other, centre, target, math.inf)[1]
+            if cost < least:
+                least = cost
+                aim_at(agent, centre, 1.0)
+    return least < math.inf
+
+
+@routine
+def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tuple[bool, bool]:
+    """Aim a body at its rail, once that is `lead` ahead or as far as the body can see.
+
+    Tells whether it has an aim, and whether that is the rail itself.
+    """
+    layout, leg, agent = graph.layout, crowd.legs[row], scene.agents[row]
+    node, point = wide(crowd.bodies[row].node), vector(crowd.bodies[row].point)
+    if not is_ready(graph, wide(leg.rail)):
+        return False, False
+    if leg.mode == STARTING:
+        _enter(graph, crowd, row)
+        agent.least_left = norm(plus(rail_point(layout, leg, leg.share), point, -1.0))
+    target = rail_point(layout, leg, leg.share)
+    cost, left = sightline(graph, node, point, target, math.inf)[1], norm(plus(target, point, -1.0))
+    if cost == math.inf:
+        return _way_back(graph, agent, node, point, target), False
+    for _ in range(_MOST_ADVANCE):
+        if left >= lead:
+            break
+        rail, dearest = wide(leg.rail), max(dearness(graph, node), crowd.waypoints[leg.next].dearest)
+        scene.spare_legs[0] = leg
+        if not _move_rail(graph, crowd, row):
+            break
+        onward, dearest = rail_point(layout, leg, leg.share), max(dearest, dearness(graph, wide(leg.rail)))
+        direct = sightline(graph, node, point, onward, math.inf if node == rail else dearest)[1]
+        by_rail = cost + sightline(graph, rail, target, onward, math.inf)[1]
+        if direct == math.inf or (node != rail and direct > _TOLERANCE * by_rail):
+            crowd.legs[row] = scene.spare_legs[0]
+            break
+        farther = norm(plus(onward, point, -1.0))
+        agent.least_left += farther - left
+        target, cost, left = onward, direct, farther
+    aim_at(agent, target, 1.0)
+    return True, True

@@ -1,0 +1,189 @@
+"""Choosing a velocity among other bodies.
+
+A body skirts those that stand, keeping to the side that it first chose. Among those that walk it samples reciprocal
+velocity obstacles: a velocity costs more the farther it is from the wanted one, and the sooner it would meet another
+body. A liking for the right makes lanes.
+"""
+
+import math
+
+import numpy as np
+
+from orbway._kernels import inline, routine, unsigned, wide
+from orbway.routing.graph._graph import Graph, dearness
+from orbway.simulation.movers._crowd import CLIMBING, MOVING, STANDING, Crowd, Record
+from orbway.simulation.movers.motion._vectors import dot, norm, on_surface, plus, right_of, scaled, vector
+from orbway.simulation.movers.motion.bodies._gathering import gather_together, is_mate
+from orbway.simulation.movers.motion.bodies._grid import centre_for, find_discs
+from orbway.simulation.movers.motion.bodies._scene import Scene, is_followed
+from orbway.simulation.movers.motion.bodies._walls import sightline
+
+_VELOCITIES = np.array(
+    [
+        (math.cos(angle), side * math.sin(angle), throttle)
+        for throttle, degrees in (
+            (1, (0, 6, 13, 22, 34, 50, 70)),
+            (0.7, (0, 15, 35, 60)),
+            (0.4, (0, 30, 65)),
+            (0.15, [0]),
+        )
+        for angle in np.radians(degrees)
+        for side in ((1, -1) if angle else (1,))
+    ]
+)
+"""The samples: ahead, to the right, and the throttle."""
+_SKIRTS = np.radians(np.arange(0, 161, 8))
+_SKIRT_AHEAD, _SKIRT_RIGHT = np.cos(_SKIRTS), np.sin(_SKIRTS)
+_TOUCHING = 1.15
+_NEAR_GOAL = 5.0
+_BRUSHING = 0.7
+"""Times the sum of two radii. An idle body makes way, so one that isn't skirted may be passed closer than they fit."""
+_EASY_SKIRTS = 8
+_SIGHT = 12.0
+"""In radii."""
+_PATIENCE, _INSIST = 16.0, 12.0
+"""In radii that it could have walked without gaining ground: how long a body skirts the idle, and avoids walkers."""
+_RISK, _RECIPROCITY, _SLOWING, _LEFT = 7.0, 0.28, 1.5, 1.4
+"""The weights of a meeting, of the other's share in avoiding it, of going slowly, and of a turn to the left.
+
+With these, armies of 150 at one to a square metre lose a mean of 1 s in crossing. Head-on they lose 10 s with a risk
+of 2 and no reciprocity, and a reciprocity of 1 makes them timid.
+"""
+
+# What a sighting is: a body that walks, or one that stands and is to be brushed past, skirted if that is easy, or
+# skirted however far that leads.
+_WALKS, _BRUSHED, _SKIRTED, _FIRM = range(4)
+# What a body finds itself touching, as bits.
+A_MATE, A_FELLOW, FIXED_ON_GOAL, IDLE_ON_GOAL, A_FIXED_ONE, ONE_BEHIND = (1 << bit for bit in range(6))
+
+
+@inline
+def _size_up(crowd: Crowd, scene: Scene, row: int, other: int, seen: Record, to_goal: float) -> int:
+    """Tell what to do about a body that stands. Gives what it would mean to touch it."""
+    on_goal = to_goal < seen.apart and crowd.legs[other].mode < CLIMBING
+    agent, radius, followed = scene.agents[row], scene.discs[row].radius, is_followed(crowd, row, other)
+    fixed, mate, on_goal = crowd.legs[other].speed == 0 or followed, is_mate(crowd, row, other), on_goal or followed
+    idle = not fixed and crowd.legs[other].mode == STANDING and crowd.orders[other].state != MOVING
+    seen.what = _BRUSHED
+    if mate or fixed:
+        seen.what = _FIRM if (agent.closing if mate else not on_goal) else _BRUSHED
+    elif idle and 3 * radius > 2 * seen.apart:
+        # One of under half its size isn't worth a step aside.
+        seen.apart = 0.0
+    elif idle and to_goal > _NEAR_GOAL * seen.apart and agent.stalled < _PATIENCE * radius:
+        seen.what = _SKIRTED
+    elif idle:
+        seen.apart *= 0.0 if on_goal else _BRUSHING
+    return A_MATE * mate | A_FIXED_ONE * fixed | on_goal * (FIXED_ON_GOAL * fixed | IDLE_ON_GOAL * idle)
+
+
+@routine
+def look_round(graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float) -> tuple[int, int]:
+    """Fill `scene.sightings` as seen along a body's heading. Gives their number, and what it touches."""
+    layout, body, agent, own = graph.layout, crowd.bodies[row], scene.agents[row], scene.discs[row]
+    centre, ahead, sight = vector(own.centre), vector(body.heading), _SIGHT * own.radius
+    right, touches = right_of(layout.shape, ahead, centre), 0
+    goal = centre_for(layout, agent, wide(body.node), vector(agent.aim))
+    count = find_discs(layout, scene, plus(centre, ahead, 0.4 * sight), wide(own.level), 0.6 * sight, row)
+    for index in range(count):
+        disc, seen = scene.discs[unsigned(scene.found[index])], scene.sightings[index]
+        other, apart = wide(disc.row), plus(vector(disc.centre), centre, -1.0)
+        seen.ahead, seen.right, seen.apart = dot(apart, ahead), dot(apart, right), own.radius + disc.radius
+        touching = dot(apart, apart) < (_TOUCHING * seen.apart) ** 2
+        if disc.walks:
+            # Each takes the other to make a share of the change that they need.
+            velocity = scaled(plus(vector(disc.velocity), vector(own.velocity), _RECIPROCITY), 1 / speed)
+            seen.going_ahead, seen.going_right, seen.what = dot(velocity, ahead), dot(velocity, right), _WALKS
+            if touching:
+                touches |= A_FELLOW * gather_together(crowd, scene, row, other)
+                touches |= ONE_BEHIND * (seen.ahead < -abs(seen.right))
+        else:
+            to_goal = norm(plus(vector(disc.centre), goal, -1.0)) if agent.closing else math.inf
+            seen.going_ahead = seen.going_right = 0.0
+            touches |= touching * _size_up(crowd, scene, row, other, seen, to_goal)
+    return count, touches
+
+
+@routine
+def _free_run(scene: Scene, count: int, ahead: float, right: float, throttle: float, most: float, least: int) -> float:
+    """How far a body could have walked before a heading brings it against a sighting of the class `least` or above.
+
+    Going slowly puts off a meeting with one that walks, but gains nothing against one that stands.
+    """
+    for index in range(count):
+        seen = scene.sightings[index]
+        pace = throttle * (1 + _RECIPROCITY) if seen.what == _WALKS else 1.0
+        closing_ahead, closing_right = pace * ahead - seen.going_ahead, pace * right - seen.going_right
+        toward = seen.ahead * closing_ahead + seen.right * closing_right
+        rate = closing_ahead * closing_ahead + closing_right * closing_right
+        inside = toward * toward - rate * (seen.ahead * seen.ahead + seen.right * seen.right - seen.apart**2)
+        if (toward > 0) & (inside > 0) & (seen.what >= least):
+            most = min(most, max(toward - math.sqrt(inside), 0.0) / rate)
+    return most
+
+
+@routine
+def _open_run(graph: Graph, crowd: Crowd, row: int, ahead: float, right: float, most: float) -> float:
+    """How far a body gets on a heading before a wall, or ground much dearer than its route's."""
+    shape, body = graph.layout.shape, crowd.bodies[row]
+    node, point, heading = wide(body.node), vector(body.point), vector(body.heading)
+    direction = plus(scaled(heading, ahead), right_of(shape, heading, point), right)
+    dearest = 1.5 * max(dearness(graph, node), crowd.waypoints[crowd.legs[row].next].dearest)
+    return most * sightline(graph, node, point, on_surface(shape, plus(point, direction, most)), dearest)[0]
+
+
+@inline
+def _skirt(graph: Graph, crowd: Crowd, scene: Scene, row: int, count: int, needed: float) -> tuple[float, float]:
+    """The heading closest to a body's own that clears those who stand for a run of `needed`."""
+    agent, firmest = scene.agents[row], _WALKS
+    kept, agent.side = agent.side, 0
+    for index in range(count):
+        firmest = max(firmest, scene.sightings[index].what)
+    straight = needed if firmest < _SKIRTED else _free_run(scene, count, 1.0, 0.0, 1.0, needed, wide(_SKIRTED))
+    if straight >= needed:
+        return 1.0, 0.0
+    best, run = (
+        len(_SKIRTS) if firmest == _FIRM else _EASY_SKIRTS,
+        min(straight + 4 * scene.discs[row].radius, needed),
+    )
+    for side in (-1, 1) if kept < 0 else (1, -1):
+        for index in range(1, best):
+            ahead, right = _SKIRT_AHEAD[index], side * _SKIRT_RIGHT[index]
+            if _free_run(scene, count, ahead, right, 1.0, needed, wide(_SKIRTED)) == needed:
+                if _open_run(graph, crowd, row, ahead, right, run) == run:
+                    best, agent.side = index, side
+                break
+        if kept and agent.side:
+            break
+    return (_SKIRT_AHEAD[best], agent.side * _SKIRT_RIGHT[best]) if agent.side else (1.0, 0.0)
+
+
+@inline
+def _risk(free: float, reach: float, radius: float) -> float:
+    return float(_RISK * (1 / (1 + free / radius) - 1 / (1 + reach / radius)))
+
+
+@routine
+def steer(graph: Graph, crowd: Crowd, scene: Scene, row: int, count: int, to_aim: float, to_crowd: float) -> None:
+    """Choose how far to veer from the aim, and how fast to go. Bodies that stand beyond `to_crowd` aren't skirted."""
+    agent, radius = scene.agents[row], scene.discs[row].radius
+    reach, best = min(_SIGHT * radius, to_aim), math.inf
+    base_ahead, base_right = _skirt(graph, crowd, scene, row, count, min(_SIGHT * radius, to_crowd))
+    agent.veer_ahead, agent.veer_right = base_ahead, base_right
+    # Now and then one that gets nowhere goes straight on, since only a body that is touched gives way.
+    if int(agent.stalled / (_INSIST * radius)) & 1:
+        return
+    for index in range(len(_VELOCITIES)):
+        along, across, throttle = _VELOCITIES[index, 0], _VELOCITIES[index, 1], _VELOCITIES[index, 2]
+        cost = math.sqrt(_SLOWING * (1 - throttle * along) ** 2 + (throttle * across) ** 2) * (
+            1.0 if across >= 0 else _LEFT
+        )
+        if cost >= best:
+            continue
+        ahead, right = base_ahead * along - base_right * across, base_right * along + base_ahead * across
+        free = _free_run(scene, count, ahead, right, throttle, reach, wide(_WALKS))
+        if across != 0 and cost + _risk(free, reach, radius) < best:
+            free = min(free, max(_open_run(graph, crowd, row, ahead, right, free + radius) - radius, 0.0))
+        cost += _risk(free, reach, radius)
+        if cost < best:
+            best, agent.veer_ahead, agent.veer_right, agent.throttle = cost, ahead, right, throttle

@@ -1,0 +1,150 @@
+"""Finding another way for a body that is held up by a long jam, or by bodies that can't give way."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from orbway._arrays import Bools, Floats, Ints
+from orbway.geometry._cubesphere import components
+from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between
+from orbway.routing._cache import GraphCache
+from orbway.routing._query import OutOfBudgetError, Query, path_to_source
+from orbway.routing._scratch import Scratch
+from orbway.routing.search._labels import UNREACHED
+from orbway.routing.smoothing._smoothing import smooth_all
+from orbway.simulation.movers._crowd import CLIMBING, MOVING, NO_NEED, STANDING
+from orbway.simulation.movers._mover_class import MoverClass
+from orbway.simulation.movers._roster import Roster
+from orbway.simulation.movers.motion._vectors import metres_per_unit
+from orbway.simulation.movers.planning._routes import lay_routes
+from orbway.store._layout import list_neighbors
+from orbway.store._slots import StoreFullError
+from orbway.store._zones import cells_to_masks
+
+MOST_TRIES = 6
+"""Each doubles the wait for the next, until there have been so many."""
+_MOST_ASKING = 4
+"""At one look."""
+_MOST_CELLS = 30_000
+"""That one search expands."""
+_STALLED = 6
+"""In radii that it could have walked without gaining ground: such a body is part of a jam."""
+_REACH = 64
+"""In cell widths. Bodies so close count, and a detour rejoins the route beyond them."""
+_CLOSE = 4
+"""Times the sum of two radii."""
+_WAIT_FOR_EACH = 3
+"""In radii that it could walk: how long a body expects to wait for each one in a jam."""
+
+
+class Detours:
+    """It searches on tables of its own, in which the cells of the jam are blocked."""
+
+    def __init__(self, roster: Roster, kinds: list[MoverClass]) -> None:
+        self._roster, self._kinds = roster, kinds
+        self._caches: dict[int, GraphCache] = {}
+
+    def look(self, bodies: Ints, tick: int) -> int:
+        """Serve some of the `bodies` that ask for another way, all close together. Gives their number."""
+        roster, orders, agents = self._roster, self._roster.orders, self._roster.agents
+        rows = bodies[agents["jammed"][bodies] != 0]
+        if not len(rows):
+            return 0
+        modes = roster.legs["mode"][rows]
+        rows = rows[(orders["need"][rows] == NO_NEED) & (orders["state"][rows] == MOVING) & (modes < CLIMBING)]
+        rows = rows[(roster.legs["mode"][rows] != STANDING) & (roster.legs["speed"][rows] > 0)]
+        if not len(rows):
+            return 0
+        rows = rows[np.argsort(agents["tries"][rows], kind="stable")]
+        kind, points = self._kinds[orders["kind"][rows[0]]], roster.bodies["point"]
+        alike = (orders["kind"][rows] == kind.number) & (self._widths(points[rows], rows[0]) < _REACH / 4)
+        rows = rows[alike][:_MOST_ASKING]
+        agents["jammed"][rows], agents["tries"][rows] = False, np.minimum(agents["tries"][rows] + 1, MOST_TRIES)
+        near = bodies[self._widths(points[bodies], rows[0]) < _REACH]
+        cache, jam, fixed = self._block(kind, rows, near)
+        for row in rows.tolist():
+            apart = self._widths(points[jam], row) * cache.store.shape.cell_width / agents["radius"][row]
+            worth = 2 * agents["stalled"][row] * metres_per_unit(cache.store.shape)
+            worth += _WAIT_FOR_EACH * agents["radius"][jam[apart < _REACH]].sum()
+            close = (apart < _CLOSE * (1 + agents["radius"][jam] / agents["radius"][row])) & ~np.isin(jam, rows)
+            if not close.any():
+                continue
+            with suppress(StoreFullError, OutOfBudgetError):
+                limit = np.inf if (fixed & close).any() else worth
+                if cache.query(partial(self._go_round, cache, row, limit)):
+                    kind.cache.query(partial(self._follow, kind, row, tick))
+        return len(rows)
+
+    def _widths(self, points: Floats, row: int) -> Floats:
+        shape = self._kinds[0].cache.store.shape
+        metres = distance_between(shape, components(points), components(self._roster.bodies["point"][row]))
+        return np.asarray(metres / shape.cell_width)
+
+    def _block(self, kind: MoverClass, asking: Ints, near: Ints) -> tuple[GraphCache, Ints, Bools]:
+        """Gives the tables, the rows in the jam, and which of those can't move."""
+        roster, store, agents, legs = self._roster, kind.cache.store, self._roster.agents, self._roster.legs
+        stalled = agents["stalled"][near] * metres_per_unit(store.shape) > _STALLED * agents["radius"][near]
+        fixed = legs["speed"][near] == 0
+        held = fixed | (agents["shoved"][near] != 0) | (stalled & (legs["mode"][near] != STANDING))
+        jam, fixed = near[held], fixed[held]
+        cells = store.cells_of(self._nodes_under(jam))
+        for row in asking.tolist():
+            # Each has to be able to stand where it is.
+            apart = self._widths(cells_to_surface_points(store.shape, cells), row)
+            own = (cells == store.cells_of(roster.bodies["node"][[row]].astype(np.int64))).all(axis=1)
+            cells = cells[~own & ((apart > 0.75 * kind.walker.width) | (kind.walker.width == 1))]
+        if kind.number not in self._caches:
+            world = kind.cache.world
+            self._caches[kind.number] = GraphCache(
+                world, kind.walker, uniform=kind.cache.tables.rules.uniform, has_obstacles=True
+            )
+        self._caches[kind.number].block(cells_to_masks(store.shape, cells))
+        return self._caches[kind.number], jam, fixed
+
+    def _nodes_under(self, rows: Ints) -> Ints:
+        """The cells of bodies, and those whose centres they cover."""
+        roster, store = self._roster, self._kinds[0].cache.store
+        nodes = roster.bodies["node"][rows].astype(np.int64)
+        under = [nodes]
+        for row in rows[roster.agents["radius"][rows] > store.shape.cell_width / 2].tolist():
+            node, widths = int(roster.bodies["node"][row]), roster.agents["radius"][row] / store.shape.cell_width
+            columns = np.array([node % store.columns])
+            for _ in range(int(widths + 0.5)):
+                beside = np.empty((len(columns), DIRECTIONS), np.int32)
+                list_neighbors(store.layout, columns, beside)
+                columns = np.union1d(columns, beside[beside >= 0])
+            covered = self._widths(cells_to_surface_points(store.shape, store.cells_of(columns)), row) <= widths
+            under.append(columns[covered] + node - node % store.columns)
+        return np.unique(np.concatenate(under))
+
+    def _go_round(self, cache: GraphCache, row: int, worth: float, scratch: Scratch) -> bool:
+        """Within a query: lay a way round the jam, if that adds at most `worth` metres to a body's route."""
+        roster, store, rows = self._roster, cache.store, np.array([row])
+        leg = roster.legs[row]
+        ahead = roster.crowd.waypoints[leg["next"] : leg["end"]].copy()
+        widths = self._widths(cells_to_surface_points(store.shape, store.cells_of(ahead["node"].astype(np.int64))), row)
+        rejoin = int(np.argmax(np.append(widths[:-1] > _REACH, True)))
+        ends = np.array([roster.bodies["node"][row], ahead["node"][rejoin]], np.int64)
+        if not cache.walkable(ends).all():
+            return False
+        Query(cache, scratch, _MOST_CELLS).settle(ends[:1], ends[1:], False)
+        if scratch.search.label[ends[1]] == UNREACHED:
+            return False
+        path = path_to_source(cache, scratch, scratch.search.label, False, int(ends[1]), scratch.search.path)
+        paths, rest = smooth_all(cache, [path[::-1].copy()]), ahead[rejoin + 1 :]
+        count = int(paths.sizes[0, 0])
+        # Of the present leg, only the share that lies ahead counts.
+        behind = self._widths(leg["start"][None], row)[0]
+        planned = ahead["cost"][0] * widths[0] / max(widths[0] + behind, 1e-9) + ahead["cost"][1 : rejoin + 1].sum()
+        if paths.smoothed.costs[count - 1] - planned > worth:
+            return False
+        at = roster.take_waypoints(count + len(rest))
+        cache.until_supplied(lambda graph: lay_routes(graph, roster.crowd, rows, paths, at))
+        roster.crowd.waypoints[at + count : at + count + len(rest)] = rest
+        leg["end"], leg["detouring"] = at + count + len(rest), True
+        roster.agents["detour"][row] = paths.smoothed.distances[count - 1] / metres_per_unit(store.shape)
+        return True
+
+    def _follow(self, kind: MoverClass, row: int, tick: int, _: Scratch) -> None:
+        self._roster.follow_routes(kind.cache, np.array([row]), tick)
