@@ -144,10 +144,10 @@ class User:
 
 
 @contextmanager
-def watched_page(browser):
+def watched_page(browser, scale):
     """A function that opens a served sandbox. The page may log no error, and ask for nothing from elsewhere."""
     # A fraction of a pixel to each CSS pixel keeps drawing without a graphics card quick.
-    context = browser.new_context(viewport=WINDOW, device_scale_factor=0.5)
+    context = browser.new_context(viewport=WINDOW, device_scale_factor=scale)
     context.set_default_timeout(1000 * PATIENCE)
     page, errors, requests, urls = context.new_page(), [], [], []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))

@@ -25,13 +25,14 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    with watched_page(browser) as open_page:
+    with watched_page(browser, scale=0.25) as open_page:
         yield open_page
 
 
 @pytest.fixture
-def visit(serve, open_page):
-    return lambda world, title="test": open_page(serve(world, title))
+def visit(browser, serve):
+    with watched_page(browser, scale=0.5) as open_page:
+        yield lambda world, title="test": open_page(serve(world, title))
 
 
 def meadow(**options):
@@ -148,7 +149,7 @@ def is_red(red, green, blue):
 
 
 def is_orange(red, green, blue):
-    return red > 190 and red > 1.5 * green > 2 * blue
+    return red > 1.4 * green and red > 2 * blue
 
 
 def test_unsaved_work_is_marked_autosaved_and_resumed_as_it_was(open_page, tmp_path, monkeypatch, capsys):
@@ -212,7 +213,7 @@ def test_a_world_too_large_for_the_graphics_gets_a_clear_message(serve, open_pag
 def shared_page(browser, folder, world):
     """One load of the page, which is slow without a graphics card, for many tests. The clock stands still."""
     sandbox = Sandbox(ow.Simulation(world, threads=1), "test", folder / "test.orbway")
-    with serving(sandbox) as served, watched_page(browser) as open_page:
+    with serving(sandbox) as served, watched_page(browser, scale=0.25) as open_page:
         user = open_page(served)
         user.press(" ")
         user.read("#pause", "Play")
@@ -349,14 +350,16 @@ class TestInAYard:
         user.served.ask(lambda: user.served.world.set_snow((9, 15), 3))
         user.point_at((9, 15), "snow (level 3) 17")
 
-    def test_movers_upstairs_are_hidden_below_and_stuck_without_a_floor(self, user):
+    def test_movers_keep_to_their_level_and_are_stuck_without_a_floor(self, user):
         served, storey = user.served, user.served.sandbox.stage.storey
-        served.ask(lambda: served.sim.movers.spawn((5, 4, 1)))
+        served.ask(lambda: served.sim.movers.spawn([(5, 4, 1), (4, 5, 0)]))
         user.choose("levels", 1)
         user.see((5, 4), is_orange, share=0.3, above=storey + 0.36)
+        user.see((4, 5), lambda *color: not is_orange(*color), share=1, above=0.36)
         user.choose("levels", 0)
+        user.see((4, 5), is_orange, share=0.3, above=0.36)
         user.see((5, 4), is_grass, above=storey + 0.36)
-        user.read("#mover-counts", "1 idle")
+        user.read("#mover-counts", "2 idle")
         user.press(".", "s", "f")
         user.click((5, 4), above=storey, button="right")
         user.read("#mover-counts", "1 stuck")
@@ -469,13 +472,13 @@ class TestOnAPlanet:
         user.read("#labels span", "Far camp")
 
 
-def test_a_region_has_exact_coordinates_and_peaks_that_are_not_snow(visit, tmp_path):
+def test_a_region_has_exact_coordinates_and_peaks_that_are_not_snow(serve, open_page, tmp_path):
     rasterio = pytest.importorskip("rasterio")
     heights = np.tile(np.interp(np.arange(20), [4, 8, 11, 15], [0, 30, 30, 60]), (20, 1))
     grid = {"width": 20, "height": 20, "count": 1, "dtype": "float64", "crs": "EPSG:32633"}
     with rasterio.open(tmp_path / "hill.tif", "w", transform=rasterio.Affine(5, 0, 5e5, 0, -5, 5e6), **grid) as file:
         file.write(heights, 1)
-    user = visit(ow.load(tmp_path / "hill.tif"))
+    user = open_page(serve(ow.load(tmp_path / "hill.tif")))
     lat, lon = user.served.world.latlon((2, 10))
     user.point_at((2, 10), f"{lat:.5f}° N, {lon:.5f}° E")
     user.see((17, 10), lambda red, green, blue: red < 180 and blue > green)

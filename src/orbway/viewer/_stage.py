@@ -16,7 +16,7 @@ from orbway.render import _palette
 from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
-from orbway.store._tiles import AIR, Tile
+from orbway.store._tiles import AIR, LADDER, Tile
 from orbway.viewer._strokes import Stroke
 from orbway.world._core import core_of
 from orbway.world._cost import has_support
@@ -28,6 +28,8 @@ _EVENING_PASSES = 6
 _RAY_STEP = 0.2
 _MOST_RAY_STEPS = 20_000
 _TAP_RADIUS = 0.45
+_ROOF_STEP = 2048
+"""Over four times as many levels as a world can have, so that the page can take a mark's number apart."""
 _TOPS = np.zeros(len(Tile))
 """How much of a wall's height each tile is drawn with."""
 _TOPS[[Tile.SOIL, Tile.ROCK, Tile.WALL, Tile.DOOR, Tile.LADDER]] = 1
@@ -65,6 +67,7 @@ class Stage:
             "storey": self.storey,
             "wall": self.wall,
             "tapRadius": _TAP_RADIUS,
+            "roofStep": _ROOF_STEP,
             "film": FILM * shape.level_height,
             "axes": AXES.tolist(),
             "style": self.style._asdict(),
@@ -107,8 +110,15 @@ class Stage:
         return np.stack([u, -v, heights * self.lift], 1).astype(np.float32)
 
     def marks(self, points: Array, levels: Array, other_ink: ArrayLike = 0) -> Array:
-        """Rows of a point and a number: twice its level, plus 1 for the other ink."""
-        return np.column_stack([np.nan_to_num(points), 2 * levels + other_ink]).astype(np.float32)
+        """Rows of a point and a number: 1 for the other ink, 2 for each level, and more for each up to its roof."""
+        points, store = np.nan_to_num(points), self._store
+        to_roof = np.zeros(len(points), np.int64)
+        if self._shape.levels > 1:
+            columns = self._locate(points.astype(np.float64))[0]
+            for level in self._world.levels[:0:-1]:
+                tiles = store.terrain.tile[columns + store.first_node(level)]
+                to_roof = np.where((level > levels) & (tiles != AIR) & (tiles != LADDER), level - levels, to_roof)
+        return np.column_stack([points, 2 * levels + _ROOF_STEP * to_roof + other_ink]).astype(np.float32)
 
     def marks_at(self, nodes: Ints, other_ink: ArrayLike) -> Array:
         """Marks on cells, or on the water over them, which is where the pointer finds those cells."""
@@ -136,12 +146,7 @@ class Stage:
         """
         store, terrain = self._store, self._store.terrain
         points = self._along(origin, direction, level)
-        if self._shape.is_planet:
-            distances = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
-            heights, surface_points = distances - self.radius, points / distances[:, None]
-        else:
-            heights, surface_points = points[:, 2], points * (1, -1, 0) + (0, 0, 1)
-        columns = locate(store, surface_points).columns
+        columns, heights = self._locate(points)
         ground = store.ground_of(columns)
         ground = before.ground_before(columns + store.first_node(level), ground) if before else ground
         above_ground = heights - np.nan_to_num(ground, nan=self.style.low) * self.lift
@@ -167,6 +172,13 @@ class Stage:
         index, _, node = min(hits)
         tap = self._tap_on(origin, direction, float((points[index] - origin) @ direction), lowest, level)
         return node if tap is None or (before and len(before.nodes)) else tap
+
+    def _locate(self, points: Floats) -> tuple[Ints, Floats]:
+        """The columns and the heights of points of the stage."""
+        if self._shape.is_planet:
+            distances = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
+            return locate(self._store, points / distances[:, None]).columns, distances - self.radius
+        return locate(self._store, points * (1, -1, 0) + (0, 0, 1)).columns, points[:, 2]
 
     def _tap_on(self, origin: Floats, direction: Floats, reach: float, lowest: int, highest: int) -> int | None:
         """The spring or drain, on these levels, whose ball a ray meets within `reach`."""

@@ -14,10 +14,12 @@ vec4 projectMark(vec3 point, float nearer) {
   return project(mix(point, eye, min((nearer + 0.008 * away) / away, 0.5)));
 }
 
-// A mark's fourth number is twice its level, plus 1 to use the other ink. It shows only with that level.
+// A mark's fourth number holds its ink, its level and the levels up to its roof, as viewer/_stage.py packs them.
 bool isHidden(vec4 mark) {
-  int own = int(floor(mark.w / 2.0));
-  return own > level || own < min(level, 0) || (PLANET && dot(normalize(mark.xyz), normalize(eye - mark.xyz)) < -0.05);
+  float toRoof = round(mark.w / ROOF_STEP);
+  int own = int(floor((mark.w - toRoof * ROOF_STEP) / 2.0));
+  if (own > level || own < min(level, 0) || (toRoof > 0.0 && own + int(toRoof) <= level)) return true;
+  return PLANET && dot(normalize(mark.xyz), normalize(eye - mark.xyz)) < -0.05;
 }
 `;
 
@@ -118,7 +120,7 @@ export class Marks {
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
     gl.depthMask(false);
-    // What is behind a hill or under a roof shows faintly through it.
+    // What is behind a hill or a wall shows faintly through it.
     for (const [test, opacity] of [
       [gl.GREATER, HIDDEN_OPACITY],
       [gl.LEQUAL, 1],

@@ -27,6 +27,7 @@ function constants(world) {
     STOREY: world.storey,
     WALL_HEIGHT: world.wall,
     FILM: world.film,
+    ROOF_STEP: world.roofStep,
     CELL_SIZE: world.cellSize,
     GROUND_RAMP: (ramps.indexOf(style.ramp) + 0.5) / ramps.length,
     ...Object.fromEntries(ramps.map((name, row) => [`${constantName(name)}_RAMP`, (row + 0.5) / ramps.length])),
