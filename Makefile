@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench wheel catalogue
 
 setup: .venv/geo.installed
 
@@ -24,6 +24,12 @@ lint: .venv/dev.installed
 
 bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: setup
+	$(BIN)/python -m tools.wheel
+
+catalogue: setup
+	$(BIN)/python -m tools.catalogue
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

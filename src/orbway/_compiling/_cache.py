@@ -7,7 +7,6 @@ cache only ever saves time: what can't be read or written is compiled.
 import functools
 import os
 import pickle
-import platform
 import re
 import shutil
 import time
@@ -18,6 +17,7 @@ from pathlib import Path
 import numba
 import platformdirs
 
+from orbway._compiling import _portable
 from orbway._compiling._fingerprint import short_hash
 from orbway._compiling._numba import MachineCode, cpu_in_use, settings_in_use
 
@@ -29,13 +29,10 @@ _CHECKSUM_BYTES = 4
 _DAY = 86_400
 _STALE_DAYS = 30
 
-_X86_64_V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3 xsave"
-BASELINE, _NEEDED = ("x86-64-v3", _X86_64_V3) if platform.machine().lower() in ("x86_64", "amd64") else ("generic", "")
-"""The CPU that a wheel's kernels are compiled for, and the features that they may use."""
 
 
 def shipped_folder() -> Path:
-    return SHIPPED / short_hash((_REVISION, settings_in_use(), platform.system(), platform.machine(), BASELINE))
+    return SHIPPED / short_hash((_REVISION, settings_in_use(), _portable.CPU))
 
 
 @functools.cache
@@ -49,7 +46,7 @@ def cache_folder() -> Path:
 
 @functools.cache
 def _folders() -> tuple[Path, ...]:
-    fits = {f"+{feature}" for feature in _NEEDED.split()} <= set(cpu_in_use()[2].split(","))
+    fits = set(_portable.FEATURES) <= set(cpu_in_use()[2].split(","))
     return (shipped_folder(), cache_folder()) if fits else (cache_folder(),)
 
 
@@ -74,13 +71,14 @@ def holds(name: str) -> bool:
     return any(os.path.exists(folder / (name + SUFFIX)) for folder in _folders())
 
 
-def write(name: str, code: MachineCode) -> None:
-    content, partial = pickle.dumps(tuple(code)), cache_folder() / f"{name}.{os.getpid()}"
+def write(name: str, code: MachineCode, folder: Path | None = None) -> None:
+    folder = folder or cache_folder()
+    content, partial = pickle.dumps(tuple(code)), folder / f"{name}.{os.getpid()}"
     with suppress(OSError):
         try:
-            cache_folder().mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(_checksum(content) + content)
-            partial.replace(cache_folder() / (name + SUFFIX))
+            partial.replace(folder / (name + SUFFIX))
         finally:
             partial.unlink(missing_ok=True)
 

@@ -10,6 +10,7 @@ import json
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,8 +39,13 @@ class Entry(NamedTuple):
 
     @property
     def file_name(self) -> str:
-        sources = fingerprint([self.kernel, read_field, unbox_struct])
-        return f"{self.kernel.__name__}-{short_hash((self.key, sources, [*map(_layout, self.signature)]))}"
+        return _file_name(self)
+
+
+@functools.cache
+def _file_name(entry: Entry) -> str:
+    sources = fingerprint([entry.kernel, read_field, unbox_struct])
+    return f"{entry.kernel.__name__}-{short_hash((entry.key, sources, [*map(_layout, entry.signature)]))}"
 
 
 def _path_of(named: Any) -> str:
@@ -116,7 +122,12 @@ def group_of(key: str) -> str | None:
 
 @functools.cache
 def entries(group: str) -> list[Entry]:
-    return [Entry(_named(path), tuple(map(_parsed, kinds))) for path, *kinds in _contents()[group]]
+    found = []
+    for path, *kinds in _contents()[group]:
+        # While a kernel is being renamed, `make catalogue` must still run.
+        with suppress(ImportError, AttributeError):
+            found.append(Entry(_named(path), tuple(map(_parsed, kinds))))
+    return [entry for entry in found if isinstance(entry.kernel, Kernel)]
 
 
 @functools.cache

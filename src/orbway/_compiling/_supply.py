@@ -16,21 +16,28 @@ _POLL = 0.05
 _PATIENCE = 120.0
 """Seconds to wait for another process that compiles the same kernel. It may have been suspended."""
 
-_listeners: list[Callable[[], None]] = []
+
+class _Listeners:
+    def __init__(self) -> None:
+        self._all: list[Callable[..., object]] = []
+
+    @contextmanager
+    def __call__(self, listener: Callable[..., object]) -> Iterator[None]:
+        self._all.append(listener)
+        try:
+            yield
+        finally:
+            self._all.remove(listener)
+
+    def tell(self, *news: object) -> None:
+        for listener in [*self._all]:
+            listener(*news)
 
 
-@contextmanager
-def on_each_compile(notify: Callable[[], None]) -> Iterator[None]:
-    _listeners.append(notify)
-    try:
-        yield
-    finally:
-        _listeners.remove(notify)
-
-
-def _announce() -> None:
-    for notify in [*_listeners]:
-        notify()
+on_each_request = _Listeners()
+"""Inside this block a listener is given each Entry that a call needs and that isn't loaded yet."""
+on_each_compile = _Listeners()
+"""Inside this block a listener is called whenever a kernel is in neither the wheel nor the cache."""
 
 
 def _load(entry: Entry) -> bool:
@@ -44,12 +51,13 @@ def _load(entry: Entry) -> bool:
 def provide(kernel: Kernel, signature: tuple[Any, ...]) -> None:
     """Ctrl-C waits for the compiler's next pass. Anywhere else Numba may swallow it, or be left unable to compile."""
     entry = Entry(kernel, signature)
+    on_each_request.tell(entry)
     with COMPILER_LOCK, before_each_pass(chance_to_abandon):
         if not is_ours(kernel.py_func):
-            _announce()
+            on_each_compile.tell()
             kernel.compile_now(signature)
         elif not _load(entry):
-            _announce()
+            on_each_compile.tell()
             with _helped(entry):
                 _compile(entry)
 
@@ -85,23 +93,26 @@ def _compile(entry: Entry) -> None:
 
 def prepare(groups: Sequence[str], progress: Callable[[float], object] | None = None) -> None:
     """Load or compile all kernels of these groups. `progress` is told the share that is done, 20 times a second."""
-    wanted = [entry for group in groups for entry in _catalogue.entries(group) if isinstance(entry.kernel, Kernel)]
-    load, report = abandonable(_load), progress or (lambda _: None)
-    missing = [entry for entry in wanted if not load(entry)]
-    if missing:
+    wanted = [entry for group in groups for entry in _catalogue.entries(group)]
+    report = progress or (lambda _: None)
+    if missing := _unloadable(wanted):
         from orbway._compiling import _workers
 
-        _announce()
+        on_each_compile.tell()
         _cache.prune()
-        # Workers take every core, so that this thread is free to draw a loading screen.
-        _workers.enlist(_workers.cores(), [*groups])
-        with progress_bar("Compiling", len(missing), shown=progress is None) as advance:
+        with _workers.all_cores([*groups]), progress_bar("Compiling", len(missing), not progress) as advance:
             while missing:
                 report(1 - len(missing) / len(wanted))
                 if _workers.any_working():
                     time.sleep(_POLL)
                 else:
                     provide(*missing[0])
-                count, missing = len(missing), [entry for entry in missing if not load(entry)]
+                count, missing = len(missing), _unloadable(missing)
                 advance(count - len(missing))
     report(1.0)
+
+
+@abandonable
+def _unloadable(entries: list[Entry]) -> list[Entry]:
+    """Load what is on disk, and give the rest."""
+    return [entry for entry in entries if not _load(entry)]

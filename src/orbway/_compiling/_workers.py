@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -93,9 +93,19 @@ def any_working() -> bool:
     return any(worker.poll() is None for worker in _own())
 
 
+@contextmanager
+def all_cores(groups: list[str]) -> Iterator[None]:
+    """Workers take every core, so that the program is free to draw a loading screen. Afterwards it has them all."""
+    enlist(cores(), groups)
+    try:
+        yield
+    finally:
+        _stop()
+
+
 @atexit.register
 def _stop() -> None:
-    for worker in _own():
+    for worker in _started.pop(os.getpid(), []):
         with worker:
             worker.kill()
 
