@@ -11,6 +11,7 @@ from pathlib import Path
 import orbway
 
 COMMAND = str(Path(sys.executable).with_name("orbway"))
+CHECKOUT = Path(__file__).resolve().parents[1]
 PACKAGE = Path(orbway.__file__).parent
 
 
@@ -42,6 +43,24 @@ def extras(folder: Path) -> None:
     assert "[geo]" in result.stderr, result
 
 
+def frozen(folder: Path) -> None:
+    build = [sys.executable, "-m", "PyInstaller", "--log-level=ERROR", CHECKOUT / ".ci" / "small_game.py"]
+    subprocess.run(build, cwd=folder, check=True, timeout=900)
+    moved, home = (folder / "dist" / "small_game").rename(folder / "another place"), folder / "home"
+    home.mkdir(0o555)
+    result = subprocess.run(
+        [moved / "small_game"], env={"HOME": str(home)}, capture_output=True, text=True, timeout=300
+    )
+    assert re.fullmatch(r"FOUND with \d+ waypoints, at tick 40\n", result.stdout), result
+    # Root can write there, and would have if anything had been compiled.
+    assert not list(home.iterdir())
+
+
+def study(folder: Path) -> None:
+    subprocess.run([sys.executable, CHECKOUT / "examples" / "hiking.py"], cwd=folder, check=True, timeout=900)
+    assert (folder / "hours.tif").is_file()
+
+
 def installed_files() -> set[Path]:
     return {path for path in PACKAGE.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
@@ -52,6 +71,6 @@ if __name__ == "__main__":
     assert Path(sys.prefix).resolve() in PACKAGE.resolve().parents
     for name in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
-            {"demo": demo, "view": view, "extras": extras}[name](Path(scratch))
+            {check.__name__: check for check in (demo, view, extras, frozen, study)}[name](Path(scratch))
     # Root can write to a read-only folder, so this shows that nothing needs to.
     assert installed_files() == before

@@ -22,6 +22,7 @@ PARTS = (
     "bodies",
     "loading",
     "rasters",
+    "starting",
 )
 
 

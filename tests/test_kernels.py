@@ -1,14 +1,8 @@
 """The disk cache of compiled kernels, tried on a copy of the package with two small kernels of its own."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-import orbway
+from tests.small_package import SmallPackage
 
 CALLEE = """
 from orbway._kernels import inline
@@ -40,21 +34,12 @@ with when_compiling(lambda: print("compiling")):
 
 @pytest.fixture
 def run(tmp_path):
-    package = tmp_path / "orbway"
-    source = Path(orbway.__file__).parent
-    shutil.copytree(source / "_compiling", package / "_compiling", ignore=shutil.ignore_patterns("kernels"))
-    (package / "_compiling" / "catalogue.json").write_text('{"types": {}}')
-    for file in source.glob("_[a-z]*.py"):
-        shutil.copy(file, package)
-    (package / "__init__.py").touch()
-    (package / "_caller.py").write_text(CALLER)
+    package = SmallPackage(tmp_path)
+    package.write("_caller.py", CALLER)
 
     def run(offset, index=0, prelude="", docstring="An offset.", **variables):
-        (package / "_callee.py").write_text(CALLEE.format(offset, docstring))
-        settings = {"ORBWAY_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": "0", **variables}
-        command = [sys.executable, "-B", "-c", prelude + PROGRAM, str(index)]
-        result = subprocess.run(command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True)
-        return result.stdout.split() if result.returncode == 0 else result.stderr
+        package.write("_callee.py", CALLEE.format(offset, docstring))
+        return package.run(prelude + PROGRAM, index, **variables)
 
     return run
 

@@ -22,5 +22,5 @@ if __name__ == "__main__":
     old = _catalogue.FILE.read_text(encoding="utf-8")
     if sys.argv[1:] == ["--check"]:
         changes = "\n".join(difflib.unified_diff(old.splitlines(), recorded().splitlines(), lineterm="", n=0))
-        sys.exit(changes and f"{changes}\nThe catalogue is out of date. Run `make catalogue`." or None)
+        sys.exit((changes and f"{changes}\nThe catalogue is out of date. Run `make catalogue`.") or None)
     _catalogue.FILE.write_text(recorded(), encoding="utf-8")

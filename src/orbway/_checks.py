@@ -124,6 +124,11 @@ def wholes(name: str, values: object, low: int, high: int) -> Array:
     return array.astype(np.int64)
 
 
+def callback(name: str, value: object) -> None:
+    if value is not None and not callable(value):
+        raise InvalidTypeError(f"{name} must be a function, not {shown(value)}.")
+
+
 def optional_module(module: str, extra: str, purpose: str) -> ModuleType:
     """Import a module that an extra brings, or say which extra to install."""
     try:

@@ -30,7 +30,6 @@ _DAY = 86_400
 _STALE_DAYS = 30
 
 
-
 def shipped_folder() -> Path:
     return SHIPPED / short_hash((_REVISION, settings_in_use(), _portable.CPU))
 

@@ -27,6 +27,7 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a storm over a generated planet with a crowd on it, and write a picture and an animation."""
+    from orbway._compiling._supply import prepare
     from orbway.cli._storm import Storm
     from orbway.render._files import save_animation, save_picture
 
@@ -38,6 +39,7 @@ def demo(
     except OSError as error:
         raise FileAccessError(f"--output {str(output)!r} can't be made a folder: {error.strerror}.") from None
     check_outputs(picture, animation)
+    prepare(["routes", "worlds", "simulations", "pictures"])
     began = time.perf_counter()
     note("Making a planet, and sending a storm across it.")
     storm, stills = (

@@ -16,7 +16,6 @@ from orbway.render._ground import draw_ground, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._shading import ease
 from orbway.simulation._simulation import Simulation
-from orbway.simulation._warm_up import warm_up
 from orbway.world._core import core_of
 from orbway.world._cost import MUD_WETNESS
 from orbway.world.generate._noise import fractal_at
@@ -45,7 +44,6 @@ class Storm:
         self._share, self._arrivals = 0.0, 0
         sim.weather.runoff_rate, sim.weather.wetting_rate, sim.weather.snow_rate = _RUNOFF, 1.2, 0.8
         sim.movers.send(sim.movers.spawn(starts[:movers], _CELLS_A_SECOND * world.cell_size), self._haunts[:movers])
-        warm_up()
         sim._traffic.prepare()
 
     @staticmethod

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from orbway import _checks
 from orbway._arrays import Floats, Ints
-from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway._errors import InvalidValueError, LimitError
 from orbway._kernels import kernel
 from orbway._messages import argument, keyword
 from orbway._threads import thread_count
@@ -215,7 +215,7 @@ class Navigator:
         cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
         if any_angle := _checks.flag("any_angle", any_angle):
             require_diagonals(self.walker, argument("any_angle"))
-        _check_progress(progress)
+        _checks.callback("progress", progress)
         located = cache.locate_all("goals", goals)
         costs = checked_initial(initial, goals, len(located))
         limit, snapshot = checked_max_cost(cache.store, max_cost, float(costs.min(initial=0))), cache.store.snapshot()
@@ -250,7 +250,7 @@ class Navigator:
         that were just finished.
         """
         cache, addressing, threads = self._cache, core_of(self.world).addressing, thread_count(threads)
-        _check_progress(progress)
+        _checks.callback("progress", progress)
         rows = np.atleast_2d(addressing.rows("origins", origins))
         columns = rows if destinations is None else np.atleast_2d(addressing.rows("destinations", destinations))
         if len(rows) * len(columns) > MOST_ENTRIES:
@@ -361,11 +361,6 @@ class Navigator:
         """How often the hierarchy has built each chunk."""
         self._cache.update(hierarchy=True)
         return self._cache.query(lambda _: self._cache.hierarchy().rebuilds.copy())
-
-
-def _check_progress(progress: Progress | None) -> None:
-    if progress is not None and not callable(progress):
-        raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
 
 
 class _Request:

@@ -1,0 +1,12 @@
+"""The start of a game: a generated colony, a smoothed route and 40 ticks."""
+
+import numpy as np
+
+import orbway as ow
+
+sim = ow.Simulation(ow.generate_colony(seed=1, size=64))
+places = np.argwhere(sim.navigator.islands() == 1)[:, ::-1]
+route = sim.navigator.route(places[0], places[-1])
+sim.movers.send(sim.movers.spawn(places[:50]), places[-1])
+sim.step(40)
+print(f"{route.status.name} with {len(route.waypoints)} waypoints, at tick {sim.tick}")

@@ -1,0 +1,137 @@
+"""Small programs that between them call every kernel, with every signature. Each is a group of the catalogue.
+
+Their order is that in which the background compiles. A group has only the kernels that no earlier one called, so what
+most programs need comes first.
+"""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import rasterio
+
+import orbway as ow
+from orbway.simulation._rehearsal import LONG, rehearse_movers
+from orbway.simulation.movers.planning._time_left import seconds_left
+from orbway.viewer._sandbox import Sandbox
+
+START, GOAL = (0, 0), (LONG - 1, 7)
+
+
+def _world():
+    return ow.World.flat(LONG, 8, heights=np.zeros((8, LONG)), levels=range(2), sea_level=-1)
+
+
+def _paged():
+    return ow.World.planet(1e6, 10**6, memory_budget=1 << 26)
+
+
+def routes():
+    world = ow.World.flat(LONG, 8)
+    world.paint((80, 3), ow.Tile.WALL)
+    for algorithm in ("hpa", "astar"):
+        _ = ow.Navigator(world).route(START, GOAL, algorithm).length
+
+
+def worlds():
+    ow.generate_colony(seed=1, size=32)
+    ow.generate_planet(1, 16)
+    world = _world()
+    for getter in (world.move_cost, world.slope, world.water_depth, world.flow_direction):
+        getter(START)
+    navigator = ow.Navigator(world)
+    navigator.route(START, GOAL).sample(LONG)
+    navigator.nearest(START, [GOAL, (5, 5)])
+    navigator.cost_field(GOAL).route(START)
+    navigator.neighbors(START)
+    navigator._cache.update(hierarchy=True)
+    held = navigator.route(START, GOAL)
+    world.set_friction((40, 7), 2.0)
+    world.add_fence((50, 7), (51, 7))
+    world.add_link((60, 0), (70, 0), 1.0, both_ways=False)
+    world.paint([(80, y) for y in range(1, 8)], ow.Tile.WALL)
+    _ = held.waypoints, world.fences, navigator.route(START, GOAL), navigator.islands()
+
+
+def simulations():
+    world = _world()
+    sim = ow.Simulation(world, threads=1)
+    world.fill_basins()
+    world.set_water((20, 2), 3)
+    world.paint((20, 2), ow.Tile.WALL)
+    world.set_ground((21, 2), 0.1)
+    sim.water.pour((24, 2), 0.5)
+    sim.water.add_source((28, 2), 0.1)
+    sim.water.add_drain((29, 2))
+    sim.water.add_pump((28, 2), (32, 2), 0.1)
+    sim.weather.runoff_rate = 0.001
+    sim.weather.rain()
+    movers = sim.movers
+    movers.send(movers.spawn(START), (LONG - 1, 0))
+    movers.send(movers.spawn([(1, y) for y in range(8)]), (9, 4))
+    movers.follow(movers.spawn((3, 3)), 0)
+    movers.send(movers.spawn((4, 4)), (30, 4), within=3.0)
+    sim.step(2)
+    world.paint([START, (5, 4)], ow.Tile.WALL)
+    sim.step(40)
+    _ = movers.interpolated_positions
+    rehearse_movers(ow.Simulation, False)
+    with tempfile.TemporaryDirectory() as folder:
+        ow.save(sim, Path(folder, "game.orbway"))
+        ow.load(Path(folder, "game.orbway")).step()
+
+
+def pictures():
+    for world, start in ((ow.generate_planet(1, 16), (0, 1, 1)), (_world(), START)):
+        ow.plot(ow.Simulation(world, threads=1))
+        ow.plot(ow.Navigator(world).cost_field(start))
+    ow.plot(ow.generate_planet(1, 16), view="globe")
+
+
+def queries():
+    world = _world()
+    navigator = ow.Navigator(world)
+    navigator.route(START, GOAL, "any_angle").sample(LONG)
+    _ = navigator.cost_field(GOAL).allocation
+    navigator.cost_matrix([START, GOAL], threads=1)
+    navigator.raycast(START, GOAL)
+    wary = ow.Navigator(world, ow.Walker(avoid={"fire": 2}))
+    wary.route(START, GOAL).duration()
+    wary.cost_field(GOAL).durations()
+    paged, start, goal = ow.Navigator(_paged()), (0, 99, 99), (0, 99 + LONG, 99)
+    paged.route(start, goal)
+    paged.is_walkable(start)
+    next(paged.journey(start, goal).legs())
+
+
+def floods():
+    sim = ow.Simulation(ow.World.flat(8, 8), threads=1, flow="manning")
+    sim.water.pour((4, 4), 0.1)
+    sim.water.velocity((4, 4))
+    sim.navigator.route((0, 0), (7, 0), closes=sim.forecast(sim.tick_seconds).closes)
+
+
+def commands():
+    sim = ow.Simulation(_world(), threads=1)
+    sim.movers.send(sim.movers.spawn(START), GOAL)
+    sim.step()
+    seconds_left(sim._traffic)
+    Sandbox(sim, "", None).warm_up()
+
+
+def files():
+    """Rasters are resampled in the precision that they are stored in."""
+    holes = np.random.default_rng(0).random((2, 45, 90)) < 0.3
+    profile = {"crs": "EPSG:4326", "transform": rasterio.Affine(4, 0, -180, 0, -4, 90), "width": 90, "height": 45}
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        paths = [Path(folder, name) for name in ("heights.tif", "friction.tif")]
+        for dtype in ("float32", "float64"):
+            for path, is_hole in zip(paths, holes, strict=True):
+                with rasterio.open(path, "w", count=1, dtype=dtype, nodata=-1, **profile) as file:
+                    file.write(np.where(is_hole, -1, 2), 1)
+            ow.load(paths[0], friction=paths[1], cells=16)
+            ow.load(paths[0], cells=10**6).ground((0, 5, 5))
+
+
+ACTS = {act.__name__: act for act in (routes, worlds, simulations, pictures, queries, floods, commands, files)}
