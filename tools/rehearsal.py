@@ -105,6 +105,15 @@ def queries():
     next(paged.journey(start, goal).legs())
 
 
+def bodies():
+    sim = ow.Simulation(ow.World.flat(6, 3), threads=1, tick_seconds=1)
+    sim.world.paint([(x, 1) for x in range(1, 5)], ow.Tile.WALL)
+    runner, _ = sim.movers.spawn([(0, 0), (2, 0)], [2, 0], radius=0.5)
+    sim.movers.send(runner, (5, 0))
+    sim.step(4)
+    _ = sim.movers.positions
+
+
 def floods():
     sim = ow.Simulation(ow.World.flat(8, 8), threads=1, flow="manning")
     sim.water.pour((4, 4), 0.1)
@@ -134,4 +143,4 @@ def files():
             ow.load(paths[0], cells=10**6).ground((0, 5, 5))
 
 
-ACTS = {act.__name__: act for act in (routes, worlds, simulations, pictures, queries, floods, commands, files)}
+ACTS = {act.__name__: act for act in (routes, worlds, simulations, pictures, queries, bodies, floods, commands, files)}

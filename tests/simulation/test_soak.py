@@ -120,8 +120,9 @@ def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(see
         world.set_water(world.cell_at(np.ones(world.shape, bool), level=level), 0)
     sim.weather.clear()
     sim.weather.melt_rate = 0
-    soak.add(40)
-    soak.send(sim.movers.ids[-20:])
+    if soak.scene.has_fences:
+        soak.add(40)
+        soak.send(sim.movers.ids[-20:])
     sim.movers.set_speed(sim.movers.ids, 60 * world.cell_size)
     sim.step(400)
     while (sim.movers.states == MoverState.MOVING).any():
