@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: setup demo test lint bench wheel catalogue
+.PHONY: setup demo test docs lint bench wheel catalogue
 
 setup: .venv/geo.installed
 
@@ -12,7 +12,6 @@ demo: setup
 test: .venv/dev.installed
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
-.PHONY: docs
 docs: .venv/docs.installed
 	$(BIN)/python -m tools.reference build/reference.html
 

@@ -189,7 +189,7 @@ class Movers:
 
     @property
     def radii(self) -> Floats:
-        """In metres, and 0 for a soft mover."""
+        """Each body's radius in metres, and 0 for a soft mover."""
         radii, bodies = np.zeros(self._roster.count), self._traffic.bodies.rows
         radii[bodies] = self._roster.agents["radius"][bodies]
         return radii[self._roster.rows()]
