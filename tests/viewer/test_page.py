@@ -254,7 +254,7 @@ class TestInAYard:
         yard.page.evaluate("app.controls.setLevel(0); document.getElementById('size').value = 3")
         sandbox = yard.served.sandbox
         commands = [("undo", {})] * 9 + [("clear_route", {}), ("clear_movers", {}), ("overlay", {"name": "none"})]
-        commands += [("walker", {"name": "On foot"}), ("flow", {"name": "cellular"})]
+        commands += [("walker", {"name": "On foot"}), ("flow", {"name": "cellular"}), ("build", {"name": "soft"})]
         yard.served.ask(lambda: [sandbox.obey(None, *command) for command in commands])
 
     def test_removing_a_wall_brings_back_what_it_covered(self, user):
@@ -404,6 +404,20 @@ class TestInAYard:
         user.choose("walkers", "Cart")
         user.read("#route-status", "start blocked")
 
+    def test_bodies_gather_round_a_goal_and_are_drawn_at_their_size(self, user):
+        movers = user.served.sim.movers
+        user.choose("builds", "bodies")
+        user.press("m")
+        user.click((10, 10))
+        user.press("t")
+        user.click((10, 10))
+        user.read("#mover-counts", "20 moving")
+        run_ticks(user, 120)
+        gaps = np.linalg.norm(movers.positions[:, None] - movers.positions, axis=2)[np.triu_indices(20, 1)]
+        assert 0.65 < gaps.min() < 0.8
+        user.served.ask(lambda: movers.spawn((10, 4), walker=ow.Walker(width=3), radius=1.5))
+        user.see((10.8, 4), is_orange, above=1.5)
+
     def test_a_click_draws_isochrones(self, user):
         user.press("c")
         user.click((10, 10))
@@ -446,6 +460,8 @@ def globe(browser, tmp_path_factory):
 class TestOnAPlanet:
     @pytest.fixture
     def user(self, globe):
+        globe.press("Home")
+        globe.settle()
         return globe
 
     def test_the_flow_keeps_its_colour_and_its_name_over_a_seam(self, user):

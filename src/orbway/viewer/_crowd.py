@@ -20,6 +20,9 @@ from orbway.viewer._walkers import Walkers
 from orbway.world._core import core_of
 
 MOST_MOVERS = 20_000
+BUILDS = ("soft", "bodies")
+_BODY_RADIUS = 0.35
+"""Of its walker's width. It fits the narrowest cells of a planet, and two can't pass in a door."""
 _SQUAD, _SQUAD_SPREAD = 20, 9
 _CELLS_A_SECOND = 4.0
 """Movers are quick enough to watch, whatever the size of a cell."""
@@ -40,6 +43,8 @@ class Crowd:
         """As they were when last looked at. Looking is slow, so it waits until a goal turns out to be out of reach."""
         self._pacer = Pacer()
         self.roamers = np.empty(0, np.int64)
+        self.build = BUILDS[0]
+        """That of new movers."""
 
     def mainland(self) -> Ints:
         """Some nodes of the largest island, on every level."""
@@ -143,8 +148,9 @@ class Crowd:
     def _spawn(self, nodes: Ints) -> Ints:
         if len(self._sim.movers.ids) + len(nodes) > MOST_MOVERS:
             raise LimitError(f"The sandbox holds at most {MOST_MOVERS:,} movers.")
-        speed, walker = _CELLS_A_SECOND * self._sim.world.cell_size, self._walkers.navigator.walker
-        return self._sim.movers.spawn(self._store.cells_of(nodes), speed=speed, walker=walker)
+        cell, walker = self._sim.world.cell_size, self._walkers.navigator.walker
+        radius = _BODY_RADIUS * walker.width * cell if self.build == "bodies" else None
+        return self._sim.movers.spawn(self._store.cells_of(nodes), _CELLS_A_SECOND * cell, walker=walker, radius=radius)
 
     def _remove(self, ids: Ints) -> None:
         self._sim.movers.remove(ids)

@@ -12,8 +12,11 @@ from orbway.world._core import core_of
 
 
 def mover_marks(sim: Simulation, stage: Stage, states: Ints) -> dict[str, Array]:
+    """The marks of soft movers, and those of bodies, each followed by its radius."""
     movers = sim.movers
-    return {"movers": stage.marks(stage.points(movers.positions), movers.cells[:, -1], states == MoverState.STUCK)}
+    marks = stage.marks(stage.points(movers.positions), movers.cells[:, -1], states == MoverState.STUCK)
+    radii = (movers.radii / sim.world.cell_size).astype(np.float32)
+    return {"movers": marks[radii == 0], "bodies": np.column_stack([marks, radii])[radii > 0]}
 
 
 def tap_marks(sim: Simulation, stage: Stage) -> Array:

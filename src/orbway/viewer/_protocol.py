@@ -19,7 +19,7 @@ from orbway._errors import InvalidValueError, LimitError
 from orbway.formats._files import as_typed
 from orbway.formats._json import to_json
 from orbway.viewer._brushes import BRUSHES, LARGEST_BRUSH
-from orbway.viewer._crowd import MOST_MOVERS
+from orbway.viewer._crowd import BUILDS, MOST_MOVERS
 from orbway.viewer._overlays import OVERLAYS
 from orbway.viewer._trip import ALGORITHMS
 from orbway.water._water import FLOWS
@@ -78,6 +78,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "send": _POINTER,
     "scatter": {"count": partial(_checks.whole, low=0, high=MOST_MOVERS)},
     "clear_movers": {},
+    "build": {"name": _one_of(BUILDS)},
     "weather": {"kind": _one_of(("clear", "rain", "snow")), "intensity": partial(_checks.number, low=0, high=1)},
     "flow": {"name": _one_of(FLOWS)},
     "pause": {"paused": _checks.flag},

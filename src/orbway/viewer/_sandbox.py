@@ -169,6 +169,8 @@ class Sandbox:
                 self._painter.zone = _checks.choice("name", fields["name"], self._zones())
             case "scatter":
                 self.crowd.scatter(fields["count"])
+            case "build":
+                self.crowd.build = fields["name"]
             case "clear_movers":
                 self.crowd.remove_all()
             case "weather":
@@ -267,6 +269,7 @@ class Sandbox:
             "walker": self.walkers.name,
             "zone": self._painter.zone,
             "zones": list(self._zones().items()),
+            "build": self.crowd.build,
             "roaming": len(self.crowd.roamers) > 0,
         }
         work = {
@@ -294,6 +297,7 @@ class Sandbox:
             "speed": {"speed": self._speed},
             "overlay": {"name": self._overlays.name},
             "algorithm": {"name": self.trip.algorithm},
+            "build": {"name": self.crowd.build},
             "walker": {"name": self.walkers.name},
         } | ({"look": self._view} if self._view else {})
         origin = self._overlays.origin
@@ -312,7 +316,7 @@ class Sandbox:
         with _saved.reading():
             self.origins = [str(each) for each in _checks.instance("origins", _saved.entry(scene, "origins"), list)]
             commands = _checks.instance("commands", _saved.entry(scene, "commands"), dict)
-            for name in ("pause", "speed", "overlay", "algorithm", "look", *["walker"] * keeps_walker):
+            for name in ("pause", "speed", "overlay", "algorithm", "build", "look", *["walker"] * keeps_walker):
                 if name in commands:
                     self._obey_panel(name, checked_fields(name, _checks.instance(name, commands[name], dict)))
             ends, reach = (_saved.array(scene, key, np.int64, (None,), 0, last).tolist() for key in ("ends", "reach"))

@@ -122,6 +122,8 @@ class Stage:
 
     def marks_at(self, nodes: Ints, other_ink: ArrayLike) -> Array:
         """Marks on cells, or on the water over them, which is where the pointer finds those cells."""
+        if not len(nodes):
+            return np.empty((0, 4), np.float32)
         store, shape = self._store, self._shape
         cells, elevations = store.cells_of(nodes), store.elevations_of(nodes) + self._water.depths(nodes)
         elevations = np.nan_to_num(elevations, nan=self.style.low)

@@ -72,6 +72,7 @@ export class Controls {
     press("weather", settings.weather);
     press("speeds", settings.speed);
     press("walkers", settings.walker);
+    press("builds", settings.build);
     press("flows", settings.flow);
     element("roam").ariaPressed = settings.roaming;
     this.#showZones(settings);
@@ -168,6 +169,14 @@ export class Controls {
       "walkers",
       this.#world.walkers.map((name) => [name, name]),
       (name) => send("walker", { name }),
+    );
+    offer(
+      "builds",
+      [
+        ["soft", "Soft"],
+        ["bodies", "Bodies"],
+      ],
+      (name) => send("build", { name }),
     );
     offer(
       "flows",

@@ -56,13 +56,15 @@ void main() {
 const BALLS = {
   vertex: `${SHARED}
 layout(location = 0) in vec4 ball;
+layout(location = 1) in float ownRadius; // 0 where a set of marks has none.
 uniform vec3 otherInk, rim;
-uniform float radius;
+uniform float usualRadius;
 out vec2 offset;
 flat out float pixels;
 flat out vec3 color, rimColor;
 
 void main() {
+  float radius = ownRadius > 0.0 ? ownRadius : usualRadius;
   vec3 middle = ball.xyz + radius * zenithAt(ball.xyz);
   pixels = max(size, radius * focalLength / distance(eye, middle));
   offset = CORNERS[gl_VertexID] * (pixels + 1.0);
@@ -106,6 +108,10 @@ export class Marks {
         [4, 4],
       ]);
     for (const name of ["movers", "taps", "ends", "origin"]) this.#sets[name] = new Instances(gl, 4, [[4, 0]]);
+    this.#sets.bodies = new Instances(gl, 5, [
+      [4, 0],
+      [1, 4],
+    ]);
   }
 
   /** Take whichever marks a frame holds, and return whether it held any. */
@@ -138,9 +144,9 @@ export class Marks {
       this.#lines.use({ ...uniforms, ink: [...colors[ink], opacity], size: size * pixelRatio });
       this.#sets[name].draw(6, this.#sets[name].count - 1);
     };
-    const balls = (name, [ink, otherInk, rim], size, radius) => {
+    const balls = (name, [ink, otherInk, rim], size, usualRadius) => {
       const inks = { ink: [...colors[ink], opacity], otherInk: colors[otherInk], rim: colors[rim] };
-      this.#balls.use({ ...uniforms, ...inks, size: size * pixelRatio, radius });
+      this.#balls.use({ ...uniforms, ...inks, size: size * pixelRatio, usualRadius });
       this.#sets[name].draw(6);
     };
     if (opacity === 1) line("smooth", "outline", 3);
@@ -148,6 +154,7 @@ export class Marks {
     line("smooth", "route", opacity === 1 ? 1.9 : 1.2);
     balls("taps", ["spring", "drain", "text"], 4.5, this.#tapRadius);
     balls("movers", ["mover", "stuck", "outline"], 3.1, 0.36);
+    balls("bodies", ["mover", "stuck", "text"], 3.1, 0);
     balls("origin", ["stop", "stop", "text"], 6, 0.45);
     balls("ends", ["start", "goal", "text"], 7.5, 0.55);
   }
