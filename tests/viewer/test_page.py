@@ -224,6 +224,13 @@ def cells(xs, ys, level=0):
     return [(x, y, level) for x in xs for y in ys]
 
 
+def send_squad(user, goal):
+    for key, cell, state in (("m", (10, 10), "idle"), ("t", goal, "moving")):
+        user.press(key)
+        user.click(cell)
+        user.read("#mover-counts", f"20 {state}")
+
+
 def run_ticks(user, count):
     user.served.ask(lambda: [user.served.sandbox._step() for _ in range(count)])
 
@@ -302,12 +309,7 @@ class TestInAYard:
         assert not (movers.states == ow.MoverState.STUCK).any()
 
     def test_adding_movers_leaves_the_orders_of_others(self, user):
-        user.press("m")
-        user.click((10, 10))
-        user.read("#mover-counts", "20 idle")
-        user.press("t")
-        user.click((10, 14))
-        user.read("#mover-counts", "20 moving")
+        send_squad(user, (10, 14))
         user.page.click("#scatter")
         user.read("#mover-counts", "220 moving")
         assert (user.served.sim.movers.goals[:20] == (10, 14, 0)).all()
@@ -407,11 +409,7 @@ class TestInAYard:
     def test_bodies_gather_round_a_goal_and_are_drawn_at_their_size(self, user):
         movers = user.served.sim.movers
         user.choose("builds", "bodies")
-        user.press("m")
-        user.click((10, 10))
-        user.press("t")
-        user.click((10, 10))
-        user.read("#mover-counts", "20 moving")
+        send_squad(user, (10, 10))
         run_ticks(user, 120)
         gaps = np.linalg.norm(movers.positions[:, None] - movers.positions, axis=2)[np.triu_indices(20, 1)]
         assert 0.65 < gaps.min() < 0.8
