@@ -45,6 +45,7 @@ def worlds():
     navigator.nearest(START, [GOAL, (5, 5)])
     navigator.cost_field(GOAL).route(START)
     navigator.neighbors(START)
+    ow.Navigator(world).is_walkable([START, GOAL])
     navigator._cache.update(hierarchy=True)
     held = navigator.route(START, GOAL)
     world.set_friction((40, 7), 2.0)

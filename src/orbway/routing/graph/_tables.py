@@ -199,6 +199,9 @@ class Tables:
         held = self.graph.cost.reshape(-1, CHUNK)
         held[chunks] = np.where((costs != BLOCKED) & (held[chunks] != BLOCKED), costs, held[chunks])
         self._price(chunks, True, chunks[:0])
+        # Pricing sees no change, but a hierarchy may have been built on the true costs.
+        self.reweighted.post(self.store.chunks_of(with_patches_around(self.store.layout, chunks % self.store.patches)))
+        self.revision += 1
 
     def _price(self, chunks: Ints, lag: bool, moved: Ints) -> None:
         """Price chunks again, and connect again those that this affects and those whose steps have `moved`."""
