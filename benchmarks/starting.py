@@ -37,6 +37,7 @@ def from_the_wheel(report: Report, folder: Path) -> None:
     report.row("From the wheel: a colony, a smoothed route and 40 ticks", game, "s")
     report.row("  against importing Numba", game / numba, "×", at_most=5)
 
+    _run(python, "-m", "pip", "install", "scipy")
     local = partial(_run, sys.executable)
     rounds = [[json.loads(run("-m", "benchmarks.workloads")) for run in (fresh, local)] for _ in range(3)]
     assert not home.exists(), "the wheel compiled something"

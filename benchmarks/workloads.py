@@ -1,4 +1,4 @@
-"""Prints as JSON the seconds of a workload for each family of kernels. It needs no peer, so any install runs it."""
+"""Prints as JSON the seconds of a workload for each family of kernels."""
 
 import json
 from functools import partial
