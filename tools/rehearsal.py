@@ -12,6 +12,7 @@ import numpy as np
 import rasterio
 
 import orbway as ow
+from orbway.cli._storm import Storm
 from orbway.simulation._rehearsal import LONG, rehearse_movers
 from orbway.simulation.movers.planning._time_left import seconds_left
 from orbway.viewer._sandbox import Sandbox
@@ -34,9 +35,18 @@ def routes():
         _ = ow.Navigator(world).route(START, GOAL, algorithm).length
 
 
+def crowds():
+    """The demo's storm, which has what most games need."""
+    sim = ow.Simulation(ow.generate_planet(0, 64), threads=1)
+    storm = Storm(sim, 200, 0)
+    for frame in range(6):
+        storm.pass_on((frame + 1) / 6)
+    sim.movers.stop(sim.movers.ids)
+    _ = sim.world.water_depth(), sim.movers.positions
+
+
 def worlds():
     ow.generate_colony(seed=1, size=32)
-    ow.generate_planet(1, 16)
     world = _world()
     for getter in (world.move_cost, world.slope, world.water_depth, world.flow_direction):
         getter(START)
@@ -144,4 +154,4 @@ def files():
             ow.load(paths[0], cells=10**6).ground((0, 5, 5))
 
 
-ACTS = {act.__name__: act for act in (routes, worlds, simulations, pictures, queries, bodies, floods, commands, files)}
+ACTS = {act.__name__: act for act in (routes, crowds, worlds, simulations, pictures, queries, bodies, floods, commands, files)}

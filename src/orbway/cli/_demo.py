@@ -39,7 +39,7 @@ def demo(
     except OSError as error:
         raise FileAccessError(f"--output {str(output)!r} can't be made a folder: {error.strerror}.") from None
     check_outputs(picture, animation)
-    prepare(["routes", "worlds", "simulations", "pictures"])
+    prepare(["routes", "crowds", "pictures"])
     began = time.perf_counter()
     note("Making a planet, and sending a storm across it.")
     storm, stills = (
