@@ -39,7 +39,7 @@ def from_the_wheel(report: Report, folder: Path) -> None:
 
     _run(python, "-m", "pip", "install", "scipy")
     local = partial(_run, sys.executable)
-    rounds = [[json.loads(run("-m", "benchmarks.workloads")) for run in (fresh, local)] for _ in range(3)]
+    rounds = [[json.loads(run("-m", "benchmarks.workloads")) for run in (fresh, local)] for _ in range(6)]
     assert not home.exists(), "the wheel compiled something"
     for name in rounds[0][0]:
         portable, native = np.min([[times[name] for times in pair] for pair in rounds], axis=0)
