@@ -154,4 +154,7 @@ def files():
             ow.load(paths[0], cells=10**6).ground((0, 5, 5))
 
 
-ACTS = {act.__name__: act for act in (routes, crowds, worlds, simulations, pictures, queries, bodies, floods, commands, files)}
+ACTS = {
+    act.__name__: act
+    for act in (routes, crowds, worlds, simulations, pictures, queries, bodies, floods, commands, files)
+}

@@ -171,12 +171,18 @@ def tick_of(layout: Layout, column: int, axis: int, half_cells: int) -> float:
 
 
 @inline
-def column_point(layout: Layout, column: int) -> Vector:
-    """The surface point at a column's centre: a unit direction on a planet, (u, v, 1) on a flat world."""
-    along_u, along_v = tick_of(layout, column, 0, 0), tick_of(layout, column, 1, 0)
+def point_in(layout: Layout, column: int, u: int, v: int) -> Vector:
+    """The surface point that lies `u` and `v` half cells, from -1 to 1, from a column's centre."""
+    along_u, along_v = tick_of(layout, column, 0, u), tick_of(layout, column, 1, v)
     if layout.shape.is_planet:
         return tangents_to_direction(layout.corner[unsigned(column >> CHUNK_BITS), 0], along_u, along_v)
     return along_u, along_v, 1.0
+
+
+@inline
+def column_point(layout: Layout, column: int) -> Vector:
+    """The surface point at a column's centre: a unit direction on a planet, (u, v, 1) on a flat world."""
+    return point_in(layout, column, 0, 0)
 
 
 @routine

@@ -15,7 +15,7 @@ import numpy as np
 from orbway._arrays import Array, Bools, Bytes, Floats, Int32s, Ints, sparse_zeros
 from orbway._kernels import inline, kernel, routine, wide
 from orbway._structs import Struct
-from orbway.geometry._cubesphere import Vector, angle_between, tangents_to_direction
+from orbway.geometry._cubesphere import angle_between
 from orbway.geometry._shape import EAST, SIDES, SOUTH, STEP_U, STEP_V
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import (
@@ -30,8 +30,8 @@ from orbway.store._layout import (
     direction_to,
     extent_of,
     neighbor_of,
+    point_in,
     step_length,
-    tick_of,
 )
 from orbway.store._terrain import Terrain, ground_at
 from orbway.water._survey import SEVERAL, Spans
@@ -168,15 +168,6 @@ def row_for(table: Array, patch: int) -> int:
 def sky_base(spans: Spans, column: int) -> int:
     """The base of a column's span under the sky, or NO_NODE."""
     return wide(spans.base[len(spans.base) - spans.columns + column])
-
-
-@routine
-def point_in(layout: Layout, column: int, u: int, v: int) -> Vector:
-    """The surface point that lies `u` and `v` half cells from a column's centre."""
-    along_u, along_v = tick_of(layout, column, 0, u), tick_of(layout, column, 1, v)
-    if layout.shape.is_planet:
-        return tangents_to_direction(layout.corner[column >> CHUNK_BITS, 0], along_u, along_v)
-    return along_u, along_v, 1.0
 
 
 @routine

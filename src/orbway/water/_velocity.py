@@ -5,10 +5,10 @@ import math
 from orbway._arrays import Floats, Ints
 from orbway._kernels import kernel, wide
 from orbway.geometry._shape import SIDES, STEP_U, STEP_V
-from orbway.store._layout import CHUNK_BITS, column_of
+from orbway.store._layout import CHUNK_BITS, column_of, point_in
 from orbway.store._terrain import Terrain
 from orbway.water._inertial import MOST_FROUDE, gravity_in
-from orbway.water._sheet import FLOW_U, Sheet, face_of, face_width, place_in_frame, point_in
+from orbway.water._sheet import FLOW_U, Sheet, face_of, face_width, place_in_frame
 from orbway.world.water_state._spans import (
     FULL_AREA,
     WaterArrays,

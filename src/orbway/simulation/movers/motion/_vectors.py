@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from orbway._kernels import inline
-from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis, tangents_to_direction
+from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import Shape
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, tick_of
 
@@ -81,15 +81,6 @@ def place_in_cell(layout: Layout, column: int, point: Vector) -> tuple[float, fl
 def cell_length(shape: Shape) -> float:
     """A cell's width, between points."""
     return shape.cell_width / metres_per_unit(shape)
-
-
-@inline
-def corner_of(layout: Layout, column: int, along_u: int, along_v: int) -> Vector:
-    """The point at a column's corner, on the sides -1 or 1."""
-    u, v = tick_of(layout, column, 0, along_u), tick_of(layout, column, 1, along_v)
-    if layout.shape.is_planet:
-        return tangents_to_direction(layout.corner[column >> CHUNK_BITS, 0], u, v)
-    return u, v, 1.0
 
 
 @inline

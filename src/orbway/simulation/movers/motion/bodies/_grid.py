@@ -8,7 +8,6 @@ from orbway.geometry._cubesphere import Vector
 from orbway.simulation.movers._crowd import CLIMBING, STANDING, Crowd, Record
 from orbway.simulation.movers.motion._vectors import (
     centre_of,
-    corner_of,
     dot,
     metres_per_unit,
     on_surface,
@@ -18,7 +17,7 @@ from orbway.simulation.movers.motion._vectors import (
 )
 from orbway.simulation.movers.motion.bodies._gathering import count_gatherings
 from orbway.simulation.movers.motion.bodies._scene import MOST_FOUND, TIERS, Scene
-from orbway.store._layout import Layout, column_of, level_index_of
+from orbway.store._layout import Layout, column_of, level_index_of, point_in
 
 _ALONG_Y, _ALONG_Z, _BY_LAYER = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F
 
@@ -28,7 +27,7 @@ def centre_for(layout: Layout, agent: Record, node: int, point: Vector) -> Vecto
     """The middle of a body. A walker of even width has it half a cell on, in the middle of its square."""
     if not agent.even:
         return point
-    return plus(point, plus(corner_of(layout, column_of(layout, node), 1, 1), centre_of(layout, node), -1.0), 1.0)
+    return plus(point, plus(point_in(layout, column_of(layout, node), 1, 1), centre_of(layout, node), -1.0), 1.0)
 
 
 @kernel

@@ -11,7 +11,6 @@ from orbway.simulation.movers.motion._vectors import (
     ZERO,
     cell_length,
     centre_of,
-    corner_of,
     metres_per_unit,
     on_surface,
     plus,
@@ -21,7 +20,7 @@ from orbway.simulation.movers.motion._vectors import (
 from orbway.simulation.movers.motion.bodies._grid import add_disc, centre_for, find_discs
 from orbway.simulation.movers.motion.bodies._scene import Scene
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round, list_walls
-from orbway.store._layout import Layout, column_of, level_index_of
+from orbway.store._layout import Layout, column_of, level_index_of, point_in
 from orbway.world._cost import BLOCKED
 
 _MOST_RINGS = 256
@@ -34,9 +33,9 @@ def _spot(layout: Layout, node: int, ring: int, place: int, spacing: float) -> V
     across, down = ring, (along + 1) // 2 * (1 if along & 1 else -1)
     for _ in range(turn):
         across, down = -down, across
-    corner = corner_of(layout, column, 1, 1)
-    along_u = plus(corner, corner_of(layout, column, -1, 1), -1.0)
-    along_v = plus(corner, corner_of(layout, column, 1, -1), -1.0)
+    corner = point_in(layout, column, 1, 1)
+    along_u = plus(corner, point_in(layout, column, -1, 1), -1.0)
+    along_v = plus(corner, point_in(layout, column, 1, -1), -1.0)
     return on_surface(layout.shape, plus(plus(centre, along_u, across * spacing), along_v, down * spacing))
 
 

@@ -17,9 +17,9 @@ from orbway.routing.graph._graph import (
 )
 from orbway.routing.smoothing._line import cross_cell, make_line
 from orbway.simulation.movers.motion._swerving import HERE, direction_of, may_step, step_to
-from orbway.simulation.movers.motion._vectors import centre_of, corner_of, dot, norm, plus, scaled
+from orbway.simulation.movers.motion._vectors import centre_of, dot, norm, plus, scaled
 from orbway.simulation.movers.motion.bodies._scene import Scene
-from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, neighbor_of, tick_of
+from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, neighbor_of, point_in, tick_of
 from orbway.world._cost import BLOCKED
 
 _PLAY = 0.99
@@ -124,7 +124,7 @@ def list_walls(
     centre, passed, closed, count, narrowest = centre_of(layout, node), 0, 0, wide(0), math.inf
     for side in range(SIDES if graph.lone_diagonals and not agent.shoved else 0):
         # A walker that cuts corners has to squeeze past the two cells at one that it heads straight for.
-        corner = plus(corner_of(layout, column, STEP_U[SIDES + side], STEP_V[SIDES + side]), point, -1.0)
+        corner = plus(point_in(layout, column, STEP_U[SIDES + side], STEP_V[SIDES + side]), point, -1.0)
         if can_step(graph, node, SIDES + side, False) and dot(corner, ahead) > 0.9999 * norm(corner):
             passed |= 1 << side | 1 << (side + 1) % SIDES
     for side in range(SIDES):
@@ -140,7 +140,7 @@ def list_walls(
                 count = add_limit(scene, count, border, ahead, right, -dot(border, point) - clearance)
     for side in range(SIDES):
         if not (closed | passed) & (1 << side | 1 << (side + 1) % SIDES) and _juts(graph, node, side):
-            corner = plus(corner_of(layout, column, STEP_U[SIDES + side], STEP_V[SIDES + side]), point, -1.0)
+            corner = plus(point_in(layout, column, STEP_U[SIDES + side], STEP_V[SIDES + side]), point, -1.0)
             apart = norm(corner)
             if apart > 0:
                 count = add_limit(scene, count, scaled(corner, 1 / apart), ahead, right, apart - narrowest)
