@@ -19,7 +19,7 @@ from orbway._compiling import _cache, _catalogue
 from orbway._threads import thread_count
 
 _MOST_WORKERS = 8
-"""Each takes about 0.4 GB, and compiles the shared callees again."""
+"""Each holds a compiler in memory, and compiles the shared callees again."""
 _PROGRAM = "import gc; gc.disable(); from orbway._compiling._workers import work; work()"
 
 _started: dict[int, list["subprocess.Popen[bytes]"]] = {}

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any, Self
 
 from orbway import _checks, _saved
-from orbway._errors import InvalidTypeError, LimitError
+from orbway._errors import LimitError
 from orbway._interrupts import interrupt_waits, uninterrupted
 from orbway._messages import argument, keyword
 from orbway._saved import State
@@ -164,8 +164,7 @@ class Simulation:
         """
         store, seconds = core_of(self._world).store, _checks.number("seconds", seconds, 0)
         walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
-        if progress is not None and not callable(progress):
-            raise InvalidTypeError(f"progress must be a function, not {_checks.shown(progress)}.")
+        _checks.callback("progress", progress)
         store.require_whole("A forecast", "Load the part that floods as a world of its own.")
         if seconds > _MOST_FORECAST_TICKS * self.tick_seconds:
             raise LimitError(
