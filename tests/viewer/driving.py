@@ -1,6 +1,8 @@
-"""A sandbox on a free port, and a user of its page."""
+"""Ways to drive a sandbox: by its commands alone, or on a free port with a user of its page."""
 
 import io
+import json
+import struct
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -10,12 +12,53 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 
+import orbway as ow
 from orbway.cli import main
+from orbway.viewer._protocol import parse_command
+from orbway.viewer._sandbox import Sandbox
 from orbway.viewer._server import Server
 
 PATIENCE = 120
 """Seconds. Only a failing test waits this long, but a passing one may wait for kernels to compile."""
 WINDOW = {"width": 1100, "height": 680}
+
+
+class Driver:
+    """Stands in for the page."""
+
+    def __init__(self, world, sim=None, **options):
+        self.world, self.sim = world, sim or ow.Simulation(world, threads=1)
+        self.sandbox = Sandbox(self.sim, "test", **options)
+        self.tab = self.sandbox.open_tab()[0]
+        self.first = self.frame()
+
+    def do(self, name, /, **fields):
+        return self.sandbox.obey(self.tab, *parse_command(json.dumps({"do": name, **fields})))
+
+    def at(self, name, cell, level=0, height=50, **fields):
+        """A command aimed straight down at a cell."""
+        point = self.sandbox.stage.points(self.world.position([cell]))[0].astype(float)
+        up = point / np.linalg.norm(point) if self.world.is_planet else np.array([0, 0, 1.0])
+        return self.do(name, ray=[(point + height * up).tolist(), (-up).tolist()], level=level, **fields)
+
+    def drag(self, brush, *cells, **options):
+        fields = {"brush": brush, "size": 1, "facing": 1, "remove": False} | options
+        for index, cell in enumerate(cells):
+            self.at("paint", cell, dragging=index > 0, **fields)
+
+    def hover(self, cell, level=0, in_air=False):
+        return self.at("hover", cell, level, in_air=in_air)["hover"]
+
+    def frame(self):
+        data = self.sandbox.frame_for(self.tab)
+        if data is None:
+            return {}
+        offset = 4 + struct.unpack_from("<I", data)[0]
+        frame = json.loads(data[4:offset])
+        for name, kind, size in frame["arrays"]:
+            frame[name] = np.frombuffer(data, "<f8" if kind == "d" else f"<{kind}4", size, offset)
+            offset += frame[name].nbytes
+        return frame
 
 
 class Served:

@@ -498,3 +498,47 @@ def test_a_region_has_exact_coordinates_and_peaks_that_are_not_snow(serve, open_
     user.see((17, 10), lambda red, green, blue: red < 180 and blue > green)
     user.see((9.5, 10), lambda red, green, blue: green > red)
     user.read("#legend", "0.00 m60.0 m")
+
+
+def test_an_earth_is_crossed_from_orbit_and_painted_at_one_metre(open_page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    start, goal = (4, 4_560_357, 9_109_329), (4, 2_410_361, 5_975_153)
+    with viewing("earth") as served:
+        user, movers = open_page(served), served.sim.movers
+        user.read("#title", "10,000,000² cells of 1")
+        user.see((4, 5_000_000, 7_000_000), lambda red, green, blue: blue > green > red)
+        user.click(start)
+        user.click(goal)
+        user.read("#route-facts", "Estimate10,")
+        user.page.click("#algorithms [data-value=walk]")
+        served.wait_until(lambda: len(movers) and len(movers.waypoints(0)))
+        user.press(" ")
+        user.read("#pause", "Play")
+        user.page.wait_for_function("() => app.camera.distance <= 70 && app.world.isSharp")
+        user.settle()
+        face, u, v, _ = served.ask(lambda: movers.cells[0].tolist())
+        assert math.dist(user.pixel((face, u, v)), (WINDOW["width"] / 2, WINDOW["height"] / 2)) < 50
+        user.press("s", "w", "]")
+        user.drag((face, u - 6, v + 9), (face, u + 6, v + 9))
+        served.wait_until(lambda: served.world.tile((face, u, v + 9)) == ow.Tile.WALL)
+        user.see((face, u, v + 9), lambda red, green, blue: blue > green > red, above=0.8)
+        user.press("ArrowLeft")
+        user.page.wait_for_selector("#following", state="hidden")
+
+
+def test_the_camera_follows_a_clicked_mover_up_a_level_until_it_is_removed(visit):
+    world = meadow(levels=range(2))
+    world.paint([(12, 10, 0), (12, 10, 1)], ow.Tile.LADDER)
+    world.paint([(x, 10, 1) for x in range(13, 18)], ow.Tile.FLOOR)
+    user = visit(world)
+    movers = user.served.sim.movers
+    user.served.ask(lambda: movers.spawn((4, 4), speed=8))
+    user.press("v")
+    user.click((15, 15))
+    user.read("#notice", "There is no mover there")
+    user.click((4, 4))
+    user.read("#following", "Stop following")
+    user.served.ask(lambda: movers.send(movers.ids, (17, 10, 1)))
+    user.page.wait_for_function("() => app.camera.focus[0] > 16.5 && app.controls.level === 1")
+    user.page.click("#clear-movers")
+    user.page.wait_for_selector("#following", state="hidden")

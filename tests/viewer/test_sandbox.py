@@ -1,7 +1,5 @@
 """The sandbox without a network: commands in, frames out."""
 
-import json
-import struct
 from contextlib import suppress
 
 import numpy as np
@@ -11,47 +9,9 @@ import orbway as ow
 from orbway.viewer._brushes import BRUSHES
 from orbway.viewer._overlays import OVERLAYS
 from orbway.viewer._pacer import Pacer
-from orbway.viewer._protocol import parse_command
 from orbway.viewer._sandbox import Sandbox
 from orbway.viewer._showcase import start_showcase
-
-
-class Driver:
-    """Stands in for the page."""
-
-    def __init__(self, world):
-        self.world, self.sim = world, ow.Simulation(world, threads=1)
-        self.sandbox = Sandbox(self.sim, "test")
-        self.tab = self.sandbox.open_tab()[0]
-        self.first = self.frame()
-
-    def do(self, name, /, **fields):
-        return self.sandbox.obey(self.tab, *parse_command(json.dumps({"do": name, **fields})))
-
-    def at(self, name, cell, level=0, **fields):
-        """A command aimed straight down at a cell."""
-        point = self.sandbox.stage.points(self.world.position([cell]))[0].astype(float)
-        up = point / np.linalg.norm(point) if self.world.is_planet else np.array([0, 0, 1.0])
-        return self.do(name, ray=[(point + 50 * up).tolist(), (-up).tolist()], level=level, **fields)
-
-    def drag(self, brush, *cells, **options):
-        fields = {"brush": brush, "size": 1, "facing": 1, "remove": False} | options
-        for index, cell in enumerate(cells):
-            self.at("paint", cell, dragging=index > 0, **fields)
-
-    def hover(self, cell, level=0, in_air=False):
-        return self.at("hover", cell, level, in_air=in_air)["hover"]
-
-    def frame(self):
-        data = self.sandbox.frame_for(self.tab)
-        if data is None:
-            return {}
-        offset = 4 + struct.unpack_from("<I", data)[0]
-        frame = json.loads(data[4:offset])
-        for name, kind, size in frame["arrays"]:
-            frame[name] = np.frombuffer(data, f"<{kind}4", size, offset)
-            offset += 4 * size
-        return frame
+from tests.viewer.driving import Driver
 
 
 @pytest.fixture(autouse=True)
@@ -185,11 +145,6 @@ def test_each_save_is_a_new_file_that_loads(flat, tmp_path, monkeypatch):
     flat.drag("wall", (1, 1))
     assert [flat.do("save")["notice"] for _ in range(2)] == ["Saved to sandbox-1.orbway", "Saved to sandbox-2.orbway"]
     assert ow.load("sandbox-2.orbway").state_hash() == flat.sim.state_hash()
-
-
-def test_a_lazy_planet_is_refused():
-    with pytest.raises(ow.LimitError, match="sandbox shows up to"):
-        Sandbox(ow.Simulation(ow.World.planet(6_371_000, 10_000_000)), "Earth")
 
 
 def contents(world):

@@ -8,7 +8,6 @@ import sys
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
-import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
@@ -187,10 +186,11 @@ def test_the_game_of_another_command_is_neither_resumed_nor_replaced_unasked(tmp
     assert ow.load("game.orbway").world.cell_size == 2
 
 
-@pytest.mark.parametrize("arguments", [["--cells", "1200"], ["colony", "--cells", "2100"], ["large.npy"]])
+@pytest.mark.parametrize(
+    "arguments", [["--cells", "1200"], ["colony", "--cells", "2100"], ["earth", "--cells", "3000"]]
+)
 def test_a_world_over_the_limit_is_refused_before_it_is_made(arguments, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    np.lib.format.open_memmap("large.npy", "w+", np.uint8, (6000, 6000))
     monkeypatch.setattr(ow.World, "__init__", lambda *_: pytest.fail("the world was made"))
     assert main(["view", *arguments, "--port", "0", "--no-browser"]) == 2
     assert "The sandbox shows up to 16,777,216 cells" in capsys.readouterr().err

@@ -14,7 +14,7 @@ import typer
 
 import orbway
 from orbway import _checks
-from orbway._errors import OrbwayError, TooManyCellsError
+from orbway._errors import InapplicableOptionError, OrbwayError, TooManyCellsError
 from orbway.cli._output import ThreadsOption, check_outputs, note
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
@@ -29,7 +29,7 @@ _DEMO_LEVELS = "0,1"
 """A second level gives ladders and ramps somewhere to lead."""
 _COLONY_LEVELS = 4
 _PIXELS_FOR_A_CELL = 2
-"""Resampling may leave a raster with fewer cells than pixels, so one is refused unread only past this margin."""
+"""Resampling may leave a raster with fewer cells than pixels, so one is read whole up to this margin."""
 
 
 def view(
@@ -124,25 +124,34 @@ def _open(
 
 
 def _load(options: WorldOptions, name: str) -> "World | Simulation":
-    """Refuses a world that is too large before the work of making it, wherever its size can be told."""
-    from orbway.viewer._limits import MOST_CELLS, require_viewable, too_large
+    """A world that is too large to show whole is made lazy, or else refused, before the work of making it."""
+    from orbway.viewer._limits import MOST_CELLS, is_viewable, require_viewable, too_large
+    from orbway.world._construction import DEFAULT_MEMORY_BUDGET, LAZY_ABOVE
 
-    is_file, limit = os.path.exists(os.path.expanduser(name)), _PIXELS_FOR_A_CELL * MOST_CELLS
-    if options.cells is not None:
-        levels = len(options._given().get("levels", [0]))
-        if (_COLONY_LEVELS if name == "colony" and not is_file else 6 * levels) * max(
-            options.cells, 0
-        ) ** 2 > MOST_CELLS:
-            raise too_large(f"{name} with --cells {options.cells}")
-    is_capped = is_file and options.cells is None and options.cell_size is None and options.max_cells is None
-    try:
-        loaded = dataclasses.replace(options, max_cells=limit if is_capped else options.max_cells).load_named(name)
-    except TooManyCellsError:
-        if is_capped:
-            raise too_large(name) from None
-        raise
-    require_viewable(loaded if isinstance(loaded, orbway.World) else loaded.world)
+    is_file, side = os.path.exists(os.path.expanduser(name)), max(options.cells or 0, 0)
+    is_colony = name == "colony" and not is_file
+    layers = _COLONY_LEVELS if is_colony else 6 * len(options._given().get("levels", [0]))
+    streamed = dataclasses.replace(options, memory_budget=options.memory_budget or DEFAULT_MEMORY_BUDGET)
+    if layers * side**2 > MOST_CELLS:
+        if is_colony or 6 * side**2 <= LAZY_ABOVE:
+            raise too_large(f"{name} with --cells {side}")
+        return (streamed if is_file else options).load_named(name)
+    loaded = None
+    if is_file and options.max_cells is None and options.memory_budget is None:
+        with suppress(TooManyCellsError):
+            loaded = dataclasses.replace(options, max_cells=_PIXELS_FOR_A_CELL * MOST_CELLS).load_named(name)
+        if loaded is None or not is_viewable(_world_of(loaded)):
+            try:
+                loaded = streamed.load_named(name)
+            except InapplicableOptionError:
+                raise too_large(name) from None
+    loaded = options.load_named(name) if loaded is None else loaded
+    require_viewable(_world_of(loaded))
     return loaded
+
+
+def _world_of(loaded: "World | Simulation") -> "World":
+    return loaded if isinstance(loaded, orbway.World) else loaded.world
 
 
 def _same_file(a: Path, b: Path) -> bool:
@@ -158,6 +167,8 @@ def _how_to_resume(autosave: Path, save: Path | None) -> str:
 def _keep_unsaved_work(saves: "Saves", save: Path | None) -> None:
     if not saves.has_unsaved:
         return
+    if saves.is_slow:
+        note("Saving your changes, with a copy of the raster. This takes a while.")
     saves.autosave()
     if saves.trouble:
         note(f"The latest changes are lost: {saves.trouble}")

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
     from orbway.world._world import World
 
-_GENERATOR_OPTIONS = {"planet": {"cells", "radius", "levels", "sea_level"}, "colony": {"cells"}}
-WORLD_HELP = "A map's file, or 'planet' or 'colony' to generate one."
+_PLANET_OPTIONS = {"cells", "radius", "levels", "sea_level"}
+_GENERATOR_OPTIONS = {"planet": _PLANET_OPTIONS, "earth": _PLANET_OPTIONS, "colony": {"cells"}}
+_EARTH: dict[str, Any] = {"cells": 10_000_000, "radius": 6_371_000}
+"""A generated planet of the Earth's size, with cells of one metre."""
+WORLD_HELP = "A map's file, or 'planet', 'earth' or 'colony' to generate one."
 
 
 def _option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -81,8 +84,8 @@ class WorldOptions(FeatureOptions):
             return loaded
         for option in sorted(given.keys() - _GENERATOR_OPTIONS[name]):
             raise InapplicableOptionError(option, f"a generated {name}")
-        if name == "planet":
-            return orbway.generate_planet(self.seed, **given)
+        if name != "colony":
+            return orbway.generate_planet(self.seed, **(_EARTH if name == "earth" else {}) | given)
         try:
             return orbway.generate_colony(self.seed, *given.values())
         except InvalidValueError as error:

@@ -23,10 +23,10 @@ def stand_in(world: World, view: View) -> tuple[World, FlatView]:
     return flat, window
 
 
-def coarse_planet(world: World) -> World:
+def coarse_planet(world: World, cells: int = _COARSE_CELLS) -> World:
     """A lazy planet with few enough cells to be held whole."""
     store = core_of(world).store
-    cells, shape = min(_COARSE_CELLS, store.shape.width), store.shape
+    cells, shape = min(cells, store.shape.width), store.shape
     face, v, u = np.indices((6, cells, cells)).reshape(3, -1)
     middles = _spaced(0, shape.width - 1, shape.width / cells)
     ground, costs, friction = (

@@ -46,6 +46,7 @@ def columns_along(store: ChunkStore, first: int, last: int) -> Ints:
 def columns_near(store: ChunkStore, middles: Ints, size: int) -> tuple[Ints, Floats]:
     """The columns under a round brush `size` cells wide at each of `middles`, and its strength there, up to 1."""
     shape, columns = store.shape, middles
+    store.surround(middles)
     for _ in range(size // 2 + size // 6):
         around = store.neighbors_of(columns)
         columns = np.union1d(columns, around[around != NO_COLUMN])
@@ -70,6 +71,10 @@ class Painter:
         self._sim, self._world, self._store, self._lift = sim, sim.world, core_of(sim.world).store, lift
         self.piles, self.history = Piles(sim.world), UndoHistory()
         self.zone = FIRST_ZONE
+
+    def nodes_held(self) -> list[Ints]:
+        """Those of strokes that can be undone or redone and whose patches a lazy world doesn't keep by itself."""
+        return [stroke.nodes for stroke in self.history.done + self.history.undone if stroke.brush == "zone"]
 
     def begin(self, brush: str) -> Drag:
         world = self._world

@@ -14,6 +14,7 @@ from orbway.simulation._events import Events
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import columns_near
+from orbway.viewer._clearings import Clearings
 from orbway.viewer._islands import Islands
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._walkers import Walkers
@@ -39,8 +40,8 @@ class Crowd:
     def __init__(self, sim: Simulation, walkers: Walkers) -> None:
         self._sim, self._walkers, self._store = sim, walkers, core_of(sim.world).store
         self._random = np.random.default_rng(0)
-        self._islands: dict[Navigator, Islands] = {}
-        """As they were when last looked at. Looking is slow, so it waits until a goal turns out to be out of reach."""
+        self._ranges: dict[Navigator, Islands | Clearings] = {}
+        """Where movers roam, as it last was. Looking is slow, so it waits until a goal turns out to be out of reach."""
         self._pacer = Pacer()
         self.roamers = np.empty(0, np.int64)
         self.build = BUILDS[0]
@@ -48,14 +49,17 @@ class Crowd:
 
     def mainland(self) -> Ints:
         """Some nodes of the largest island, on every level."""
-        islands = self._islands_of(self._walkers.navigator, fresh=True)
+        islands = Islands(self._walkers.navigator)
         if not islands.count:
             raise InvalidValueError(f"The walker {self._walkers.name!r} can stand nowhere in this world.")
         return islands.sample(np.ones(_MAINLAND_SAMPLES, np.int64), self._random)
 
-    def scatter(self, count: int) -> None:
-        """Add movers that roam all over the largest island. With none to add, let everyone roam."""
-        ids = self._spawn(self._random.choice(self.mainland(), count)) if count else self._sim.movers.ids
+    def scatter(self, count: int, middle: int | None = None) -> None:
+        """Add movers that roam the largest island, or in a lazy world the land round the node in the view's `middle`.
+
+        With none to add, let everyone roam.
+        """
+        ids = self._spawn(self._random.choice(self._land(middle), count)) if count else self._sim.movers.ids
         self.roamers = np.union1d(self.roamers, ids)
         self._send_on(ids, fresh=True)
 
@@ -65,7 +69,14 @@ class Crowd:
         if not len(nodes):
             obstacle = navigator.why_blocked(self._store.cells_of(np.array(node)))
             raise InvalidValueError(f"Nobody can stand there: it is blocked by {obstacle}.")
-        self._spawn(self._random.permutation(nodes)[:_SQUAD])
+        self._spawn(self._store.cells_of(self._random.permutation(nodes)[:_SQUAD]))
+
+    def walk(self, ends: list[int]) -> int:
+        """Put a mover at a start and send it to a goal. Gives its id."""
+        start, goal = self._store.cells_of(np.array(ends))
+        ids = self._spawn(start[None])
+        self._sim.movers.send(ids, goal)
+        return int(ids[0])
 
     def remove_near(self, node: int) -> None:
         self._remove(self._sim.movers.ids[np.isin(self.nodes(), self._nodes_near(node))])
@@ -126,31 +137,35 @@ class Crowd:
                 if len(rows := np.flatnonzero(chosen & is_of_kind)):
                     yield self._walkers.navigator_of(walker), rows
 
-    def _islands_of(self, navigator: Navigator, fresh: bool) -> Islands:
-        known = self._islands.get(navigator)
-        if known is None or (fresh and known.version != self._store.version):
-            known = self._islands[navigator] = Islands(navigator)
-        return known
+    def _land(self, middle: int | None) -> Ints:
+        """Rows of cells that are joined."""
+        navigator = self._walkers.navigator
+        if self._store.is_whole:
+            return self._store.cells_of(self.mainland())
+        if middle is None or (cell := navigator.snap(self._store.cells_of(np.array(middle)))) is None:
+            raise InvalidValueError("Nobody can stand in the middle of the view. Move it over some land.")
+        return Clearings(navigator).around(np.array(cell))
 
     def _send_on(self, ids: Ints, fresh: bool) -> None:
-        """Each to somewhere on its own island."""
+        """Each to somewhere that it can reach."""
         movers = self._sim.movers
         for navigator, rows in self._kinds(ids):
-            islands = self._islands_of(navigator, fresh)
-            numbers = islands.numbers[self.nodes()[rows]]
-            goals = islands.sample(numbers[numbers > 0], self._random)
-            movers.send(movers.ids[rows[numbers > 0]], self._store.cells_of(goals))
+            known = self._ranges.get(navigator)
+            if known is None or (fresh and known.version != self._store.version):
+                known = self._ranges[navigator] = (Islands if self._store.is_whole else Clearings)(navigator)
+            sent, goals = known.goals(movers.cells[rows], self._random)
+            movers.send(movers.ids[rows[sent]], goals)
 
     def _nodes_near(self, node: int) -> Ints:
         column = node % self._store.columns
         return columns_near(self._store, np.array([column]), _SQUAD_SPREAD)[0] + node - column
 
-    def _spawn(self, nodes: Ints) -> Ints:
-        if len(self._sim.movers.ids) + len(nodes) > MOST_MOVERS:
+    def _spawn(self, cells: Ints) -> Ints:
+        if len(self._sim.movers.ids) + len(cells) > MOST_MOVERS:
             raise LimitError(f"The sandbox holds at most {MOST_MOVERS:,} movers.")
         cell, walker = self._sim.world.cell_size, self._walkers.navigator.walker
         radius = _BODY_RADIUS * walker.width * cell if self.build == "bodies" else None
-        return self._sim.movers.spawn(self._store.cells_of(nodes), _CELLS_A_SECOND * cell, walker=walker, radius=radius)
+        return self._sim.movers.spawn(cells, _CELLS_A_SECOND * cell, walker=walker, radius=radius)
 
     def _remove(self, ids: Ints) -> None:
         self._sim.movers.remove(ids)

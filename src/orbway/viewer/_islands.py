@@ -11,7 +11,7 @@ from orbway.world._core import core_of
 
 class Islands:
     def __init__(self, navigator: Navigator) -> None:
-        store = core_of(navigator.world).store
+        self._core, store = core_of(navigator.world), core_of(navigator.world).store
         self.version = store.version
         by_level = [store.from_grid(navigator.islands(level).astype(np.int32)) for level in navigator.world.levels]
         self.numbers = np.concatenate(by_level)
@@ -23,6 +23,12 @@ class Islands:
     def sample(self, numbers: Ints, random: np.random.Generator) -> Ints:
         """A node of each of these islands."""
         return np.asarray(self._nodes[np.cumsum(self.sizes)[numbers - 1] + random.integers(self.sizes[numbers])])
+
+    def goals(self, cells: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
+        """The rows of `cells` that can be stood on, and for each a cell of its own island."""
+        numbers = self.numbers[self._core.addressing.nodes_of(cells)]
+        rows = np.flatnonzero(numbers)
+        return rows, self._core.store.cells_of(self.sample(numbers[rows], random))
 
     @cached_property
     def _nodes(self) -> Ints:

@@ -1,4 +1,4 @@
-"""The largest world that the sandbox shows."""
+"""The largest world that the sandbox shows whole. A lazy one is streamed, and may have any size."""
 
 from orbway._errors import LimitError
 from orbway._messages import keyword
@@ -10,14 +10,16 @@ MOST_CELLS, LONGEST_SIDE = 2**24, 8190
 
 def too_large(subject: object) -> LimitError:
     return LimitError(
-        f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side, and "
-        f"{subject} is larger. Give a smaller " + keyword("cells") + " or " + keyword("bounds") + "."
-    )
+        f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side of a world "
+        f"that is held whole, and {subject} is larger. Give a smaller " + keyword("cells") + " or " + keyword("bounds")
+        + ". A GeoTIFF of any size is streamed, and so is a planet of 4,000 cells or more."
+    )  # fmt: skip
+
+
+def is_viewable(world: World) -> bool:
+    return world.is_lazy or (core_of(world).store.nodes <= MOST_CELLS and max(world.shape) <= LONGEST_SIDE)
 
 
 def require_viewable(world: World) -> None:
-    if world.is_lazy and not world.is_planet:
-        remedy = "Read a part with " + keyword("bounds") + "."
-        raise LimitError("The sandbox needs the whole map, and this one is read on demand. " + remedy)
-    if world.is_lazy or core_of(world).store.nodes > MOST_CELLS or max(world.shape) > LONGEST_SIDE:
+    if not is_viewable(world):
         raise too_large(world)

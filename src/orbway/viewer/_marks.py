@@ -15,7 +15,7 @@ def mover_marks(sim: Simulation, stage: Stage, states: Ints) -> dict[str, Array]
     """The marks of soft movers, and those of bodies, each followed by its radius."""
     movers = sim.movers
     marks = stage.marks(stage.points(movers.positions), movers.cells[:, -1], states == MoverState.STUCK)
-    radii = (movers.radii / sim.world.cell_size).astype(np.float32)
+    radii = (movers.radii / sim.world.cell_size).astype(marks.dtype)
     return {"movers": marks[radii == 0], "bodies": np.column_stack([marks, radii])[radii > 0]}
 
 
@@ -27,10 +27,11 @@ def tap_marks(sim: Simulation, stage: Stage) -> Array:
 
 def place_labels(sim: Simulation) -> list[dict[str, Any]]:
     """Each named place's face, u, v and level."""
-    core, places = core_of(sim.world), sim.world.places
-    if not places:
-        return []
-    cells = np.array(list(places.values()))
-    indices = np.column_stack([*core.store.indices_of(core.addressing.nodes_of(cells) % core.store.columns)])
-    rows = np.column_stack([indices, cells[:, -1]]).tolist()
-    return [{"name": name, "indices": row} for name, row in zip(places, rows, strict=True)]
+    shape = core_of(sim.world).store.shape
+
+    def indices(cell: tuple[int, ...]) -> list[int]:
+        return (
+            [*map(int, cell)] if shape.is_planet else [0, cell[0] - shape.origin_x, cell[1] - shape.origin_y, cell[2]]
+        )
+
+    return [{"name": name, "indices": indices(cell)} for name, cell in sim.world.places.items()]

@@ -4,18 +4,20 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from orbway import _checks
 from orbway._arrays import Array, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._costs import CostScale
 from orbway.render._palette import island_color_indices
+from orbway.routing._field import CostField
 from orbway.routing._walker import WALKING_SPEED, penalties_of
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import AIR, SOIL, WALL
+from orbway.viewer._clearings import walking_reach
 from orbway.viewer._islands import Islands
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._walkers import Walkers
@@ -23,6 +25,9 @@ from orbway.world._core import core_of
 from orbway.world._cost import MIN_CELL_COST
 
 OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "reach", "chunks")
+_OF_WHOLE_WORLDS = ("islands", "chunks")
+_LAZY_REACH = 200
+"""The plain steps to which isochrones go in a lazy world."""
 
 _WALKABLE, _TOO_STEEP, _BLOCKED = 1, 2, 3
 _USUAL_COSTS = CostScale(MIN_CELL_COST, 20)
@@ -42,9 +47,9 @@ _ROUND_SECONDS = [
 @dataclass
 class _Drawing:
     values: Array
-    """[node]"""
+    """For each of the nodes that it is of."""
     reading: Callable[[int], dict[str, Any]] = lambda _: {}
-    """What it shows at a node, beyond what is said of every cell."""
+    """What it shows at one of those, by its index, beyond what is said of every cell."""
     legend: dict[str, Any] = field(default_factory=dict)
 
 
@@ -59,77 +64,97 @@ def _band_seconds(longest: float) -> float:
 
 
 class Overlays:
-    def __init__(self, walkers: Walkers) -> None:
-        self._walkers, self._world = walkers, walkers.navigator.world
+    """A whole world's is drawn at once, and a lazy world's for the nodes that are asked for."""
+
+    def __init__(self, walkers: Walkers, map_scale: CostScale) -> None:
+        self._walkers, self._world, self._map_scale = walkers, walkers.navigator.world, map_scale
         self._store = core_of(self._world).store
+        self.offered = [name for name in OVERLAYS if self._store.is_whole or name not in _OF_WHOLE_WORLDS]
         self.name = "none"
         self.origin: int | None = None
         """The node from which the reach is measured."""
-        self._drawing = _Drawing(np.zeros(self._store.nodes, np.uint8))
-        self._version, self._pacer = -1, Pacer()
+        self._drawing = _Drawing(np.zeros(0, np.uint8))
+        self._version, self._revision, self._pacer = -1, 0, Pacer()
+        self._times: tuple[CostField, float | None] | None = None
+        """The field of the isochrones, and its bound."""
         self._rebuilds: Ints | None = None
         self._rebuilt_at = np.full(self._store.nodes // CHUNK, -math.inf)
 
     def choose(self, name: str) -> None:
-        self.name, self._version, self._rebuilds = name, -1, None
+        self.name, self._version, self._rebuilds = _checks.choice("name", name, self.offered), -1, None
         self._pacer.hurry()
 
-    def values(self) -> Bytes:
-        """[node] for the chosen overlay. It is the same array as before unless something may have changed."""
-        version = self._store.version
+    def revision(self) -> int:
+        """Catch up with the world, if that is due. The number grows whenever something may have changed."""
+        store, version = self._store, self._store.version
         fading = self.name == "chunks" and time.monotonic() < self._rebuilt_at.max() + 2 * _MARK_SECONDS
         stale = self._version < 0 or (self.name != "none" and (version != self._version or fading))
         if stale and self._pacer.is_due:
             with self._pacer.working():
-                drawing = getattr(self, f"_{self.name}")()
-                self._version, self._drawing = version, replace(drawing, values=drawing.values.astype(np.uint8))
+                self._version, self._revision, self._times = version, self._revision + 1, None
+                self._drawing = self._drawn(np.arange(store.nodes * store.is_whole))
+        return self._revision
+
+    def values(self) -> Bytes:
+        """[node] of a whole world. It is the same array as before unless something may have changed."""
+        self.revision()
         return self._drawing.values
+
+    def values_at(self, nodes: Ints) -> Bytes:
+        """Of a lazy world."""
+        return self._drawn(nodes).values
 
     @property
     def legend(self) -> dict[str, Any]:
         return self._drawing.legend
 
     def reading(self, node: int) -> dict[str, Any]:
-        self.values()
-        return self._drawing.reading(node)
+        self.revision()
+        return self._drawing.reading(node) if self._store.is_whole else self._drawn(np.array([node])).reading(0)
 
-    def _by_node(self, on_level: Callable[[int], Array]) -> Array:
-        return np.concatenate([self._store.from_grid(on_level(level)) for level in self._world.levels])
+    def _drawn(self, nodes: Ints) -> _Drawing:
+        drawing: _Drawing = getattr(self, f"_{self.name}")(nodes)
+        return replace(drawing, values=drawing.values.astype(np.uint8))
 
-    def _none(self) -> _Drawing:
-        return _Drawing(np.zeros(self._store.nodes, np.uint8))
+    def _read(self, read: Callable[..., Array], nodes: Ints, fill: float = 0) -> Array:
+        """What a function of `cells` and `level` gives at `nodes`. A whole world is read by its grids."""
+        if self._store.is_whole:
+            return np.concatenate([self._store.from_grid(read(None, level=at), fill) for at in self._world.levels])
+        return read(self._store.cells_of(nodes), level=None)
 
-    def _cost(self) -> _Drawing:
+    def _none(self, nodes: Ints) -> _Drawing:
+        return _Drawing(np.zeros(len(nodes), np.uint8))
+
+    def _cost(self, nodes: Ints) -> _Drawing:
         """Costs times friction don't fit a byte, so with friction they are sent as shades of the scale."""
-        navigator = self._walkers.navigator
-        costs = self._by_node(lambda level: navigator._cell_costs(level=level))
-        nodes = np.flatnonzero(costs)
-        shown = costs[nodes] * (1.0 if navigator.walker.boat else self._store.friction_of(nodes))
-        held = shown if self._store.has_friction and len(shown) else np.append(shown, _USUAL_COSTS)
+        navigator, store = self._walkers.navigator, self._store
+        costs = self._read(navigator._cell_costs, nodes)
+        walkable = np.flatnonzero(costs)
+        shown = costs[walkable] * (1.0 if navigator.walker.boat else store.friction_of(nodes[walkable]))
+        held = shown if store.has_friction and len(shown) else np.append(shown, _USUAL_COSTS)
         scale = CostScale(float(held.min()), float(max(held.max(), 2 * held.min())))
-        if self._store.has_friction:
-            costs[nodes] = scale.shades(shown)
+        scale = scale if store.is_whole else self._map_scale
+        if store.has_friction:
+            costs[walkable] = scale.shades(shown)
         return _Drawing(costs, legend={"costs": scale})
 
-    def _walkability(self) -> _Drawing:
+    def _walkability(self, nodes: Ints) -> _Drawing:
         navigator, world, store = self._walkers.navigator, self._world, self._store
         walker, tiles = navigator.walker, store.terrain.tile
-        is_steep = (world.slope(rule=walker.slope_rule) > walker.max_slope) & (not walker.boat)
-        values = self._by_node(
-            lambda level: np.where(
-                navigator.is_walkable(level=level),
-                _WALKABLE,
-                np.where(is_steep & (world.move_cost(level=level) > 0), _TOO_STEEP, _BLOCKED),
-            )
-        )
-        # Open air above the ground is left unmarked, so that the level below shows through.
-        below = tiles[store.first_node(0) : -store.columns]
-        values[store.first_node(1) :][(tiles[store.first_node(1) :] == AIR) & ((below < SOIL) | (below > WALL))] = 0
-        names = {_WALKABLE: "walkable", _TOO_STEEP: "too steep", _BLOCKED: "blocked", 0: "open air"}
-        values = values.astype(np.uint8)
-        return _Drawing(values, lambda node: {"walkability": names[values[node]]})
 
-    def _islands(self) -> _Drawing:
+        def read(cells: Ints | None, level: int | None) -> Array:
+            is_steep = (world.slope(cells, rule=walker.slope_rule) > walker.max_slope) & (not walker.boat)
+            obstacles = np.where(is_steep & (world.move_cost(cells, level=level) > 0), _TOO_STEEP, _BLOCKED)
+            return np.where(navigator.is_walkable(cells, level=level), _WALKABLE, obstacles).astype(np.uint8)
+
+        values, aloft = self._read(read, nodes), np.flatnonzero(nodes >= store.first_node(1))
+        # Open air above the ground is left unmarked, so that the level below shows through.
+        below = tiles[nodes[aloft] - store.columns]
+        values[aloft[(tiles[nodes[aloft]] == AIR) & ((below < SOIL) | (below > WALL))]] = 0
+        names = {_WALKABLE: "walkable", _TOO_STEEP: "too steep", _BLOCKED: "blocked", 0: "open air"}
+        return _Drawing(values, lambda index: {"walkability": names[values[index]]})
+
+    def _islands(self, _: Ints) -> _Drawing:
         islands = Islands(self._walkers.navigator)
         numbers = islands.numbers
 
@@ -138,51 +163,60 @@ class Overlays:
 
         return _Drawing(np.where(numbers > 0, 1 + island_color_indices(numbers), 0), reading, {"count": islands.count})
 
-    def _flow(self) -> _Drawing:
+    def _flow(self, nodes: Ints) -> _Drawing:
         """0 where water would stay, else 1 to 255 for its heading, which turns from east toward south."""
 
-        def on_level(level: int) -> Array:
-            flow = self._world.flow_direction(level=level)
-            east, south = (np.einsum("...i,...i->...", flow, axis) for axis in self._compass)
+        def read(cells: Ints | None, level: int | None) -> Array:
+            flow = self._world.flow_direction(cells, level=level)
+            east, south = (np.einsum("...i,...i->...", flow, axis) for axis in self._compass(cells))
             headings = 1 + np.rint(np.arctan2(south, east) / (2 * math.pi) * _HEADINGS).astype(int) % _HEADINGS
             return np.where(np.hypot(east, south) > 1e-6, headings, 0).astype(np.uint8)
 
-        values = self._by_node(on_level)
-        return _Drawing(values, lambda node: {"heading": (values[node] - 1.0) / _HEADINGS if values[node] else None})
+        values = self._read(read, nodes)
+        return _Drawing(values, lambda index: {"heading": (values[index] - 1.0) / _HEADINGS if values[index] else None})
 
-    @cached_property
-    def _compass(self) -> tuple[Array, Array]:
-        """East and south at each cell. The page's shaders have the same."""
+    def _compass(self, cells: Ints | None) -> tuple[Array, Array]:
+        """East and south at cells, or all over the ground. The page's shaders have the same."""
         if not self._world.is_planet:
             return np.array([1.0, 0, 0]), np.array([0, 1.0, 0])
-        face, v, u = np.indices(self._world.shape)
+        face, v, u = np.indices(self._world.shape) if cells is None else cells.T[[0, 2, 1]]
         zenith = cells_to_directions(face, u, v, self._store.shape.width)
         # The nudge gives a pole an east.
         east = np.cross((0, 1.0, 0), zenith) + np.array([1e-6, 0, 0])
         east /= np.linalg.norm(east, axis=-1, keepdims=True)
-        return east.astype(np.float32), np.cross(east, zenith).astype(np.float32)
+        return east, np.cross(east, zenith)
 
-    def _reach(self) -> _Drawing:
+    def _reach(self, nodes: Ints) -> _Drawing:
         """Isochrones: 0 out of reach, else the number of the band of time, from 1."""
         if self.origin is None:
-            return self._none()
-        navigator, origin = self._walkers.navigator, self._store.cells_of(np.array(self.origin))
-        if obstacle := navigator.why_blocked(origin):
-            return replace(self._none(), legend={"blocked": obstacle})
+            return self._none(nodes)
+        if self._times is None:
+            origin = self._store.cells_of(np.array(self.origin))
+            if obstacle := self._walkers.navigator.why_blocked(origin):
+                return replace(self._none(nodes), legend={"blocked": obstacle})
+            self._times = self._times_from(origin)
+        costs, bound = self._times
+        seconds = self._read(costs.cost_at, nodes, math.inf) / WALKING_SPEED
+        reached = np.isfinite(seconds)
+        longest = float(seconds[reached].max()) if bound is None else bound / WALKING_SPEED
+        band = _band_seconds(longest)
+        bands = max(math.ceil(round(longest / band, 9)), 1)
+        values = np.where(reached, np.clip(np.ceil(seconds / band), 1, bands), 0)
+        return _Drawing(values, lambda index: {"reach": seconds[index]}, {"band": band, "bands": bands})
+
+    def _times_from(self, origin: Ints) -> tuple[CostField, float | None]:
+        navigator, bound = self._walkers.navigator, None
         walker = navigator.walker
         # A cost is a time only without the factors of zones.
         if penalties_of(walker).keys() & self._world.zones.keys():
             forbidden = {name: None for name, factor in walker.avoid.items() if factor is None}
             navigator = self._walkers.navigator_of(replace(walker, avoid=forbidden))
-        costs = navigator.cost_field(origin, direction="from", any_angle=walker.diagonals)
-        by_level = [self._store.from_grid(costs.cost_at(level=level), math.inf) for level in self._world.levels]
-        seconds = np.concatenate(by_level) / WALKING_SPEED
-        reached = np.isfinite(seconds)
-        band = _band_seconds(float(seconds[reached].max()))
-        values = np.where(reached, np.maximum(np.ceil(seconds / band), 1), 0)
-        return _Drawing(values, lambda node: {"reach": seconds[node]}, {"band": band, "bands": int(values.max())})
+        if self._world.is_lazy:
+            seconds = walking_reach(navigator, origin, _LAZY_REACH) / WALKING_SPEED
+            bound = (seconds - seconds % _band_seconds(seconds)) * WALKING_SPEED
+        return navigator.cost_field(origin, bound, direction="from", any_angle=walker.diagonals), bound
 
-    def _chunks(self) -> _Drawing:
+    def _chunks(self, _: Ints) -> _Drawing:
         navigator = self._walkers.navigator
         entrances, rebuilds = navigator._entrances(), navigator._rebuild_counts()
         now = time.monotonic()

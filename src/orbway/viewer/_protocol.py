@@ -1,8 +1,10 @@
 """What passes between the page and the server.
 
 The page sends commands: JSON objects with a "do" and that command's fields. The server answers each in JSON text,
-and sends binary frames: the length of a JSON header, the header, then the arrays that it lists, four bytes to a value.
-The page asks for each frame with {"do": "next"}, so a slow tab is simply sent fewer.
+and sends binary frames: the length of a JSON header, the header, then the arrays that it lists. A value takes four
+bytes, or eight in an array of the kind "d": float32 can't tell one metre from the next on an Earth.
+The page asks for each frame with {"do": "next"}, so a slow tab is simply sent fewer. Of a lazy world, it is sent the
+sheets that its latest "watch" lists.
 """
 
 import json
@@ -14,17 +16,18 @@ from typing import Any
 import numpy as np
 
 from orbway import _checks
-from orbway._arrays import Array, Floats
+from orbway._arrays import Array, Floats, Ints
 from orbway._errors import InvalidValueError, LimitError
 from orbway.formats._files import as_typed
 from orbway.formats._json import to_json
 from orbway.viewer._brushes import BRUSHES, LARGEST_BRUSH
 from orbway.viewer._crowd import BUILDS, MOST_MOVERS
 from orbway.viewer._overlays import OVERLAYS
+from orbway.viewer._pyramid import MOST_WATCHED
 from orbway.viewer._trip import ALGORITHMS
 from orbway.water._water import FLOWS
 
-LONGEST_COMMAND = 2048
+LONGEST_COMMAND = 2**14
 _FARTHEST = 1e9
 _LONGEST_NAME = 60
 
@@ -53,6 +56,15 @@ def _new_name(name: str, value: object) -> str:
     return text
 
 
+def _sheets(name: str, value: object) -> Ints:
+    """Rows of a face, u, v, stride and checksum."""
+    rows = _checks.numbers(name, value)
+    is_whole = (rows >= 0) & (rows <= 2**32) & (rows == np.floor(rows))
+    if rows.shape[1:] != (5,) or len(rows) > MOST_WATCHED or not is_whole.all():
+        raise InvalidValueError(f"{name} must be up to {MOST_WATCHED} rows of five whole numbers from 0.")
+    return rows.astype(np.int64)
+
+
 def _one_of(allowed: Collection[str]) -> Check:
     return partial(_checks.choice, allowed=allowed)
 
@@ -61,6 +73,7 @@ _POINTER: dict[str, Check] = {"ray": _ray, "level": _checks.whole}
 _NAME: dict[str, Check] = {"name": partial(_checks.instance, kind=str)}
 _FIELDS: dict[str, dict[str, Check]] = {
     "next": {},
+    "watch": {"sheets": _sheets},
     "hover": _POINTER | {"in_air": _checks.flag},
     "paint": _POINTER
     | {
@@ -76,6 +89,9 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "spawn": _POINTER,
     "despawn": _POINTER,
     "send": _POINTER,
+    "walk": {},
+    "follow": _POINTER,
+    "unfollow": {},
     "scatter": {"count": partial(_checks.whole, low=0, high=MOST_MOVERS)},
     "clear_movers": {},
     "build": {"name": _one_of(BUILDS)},
@@ -126,8 +142,8 @@ def checked_fields(name: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def binary_frame(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
-    listed = [(name, array.dtype.kind, array.size) for name, array in arrays.items()]
-    text = to_json({**header, "arrays": listed}).encode()
+    kinds = {name: "d" if array.dtype == np.float64 else array.dtype.kind for name, array in arrays.items()}
+    text = to_json({**header, "arrays": [(name, kinds[name], array.size) for name, array in arrays.items()]}).encode()
     text += b" " * (-len(text) % 4)
-    bodies = [array.astype(f"<{array.dtype.kind}4", copy=False).tobytes() for array in arrays.values()]
-    return b"".join([struct.pack("<I", len(text)), text, *bodies])
+    bodies = [arrays[name].astype("<f8" if kind == "d" else f"<{kind}4", copy=False) for name, kind in kinds.items()]
+    return b"".join([struct.pack("<I", len(text)), text, *(body.tobytes() for body in bodies)])

@@ -18,27 +18,35 @@ from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import Drag, Painter
 from orbway.viewer._crowd import Crowd
+from orbway.viewer._follow import Follow
 from orbway.viewer._inspect import current_at, describe_cell
 from orbway.viewer._limits import require_viewable
 from orbway.viewer._marks import mover_marks, place_labels, tap_marks
 from orbway.viewer._mirror import Mirror
 from orbway.viewer._overlays import Overlays
+from orbway.viewer._packing import Packer
 from orbway.viewer._protocol import binary_frame, checked_fields
+from orbway.viewer._pyramid import Pyramid
 from orbway.viewer._saves import Saves
 from orbway.viewer._stage import Stage
+from orbway.viewer._strokes import saved_nodes
 from orbway.viewer._trip import Trip
 from orbway.viewer._walkers import Walkers
+from orbway.world._construction import PagedRaster
 from orbway.world._core import core_of
 
-_CHUNKS_IN_A_FRAME = 2048
 _PAUSED_WAIT = 1 / 60
 _LONGEST_TURN = 0.03
 """Seconds of stepping before the tabs get their turn. A simulation that can't keep up runs slow."""
 _STATUS_EVERY = 0.4
+_PAINTING_DISTANCE = 2000
+"""Cells from the eye, where one is half a pixel. From farther, a drag would fill a lazy world's memory."""
+_CLICK_ANGLE = 0.003
+"""Radians: the few pixels by which a click may miss. From afar, that is more cells than one can aim at."""
 _PROFILED_TICKS = 600
 """The profile starts afresh this often, so that its table shows the present."""
 _WORK = {
-    *("scatter", "clear_movers", "spawn", "despawn", "send"),
+    *("scatter", "clear_movers", "spawn", "despawn", "send", "walk"),
     *("weather", "flow", "choose_end", "name_place", "remove_place"),
 }
 """The commands, besides strokes, after which there is something to save. The others only choose how to look."""
@@ -51,7 +59,8 @@ Answer = dict[str, Any] | None
 class Tab:
     """What one page has been sent, which takes the same memory however far behind the page is."""
 
-    chunks: Ints
+    ground: Any
+    """The revisions of its chunks, or the sheets that it watches."""
     sent: dict[str, Any] = field(default_factory=dict)
     status_due: float = 0.0
     drag: Drag | None = None
@@ -74,27 +83,43 @@ class Sandbox:
     ) -> None:
         require_viewable(sim.world)
         self.sim, self._title = sim, title
-        self.saves = Saves(lambda path: write_archive(sim, path, self._scene()), title, save_path)
+        world, self._store = sim.world, core_of(sim.world).store
+        copies_raster = isinstance(core_of(world).heights, PagedRaster)
+        self.saves = Saves(lambda path: write_archive(sim, path, self._scene()), title, save_path, copies_raster)
         self.origins: Sequence[str] = ()
         """Saved with the scene, so that a command can tell a game of its own."""
         self.greeting: str | None = None
         """Shown to the first tab."""
         self.stage, self.walkers = Stage(sim.world), Walkers(sim.world, walker or _saved_walker(scene or {}))
         self.trip, self.crowd = Trip(self.walkers, self.stage), Crowd(sim, self.walkers)
-        self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers)
-        self._mirror = Mirror(sim.world, self.stage.style, self.walkers.avoid)
+        self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers, self.stage.style.costs)
+        self._follow = Follow(sim.movers, self.stage)
+        packer = Packer(world, self.stage.style, self.walkers.avoid)
+        self._ground = (Pyramid if world.is_lazy else Mirror)(world, packer, self._overlays)
+        self._store.slots.keepers.add(self)
         self._paused, self._speed = False, 1.0
         self._view: dict[str, Any] | None = None
         self._next_tick = time.monotonic()
         if scene:
             self._restore(scene, keeps_walker=walker is None)
 
+    def close(self) -> None:
+        if isinstance(self._ground, Pyramid):
+            self._ground.close()
+
+    def patches_in_use(self) -> Ints:
+        """Those of the nodes that it holds, which a lazy world must keep."""
+        origin = [] if self._overlays.origin is None else [self._overlays.origin]
+        held = np.concatenate([np.array(self.trip.ends + origin, np.int64), *self._painter.nodes_held()])
+        return np.unique(self._store.patches_of(held))
+
     def warm_up(self) -> None:
         """Do now what would keep the first tab waiting: compiling kernels, and packing the whole world."""
-        self.walkers.navigator.islands()
+        if self._store.is_whole:
+            self.walkers.navigator.islands()
         self.stage.pick(np.zeros(3), np.array([0, 0, 1.0]), 0, in_air=False)
-        describe_cell(self.walkers.navigator, 0)
-        self.frame_for(Tab(self._mirror.nothing_sent()))
+        describe_cell(self.walkers.navigator, self.stage.node_under([0, 0, 1]))
+        self.frame_for(Tab(self._ground.nothing_sent()))
         if not self._paused:
             self._step()
         self.sim.profile.reset()
@@ -113,20 +138,15 @@ class Sandbox:
 
     def open_tab(self) -> tuple[Tab, bytes]:
         """A new tab's record, and its first frame."""
-        world = self.stage.description() | {"title": self._title, "walkers": list(self.walkers.kinds)}
+        choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered}
+        world = self.stage.description() | choices | {"title": self._title}
         header, self.greeting = {"world": world, "view": self._view, "greeting": self.greeting}, None
-        return Tab(self._mirror.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})
+        return Tab(self._ground.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})
 
     def frame_for(self, tab: Tab) -> bytes | None:
         """All that changed since the tab's last frame, or None if nothing did."""
         self.trip.refresh()
-        self._mirror.refresh(self._overlays.values())
-        header: dict[str, Any] = {}
-        arrays, unseen = self._mirror.changes(tab.chunks, _CHUNKS_IN_A_FRAME)
-        if len(arrays["places"]):
-            header["unseen"] = unseen
-        else:
-            arrays = {}
+        header, arrays = self._ground.news(tab.ground)
 
         def is_news(name: str, value: object) -> bool:
             known, tab.sent[name] = tab.sent.get(name), value
@@ -138,6 +158,9 @@ class Sandbox:
         states, origin = self.crowd.states(), self._overlays.origin if self._overlays.name == "reach" else None
         marks = mover_marks(self.sim, self.stage, states) | {"taps": tap_marks(self.sim, self.stage)}
         marks["origin"] = self.stage.marks_at(np.array([] if origin is None else [origin], np.int64), 0)
+        followed, marks["ahead"] = self._follow.report()
+        if is_news("followed", (followed,)):
+            header["followed"] = followed
         arrays |= {name: rows for name, rows in marks.items() if is_news(name, rows.tobytes())}
         header |= {name: value for name, value in self._panels().items() if is_news(name, value)}
         if is_news("labels", self.sim.world.places):
@@ -150,8 +173,11 @@ class Sandbox:
         """Carry out a command from `parse_command`, and return its answer if it has one."""
         if name == "step":
             tab.status_due = 0.0
+        if name == "watch" and isinstance(self._ground, Pyramid):
+            tab.ground = self._ground.watch(fields["sheets"])
         answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(name, fields)
-        if name in _WORK:
+        # Two clicks are quicker made again than a huge raster is copied.
+        if name in _WORK and not (name == "choose_end" and self.saves.is_slow):
             self.saves.note_change()
         return answer
 
@@ -168,7 +194,11 @@ class Sandbox:
             case "zone":
                 self._painter.zone = _checks.choice("name", fields["name"], self._zones())
             case "scatter":
-                self.crowd.scatter(fields["count"])
+                self.crowd.scatter(fields["count"], self.stage.node_under(self._view["focus"]) if self._view else None)
+            case "walk":
+                self._follow.id = self.crowd.walk(self.trip.walkable_ends())
+            case "unfollow":
+                self._follow.id = None
             case "build":
                 self.crowd.build = fields["name"]
             case "clear_movers":
@@ -207,9 +237,14 @@ class Sandbox:
         level = _checks.whole("level", level, world.levels[0], world.levels[-1])
         if command == "paint":
             return self._paint(tab, ray, level, **fields)
+        if command == "follow":
+            self._follow.choose(*ray)
+            return None
         node = self.stage.pick(*ray, level, in_air=fields.get("in_air", False))
         if node is None:
             return {"hover": None} if command == "hover" else None
+        if world.is_lazy and command in ("choose_end", "reach", "spawn", "send"):
+            node = self._walkable_near(node, _CLICK_ANGLE * self._distance(ray, node))
         match command:
             case "hover":
                 facts = describe_cell(self.walkers.navigator, node) | self._overlays.reading(node)
@@ -232,11 +267,23 @@ class Sandbox:
                 self.crowd.send_to(node)
         return None
 
+    def _distance(self, ray: Ray, node: int) -> float:
+        """In cells, from the eye."""
+        return float(np.linalg.norm(self.stage.marks_at(np.array([node]), 0)[0, :3] - ray[0]))
+
+    def _walkable_near(self, node: int, cells: float) -> int:
+        cell, world = self._store.cells_of(np.array(node)), self.sim.world
+        found = self.walkers.navigator.snap(cell, max_distance=min(cells, 64) * world.cell_size)
+        return core_of(world).addressing.node("cell", found or cell)
+
     def _paint(self, tab: Tab, ray: Ray, level: int, dragging: bool, brush: str, **options: Any) -> Answer:
         drag = tab.drag
         if not (dragging and drag and drag.stroke.brush == brush and drag.stroke.is_open):
             drag = tab.drag = self._painter.begin(brush)
         node = self.stage.pick(*ray, level, in_air=True, before=drag.stroke)
+        if node is not None and self.sim.world.is_lazy and self._distance(ray, node) > _PAINTING_DISTANCE:
+            drag.last = None
+            raise InvalidValueError("Zoom in to paint: from here, a cell is smaller than a pixel.")
         if self._painter.dab(drag, node, **options):
             self.saves.note_change()
         return {"dabbed": None if node is None else self.stage.indices(node)}
@@ -283,9 +330,14 @@ class Sandbox:
 
     def _status(self, states: Ints) -> dict[str, Any]:
         counts = np.bincount(states, minlength=len(MoverState))
+        # The start of a journey takes seconds, in which its mover would seem to hang.
+        waiting = self.sim.movers.waiting if self.sim.world.is_lazy else ()
+        planning = np.count_nonzero((states == MoverState.MOVING) & np.isin(self.sim.movers.ids, waiting))
+        counts[MoverState.MOVING] -= planning
+        movers = {state.name.lower(): counts[state] for state in MoverState}
         return {
             "tick": self.sim.tick,
-            "movers": {state.name.lower(): counts[state] for state in MoverState},
+            "movers": movers | ({"planning": planning} if planning else {}),
             "whyStuck": self.crowd.why_stuck(states),
             "profile": self.sim.profile.summary(),
         }
@@ -305,24 +357,25 @@ class Sandbox:
             "origins": list(self.origins),
             "commands": commands,
             "walker": self.walkers.custom._own_settings(),
-            "ends": np.array(self.trip.ends, np.int64),
-            "reach": np.array([] if origin is None else [origin], np.int64),
+            "ends": self._store.lasting_numbers(np.array(self.trip.ends, np.int64)),
+            "reach": self._store.lasting_numbers(np.array([] if origin is None else [origin], np.int64)),
             **self.crowd.state(),
+            **self._follow.state(),
             **_saved.prefixed("covered", self._painter.piles.state()),
         }
 
     def _restore(self, scene: State, keeps_walker: bool) -> None:
-        last = core_of(self.sim.world).store.nodes - 1
         with _saved.reading():
             self.origins = [str(each) for each in _checks.instance("origins", _saved.entry(scene, "origins"), list)]
             commands = _checks.instance("commands", _saved.entry(scene, "commands"), dict)
             for name in ("pause", "speed", "overlay", "algorithm", "build", "look", *["walker"] * keeps_walker):
                 if name in commands:
                     self._obey_panel(name, checked_fields(name, _checks.instance(name, commands[name], dict)))
-            ends, reach = (_saved.array(scene, key, np.int64, (None,), 0, last).tolist() for key in ("ends", "reach"))
+            ends, reach = (saved_nodes(self._store, scene, key).tolist() for key in ("ends", "reach"))
             self.trip.set_ends(ends[:2])
             self._overlays.origin = next(iter(reach), None)
             self.crowd.restore(scene)
+            self._follow.restore(scene)
             self._painter.piles.restore(_saved.part(scene, "covered"))
 
 

@@ -27,8 +27,10 @@ def _signature(path: Path) -> tuple[int, int] | None:
 class Saves:
     """It replaces a file unasked only if this run read it or wrote it, and nobody has changed it since."""
 
-    def __init__(self, write: Callable[[Path], None], title: str, path: Path | None) -> None:
+    def __init__(self, write: Callable[[Path], None], title: str, path: Path | None, is_slow: bool = False) -> None:
         self._write, self._path = write, path
+        self.is_slow = is_slow
+        """Whether a save copies a huge raster. The only autosave is then the one at the end."""
         name = re.sub(r"(\.autosave-\d+)?\.\w+$", "", path.name if path else title)
         self._folder = path.parent if path else Path()
         self._stem = re.sub(r"[^\w.]+", "-", name).strip("-.")[:60] + ".autosave"
@@ -76,7 +78,7 @@ class Saves:
     def autosave_if_due(self) -> None:
         now = time.monotonic()
         is_lull = now >= min(self._changed_at + _QUIET_SECONDS, self._due_at + _LONGEST_WAIT)
-        if self._autosave_lags and now >= self._due_at and is_lull:
+        if self._autosave_lags and now >= self._due_at and is_lull and not self.is_slow:
             self.autosave()
             self._due_at = time.monotonic() + max(_LEAST_REST, _REST_FOR_WORK * (time.monotonic() - now))
 

@@ -103,6 +103,7 @@ class Server:
         finally:
             self.stop()
             network.join(2)
+            sandbox.close()
 
     def stop(self) -> None:
         if not self._stopped.done():

@@ -17,6 +17,8 @@ from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
 from orbway.store._tiles import AIR, LADDER, Tile
+from orbway.viewer._distant import overall_look, unedited_surface
+from orbway.viewer._pyramid import MOST_WATCHED, SIDE, coarsest_stride
 from orbway.viewer._strokes import Stroke
 from orbway.world._core import core_of
 from orbway.world._cost import has_support
@@ -27,6 +29,8 @@ _TALLEST_STOREY = 1.6
 _EVENING_PASSES = 6
 _RAY_STEP = 0.2
 _MOST_RAY_STEPS = 20_000
+_ROUGH_STEPS, _BEFORE_GROUND, _PAST_GROUND = 256, 300, 60
+"""In a lazy world a ray is first followed over the unedited ground, and then through so many true cells round there."""
 _TAP_RADIUS = 0.45
 _ROOF_STEP = 2048
 """Over four times as many levels as a world can have, so that the page can take a mark's number apart."""
@@ -42,8 +46,14 @@ class Stage:
         self._water = core_of(world).water
         self.has_friction = self._store.has_friction
         shape = self._shape = core_of(world).store.shape
-        self.style = style_of(world, np.arange(self._store.columns))
-        self.lift = (self.style.bulge if shape.is_planet else min(self.style.steepening, 2)) / shape.cell_width
+        if world.is_lazy:
+            self.style, self._steepenings = overall_look(world)
+        else:
+            self.style = style_of(world, np.arange(self._store.columns))
+            self._steepenings = [self.style.steepening]
+        self._precision = np.float64 if world.is_lazy else np.float32
+        bulge = min(self.style.bulge, self._steepenings[0]) if world.is_lazy else self.style.bulge
+        self.lift = (bulge if shape.is_planet else min(self._steepenings[0], 2)) / shape.cell_width
         """The stage's units in a metre of height."""
         if shape.levels > 1 and not shape.is_planet:
             self.lift = min(self.lift, _TALLEST_STOREY / shape.level_height)
@@ -55,8 +65,11 @@ class Stage:
     def description(self) -> dict[str, Any]:
         """All that the page needs before the first chunk."""
         shape, levels = self._shape, self._world.levels
+        pyramid = {"side": SIDE, "coarsest": coarsest_stride(shape), "mostWatched": MOST_WATCHED}
         return {
             "isPlanet": shape.is_planet,
+            "pyramid": pyramid if self._world.is_lazy else None,
+            "steepenings": self._steepenings,
             "width": shape.width,
             "height": shape.height,
             "cellSize": shape.cell_width,
@@ -88,14 +101,14 @@ class Stage:
         cells = self._shape.width
         rows = [
             (face, u, v, *fold_over_seam(face, u, v, cells))
-            for face in range(6 if self._shape.is_planet else 0)
+            for face in range(6 if self._shape.is_planet and self._store.is_whole else 0)
             for along in range(cells)
             for u, v in ((-1, along), (cells, along), (along, -1), (along, cells))
         ]
         return np.array(rows, np.int64).reshape(-1, 6)
 
     def points(self, positions: Floats, evened: bool = False) -> Array:
-        """The world's positions, in metres, as float32 points of the stage.
+        """The world's positions, in metres, as points of the stage.
 
         A line that takes each cell's own height would draw as a staircase on a slope, unless it is `evened`.
         """
@@ -105,9 +118,9 @@ class Stage:
         for _ in range(_EVENING_PASSES * evened):
             heights[1:-1] = (heights[:-2] + 2 * heights[1:-1] + heights[2:]) / 4
         if shape.is_planet:
-            return np.asarray(surface_points * (self.radius + heights[:, None] * self.lift), np.float32)
+            return np.asarray(surface_points * (self.radius + heights[:, None] * self.lift), self._precision)
         u, v = surface_points[:, 0] - shape.origin_x, surface_points[:, 1] - shape.origin_y
-        return np.stack([u, -v, heights * self.lift], 1).astype(np.float32)
+        return np.stack([u, -v, heights * self.lift], 1).astype(self._precision)
 
     def marks(self, points: Array, levels: Array, other_ink: ArrayLike = 0) -> Array:
         """Rows of a point and a number: 1 for the other ink, 2 for each level, and more for each up to its roof."""
@@ -118,17 +131,28 @@ class Stage:
             for level in self._world.levels[:0:-1]:
                 tiles = store.terrain.tile[columns + store.first_node(level)]
                 to_roof = np.where((level > levels) & (tiles != AIR) & (tiles != LADDER), level - levels, to_roof)
-        return np.column_stack([points, 2 * levels + _ROOF_STEP * to_roof + other_ink]).astype(np.float32)
+        return np.column_stack([points, 2 * levels + _ROOF_STEP * to_roof + other_ink]).astype(self._precision)
 
     def marks_at(self, nodes: Ints, other_ink: ArrayLike) -> Array:
         """Marks on cells, or on the water over them, which is where the pointer finds those cells."""
         if not len(nodes):
             return np.empty((0, 4), np.float32)
-        store, shape = self._store, self._shape
-        cells, elevations = store.cells_of(nodes), store.elevations_of(nodes) + self._water.depths(nodes)
-        elevations = np.nan_to_num(elevations, nan=self.style.low)
-        positions = surface_points_to_positions(shape, cells_to_surface_points(shape, cells), elevations)
-        return self.marks(self.points(positions), cells[:, -1], other_ink)
+        cells, elevations = self._store.cells_of(nodes), self._store.elevations_of(nodes) + self._water.depths(nodes)
+        return self.marks(
+            self._points_at(cells, np.nan_to_num(elevations, nan=self.style.low)), cells[:, -1], other_ink
+        )
+
+    def line_through(self, cells: Ints) -> Array:
+        """Marks for a line that the page lays on the ground itself, so that its cells needn't be loaded."""
+        return np.column_stack([self._points_at(cells, np.zeros(len(cells))), 2 * cells[:, -1]]).astype(self._precision)
+
+    def node_under(self, point: list[float]) -> int:
+        """On level 0."""
+        return int(self._locate(np.array([point]))[0][0]) + self._store.first_node(0)
+
+    def _points_at(self, cells: Ints, elevations: Floats) -> Array:
+        shape = self._shape
+        return self.points(surface_points_to_positions(shape, cells_to_surface_points(shape, cells), elevations))
 
     def tap_nodes(self) -> Ints:
         return np.array([*self._water.springs, *self._water.drains], np.int64)
@@ -177,10 +201,15 @@ class Stage:
 
     def _locate(self, points: Floats) -> tuple[Ints, Floats]:
         """The columns and the heights of points of the stage."""
+        surface_points, heights = self._taken_apart(points)
+        return locate(self._store, surface_points).columns, heights
+
+    def _taken_apart(self, points: Floats) -> tuple[Floats, Floats]:
+        """The surface points and the heights of points of the stage."""
         if self._shape.is_planet:
             distances = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
-            return locate(self._store, points / distances[:, None]).columns, distances - self.radius
-        return locate(self._store, points * (1, -1, 0) + (0, 0, 1)).columns, points[:, 2]
+            return points / distances[:, None], distances - self.radius
+        return points * (1, -1, 0) + (0, 0, 1), points[:, 2]
 
     def _tap_on(self, origin: Floats, direction: Floats, reach: float, lowest: int, highest: int) -> int | None:
         """The spring or drain, on these levels, whose ball a ray meets within `reach`."""
@@ -198,10 +227,14 @@ class Stage:
 
     def _along(self, origin: Floats, direction: Floats, level: int) -> Floats:
         """Points on a ray, from where it enters the space that the world takes up."""
-        ground = self._store.ground
-        low = np.fmin.reduce(ground, initial=self.style.low) * self.lift + min(level, 0) * self.storey - 1
-        highest = max(np.fmax.reduce(ground, initial=self.style.high), self._water.sea_level or -math.inf)
-        high = highest * self.lift + (level + 1) * self.storey + 1 + self.style.deep * self.lift
+        ground, style = self._store.ground, self.style
+        if self._world.is_lazy:
+            # Its style was read from few samples, which miss the peaks and the pits.
+            margin = style.high - style.low + _BEFORE_GROUND / self.lift
+            ground = np.array([style.low - margin, style.high + margin])
+        low = np.fmin.reduce(ground, initial=style.low) * self.lift + min(level, 0) * self.storey - 1
+        highest = max(np.fmax.reduce(ground, initial=style.high), self._water.sea_level or -math.inf)
+        high = highest * self.lift + (level + 1) * self.storey + 1 + style.deep * self.lift
         if self._shape.is_planet:
             nearest = -float(origin @ direction)
             miss = float(origin @ origin) - nearest**2
@@ -214,5 +247,22 @@ class Stage:
             reaches = (box - origin) / np.where(np.abs(direction) < 1e-12, 1e-12, direction)
             enter, leave = reaches.min(axis=0).max(), reaches.max(axis=0).min()
         enter = max(enter, 0.0)
+        if self._world.is_lazy and enter < leave:
+            enter, leave = self._near_ground(origin, direction, enter, leave, min(level, 0) * self.storey)
         steps = min(max(math.ceil((leave - enter) / _RAY_STEP), 0), _MOST_RAY_STEPS)
         return np.asarray(origin + np.linspace(enter, leave, steps)[:, None] * direction)
+
+    def _near_ground(
+        self, origin: Floats, direction: Floats, enter: float, leave: float, sunk: float
+    ) -> tuple[float, float]:
+        """The short part of a ray, between those reaches, round where it first comes to the unedited surface."""
+        above, below = enter, leave
+        while below - above > _PAST_GROUND:
+            reaches = np.geomspace(above + 1, below + 1, _ROUGH_STEPS) - 1
+            surface_points, heights = self._taken_apart(origin + reaches[:, None] * direction)
+            is_under = heights <= unedited_surface(self._world, surface_points, self.style.low) * self.lift + sunk
+            if not is_under.any():
+                return enter, min(enter + _BEFORE_GROUND, leave)
+            first = int(is_under.argmax())
+            above, below = reaches[max(first - 1, 0)], reaches[first]
+        return max(above - _BEFORE_GROUND, enter), min(below + _PAST_GROUND, leave)

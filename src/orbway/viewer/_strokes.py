@@ -7,7 +7,8 @@ import numpy as np
 from orbway import _saved
 from orbway._arrays import Array, Bools, Bytes, Ints
 from orbway._saved import State
-from orbway.store._layout import CHUNK, CHUNK_BITS
+from orbway.store._chunks import ChunkStore
+from orbway.store._layout import CHUNK, CHUNK_BITS, patch_key
 from orbway.store._tiles import FIRST_RAMP
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -16,6 +17,13 @@ _MOST_STROKES, _MOST_BYTES = 500, 2**28
 _TILE_BITS, _ENTRY_BITS, _ENTRIES = 4, 12, 5
 """An entry is a tile, and above it a base cost. All zeros is bare ground."""
 _TILE_MASK, _ENTRY_MASK = 2**_TILE_BITS - 1, 2**_ENTRY_BITS - 1
+
+
+def saved_nodes(store: ChunkStore, state: State, key: str) -> Ints:
+    """The nodes of cells that were saved by their lasting numbers."""
+    shape = store.shape
+    patches = 1 + patch_key(shape, 5 * shape.is_planet, shape.width - 1, shape.height - 1)
+    return store.nodes_numbered(_saved.array(state, key, np.int64, (None,), 0, patches * shape.levels * CHUNK - 1))
 
 
 class Layer(Protocol):
@@ -61,10 +69,10 @@ class Piles:
 
     def state(self) -> State:
         nodes = np.flatnonzero(self._covered)
-        return {"nodes": nodes, "entries": self._covered[nodes]}
+        return {"cells": self._store.lasting_numbers(nodes), "entries": self._covered[nodes]}
 
     def restore(self, state: State) -> None:
-        nodes = _saved.array(state, "nodes", np.int64, (None,), 0, self._store.nodes - 1)
+        nodes = saved_nodes(self._store, state, "cells")
         most = 2 ** (_ENTRY_BITS * (_ENTRIES - 1)) - 1
         self._covered[nodes] = _saved.array(state, "entries", np.int64, nodes.shape, 0, most)
 
@@ -167,7 +175,13 @@ class Volumes:
         self._water = core_of(world).water
 
     def wet_nodes(self) -> Ints:
-        return np.flatnonzero(self._water.arrays.volume)
+        """Without the sea of a lazy world, which keeps its own level."""
+        store, volume = self._water.store, self._water.arrays.volume
+        if store.is_whole:
+            return np.flatnonzero(volume)
+        nodes = (store.chunks_of(np.flatnonzero(store.pinned))[:, None] * CHUNK + np.arange(CHUNK)).ravel()
+        nodes, sea_level = nodes[volume[nodes] > 0], self._water.sea_level
+        return np.asarray(nodes if sea_level is None else nodes[store.ground_of(nodes) >= sea_level])
 
     def read(self, nodes: Ints) -> Array:
         return np.asarray(self._water.arrays.volume[nodes])

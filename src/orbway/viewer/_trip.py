@@ -1,11 +1,15 @@
-"""The route that the user asked for, kept up with the terrain."""
+"""The route that the user asked for, or in a lazy world the journey, kept up with the terrain."""
 
+import itertools
+import math
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array
+from orbway._arrays import Array, Ints
+from orbway._errors import InvalidValueError
+from orbway.geometry._shape import cells_to_surface_points, running_distances
 from orbway.routing._query import Status
 from orbway.routing._route import Route, time_cost
 from orbway.routing._walker import WALKING_SPEED
@@ -16,8 +20,26 @@ from orbway.world._core import core_of
 
 ALGORITHMS = ("hpa", "astar")
 _SAMPLE_CELLS = 0.4
-_NEWS = ("status", "cost", "reason")
+_LEGS_SHOWN = 6
+_NEWS = ("status", "cost", "estimate", "reason")
 _APART = "No way joins the start and the goal. The Islands overlay shows what each can reach."
+_NO_JOURNEY = {
+    Status.UNREACHABLE: "No way was found: water, cliffs or walls part the start from the goal.",
+    Status.OUT_OF_BUDGET: "The search gave up: the way is too tangled, or needs more memory than the budget.",
+}
+
+
+class _Way(NamedTuple):
+    facts: dict[str, Any]
+    legs: list[Route]
+    """Empty where there is no way."""
+    ahead: Ints
+    """The cells of the outline, from the end of the legs on."""
+
+
+def _totals(legs: list[Route]) -> dict[str, float]:
+    rows = [(leg.cost, leg.smooth_cost, leg.length, leg.climb, time_cost(leg, True) / WALKING_SPEED) for leg in legs]
+    return dict(zip(("cost", "smoothCost", "length", "climb", "walk"), np.sum(rows, axis=0).tolist(), strict=True))
 
 
 class Trip:
@@ -43,6 +65,13 @@ class Trip:
         self.algorithm = algorithm
         self.set_ends(self.ends)
 
+    def walkable_ends(self) -> list[int]:
+        """Those of a way that was found."""
+        self.refresh()
+        if self.report["status"] != Status.FOUND.name:
+            raise InvalidValueError("There is no route to walk. Click a start and a goal with the Route tool.")
+        return self.ends
+
     def refresh(self) -> None:
         version = self._store.version
         if version == self._version or not self._pacer.is_due or (self._version >= 0 and not self.ends):
@@ -63,26 +92,50 @@ class Trip:
         return None
 
     def _search(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        navigator, stage, nodes = self._walkers.navigator, self._stage, np.array(self.ends, np.int64)
+        nodes = np.array(self.ends, np.int64)
         cells, nowhere, blocked = self._store.cells_of(nodes), np.empty((0, 4), np.float32), self._why_blocked()
-        arrays = {"ends": stage.marks_at(nodes, np.arange(len(nodes))), "raw": nowhere, "smooth": nowhere}
+        arrays = dict.fromkeys(("raw", "smooth", "outline"), nowhere)
+        arrays["ends"] = self._stage.marks_at(nodes, np.arange(len(nodes)))
         report: dict[str, Any] = {"algorithm": self.algorithm, "ends": cells.tolist(), "status": None}
         if len(cells) < 2:
             return report | ({"status": Status.START_BLOCKED.name, "reason": blocked} if blocked else {}), arrays
+        facts, legs, ahead = self._route(*cells) if self._store.is_whole else self._journey(*cells)
+        if not legs:
+            return report | facts | ({"reason": blocked} if blocked else {}), arrays
+        arrays["raw"] = np.concatenate([self._raw_marks(leg) for leg in legs])
+        arrays["smooth"] = np.concatenate([self._smooth_marks(leg) for leg in legs])
+        if len(ahead) > 1:
+            arrays["outline"] = self._stage.line_through(ahead)
+            return report | facts | self._estimates(facts["estimate"], legs, ahead), arrays
+        return report | facts | _totals(legs), arrays
+
+    def _route(self, start: Ints, goal: Ints) -> _Way:
+        navigator = self._walkers.navigator
         # The navigator takes in the edits first, so that the time shown is that of the search.
-        navigator.reachable(*cells)
+        navigator.reachable(start, goal)
         if self.algorithm == "hpa":
             navigator._rebuild_counts()
         started = time.perf_counter()
-        route = navigator.route(cells[0], cells[1], algorithm=self.algorithm)
-        report |= {"status": route.status.name, "seconds": time.perf_counter() - started, "expanded": route.expanded}
-        if not route:
-            return report | {"reason": blocked or _APART}, arrays
-        report |= {"cost": route.cost, "smoothCost": route.smooth_cost, "length": route.length, "climb": route.climb}
-        report["walk"] = time_cost(route, smoothed=True) / WALKING_SPEED
-        arrays["raw"] = stage.marks(stage.points(route.positions), route.cells[:, -1])
-        arrays["smooth"] = self._smooth_marks(route)
-        return report, arrays
+        route = navigator.route(start, goal, algorithm=self.algorithm)
+        facts = {"status": route.status.name, "seconds": time.perf_counter() - started, "expanded": route.expanded}
+        return _Way(facts, [route], route.cells[:0]) if route else _Way(facts | {"reason": _APART}, [], route.cells)
+
+    def _journey(self, start: Ints, goal: Ints) -> _Way:
+        started = time.perf_counter()
+        journey = self._walkers.navigator.journey(start, goal)
+        legs = list(itertools.islice(journey.legs(), _LEGS_SHOWN))
+        facts = {"status": journey.status.name, "seconds": time.perf_counter() - started, "estimate": journey.estimate}
+        if not journey:
+            return _Way(facts | {"reason": _NO_JOURNEY.get(journey.status)}, [], journey.outline)
+        return _Way(facts, legs, journey.outline[len(legs) :])
+
+    def _estimates(self, cost: float, legs: list[Route], ahead: Ints) -> dict[str, float]:
+        shape = self._store.shape
+        left = running_distances(shape, cells_to_surface_points(shape, ahead))[-1]
+        return {"length": math.fsum(leg.length for leg in legs) + left, "walk": cost / WALKING_SPEED}
+
+    def _raw_marks(self, route: Route) -> Array:
+        return self._stage.marks(self._stage.points(route.positions), route.cells[:, -1])
 
     def _smooth_marks(self, route: Route) -> Array:
         spacing = _SAMPLE_CELLS * route.world.cell_size

@@ -6,7 +6,10 @@ const SPREAD = Math.tan((17 * Math.PI) / 180);
 const NEAREST = 9;
 const STEEPEST_TILT = 1.3;
 const VISITING_DISTANCE = 70;
-const MARCH_STEPS = 2000;
+/** A ray is followed in steps of this share of its way so far, and the last step is then halved so often. */
+const [MARCH_SHARE, HALVINGS] = [0.002, 24];
+/** As a logarithm: a wider range of distances is zoomed through more quickly. */
+const USUAL_RANGE = 7;
 const ANCHORING_PASSES = 12;
 
 export class Camera {
@@ -15,6 +18,8 @@ export class Camera {
   #level = 0;
   /** The spot of ground that a zoom keeps under its pixel, until the camera has settled. */
   #anchor = null;
+  /** Called when the user takes the camera elsewhere. */
+  onLeave = () => {};
   width = 1;
   height = 1;
 
@@ -35,6 +40,7 @@ export class Camera {
 
   /** Look at a point of the stage, with north up. */
   face(point) {
+    this.onLeave();
     [this.north, this.#anchor] = [[0, 1, 0], null];
     this.#moveTo(point);
     this.groundHeight = this.#world.isPlanet ? 0 : this.#world.surfaceUnder(this.focus);
@@ -42,8 +48,18 @@ export class Camera {
 
   /** Face a point from near enough to see its cell. */
   visit(point) {
-    this.distance = Math.min(this.distance, VISITING_DISTANCE);
+    this.approach();
     this.face(point);
+  }
+
+  approach() {
+    this.distance = Math.min(this.distance, VISITING_DISTANCE);
+  }
+
+  /** Keep over a point that moves, at the same distance and heading. */
+  follow(point) {
+    this.#anchor = null;
+    this.#moveTo(point);
   }
 
   /** All that a save needs to bring the camera back. */
@@ -59,6 +75,7 @@ export class Camera {
 
   /** Slide the ground by some pixels. */
   pan(right, down) {
+    this.onLeave();
     this.#anchor = null;
     const step = (2 * SPREAD * this.distance) / this.height;
     const sideways = add(this.focus, cross(this.north, this.zenith), -right * step);
@@ -79,7 +96,8 @@ export class Camera {
       const spot = this.#groundAt(x, y);
       this.#anchor = spot && { spot, x, y };
     }
-    this.distance = clamp(this.distance / factor, NEAREST, this.#farthest);
+    const haste = Math.max(Math.log(this.home / NEAREST) / USUAL_RANGE, 1);
+    this.distance = clamp(this.distance / factor ** haste, NEAREST, this.#farthest);
     this.#holdAnchor();
   }
 
@@ -88,7 +106,7 @@ export class Camera {
     this.#level = level;
     const gap = this.#restingHeight() - this.groundHeight;
     const settling = Math.abs(gap) > 0.03 * this.distance;
-    if (settling) this.groundHeight += 0.3 * gap;
+    if (settling) this.groundHeight += Math.abs(gap) > this.distance ? gap : 0.3 * gap;
     this.#holdAnchor();
     if (!settling) this.#anchor = null;
     return settling;
@@ -128,11 +146,17 @@ export class Camera {
     const from = this.#descent(ray, world.high + sunk + 0.1);
     if (from === null) return null;
     const to = this.#descent(ray, world.low + sunk - 0.1) ?? 2 * length(this.eye);
-    for (let step = 0; step <= MARCH_STEPS; step++) {
-      const point = add(...ray, from + ((to - from) * step) / MARCH_STEPS);
-      if (this.#altitude(point) <= world.surfaceUnder(point) + sunk) return point;
+    const isUnder = (reach) => this.#altitude(add(...ray, reach)) <= world.surfaceUnder(add(...ray, reach)) + sunk;
+    let [above, below] = [from, from];
+    while (!isUnder(below)) {
+      if (below >= to) return null;
+      [above, below] = [below, Math.min(below + Math.max(MARCH_SHARE * below, 0.1), to)];
     }
-    return null;
+    for (let pass = 0; pass < HALVINGS; pass++) {
+      const middle = (above + below) / 2;
+      [above, below] = isUnder(middle) ? [above, middle] : [middle, below];
+    }
+    return add(...ray, below);
   }
 
   /** The view leans and the planet turns as the camera moves, so the spot is found by closing in on it. */

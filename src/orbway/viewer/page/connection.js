@@ -1,13 +1,15 @@
 // The socket to the simulation. The format is described in viewer/_protocol.py.
 
-const ARRAY_TYPES = { f: Float32Array, i: Int32Array, u: Uint32Array };
+const ARRAY_TYPES = { d: Float64Array, f: Float32Array, i: Int32Array, u: Uint32Array };
 
 function decode(buffer) {
   let offset = 4 + new DataView(buffer).getUint32(0, true);
   const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, offset - 4)));
   for (const [name, kind, size] of frame.arrays) {
-    frame[name] = new ARRAY_TYPES[kind](buffer, offset, size);
-    offset += 4 * size;
+    // Doubles are copied, as a view of them would have to start at a multiple of eight.
+    const [Type, start] = [ARRAY_TYPES[kind], offset];
+    offset += Type.BYTES_PER_ELEMENT * size;
+    frame[name] = kind === "d" ? new Type(buffer.slice(start, offset)) : new Type(buffer, start, size);
   }
   return frame;
 }

@@ -7,6 +7,10 @@ import { BRUSHES, KEYS, TOOLS } from "./tools.js";
 import { clamp } from "./vectors.js";
 
 const OVERLAY_LABELS = ["None", "Cost", "Walkable", "Islands", "Flow", "Reach", "Chunks"];
+const ALGORITHMS = [
+  ["hpa", "HPA*"],
+  ["astar", "A*"],
+];
 const ARROWS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 
 /** Fill a row with a button for each [value, ...content]. */
@@ -105,7 +109,7 @@ export class Controls {
   }
 
   #offerTools() {
-    const { palette, tiles, lowestLevel, highestLevel, layers } = this.#world;
+    const { palette, tiles, lowestLevel, highestLevel, levels } = this.#world;
     const key = (tool) => make("kbd", tool.key.toUpperCase());
     const color = (brush) =>
       swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : { ...palette.colors, ...MARKS }[brush.color]);
@@ -122,7 +126,7 @@ export class Controls {
     );
     offer(
       "levels",
-      layers.map((_, index) => [lowestLevel + index, String(lowestLevel + index)]),
+      Array.from({ length: levels }, (_, index) => [lowestLevel + index, String(lowestLevel + index)]),
       (level) => this.setLevel(level),
     );
     element("level-row").hidden = lowestLevel === highestLevel;
@@ -134,17 +138,13 @@ export class Controls {
     const setWeather = (kind) => send("weather", { kind, intensity: element("intensity").valueAsNumber });
     offer(
       "overlays",
-      OVERLAYS.map((name, index) => [name, OVERLAY_LABELS[index]]),
+      this.#world.overlays.map((name) => [name, OVERLAY_LABELS[OVERLAYS.indexOf(name)]]),
       (name) => send("overlay", { name }),
     );
     offer(
       "algorithms",
-      [
-        ["hpa", "HPA*"],
-        ["astar", "A*"],
-        ["clear", "Clear"],
-      ],
-      (name) => (name === "clear" ? send("clear_route") : send("algorithm", { name })),
+      [...(this.#world.pyramid ? [] : ALGORITHMS), ["walk", "Walk it"], ["clear_route", "Clear"]],
+      (name) => (ALGORITHMS.some(([own]) => own === name) ? send("algorithm", { name }) : send(name)),
     );
     offer(
       "weather",
@@ -244,7 +244,8 @@ export class Controls {
   }
 
   #actions() {
-    const nextOverlay = OVERLAYS[(OVERLAYS.indexOf(this.settings.overlay) + 1) % OVERLAYS.length];
+    const { overlays } = this.#world;
+    const nextOverlay = overlays[(overlays.indexOf(this.settings.overlay) + 1) % overlays.length];
     return {
       s: () => this.#setTool(this.#lastBrush),
       Escape: () => this.#setTool("route"),

@@ -53,11 +53,10 @@ export class Instances {
   #gl;
   #buffer;
   #array;
-  #floats;
   count = 0;
 
   constructor(gl, floats, attributes) {
-    [this.#gl, this.#floats, this.#buffer, this.#array] = [gl, floats, gl.createBuffer(), gl.createVertexArray()];
+    [this.#gl, this.floats, this.#buffer, this.#array] = [gl, floats, gl.createBuffer(), gl.createVertexArray()];
     this.bind();
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#buffer);
     attributes.forEach(([size, offset], location) => {
@@ -70,7 +69,7 @@ export class Instances {
   set(values) {
     this.#gl.bindBuffer(this.#gl.ARRAY_BUFFER, this.#buffer);
     this.#gl.bufferData(this.#gl.ARRAY_BUFFER, values, this.#gl.DYNAMIC_DRAW);
-    this.count = values.length / this.#floats;
+    this.count = values.length / this.floats;
   }
 
   bind() {

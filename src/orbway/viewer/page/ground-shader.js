@@ -6,21 +6,22 @@ export const HOLE = -1e30;
 
 const SHARED = `
 uniform sampler2DArray relief;
-vec2 reliefAt(ivec2 cell, int face) { return texelFetch(relief, ivec3(cell + 1, face), 0).xy; }
+uniform int slot;
+uniform vec2 extent;
+vec2 reliefAt(ivec2 cell) { return texelFetch(relief, ivec3(cell + 1, slot), 0).xy; }
 bool isHole(vec2 relief) { return relief.x < ${(HOLE / 2).toExponential()}; }
 `;
 
 export const vertex = `${SHARED}
-layout(location = 0) in vec4 tile; // The face, the first u and v, and the cells to a quad.
+layout(location = 0) in vec3 tile; // The first u and v, and the samples to a quad.
 uniform float base;
+uniform vec4 mapEdges; // The cells at which a flat world ends, where that is on this sheet.
 out vec2 cell;
-out vec3 point;
+out vec3 point, foot;
 out float skirt;
-flat out int face;
-flat out vec3 uAxis, vAxis;
 
 float surface(ivec2 at) {
-  vec2 here = reliefAt(at, face);
+  vec2 here = reliefAt(at);
   return isHole(here) ? LOW : here.x + here.y;
 }
 
@@ -28,10 +29,7 @@ void main() {
   // The grid's outer ring hangs down as a skirt, which hides the cracks between coarse and fine tiles.
   ivec2 vertex = ivec2(gl_VertexID % ${TILE_QUADS + 3}, gl_VertexID / ${TILE_QUADS + 3}) - 1;
   ivec2 inside = clamp(vertex, 0, ${TILE_QUADS});
-  face = int(tile.x);
-  uAxis = PLANET ? AXES[face][1] : vec3(1, 0, 0);
-  vAxis = PLANET ? AXES[face][2] : vec3(0, -1, 0);
-  cell = clamp(tile.yz + vec2(inside) * tile.w, vec2(-0.5), SIZE - 0.5);
+  cell = clamp(tile.xy + vec2(inside) * tile.z, vec2(-0.5), extent - 0.5);
   ivec2 low = ivec2(floor(cell)), high = ivec2(ceil(cell));
   float height = surface(low);
   if (low != high) {
@@ -40,23 +38,22 @@ void main() {
   height = height * LIFT + float(min(level, 0)) * STOREY;
   skirt = 0.0;
   if (vertex != inside) {
-    bool isSide = !PLANET && (any(equal(cell, vec2(-0.5))) || any(equal(cell, SIZE - 0.5)));
+    bool isSide = !PLANET && (any(lessThan(cell, mapEdges.xy + 0.001)) || any(greaterThan(cell, mapEdges.zw - 0.001)));
     skirt = isSide ? height - base : 0.0;
-    height = isSide ? base : height - 1.5 * tile.w;
+    height = isSide ? base : height - 4.0 * tile.z * stride;
   }
-  point = stagePoint(face, cell, height);
+  point = stagePoint(cell, height);
+  foot = stagePoint(cell, 0.0);
   gl_Position = project(point);
 }`;
 
 export const fragment = `${SHARED}
 uniform usampler2DArray cells;
-uniform vec4 brush; // Its middle and its radius.
-uniform ivec4 hovered; // The face, u, v and level.
+uniform vec4 brush; // Its middle, at height 0, and its radius.
+uniform float steepening;
 in vec2 cell;
-in vec3 point;
+in vec3 point, foot;
 in float skirt;
-flat in int face;
-flat in vec3 uAxis, vAxis;
 out vec4 pixel;
 
 // What the nine cells round a pixel add up to, with the weights of a quadratic spline.
@@ -75,8 +72,8 @@ Blend blendAround(ivec2 middle, vec2 offset, vec2 own) {
     .flatMap((j) =>
       [0, 1, 2].map(
         (i) => `{
-    vec2 there = reliefAt(middle + ivec2(${i - 1}, ${j - 1}), face);
-    uvec4 content = texelFetch(cells, ivec3(middle + ivec2(${i}, ${j}), face), 0);
+    vec2 there = reliefAt(middle + ivec2(${i - 1}, ${j - 1}));
+    uvec4 content = texelFetch(cells, ivec3(middle + ivec2(${i}, ${j}), slot), 0);
     content.x &= 15u;
     if (isHole(there)) there = own;
     float weight = weights[${i}].x * weights[${j}].y, rise = there.x - own.x, isWet = step(FILM, there.y);
@@ -101,7 +98,7 @@ Blend blendAround(ivec2 middle, vec2 offset, vec2 own) {
   sum.water -= (1.0 - wet) * (clamp(bank, 0.5 * meanDepth, 0.9 * meanDepth) + 0.1 * FILM);
   sum.wetShare = wet;
   sum.height += own.x;
-  sum.gradient /= CELL_SIZE;
+  sum.gradient /= CELL_SIZE * stride;
   return sum;
 }
 
@@ -135,11 +132,12 @@ vec3 landColor(Blend around, uvec4 own, float speckle, float blur) {
 }
 
 void main() {
-  float blur = max(length(dFdx(cell)), length(dFdy(cell))), isNear = ease(0.35, 0.08, blur);
+  float blur = max(length(dFdx(cell)), length(dFdy(cell))), cellBlur = blur * stride;
+  float isNear = ease(0.35, 0.08, cellBlur);
   vec3 flatNormal = normalize(cross(dFdx(point), dFdy(point))), zenith = zenithAt(point);
-  ivec2 middle = clamp(ivec2(floor(cell + 0.5)), ivec2(0), ivec2(SIZE) - 1);
-  vec2 offset = cell - vec2(middle), ownRelief = reliefAt(middle, face);
-  uvec4 own = texelFetch(cells, ivec3(middle + 1, face), 0);
+  ivec2 middle = clamp(ivec2(floor(cell + 0.5)), ivec2(0), ivec2(ceil(extent)) - 1);
+  vec2 offset = cell - vec2(middle), ownRelief = reliefAt(middle);
+  uvec4 own = texelFetch(cells, ivec3(middle + 1, slot), 0);
   uint fences = own.x >> 4;
   own.x &= 15u;
   if (skirt > 0.01 && abs(flatNormal.z) < 0.01) {
@@ -167,7 +165,7 @@ void main() {
     lean /= squares * sqrt(squares.yx) / dot(onCube, onCube);
   }
   lean = (lean - skew * lean.yx) / (1.0 - skew * skew);
-  vec3 normal = normalize(zenith - max(STEEPENING, LIFT * CELL_SIZE) * (lean.x * alongU + lean.y * alongV));
+  vec3 normal = normalize(zenith - max(steepening, LIFT * CELL_SIZE) * (lean.x * alongU + lean.y * alongV));
 
   vec3 color = landColor(around, own, speckle, blur);
   float deepness = around.water / DEEP;
@@ -175,21 +173,20 @@ void main() {
   water = mix(water, vec3(0.9, 0.97, 1), 0.3 * isNear * ease(1.5 * FILM, 0.0, around.water));
   color = mix(color, water, wet);
   normal = normalize(mix(normal, zenith, 0.6 * wet));
-  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, face, cell, blur);
+  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, cell, blur);
   color = zoned(color, zoneOf(own), cell, blur);
   float fromEdge = 0.5 - max(abs(offset.x), abs(offset.y));
-  color *= 1.0 - 0.1 * ease(0.07, 0.03, blur) * ease(blur, 0.0, fromEdge) * (1.0 - 0.6 * wet);
+  color *= 1.0 - 0.1 * ease(0.07, 0.03, cellBlur) * ease(blur, 0.0, fromEdge) * (1.0 - 0.6 * wet);
   color = fenced(color, fences, offset, blur);
   color = lit(color, normal, zenith);
-  float glint = max(dot(normalize(zenith + 0.05 * speckle * alongU), normalize(sun + normalize(eye - point))), 0.0);
+  float glint = max(dot(normalize(zenith + 0.05 * speckle * alongU), normalize(sun + normalize(-point))), 0.0);
   color += wet * (1.0 - 0.7 * gloom) * vec3(1, 0.95, 0.82) * (0.13 * pow(glint, 260.0) + 0.035 * pow(glint, 20.0));
 
-  if (hovered.xyz == ivec3(face, middle)) {
+  if (hovered.yz == middle) {
     color = mix(color, vec3(1), 0.25 + 0.7 * ease(0.06 + blur, 0.06, fromEdge));
   }
   if (brush.w > 0.0) {
-    vec3 fromMiddle = (PLANET ? zenith * RADIUS : vec3(point.xy, 0)) - brush.xyz;
-    color = mix(color, vec3(1), 0.85 * ease(0.04 + 1.2 * blur, 0.04, abs(length(fromMiddle) - brush.w)));
+    color = mix(color, vec3(1), 0.85 * ease(0.04 + 1.2 * cellBlur, 0.04, abs(distance(foot, brush.xyz) - brush.w)));
   }
   pixel = vec4(throughAir(color, point, zenith), 1);
 }`;

@@ -96,5 +96,6 @@ const LEGENDS = {
 };
 
 export function showLegend(world, { overlay, legend }) {
-  element("legend").replaceChildren(...LEGENDS[overlay](world, legend).filter(Boolean));
+  const closeUp = world.pyramid && overlay !== "none" && note("Shown close up. Far land is grey.");
+  element("legend").replaceChildren(...[...LEGENDS[overlay](world, legend), closeUp].filter(Boolean));
 }

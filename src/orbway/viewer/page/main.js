@@ -7,11 +7,12 @@ import { askToReplace, element, showNotice, showRoute, showStatus, showTitle, sh
 import { Places } from "./places.js";
 import { Pointer } from "./pointer.js";
 import { Renderer, openGraphics } from "./renderer.js";
+import { StreamedWorld } from "./streamed-world.js";
 import { add } from "./vectors.js";
-import { World } from "./world.js";
+import { WholeWorld } from "./whole-world.js";
 
 const LONG_SILENCE = 2500;
-const VIEW_RESTS_AFTER = 300;
+const VIEW_TOLD_EVERY = 300;
 
 const canvas = element("scene");
 let isStale = false;
@@ -20,7 +21,9 @@ let isScheduled = false;
 /** The world's first frame, with the view to return to and what to tell the user. */
 let opening;
 let toldView;
-let viewTimer;
+let viewTimer = null;
+/** The point and the level of the mover that the camera follows. */
+let followed = null;
 
 /** The page's parts, filled in when the server has described the world. */
 export const app = {
@@ -66,16 +69,31 @@ function animate() {
     brushSize: pointer.brushSize,
   });
   app.places.draw();
+  element("streaming").hidden = app.world.isSharp !== false;
   tellView();
 }
 
 /** The server keeps the view, for a save and for a reload. */
 function tellView() {
-  const view = { ...app.camera.pose, level: app.controls.level };
-  if (JSON.stringify(view) === toldView) return;
-  toldView = JSON.stringify(view);
-  clearTimeout(viewTimer);
-  viewTimer = setTimeout(() => app.connection.send("look", view), VIEW_RESTS_AFTER);
+  viewTimer ??= setTimeout(() => {
+    const view = { ...app.camera.pose, level: app.controls.level };
+    if (JSON.stringify(view) !== toldView) app.connection.send("look", view);
+    [toldView, viewTimer] = [JSON.stringify(view), null];
+  }, VIEW_TOLD_EVERY);
+}
+
+/** Frames that were on their way when the user left the mover mustn't pull the camera back. */
+function follow(mover) {
+  if (mover && app.connection.pending("unfollow")) return;
+  if (mover && mover.level !== followed?.level) app.controls.setLevel(mover.level);
+  followed = mover;
+  element("following").hidden = !followed;
+  app.redraw();
+}
+
+function unfollow() {
+  if (followed) app.connection.send("unfollow");
+  follow(null);
 }
 
 function finishLoading() {
@@ -84,12 +102,14 @@ function finishLoading() {
     app.camera.pose = view;
     app.controls.setLevel(view.level);
   }
+  app.camera.onLeave = element("following").onclick = unfollow;
   app.isLoaded = true;
   showNotice(greeting ?? "");
 }
 
 function placeCamera() {
   [app.camera.width, app.camera.height] = [canvas.clientWidth, canvas.clientHeight];
+  if (followed) app.camera.follow(followed.point);
   return app.camera.place(app.controls.level);
 }
 
@@ -102,7 +122,9 @@ function begin({ world, seams }) {
     showNotice(trouble, { bad: true, lasting: true });
     return false;
   }
-  app.world = new World(world, seams);
+  app.world = world.pyramid
+    ? new StreamedWorld(world, gl.getParameter(gl.MAX_ARRAY_TEXTURE_LAYERS), app.connection.send.bind(app.connection))
+    : new WholeWorld(world, seams);
   app.renderer = new Renderer(gl, app.world);
   app.camera = new Camera(app.world);
   app.controls = new Controls(app);
@@ -115,7 +137,8 @@ function begin({ world, seams }) {
 function onFrame(frame) {
   opening ??= frame;
   if (frame.world && !begin(frame)) return;
-  if (frame.places) app.renderer.ground.upload(app.world.update(frame));
+  if (frame.ground) app.renderer.ground.upload(app.world.update(frame));
+  if ("followed" in frame) follow(frame.followed);
   if (frame.settings) app.controls.showSettings(frame.settings);
   if (frame.work) showWork(frame.work, app.world);
   if (frame.labels) app.places.show(frame.labels);
@@ -126,8 +149,9 @@ function onFrame(frame) {
     if (!app.isLoaded && app.world.isPlanet && frame.ends.length === 8)
       app.camera.face(add(frame.ends, frame.ends.subarray(4)));
   }
-  if (!app.isLoaded && frame.unseen === 0) finishLoading();
-  if (app.renderer.marks.update(frame) || frame.places || frame.settings || frame.labels) app.redraw();
+  if (!app.isLoaded && app.world.hasArrived) finishLoading();
+  if (frame.trouble) showNotice(frame.trouble, { bad: true });
+  if (app.renderer.marks.update(frame) || frame.ground || frame.settings || frame.labels) app.redraw();
   wantsFrame = true;
   schedule();
 }
@@ -135,6 +159,7 @@ function onFrame(frame) {
 function onAnswer(answer) {
   if ("hover" in answer) app.pointer.showHover(answer.hover);
   if ("dabbed" in answer) app.pointer.showCell(answer.dabbed);
+  if (answer.done === "walk" && !answer.error) app.camera.approach();
   if (answer.ask) askToReplace(answer.ask);
   if (answer.error || answer.notice) showNotice(answer.error ?? answer.notice, { bad: "error" in answer });
 }

@@ -2,6 +2,7 @@
 
 import { Instances, Program } from "./gl.js";
 import { rgb } from "./shared-shader.js";
+import { add, length, scale, subtract } from "./vectors.js";
 
 const SHARED = `
 uniform vec4 ink;
@@ -10,8 +11,7 @@ const vec2 CORNERS[6] = vec2[](vec2(-1, -1), vec2(1, -1), vec2(1, 1), vec2(-1, -
 
 // Drawn a little nearer than it is, a mark isn't swallowed by the ground or the shallows that it lies on.
 vec4 projectMark(vec3 point, float nearer) {
-  float away = distance(eye, point);
-  return project(mix(point, eye, min((nearer + 0.008 * away) / away, 0.5)));
+  return project(point * max(0.992 - nearer / length(point), 0.5));
 }
 
 // A mark's fourth number holds its ink, its level and the levels up to its roof, as viewer/_stage.py packs them.
@@ -19,7 +19,7 @@ bool isHidden(vec4 mark) {
   float toRoof = round(mark.w / ROOF_STEP);
   int own = int(floor((mark.w - toRoof * ROOF_STEP) / 2.0));
   if (own > level || own < min(level, 0) || (toRoof > 0.0 && own + int(toRoof) <= level)) return true;
-  return PLANET && dot(normalize(mark.xyz), normalize(eye - mark.xyz)) < -0.05;
+  return PLANET && dot(zenithAt(mark.xyz), normalize(-mark.xyz)) < -0.05;
 }
 `;
 
@@ -66,7 +66,7 @@ flat out vec3 color, rimColor;
 void main() {
   float radius = ownRadius > 0.0 ? ownRadius : usualRadius;
   vec3 middle = ball.xyz + radius * zenithAt(ball.xyz);
-  pixels = max(size, radius * focalLength / distance(eye, middle));
+  pixels = max(size, radius * focalLength / length(middle));
   offset = CORNERS[gl_VertexID] * (pixels + 1.0);
   color = mix(ink.rgb, otherInk, mod(ball.w, 2.0));
   rimColor = rim;
@@ -88,21 +88,47 @@ void main() {
 };
 
 const HIDDEN_OPACITY = 0.22;
+const DRAPED = ["outline", "ahead"];
+/** A draped line is cut into strokes of this share of their distance, but of no less than so many cells. */
+const [STROKE_SHARE, SHORTEST_STROKE] = [0.015, 1.5];
+
+/** Marks along a line on the ground, through `corners` that may be a continent apart. */
+function draped(corners, world, camera) {
+  const marks = [];
+  const lay = (point, ink) => world.raised(point, world.surfaceUnder(point) + (ink >> 1) * world.storey);
+  const join = (from, to, ink) => {
+    const [middle, span] = [scale(add(from, to), 0.5), length(subtract(to, from))];
+    const isLong = span > Math.max(STROKE_SHARE * length(subtract(middle, camera.eye)), SHORTEST_STROKE);
+    // Heights step from sample to sample, and a stroke across a step never gets short.
+    const isLevel = length(subtract(world.raised(to, 0), world.raised(from, 0))) > span / 8;
+    if (!isLong || !isLevel || !camera.sees(middle, span)) return marks.push(...to, ink);
+    const between = lay(middle, ink);
+    join(from, between, ink);
+    return join(between, to, ink);
+  };
+  for (let row = 0, last; row < corners.length; row += 4) {
+    const [point, ink] = [lay(corners.subarray(row, row + 3), corners[row + 3]), corners[row + 3]];
+    join(last ?? point, (last = point), ink);
+  }
+  return marks;
+}
 
 export class Marks {
   #gl;
   #colors;
-  #tapRadius;
+  #world;
   #lines;
   #balls;
   #sets = {};
+  /** As the server gave them, in the stage's own coordinates. */
+  #given = {};
 
   constructor(gl, world, prelude) {
-    [this.#gl, this.#tapRadius] = [gl, world.tapRadius];
+    [this.#gl, this.#world] = [gl, world];
     this.#colors = Object.fromEntries(Object.entries(world.palette.colors).map(([name, hex]) => [name, rgb(hex)]));
     [this.#lines, this.#balls] = [LINES, BALLS].map((shader) => new Program(gl, prelude, shader));
     // Each point of a line is read twice: as the end of one stroke and the start of the next.
-    for (const name of ["raw", "smooth"])
+    for (const name of ["raw", "smooth", ...DRAPED])
       this.#sets[name] = new Instances(gl, 4, [
         [4, 0],
         [4, 4],
@@ -117,12 +143,19 @@ export class Marks {
   /** Take whichever marks a frame holds, and return whether it held any. */
   update(frame) {
     const names = Object.keys(this.#sets).filter((name) => frame[name]);
-    for (const name of names) this.#sets[name].set(frame[name]);
+    for (const name of names) this.#given[name] = frame[name];
     return names.length > 0;
   }
 
-  draw(uniforms, pixelRatio) {
+  draw(camera, uniforms, pixelRatio) {
     const gl = this.#gl;
+    for (const [name, given] of Object.entries(this.#given)) {
+      const [marks, { floats }] = [
+        DRAPED.includes(name) ? draped(given, this.#world, camera) : given,
+        this.#sets[name],
+      ];
+      this.#sets[name].set(Float32Array.from(marks, (value, index) => value - (camera.eye[index % floats] ?? 0)));
+    }
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
     gl.depthMask(false);
@@ -149,10 +182,11 @@ export class Marks {
       this.#balls.use({ ...uniforms, ...inks, size: size * pixelRatio, usualRadius });
       this.#sets[name].draw(6);
     };
-    if (opacity === 1) line("smooth", "outline", 3);
+    if (opacity === 1) ["smooth", "outline"].forEach((name) => line(name, "outline", 3));
     line("raw", "raw route", 1);
-    line("smooth", "route", opacity === 1 ? 1.9 : 1.2);
-    balls("taps", ["spring", "drain", "text"], 4.5, this.#tapRadius);
+    for (const name of ["smooth", "outline"]) line(name, "route", opacity === 1 ? 1.9 : 1.2);
+    line("ahead", "mover", 1.4);
+    balls("taps", ["spring", "drain", "text"], 4.5, this.#world.tapRadius);
     balls("movers", ["mover", "stuck", "outline"], 3.1, 0.36);
     balls("bodies", ["mover", "stuck", "text"], 3.1, 0);
     balls("origin", ["stop", "stop", "text"], 6, 0.45);

@@ -64,11 +64,11 @@ export function askToReplace(question) {
 }
 
 export function showTitle(world) {
-  const size = world.isPlanet ? `6 × ${world.width}²` : `${world.width} × ${world.height}`;
+  const size = world.isPlanet ? `6 × ${number(world.width)}²` : `${number(world.width)} × ${number(world.height)}`;
   element("title").replaceChildren(
     world.title,
     make("br"),
-    `${size} cells of ${metres(world.cellSize).replace(".00", "")}`,
+    `${size} cells of ${metres(world.cellSize).replace(".00", "").replace(" ", "\u00a0")}`,
   );
   document.title = `${world.title} · Orbway`;
 }
@@ -77,17 +77,28 @@ export function showRoute(route) {
   const waiting = route.ends.length ? "click a goal" : "click a start";
   element("route-status").textContent = route.status?.toLowerCase().replaceAll("_", " ") ?? waiting;
   element("route-status").dataset.found = route.status ? route.status === "FOUND" : "";
+  // Of a journey that goes on past its first legs, only the outline is known.
   const found = route.status === "FOUND" && [
-    ["Cost", metres(route.cost)],
-    ["Smoothed", metres(route.smoothCost)],
-    ["Length", metres(route.length)],
-    ["Climb", metres(route.climb)],
+    ...("cost" in route
+      ? [
+          ["Cost", metres(route.cost)],
+          ["Smoothed", metres(route.smoothCost)],
+          ["Length", metres(route.length)],
+          ["Climb", metres(route.climb)],
+        ]
+      : [
+          ["Estimate", metres(route.estimate)],
+          ["Outline", metres(route.length)],
+        ]),
     ["At 1.4 m/s", duration(route.walk)],
   ];
   element("route-reason").textContent = route.reason ?? "";
   showFacts("route-facts", [
     ...(found || []),
-    "seconds" in route && ["Search", `${duration(route.seconds)}, ${number(route.expanded)} nodes`],
+    "seconds" in route && [
+      "Search",
+      duration(route.seconds) + ("expanded" in route ? `, ${number(route.expanded)} nodes` : ""),
+    ],
   ]);
 }
 
@@ -156,7 +167,7 @@ export function showHover(hover, world) {
   const cell = world.isPlanet
     ? `Face ${hover.cell[0]}, cell ${hover.cell.slice(1, 3).join(", ")}`
     : `Cell ${hover.cell.slice(0, 2).join(", ")}`;
-  element("hover-place").textContent = world.layers.length > 1 ? `${cell}, level ${hover.cell.at(-1)}` : cell;
+  element("hover-place").textContent = world.levels > 1 ? `${cell}, level ${hover.cell.at(-1)}` : cell;
   showFacts("hover-facts", [
     hover.names.length && ["Name", hover.names.join(", ")],
     ...overlayFacts(hover),

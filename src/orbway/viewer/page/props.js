@@ -1,9 +1,7 @@
 // What stands on the ground: walls, floors above it, doors, ladders, ramps and bushes. Each is one stretched box.
 
 import { Instances, Program } from "./gl.js";
-import { boundsOf } from "./ground.js";
-import { length, subtract } from "./vectors.js";
-import { BLOCK_SIDE, MARKED, SUPPORTED, tileOf } from "./world.js";
+import { BLOCK_SIDE, MARKED, SUPPORTED, gapTo, tileOf } from "./world.js";
 
 /** With fewer pixels than these to a cell, the ground's own colours stand in. */
 const [LEAST_PIXELS, LEAST_BUSH_PIXELS] = [1.6, 7];
@@ -46,7 +44,7 @@ void main() {
   if (own.x == ROCK) top *= 0.75 + 0.25 * tint;
   if (own.x >= RAMP_N) top *= 0.5 + dot(local.xy, OUTWARD[own.x - RAMP_N]);
   if (own.x == BUSH) {
-    float pixels = focalLength / distance(eye, stagePoint(int(place.x), place.yz, content.x * LIFT));
+    float pixels = focalLength / length(stagePoint(place.yz, content.x * LIFT));
     float grown = ease(${LEAST_BUSH_PIXELS}.0, ${LEAST_BUSH_PIXELS + 4}.0, pixels), angle = 40.0 * tint;
     offset = mat2(cos(angle), sin(angle), -sin(angle), cos(angle)) * offset * grown * mix(1.05, 0.3, local.z);
     offset += 0.14 * vec2(sin(91.0 * tint), cos(57.0 * tint));
@@ -54,12 +52,11 @@ void main() {
     footing = 0.25;
   }
   cell = place.yz + offset;
-  point = stagePoint(int(place.x), cell, content.x * LIFT + place.w * STOREY + mix(-footing, top, local.z));
+  point = stagePoint(cell, content.x * LIFT + place.w * STOREY + mix(-footing, top, local.z));
   gl_Position = project(point);
 }`;
 
 const fragment = `
-uniform ivec4 hovered;
 in vec3 point, local;
 in vec2 cell;
 flat in uvec4 own;
@@ -95,7 +92,7 @@ void main() {
   if (isSlab && depth > FILM) color = mix(color, waterColor(depth), 0.7);
   if (isSlab) color *= 1.0 - 0.08 * ease(0.15, 0.05, blur) * step(0.46, max(abs(local.x), abs(local.y)));
   if (isSlab && isTop) color = fenced(color, own.z, local.xy, blur);
-  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, ownPlace.x, cell, blur);
+  if (overlay != NONE_OVERLAY) color = overlaid(color, own.w, cell, blur);
   if (isTop) color = zoned(color, zoneOf(own), cell, blur);
   if (ownPlace == hovered) color = mix(color, vec3(1), 0.45);
   pixel = vec4(throughAir(lit(color, normal, zenith), point, zenith), 1);
@@ -111,18 +108,18 @@ export class Props {
     [this.#gl, this.#world, this.#program] = [gl, world, new Program(gl, prelude, { vertex, fragment })];
   }
 
-  draw(camera, uniforms) {
+  draw(camera, parts, uniforms, hovered) {
     const gl = this.#gl;
-    const world = this.#world;
     this.#program.use(uniforms);
     gl.enable(gl.CULL_FACE);
-    for (let face = 0; face < world.faces; face++) {
-      for (let v = 0; v < world.height; v += BLOCK_SIDE) {
-        for (let u = 0; u < world.width; u += BLOCK_SIDE) {
-          const [centre, radius] = boundsOf(world, face, u, v, BLOCK_SIDE);
-          const pixels = camera.focalLength / Math.max(length(subtract(centre, camera.eye)) - radius, 1);
-          if (pixels < LEAST_PIXELS || !camera.sees(centre, radius)) continue;
-          const { instances, built } = this.#block(face, u, v, uniforms.level);
+    for (const { sheet } of parts.filter(({ sheet }) => sheet.stride === 1)) {
+      this.#program.use(sheet.uniforms(camera, hovered));
+      for (let v = 0; v < sheet.extent[1]; v += BLOCK_SIDE) {
+        for (let u = 0; u < sheet.extent[0]; u += BLOCK_SIDE) {
+          const bounds = sheet.bounds(u, v, BLOCK_SIDE);
+          const pixels = camera.focalLength / gapTo(camera, bounds);
+          if (pixels < LEAST_PIXELS || !camera.sees(...bounds)) continue;
+          const { instances, built } = this.#block(sheet, u, v, uniforms.level);
           // Bushes would hide the values that an overlay paints on the ground.
           const hasBushes = pixels >= LEAST_BUSH_PIXELS && !uniforms.overlay;
           instances.draw(BOX_VERTICES, hasBushes ? instances.count : built);
@@ -133,8 +130,8 @@ export class Props {
   }
 
   /** A block's props, made again if it changed. The first `built` of them aren't bushes. */
-  #block(face, u, v, level) {
-    const key = this.#world.block(face, u, v);
+  #block(sheet, u, v, level) {
+    const key = sheet.slot * sheet.revisions.length + sheet.block(u, v);
     if (!this.#blocks.has(key))
       this.#blocks.set(key, {
         instances: new Instances(this.#gl, 8, [
@@ -143,20 +140,20 @@ export class Props {
         ]),
       });
     const block = this.#blocks.get(key);
-    const revision = this.#world.blockRevisions[key];
-    if (block.revision !== revision || block.level !== level) {
+    const revision = sheet.revisions[sheet.block(u, v)];
+    if (block.sheet !== sheet || block.revision !== revision || block.level !== level) {
       const [built, bushes] = [[], []];
-      for (let shown = Math.min(level, 0); shown <= level; shown++) this.#gather(face, u, v, shown, built, bushes);
+      for (let shown = Math.min(level, 0); shown <= level; shown++) this.#gather(sheet, u, v, shown, built, bushes);
       block.instances.set(new Float32Array(built.concat(bushes)));
-      Object.assign(block, { revision, level, built: built.length / 8 });
+      Object.assign(block, { sheet, revision, level, built: built.length / 8 });
     }
     return block;
   }
 
-  #gather(face, firstU, firstV, level, built, bushes) {
-    const { ground, tiles, width, height, rowLength } = this.#world;
-    const { cells, depth } = this.#world.layer(level);
-    const below = this.#world.layer(level - 1)?.cells;
+  #gather(sheet, firstU, firstV, level, built, bushes) {
+    const [{ tiles }, { face, ground, rowLength, extent }] = [this.#world, sheet];
+    const { cells, depth } = sheet.layer(level);
+    const below = sheet.layer(level - 1)?.cells;
     const isSolid = (cell) => tileOf(cell) >= tiles.SOIL && tileOf(cell) <= tiles.WALL;
     const needsProp = (index) => {
       const cell = cells[index];
@@ -165,9 +162,9 @@ export class Props {
       if (tileOf(cell) === tiles.AIR) return level > 0 && cell & SUPPORTED && (depth[index] || cell & MARKED);
       return level >= 0 || ![0, 1, -1, rowLength, -rowLength].every((step) => isSolid(cells[index + step]));
     };
-    for (let v = firstV; v < Math.min(firstV + BLOCK_SIDE, height); v++) {
-      for (let u = firstU; u < Math.min(firstU + BLOCK_SIDE, width); u++) {
-        const index = this.#world.index(face, u, v);
+    for (let v = firstV; v < Math.min(firstV + BLOCK_SIDE, extent[1]); v++) {
+      for (let u = firstU; u < Math.min(firstU + BLOCK_SIDE, extent[0]); u++) {
+        const index = sheet.index(u, v);
         if (!needsProp(index) || Number.isNaN(ground[index])) continue;
         const cell = cells[index] | (below && isSolid(below[index]) ? ON_SOLID : 0);
         const list = tileOf(cell) === tiles.BUSH ? bushes : built;

@@ -5,7 +5,7 @@ import { Ground } from "./ground.js";
 import { Marks } from "./marks.js";
 import { Props } from "./props.js";
 import { OVERLAYS, sharedShader } from "./shared-shader.js";
-import { add, cross, normalize, scale } from "./vectors.js";
+import { add, cross, normalize, scale, subtract } from "./vectors.js";
 
 const SKY = {
   vertex: `
@@ -54,12 +54,12 @@ function hasGraphicsCard() {
 }
 
 /** The canvas's `gl`, or the `trouble` that keeps this browser from drawing the world. */
-export function openGraphics(canvas, { width, height }) {
+export function openGraphics(canvas, { width, height, pyramid }) {
   const gl = canvas.getContext("webgl2", { alpha: false, antialias: hasGraphicsCard() });
   if (!gl) return { trouble: "This browser has no WebGL2, which the sandbox draws with." };
   // A face's texture has a rim of one cell.
   const [side, most] = [Math.max(width, height), gl.getParameter(gl.MAX_TEXTURE_SIZE) - 2];
-  if (side <= most) return { gl };
+  if (pyramid || side <= most) return { gl };
   return {
     trouble:
       `This world is ${side} cells across, and this browser's graphics can draw up to ${most}. ` +
@@ -103,6 +103,7 @@ export class Renderer {
     const sun = normalize(
       add(add(scale(zenith, 0.72), cross(north, zenith), -0.58), north, this.#world.isPlanet ? 0.36 : -0.3),
     );
+    const brushAt = hovered && brushSize > 1 && subtract(this.#world.point(...hovered.slice(0, 3), 0), eye);
     const uniforms = {
       ...{ eye, right, up, forward, spread, sun, viewport, level, gloom },
       depthRange: [camera.near, camera.far],
@@ -111,15 +112,16 @@ export class Renderer {
       overlay: OVERLAYS.indexOf(overlay),
       costRange: legend.costs ?? [1, 2],
       bands: legend.bands ?? 1,
-      hovered: hovered ?? [-1, 0, 0, 0],
-      brush: hovered && brushSize > 1 ? [...this.#world.point(...hovered.slice(0, 3), 0), brushSize / 2] : [0, 0, 0, 0],
+      brush: brushAt ? [...brushAt, brushSize / 2] : [0, 0, 0, 0],
+      steepening: this.#world.steepening(camera.distance / camera.focalLength),
     };
-    this.ground.draw(camera, uniforms);
-    this.#props.draw(camera, uniforms);
+    const parts = this.#world.partsInView(camera);
+    this.ground.draw(camera, parts, uniforms, hovered);
+    this.#props.draw(camera, parts, uniforms, hovered);
     this.#sky.use(uniforms);
     gl.bindVertexArray(null);
     gl.drawArrays(gl.TRIANGLES, 0, 3);
-    this.marks.draw(uniforms, pixelRatio);
+    this.marks.draw(camera, uniforms, pixelRatio);
     gl.deleteSync(this.#fence);
     this.#fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
   }

@@ -31,9 +31,7 @@ function constants(world) {
     CELL_SIZE: world.cellSize,
     GROUND_RAMP: (ramps.indexOf(style.ramp) + 0.5) / ramps.length,
     ...Object.fromEntries(ramps.map((name, row) => [`${constantName(name)}_RAMP`, (row + 0.5) / ramps.length])),
-    ...Object.fromEntries(
-      ["low", "high", "beach", "deep", "steepening"].map((name) => [constantName(name), style[name]]),
-    ),
+    ...Object.fromEntries(["low", "high", "beach", "deep"].map((name) => [constantName(name), style[name]])),
   };
   const colors = Object.entries({ ...palette.colors, ...MARKS });
   return [
@@ -55,23 +53,25 @@ function constants(world) {
       "ISLAND_COLORS",
       palette.islands.map((hex) => vector(rgb(hex))),
     ),
-    list(
-      "mat3",
-      "AXES",
-      world.axes.map((axes) => `mat3(${axes.map(vector)})`),
-    ),
   ].join("\n");
 }
 
 const FUNCTIONS = `
 const float PI = 3.14159265;
+// Points are given from the eye, since float32 can't tell one cell of an Earth from the next.
 uniform vec3 eye, right, up, forward, sun;
 uniform vec2 spread, depthRange, viewport, costRange;
 uniform float focalLength, gloom, haze, bands;
 uniform int overlay, level;
 uniform sampler2D ramps;
 
-// A cell is its tile, its conditions, its base cost and the overlay's value, as viewer/_mirror.py packs them.
+// The sheet that is being drawn. Here a \`cell\` is a place among its samples.
+uniform vec3 faceNormal, uAxis, vAxis, anchorPoint;
+uniform vec2 anchorCell, anchorTangents;
+uniform float anchorHeight, stride;
+uniform ivec4 hovered; // The face, u, v and level.
+
+// A cell is its tile, its conditions, its base cost and the overlay's value, as viewer/_packing.py packs them.
 uint wetnessOf(uvec4 cell) { return cell.y & 3u; }
 uint snowOf(uvec4 cell) { return cell.y >> 2 & 3u; }
 bool isSupported(uvec4 cell) { return (cell.y & 16u) != 0u; }
@@ -109,15 +109,24 @@ float hash(vec3 point) {
   return fract((point.x + point.y) * point.z);
 }
 
-vec3 stagePoint(int face, vec2 cell, float height) {
-  if (!PLANET) return vec3(cell.x, -cell.y, height);
-  return normalize(AXES[face] * vec3(1.0, tan(((cell + 0.5) / SIZE * 2.0 - 1.0) * (PI / 4.0)))) * (RADIUS + height);
+// Only the way from the sheet's anchor is worked out, by forms in which no two large numbers cancel.
+vec3 stagePoint(vec2 cell, float height) {
+  vec2 cells = (cell - anchorCell) * stride;
+  if (!PLANET) return anchorPoint + vec3(cells.x, -cells.y, height - anchorHeight);
+  // GLSL's own tan may be off by more than a small angle. This Padé fraction is good to 1e-8 up to π/4.
+  vec2 angles = cells * (PI / 2.0 / SIZE), squares = angles * angles;
+  vec2 tangents = angles * (945.0 + squares * (squares - 105.0)) / (945.0 + squares * (15.0 * squares - 420.0));
+  vec3 onCube = vec3(1, anchorTangents);
+  vec3 shift = vec3(0, tangents * (1.0 + anchorTangents * anchorTangents) / (1.0 - tangents * anchorTangents));
+  float from = length(onCube), to = length(onCube + shift);
+  vec3 zenith = onCube / from, turn = (shift - zenith * dot(2.0 * onCube + shift, shift) / (from + to)) / to;
+  return anchorPoint + mat3(faceNormal, uAxis, vAxis) * (turn * (RADIUS + height) + zenith * (height - anchorHeight));
 }
 
-vec3 zenithAt(vec3 point) { return PLANET ? normalize(point) : vec3(0, 0, 1); }
+vec3 zenithAt(vec3 point) { return PLANET ? normalize(eye + point) : vec3(0, 0, 1); }
 
 vec4 project(vec3 point) {
-  vec3 seen = (point - eye) * mat3(right, up, forward);
+  vec3 seen = point * mat3(right, up, forward);
   float near = depthRange.x, far = depthRange.y;
   return vec4(seen.xy / spread, (seen.z * (far + near) - 2.0 * far * near) / (far - near), seen.z);
 }
@@ -130,7 +139,7 @@ vec3 lit(vec3 color, vec3 normal, vec3 zenith) {
 
 vec3 throughAir(vec3 color, vec3 point, vec3 zenith) {
   if (!PLANET) return color;
-  float grazing = 1.0 - max(dot(zenith, normalize(eye - point)), 0.0);
+  float grazing = 1.0 - max(dot(zenith, normalize(-point)), 0.0);
   float day = ease(-0.4, 0.6, dot(zenith, sun));
   return mix(color, GLOW, day * (haze * grazing * grazing * grazing + 0.07 * gloom));
 }
@@ -141,17 +150,17 @@ float arrow(vec2 offset, vec2 heading, float blur) {
 }
 
 // A heading from east toward south, as a direction along u and v. The compass is that of viewer/_overlays.py.
-vec2 onGrid(float heading, int face, vec2 cell) {
+vec2 onGrid(float heading, vec2 cell) {
   if (!PLANET) return vec2(cos(heading), sin(heading));
-  vec3 here = stagePoint(face, cell, 0.0), zenith = normalize(here);
+  vec3 here = stagePoint(cell, anchorHeight), zenith = zenithAt(here);
   vec3 east = normalize(cross(vec3(0, 1, 0), zenith) + vec3(1e-6, 0, 0));
   vec3 way = cos(heading) * east + sin(heading) * cross(east, zenith);
-  vec3 u = stagePoint(face, cell + vec2(0.5, 0), 0.0) - here, v = stagePoint(face, cell + vec2(0, 0.5), 0.0) - here;
+  vec3 u = stagePoint(cell + vec2(0.5, 0), anchorHeight) - here, v = stagePoint(cell + vec2(0, 0.5), anchorHeight) - here;
   return normalize(inverse(mat2(dot(u, u), dot(u, v), dot(u, v), dot(v, v))) * vec2(dot(way, u), dot(way, v)));
 }
 
 // The colour of a cell under the overlay. \`blur\` is the width of a pixel, in cells.
-vec3 overlaid(vec3 color, uint value, int face, vec2 cell, float blur) {
+vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
   vec3 grey = 0.2 * color + 0.22 * vec3(dot(color, vec3(0.333)));
   vec2 offset = cell - floor(cell + 0.5);
   if (overlay == COST_OVERLAY) {
@@ -169,7 +178,7 @@ vec3 overlaid(vec3 color, uint value, int face, vec2 cell, float blur) {
     if (value == 0u) return grey;
     float heading = float(value - 1u) / 255.0 * 2.0 * PI;
     color = mix(color, 0.55 + 0.38 * cos(heading + vec3(0.0, 2.1, 4.2)), 0.9);
-    float ink = arrow(offset, onGrid(heading, face, cell - offset), blur) * ease(0.3, 0.15, blur);
+    float ink = arrow(offset, onGrid(heading, cell - offset), blur) * ease(0.3, 0.15, blur);
     return mix(color, OUTLINE_COLOR, ink);
   }
   if (overlay == CHUNKS_OVERLAY) {

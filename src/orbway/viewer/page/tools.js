@@ -20,6 +20,12 @@ export const TOOLS = {
     hint: "Click to see how long it takes to get everywhere from there.",
   },
   place: { label: "Place", key: "k", hint: "Click to name a place, right-click it to take the name away." },
+  follow: {
+    label: "Follow",
+    key: "v",
+    click: "follow",
+    hint: "Click a mover for the camera to follow. Drag to leave it.",
+  },
 };
 
 /** A brush is shown in the colour of a `tile` or in another `color`. One that `flows` works while it is held still. */
