@@ -57,7 +57,7 @@ def array(
     if not fits or any(length not in (None, actual) for length, actual in zip(shape, found.shape, strict=True)):
         what = f"{found.dtype} of shape {found.shape}" if isinstance(found, np.ndarray) else _checks.shown(found)
         raise DamagedStateError(f"{key} must be {np.dtype(dtype)} of shape {shape}, not {what}.")
-    if found.size and (np.fmin.reduce(found, None) < low or np.fmax.reduce(found, None) > high):
+    if found.size and (np.fmin.reduce(found, None).item() < low or np.fmax.reduce(found, None).item() > high):
         raise DamagedStateError(f"{key} has values outside {low} to {high}.")
     return np.asarray(found)
 

@@ -12,7 +12,7 @@ def too_large(subject: object) -> LimitError:
     return LimitError(
         f"The sandbox shows up to {MOST_CELLS:,} cells over all levels and {LONGEST_SIDE:,} along a side of a world "
         f"that is held whole, and {subject} is larger. Give a smaller " + keyword("cells") + " or " + keyword("bounds")
-        + ". A GeoTIFF of any size is streamed, and so is a planet of 4,000 cells or more."
+        + ". A GeoTIFF of any size is streamed, and so is a planet of 3,345 cells or more."
     )  # fmt: skip
 
 

@@ -30,8 +30,8 @@ SIDE = 63
 MOST_WATCHED = 400
 _ROW = SIDE + 2
 _MOST_KEPT = 1024
-_TURN_SECONDS = 0.012
-"""How long one frame may keep the simulation waiting."""
+_SHARE_OF_TIME, _LONGEST_TURN = 0.3, 0.4
+"""Drawing sheets may take this share of the time since it last did, and so many seconds at once."""
 _THIN_THINGS_UP_TO = 8
 """Up to this stride, a wall or a road that runs between the samples still shows."""
 
@@ -78,6 +78,7 @@ class _Sheet:
     """The state of the world that the rest shows."""
     made_at: float = 0.0
     arrays: tuple[Array, ...] = ()
+    overlay: str = "none"
     checksum: int = 0
 
 
@@ -88,6 +89,7 @@ class Pyramid:
         self._core, self._store, self._packer, self._overlays = core_of(world), core_of(world).store, packer, overlays
         self._sheets: dict[Place, _Sheet] = {}
         """Those longest unwatched first."""
+        self._rested_from = time.monotonic()
         self._reader = ThreadPoolExecutor(1, "orbway-sheets")
 
     def close(self) -> None:
@@ -110,29 +112,34 @@ class Pyramid:
 
     def news(self, watched: Watched) -> tuple[dict[str, Any], dict[str, Array]]:
         """For a frame: the watched sheets that are ready and differ from the tab's, and the trouble with any."""
-        sheets, moment, header = self._fetch(watched), self._moment(), dict[str, Any]()
-        stale = [place for place, sheet in sheets.items() if sheet.source.done() and sheet.moment != moment]
-        deadline = time.monotonic() + _TURN_SECONDS
-        for place in sorted(stale, key=lambda place: sheets[place].made_at):
-            sheet = sheets[place]
-            was_drawn = bool(sheet.arrays)
-            sheet.moment, sheet.made_at = moment, time.monotonic()
-            try:
-                sheet.arrays = self._drawn(place, sheet.source.result())
-            except OrbwayError as error:
-                header["trouble"] = str(error)
-                sheet.arrays = sheet.arrays or self._drawn(place, Contents(np.full(_ROW**2, np.nan)), is_bare=True)
-            sheet.checksum = 1 + zlib.crc32(b"".join(map(bytes, sheet.arrays)))
-            # Without an overlay a new sheet is quick beside reading it, so a slow tab gets all that were read.
-            if time.monotonic() > deadline and (was_drawn or self._overlays.name != "none"):
-                break
+        sheets = self._fetch(watched)
+        header = self._refresh(sheets)
         news = {place: sheet for place, sheet in sheets.items() if sheet.arrays and sheet.checksum != watched[place]}
         if not news:
             return header, {}
         watched.update({place: sheet.checksum for place, sheet in news.items()})
         parts = map(np.stack, zip(*(sheet.arrays for sheet in news.values()), strict=True))
-        header["sheets"] = [[*place, sheet.checksum] for place, sheet in news.items()]
+        header["sheets"] = [[*place, sheet.checksum, sheet.overlay] for place, sheet in news.items()]
         return header, dict(zip(("ground", "cells", "depth"), parts, strict=True))
+
+    def _refresh(self, sheets: Mapping[Place, _Sheet]) -> dict[str, Any]:
+        """Draw those that are out of date, the oldest first, for as long as there is time."""
+        moment, header, now = self._moment(), {}, time.monotonic()
+        stale = [place for place, sheet in sheets.items() if sheet.source.done() and sheet.moment != moment]
+        deadline = now + min(_SHARE_OF_TIME * (now - self._rested_from), _LONGEST_TURN)
+        for place in sorted(stale, key=lambda place: sheets[place].made_at):
+            sheet = sheets[place]
+            sheet.moment, sheet.made_at, sheet.overlay = moment, time.monotonic(), self._overlays.name
+            try:
+                sheet.arrays = self._drawn(place, sheet.source.result())
+            except OrbwayError as error:
+                header["trouble"], hole = str(error), Contents(np.full(_ROW**2, np.nan))
+                sheet.arrays = self._untouched(hole if sheet.source.exception() else sheet.source.result())
+            sheet.checksum = 1 + zlib.crc32(b"".join([sheet.overlay.encode(), *map(bytes, sheet.arrays)]))
+            if time.monotonic() > deadline:
+                break
+        self._rested_from = time.monotonic()
+        return header
 
     def _fetch(self, places: Mapping[Place, object]) -> dict[Place, _Sheet]:
         for place in places:
@@ -151,18 +158,19 @@ class Pyramid:
         water, weather = self._core.water, self._core.climate.open_land[0, ::2].tolist()
         return self._store.version, water.clock, dict(water.ledger), weather, self._overlays.revision()
 
-    def _drawn(self, place: Place, source: Contents, is_bare: bool = False) -> tuple[Array, ...]:
+    def _untouched(self, source: Contents) -> tuple[Array, Array, Array]:
         """The ground by sample, and the cells and their depths by level and sample."""
-        ground, cells = np.array(source.ground, np.float32), self._packer.untouched(source)
-        if not is_bare:
-            indices = _sampled_indices(self._store.shape, place)
-            self._lay_edits(place, indices, ground, cells)
-            self._lay_zones(indices, cells)
-            if place.stride == 1 and self._overlays.name != "none":
-                self._store.begin_use()
-                values = self._overlays.values_at(self._nodes_over(self._store.columns_at(*indices)))
-                cells.packed[:] |= values.reshape(cells.packed.shape).astype(np.uint32) << OVERLAY_SHIFT
-        return ground, *cells
+        return np.array(source.ground, np.float32), *self._packer.untouched(source)
+
+    def _drawn(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
+        (ground, packed, depth), indices = self._untouched(source), _sampled_indices(self._store.shape, place)
+        self._lay_edits(place, indices, ground, Cells(packed, depth))
+        self._lay_zones(indices, packed)
+        if place.stride == 1 and self._overlays.name != "none":
+            self._store.begin_use()
+            values = self._overlays.values_at(self._nodes_over(self._store.columns_at(*indices)))
+            packed |= values.reshape(packed.shape).astype(np.uint32) << OVERLAY_SHIFT
+        return ground, packed, depth
 
     def _lay_edits(self, place: Place, indices: tuple[Ints, Ints, Ints], ground: Array, cells: Cells) -> None:
         store = self._store
@@ -192,11 +200,11 @@ class Pyramid:
         inside = (np.minimum(i, j) >= 0) & (np.maximum(i, j) < _ROW)
         return (j * _ROW + i)[inside], columns[inside]
 
-    def _lay_zones(self, indices: tuple[Ints, Ints, Ints], cells: Cells) -> None:
+    def _lay_zones(self, indices: tuple[Ints, Ints, Ints], levels: Array) -> None:
         shape = self._store.shape
         if self._store.zones.masks:
             keys, rows = np.unique(patch_key(shape, *indices), return_inverse=True)
-            for level_index, packed in enumerate(cells.packed):
+            for level_index, packed in enumerate(levels):
                 kinds = self._packer.zones(keys * shape.levels + level_index)
                 packed |= kinds[rows, place_in_patch(*indices[1:])].astype(np.uint32) << ZONE_SHIFT
 

@@ -25,6 +25,7 @@ from orbway.viewer._marks import mover_marks, place_labels, tap_marks
 from orbway.viewer._mirror import Mirror
 from orbway.viewer._overlays import Overlays
 from orbway.viewer._packing import Packer
+from orbway.viewer._picking import Picker
 from orbway.viewer._protocol import binary_frame, checked_fields
 from orbway.viewer._pyramid import Pyramid
 from orbway.viewer._saves import Saves
@@ -32,6 +33,7 @@ from orbway.viewer._stage import Stage
 from orbway.viewer._strokes import saved_nodes
 from orbway.viewer._trip import Trip
 from orbway.viewer._walkers import Walkers
+from orbway.water._water import flows_for
 from orbway.world._construction import PagedRaster
 from orbway.world._core import core_of
 
@@ -41,14 +43,10 @@ _LONGEST_TURN = 0.03
 _STATUS_EVERY = 0.4
 _PAINTING_DISTANCE = 2000
 """Cells from the eye, where one is half a pixel. From farther, a drag would fill a lazy world's memory."""
-_CLICK_ANGLE = 0.003
-"""Radians: the few pixels by which a click may miss. From afar, that is more cells than one can aim at."""
 _PROFILED_TICKS = 600
 """The profile starts afresh this often, so that its table shows the present."""
-_WORK = {
-    *("scatter", "clear_movers", "spawn", "despawn", "send", "walk"),
-    *("weather", "flow", "choose_end", "name_place", "remove_place"),
-}
+_EDITS = {"name_place", "remove_place"}
+_WORK = {*_EDITS, "scatter", "clear_movers", "spawn", "despawn", "send", "walk", "weather", "flow", "choose_end"}
 """The commands, besides strokes, after which there is something to save. The others only choose how to look."""
 
 Ray = tuple[Floats, Floats]
@@ -93,7 +91,7 @@ class Sandbox:
         self.stage, self.walkers = Stage(sim.world), Walkers(sim.world, walker or _saved_walker(scene or {}))
         self.trip, self.crowd = Trip(self.walkers, self.stage), Crowd(sim, self.walkers)
         self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers, self.stage.style.costs)
-        self._follow = Follow(sim.movers, self.stage)
+        self._picker, self._follow = Picker(world, self.stage), Follow(sim.movers, self.stage)
         packer = Packer(world, self.stage.style, self.walkers.avoid)
         self._ground = (Pyramid if world.is_lazy else Mirror)(world, packer, self._overlays)
         self._store.slots.keepers.add(self)
@@ -117,7 +115,7 @@ class Sandbox:
         """Do now what would keep the first tab waiting: compiling kernels, and packing the whole world."""
         if self._store.is_whole:
             self.walkers.navigator.islands()
-        self.stage.pick(np.zeros(3), np.array([0, 0, 1.0]), 0, in_air=False)
+        self._picker.pick(np.zeros(3), np.array([0, 0, 1.0]), 0, in_air=False)
         describe_cell(self.walkers.navigator, self.stage.node_under([0, 0, 1]))
         self.frame_for(Tab(self._ground.nothing_sent()))
         if not self._paused:
@@ -139,6 +137,7 @@ class Sandbox:
     def open_tab(self) -> tuple[Tab, bytes]:
         """A new tab's record, and its first frame."""
         choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered}
+        choices["flows"] = flows_for(self.sim.world)
         world = self.stage.description() | choices | {"title": self._title}
         header, self.greeting = {"world": world, "view": self._view, "greeting": self.greeting}, None
         return Tab(self._ground.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})
@@ -176,8 +175,8 @@ class Sandbox:
         if name == "watch" and isinstance(self._ground, Pyramid):
             tab.ground = self._ground.watch(fields["sheets"])
         answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(name, fields)
-        # Two clicks are quicker made again than a huge raster is copied.
-        if name in _WORK and not (name == "choose_end" and self.saves.is_slow):
+        # A few clicks are quicker made again than a huge raster is copied.
+        if name in (_EDITS if self.saves.is_slow else _WORK):
             self.saves.note_change()
         return answer
 
@@ -240,11 +239,11 @@ class Sandbox:
         if command == "follow":
             self._follow.choose(*ray)
             return None
-        node = self.stage.pick(*ray, level, in_air=fields.get("in_air", False))
+        node = self._picker.pick(*ray, level, in_air=fields.get("in_air", False))
         if node is None:
             return {"hover": None} if command == "hover" else None
         if world.is_lazy and command in ("choose_end", "reach", "spawn", "send"):
-            node = self._walkable_near(node, _CLICK_ANGLE * self._distance(ray, node))
+            node = self._picker.walkable_near(self.walkers.navigator, ray[0], node)
         match command:
             case "hover":
                 facts = describe_cell(self.walkers.navigator, node) | self._overlays.reading(node)
@@ -267,21 +266,12 @@ class Sandbox:
                 self.crowd.send_to(node)
         return None
 
-    def _distance(self, ray: Ray, node: int) -> float:
-        """In cells, from the eye."""
-        return float(np.linalg.norm(self.stage.marks_at(np.array([node]), 0)[0, :3] - ray[0]))
-
-    def _walkable_near(self, node: int, cells: float) -> int:
-        cell, world = self._store.cells_of(np.array(node)), self.sim.world
-        found = self.walkers.navigator.snap(cell, max_distance=min(cells, 64) * world.cell_size)
-        return core_of(world).addressing.node("cell", found or cell)
-
     def _paint(self, tab: Tab, ray: Ray, level: int, dragging: bool, brush: str, **options: Any) -> Answer:
         drag = tab.drag
         if not (dragging and drag and drag.stroke.brush == brush and drag.stroke.is_open):
             drag = tab.drag = self._painter.begin(brush)
-        node = self.stage.pick(*ray, level, in_air=True, before=drag.stroke)
-        if node is not None and self.sim.world.is_lazy and self._distance(ray, node) > _PAINTING_DISTANCE:
+        node = self._picker.pick(*ray, level, in_air=True, before=drag.stroke)
+        if node is not None and self.sim.world.is_lazy and self._picker.distance(ray[0], node) > _PAINTING_DISTANCE:
             drag.last = None
             raise InvalidValueError("Zoom in to paint: from here, a cell is smaller than a pixel.")
         if self._painter.dab(drag, node, **options):

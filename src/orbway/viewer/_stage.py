@@ -1,9 +1,8 @@
-"""The space that the page draws in, and finding the cell under its pointer.
+"""The space that the page draws in.
 
 Its unit is a cell's width. A planet is centred on the origin; on a flat world cell (u, v) is at (u, -v), and z is up.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -17,27 +16,17 @@ from orbway.render._sampling import locate
 from orbway.render._style import style_of
 from orbway.render._surface import FILM
 from orbway.store._tiles import AIR, LADDER, Tile
-from orbway.viewer._distant import overall_look, unedited_surface
+from orbway.viewer._distant import overall_look
 from orbway.viewer._pyramid import MOST_WATCHED, SIDE, coarsest_stride
-from orbway.viewer._strokes import Stroke
 from orbway.world._core import core_of
-from orbway.world._cost import has_support
 from orbway.world._world import World
 
 _TALLEST_STOREY = 1.6
 """In cells. Taller walls would hide the rooms."""
 _EVENING_PASSES = 6
-_RAY_STEP = 0.2
-_MOST_RAY_STEPS = 20_000
-_ROUGH_STEPS, _BEFORE_GROUND, _PAST_GROUND = 256, 300, 60
-"""In a lazy world a ray is first followed over the unedited ground, and then through so many true cells round there."""
-_TAP_RADIUS = 0.45
+TAP_RADIUS = 0.45
 _ROOF_STEP = 2048
 """Over four times as many levels as a world can have, so that the page can take a mark's number apart."""
-_TOPS = np.zeros(len(Tile))
-"""How much of a wall's height each tile is drawn with."""
-_TOPS[[Tile.SOIL, Tile.ROCK, Tile.WALL, Tile.DOOR, Tile.LADDER]] = 1
-_TOPS[Tile.RAMP_N :] = 0.5
 
 
 class Stage:
@@ -79,7 +68,7 @@ class Stage:
             "lift": self.lift,
             "storey": self.storey,
             "wall": self.wall,
-            "tapRadius": _TAP_RADIUS,
+            "tapRadius": TAP_RADIUS,
             "roofStep": _ROOF_STEP,
             "film": FILM * shape.level_height,
             "axes": AXES.tolist(),
@@ -127,7 +116,7 @@ class Stage:
         points, store = np.nan_to_num(points), self._store
         to_roof = np.zeros(len(points), np.int64)
         if self._shape.levels > 1:
-            columns = self._locate(points.astype(np.float64))[0]
+            columns = self.locate(points.astype(np.float64))[0]
             for level in self._world.levels[:0:-1]:
                 tiles = store.terrain.tile[columns + store.first_node(level)]
                 to_roof = np.where((level > levels) & (tiles != AIR) & (tiles != LADDER), level - levels, to_roof)
@@ -148,7 +137,7 @@ class Stage:
 
     def node_under(self, point: list[float]) -> int:
         """On level 0."""
-        return int(self._locate(np.array([point]))[0][0]) + self._store.first_node(0)
+        return int(self.locate(np.array([point]))[0][0]) + self._store.first_node(0)
 
     def _points_at(self, cells: Ints, elevations: Floats) -> Array:
         shape = self._shape
@@ -162,107 +151,14 @@ class Stage:
         level_index, column = divmod(node, self._store.columns)
         return [*map(int, self._store.indices_of(np.array(column))), level_index + self._shape.lowest_level]
 
-    def pick(
-        self, origin: Floats, direction: Floats, level: int, in_air: bool, before: Stroke | None = None
-    ) -> int | None:
-        """The node at which a ray first meets what is drawn up to `level`.
-
-        With `in_air` the ray stops on `level` even where that is empty, which is where a brush builds. It meets the
-        world as it was `before` a stroke, which would otherwise climb onto what it has just built.
-        """
-        store, terrain = self._store, self._store.terrain
-        points = self._along(origin, direction, level)
-        columns, heights = self._locate(points)
-        ground = store.ground_of(columns)
-        ground = before.ground_before(columns + store.first_node(level), ground) if before else ground
-        above_ground = heights - np.nan_to_num(ground, nan=self.style.low) * self.lift
-        lowest = level if in_air else min(level, 0)
-        hits = []
-        for shown in range(lowest, level + 1):
-            nodes = columns + store.first_node(shown)
-            tiles = before.tiles_before(nodes, terrain.tile[nodes]) if before else terrain.tile[nodes]
-            # Below the ground, unbroken soil is drawn flat.
-            top = np.maximum(_TOPS[tiles] * self.wall * (shown >= 0), self._water.depths(nodes) * self.lift)
-            above_floor = above_ground - shown * self.storey
-            inside = above_floor <= top
-            if shown > lowest:
-                # An upper floor is a slab, which the ray has to pass through.
-                crossing = np.concatenate([[False], above_floor[:-1] > 0])
-                inside &= (above_floor > 0) | crossing
-            for index in np.flatnonzero(inside).tolist():
-                if shown == lowest or tiles[index] != AIR or has_support(terrain, int(nodes[index])):
-                    hits.append((index, -shown, int(nodes[index])))
-                    break
-        if not hits:
-            return None
-        index, _, node = min(hits)
-        tap = self._tap_on(origin, direction, float((points[index] - origin) @ direction), lowest, level)
-        return node if tap is None or (before and len(before.nodes)) else tap
-
-    def _locate(self, points: Floats) -> tuple[Ints, Floats]:
+    def locate(self, points: Floats) -> tuple[Ints, Floats]:
         """The columns and the heights of points of the stage."""
-        surface_points, heights = self._taken_apart(points)
+        surface_points, heights = self.taken_apart(points)
         return locate(self._store, surface_points).columns, heights
 
-    def _taken_apart(self, points: Floats) -> tuple[Floats, Floats]:
+    def taken_apart(self, points: Floats) -> tuple[Floats, Floats]:
         """The surface points and the heights of points of the stage."""
         if self._shape.is_planet:
             distances = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
             return points / distances[:, None], distances - self.radius
         return points * (1, -1, 0) + (0, 0, 1), points[:, 2]
-
-    def _tap_on(self, origin: Floats, direction: Floats, reach: float, lowest: int, highest: int) -> int | None:
-        """The spring or drain, on these levels, whose ball a ray meets within `reach`."""
-        nodes = self.tap_nodes()
-        nodes = nodes[(nodes >= self._store.first_node(lowest)) & (nodes < self._store.first_node(highest + 1))]
-        if not len(nodes):
-            return None
-        feet = self.marks_at(nodes, 0)[:, :3].astype(np.float64)
-        zeniths = feet / np.linalg.norm(feet, axis=1, keepdims=True) if self._shape.is_planet else np.array([0, 0, 1])
-        offsets = feet + _TAP_RADIUS * zeniths - origin
-        along = offsets @ direction
-        misses = np.linalg.norm(offsets - along[:, None] * direction, axis=1)
-        misses[(along < 0) | (along > reach + 1)] = math.inf
-        return int(nodes[np.argmin(misses)]) if misses.min() <= _TAP_RADIUS else None
-
-    def _along(self, origin: Floats, direction: Floats, level: int) -> Floats:
-        """Points on a ray, from where it enters the space that the world takes up."""
-        ground, style = self._store.ground, self.style
-        if self._world.is_lazy:
-            # Its style was read from few samples, which miss the peaks and the pits.
-            margin = style.high - style.low + _BEFORE_GROUND / self.lift
-            ground = np.array([style.low - margin, style.high + margin])
-        low = np.fmin.reduce(ground, initial=style.low) * self.lift + min(level, 0) * self.storey - 1
-        highest = max(np.fmax.reduce(ground, initial=style.high), self._water.sea_level or -math.inf)
-        high = highest * self.lift + (level + 1) * self.storey + 1 + style.deep * self.lift
-        if self._shape.is_planet:
-            nearest = -float(origin @ direction)
-            miss = float(origin @ origin) - nearest**2
-            outer, inner = ((self.radius + height) ** 2 - miss for height in (high, max(low, -self.radius)))
-            if outer < 0:
-                return np.empty((0, 3))
-            enter, leave = nearest - math.sqrt(outer), nearest + (-math.sqrt(inner) if inner > 0 else math.sqrt(outer))
-        else:
-            box = np.array([[-0.5, 0.5 - self._shape.height, low], [self._shape.width - 0.5, 0.5, high]])
-            reaches = (box - origin) / np.where(np.abs(direction) < 1e-12, 1e-12, direction)
-            enter, leave = reaches.min(axis=0).max(), reaches.max(axis=0).min()
-        enter = max(enter, 0.0)
-        if self._world.is_lazy and enter < leave:
-            enter, leave = self._near_ground(origin, direction, enter, leave, min(level, 0) * self.storey)
-        steps = min(max(math.ceil((leave - enter) / _RAY_STEP), 0), _MOST_RAY_STEPS)
-        return np.asarray(origin + np.linspace(enter, leave, steps)[:, None] * direction)
-
-    def _near_ground(
-        self, origin: Floats, direction: Floats, enter: float, leave: float, sunk: float
-    ) -> tuple[float, float]:
-        """The short part of a ray, between those reaches, round where it first comes to the unedited surface."""
-        above, below = enter, leave
-        while below - above > _PAST_GROUND:
-            reaches = np.geomspace(above + 1, below + 1, _ROUGH_STEPS) - 1
-            surface_points, heights = self._taken_apart(origin + reaches[:, None] * direction)
-            is_under = heights <= unedited_surface(self._world, surface_points, self.style.low) * self.lift + sunk
-            if not is_under.any():
-                return enter, min(enter + _BEFORE_GROUND, leave)
-            first = int(is_under.argmax())
-            above, below = reaches[max(first - 1, 0)], reaches[first]
-        return max(above - _BEFORE_GROUND, enter), min(below + _PAST_GROUND, leave)

@@ -27,6 +27,11 @@ _PLAIN_ROUGHNESS, _ROUGHEST = 0.03, 10
 _MOST_STEPS = 2**60
 
 
+def flows_for(world: World) -> list[str]:
+    """Those that can move its water."""
+    return list(FLOWS[:1] if world.is_lazy and world.sea_level is not None else FLOWS)
+
+
 class Water:
     """`Simulation.water`: pouring, sources, drains, pumps and the ledger. The water itself is the world's."""
 
@@ -37,7 +42,7 @@ class Water:
         self._solver: Solver | None = None
         self._manning: ManningSolver | None = None
         if flow == "manning":
-            if world.is_lazy and world.sea_level is not None:
+            if flow not in flows_for(world):
                 raise InvalidValueError(
                     keyword("flow", flow)
                     + " can't move the endless sea of a lazy world. Make the world without "

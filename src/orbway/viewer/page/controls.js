@@ -186,6 +186,7 @@ export class Controls {
       ],
       (name) => send("flow", { name }),
     );
+    element("flows").hidden = this.#world.flows.length < 2;
     element("zones").onchange = ({ target }) => send("zone", { name: target.value });
     element("intensity").onchange = () => setWeather(this.settings.weather);
     element("pause").onclick = () => send("pause", { paused: !this.settings.paused });

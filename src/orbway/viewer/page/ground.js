@@ -65,7 +65,7 @@ export class Ground {
     }
   }
 
-  draw(camera, parts, uniforms, hovered) {
+  draw(camera, parts, uniforms, showing) {
     const gl = this.#gl;
     const world = this.#world;
     // Levels above 0 stand on the ground, while one below takes its place.
@@ -82,7 +82,7 @@ export class Ground {
       .map((part) => ({ ...part, tiles: this.#tilesInView(camera, part) }))
       .filter(({ tiles }) => tiles.length);
     for (const { sheet, tiles } of drawn.sort((a, b) => a.tiles[0].gap - b.tiles[0].gap)) {
-      this.#program.use(sheet.uniforms(camera, hovered));
+      this.#program.use(sheet.uniforms(camera, showing));
       this.#tiles.set(new Float32Array(tiles.flatMap((tile) => tile.values)));
       this.#tiles.bind();
       gl.drawElementsInstanced(gl.TRIANGLES, this.#indexCount, gl.UNSIGNED_SHORT, 0, this.#tiles.count);

@@ -119,6 +119,7 @@ function begin({ world, seams }) {
   const { gl, trouble } = openGraphics(canvas, world);
   if (trouble) {
     app.connection.close();
+    document.body.classList.add("failed");
     showNotice(trouble, { bad: true, lasting: true });
     return false;
   }

@@ -108,12 +108,12 @@ export class Props {
     [this.#gl, this.#world, this.#program] = [gl, world, new Program(gl, prelude, { vertex, fragment })];
   }
 
-  draw(camera, parts, uniforms, hovered) {
+  draw(camera, parts, uniforms, showing) {
     const gl = this.#gl;
     this.#program.use(uniforms);
     gl.enable(gl.CULL_FACE);
     for (const { sheet } of parts.filter(({ sheet }) => sheet.stride === 1)) {
-      this.#program.use(sheet.uniforms(camera, hovered));
+      this.#program.use(sheet.uniforms(camera, showing));
       for (let v = 0; v < sheet.extent[1]; v += BLOCK_SIDE) {
         for (let u = 0; u < sheet.extent[0]; u += BLOCK_SIDE) {
           const bounds = sheet.bounds(u, v, BLOCK_SIDE);

@@ -116,8 +116,8 @@ export class Renderer {
       steepening: this.#world.steepening(camera.distance / camera.focalLength),
     };
     const parts = this.#world.partsInView(camera);
-    this.ground.draw(camera, parts, uniforms, hovered);
-    this.#props.draw(camera, parts, uniforms, hovered);
+    this.ground.draw(camera, parts, uniforms, { hovered, overlay });
+    this.#props.draw(camera, parts, uniforms, { hovered, overlay });
     this.#sky.use(uniforms);
     gl.bindVertexArray(null);
     gl.drawArrays(gl.TRIANGLES, 0, 3);

@@ -69,6 +69,7 @@ uniform sampler2D ramps;
 uniform vec3 faceNormal, uAxis, vAxis, anchorPoint;
 uniform vec2 anchorCell, anchorTangents;
 uniform float anchorHeight, stride;
+uniform bool holdsOverlay;
 uniform ivec4 hovered; // The face, u, v and level.
 
 // A cell is its tile, its conditions, its base cost and the overlay's value, as viewer/_packing.py packs them.
@@ -163,6 +164,7 @@ vec2 onGrid(float heading, vec2 cell) {
 vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
   vec3 grey = 0.2 * color + 0.22 * vec3(dot(color, vec3(0.333)));
   vec2 offset = cell - floor(cell + 0.5);
+  if (!holdsOverlay) return grey;
   if (overlay == COST_OVERLAY) {
     if (value == 0u) return grey;
     if (FRICTION) return costColor(value);

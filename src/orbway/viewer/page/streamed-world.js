@@ -47,7 +47,7 @@ export class StreamedWorld extends World {
   update({ sheets = [], ground, cells, depth }) {
     const row = this.pyramid.side + 2;
     const part = (values, index) => values.slice(index * row * row, (index + 1) * row * row);
-    const changed = sheets.map(([face, u, v, stride, checksum], index) => {
+    const changed = sheets.map(([face, u, v, stride, checksum, overlay], index) => {
       const layers = Array.from({ length: this.levels }, (_, level) => ({
         cells: part(cells, index * this.levels + level),
         depth: part(depth, index * this.levels + level),
@@ -55,7 +55,7 @@ export class StreamedWorld extends World {
       const [place, own] = [{ face, u, v, stride }, part(ground, index)];
       const range = this.#rangeOf(own, layers[-this.lowestLevel].depth);
       const sheet = new Sheet(this, { ...place, slot: this.#slotFor(place), ground: own, layers, range });
-      this.#held.set(this.#key(place), Object.assign(sheet, { checksum }));
+      this.#held.set(this.#key(place), Object.assign(sheet, { checksum, overlay }));
       return [sheet, -1, -1, row, row];
     });
     this.hasArrived = this.#roots.every((root) => this.#held.has(this.#key(root)));

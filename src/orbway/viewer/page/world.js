@@ -56,7 +56,7 @@ export class Sheet {
   }
 
   /** What places it for a shader, which works from its middle and from the eye: float32 is too coarse for more. */
-  uniforms({ eye }, hovered) {
+  uniforms({ eye }, { hovered, overlay }) {
     const { face, stride, extent, slot } = this;
     const [world, anchorCell] = [this.#world, extent.map((side) => (side - 1) / 2)];
     const [cell, anchorHeight] = [this.cellAt(...anchorCell), this.range.low];
@@ -65,6 +65,8 @@ export class Sheet {
     const edge = (isEdge, at) => (isEdge ? at - 0.5 : NO_EDGE * Math.sign(at - 0.01));
     return {
       ...{ stride, extent, slot, anchorCell, anchorHeight, faceNormal, uAxis, vAxis },
+      // A streamed sheet may still hold the values of the overlay before.
+      holdsOverlay: Number((this.overlay ?? overlay) === overlay),
       anchorPoint: subtract(world.point(face, ...cell, anchorHeight), eye),
       anchorTangents: cell.map((index) => world.tangent(index)),
       hovered: isHovered ? [face, hovered[1] - this.u, hovered[2] - this.v, hovered[3]] : [-1, -1, -1, 0],
