@@ -542,3 +542,19 @@ def test_the_camera_follows_a_clicked_mover_up_a_level_until_it_is_removed(visit
     user.page.wait_for_function("() => app.camera.focus[0] > 16.5 && app.controls.level === 1")
     user.page.click("#clear-movers")
     user.page.wait_for_selector("#following", state="hidden")
+
+
+def test_the_eye_keeps_far_enough_above_a_hill_not_to_see_into_it(visit):
+    heights = np.zeros((200, 60))
+    heights[140:] = 40
+    user = visit(ow.World.flat(60, 200, heights=heights))
+    eye, near = user.page.evaluate(
+        """() => {
+          const { camera } = app;
+          camera.pose = { focus: [30, -100, 0], north: [0, 1, 0], distance: 70, tilt: 1 };
+          camera.place(0);
+          return [camera.eye, camera.near];
+        }"""
+    )
+    assert eye[1] < -140
+    assert eye[2] - 40 > near

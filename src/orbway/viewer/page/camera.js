@@ -176,13 +176,15 @@ export class Camera {
     const [world, level] = [this.#world, this.#level];
     const target = add(this.focus, this.zenith, this.groundHeight + Math.min(level, 0) * world.storey);
     let eye = add(target, turn(this.zenith, scale(this.north, -1), this.#tilt()), this.distance);
-    const buried = world.surfaceUnder(eye) + Math.min(level, 0) * world.storey + 2.5 - this.#altitude(eye);
+    this.near = 0.08 * this.distance;
+    // What is nearer than `near` isn't drawn, so an eye any closer to a hill would see into it.
+    const clearance = Math.max(2.5, 2 * this.near);
+    const buried = world.surfaceUnder(eye) + Math.min(level, 0) * world.storey + clearance - this.#altitude(eye);
     if (buried > 0) eye = add(eye, world.isPlanet ? normalize(eye) : this.zenith, buried);
     this.eye = eye;
     this.forward = normalize(subtract(target, eye));
     this.right = cross(this.north, this.zenith);
     this.up = cross(this.right, this.forward);
-    this.near = 0.08 * this.distance;
     this.far = this.distance + 3 * Math.max(world.width, world.height) + world.high - world.low + 50;
     this.spread = [(SPREAD * this.width) / this.height, SPREAD];
     /** The pixels that one unit takes at a distance of one. */
