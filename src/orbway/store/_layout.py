@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from orbway._arrays import Bools, Floats, Int32s, Ints, distinct
+from orbway._intrinsics import prefetch
 from orbway._kernels import inline, kernel, routine, unsigned, wide
 from orbway._structs import Struct
 from orbway.geometry._cubesphere import Vector, fold_over_seam, tangents_to_direction
@@ -168,6 +169,14 @@ def tick_of(layout: Layout, column: int, axis: int, half_cells: int) -> float:
     if layout.shape.is_planet:
         return float(layout.ticks[patch, axis, unsigned(2 * index + 1 + half_cells)])
     return float(layout.corner[patch, 1 + axis] + index + 0.5 * half_cells)
+
+
+@inline
+def prefetch_ticks(layout: Layout, column: int) -> None:
+    """Ask ahead for what `tick_of` reads."""
+    for axis in range(2):
+        index = (column >> (axis * SIDE_BITS)) & (SIDE - 1)
+        prefetch(layout.ticks, (2 * (column >> CHUNK_BITS) + axis) * (2 * SIDE + 1) + 2 * index + 1)
 
 
 @inline

@@ -11,7 +11,7 @@ from orbway._arrays import Ints
 from orbway._intrinsics import prefetch
 from orbway._kernels import inline, kernel, wide
 from orbway.geometry._cubesphere import Vector
-from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
+from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph
 from orbway.simulation.movers._crowd import REMOVED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place
@@ -156,22 +156,41 @@ def _steer(
 
 
 @inline
-def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, turns: Ints, index: int) -> None:
+def _first_near(heads: Ints, listing: int, node: int, place: int) -> int:
+    """The first mover in one of the nine cells round a node. Across a chunk's border the cell is a wrong guess."""
+    return _first_in_cell(heads, listing, min(max(node + (place // 3 - 1) * SIDE + place % 3 - 1, 0), len(heads) - 1))
+
+
+@inline
+def _fetch_body(crowd: Crowd, row: int) -> None:
+    """A record straddles two lines of the cache."""
+    prefetch(crowd.bodies, row)
+    prefetch(crowd.bodies, row + 1)
+
+
+@inline
+def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, listing: int, turns: Ints, index: int) -> None:
     """In a large crowd nearly every read would wait for memory. Each stage asks for what the next one reads."""
     last = len(turns) - 1
-    prefetch(crowd.bodies, turns[min(index + 6, last)])
-    row = turns[min(index + 4, last)]
+    _fetch_body(crowd, turns[min(index + 8, last)])
+    row = turns[min(index + 6, last)]
     node, leg = wide(crowd.bodies[row].node), crowd.legs[row]
     prefetch(graph.edge_mask, node)
+    prefetch(crowd.orders, row)
     for line in range(-1, 2):
-        prefetch(heads, node + line * SIDE)
+        prefetch(heads, node + line * SIDE - 1)
+        prefetch(heads, node + line * SIDE + 1)
     for field in (leg.entry, leg.last_point, leg.offset, leg.drift, leg.start):
         prefetch(field, 2)
-    node = wide(crowd.bodies[turns[min(index + 2, last)]].node)
-    for direction in range(DIRECTIONS):
-        # This is the neighbour except across a chunk's border, where a wrong guess does no harm.
-        beside = min(max(node + STEP_V[direction] * SIDE + STEP_U[direction], 0), len(heads) - 1)
-        prefetch(crowd.bodies, heads[beside] & _ROW_MASK)
+    node = wide(crowd.bodies[turns[min(index + 4, last)]].node)
+    for place in range(9):
+        _fetch_body(crowd, _first_near(heads, listing, node, place))
+    row = turns[min(index + 2, last)]
+    prefetch(crowd.waypoints, crowd.legs[row].next + 1)
+    for place in range(9):
+        other = max(_first_near(heads, listing, wide(crowd.bodies[row].node), place), 0)
+        _fetch_body(crowd, wide(crowd.bodies[other].next_in_cell))
+        prefetch(crowd.legs[other].last_point, 0)  # Its speed lies beside that.
 
 
 @kernel
@@ -196,7 +215,7 @@ def avoid(
         turns[count] = row
         count += (crowd.orders[row].kind == kind) & ((crowd.orders[row].id + tick) & (pace[0] - 1) == 0)
     for index in range(count):
-        _fetch_ahead(graph, crowd, heads, turns[:count], index)
+        _fetch_ahead(graph, crowd, heads, listing, turns[:count], index)
         row = turns[index]
         if crowd.legs[row].mode == WALKING and not crowd.legs[row].solid:
             body, push, throttle = crowd.bodies[row], 0.0, 1.0

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from orbway._intrinsics import lowest_bit
 from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import Vector
-from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST
+from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
 from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, can_step, dearness, goes_both_ways, node_beside
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place, straighten
@@ -19,7 +20,7 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
-from orbway.store._layout import NO_NODE, column_of, direction_to
+from orbway.store._layout import NO_NODE, column_of
 
 WIDEST_OFFSET = 0.6
 """In cell widths. Even where a planet's cells are smallest, the body is then in the rail's cell or beside it."""
@@ -72,8 +73,12 @@ def _cell_for(graph: Graph, rail: int, point: Vector) -> int:
 
 @routine
 def may_step(graph: Graph, node: int, other: int) -> bool:
-    direction = direction_to(graph.layout, column_of(graph.layout, node), column_of(graph.layout, other))
-    return direction >= 0 and step_to(graph, node, direction) == other
+    # All eight are compared without a branch, as which one it is can't be predicted.
+    toward = 0
+    for direction in range(DIRECTIONS):
+        toward |= (node_beside(graph, node, direction) == other) << direction
+    toward &= wide(graph.edge_mask[node])
+    return toward != 0 and can_step(graph, node, lowest_bit(toward), False)
 
 
 @inline

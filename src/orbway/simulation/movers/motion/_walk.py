@@ -3,6 +3,7 @@
 import math
 
 from orbway._arrays import Ints
+from orbway._intrinsics import prefetch
 from orbway._kernels import inline, kernel, wide
 from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
 from orbway.routing.graph._rules import Rules
@@ -27,7 +28,7 @@ from orbway.simulation.movers.motion._legs import (
 )
 from orbway.simulation.movers.motion._swerving import carry_body, draw_in, is_cut_off, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, put, vector
-from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout
+from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, prefetch_ticks
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED
@@ -156,6 +157,21 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
     return False
 
 
+@inline
+def _fetch_ahead(graph: Graph, crowd: Crowd, row: int) -> None:
+    """Ask for the records of a later row, and for the cells of one whose records have come by now."""
+    last = len(crowd.legs) - 1
+    leg = crowd.legs[min(row + 12, last)]
+    for field in (leg.entry, leg.last_point, leg.offset, leg.start):
+        prefetch(field, 1)
+    prefetch(crowd.bodies, row + 12)
+    prefetch(crowd.orders, row + 12)
+    rail = wide(crowd.legs[min(row + 4, last)].rail)
+    prefetch(graph.edge_mask, rail)
+    prefetch(graph.cost, rail)
+    prefetch_ticks(graph.layout, column_of(graph.layout, rail))
+
+
 @kernel
 def walk(
     terrain: Terrain,
@@ -176,6 +192,7 @@ def walk(
     """
     arrived = moved = 0
     for row in range(first, first + len(arrivals)):
+        _fetch_ahead(graph, crowd, row)
         if crowd.orders[row].kind == kind:
             leg = crowd.legs[row]
             if not solid:
