@@ -12,11 +12,10 @@ import orbway
 class SmallPackage:
     def __init__(self, folder, **variables):
         source, self._folder, self.cache = Path(orbway.__file__).parent, folder, folder / "cache"
-        shutil.copytree(source / "_compiling", folder / "orbway/_compiling", ignore=shutil.ignore_patterns("kernels"))
-        for file in source.glob("_[a-z]*.py"):
-            shutil.copy(file, folder / "orbway")
+        for package in ("base", "runtime"):
+            shutil.copytree(source / package, folder / "orbway" / package, ignore=shutil.ignore_patterns("kernels"))
         self.write("__init__.py", "")
-        self.write("_compiling/catalogue.json", '{"types": {}}')
+        self.write("runtime/compiling/catalogue.json", '{"types": {}}')
         self._variables = os.environ | {"ORBWAY_CACHE_DIR": str(self.cache), "NUMBA_BOUNDSCHECK": "0", **variables}
 
     def write(self, name, text):

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 import orbway
-from orbway._compiling import _cache, _catalogue
+from orbway.runtime.compiling import _cache, _catalogue
 from tests.small_package import SmallPackage
 
 SOURCE = Path(orbway.__file__).parent
 KERNELS = """
-from orbway._kernels import kernel
+from orbway.runtime._kernels import kernel
 
 @kernel
 def first(values):
@@ -30,8 +30,8 @@ def second(values):
 CATALOGUE = {"both": [["_kernels_of_ours:first", "int64[1C]"], ["_kernels_of_ours:second", "int64[1C]"]], "types": {}}
 IMPORTS = """
 import numpy, time
-from orbway._compiling import _cache, _catalogue, _portable, _supply, _workers
-from orbway._kernels import when_compiling
+from orbway.runtime.compiling import _cache, _catalogue, _portable, _supply, _workers
+from orbway.runtime._kernels import when_compiling
 from orbway._kernels_of_ours import first, second
 
 def call(kernel):
@@ -44,7 +44,7 @@ def call(kernel):
 def package(tmp_path):
     package = SmallPackage(tmp_path, ORBWAY_COMPILE_JOBS="2")
     package.write("_kernels_of_ours.py", KERNELS)
-    package.write("_compiling/catalogue.json", json.dumps(CATALOGUE))
+    package.write("runtime/compiling/catalogue.json", json.dumps(CATALOGUE))
     return package
 
 

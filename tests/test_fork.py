@@ -10,7 +10,7 @@ import traceback
 import pytest
 
 import orbway as ow
-from orbway._kernels import kernel, when_compiling
+from orbway.runtime._kernels import kernel, when_compiling
 from tests.interrupting import busy
 
 pytestmark = [

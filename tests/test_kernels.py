@@ -5,7 +5,7 @@ import pytest
 from tests.small_package import SmallPackage
 
 CALLEE = """
-from orbway._kernels import inline
+from orbway.runtime._kernels import inline
 
 OFFSET = {}
 
@@ -15,7 +15,7 @@ def offset():
     return OFFSET
 """
 CALLER = """
-from orbway._kernels import kernel
+from orbway.runtime._kernels import kernel
 from orbway._callee import offset
 
 @kernel
@@ -25,7 +25,7 @@ def entry(values, index):
 PROGRAM = """
 import sys, numpy
 from orbway._caller import entry
-from orbway._kernels import when_compiling
+from orbway.runtime._kernels import when_compiling
 
 with when_compiling(lambda: print("compiling")):
     print(entry(numpy.zeros(4, int)[:2], int(sys.argv[1])))
@@ -97,8 +97,8 @@ def test_each_kind_of_cpu_has_a_folder_of_its_own(run, tmp_path):
 CTRL_C_WHILE_COMPILING = """
 import signal, numpy
 from orbway._caller import entry
-from orbway._interrupts import uninterrupted
-from orbway._kernels import when_compiling
+from orbway.runtime._interrupts import uninterrupted
+from orbway.runtime._kernels import when_compiling
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for call in (entry, uninterrupted(entry)):

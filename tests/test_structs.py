@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._kernels import kernel, routine
-from orbway._structs import Struct
+from orbway.runtime._kernels import kernel, routine
+from orbway.runtime._structs import Struct
 
 RECORD = np.dtype([("weight", np.float32), ("node", np.int32)])
 

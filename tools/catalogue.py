@@ -6,7 +6,7 @@ With `--check` it writes nothing, and fails if the catalogue is out of date.
 import difflib
 import sys
 
-from orbway._compiling import _catalogue, _supply
+from orbway.runtime.compiling import _catalogue, _supply
 from tools.rehearsal import ACTS
 
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from orbway._compiling._portable import gather
+from orbway.runtime.compiling._portable import gather
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as kernels:

@@ -5,7 +5,9 @@ import sys
 from types import ModuleType
 from typing import Any
 
-_NEW_HOMES = {
+_NEW_HOMES: dict[str, str | dict[str, str]] = {
+    "_errors": "base._errors",
+    "_messages": "base._messages",
     "routing._finder": {"Found": "routing._query", "Status": "routing._query"},
     "routing._smoothing": {"Smoothed": "routing.smoothing._smoothing"},
     "simulation._movers": {"MoverState": "simulation.movers._movers"},
@@ -13,12 +15,14 @@ _NEW_HOMES = {
     "world._planet_terrain": {"PlanetTerrain": "world.generate._planet_terrain"},
     "world._tiles": {"Tile": "store._tiles"},
 }
+"""For each old module, its new name, or the new module of each of its classes."""
 
 
 class _StandIn(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        home = _NEW_HOMES[self.__name__.removeprefix("orbway.")].get(name)
-        if home is None:
+        homes = _NEW_HOMES[self.__name__.removeprefix("orbway.")]
+        home = homes if isinstance(homes, str) else homes.get(name)
+        if home is None or name.startswith("__"):
             raise AttributeError(name)
         return getattr(importlib.import_module(f"orbway.{home}"), name)
 

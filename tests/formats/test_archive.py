@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from orbway._saved import digest
+from orbway.base._saved import digest
 from orbway.world._state import world_state
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

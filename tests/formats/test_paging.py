@@ -13,7 +13,7 @@ import pytest
 import rasterio
 
 import orbway as ow
-from orbway._saved import digest
+from orbway.base._saved import digest
 from orbway.formats.raster._windows import FlatRaster
 from orbway.world._state import world_state
 

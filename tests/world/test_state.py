@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from orbway._saved import digest
+from orbway.base._saved import digest
 from orbway.geometry._georeference import Georeference
 from orbway.world._state import restore_world, world_state
 

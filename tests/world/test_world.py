@@ -5,7 +5,7 @@ import pytest
 
 import orbway as ow
 from orbway import Tile
-from orbway._saved import digest
+from orbway.base._saved import digest
 from orbway.world._state import world_state
 
 

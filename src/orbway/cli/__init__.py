@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orbway import __version__
-from orbway._errors import OrbwayError
+from orbway.base._errors import OrbwayError
 from orbway.cli._command import as_command
 from orbway.cli._corridor import corridor
 from orbway.cli._demo import demo

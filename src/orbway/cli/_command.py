@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from orbway._errors import OrbwayError
-from orbway._messages import message_of
+from orbway.base._errors import OrbwayError
+from orbway.base._messages import message_of
 from orbway.cli._output import encode_any_output, note
 
 # Keywords of the library whose flag has another name.
@@ -36,7 +36,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def command(**arguments: Any) -> None:
-        from orbway._kernels import when_compiling
+        from orbway.runtime._kernels import when_compiling
 
         encode_any_output()
         for name, group in groups.items():

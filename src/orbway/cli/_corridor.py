@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import orbway
-from orbway._progress import progress_bar
+from orbway.base._progress import progress_bar
 from orbway.cli._grids import (
     AnyAngleFlag,
     LikeOption,

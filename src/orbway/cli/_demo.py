@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import FileAccessError
-from orbway._interrupts import abandonable
-from orbway._progress import progress_bar
+from orbway.base import _checks
+from orbway.base._errors import FileAccessError
+from orbway.base._progress import progress_bar
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, seconds
+from orbway.runtime._interrupts import abandonable
 
 _MOST_CELLS, _MOST_MOVERS, _MOST_FRAMES = 1024, 100_000, 600
 _PICTURE_WIDTH, _ANIMATION_WIDTH = 1000, 480
@@ -27,9 +27,9 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a storm over a generated planet with a crowd on it, and write a picture and an animation."""
-    from orbway._compiling._supply import prepare
     from orbway.cli._storm import Storm
     from orbway.render._files import save_animation, save_picture
+    from orbway.runtime.compiling._supply import prepare
 
     cells, frames = _checks.whole("cells", cells, 16, _MOST_CELLS), _checks.whole("frames", frames, 1, _MOST_FRAMES)
     movers, seed = _checks.whole("movers", movers, 1, _MOST_MOVERS), _checks.whole("seed", seed, 0)

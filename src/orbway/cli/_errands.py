@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway._errors import InvalidValueError
+from orbway.base._arrays import Ints
+from orbway.base._errors import InvalidValueError
 from orbway.geometry._shape import indices_to_cells
 from orbway.routing._navigator import Navigator
 from orbway.world._core import core_of

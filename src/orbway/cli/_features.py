@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InvalidValueError, OrbwayError
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError, OrbwayError
 from orbway.cli._command import OptionGroup
 from orbway.cli._output import check_inputs, counted, note, working
 from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
-    from orbway._arrays import Bools, Floats, Ints
+    from orbway.base._arrays import Bools, Floats, Ints
     from orbway.world._world import World
 
 _VALUE = "NUMBER|COLUMN"

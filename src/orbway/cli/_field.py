@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InvalidValueError, LimitError
-from orbway._progress import progress_bar
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._progress import progress_bar
 from orbway.cli._command import OptionGroup
 from orbway.cli._grids import (
     AnyAngleFlag,
@@ -47,7 +47,7 @@ from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
-    from orbway._arrays import Floats
+    from orbway.base._arrays import Floats
     from orbway.routing._field import CostField
 
 _HOUR = 3600

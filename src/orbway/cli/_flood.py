@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InvalidValueError, OrbwayError
-from orbway._progress import progress_bar
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError, OrbwayError
+from orbway.base._progress import progress_bar
 from orbway.cli._command import OptionGroup
 from orbway.cli._escape import Escape, clock_time
 from orbway.cli._grids import (
@@ -49,7 +49,7 @@ from orbway.cli._world_options import WorldSource
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from orbway._arrays import Bools, Floats
+    from orbway.base._arrays import Bools, Floats
     from orbway.render._flood import FloodPainter
     from orbway.simulation._forecast import FloodWatch, Forecast
     from orbway.simulation._simulation import Simulation

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import InvalidValueError, LimitError
+from orbway.base._errors import InvalidValueError, LimitError
 from orbway.cli._output import check_inputs, check_outputs, counted, working
 from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
-    from orbway._arrays import Array, Floats
+    from orbway.base._arrays import Array, Floats
     from orbway.world._world import World
 
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import FileAccessError
-from orbway._progress import progress_bar
+from orbway.base._errors import FileAccessError
+from orbway.base._progress import progress_bar
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
 from orbway.cli._walker_options import WalkerOptions, check_zones
@@ -72,7 +72,7 @@ def _client(scheduler: str | None) -> Iterator[Any]:
         return
     import asyncio
 
-    from orbway._checks import optional_module
+    from orbway.base._checks import optional_module
 
     distributed = optional_module("distributed", "cluster", "--scheduler")
 

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InvalidValueError
-from orbway._progress import progress_bar
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError
+from orbway.base._progress import progress_bar
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 SpeedOption = Annotated[

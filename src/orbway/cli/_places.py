@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InvalidValueError
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError
 from orbway.cli._command import OptionGroup
 from orbway.cli._output import metres, note
 from orbway.cli._values import numbers
@@ -170,7 +170,7 @@ def check_level(world: "World", level: float, subject: str) -> None:
 
 
 def _forms(world: "World") -> str:
-    from orbway._checks import shown
+    from orbway.base._checks import shown
     from orbway.world._core import core_of
 
     forms = ["lat,lon", "lat,lon,level", "cell:face,u,v"] if world.is_planet else ["x,y", "x,y,level"]

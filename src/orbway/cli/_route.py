@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import InvalidValueError
+from orbway.base._errors import InvalidValueError
 from orbway.cli._output import (
     JsonFlag,
     SpeedOption,

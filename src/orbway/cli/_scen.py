@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import FormatError, OutOfBoundsError
-from orbway._progress import progress_bar
+from orbway.base._errors import FormatError, OutOfBoundsError
+from orbway.base._progress import progress_bar
 from orbway.cli._output import JsonFlag, ThreadsOption, print_fields, print_json, seconds
 from orbway.cli._route import AlgorithmOption
 

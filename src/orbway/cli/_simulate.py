@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InvalidValueError
-from orbway._messages import keyword
-from orbway._progress import progress_bar
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import keyword
+from orbway.base._progress import progress_bar
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, seconds
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WORLD_HELP, WorldOptions

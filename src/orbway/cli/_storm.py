@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.cli._errands import errands
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._places import Point

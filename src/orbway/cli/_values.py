@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from orbway._errors import InvalidValueError
+from orbway.base._errors import InvalidValueError
 
 _WALL_WORDS = ("wall", "none", "inf")
 

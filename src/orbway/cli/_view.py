@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import InapplicableOptionError, OrbwayError, TooManyCellsError
+from orbway.base import _checks
+from orbway.base._errors import InapplicableOptionError, OrbwayError, TooManyCellsError
 from orbway.cli._output import ThreadsOption, check_outputs, note
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
@@ -86,7 +86,7 @@ def _open(
     options: WorldOptions, world: str | None, save: Path | None, walker: "orbway.Walker | None", threads: int | None
 ) -> "Sandbox":
     """The sandbox of WORLD, or the game that the same command has saved."""
-    from orbway._saved import digest
+    from orbway.base._saved import digest
     from orbway.formats._archive import read_scene
     from orbway.formats._files import checked_path
     from orbway.viewer._sandbox import Sandbox

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway import _checks
-from orbway._errors import OrbwayError
+from orbway.base import _checks
+from orbway.base._errors import OrbwayError
 from orbway.cli._command import OptionGroup
 from orbway.cli._values import cost_pairs
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway._errors import InapplicableOptionError, InvalidValueError
+from orbway.base._errors import InapplicableOptionError, InvalidValueError
 from orbway.cli._features import FeatureOptions
 from orbway.cli._output import working
 from orbway.cli._values import cost_pairs, numbers, required_numbers

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import orbway
-from orbway._checks import shown
-from orbway._errors import DamagedStateError, FormatError, InapplicableOptionError, InvalidValueError, OrbwayError
-from orbway._saved import State, as_json, refuse_unknown
+from orbway.base._checks import shown
+from orbway.base._errors import DamagedStateError, FormatError, InapplicableOptionError, InvalidValueError, OrbwayError
+from orbway.base._saved import State, as_json, refuse_unknown
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
 from orbway.formats._saved_raster import COMPRESSION_LEVEL, DAMAGE, SECTION, describe, open_saved_raster, packed_tiles

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orbway import _checks
-from orbway._errors import (
+from orbway.base import _checks
+from orbway.base._errors import (
     FileAccessError,
     FormatError,
     InvalidTypeError,
@@ -20,7 +20,7 @@ from orbway._errors import (
     MissingFileError,
     OrbwayError,
 )
-from orbway._messages import argument, keyword
+from orbway.base._messages import argument, keyword
 from orbway.formats._options import Options
 
 PathLike = str | os.PathLike[str]

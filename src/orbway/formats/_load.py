@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._errors import FormatError, InvalidValueError, LimitError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._errors import FormatError, InvalidValueError, LimitError
+from orbway.base._messages import keyword
 from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, decode, read_start
 from orbway.formats._options import LIMITS, OVERLAYS, Options, checked_options

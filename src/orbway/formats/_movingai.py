@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._errors import FormatError, MissingFileError
+from orbway.base._errors import FormatError, MissingFileError
 from orbway.formats._files import read_text
 from orbway.formats._options import WORLD_OPTIONS, Options
 from orbway.store._tiles import PLAIN_COST

@@ -6,9 +6,15 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from orbway import _checks
-from orbway._errors import InapplicableOptionError, InvalidTypeError, InvalidValueError, LimitError, TooManyCellsError
-from orbway._messages import argument, keyword
+from orbway.base import _checks
+from orbway.base._errors import (
+    InapplicableOptionError,
+    InvalidTypeError,
+    InvalidValueError,
+    LimitError,
+    TooManyCellsError,
+)
+from orbway.base._messages import argument, keyword
 
 DEFAULT_MAX_CELLS = 100_000_000
 DEFAULT_MAX_BYTES = 2**32

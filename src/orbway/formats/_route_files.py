@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._errors import InvalidValueError
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._errors import InvalidValueError
 from orbway.formats._files import write_text
 from orbway.formats._json import to_json
 from orbway.formats.tables._places import kept_as_text

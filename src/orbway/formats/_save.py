@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import orbway
-from orbway import _checks
-from orbway._errors import InapplicableOptionError, InvalidTypeError
+from orbway.base import _checks
+from orbway.base._errors import InapplicableOptionError, InvalidTypeError
 from orbway.formats._files import PathLike, checked_path
 
 if TYPE_CHECKING:
-    from orbway._arrays import Array
+    from orbway.base._arrays import Array
     from orbway.routing._field import CostField
     from orbway.routing._route import Route
     from orbway.routing.journeys._journey import Journey

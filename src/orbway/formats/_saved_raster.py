@@ -16,9 +16,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Array
-from orbway._errors import DamagedStateError, FormatError
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Array
+from orbway.base._errors import DamagedStateError, FormatError
 from orbway.formats._files import reading
 from orbway.formats.raster._paging import windows
 from orbway.formats.raster._values import Costs, Friction

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidValueError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array
+from orbway.base._errors import FormatError, InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats._files import as_typed, normalized, read_text
 from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
 from orbway.store._tiles import PLAIN_COST, Tile

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._kernels import inline, routine
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.runtime._kernels import inline, routine
 
 NORMAL, U_AXIS, V_AXIS = 0, 1, 2
 AXES = np.array(

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats
-from orbway._errors import FormatError, InvalidValueError
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import FormatError, InvalidValueError
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats
-from orbway._errors import InvalidValueError
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import InvalidValueError
 from orbway.geometry._surface import Position, exact_vector, offset_from_center
 
 NEIGHBOR_OFFSETS = ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._kernels import inline
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import Vector, angle_between, cells_to_directions, components
+from orbway.runtime._kernels import inline
 
 NORTH, EAST, SOUTH, WEST = 0, 1, 2, 3
 SIDES = 4

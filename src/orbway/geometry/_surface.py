@@ -6,9 +6,9 @@ from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
-from orbway import _checks
-from orbway._errors import InvalidTypeError, InvalidValueError
-from orbway._messages import argument
+from orbway.base import _checks
+from orbway.base._errors import InvalidTypeError, InvalidValueError
+from orbway.base._messages import argument
 from orbway.geometry._cubesphere import angle_between
 
 MAX_WALKABLE_SLOPE = math.pi / 4

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Floats
-from orbway._errors import InvalidValueError
-from orbway._messages import argument
+from orbway.base import _checks
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import argument
 from orbway.render._labels import exact, round_length, round_step, roundest, time_unit
 
 _EVEN_BANDS, _UNEVEN_BANDS = 14, 9

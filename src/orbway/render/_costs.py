@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Floats, Ints
+from orbway.base._arrays import Array, Bytes, Floats, Ints
 from orbway.store._chunks import ChunkStore
 from orbway.store._tiles import AIR, PLAIN_COST
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import SIDES, STEP_U, STEP_V
 from orbway.store._chunks import ChunkStore

@@ -5,8 +5,8 @@ from typing import Any
 
 from PIL import Image
 
-from orbway import _checks
-from orbway._errors import InvalidValueError
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError
 from orbway.formats._files import PathLike, checked_path, replacing, require_writable
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".gif": "GIF", ".tif": "TIFF"}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from orbway._arrays import Array, Bools, Floats
+from orbway.base._arrays import Array, Bools, Floats
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels
 from orbway.render._ground import draw_ground, whole_surface

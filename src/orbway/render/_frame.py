@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._georeference import described
 from orbway.render import _panels

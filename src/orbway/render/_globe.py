@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats
-from orbway._kernels import kernel
+from orbway.base._arrays import Array, Bools, Floats
 from orbway.render._palette import mix, rgb
 from orbway.render._sampling import blend, locate
 from orbway.render._shading import ease
 from orbway.render._surface import DEPTH, HEIGHT, Surface
 from orbway.render._views import View, camera_axes
+from orbway.runtime._kernels import kernel
 from orbway.store._chunks import ChunkStore
 
 _FILLED = 0.465

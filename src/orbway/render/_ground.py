@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from orbway._arrays import Array, Bools, Floats
+from orbway.base._arrays import Array, Bools, Floats
 from orbway.render._overlays import Canvas, Legend, Overlay
 from orbway.render._overview import stand_in
 from orbway.render._palette import ON_PAPER, rgb

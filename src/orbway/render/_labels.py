@@ -5,7 +5,7 @@ import unicodedata
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 
 _LOOKALIKES = str.maketrans("øØłŁđĐı’‘–—", "oOlLdDi''--") | {ord("ß"): "ss", ord("æ"): "ae", ord("Æ"): "Ae"}
 

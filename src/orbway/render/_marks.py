@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.render._palette import COLORS
 from orbway.render._views import View
 

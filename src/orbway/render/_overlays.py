@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from orbway._arrays import Array, Bools, Bytes, Floats, Ints
+from orbway.base._arrays import Array, Bools, Bytes, Floats, Ints
 from orbway.render import _panels
 from orbway.render._bands import Bands, corridor_bands, field_bands, time_bands
 from orbway.render._costs import scale_for

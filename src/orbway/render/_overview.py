@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
+from orbway.base._arrays import Array, Ints
 from orbway.render._views import FlatView, View
 from orbway.store._sources import TILE, Raster
 from orbway.store._tiles import PLAIN_COST

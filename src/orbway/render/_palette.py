@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import ImageColor
 
-from orbway._arrays import Array
+from orbway.base._arrays import Array
 from orbway.store._tiles import Tile
 
 Ramp = Sequence[tuple[float, str]]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from orbway._arrays import Array, Floats
+from orbway.base._arrays import Array, Floats
 from orbway.render._labels import metres, multiples, round_length, round_step
 from orbway.render._palette import COLORS, ON_PAPER
 from orbway.render._views import View

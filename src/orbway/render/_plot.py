@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from orbway import _checks
-from orbway._arrays import Floats
-from orbway._errors import InvalidValueError, LimitError
+from orbway.base import _checks
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidValueError, LimitError
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._kernels import inline, kernel
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, along_axis, tangent_to_cell
 from orbway.geometry._shape import EAST, NORTH, SIDES, SOUTH, WEST, Shape
+from orbway.runtime._kernels import inline, kernel
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, NO_COLUMN, Layout, neighbor_of, patch_key, place_in_patch
 

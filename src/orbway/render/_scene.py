@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Floats, Ints
-from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway.base import _checks
+from orbway.base._arrays import Floats, Ints
+from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._fences import fence_pieces
 from orbway.render._labels import lettered

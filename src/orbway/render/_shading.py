@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import Array
+from orbway.base._arrays import Array
 from orbway.render._palette import mix, ramp_colors, rgb
 from orbway.render._sampling import Samples, blend
 from orbway.render._surface import DEPTH, GRADIENT, HEIGHT, Surface

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Ints
+from orbway.base._arrays import Bools, Ints
 from orbway.routing._query import Status
 from orbway.routing._route import Route
 

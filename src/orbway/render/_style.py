@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Ints
+from orbway.base._arrays import Ints
 from orbway.geometry._georeference import described
 from orbway.geometry._shape import EAST
 from orbway.render._costs import CostScale, map_costs, scale_for

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Floats, Ints
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Array, Bytes, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.render._costs import IMPASSABLE, UNTINTED, ground_shades
 from orbway.render._palette import MUD_OPACITY, SNOW_OPACITY, TILES, ramp_colors, rgb
 from orbway.render._style import Style, style_of
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import NO_COLUMN, column_of, column_point, neighbor_of
 from orbway.store._terrain import Terrain, ground_at
 from orbway.store._tiles import AIR, FLOOR, Tile

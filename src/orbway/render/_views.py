@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats
+from orbway.base._arrays import Array, Bools, Floats
 from orbway.geometry._cubesphere import directions_to_latlons, latlons_to_directions
 from orbway.geometry._shape import Shape
 

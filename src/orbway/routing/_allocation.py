@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints, slices
-from orbway._kernels import kernel, wide
+from orbway.base._arrays import Array, Int32s, Ints, slices
 from orbway.routing._cache import GraphCache
 from orbway.routing.any_angle._parents import node_before
 from orbway.routing.graph._graph import Graph
 from orbway.routing.search._labels import cost_in
+from orbway.runtime._kernels import kernel, wide
 from orbway.store._layout import CHUNK, NO_NODE
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
-from orbway._arrays import Ints
+from orbway.base._arrays import Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
 

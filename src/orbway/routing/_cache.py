@@ -6,14 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Bools, Bytes, Ints, distinct
-from orbway._errors import InvalidValueError
-from orbway._kernels import brief_kernel
-from orbway._locking import SharedLock
-from orbway._messages import argument
-from orbway._threads import for_each
-from orbway._worklist import take_all
+from orbway.base import _checks
+from orbway.base._arrays import Bools, Bytes, Ints, distinct
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import argument
 from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE
 from orbway.routing._scratch import RestartError, Scratch
 from orbway.routing._walker import Walker
@@ -23,6 +19,10 @@ from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._hierarchy import Hierarchy
 from orbway.routing.search._search import NO_PAUSE
+from orbway.runtime._kernels import brief_kernel
+from orbway.runtime._locking import SharedLock
+from orbway.runtime._threads import for_each
+from orbway.runtime._worklist import take_all
 from orbway.store._history import History, Snapshot
 from orbway.store._past import Past
 from orbway.store._slots import StoreFullError

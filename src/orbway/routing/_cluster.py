@@ -8,8 +8,8 @@ import numpy as np
 from distributed import Client, WorkerPlugin, as_completed, get_worker
 from distributed.protocol import pickle
 
-from orbway import _checks
-from orbway._arrays import Floats, Ints
+from orbway.base import _checks
+from orbway.base._arrays import Floats, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._matrix import Progress, cost_matrix
 

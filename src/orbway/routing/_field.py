@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks, _layers_above
-from orbway._arrays import Array, Floats, Ints, read_only
-from orbway._errors import InvalidTypeError, LimitError
-from orbway._messages import keyword
+from orbway import _layers_above
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats, Ints, read_only
+from orbway.base._errors import InvalidTypeError, LimitError
+from orbway.base._messages import keyword
 from orbway.routing._allocation import allocate
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source

@@ -7,9 +7,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, routine, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Floats, Ints
 from orbway.routing._records import (
     FOUND,
     GOAL_BLOCKED,
@@ -29,6 +27,8 @@ from orbway.routing.hierarchy._unpacking import unpack
 from orbway.routing.search._astar import run_astar, take_route
 from orbway.routing.search._queue import overflowed
 from orbway.routing.search._search import EXPANDED, FINISHED, NO_PAUSE, Search, clear
+from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import NO_NODE, column_distance, column_of
 from orbway.world._cost import BLOCKED
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._errors import LimitError
+from orbway.base._arrays import Floats
+from orbway.base._errors import LimitError
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import OutOfBudgetError, Query
 from orbway.routing._scratch import Scratch

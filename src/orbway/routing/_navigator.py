@@ -9,12 +9,10 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Floats, Ints
-from orbway._errors import InvalidValueError, LimitError
-from orbway._kernels import kernel
-from orbway._messages import argument, keyword
-from orbway._threads import thread_count
+from orbway.base import _checks
+from orbway.base._arrays import Floats, Ints
+from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._messages import argument, keyword
 from orbway.geometry._places import NavEdge
 from orbway.routing._batch import find_all
 from orbway.routing._cache import GraphCache, Located
@@ -33,6 +31,8 @@ from orbway.routing.graph._blockage import blockage
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._journey import Journey, OneLegJourney, PagedJourney
+from orbway.runtime._kernels import kernel
+from orbway.runtime._threads import thread_count
 from orbway.store._layout import NO_NODE
 from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
-from orbway._kernels import kernel
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._jobs import (
     ASKING,
@@ -33,6 +32,7 @@ from orbway.routing.graph._square import nodes_beside
 from orbway.routing.hierarchy._gate_search import WORK
 from orbway.routing.search._closest import closest_among, closest_passing
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
+from orbway.runtime._kernels import kernel
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._cost import BLOCKED
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._errors import InvalidValueError, LimitError
-from orbway._kernels import inline, kernel
-from orbway._messages import argument
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._messages import argument
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph
 from orbway.routing.smoothing._line import Line, is_too_long, make_line, trace_line
+from orbway.runtime._kernels import inline, kernel
 from orbway.store._layout import Layout, column_of, column_point
 from orbway.world._core import core_of
 

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import Floats, Int32s, Ints
-from orbway._intrinsics import float_to_bits
-from orbway._kernels import brief_kernel, inline, routine, unsigned, wide
+from orbway.base._arrays import Floats, Int32s, Ints
 from orbway.routing.graph._graph import Graph, elevation_of
+from orbway.runtime._intrinsics import float_to_bits
+from orbway.runtime._kernels import brief_kernel, inline, routine, unsigned, wide
 from orbway.store._layout import column_indices, column_of, level_index_of
 
 FOUND, PARTIAL, UNREACHABLE, START_BLOCKED, GOAL_BLOCKED, OUT_OF_BUDGET = range(6)

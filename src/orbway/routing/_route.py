@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Floats, Ints, read_only
-from orbway._errors import InvalidTypeError, LimitError
 from orbway._notebook import notebook_png
+from orbway.base import _checks
+from orbway.base._arrays import Floats, Ints, read_only
+from orbway.base._errors import InvalidTypeError, LimitError
 from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import STATUSES, Found, Status, found_in, head_of

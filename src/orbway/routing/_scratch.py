@@ -2,8 +2,7 @@
 
 from functools import cache, cached_property, partial
 
-from orbway._arrays import grown
-from orbway._kernels import without_dispatch
+from orbway.base._arrays import grown
 from orbway.routing._jobs import (
     EXACT_WITHIN,
     PAUSE_EVERY,
@@ -18,6 +17,7 @@ from orbway.routing.hierarchy._gate_search import GateSearch, fitted, make_gate_
 from orbway.routing.hierarchy._hierarchy import Hierarchy
 from orbway.routing.search._queue import enlarged, overflowed
 from orbway.routing.search._search import NO_PAUSE, Search, make_search
+from orbway.runtime._kernels import without_dispatch
 
 _QUEUE_CAPACITY = 1 << 16
 

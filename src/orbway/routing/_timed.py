@@ -9,12 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints, read_only
-from orbway._errors import InvalidValueError
-from orbway._kernels import inline, kernel, routine, wide
-from orbway._messages import argument
-from orbway._structs import Struct
+from orbway.base import _checks
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints, read_only
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import argument
 from orbway.geometry._shape import ground_shape
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._jobs import PAUSE_EVERY
@@ -41,6 +39,8 @@ from orbway.routing.search._search import (
 )
 from orbway.routing.smoothing._line import cross_cell, make_line
 from orbway.routing.smoothing._smoothing import may_skip, smooth
+from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.runtime._structs import Struct
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_NODE, column_indices, column_of, column_point, level_index_of
 from orbway.store._terrain import friction_at

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Int32s, Ints, slices
-from orbway._kernels import kernel, wide
+from orbway.base._arrays import Array, Floats, Int32s, Ints, slices
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing.any_angle._parents import node_before
 from orbway.routing.graph._graph import Graph, cheapest_step, penalty_at, weight_to_metres, without_penalties
 from orbway.routing.search._labels import cost_in
 from orbway.routing.smoothing._line import price_line
+from orbway.runtime._kernels import kernel, wide
 from orbway.store._layout import CHUNK, NO_NODE, column_of, column_point
 
 

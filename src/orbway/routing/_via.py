@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import read_only
+from orbway.base._arrays import read_only
 from orbway.routing._cache import GraphCache, Located
 from orbway.routing._query import Found, head_of
 from orbway.routing._route import Route

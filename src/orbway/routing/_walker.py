@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._errors import InvalidTypeError, InvalidValueError
-from orbway._messages import argument
+from orbway.base import _checks
+from orbway.base._errors import InvalidTypeError, InvalidValueError
+from orbway.base._messages import argument
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from orbway._arrays import Ints, read_only
+from orbway.base._arrays import Ints, read_only
 
 _NOBODY = read_only(np.empty(0, np.int64))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orbway._arrays import Floats, read_only
+from orbway.base._arrays import Floats, read_only
 from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.store._layout import CHUNK

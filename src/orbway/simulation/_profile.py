@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._interrupts import uninterrupted
+from orbway.base import _checks
+from orbway.runtime._interrupts import uninterrupted
 
 SECTIONS = ("HPA", "HPARebuild", "Repath", "PathCost", "StringPull", "Move", "LOS", "Avoid", "Water", "Weather")
 _WHOLE_TICK = "Tick"

@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING
 
-from orbway._interrupts import abandonable
+from orbway.runtime._interrupts import abandonable
 from orbway.water._levelling import PERIOD
 from orbway.world._world import World
 

@@ -5,15 +5,15 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any, Self
 
-from orbway import _checks, _saved
-from orbway._errors import LimitError
-from orbway._interrupts import interrupt_waits, uninterrupted
-from orbway._messages import argument, keyword
-from orbway._saved import State
-from orbway._threads import thread_count
+from orbway.base import _checks, _saved
+from orbway.base._errors import LimitError
+from orbway.base._messages import argument, keyword
+from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
 from orbway.routing._query import ALGORITHMS
 from orbway.routing._walker import Walker
+from orbway.runtime._interrupts import interrupt_waits, uninterrupted
+from orbway.runtime._threads import thread_count
 from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK, ticks_in
 from orbway.simulation._events import Events, joined
 from orbway.simulation._forecast import FloodWatch, Forecast

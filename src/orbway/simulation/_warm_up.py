@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from orbway import _checks
-from orbway._compiling import _catalogue
-from orbway._compiling._supply import prepare
+from orbway.base import _checks
+from orbway.runtime.compiling import _catalogue
+from orbway.runtime.compiling._supply import prepare
 
 _NOT_FOR_GAMES = {"pictures", "commands", "files"}
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes, Ints
-from orbway._kernels import inline, kernel, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Bools, Bytes, Ints
+from orbway.runtime._kernels import inline, kernel, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, extent_of
 from orbway.store._terrain import PLAIN_FRICTION, Terrain, note_change
 from orbway.store._tiles import Tile

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Int32s, Ints, slices, sparse_zeros
-from orbway._errors import InvalidValueError, LimitError
-from orbway._interrupts import completed
-from orbway._locking import Lock, SharedLock
-from orbway._worklist import Feed, listed_in, make_worklist, take_all
+from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints, slices, sparse_zeros
+from orbway.base._errors import InvalidValueError, LimitError
 from orbway.geometry._shape import DIRECTIONS, Shape, ground_shape, indices_to_cells
+from orbway.runtime._interrupts import completed
+from orbway.runtime._locking import Lock, SharedLock
+from orbway.runtime._worklist import Feed, listed_in, make_worklist, take_all
 from orbway.store._census import (
     FIRST_TILE,
     KINDS,

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Int32s, Ints, distinct
-from orbway._intrinsics import prefetch
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Bools, Floats, Int32s, Ints, distinct
 from orbway.geometry._cubesphere import Vector, fold_over_seam, tangents_to_direction
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape, distance_between
+from orbway.runtime._intrinsics import prefetch
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 
 SIDE_BITS = 4
 SIDE = 1 << SIDE_BITS

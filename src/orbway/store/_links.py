@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints, grown, sparse_zeros
-from orbway._kernels import kernel, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Int32s, Ints, grown, sparse_zeros
+from orbway.runtime._kernels import kernel, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK_BITS, Layout, node_rank
 
 OUTWARD, INWARD = range(2)

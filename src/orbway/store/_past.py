@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from orbway._arrays import Array, Ints, sparse_zeros
+from orbway.base._arrays import Array, Ints, sparse_zeros
 from orbway.store._chunks import ChunkStore
 from orbway.store._history import Snapshot
 from orbway.store._layout import CHUNK

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Bools, Ints
-from orbway._errors import LimitError
-from orbway._messages import argument
+from orbway.base._arrays import NO_INTS, Array, Bools, Ints
+from orbway.base._errors import LimitError
+from orbway.base._messages import argument
 from orbway.geometry._cubesphere import cell_to_tangent
 from orbway.geometry._shape import Shape
 from orbway.store._layout import (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Ints
+from orbway.base._arrays import Array, Bytes, Ints
 from orbway.geometry._shape import Shape
 from orbway.store._layout import CHUNK, SIDE, SIDE_BITS
 from orbway.store._tiles import PLAIN_COST

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Ints
-from orbway._intrinsics import bits_to_float32
-from orbway._kernels import inline, routine, unsigned
-from orbway._structs import Struct
-from orbway._worklist import Worklist, enlist
+from orbway.base._arrays import Array, Bytes, Ints
+from orbway.runtime._intrinsics import bits_to_float32
+from orbway.runtime._kernels import inline, routine, unsigned
+from orbway.runtime._structs import Struct
+from orbway.runtime._worklist import Worklist, enlist
 from orbway.store._layout import CHUNK, CHUNK_BITS, Layout
 
 LAYERS = ("tile", "base_cost", "water_level", "wetness", "snow", "fence")

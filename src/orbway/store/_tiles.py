@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from orbway._arrays import Array
+from orbway.base._arrays import Array
 
 
 class Tile(IntEnum):

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes, Ints
-from orbway._worklist import Feed
+from orbway.base._arrays import Array, Bools, Bytes, Ints
 from orbway.geometry._shape import Shape, indices_to_cells
+from orbway.runtime._worklist import Feed
 from orbway.store._history import History
 from orbway.store._layout import CHUNK, SIDE, key_corners, patch_key, place_in_patch
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.render._sampling import locate

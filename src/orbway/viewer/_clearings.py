@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import Ints
+from orbway.base._arrays import Ints
 from orbway.routing._navigator import Navigator
 from orbway.routing.journeys._blocks import cells_to_numbers, numbers_to_cells
 from orbway.world._core import core_of

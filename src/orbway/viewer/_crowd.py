@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from orbway import _saved
-from orbway._arrays import Ints
-from orbway._errors import InvalidValueError, LimitError
-from orbway._saved import State
+from orbway.base import _saved
+from orbway.base._arrays import Ints
+from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
 from orbway.routing._query import Status
 from orbway.simulation._events import Events

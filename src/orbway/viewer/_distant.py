@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.geometry._cubesphere import directions_to_cells
 from orbway.render._overview import coarse_planet, stand_in
 from orbway.render._style import Style, style_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from orbway import _saved
-from orbway._arrays import Array, Floats
-from orbway._errors import InvalidValueError
-from orbway._saved import State
+from orbway.base import _saved
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import InvalidValueError
+from orbway.base._saved import State
 from orbway.simulation.movers._movers import Movers
 from orbway.viewer._stage import Stage
 

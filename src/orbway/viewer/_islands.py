@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from orbway._arrays import Ints
+from orbway.base._arrays import Ints
 from orbway.routing._navigator import Navigator
 from orbway.world._core import core_of
 

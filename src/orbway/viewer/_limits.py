@@ -1,7 +1,7 @@
 """The largest world that the sandbox shows whole. A lazy one is streamed, and may have any size."""
 
-from orbway._errors import LimitError
-from orbway._messages import keyword
+from orbway.base._errors import LimitError
+from orbway.base._messages import keyword
 from orbway.world._core import core_of
 from orbway.world._world import World
 

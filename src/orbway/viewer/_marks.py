@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
+from orbway.base._arrays import Array, Ints
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._stage import Stage

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Ints
+from orbway.base._arrays import Array, Bytes, Ints
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.viewer._overlays import Overlays
 from orbway.viewer._packing import OVERLAY_SHIFT, ZONE_SHIFT, Cells, Packer

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Bytes, Ints
+from orbway.base import _checks
+from orbway.base._arrays import Array, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._costs import CostScale
 from orbway.render._palette import island_color_indices

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Ints
-from orbway._kernels import kernel
+from orbway.base._arrays import Array, Bytes, Ints
 from orbway.render._costs import ground_shades
 from orbway.render._style import Style
+from orbway.runtime._kernels import kernel
 from orbway.store._layout import CHUNK
 from orbway.store._sources import Contents
 from orbway.store._terrain import Terrain

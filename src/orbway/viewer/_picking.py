@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.routing._navigator import Navigator
 from orbway.store._tiles import AIR, Tile
 from orbway.viewer._distant import unedited_surface

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
-from orbway._errors import InvalidValueError, LimitError
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._errors import InvalidValueError, LimitError
 from orbway.formats._files import as_typed
 from orbway.formats._json import to_json
 from orbway.viewer._brushes import BRUSHES, LARGEST_BRUSH

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
-from orbway._errors import InvalidValueError, OrbwayError
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import InvalidValueError, OrbwayError
 from orbway.geometry._cubesphere import cells_to_directions, directions_to_cells
 from orbway.geometry._shape import Shape
 from orbway.store._layout import CHUNK, patch_key, place_in_patch

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Floats, Ints
-from orbway._errors import InvalidValueError
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Floats, Ints
+from orbway.base._errors import InvalidValueError
+from orbway.base._saved import State
 from orbway.formats._archive import write_archive
 from orbway.routing._walker import Walker
 from orbway.simulation._simulation import Simulation

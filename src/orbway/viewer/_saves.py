@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from orbway._errors import OrbwayError
-from orbway._interrupts import uninterrupted
+from orbway.base._errors import OrbwayError
+from orbway.runtime._interrupts import uninterrupted
 
 _QUIET_SECONDS = 2.0
 """An autosave waits for such a lull in the changes, so that it doesn't hold up a stroke."""

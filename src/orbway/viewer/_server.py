@@ -25,9 +25,9 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from orbway import _checks
-from orbway._errors import FileAccessError, OrbwayError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._errors import FileAccessError, OrbwayError
+from orbway.base._messages import keyword
 from orbway.formats._json import to_json
 from orbway.viewer._protocol import parse_command
 from orbway.viewer._sandbox import Sandbox, Tab

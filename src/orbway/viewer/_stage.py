@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import AXES, fold_over_seam
 from orbway.geometry._shape import cells_to_surface_points, surface_points_to_positions
 from orbway.render import _palette

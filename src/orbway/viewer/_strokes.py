@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from orbway import _saved
-from orbway._arrays import Array, Bools, Bytes, Ints
-from orbway._saved import State
+from orbway.base import _saved
+from orbway.base._arrays import Array, Bools, Bytes, Ints
+from orbway.base._saved import State
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, patch_key
 from orbway.store._tiles import FIRST_RAMP

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
-from orbway._errors import InvalidValueError
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import InvalidValueError
 from orbway.geometry._shape import cells_to_surface_points, running_distances
 from orbway.routing._query import Status
 from orbway.routing._route import Route, time_cost

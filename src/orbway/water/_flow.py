@@ -6,9 +6,9 @@ the number of threads can change the result.
 
 from typing import NamedTuple
 
-from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import SIDES
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, span_column

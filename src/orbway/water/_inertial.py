@@ -18,11 +18,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Int32s, Ints
-from orbway._intrinsics import bits_to_float32, prefetch, use_widest_vectors
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Floats, Int32s, Ints
 from orbway.geometry._shape import SIDES, Shape
+from orbway.runtime._intrinsics import bits_to_float32, prefetch, use_widest_vectors
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, SIDE, extent_of, neighbor_of
 from orbway.store._terrain import Terrain, ground_at
 from orbway.water._sheet import (

@@ -8,9 +8,9 @@ slope isn't one, as each cell's surface lies below the bed of the last.
 import math
 from typing import NamedTuple
 
-from orbway._arrays import Bools, Bytes, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway.base._arrays import Bools, Bytes, Int32s, Ints
 from orbway.geometry._shape import SIDES
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, shift, span_column
 from orbway.world.water_state._spans import DEEPEST, HYSTERESIS, LEVEL

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from orbway import _saved
-from orbway._arrays import Bools, Floats, Ints
-from orbway._errors import DamagedStateError
-from orbway._saved import State
-from orbway._threads import for_each
+from orbway.base import _saved
+from orbway.base._arrays import Bools, Floats, Ints
+from orbway.base._errors import DamagedStateError
+from orbway.base._saved import State
+from orbway.runtime._threads import for_each
 from orbway.store._layout import CHUNK, with_patches_around
 from orbway.water._flow import apply_flow
 from orbway.water._inertial import (

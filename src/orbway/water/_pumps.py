@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway._kernels import kernel, wide
+from orbway.base._arrays import Ints
+from orbway.runtime._kernels import kernel, wide
 from orbway.store._layout import CHUNK_BITS, NO_NODE
 from orbway.water._survey import Spans, room_left, shift, span_column
 from orbway.water._taps import Taps, amount_in, taps_at, water_above

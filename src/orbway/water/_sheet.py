@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes, Floats, Int32s, Ints, sparse_zeros
-from orbway._kernels import inline, kernel, routine, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Bools, Bytes, Floats, Int32s, Ints, sparse_zeros
 from orbway.geometry._cubesphere import angle_between
 from orbway.geometry._shape import EAST, SIDES, SOUTH, STEP_U, STEP_V
+from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.runtime._structs import Struct
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import (
     CHUNK,

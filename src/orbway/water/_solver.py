@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway._threads import for_each
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import SIDES
+from orbway.runtime._threads import for_each
 from orbway.store._layout import CHUNK, SIDE
 from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Bools, Int32s, Ints
 from orbway.geometry._shape import SIDES
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, SIDE, Layout, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.world.water_state._spans import DEEPEST, WaterArrays, base_of, bed_of, column_area, headroom, is_open

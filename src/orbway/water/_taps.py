@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Floats, Ints
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import CHUNK_BITS, NO_NODE
 from orbway.water._survey import Spans, room_left, shift, span_column
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA

@@ -2,9 +2,9 @@
 
 import math
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import kernel, wide
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import SIDES, STEP_U, STEP_V
+from orbway.runtime._kernels import kernel, wide
 from orbway.store._layout import CHUNK_BITS, column_of, point_in
 from orbway.store._terrain import Terrain
 from orbway.water._inertial import MOST_FROUDE, gravity_in

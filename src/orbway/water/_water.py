@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks, _saved
-from orbway._arrays import Floats
-from orbway._errors import InvalidValueError, UnknownIdError
-from orbway._locking import atomic
-from orbway._messages import argument, keyword
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidValueError, UnknownIdError
+from orbway.base._messages import argument, keyword
+from orbway.base._saved import State
 from orbway.geometry._shape import ground_shape
+from orbway.runtime._locking import atomic
 from orbway.water._manning import ManningSolver
 from orbway.water._pumps import Pumps
 from orbway.water._sheet import Rainfall

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats, Ints, slices
-from orbway._errors import InvalidTypeError, InvalidValueError, OutOfBoundsError, UnknownIdError
-from orbway._messages import argument
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats, Ints, slices
+from orbway.base._errors import InvalidTypeError, InvalidValueError, OutOfBoundsError, UnknownIdError
+from orbway.base._messages import argument
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._places import CubeFace, LatLon, MapPoint, NavNode, Point

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Ints
-from orbway._errors import InvalidValueError, UnknownIdError
+from orbway.base import _checks
+from orbway.base._arrays import Ints
+from orbway.base._errors import InvalidValueError, UnknownIdError
 from orbway.geometry._shape import SIDES
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, NO_COLUMN

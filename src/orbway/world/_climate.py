@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
-from orbway._kernels import inline
+from orbway.base._arrays import Array, Ints
+from orbway.runtime._kernels import inline
 from orbway.store._layout import CHUNK
 from orbway.world.water_state._water_store import WaterStore
 

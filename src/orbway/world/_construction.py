@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats
-from orbway._errors import InvalidTypeError, InvalidValueError, LimitError
-from orbway._messages import argument, keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError
+from orbway.base._messages import argument, keyword
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import Shape, ground_shape, planet_cell_width
 from orbway.store._chunks import MOST_NODES, ChunkStore

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Bytes, Int32s, Ints
-from orbway._kernels import inline, kernel, wide
-from orbway._messages import argument, keyword
-from orbway._structs import Struct
+from orbway.base import _checks
+from orbway.base._arrays import Array, Bytes, Int32s, Ints
+from orbway.base._messages import argument, keyword
+from orbway.runtime._kernels import inline, kernel, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import column_of
 from orbway.store._terrain import Terrain, friction_at, ground_at
 from orbway.store._tiles import FLOOR, LADDER, PLAIN_COST, SOIL, WALL, Tile

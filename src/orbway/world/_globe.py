@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Array, Floats, Ints
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._saved import State
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.store._sources import Contents
 from orbway.store._tiles import PLAIN_COST

@@ -2,10 +2,10 @@
 
 import math
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, routine
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
+from orbway.runtime._kernels import inline, kernel, routine
 from orbway.store._layout import CHUNK_BITS, NO_COLUMN, Layout, column_point, neighbor_of, step_length, tick_of
 from orbway.store._terrain import Ground, ground_at
 

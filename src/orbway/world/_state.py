@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Array, Ints
-from orbway._errors import DamagedStateError, FormatError, InvalidValueError
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import DamagedStateError, FormatError, InvalidValueError
+from orbway.base._saved import State
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._shape import SIDES, Shape, ground_shape
 from orbway.geometry._surface import exact_vector

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks, _layers_above
-from orbway._arrays import Array, Ints
-from orbway._errors import InvalidTypeError, InvalidValueError
-from orbway._locking import atomic
+from orbway import _layers_above
 from orbway._notebook import notebook_png
+from orbway.base import _checks
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import Position, exact_vector
+from orbway.runtime._locking import atomic
 from orbway.store._chunks import ChunkStore
 from orbway.store._links import Link
 from orbway.store._zones import Masks, cells_to_masks

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Array, Ints
-from orbway._errors import InvalidValueError
-from orbway._locking import atomic
+from orbway.base import _checks
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import InvalidValueError
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
 from orbway.geometry._shape import cells_to_surface_points, surface_points_to_positions
+from orbway.runtime._locking import atomic
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK_BITS
 from orbway.store._tiles import AIR, ROCK, WALL, Tile

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._errors import InvalidValueError, UnknownIdError
-from orbway._locking import atomic
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._errors import InvalidValueError, UnknownIdError
+from orbway.base._messages import keyword
+from orbway.runtime._locking import atomic
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import MAX_WATER_LEVEL
 from orbway.world._world_cells import WorldCells

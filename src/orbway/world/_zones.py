@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._errors import DamagedStateError, InvalidTypeError, InvalidValueError, UnknownIdError
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._errors import DamagedStateError, InvalidTypeError, InvalidValueError, UnknownIdError
+from orbway.base._saved import State
 from orbway.geometry._places import CubeFace, NavNode
 from orbway.geometry._shape import Shape
 from orbway.store._chunks import ChunkStore

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from orbway import _checks
-from orbway._errors import FormatError, InapplicableOptionError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._errors import FormatError, InapplicableOptionError
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._units import map_unit

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from orbway._errors import FileAccessError, InvalidValueError
+from orbway.base._errors import FileAccessError, InvalidValueError
 from orbway.formats.raster._crs import gdal_errors
 from orbway.formats.raster._stamp import Stamp, unchanged
 from orbway.geometry._georeference import rasterio_module

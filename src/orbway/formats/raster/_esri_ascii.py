@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from orbway._arrays import Array, Floats
-from orbway._checks import shown
-from orbway._errors import FormatError
+from orbway.base._arrays import Array, Floats
+from orbway.base._checks import shown
+from orbway.base._errors import FormatError
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import given_crs

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats
+from orbway.base._arrays import Array, Bools, Floats
 from orbway.formats.raster._grid import Grid, Placement
 from orbway.geometry._georeference import project
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidValueError, MissingExtraError
-from orbway._messages import keyword
+from orbway.base._arrays import Array
+from orbway.base._errors import FormatError, InvalidValueError, MissingExtraError
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster import _netcdf
 from orbway.formats.raster._crs import body_of, given_crs, parse_crs

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from orbway._arrays import Array
+from orbway.base._arrays import Array
 from orbway.formats._files import replacing
 from orbway.formats.raster._crs import gdal_errors
 from orbway.formats.raster._grid import Placement

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Ints
-from orbway._errors import InvalidValueError
-from orbway._messages import keyword
+from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import body_of
 from orbway.formats.raster._frame import Frame

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from orbway._arrays import Array, Floats
-from orbway._errors import FormatError, InvalidValueError
-from orbway._messages import Argument, Message, keyword
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import FormatError, InvalidValueError
+from orbway.base._messages import Argument, Message, keyword
 from orbway.formats._options import Options
 
 _FARTHEST = 1e12

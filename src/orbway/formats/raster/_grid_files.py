@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array
-from orbway._errors import InvalidTypeError, InvalidValueError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array
+from orbway.base._errors import InvalidTypeError, InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats.raster._geotiff import write_geotiff
 from orbway.formats.raster._grid import Placement
 from orbway.formats.raster._npy import write_array

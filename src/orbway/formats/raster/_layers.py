@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array
-from orbway._errors import FormatError, InapplicableOptionError, InvalidValueError, LimitError
-from orbway._messages import keyword
+from orbway.base._arrays import Array
+from orbway.base._errors import FormatError, InapplicableOptionError, InvalidValueError, LimitError
+from orbway.base._messages import keyword
 from orbway.formats._options import DEFAULT_MAX_CELLS, HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
 from orbway.formats.raster._crs import body_of, with_coordinates_settled
 from orbway.formats.raster._globe import as_global, as_pixels, on_faces, place_on_faces, whole_globe

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array
+from orbway.base._arrays import Array
 from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid

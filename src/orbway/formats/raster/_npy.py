@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from orbway._arrays import Array
-from orbway._errors import FormatError
+from orbway.base._arrays import Array
+from orbway.base._errors import FormatError
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid, with_holes

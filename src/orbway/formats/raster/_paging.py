@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from orbway._errors import LimitError
-from orbway._messages import keyword
+from orbway.base._errors import LimitError
+from orbway.base._messages import keyword
 from orbway.formats._options import DEFAULT_MAX_BYTES, DEFAULT_MAX_CELLS, Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._values import Costs, Friction, MissingClassesError

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Int32s, Ints
-from orbway._kernels import kernel, routine, wide
+from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints
 from orbway.formats.raster._pixels import NOWHERE, Box, Flood, are_joined
 from orbway.formats.raster._resample import Cells, View, pixels_per_cell
 from orbway.formats.raster._values import Layer
+from orbway.runtime._kernels import kernel, routine, wide
 
 _DETOUR = 6
 """In cells: a passage counts as closed if the way round strays farther from it than this."""

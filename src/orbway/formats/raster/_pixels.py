@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Int32s, Ints
-from orbway._kernels import inline, kernel, routine
+from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints
+from orbway.runtime._kernels import inline, kernel, routine
 
 NOWHERE = -1
 NUDGE = 1e-7

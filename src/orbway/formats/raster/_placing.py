@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from orbway._arrays import Array, Floats
-from orbway._errors import FormatError
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import FormatError
 from orbway.formats.raster._grid import Grid, Placement, Warp
 
 MOST_STRETCH = 3

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidValueError
-from orbway._messages import keyword
+from orbway.base._arrays import Array
+from orbway.base._errors import FormatError, InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats._files import read_start
 from orbway.formats._options import Options
 from orbway.formats.raster._gdal import open_raster

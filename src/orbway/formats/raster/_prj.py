@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from orbway._errors import FormatError, MissingExtraError
-from orbway._messages import keyword
+from orbway.base._errors import FormatError, MissingExtraError
+from orbway.base._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import gdal_errors

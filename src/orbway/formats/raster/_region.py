@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._errors import FormatError, InvalidValueError
-from orbway._messages import keyword
+from orbway.base._arrays import Floats
+from orbway.base._errors import FormatError, InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import EARTH, Body, body_of
 from orbway.formats.raster._frame import Frame

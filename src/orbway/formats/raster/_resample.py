@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Ints
+from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._pixels import NOWHERE, NUDGE, Box, Flood, blend, catch_lines, find_pixels, mark_near
 from orbway.formats.raster._values import Heights, Layer

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from orbway._errors import FormatError, MissingFileError
+from orbway.base._errors import FormatError, MissingFileError
 from orbway.formats._files import reading
 
 _REMEDY = "The world reads it as needed, so put it back or load it again."

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Ints
-from orbway._errors import InvalidValueError
-from orbway._messages import keyword
+from orbway.base._arrays import Bools, Floats, Ints
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats._load import open_grid
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import Body, body_of, with_coordinates_settled

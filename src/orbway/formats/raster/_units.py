@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from orbway._messages import keyword
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.geometry._georeference import described
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Bools, Bytes, Floats
-from orbway._errors import FormatError, InvalidElementError, InvalidValueError
-from orbway._messages import Message, keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array, Bools, Bytes, Floats
+from orbway.base._errors import FormatError, InvalidElementError, InvalidValueError
+from orbway.base._messages import Message, keyword
 from orbway.formats.raster._grid import Grid, rescaled
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED, checked_costs, checked_friction

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes
-from orbway._messages import keyword
+from orbway.base._arrays import Array, Bools, Bytes
+from orbway.base._messages import keyword
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._passages import closed_passage, rounded_down
 from orbway.formats.raster._region import Region

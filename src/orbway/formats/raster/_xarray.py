@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orbway._arrays import Array
-from orbway._errors import FormatError, InvalidValueError, MissingExtraError
-from orbway._messages import keyword
+from orbway.base._arrays import Array
+from orbway.base._errors import FormatError, InvalidValueError, MissingExtraError
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._gdal import drop_fill_values, placed_or_plain, scale_and_offset, warn_of_bands

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from orbway._errors import FormatError
-from orbway._messages import keyword
+from orbway.base._errors import FormatError
+from orbway.base._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid

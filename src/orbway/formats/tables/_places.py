@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from orbway._arrays import Floats
-from orbway._checks import shown
-from orbway._errors import FormatError
-from orbway._messages import keyword
+from orbway.base._arrays import Floats
+from orbway.base._checks import shown
+from orbway.base._errors import FormatError
+from orbway.base._messages import keyword
 from orbway.formats._files import as_typed, read_text
 from orbway.formats._options import Options
 from orbway.formats.tables._table import (

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._checks import shown
-from orbway._errors import FormatError
+from orbway.base._arrays import Floats
+from orbway.base._checks import shown
+from orbway.base._errors import FormatError
 
 DELIMITERS = "\t;|,"
 """The comma comes last: beside another delimiter it is a decimal mark."""

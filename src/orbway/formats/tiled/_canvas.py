@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes
+from orbway.base._arrays import Array, Bools, Bytes
 from orbway.formats.tiled._cover import NO_SIDES, Cover
 from orbway.formats.tiled._properties import Effect
 from orbway.store._tiles import PLAIN_COST

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats
+from orbway.base._arrays import Array, Bools, Floats
 
 _ROUNDING = 1e-7
 _TIE_BREAK = (1e-6, 3.1e-9)

@@ -16,9 +16,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
-from orbway._arrays import Array, Floats
-from orbway._checks import shown
-from orbway._errors import FormatError
+from orbway.base._arrays import Array, Floats
+from orbway.base._checks import shown
+from orbway.base._errors import FormatError
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 

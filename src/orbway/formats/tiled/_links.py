@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from orbway._errors import MissingFileError
-from orbway._messages import keyword
+from orbway.base._errors import MissingFileError
+from orbway.base._messages import keyword
 from orbway.formats._files import checked_path
 from orbway.formats._options import Options
 from orbway.formats.tiled._documents import Part, read_document

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats
-from orbway._errors import FormatError, InvalidTypeError, InvalidValueError
-from orbway._messages import Message, keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import FormatError, InvalidTypeError, InvalidValueError
+from orbway.base._messages import Message, keyword
 from orbway.formats._files import as_typed
 from orbway.formats._options import WORLD_OPTIONS, Options
 from orbway.formats.tiled._canvas import Canvas

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.formats.tiled._cover import Outline
 from orbway.formats.tiled._documents import Part
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from orbway._checks import shown
-from orbway._errors import FormatError, OrbwayError
+from orbway.base._checks import shown
+from orbway.base._errors import FormatError, OrbwayError
 from orbway.formats._options import Options
 from orbway.formats.tiled._documents import Part, read_document
 from orbway.world._cost import BLOCKED, MAX_CELL_COST, checked_costs

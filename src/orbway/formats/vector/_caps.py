@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway.base._arrays import Floats, Ints
 from orbway.formats.vector._scan import Runs, counting
 from orbway.geometry._cubesphere import AXES, tangent_to_cell
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
-from orbway._errors import FormatError, InvalidValueError, LimitError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._errors import FormatError, InvalidValueError, LimitError
+from orbway.base._messages import keyword
 from orbway.formats.tables._table import parse_number
 from orbway.formats.vector._placing import Conversion, conversion_to, with_crs
 from orbway.formats.vector._reading import read_shapes

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats
 from orbway.formats.vector._shapes import shapely_module
 
 _TILE = 256

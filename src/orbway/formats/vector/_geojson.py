@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orbway._arrays import Floats
-from orbway._errors import InvalidTypeError, InvalidValueError
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.formats._files import write_text
 from orbway.formats._json import to_json
 from orbway.formats.raster._crs import PLANE_WKT

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Floats
-from orbway._errors import InvalidValueError, LimitError
-from orbway._messages import argument
+from orbway.base import _checks
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._messages import argument
 from orbway.formats.raster._globe import Face
 from orbway.formats.vector._contours import areas_within, half_cell_values, mended
 from orbway.formats.vector._geojson import cells_to_coordinates, collection

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Floats
-from orbway._errors import FormatError, InvalidValueError
-from orbway._messages import Argument, Message
+from orbway.base import _checks
+from orbway.base._arrays import Floats
+from orbway.base._errors import FormatError, InvalidValueError
+from orbway.base._messages import Argument, Message
 from orbway.formats.raster._crs import EARTH, PLAIN_METRES, Body, body_of
 from orbway.formats.vector._shapes import LONLAT, POINT, Shapes
 from orbway.geometry._georeference import described, project

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks
-from orbway._errors import FormatError, InapplicableOptionError, InvalidTypeError, InvalidValueError
-from orbway._messages import keyword
+from orbway.base import _checks
+from orbway.base._errors import FormatError, InapplicableOptionError, InvalidTypeError, InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats._files import checked_path, read_start, read_text, reading
 from orbway.formats._options import Options
 from orbway.formats.vector._shapes import LONLAT, Shapes, from_geojson, from_geometries, shapely_module

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway.base._arrays import Floats, Ints
 from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, cells_to_coordinates
 from orbway.formats.vector._placing import body_under
 from orbway.geometry._cubesphere import angle_between, components, directions_to_latlons, latlons_to_directions

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Ints
-from orbway._errors import LimitError
+from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.base._errors import LimitError
 
 PROBE = np.array([-0.381966011, -0.236067977])
 """The point of a cell, from its centre, that tells whether it is inside. No drawn vertex has such coordinates."""

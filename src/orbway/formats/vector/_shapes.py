@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
-from orbway._errors import FormatError
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._errors import FormatError
 
 POINT, LINE, SHELL, HOLE = range(4)
 LONLAT = "longitude and latitude"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Ints
+from orbway.base._arrays import Bools, Floats, Ints
 from orbway.formats.vector._caps import capped
 from orbway.formats.vector._placing import Conversion, cells_to_plane, plane_to_cells
 from orbway.formats.vector._scan import PROBE, Runs, Segments, enclosed, touched

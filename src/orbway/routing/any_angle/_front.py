@@ -14,10 +14,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._intrinsics import bits_to_float, prefetch
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing.any_angle._parents import NO_EDGE, OTHER_EDGE, PARENT, best_other_edge
 from orbway.routing.any_angle._triangles import (
@@ -58,6 +55,9 @@ from orbway.routing.search._search import (
     begin,
 )
 from orbway.routing.smoothing._line import price_line
+from orbway.runtime._intrinsics import bits_to_float, prefetch
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import NO_NODE, SIDE, column_of, column_point
 
 _BUCKET_IN_STEPS = 0.65

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Array, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, is_ready, next_step, node_beside
 from orbway.routing.search._labels import UNREACHED, extended
 from orbway.routing.search._search import previous_node
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import NO_NODE
 
 PARENT = np.dtype([("edge", np.uint8), ("triangle", np.uint8), ("hops", np.uint8), ("drift", np.int8)])

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Int32s, Ints
-from orbway._errors import InvalidValueError
-from orbway._messages import Message, keyword
+from orbway.base._arrays import Array, Floats, Int32s, Ints
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import Message, keyword
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Found, OutOfBudgetError, Query, Status
 from orbway.routing._scratch import Scratch

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Floats, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
@@ -20,6 +19,7 @@ from orbway.routing.graph._graph import (
     weight_to_metres,
 )
 from orbway.routing.smoothing._line import leave_cell, make_line, price_line
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import column_of, column_point
 
 _WINDOW = 8

@@ -8,13 +8,13 @@ numbered clockwise from north.
 import math
 from typing import NamedTuple
 
-from orbway._arrays import Ints
-from orbway._intrinsics import bits_to_float
-from orbway._kernels import inline, routine, unsigned, wide
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing.graph._graph import UNIT, Graph, penalty_at, step_friction
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
+from orbway.runtime._intrinsics import bits_to_float
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.store._layout import column_of, column_point, step_length
 from orbway.store._terrain import ground_at
 from orbway.world._slope import bearing, horn_gradient

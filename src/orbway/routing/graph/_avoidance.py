@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Ints, distinct, slices, sparse_zeros
+from orbway.base._arrays import NO_INTS, Array, Ints, distinct, slices, sparse_zeros
 from orbway.routing._walker import Walker, penalties_of
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS

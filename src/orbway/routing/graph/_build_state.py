@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from orbway._arrays import Bools, Bytes, Floats, Ints, sparse_zeros
-from orbway._kernels import inline, routine, wide
-from orbway._structs import Struct
-from orbway._worklist import Worklist, enlist, make_worklist
+from orbway.base._arrays import Bools, Bytes, Floats, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
 from orbway.routing.graph._graph import Graph
+from orbway.runtime._kernels import inline, routine, wide
+from orbway.runtime._structs import Struct
+from orbway.runtime._worklist import Worklist, enlist, make_worklist
 from orbway.store._layout import (
     CHUNK,
     CHUNK_BITS,

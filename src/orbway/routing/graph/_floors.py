@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Ints
-from orbway._kernels import routine, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Bytes, Ints
 from orbway.routing.graph._graph import PRICED, Graph
+from orbway.runtime._kernels import routine, wide
+from orbway.runtime._structs import Struct
 from orbway.store._census import kind_of
 from orbway.store._layout import CHUNK
 from orbway.store._terrain import Terrain, friction_at

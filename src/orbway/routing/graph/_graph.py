@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Bytes, Floats, Ints
-from orbway._kernels import inline, routine, unsigned, wide
-from orbway._structs import Struct
-from orbway._worklist import Worklist, enlist
+from orbway.base._arrays import Array, Bytes, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
 from orbway.routing.graph._limits import Limits, may_climb
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
+from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._structs import Struct
+from orbway.runtime._worklist import Worklist, enlist
 from orbway.store._layout import (
     CHUNK,
     NO_NODE,

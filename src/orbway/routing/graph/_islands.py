@@ -12,10 +12,7 @@ A step that is legal one way joins its cells like any other. For a walker with s
 
 import numpy as np
 
-from orbway._arrays import Bools, Bytes, Int32s, Ints, sparse_zeros
-from orbway._heap import Heap, pop, push
-from orbway._kernels import brief_kernel, inline, routine, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Bools, Bytes, Int32s, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing.graph._graph import (
     LINK,
@@ -31,6 +28,9 @@ from orbway.routing.graph._graph import (
     node_beside,
 )
 from orbway.routing.graph._tables import Tables
+from orbway.runtime._heap import Heap, pop, push
+from orbway.runtime._kernels import brief_kernel, inline, routine, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import (
     CHUNK,
     CHUNK_BITS,

@@ -2,10 +2,10 @@
 
 import math
 
-from orbway._kernels import inline
-from orbway._structs import Struct
 from orbway.geometry._surface import SLOPE_TOLERANCE
 from orbway.routing._walker import Walker
+from orbway.runtime._kernels import inline
+from orbway.runtime._structs import Struct
 
 
 class Limits(Struct):

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway._kernels import inline
-from orbway._structs import Struct
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import Shape
 from orbway.geometry._surface import SLOPE_TOLERANCE, slope_factor
 from orbway.routing._walker import TERRAIN_NAMES, Walker
 from orbway.routing.graph._limits import gradient_limit, make_limits
 from orbway.routing.graph._slope_factor import SlopeFactors, make_slope_factors
+from orbway.runtime._kernels import inline
+from orbway.runtime._structs import Struct
 from orbway.store._census import FIRST_TILE
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import DEEP_WATER, FORBIDDEN, CostTable, default_costs

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._kernels import inline, routine, unsigned
-from orbway._structs import Struct
+from orbway.base._arrays import Floats
+from orbway.runtime._kernels import inline, routine, unsigned
+from orbway.runtime._structs import Struct
 
 _PER_UNIT, _STEEPEST = 1024, 2
 """The table's entries for each unit of gradient, and the gradient that it reaches either way."""

@@ -6,7 +6,7 @@ An odd square grows ring by ring from the walker's cell. An even one grows from 
 
 import numpy as np
 
-from orbway._arrays import Bools, Ints
+from orbway.base._arrays import Bools, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, SIDES, SOUTH
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_COLUMN, NO_NODE

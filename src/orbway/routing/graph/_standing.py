@@ -5,14 +5,14 @@ They write only what differs, so that untouched pages stay untouched and a repai
 
 import math
 
-from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._build_state import FENCE_SHIFT, BuildState, enlist_near, frame_patch, framed
 from orbway.routing.graph._graph import LEVEL_EDGES, OTHER_EDGES, Graph
 from orbway.routing.graph._limits import may_traverse
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._square import EVEN_CORE
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, column_of, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import AIR, FLOOR, LADDER, PLAIN_COST

@@ -2,9 +2,7 @@
 
 import math
 
-from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, routine, wide
-from orbway._worklist import enlist
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, STEP_U, STEP_V, WEST
 from orbway.geometry._surface import SLOPE_TOLERANCE
 from orbway.routing.graph._build_state import (
@@ -33,6 +31,8 @@ from orbway.routing.graph._graph import (
 )
 from orbway.routing.graph._limits import may_climb
 from orbway.routing.graph._rules import Rules, is_gentle, rise_allowed
+from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.runtime._worklist import enlist
 from orbway.store._layout import (
     CHUNK,
     FRAMED,

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Ints, slices, sparse_zeros
-from orbway._worklist import Feed, make_worklist, take_all
+from orbway.base._arrays import Array, Ints, slices, sparse_zeros
 from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
 from orbway.routing.graph._avoidance import Avoidance
@@ -18,6 +17,7 @@ from orbway.routing.graph._limits import make_limits
 from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, levels_fallen, make_rules, slope_factors_of
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
+from orbway.runtime._worklist import Feed, make_worklist, take_all
 from orbway.store._layout import CHUNK, with_patches_around
 from orbway.store._links import LinkLists
 from orbway.store._past import Past

@@ -11,9 +11,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._kernels import inline, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, STEP_U, STEP_V, WEST
 from orbway.routing.graph._build_state import STEP_IN_FRAME, framed_place
 from orbway.routing.graph._graph import (
@@ -29,6 +27,8 @@ from orbway.routing.graph._graph import (
     node_beside,
     step_weight,
 )
+from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, CHUNK_BITS, FRAMED, NO_NODE, SIDE, STEP_IN_PATCH, extent_of, is_on_rim
 
 EXIT = np.dtype([("source", np.int32), ("target", np.int32), ("weight", np.float32), ("slack", np.float32)], align=True)

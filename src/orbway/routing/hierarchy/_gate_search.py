@@ -7,11 +7,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Int32s, Ints, grown
-from orbway._intrinsics import LANES, bits_to_float, float_to_bits, lanes_that_match, prefetch
-from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
-from orbway._structs import Struct
-from orbway._worklist import enlist
+from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints, grown
 from orbway.routing.graph._graph import Graph, level_step
 from orbway.routing.hierarchy._gates import (
     AT_EXIT,
@@ -42,6 +38,10 @@ from orbway.routing.search._search import (
     clear,
     cost_of,
 )
+from orbway.runtime._intrinsics import LANES, bits_to_float, float_to_bits, lanes_that_match, prefetch
+from orbway.runtime._kernels import inline, lowest_bit, routine, unsigned, wide
+from orbway.runtime._structs import Struct
+from orbway.runtime._worklist import enlist
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, node_rank
 
 _BATCH, _BUCKET_STEPS = 32, 4

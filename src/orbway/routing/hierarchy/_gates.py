@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes, Int32s, Ints
-from orbway._intrinsics import LANES, lower_lanes
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
-from orbway._worklist import Worklist, enlist
+from orbway.base._arrays import Array, Bools, Bytes, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
 from orbway.routing.graph._build_state import STEP_IN_FRAME, framed_place
 from orbway.routing.graph._graph import OTHER_EDGES, WALKABLE, Graph, is_ready, next_step
 from orbway.routing.hierarchy._exits import Border, list_exits
+from orbway.runtime._intrinsics import LANES, lower_lanes
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
+from orbway.runtime._worklist import Worklist, enlist
 from orbway.store._layout import CHUNK, CHUNK_BITS, FRAMED, NO_NODE, STEP_IN_PATCH, extent_of, is_on_rim
 
 NO_GATE = 0

@@ -6,8 +6,7 @@ its searches do the work that landmarks would have spared.
 
 import numpy as np
 
-from orbway._arrays import Ints, distinct, grown, slices, sparse_zeros
-from orbway._worklist import make_worklist, take_all
+from orbway.base._arrays import Ints, distinct, grown, slices, sparse_zeros
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._exits import EXIT, make_border, most_exits
@@ -21,6 +20,7 @@ from orbway.routing.hierarchy._regions import (
     make_region_sweep,
     regions_across,
 )
+from orbway.runtime._worklist import make_worklist, take_all
 from orbway.store._layout import CHUNK, MOST_PATCHES_AROUND, with_patches_around
 
 _GATES_FOR_CHUNK, _COSTS_FOR_GATE = 16, 80

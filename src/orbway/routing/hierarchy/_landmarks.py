@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway._intrinsics import float_to_bits
-from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway.base._arrays import Ints
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._islands import Islands
 from orbway.routing.hierarchy._gates import FAR, NO_GATE, Gates, first_cost, list_feeders
 from orbway.routing.search._queue import Queue, enlarged, front, least_key, make_queue, overflowed, pop, push, restart
+from orbway.runtime._intrinsics import float_to_bits
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.store._layout import CHUNK_BITS
 
 LANDMARKS = 32

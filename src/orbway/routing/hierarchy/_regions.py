@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints
-from orbway._intrinsics import LANES, lower_lanes
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Int32s, Ints
 from orbway.geometry._shape import Shape
 from orbway.routing.graph._graph import WALKABLE, Graph
 from orbway.routing.hierarchy._gates import BUILT, Gates, first_cost, make_room
+from orbway.runtime._intrinsics import LANES, lower_lanes
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import (
     CHUNK,
     CHUNK_BITS,

@@ -8,9 +8,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Ints
-from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
-from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
+from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V
 from orbway.routing.graph._graph import (
     EVEN,
@@ -43,6 +41,8 @@ from orbway.routing.search._search import (
     set_label,
     trace,
 )
+from orbway.runtime._intrinsics import bits_to_float, float_to_bits, prefetch
+from orbway.runtime._kernels import inline, lowest_bit, routine, unsigned, wide
 from orbway.store._layout import NO_COLUMN, NO_NODE, SIDE, SIDE_BITS, column_of, neighbor_of
 
 _AHEAD = 2

@@ -1,13 +1,13 @@
 """From the gates that a search chose to the cells between them."""
 
-from orbway._arrays import CACHE_LINE
-from orbway._intrinsics import prefetch
-from orbway._kernels import inline, routine, unsigned, wide
+from orbway.base._arrays import CACHE_LINE
 from orbway.routing.graph._graph import Graph
 from orbway.routing.hierarchy._gate_search import BEST_GATE, GateSearch
 from orbway.routing.hierarchy._gates import NO_GATE, Gates, toward_exit
 from orbway.routing.hierarchy._regions import first_hop, next_hop, region_at
 from orbway.routing.search._search import Search, trace
+from orbway.runtime._intrinsics import prefetch
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE
 
 

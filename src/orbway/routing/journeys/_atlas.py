@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._cubesphere import cells_to_directions, components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache

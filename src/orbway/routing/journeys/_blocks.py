@@ -12,9 +12,9 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._kernels import kernel
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._shape import Shape, cells_to_surface_points, indices_to_cells
+from orbway.runtime._kernels import kernel
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, SIDE_BITS, cell_at, patch_key, place_in_patch
 

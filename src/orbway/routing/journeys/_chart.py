@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from orbway._arrays import Bools, Ints, distinct
+from orbway.base._arrays import Bools, Ints, distinct
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, cells_in_patches
 from orbway.routing.journeys._edits import Edits

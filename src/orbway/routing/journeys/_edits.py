@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Ints, distinct
-from orbway._worklist import Feed
+from orbway.base._arrays import NO_INTS, Ints, distinct
 from orbway.routing._cache import GraphCache
+from orbway.runtime._worklist import Feed
 from orbway.world._core import core_of
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Floats, Ints, distinct, slices
+from orbway.base._arrays import NO_INTS, Floats, Ints, distinct, slices
 from orbway.geometry._cubesphere import components, directions_to_cells
 from orbway.geometry._shape import distance_between
 from orbway.routing._query import Status

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints, read_only
 from orbway._notebook import notebook_png
+from orbway.base._arrays import Floats, Ints, read_only
 from orbway.routing._query import Found, Status
 from orbway.routing._route import Route
 from orbway.routing.journeys._atlas import Atlas

@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Ints
-from orbway._heap import Heap, pop, push
-from orbway._kernels import inline, kernel, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Bools, Floats, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
@@ -33,6 +30,9 @@ from orbway.routing.search._search import (
     cost_of,
     trace,
 )
+from orbway.runtime._heap import Heap, pop, push
+from orbway.runtime._kernels import inline, kernel, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK
 
 _TOO_STEEP = 4.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Floats, Ints
+from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS
 
 # The columns of a node's traits. The first three are its surface point.

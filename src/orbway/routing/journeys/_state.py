@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Array, Ints
-from orbway._errors import DamagedStateError
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import DamagedStateError
+from orbway.base._saved import State
 from orbway.routing._query import Status
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import PART_BITS

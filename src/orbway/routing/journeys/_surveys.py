@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, Shape
 from orbway.routing._cache import GraphCache
 from orbway.routing.graph._graph import LINK, UNIT, Graph, elevation_of, next_step, weight_to_metres
@@ -21,6 +20,7 @@ from orbway.routing.journeys._blocks import (
 )
 from orbway.routing.journeys._edits import Edits
 from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, TRAITS, Sheet, hindrance
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import CHUNK, NO_NODE, column_of, step_length
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._core import core_of

@@ -2,8 +2,7 @@
 
 import math
 
-from orbway._arrays import Ints
-from orbway._kernels import inline, routine, wide
+from orbway.base._arrays import Ints
 from orbway.routing.graph._floors import Floors
 from orbway.routing.graph._graph import EVEN, Graph
 from orbway.routing.search._heuristic import heuristic_to
@@ -20,6 +19,7 @@ from orbway.routing.search._search import (
     reverse,
     trace,
 )
+from orbway.runtime._kernels import inline, routine, wide
 
 _BUCKET, _EVEN_BUCKET = 0.5, 1.5
 """In steps. On even ground wider buckets make larger batches for 5% more expansions. On Mars they make 60% more."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Floats, Ints, slices
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints, slices
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.store._chunks import ChunkStore

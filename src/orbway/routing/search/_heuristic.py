@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._kernels import inline, routine, unsigned, wide
 from orbway.routing.graph._graph import Graph, metres_to_weight
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.store._layout import NO_NODE, column_indices, column_of, column_point
 
 _PIECES = 256

@@ -6,9 +6,9 @@ all lie below 0, which is the label of a node that wasn't reached: new scratch n
 
 import math
 
-from orbway._arrays import Floats, Ints
-from orbway._intrinsics import bits_to_float, float_to_bits
-from orbway._kernels import inline
+from orbway.base._arrays import Floats, Ints
+from orbway.runtime._intrinsics import bits_to_float, float_to_bits
+from orbway.runtime._kernels import inline
 
 UNREACHED = 0
 SIGN = -(2**63)

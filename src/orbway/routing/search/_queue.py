@@ -14,10 +14,10 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Int32s, Ints, sparse_zeros
-from orbway._intrinsics import bits_to_float, float_to_bits, highest_bit
-from orbway._kernels import inline, lowest_bit, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Int32s, Ints, sparse_zeros
+from orbway.runtime._intrinsics import bits_to_float, float_to_bits, highest_bit
+from orbway.runtime._kernels import inline, lowest_bit, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 
 _FINE_BITS, _WHEEL_BITS = 12, 6
 _FINE = 1 << _FINE_BITS

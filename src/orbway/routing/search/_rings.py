@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Int32s
-from orbway._kernels import inline, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Bools, Floats, Int32s
 from orbway.routing.graph._floors import Floors, floors_of
 from orbway.routing.graph._graph import Graph, metres_to_weight
 from orbway.routing.search._heuristic import Heuristic, estimate, overland_to, widths_from
+from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, SIDE, extent_of, patch_of
 
 _RINGS, _FINE_ROUNDS = 64, 4

@@ -12,10 +12,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Floats, Int32s, Ints
-from orbway._intrinsics import bits_to_float, float_to_bits, prefetch
-from orbway._kernels import brief_kernel, inline, kernel, lowest_bit, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Floats, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import (
     EVEN,
@@ -33,6 +30,9 @@ from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to
 from orbway.routing.search._labels import SIGN, UNREACHED, UNREACHED_INSIDE, cost_in, extended, label_of
 from orbway.routing.search._queue import Queue, least_key, make_queue, push, restart, take_batch
 from orbway.routing.search._rings import Rings, make_rings, ring_estimate
+from orbway.runtime._intrinsics import bits_to_float, float_to_bits, prefetch
+from orbway.runtime._kernels import brief_kernel, inline, kernel, lowest_bit, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, NO_NODE, SIDE
 
 NO_PAUSE = 2**62

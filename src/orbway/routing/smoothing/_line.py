@@ -7,13 +7,13 @@ a great circle, so flat worlds and planets share this code.
 import math
 from typing import NamedTuple
 
-from orbway._arrays import Floats
-from orbway._kernels import inline, routine, unsigned, wide
+from orbway.base._arrays import Floats
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST, distance_between
 from orbway.routing.graph._graph import EVEN, Graph, can_step, dearness, elevation_of, is_ready, node_beside, penalty_at
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, neighbor_of, tick_of
 from orbway.store._terrain import Ground, friction_at, ground_at
 from orbway.store._tiles import PLAIN_COST

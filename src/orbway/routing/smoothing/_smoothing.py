@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Floats, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import NO_INTS, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, cheapest_step, dearness, elevation_of, is_ready, weight_to_metres
 from orbway.routing.smoothing._line import price_line
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import column_distance, column_of, column_point
 
 _TOLERANCE = 0.1

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Floats, Ints, grown, sparse_zeros
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints, grown, sparse_zeros
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.simulation._clock import GAME_TICK

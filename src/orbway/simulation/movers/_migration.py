@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _saved
+from orbway.base import _saved
 
 _RENAMED = {"bodies.spot": "bodies.point", "legs.last_spot": "legs.last_point"}
 

@@ -6,7 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
-from orbway._arrays import Array, Ints
+from orbway.base._arrays import Array, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.routing.graph._graph import Graph

@@ -5,13 +5,13 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Array, Bools, Floats, Ints
-from orbway._errors import InvalidTypeError, InvalidValueError, UnknownIdError
-from orbway._locking import atomic
-from orbway._messages import argument, keyword
+from orbway.base import _checks
+from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.base._errors import InvalidTypeError, InvalidValueError, UnknownIdError
+from orbway.base._messages import argument, keyword
 from orbway.routing._query import STATUSES, Status
 from orbway.routing._walker import Walker
+from orbway.runtime._locking import atomic
 from orbway.simulation.movers import _crowd
 from orbway.simulation.movers._bodies import LEAST_RADIUS
 from orbway.simulation.movers._orders import make_errands

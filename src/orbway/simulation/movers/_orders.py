@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Ints
+from orbway.base._arrays import NO_INTS, Array, Ints
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.simulation.movers._crowd import ARRIVED, BROKEN, ERRAND, IDLE, MOVING, NO_NEED, SENT, STUCK
 from orbway.simulation.movers._mover_class import MoverClass

@@ -5,10 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Ints, grown
-from orbway._threads import for_each
+from orbway.base._arrays import NO_INTS, Array, Ints, grown
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
+from orbway.runtime._threads import for_each
 from orbway.simulation.movers._crowd import AGENT, BODY, ERRAND, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Array, Ints
-from orbway._errors import FormatError
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Array, Ints
+from orbway.base._errors import FormatError
+from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
 from orbway.routing._records import OUT_OF_BUDGET

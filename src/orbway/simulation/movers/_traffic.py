@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Floats, Ints
+from orbway.base._arrays import NO_INTS, Floats, Ints
 from orbway.routing._walker import Walker
 from orbway.simulation._clock import ticks_between
 from orbway.simulation._events import Events

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from orbway._arrays import Ints
-from orbway._kernels import inline, kernel
+from orbway.base._arrays import Ints
+from orbway.runtime._kernels import inline, kernel
 from orbway.simulation.weather._sweep import Sky, falling
 from orbway.store._layout import CHUNK, NO_NODE
 from orbway.store._terrain import Terrain, ground_at

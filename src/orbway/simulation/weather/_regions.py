@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Floats, Ints
-from orbway._errors import InvalidTypeError, LimitError
-from orbway._messages import argument
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Floats, Ints
+from orbway.base._errors import InvalidTypeError, LimitError
+from orbway.base._messages import argument
+from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.store._layout import CHUNK, CHUNK_BITS

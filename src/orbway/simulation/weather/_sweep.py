@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from orbway._arrays import Bools, Floats, Ints
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Bools, Floats, Ints
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import CHUNK
 from orbway.store._terrain import Terrain, ground_at, note_change
 from orbway.world._climate import WHOLE_LEVEL, Progress

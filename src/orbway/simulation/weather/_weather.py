@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import Ints
-from orbway._locking import atomic
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import Ints
+from orbway.base._saved import State
+from orbway.runtime._locking import atomic
 from orbway.simulation._clock import GAME_TICK, ticks_between
 from orbway.simulation.weather._exchange import Exchange, exchange_water
 from orbway.simulation.weather._regions import Regions

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Bools, Floats
+from orbway.base import _checks
+from orbway.base._arrays import Array, Bools, Floats
 from orbway.store._tiles import Tile
 from orbway.world._world import World
 from orbway.world.generate._noise import fractal_at

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Floats
 from orbway.geometry._cubesphere import Vector
+from orbway.runtime._kernels import inline, kernel, routine, wide
 
 SEEDS = 2**31
 """Kernels take seeds below this, which keeps their hashes within 64 bits."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Bools, Floats, Ints
+from orbway.base import _checks
+from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, cells_to_surface_points
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import Tile

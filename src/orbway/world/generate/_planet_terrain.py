@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _checks
-from orbway._arrays import Floats
-from orbway._errors import InvalidValueError
-from orbway._kernels import inline, kernel, routine
-from orbway._threads import for_each, thread_count
+from orbway.base import _checks
+from orbway.base._arrays import Floats
+from orbway.base._errors import InvalidValueError
 from orbway.geometry._cubesphere import Vector, latlons_to_directions
+from orbway.runtime._kernels import inline, kernel, routine
+from orbway.runtime._threads import for_each, thread_count
 from orbway.world.generate._noise import SEEDS, fractal, noise
 
 WALKING_SCALE = 163.0

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Int32s, Ints
-from orbway._heap import Heap, pop, push
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Bools, Floats, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
+from orbway.runtime._heap import Heap, pop, push
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import NO_COLUMN
 
 

@@ -1,7 +1,7 @@
 """Putting water into cells, and pushing it out of the way of what is built."""
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Floats, Ints
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import NO_NODE, Layout, neighbor_of
 from orbway.store._terrain import Terrain, ground_at
 from orbway.world._cost import MAX_WATER_LEVEL

@@ -1,8 +1,8 @@
 """Seas and lakes filled at once, to the state in which they would come to rest."""
 
-from orbway._arrays import Ints
-from orbway._heap import Heap, pop, push
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Ints
+from orbway.runtime._heap import Heap, pop, push
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK, NO_NODE
 from orbway.store._terrain import Terrain, note_change
 from orbway.world._cost import MAX_WETNESS, stands_on_soil

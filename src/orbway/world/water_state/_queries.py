@@ -2,10 +2,10 @@
 
 import math
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, routine
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import SIDES
+from orbway.runtime._kernels import inline, kernel, routine
 from orbway.store._layout import CHUNK, NO_NODE, Layout, column_of, column_point, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.world.water_state._spans import (

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Ints, slices, sparse_zeros
-from orbway._worklist import Feed
+from orbway.base._arrays import Bools, Floats, Ints, slices, sparse_zeros
+from orbway.runtime._worklist import Feed
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK
 

@@ -9,10 +9,10 @@ volume   whole units of area × height
 
 import math
 
-from orbway._arrays import Bools, Bytes, Int32s, Ints
-from orbway._kernels import inline, routine, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Bools, Bytes, Int32s, Ints
 from orbway.geometry._shape import SIDES, Shape
+from orbway.runtime._kernels import inline, routine, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import (
     CHUNK_BITS,
     NO_COLUMN,

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from orbway import _checks
-from orbway._arrays import Array, Floats, Ints
-from orbway._errors import InvalidValueError
-from orbway._heap import Heap
-from orbway._messages import argument
+from orbway.base import _checks
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import argument
 from orbway.geometry._shape import SIDES
+from orbway.runtime._heap import Heap
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
 from orbway.store._tiles import Tile

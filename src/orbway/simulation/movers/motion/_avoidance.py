@@ -7,12 +7,12 @@ nobody is blocked for good.
 
 import math
 
-from orbway._arrays import Ints
-from orbway._intrinsics import prefetch
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph
+from orbway.runtime._intrinsics import prefetch
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.simulation.movers._crowd import REMOVED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place
 from orbway.simulation.movers.motion._swerving import WIDEST_OFFSET, step_to

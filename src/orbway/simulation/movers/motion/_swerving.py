@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from orbway._intrinsics import lowest_bit
-from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
 from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, can_step, dearness, goes_both_ways, node_beside
+from orbway.runtime._intrinsics import lowest_bit
+from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place, straighten
 from orbway.simulation.movers.motion._vectors import (

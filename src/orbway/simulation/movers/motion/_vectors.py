@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from orbway._kernels import inline
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import Shape
+from orbway.runtime._kernels import inline
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, tick_of
 
 ZERO = (0.0, 0.0, 0.0)

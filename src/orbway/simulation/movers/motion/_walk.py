@@ -2,12 +2,12 @@
 
 import math
 
-from orbway._arrays import Ints
-from orbway._intrinsics import prefetch
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Ints
 from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot_cost
+from orbway.runtime._intrinsics import prefetch
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.simulation.movers._crowd import (
     CLIMBING,
     RIDING,

@@ -10,11 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from orbway._arrays import Floats
-from orbway._kernels import kernel, wide
+from orbway.base._arrays import Floats
 from orbway.geometry._shape import distance_between
 from orbway.routing._query import Query
 from orbway.routing._scratch import Scratch
+from orbway.runtime._kernels import kernel, wide
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster

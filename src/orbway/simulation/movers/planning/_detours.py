@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from orbway._arrays import Bools, Floats, Ints
+from orbway.base._arrays import Bools, Floats, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between
 from orbway.routing._cache import GraphCache

@@ -9,13 +9,13 @@ from typing import cast
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Int32s, Ints
-from orbway._threads import for_each
+from orbway.base._arrays import NO_INTS, Array, Int32s, Ints
 from orbway.routing._batch import find_all
 from orbway.routing._query import STATUSES, Found, OutOfBudgetError, Query, Status, found_in
 from orbway.routing._records import FOUND, OUT_OF_BUDGET, START_BLOCKED
 from orbway.routing._scratch import Scratch
 from orbway.routing.smoothing._smoothing import smooth_all
+from orbway.runtime._threads import for_each
 from orbway.simulation._profile import Profile
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, MOVING, NO_NEED, STUCK
 from orbway.simulation.movers._mover_class import MoverClass

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Array, Bools, Bytes, Ints
-from orbway._kernels import brief_kernel, routine, wide
+from orbway.base._arrays import Array, Bools, Bytes, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, distance_between
 from orbway.routing._cache import GraphCache
@@ -15,6 +14,7 @@ from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, elevation_of, is_ready
 from orbway.routing.search._labels import UNREACHED, UNREACHED_INSIDE
 from orbway.routing.search._search import TOUCHED, Search, clear, set_label
+from orbway.runtime._kernels import brief_kernel, routine, wide
 from orbway.simulation.movers._crowd import Crowd
 from orbway.simulation.movers.motion._vectors import centre_of, vector
 from orbway.store._layout import NO_COLUMN, column_of, level_index_of, neighbor_of

@@ -10,13 +10,13 @@ from itertools import count as counting
 
 import numpy as np
 
-from orbway._arrays import Int32s, Ints, sparse_zeros
-from orbway._kernels import inline, kernel, routine, unsigned, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Int32s, Ints, sparse_zeros
 from orbway.geometry._shape import SIDES
 from orbway.routing._cache import GraphCache
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._rules import Rules, rise_allowed
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._structs import Struct
 from orbway.store._layout import (
     NO_COLUMN,
     NO_NODE,

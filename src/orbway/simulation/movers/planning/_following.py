@@ -1,9 +1,9 @@
 """Keeping a follower's goal on the mover that it follows."""
 
-from orbway._arrays import Bools, Ints
-from orbway._kernels import kernel, wide
+from orbway.base._arrays import Bools, Ints
 from orbway.geometry._shape import distance_between
 from orbway.routing.graph._graph import Graph
+from orbway.runtime._kernels import kernel, wide
 from orbway.simulation.movers._crowd import ARRIVED, CLIMBING, MOVING, NO_NEED, SENT, STANDING, STUCK, Crowd
 from orbway.simulation.movers.motion._legs import halt, is_urgent
 from orbway.simulation.movers.motion._vectors import put, vector

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from orbway._arrays import Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Ints
 from orbway.routing.graph._graph import DROP, Graph, all_edges, cheapest_step, is_ready
 from orbway.routing.smoothing._line import Line, leave_cell, make_line
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import BROKEN, MOVING, STANDING, Crowd
 from orbway.simulation.movers.motion._legs import halt
 from orbway.simulation.movers.motion._swerving import step_to

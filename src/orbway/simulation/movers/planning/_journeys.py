@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from orbway import _checks, _saved
-from orbway._arrays import NO_INTS, Array, Floats, Ints
-from orbway._errors import DamagedStateError
-from orbway._saved import State
+from orbway.base import _checks, _saved
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints
+from orbway.base._errors import DamagedStateError
+from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._query import STATUSES, Query, Status

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Ints
+from orbway.base._arrays import NO_INTS, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._records import FOUND, START_BLOCKED

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Ints
+from orbway.base._arrays import NO_INTS, Ints
 from orbway.routing._records import FOUND, START_BLOCKED
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._tables import Tables

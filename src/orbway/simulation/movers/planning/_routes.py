@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from orbway._arrays import Floats, Int32s, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Floats, Int32s, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, distance_between
 from orbway.routing._cache import GraphCache
@@ -13,6 +12,7 @@ from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, cheapest_step, dearness, is_ready, weight_to_metres, without_penalties
 from orbway.routing.smoothing._line import price_line
 from orbway.routing.smoothing._smoothing import Smoothed, SmoothedPaths, path_at, shortcut_cost
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import halt, rail_point, start_from
 from orbway.simulation.movers.motion._vectors import centre_of, vector

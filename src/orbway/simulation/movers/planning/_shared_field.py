@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Array, Ints
+from orbway.base._arrays import NO_INTS, Array, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._query import Query
 from orbway.routing._scratch import Scratch

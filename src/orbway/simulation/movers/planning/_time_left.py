@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from orbway._arrays import Floats
+from orbway.base._arrays import Floats
 from orbway.routing._cache import GraphCache
 from orbway.simulation.movers._crowd import BROKEN, MOVING, SENT
 from orbway.simulation.movers._traffic import Traffic

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway._arrays import Floats, Ints
-from orbway._kernels import inline, kernel, wide
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import distance_between
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, SENT, STANDING, Crowd
 from orbway.simulation.movers.motion._legs import halt
 from orbway.simulation.movers.motion._vectors import centre_of, vector

@@ -6,9 +6,9 @@ for a point beyond it, which draws back as the middle of the crowd comes up.
 
 import math
 
-from orbway._kernels import inline, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.routing.graph._graph import Graph, dearness
+from orbway.runtime._kernels import inline, wide
 from orbway.simulation.movers._crowd import ARRIVED, STANDING, WALKING, Crowd
 from orbway.simulation.movers.motion._vectors import along_ground, norm, on_surface, plus, put, vector
 from orbway.simulation.movers.motion.bodies._scene import Scene

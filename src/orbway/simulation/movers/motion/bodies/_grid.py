@@ -2,9 +2,9 @@
 
 import math
 
-from orbway._arrays import Array, Floats, Ints
-from orbway._kernels import inline, kernel, routine, unsigned, wide
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import Vector
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.simulation.movers._crowd import CLIMBING, STANDING, Crowd, Record
 from orbway.simulation.movers.motion._vectors import (
     centre_of,

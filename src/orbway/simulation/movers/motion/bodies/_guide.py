@@ -2,10 +2,10 @@
 
 import math
 
-from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, dearness, is_ready
+from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import STARTING, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import enter_cell, rail_point, start_from
 from orbway.simulation.movers.motion._swerving import step_to

@@ -10,10 +10,10 @@ given, the goal's place, and the bodies that it has been passed through.
 
 import math
 
-from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
+from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import CLIMBING, NO_CLAIM, STANDING, Crowd, Record
 from orbway.simulation.movers.motion._vectors import (
     cell_length,

@@ -1,10 +1,10 @@
 """Finding the nearest room for a body that was put down on another."""
 
-from orbway._arrays import Bools, Ints
-from orbway._kernels import inline, kernel, routine, wide
+from orbway.base._arrays import Bools, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import Crowd
 from orbway.simulation.movers.motion._legs import ask_again, halt
 from orbway.simulation.movers.motion._vectors import (

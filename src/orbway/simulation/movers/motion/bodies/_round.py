@@ -1,8 +1,8 @@
 """Moving every body for a short while."""
 
-from orbway._kernels import inline, kernel, routine, wide
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._rules import Rules
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import CLIMBING, STANDING, STARTING, Crowd
 from orbway.simulation.movers.motion._legs import ask_again, begin_leg, end_route, enter_cell, halt
 from orbway.simulation.movers.motion._vectors import (

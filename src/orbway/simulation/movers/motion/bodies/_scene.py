@@ -7,10 +7,10 @@ other to give way. Every body moves itself, by its own walker's steps, so none i
 
 import numpy as np
 
-from orbway._arrays import Array, Floats, Int32s, Ints
-from orbway._kernels import inline
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import Vector
+from orbway.runtime._kernels import inline
+from orbway.runtime._structs import Struct
 from orbway.simulation.movers._crowd import AGENT, LEG, Crowd, Record, record_type
 
 TIERS = 3

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from orbway._kernels import inline, routine, unsigned, wide
 from orbway.routing.graph._graph import Graph, dearness
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import CLIMBING, MOVING, STANDING, Crowd, Record
 from orbway.simulation.movers.motion._vectors import dot, norm, on_surface, plus, right_of, scaled, vector
 from orbway.simulation.movers.motion.bodies._gathering import gather_together, is_mate

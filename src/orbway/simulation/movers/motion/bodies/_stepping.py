@@ -2,9 +2,9 @@
 
 import math
 
-from orbway._kernels import inline, routine, unsigned, wide
 from orbway.geometry._cubesphere import Vector
 from orbway.routing.graph._graph import EVEN, Graph
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import STANDING, Crowd
 from orbway.simulation.movers.motion._vectors import (
     ZERO,

@@ -2,9 +2,9 @@
 
 import math
 
-from orbway._kernels import inline, routine, wide
 from orbway.routing.graph._graph import Graph
 from orbway.routing.smoothing._line import cross_cell, make_line
+from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import ARRIVED, MOVING, NO_CLAIM, STANDING, STARTING, Crowd
 from orbway.simulation.movers.motion._legs import rail_point
 from orbway.simulation.movers.motion._vectors import (

@@ -2,7 +2,6 @@
 
 import math
 
-from orbway._kernels import inline, routine, wide
 from orbway.geometry._cubesphere import AXES, NORMAL, U_AXIS, Vector
 from orbway.geometry._shape import SIDES, STEP_U, STEP_V
 from orbway.routing.graph._graph import (
@@ -16,6 +15,7 @@ from orbway.routing.graph._graph import (
     node_beside,
 )
 from orbway.routing.smoothing._line import cross_cell, make_line
+from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers.motion._swerving import HERE, direction_of, may_step, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, dot, norm, plus, scaled
 from orbway.simulation.movers.motion.bodies._scene import Scene

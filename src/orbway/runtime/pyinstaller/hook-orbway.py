@@ -6,11 +6,14 @@ from pathlib import Path
 from PyInstaller.config import CONF
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
-from orbway._compiling._portable import gather
+from orbway.runtime.compiling._portable import gather
 
 _kernels = Path(CONF["workpath"], "orbway-kernels")
 shutil.rmtree(_kernels, ignore_errors=True)
 gather(_kernels)
 
-hiddenimports = collect_submodules("orbway", lambda name: not name.startswith("orbway._pyinstaller"))
-datas = [*collect_data_files("orbway", excludes=["_compiling/kernels"]), (str(_kernels), "orbway/_compiling/kernels")]
+hiddenimports = collect_submodules("orbway", lambda name: not name.startswith("orbway.runtime.pyinstaller"))
+datas = [
+    *collect_data_files("orbway", excludes=["runtime/compiling/kernels"]),
+    (str(_kernels), "orbway/runtime/compiling/kernels"),
+]

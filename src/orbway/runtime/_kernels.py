@@ -14,9 +14,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from orbway._compiling._numba import Kernel, register_callee
-from orbway._compiling._supply import on_each_compile, provide
-from orbway._intrinsics import lowest_bit as lowest_bit
+from orbway.runtime._intrinsics import lowest_bit as lowest_bit
+from orbway.runtime.compiling._numba import Kernel, register_callee
+from orbway.runtime.compiling._supply import on_each_compile, provide
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

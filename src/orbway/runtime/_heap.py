@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from orbway._arrays import Array, Ints
-from orbway._kernels import inline, routine, wide
-from orbway._structs import Struct
+from orbway.base._arrays import Array, Ints
+from orbway.runtime._kernels import inline, routine, wide
+from orbway.runtime._structs import Struct
 
 
 class Heap(Struct):

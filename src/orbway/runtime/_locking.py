@@ -22,8 +22,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
 
-from orbway._compiling._numba import COMPILER_LOCK, LLVM_LOCK
-from orbway._interrupts import uninterrupted
+from orbway.runtime._interrupts import uninterrupted
+from orbway.runtime.compiling._numba import COMPILER_LOCK, LLVM_LOCK
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")

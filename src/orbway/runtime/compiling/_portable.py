@@ -22,7 +22,7 @@ def gather(folder: Path) -> None:
 
 
 def _copy_all(folder: Path) -> None:
-    from orbway._compiling import _cache, _catalogue, _supply
+    from orbway.runtime.compiling import _cache, _catalogue, _supply
 
     _supply.prepare(_catalogue.groups())
     for group in _catalogue.groups():

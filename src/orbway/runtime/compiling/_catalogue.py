@@ -18,9 +18,9 @@ import numba
 import numpy as np
 from numba import types
 
-from orbway._compiling._fingerprint import fingerprint, short_hash
-from orbway._compiling._numba import Kernel
-from orbway._structs import StructType, read_field, struct_type, unbox_struct
+from orbway.runtime._structs import StructType, read_field, struct_type, unbox_struct
+from orbway.runtime.compiling._fingerprint import fingerprint, short_hash
+from orbway.runtime.compiling._numba import Kernel
 
 FILE = Path(__file__).with_name("catalogue.json")
 _ARRAY = re.compile(r"(const )?(\w+)\[(\d+)([CFA])\]")

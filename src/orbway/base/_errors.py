@@ -1,6 +1,6 @@
 """The exceptions that Orbway raises. Each is also the fitting built-in."""
 
-from orbway._messages import Message, argument, keyword, message_of
+from orbway.base._messages import Message, argument, keyword, message_of
 
 
 class OrbwayError(Exception):

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from orbway._arrays import Array, Floats
-from orbway._errors import InvalidElementError, InvalidTypeError, InvalidValueError, MissingExtraError
-from orbway._messages import argument
+from orbway.base._arrays import Array, Floats
+from orbway.base._errors import InvalidElementError, InvalidTypeError, InvalidValueError, MissingExtraError
+from orbway.base._messages import argument
 
 _T = TypeVar("_T")
 

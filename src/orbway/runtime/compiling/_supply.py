@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from orbway._compiling import _cache, _catalogue
-from orbway._compiling._catalogue import Entry
-from orbway._compiling._fingerprint import is_ours
-from orbway._compiling._numba import COMPILER_LOCK, Kernel, before_each_pass
-from orbway._interrupts import abandonable, chance_to_abandon
-from orbway._progress import progress_bar
+from orbway.base._progress import progress_bar
+from orbway.runtime._interrupts import abandonable, chance_to_abandon
+from orbway.runtime.compiling import _cache, _catalogue
+from orbway.runtime.compiling._catalogue import Entry
+from orbway.runtime.compiling._fingerprint import is_ours
+from orbway.runtime.compiling._numba import COMPILER_LOCK, Kernel, before_each_pass
 
 _POLL = 0.05
 _PATIENCE = 120.0
@@ -65,7 +65,7 @@ def provide(kernel: Kernel, signature: tuple[Any, ...]) -> None:
 @contextmanager
 def _helped(entry: Entry) -> Iterator[None]:
     """Set the other cores to the kernels that are likely to be needed next, and show how far all have come."""
-    from orbway._compiling import _workers
+    from orbway.runtime.compiling import _workers
 
     _cache.prune()
     group = _catalogue.group_of(entry.key)
@@ -78,7 +78,7 @@ def _helped(entry: Entry) -> Iterator[None]:
 
 
 def _compile(entry: Entry) -> None:
-    from orbway._compiling._workers import Claim
+    from orbway.runtime.compiling._workers import Claim
 
     claim, deadline = Claim(entry.file_name), time.monotonic() + _PATIENCE
     while not claim.take() and time.monotonic() < deadline:
@@ -96,7 +96,7 @@ def prepare(groups: Sequence[str], progress: Callable[[float], object] | None = 
     wanted = [entry for group in groups for entry in _catalogue.entries(group)]
     report = progress or (lambda _: None)
     if missing := _unloadable(wanted):
-        from orbway._compiling import _workers
+        from orbway.runtime.compiling import _workers
 
         on_each_compile.tell()
         _cache.prune()

@@ -17,7 +17,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
 
-from orbway._compiling._numba import AttributeTemplate, array_from, cgutils
+from orbway.runtime.compiling._numba import AttributeTemplate, array_from, cgutils
 
 _WORD = ir.IntType(64)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from orbway._compiling._numba import function_of
+from orbway.runtime.compiling._numba import function_of
 
 _known: dict[FunctionType, str] = {}
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from orbway import _checks
-from orbway._arrays import Array
-from orbway._errors import DamagedStateError, FormatError, InvalidTypeError, InvalidValueError, LimitError
+from orbway.base import _checks
+from orbway.base._arrays import Array
+from orbway.base._errors import DamagedStateError, FormatError, InvalidTypeError, InvalidValueError, LimitError
 
 State = dict[str, Any]
 

@@ -4,10 +4,10 @@ import weakref
 
 import numpy as np
 
-from orbway._arrays import NO_INTS, Bools, Ints, distinct, sparse_zeros
-from orbway._intrinsics import count_up
-from orbway._kernels import inline
-from orbway._structs import Struct
+from orbway.base._arrays import NO_INTS, Bools, Ints, distinct, sparse_zeros
+from orbway.runtime._intrinsics import count_up
+from orbway.runtime._kernels import inline
+from orbway.runtime._structs import Struct
 
 _LONGEST_BACKLOG = 64
 

@@ -8,8 +8,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from orbway._arrays import Array
-from orbway._compiling._numba import cgutils
+from orbway.base._arrays import Array
+from orbway.runtime.compiling._numba import cgutils
 
 LANES = 16
 """The float32 values that a vector instruction works on at once."""

@@ -15,12 +15,12 @@ from pathlib import Path
 
 import filelock
 
-from orbway._compiling import _cache, _catalogue
-from orbway._threads import thread_count
+from orbway.runtime._threads import thread_count
+from orbway.runtime.compiling import _cache, _catalogue
 
 _MOST_WORKERS = 8
 """Each holds a compiler in memory, and compiles the shared callees again."""
-_PROGRAM = "import gc; gc.disable(); from orbway._compiling._workers import work; work()"
+_PROGRAM = "import gc; gc.disable(); from orbway.runtime.compiling._workers import work; work()"
 
 _started: dict[int, list["subprocess.Popen[bytes]"]] = {}
 """By the process that started them, since a forked child inherits this."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
-from orbway import _checks
+from orbway.base import _checks
 
 _MOST_THREADS = 256
 

@@ -17,9 +17,9 @@ from pathlib import Path
 import numba
 import platformdirs
 
-from orbway._compiling import _portable
-from orbway._compiling._fingerprint import short_hash
-from orbway._compiling._numba import MachineCode, cpu_in_use, settings_in_use
+from orbway.runtime.compiling import _portable
+from orbway.runtime.compiling._fingerprint import short_hash
+from orbway.runtime.compiling._numba import MachineCode, cpu_in_use, settings_in_use
 
 SHIPPED = Path(__file__).with_name("kernels")
 SUFFIX = ".kernel"
