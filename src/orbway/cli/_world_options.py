@@ -40,6 +40,7 @@ class WorldOptions(FeatureOptions):
     height_scale: Annotated[float | None, _option("Metres for each unit of the file's heights.")] = None
     height_offset: Annotated[float | None, _option("Metres to add to every height.")] = None
     sea_level: Annotated[float | None, _option("Fill the sea up to this height.")] = None
+    real: Annotated[bool | None, _option("Take the defaults of real ground, or of a game.", "--real/--no-real")] = None
     bounds: Annotated[str | None, _option("Read this part, in the file's coordinates.", metavar="W,S,E,N")] = None
     costs: Annotated[str | None, _option("A grid of costs to lay over the heights.", metavar="FILE")] = None
     cost_scale: Annotated[float | None, _option("Multiply and round costs: 10 where 1.0 is plain.")] = None
@@ -60,6 +61,7 @@ class WorldOptions(FeatureOptions):
         bool | None, _option("Take the collision shapes of Tiled's tiles as walls.", "--collision-shapes")
     ] = None
     solid_layers: Annotated[list[str] | None, _option("Tiled layers that are walls.", metavar="NAME")] = None
+    solid_property: Annotated[str | None, _option("The Tiled property that marks walls.", metavar="NAME")] = None
     cost_layers: Annotated[list[str] | None, _option("Tiled layers' costs, as Mud=17.", metavar="NAME=COST")] = None
     levels: Annotated[str | None, _option("The lowest and highest level, as -2,3.", metavar="LOW,HIGH")] = None
     level_height: Annotated[float | None, _option("A level's height in metres.")] = None

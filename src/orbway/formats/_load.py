@@ -91,9 +91,10 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
     - crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
     - solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
+    - solid_property: the name of a Tiled property that marks walls, such as "collides".
     - collision_shapes: whether the collision shapes of Tiled's tiles are walls.
     - legend: further characters of a text map, as for `parse_map`.
-    - levels, level_height, sea_level: as for the constructors of World.
+    - levels, level_height, sea_level, real: as for the constructors of World.
     - heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
     - memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
     - max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat

@@ -19,7 +19,7 @@ from orbway.base._messages import argument, keyword
 DEFAULT_MAX_CELLS = 100_000_000
 DEFAULT_MAX_BYTES = 2**32
 LIMITS = frozenset({"max_cells", "max_bytes"})
-WORLD_OPTIONS = frozenset({"cell_size", "levels", "level_height", "sea_level"})
+WORLD_OPTIONS = frozenset({"cell_size", "levels", "level_height", "sea_level", "real"})
 """What `load` hands on to the constructor of a flat world."""
 OVERLAYS = frozenset({"costs", "friction"})
 HEIGHT_OPTIONS = OVERLAYS | {"height_scale", "height_offset"}
@@ -48,12 +48,14 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     solid_layers: Sequence[str] | str | None = None
+    solid_property: str | None = None
     cost_layers: Mapping[str, float] | None = None
     collision_shapes: bool | None = None
     legend: Mapping[str, Any] | None = None
     levels: Sequence[int] | None = None
     level_height: float | None = None
     sea_level: float | None = None
+    real: bool | None = None
     heights: Any = None
     threads: int | None = None
     memory_budget: int | None = None
@@ -123,9 +125,9 @@ def _checked(name: str, value: Any) -> Any:
             return _checks.whole(name, value, 1)
         case "cells":
             return _checks.whole(name, value, 2)
-        case "collision_shapes":
+        case "collision_shapes" | "real":
             return _checks.flag(name, value)
-        case "variable" | "encoding":
+        case "variable" | "encoding" | "solid_property":
             return _checks.instance(name, value, str)
         case "crs":
             return f"EPSG:{value}" if str(value).isdecimal() else str(value)
