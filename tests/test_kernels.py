@@ -55,6 +55,12 @@ def test_an_edit_that_leaves_the_code_alone_compiles_nothing(run):
     assert run("1 + 1\n\n\ndef unused(): pass", docstring="Other words.") == ["2"]
 
 
+def test_python_without_docstrings_uses_the_same_machine_code(run):
+    assert run(1) == ["compiling", "1"]
+    assert run(1, PYTHONOPTIMIZE="2") == ["1"]
+    assert run(2, PYTHONOPTIMIZE="2") == ["compiling", "2"]
+
+
 def test_bounds_checks_are_not_skipped_by_a_cache_without_them(run):
     assert run(1, index=3) == ["compiling", "1"]
     assert "IndexError" in run(1, index=3, NUMBA_BOUNDSCHECK="1")
