@@ -4,6 +4,8 @@ import copy
 import itertools
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -169,6 +171,67 @@ def test_an_ignored_ctrl_c_stays_ignored():
     with handling(signal.SIG_IGN):
         world.paint((0, 5, 5), ow.Tile.WALL)
     assert seen == [signal.SIG_IGN]
+
+
+def run(program):
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+PRESS_IN_AN_EDIT = """
+import signal, orbway as ow
+
+def heights(directions):
+    signal.raise_signal(signal.SIGINT)
+    return 0
+
+world = ow.World.planet(1e6, 10**6, heights=heights, memory_budget=2**24)
+try:
+    world.paint((0, 5, 5), ow.Tile.WALL)
+except KeyboardInterrupt:
+    print("interrupted")
+print(world.tile((0, 5, 5)).name)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize(("chain", "told"), [(False, []), (True, ["interrupted"])])
+def test_a_hosts_handler_in_c_hears_ctrl_c_during_an_edit_and_after_it(chain, told):
+    before = f"""
+import faulthandler, signal, orbway as ow
+ow.World.flat(2, 2).paint((0, 0), ow.Tile.WALL)
+faulthandler.register(signal.SIGINT, all_threads=False, chain={chain})
+"""
+    after = "import contextlib\nwith contextlib.suppress(KeyboardInterrupt): signal.raise_signal(signal.SIGINT)"
+    result = run(before + PRESS_IN_AN_EDIT + after)
+    assert result.stdout.split() == [*told, "WALL"]
+    *during, afterwards = result.stderr.split("Stack")[1:]
+    assert {"in heights" in stack for stack in during} == {True}
+    assert "in heights" not in afterwards
+
+
+def test_a_host_may_first_import_threading_off_the_main_thread():
+    on_a_thread = """
+import _thread, sys
+sys.modules.pop("threading", None)
+done = _thread.allocate_lock()
+
+def edit():
+    try:
+        import threading, orbway as ow
+        world = ow.World.flat(9, 9)
+        world.paint((0, 0), ow.Tile.WALL)
+        print(ow.Navigator(world).route((1, 0), (0, 1)).status.name)
+    finally:
+        done.release()
+
+done.acquire()
+_thread.start_new_thread(edit, ())
+done.acquire()
+"""
+    result = run(on_a_thread + PRESS_IN_AN_EDIT)
+    assert (result.stdout.split(), result.stderr) == (["FOUND", "interrupted", "WALL"], "")
 
 
 def test_a_second_ctrl_c_in_a_slow_edit_is_told_why_it_waits(capsys, monkeypatch):

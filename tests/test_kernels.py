@@ -106,7 +106,6 @@ from orbway._caller import entry
 from orbway.runtime._interrupts import uninterrupted
 from orbway.runtime._kernels import when_compiling
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 for call in (entry, uninterrupted(entry)):
     try:
         with when_compiling(lambda: signal.raise_signal(signal.SIGINT)):

@@ -2,36 +2,62 @@
 
 Python runs signal handlers on the main thread, between any two instructions. For the length of an uninterrupted
 call, SIGINT's handler is swapped for one that only takes note, and the program's own is called afterwards. The
-installed handler is all the state there is, so an exception can leave nothing behind.
+installed handler is all the state of a hold, so an exception can leave nothing behind.
+
+Each swap also resets the system's action for SIGINT. One that the host has set, as `faulthandler` and engines do, is
+put back at once.
 """
 
 # `signal` turns each handler into an enum by trial and error, which costs several times the swap itself.
 import _signal  # type: ignore[import-not-found]
+import ctypes
 import functools
 import os
+import struct
 import sys
 import threading
 import time
 from collections.abc import Callable
-from signal import SIGINT
 from types import FrameType
 from typing import Any, TypeVar, cast
 
+SIGINT: int = _signal.SIGINT
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 _PATIENCE = 1.0
 """Seconds after which a second Ctrl-C is told why nothing happens."""
 _NOTICE = "Orbway stops as soon as this edit or tick is whole. A first one may have to compile, or build tables."
 
+_sigaction: Callable[..., object] = ctypes.pythonapi["sigaction"] if os.name == "posix" else lambda *_: None
+_action = ctypes.create_string_buffer(256)
+"""Room for a `struct sigaction`."""
+_read_action = functools.partial(_sigaction, SIGINT, None, ctypes.byref(_action))
+_gist = functools.partial(struct.Struct("2Q120xi").unpack_from, _action)
+"""What holds its handler, mask and flags on Linux and macOS. glibc leaves rubbish in the rest."""
+_pythons_gist: object = None
+"""That of the action which a swap sets, once one has been seen."""
+
+
+def _swap_keeping(hosts_action: bytes, _: int, handler: object) -> None:
+    global _pythons_gist
+    try:
+        _signal.signal(SIGINT, handler)
+        _read_action()
+        _pythons_gist = _gist()
+    finally:
+        if _signal.getsignal(SIGINT) is handler:
+            _sigaction(SIGINT, hosts_action, None)
+
 
 class _Hold:
     """Stands in for the program's handler."""
 
+    handler: Callable[[int, FrameType | None], object]
+    swap: Callable[[int, object], object]
+    disposable: bool
+    thread: int
     pressed_at: float | None = None
     frame: FrameType | None = None
-
-    def __init__(self, handler: Callable[[int, FrameType | None], object], disposable: bool) -> None:
-        self.handler, self.disposable, self.thread = handler, disposable, threading.get_ident()
 
     def __call__(self, _: int, frame: FrameType | None) -> None:
         if self.pressed_at is None:
@@ -51,16 +77,24 @@ def _holding(function: _F, disposable: bool) -> _F:
     def held(*arguments: Any, **keywords: Any) -> Any:
         handler = _signal.getsignal(SIGINT)
         # SIG_IGN, SIG_DFL and a handler written in C aren't callable, and raise nothing in Python.
-        if type(handler) is _Hold or not callable(handler) or threading.get_ident() != threading.main_thread().ident:
+        if type(handler) is _Hold or not callable(handler):
             return function(*arguments, **keywords)
-        hold = _Hold(handler, disposable)
+        _read_action()
+        swap = _signal.signal if _gist() == _pythons_gist else functools.partial(_swap_keeping, _action.raw)
+        hold = _Hold()
+        hold.handler, hold.swap, hold.disposable, hold.thread = handler, swap, disposable, threading.get_ident()
         try:
-            _signal.signal(SIGINT, hold)
+            try:  # noqa: SIM105
+                swap(SIGINT, hold)
+            except ValueError:
+                # This isn't the main thread. `threading` can't tell, as it takes for that whichever imported it.
+                pass
             return function(*arguments, **keywords)
         finally:
             if _signal.getsignal(SIGINT) is hold:
-                _signal.signal(SIGINT, handler)
-            hold.deliver()
+                swap(SIGINT, handler)
+            if hold.pressed_at is not None:
+                hold.deliver()
 
     return cast(_F, held)
 
@@ -108,7 +142,7 @@ def _end_orphaned_hold() -> None:
     """A child that another thread forked lacks the thread that would put the handler back."""
     hold = _signal.getsignal(SIGINT)
     if type(hold) is _Hold and hold.thread != threading.get_ident():
-        _signal.signal(SIGINT, hold.handler)
+        hold.swap(SIGINT, hold.handler)
 
 
 if hasattr(os, "register_at_fork"):
