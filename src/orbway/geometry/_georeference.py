@@ -1,4 +1,4 @@
-"""Where a flat world lies in a map's coordinate system."""
+"""Where a world lies in a map's coordinate system."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +24,17 @@ class Georeference:
     """Latitude and longitude on the same body."""
     source_crs: str | None = None
     """The file's own coordinate system, where the grid was resampled out of it."""
+
+    @classmethod
+    def of_planet(cls, geographic_crs: str, source_crs: str) -> "Georeference":
+        """A planet has no one grid, so what the methods call a cell is (longitude, −latitude)."""
+        return cls(-0.5, 0.5, 1.0, geographic_crs, geographic_crs, source_crs)
+
+    def latlons_to_map_points(self, latlons: Array) -> Floats:
+        return _reproject(self.geographic_crs, self.source_crs or self.crs, latlons[:, ::-1])
+
+    def map_points_to_latlons(self, points: Array) -> Floats:
+        return _reproject(self.source_crs or self.crs, self.geographic_crs, points)[:, ::-1]
 
     def rasterio_crs(self) -> Any:
         return rasterio_module().CRS.from_user_input(self.crs) if self.crs else None

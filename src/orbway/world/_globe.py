@@ -11,8 +11,9 @@ import numpy as np
 from orbway.base import _checks, _saved
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.base._saved import State
-from orbway.geometry._cubesphere import directions_to_latlons
-from orbway.store._sources import Contents
+from orbway.geometry._cubesphere import cells_to_directions, directions_to_latlons
+from orbway.geometry._shape import Shape
+from orbway.store._sources import Contents, FunctionSource, Source
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED, checked_friction
 
@@ -94,6 +95,9 @@ class Globe:
     def __call__(self, directions: Floats) -> Array | None:
         """The heights, as from any planet's function."""
         return self.contents(directions).ground
+
+    def source(self, shape: Shape) -> Source:
+        return FunctionSource(shape, lambda face, u, v: self.contents(cells_to_directions(face, u, v, shape.width)))
 
     def contents(self, directions: Floats) -> Contents:
         lats, lons = directions_to_latlons(directions).T

@@ -46,6 +46,8 @@ class Target(NamedTuple):
     crs: Any
     cells_under: Callable[[slice], Under] | None = None
     """For some rows. None where the pixels are the cells."""
+    is_on_map: bool = True
+    """False where the coordinates are the positions of a world without a map."""
 
 
 def ground_of(world: World) -> Ground:
@@ -61,9 +63,10 @@ def on_world(ground: Ground) -> Target:
         return target._replace(cells_under=partial(_on_planet, target, width))
     if ground.georeference is not None:
         return Target((height, width), ground.georeference.affine(), ground.georeference.rasterio_crs())
-    # A map's y grows northward, so it is the negative of the world's.
+    # As in `position` and in GeoJSON, y grows with the rows.
     (x, y), size = ground.origin, ground.cell_size
-    return Target((height, width), _affine(Placement((x - 0.5) * size, (0.5 - y) * size, size, size)), None)
+    positions = Placement((x - 0.5) * size, (y - 0.5) * size, size, -size)
+    return Target((height, width), _affine(positions), None, is_on_map=False)
 
 
 def on_raster(like: Any, ground: Ground | None, shape: tuple[int, ...]) -> Target:
