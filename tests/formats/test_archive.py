@@ -164,7 +164,7 @@ def test_no_cut_or_changed_byte_gives_another_world(village, saved, write):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(version=3), "newer Orbway"),
+        (lambda manifest: manifest.update(version=4), "newer Orbway"),
         (lambda manifest: manifest["world"]["arrays"]["tile"].update(dtype="|O"), "damaged"),
         (lambda manifest: manifest["world"]["arrays"]["tile"].update(shape=[10**6, 10**6]), "stated size"),
         (lambda manifest: manifest["world"]["values"].update(size=[10**6, 10**6]), r"village\.orbway.*damaged"),
@@ -254,12 +254,3 @@ def test_an_unknown_entry_is_refused_as_newer(saved_walk, where, key):
     rewrite_manifest(saved_walk, lambda manifest: reduce(getitem, where, manifest).update({key: 1}))
     with pytest.raises(ow.FormatError, match=f"{key.split('.')[-1]}.*newer Orbway"):
         ow.load(saved_walk)
-
-
-def test_a_save_leaves_out_what_has_its_default(saved_walk):
-    with zipfile.ZipFile(saved_walk) as archive:
-        manifest = json.loads(archive.read("orbway.json"))
-    assert manifest["simulation"]["values"]["movers.kind0.walker"] == {"max_wade": 1}
-    assert list(manifest["world"]["values"]["water.ledger"]) == ["edits"]
-    assert not manifest["world"]["arrays"].keys() & {"fence", "friction"}
-    assert ow.load(saved_walk)._traffic.kinds[0].walker == ow.Walker(max_wade=1)

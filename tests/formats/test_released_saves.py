@@ -155,6 +155,14 @@ def test_a_version_2_coast_keeps_the_water_in_its_polder():
     assert world.water_depth([(0, 3), (3, 3), POLDER]).tolist() == [3, 0, 2]
 
 
+def test_older_worlds_are_judged_by_the_rule_for_real_ground():
+    for name in ("version1-region", "version1-planet", "version2-raster", "version2-coast"):
+        assert ow.load(SAVES / f"{name}.orbway").is_real
+    assert not ow.load(SAVES / "version1-earth.orbway").is_real
+    for name in ("version1-storm", "version2-flood", "version2-crowd", "version2-journey"):
+        assert not ow.load(SAVES / f"{name}.orbway").world.is_real
+
+
 @pytest.fixture
 def kept():
     return pickle.loads((SAVES / "version2-objects.pickle").read_bytes())
@@ -183,7 +191,7 @@ def test_version_2_pickles_of_worlds_are_whole(kept):
     assert kept["navigator"].world is kept["route"].world is kept["simulation"].world is world
     made_anew = ow.World.planet(1e5, 10**5, heights=ow.PlanetTerrain(seed=0, radius=1e5))
     assert (planet.tile((0, 5, 5)), planet.ground((3, 1, 1))) == (ow.Tile.WALL, made_anew.ground((3, 1, 1)))
-    assert globe.is_lazy
+    assert (globe.is_lazy, globe.is_real, planet.is_real) == (True, True, False)
     assert globe.ground(ow.LatLon(15, 15)) == pytest.approx(30, abs=1e-3)
     assert kept["simulation"].step(1000).arrived.tolist() == [0]
     assert kept["simulation"].movers.cells.tolist() == [[11, 0, 0]]
@@ -273,6 +281,7 @@ def lazy_rasters(tmp_path, monkeypatch):
 def test_version_2_pickles_of_lazy_rasters_read_on(lazy_rasters, name):
     world, cells = lazy_rasters[name], [(150, 60), (450, 420)]
     assert (world.is_lazy, world.tile((5, 5)), world.ground(cells).tolist()) == (True, ow.Tile.WALL, [1, 34])
+    assert world.is_real
     assert world.friction(cells).tolist() == [1, 3 if name == "resampled" else 1]
     assert world.move_cost(cells).tolist() == [10, 30 if name == "classes" else 10]
     assert world.water_depth((50, 60)) == (0.5 if name == "classes" else 0)

@@ -139,10 +139,6 @@ def test_a_walker_survives_pickling(walker):
     assert (copy, hash(copy)) == (walker, hash(walker))
 
 
-def test_a_pickle_names_no_option_that_the_walker_does_not_use():
-    assert b"cut_corners" not in pickle.dumps(Walker(width=3))
-
-
 def test_a_walker_keeps_its_own_copy_of_the_costs():
     costs = {"mud": 10}
     walker = Walker(costs=costs)

@@ -27,7 +27,7 @@ from orbway.world._world import World
 if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
 
-VERSION = 2
+VERSION = 3
 SUFFIX = ".orbway"
 MANIFEST = "orbway.json"
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]")

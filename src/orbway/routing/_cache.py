@@ -12,7 +12,7 @@ from orbway.base._errors import InvalidValueError
 from orbway.base._messages import argument
 from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE
 from orbway.routing._scratch import RestartError, Scratch
-from orbway.routing._walker import Walker
+from orbway.routing._walker import Walker, resolved
 from orbway.routing.graph._avoidance import OBSTACLES
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._islands import Islands
@@ -64,7 +64,7 @@ class GraphCache:
         snapshot: Snapshot | None = None,
         has_obstacles: bool = False,
     ) -> None:
-        self.world, self.walker, self.store = world, walker, core_of(world).store
+        self.world, self.walker, self.store = world, resolved(walker, world), core_of(world).store
         self._past = None if snapshot is None else Past(self.store, snapshot)
         self._obstacles = Zones(History()) if has_obstacles else None
         self._options: dict[str, Any] = {"uniform": uniform, "lag": lag, "past": self._past}

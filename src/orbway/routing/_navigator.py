@@ -58,8 +58,8 @@ class Navigator:
     """
 
     def __init__(self, world: World, walker: Walker | None = None) -> None:
-        walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
-        self._cache = GraphCache(_checks.instance("world", world, World), walker)
+        self._walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
+        self._cache = GraphCache(_checks.instance("world", world, World), self._walker)
         self._obstacles = Obstacles(self._cache)
         self._plain_pair = core_of(world).addressing.plain_pair
 
@@ -77,7 +77,7 @@ class Navigator:
     @property
     def walker(self) -> Walker:
         """Whose limits and costs its routes follow; `Walker()` if none was given."""
-        return self._cache.walker
+        return self._walker
 
     def route(
         self,

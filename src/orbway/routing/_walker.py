@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from orbway.base import _checks
+from orbway.base import _checks, _saved
 from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.base._messages import argument
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
-from orbway.world._slope import SLOPE_RULES
+from orbway.world._migration import migrated_walker
+from orbway.world._slope import SLOPE_RULES, usual_slope_rule
+from orbway.world._world import World
 from orbway.world._zones import checked_zone_name
 
 TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
@@ -60,6 +62,7 @@ class Walker:
     - height: the levels of headroom that it needs.
     - max_step: metres of rise that are exempt from the slope limits.
     - slope_rule: "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools.
+      By default it is "horn" in a world that `is_real`, and "gentlest" in any other.
     - slope_cost: (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER.
     - boat: keeps to water of level 4 or more, and ignores the ground under it.
     - cut_corners: a diagonal step needs only its two ends, as in GIS tools.
@@ -80,7 +83,7 @@ class Walker:
     width: int = 1
     height: int = 1
     max_step: float = 0.0
-    slope_rule: str = "gentlest"
+    slope_rule: str | None = None
     slope_cost: Sequence[Sequence[float]] | None = field(default=None, repr=False)
     boat: bool = False
     cut_corners: bool = False
@@ -101,7 +104,6 @@ class Walker:
             "width": _checks.whole("width", self.width, 1, _WIDEST),
             "height": _checks.whole("height", self.height, 1, 256),
             "max_step": _checks.number("max_step", self.max_step, 0),
-            "slope_rule": _checks.choice("slope_rule", self.slope_rule, SLOPE_RULES),
             "slope_cost": _checked_slope_cost(self.slope_cost),
             "boat": _checks.flag("boat", self.boat) or self.draft is not None,
             "cut_corners": _checks.flag("cut_corners", self.cut_corners),
@@ -109,6 +111,8 @@ class Walker:
             "max_drop": _checks.number("max_drop", self.max_drop, 0),
             "avoid": _checked_avoid(self.avoid),
         }
+        if self.slope_rule is not None:
+            _checks.choice("slope_rule", self.slope_rule, SLOPE_RULES)
         for name in ("max_up", "max_down", "max_cross"):
             if getattr(self, name) is not None:
                 checked[name] = checked_slope(name, getattr(self, name))
@@ -119,13 +123,28 @@ class Walker:
         """The arguments that make this walker again, as plain data."""
         return {**vars(self), "costs": dict(self.costs), "avoid": dict(self.avoid)}
 
-    def _own_settings(self) -> dict[str, Any]:
-        """Those that aren't the defaults. A version that lacks some option can then read a walker without it."""
-        defaults = Walker()._settings()
-        return {name: value for name, value in self._settings().items() if value != defaults[name]}
+    def __getstate__(self) -> dict[str, Any]:
+        return self._settings()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _from_settings, (self._own_settings(),)
+    def __setstate__(self, settings: dict[str, Any]) -> None:
+        vars(self).update(vars(saved_walker(settings)))
+
+
+def resolved(walker: Walker, world: World) -> Walker:
+    """`walker` with the settings that it leaves open filled in for this world."""
+    if walker.slope_rule is not None:
+        return walker
+    # A copy skips the checks, which take milliseconds for a long `slope_cost`.
+    filled = object.__new__(type(walker))
+    vars(filled).update(vars(walker), slope_rule=usual_slope_rule(world.is_real))
+    return filled
+
+
+def saved_walker(settings: object) -> Walker:
+    """The inverse of `Walker._settings`, for any version's."""
+    found = migrated_walker(_checks.instance("walker", settings, dict))
+    _saved.refuse_unknown("walker setting", found, (each.name for each in fields(Walker)))
+    return Walker(**found)
 
 
 def penalties_of(walker: Walker) -> dict[str, float]:
@@ -133,8 +152,8 @@ def penalties_of(walker: Walker) -> dict[str, float]:
     return {name: factor for name, factor in walker.avoid.items() if factor is not None and factor > 1}
 
 
-def _from_settings(settings: dict[str, Any]) -> Walker:
-    return Walker(**settings)
+_from_settings = saved_walker
+"""Released pickles call it by this name."""
 
 
 def _checked_overrides(costs: object) -> Mapping[str, int | None]:

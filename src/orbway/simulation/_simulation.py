@@ -27,14 +27,14 @@ from orbway.simulation.weather._weather import Weather
 from orbway.water._water import FLOWS, Water
 from orbway.world._climate import ROUND
 from orbway.world._core import core_of
+from orbway.world._migration import migrated_simulation
 from orbway.world._state import restore_world, world_state
 from orbway.world._world import World
 
 _MOST_TICKS, _MOST_FORECAST_TICKS = 2**60, 10**7
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
-_LATER_SETTINGS = {"rescue": True, "flow": "cellular", "tick_seconds": GAME_TICK}
-"""A state leaves these out at their defaults, so that older saves open and keep their hashes."""
+_SETTINGS = ("seed", "algorithm", "refresh", "uniform_cost", "flow", "tick_seconds", "rescue")
 
 
 class Simulation:
@@ -83,8 +83,11 @@ class Simulation:
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_state, (self._world, self._state(), self._threads)
+    def __getstate__(self) -> tuple[World, State, int]:
+        return self._world, self._state(), self._threads
+
+    def __setstate__(self, pickled: tuple[World, State, int]) -> None:
+        vars(self).update(vars(self._from_state(*pickled)))
 
     @property
     def world(self) -> World:
@@ -271,7 +274,10 @@ class Simulation:
             "algorithm": traffic.algorithm,
             "refresh": traffic.refresh,
             "uniform_cost": traffic.uniform,
-        } | {name: getattr(self, name) for name, default in _LATER_SETTINGS.items() if getattr(self, name) != default}
+            "flow": self._flow,
+            "tick_seconds": traffic.tick_seconds,
+            "rescue": traffic.rescue,
+        }
 
     def _state(self) -> State:
         """All that isn't in the world. The water, with its springs and its ledger, is the world's."""
@@ -286,11 +292,9 @@ class Simulation:
 
     @classmethod
     def _from_state(cls, world: World, state: Mapping[str, Any], threads: int | None = None) -> Self:
-        threads = thread_count(threads)
+        threads, state = thread_count(threads), migrated_simulation(state)
         with _saved.reading():
-            options = {name: _saved.entry(state, name) for name in ("seed", "algorithm", "refresh", "uniform_cost")}
-            options |= {name: state[name] for name in _LATER_SETTINGS if name in state}
-            simulation = cls(world, threads=threads, **options)
+            simulation = cls(world, threads=threads, **{name: _saved.entry(state, name) for name in _SETTINGS})
             simulation._water._restore(_saved.part(state, "water"))
             _saved.refuse_unknown("entry", (key for key in state if not key.startswith("movers.")), simulation._state())
             simulation._traffic.tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)

@@ -13,7 +13,7 @@ from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import InvalidValueError
 from orbway.base._saved import State
 from orbway.formats._archive import write_archive
-from orbway.routing._walker import Walker
+from orbway.routing._walker import Walker, saved_walker
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import Drag, Painter
@@ -346,7 +346,7 @@ class Sandbox:
         return {
             "origins": list(self.origins),
             "commands": commands,
-            "walker": self.walkers.custom._own_settings(),
+            "walker": self.walkers.custom._settings(),
             "ends": self._store.lasting_numbers(np.array(self.trip.ends, np.int64)),
             "reach": self._store.lasting_numbers(np.array([] if origin is None else [origin], np.int64)),
             **self.crowd.state(),
@@ -371,6 +371,4 @@ class Sandbox:
 
 def _saved_walker(scene: State) -> Walker:
     with _saved.reading():
-        settings = _checks.instance("walker", scene.get("walker", {}), dict)
-        _saved.refuse_unknown("walker setting", settings, Walker()._settings())
-        return Walker(**settings)
+        return saved_walker(scene.get("walker", {}))

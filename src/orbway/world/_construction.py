@@ -27,6 +27,8 @@ _MOST_LEVELS = 256
 MOST_CELLS = 2**26
 """Along a side. With the most levels, a cell's rank still fits 64 bits."""
 _FARTHEST_ORIGIN = 2**40
+_LEAST_REAL_CELL = 5.0
+"""Metres. Heights on finer cells are taken for a game's."""
 
 # What a column and each of its cells take with one navigator and its hierarchy; on a planet, with a sea and weather.
 _PLANET_COLUMN_BYTES, _RASTER_COLUMN_BYTES, _NODE_BYTES = 100, 20, 60
@@ -103,6 +105,19 @@ class PagedRaster(NamedTuple):
     raster: Raster
     least_cost: int | None = None
     least_friction: float = 1.0
+
+
+def is_real_ground(shape: Shape, heights: Any) -> bool:
+    """Whether a world is real, unless it is told. A reader that places one on a map tells it."""
+    if isinstance(heights, Globe):
+        return True
+    if heights is None or shape.cell_width < _LEAST_REAL_CELL:
+        return False
+    if callable(heights):
+        from orbway.world.generate._planet_terrain import PlanetTerrain
+
+        return not isinstance(heights, PlanetTerrain)
+    return not isinstance(heights, PagedRaster) or heights.raster.read(slice(1), slice(1))[0] is not None
 
 
 def checked_budget(memory_budget: object) -> int:

@@ -20,6 +20,7 @@ class Core:
         self.climate = Climate(self.water)
         self.heights: Any = None
         """What a paged world makes its ground from."""
+        self.is_real = False
 
     def fill_first_sea(self, sea_level: float | None) -> None:
         """Give a new world its sea, if it is to have one."""

@@ -107,3 +107,8 @@ def ground_slopes(layout: Layout, ground: Ground, columns: Ints, rule: int, out:
     for index, column in enumerate(columns):
         hole = math.isnan(ground_at(ground, column))
         out[index] = math.nan if hole else math.atan(ground_gradient(layout, ground, column, rule, 0.0))
+
+
+def usual_slope_rule(is_real: bool) -> str:
+    """A game's walkers may stand on a rim. On real ground a limit means what it does in a GIS."""
+    return "horn" if is_real else "gentlest"

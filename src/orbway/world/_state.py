@@ -23,9 +23,10 @@ from orbway.store._terrain import bits_to_friction, friction_to_bits
 from orbway.store._tiles import Tile
 from orbway.world._between import check_link
 from orbway.world._climate import ROUND, WHOLE_LEVEL
-from orbway.world._construction import PagedRaster, flat_shape, planet_shape
+from orbway.world._construction import DEFAULT_MEMORY_BUDGET, PagedRaster, flat_shape, planet_shape
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._globe import GLOBE_KEYS, Globe, globe_state, saved_globe
+from orbway.world._migration import migrated_world
 from orbway.world._world import World
 from orbway.world._zones import ZONE_KEYS, saved_zones, zones_state
 from orbway.world.water_state._queries import misplaced_water
@@ -45,7 +46,7 @@ _FLAGS = ("disturbed", "awake", "uneven", "flowed")
 _MOST_TICKS = 2**60
 _TABLES = ("links", "water.springs", "water.drains")
 _KEYS = {
-    *("is_planet", "size", "radius", "cell_size", "origin", "levels", "level_height", "center", "places"),
+    *("is_planet", "is_real", "size", "radius", "cell_size", "origin", "levels", "level_height", "center", "places"),
     *("georeference", "is_lazy", "patches", "memory_budget", "heights", "ground", "fence", "friction", "open_land"),
     *_TERRAIN,
     *_PROGRESS,
@@ -55,6 +56,8 @@ _KEYS = {
     *(f"water.{name}" for name in ("sea_level", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
 }
 """All that a state may hold."""
+OUTSIDE_THE_STATE = ("function", "raster")
+"""The kinds of `heights` that a lazy world's state only names."""
 
 
 class _Patches:
@@ -107,6 +110,7 @@ def world_state(world: World) -> State:
         georeference = addressing.georeference
         state: State = {
             "is_planet": world.is_planet,
+            "is_real": world.is_real,
             "size": [store.shape.width, store.shape.height],
             "radius": world.radius,
             "cell_size": world.cell_size,
@@ -149,15 +153,16 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
         )
     with _saved.reading():
         if lazy:
-            heights = heights if recorded in ("function", "raster") else _restore_heights(state)
-            world = World._of(shape, heights, memory_budget=_saved.entry(state, "memory_budget"))
-            if not world.is_lazy:
-                raise InvalidValueError("is_lazy is set, but the world is not.")
+            heights = heights if recorded in OUTSIDE_THE_STATE else _restore_heights(state)
         else:
-            ground = _saved_ground(state, ground_shape(shape))
+            heights = _saved_ground(state, ground_shape(shape))
             # This comes before the store is made, so that a false number of levels takes no memory.
-            _saved.array(state, "tile", np.uint8, (shape.levels, *ground.shape))
-            world = World._of(shape, ground)
+            _saved.array(state, "tile", np.uint8, (shape.levels, *heights.shape))
+        state = migrated_world(state, shape, heights)
+        budget = _saved.entry(state, "memory_budget") if lazy else DEFAULT_MEMORY_BUDGET
+        world = World._of(shape, heights, real=_checks.flag("is_real", state["is_real"]), memory_budget=budget)
+        if lazy and not world.is_lazy:
+            raise InvalidValueError("is_lazy is set, but the world is not.")
         _restore_contents(world, state)
     return world
 
@@ -167,7 +172,7 @@ def check_world_state(world: World, state: Mapping[str, Any]) -> None:
     _saved.refuse_unknown("entry", state, _KEYS)
     with _saved.reading():
         _restore_shape(state)
-        if world.is_lazy and state["heights"] not in ("function", "raster"):
+        if world.is_lazy and state["heights"] not in OUTSIDE_THE_STATE:
             _restore_heights(state)
         patches = _saved_patches(world._store, state)
         _check_contents(world, patches, state)

@@ -11,6 +11,7 @@ from orbway._notebook import notebook_png
 from orbway.base import _checks
 from orbway.base._arrays import Array, Ints
 from orbway.base._errors import InvalidTypeError, InvalidValueError
+from orbway.base._saved import State
 from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import Position, exact_vector
 from orbway.runtime._locking import atomic
@@ -19,7 +20,14 @@ from orbway.store._links import Link
 from orbway.store._zones import Masks, cells_to_masks
 from orbway.world import _between
 from orbway.world._addressing import Cell, Cells
-from orbway.world._construction import DEFAULT_MEMORY_BUDGET, HeightFunction, flat_shape, make_store, planet_shape
+from orbway.world._construction import (
+    DEFAULT_MEMORY_BUDGET,
+    HeightFunction,
+    flat_shape,
+    is_real_ground,
+    make_store,
+    planet_shape,
+)
 from orbway.world._cost import checked_costs, checked_friction
 from orbway.world._world_water import WorldWater
 from orbway.world._zones import ZoneCells, checked_zone_name, remove_zone
@@ -28,10 +36,10 @@ from orbway.world._zones import ZoneCells, checked_zone_name, remove_zone
 class World(WorldWater):
     """Columns of cells over a ground heightfield, flat or on a cubesphere.
 
-    Make one with `flat`, `from_costs`, `from_friction` or `planet`. Wherever a method takes `cells`, that is one
-    cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground; `level` serves cells that name
-    none. Setters take one value, or one for each cell. Getters give a scalar for one cell, an array for
-    many, and the whole grid of a level for no cells.
+    Make one with `flat`, `from_costs`, `from_friction` or `planet`, whose `real` overrides `is_real`. Wherever a method
+    takes `cells`, that is one cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground;
+    `level` serves cells that name none. Setters take one value, or one for each cell. Getters give a scalar for one
+    cell, an array for many, and the whole grid of a level for no cells.
 
     >>> import orbway as ow
     >>> world = ow.World.flat(3, 1)
@@ -58,11 +66,13 @@ class World(WorldWater):
         costs: Array | None = None,
         friction: Array | None = None,
         sea_level: float | None = None,
+        real: bool | None = None,
         memory_budget: int = DEFAULT_MEMORY_BUDGET,
     ) -> Self:
         """Any world, from the arguments of `make_store`."""
         world = cls(make_store(shape, heights, memory_budget, costs, friction))
         world._core.heights, world._memory_budget = heights if world.is_lazy else None, int(memory_budget)
+        world._core.is_real = is_real_ground(shape, heights) if real is None else _checks.flag("real", real)
         world._core.fill_first_sea(sea_level)
         return world
 
@@ -78,10 +88,11 @@ class World(WorldWater):
         levels: Sequence[int] | None = None,
         level_height: float = 2.0,
         sea_level: float | None = None,
+        real: bool | None = None,
     ) -> Self:
         """A flat world of plain ground. `heights` is indexed [y, x]; NaN is a hole."""
         shape = flat_shape(width, height, cell_size, origin, levels, level_height)
-        return cls._of(shape, heights, sea_level=sea_level)
+        return cls._of(shape, heights, sea_level=sea_level, real=real)
 
     @classmethod
     def from_costs(
@@ -95,6 +106,7 @@ class World(WorldWater):
         levels: Sequence[int] | None = None,
         level_height: float = 2.0,
         sea_level: float | None = None,
+        real: bool | None = None,
     ) -> Self:
         """A flat world from costs indexed [y, x]: 10 is plain, and 0 or inf is a wall."""
         grid = checked_costs("costs", costs, cost_scale)
@@ -103,7 +115,7 @@ class World(WorldWater):
                 "costs holds True and False, and True could mean a wall or a way. Pass np.where(walkable, 10, 0)."
             )
         shape = flat_shape(*_size_of("costs", grid), cell_size, origin, levels, level_height)
-        return cls._of(shape, heights, costs=grid, sea_level=sea_level)
+        return cls._of(shape, heights, costs=grid, sea_level=sea_level, real=real)
 
     @classmethod
     def from_friction(
@@ -117,6 +129,7 @@ class World(WorldWater):
         levels: Sequence[int] | None = None,
         level_height: float = 2.0,
         sea_level: float | None = None,
+        real: bool | None = None,
     ) -> Self:
         """A flat world from real-valued friction indexed [y, x]: 1.0 is plain, and NaN or inf can't be walked on.
 
@@ -129,7 +142,7 @@ class World(WorldWater):
             given = given * np.float64(_checks.positive("cost_scale", cost_scale))
         grid = checked_friction("friction", given)
         shape = flat_shape(*_size_of("friction", grid), cell_size, origin, levels, level_height)
-        return cls._of(shape, heights, friction=grid, sea_level=sea_level)
+        return cls._of(shape, heights, friction=grid, sea_level=sea_level, real=real)
 
     @classmethod
     def planet(
@@ -142,6 +155,7 @@ class World(WorldWater):
         levels: Sequence[int] | None = None,
         level_height: float = 2.0,
         sea_level: float | None = None,
+        real: bool | None = None,
         memory_budget: int = DEFAULT_MEMORY_BUDGET,
     ) -> Self:
         """A cubesphere of six faces of `cells` × `cells`.
@@ -151,7 +165,7 @@ class World(WorldWater):
         """
         exact_center = exact_vector("center", center)
         shape = planet_shape(radius, cells, levels, level_height)
-        world = cls._of(shape, heights, sea_level=sea_level, memory_budget=memory_budget)
+        world = cls._of(shape, heights, sea_level=sea_level, real=real, memory_budget=memory_budget)
         world._center = exact_center
         return world
 
@@ -160,10 +174,16 @@ class World(WorldWater):
         size = f"{'planet of 6 x' if shape.is_planet else 'flat,'} {shape.width} x {shape.height} cells"
         return f"<World: {size} of {shape.cell_width:.6g} m, levels {self.levels[0]} to {self.levels[-1]}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from orbway.world._state import restore_world, world_state
+    def __getstate__(self) -> tuple[State, Any]:
+        from orbway.world._state import OUTSIDE_THE_STATE, world_state
 
-        return restore_world, (world_state(self), self._core.heights)
+        state = world_state(self)
+        return state, self._core.heights if state.get("heights") in OUTSIDE_THE_STATE else None
+
+    def __setstate__(self, pickled: tuple[State, Any]) -> None:
+        from orbway.world._state import restore_world
+
+        vars(self).update(vars(restore_world(*pickled)))
 
     def _repr_png_(self) -> bytes:
         return notebook_png(self)
@@ -177,6 +197,15 @@ class World(WorldWater):
     def is_lazy(self) -> bool:
         """Whether the world is too large to hold, and makes its chunks on demand."""
         return not self._store.is_whole
+
+    @property
+    def is_real(self) -> bool:
+        """Whether walkers, water and weather take the defaults of a real landscape, and not those of a game.
+
+        A world is real if its file places it on a map, or if it is given `heights` with cells of 5 m or more.
+        Generated worlds, Tiled maps and text maps aren't.
+        """
+        return self._core.is_real
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -28,7 +28,7 @@ from orbway.world._cost import (
     checked_friction,
     default_costs,
 )
-from orbway.world._slope import SLOPE_RULES, ground_slopes
+from orbway.world._slope import SLOPE_RULES, ground_slopes, usual_slope_rule
 
 
 class WorldCells:
@@ -109,8 +109,9 @@ class WorldCells:
         chosen = self._select(cells, None)
         return chosen.result(self._store.ground_of(chosen.nodes))
 
-    def slope(self, cells: Cells | None = None, *, rule: str = "gentlest") -> Any:
+    def slope(self, cells: Cells | None = None, *, rule: str | None = "gentlest") -> Any:
         """The angle between the ground's normal and up, in radians; NaN in a hole. `rule` is as a Walker's."""
+        rule = usual_slope_rule(self._core.is_real) if rule is None else rule
         number = SLOPE_RULES.index(_checks.choice("rule", rule, SLOPE_RULES))
         chosen, store = self._select(cells, None), self._store
         columns = chosen.nodes % store.columns

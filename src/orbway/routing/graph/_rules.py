@@ -52,7 +52,7 @@ def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
         gradient * shape.cell_width * (SHORTEST_STEP if shape.is_planet else 1.0),
         make_limits(walker).max_step,
         0.0 if walker.boat else walker.max_drop * (1 + SLOPE_TOLERANCE),
-        SLOPE_RULES.index(walker.slope_rule),
+        SLOPE_RULES.index(str(walker.slope_rule)),
         walker.cut_corners,
         walker.boat,
         walker.width,

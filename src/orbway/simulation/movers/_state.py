@@ -12,7 +12,7 @@ from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
 from orbway.routing._records import OUT_OF_BUDGET
-from orbway.routing._walker import Walker
+from orbway.routing._walker import resolved, saved_walker
 from orbway.simulation.movers._bodies import LEAST_RADIUS
 from orbway.simulation.movers._crowd import (
     AGENT,
@@ -26,7 +26,6 @@ from orbway.simulation.movers._crowd import (
     STUCK,
     WALKING,
 )
-from orbway.simulation.movers._migration import migrated
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._movers import FASTEST, Movers
 from orbway.simulation.movers._roster import in_spans
@@ -37,6 +36,7 @@ from orbway.simulation.movers.planning._ends import WIDEST_RANGE
 from orbway.simulation.movers.planning._journeys import journey_keys
 from orbway.store._chunks import ChunkStore
 from orbway.world._core import core_of
+from orbway.world._migration import ZEROS
 from orbway.world._world import World
 
 _LARGEST = 2**59
@@ -54,15 +54,19 @@ _FIELDS: dict[str, _Ranges] = {
         "kind": _COUNT,
         "state": (0, STUCK),
         "need": (0, DEARER),
-        "adjacent": _FLAG,
         "failures": _BYTE,
+        "target": _COUNT,
+        "within": _AMOUNT,
+        "reason": (0, OUT_OF_BUDGET),
+        "resting": (0, ARRIVED + 1),
+        **dict.fromkeys(("adjacent", "partial", "falls_short"), _FLAG),
     },
     "bodies": {"point": _ANY, "heading": _UNIT, "lift": _ANY, "node": _CELL},
     "legs": {
-        **dict.fromkeys(("start", "entry", "last_point", "last_lift"), _ANY),
+        **dict.fromkeys(("start", "entry", "last_point", "last_lift", "aim"), _ANY),
         **dict.fromkeys(("last_node", "rail", "anchor"), _CELL),
         **dict.fromkeys(("share", "leave", "impatience"), _SHARE),
-        **dict.fromkeys(("swerving", "settling"), _FLAG),
+        **dict.fromkeys(("swerving", "settling", "solid", "detouring"), _FLAG),
         **dict.fromkeys(("span", "offset", "drift"), _UNIT),
         "effort": _AMOUNT,
         "slope_factor": _AMOUNT,
@@ -74,17 +78,6 @@ _FIELDS: dict[str, _Ranges] = {
     "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
-_LATER_FIELDS: dict[str, _Ranges] = {
-    "orders": {
-        "target": _COUNT,
-        "within": _AMOUNT,
-        "reason": (0, OUT_OF_BUDGET),
-        "resting": (0, ARRIVED + 1),
-        **dict.fromkeys(("partial", "falls_short"), _FLAG),
-    },
-    "legs": {"aim": _ANY, "solid": _FLAG, "detouring": _FLAG},
-}
-"""A state leaves these out while they are all 0, so that older saves open."""
 _QUEUED: _Ranges = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
 _AGENTS: _Ranges = {
     **dict.fromkeys(("velocity", "aim", "home", "least_left"), _ANY),
@@ -103,8 +96,7 @@ _AGENTS: _Ranges = {
 }
 """These have a row for each body."""
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
-_COUNTERS = ("changed_at", "refresh_from", "review_from")
-_LATER_COUNTERS = ("compare_from", "compare_at", "edited_at")
+_COUNTERS = ("changed_at", "refresh_from", "review_from", "compare_from", "compare_at", "edited_at")
 _FARTHEST_FROM_CENTRE = 2
 """In cell widths."""
 
@@ -121,8 +113,7 @@ def mover_state(traffic: Traffic) -> State:
     state |= {name: getattr(traffic, name) for name in _SETTINGS}
     for part, fields in _FIELDS.items():
         records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
-        later = {field: limits for field, limits in _LATER_FIELDS.get(part, {}).items() if records[field].any()}
-        state |= _records_state(store, part, fields | later, records)
+        state |= _records_state(store, part, fields, records)
     if len(roster.queued):
         state |= _records_state(store, "queued", _QUEUED, roster.queued)
     state |= traffic.journeys.state()
@@ -142,9 +133,8 @@ def _records_state(store: ChunkStore, part: str, fields: Mapping[str, Any], reco
 
 def _kind_state(world: World, kind: MoverClass) -> State:
     store = core_of(world).store
-    state = {"walker": kind.walker._own_settings(), "edited": kind.world_was_edited}
+    state = {"walker": kind.walker._settings(), "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
-    state |= {name: getattr(kind, name) for name in _LATER_COUNTERS if getattr(kind, name)}
     if store.is_whole:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
         state["costs"] = np.stack([store.to_grid(level) for level in kind.planned_costs().reshape(-1, store.columns)])
@@ -153,7 +143,7 @@ def _kind_state(world: World, kind: MoverClass) -> State:
 
 def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -> None:
     """Fill a new simulation's movers. Raises FormatError for a state that is damaged."""
-    world, roster, state = traffic.world, traffic.roster, migrated(state)
+    world, roster = traffic.world, traffic.roster
     with _saved.reading():
         kinds = _checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))
         _saved.refuse_unknown("movers' entry", state, _known_keys(kinds) + journey_keys(state))
@@ -166,9 +156,8 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         parts = {}
         for part, fields in _FIELDS.items():
             count = int(lengths.sum()) if part == "waypoints" else len(lengths)
-            later = {name: limits for name, limits in _LATER_FIELDS.get(part, {}).items() if f"{part}.{name}" in state}
             dtype = getattr(roster.crowd, part).dtype
-            parts[part] = _restored_records(world, state, part, fields | later, dtype, count)
+            parts[part] = _restored_records(world, state, part, fields, dtype, count)
         if _saved.part(state, "queued"):
             count = len(_saved.array(state, "queued.id", np.int64, (None,)))
             roster.queued = _restored_records(world, state, "queued", _QUEUED, ERRAND, count)
@@ -193,17 +182,16 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
 
 def _known_keys(kinds: int) -> list[str]:
     keys = ["next_id", "kinds", "route_lengths", *_SETTINGS]
-    for part, fields in (*_FIELDS.items(), *_LATER_FIELDS.items(), ("queued", _QUEUED), ("agents", _AGENTS)):
+    for part, fields in (*_FIELDS.items(), ("queued", _QUEUED), ("agents", _AGENTS)):
         keys += [f"{part}.{field}" for field in fields]
-    names = ("walker", "edited", "costs", *_COUNTERS, *_LATER_COUNTERS)
+    names = ("walker", "edited", "costs", *_COUNTERS)
     return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in names]
 
 
 def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
-    store, settings = core_of(traffic.world).store, _checks.instance("walker", _saved.entry(state, "walker"), dict)
-    _saved.refuse_unknown("walker setting", settings, Walker()._settings())
-    kind = traffic.add_kind(Walker(**settings))
-    for name in (*_COUNTERS, *(name for name in _LATER_COUNTERS if name in state)):
+    store = core_of(traffic.world).store
+    kind = traffic.add_kind(resolved(saved_walker(_saved.entry(state, "walker")), traffic.world))
+    for name in _COUNTERS:
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
         kind.seen_version = kind.version
@@ -221,7 +209,7 @@ def _restored_records(
         if limits is _CELL:
             cells = _saved.array(state, key, np.int64, (count, len(world.shape) + 1))
             found[field] = core_of(world).addressing.nodes_of(core_of(world).addressing.rows(key, cells))
-        else:
+        elif state.get(key) is not ZEROS:
             found[field] = _saved.array(state, key, dtype[field].base, (count, *dtype[field].shape), *limits)
             _require(not np.isnan(found[field]).any(), f"{key} holds NaN")
     records = np.zeros(count, dtype)

@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 
 from orbway.base._arrays import NO_INTS, Floats, Ints
-from orbway.routing._walker import Walker
+from orbway.routing._walker import Walker, resolved
 from orbway.simulation._clock import ticks_between
 from orbway.simulation._events import Events
 from orbway.simulation._profile import Profile
@@ -82,6 +82,7 @@ class Traffic:
         return kind
 
     def spawn(self, nodes: Ints, speeds: Floats, radii: Floats, walker: Walker) -> Ints:
+        walker = resolved(walker, self.world)
         kind = next((kind for kind in self.kinds if kind.walker == walker), None) or self.add_kind(walker)
         rows = self.roster.add(nodes, speeds, kind.number)
         if not self._store.is_whole:

@@ -193,7 +193,9 @@ def generate_planet(
         _settle_basins(land)
         if cells >= _SMALLEST_WITH_RIVERS:
             springs = _carve_rivers(land)
-    world = World.planet(terrain.radius, cells, heights=grid(land.ground), levels=levels, sea_level=sea_level)
+    world = World.planet(
+        terrain.radius, cells, heights=grid(land.ground), levels=levels, sea_level=sea_level, real=False
+    )
     if land.lakes.any():
         world.fill_basins()
     land.lakes = bare._store.from_grid(world.water_level() > 0) & ~land.sea & ~land.rivers

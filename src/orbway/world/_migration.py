@@ -1,0 +1,54 @@
+"""What the states of older saves and pickles mean today. No other module knows of older versions.
+
+A pickle states no version, so an older state is told by the entries that it lacks. Whoever adds an entry gives here
+the value with which an older state goes on as it did.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from orbway.base import _saved
+from orbway.base._saved import State
+from orbway.geometry._shape import Shape
+from orbway.world._construction import is_real_ground
+
+ZEROS = object()
+"""Stands for a field that is 0 in every record."""
+
+_SIMULATION = {
+    "rescue": True,
+    "flow": "cellular",
+    "tick_seconds": 1 / 60,
+    **{f"movers.orders.{name}": ZEROS for name in ("target", "within", "reason", "resting", "partial", "falls_short")},
+    **{f"movers.legs.{name}": ZEROS for name in ("aim", "solid", "detouring")},
+}
+_KIND_OF_MOVER = {"compare_from": 0, "compare_at": 0, "edited_at": 0}
+_WALKER = {"slope_rule": "gentlest"}
+_RENAMED_SINCE_1 = {"movers.bodies.spot": "movers.bodies.point", "movers.legs.last_spot": "movers.legs.last_point"}
+
+
+def migrated_world(state: Mapping[str, Any], shape: Shape, heights: Any) -> State:
+    """`heights` is the ground of a whole world, or what a lazy one makes it from."""
+    state = dict(state)
+    if "is_real" not in state:
+        # A world that was given no heights was saved with zeros.
+        is_bare = isinstance(heights, np.ndarray | float) and not np.nan_to_num(heights).any()
+        state["is_real"] = state.get("georeference") is not None or (not is_bare and is_real_ground(shape, heights))
+    return state
+
+
+def migrated_simulation(state: Mapping[str, Any]) -> State:
+    if "movers.bodies.spot" in state:
+        dearest = _saved.array(state, "movers.waypoints.dearest", np.uint8, (None,)).astype(np.float32)
+        state = {_RENAMED_SINCE_1.get(key, key): value for key, value in state.items()}
+        state["movers.waypoints.dearest"] = dearest
+    kinds = [key.removesuffix(".walker") for key in state if key.endswith(".walker")]
+    counters = {f"{kind}.{name}": value for kind in kinds for name, value in _KIND_OF_MOVER.items()}
+    return {**_SIMULATION, **counters, **state}
+
+
+def migrated_walker(settings: Mapping[str, Any]) -> State:
+    """Any other setting that is missing has had its default in every version."""
+    return {**_WALKER, **settings}
