@@ -22,7 +22,11 @@ FILES = {
 def test_short_and_long_text_comes_back_from_every_promised_encoding(encoding):
     rng = random.Random(1)
     letters = WESTERN if encoding == "cp1252" else ANY
-    names = ["ÖÄÜ", *("".join(rng.choices(letters, k=rng.randint(1, 9))) for _ in range(40))]
+    names = [
+        "ÖÄÜ",
+        "“" if encoding == "cp1252" else "京",
+        *("".join(rng.choices(letters, k=rng.randint(1, 9))) for _ in range(40)),
+    ]
     for name in names:
         for text in (f"name,x,y\n{name}é,1,2", "10,10\n" * 2000 + f"{name}é\n", f"{name}é#\n" * 300):
             marked = "\ufeff" + text if encoding.endswith("be") else text
@@ -41,9 +45,9 @@ def test_other_encodings_are_read_by_name(write, name, encoding):
     assert list(world.places) == (["Москва"] if name in ("a.txt", "a.tmx") else [])
 
 
-def test_a_byte_that_means_nothing_is_pointed_out(write):
-    with pytest.warns(UserWarning, match=r"line 2 has a character.*encoding="):
-        assert ow.load(write("a.txt", ".#\n// šťastný".encode("cp1250"))).shape == (1, 2)
+def test_text_with_a_byte_that_means_nothing_is_refused(write):
+    with pytest.raises(ow.FormatError, match=r"isn't text in UTF-8.*encoding="):
+        ow.load(write("a.txt", ".#\n// šťastný".encode("cp1250")))
 
 
 def test_a_wrong_or_unknown_encoding_is_refused(write):

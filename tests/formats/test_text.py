@@ -71,3 +71,12 @@ def test_the_sea_lies_level_round_what_is_drawn_and_fills_dug_cells():
 
 def test_a_cost_of_0_or_inf_in_the_legend_is_a_wall():
     assert ow.parse_map("ab", legend={"a": 0, "b": np.inf}).tile().tolist() == [[ow.Tile.WALL] * 2]
+
+
+def test_a_drawn_map_is_real_only_if_it_is_said_to_be(write):
+    options = {"heights": [[0, 9]], "cell_size": 30}
+    assert not ow.parse_map("..", **options).is_real
+    assert not ow.load(write("a.txt", ".."), **options).is_real
+    assert ow.parse_map("..", real=True).is_real
+    octile = write("a.map", "type octile\nheight 1\nwidth 2\nmap\n..\n")
+    assert [ow.load(octile, cell_size=30, real=real).is_real for real in (None, True)] == [False, True]

@@ -1,12 +1,10 @@
 """Opening users' files, and replacing them whole or not at all."""
 
 import codecs
-import math
 import os
 import secrets
 import shutil
 import unicodedata
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,8 +23,8 @@ from orbway.formats._options import Options
 
 PathLike = str | os.PathLike[str]
 
-_ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252"]
-"""Those that need no `encoding`, the surest first. Nearly any bytes are valid Windows-1252."""
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""Those that need no `encoding`."""
 _ENCODING_REMEDY = "Save it as UTF-8, or name its encoding with " + keyword("encoding") + "."
 
 
@@ -52,15 +50,20 @@ def reading(path: Path) -> Iterator[None]:
         raise FileAccessError(f"{path} can't be read: {error.strerror or error}.") from None
 
 
-def decode(content: bytes) -> str:
-    """Text in an encoding that editors and spreadsheets save, with U+FFFD for a byte that means nothing in it."""
+def decode(content: bytes) -> str | None:
+    """Text in an encoding that editors and spreadsheets save, or None if it is in none of them."""
     from charset_normalizer import from_bytes
 
-    content = content.removeprefix(codecs.BOM_UTF8)
-    # Maps and short tables don't look like prose, so the library's threshold and ranking for that are left aside.
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default=_ENCODINGS[-1])
-    return normalized(content.decode(encoding, "replace"))
+    # No sample is judged as prose: maps and tables aren't, and valid UTF-8 such as "京é" would lose to Windows-1252.
+    match = from_bytes(
+        content.removeprefix(codecs.BOM_UTF8),
+        cp_isolation=_ENCODINGS,
+        threshold=1.0,
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else normalized(str(match))
 
 
 def normalized(text: str) -> str:
@@ -86,11 +89,10 @@ def read_text(path: Path, options: Options) -> str:
         options.limit_bytes(str(path), path.stat().st_size)
         content = path.read_bytes()
     text = decode(content) if options.encoding is None else _decode_as(path, content, options.encoding)
+    if text is None:
+        raise FormatError(f"{path} isn't text in UTF-8, UTF-16 or Windows-1252. " + _ENCODING_REMEDY)
     if "\0" in text:
         raise FormatError(f"{path} isn't a text file: it holds a zero byte. " + _ENCODING_REMEDY)
-    if (garbled := text.find("\N{REPLACEMENT CHARACTER}")) >= 0:
-        line = text.count("\n", 0, garbled) + 1
-        warnings.warn(f"{path}, line {line} has a character that can't be read. " + _ENCODING_REMEDY, stacklevel=2)
     return text
 
 

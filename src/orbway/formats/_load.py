@@ -1,10 +1,13 @@
 """Telling a file's format, and handing it to its reader."""
 
+import codecs
+import inspect
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, Protocol, cast
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from orbway.base import _checks
 from orbway.base._errors import FormatError, InvalidValueError, LimitError
 from orbway.base._messages import keyword
 from orbway.formats import _movingai, _text
-from orbway.formats._files import PathLike, checked_path, decode, read_start
+from orbway.formats._files import PathLike, checked_path, normalized, read_start
 from orbway.formats._options import LIMITS, OVERLAYS, Options, checked_options
 from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png
 from orbway.formats.raster._dataset import closing_datasets
@@ -64,6 +67,7 @@ _UNREAD_JSON = {
 }
 _OWN_READERS = ("PNG", "AAIGrid")
 """GDAL's names for the formats that Orbway reads itself, as for a palette's greys or a decimal comma."""
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _ZIP_MAGIC = b"PK\x03\x04"
 _GRID_FORMAT_OPTIONS = {
     "npy": set(),
@@ -74,6 +78,26 @@ _GRID_FORMAT_OPTIONS = {
 }
 
 
+_P = ParamSpec("_P")
+
+
+class _Load(Protocol[_P]):
+    def __call__(self, path: PathLike | Any, *args: _P.args, **options: _P.kwargs) -> Any: ...
+
+
+def _taking(options: Callable[_P, Options]) -> Callable[[Any], _Load[_P]]:
+    """Give a function the fields of Options for its keywords, in type checkers and in `help`."""
+
+    def typed(function: Any) -> _Load[_P]:
+        own = inspect.signature(function)
+        keywords = inspect.signature(options).parameters.values()
+        function.__signature__ = own.replace(parameters=[own.parameters["path"], *keywords])
+        return cast(_Load[_P], function)
+
+    return typed
+
+
+@_taking(Options)
 def load(path: PathLike | Any, **options: Any) -> Any:
     """Read a World from a map's file, or a World or a Simulation from a file that `save` wrote.
 
@@ -190,7 +214,8 @@ def _format_of(path: Path) -> str:
             raise FormatError(f"{path} is {nature}.")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
-    text = decode(start)
+    # Signatures are ASCII, which every encoding keeps, though the wide ones pad it with zeros.
+    text = normalized(start.replace(b"\0", b"" if start.startswith(_WIDE_MARKS) else b"\0").decode("ascii", "ignore"))
     if "\0" not in text or suffix == ".txt":
         if _movingai.SIGNATURE.search(text):
             return "movingai"

@@ -25,9 +25,9 @@ OVERLAYS = frozenset({"costs", "friction"})
 HEIGHT_OPTIONS = OVERLAYS | {"height_scale", "height_offset"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
-    """Checked options. None stands for one that wasn't given."""
+    """The keywords of `load`, each declared here alone. None stands for one that wasn't given."""
 
     kind: str | None = None
     radius: float | None = None
@@ -38,7 +38,8 @@ class Options:
     nodata: float | None = None
     band: int | None = None
     variable: str | None = None
-    crs: str | None = None
+    crs: Any = None
+    """An EPSG code, WKT, a PROJ string, or an object that prints as one. Once it is checked, it is text."""
     bounds: Sequence[float] | None = None
     costs: Any = None
     cost_scale: float | None = None

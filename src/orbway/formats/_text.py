@@ -68,12 +68,14 @@ def parse_map(
     levels: Sequence[int] | None = None,
     level_height: float = 2.0,
     sea_level: float | None = None,
+    real: bool = False,
 ) -> World:
     """A flat world from a drawing. Rows are lines, or are split by `/` in a single line.
 
     `.` is open ground, `#` a wall, `b` a bush, `m` mud, `_` a floor, `+` a door and `H` a ladder; `^ > v <` are
     ramps that point uphill, and `1` to `7` are water. A line such as `level 1` starts another level. `legend`
-    gives a character a Tile, a cost, or words such as "bush, snow 2, place camp".
+    gives a character a Tile, a cost, or words such as "bush, snow 2, place camp". Unless `real` is
+    True, the world has a game's defaults.
 
     >>> parse_map("..b/m#k", legend={"k": 25}).move_cost().tolist()
     [[10, 10, 14], [17, 0, 25]]
@@ -82,7 +84,7 @@ def parse_map(
     if "\n" not in text.strip():
         text = text.replace("/", "\n")
     given = {"cell_size": cell_size, "levels": levels, "level_height": level_height, "sea_level": sea_level}
-    return _parse("The map", text, checked_options(given | {"legend": legend, "heights": heights}))
+    return _parse("The map", text, checked_options(given | {"legend": legend, "heights": heights, "real": real}))
 
 
 def read_drawing(path: Path, options: Options) -> World:
@@ -101,7 +103,8 @@ def _parse(name: str, text: str, options: Options) -> World:
     height, width = next(iter(grids.values())).shape
     drawn = range(min(0, *grids), max(0, *grids) + 1)
     options.limit_cells(name, width * height * len(drawn))
-    arguments: dict[str, Any] = {"levels": drawn} | options.given(WORLD_OPTIONS - {"sea_level"} | {"heights"})
+    arguments: dict[str, Any] = {"levels": drawn, "real": False}
+    arguments |= options.given(WORLD_OPTIONS - {"sea_level"} | {"heights"})
     world = World.flat(width, height, **arguments)
     if missing := [level for level in grids if level not in world.levels]:
         raise InvalidValueError(f"{name} draws level {missing[0]}, which " + keyword("levels") + " leaves out.")
