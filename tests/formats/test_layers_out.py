@@ -237,6 +237,6 @@ def test_many_routes_share_a_file(region, read_back, tmp_path):
 
 def test_the_csv_ends_with_each_steps_slope(tmp_path):
     world = ow.World.flat(4, 1, heights=[[0, 2, 2, 1]], cell_size=2)
-    ow.save(ow.Navigator(world).route((0, 0), (3, 0)), tmp_path / "out.csv", slopes=True)
+    ow.save(ow.Navigator(world).route((0, 0), (3, 0)), tmp_path / "out.csv")
     lasts = [line.split(",")[-1] for line in (tmp_path / "out.csv").read_text().splitlines()]
     assert lasts == ["slope", "0.0", "45.0", "0.0", "-26.565"]

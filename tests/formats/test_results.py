@@ -66,7 +66,7 @@ def test_csv_and_json_hold_every_cell(saved_json, region, tmp_path):
     lat, lon = region.latlon((3, 0))
     expected = {"x": 3, "y": 0, "level": 0, "lat": lat, "lon": lon, "map_x": 500_105, "map_y": 4_399_985}
     assert {key: float(value) for key, value in last.items()} == pytest.approx(
-        expected | {"distance": 90, "elevation": 3}
+        expected | {"distance": 90, "elevation": 3, "slope": 1.909}
     )
     record = saved_json(route, "route.json")
     assert (record["status"], record["cells"], record["waypoints"]) == (

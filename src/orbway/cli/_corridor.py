@@ -102,7 +102,7 @@ def corridor(
         with working(f"Writing {polygons}"):
             write_polygons(grid_isochrones(world, costs, world.origin, levels), {"percent": percent}, polygons)
     if route:
-        orbway.save(best, route, smooth=any_angle, slopes=True)
+        orbway.save(best, route, smooth=any_angle)
     draw(best, plot, places=labels_of(ends), corridor=costs, breaks=percent, speed=speed)
     bands = [
         {"percent": share, "cost": level} | extent_of(world, costs <= level)

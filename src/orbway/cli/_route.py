@@ -103,7 +103,7 @@ def route(
         )
     duration = time.perf_counter() - began
     for path in output or []:
-        orbway.save(found, path, smooth=write_smooth, slopes=True)
+        orbway.save(found, path, smooth=write_smooth)
     draw(found, plot, places=labels_of(stops), speed=speed)
     reason = why_not_whole(navigator, found, stops, placing, adjacent, offer_partial=True)
     if as_json:

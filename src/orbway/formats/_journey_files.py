@@ -38,7 +38,7 @@ def write_journey(journey: Journey, path: Path) -> None:
             feature = {"type": "Feature", "properties": totals, "geometry": geometry}
             write_text(path, to_json(collection(world, [feature])) + "\n")
         case ".csv":
-            write_text(path, csv_of([({}, course_columns(world, course, slopes=False))]))
+            write_text(path, csv_of([({}, course_columns(world, course))]))
         case _:
             record = totals | {"outline": course.cells, "distances": course.distances, "elevations": course.elevations}
             latlons = latlons_of(world, course.cells)

@@ -31,9 +31,7 @@ def check_route_path(path: Path) -> None:
         raise InvalidValueError(f"A route is saved as {', '.join(_SUFFIXES)}, and {path} is none of these.")
 
 
-def write_routes(
-    routes: Route | Mapping[int | str, Route], path: Path, smooth: bool | None, slopes: bool | None
-) -> None:
+def write_routes(routes: Route | Mapping[int | str, Route], path: Path, smooth: bool | None) -> None:
     """One route, or many by their numbers or names. Unless `smooth` says, only any-angle ones are smooth."""
     check_route_path(path)
     pairs = [({"route": key}, each) for key, each in routes.items()] if isinstance(routes, Mapping) else [({}, routes)]
@@ -42,9 +40,7 @@ def write_routes(
         case ".geojson":
             write_text(path, to_json(_geojson(labelled)) + "\n")
         case ".csv":
-            # Programs rely on the columns of a lone route's cells, so that file gets no more unasked.
-            is_plain = isinstance(routes, Route) and not labelled[0][2]
-            write_text(path, _csv(labelled, not is_plain if slopes is None else slopes))
+            write_text(path, _csv(labelled))
         case _:
             records = [label | _whole_record(route) for label, route in pairs]
             write_text(path, to_json(records if isinstance(routes, Mapping) else records[0]) + "\n")
@@ -72,10 +68,8 @@ def latlons_of(world: World, cells: Ints) -> Floats | None:
     return np.round(world.latlon(cells), DEGREE_DECIMALS) if len(cells) else np.empty((0, 2))
 
 
-def _csv(labelled: Labelled, slopes: bool) -> str:
-    return csv_of(
-        [(label, course_columns(route.world, course_of(route, smooth), slopes)) for label, route, smooth in labelled]
-    )
+def _csv(labelled: Labelled) -> str:
+    return csv_of([(label, course_columns(route.world, course_of(route, smooth))) for label, route, smooth in labelled])
 
 
 def csv_of(tables: list[tuple[dict[str, Any], dict[str, Array]]]) -> str:
@@ -90,18 +84,18 @@ def csv_of(tables: list[tuple[dict[str, Any], dict[str, Array]]]) -> str:
     return text.getvalue()
 
 
-def course_columns(world: World, course: Course, slopes: bool) -> dict[str, Array]:
+def course_columns(world: World, course: Course) -> dict[str, Array]:
     names = ("face", "u", "v", "level") if world.is_planet else ("x", "y", "level")
     columns, georeference = dict(zip(names, course.cells.T, strict=True)), core_of(world).addressing.georeference
     map_points = georeference.cells_to_map_points(course.cells) if georeference else None
     for pair, points in ((("lat", "lon"), latlons_of(world, course.cells)), (("map_x", "map_y"), map_points)):
         if points is not None:
             columns |= zip(pair, np.round(points, DEGREE_DECIMALS).T, strict=True)
-    columns |= {
+    return columns | {
         "distance": np.round(course.distances, METRE_DECIMALS),
         "elevation": np.round(course.elevations, METRE_DECIMALS),
+        "slope": np.round(course.slopes, _SLOPE_DECIMALS) + 0.0,
     }
-    return columns | ({"slope": np.round(course.slopes, _SLOPE_DECIMALS) + 0.0} if slopes else {})
 
 
 def _geojson(labelled: Labelled) -> dict[str, Any]:

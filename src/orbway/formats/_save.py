@@ -25,7 +25,6 @@ def save(
     like: Any = None,
     world: "World | None" = None,
     smooth: bool | None = None,
-    slopes: bool | None = None,
 ) -> None:
     """Write a result, in the format that the end of `path` names. An earlier file is replaced only by a whole one.
 
@@ -36,11 +35,10 @@ def save(
     - like: the World whose map a grid is to lie on, or a raster, to have that raster's own pixels.
     - world: the world of an array that is saved like a raster. By default it is the one that the raster loads as.
     - smooth: whether routes run from waypoint to waypoint, and not through every cell. By default any-angle ones do.
-    - slopes: whether a CSV of routes ends with each step's slope. By default all do but that of one unsmoothed route.
     """
     if isinstance(subject, str | os.PathLike):
         raise InvalidTypeError("save takes the subject first and the path second.")
-    file, options = checked_path("path", path), {"like": like, "world": world, "smooth": smooth, "slopes": slopes}
+    file, options = checked_path("path", path), {"like": like, "world": world, "smooth": smooth}
 
     def allow_only(nature: str, *names: str) -> None:
         for name, value in options.items():
@@ -72,11 +70,8 @@ def save(
         from orbway.formats._route_files import write_routes
 
         routes = subject if isinstance(subject, orbway.Route) else _labelled(subject)
-        allow_only("routes", "smooth", "slopes")
-        smooth, slopes = (
-            None if options[name] is None else _checks.flag(name, options[name]) for name in ("smooth", "slopes")
-        )
-        write_routes(routes, file, smooth, slopes)
+        allow_only("routes", "smooth")
+        write_routes(routes, file, None if smooth is None else _checks.flag("smooth", smooth))
     elif isinstance(subject, orbway.World) or isinstance(subject, orbway.Simulation):  # noqa: SIM101
         from orbway.formats._archive import write_archive
 
