@@ -8,6 +8,8 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
+import numpy as np
+
 import orbway
 
 COMMAND = str(Path(sys.executable).with_name("orbway"))
@@ -43,15 +45,25 @@ def extras(folder: Path) -> None:
     assert "[geo]" in result.stderr, result
 
 
+def write_maps(folder: Path) -> None:
+    import rasterio
+
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.001, 0, 10, 0, -0.001, 45)}
+    with rasterio.open(folder / "level.tif", "w", "GTiff", 20, 20, 1, dtype="float32", **place) as file:
+        file.write(np.full((1, 20, 20), 7, np.float32))
+    (folder / "well.geojson").write_text('{"type": "Point", "coordinates": [10.01, 44.99]}')
+
+
 def frozen(folder: Path) -> None:
     build = [sys.executable, "-m", "PyInstaller", "--log-level=ERROR", CHECKOUT / ".ci" / "small_game.py"]
     subprocess.run(build, cwd=folder, check=True, timeout=900)
     moved, home = (folder / "dist" / "small_game").rename(folder / "another place"), folder / "home"
     home.mkdir(0o555)
+    write_maps(folder)
     result = subprocess.run(
-        [moved / "small_game"], env={"HOME": str(home)}, capture_output=True, text=True, timeout=300
+        [moved / "small_game"], cwd=folder, env={"HOME": str(home)}, capture_output=True, text=True, timeout=300
     )
-    assert re.fullmatch(r"FOUND with \d+ waypoints, at tick 40\n", result.stdout), result
+    assert re.fullmatch(r"FOUND with \d+ waypoints, at tick 40\nFOUND at 7 m, in 1 place\n", result.stdout), result
     # Root can write there, and would have if anything had been compiled.
     assert not list(home.iterdir())
 

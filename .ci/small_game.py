@@ -1,4 +1,4 @@
-"""The start of a game: a generated colony, a smoothed route and 40 ticks."""
+"""The start of a game: a generated colony, a smoothed route and 40 ticks, and then a level from real maps."""
 
 import numpy as np
 
@@ -10,3 +10,9 @@ route = sim.navigator.route(places[0], places[-1])
 sim.movers.send(sim.movers.spawn(places[:50]), places[-1])
 sim.step(40)
 print(f"{route.status.name} with {len(route.waypoints)} waypoints, at tick {sim.tick}")
+
+level = ow.load("level.tif")
+wells = level.cells_in("well.geojson")
+route = ow.Navigator(level).route((3, 3), wells[0])
+ow.save(route, "way.gpkg")
+print(f"{route.status.name} at {level.ground(wells[0]):.0f} m, in {len(wells)} place")

@@ -1,6 +1,7 @@
 """Puts into a frozen game the modules that Orbway imports on first use, its data, and every kernel, compiled."""
 
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 from PyInstaller.config import CONF
@@ -8,12 +9,16 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 from orbway.runtime.compiling._portable import gather
 
+_GEO = ("rasterio", "pyproj", "pyogrio", "shapely", "contourpy")
+"""Orbway imports these by name, and their compiled modules import others, all unseen by PyInstaller."""
+_UNUSED = {"tests", "conftest", "testing", "rio", "plot", "plotting", "util", "pyinstaller"}
+
 _kernels = Path(CONF["workpath"], "orbway-kernels")
 shutil.rmtree(_kernels, ignore_errors=True)
 gather(_kernels)
 
-hiddenimports = collect_submodules("orbway", lambda name: not name.startswith("orbway.runtime.pyinstaller"))
-datas = [
-    *collect_data_files("orbway", excludes=["runtime/compiling/kernels"]),
-    (str(_kernels), "orbway/runtime/compiling/kernels"),
-]
+hiddenimports = []
+datas = [(str(_kernels), "orbway/runtime/compiling/kernels")]
+for _package in ("orbway", *filter(find_spec, _GEO)):
+    hiddenimports += collect_submodules(_package, lambda name: _UNUSED.isdisjoint(name.split(".")))
+    datas += collect_data_files(_package, excludes=["runtime/compiling/kernels", "tests", "**/*.pyx", "**/*.pxd"])
