@@ -199,7 +199,7 @@ def watched_page(browser, scale):
     page.on("websocket", lambda socket: requests.append(socket.url.replace("ws:", "http:")))
 
     def open_page(served, **options):
-        urls.append(served.url)
+        urls.append(served.url.partition("?")[0])
         return User(page, served, **options)
 
     yield open_page

@@ -1,6 +1,7 @@
 """The page in a real browser. Every test also checks for console errors and outside requests."""
 
 import math
+import queue
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import orbway as ow
 from orbway.viewer._sandbox import Sandbox
-from tests.viewer.driving import WINDOW, serving, viewing, watched_page
+from tests.viewer.driving import PATIENCE, WINDOW, serving, viewing, watched_page
 
 
 @pytest.fixture(scope="module")
@@ -197,6 +198,25 @@ def test_unsaved_work_is_marked_autosaved_and_resumed_as_it_was(open_page, tmp_p
         user.page.click("text=Save a copy")
         user.read("#notice", "Saved to game-1.orbway")
     assert (ow.load("game.orbway").shape, ow.load("game-1.orbway").world.shape) == ((3, 3), (20, 20))
+
+
+def test_the_key_lets_in_the_opened_browser_a_reload_and_a_second_tab(browser, serve, tmp_path, monkeypatch):
+    served, opened = serve(meadow()), queue.SimpleQueue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    served.server.open_browser()
+    with browser.new_context(viewport=WINDOW, device_scale_factor=0.25) as context:
+        context.set_default_timeout(1000 * PATIENCE)
+        context.add_cookies([{"name": f"other{n}", "value": "x" * 4000, "url": served.url} for n in range(9)])
+        first, second = context.new_page(), context.new_page()
+        first.goto(opened.get(timeout=PATIENCE), wait_until="commit")
+        first.wait_for_selector("#tick:has-text('tick')")
+        first.reload()
+        second.goto(first.url)
+        second.click("#speeds [data-value='4']")
+        first.wait_for_selector("#speeds [data-value='4'][aria-pressed=true]")
+        second.goto(served.url.partition("?")[0])
+        assert "lacks the sandbox's key" in second.inner_text("body")
 
 
 def test_a_world_too_large_for_the_graphics_gets_a_clear_message(serve, open_page):

@@ -2,9 +2,11 @@
 
 import http.client
 import json
+import queue
 import signal
 import subprocess
 import sys
+import webbrowser
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
@@ -26,7 +28,7 @@ def served(serve):
 def get(url, path="/", **headers):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
     try:
-        connection.request("GET", path, headers=headers)
+        connection.request("GET", f"{path}?{urlsplit(url).query}", headers=headers)
         response = connection.getresponse()
         return response.status, response.headers, response.read()
     finally:
@@ -34,8 +36,8 @@ def get(url, path="/", **headers):
 
 
 def open_socket(url, **options):
-    options.setdefault("origin", url.rstrip("/"))
-    return connect(f"ws://{urlsplit(url).netloc}/socket", max_size=None, **options)
+    options.setdefault("origin", f"http://{urlsplit(url).netloc}")
+    return connect(url.replace("http:", "ws:").replace("/?", "/socket?"), max_size=None, **options)
 
 
 def answer_to(socket, message):
@@ -69,6 +71,42 @@ def test_a_foreign_origin_is_refused(served, origin):
     with pytest.raises(InvalidStatus, match="403"), open_socket(served.url, origin=origin):
         pass
     assert get(served.url, Origin=origin or "")[0] == 403
+
+
+@pytest.mark.parametrize("query", ["", "key=", "key=0123", "key=%C3%A9%FF", "key={}0", "key={}&key=0"])
+def test_without_the_key_nobody_is_let_in_or_told_it(served, query):
+    address, key = served.url.split("?key=")
+    url = f"{address}?{query.format(key)}"
+    with pytest.raises(InvalidStatus, match="403"), open_socket(url):
+        pass
+    for status, headers, body in (get(url), get(url, "/index.html"), get(url, Host="example.test")):
+        assert status == 403
+        assert key not in f"{headers}{body}"
+        assert b"`orbway view` printed" in body
+
+
+def test_the_key_is_new_at_each_start_and_not_on_the_browsers_command_line(served, tmp_path, monkeypatch):
+    opened = queue.SimpleQueue()
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with Server(0) as unvisited:
+        assert urlsplit(unvisited.url).query != urlsplit(served.url).query
+        unvisited.open_browser()
+        opened.get(timeout=60)
+    served.server.open_browser()
+    (launcher,) = tmp_path.iterdir()
+    assert opened.get(timeout=60) == launcher.as_uri()
+    assert launcher.stat().st_mode & 0o077 == 0
+    with open_socket(served.url) as socket:
+        socket.recv(60)
+    assert not launcher.exists()
+
+
+def test_other_programs_cookies_are_no_hindrance(served):
+    cookies = {"Cookie": "; ".join(f"notebook{number}={'x' * 4000}" for number in range(60))}
+    assert get(served.url, **cookies)[0] == 200
+    with open_socket(served.url, additional_headers=cookies) as socket:
+        assert answer_to(socket, '{"do": "step"}') == {"done": "step"}
 
 
 def test_the_page_can_name_no_file(served, tmp_path):
@@ -134,10 +172,8 @@ def test_a_taken_port_gets_one_clear_line(served, capsys):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C can't be sent to one process there")
 def test_the_command_prints_its_address_and_ctrl_c_ends_it_cleanly(tmp_path):
-    # A test run in the background inherits an ignored Ctrl-C, which a terminal's command doesn't.
-    program = "import signal, sys, orbway.cli; signal.signal(signal.SIGINT, signal.default_int_handler); "
     arguments = ["view", "--cells", "24", "--port", "0", "--no-browser"]
-    command = [sys.executable, "-c", program + "sys.exit(orbway.cli.main())", *arguments]
+    command = [sys.executable, "-c", "import sys, orbway.cli; sys.exit(orbway.cli.main())", *arguments]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = process.stdout.readline().split()[-1]

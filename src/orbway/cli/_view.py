@@ -4,7 +4,6 @@ import dataclasses
 import os
 import shlex
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ from orbway.base import _checks
 from orbway.base._errors import InapplicableOptionError, OrbwayError, TooManyCellsError
 from orbway.cli._output import ThreadsOption, check_outputs, note
 from orbway.cli._walker_options import WalkerOptions
-from orbway.cli._world_options import WORLD_HELP, WorldOptions
+from orbway.cli._world_options import _GENERATOR_OPTIONS, WORLD_HELP, WorldOptions
 
 if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
@@ -48,13 +47,13 @@ def view(
         ),
     ] = None,
     flow: Annotated[
-        str | None, typer.Option(metavar="cellular|manning", help="How water moves: as in games, or in real time.")
+        str | None,
+        typer.Option(metavar="cellular|manning", help="How water moves. By default, manning on real ground."),
     ] = None,
     threads: ThreadsOption = None,
 ) -> None:
     """Watch and paint a living world in the browser. Ctrl-C ends it."""
-    import webbrowser
-
+    from orbway.viewer._rules import ground_of, rules_of
     from orbway.viewer._server import Server
     from orbway.water._water import FLOWS
 
@@ -67,19 +66,21 @@ def view(
         sandbox = _open(options, world, save, kind, threads)
         if flow is not None:
             sandbox.sim._set_flow(flow)
+        rules = rules_of(sandbox.sim, sandbox.walkers.navigator.walker)
+        note(f"{ground_of(sandbox.sim)}: " + ", ".join(f"{name.lower()} {value}" for name, value in rules) + ".")
         sandbox.warm_up()
         try:
             with _on_termination(server.stop):
                 print(f"The sandbox is at {server.url}", flush=True)
                 note("Press Ctrl-C to stop.")
                 if browser:
-                    # A browser that runs in the terminal would otherwise hold up the server.
-                    threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+                    with suppress(OSError):
+                        server.open_browser()
                 server.run(sandbox)
         except KeyboardInterrupt:
             note("Stopped.")
         finally:
-            _keep_unsaved_work(sandbox.saves, save)
+            _keep_unsaved_work(sandbox.saves)
 
 
 def _open(
@@ -89,14 +90,18 @@ def _open(
     from orbway.base._saved import digest
     from orbway.formats._archive import read_scene
     from orbway.formats._files import checked_path
+    from orbway.viewer._pace import tick_seconds_for
     from orbway.viewer._sandbox import Sandbox
+    from orbway.viewer._saves import is_autosave
     from orbway.viewer._showcase import start_showcase
 
     name, title = world or "planet", "Demo planet" if world is None else Path(world).name
     source, scene, news = checked_path("WORLD", name), None, []
     settings = {key: value for key, value in dataclasses.asdict(options).items() if value not in (None, [])}
-    origin = digest({"world": world and (str(source.resolve()) if source.exists() else name), "options": settings})
-    if save is not None and save.is_file():
+    is_file = source.exists() or is_autosave(source)
+    origin = digest({"world": world and (str(source.resolve()) if is_file else name), "options": settings})
+    # Save removes an autosave, so one that is there holds work which the save lacks.
+    if save is not None and save.is_file() and not (is_autosave(source) and source.exists()):
         with suppress(OrbwayError):
             scene = read_scene(save, options.max_bytes)
     if save is not None and scene and isinstance(scene.get("origins"), list) and origin in scene["origins"]:
@@ -106,16 +111,20 @@ def _open(
         demo_levels = _DEMO_LEVELS if world is None else None
         loaded, scene = _load(dataclasses.replace(options, levels=options.levels or demo_levels), name), None
         if isinstance(loaded, orbway.World):
-            loaded = orbway.Simulation(loaded, seed=options.seed, threads=threads)
+            loaded = orbway.Simulation(
+                loaded, seed=options.seed, threads=threads, tick_seconds=tick_seconds_for(loaded)
+            )
         else:
             scene = read_scene(source, options.max_bytes)
     sandbox = Sandbox(loaded, title, save, walker=walker, scene=scene)
     sandbox.origins = sorted({*sandbox.origins, origin})
     if world is None and scene is None:
         start_showcase(sandbox)
-    if save is not None and _same_file(source, save):
-        sandbox.saves.note_opened()
-    if (earlier := sandbox.saves.earlier_autosave()) and not _same_file(source, earlier):
+    if source.exists():
+        sandbox.saves.note_opened(source, (scene or {}).get("last_save"))
+    else:
+        sandbox.saves.is_show = name in _GENERATOR_OPTIONS
+    if earlier := sandbox.saves.earlier_autosave():
         news.append(f"An earlier run left unsaved work in {earlier}. {_how_to_resume(earlier, save)}")
     for line in news:
         note(line)
@@ -154,17 +163,13 @@ def _world_of(loaded: "World | Simulation") -> "World":
     return loaded if isinstance(loaded, orbway.World) else loaded.world
 
 
-def _same_file(a: Path, b: Path) -> bool:
-    return a.exists() and b.exists() and a.samefile(b)
-
-
 def _how_to_resume(autosave: Path, save: Path | None) -> str:
     return "To go on from it, run: " + shlex.join(
         ["orbway", "view", str(autosave), *["--save", str(save)] * bool(save)]
     )
 
 
-def _keep_unsaved_work(saves: "Saves", save: Path | None) -> None:
+def _keep_unsaved_work(saves: "Saves") -> None:
     if not saves.has_unsaved:
         return
     if saves.is_slow:
@@ -173,17 +178,19 @@ def _keep_unsaved_work(saves: "Saves", save: Path | None) -> None:
     if saves.trouble:
         note(f"The latest changes are lost: {saves.trouble}")
     if saves.autosave_path:
-        note(f"Your unsaved work is in {saves.autosave_path}. {_how_to_resume(saves.autosave_path, save)}")
+        note(f"Your unsaved work is in {saves.autosave_path}. {_how_to_resume(saves.autosave_path, saves.path)}")
 
 
 @contextmanager
 def _on_termination(stop: Callable[[], None]) -> Iterator[None]:
     """Stop in good order when the terminal is closed or the program is told to end."""
-    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, lambda *_: stop())
+    numbers = []
+    # Only the main thread may set handlers.
+    with suppress(ValueError):
+        for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda *_: stop())
+                numbers.append(number)
     try:
         yield
     finally:

@@ -13,6 +13,7 @@ from orbway.simulation._simulation import Simulation
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import FIRST_RAMP, Tile
+from orbway.viewer._pace import pace_of
 from orbway.viewer._strokes import Heights, Layer, Piles, Stroke, Taps, UndoHistory, WaterStroke, Zone
 from orbway.viewer._walkers import FIRST_ZONE
 from orbway.world._core import core_of
@@ -25,7 +26,7 @@ _TAPS = ("spring", "drain")
 _ONE_CELL = ("door", "ladder", "ramp", *_TAPS)
 _REMOVED = {"wall": (Tile.WALL, Tile.ROCK), "ramp": range(FIRST_RAMP, len(Tile))}
 _SPRING_RATE = 0.5
-"""Cubic metres a second for each square metre of a cell."""
+"""Cubic metres in a second, as it is shown, for each square metre of a cell."""
 _POURED = 0.3
 """Levels of water in one dab."""
 _RAISED = 0.35
@@ -119,7 +120,8 @@ class Painter:
             return np.full(len(nodes), not remove, held.dtype)
         if brush in _TAPS:
             self._world._open_node(self._store.cells_of(nodes)[0])
-            return np.full(len(nodes), _SPRING_RATE * self._world.cell_size**2 if brush == "spring" else math.inf)
+            rate = _SPRING_RATE * self._world.cell_size**2 / pace_of(self._sim)
+            return np.full(len(nodes), rate if brush == "spring" else math.inf)
         tiles = Piles.tiles(held)
         if remove:
             kinds = _REMOVED[brush] if brush in _REMOVED else _TILES[brush]

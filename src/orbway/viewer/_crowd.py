@@ -16,6 +16,7 @@ from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import columns_near
 from orbway.viewer._clearings import Clearings
 from orbway.viewer._islands import Islands
+from orbway.viewer._pace import pace_of
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._walkers import Walkers
 from orbway.world._core import core_of
@@ -26,7 +27,7 @@ _BODY_RADIUS = 0.35
 """Of its walker's width. It fits the narrowest cells of a planet, and two can't pass in a door."""
 _SQUAD, _SQUAD_SPREAD = 20, 9
 _CELLS_A_SECOND = 4.0
-"""Movers are quick enough to watch, whatever the size of a cell."""
+"""As it is shown. Movers are quick enough to watch, whatever the size of a cell."""
 _MAINLAND_SAMPLES = 4096
 _ASKED_WHY = 32
 _WHY_STUCK = {
@@ -165,7 +166,7 @@ class Crowd:
             raise LimitError(f"The sandbox holds at most {MOST_MOVERS:,} movers.")
         cell, walker = self._sim.world.cell_size, self._walkers.navigator.walker
         radius = _BODY_RADIUS * walker.width * cell if self.build == "bodies" else None
-        return self._sim.movers.spawn(cells, _CELLS_A_SECOND * cell, walker=walker, radius=radius)
+        return self._sim.movers.spawn(cells, _CELLS_A_SECOND * cell / pace_of(self._sim), walker=walker, radius=radius)
 
     def _remove(self, ids: Ints) -> None:
         self._sim.movers.remove(ids)

@@ -99,7 +99,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "flow": {"name": _one_of(FLOWS)},
     "pause": {"paused": _checks.flag},
     "step": {},
-    "speed": {"speed": partial(_checks.number, low=0.1, high=16)},
+    "speed": {"speed": _checks.number},
     "overlay": {"name": _one_of(OVERLAYS)},
     "reach": _POINTER,
     "name_place": _POINTER | {"name": _new_name},

@@ -24,20 +24,22 @@ from orbway.viewer._limits import require_viewable
 from orbway.viewer._marks import mover_marks, place_labels, tap_marks
 from orbway.viewer._mirror import Mirror
 from orbway.viewer._overlays import Overlays
+from orbway.viewer._pace import pace_of, speeds_for
 from orbway.viewer._packing import Packer
 from orbway.viewer._picking import Picker
 from orbway.viewer._protocol import binary_frame, checked_fields
 from orbway.viewer._pyramid import Pyramid
+from orbway.viewer._rules import ground_of, rules_of
 from orbway.viewer._saves import Saves
 from orbway.viewer._stage import Stage
 from orbway.viewer._strokes import saved_nodes
 from orbway.viewer._trip import Trip
 from orbway.viewer._walkers import Walkers
-from orbway.water._water import flows_for
 from orbway.world._construction import PagedRaster
 from orbway.world._core import core_of
 
 _PAUSED_WAIT = 1 / 60
+_SLOWEST = 0.1
 _LONGEST_TURN = 0.03
 """Seconds of stepping before the tabs get their turn. A simulation that can't keep up runs slow."""
 _STATUS_EVERY = 0.4
@@ -45,8 +47,7 @@ _PAINTING_DISTANCE = 2000
 """Cells from the eye, where one is half a pixel. From farther, a drag would fill a lazy world's memory."""
 _PROFILED_TICKS = 600
 """The profile starts afresh this often, so that its table shows the present."""
-_EDITS = {"name_place", "remove_place"}
-_WORK = {*_EDITS, "scatter", "clear_movers", "spawn", "despawn", "send", "walk", "weather", "flow", "choose_end"}
+_WORK = {"name_place", "remove_place", "scatter", "clear_movers", "spawn", "despawn", "send", "walk", "weather", "flow"}
 """The commands, besides strokes, after which there is something to save. The others only choose how to look."""
 
 Ray = tuple[Floats, Floats]
@@ -95,7 +96,7 @@ class Sandbox:
         packer = Packer(world, self.stage.style, self.walkers.avoid)
         self._ground = (Pyramid if world.is_lazy else Mirror)(world, packer, self._overlays)
         self._store.slots.keepers.add(self)
-        self._paused, self._speed = False, 1.0
+        self._paused, self._speed = False, float(pace_of(sim))
         self._view: dict[str, Any] | None = None
         self._next_tick = time.monotonic()
         if scene:
@@ -137,8 +138,8 @@ class Sandbox:
     def open_tab(self) -> tuple[Tab, bytes]:
         """A new tab's record, and its first frame."""
         choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered}
-        choices["flows"] = flows_for(self.sim.world)
-        world = self.stage.description() | choices | {"title": self._title}
+        facts = {"title": self._title, "kind": ground_of(self.sim), "speeds": speeds_for(self.sim)}
+        world = self.stage.description() | choices | facts
         header, self.greeting = {"world": world, "view": self._view, "greeting": self.greeting}, None
         return Tab(self._ground.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})
 
@@ -175,8 +176,8 @@ class Sandbox:
         if name == "watch" and isinstance(self._ground, Pyramid):
             tab.ground = self._ground.watch(fields["sheets"])
         answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(name, fields)
-        # A few clicks are quicker made again than a huge raster is copied.
-        if name in (_EDITS if self.saves.is_slow else _WORK):
+        # A route's two clicks are quicker made again than a huge raster is copied.
+        if name in _WORK or (name == "choose_end" and not self.saves.is_slow):
             self.saves.note_change()
         return answer
 
@@ -212,7 +213,8 @@ class Sandbox:
                 self._paused = True
                 self._step()
             case "speed":
-                self._speed = fields["speed"]
+                self._next_tick = time.monotonic()
+                self._speed = _checks.number("speed", fields["speed"], _SLOWEST, speeds_for(self.sim)[-1])
             case "overlay":
                 self._overlays.choose(fields["name"])
             case "look":
@@ -281,7 +283,11 @@ class Sandbox:
     def _step(self) -> None:
         if self.sim.profile.ticks >= _PROFILED_TICKS:
             self.sim.profile.reset()
-        self.crowd.keep_roaming(self.sim.step())
+        sim, heeds_time = self.sim, self.saves.heeds_time
+        version, walks = self._store.version, heeds_time and (sim.movers.states == MoverState.MOVING).any()
+        self.crowd.keep_roaming(sim.step())
+        if heeds_time and (walks or self._store.version != version or not sim.water._is_idle):
+            self.saves.note_time()
 
     def _set_weather(self, kind: str, intensity: float) -> None:
         self.sim.weather.clear()
@@ -303,6 +309,7 @@ class Sandbox:
             "weather": "rain" if rain else "snow" if snow else "clear",
             "intensity": rain or snow,
             "flow": self.sim.flow,
+            "rules": rules_of(self.sim, self.walkers.navigator.walker),
             "walker": self.walkers.name,
             "zone": self._painter.zone,
             "zones": list(self._zones().items()),
@@ -327,6 +334,7 @@ class Sandbox:
         movers = {state.name.lower(): counts[state] for state in MoverState}
         return {
             "tick": self.sim.tick,
+            "seconds": self.sim.tick * self.sim.tick_seconds if self.sim.world.is_real else None,
             "movers": movers | ({"planning": planning} if planning else {}),
             "whyStuck": self.crowd.why_stuck(states),
             "profile": self.sim.profile.summary(),
@@ -345,6 +353,7 @@ class Sandbox:
         origin = self._overlays.origin
         return {
             "origins": list(self.origins),
+            "last_save": self.saves.last_save,
             "commands": commands,
             "walker": self.walkers.custom._settings(),
             "ends": self._store.lasting_numbers(np.array(self.trip.ends, np.int64)),

@@ -1,4 +1,4 @@
-"""Serving the sandbox to browsers on this machine, and to nobody else.
+"""Serving the sandbox to browsers on this machine that have its key, and to nobody else.
 
 The caller's thread runs the simulation, so that Ctrl-C reaches it. A second thread talks to the tabs, and hands the
 first one job at a time from each.
@@ -10,16 +10,22 @@ import logging
 import os
 import queue
 import re
+import secrets
 import socket
+import tempfile
 import threading
+import webbrowser
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from importlib import resources
+from pathlib import Path
 from typing import Any, Self, TypeVar
+from urllib.parse import parse_qs
 
+from websockets import http11
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
@@ -40,6 +46,9 @@ _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE)
 _MOST_TABS = 8
 _LARGEST_MESSAGE = 2**20
 """Past this a message isn't even read: the connection is closed with an error."""
+_LONGEST_HEADER = 2**20
+"""A browser sends along the cookies of every program that has served it on 127.0.0.1."""
+_NO_KEY = b"This address lacks the sandbox's key. Open the one that `orbway view` printed: it is new at each start.\n"
 _FRAME_SECONDS = 1 / 30
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _SAFETY = {
@@ -81,7 +90,10 @@ class Server:
             raise FileAccessError(
                 f"Port {port} can't be opened: {reason}. Choose another with " + keyword("port") + "."
             ) from None
-        self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}/"
+        # It stays in the address, since a cookie would also go to every other port.
+        self._key = secrets.token_hex(16)
+        self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}/?key={self._key}"
+        self._launcher: Path | None = None
         self._files = _page_files()
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._stopped: Future[None] = Future()
@@ -92,6 +104,22 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self._socket.close()
+        self._remove_launcher()
+
+    def open_browser(self) -> None:
+        """Anyone can read a browser's command line, so that names a private file which leads on to the address."""
+        # A browser that is packaged as a snap sees only the home folder.
+        home = os.path.expanduser("~")
+        file, name = tempfile.mkstemp(".html", "orbway-view-", home if os.access(home, os.W_OK) else None)
+        self._launcher = Path(name)
+        with open(file, "w", encoding="ascii") as page:
+            page.write(f'<!doctype html><meta http-equiv="refresh" content="0; url={self.url}">')
+        # A browser that runs in the terminal would otherwise hold up the server.
+        threading.Thread(target=webbrowser.open, args=[self._launcher.as_uri()], daemon=True).start()
+
+    def _remove_launcher(self) -> None:
+        if self._launcher:
+            self._launcher.unlink(missing_ok=True)
 
     def run(self, sandbox: Sandbox) -> None:
         """Simulate and serve until `stop` or Ctrl-C."""
@@ -129,6 +157,7 @@ class Server:
         return await asyncio.wrap_future(self.submit(job))
 
     async def _serve(self, sandbox: Sandbox) -> None:
+        http11.MAX_LINE_LENGTH = max(http11.MAX_LINE_LENGTH, _LONGEST_HEADER)
         server = await serve(
             partial(self._attend, sandbox),
             sock=self._socket,
@@ -147,24 +176,31 @@ class Server:
         with suppress(TimeoutError):
             await asyncio.wait_for(server.wait_closed(), 0.6)
 
-    def _screen(self, _: ServerConnection, request: Request) -> Response | None:
+    def _screen(self, _connection: ServerConnection, request: Request) -> Response | None:
         """Answer a request for a file, refuse a foreign one, or let a websocket through."""
         hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
-        path = request.path.partition("?")[0]
+        path, _, query = request.path.partition("?")
         # Checking the Host defeats a foreign name that resolves to this machine.
         if len(hosts) != 1 or not _OWN_HOST.fullmatch(hosts[0]):
-            return _response(HTTPStatus.FORBIDDEN, "text/plain", f"Open the sandbox at {self.url}\n".encode())
+            return _response(HTTPStatus.FORBIDDEN, "text/plain", b"Open the address that `orbway view` printed.\n")
         if (origins or path == "/socket") and origins != [f"http://{hosts[0]}"]:
             return _response(HTTPStatus.FORBIDDEN, "text/plain", b"Only the sandbox's own page may use it.\n")
+        # The page's other files are the same for everyone.
+        if path in ("/", "/index.html", "/socket") and not self._has_key(query):
+            return _response(HTTPStatus.FORBIDDEN, "text/plain", _NO_KEY)
         if path in self._files:
             return _response(HTTPStatus.OK, *self._files[path])
         return None if path == "/socket" else _response(HTTPStatus.NOT_FOUND, "text/plain", b"No such page.\n")
+
+    def _has_key(self, query: str) -> bool:
+        return secrets.compare_digest(ascii(parse_qs(query).get("key")), ascii([self._key]))
 
     async def _attend(self, sandbox: Sandbox, connection: ServerConnection) -> None:
         if self._tabs >= _MOST_TABS:
             await connection.close(1013, f"The sandbox is already open in {_MOST_TABS} tabs.")
             return
         self._tabs += 1
+        self._remove_launcher()
         try:
             tab, first_frame = await self._ask(sandbox.open_tab)
             await connection.send(first_frame)

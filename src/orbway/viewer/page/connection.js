@@ -15,7 +15,7 @@ function decode(buffer) {
 }
 
 export class Connection {
-  #socket = new WebSocket(`ws://${location.host}/socket`);
+  #socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
   #unanswered = new Map();
   #heardAt = 0;
 

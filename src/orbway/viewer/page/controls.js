@@ -78,6 +78,7 @@ export class Controls {
     press("walkers", settings.walker);
     press("builds", settings.build);
     press("flows", settings.flow);
+    showFacts("rules", settings.rules);
     element("roam").ariaPressed = settings.roaming;
     this.#showZones(settings);
     element("pause").textContent = settings.paused ? "Play" : "Pause";
@@ -157,12 +158,7 @@ export class Controls {
     );
     offer(
       "speeds",
-      [
-        [0.25, "¼×"],
-        [1, "1×"],
-        [4, "4×"],
-        [16, "16×"],
-      ],
+      this.#world.speeds.map((speed) => [speed, `${speed === 0.25 ? "¼" : speed}×`]),
       (speed) => send("speed", { speed }),
     );
     offer(
@@ -186,7 +182,6 @@ export class Controls {
       ],
       (name) => send("flow", { name }),
     );
-    element("flows").hidden = this.#world.flows.length < 2;
     element("zones").onchange = ({ target }) => send("zone", { name: target.value });
     element("intensity").onchange = () => setWeather(this.settings.weather);
     element("pause").onclick = () => send("pause", { paused: !this.settings.paused });

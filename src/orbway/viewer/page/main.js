@@ -36,7 +36,7 @@ export const app = {
     onFrame,
     onAnswer,
     onClose: (reason) =>
-      showNotice(reason || "The simulation has stopped. Start it again, then reload this page.", {
+      showNotice(reason || "The simulation has stopped. Start it again, and open the address that it prints.", {
         bad: true,
         lasting: true,
       }),

@@ -70,6 +70,7 @@ export function showTitle(world) {
     make("br"),
     `${size} cells of ${metres(world.cellSize).replace(".00", "").replace(" ", "\u00a0")}`,
   );
+  element("kind").textContent = world.kind;
   document.title = `${world.title} · Orbway`;
 }
 
@@ -102,9 +103,9 @@ export function showRoute(route) {
   ]);
 }
 
-export function showStatus({ tick, movers, whyStuck, profile }) {
+export function showStatus({ tick, seconds, movers, whyStuck, profile }) {
   element("stuck-reason").textContent = whyStuck.length ? `Stuck: ${whyStuck.join("; ")}.` : "";
-  element("tick").textContent = `tick ${number(tick)}`;
+  element("tick").textContent = `tick ${number(tick)}${seconds ? `, ${duration(seconds)}` : ""}`;
   const counts = Object.entries(movers).filter(([, count]) => count);
   element("mover-counts").textContent =
     counts.map(([state, count]) => `${number(count)} ${state}`).join(", ") || "none";
