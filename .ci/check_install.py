@@ -46,12 +46,15 @@ def extras(folder: Path) -> None:
 
 
 def write_maps(folder: Path) -> None:
+    import pyogrio.raw
     import rasterio
+    import shapely
 
     place = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.001, 0, 10, 0, -0.001, 45)}
     with rasterio.open(folder / "level.tif", "w", "GTiff", 20, 20, 1, dtype="float32", **place) as file:
         file.write(np.full((1, 20, 20), 7, np.float32))
-    (folder / "well.geojson").write_text('{"type": "Point", "coordinates": [10.01, 44.99]}')
+    wells = shapely.to_wkb([shapely.Point(10.01, 44.99)])
+    pyogrio.raw.write(str(folder / "well.gpkg"), wells, [], [], geometry_type="Point", crs="EPSG:4326")
 
 
 def frozen(folder: Path) -> None:
