@@ -9,7 +9,7 @@ ROUGHNESS = 0.03
 
 def real_time(heights, cell_size=1.0, tick_seconds=1.0, threads=1, **options):
     heights = np.asarray(heights, float)
-    world = ow.World.flat(*heights.shape[::-1], heights=heights, cell_size=cell_size, **options)
+    world = ow.World.flat(*heights.shape[::-1], heights=heights, cell_size=cell_size, real=False, **options)
     return ow.Simulation(world, threads=threads, flow="manning", tick_seconds=tick_seconds)
 
 

@@ -8,7 +8,7 @@ import orbway as ow
 
 def filling_valley(flow="manning", tick_seconds=10, **options):
     y, x = np.mgrid[:20, :24]
-    world = ow.World.flat(24, 20, heights=0.25 * np.abs(y - 10) + 0.02 * x, cell_size=5, **options)
+    world = ow.World.flat(24, 20, heights=0.25 * np.abs(y - 10) + 0.02 * x, cell_size=5, real=False, **options)
     world.paint((3, 3), ow.Tile.WALL)
     sim = ow.Simulation(world, flow=flow, tick_seconds=tick_seconds)
     sim.water.add_source((20, 10), 250 / tick_seconds)

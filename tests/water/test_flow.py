@@ -106,7 +106,7 @@ def test_a_slope_dries_completely():
 def test_water_on_a_slope_ends_nearer_the_centre_the_way_the_classifier_says(face):
     centre = (10**30, -(10**30), 7)
     top = ow.World.planet(40.0, 12).position((face, 3, 8)) / 40
-    world = ow.World.planet(40.0, 12, heights=lambda up: 20 * up @ top, center=centre)
+    world = ow.World.planet(40.0, 12, heights=lambda up: 20 * up @ top, center=centre, real=False)
     start = (face, 6, 5)
     here, way = world.position(start), world.flow_direction(start)
     poured(world, start, 1.0)
@@ -127,7 +127,7 @@ def test_a_basin_turned_four_ways_and_put_on_each_face_fills_alike():
     for turns in range(4):
         world = ow.World.flat(12, 12, heights=np.rot90(basin, turns))
         flat.append(np.rot90(poured(world, everywhere(world), np.rot90(depth, turns)).world.water_depth(), -turns))
-        world = ow.World.planet(100.0, 12, heights=np.stack([np.rot90(basin, turns)] * 6))
+        world = ow.World.planet(100.0, 12, heights=np.stack([np.rot90(basin, turns)] * 6), real=False)
         poured(world, everywhere(world), np.stack([np.rot90(depth, turns)] * 6))
         round_ += [np.rot90(face, -turns) for face in world.water_depth()]
     assert (flat[0] > 0.1).sum() > 10

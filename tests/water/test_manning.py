@@ -249,7 +249,7 @@ def test_a_u_bend_levels():
 
 
 def test_a_stream_passes_under_a_bridge_and_keeps_its_depth_elsewhere():
-    world = ow.World.flat(60, 1, heights=[-0.1 * np.arange(60)], cell_size=10, levels=range(2))
+    world = ow.World.flat(60, 1, heights=[-0.1 * np.arange(60)], cell_size=10, levels=range(2), real=False)
     world.paint([(15, 0, 1), (16, 0, 1)], ow.Tile.FLOOR)
     sim = ow.Simulation(world, flow="manning", tick_seconds=60)
     sim.water.add_source((0, 0), 1.0)
@@ -319,11 +319,6 @@ def test_a_lazy_planet_floods_whatever_it_has_loaded():
     sim = flood(False)
     assert sim.world.water_depth((0, 20, 5000)) > 0.01
     assert sim.state_hash() == flood(True).state_hash() == pickle.loads(pickle.dumps(sim)).state_hash()
-
-
-def test_a_lazy_sea_is_refused():
-    with pytest.raises(ValueError, match="endless sea"):
-        ow.Simulation(ow.World.planet(6e6, 10**7, sea_level=1), flow="manning")
 
 
 @pytest.mark.parametrize("flow", ["cellular", "manning"])

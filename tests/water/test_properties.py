@@ -118,7 +118,7 @@ def test_a_copy_made_in_mid_flow_goes_on_alike(seed, planet):
 def rough_ground(seed, planet, relief):
     random = np.random.default_rng(seed)
     if planet:
-        world = ow.World.planet(20.0, 4, heights=random.uniform(0, relief, (6, 4, 4)))
+        world = ow.World.planet(20.0, 4, heights=random.uniform(0, relief, (6, 4, 4)), real=False)
         return world, [(0, 1, 1)], [5]
     heights = random.uniform(0, relief, (10, 12))
     # Terraces have wide, level rims, over which the last water creeps.

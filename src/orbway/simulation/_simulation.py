@@ -49,6 +49,9 @@ class Simulation:
     Without `rescue`, a mover that is built on or flooded stays where it is, and is stuck.
 
     `flow` is "cellular", which is for games and moves water in cells a tick, or "manning", which moves it in real time.
+
+    A game has the cellular flow and `rescue` by default. A world that `is_real` has Manning's flow with open edges,
+    rain that runs off, and no `rescue`.
     """
 
     def __init__(
@@ -60,9 +63,9 @@ class Simulation:
         *,
         refresh: str = "on_change",
         uniform_cost: bool = False,
-        flow: str = "cellular",
+        flow: str | None = None,
         tick_seconds: float = GAME_TICK,
-        rescue: bool = True,
+        rescue: bool | None = None,
     ) -> None:
         self._world = _checks.instance("world", world, World)
         self._seed = _checks.whole("seed", seed, 0)
@@ -70,10 +73,11 @@ class Simulation:
         self._threads = thread_count(threads)
         refresh, uniform = _checks.choice("refresh", refresh, REFRESH_MODES), _checks.flag("uniform_cost", uniform_cost)
         tick_seconds = _checks.number("tick_seconds", tick_seconds, SHORTEST_TICK, LONGEST_TICK)
-        rescue = _checks.flag("rescue", rescue)
+        rescue = not world.is_real if rescue is None else _checks.flag("rescue", rescue)
         self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds, rescue)
         self._movers = Movers(self._traffic)
-        self._flow = _checks.choice("flow", flow, FLOWS)
+        usual_flow = "manning" if world.is_real else "cellular"
+        self._flow = flow = usual_flow if flow is None else _checks.choice("flow", flow, FLOWS)
         self._water = Water(world, self._threads, flow, tick_seconds)
         self._weather = Weather(world, tick_seconds, only_roofed=flow == "manning")
         self._profile = Profile()

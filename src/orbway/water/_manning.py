@@ -26,6 +26,7 @@ from orbway.water._inertial import (
     steps_for_inflow,
 )
 from orbway.water._levelling import PERIOD
+from orbway.water._open_sea import find_open_sea, hold_level
 from orbway.water._pumps import Pumps
 from orbway.water._sheet import (
     FLOW_U,
@@ -36,6 +37,7 @@ from orbway.water._sheet import (
     fence_in,
     in_frames,
     muster,
+    place_in_frame,
     put_back,
     take_up,
 )
@@ -73,6 +75,8 @@ class ManningSolver(Solver):
         self._active = np.zeros(0, np.int64)
         self._shared = self._active
         """The active patches in which taps or the cellular flow also work, on the world's own volumes."""
+        self._open_sea = self._active
+        """Its columns in the active patches."""
 
     def set_roughness(self, roughness: Floats) -> None:
         """One value, or one for each column."""
@@ -85,10 +89,9 @@ class ManningSolver(Solver):
         return found
 
     def holding_water(self) -> Ints:
-        """The patches that have any."""
+        """The patches that have any, other than an endless sea."""
         patches = np.flatnonzero(self._arrays.wet & self._store.pinned & ~self._arrays.awake)
-        volumes = self._arrays.volume.reshape(-1, self._store.patches, CHUNK)
-        return np.asarray(patches[volumes[:, patches].any(axis=(0, 2))])
+        return np.asarray(patches[self._water_store.beyond_the_sea(patches) != 0])
 
     def run(self, tick: int, rainfall: Rainfall | None) -> int:
         """Advance one tick, and return the number of cells visited over all its steps."""
@@ -121,6 +124,12 @@ class ManningSolver(Solver):
             raise DamagedStateError("flows has values that aren't numbers.")
         self.steps, self._sheet.state[patches, FLOW_U:] = steps, flows
         self._flowing[patches] = self._store.pinned[patches] = True
+
+    def _catch_up(self) -> None:
+        tapped = self._tapped
+        super()._catch_up()
+        if tapped is not self._tapped:
+            self._charted[tapped] = False
 
     def _weathered(self) -> Bools:
         """The patches on whose water the weather acts."""
@@ -169,6 +178,20 @@ class ManningSolver(Solver):
             ledger["rain"] += rained
             ledger["soaked"] -= soaked
             ledger["evaporated"] -= evaporated
+        self._hold_open_sea()
+
+    def _find_open_sea(self, active: Bools) -> None:
+        store, level = self._store, self._water_store.endless_sea
+        if level is not None:
+            store.load_around(np.flatnonzero(store.pinned))
+            count = find_open_sea(store.terrain, self._arrays, store.pinned, metres_to_height(store.shape, level))
+            columns = self._arrays.queue[:count].astype(np.int64) % store.columns
+            self._open_sea = columns[active[store.patches_of(columns)]]
+
+    def _hold_open_sea(self) -> None:
+        if len(self._open_sea) and (level := self._water_store.endless_sea) is not None:
+            sea = metres_to_height(self._store.shape, level)
+            self._water_store.ledger["sea"] += hold_level(self._spans, self._sheet, self._open_sea, sea)
 
     def _in_parts(self, job: Callable[[int, Ints], _T]) -> list[_T]:
         parts = min(self._threads, len(self._active) // CHUNKS_PER_THREAD)
@@ -215,10 +238,14 @@ class ManningSolver(Solver):
         sheet, store, wanted = self._sheet, self._store, self._wanted
         active, joining = np.flatnonzero(wanted), np.flatnonzero(wanted & ~sheet.active)
         store.pinned[active] = True
+        self._find_open_sea(wanted)
         self._survey(joining if store.is_whole else active)
         self._put_back(self._active[~wanted[self._active]])
         sheet.state[self._flowing & ~wanted, FLOW_U:], self._flowing[:] = 0, wanted
         chart(store.terrain, self._spans, sheet, active[~self._charted[active]])
+        # A spring at an edge is where a river enters the map, and mustn't run straight back out.
+        springs = np.fromiter(self._water_store.springs, np.int64) % store.columns
+        sheet.outlets[springs // CHUNK, place_in_frame(springs)] = 0
         self._take_up(joining)
         self._charted[active], sheet.active[:], self._active = True, wanted, active
         fence_in(sheet, active)
@@ -229,7 +256,7 @@ class ManningSolver(Solver):
     def _let_go(self) -> None:
         """The world has all the volumes again, and anyone may change them."""
         self._sheet.active[:] = False
-        self._active = self._shared = self._active[:0]
+        self._active = self._shared = self._open_sea = self._active[:0]
 
     def _survey(self, patches: Ints) -> None:
         """Also forget the charts of land that has changed, or whose neighbours may be in other slots."""
@@ -245,6 +272,7 @@ class ManningSolver(Solver):
     def _take_up(self, patches: Ints) -> None:
         take_up(self._store.terrain, self._spans, self._sheet, self._rainfall, patches)
         gauge(self._sheet, patches)
+        self._hold_open_sea()
 
     def _put_back(self, patches: Ints) -> None:
         put_back(self._store.terrain, self._arrays, self._spans, self._sheet, patches)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orbway.base._arrays import Ints
+from orbway.base._arrays import NO_INTS, Ints
 from orbway.geometry._shape import SIDES
 from orbway.runtime._threads import for_each
 from orbway.store._layout import CHUNK, SIDE
@@ -33,7 +33,7 @@ class Solver:
         self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
         # The padding keeps each thread's list out of the others' cache lines.
         self._found = np.zeros((threads, SIDES * store.shape.levels + 8, 2), np.int64)
-        self._taps_version = -1
+        self._taps_version, self._tapped = -1, NO_INTS
 
     def step(self) -> int:
         """Advance one tick, and return the number of cells visited."""

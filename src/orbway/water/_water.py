@@ -27,11 +27,6 @@ _PLAIN_ROUGHNESS, _ROUGHEST = 0.03, 10
 _MOST_STEPS = 2**60
 
 
-def flows_for(world: World) -> list[str]:
-    """Those that can move its water."""
-    return list(FLOWS[:1] if world.is_lazy and world.sea_level is not None else FLOWS)
-
-
 class Water:
     """`Simulation.water`: pouring, sources, drains, pumps and the ledger. The water itself is the world's."""
 
@@ -42,15 +37,8 @@ class Water:
         self._solver: Solver | None = None
         self._manning: ManningSolver | None = None
         if flow == "manning":
-            if flow not in flows_for(world):
-                raise InvalidValueError(
-                    keyword("flow", flow)
-                    + " can't move the endless sea of a lazy world. Make the world without "
-                    + keyword("sea_level")
-                    + ", or load a part of it whole."
-                )
             self._manning = ManningSolver(self._water_store, self._pumps, threads, tick_seconds)
-            self.roughness = _PLAIN_ROUGHNESS
+            self.roughness, self._manning.open_edges = _PLAIN_ROUGHNESS, world.is_real
 
     @atomic
     def pour(self, cells: Cells, depth: ArrayLike, *, level: int | None = None) -> None:
@@ -129,7 +117,10 @@ class Water:
 
     @property
     def open_edges(self) -> bool:
-        """Whether water under the sky leaves at the edges of a flat world and into holes. Otherwise they are walls."""
+        """Whether water under the sky leaves at the edges of a flat world and into holes, as it does on real ground.
+
+        Otherwise they are walls.
+        """
         return self._manning is not None and self._manning.open_edges
 
     @open_edges.setter
@@ -208,7 +199,7 @@ class Water:
         return self._solver.step()
 
     def _state(self) -> State:
-        """All that isn't the world's. It is empty for the cellular flow without pumps."""
+        """All that isn't the world's."""
         state = table_state("pumps", self._store, self._pumps.rates, 2) if self._pumps.rates else {}
         if self._manning is not None:
             state |= {"roughness": self.roughness, "open_edges": self.open_edges, **self._manning.state()}

@@ -168,7 +168,7 @@ def _array_source(shape: Shape, heights: Any, costs: Array | None, friction: Arr
 
 def _paged_source(shape: Shape, heights: PagedRaster | Globe) -> Source:
     if isinstance(heights, Globe):
-        return FunctionSource(shape, lambda face, u, v: heights.contents(cells_to_directions(face, u, v, shape.width)))
+        return heights.source(shape)
     return GridSource(shape, lambda _, rows, columns: heights.raster.read(rows, columns), cached=True)
 
 

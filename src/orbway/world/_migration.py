@@ -17,6 +17,7 @@ from orbway.world._construction import is_real_ground
 ZEROS = object()
 """Stands for a field that is 0 in every record."""
 
+_WORLD = {"water.inland": np.zeros(0, np.int64)}
 _SIMULATION = {
     "rescue": True,
     "flow": "cellular",
@@ -31,7 +32,7 @@ _RENAMED_SINCE_1 = {"movers.bodies.spot": "movers.bodies.point", "movers.legs.la
 
 def migrated_world(state: Mapping[str, Any], shape: Shape, heights: Any) -> State:
     """`heights` is the ground of a whole world, or what a lazy one makes it from."""
-    state = dict(state)
+    state = {**_WORLD, **state}
     if "is_real" not in state:
         # A world that was given no heights was saved with zeros.
         is_bare = isinstance(heights, np.ndarray | float) and not np.nan_to_num(heights).any()

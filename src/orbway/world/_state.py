@@ -53,7 +53,7 @@ _KEYS = {
     *ZONE_KEYS,
     *GLOBE_KEYS,
     *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
-    *(f"water.{name}" for name in ("sea_level", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
+    *(f"water.{name}" for name in ("sea_level", "inland", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
 }
 """All that a state may hold."""
 OUTSIDE_THE_STATE = ("function", "raster")
@@ -225,7 +225,7 @@ def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
     water = _saved.part(state, "water")
     # A lazy world's patches are made with their sea.
     water_store.sea_level = _sea_level(water)
-    water_store.used = water_store.sea_level is not None
+    water_store.used, water_store.inland = water_store.sea_level is not None, _saved_inland(store.shape, water)
     patches = _saved_patches(store, state)
     store.pinned[patches.slots] = True
     _check_contents(world, patches, state)
@@ -373,9 +373,10 @@ def _water_state(world: World, patches: _Patches) -> State:
     water_store = world._water_store
     state = {
         "sea_level": water_store.sea_level,
+        "inland": water_store.inland.copy(),
         "used": water_store.used,
         "clock": water_store.clock,
-        "ledger": {name: units for name, units in water_store.ledger.items() if units},
+        "ledger": dict(water_store.ledger),
         **table_state("springs", world._store, water_store.springs, 1),
         **table_state("drains", world._store, water_store.drains, 1),
     }
@@ -390,6 +391,13 @@ def _sea_level(state: Mapping[str, Any]) -> float | None:
     return None if level is None else _checks.number("sea_level", level)
 
 
+def _saved_inland(shape: Shape, state: Mapping[str, Any]) -> Ints:
+    runs = _saved.array(state, "inland", np.int64, (None,), 0, shape.width * shape.height)
+    if len(runs) % 2 or (np.diff(runs) < 0).any():
+        raise DamagedStateError("inland isn't an ordered list of runs.")
+    return runs
+
+
 def _holds_water(state: Mapping[str, Any]) -> bool:
     used = _checks.flag("used", _saved.entry(state, "used"))
     return used or _sea_level(state) is not None or len(state["springs.cells"]) + len(state["drains.cells"]) > 0
@@ -402,6 +410,7 @@ def _check_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> N
         _checks.whole(f"ledger {name}", units)
     _checks.whole("clock", _saved.entry(state, "clock"), 0, _MOST_TICKS)
     _sea_level(state)
+    _saved_inland(world._store.shape, state)
     for _, rate in _checked_table("springs", world, state, 1):
         _checks.positive("springs", rate)
     _checked_table("drains", world, state, 1)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from orbway.base._arrays import Ints
 from orbway.runtime._kernels import inline, kernel
-from orbway.simulation.weather._sweep import Sky, falling
+from orbway.simulation.weather._sweep import Sky, falling, is_sea_bed
 from orbway.store._layout import CHUNK, NO_NODE
-from orbway.store._terrain import Terrain, ground_at
+from orbway.store._terrain import Terrain
 from orbway.world._cost import stands_on_soil
 from orbway.world.water_state._spans import WaterArrays, base_of, column_area, is_open, room_in
 
@@ -40,7 +40,7 @@ def exchange_water(
     for patch in patches:
         for place in range(CHUNK):
             column = patch * CHUNK + place
-            if ground_at(terrain.ground, column) < sky.endless_sea:
+            if is_sea_bed(terrain, sky, column):
                 continue
             area, highest = column_area(layout, column), len(arrays.volume) - layout.columns + column
             under_sky = base_of(terrain, highest) if is_open(terrain, highest) else NO_NODE

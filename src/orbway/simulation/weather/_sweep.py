@@ -36,6 +36,13 @@ class Sky(NamedTuple):
     """[row, 0 for rain or 1 for snow, place in the patch], or NaN for the weather of the whole world."""
     endless_sea: float
     """The level of a lazy world's sea, or -inf. Its bed is left as new patches have it, loaded or not."""
+    inland: Bools
+    """[column] is set where ground below that level isn't sea."""
+
+
+@inline
+def is_sea_bed(terrain: Terrain, sky: Sky, column: int) -> bool:
+    return bool(ground_at(terrain.ground, column) < sky.endless_sea and not sky.inland[column])
 
 
 @inline
@@ -131,7 +138,7 @@ def sweep_soil(
                 flooded = terrain.water_level[node] > 0
                 if not flooded and len(volume) and volume[node] > 0:
                     flooded = flowed[patch] or volume[node] >= _FILM * node_area(layout, node)
-                    flooded |= ground_at(terrain.ground, column) < sky.endless_sea
+                    flooded |= is_sea_bed(terrain, sky, column)
                 here = node == exposed
                 changed |= _weather_cell(terrain, progress, node, rates, rain * here, snow * here, flooded)
         busy[index] = changed

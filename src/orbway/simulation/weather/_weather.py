@@ -26,6 +26,8 @@ _FLOODING_RATE = 1 / (ROUND * GAME_TICK)
 """The levels of wetness that soil gains in a second under water."""
 _FASTEST = 60
 """Levels or metres a second."""
+_REAL_RUNOFF = 50 / 3.6e6
+"""50 mm an hour."""
 _NO_VOLUMES, _NO_FLAGS = np.zeros(0, np.int64), np.zeros(0, np.bool_)
 
 
@@ -54,11 +56,13 @@ class Weather:
 
     __slots__ = (
         "_calm",
+        "_moves_water",
         "_only_roofed",
         "_rain",
         "_rates",
         "_regions",
         "_round",
+        "_runoff",
         "_settings",
         "_snow",
         "_store",
@@ -72,7 +76,7 @@ class Weather:
     drying_rate = _Setting(1 / 45, "The levels of wetness that soil loses in a second.")
     snow_rate = _Setting(0.3, "The levels of snow that settle in a second of full snowfall.")
     melt_rate = _Setting(1 / 45, "The levels of snow that melt in a second when none falls.")
-    runoff_rate = _Setting(0.0, "The metres of water that a second of full rain leaves on the ground.")
+    runoff_rate = _Setting(0.0, "The metres of water that a second of full rain leaves: 50 mm an hour on real ground.")
     soak_rate = _Setting(0.0, "The metres of standing water that soil takes up in a second.")
     evaporation_rate = _Setting(0.0, "The metres of water under the sky that evaporate in a second.")
 
@@ -81,6 +85,8 @@ class Weather:
         self._round = ticks_between(ROUND, tick_seconds)
         self._visit_seconds = self._round * tick_seconds
         self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
+        if world.is_real:
+            self._settings["runoff_rate"] = _REAL_RUNOFF
         self._rain = self._snow = 0.0
         self._regions = Regions(world)
         self._store = store = core_of(world).store
@@ -130,6 +136,8 @@ class Weather:
 
     def _changed(self) -> None:
         self._calm[:] = -1
+        self._runoff = self.runoff_rate if self._rain or (self._regions.intensities[:, 0] > 0).any() else 0.0
+        self._moves_water = bool(self._runoff or self.soak_rate or self.evaporation_rate)
         rates = self.wetting_rate, self.drying_rate, self.snow_rate, self.melt_rate, _FLOODING_RATE
         self._rates = Rates(*(round(rate * self._visit_seconds * WHOLE_LEVEL) for rate in rates))
 
@@ -142,8 +150,7 @@ class Weather:
         if not store.is_whole:
             for land in climate.open_land[turn :: self._round]:
                 land[:] = weathered(land.tolist(), self._rates, self._rain, self._snow, False)
-        settings = self._settings
-        if settings["runoff_rate"] or settings["soak_rate"] or settings["evaporation_rate"]:
+        if self._moves_water:
             self._exchange(patches, tick // self._round)
         return self._sweep(patches) * CHUNK * store.shape.levels
 
@@ -157,9 +164,9 @@ class Weather:
         return self._turns[turn]
 
     def _sky(self, rain: float) -> Sky:
-        world = self._world
-        sea = world.sea_level if world.is_lazy and world.sea_level is not None else -math.inf
-        return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea)
+        water_store = core_of(self._world).water
+        sea = -math.inf if water_store.endless_sea is None else water_store.endless_sea
+        return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea, water_store.is_inland)
 
     def _marks(self, patches: Ints) -> Ints:
         terrain = self._store.terrain
@@ -197,17 +204,16 @@ class Weather:
         return len(patches)
 
     def _meets_water(self, rain: float) -> bool:
-        return bool(core_of(self._world).water.used or (self.runoff_rate and (rain or self._regions.count)))
+        return bool(core_of(self._world).water.used or (self._runoff and (rain or self._regions.count)))
 
     @property
     def _is_calm(self) -> bool:
         """Whether the last visit to each patch changed nothing, and no standing water will come or go."""
-        acts = self.runoff_rate or self.soak_rate or self.evaporation_rate
-        return not (acts and self._meets_water(self._rain)) and bool((self._calm >= 0).all())
+        return not (self._moves_water and self._meets_water(self._rain)) and bool((self._calm >= 0).all())
 
     def _rainfall(self) -> Rainfall | None:
         """What a flow in real time has to do to the water under the sky, if anything."""
-        if not self._only_roofed:
+        if not (self._only_roofed and self._moves_water):
             return None
         rain, regions = self._rain if self._store.is_whole else 0.0, self._regions
         runoff = self.runoff_rate if rain or (regions.intensities[:, 0] > 0).any() else 0.0
@@ -246,3 +252,4 @@ class Weather:
             for name in self._settings:
                 setattr(self, name, _saved.entry(state, name))
             self._regions.restore(state)
+        self._changed()

@@ -1,6 +1,6 @@
 """Seas and lakes filled at once, to the state in which they would come to rest."""
 
-from orbway.base._arrays import Ints
+from orbway.base._arrays import Bools, Ints
 from orbway.runtime._heap import Heap, pop, push
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK, NO_NODE
@@ -36,16 +36,20 @@ def _fill_span(terrain: Terrain, arrays: WaterArrays, base: int, surface: int, m
 
 
 @kernel
-def fill_sea(terrain: Terrain, arrays: WaterArrays, patches: Ints, reach: int, surface: int, whole: bool) -> int:
+def fill_sea(
+    terrain: Terrain, arrays: WaterArrays, patches: Ints, inland: Bools, reach: int, surface: int, whole: bool
+) -> int:
     """Bring to `surface` the spans of `patches` that are under the sky and below `reach`, and the caves off them.
 
-    Returns the volume gained. Higher water is left alone, unless `surface` is below `reach`.
+    Returns the volume gained. Higher water is left alone, unless `surface` is below `reach`. So are the `inland`
+    columns, unless a cave leads there.
     """
     highest = len(arrays.volume) - terrain.layout.columns
     gained = end = 0
     for patch in patches:
         for node in range(highest + patch * CHUNK, highest + (patch + 1) * CHUNK):
-            if is_open(terrain, node) and bed_of(terrain, base_of(terrain, node)) < reach:
+            is_low = is_open(terrain, node) and bed_of(terrain, base_of(terrain, node)) < reach
+            if is_low and not inland[node - highest]:
                 arrays.queue[end], arrays.seen[node] = node, True
                 end += 1
     # Only a whole world is followed sideways: a lazy one's new patches have no caves, and must not touch old ones.

@@ -9,15 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, sparse_zeros
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import argument
 from orbway.geometry._shape import SIDES
 from orbway.runtime._heap import Heap
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
+from orbway.store._sources import Raster
 from orbway.store._tiles import Tile
-from orbway.world.water_state import _edits, _fill
+from orbway.world.water_state import _edits, _fill, _inland
 from orbway.world.water_state._queries import water_depths
 from orbway.world.water_state._sounding import Sounding
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, WaterArrays, height_step, metres_to_height
@@ -39,6 +40,10 @@ class WaterStore:
         self.used = False
         """Until it is set, the world is dry and nothing touches the arrays."""
         self.sea_level: float | None = None
+        self.inland: Ints = NO_INTS
+        """The runs of cells in a lazy world's source that lie below the sea's level, and aren't sea."""
+        self.is_inland: Bools = sparse_zeros(store.columns, np.bool_)
+        """[column] is set for those that are loaded."""
         self.ledger = dict.fromkeys(LEDGER_ENTRIES, 0)
         self.clock = 0
         """Counts the ticks in which water had something to do."""
@@ -73,6 +78,22 @@ class WaterStore:
             seen=np.zeros(nodes, np.uint8),
             queue=np.zeros(nodes, np.int32),
         )
+
+    @property
+    def endless_sea(self) -> float | None:
+        """The level of a lazy world's sea."""
+        return None if self.store.is_whole else self.sea_level
+
+    def untouched_depths(self, u: Ints, v: Ints, ground: Array) -> Floats:
+        """The metres of sea over columns of a lazy world's source, by their face indices and their ground."""
+        if self.sea_level is None:
+            return np.zeros(np.shape(ground))
+        depths = np.fmax(self.sea_level - ground, 0)
+        return np.asarray(depths * ~self._among(self.inland, u, v) if len(self.inland) else depths, np.float64)
+
+    def beyond_the_sea(self, patches: Ints) -> Ints:
+        """The volume in each of `patches`, less the sea that a lazy world made it with."""
+        return np.asarray(self._by_patch(self.arrays.volume)[:, patches].sum(axis=(0, 2)) - self._born_with[patches])
 
     @property
     def volume(self) -> int:
@@ -161,7 +182,8 @@ class WaterStore:
                 self.arrays.disturbed[node % self.store.columns >> CHUNK_BITS] = True
             self.taps_version += 1
 
-    def fill_sea(self, name: str, level: float) -> None:
+    def fill_sea(self, name: str, level: float, spares_inland: bool, raster: Raster | None = None) -> None:
+        """`raster` is the source of a lazy flat world."""
         store = self.store
         level = _checks.number(name, level)
         bottom = 0.0 if not store.is_whole else float(np.fmin.reduce(store.ground, initial=math.inf))
@@ -174,24 +196,29 @@ class WaterStore:
                 + argument("level_height")
                 + "."
             )
+        if raster is not None and spares_inland:
+            self.inland = _inland.inland_of_raster(store.shape, raster, level)
         before, self.sea_level = self.sea_level, level
         with self.changing():
             if not store.is_whole:
                 self._finish_patches(store.loaded_patches())
                 return
             reach = level if before is None else max(before, level)
-            self.ledger["edits"] += self._flood(store.loaded_patches(), reach, level)
+            self.ledger["edits"] += self._flood(
+                store.loaded_patches(), self._inland_now(reach, spares_inland), reach, level
+            )
             if level < reach:
                 self.arrays.disturbed[:] = True
             self._wake_drains()
 
-    def fill_basins(self) -> None:
+    def fill_basins(self, spares_inland: bool) -> None:
         store = self.store
         store.require_whole("fill_basins", "Fill a lake's cells with set_water.")
         ground, highest = store.ground, store.nodes - store.columns
         outlets = np.array(sorted(self.drains), np.int64)
         if self.sea_level is not None:
-            outlets = np.concatenate([outlets, highest + np.flatnonzero(ground < np.float64(self.sea_level))])
+            is_sea = (ground < np.float64(self.sea_level)) & ~self._inland_now(self.sea_level, spares_inland)
+            outlets = np.concatenate([outlets, highest + np.flatnonzero(is_sea)])
         if not len(outlets):
             outlets = highest + np.flatnonzero(
                 (store.neighbors_of(np.arange(store.columns))[:, :SIDES] == NO_COLUMN).any(axis=1)
@@ -223,10 +250,21 @@ class WaterStore:
     def _wake_drains(self) -> None:
         self.arrays.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
 
-    def _flood(self, patches: Ints, reach: float, level: float) -> int:
+    def _among(self, runs: Ints, u: Ints, v: Ints) -> Bools:
+        return _inland.holds(runs, v * self.store.shape.width + u)
+
+    def _inland_now(self, level: float, spares_inland: bool) -> Bools:
+        """[column] of a whole world is set where a sea of this level leaves low ground dry."""
+        store = self.store
+        if not (spares_inland and len(runs := _inland.inland_of_store(store, level))):
+            return self.is_inland
+        lengths = np.diff(runs, prepend=0, append=store.shape.width * store.shape.height)
+        return store.from_grid(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths))
+
+    def _flood(self, patches: Ints, inland: Bools, reach: float, level: float) -> int:
         store = self.store
         heights = metres_to_height(store.shape, reach), metres_to_height(store.shape, level)
-        return _fill.fill_sea(store.terrain, self.arrays, patches, *heights, store.is_whole)
+        return _fill.fill_sea(store.terrain, self.arrays, patches, inland, *heights, store.is_whole)
 
     def _by_patch(self, array: Array) -> Array:
         return array.reshape(-1, self.store.patches, CHUNK)
@@ -240,7 +278,10 @@ class WaterStore:
             for array in (arrays.uneven, arrays.due, arrays.flowed, arrays.surveyed):
                 array[slots] = 0
         if self.sea_level is not None:
-            self._flood(slots, self.sea_level, self.sea_level)
+            if len(self.inland):
+                columns = slots[:, None] * CHUNK + np.arange(CHUNK)
+                self.is_inland[columns] = self._among(self.inland, *self.store.indices_of(columns)[1:])
+            self._flood(slots, self.is_inland, self.sea_level, self.sea_level)
             self._born_with[slots] = self._by_patch(arrays.volume)[:, slots].sum(axis=(0, 2))
         for sounding in list(self._soundings.values()):
             sounding.measure(slots, True)
