@@ -307,3 +307,30 @@ def test_collision_shapes_on_an_isometric_tileset_lie_on_its_grid(walls):
 def test_tiles_of_grid_size_shrink_their_collision_shapes(walls):
     large = tileset(64, 64, shaped('<object width="64" height="64"/>'), 'tilerendersize="grid"')
     assert walls(tiles((3, 3), properties=""), large, collision_shapes=True) == {(3, 3)}
+
+
+def test_an_objects_own_shape_replaces_its_templates(load, write):
+    write("wall.tx", '<template><object><polygon points="0,0 96,0 96,16 0,16"/></object></template>')
+    world = load(objects('<object template="wall.tx"><polyline points="8,8 8,40"/></object>'))
+    assert walls_in(world) == {(0, 0), (0, 1), (0, 2)}
+
+
+@pytest.mark.parametrize("wall", [line("0,0 128,128"), line("-2,2 2,-2 130,126 126,130", "polygon")])
+def test_a_slanting_wall_stops_a_walker_that_cuts_corners(load, wall):
+    world = load(objects(wall))
+    assert walls_in(world) == {(x, x) for x in range(8)}
+    assert not ow.Navigator(world, ow.Walker(cut_corners=True)).route((5, 1), (1, 5))
+
+
+def test_a_game_may_have_its_own_name_for_solid(load):
+    parts = (
+        tiles((1, 1), properties="") + tiles((2, 2), gid=2),
+        tileset(16, 16, f'<tile id="0">{SOLID.replace("solid", "Collides")}</tile>'),
+    )
+    assert (walls_in(load(*parts)), walls_in(load(*parts, solid_property="collides"))) == ({(2, 2)}, {(1, 1)})
+    with pytest.raises(ow.InvalidValueError, match="solid_property= must name"):
+        load(*parts, solid_property="cost")
+
+
+def test_a_map_is_real_ground_only_if_its_user_says_so(load):
+    assert [load(tiles((1, 1)), cell_size=30, **real).is_real for real in ({}, {"real": True})] == [False, True]

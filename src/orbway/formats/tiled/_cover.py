@@ -55,6 +55,14 @@ def cover_of(outline: Outline, least: Array, beyond: Array) -> Cover:
     return Cover(low, cells, sides + low)
 
 
+def pinches(cover: Cover) -> Array:
+    """A side at each corner where two covered cells meet between two open ones. A fence there stops a diagonal."""
+    cells = cover.cells
+    first, right, below, last = cells[:-1, :-1], cells[:-1, 1:], cells[1:, :-1], cells[1:, 1:]
+    corners = np.argwhere((first == last) & (right == below) & (first != right))[:, ::-1] + cover.corner
+    return np.asarray(corners[:, None] + np.array([(0, 0), (1, 0)]))
+
+
 def _crossings(points: Floats, height: int) -> Iterator[tuple[Array, Floats]]:
     """For each edge, the rows whose line of centres it crosses, and the x at which it does."""
     for (x0, y0), (x1, y1) in pairwise(points.tolist()):

@@ -12,6 +12,9 @@ from orbway.formats._options import Options
 from orbway.formats.tiled._documents import Part, read_document
 from orbway.formats.tiled._objects import TILE_ID_MASK
 
+_SHAPES = ("polygon", "polyline", "ellipse", "capsule", "point", "gid")
+"""An object has one of these, so its own replaces that of its template."""
+
 
 class Tileset(NamedTuple):
     first_gid: int
@@ -62,7 +65,10 @@ class Links:
             if "gid" not in item and "tileset" in template:
                 tilesets = [self.tileset(template.part("tileset"), path)]
             sources.append(template.part("object"))
-            item = Part(item.where, sources[1].entries | item.entries)
+            inherited = sources[1].entries
+            if any(item.entries.get(shape) for shape in _SHAPES):
+                inherited = {key: value for key, value in inherited.items() if key not in _SHAPES}
+            item = Part(item.where, inherited | item.entries)
         gid = item.whole("gid", 0, least=0)
         if not gid & TILE_ID_MASK:
             return Instance(item, sources, None)

@@ -14,7 +14,7 @@ from orbway.base._messages import Message, keyword
 from orbway.formats._files import as_typed
 from orbway.formats._options import WORLD_OPTIONS, Options
 from orbway.formats.tiled._canvas import Canvas
-from orbway.formats.tiled._cover import NO_SIDES, Cover, Outline, cover_of
+from orbway.formats.tiled._cover import NO_SIDES, Cover, Outline, cover_of, pinches
 from orbway.formats.tiled._documents import Part, read_document, tile_ids
 from orbway.formats.tiled._links import Links, Tileset, find_tile
 from orbway.formats.tiled._objects import TILE_ID_MASK, Picture, Projection
@@ -23,7 +23,14 @@ from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED, checked_costs
 from orbway.world._world import World
 
-_OPTIONS = WORLD_OPTIONS | {"solid_layers", "cost_layers", "cost_scale", "collision_shapes", "encoding"}
+_OPTIONS = WORLD_OPTIONS | {
+    "solid_layers",
+    "solid_property",
+    "cost_layers",
+    "cost_scale",
+    "collision_shapes",
+    "encoding",
+}
 _DEEPEST_GROUP = 64
 
 
@@ -110,8 +117,11 @@ class _Reader:
         return world
 
     def _warn_of_no_walls(self) -> None:
-        advice = [f"{self._path} has no walls. Give a layer, tile or object the property 'solid', or name layers with "]
-        advice.append(keyword("solid_layers") + f". Its layers are {', '.join(sorted(self._layer_names)) or 'none'}.")
+        advice: list[str | Message] = [
+            f"{self._path} has no walls. Give a layer, tile or object the property {self._properties.solid_name!r}, "
+            "name the game's own with " + keyword("solid_property") + ", or name layers with ",
+            keyword("solid_layers") + f". Its layers are {', '.join(sorted(self._layer_names)) or 'none'}.",
+        ]
         if not self._options.collision_shapes:
             advice.append(
                 " If its tiles have collision shapes, " + keyword("collision_shapes", True) + " makes walls of those."
@@ -204,7 +214,7 @@ class _Reader:
         reach = self._canvas.beyond - self._canvas.least
         for gid, brush in brushes.items():
             for effect, outline in brush.shapes:
-                self._canvas.stamp(effect, cover_of(outline, -reach, reach), block.corner, ids == gid)
+                self._canvas.stamp(effect, _cover(effect, outline, -reach, reach), block.corner, ids == gid)
         return bool(alike) or any(brush.shapes for brush in brushes.values())
 
     def _lay_object(self, layer: _Layer, item: Part) -> bool:
@@ -230,7 +240,7 @@ class _Reader:
         shapes = [(effect, footprint), *shapes] if effect.matters else shapes
         for shape_effect, (points, closed) in shapes:
             outline = grid.snapped(Outline(points + layer.offset, closed))
-            self._canvas.lay(shape_effect, cover_of(outline, self._canvas.least, self._canvas.beyond))
+            self._canvas.lay(shape_effect, _cover(shape_effect, outline, self._canvas.least, self._canvas.beyond))
         if name := as_typed(item.text("name")):
             corners = grid.screen_to_cells(footprint.points + layer.offset)
             middle = np.floor(np.round((corners.min(axis=0) + corners.max(axis=0)) / 2, 8))
@@ -238,6 +248,12 @@ class _Reader:
                 label = f"{name}#{item.whole('id', 0)}" if name in self._places else name
                 self._places[label] = (int(middle[0]), int(middle[1]), 0)
         return bool(shapes)
+
+
+def _cover(effect: Effect, outline: Outline, least: Array, beyond: Array) -> Cover:
+    """A slanting wall also holds against walkers that cut corners."""
+    cover = cover_of(outline, least, beyond)
+    return cover._replace(sides=np.concatenate([cover.sides, pinches(cover)])) if effect.is_wall else cover
 
 
 def _block(part: Part, x: int, y: int) -> _Block:

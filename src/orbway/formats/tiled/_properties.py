@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from orbway.base._checks import shown
-from orbway.base._errors import FormatError, OrbwayError
+from orbway.base._errors import FormatError, InvalidValueError, OrbwayError
+from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.tiled._documents import Part, read_document
 from orbway.world._cost import BLOCKED, MAX_CELL_COST, checked_costs
@@ -43,6 +44,12 @@ class Properties:
 
     def __init__(self, path: Path, options: Options) -> None:
         self._path, self._options = path, options
+        self.solid_name = "solid" if options.solid_property is None else options.solid_property.strip()
+        if self.solid_name.lower() in ("", "cost"):
+            raise InvalidValueError(
+                keyword("solid_property") + f" must name a property that is true or false, not {self.solid_name!r}."
+            )
+        self._meanings = {self.solid_name.lower(): "solid", "cost": "cost"}
         self._class_values: dict[str, _Values] = {}
         self._ignored: dict[str, None] = {}
         self.unknown_classes: set[str] = set()
@@ -73,17 +80,17 @@ class Properties:
         found: dict[str, Any] = {}
         for trail in sorted(values, key=lambda trail: (len(trail), not trail[-1].islower())):
             name = trail[-1].strip().lower()
-            if name not in found and values[trail] is not None:
+            if self._meanings[name] not in found and values[trail] is not None:
                 holder = Part(", ".join([parts[0].where, *trail[:-1]]), {name: values[trail]})
                 value = self._checked(holder, name, len(trail) == 1 and trail in given, is_terrain)
-                found |= {} if value is None else {name: value}
+                found |= {} if value is None else {self._meanings[name]: value}
         return Effect(**found)
 
     def _checked(self, holder: Part, name: str, is_direct: bool, is_terrain: bool) -> int | None:
         """None for a value that a game means otherwise, such as a price. A cost that lacks its scale is refused."""
-        is_ours = is_direct and name == "solid"
+        is_ours = is_direct and name != "cost"
         try:
-            if name == "solid":
+            if name != "cost":
                 return holder.flag(name)
             cost = holder.number(name)
             is_ours = is_direct and is_terrain and 0 < cost <= MAX_CELL_COST
@@ -97,7 +104,7 @@ class Properties:
     def _listed(self, part: Part, key: str, depth: int = 0) -> tuple[_Values, _Values]:
         """The defaults of the classes that a list of properties or members has, and the values that it sets."""
         if isinstance(listed := part.entries.get(key), dict):
-            return {}, _flattened(listed)
+            return {}, self._flattened(listed)
         defaults: _Values = {}
         values = {}
         for item in part.parts(key):
@@ -107,7 +114,7 @@ class Properties:
                 # Maps and projects spell this key differently.
                 members = self._of_class(item.text("propertytype") or item.text("propertyType"), depth + 1)
                 defaults |= {(name, *trail): value for trail, value in members.items()}
-        return defaults, _flattened(values)
+        return defaults, self._flattened(values)
 
     def _of_class(self, name: str, depth: int = 0) -> _Values:
         if name and name not in self._class_values:
@@ -143,12 +150,11 @@ class Properties:
                     definitions.setdefault(kind.text("name"), []).append(kind)
         return definitions
 
-
-def _flattened(values: dict[str, Any], trail: tuple[str, ...] = ()) -> _Values:
-    found: _Values = {}
-    for name, value in values.items():
-        if isinstance(value, dict):
-            found |= _flattened(value, (*trail, name)) if len(trail) < _DEEPEST_CLASS else {}
-        elif name.strip().lower() in Effect._fields:
-            found[(*trail, name)] = value
-    return found
+    def _flattened(self, values: dict[str, Any], trail: tuple[str, ...] = ()) -> _Values:
+        found: _Values = {}
+        for name, value in values.items():
+            if isinstance(value, dict):
+                found |= self._flattened(value, (*trail, name)) if len(trail) < _DEEPEST_CLASS else {}
+            elif name.strip().lower() in self._meanings:
+                found[(*trail, name)] = value
+        return found
