@@ -16,23 +16,30 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks
+from orbway.base._arrays import Ints
 from orbway.base._errors import FormatError, InapplicableOptionError, InvalidTypeError, InvalidValueError
 from orbway.base._messages import keyword
 from orbway.formats._files import checked_path, read_start, read_text, reading
 from orbway.formats._options import Options
+from orbway.formats.vector._markup import markup_layers
 from orbway.formats.vector._shapes import LONLAT, Shapes, from_geojson, from_geometries, shapely_module
+from orbway.formats.vector._surfaces import as_polygons
 
 _BINARY = {".gpkg": ("GeoPackage", b"SQLite format 3\0"), ".shp": ("shapefile", b"\0\0\x27\x0a")}
 """GDAL gets only files that start so. It goes by content, and some of its formats name addresses to fetch."""
-_LAYER_SUFFIXES = (".geojson", ".json", *_BINARY)
+_MARKUP, _ZIPPED = (".gpx", ".kml"), (".zip", ".kmz")
+_LAYER_SUFFIXES = (".geojson", ".json", *_BINARY, *_MARKUP)
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 LAYER_MARK = "|layername="
 """As QGIS writes the source of a layer."""
+_EMPTY_RECORDS = (2, 22, 30, 38)
+"""The lengths, in words, of a shapefile's null shape and of its lines and polygons without points."""
+_MEND = "Repair or delete it in a GIS, as with Fix Geometries in QGIS."
 _REMOTE = re.compile(r"[a-z][a-z0-9+]+:/|/vsi", re.IGNORECASE)
 
 
 def is_vector_file(path: Path) -> bool:
-    return LAYER_MARK in str(path) or path.suffix.lower() in (*_LAYER_SUFFIXES, ".zip")
+    return LAYER_MARK in str(path) or path.suffix.lower() in (*_LAYER_SUFFIXES, *_ZIPPED)
 
 
 def read_shapes(source: Any, layer: str | None = None, options: Options | None = None) -> Shapes:
@@ -75,7 +82,7 @@ def _from_file(path: Path, name: str, layer: str | None, options: Options) -> Sh
     start, suffix = read_start(path), path.suffix.lower()
     if not start:
         raise FormatError(f"{name} is empty.")
-    if suffix == ".zip":
+    if suffix in _ZIPPED:
         return _from_zip(path, layer, options)
     if suffix in _BINARY:
         nature, magic = _BINARY[suffix]
@@ -84,7 +91,14 @@ def _from_file(path: Path, name: str, layer: str | None, options: Options) -> Sh
         return _from_gdal(path, name, layer, options)
     if suffix not in _LAYER_SUFFIXES:
         remedy = "Give the .shp file" if suffix in _SHAPEFILE_PARTS else "Convert it, as with ogr2ogr"
-        raise FormatError(f"{name} isn't a .geojson, .json, .gpkg or .shp file, or a .zip of one. {remedy}.")
+        raise FormatError(
+            f"{name} isn't a .geojson, .json, .gpkg, .shp, .gpx or .kml file, or a .zip of one. {remedy}."
+        )
+    if suffix in _MARKUP:
+        layers = markup_layers(name, read_text(path, options))
+        if layer is not None or None not in layers:
+            layer = _chosen_layer(name, list(filter(None, layers)), layer)
+        return from_geojson(name, {"type": "FeatureCollection", "features": layers[layer]})
     try:
         document = json.loads(read_text(path, options), strict=False)
     except json.JSONDecodeError as error:
@@ -130,6 +144,16 @@ def _from_zip(path: Path, layer: str | None, options: Options) -> Shapes:
         return _from_file(unpacked[main], str(path), layer if len(layers) == 1 else None, options)
 
 
+def _with_geometry(pyogrio: Any, path: Path, layer: str) -> Ints:
+    """The ids of the features that the file says have a geometry. GDAL gives a damaged one as none."""
+    if path.suffix.lower() == ".gpkg":
+        column = pyogrio.read_info(path, layer)["geometry_name"].replace('"', '""')
+        query = f'"{column}" IS NOT NULL'
+        return np.asarray(pyogrio.raw.read(path, layer, read_geometry=False, where=query, return_fids=True)[1])
+    index = next(filter(Path.exists, (path.with_suffix(".shx"), path.with_suffix(".SHX"))))
+    return np.flatnonzero(~np.isin(np.fromfile(index, ">i4", offset=100)[1::2], _EMPTY_RECORDS))
+
+
 def _from_gdal(path: Path, name: str, layer: str | None, options: Options) -> Shapes:
     pyogrio, shapely = _checks.optional_module("pyogrio", "geo", "Reading vector files"), shapely_module()
     if path.suffix.lower() == ".shp" and not any(path.with_suffix(end).exists() for end in (".shx", ".SHX")):
@@ -146,19 +170,23 @@ def _from_gdal(path: Path, name: str, layer: str | None, options: Options) -> Sh
     with warnings.catch_warnings(action="ignore"):
         try:
             chosen = _chosen_layer(name, [each for each, kind in pyogrio.list_layers(source) if kind], layer)
-            details, _, stored, fields = pyogrio.raw.read(
-                source, layer=chosen, force_2d=True, encoding=options.encoding, datetime_as_string=True
+            details, ids, stored, fields = pyogrio.raw.read(
+                source, chosen, force_2d=True, encoding=options.encoding, datetime_as_string=True, return_fids=True
             )
+            is_there = stored.astype(bool)
+            is_meant = is_there if is_there.all() else np.isin(ids, _with_geometry(pyogrio, Path(source), chosen))
         except UnicodeError as error:
             raise FormatError(f"{name} has text that can't be read ({error}). Save it as UTF-8.") from None
         except failures as error:
             raise FormatError(f"{name} can't be read: {error}") from None
         geometries = shapely.from_wkb(stored, on_invalid="fix")
-    if len(lost := np.flatnonzero(shapely.is_missing(geometries) & stored.astype(bool))):
-        warnings.warn(
-            f"{name}: {len(lost):,} geometries are damaged and left out, the first in feature {lost[0] + 1}.",
-            stacklevel=2,
+        unread = np.flatnonzero(shapely.is_missing(geometries) & is_there)
+        geometries[unread] = shapely.from_wkb(
+            np.array(list(map(as_polygons, stored[unread])), object), on_invalid="fix"
         )
+    if len(lost := np.flatnonzero(shapely.is_missing(geometries) & is_meant)):
+        more = f", as are {len(lost) - 1:,} more" if len(lost) > 1 else ""
+        raise FormatError(f"{name}: the geometry of feature {lost[0] + 1} is damaged{more}. {_MEND}")
     # A GeoPackage has entries that stand for no coordinate system.
     crs = None if re.match(r'\w+\["Undefined', details["crs"] or "") else details["crs"]
     return from_geometries(name, geometries, crs, dict(zip(details["fields"], fields, strict=True)))
