@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from orbway.formats.raster._xarray import field_to_xarray as field_to_xarray
     from orbway.formats.vector._cells import cells_in as cells_in
     from orbway.formats.vector._isochrones import isochrones as isochrones
+    from orbway.formats.vector._laying import add_barriers as add_barriers
 else:
     __getattr__, _, _ = lazy_loader.attach(
         "orbway.formats",
@@ -15,5 +16,6 @@ else:
             "raster._xarray": ["field_to_xarray"],
             "vector._cells": ["cells_in"],
             "vector._isochrones": ["isochrones"],
+            "vector._laying": ["add_barriers"],
         },
     )

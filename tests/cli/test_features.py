@@ -125,3 +125,39 @@ def test_max_drop_lets_a_route_down_a_cliff(orbway):
     ow.save(ow.World.flat(4, 1, heights=[[3, 3, 0, 0]]), "cliff.orbway")
     down = "route cliff.orbway --from 0,0 --to 3,0 --json"
     assert (orbway(down).json["status"], orbway(down, "--max-drop 3").json["cost"]) == ("UNREACHABLE", 3)
+
+
+@pytest.mark.parametrize("flags", ["", "--cut-corners", "--road-buffer 1"])
+def test_a_road_beside_a_river_is_no_bridge(orbway, flags):
+    write_lines("road.geojson", [(4.4, -1), (4.4, 5)])
+    result = orbway(CROSS, "--barriers river.geojson --roads road.geojson", flags)
+    assert (result.json["status"], "bridges" in result.err) == ("UNREACHABLE", False)
+
+
+def test_a_road_beside_a_dear_stream_neither_cheapens_it_nor_is_lost(orbway):
+    write_lines("road.geojson", [(4.4, -1), (4.4, 5)])
+    flags = "--barriers river.geojson --barrier-friction 9 --roads road.geojson --road-friction 0.5"
+    assert orbway(CROSS, flags).json["cost"] == pytest.approx(8 + 8 - 0.5)
+    assert orbway(CROSS, flags, "--from 5,0 --to 5,4").json["cost"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(("river", "x", "cell"), [(4, 4.4, 5), (4, 3.6, 3), (3.55, 3.7, 5), (4.45, 4.3, 3)])
+def test_a_place_snaps_to_its_own_bank(orbway, river, x, cell):
+    write_lines("river.geojson", [(river, -1), (river, 5)])
+    Path("hut.geojson").write_text(json.dumps({"type": "Point", "coordinates": [x, 2], "crs": "metres"}))
+    assert orbway(CROSS, "--barriers river.geojson --snap --from hut.geojson").json["start"] == [cell, 2, 0]
+
+
+def test_a_place_is_not_put_on_a_road_across_the_river(orbway):
+    write_lines("road.geojson", [(4.2, -1), (4.2, 5)])
+    Path("hut.geojson").write_text(json.dumps({"type": "Point", "coordinates": [3.8, 2], "crs": "metres"}))
+    report = orbway(CROSS, "--barriers river.geojson --roads road.geojson --from hut.geojson").json
+    assert (report["start"], report["status"]) == ([3, 2, 0], "UNREACHABLE")
+
+
+@pytest.mark.parametrize("lon", [40, 45])
+def test_a_place_snaps_to_its_own_bank_on_a_planet(orbway, lon):
+    ow.save(ow.World.planet(6_371_000, 12), "ball.orbway")
+    write_lines("ring.geojson", [(lon, -50), (lon, 50), (100, 50), (100, -50), (lon, -50)])
+    command = "route ball.orbway --to 0,70 --snap --barriers ring.geojson --from"
+    assert [orbway(command, f"2,{lon + side}").status for side in (0.1, -0.1)] == [0, 1]

@@ -59,7 +59,6 @@ def test_of_several_columns_of_names_the_first_is_taken_unless_another_is_chosen
     file = places(f"id,{first},{second},x,y\n7,A,B,0,0")
     result = orbway("matrix", yard, file, "--json")
     assert result.json["origins"] == ["A"]
-    assert f"by the column '{first}', not by '{second}'. Choose another with --name-column." in result.err
     result = orbway("matrix", yard, file, "--json --name-column", Path(second.upper()))
     assert (result.json["origins"], "column" in result.err) == (["B"], False)
 

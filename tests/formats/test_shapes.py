@@ -9,7 +9,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import orbway as ow
-from orbway.formats.vector._cells import values_in
+from orbway.formats.vector._cells import as_cells, indices_in
+from orbway.formats.vector._reading import read_shapes
 
 UTM, LEFT, TOP = "EPSG:32613", 500_000, 4_400_000
 RADIUS = 6_371_000
@@ -68,7 +69,7 @@ def test_random_shapes_take_the_cells_that_shapely_finds(region, buffer):
         holed = shapely.MultiPoint(points).convex_hull - shapely.Point(points.mean(axis=0)).buffer(200)
         for shape in (shapely.LineString(points), shapely.MultiPoint(points), holed):
             np.testing.assert_array_equal(
-                region.cells_in(shape, buffer, crs=UTM), shapely.dwithin(cells, shape, buffer)
+                region.cells_in(shape, buffer, crs=UTM, all_touched=True), shapely.dwithin(cells, shape, buffer)
             )
 
 
@@ -76,12 +77,12 @@ def test_long_edges_are_straight_in_their_own_coordinates(raster):
     world = ow.load(raster(np.zeros((40, 60)), (400_000, 7_000_000, 3000, 3000), UTM))
     for shape in (shapely.LineString([(-112, 62.6), (-98, 62.7)]), shapely.box(-110, 50, -104, 62.6)):
         expected = shapely.intersects(squares(world), reprojected(shapely.segmentize(shape, 0.01), 4326, UTM))
-        np.testing.assert_array_equal(world.cells_in(shape), expected)
+        np.testing.assert_array_equal(world.cells_in(shape, all_touched=True), expected)
 
 
 def test_a_polygon_far_larger_than_the_map_covers_it_but_for_its_hole(region):
     hole = reprojected(shapely.box(LEFT + 40, TOP - 130, LEFT + 130, TOP - 40), UTM, 4326)
-    assert np.argwhere(~region.cells_in(shapely.box(-180, -90, 180, 90) - hole)).tolist() == [
+    assert np.argwhere(~region.cells_in(shapely.box(-180, -90, 180, 90) - hole, all_touched=True)).tolist() == [
         [2, 2],
         [2, 3],
         [3, 2],
@@ -162,20 +163,46 @@ def test_a_closed_line_parts_a_planet(ring):
 def test_a_polygon_on_a_planet_takes_its_inside_and_its_outline(planet, shape):
     lon, lat = lonlats(planet)
     inside = shapely.contains_xy(shape, lon, lat) | shapely.contains_xy(shape, lon + 360, lat)
-    mask, expected = planet.cells_in(shape), inside | cells_under(planet, shape.boundary, 0.05)
+    mask, expected = planet.cells_in(shape, all_touched=True), inside | cells_under(planet, shape.boundary, 0.05)
     assert (mask != expected).sum() <= 4
     assert mask[inside].all()
 
 
 def test_polygons_that_are_not_cut_at_the_antimeridian(planet):
-    np.testing.assert_array_equal(
-        planet.cells_in(shapely.box(170, -20, -170, 20)), planet.cells_in(shapely.box(170, -20, 190, 20))
-    )
+    ring = shapely.get_coordinates(shapely.Point(180, -17).buffer(20))
+    for island in ring, ring[::-1]:
+        wrapped = np.column_stack([(island[:, 0] + 180) % 360 - 180, island[:, 1]])
+        np.testing.assert_array_equal(
+            planet.cells_in(shapely.Polygon(wrapped)), planet.cells_in(shapely.Polygon(island))
+        )
     for pole in (-90, 90):
         ring = shapely.Polygon([(lon, pole * 0.7) for lon in range(-175, 180, 10)])
         np.testing.assert_array_equal(planet.cells_in(ring), planet.cells_in(shapely.box(-180, pole * 0.7, 180, pole)))
-    with pytest.warns(UserWarning, match="taken to cross longitude 0"):
-        assert planet.cells_in(shapely.LineString([(-100, 1), (100, 1)]))[4].any()
+    assert planet.cells_in(shapely.LineString([(-100, 1), (100, 1)]))[4].any()
+
+
+@pytest.mark.parametrize(("west", "east"), [(-179, 179), (-180, 170), (-140, 150), (1, 359)])
+def test_a_wide_box_is_as_it_is_written(planet, west, east):
+    lon, lat = lonlats(planet)
+    inside = ((lon - west) % 360 < east - west) & (np.abs(lat) < 60)
+    mask = planet.cells_in(shapely.box(west, -60, east, 60))
+    assert mask[inside].all()
+    assert (mask & ~inside).sum() <= 8
+
+
+@pytest.mark.parametrize("shape", [shapely.box(170, -20, -170, 20), shapely.LineString([(150, 0), (-150, 0)])])
+def test_an_edge_that_could_go_either_way_round_is_refused(planet, shape):
+    with pytest.raises(ow.FormatError, match=r"feature 1 .* either way round the globe\. Add a vertex"):
+        planet.cells_in(shape)
+
+
+def test_planetographic_longitudes_come_first_and_grow_westward():
+    mars = ow.World.planet(3_389_500, 24)
+    for west, east in (
+        (shapely.Point(60, 10), shapely.Point(-60, 10)),
+        (shapely.box(20, 5, 130, 40), shapely.box(-130, 5, -20, 40)),
+    ):
+        np.testing.assert_array_equal(mars.cells_in(west, crs="IAU_2015:49901"), mars.cells_in(east))
 
 
 def test_a_polar_projection_covers_the_pole(planet):
@@ -213,6 +240,10 @@ def test_a_planet_too_large_for_a_mask_lists_its_cells():
 def test_a_cell_takes_the_least_value_of_its_features():
     def road(cost, *points):
         return {"type": "Feature", "properties": {"Cost": cost}, "geometry": shapely.LineString(points)}
+
+    def values_in(world, features, column, crs):
+        indices, (values,) = indices_in(world, read_shapes(features)._replace(crs=crs), columns=[column])
+        return as_cells(world, indices), values
 
     world, roads = ow.World.flat(3, 3), [road(7, (0, 1), (2, 1)), road("2.5", (1, 0), (1, 1))]
     cells, values = values_in(world, roads, "cost", crs="metres")

@@ -1,10 +1,14 @@
 """Vector files and objects as users have them."""
 
 import json
+import sqlite3
+import struct
 import zipfile
+from contextlib import closing
 
 import geopandas
 import numpy as np
+import pyogrio
 import pytest
 import shapely
 
@@ -86,8 +90,8 @@ def test_wrong_coordinates_are_named(region, water):
         region.cells_in(RIVER)
     with pytest.raises(ow.FormatError, match="swapped"):
         region.cells_in(shapely.Point(39.7, -105))
-    with pytest.warns(UserWarning, match="wholly off this map.*swapped"):
-        assert not region.cells_in(shapely.Point(TOP - 5, LEFT + 5), crs=UTM).any()
+    with pytest.raises(ow.FormatError, match=r"wholly off this map.*swapped"):
+        region.cells_in(shapely.Point(TOP - 5, LEFT + 5), crs=UTM)
     with pytest.warns(UserWarning, match="wholly off this map.*Check"):
         assert not region.cells_in(shapely.box(-20, -10, 80, 10)).any()
     with pytest.warns(UserWarning, match="holds no shapes"):
@@ -122,7 +126,11 @@ def test_earths_coordinates_on_mars(water, raster):
         ("a.shp", "<OGRVRTDataSource></OGRVRTDataSource>", "isn't a shapefile"),
         ("a.gpkg", "SQLite format 3\0 and no more", "can't be read"),
         ("a.zip", "PK", "can't be unpacked"),
-        ("a.kml", "<kml/>", "ogr2ogr"),
+        ("a.dxf", "0", "ogr2ogr"),
+        ("a.kml", "<OGRVRTDataSource></OGRVRTDataSource>", "neither GPX nor KML"),
+        ("a.kml", "<kml><NetworkLink/></kml>", "links to other files"),
+        ("a.gpx", "<gpx><wpt", "cut short"),
+        ("a.gpx", '<gpx><wpt lat="1"/></gpx>', "feature 1"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(region, write, name, content, message):
@@ -149,3 +157,74 @@ def test_point_files_give_named_places(region, water, tmp_path, name):
     water[:1].to_file(path)
     with pytest.raises(ow.FormatError, match="feature 1 is a line or a polygon"):
         places_for(region, path, Options())
+
+
+def test_kml_and_gpx_as_gdal_writes_them(region, water, tmp_path):
+    water = water.to_crs(4326)
+    water.to_file(tmp_path / "water.kml", driver="KML", layer="wet")
+    np.testing.assert_array_equal(region.cells_in(tmp_path / "water.kml"), EXPECTED)
+    np.testing.assert_array_equal(region.cells_in(zipped(tmp_path, "water.kmz")), EXPECTED)
+    np.testing.assert_array_equal(region.cells_in(tmp_path / "water.kml", layer="wet"), EXPECTED)
+    for name, line in ("route.gpx", water.geometry[0]), ("track.gpx", shapely.MultiLineString([water.geometry[0]])):
+        geopandas.GeoSeries([line], crs=4326).to_file(tmp_path / name, driver="GPX")
+        np.testing.assert_array_equal(region.cells_in(tmp_path / name), region.cells_in(line))
+
+
+def test_waypoints_and_placemarks_are_places(region, write):
+    gpx = '<gpx xmlns="http://www.topografix.com/GPX/1/1"><wpt lat="10" lon="20"><name>Hütte</name></wpt>{}</gpx>'
+    kml = "<kml><Placemark><name>Hütte</name><Point><coordinates>\n20, 10, 5 </coordinates></Point></Placemark></kml>"
+    earth, both = ow.World.planet(6_371_000, 4), write("b.gpx", gpx.format('<rte><rtept lat="1" lon="2"/></rte>'))
+    for path in write("a.gpx", gpx.format("")), write("a.kml", kml), both.with_name("b.gpx|layername=waypoints"):
+        assert [(place.name, place.coordinates) for place in places_for(earth, path, Options())] == [
+            ("Hütte", [10, 20])
+        ]
+    with pytest.raises(ow.InvalidValueError, match="Choose one of 'waypoints', 'routes'"):
+        earth.cells_in(both)
+
+
+def test_a_multipatch_covers_the_ground_under_it(region, tmp_path):
+    corners = [(LEFT + 10, TOP - 20, 0), (LEFT + 280, TOP - 50, 4), (LEFT + 100, TOP - 250, 9)]
+    triangle = struct.pack("<BIII12d", 1, 1017, 1, 4, *np.ravel([*corners, corners[0]]))
+    tin = np.array([struct.pack("<BII", 1, 1016, 1) + triangle], object)
+    path = tmp_path / "roof.shp"
+    pyogrio.raw.write(path, tin, [], [], crs=UTM, geometry_type="Unknown", layer_options={"SHPT": "MULTIPATCH"})
+    np.testing.assert_array_equal(region.cells_in(path), region.cells_in(shapely.Polygon(corners), crs=UTM))
+
+
+def test_a_damaged_geometry_is_refused_and_a_missing_one_is_not(region, water, tmp_path):
+    lakes = water.iloc[[2, 1, 2]]
+    for name in "lakes.shp", "lakes.gpkg":
+        lakes.to_file(tmp_path / name, SPATIAL_INDEX="NO")
+        assert region.cells_in(tmp_path / name).sum() == 35
+    (tmp_path / "lakes.shp").write_bytes((tmp_path / "lakes.shp").read_bytes()[:-200])
+    with closing(sqlite3.connect(tmp_path / "lakes.gpkg")) as database, database:
+        database.execute("UPDATE lakes SET geom = substr(geom, 1, 90) WHERE fid = 3")
+    for name in "lakes.shp", "lakes.gpkg":
+        with pytest.raises(ow.FormatError, match=r"feature 3 is damaged\. Repair or delete|be read: .*geometry"):
+            region.cells_in(tmp_path / name)
+
+
+def test_a_place_without_a_point_is_refused(region, tmp_path):
+    huts = geopandas.GeoDataFrame({"name": ["a", "b"]}, geometry=[shapely.Point(LEFT + 5, TOP - 5), None], crs=UTM)
+    huts.to_file(tmp_path / "huts.gpkg")
+    with pytest.raises(ow.FormatError, match="feature 2 has no point"):
+        places_for(region, tmp_path / "huts.gpkg", Options())
+
+
+def test_x_and_y_are_cells_degrees_or_the_maps_own_as_they_fit(region, write):
+    lat, lon = region.latlon((1, 2))
+    for x, y, expected in (
+        (1, 2, ("cell", [1, 2])),
+        (lon, lat, ("geo", [lat, lon])),
+        (LEFT + 45, TOP - 75, ("map", [LEFT + 45, TOP - 75])),
+    ):
+        (place,) = places_for(region, write("huts.csv", f"name,x,y\nhut,{x},{y}"), Options())
+        assert (place.system, place.coordinates) == expected
+
+
+@pytest.mark.parametrize(
+    "headings", ["Region Name,Main Port Name", "City,Site name", "Region,Port", "Region Name,Port", "Region,id"]
+)
+def test_places_are_named_by_the_column_whose_values_differ(region, write, headings):
+    path = write("ports.csv", f"depth,{headings},x,y\n5,North,A,0,0\n6,North,B,1,0\n7,North,C,2,0\n8,South,D,3,0")
+    assert [place.name for place in places_for(region, path, Options())] == list("ABCD")

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-import orbway
 from orbway.base import _checks
 from orbway.base._errors import InvalidValueError, OrbwayError
 from orbway.cli._command import OptionGroup
@@ -13,7 +12,8 @@ from orbway.cli._output import check_inputs, counted, note, working
 from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
-    from orbway.base._arrays import Bools, Floats, Ints
+    from orbway.base._arrays import Floats
+    from orbway.formats.vector._laying import Layer
     from orbway.world._world import World
 
 _VALUE = "NUMBER|COLUMN"
@@ -65,28 +65,22 @@ class FeatureOptions(OptionGroup):
         return layers
 
     def lay(self, world: "World", layers: list[_Layer]) -> None:
-        import numpy as np
-
         if not layers:
             return
+        from orbway.formats.vector._cells import as_cells
+        from orbway.formats.vector._laying import lay
+
         with working("Laying barriers and roads"):
-            found = [(layer, *self._read(world, layer)) for layer in layers]
-            roads = [cells for layer, cells, *_ in found if layer.kind == "road"]
-            paved = np.unique(np.concatenate(roads), axis=0) if roads else found[0][1][:0]
-            bridged = _is_impassable(world, paved)
-            for layer, cells, costs, friction in found:
-                if layer.kind == "road":
-                    _lay_road(world, cells, costs, friction)
-                elif layer.kind == "zone":
-                    world.add_zone(layer.zone, cells)
-                else:
-                    bridged |= _among(world, paved, cells)
-                    _lay_barrier(world, cells, ~_among(world, cells, paved), costs, friction)
-        closed = _is_impassable(world, paved)
-        if count := int((bridged & ~closed).sum()):
-            note(f"Roads cross barriers in {counted(count, 'cell')}, as bridges.")
-        if count := int(closed.sum()):
-            note(f"Friction can't be walked on in {counted(count, 'cell')} of road. --road-friction replaces it.")
+            found = [(layer, self._read(world, layer)) for layer in layers]
+            laid = lay(world, *([read for layer, read in found if layer.kind == kind] for kind in ("barrier", "road")))
+            for layer, read in found:
+                if layer.kind == "zone":
+                    world.add_zone(layer.zone, as_cells(world, read.cells))
+        if laid.bridges:
+            note(f"Roads cross barriers in {counted(laid.bridges, 'cell')}, as bridges.")
+        if laid.impassable:
+            cells = counted(laid.impassable, "cell")
+            note(f"Friction can't be walked on in {cells} of road. --road-friction replaces it.")
 
     def _layers(self, kind: str) -> list[_Layer]:
         paths, settings = getattr(self, f"{kind}s") or [], []
@@ -107,31 +101,27 @@ class FeatureOptions(OptionGroup):
         check_inputs(paths)
         return [_Layer(kind, *row) for row in zip(paths, *settings, strict=True)]
 
-    def _read(self, world: "World", layer: _Layer) -> "tuple[Ints, Floats | None, Floats | None]":
-        """A layer's cells, and the cost and the friction of each."""
+    def _read(self, world: "World", layer: _Layer) -> "Layer":
         import numpy as np
 
-        from orbway.formats.vector._cells import values_in
+        from orbway.formats.vector._cells import indices_in
+        from orbway.formats.vector._laying import Layer
+        from orbway.formats.vector._placing import with_crs
+        from orbway.formats.vector._reading import read_shapes
 
+        columns = [column for column in (layer.cost, layer.friction) if isinstance(column, str)]
         try:
-            read = {
-                column: values_in(world, layer.path, column, layer.buffer, crs=self.vector_crs)
-                for column in (layer.cost, layer.friction)
-                if isinstance(column, str)
-            }
-            if read:
-                cells = next(iter(read.values()))[0]
-            else:
-                cells = world.cells_in(layer.path, layer.buffer, crs=self.vector_crs, sparse=True)
+            shapes = with_crs(read_shapes(layer.path), self.vector_crs)
+            cells, values = indices_in(world, shapes, layer.buffer, columns)
         except OrbwayError as error:
             raise OrbwayError(error._message.renamed({"crs": "vector_crs"})) from error
 
         def each(name: str, value: float | str | None) -> "Floats | None":
             if isinstance(value, str):
-                return _checked(f"{layer.path}: the column {value!r}", name, read[value][1])
+                return _checked(f"{layer.path}: the column {value!r}", name, values[columns.index(value)])
             return None if value is None else np.full(len(cells), value)
 
-        return cells, each("cost", layer.cost), each("friction", layer.friction)
+        return Layer(shapes, layer.buffer, cells, each("cost", layer.cost), each("friction", layer.friction))
 
 
 def _value(kind: str, name: str, text: str) -> float | str:
@@ -151,43 +141,3 @@ def _checked(subject: str, name: str, given: "list[float] | Floats") -> "Floats"
         allowed = "a whole number from 1 to 255, where 10 is plain ground" if name == "cost" else "finite and over 0"
         raise InvalidValueError(f"{subject} has {values[~good][0]:g}, but a {name} must be {allowed}.")
     return values
-
-
-def _among(world: "World", cells: "Ints", others: "Ints") -> "Bools":
-    import numpy as np
-
-    offset, sides = (0, world.shape) if world.is_planet else (world.origin, world.shape[::-1])
-    own, other = (np.ravel_multi_index(tuple((rows - offset).T), sides) for rows in (cells, others))
-    return np.isin(own, other)
-
-
-def _is_impassable(world: "World", cells: "Ints") -> "Bools":
-    """By a wall or by friction, which is how land cover gives its rivers."""
-    import numpy as np
-
-    return np.asarray((world.tile(cells) == orbway.Tile.WALL) | ~np.isfinite(world.friction(cells)))
-
-
-def _lay_road(world: "World", cells: "Ints", costs: "Floats | None", friction: "Floats | None") -> None:
-    from orbway.store._tiles import PLAIN_COST
-
-    world.paint(cells, orbway.Tile.FLOOR)
-    if friction is not None:
-        world.set_friction(cells, friction)
-    # A friction is the whole of a road's effect, so the floor's own low cost doesn't come on top of it.
-    if costs is not None or friction is not None:
-        world.set_cost(cells, PLAIN_COST if costs is None else costs)
-
-
-def _lay_barrier(
-    world: "World", cells: "Ints", chosen: "Bools", costs: "Floats | None", friction: "Floats | None"
-) -> None:
-    """A barrier never makes a cell easier than it was."""
-    if costs is None and friction is None:
-        world.paint(cells[chosen], orbway.Tile.WALL)
-    if costs is not None:
-        dearer = chosen & (costs > (now := world.move_cost(cells))) & (now > 0)
-        world.set_cost(cells[dearer], costs[dearer])
-    if friction is not None:
-        dearer = chosen & (friction > world.friction(cells))
-        world.set_friction(cells[dearer], friction[dearer])

@@ -229,9 +229,12 @@ def flood(
 
 def _copy_of(world: "World") -> "World":
     """Routes are found on the ground as it is before the flood."""
+    from orbway.world._core import core_of
     from orbway.world._state import restore_world, world_state
 
-    return restore_world(world_state(world))
+    copy = restore_world(world_state(world))
+    core_of(copy).addressing.barriers = core_of(world).addressing.barriers
+    return copy
 
 
 def _closed_in(forecast: "Forecast") -> "Bools":

@@ -62,8 +62,8 @@ def _outline(world: "World") -> dict[str, Any]:
     }
     if (georeference := core_of(world).addressing.georeference) is not None:
         report["crs"] = georeference.source_crs or georeference.crs
-        height, width = world.shape
-        if georeference.geographic_crs:
+        if georeference.geographic_crs and not world.is_planet:
+            height, width = world.shape
             report["corners"] = world.latlon([(0, 0), (width - 1, height - 1)])
     return report
 

@@ -36,6 +36,8 @@ class NamedCell(NamedTuple):
     """Empty for coordinates that were typed."""
     subject: str
     """What messages call it: its flag, or its place in a file."""
+    point: Any = None
+    """Where in the cell it is, if that was given."""
 
 
 def _option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -56,8 +58,10 @@ class PlaceOptions(OptionGroup):
 
     def read(self, world: "World", text: str, flag: str, encoding: str | None) -> list[NamedCell]:
         """The place that was typed after `flag`, or those of the file that was."""
-        if text in world.places or (split := _file_and_name(text)) is None:
-            return [NamedCell(parse_place(world, text, flag), text if text in world.places else "", flag)]
+        if text in world.places:
+            return [NamedCell(world.places[text], text, flag)]
+        if (split := _file_and_name(text)) is None:
+            return [_parse_place(world, text, flag)]
         return self.read_file(world, split[0], encoding, split[1])
 
     def read_one(self, world: "World", text: str, flag: str, encoding: str | None) -> NamedCell:
@@ -78,25 +82,42 @@ class PlaceOptions(OptionGroup):
         for place in places:
             if name in (None, place.name):
                 where = f"{path}, {place.counted} {place.line}:"
+                subject = f"{where} {place.name}"
                 if place.system is None:
-                    cell = tuple(core_of(world).addressing.rows(where, place.name).tolist())
+                    at = NamedCell(tuple(core_of(world).addressing.rows(where, place.name).tolist()), "", subject)
                 else:
-                    cell = cell_at(world, place.system, place.coordinates, place.level, f"{where} {place.name}")
-                found.append(NamedCell(cell, place.name, f"{where} {place.name}"))
+                    at = _place_at(world, place.system, place.coordinates, place.level, subject)
+                found.append(at._replace(name=place.name))
         return found
 
     def settled(self, navigator: "Navigator", place: NamedCell, note_blocked: bool = False) -> NamedCell:
-        """`place`, or with a note the nearest walkable cell, if it is blocked and snapping is asked for."""
-        if not (self._snaps or note_blocked) or (obstacle := navigator.why_blocked(place.cell)) is None:
+        """`place`, or with a note a walkable cell on its own side of the barriers.
+
+        One that is blocked moves only if snapping is asked for.
+        """
+        from orbway.world._core import core_of
+        from orbway.world._snapping import on_own_bank
+
+        world, core = navigator.world, core_of(navigator.world)
+        if not (self._snaps or note_blocked or core.addressing.barriers):
             return place
-        nearest = navigator.snap(place.cell, max_distance=self.snap_distance) if self._snaps else None
-        if nearest is None:
-            if note_blocked:
-                note(f"{place.subject} is blocked by {obstacle}. {self.advice()}")
+        moved, obstacle = None, navigator.why_blocked(place.cell)
+        if obstacle is None:
+            moved = place.cell
+        elif self._snaps:
+            moved = navigator.snap(place.cell, max_distance=self.snap_distance)
+        if moved is not None:
+            exact = place.point if place.point and not place.cell[-1] else place.cell
+            moved = tuple(map(int, on_own_bank(core, exact, moved, navigator.is_walkable)))
+            if obstacle and self.snap_distance is not None and _distance(world, place.cell, moved) > self.snap_distance:
+                moved = None
+        if moved is None and note_blocked:
+            note(f"{place.subject} is blocked by {obstacle}. {self.advice()}")
+        if moved is None or moved == place.cell:
             return place
-        world, moved = navigator.world, tuple(map(int, nearest))
+        cause = f"is blocked by {obstacle}" if obstacle else "is in a cell that stands for a barrier's other side"
         far = metres(_distance(world, place.cell, moved))
-        note(f"{place.subject} is blocked by {obstacle}, and moves {far} to {describe_cell(world, moved)}.")
+        note(f"{place.subject} {cause}, and moves {far} to {describe_cell(world, moved)}.")
         return place._replace(cell=moved)
 
     def advice(self) -> str:
@@ -135,20 +156,18 @@ def labels_of(places: Sequence[NamedCell]) -> dict[str, Cell]:
     return {name + f" ({index})" * (counts[name] > 1): cell for (name, cell), index in named.items()}
 
 
-def parse_place(world: "World", text: str, name: str) -> Cell:
-    """The cell that `text` stands for. Messages call it `name`."""
-    if text in world.places:
-        return world.places[text]
+def _parse_place(world: "World", text: str, name: str) -> NamedCell:
+    """The coordinates in `text`. Messages call them `name`."""
     prefix, _, rest = text.strip().rpartition(":")
     system, parts = prefix.lower() or ("geo" if world.is_planet else "cell"), numbers(rest)
     size = 3 if system == "cell" and world.is_planet else 2
     if parts is None or system not in ("geo", "map", "cell") or len(parts) not in (size, size + 1):
         raise InvalidValueError(f"{name} {text!r} isn't a place. {_forms(world)}")
-    return cell_at(world, system, parts[:size], parts[size] if len(parts) > size else 0, name)
+    return _place_at(world, system, parts[:size], parts[size] if len(parts) > size else 0, name)
 
 
-def cell_at(world: "World", system: str, coordinates: list[float], level: float, name: str) -> Cell:
-    """The cell at coordinates that are "geo" (latitude and longitude), "map" or "cell"."""
+def _place_at(world: "World", system: str, coordinates: list[float], level: float, name: str) -> NamedCell:
+    """At coordinates that are "geo" (latitude and longitude), "map", "metres" (a position's) or "cell"."""
     from orbway.world._core import core_of
 
     place: Any
@@ -157,11 +176,13 @@ def cell_at(world: "World", system: str, coordinates: list[float], level: float,
             listed = ",".join(f"{part:.12g}" for part in coordinates)
             raise InvalidValueError(f"{name} {listed} isn't a cell: cells are whole numbers. {_forms(world)}")
         place = tuple(map(int, coordinates))
+    elif system == "metres":
+        place = orbway.Point(coordinates[0], coordinates[1], 0)
     else:
         place = (orbway.LatLon if system == "geo" else orbway.MapPoint)(*coordinates)
     check_level(world, level, f"{name} is on level")
     *column, _ = core_of(world).addressing.rows(name, place).tolist()
-    return (*column, int(level))
+    return NamedCell((*column, int(level)), "", name, None if system == "cell" else place)
 
 
 def check_level(world: "World", level: float, subject: str) -> None:
@@ -175,7 +196,7 @@ def _forms(world: "World") -> str:
 
     forms = ["lat,lon", "lat,lon,level", "cell:face,u,v"] if world.is_planet else ["x,y", "x,y,level"]
     if (georeference := core_of(world).addressing.georeference) is not None:
-        forms += ["geo:lat,lon", "map:x,y"] if georeference.geographic_crs else ["map:x,y"]
+        forms += ["geo:lat,lon", "map:x,y"] if georeference.geographic_crs and not world.is_planet else ["map:x,y"]
     if world.places:
         forms.append(f"one of {shown(sorted(world.places))}")
     return f"Give {' or '.join(forms)}."

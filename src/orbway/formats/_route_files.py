@@ -16,6 +16,7 @@ from orbway.formats.tables._places import kept_as_text
 from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, collection
 from orbway.formats.vector._placing import body_under
 from orbway.formats.vector._route_lines import Course, climb_of, course_of, ground_profile, line_geometry
+from orbway.geometry._georeference import described
 from orbway.routing._route import Route, is_any_angle
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -87,8 +88,12 @@ def csv_of(tables: list[tuple[dict[str, Any], dict[str, Array]]]) -> str:
 def course_columns(world: World, course: Course) -> dict[str, Array]:
     names = ("face", "u", "v", "level") if world.is_planet else ("x", "y", "level")
     columns, georeference = dict(zip(names, course.cells.T, strict=True)), core_of(world).addressing.georeference
-    map_points = georeference.cells_to_map_points(course.cells) if georeference else None
-    for pair, points in ((("lat", "lon"), latlons_of(world, course.cells)), (("map_x", "map_y"), map_points)):
+    latlons, map_points = latlons_of(world, course.cells), None
+    if georeference and not world.is_planet:
+        map_points = georeference.cells_to_map_points(course.cells)
+    elif georeference and georeference.source_crs and not described(georeference.source_crs).is_geographic:
+        map_points = georeference.latlons_to_map_points(np.asarray(latlons))
+    for pair, points in ((("lat", "lon"), latlons), (("map_x", "map_y"), map_points)):
         if points is not None:
             columns |= zip(pair, np.round(points, DEGREE_DECIMALS).T, strict=True)
     return columns | {

@@ -33,7 +33,7 @@ def coarse_planet(world: World, cells: int = _COARSE_CELLS) -> World:
         None if part is None else part.reshape(6, cells, cells) for part in store.sample(face, middles[u], middles[v])
     )
     coarse = planet_shape(shape.radius, cells, None, shape.level_height)
-    return make_world(coarse, ground, costs=costs, friction=friction, sea_level=world.sea_level)
+    return make_world(coarse, ground, costs=costs, friction=friction, sea_level=world.sea_level, real=False)
 
 
 def _sampled_planet(world: World, view: View) -> World:
@@ -42,7 +42,9 @@ def _sampled_planet(world: World, view: View) -> World:
     source = core_of(world).heights
     heights[shown] = source(points) if callable(source) else source or 0.0
     cell_size = world.cell_size / view.pixels_per_cell
-    return World.flat(view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level)
+    return World.flat(
+        view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level, real=False
+    )
 
 
 def _sampled_map(world: World, view: FlatView) -> World:
@@ -53,7 +55,9 @@ def _sampled_map(world: World, view: FlatView) -> World:
             break
         step *= 1.1
     ground, costs, friction = _read_at(core_of(world).heights.raster, rows, columns)
-    flat = World.from_costs(costs, heights=ground, cell_size=world.cell_size * step, sea_level=world.sea_level)
+    flat = World.from_costs(
+        costs, heights=ground, cell_size=world.cell_size * step, sea_level=world.sea_level, real=False
+    )
     if (rough := friction != 1).any():
         flat.set_friction(rough, friction[rough])
     return flat

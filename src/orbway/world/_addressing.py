@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -56,6 +56,13 @@ class Selection(NamedTuple):
         )
 
 
+class Barriers(Protocol):
+    """The shapes that a world's walls were drawn from."""
+
+    def crossings(self, point: Floats, home: int, indices: Ints) -> Array:
+        """How many of their edges part a point from each of some cells. Cells are indices in the flattened ground."""
+
+
 class Addressing:
     """Knows a world's cells by all their names."""
 
@@ -63,6 +70,7 @@ class Addressing:
         self._store = store
         self._shape = shape = store.shape
         self.georeference: Georeference | None = None
+        self.barriers: Barriers | None = None
         self.places: dict[str, tuple[int, ...]] = {}
         self._levels = range(shape.lowest_level, shape.lowest_level + shape.levels)
         self._axes: tuple[range, ...] = (
@@ -296,21 +304,37 @@ class Addressing:
             raise InvalidValueError(f"{name} {places[int(np.argmin(finite))]} must hold finite numbers.")
         if isinstance(places[0], Point):
             return self._point_rows(name, places, values)
-        if isinstance(places[0], LatLon):
-            if np.abs(values[:, 0]).max() > 90:
-                worst = places[int(np.argmax(np.abs(values[:, 0])))]
-                raise OutOfBoundsError(f"{name} {worst} has a latitude outside -90 to 90. Latitude is first.")
-            if self._shape.is_planet:
-                return self._direction_rows(latlons_to_directions(values[:, 0], values[:, 1]), level)
-        if self.georeference is None:
+        if isinstance(places[0], LatLon) and np.abs(values[:, 0]).max() > 90:
+            worst = places[int(np.argmax(np.abs(values[:, 0])))]
+            raise OutOfBoundsError(f"{name} {worst} has a latitude outside -90 to 90. Latitude is first.")
+        points = self.exact_points(name, places)
+        if self._shape.is_planet:
+            return self._direction_rows(points, level)
+        return self._inside(name, np.floor(points + 0.5), level, places)
+
+    def exact_points(self, name: str, places: Sequence[Any]) -> Floats:
+        """LatLons, MapPoints or Points, all of one kind, as a planet's directions or else as fractional (x, y)."""
+        values, on_planet, georeference = np.array(places, np.float64), self._shape.is_planet, self.georeference
+        if isinstance(places[0], Point):
+            return (
+                values / np.linalg.norm(values, axis=1)[:, None]
+                if on_planet
+                else values[:, :2] / self._shape.cell_width
+            )
+        if on_planet and isinstance(places[0], LatLon):
+            return latlons_to_directions(*values.T)
+        if georeference is None:
             raise InvalidValueError(
                 f"{name} {places[0]} needs a map with a coordinate system. Cells here are {self._form}."
             )
         if isinstance(places[0], LatLon):
-            fractions = self.georeference.latlons_to_cells(values)
-        else:
-            fractions = self.georeference.map_points_to_cells(values)
-        return self._inside(name, np.floor(fractions + 0.5), level, places)
+            return georeference.latlons_to_cells(values)
+        if not on_planet:
+            return georeference.map_points_to_cells(values)
+        latlons = georeference.map_points_to_latlons(values)
+        if not (known := np.abs(latlons[:, 0]) <= 90).all():
+            raise OutOfBoundsError(f"{name} {places[int(np.argmin(known))]} is outside this map.")
+        return latlons_to_directions(*latlons.T)
 
     def _named_place(self, name: str, place: str) -> tuple[int, ...]:
         if place not in self.places:

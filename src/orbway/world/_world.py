@@ -251,28 +251,46 @@ class World(WorldWater):
     @property
     def crs(self) -> Any:
         """The coordinate system of the cells' grid as rasterio's CRS. None on a planet, or if the map states none."""
-        georeference = self._addressing.georeference
+        georeference = None if self.is_planet else self._addressing.georeference
         return georeference and georeference.rasterio_crs()
 
     @property
     def transform(self) -> Any:
         """rasterio's Affine from the corners of cells to `crs`. None on a planet, or without a map."""
-        georeference = self._addressing.georeference
+        georeference = None if self.is_planet else self._addressing.georeference
         return georeference and georeference.affine()
 
     def cells_in(
-        self, shapes: Any, buffer: float = 0.0, *, layer: str | None = None, crs: Any = None, sparse: bool = False
+        self,
+        shapes: Any,
+        buffer: float = 0.0,
+        *,
+        layer: str | None = None,
+        crs: Any = None,
+        sparse: bool = False,
+        all_touched: bool = False,
     ) -> Array:
-        """A mask of every cell that shapes touch, or come within `buffer` metres of. A line's are joined by sides.
+        """A mask of the cells under shapes that are `buffer` metres wider. As walls they never leak.
 
-        `shapes` is the path of a GeoJSON file, GeoPackage or shapefile, an object with `__geo_interface__`, or such a
-        dict. Those that state no coordinate system are in longitude and latitude.
+        A line takes every cell that it touches. An area takes those whose centres it holds, and more where it is thin.
+        `shapes` is the path of a GeoJSON, GeoPackage, shapefile, GPX or KML file, an object with `__geo_interface__`,
+        or such a dict. Those that state no coordinate system are in longitude and latitude.
 
         - layer: which of a file's layers to read.
         - crs: overrides the shapes' coordinate system. "metres" stands for the world's own coordinates.
         - sparse: give rows of cells in place of a mask, as a world that is too large for one needs.
+        - all_touched: let an area take every cell that it overlaps.
         """
-        return _layers_above.cells_in(self, shapes, buffer, layer=layer, crs=crs, sparse=sparse)
+        return _layers_above.cells_in(
+            self, shapes, buffer, layer=layer, crs=crs, sparse=sparse, all_touched=all_touched
+        )
+
+    def add_barriers(self, *barriers: Any, roads: Any = None, crs: Any = None) -> None:
+        """Paint walls under shapes, and floors under `roads`. Each is as `cells_in` takes it.
+
+        A road is a bridge where it crosses a barrier. Where it only shares a cell, fences keep it to its own bank.
+        """
+        _layers_above.add_barriers(self, barriers, roads, crs)
 
     @property
     def loaded_chunks(self) -> int:

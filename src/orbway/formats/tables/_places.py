@@ -4,12 +4,13 @@ import csv
 import io
 import math
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from orbway.base._arrays import Floats
+import numpy as np
+
+from orbway.base._arrays import Bools, Floats
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError
 from orbway.base._messages import keyword
@@ -25,6 +26,7 @@ from orbway.formats.tables._table import (
     split_rows,
 )
 from orbway.formats.vector._reading import is_vector_file, read_shapes
+from orbway.world._core import core_of
 
 if TYPE_CHECKING:
     from orbway.world._world import World
@@ -56,7 +58,7 @@ class Place(NamedTuple):
     line: int
     name: str
     system: str | None
-    """One of "geo", "map" and "cell", or None for a place that the map itself names."""
+    """One of "geo", "map", "metres" and "cell", or None for a place that the map itself names."""
     coordinates: list[float]
     level: float
     counted: str = "line"
@@ -76,7 +78,33 @@ def places_for(world: "World", path: Path, options: Options, name_column: str | 
     """The places in a CSV file or a point file."""
     if is_vector_file(path):
         return _read_points(world, path, options, name_column)
-    return read_places(path, options, world.is_planet, name_column)
+    places = read_places(path, options, world.is_planet, name_column)
+    if places[0].system == "cell" and (system := _system_of_xy(world, path, places)) != "cell":
+        order = -1 if system == "geo" else 1
+        return [place._replace(system=system, coordinates=place.coordinates[::order]) for place in places]
+    return places
+
+
+def _system_of_xy(world: "World", path: Path, places: list[Place]) -> str:
+    """On a map, x and y that aren't cells are its own coordinates or degrees, whichever puts the places on it."""
+    if world.is_planet or (georeference := core_of(world).addressing.georeference) is None:
+        return "cell"
+    points = np.array([place.coordinates for place in places])
+
+    def on_map(cells: Floats) -> Bools:
+        return np.asarray(((cells >= -0.5) & (cells < np.subtract(world.shape[::-1], 0.5))).all(axis=1))
+
+    if (points == np.rint(points)).all() and on_map(points).any():
+        return "cell"
+    cells = {"map": georeference.map_points_to_cells(points)}
+    if georeference.geographic_crs and (np.abs(points) <= (360, 90)).all():
+        cells["geo"] = georeference.latlons_to_cells(points[:, ::-1])
+    fitting = [system for system in cells if on_map(cells[system]).any()]
+    if len(fitting) > 1 and not np.allclose(cells["map"], cells["geo"], rtol=0, atol=0.5):
+        raise FormatError(
+            f"{path}: x and y could be degrees or the map's own coordinates. Head them lon and lat, or map_x and map_y."
+        )
+    return fitting[0] if fitting else "cell"
 
 
 def _read_points(world: "World", path: Path, options: Options, name_column: str | None) -> list[Place]:
@@ -88,15 +116,16 @@ def _read_points(world: "World", path: Path, options: Options, name_column: str 
     # Columns of coordinates are left over from the table that the points were made of.
     bare = {_bare(heading): column for column, heading in enumerate(headings.fields)}
     axes = ("x", "y", "z", "fid", *_SYNONYMS, *(word for words in _SYNONYMS.values() for word in words))
-    columns = bare | _name_column(path, headings, _Layout("", headings, bare, system, axes, []), name_column)
     table = list(shapes.columns.values())
+    rows = [Row(0, ["" if value is None else str(value) for value in row]) for row in zip(*table, strict=True)]
+    columns = bare | _name_column(path, headings, _Layout("", headings, bare, system, axes, rows), name_column)
 
     def field(feature: int, heading: str) -> str:
         value = None if (column := columns.get(heading)) is None else table[column][feature]
         return "" if value is None or value != value else as_typed(str(value)).strip()
 
     if len(unplaced := set(range(len(table[0]) if table else 0)) - set(shapes.features.tolist())):
-        warnings.warn(f"{path}, feature {min(unplaced) + 1} has no point, and such are left out.", stacklevel=2)
+        raise FormatError(f"{path}, feature {min(unplaced) + 1} has no point. Give it one, or delete it.")
     places = []
     for index, (feature, point) in enumerate(zip(shapes.features.tolist(), points.tolist(), strict=True), 1):
         if (level := parse_number(field(feature, "level") or "0", ".")) is None or not math.isfinite(level):
@@ -144,7 +173,7 @@ def read_places(path: Path, options: Options, on_planet: bool, name_column: str 
 
 def _layout(path: Path, text: str, on_planet: bool, name_column: str | None) -> _Layout:
     """The delimiter is the one that gives the columns of a place, whichever others the names and notes hold."""
-    systems = [("geo", ("lat", "lon")), ("cell", ("face", "u", "v")), ("geo", ("y", "x"))]
+    systems = [("geo", ("lat", "lon")), ("cell", ("face", "u", "v")), ("map", ("mapx", "mapy")), ("geo", ("y", "x"))]
     if not on_planet:
         systems = [("geo", ("lat", "lon")), ("map", ("mapx", "mapy")), ("cell", ("x", "y"))]
     found = ""
@@ -202,21 +231,19 @@ def _name_column(path: Path, row: Row, layout: _Layout, wanted: str | None) -> d
         column: _bare(headings[column]) for key, column in layout.columns.items() if key not in (*layout.axes, "level")
     }
     known = [column for word in _NAME_HEADINGS for column in spare if spare[column] == word]
-    holding = [column for column in spare if _HOLDS_NAME.search(headings[column])]
-    ranked = [*known, *holding, *(column for column in spare if spare[column] == "id"), *spare]
-    if not ranked:
-        return {}
-    chosen = ranked[0]
-    rivals = [column for column in holding if column != chosen and (spare[chosen] != "name" or spare[column] == "name")]
-    if rivals:
-        warnings.warn(
-            f"{path}: places are named by the column {shown(headings[chosen])}, not by "
-            f"{' or '.join(shown(headings[column]) for column in rivals)}. Choose another with "
-            + keyword("name_column")
-            + ".",
-            stacklevel=2,
-        )
-    return {"name": chosen}
+    if known and spare[known[0]] == "name":
+        return {"name": known[0]}
+    named = [*known, *(column for column in spare if _HOLDS_NAME.search(headings[column]))]
+    filled = {
+        column: [text for row in layout.rows for text in row.fields[column : column + 1] if text] for column in spare
+    }
+    values = {column: set(texts) for column, texts in filled.items()}
+    words = [column for column in spare if not all(map(is_number, values[column]))]
+    # A column whose values mostly repeat holds the places' regions or kinds.
+    tiers = named, [column for column in spare if spare[column] == "id"], words, list(spare)
+    best = [max(tier, key=lambda column: len(values[column])) for tier in tiers if tier]
+    telling = [column for column in best if 2 * len(values[column]) > len(filled[column])]
+    return {"name": (telling or best)[0]} if best else {}
 
 
 def _number(path: Path, row: Row, heading: str, field: str, decimal: str | None) -> float:

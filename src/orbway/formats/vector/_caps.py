@@ -12,9 +12,16 @@ from orbway.geometry._cubesphere import AXES, tangent_to_cell
 _QUARTER = math.pi / 2
 
 
-def capped(face: int, cells: int, centres: Floats, paths: Ints, angle: float) -> Iterator[Runs]:
-    """The cells on both sides of every border that a cap crosses. `centres` are unit vectors."""
+def capped(face: int, cells: int, centres: Floats, paths: Ints, angle: float, all_touched: bool) -> Iterator[Runs]:
+    """The cells on both sides of every border that a cap crosses, or else those whose own centres it holds.
+
+    `centres` are unit vectors.
+    """
     depth, along_u, along_v = AXES[face] @ centres.T
+    if not all_touched:
+        for index, row, lows, highs in _on_lines(depth, along_u, along_v, cells, angle, 0.5):
+            yield Runs(paths[index], row, np.ceil(lows), np.floor(highs))
+        return
     for index, border, firsts, lasts in _on_borders(depth, along_u, along_v, cells, angle):
         for row in (border - 1, border):
             yield Runs(paths[index], row.clip(0, cells - 1), firsts, lasts)
@@ -23,16 +30,23 @@ def capped(face: int, cells: int, centres: Floats, paths: Ints, angle: float) ->
         yield Runs(paths[index], firsts, border - 1, border)
 
 
-def _on_borders(
-    depth: Floats, along: Floats, across: Floats, cells: int, angle: float
-) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
-    """Each cap and border that meet, and the first and last cell along it. Borders are evenly tilted great circles."""
+def _on_borders(depth: Floats, along: Floats, across: Floats, cells: int, angle: float) -> Iterator[tuple[Ints, ...]]:
+    """Each cap and border that meet, and the first and last cell along it."""
+    for index, border, *ends in _on_lines(depth, along, across, cells, angle, 0):
+        yield index, border, *(np.rint(end).clip(0, cells - 1).astype(np.int64) for end in ends)
+
+
+def _on_lines(
+    depth: Floats, along: Floats, across: Floats, cells: int, angle: float, shift: float
+) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
+    """Each cap and line that meet, and from where to where. Lines are great circles, `shift` cells past the borders."""
     tilt, off_axis, sine, step = np.arctan2(across, depth), np.hypot(across, depth), math.sin(angle), _QUARTER / cells
     is_narrow = (sine < off_axis) & (angle < _QUARTER)
     spread = np.where(is_narrow, np.arcsin(sine / np.maximum(off_axis, sine)), math.tau)
-    lowest, highest = np.ceil((tilt - spread) / step + cells / 2), np.floor((tilt + spread) / step + cells / 2)
-    for index, border in counting(lowest.clip(min=0), highest.clip(max=cells)):
-        own_tilt = (border - cells / 2) * step
+    equator = cells / 2 - shift
+    lowest, highest = np.ceil((tilt - spread) / step + equator), np.floor((tilt + spread) / step + equator)
+    for index, line in counting(lowest.clip(min=0), highest.clip(max=math.floor(cells - shift))):
+        own_tilt = (line - equator) * step
         aside = off_axis[index] * np.sin(own_tilt - tilt[index])
         middle = np.arctan2(along[index], off_axis[index] * np.cos(own_tilt - tilt[index]))
         half = np.arctan2(np.sqrt((sine**2 - aside**2).clip(min=0)), math.cos(angle))
@@ -41,8 +55,5 @@ def _on_borders(
         for turn in (0.0,) if angle < _QUARTER else (-math.tau, 0.0, math.tau):
             low, high = np.maximum(middle + turn - half, -end), np.minimum(middle + turn + half, end)
             met = low < high
-            firsts, lasts = (
-                np.rint(tangent_to_cell(np.tan(arc[met]) / np.cos(own_tilt[met]), cells)).clip(0, cells - 1)
-                for arc in (low, high)
-            )
-            yield index[met], border[met], firsts.astype(np.int64), lasts.astype(np.int64)
+            firsts, lasts = (tangent_to_cell(np.tan(arc[met]) / np.cos(own_tilt[met]), cells) for arc in (low, high))
+            yield index[met], line[met], firsts, lasts

@@ -1,8 +1,8 @@
-"""The cells of a world that shapes touch."""
+"""The cells of a world that shapes take."""
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from orbway.base._arrays import Array, Floats, Ints
 from orbway.base._errors import FormatError, InvalidValueError, LimitError
 from orbway.base._messages import keyword
 from orbway.formats.tables._table import parse_number
+from orbway.formats.vector._leaks import plugs
 from orbway.formats.vector._placing import Conversion, conversion_to, with_crs
 from orbway.formats.vector._reading import read_shapes
-from orbway.formats.vector._shapes import Shapes
+from orbway.formats.vector._shapes import SHELL, Shapes
 from orbway.formats.vector._tracing import Tracer
 from orbway.world._world import World
 
@@ -27,7 +28,14 @@ Spans = tuple[Ints, Ints]
 # What has no place in the world's projection is inf or NaN, and drops out.
 @np.errstate(invalid="ignore", over="ignore")
 def cells_in(
-    world: World, shapes: Any, buffer: float = 0.0, *, layer: str | None = None, crs: Any = None, sparse: bool = False
+    world: World,
+    shapes: Any,
+    buffer: float = 0.0,
+    *,
+    layer: str | None = None,
+    crs: Any = None,
+    sparse: bool = False,
+    all_touched: bool = False,
 ) -> Array:
     """See `World.cells_in`."""
     size = math.prod(world.shape)
@@ -36,56 +44,64 @@ def cells_in(
             f"This world has {size:,} cells, and a mask may have {_LARGEST_MASK:,}. "
             "Give " + keyword("sparse", True) + " for a list of the cells."
         )
-    found = _spans(world, with_crs(read_shapes(shapes, layer), crs), buffer)
+    found = _spans(world, with_crs(read_shapes(shapes, layer), crs), buffer, _checks.flag("all_touched", all_touched))
     starts, stops = _union(_union([spans]) for _, spans in found)
     if sparse:
-        return _as_cells(world, _listed(starts, stops))
+        return as_cells(world, _listed(starts, stops))
     lengths = np.diff(np.column_stack([starts, stops]).ravel(), prepend=0, append=size)
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(world.shape)
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def values_in(
-    world: World, shapes: Any, column: str, buffer: float = 0.0, *, layer: str | None = None, crs: Any = None
-) -> tuple[Ints, Floats]:
-    """The rows of `cells_in(sparse=True)`, and for each the least number in `column` of the features that touch it."""
-    read = with_crs(read_shapes(shapes, layer), crs)
-    numbers = _numbers(read, column)
-    indices, values = [np.empty(0, np.int64)], [np.empty(0)]
-    for paths, (starts, stops) in _spans(world, read, buffer):
+def indices_in(
+    world: World, shapes: Shapes, buffer: float = 0.0, columns: Sequence[str] = ()
+) -> tuple[Ints, list[Floats]]:
+    """Where the shapes' cells are in the flattened ground, and for each column the least number of their features."""
+    if not columns:
+        return _listed(*_union(_union([spans]) for _, spans in _spans(world, shapes, buffer))), []
+    numbers = [_numbers(shapes, column) for column in columns]
+    indices, owners = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for paths, (starts, stops) in _spans(world, shapes, buffer):
         indices.append(_listed(starts, stops, sum(map(len, indices))))
-        values.append(numbers[paths].repeat(stops - starts))
+        owners.append(paths.repeat(stops - starts))
     cells, slots = np.unique(np.concatenate(indices), return_inverse=True)
-    least = np.full(len(cells), math.inf)
-    np.minimum.at(least, slots, np.concatenate(values))
-    return _as_cells(world, cells), least
+    leasts = [np.full(len(cells), math.inf) for _ in columns]
+    for least, values in zip(leasts, numbers, strict=True):
+        np.minimum.at(least, slots, values[np.concatenate(owners)])
+    return cells, leasts
 
 
-def _spans(world: World, shapes: Shapes, buffer: float) -> Iterator[tuple[Ints, Spans]]:
-    """Spans after the path that touches each, with a warning if there are none."""
+def _spans(world: World, shapes: Shapes, buffer: float, all_touched: bool = False) -> Iterator[tuple[Ints, Spans]]:
+    """Spans after the path that takes each, with a warning if there are none."""
     buffer = min(_checks.number("buffer", buffer, 0), _WIDEST_BUFFER)
     if not len(shapes.points):
         warnings.warn(f"{shapes.name} holds no shapes, or only empty ones.", stacklevel=2)
         return
-    conversion, is_off = conversion_to(world, shapes), True
-    for found in _traced(world, shapes, conversion, buffer):
-        is_off = False
-        yield found
-    if is_off:
-        with warnings.catch_warnings(action="ignore"):
-            swapped = any(_traced(world, shapes._replace(points=shapes.points[:, ::-1]), conversion, buffer))
-        (west, south), (east, north) = shapes.points.min(axis=0), shapes.points.max(axis=0)
-        hint = "Its axes seem to be swapped: x or longitude comes first" if swapped else "Check its coordinate system"
-        warnings.warn(
-            f"{shapes.name} lies wholly off this map, from ({west:.8g}, {south:.8g}) to ({east:.8g}, {north:.8g}). "
-            f"{hint}.",
-            stacklevel=2,
-        )
+    conversion, taken = conversion_to(world, shapes), []
+    tracer = Tracer(world, shapes, conversion)
+    for paths, spans in _traced(world, tracer, buffer, all_touched):
+        taken.append(_union([spans]))
+        yield paths, spans
+    if not taken:
+        _report_off_map(world, shapes, conversion, buffer)
+    elif not all_touched and (shapes.kinds >= SHELL).any():
+        bounds = np.column_stack(_union(taken)).ravel()
+        paths, cells = plugs(world.shape, tracer.on_faces(), lambda cells: bounds.searchsorted(cells, "right") % 2 == 1)
+        yield paths, (cells, cells + 1)
 
 
-def _traced(world: World, shapes: Shapes, conversion: Conversion, buffer: float) -> Iterator[tuple[Ints, Spans]]:
+def _report_off_map(world: World, shapes: Shapes, conversion: Conversion, buffer: float) -> None:
+    (west, south), (east, north) = shapes.points.min(axis=0), shapes.points.max(axis=0)
+    fault = f"{shapes.name} lies wholly off this map, from ({west:.8g}, {south:.8g}) to ({east:.8g}, {north:.8g}). "
+    # A layer may well have nothing in one part of a map, so that alone is no fault.
+    if any(_traced(world, Tracer(world, shapes._replace(points=shapes.points[:, ::-1]), conversion), buffer, True)):
+        raise FormatError(fault + "Its axes seem to be swapped: x or longitude comes first.")
+    warnings.warn(fault + "Check its coordinate system.", stacklevel=2)
+
+
+def _traced(world: World, tracer: Tracer, buffer: float, all_touched: bool) -> Iterator[tuple[Ints, Spans]]:
     height, width = world.shape[-2:]
-    for face, (paths, rows, firsts, lasts) in Tracer(world, shapes, conversion).runs(buffer):
+    for face, (paths, rows, firsts, lasts) in tracer.runs(buffer, all_touched):
         if (kept := (firsts <= lasts) & (lasts >= 0) & (firsts < width)).any():
             row_starts = (face * height + rows[kept]) * width
             starts, ends = (row_starts + part[kept].clip(0, width - 1).astype(np.int64) for part in (firsts, lasts))
@@ -107,7 +123,7 @@ def _listed(starts: Ints, stops: Ints, already: int = 0) -> Ints:
     return np.asarray(np.arange(total) + (stops - lengths.cumsum()).repeat(lengths))
 
 
-def _as_cells(world: World, indices: Ints) -> Ints:
+def as_cells(world: World, indices: Ints) -> Ints:
     """Rows without a level, so that a setter's `level` serves them."""
     *face, v, u = np.unravel_index(indices, world.shape)
     return np.column_stack([*face, u + world.origin[0], v + world.origin[1]])

@@ -1,5 +1,6 @@
 """From the coordinate system of some shapes to that of a world."""
 
+import json
 import math
 import warnings
 from typing import Any, NamedTuple
@@ -75,10 +76,10 @@ def conversion_to(world: World, shapes: Shapes) -> Conversion:
     is_plain = shapes.crs is None or shapes.crs.lower() in (PLAIN_METRES, "meters")
     system = None if is_plain or shapes.crs == LONLAT else _system(shapes)
     if is_plain or (system is not None and system.is_engineering):
-        if world.is_planet:
-            raise InvalidValueError(f"{shapes.name} is in metres on a plane, which have no place on a planet.")
         if georeference and georeference.source_crs and georeference.crs:
             return conversion_to(world, shapes._replace(crs=georeference.source_crs))
+        if world.is_planet:
+            raise InvalidValueError(f"{shapes.name} is in metres on a plane, which have no place on a planet.")
         return Conversion()
     if body is None:
         raise InvalidValueError(
@@ -86,8 +87,8 @@ def conversion_to(world: World, shapes: Shapes) -> Conversion:
             "system. If the coordinates are the world's own, give " + _crs_keyword(PLAIN_METRES) + "."
         )
     own = body if system is None else _body_for(shapes, system, body)
-    source = _lonlat(own) if system is None else str(shapes.crs)
-    target = georeference.crs if georeference and georeference.crs else _lonlat(body)
+    source = _lonlat(own) if system is None else _longitude_first(system) or str(shapes.crs)
+    target = georeference.crs if georeference and georeference.crs and not world.is_planet else _lonlat(body)
     # PROJ knows how Earth's datums differ. Between two figures of another body, degrees stay as they are.
     stages = [(source, target)] if own.is_earth and body.is_earth else [(source, _lonlat(own)), (_lonlat(body), target)]
     unit, is_angle = described(source).axis_info[0].unit_conversion_factor, described(source).is_geographic
@@ -98,7 +99,7 @@ def conversion_to(world: World, shapes: Shapes) -> Conversion:
 
 
 def as_places(world: World, shapes: Shapes) -> tuple[str, Floats]:
-    """The points of a file of places, after their system: "geo", which has latitude first, "map" or "cell"."""
+    """The points of a file of places, after their system: "geo", which has latitude first, "map" or "metres"."""
     if not len(shapes.points):
         raise FormatError(f"{shapes.name} holds no places.")
     if len(others := shapes.features[shapes.kinds != POINT]):
@@ -107,7 +108,7 @@ def as_places(world: World, shapes: Shapes) -> tuple[str, Floats]:
     if world.is_planet:
         return "geo", points[:, ::-1]
     if georeference is None:
-        return "cell", np.floor(plane_to_cells(world, points) + 0.5)
+        return "metres", points
     if georeference.source_crs:
         points = project(georeference.crs, georeference.source_crs, points[:, 0], points[:, 1])
     return "map", points
@@ -115,6 +116,16 @@ def as_places(world: World, shapes: Shapes) -> tuple[str, Floats]:
 
 def _lonlat(body: Body) -> str:
     return "EPSG:4326" if body.is_earth else body.wkt()
+
+
+def _longitude_first(system: Any) -> str | None:
+    """A system whose longitudes grow westward, with those first. PROJ does that only for eastward ones."""
+    if [axis.direction for axis in system.axis_info[:2]] != ["north", "west"] or not system.is_geographic:
+        return None
+    parts = {key: value for key, value in system.to_json_dict().items() if key != "id"}
+    axes = parts["coordinate_system"]["axis"]
+    axes[:2] = axes[1::-1]
+    return json.dumps(parts)
 
 
 def _crs_keyword(value: str | None = None) -> Message:

@@ -13,6 +13,8 @@ from orbway.base._errors import LimitError
 
 PROBE = np.array([-0.381966011, -0.236067977])
 """The point of a cell, from its centre, that tells whether it is inside. No drawn vertex has such coordinates."""
+CENTRE = PROBE * 1e-6
+"""Stands for the centre itself, through which drawn edges do pass."""
 _BATCH = 2**16
 _MOST_STEPS = 10**9
 
@@ -76,14 +78,22 @@ def touched(segments: Segments, radius: float, slack: float, height: int) -> Ite
 
 
 def enclosed(edges: Segments, holds_probe: Bools, width: int, height: int) -> Runs:
-    """The cells inside polygons, by the even-odd rule. Each edge has its polygon's shell for a path.
+    """The cells whose centres polygons hold, by the even-odd rule. Each edge has its polygon's shell for a path.
 
-    `holds_probe` tells for each shell whether the first cell is inside. From there the crossings are counted down the
-    first column and then along each row, so edges that are off the face aren't needed.
+    `holds_probe` tells for each shell whether the first cell's probe is inside. From there the crossings are counted to
+    its centre, down the first column and then along each row, so edges that are off the face aren't needed.
     """
-    shifted = Segments(edges.starts - PROBE, edges.ends - PROBE, edges.paths)
+    shifted = Segments(edges.starts - CENTRE, edges.ends - CENTRE, edges.paths)
+    # The probe is at (1, 0) on these axes.
+    (x, y), (end_x, end_y) = (
+        (part @ np.array([PROBE, PROBE[::-1] * (1, -1)]).T / (PROBE @ PROBE)).T for part in shifted[:2]
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        at = x + (end_x - x) * y / (y - end_y)
+    between = edges.paths[((y > 0) != (end_y > 0)) & (at > 0) & (at < 1)]
+    holds_centre = holds_probe ^ (np.bincount(between, minlength=len(holds_probe)) % 2 == 1)
     shells, _, downs = _crossings(shifted, 0, 1)
-    first = np.flatnonzero(holds_probe)
+    first = np.flatnonzero(holds_centre)
     shells, tops, bottoms = _between(np.append(shells, first), np.append(downs, np.zeros(len(first))), height)
     shells_across, rows, columns = _crossings(shifted, 1, height)
     lines, turns = [shells_across * height + rows], [columns]

@@ -1,12 +1,13 @@
 """Laying shapes on the faces of a world. A flat world is one face."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from orbway.base._arrays import Bools, Floats, Ints
+from orbway.formats.vector._antimeridian import take_short_ways
 from orbway.formats.vector._caps import capped
 from orbway.formats.vector._placing import Conversion, cells_to_plane, plane_to_cells
 from orbway.formats.vector._scan import PROBE, Runs, Segments, enclosed, touched
@@ -34,8 +35,6 @@ _LEAST_DEPTH = 0.3
 """The cosine of the angle from a face's centre past which nothing is near it."""
 _SCALLOP = 0.01
 """In cells: how far the row of caps that makes a planet's buffer falls short between two of them."""
-_JUMP, _SURE_JUMP = 270, 330
-"""Degrees of longitude. An edge that spans so many has jumped over the antimeridian."""
 
 
 class Tracer:
@@ -44,34 +43,56 @@ class Tracer:
         self._height, self._width = world.shape[-2:]
         self._slack = _PLANET_SLACK if world.is_planet else _FLAT_SLACK
         self._shells = np.maximum.accumulate(np.where(shapes.kinds == HOLE, 0, np.arange(len(shapes.kinds))))
+        self._drawn: dict[tuple[float, bool], list[Segments]] = {}
 
-    def runs(self, buffer: float) -> Iterator[tuple[int, Runs]]:
-        """Runs of the cells that the shapes touch, each after its face. They overlap."""
-        edges, kinds = self._edges(), self._shapes.kinds
+    def runs(self, buffer: float, all_touched: bool) -> Iterator[tuple[int, Runs]]:
+        """Runs of the cells that the shapes take, each after its face. They overlap.
+
+        Unless `all_touched`, an area that holds any cell's centre takes only those that it holds.
+        """
+        edges, kinds = self._edges, self._shapes.kinds
         if not buffer:
             yield from self._points(edges.where(kinds[edges.paths] == POINT))
-            edges = edges.where(kinds[edges.paths] != POINT)
-        if not len(edges.paths):
-            return
-        radius = 0.0 if self._world.is_planet else buffer / self._world.cell_size
-        lengths = np.abs(edges.ends - edges.starts).max(axis=1) / self._conversion.degree
-        pieces = _joined(edges.divided(np.ceil(lengths).clip(1, _MOST_PIECES)))
-        placed = Segments(self._placed(pieces.starts), self._placed(pieces.ends), pieces.paths)
-        rings = pieces.where(kinds[pieces.paths] >= SHELL)
-        for face in range(6 if self._world.is_planet else 1):
-            straight = _joined(self._straightened(face, pieces, placed, radius))
-            is_ring = kinds[straight.paths] >= SHELL
+            if (kinds == POINT).all():
+                return
+        radius, rings = buffer / self._world.cell_size, self._pieces.where(kinds[self._pieces.paths] >= SHELL)
+        flat_radius = 0.0 if self._world.is_planet else radius
+        drawn = self.on_faces(flat_radius, bool(buffer))
+        holds_any = np.zeros(len(kinds), bool)
+        for face, straight in enumerate(drawn if len(rings.paths) else ()):
+            outlines = straight.where(kinds[straight.paths] >= SHELL)
+            outlines = outlines._replace(paths=self._shells[outlines.paths])
+            inside = enclosed(outlines, self._hold_probe(face, rings), self._width, self._height)
+            holds_any[inside.paths[inside.firsts <= inside.lasts]] = not all_touched
+            yield face, inside
+        for face, straight in enumerate(drawn):
+            by_centres = holds_any[self._shells[straight.paths]]
             # An area that only borders on a cell leaves it out, and a line along a border takes both sides.
-            is_area = is_ring | (radius > 2 * self._slack)
-            for chosen, slack in ((is_area, -self._slack), (~is_area, self._slack)):
-                yield from ((face, runs) for runs in touched(straight.where(chosen), radius, slack, self._height))
-            if len(rings.paths):
-                outlines = straight.where(is_ring)
-                outlines = outlines._replace(paths=self._shells[outlines.paths])
-                yield face, enclosed(outlines, self._hold_probe(face, rings), self._width, self._height)
+            is_area = (kinds[straight.paths] >= SHELL) | (flat_radius > 2 * self._slack)
+            rules = [(is_area & ~by_centres, -self._slack), (~is_area, self._slack)]
+            for chosen, slack in rules + [(by_centres, -0.5)] * (flat_radius > 0):
+                yield from ((face, runs) for runs in touched(straight.where(chosen), flat_radius, slack, self._height))
             if buffer and self._world.is_planet:
-                yield from self._buffered(face, straight, buffer / self._world.cell_size)
+                for touches in True, False:
+                    yield from self._buffered(face, straight.where(by_centres != touches), radius, touches)
 
+    def on_faces(self, margin: float = 0.0, with_points: bool = False) -> list[Segments]:
+        """For each face, straight pieces in its cells of at least the edges within `margin` cells of it."""
+        if (margin, with_points) not in self._drawn:
+            pieces = self._pieces.where((self._shapes.kinds[self._pieces.paths] != POINT) | with_points)
+            placed = Segments(self._placed(pieces.starts), self._placed(pieces.ends), pieces.paths)
+            faces = range(6 if self._world.is_planet else 1)
+            self._drawn[margin, with_points] = [
+                joined(self._straightened(face, pieces, placed, margin)) for face in faces
+            ]
+        return self._drawn[margin, with_points]
+
+    @cached_property
+    def _pieces(self) -> Segments:
+        lengths = np.abs(self._edges.ends - self._edges.starts).max(axis=1) / self._conversion.degree
+        return joined(self._edges.divided(np.ceil(lengths).clip(1, _MOST_PIECES)))
+
+    @cached_property
     def _edges(self) -> Segments:
         """One from each point. That from a ring's last point closes it, and that from any other's has no length."""
         points, sizes = self._shapes.points, self._shapes.sizes
@@ -81,24 +102,8 @@ class Tracer:
             points = points.clip((-math.inf, -90), (math.inf, 90))
         edges = Segments(points, points[following], np.arange(len(sizes)).repeat(sizes))
         if self._conversion.in_degrees:
-            self._take_short_ways(edges)
+            take_short_ways(self._shapes, edges)
         return edges
-
-    def _take_short_ways(self, edges: Segments) -> None:
-        """Edges are straight in longitude and latitude, but many files don't cut theirs at the antimeridian."""
-        starts, ends = edges.starts[:, 0], edges.ends[:, 0]
-        spans = np.abs(ends - starts)
-        in_doubt = (spans > 180) & (spans < _SURE_JUMP) & (np.maximum(np.abs(starts), np.abs(ends)) < 180)
-        jumps = (spans >= np.where(in_doubt, _JUMP, _SURE_JUMP)) & (spans < 360 - 1e-6)
-        if in_doubt.any():
-            index = np.argmax(in_doubt)
-            warnings.warn(
-                f"{self._shapes.name} has an edge from longitude {starts[index]:g} to {ends[index]:g}, which is taken "
-                f"to cross {'the antimeridian' if jumps[index] else 'longitude 0'}. "
-                "A vertex between the two says which way it goes.",
-                stacklevel=2,
-            )
-        ends[jumps] -= 360 * np.sign(ends - starts)[jumps]
 
     def _points(self, points: Segments) -> Iterator[tuple[int, Runs]]:
         """A point is in one cell, as a place is."""
@@ -119,16 +124,11 @@ class Tracer:
             return latlons_to_directions(points[:, 1], points[:, 0])
         return plane_to_cells(self._world, points) - self._world.origin
 
-    def _on_face(self, face: int, placed: Floats) -> Floats:
-        if not self._world.is_planet:
-            return placed
-        local = placed @ AXES[face].T
-        depth = np.where(local[:, :1] > _LEAST_DEPTH, local[:, :1], np.nan)
-        return np.asarray(tangent_to_cell(local[:, 1:] / depth, self._width))
-
     def _straightened(self, face: int, pieces: Segments, placed: Segments, radius: float) -> Iterator[Segments]:
         """The pieces that are near a face, in its cells, split until they are straight there."""
-        drawn = Segments(self._on_face(face, placed.starts), self._on_face(face, placed.ends), placed.paths)
+        drawn = Segments(
+            to_face(self._world, face, placed.starts), to_face(self._world, face, placed.ends), placed.paths
+        )
         if not (self._conversion.stages or self._world.is_planet):
             yield drawn.where(np.isfinite(drawn.ends - drawn.starts).all(axis=1))
             return
@@ -139,7 +139,7 @@ class Tracer:
             near = np.isfinite(lengths) & ((drawn.starts > -reach) & (drawn.starts < size + reach)).all(axis=1)
             pieces, drawn = pieces.where(near), drawn.where(near)
             between = pieces.starts + _SPLIT * (pieces.ends - pieces.starts)
-            true = self._on_face(face, self._placed(between))
+            true = to_face(self._world, face, self._placed(between))
             bent = ~(np.hypot(*(drawn.starts + _SPLIT * (drawn.ends - drawn.starts) - true).T) <= _BEND)
             yield drawn.where(~bent)
             if not bent.any():
@@ -169,7 +169,7 @@ class Tracer:
         crossed: Ints = np.append(rings.paths[crosses], np.flatnonzero(round_north))
         return np.asarray(np.bincount(self._shells[crossed], minlength=count) % 2 == 1)
 
-    def _buffered(self, face: int, straight: Segments, radius: float) -> Iterator[tuple[int, Runs]]:
+    def _buffered(self, face: int, straight: Segments, radius: float, touches: bool) -> Iterator[tuple[int, Runs]]:
         """A planet's cells within `radius` cell widths of the segments of one face."""
         spacing, cells = math.sqrt(8 * _SCALLOP * max(radius, 10 * _SCALLOP)), self._width
         angle = min(radius * math.pi / (2 * cells), math.pi)
@@ -177,12 +177,21 @@ class Tracer:
             part = part.where((np.abs(part.starts - (cells - 1) / 2) <= cells / 2 + _PLANET_SLACK).all(axis=1))
             centres = cells_to_directions(np.array(face), part.starts[:, 0], part.starts[:, 1], cells)
             for other in range(6):
-                yield from ((other, runs) for runs in capped(other, cells, centres, part.paths, angle))
+                yield from ((other, runs) for runs in capped(other, cells, centres, part.paths, angle, touches))
+
+
+def to_face(world: World, face: int, placed: Floats) -> Floats:
+    """A planet's directions as a face's fractional cells, which go on past its sides. A flat world's stay as given."""
+    if not world.is_planet:
+        return placed
+    local = placed @ AXES[face].T
+    depth = np.where(local[:, :1] > _LEAST_DEPTH, local[:, :1], np.nan)
+    return np.asarray(tangent_to_cell(local[:, 1:] / depth, world.shape[-1]))
 
 
 def _split(segments: Segments, at: Floats) -> Segments:
-    return _joined([segments._replace(ends=at), segments._replace(starts=at)])
+    return joined([segments._replace(ends=at), segments._replace(starts=at)])
 
 
-def _joined(parts: Iterable[Segments]) -> Segments:
+def joined(parts: Iterable[Segments]) -> Segments:
     return Segments(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,184 @@
+"""Barriers and roads on a world. A road bridges a barrier where it crosses it, and not where they share a cell."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orbway.base._arrays import Bools, Floats, Ints
+from orbway.formats.vector._banks import THROUGH, Banks, Edges, by_face
+from orbway.formats.vector._cells import as_cells, indices_in
+from orbway.formats.vector._leaks import indices_of, plugs
+from orbway.formats.vector._placing import with_crs
+from orbway.formats.vector._reading import read_shapes
+from orbway.formats.vector._shapes import SHELL, Shapes, shapely_module
+from orbway.geometry._cubesphere import cells_to_directions
+from orbway.store._tiles import PLAIN_COST, Tile
+from orbway.world._core import core_of
+from orbway.world._world import World
+
+_AROUND = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)])
+_IN_CELL = 0.71
+"""No point of a cell is farther from its centre, and no cell of a planet is narrower."""
+_APPROACH = 1.6
+"""Cells from a crossing within which a road is joined up, whichever bank it is on."""
+
+
+class Layer(NamedTuple):
+    """Shapes with their cells in the flattened ground, and for each cell a cost and a friction, if any is given."""
+
+    shapes: Shapes
+    buffer: float
+    cells: Ints
+    costs: Floats | None = None
+    friction: Floats | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.costs is None and self.friction is None
+
+    def part(self, chosen: Bools | Ints) -> "Layer":
+        costs, friction = (None if each is None else each[chosen] for each in (self.costs, self.friction))
+        return self._replace(cells=self.cells[chosen], costs=costs, friction=friction)
+
+
+class Laid(NamedTuple):
+    """Counts of the roads' cells."""
+
+    bridges: int
+    impassable: int
+
+
+class _Meetings(NamedTuple):
+    """A row for each cell that holds a road and a barrier, with a column for each of `_AROUND`."""
+
+    cells: Ints
+    is_bridge: Bools
+    around: Ints
+    is_parted: Bools
+    """Whether a barrier that no road crosses there lies between the road and that neighbour."""
+
+
+def add_barriers(world: World, barriers: Sequence[Any], roads: Any, crs: Any) -> None:
+    """See `World.add_barriers`."""
+
+    def layer(source: Any) -> Layer:
+        shapes = with_crs(read_shapes(source), crs)
+        return Layer(shapes, 0.0, indices_in(world, shapes)[0])
+
+    lay(world, list(map(layer, barriers)), [] if roads is None else [layer(roads)])
+
+
+def lay(world: World, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid:
+    banks, paved, walls = Banks(world, [layer.shapes for layer in barriers]), _union(roads), _walls(world, barriers)
+    barred = np.union1d(walls, _union(barriers))
+    cells, is_bridge, around, is_parted = _meetings(world, banks, roads, np.intersect1d(paved, barred), paved)
+    is_barrier = np.isin(around, barred) & ~np.isin(around, paved)
+    is_parted &= ~is_barrier
+    # A barrier that may be crossed can't be a fence, so there the road moves over to its own bank.
+    yields = is_parted.any(axis=1) & ~np.isin(cells, walls)
+    verges = np.where(yields[:, None] & ~is_parted & ~np.isin(around, np.append(barred, paved)), around, -1)[:, ::2]
+    verges[verges >= 0] = np.where(_is_impassable(world, verges[verges >= 0]), -1, verges[verges >= 0])
+    paved = np.setdiff1d(paved, cells[yields])
+    bridged = _is_impassable(world, paved) | np.isin(paved, cells[is_bridge])
+
+    world.paint(as_cells(world, np.setdiff1d(walls, paved)), Tile.WALL)
+    for layer in barriers:
+        _make_dear(world, layer.part(~np.isin(layer.cells, paved)))
+    for layer in roads:
+        row, side = np.nonzero((verges >= 0) & np.isin(cells, layer.cells)[:, None])
+        _pave(world, layer.part(layer.cells.searchsorted(cells[row]))._replace(cells=verges[row, side]))
+        _pave(world, layer.part(np.isin(layer.cells, paved)))
+    # A fence against a wall stops the diagonal past its end.
+    is_fenced = is_parted | (
+        np.isin(around, walls) & is_barrier & (np.roll(is_parted, 1, 1) | np.roll(is_parted, -1, 1))
+    )
+    row, side = np.nonzero((is_fenced & ~yields[:, None])[:, ::2])
+    if len(row):
+        world.add_fence(as_cells(world, cells[row]), as_cells(world, around[row, 2 * side]))
+    if len(walls):
+        kept = Banks(world, [layer.shapes for layer in barriers if layer.is_plain])
+        kept.shared, kept.on_roads = banks.shared[~yields], banks.on_roads[~yields]
+        core_of(world).addressing.barriers = kept
+    closed = _is_impassable(world, paved)
+    return Laid(int((bridged & ~closed).sum()), int(closed.sum()))
+
+
+def _union(layers: Iterable[Layer]) -> Ints:
+    return np.unique(np.concatenate([np.empty(0, np.int64), *(layer.cells for layer in layers)]))
+
+
+def _walls(world: World, barriers: Sequence[Layer]) -> Ints:
+    """With the cells that join the areas of one layer to the shapes of another."""
+    layers = [layer for layer in barriers if layer.is_plain]
+    cells = _union(layers)
+    if len(layers) < 2 or not any((layer.shapes.kinds >= SHELL).any() for layer in layers):
+        return cells
+    edges = Edges(world, [layer.shapes for layer in layers]).on_faces
+    return np.union1d(cells, plugs(world.shape, edges, lambda others: np.isin(others, cells))[1])
+
+
+def _meetings(world: World, banks: Banks, roads: Sequence[Layer], cells: Ints, paved: Ints) -> _Meetings:
+    faces, v, u = np.unravel_index(cells, (6, *world.shape[-2:]))
+    centres = np.column_stack([u, v])
+    on_roads, to_road = centres.astype(float), np.full(len(cells), np.inf)
+    to_bridge = to_road.copy()
+    for layer in roads:
+        edges, width = Edges(world, [layer.shapes]), layer.buffer / world.cell_size
+        for face, rows in by_face(np.where(np.isin(cells, layer.cells), faces, -1)):
+            if face < 0 or not len((tree := edges.tree(face)).geometries):
+                continue
+            shapely = shapely_module()
+            points, rivers = shapely.points(centres[rows]), banks.edges.tree(face)
+            nearest = shapely.shortest_line(points, tree.geometries[tree.nearest(points)])
+            gaps = shapely.length(nearest)
+            is_nearer = gaps < to_road[rows]
+            on_roads[rows[is_nearer]] = shapely.get_coordinates(nearest)[1::2][is_nearer]
+            to_road[rows[is_nearer]] = gaps[is_nearer]
+            road, river = rivers.query(tree.geometries, "intersects")
+            if len(road):
+                bridges = shapely.STRtree(shapely.intersection(tree.geometries[road], rivers.geometries[river]))
+                away = shapely.distance(points, bridges.geometries[bridges.nearest(points)])
+                to_bridge[rows] = np.minimum(to_bridge[rows], away - width)
+            # A cell so far from the road's edges is inside a paved area, with whatever passes through it.
+            to_bridge[rows[gaps > _IN_CELL + width / _IN_CELL]] = 0
+    banks.shared = cells
+    banks.on_roads = (
+        cells_to_directions(faces, on_roads[:, 0], on_roads[:, 1], world.shape[-1]) if world.is_planet else on_roads
+    )
+    around = np.column_stack([indices_of(world.shape, faces, centres + step) for step in _AROUND])
+    row, side = np.nonzero(around >= 0)
+    others, is_bridge, is_parted = around[row, side], to_bridge < _IN_CELL, np.zeros(around.shape, bool)
+    is_joined = is_bridge[row] | np.isin(others, cells[is_bridge])
+    is_joined |= (to_bridge[row] < _APPROACH) & np.isin(others, paved)
+    is_joined |= np.isin(others, cells[to_bridge < _APPROACH])
+    crossings = banks.edges.crossings(faces[row], banks.on_roads[row], banks.points_of(others))
+    is_parted[row, side] = ~is_joined & (crossings >= THROUGH)
+    return _Meetings(cells, is_bridge, around, is_parted)
+
+
+def _is_impassable(world: World, indices: Ints) -> Bools:
+    """By a wall or by friction, which is how land cover gives its rivers."""
+    cells = as_cells(world, indices)
+    return np.asarray((world.tile(cells) == Tile.WALL) | ~np.isfinite(world.friction(cells)))
+
+
+def _pave(world: World, road: Layer) -> None:
+    cells = as_cells(world, road.cells)
+    world.paint(cells, Tile.FLOOR)
+    if road.friction is not None:
+        world.set_friction(cells, road.friction)
+    # A friction is the whole of a road's effect, so the floor's own low cost doesn't come on top of it.
+    if not road.is_plain:
+        world.set_cost(cells, PLAIN_COST if road.costs is None else road.costs)
+
+
+def _make_dear(world: World, barrier: Layer) -> None:
+    """A barrier never makes a cell easier than it was."""
+    cells, costs, friction = as_cells(world, barrier.cells), barrier.costs, barrier.friction
+    if costs is not None:
+        dearer = (costs > (now := world.move_cost(cells))) & (now > 0)
+        world.set_cost(cells[dearer], costs[dearer])
+    if friction is not None:
+        dearer = friction > world.friction(cells)
+        world.set_friction(cells[dearer], friction[dearer])

@@ -1,0 +1,130 @@
+"""What shapes part or join is parted or joined in the world. Shapely's pieces of the open ground are the reference."""
+
+import numpy as np
+import pytest
+import shapely
+from shapely import affinity
+
+import orbway as ow
+
+CUTTER = ow.Walker(cut_corners=True)
+SIDE = 24
+
+
+class Stage:
+    """A square of about 24 cells: flat, or on a planet within a face, over a seam or round a corner of the cube."""
+
+    def __init__(self, middle):
+        self.middle, self.crs = middle, None if middle else "metres"
+
+    def new_world(self):
+        return ow.World.planet(6_371_000, 64) if self.middle else ow.World.flat(SIDE + 9, SIDE + 9, origin=(-4, -4))
+
+    def placed(self, shape):
+        return shapely.transform(shape, lambda xy: (xy - SIDE / 2) * 1.4 + self.middle) if self.middle else shape
+
+    def centres(self, world):
+        """On the stage, and shaped like the ground."""
+        if not self.middle:
+            return np.moveaxis(world.position()[..., :2], -1, 0)
+        return np.moveaxis((world.latlon()[..., ::-1] - self.middle) / 1.4 + SIDE / 2, -1, 0)
+
+    def islands(self, world, walker):
+        x, y = self.centres(world)
+        world.paint((np.minimum(x, y) < 0) | (np.maximum(x, y) > SIDE), ow.Tile.WALL)
+        return ow.Navigator(world, walker).islands()
+
+
+@pytest.fixture(params=[None, (3, 2), (45, 3), (45, 35)], ids=["flat", "face", "seam", "corner"])
+def stage(request):
+    return Stage(request.param)
+
+
+def random_river(random):
+    points = np.column_stack([random.uniform(7, 17, 7), np.linspace(-15, SIDE + 15, 7)])
+    return affinity.rotate(shapely.LineString(points), random.uniform(0, 180), (12, 12))
+
+
+def banks_joined(stage, world, river, walker):
+    """Whether an island has cells well clear of the river on both its sides."""
+    islands, (x, y) = stage.islands(world, walker), stage.centres(world)
+    banks = shapely.get_parts(shapely.box(-1, -1, SIDE + 1, SIDE + 1) - river.buffer(0.001))
+    found = [set(islands[shapely.contains_xy(bank - river.buffer(1.5), x, y)].tolist()) - {0} for bank in banks]
+    assert sum(map(bool, found)) >= 2
+    return sum(map(len, found)) > len(set().union(*found))
+
+
+@pytest.mark.parametrize("buffer", [0, 1.3])
+def test_a_thick_area_takes_the_cells_whose_centres_it_holds(stage, buffer):
+    world, random = stage.new_world(), np.random.default_rng(1)
+    x, y = stage.centres(world)
+    for _ in range(10):
+        house = affinity.rotate(
+            shapely.box(*random.uniform(3, 9, 2), *random.uniform(14, 20, 2)), random.uniform(0, 90)
+        )
+        mask = world.cells_in(stage.placed(house), buffer * world.cell_size, crs=stage.crs)
+        if stage.middle and buffer:
+            outline = shapely.get_coordinates(shapely.segmentize(stage.placed(house), 0.1))
+            lon, lat = np.radians(outline).T
+            points = np.column_stack([np.cos(lat) * np.sin(lon), np.sin(lat), np.cos(lat) * np.cos(lon)])
+            near = shapely.dwithin(house, shapely.points(x, y), 4) & ~shapely.contains_xy(house, x, y)
+            away = (
+                np.arccos((world.position()[near] @ points.T).max(axis=1) / world.radius)
+                * world.radius
+                / world.cell_size
+            )
+            assert mask[near][away < buffer - 0.02].all()
+            assert not mask[near][away > buffer + 0.02].any()
+        else:
+            np.testing.assert_array_equal(mask, shapely.dwithin(house, shapely.points(x, y), buffer))
+
+
+def test_a_lane_of_a_cell_and_a_half_stays_open_at_any_angle():
+    random = np.random.default_rng(2)
+    for _ in range(100):
+        world = ow.World.flat(20, 20, cell_size=2)
+        houses = shapely.MultiPolygon([shapely.box(8, 12, 18, 26), shapely.box(21, 12, 31, 26)])
+        turned = shapely.GeometryCollection([houses, shapely.MultiPoint([(19.5, 8), (19.5, 30)])])
+        turned = affinity.translate(affinity.rotate(turned, random.uniform(0, 180)), *random.uniform(0, 2, 2))
+        world.add_barriers(turned.geoms[0], crs="metres")
+        route = ow.Navigator(world).route(*(ow.Point(end.x, end.y, 0) for end in turned.geoms[1].geoms), "astar")
+        assert route.length < 36
+
+
+def test_a_thin_area_never_leaks_whole_or_in_pieces(stage):
+    random = np.random.default_rng(3)
+    for trial in range(30):
+        river, world = random_river(random), stage.new_world()
+        area = river.buffer(random.uniform(0.02, 0.8), cap_style="flat")
+        cut = shapely.Point(random.uniform(8, 16, 2)).buffer(random.uniform(4, 8))
+        pieces = [stage.placed(piece) for piece in ((area,), (area & cut, area - cut))[trial % 3 > 0] if piece.area]
+        world.add_barriers(*(pieces if trial % 3 == 1 else [pieces]), crs=stage.crs)
+        assert not banks_joined(stage, world, river, CUTTER), trial
+
+
+def test_an_area_that_holds_no_centre_takes_its_cell():
+    assert ow.World.flat(3, 3).cells_in(shapely.box(1.1, 1.1, 1.3, 1.3), crs="metres", sparse=True).tolist() == [[1, 1]]
+
+
+@pytest.mark.parametrize("width", [0, 0.1])
+def test_roads_join_the_banks_only_if_one_crosses(stage, width):
+    random = np.random.default_rng(4)
+    for trial in range(12):
+        river = random_river(random)
+        roads = [river.offset_curve(side * random.uniform(0.15, 0.9)) for side in (1, -1)[: 1 + trial % 2]]
+        point = river.interpolate(random.uniform(0.45, 0.55), normalized=True)
+        bridge = affinity.rotate(
+            shapely.LineString([(point.x - 20, point.y), (point.x + 20, point.y)]), random.uniform(0, 180), point
+        )
+        for chosen, walker in (roads, CUTTER), ([*roads, bridge], ow.Walker(diagonals=False)):
+            world, barrier = stage.new_world(), stage.placed(river.buffer(width) if width else river)
+            world.add_barriers(barrier, roads=list(map(stage.placed, chosen)), crs=stage.crs)
+            assert banks_joined(stage, world, river, walker) == (chosen is not roads), trial
+
+
+def test_a_road_between_two_rivers_stays_a_way_of_its_own():
+    world = ow.World.flat(9, 9)
+    rivers = [shapely.LineString([(x, -1), (x + 1, 9)]) for x in (3.7, 4.3)]
+    world.add_barriers(rivers, roads=shapely.LineString([(4, -1), (5, 9)]), crs="metres")
+    navigator = ow.Navigator(world, CUTTER)
+    assert [bool(navigator.route((4, 0), goal)) for goal in ((5, 8), (0, 0), (8, 0))] == [True, False, False]
