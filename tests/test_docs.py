@@ -66,7 +66,11 @@ def test_a_tutorial_has_the_code_of_its_example(tutorial, program):
 @pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
 def test_examples_in_docstrings_give_what_they_show(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    result = doctest.testmod(importlib.import_module(module))
+    module = importlib.import_module(module)
+    # doctest passes over a class that claims another module, as the public ones do.
+    for name in re.findall(r"^class (\w+)", inspect.getsource(module), re.MULTILINE):
+        monkeypatch.setattr(getattr(module, name), "__module__", module.__name__)
+    result = doctest.testmod(module)
     assert result.attempted > 0
     assert result.failed == 0
 

@@ -41,11 +41,16 @@ def public_api() -> doc.Module:
     """What pdoc finds in the package, less all that is private."""
     # pdoc looks only at what a module holds, and the package imports its names on first use.
     vars(orbway).update({name: getattr(orbway, name) for name in orbway.__all__})
+    stub = ast.parse(Path(orbway.__file__).with_suffix(".pyi").read_text(encoding="utf-8"))
+    homes = {line.names[0].name: f"orbway.{line.module}" for line in stub.body if isinstance(line, ast.ImportFrom)}
+    # It looks for a class's source in the module that the class claims.
+    for name in filter(lambda name: inspect.isclass(getattr(orbway, name)), homes):
+        getattr(orbway, name).__module__ = homes[name]
     api = doc.Module(orbway)
     api.docstring += "\n" + INTRODUCTION
-    for line in ast.parse(Path(orbway.__file__).with_suffix(".pyi").read_text(encoding="utf-8")).body:
-        if isinstance(line, ast.ImportFrom) and (entry := api.members[line.names[0].name]).kind == "variable":
-            entry.docstring = doc_ast.walk_tree(sys.modules[f"orbway.{line.module}"]).var_docstrings.get(entry.name, "")
+    for name, home in homes.items():
+        if (entry := api.members[name]).kind == "variable":
+            entry.docstring = doc_ast.walk_tree(sys.modules[home]).var_docstrings.get(name, "")
     for entry in api.classes:
         _flatten(entry)
     for entry in entries(api):

@@ -1,4 +1,7 @@
-"""A pickle names a class by its private module. These stand-ins lead from a released module's name to its classes."""
+"""Released pickles name a class by its private module. These stand-ins lead from one that has gone to its classes.
+
+Newer pickles name only `orbway` itself: see `base/_public.py`.
+"""
 
 import importlib
 import sys

@@ -62,7 +62,7 @@ def test_a_lone_mover_takes_its_smoothed_cost_over_its_speed(size, kind):
         route = navigator.route(start, goal)
         ids = sim.movers.spawn(start, max(route.smooth_cost, 1e-6) / 199.5 * 60, walker=WALKERS[kind])
         sim.movers.send(ids, goal)
-        ticks = next(tick for tick in range(1, 400) if len((sim._traffic.step(sim.profile) or [()])[0]))
+        ticks = next(tick for tick in range(1, 400) if len((sim._traffic.step(sim.profile) or ow.Events()).arrived))
         assert ticks == (200 if route.smooth_cost else 1)
         assert sim.movers.positions[0] == pytest.approx(route.positions[-1])
         sim.movers.remove(ids)
@@ -207,7 +207,7 @@ def test_a_simulation_goes_on_with_no_movers():
     sim.movers.remove(0)
     sim.movers.send(sim.movers.spawn([]), [])
     sim.world.paint((0, 0), Tile.WALL)
-    assert [len(ids) for ids in sim.step(20)] == [0, 0]
+    assert not any(map(len, vars(sim.step(20)).values()))
     assert sim.movers.positions.shape == sim.movers.cells.shape == (0, 3)
 
 

@@ -190,7 +190,7 @@ def test_a_follower_keeps_up_and_rests_in_range_of_a_target_that_stops(make_worl
     sim.step(20)
     assert reach(sim) <= 1.5 + 1e-5
     assert sim.movers.cells[0, -1] == sim.movers.cells[1, -1]
-    assert [len(ids) for ids in sim.step(30)] == [0, 0]
+    assert not any(map(len, vars(sim.step(30)).values()))
 
 
 def test_a_follower_arrives_only_in_range_and_one_that_is_slower_never_waits():
@@ -286,7 +286,7 @@ def test_at_speed_0_a_mover_stands_still_and_keeps_its_order(ticks):
     sim.step(ticks)
     sim.movers.set_speed(0, 0)
     before = sim.movers.positions
-    assert [len(ids) for ids in sim.step(100)] == [0, 0]
+    assert not any(map(len, vars(sim.step(100)).values()))
     assert sim.movers.positions == pytest.approx(before)
     sim = pickle.loads(pickle.dumps(sim))
     sim.movers.set_speed(0, 1)
@@ -335,16 +335,14 @@ def test_entering_a_link_is_reported_once_and_a_ladder_is_none(speed):
     assert [seen for seen in entered if seen[0]] == [([0], (1, 0, 0) if speed == 2 else (5, 0, 1))]
 
 
-def test_events_unpack_as_a_pair_and_keep_the_rest_as_attributes():
+def test_events_tell_who_arrived_was_displaced_and_took_a_link():
     world = drawn("#..#.")
     world.add_link((2, 0), (4, 0), 1)
     events = sent(world, [(1, 0), (0, 0)], (4, 0)).step(90)
     for copy in (events, pickle.loads(pickle.dumps(events))):
-        arrived, stuck = copy
-        assert (sorted(arrived), stuck.tolist(), copy.displaced.tolist()) == ([0, 1], [], [1])
+        assert (sorted(copy.arrived), copy.stuck.tolist(), copy.displaced.tolist()) == ([0, 1], [], [1])
         assert sorted(copy.entered_link) == [0, 1]
     assert "displaced=array([1])" in repr(events)
-    assert len(ow.Events(arrived, stuck).displaced) == 0
 
 
 @pytest.mark.parametrize(

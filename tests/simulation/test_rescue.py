@@ -36,7 +36,7 @@ def test_without_rescue_movers_stay_stuck_until_they_can_stand_and_then_go_on_as
     assert (sim.movers.positions == places).all()
     sim.world.paint(cells, Tile.AIR)
     sim = pickle.loads(pickle.dumps(sim))
-    assert [len(ids) for ids in sim.step(10)] == [0, 0]
+    assert not any(map(len, vars(sim.step(10)).values()))
     assert (sim.movers.states == states).all()
     assert sim.step(600).arrived.tolist() == [2]
     assert sim.rescue is False

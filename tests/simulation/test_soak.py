@@ -100,7 +100,7 @@ def test_a_run_with_every_order_repeats_whatever_the_threads_and_the_reloads(see
         if turn % 3 == 0:
             disturbed.reload()
         events = [game.sim.step(7) for game in (plain, disturbed)]
-        assert len({repr([*each, each.displaced, each.entered_link]) for each in events}) == 1
+        assert len({repr(each) for each in events}) == 1
         assert disturbed.sim.state_hash() == plain.sim.state_hash()
 
 
@@ -150,7 +150,7 @@ def test_a_run_repeats_whatever_the_threads_the_queries_and_the_reloads(seed, mo
             disturbed.sim.navigator.routes(disturbed.sim.movers.cells[:3], disturbed.sim.movers.goals[:3])
             disturbed.sim.state_hash()
         if turn % 2:
-            events = [np.concatenate(soak.sim.step(13)).tolist() for soak in (plain, disturbed)]
+            events = [repr(soak.sim.step(13)) for soak in (plain, disturbed)]
             assert events[0] == events[1]
     assert disturbed.sim.state_hash() == plain.sim.state_hash()
 

@@ -1,8 +1,12 @@
 """The exceptions that Orbway raises. Each is also the fitting built-in."""
 
+from typing import Any
+
 from orbway.base._messages import Message, argument, keyword, message_of
+from orbway.base._public import public
 
 
+@public
 class OrbwayError(Exception):
     """The base of every error that Orbway raises for bad input."""
 
@@ -14,11 +18,20 @@ class OrbwayError(Exception):
     def __str__(self) -> str:
         return str(self._message)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as the nearest class that isn't private, with plain text."""
+        kind = next(kind for kind in type(self).__mro__ if not kind.__module__.startswith("orbway."))
+        if kind.__module__ != "orbway":
+            return kind, self.args, vars(self)
+        return kind, (str(self),), {name: part for name, part in vars(self).items() if name == "__notes__"}
 
+
+@public
 class InvalidValueError(OrbwayError, ValueError):
     """An argument has the right type and a value that isn't allowed."""
 
 
+@public
 class InvalidTypeError(OrbwayError, TypeError):
     """An argument has the wrong type."""
 
@@ -48,14 +61,17 @@ class InapplicableOptionError(InvalidValueError):
         return keyword(self.option) + f" doesn't apply to {self.subject}."
 
 
+@public
 class OutOfBoundsError(InvalidValueError, IndexError):
     """A cell or a level isn't in the world."""
 
 
+@public
 class UnknownIdError(InvalidValueError, KeyError):
     """An id or a name refers to nothing."""
 
 
+@public
 class FormatError(InvalidValueError):
     """A file is damaged, ambiguous or of a kind that Orbway doesn't read."""
 
@@ -72,6 +88,7 @@ class DamagedStateError(FormatError):
         return Message(f"The saved state is damaged: {self.reason}")
 
 
+@public
 class LimitError(InvalidValueError):
     """A size is over a stated limit or a memory budget."""
 
@@ -80,13 +97,16 @@ class TooManyCellsError(LimitError):
     """A map is past `max_cells`."""
 
 
+@public
 class FileAccessError(OrbwayError, OSError):
     """A file or a port can't be opened, read or written."""
 
 
+@public
 class MissingFileError(FileAccessError, FileNotFoundError):
     """A file doesn't exist."""
 
 
+@public
 class MissingExtraError(OrbwayError, ImportError):
     """A feature needs an optional dependency that isn't installed."""

@@ -14,6 +14,7 @@ import numpy as np
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats
 from orbway.base._errors import InvalidValueError
+from orbway.base._public import public
 from orbway.geometry._surface import Position, exact_vector, offset_from_center
 
 NEIGHBOR_OFFSETS = ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1))
@@ -24,6 +25,7 @@ _AT_CENTER = 1e-10
 _DOWN_AT_CENTER = (0.0, -1.0, 0.0)
 
 
+@public
 class FlowDirection(IntEnum):
     """Where a neighbour lies, as gravity sees it. Arrays hold these numbers."""
 
@@ -126,6 +128,7 @@ def classify_cross_face_neighbor(
     return classes if classes.ndim else FlowDirection(int(classes))
 
 
+@public
 class ChunkFlowDirections:
     """One classification for the `size`³ voxels at `chunk_origin + voxel_size · (i, j, k)`."""
 

@@ -3,7 +3,10 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from orbway.base._public import public
 
+
+@public
 class CubeFace(IntEnum):
     """A face of the cubesphere, named for its outward normal."""
 
@@ -21,6 +24,7 @@ class CubeFace(IntEnum):
     """Centred on the equator at longitude 180°. Its u runs toward −X, and its v toward +Y."""
 
 
+@public
 class NavNode(NamedTuple):
     """A cell of a planet. `height` is its level."""
 
@@ -34,6 +38,7 @@ class NavNode(NamedTuple):
     """The level, not metres: 0 stands on the ground."""
 
 
+@public
 class NavEdge(NamedTuple):
     """A legal step to `target`, and its cost in metres of plain level ground."""
 
@@ -43,6 +48,7 @@ class NavEdge(NamedTuple):
     """What the step adds to `Route.cost`. The way back may cost otherwise, or be closed."""
 
 
+@public
 class LatLon(NamedTuple):
     """Latitude and longitude in degrees, north and east positive."""
 
@@ -52,6 +58,7 @@ class LatLon(NamedTuple):
     """Degrees east. On a planet, 0 is +Z and 90 is +X, and 270 is the same as −90."""
 
 
+@public
 class Point(NamedTuple):
     """A position in metres: (x, y, height) on a flat world, the offset from the centre on a planet."""
 
@@ -63,6 +70,7 @@ class Point(NamedTuple):
     """On a flat world the height, which picks the level with the nearest floor. On a planet, +Z is longitude 0."""
 
 
+@public
 class MapPoint(NamedTuple):
     """A place in the coordinate system of the raster that a world was read from."""
 

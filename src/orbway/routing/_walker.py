@@ -12,6 +12,7 @@ import numpy as np
 from orbway.base import _checks, _saved
 from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.base._messages import argument
+from orbway.base._public import public
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
@@ -49,6 +50,7 @@ TOBLER: tuple[tuple[float, float], ...] = tuple(
 """Tobler's hiking function as a `slope_cost`: walking time against level ground, from 60° down to 60° up."""
 
 
+@public
 @dataclass(frozen=True)
 class Walker:
     """A kind of walker, which never changes. Angles are radians.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orbway.base._arrays import Floats, read_only
+from orbway.base._public import public
 from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
 from orbway.store._layout import CHUNK
@@ -15,6 +16,7 @@ from orbway.world._world import World
 from orbway.world.water_state._queries import water_depths
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     """What `Simulation.forecast` saw at the ends of its ticks. The grids are read-only."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks
+from orbway.base._public import public
 from orbway.runtime._interrupts import uninterrupted
 
 SECTIONS = ("HPA", "HPARebuild", "Repath", "PathCost", "StringPull", "Move", "LOS", "Avoid", "Water", "Weather")
@@ -21,9 +22,16 @@ _BATCH = 128
 """Rows wait in a list until there are this many, since a NumPy call for each would cost more than a quiet tick."""
 
 
+@public
 @dataclass(frozen=True)
 class Timing:
-    """One section's seconds in a tick, and the mean number of things that it counted in a tick."""
+    """What one section of the tick takes.
+
+    - mean: its seconds in a tick, over all ticks since the last reset.
+    - p99: the 99th percentile of those, over the latest 4,096 ticks.
+    - worst: the most seconds in a tick.
+    - count: the mean number of things that it counted in a tick.
+    """
 
     mean: float
     p99: float
@@ -31,6 +39,7 @@ class Timing:
     count: float
 
 
+@public
 class Profile:
     """`Simulation.profile`: the time and the counts of each section of the tick.
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 from orbway.base import _checks, _saved
 from orbway.base._errors import LimitError
 from orbway.base._messages import argument, keyword
+from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
 from orbway.routing._query import ALGORITHMS
@@ -37,6 +38,7 @@ _ROUNDING = 1e-9
 _SETTINGS = ("seed", "algorithm", "refresh", "uniform_cost", "flow", "tick_seconds", "rescue")
 
 
+@public
 class Simulation:
     """Runs a world's weather, water and movers, in ticks of `tick_seconds`. It changes the world in place.
 

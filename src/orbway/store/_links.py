@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from orbway.base._arrays import Array, Int32s, Ints, grown, sparse_zeros
+from orbway.base._public import public
 from orbway.runtime._kernels import kernel, wide
 from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK_BITS, Layout, node_rank
@@ -16,6 +17,7 @@ NO_LINK = 0
 _LINK = np.dtype([("cost", np.float64), ("node", np.int32, 2), ("following", np.int32, 2)], align=True)
 
 
+@public
 class Link(NamedTuple):
     """A step from cell `a` to cell `b` that costs `cost` metres of plain ground."""
 

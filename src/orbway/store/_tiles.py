@@ -5,8 +5,10 @@ from enum import IntEnum
 import numpy as np
 
 from orbway.base._arrays import Array
+from orbway.base._public import public
 
 
+@public
 class Tile(IntEnum):
     """The content of a cell. Ramps are named for their high side. The numbers are stored, so they are fixed."""
 

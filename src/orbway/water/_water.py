@@ -10,6 +10,7 @@ from orbway.base import _checks, _saved
 from orbway.base._arrays import Floats
 from orbway.base._errors import InvalidValueError, UnknownIdError
 from orbway.base._messages import argument, keyword
+from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.geometry._shape import ground_shape
 from orbway.runtime._locking import atomic
@@ -27,6 +28,7 @@ _PLAIN_ROUGHNESS, _ROUGHEST = 0.03, 10
 _MOST_STEPS = 2**60
 
 
+@public
 class Water:
     """`Simulation.water`: pouring, sources, drains, pumps and the ledger. The water itself is the world's."""
 

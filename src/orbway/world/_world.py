@@ -11,6 +11,7 @@ from orbway._notebook import notebook_png
 from orbway.base import _checks
 from orbway.base._arrays import Array, Ints
 from orbway.base._errors import InvalidTypeError, InvalidValueError
+from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.geometry._shape import Shape, ground_shape
 from orbway.geometry._surface import Position, exact_vector
@@ -33,6 +34,7 @@ from orbway.world._world_water import WorldWater
 from orbway.world._zones import ZoneCells, checked_zone_name, remove_zone
 
 
+@public
 class World(WorldWater):
     """Columns of cells over a ground heightfield, flat or on a cubesphere.
 

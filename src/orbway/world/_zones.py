@@ -37,6 +37,9 @@ class ZoneCells(Mapping[str, list[tuple[int, ...]]]):
     def __len__(self) -> int:
         return len(self._masks)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
     def __repr__(self) -> str:
         sizes = {name: int(unpacked(masks.values()).sum()) for name, masks in self._masks.items()}
         return f"<Zones, with their numbers of cells: {sizes}>"

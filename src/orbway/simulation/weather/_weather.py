@@ -8,6 +8,7 @@ import numpy as np
 
 from orbway.base import _checks, _saved
 from orbway.base._arrays import Ints
+from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.runtime._locking import atomic
 from orbway.simulation._clock import GAME_TICK, ticks_between
@@ -47,6 +48,7 @@ class _Setting:
         weather._set_rate(self._name, _checks.number(self._name, value, 0, _FASTEST))
 
 
+@public
 class Weather:
     """`Simulation.weather`. Each patch of 16 × 16 columns has its turn about twice a second, or in every longer tick.
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from orbway.base import _checks
 from orbway.base._arrays import Floats
 from orbway.base._errors import InvalidValueError
+from orbway.base._public import public
 from orbway.geometry._cubesphere import Vector, latlons_to_directions
 from orbway.runtime._kernels import inline, kernel, routine
 from orbway.runtime._threads import for_each, thread_count
@@ -174,6 +175,7 @@ def _recipe(seed: int, radius: float) -> _Recipe:
     return recipe._replace(coast=float(np.quantile(values, 1 - _LAND_SHARE)))
 
 
+@public
 @dataclass(frozen=True)
 class PlanetTerrain:
     """Continents, mountains, cliffs and hills for a planet of `radius` metres, with the coast at height 0.
