@@ -10,6 +10,7 @@ import pyproj
 import pytest
 import rasterio
 import shapely
+import xarray
 
 import orbway as ow
 
@@ -240,3 +241,43 @@ def test_the_csv_ends_with_each_steps_slope(tmp_path):
     ow.save(ow.Navigator(world).route((0, 0), (3, 0)), tmp_path / "out.csv")
     lasts = [line.split(",")[-1] for line in (tmp_path / "out.csv").read_text().splitlines()]
     assert lasts == ["slope", "0.0", "45.0", "0.0", "-26.565"]
+
+
+def test_results_have_the_horizontal_system_alone(raster, tmp_path):
+    source = raster(np.ones((3, 3), np.float32), (1_000_000, 200_000, 10, 10), "EPSG:8767")
+    world = ow.load(source)
+    field = ow.Navigator(world).cost_field([(0, 0)])
+    for like in world, source:
+        ow.save(field, tmp_path / "out.tif", like=like)
+        with rasterio.open(tmp_path / "out.tif") as dataset:
+            assert (dataset.crs.to_epsg(), dataset.units) == (2263, (None,))
+    assert world.crs.to_epsg() == rasterio.CRS.from_wkt(field.to_xarray().spatial_ref.crs_wkt).to_epsg() == 2263
+
+
+def test_a_side_file_holds_a_turned_pole_and_none_outlives_its_raster(write, tmp_path):
+    turned = "+proj=ob_tran +o_proj=longlat +o_lat_p=39.25 +o_lon_p=0 +lon_0=18 +datum=WGS84"
+    axes = {"y": 1 - 0.01 * np.arange(4), "x": 0.01 * np.arange(5)}
+    like = xarray.DataArray(np.ones((4, 5)), axes, attrs={"crs": turned})
+    world, path = ow.load(like), tmp_path / "out.tif"
+    for name in ("out.tif.ovr", "out.tif.aux.xml", "out.tif.msk", "out.tfw", "out.prj", "out.aux"):
+        write(name, "earlier")
+    ow.save(world.ground(), path, like=like, world=world)
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["out.aux", "out.prj", "out.tif", "out.tif.aux.xml"]
+    assert b"<PAMDataset" not in path.read_bytes()
+    assert ow.load(path).latlon((0, 0)) == pytest.approx(world.latlon((0, 0)))
+    ow.save(np.ones((2, 2)), path, like=ow.World.flat(2, 2))
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["out.aux", "out.prj", "out.tif"]
+
+
+def test_results_of_a_world_without_a_map_overlay(tmp_path):
+    world = ow.World.flat(6, 4, cell_size=2.5, origin=(-3, 7))
+    navigator = ow.Navigator(world)
+    field, route = navigator.cost_field([(-3, 7)]), navigator.route((-3, 7), (1, 10))
+    ow.save(field, tmp_path / "a.tif")
+    ow.save(route, tmp_path / "a.geojson")
+    line = json.loads((tmp_path / "a.geojson").read_text())["features"][0]["geometry"]["coordinates"]
+    with rasterio.open(tmp_path / "a.tif") as dataset:
+        assert [cost for (cost,) in dataset.sample([line[0][:2], line[-1][:2]])] == pytest.approx([0, route.cost])
+    again = ow.load(tmp_path / "a.tif")
+    assert (again.origin, again.cell_size) == (world.origin, world.cell_size)
+    np.testing.assert_array_equal(again.ground(), field.costs)

@@ -73,8 +73,9 @@ def test_a_plain_array_is_placed_by_its_coordinates(raster):
     expected = ow.load(raster(-VALUES, (7, 46, 0.001, 0.001), "EPSG:4326", nodata=-5))
     assert_same(ow.load(array), expected)
     assert_same(ow.load(array.to_dataset()), expected)
-    with pytest.warns(UserWarning, match="2 bands: along time"):
-        assert_same(ow.load(array.expand_dims(time=2)), expected)
+    with pytest.raises(ow.InvalidValueError, match=r"2 bands: along time.*band="):
+        ow.load(array.expand_dims(time=2))
+    assert_same(ow.load(array.expand_dims(time=2), band=2), expected)
     np.testing.assert_array_equal(ow.load(xarray.DataArray(VALUES), kind="costs").move_cost(), VALUES)
     with pytest.raises(ow.FormatError, match="grid of numbers"):
         ow.load(array[0])

@@ -149,8 +149,8 @@ def test_feet_become_metres(raster):
     assert (world.cell_size, world.ground((0, 0))) == pytest.approx((3.048, 304.8), rel=1e-5)
     assert world.cell_at(ow.MapPoint(3_000_025, 1_699_985)) == (2, 1, 0)
     unstated = raster(values, transform, "EPSG:2232", name="unstated.tif")
-    with pytest.warns(UserWarning, match="height_scale=0.3048"):
-        assert ow.load(unstated).ground((0, 0)) == 1000
+    with pytest.raises(ow.FormatError, match=r"height_scale=0\.3048"):
+        ow.load(unstated)
     assert ow.load(unstated, height_scale=0.3048).ground((0, 0)) == pytest.approx(304.8)
 
 

@@ -53,6 +53,8 @@ class WorldOptions(FeatureOptions):
     ] = None
     crs: Annotated[str | None, _option("The file's coordinate system, as EPSG:4326, or 'metres'.")] = None
     nodata: Annotated[float | None, _option("A further value that marks missing data.")] = None
+    cost_nodata: Annotated[float | None, _option("The same for --costs.")] = None
+    friction_nodata: Annotated[float | None, _option("The same for --friction, such as 0 for barriers.")] = None
     band: Annotated[int | None, _option("The band of a raster, from 1.")] = None
     variable: Annotated[str | None, _option("The variable of a NetCDF file.")] = None
     decimal: Annotated[str | None, _option("The decimal mark of a text file.", metavar=".|,")] = None
@@ -67,6 +69,9 @@ class WorldOptions(FeatureOptions):
     level_height: Annotated[float | None, _option("A level's height in metres.")] = None
     memory_budget: Annotated[
         int | None, _option("Read a raster by window if it takes more than this whole.", metavar="BYTES")
+    ] = None
+    allow_network: Annotated[
+        bool | None, _option("Let a file such as a VRT fetch its data from the addresses in it.", "--allow-network")
     ] = None
     max_cells: Annotated[int | None, _option("Raise or lower the limit on a map's cells.")] = None
     max_bytes: Annotated[int | None, _option("Raise or lower the limit on bytes read or unpacked.")] = None

@@ -5,8 +5,8 @@ import os
 import secrets
 import shutil
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from orbway.base import _checks
@@ -120,26 +120,47 @@ def require_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` once the block has written it. A failure changes nothing."""
+def replacing(path: Path, side_files: Mapping[Path, bytes | None] | None = None) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` once the block has written it. A failure changes nothing.
+
+    `side_files` are written with it, or removed where they have no content. The block may still fill that in.
+    """
     require_writable(path)
-    with _writing(path):
+    with _writing(path), ExitStack() as scratches:
         if path.exists() and not path.is_file():
             # A pipe or a device is written to, not swapped for a file.
             yield path
             return
-        target = path.resolve()
-        scratch = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
-        try:
-            yield scratch
+        ready = {(target := path.resolve()): scratches.enter_context(_scratch_for(target))}
+        yield ready[target]
+        for side_file, content in (side_files or {}).items():
+            if content is not None:
+                require_writable(side_file)
+                ready[side_file] = scratches.enter_context(_scratch_for(side_file))
+                ready[side_file].write_bytes(content)
+        for each, scratch in ready.items():
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, scratch)
-            scratch.replace(target)
-        finally:
-            with suppress(OSError):
-                scratch.unlink(missing_ok=True)
+            if each.exists():
+                shutil.copymode(each, scratch)
+        # The old side files are only set aside until the rest has worked. None ever lies beside the new file.
+        with ExitStack() as undoing:
+            for old in filter(os.path.isfile, side_files or {}):
+                undoing.callback(old.replace(scratches.enter_context(_scratch_for(old))).replace, old)
+            for side_file in ready.keys() - {target}:
+                undoing.callback(ready[side_file].replace(side_file).unlink)
+            ready[target].replace(target)
+            undoing.pop_all()
+
+
+@contextmanager
+def _scratch_for(target: Path) -> Iterator[Path]:
+    scratch = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
+    try:
+        yield scratch
+    finally:
+        with suppress(OSError):
+            scratch.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:

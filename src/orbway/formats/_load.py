@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, cast
 
@@ -17,11 +18,15 @@ from orbway.base._messages import keyword
 from orbway.formats import _movingai, _text
 from orbway.formats._files import PathLike, checked_path, normalized, read_start
 from orbway.formats._options import LIMITS, OVERLAYS, Options, checked_options
-from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png
-from orbway.formats.raster._dataset import closing_datasets
+from orbway.formats.raster import _esri_ascii, _gdal, _npy, _png, _zip
+from orbway.formats.raster._dataset import Dataset, closing_datasets
 from orbway.formats.raster._grid import Grid
-from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world
+from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world, lay_out
+from orbway.formats.raster._paging import windows
+from orbway.formats.raster._stamp import Stamp
 from orbway.formats.tables import _csv_grid
+from orbway.world._construction import PagedRaster
+from orbway.world._core import core_of
 
 _BY_SUFFIX = {
     ".orbway": "archive",
@@ -56,7 +61,7 @@ _UNREAD_SUFFIXES = {
     r"\.(raw|r16|r32)": "raw numbers that don't state their size. Save them as a 16-bit PNG or as .npy",
     r"\.(exr|psd|xcf|ase|aseprite)": "a picture of a kind that Orbway doesn't read. Save it as PNG or TIFF",
     r"\.(mat|rds|rdata|pkl|parquet)": "another program's data, which Orbway doesn't read. Save the grid as CSV or .npy",
-    r"\.(gz|bz2|xz|7z|rar|tar|tgz|zip)": "an archive. Unpack it, and give the map that is inside",
+    r"\.(gz|bz2|xz|7z|rar|tar|tgz)": "an archive. Unpack it, and give the map that is inside",
     r"\.(prj|tfw|pgw|jgw|wld)": "a side file that places a raster. Give the raster itself",
 }
 """GDAL reads some files with these endings, so it is asked first."""
@@ -65,8 +70,6 @@ _UNREAD_JSON = {
     rb'"ogmoVersion"\s*:': _OGMO,
     rb'"type"\s*:\s*"(FeatureCollection|Feature|Topology)"': "vector data, not a grid",
 }
-_OWN_READERS = ("PNG", "AAIGrid")
-"""GDAL's names for the formats that Orbway reads itself, as for a palette's greys or a decimal comma."""
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _ZIP_MAGIC = b"PK\x03\x04"
 _GRID_FORMAT_OPTIONS = {
@@ -75,7 +78,11 @@ _GRID_FORMAT_OPTIONS = {
     "ascii": {"decimal", "encoding"},
     "png": {"band"},
     "raster": _gdal.OPTIONS,
+    "zip": _gdal.OPTIONS | {"decimal", "encoding"},
 }
+_OWN_NODATA = {"costs": "cost_nodata", "friction": "friction_nodata"}
+_MAIN = "path"
+_LOWEST_DRY_LAND = -500
 
 
 _P = ParamSpec("_P")
@@ -113,6 +120,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - costs: a second grid, as a path, an array or such a raster, to lay over the heights.
     - cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
     - friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
+    - cost_nodata, friction_nodata: a value that marks missing data in `costs` or `friction`.
     - crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
     - solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
     - solid_property: the name of a Tiled property that marks walls, such as "collides".
@@ -121,13 +129,13 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - levels, level_height, sea_level, real: as for the constructors of World.
     - heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
     - memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
+    - allow_network: whether a file such as a VRT may fetch its data from the addresses in it.
     - max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
       raster past them is read by window.
     """
     file, checked = "This raster" if _is_raster(path) else checked_path("path", path), checked_options(options)
     try:
-        with closing_datasets():
-            return _read(file, checked) if isinstance(file, Path) else _read_raster(path, checked)
+        return _read(file, checked) if isinstance(file, Path) else _read_grids(path, "raster", "a raster", checked)
     except OverflowError:
         raise FormatError(f"{file} has sizes or heights that are too large to work with.") from None
     except MemoryError:
@@ -154,41 +162,114 @@ def _read(path: Path, options: Options) -> Any:
             return _movingai.read_map(path, options)
         case "text":
             return _text.read_drawing(path, options)
-    _check_grid_options(form, str(path), options)
-    if form == "npy" and (array := _npy.open_array(path)).ndim == 3:
-        return faces_to_world(str(path), array, _overlays(options), options)
-    return grid_to_world(_open_grid(path, form, options), _overlays(options), options)
+    return _read_grids(path, form, str(path), options)
 
 
-def _read_raster(raster: Any, options: Options) -> Any:
-    _check_grid_options("raster", "a raster", options)
-    return grid_to_world(open_grid("path", raster, options), _overlays(options), options)
-
-
-def _check_grid_options(form: str, name: str, options: Options) -> None:
-    overlay_options = {"decimal", "encoding"} if options.given(OVERLAYS) else set()
+def _read_grids(source: Any, form: str, name: str, options: Options) -> Any:
+    laid_over = options.given(OVERLAYS)
+    overlay_options = {"decimal", "encoding", *(_OWN_NODATA[each] for each in laid_over)} if laid_over else set()
     options.allow_only(GRID_OPTIONS | _GRID_FORMAT_OPTIONS[form] | overlay_options, name)
+    source, options = _settled(source, options)
+    copies = {option: _settled(each, Options(), False)[0] for option, each in laid_over.items() if _is_xarray(each)}
+    options = replace(options, **copies)
+    with closing_datasets() as opened:
+        options = _with_nodata_assigned(options)
+        if form == "npy" and _npy.open_array(source).ndim == 3:
+            return faces_to_world(name, _npy.open_faces(source, options), _overlays(options), options)
+        sources = {_MAIN: source, **options.given(OVERLAYS)}
+        grid, overlays = open_grid(_MAIN, source, options), _overlays(options)
+        if grid.placement is None and grid.transform and not options.given({"cell_size", "radius"}):
+            # The GeoTIFF of a world without a map keeps the size of its cells.
+            options = replace(options, cell_size=grid.transform[0])
+        world = grid_to_world(grid, overlays, options)
+    if isinstance(paged := core_of(world).heights, PagedRaster):
+        _remember(paged, sources, {_MAIN: grid, **overlays}, options, opened)
+    return world
+
+
+def _remember(
+    paged: PagedRaster, sources: dict[str, Any], grids: dict[str, Grid], options: Options, opened: list[Dataset]
+) -> None:
+    """For its pickle: the files that are read as they are needed, and the values of the other grids."""
+    from orbway.formats._recipes import Origin, remember
+
+    stamps = {stamp for dataset in opened for stamp in dataset.stamps if not _zip.is_unpacked(stamp.path)}
+    for option, source in sources.items():
+        if _is_raster(source):
+            continue
+        path = checked_path(option, source).absolute() if isinstance(source, str | os.PathLike) else None
+        form = path and _format_of(path)
+        if path and (form in ("raster", "npy", "zip") or (form == "png" and grids[option].placement)):
+            sources[option], file = path, _zip.archive_of(path) or path
+            stamps |= {Stamp.of(file)} if file.is_file() else set()
+        else:
+            sources[option] = grids[option]
+    tables: dict[str, Any] = {
+        name: dict(table) for name, table in options.given({"cost_table", "friction_table"}).items()
+    }
+    remember(paged, Origin(sources, replace(options, costs=None, friction=None, **tables), sorted(stamps)))
+
+
+def raster_from_recipe(recipe: dict[str, Any]) -> PagedRaster:
+    """The raster of a pickled lazy world."""
+    from orbway.formats._recipes import from_recipe
+
+    def laid_out(origin: Any) -> Any:
+        options = replace(origin.options, **{key: each for key, each in origin.sources.items() if key != _MAIN})
+        with closing_datasets():
+            return lay_out(open_grid(_MAIN, origin.sources[_MAIN], options), _overlays(options), options)
+
+    return from_recipe(recipe, laid_out)
+
+
+def _with_nodata_assigned(options: Options) -> Options:
+    """`nodata` is the main grid's, but a value that no friction can have marks that too, unless it has its own.
+
+    Real ground lies at 0 m and a little below, so such a value is the friction's alone if the friction holds it.
+    """
+    if options.friction is None or options.friction_nodata is not None or options.nodata is None or options.nodata > 0:
+        return options
+    shared = replace(options, friction_nodata=options.nodata)
+    if options.nodata < _LOWEST_DRY_LAND:
+        return shared
+    grid = _overlay("friction", options.friction, options).stored
+    parts = (grid.read(*window) for window in windows(f"Checking {grid.name}", grid.height, grid.width))
+    return replace(shared, nodata=None) if any((part == options.nodata).any() for part in parts) else options
+
+
+def _is_xarray(source: object) -> bool:
+    return _comes_from(source, "xarray", "DataArray", "Dataset", "DataTree")
 
 
 def _is_raster(source: object) -> bool:
-    return _comes_from(source, "xarray", "DataArray", "Dataset") or _comes_from(source, "rasterio._base", "DatasetBase")
+    return _is_xarray(source) or _comes_from(source, "rasterio._base", "DatasetBase")
 
 
 def _comes_from(source: object, module: str, *classes: str) -> bool:
     """A module that nobody has imported has made no objects."""
-    return isinstance(source, tuple(getattr(sys.modules[module], name) for name in classes if module in sys.modules))
+    return isinstance(source, tuple(getattr(sys.modules.get(module), name, ()) for name in classes))
+
+
+def _settled(source: Any, options: Options, is_main: bool = True) -> tuple[Any, Options]:
+    """What to read in place of an object: a copy of one band of a DataArray, or the file behind some datasets."""
+    if _is_xarray(source):
+        from orbway.formats.raster._xarray import plane_of
+
+        return plane_of(source, options, is_main), options
+    return (_is_raster(source) and _gdal.file_behind(source, options)) or (source, options)
 
 
 def open_grid(name: str, source: Any, options: Options, is_main: bool = True) -> Grid:
     """The grid of a file's path, a DataArray or an open dataset, which messages call by the argument's `name`."""
-    if _comes_from(source, "xarray", "DataArray", "Dataset"):
-        from orbway.formats.raster._xarray import open_data_array
+    source, options = _settled(source, options, is_main)
+    if isinstance(source, Grid):
+        return source
+    if _is_xarray(source):
+        from orbway.formats.raster._xarray import open_plane
 
-        return open_data_array(source, options, is_main)
+        return open_plane(source, options)
     if _is_raster(source):
-        if source.driver not in _OWN_READERS or not os.path.isfile(source.name):
-            return _gdal.open_dataset(source, options, is_main)
-        source = source.name
+        return _gdal.open_dataset(source, options, is_main)
     path = checked_path(name, source)
     return _open_grid(path, _format_of(path), options, is_main)
 
@@ -197,6 +278,8 @@ def _format_of(path: Path) -> str:
     """By content where that tells, and otherwise by the end of the name."""
     if os.path.isdir(path):
         return "raster"
+    if _zip.archive_of(path) not in (None, path):
+        return "zip"
     start, suffix = read_start(path), path.suffix.lower()
     if not start:
         raise FormatError(f"{path} is empty.")
@@ -205,6 +288,8 @@ def _format_of(path: Path) -> str:
             raise FormatError(f"{path} is {nature}.")
     if start.startswith(_ZIP_MAGIC) and b"orbway.json" in start[:64]:
         return "archive"
+    if suffix == ".zip":
+        return "raster" if _gdal.opens(path) else "zip"
     if start.startswith(_npy.MAGIC):
         return "npy"
     if start.startswith(_png.MAGIC):
@@ -243,6 +328,8 @@ def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) ->
         case "png":
             table = {"costs": options.cost_table, "friction": options.friction_table}.get(options.kind or "")
             return _png.open_png(path, options, holds_classes=table is not None)
+        case "zip":
+            return _zip.open_zipped(path, options, lambda file: _open_grid(file, _format_of(file), options, is_main))
         case "raster":
             return _gdal.open_raster(path, options, is_main=is_main)
     raise InvalidValueError(
@@ -255,13 +342,10 @@ def _overlays(options: Options) -> dict[str, Grid]:
 
 
 def _overlay(option: str, source: Any, options: Options) -> Grid:
-    """A grid to lay over the heights. The options that describe the main file don't apply to it.
-
-    Only `nodata` does to friction, which has no other way to make 0 a barrier.
-    """
-    shared = {"cost_table", "friction_table", "cell_size", "decimal", "encoding", *LIMITS}
-    own = Options(kind=option, **options.given(shared | {"nodata"} if option == "friction" else shared))
-    if isinstance(source, str | os.PathLike) or _is_raster(source):
+    """A grid to lay over the heights. The options that describe the main file don't apply to it."""
+    shared = options.given({"cost_table", "friction_table", "cell_size", "decimal", "encoding", *LIMITS})
+    own = Options(kind=option, nodata=getattr(options, _OWN_NODATA[option]), **shared)
+    if isinstance(source, str | os.PathLike | Grid) or _is_raster(source):
         return open_grid(option, source, own, is_main=False)
     is_numeric = isinstance(source, np.ndarray) and source.dtype.kind in "iuf"
     array = source if is_numeric else _checks.numbers(option, source)

@@ -18,7 +18,8 @@ from orbway.base._messages import argument, keyword
 
 DEFAULT_MAX_CELLS = 100_000_000
 DEFAULT_MAX_BYTES = 2**32
-LIMITS = frozenset({"max_cells", "max_bytes"})
+LIMITS = frozenset({"max_cells", "max_bytes", "allow_network"})
+"""What a file may do. These go with every file."""
 WORLD_OPTIONS = frozenset({"cell_size", "levels", "level_height", "sea_level", "real"})
 """What `load` hands on to the constructor of a flat world."""
 OVERLAYS = frozenset({"costs", "friction"})
@@ -36,6 +37,8 @@ class Options:
     height_scale: float | None = None
     height_offset: float | None = None
     nodata: float | None = None
+    cost_nodata: float | None = None
+    friction_nodata: float | None = None
     band: int | None = None
     variable: str | None = None
     crs: Any = None
@@ -60,6 +63,7 @@ class Options:
     heights: Any = None
     threads: int | None = None
     memory_budget: int | None = None
+    allow_network: bool | None = None
     max_cells: int | None = None
     max_bytes: int | None = None
 
@@ -117,16 +121,16 @@ def _checked(name: str, value: Any) -> Any:
             return _checks.choice(name, value, (".", ","))
         case "radius" | "cell_size" | "cost_scale" | "level_height":
             return _checks.positive(name, value)
-        case "nodata" if isinstance(value, Real) and value != value:
+        case "nodata" | "cost_nodata" | "friction_nodata" if isinstance(value, Real) and value != value:
             # NaN is always missing, and is what many a raster states as its no-data value.
             return None
-        case "height_scale" | "height_offset" | "nodata" | "sea_level":
+        case "height_scale" | "height_offset" | "nodata" | "cost_nodata" | "friction_nodata" | "sea_level":
             return _checks.number(name, value)
         case "band" | "max_cells" | "max_bytes" | "memory_budget":
             return _checks.whole(name, value, 1)
         case "cells":
             return _checks.whole(name, value, 2)
-        case "collision_shapes" | "real":
+        case "collision_shapes" | "real" | "allow_network":
             return _checks.flag(name, value)
         case "variable" | "encoding" | "solid_property":
             return _checks.instance(name, value, str)

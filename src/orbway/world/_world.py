@@ -24,6 +24,7 @@ from orbway.world._addressing import Cell, Cells
 from orbway.world._construction import (
     DEFAULT_MEMORY_BUDGET,
     HeightFunction,
+    PagedRaster,
     flat_shape,
     is_real_ground,
     make_store,
@@ -179,13 +180,17 @@ class World(WorldWater):
     def __getstate__(self) -> tuple[State, Any]:
         from orbway.world._state import OUTSIDE_THE_STATE, world_state
 
-        state = world_state(self)
-        return state, self._core.heights if state.get("heights") in OUTSIDE_THE_STATE else None
+        state, heights = world_state(self), self._core.heights
+        if isinstance(heights, PagedRaster):
+            return state, _layers_above.raster_to_recipe(heights)
+        return state, heights if state.get("heights") in OUTSIDE_THE_STATE else None
 
     def __setstate__(self, pickled: tuple[State, Any]) -> None:
         from orbway.world._state import restore_world
 
-        vars(self).update(vars(restore_world(*pickled)))
+        state, heights = pickled
+        heights = _layers_above.raster_from_recipe(heights) if isinstance(heights, dict) else heights
+        vars(self).update(vars(restore_world(state, heights)))
 
     def _repr_png_(self) -> bytes:
         return notebook_png(self)

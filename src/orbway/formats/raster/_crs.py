@@ -79,6 +79,13 @@ def given_crs(options: Options) -> Any:
     return None if options.crs is None or options.crs.lower() in (PLAIN_METRES, "meters") else parse_crs(options.crs)
 
 
+def horizontal(crs: Any) -> Any:
+    """Without a vertical axis, whose unit and sense were those of a file's heights and are those of nothing else."""
+    if not crs or len((whole := described(crs)).axis_info) < 3:
+        return crs
+    return parse_crs(whole.to_2d().to_wkt())
+
+
 def body_of(crs: Any) -> Body | None:
     ellipsoid = described(crs).ellipsoid if crs else None
     return None if ellipsoid is None else Body(ellipsoid.semi_major_metre, ellipsoid.semi_minor_metre)
@@ -96,7 +103,7 @@ def with_coordinates_settled(grid: Grid, options: Options) -> Grid:
     if placement is None:
         return grid
     if grid.crs:
-        grid = replace(grid, in_degrees=grid.crs.is_geographic)
+        grid = replace(grid, crs=horizontal(grid.crs), in_degrees=grid.crs.is_geographic)
         if grid.in_degrees and not _fits_globe(grid):
             raise FormatError(
                 f"{grid.name} is said to be in degrees, but reaches past a pole. Correct it with "

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from orbway.base._errors import FileAccessError, InvalidValueError
+from orbway.base._errors import FileAccessError, FormatError, InvalidValueError
 from orbway.formats.raster._crs import gdal_errors
+from orbway.formats.raster._network import OFFLINE, explain_failure, require_local
 from orbway.formats.raster._stamp import Stamp, unchanged
 from orbway.geometry._georeference import rasterio_module
 from orbway.store._sources import TILE
@@ -27,12 +28,12 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def closing_datasets() -> Iterator[None]:
+def closing_datasets() -> Iterator[list["Dataset"]]:
     """Close what the block opens, which a traceback would keep open. A later read opens it again."""
     opened: list[Dataset] = []
     token = _opened.set(opened)
     try:
-        yield
+        yield opened
     finally:
         _opened.reset(token)
         for dataset in opened:
@@ -50,9 +51,19 @@ def _cache_for(dataset: Any) -> int:
 class Dataset:
     """Threads take turns with it, and each process that it is forked or pickled into opens the file for itself."""
 
-    def __init__(self, path: Path, source: str | None = None, settings: Mapping[str, Any] | None = None) -> None:
+    _allow_network = False
+    _is_alone = False
+    """Whether it is open and known to name no other file."""
+
+    def __init__(
+        self,
+        path: Path,
+        source: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        allow_network: bool = False,
+    ) -> None:
         """`source` is GDAL's name for a part of the file, and `settings` are its configuration options."""
-        self.name = str(path)
+        self.name, self._allow_network = str(path), allow_network
         # An absolute path can't be mistaken for a URL or for one of GDAL's prefixes.
         self.path = path.absolute()
         self.source, self.settings = source or str(self.path), dict(settings or {})
@@ -65,19 +76,43 @@ class Dataset:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_locks": {}, "_handles": {}}
 
+    @property
+    def stamps(self) -> list[Stamp]:
+        return self._stamps
+
     @contextmanager
     def opened(self) -> Iterator[Any]:
         """rasterio's dataset, with GDAL's errors raised as FormatError."""
         process, fault = os.getpid(), f"{self.name} is damaged, or in no format that Orbway reads"
-        lock = self._locks.setdefault(process, threading.RLock())
-        with lock, unchanged(self._stamps), gdal_errors(fault, GDAL_CACHEMAX=self._cache_bytes, **self.settings):
-            if process not in self._handles:
-                self._handles[process] = rasterio_module().open(self._own_source())
-                self._stamp_parts(self._handles[process].files)
-                self._cache_bytes = _cache_for(self._handles[process])
-                if (opened := _opened.get()) is not None:
-                    opened.append(self)
-            yield self._handles[process]
+        with self._locks.setdefault(process, threading.RLock()), unchanged(self._stamps):
+            # From the main thread, settings reach the whole process, so those that aren't needed are left alone.
+            is_guarded = not (self._allow_network or (self._is_alone and process in self._handles))
+            settings = self.settings | (OFFLINE if is_guarded else {})
+            try:
+                with gdal_errors(fault, GDAL_CACHEMAX=self._cache_bytes, **settings):
+                    yield self._handles[process] if process in self._handles else self._open()
+            except FormatError as error:
+                if is_guarded and str(error).startswith(fault):
+                    explain_failure(self.name, str(error).removeprefix(f"{fault}: "))
+                raise
+
+    def _open(self) -> Any:
+        if not self._allow_network:
+            require_local(self.path)
+        with ExitStack() as closing:
+            handle = rasterio_module().open(self._own_source())
+            closing.callback(handle.close)
+            tags = handle.tags(ns="OVERVIEWS") | handle.tags(ns="GEOLOCATION")
+            named = [name for key, name in tags.items() if key.endswith(("_FILE", "_DATASET"))]
+            if named and not self._allow_network:
+                require_local(self.path, named)
+            self._stamp_parts(files := handle.files)
+            closing.pop_all()
+        self._is_alone = handle.driver in ("GTiff", "netCDF") and len(files) == 1 and not named
+        self._handles[os.getpid()], self._cache_bytes = handle, _cache_for(handle)
+        if (opened := _opened.get()) is not None:
+            opened.append(self)
+        return handle
 
     def close(self) -> None:
         if (handle := self._handles.pop(os.getpid(), None)) is not None:

@@ -12,10 +12,9 @@ from orbway.base._checks import shown
 from orbway.base._errors import FormatError
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import given_crs
 from orbway.formats.raster._grid import Grid, Placement
+from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._prj import projection_beside
-from orbway.formats.raster._units import height_unit
 from orbway.formats.tables._csv_grid import DECIMAL_REMEDY
 from orbway.formats.tables._table import (
     Row,
@@ -66,8 +65,8 @@ def open_ascii(path: Path, options: Options) -> Grid:
     values[np.isclose(values, nodata, rtol=1e-5 if abs(nodata) > 1e30 else 0, atol=0)] = np.nan
     projection = projection_beside(path, options)
     placement = Placement(*(part * projection.scale for part in (left, bottom + height * step_y, step_x, step_y)))
-    unit = height_unit(name, options, (given_crs(options), projection.crs), projection.height_unit)
-    return Grid.of(name, _narrowed(values), options, placement=placement, crs=projection.crs).rescaled(unit)
+    grid = Grid.of(name, _narrowed(values), options, placement=placement, crs=projection.crs)
+    return as_labelled(grid, Label(projection=projection), options)
 
 
 def _narrowed(values: Floats) -> Array:

@@ -1,9 +1,8 @@
 """Whatever rasterio opens: GeoTIFF, NetCDF, labelled PDS and more."""
 
-import math
+import os
 import re
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,27 +11,29 @@ from typing import Any
 import numpy as np
 
 from orbway.base._arrays import Array
-from orbway.base._errors import FormatError, InvalidValueError, MissingExtraError
+from orbway.base._errors import FileAccessError, FormatError, InvalidValueError, MissingExtraError
 from orbway.base._messages import keyword
 from orbway.formats._options import Options
 from orbway.formats.raster import _netcdf
-from orbway.formats.raster._crs import body_of, given_crs, parse_crs
+from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._dataset import Dataset, LentDataset
+from orbway.formats.raster._geotiff import by_positions, holds_positions
 from orbway.formats.raster._grid import Grid, with_holes
+from orbway.formats.raster._labels import Label, as_labelled
+from orbway.formats.raster._missing import drop_fill_values
+from orbway.formats.raster._network import require_local, require_local_crs
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
 from orbway.formats.raster._prj import Projection, projection_beside
-from orbway.formats.raster._units import height_unit
 from orbway.geometry._georeference import rasterio_module
 
 OPTIONS = frozenset({"band", "variable"})
-_FLOAT_FILL = 1e30
-"""Floats beyond this are a fill value that the file forgot to declare."""
-_SAME_FLOAT = 2.4e-7
-"""As in GDAL, a float that is this close to the no-data value is that value."""
+_OWN_READERS = ("PNG", "AAIGrid")
+"""GDAL's names for the formats that Orbway reads itself, as for a palette's greys or a decimal comma."""
 _LISTED_BANDS = 8
 _GEOLOCATION_SAMPLES = 33
-_DEPTHS = r"depth|sea_floor_depth_below_\w+"
-"""CF's standard names for heights that count downward."""
+_ATTRIBUTES = ("units", "positive", "standard_name", "long_name", "missing_value")
+_VALID_RANGE = ("valid_min", "valid_max")
+"""GDAL keeps to these only if both are given. In a file that was made from NetCDF, they may be out of date."""
 
 
 def opens(path: Path) -> bool:
@@ -42,39 +43,56 @@ def opens(path: Path) -> bool:
             return True
     except (FormatError, MissingExtraError):
         return False
+    except FileAccessError:
+        # Reading it will say why, or be allowed online.
+        return True
 
 
 def open_raster(path: Path, options: Options, values: Array | None = None, is_main: bool = True) -> Grid:
     """`values` stand in for the file's own, where another reader knows them better."""
-    file = Dataset(path, None, _netcdf.ANY_AXES)
+    part = partial(Dataset, path, allow_network=bool(options.allow_network))
+    file = part(None, _netcdf.ANY_AXES)
     with file.opened() as dataset:
         if source := _chosen_variable(path, dataset, options.variable):
-            file = Dataset(path, source, _netcdf.ANY_AXES)
+            file = part(source, _netcdf.ANY_AXES)
     with file.opened() as dataset:
         band = 1 if values is not None else _chosen_band(path, dataset, options.band, is_main)
         axes = _netcdf.find_axes(file, dataset) if dataset.driver == "netCDF" else None
-        read = _Band(Dataset(path, file.source, _netcdf.AS_STORED) if axes else file, band, options.nodata, values)
+        read = _Band(part(file.source, _netcdf.AS_STORED) if axes else file, band, options.nodata, values)
         projection = _projection(path, dataset, options)
-        grid = _in_metres(Grid(str(path), dataset.width, dataset.height, read), dataset, band, projection, options)
-        place = partial(_netcdf.on_axes, grid, dataset, *axes) if axes else partial(_placed, grid, dataset, projection)
-        return placed_or_plain(grid, place, options)
+        label = _label(dataset, band, projection, options)._replace(axis_unit=axes[0].units if axes else "")
+        grid = as_labelled(Grid(str(path), dataset.width, dataset.height, read), label, options)
+        if axes:
+            return placed_or_plain(grid, partial(_netcdf.on_axes, grid, dataset, *axes), options)
+        return placed_or_plain(grid, partial(_placed, grid, dataset, projection, options), options)
+
+
+def file_behind(dataset: Any, options: Options) -> tuple[Path, Options] | None:
+    """For a dataset that the user has opened, the file to read in its place, if any, and the options for that."""
+    with LentDataset(dataset).opened():
+        if not options.allow_network:
+            require_local(Path(dataset.name))
+        if dataset.driver in _OWN_READERS and os.path.isfile(dataset.name):
+            return Path(dataset.name), options
+        if dataset.driver == "netCDF" and dataset.files and os.path.isfile(dataset.files[0]):
+            # Its axes are further variables of the file.
+            own = dataset.tags(1).get("NETCDF_VARNAME") if dataset.count else None
+            if own and dataset.name.endswith(f"/{own}") and dataset.name != dataset.files[0]:
+                own = dataset.name.rpartition(":")[2]
+            return Path(dataset.files[0]), replace(options, variable=options.variable or own)
+    return None
 
 
 def open_dataset(dataset: Any, options: Options, is_main: bool) -> Grid:
     """One that the user has opened. It is left open."""
-    lent = LentDataset(dataset)
+    lent, path = LentDataset(dataset), Path(dataset.name)
     with lent.opened():
-        path, files = Path(dataset.name), [Path(name) for name in dataset.files]
-        if dataset.driver == "netCDF" and files and files[0].is_file():
-            # Its axes are further variables of the file.
-            variable = options.variable or (dataset.tags(1).get("NETCDF_VARNAME") if dataset.count else None)
-            return open_raster(files[0], replace(options, variable=variable), is_main=is_main)
         if _chosen_variable(path, dataset, options.variable):
             raise InvalidValueError(f"{path} holds several rasters. Open the one that is wanted, or give the path.")
         band, projection = _chosen_band(path, dataset, options.band, is_main), _projection(path, dataset, options)
         grid = Grid(lent.name, dataset.width, dataset.height, _Band(lent, band, options.nodata, None))
-        grid = _in_metres(grid, dataset, band, projection, options)
-        return placed_or_plain(grid, partial(_placed, grid, dataset, projection), options)
+        grid = as_labelled(grid, _label(dataset, band, projection, options), options)
+        return placed_or_plain(grid, partial(_placed, grid, dataset, projection, options), options)
 
 
 def placed_or_plain(grid: Grid, place: Callable[[], Grid], options: Options) -> Grid:
@@ -116,29 +134,20 @@ class _Band:
         return values
 
 
-def drop_fill_values(values: Array, fills: Sequence[float | None], is_float: bool) -> None:
-    """Put NaN for the stated no-data values, and for floats that can be nothing else."""
-    for fill in fills:
-        if fill is not None and abs(fill := float(fill)) <= _FLOAT_FILL:
-            slack = abs(fill) * _SAME_FLOAT * is_float
-            values[(values >= fill - slack) & (values <= fill + slack)] = np.nan
-    if is_float and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _FLOAT_FILL:
-        values[np.abs(values) > _FLOAT_FILL] = np.nan
-
-
 def _chosen_variable(path: Path, dataset: Any, variable: str | None) -> str | None:
-    sources = {re.split("[:/]", source)[-1]: str(source) for source in dataset.subdatasets}
+    """GDAL's name for it, unless it is what `dataset` holds."""
     if variable is None and dataset.count:
         return None
-    if variable in sources:
-        return sources[variable]
-    names = list(sources) or [name for name in [dataset.count and dataset.tags(1).get("NETCDF_VARNAME")] if name]
-    if variable in names:
+    # rasterio's own list drops the quotes, which a path with a colon needs.
+    listed = [source for key, source in dataset.tags(ns="SUBDATASETS").items() if key.endswith("_NAME")]
+    sources = {source.rpartition(":")[2].strip('"').lstrip("/"): str(source) for source in listed}
+    if not sources and (own := dataset.count and dataset.tags(1).get("NETCDF_VARNAME")):
+        _netcdf.chosen_variable(str(path), [own], variable)
         return None
-    if not names:
+    if not sources:
         lack = "variables, so " + keyword("variable") + " is of no use" if variable else "raster in it"
         raise FormatError(f"{path} has no " + lack + ".")
-    raise InvalidValueError(f"{path} holds {', '.join(names)}. Choose one of them with " + keyword("variable") + ".")
+    return sources[_netcdf.chosen_variable(str(path), sources, variable)]
 
 
 def _chosen_band(path: Path, dataset: Any, band: int | None, is_main: bool) -> int:
@@ -154,17 +163,17 @@ def _chosen_band(path: Path, dataset: Any, band: int | None, is_main: bool) -> i
     bands = [index for index, colour in enumerate(colours, 1) if colour != "alpha"]
     if band is None and len(bands) > 1:
         listed = ", ".join(_band_name(dataset, index) for index in bands[:_LISTED_BANDS])
-        warn_of_bands(str(path), len(bands), listed + " and more" * (len(bands) > _LISTED_BANDS), is_main)
+        raise several_bands(str(path), len(bands), listed + " and more" * (len(bands) > _LISTED_BANDS), is_main)
     return band or 1
 
 
-def warn_of_bands(name: str, count: int, listed: str, is_main: bool) -> None:
+def several_bands(name: str, count: int, listed: str, is_main: bool) -> InvalidValueError:
     remedy = (
-        "Choose with " + keyword("band")
+        "Choose one with " + keyword("band")
         if is_main
-        else keyword("band") + " is for the heights, so save any other as a file of its own"
+        else keyword("band") + " is for the heights, so give this one's band alone, as gdal_translate -b saves it"
     )
-    warnings.warn(f"{name} has {count:,} bands: {listed}. Band 1 is read. " + remedy + ".", stacklevel=2)
+    return InvalidValueError(f"{name} has {count:,} bands: {listed}. " + remedy + ".")
 
 
 def _band_name(dataset: Any, band: int) -> str:
@@ -191,35 +200,23 @@ def _crs(dataset: Any, projection: Projection) -> Any:
     return dataset.crs or dataset.gcps[1] or projection.crs
 
 
-def _in_metres(grid: Grid, dataset: Any, band: int, projection: Projection, options: Options) -> Grid:
+def _label(dataset: Any, band: int, projection: Projection, options: Options) -> Label:
     tags = {key.lower(): value.strip() for key, value in dataset.tags(band).items()}
-    tags["units"] = dataset.units[band - 1] or tags.get("units", "")
-    scaling = dataset.scales[band - 1], dataset.offsets[band - 1]
-    return grid.rescaled(*scale_and_offset(grid.name, tags, scaling, _crs(dataset, projection), projection, options))
+    kept = _ATTRIBUTES + _VALID_RANGE * (dataset.driver == "netCDF")
+    attributes = {key: tags[key] for key in kept if key in tags} | {
+        "name": tags.get("netcdf_varname") or dataset.descriptions[band - 1] or "",
+        "units": dataset.units[band - 1] or tags.get("units", ""),
+        "scale_factor": repr(dataset.scales[band - 1]),
+        "add_offset": repr(dataset.offsets[band - 1]),
+    }
+    if (crs := _crs(dataset, projection)) and not options.allow_network:
+        require_local_crs(dataset.name, crs.to_wkt())
+    return Label(attributes, crs, projection, is_picture=dataset.driver == "PNG")
 
 
-def scale_and_offset(
-    name: str,
-    tags: Mapping[str, str],
-    scaling: tuple[float, float],
-    crs: Any,
-    projection: Projection,
-    options: Options,
-    applied: float = 0.0,
-) -> tuple[float, float]:
-    """From values to metres upward. `scaling` is the stated scale and offset, and `applied` an offset they have had."""
-    sense = tags.get("positive", "down" if re.fullmatch(_DEPTHS, tags.get("standard_name", "")) else "up")
-    stated = tags.get("units") or projection.height_unit
-    unit = height_unit(name, options, (given_crs(options), crs, projection.crs), stated, sense.lower() == "down")
-    scale, offset = scaling[0] * unit, scaling[1] * unit
-    # Lunar archives store distances from the centre, by an offset of one radius.
-    whole = offset + applied * unit
-    if whole and (body := body_of(crs)) and math.isclose(whole, body.radius, rel_tol=0.01):
-        offset -= body.radius
-    return scale, offset
-
-
-def _placed(grid: Grid, dataset: Any, projection: Projection) -> Grid:
+def _placed(grid: Grid, dataset: Any, projection: Projection, options: Options) -> Grid:
+    if holds_positions(dataset.tags(), dataset.transform) and not dataset.crs and options.crs is None:
+        return by_positions(grid, dataset.transform)
     grid = replace(grid, crs=_crs(dataset, projection))
     geolocation = dataset.tags(ns="GEOLOCATION")
     if not dataset.transform.is_identity and (grid.crs or not geolocation):
@@ -232,6 +229,8 @@ def _placed(grid: Grid, dataset: Any, projection: Projection) -> Grid:
         table = np.array([(point.col, point.row, point.x, point.y) for point in points])
         return by_control_points(grid, table[:, :2], table[:, 2:], "control points")
     if geolocation:
+        if not options.allow_network:
+            require_local_crs(grid.name, geolocation.get("SRS", ""))
         return _by_geolocation(grid, geolocation)
     if dataset.tags(ns="RPC"):
         raise UnplacedError("is placed by a camera's RPCs, which need the heights of the ground")

@@ -1,19 +1,39 @@
-"""Writing a GeoTIFF, a strip of rows at a time."""
+"""Writing a GeoTIFF, a strip of rows at a time, and knowing one of a world without a map again."""
 
 import io
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from orbway.base._arrays import Array
-from orbway.formats._files import replacing
-from orbway.formats.raster._crs import gdal_errors
-from orbway.formats.raster._grid import Placement
+from orbway.formats._files import read_start, replacing
+from orbway.formats.raster._crs import gdal_errors, horizontal
+from orbway.formats.raster._grid import Grid, Placement
 from orbway.geometry._georeference import rasterio_module
 
 _STRIP_CELLS = 2**17
+_POSITIONS = {"ORBWAY_COORDINATES": "positions"}
+"""Marks the file of a world without a map, in which y grows with the rows."""
+_NOTES = ".aux.xml"
+"""GDAL's side file for what a format can't hold, such as a coordinate system with a turned pole."""
+_SIDE_FILES = (_NOTES, ".aux", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".vat.dbf", ".vat.cpg", "w")
+"""After a raster's whole name: its statistics, overviews, mask, table of values and world file."""
+
+
+def holds_positions(tags: Mapping[Any, Any], transform: Sequence[float]) -> bool:
+    a, b, _, d, e, _ = transform[:6]
+    return all(tags.get(key) == value for key, value in _POSITIONS.items()) and a == e > 0 and not (b or d)
+
+
+def by_positions(grid: Grid, transform: Sequence[float]) -> Grid:
+    """With no place on a map, and with the cells that the saved world had."""
+    size, _, left, _, _, top = transform[:6]
+    return replace(grid, transform=tuple(transform[:6]), origin=(round(left / size + 0.5), round(top / size + 0.5)))
 
 
 def write_geotiff(
@@ -25,6 +45,7 @@ def write_geotiff(
     skew: tuple[float, float] = (0, 0),
     dtype: str = "float64",
     nodata: float = np.nan,
+    is_on_map: bool = True,
 ) -> None:
     """Write the rows that `strip` gives, with NaN in place of inf. `skew` is b and d of a turned raster's transform.
 
@@ -33,47 +54,103 @@ def write_geotiff(
     rasterio, (height, width), (left, top, step_x, step_y) = rasterio_module(), shape, placement
     count = min(max(_STRIP_CELLS // width, 1), height)
     profile = {"driver": "GTiff", "width": width, "height": height, "count": 1, "dtype": dtype, "nodata": nodata}
-    profile |= {"crs": crs, "transform": rasterio.Affine(step_x, skew[0], left, skew[1], -step_y, top)}
-    profile |= {"blockysize": count, "streamable_output": True}
-    with replacing(path) as scratch, scratch.open("wb") as file, gdal_errors(f"{path} can't be written"):
+    profile |= {"crs": horizontal(crs), "transform": rasterio.Affine(step_x, skew[0], left, skew[1], -step_y, top)}
+    profile |= {"blockysize": count}
+    side_files = dict[Path, bytes | None].fromkeys(_side_files(path))
+    with (
+        replacing(path, side_files) as scratch,
+        scratch.open("w+b") as file,
+        gdal_errors(f"{path} can't be written", GDAL_PAM_ENABLED=True),
+    ):
         stream = _Stream(file)
-        with rasterio.open("stream.tif", "w", opener=stream.opener, **profile) as dataset:
+        with stream.checked(), rasterio.open("stream.tif", "w", opener=stream.opener, **profile) as dataset:
+            if not is_on_map:
+                dataset.update_tags(**_POSITIONS)
             for first in range(0, height, count):
                 values = strip(slice(first, first + count))
                 window = ((first, first + len(values)), (0, width))
                 stored = np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
-                dataset.write(stored[None], window=window)
-                stream.check()
-        stream.check(np.dtype(dtype).itemsize * width * height)
+                with stream.checked():
+                    dataset.write(stored[None], window=window)
+        if stream.notes.content:
+            side_files[path.with_name(path.name + _NOTES)] = stream.notes.content
+
+
+def _side_files(path: Path) -> list[Path]:
+    """Those that would describe an earlier file of this name. A .prj file may be a shapefile's, and is left."""
+    names = {path, path.resolve()}
+    endings = [ending for each in _SIDE_FILES for ending in (each, each.upper())]
+    files = [each.with_name(each.name + ending) for each in names for ending in endings]
+    files += [each.with_suffix(ending) for each in names for ending in (".tfw", ".TFW")]
+    for pyramids in (each.with_suffix(".aux") for each in names):
+        # Erdas's overviews name the raster that they are for.
+        if os.path.isfile(pyramids) and (start := read_start(pyramids)).startswith(b"EHFA"):
+            files += [pyramids] * (os.fsencode(path.name) in start)
+    return files
+
+
+class _Notes(io.BytesIO):
+    """GDAL closes it."""
+
+    content = b""
+
+    def close(self) -> None:
+        self.content = self.content if self.closed else self.getvalue()
+        super().close()
 
 
 class _Stream(io.RawIOBase):
-    """Python writes GDAL's bytes, because GDAL can let a full disk pass in silence."""
+    """Python writes GDAL's bytes, because GDAL can let a full disk pass in silence.
+
+    An error can't be raised through GDAL. It is kept, and GDAL goes on as if all were well.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._written = file, 0
+        self._file, self._position, self._size = file, 0, 0
         self._error: BaseException | None = None
+        self.notes = _Notes()
 
-    def opener(self, name: str, mode: str = "r") -> "_Stream":
+    def opener(self, name: str, mode: str = "r") -> "_Stream | _Notes":
         if "w" not in mode:
             raise FileNotFoundError(name)
+        if name.endswith(_NOTES):
+            self.notes = _Notes()
+            return self.notes
         return self
 
     def write(self, content: Any) -> int:
-        try:
-            if self._error is None:
-                self._written += self._file.write(content)
-        except BaseException as error:
-            # It can't be raised through GDAL.
-            self._error = error
+        self._attempt(self._file.write, content)
+        self._size = max(self._size, self.seek(len(content), os.SEEK_CUR))
         return len(content)
 
-    def tell(self) -> int:
-        return self._written
+    def read(self, size: int = -1) -> bytes:
+        content: bytes = self._attempt(self._file.read, size) or b""
+        self._position += len(content)
+        return content
 
-    def check(self, least: int = 0) -> None:
-        """Raise what went wrong in writing."""
-        if self._error is not None:
-            raise self._error
-        if self._written < least:
-            raise OSError("it was cut short")
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def truncate(self, size: int | None = None) -> int:
+        self._size = self._position if size is None else size
+        self._attempt(self._file.truncate, self._size)
+        return self._size
+
+    def _attempt(self, action: Callable[[Any], Any], argument: Any) -> Any:
+        try:
+            if self._error is None:
+                self._file.seek(self._position)
+                return action(argument)
+        except BaseException as error:
+            self._error = error
+        return None
+
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        """Raise what went wrong in the block, in place of whatever GDAL made of it."""
+        try:
+            yield
+        finally:
+            if self._error is not None:
+                raise self._error

@@ -82,4 +82,5 @@ def _storage(values: Array) -> tuple[np.dtype[Any], float]:
 
 def _write(path: Path, strip: Callable[[slice], Array], target: Target, dtype: np.dtype[Any], nodata: float) -> None:
     a, b, c, d, e, f = target.transform[:6]
-    write_geotiff(path, strip, target.shape, Placement(c, f, a, -e), target.crs, (b, d), dtype.name, nodata)
+    placement = Placement(c, f, a, -e)
+    write_geotiff(path, strip, target.shape, placement, target.crs, (b, d), dtype.name, nodata, target.is_on_map)

@@ -4,7 +4,7 @@ GDAL takes the last two dimensions for y and x, evenly spaced and in metres or d
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Array
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import keyword
 from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid
@@ -41,9 +43,20 @@ class Axis(NamedTuple):
         return self.units.lower().startswith("deg") or (not self.units and self.name.lower()[:3] in ("lon", "lat"))
 
 
+def chosen_variable(name: str, variables: Collection[str], wanted: str | None) -> str:
+    """Variables in groups are named as in surface/z. The group may be left out where that leaves no doubt."""
+    wanted = wanted and wanted.lstrip("/")
+    found = [each for each in variables if each == wanted]
+    found = found or [each for each in variables if wanted is None or each.endswith(f"/{wanted}")]
+    if len(found) != 1:
+        held = ", ".join(variables) or "no grid"
+        raise InvalidValueError(f"{name} holds {held}. Choose one of them with " + keyword("variable") + ".")
+    return found[0]
+
+
 def role_of(name: str, attributes: Mapping[Any, Any]) -> str | None:
     """Whether a coordinate is "x", "y" or neither."""
-    signs = [*(str(attributes.get(key, "")) for key in _TELLING), name]
+    signs = [*(str(attributes.get(key, "")) for key in _TELLING), name.rpartition("/")[2]]
     return next((role for sign in signs for role in _SIGNS if re.fullmatch(_SIGNS[role], sign.lower())), None)
 
 
@@ -52,9 +65,16 @@ def find_axes(file: Dataset, dataset: Any) -> tuple[Axis, Axis] | None:
     tags = dataset.tags()
     others = {"NC_GLOBAL", dataset.tags(1).get("NETCDF_VARNAME"), *tags.get("NETCDF_DIM_EXTRA", "")[1:-1].split(",")}
     found: dict[str, Axis] = {}
-    for name in dict.fromkeys([*(key.partition("#")[0] for key in tags if "#" in key), *_USUAL_NAMES]):
+    group = file.source.rpartition(":")[2].rpartition("/")[0] if file.source != str(file.path) else ""
+    usual = [f"{group}/{name}" for name in _USUAL_NAMES if group] + list(_USUAL_NAMES)
+    for name in dict.fromkeys([*(key.partition("#")[0] for key in tags if "#" in key), *usual]):
         role = role_of(name, {key: tags.get(f"{name}#{key}", "") for key in _TELLING})
-        if role and role not in found and name not in others and (axis := _axis(file, name, dataset.shape)):
+        if (
+            role
+            and role not in found
+            and name.rpartition("/")[2] not in others
+            and (axis := _axis(file, name, dataset.shape))
+        ):
             found[role] = axis
     if len(found) < 2 or sorted(len(axis.values) for axis in found.values()) != sorted(dataset.shape):
         return None
@@ -75,7 +95,8 @@ def _axis(file: Dataset, name: str, shape: tuple[int, int]) -> Axis | None:
             return None
         values = variable.read(1)[0]
         values = values if values.dtype.kind == "f" else values.astype(np.float64)
-        return Axis(name, values * variable.scales[0] + variable.offsets[0], variable.tags(1).get("units", ""))
+        values = values * variable.scales[0] + variable.offsets[0]
+        return Axis(name.rpartition("/")[2], values, variable.tags(1).get("units", ""))
 
 
 def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
@@ -128,10 +149,9 @@ def _is_swapped(dataset: Any, x: Axis, y: Axis, unit: float | None) -> bool:
 
 def _crs(dataset: Any, unit: float | None) -> Any:
     # The attribute may go on to name the axes, as in "crs: x y".
-    prefix = dataset.tags(1).get("grid_mapping", "").partition(":")[0] + "#"
-    mapping = {
-        key.removeprefix(prefix): _parsed(value) for key, value in dataset.tags().items() if key.startswith(prefix)
-    }
+    prefix = dataset.tags(1).get("grid_mapping", "").partition(":")[0].rpartition("/")[2] + "#"
+    tags = {key.rpartition("/")[2]: value for key, value in dataset.tags().items()}
+    mapping = {key.removeprefix(prefix): _parsed(value) for key, value in tags.items() if key.startswith(prefix)}
     is_rotated = mapping.get("grid_mapping_name") == "rotated_latitude_longitude"
     if mapping.keys() & {"crs_wkt", "spatial_ref"} or not (_shifts(mapping, unit) or is_rotated):
         return dataset.crs or None

@@ -4,6 +4,7 @@ import tokenize
 import warnings
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from orbway.base._errors import FormatError
 from orbway.formats._files import reading, replacing
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid, with_holes
+from orbway.formats.raster._labels import Label, as_labelled
+from orbway.formats.raster._points import from_points
 from orbway.formats.raster._stamp import Stamp, unchanged
 
 MAGIC = b"\x93NUMPY"
@@ -37,10 +40,22 @@ def open_array(path: Path) -> Array:
 
 
 def open_npy(path: Path, options: Options) -> Grid:
-    shape = open_array(path).shape
-    if len(shape) != 2:
-        raise FormatError(f"{path} has shape {shape}, but must be a grid indexed [y, x].")
-    return Grid(str(path), shape[1], shape[0], partial(_read_window, Stamp.of(path), options.nodata), kind="costs")
+    array, name = open_array(path), str(path)
+    if array.ndim != 2:
+        raise FormatError(f"{path} has shape {array.shape}, but must be a grid indexed [y, x].")
+    read = partial(_read_window, Stamp.of(path), options.nodata)
+    grid = from_points(name, array, options) or Grid(name, array.shape[1], array.shape[0], read, kind="costs")
+    return as_labelled(grid, Label(), options)
+
+
+def open_faces(path: Path, options: Options) -> Array:
+    """The six faces of a planet, with NaN for missing heights."""
+    faces = open_array(path)
+    if options.kind_or("costs") != "heights":
+        return faces
+    options.limit_cells(str(path), faces.size)
+    grid = as_labelled(Grid.of(str(path), faces.reshape(-1, faces.shape[2]), options), Label(), options)
+    return grid.read(slice(0, grid.height), slice(0, grid.width)).reshape(faces.shape)
 
 
 def _read_window(stamp: Stamp, nodata: float | None, rows: slice, columns: slice) -> Array:
@@ -51,4 +66,5 @@ def _read_window(stamp: Stamp, nodata: float | None, rows: slice, columns: slice
 
 def write_array(path: Path, array: Array) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.save(file, array, allow_pickle=False)
+        # Given a real file, NumPy writes through a C stream of its own, and ignores a failure in closing that.
+        np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)

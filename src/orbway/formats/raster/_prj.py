@@ -9,6 +9,7 @@ from orbway.base._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._crs import gdal_errors
+from orbway.formats.raster._network import require_local_crs
 from orbway.geometry._georeference import rasterio_module
 
 _ONE_PIXEL = "ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n0\n"
@@ -37,6 +38,8 @@ def projection_beside(path: Path, options: Options) -> Projection:
 
 def _read(file: Path, options: Options) -> Projection:
     text, fault = read_text(file, options).strip(), f"{file} holds no coordinate system that can be read"
+    if not options.allow_network:
+        require_local_crs(str(file), text)
     with gdal_errors(f"{fault}; " + keyword("crs") + " overrides it"):
         rasterio = rasterio_module()
         if not text.lower().startswith("projection"):

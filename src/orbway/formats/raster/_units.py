@@ -1,12 +1,8 @@
 """Units of length, in metres."""
 
 import re
-import warnings
-from collections.abc import Sequence
 from typing import Any
 
-from orbway.base._messages import keyword
-from orbway.formats._options import Options
 from orbway.geometry._georeference import described
 
 _METRES_IN = {
@@ -22,7 +18,6 @@ _METRES_IN = {
     r"fath(oms?)?": 1.8288,
     r"mi|miles?": 1609.344,
 }
-_NO_UNIT = ("", "1", "-", "none", "unknown", "unspecified")
 
 
 def metres_in(unit: str) -> float | None:
@@ -36,33 +31,3 @@ def metres_in(unit: str) -> float | None:
 def map_unit(crs: Any) -> float:
     """The metres in one unit of a projection's x and y."""
     return float(described(crs).axis_info[0].unit_conversion_factor)
-
-
-def height_unit(
-    name: str, options: Options, systems: Sequence[Any], stated: str | float | None, is_depth: bool = False
-) -> float:
-    """The metres upward for each unit that a raster stores: negative for depths, and 1 where the user says otherwise.
-
-    The unit `stated` for the values comes before that of the first of the coordinate `systems` to have a vertical axis.
-    """
-    if options.height_scale is not None or options.kind_or("heights") != "heights":
-        return 1.0
-    systems = [described(crs) for crs in systems if crs]
-    vertical = next((axis for crs in systems for axis in crs.axis_info if axis.direction in ("up", "down")), None)
-    unit = metres_in(stated) if isinstance(stated, str) else stated
-    if unit is None and vertical is not None:
-        unit = vertical.unit_conversion_factor
-    if unit is None and isinstance(stated, str) and stated.strip().lower() not in _NO_UNIT:
-        warnings.warn(
-            f"{name} has its values in {stated!r}, which is no known unit of length, so they are read as metres. "
-            "Give " + keyword("height_scale") + " to say how many metres each is.",
-            stacklevel=2,
-        )
-    elif unit is None and systems and re.search("f(oo|ee)t", systems[0].axis_info[0].unit_name, re.IGNORECASE):
-        warnings.warn(
-            f"{name} is laid out in feet and gives its heights no unit, so they are read as metres. "
-            "If they are feet, give " + keyword("height_scale", 0.3048) + ".",
-            stacklevel=2,
-        )
-    is_depth = is_depth or (vertical is not None and vertical.direction == "down")
-    return (unit or 1.0) * (-1 if is_depth else 1)

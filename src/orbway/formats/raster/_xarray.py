@@ -14,12 +14,15 @@ from orbway.base._arrays import Array
 from orbway.base._errors import FormatError, InvalidValueError, MissingExtraError
 from orbway.base._messages import keyword
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import parse_crs
-from orbway.formats.raster._gdal import drop_fill_values, placed_or_plain, scale_and_offset, warn_of_bands
+from orbway.formats.raster._crs import horizontal, parse_crs
+from orbway.formats.raster._gdal import placed_or_plain, several_bands
+from orbway.formats.raster._geotiff import by_positions, holds_positions
 from orbway.formats.raster._grid import Grid, with_holes
-from orbway.formats.raster._netcdf import Axis, along_axes, crs_of_mapping, role_of
+from orbway.formats.raster._labels import Label, as_labelled
+from orbway.formats.raster._missing import drop_fill_values
+from orbway.formats.raster._netcdf import Axis, along_axes, chosen_variable, crs_of_mapping, role_of
+from orbway.formats.raster._network import require_local_crs
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
-from orbway.formats.raster._prj import Projection
 from orbway.world._core import core_of
 
 if TYPE_CHECKING:
@@ -27,6 +30,10 @@ if TYPE_CHECKING:
 
 _MAPPING = "spatial_ref"
 """The name that rioxarray gives the coordinate which holds the coordinate system."""
+_AS_IN_FILE = "orbway_as_in_file"
+_NAMING = ("bounds", "climatology", "coordinates")
+"""The attributes by which one variable names others that only serve it."""
+_EDGES = r"_(bnds|bounds)$"
 _CONTROL_POINTS = 33
 
 
@@ -50,7 +57,7 @@ def field_to_xarray(field: "CostField") -> Any:
     left, top, step = georeference.left, georeference.top, georeference.step
     mapping = {"GeoTransform": " ".join(map(repr, map(float, (left, step, 0, top, 0, -step))))}
     if georeference.crs:
-        mapping |= {"crs_wkt": georeference.crs, "spatial_ref": georeference.crs}
+        mapping |= dict.fromkeys(("crs_wkt", "spatial_ref"), horizontal(georeference.rasterio_crs()).to_wkt())
     axes = {
         name: (name, values, {"axis": name.upper(), "standard_name": f"projection_{name}_coordinate"})
         for name, values in (("y", top - (rows + 0.5) * step), ("x", left + (columns + 0.5) * step))
@@ -60,24 +67,73 @@ def field_to_xarray(field: "CostField") -> Any:
     return array
 
 
-def open_data_array(source: Any, options: Options, is_main: bool) -> Grid:
-    array = _chosen_variable(source, options.variable)
-    name = "the DataArray" + (f" {array.name!r}" if array.name is not None else "")
-    # A paged world goes on reading it. Values that are still in their file stay there.
-    plane = _chosen_plane(name, array, options.band, is_main).copy()
-    tags = {str(key).lower(): value for key, value in plane.attrs.items()}
-    fills = [
-        fill for key in ("_fillvalue", "missing_value", "nodata", "nodatavals") for fill in np.ravel(tags.get(key, []))
-    ]
+def plane_of(source: Any, options: Options, is_main: bool) -> Any:
+    """A copy of the one band that is wanted, with its grid mapping. Values that are still in their file stay there."""
+    if _AS_IN_FILE in source.encoding:
+        return source
+    array, holder = _chosen_variable(source, options.variable)
+    plane = _chosen_plane(_name(array), array, options.band, is_main).copy()
+    if mapping := _grid_mapping(holder, plane):
+        plane = plane.assign_coords({_MAPPING: ((), 0, mapping)})
+        plane.attrs["grid_mapping"] = _MAPPING
+    # Only values that are still read from their file are sure to be what its attributes describe.
+    plane.encoding[_AS_IN_FILE] = type(getattr(array.variable, "_data", None)).__module__.startswith("xarray.")
+    return plane
+
+
+def open_plane(plane: Any, options: Options) -> Grid:
+    name, tags = _name(plane), {str(key).lower(): value for key, value in plane.attrs.items()}
+    fills = [fill for key in ("_fillvalue", "nodata", "nodatavals") for fill in np.ravel(tags.get(key, []))]
     grid = Grid(name, plane.shape[1], plane.shape[0], partial(_read, plane.variable, fills, options.nodata))
-    mapping = _grid_mapping(source, plane)
-    stated = mapping.get("crs_wkt") or mapping.get("spatial_ref") or tags.get("crs")
+    mapping = _grid_mapping(plane, plane)
+    if (
+        stated := mapping.get("crs_wkt") or mapping.get("spatial_ref") or tags.get("crs")
+    ) and not options.allow_network:
+        require_local_crs(name, str(stated))
     crs = parse_crs(stated) if stated else None
-    scaling = float(tags.get("scale_factor", 1)), float(tags.get("add_offset", 0))
-    words = {key: str(value).strip() for key, value in tags.items()}
-    applied = float(plane.encoding.get("add_offset", 0))
-    grid = grid.rescaled(*scale_and_offset(name, words, scaling, crs, Projection(), options, applied))
+    label = Label(
+        {key: _text(value) for key, value in (tags | _valid_range(plane, tags)).items()} | {"name": str(plane.name)},
+        crs,
+        axis_unit=str(plane[plane.dims[1]].attrs.get("units", "")),
+        may_be_stale=not plane.encoding[_AS_IN_FILE],
+        applied_offset=float(plane.encoding.get("add_offset", 0)),
+    )
+    is_packed = (label.number("scale_factor", 1), label.number("add_offset", 0)) != (1, 0)
+    if is_packed and label.may_be_stale and plane.dtype.kind == "f":
+        raise FormatError(
+            f"{name} has a scale_factor or an add_offset, which xarray keeps through arithmetic, so its values may "
+            "have had them already. If so, remove those attributes. If not, open its file with mask_and_scale=True."
+        )
+    grid = as_labelled(grid, label, options)
+    transform = _stated_transform(mapping, *_axes(plane))
+    if transform and holds_positions(plane.attrs, transform) and not crs and options.crs is None:
+        return by_positions(grid, transform)
     return placed_or_plain(grid, partial(_placed, replace(grid, crs=crs), plane, mapping), options)
+
+
+def _name(array: Any) -> str:
+    return "the DataArray" + (f" {array.name!r}" if array.name is not None else "")
+
+
+def _text(attribute: Any) -> str:
+    return attribute.strip() if isinstance(attribute, str) else str(np.asarray(attribute, object).tolist())
+
+
+def _valid_range(plane: Any, tags: Mapping[str, Any]) -> dict[str, Any]:
+    """In the array's own terms. A file gives it in its stored integers, and xarray leaves it so on unpacking those."""
+    ends = np.ravel(tags.get("valid_range", []))
+    given = [tags.get(key, ends[at] if len(ends) == 2 else None) for at, key in enumerate(("valid_min", "valid_max"))]
+    scale, offset = (plane.encoding.get(key, usual) for key, usual in (("scale_factor", 1), ("add_offset", 0)))
+    if plane.dtype.kind == "f" and any(isinstance(end, np.integer) for end in given) and "scale_factor" not in tags:
+        if "dtype" not in plane.encoding:
+            # Arithmetic has dropped the record of how they were packed.
+            given = [None, None]
+        else:
+            # Half a step allows for rounding.
+            widened = zip(given, (-0.5, 0.5), strict=True)
+            given = [None if end is None else (int(end) + half) * scale + offset for end, half in widened]
+            given = given[:: -1 if scale < 0 else 1]
+    return {"valid_range": "", "valid_min": given[0], "valid_max": given[1]}
 
 
 def _read(variable: Any, fills: list[Any], nodata: float | None, rows: slice, columns: slice) -> Array:
@@ -87,16 +143,22 @@ def _read(variable: Any, fills: list[Any], nodata: float | None, rows: slice, co
     return values
 
 
-def _chosen_variable(source: Any, variable: str | None) -> Any:
+def _chosen_variable(source: Any, variable: str | None) -> tuple[Any, Any]:
+    """The DataArray, and the Dataset or the group of a DataTree that holds it."""
     if not hasattr(source, "data_vars"):
         if variable not in (None, source.name):
             raise InvalidValueError("A DataArray is one variable, so " + keyword("variable") + " is of no use.")
-        return source
-    names = [name for name, each in source.data_vars.items() if each.ndim >= 2]
-    if variable in names or (variable is None and len(names) == 1):
-        return source[variable or names[0]]
-    held = ", ".join(map(str, names)) or "no grid"
-    raise InvalidValueError(f"The Dataset holds {held}. Choose one with " + keyword("variable") + ".")
+        return source, source
+    grids = {}
+    for group in getattr(source, "subtree", [source]):
+        # The edges of pixels, and their longitudes and latitudes, have two dimensions too.
+        labels = [each.attrs | each.encoding for each in group.variables.values()]
+        helpers = {name for each in labels for key in _NAMING for name in str(each.get(key, "")).split()}
+        prefix = "" if group is source else f"{group.relative_to(source)}/"
+        for name, array in group.data_vars.items():
+            if array.ndim >= 2 and name not in helpers and not re.search(_EDGES, str(name)):
+                grids[f"{prefix}{name}"] = array, group
+    return grids[chosen_variable(f"The {type(source).__name__}", grids, variable)]
 
 
 def _chosen_plane(name: str, array: Any, band: int | None, is_main: bool) -> Any:
@@ -112,7 +174,7 @@ def _chosen_plane(name: str, array: Any, band: int | None, is_main: bool) -> Any
     if band is not None and band > count:
         raise InvalidValueError(keyword("band", band) + f" isn't in {name}, which has {count}.")
     if band is None and count > 1:
-        warn_of_bands(name, count, f"along {' and '.join(map(str, others))}", is_main)
+        raise several_bands(name, count, f"along {' and '.join(map(str, others))}", is_main)
     place = np.unravel_index((band or 1) - 1, tuple(others.values())) if others else ()
     return array.isel(dict(zip(others, place, strict=True))).transpose(y, x)
 
@@ -131,7 +193,7 @@ def _grid_mapping(source: Any, plane: Any) -> dict[str, Any]:
 
 
 def _placed(grid: Grid, plane: Any, mapping: Mapping[str, Any]) -> Grid:
-    y, x = (_axis(plane.coords[dim]) if dim in plane.coords else None for dim in plane.dims)
+    x, y = _axes(plane)
     if transform := _stated_transform(mapping, x, y):
         # rioxarray gives a raster with no place the transform that GDAL does.
         return grid if transform == (1, 0, 0, 0, 1, 0) else by_transform(grid, transform)
@@ -152,6 +214,11 @@ def _placed(grid: Grid, plane: Any, mapping: Mapping[str, Any]) -> Grid:
         raise UnplacedError("has a single row or column, so its coordinates give its pixels no size")
     is_cf = not grid.crs and "grid_mapping_name" in mapping
     return along_axes(grid, x, y, lambda unit: crs_of_mapping(mapping, unit) if is_cf else grid.crs)
+
+
+def _axes(plane: Any) -> tuple[Axis | None, Axis | None]:
+    y, x = (_axis(plane.coords[dim]) if dim in plane.coords else None for dim in plane.dims)
+    return x, y
 
 
 def _axis(coordinate: Any) -> Axis | None:

@@ -1,7 +1,7 @@
 """Grids of costs or heights in CSV files."""
 
 import re
-import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,10 @@ from orbway.base._messages import keyword
 from orbway.formats._files import read_text
 from orbway.formats._options import Options
 from orbway.formats.raster._grid import Grid
+from orbway.formats.raster._labels import Label, as_labelled
+from orbway.formats.raster._points import from_points
+from orbway.formats.raster._prj import projection_beside
+from orbway.formats.raster._units import metres_in
 from orbway.formats.tables._table import (
     Row,
     find_decimal_mark,
@@ -24,7 +28,9 @@ from orbway.formats.tables._table import (
 DECIMAL_REMEDY = (
     "Say which is the decimal mark, with " + keyword("decimal", ".") + " or " + keyword("decimal", ",") + "."
 )
-_POINT_LIST_HEADINGS = ({"x", "y"}, {"lat", "lon"}, {"latitude", "longitude"})
+_AXES = (r"x|east(ing)?|long?(itude)?|lng", r"y|north(ing)?|lat(itude)?")
+_VALUES = r"z|elev(ation)?|height|alt(itude)?|depth|value|cost|friction"
+"""The headings of a list of points."""
 _LEAST_COUNTED_COLUMNS = 3
 
 
@@ -33,45 +39,86 @@ def open_csv(path: Path, options: Options, holds_costs: bool) -> Grid:
     delimiter = find_delimiter(text, options.decimal)
     if delimiter is not None:
         options.limit_cells(name, text.count(delimiter))
-    rows, first_column = _body(name, list(split_rows(name, text, delimiter)))
+    rows, first_column, heading = _body(name, list(split_rows(name, text, delimiter)))
     decimal = options.decimal or find_decimal_mark(name, rows, delimiter, DECIMAL_REMEDY)
-    width = len(rows[0].fields)
-    values = []
+    if heading:
+        return _headed_points(path, rows, heading, decimal, options)
+    values, width = [], len(rows[0].fields)
     for row in rows:
         values.append(row_numbers(name, row, decimal, first_column))
         if len(row.fields) != width:
             raise FormatError(
                 f"{name}, line {row.line} has {len(row.fields)} values, but line {rows[0].line} has {width}."
             )
+    table, lines = np.array(values), [row.line for row in rows]
+    if points := from_points(name, table, options):
+        return _with_projection(path, points, {}, options)
+    for row in rows:
         if holds_costs and "" in row.fields:
             raise FormatError(
                 f"{name}, line {row.line}, column {row.fields.index('') + first_column} is empty, which could mean "
                 "a wall or plain ground. Write 0 for a wall and 10 for plain ground."
             )
-    if len(rows) > 1 and width >= _LEAST_COUNTED_COLUMNS and _counts_up(rows[0].fields, (0,)):
-        doubt = f"{name}, line {rows[0].line} counts up from 0, as a row of column numbers does"
-        if holds_costs:
-            raise FormatError(f"{doubt}. Delete it, or if these are costs, write the wall as inf.")
-        warnings.warn(f"{doubt}. It is read as heights.", stacklevel=2)
-    lines = [row.line for row in rows]
+    is_counted = len(rows) > 1 and width >= _LEAST_COUNTED_COLUMNS and _counts_up(rows[0].fields, (0,))
+    # On an even slope, the next row rises likewise.
+    if is_counted and (holds_costs or np.abs(table[1] - table[0] - table[1, 0]).max() > 0):
+        own = "costs, write the wall as inf" if holds_costs else "heights, write the 0 as 0.0"
+        raise FormatError(
+            f"{name}, line {rows[0].line} counts up from 0, as a row of column numbers does. "
+            f"Delete it, or if these are {own}."
+        )
 
     def locate(row: int, column: int) -> str:
         return f"line {lines[row]}, column {column + first_column}"
 
-    return Grid.of(name, np.array(values), options, kind="costs", locate=locate)
+    return as_labelled(Grid.of(name, table, options, kind="costs", locate=locate), Label(), options)
 
 
-def _body(name: str, rows: list[Row]) -> tuple[list[Row], int]:
-    """The grid without its titles, headings and margins, and the file's column in which it starts."""
+def _column(heading: list[str], names: str) -> int | None:
+    """A heading may go on to give a unit, as in "x (m)"."""
+    pattern = rf"[#/ ]*({names})([ _]*[(\[].*|_(m|ft|deg))?"
+    return next((index for index, field in enumerate(heading) if re.fullmatch(pattern, field)), None)
+
+
+def _headed_points(path: Path, rows: list[Row], heading: list[str], decimal: str, options: Options) -> Grid:
+    name, (x, y) = str(path), (_column(heading, names) or 0 for names in _AXES)
+    others = [index for index, field in enumerate(heading) if field and index not in (x, y)]
+    z = others[0] if len(others) == 1 else _column(heading, _VALUES)
+    if z is None or not all(len(row.fields) > max(x, y, z) and not _is_word(row.fields[z]) for row in rows):
+        raise FormatError(
+            f"{name}, line {rows[0].line - 1} heads a list of points, but a map is a grid of cells. "
+            "If the points fill a grid, give each a number in a column named z."
+        )
+    table = [row_numbers(name, Row(row.line, [row.fields[at] for at in (x, y, z)]), decimal) for row in rows]
+    grid = from_points(name, np.array(table), options, is_headed=True)
+    assert grid is not None
+    kind = {"cost": "costs", "friction": "friction"}.get(heading[z], "heights")
+    grid = replace(grid, kind=kind, in_degrees=heading[x].lstrip("#/ ").startswith("l"))
+    unit = re.search(r"[(\[_](\w+)[)\]]?$", heading[z])
+    return _with_projection(
+        path, grid, {"name": heading[z], "units": unit[1] if unit and metres_in(unit[1]) else ""}, options
+    )
+
+
+def _with_projection(path: Path, grid: Grid, attributes: dict[str, str], options: Options) -> Grid:
+    projection = projection_beside(path, options)
+    return as_labelled(replace(grid, crs=projection.crs), Label(attributes, projection=projection), options)
+
+
+def _body(name: str, rows: list[Row]) -> tuple[list[Row], int, list[str]]:
+    """The grid without its titles, headings and margins, the file's column in which it starts, and the headings
+    of a list of points.
+    """
     while rows and not any(rows[-1].fields):
         rows.pop()
     first = next((index for index, row in enumerate(rows) if not _is_title(row)), None)
     if first is None:
         raise FormatError(f"{name} holds no rows of numbers.")
     heading = [field.lower() for field in rows[first - 1].fields] if first else []
-    if any(names <= set(heading) for names in _POINT_LIST_HEADINGS):
-        raise FormatError(f"{name}, line {rows[first - 1].line} heads a list of points, but a map is a grid of cells.")
     rows = rows[first:]
+    if all(_column(heading, names) is not None for names in _AXES):
+        # A comment's mark heads no column.
+        return rows, 1, heading[heading[0] == "#" and len(heading) > len(rows[0].fields) :]
     if len(rows) > 1 and not rows[0].fields[0] and _counts_up(rows[0].fields[1:]) and _is_row_labels(rows[1:], True):
         rows, start = rows[1:], 1
     else:
@@ -80,7 +127,7 @@ def _body(name: str, rows: list[Row]) -> tuple[list[Row], int]:
     start = max(start, min((_filled(row.fields).start for row in rows if any(row.fields)), default=0))
     if start >= stop:
         raise FormatError(f"{name} holds no rows of numbers.")
-    return [Row(row.line, row.fields[start:stop]) for row in rows], start + 1
+    return [Row(row.line, row.fields[start:stop]) for row in rows], start + 1, []
 
 
 def _filled(fields: list[str]) -> range:
