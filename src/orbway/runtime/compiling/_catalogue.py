@@ -124,8 +124,8 @@ def group_of(key: str) -> str | None:
 def entries(group: str) -> list[Entry]:
     found = []
     for path, *kinds in _contents()[group]:
-        # While a kernel is being renamed, `make catalogue` must still run.
-        with suppress(ImportError, AttributeError):
+        # While a kernel or its arguments are being changed, `make catalogue` must still run.
+        with suppress(ImportError, AttributeError, ValueError):
             found.append(Entry(_named(path), tuple(map(_parsed, kinds))))
     return [entry for entry in found if isinstance(entry.kernel, Kernel)]
 
