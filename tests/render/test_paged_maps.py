@@ -70,3 +70,13 @@ def test_what_a_paged_map_cant_show_is_refused_before_reading(options):
     with pytest.raises(ow.OrbwayError, match=r"this map|is flat"):
         ow.plot(world, **options)
     assert core_of(world).heights.raster.cells_read == 0
+
+
+@pytest.mark.parametrize("view", ["map", "globe"])
+def test_a_thin_wall_shows_from_afar(view):
+    world = ow.World.planet(6_371_000, 4000)
+    region = {"map": [ow.LatLon(-9, -9), ow.LatLon(9, 9)], "globe": None}[view]
+    before = np.array(ow.plot(world, region=region, view=view, width=200))
+    world.paint([(face, 2001, v) for face in range(6) for v in range(1700, 2300)], ow.Tile.WALL)
+    changed = (np.array(ow.plot(world, region=region, view=view, width=200)) != before).any(axis=2)
+    assert changed.any(axis=1).sum() > 2 * changed.any(axis=0).sum() > 0

@@ -1,15 +1,19 @@
-"""Small worlds that stand in for more of a lazy world than can be loaded. They lack its edits."""
+"""Small worlds that stand in for more of a lazy world than can be loaded. Of its edits they show walls and floors."""
 
 import numpy as np
 
 from orbway.base._arrays import Array, Ints
+from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._views import FlatView, View
+from orbway.store._layout import CHUNK
 from orbway.store._sources import TILE, Raster
-from orbway.store._tiles import PLAIN_COST
+from orbway.store._tiles import PLAIN_COST, Tile
 from orbway.world._construction import planet_shape
 from orbway.world._core import core_of
 from orbway.world._world import World, make_world
 
+_BUILT = (Tile.FLOOR, Tile.WALL)
+"""Where a sample stands for both, the wall shows."""
 _COARSE_CELLS = 256
 _MOST_WINDOWS = 8192
 """A view that covers more of a raster's squares than this is sampled coarsely, which bounds the reading."""
@@ -20,6 +24,10 @@ def stand_in(world: World, view: View) -> tuple[World, FlatView]:
     flat = _sampled_map(world, view) if isinstance(view, FlatView) else _sampled_planet(world, view)
     window = FlatView(np.zeros(2, int), np.array(flat.shape[::-1]) - 1, view.width)
     window.height = view.height
+    cells, tiles = _built_cells(world)
+    places = view.project(cells_to_surface_points(core_of(world).store.shape, cells)) / (view.width, view.height)
+    shown = ((places >= 0) & (places < 1)).all(axis=1)
+    _mark(flat, (places[shown] * flat.shape[::-1]).astype(np.int64), tiles[shown])
     return flat, window
 
 
@@ -33,7 +41,24 @@ def coarse_planet(world: World, cells: int = _COARSE_CELLS) -> World:
         None if part is None else part.reshape(6, cells, cells) for part in store.sample(face, middles[u], middles[v])
     )
     coarse = planet_shape(shape.radius, cells, None, shape.level_height)
-    return make_world(coarse, ground, costs=costs, friction=friction, sea_level=world.sea_level, real=False)
+    small = make_world(coarse, ground, costs=costs, friction=friction, sea_level=world.sea_level, real=False)
+    built, tiles = _built_cells(world)
+    _mark(small, np.column_stack([built[:, 0], built[:, 1:3] * cells // shape.width]), tiles)
+    return small
+
+
+def _built_cells(world: World) -> tuple[Ints, Array]:
+    """The walls and floors on the ground of the patches that have been edited, and which each is."""
+    store = core_of(world).store
+    with store.lock:
+        nodes = (np.flatnonzero(store.pinned)[:, None] * CHUNK + np.arange(CHUNK)).ravel() + store.first_node(0)
+        nodes = nodes[np.isin(store.terrain.tile[nodes], _BUILT)]
+        return store.cells_of(nodes), store.terrain.tile[nodes]
+
+
+def _mark(small: World, cells: Ints, tiles: Array) -> None:
+    for tile in _BUILT:
+        small.paint(cells[tiles == tile], tile)
 
 
 def _sampled_planet(world: World, view: View) -> World:
@@ -58,6 +83,9 @@ def _sampled_map(world: World, view: FlatView) -> World:
     flat = World.from_costs(
         costs, heights=ground, cell_size=world.cell_size * step, sea_level=world.sea_level, real=False
     )
+    if len((water := core_of(world).water).inland):
+        u, v = (part.ravel() for part in np.meshgrid(columns, rows))
+        flat.set_water((water.untouched_depths(u, v, ground.ravel()) == 0).reshape(ground.shape), 0)
     if (rough := friction != 1).any():
         flat.set_friction(rough, friction[rough])
     return flat
