@@ -43,8 +43,7 @@ def write_inputs():
 write_inputs()
 
 world = ow.load("dem.tif")
-world.paint(world.cells_in("river.geojson"), ow.Tile.WALL)
-world.paint(world.cells_in("road.geojson"), ow.Tile.FLOOR)  # last, so that it bridges the river
+world.add_barriers("river.geojson", roads="road.geojson")
 with open("huts.csv") as table:
     huts = {row["name"]: ow.MapPoint(float(row["map_x"]), float(row["map_y"])) for row in csv.DictReader(table)}
 

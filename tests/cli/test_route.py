@@ -32,7 +32,7 @@ def test_a_region_takes_cells_degrees_and_map_coordinates(orbway, data):
 def test_the_report_has_status_length_cost_climb_and_time(orbway, yard):
     result = orbway("route", yard, "--from gate --to well")
     fields = dict(line.split(None, 1) for line in result.out.splitlines())
-    assert list(fields) == ["status", "length", "cost", "climb", "time"]
+    assert list(fields) == ["read", "defaults", "status", "length", "cost", "climb", "time"]
     assert (result.status, fields["status"], fields["cost"]) == (0, "FOUND", "3.83 m of plain level ground")
 
 
@@ -152,7 +152,7 @@ def test_the_smoothed_route_is_written(orbway, flags):
     assert (report["smooth_length"], report["smooth_duration"]) == pytest.approx((13, 6.5))
     assert len(Path("a.csv").read_text().splitlines()) == 3
     text = orbway("route plain.npy --from 0,0 --to 12,5 -o a.csv", flags).out
-    assert ("length  13.00 m over 2 waypoints" in text) == ("any" in flags)
+    assert ("length    13.00 m over 2 waypoints" in text) == ("any" in flags)
 
 
 def test_snap_says_how_far_and_keeps_to_its_distance(orbway):

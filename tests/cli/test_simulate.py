@@ -13,8 +13,8 @@ def test_the_report_has_the_movers_the_journeys_and_every_section(orbway):
     assert result.status == 0
     lines = result.out.splitlines()
     assert [line.split()[0] for line in lines[-len(SECTIONS) :]] == SECTIONS
-    assert lines[1].startswith("movers      40: ")
-    assert "on average over 40" in lines[3]
+    assert lines[3].startswith("movers      40: ")
+    assert "on average over 40" in lines[5]
 
 
 def test_the_same_seed_gives_the_same_run_on_any_threads(orbway):

@@ -30,14 +30,13 @@ from orbway.cli._output import (
     checked_speed,
     cost_text,
     draw,
-    print_fields,
-    print_json,
     protect_inputs,
     seconds,
     travel_time,
     working,
 )
 from orbway.cli._places import PLACE_HELP, PlaceOptions, labels_of, place_files
+from orbway.cli._report import Report
 from orbway.cli._route import check_route_files, why_not_whole
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
@@ -74,6 +73,7 @@ def corridor(
     protect_inputs([*source.files(), *files, like], [*(output or []), polygons, route, plot])
     kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
     check_zones(kind, world)
+    out = Report.of(source.world, source, world, kind)
     require_whole(world, "A corridor")
     check_like(world, like)
     ends = [placing.read_one(world, text, flag, source.encoding) for flag, text in (("--from", start), ("--to", goal))]
@@ -87,7 +87,7 @@ def corridor(
     report: dict[str, Any] = {"status": best.status.name, "reason": why_not_whole(navigator, best, ends, placing)}
     if not best:
         draw(best, plot, places=labels_of(ends))
-        (print_json if as_json else print_fields)(report)
+        (out.print_json if as_json else out.print_fields)(report)
         raise typer.Exit(1)
     with progress_bar("Cells", 2 * math.prod(world.shape)) as advance:
         costs = navigator.corridor(first, last, any_angle=any_angle, progress=advance)
@@ -110,10 +110,10 @@ def corridor(
     ]
     if as_json:
         report |= {"start": first, "goal": last, "cost": least} | ({"duration": in_time / speed} if speed else {})
-        print_json(report | {"bands": bands, "any_angle": any_angle, "seconds": duration})
+        out.print_json(report | {"bands": bands, "any_angle": any_angle, "seconds": duration})
         return
     fields = {"status": best.status.name, "cost": cost_text(world, least, explained=True)}
     if speed:
         fields["duration"] = travel_time(in_time / speed)
     fields |= {f"within {band['percent']:g}%": describe_extent(band) for band in bands}
-    print_fields(fields | {"time": seconds(duration)})
+    out.print_fields(fields | {"time": seconds(duration)})

@@ -10,7 +10,8 @@ import orbway
 from orbway.base import _checks
 from orbway.base._errors import FileAccessError
 from orbway.base._progress import progress_bar
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, seconds
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, seconds
+from orbway.cli._report import Report
 from orbway.runtime._interrupts import abandonable
 
 _MOST_CELLS, _MOST_MOVERS, _MOST_FRAMES = 1024, 100_000, 600
@@ -42,10 +43,9 @@ def demo(
     prepare(["routes", "crowds", "pictures"])
     began = time.perf_counter()
     note("Making a planet, and sending a storm across it.")
-    storm, stills = (
-        Storm(orbway.Simulation(orbway.generate_planet(seed, cells), seed, threads=threads), movers, seed),
-        [],
-    )
+    sim = orbway.Simulation(orbway.generate_planet(seed, cells), seed, threads=threads)
+    storm, stills = Storm(sim, movers, seed), []
+    out = Report("generated", sim.world, sim=sim)
     with progress_bar("Raining", frames) as advance:
         for frame in range(frames):
             abandonable(storm.pass_on)((frame + 1) / frames)
@@ -57,9 +57,10 @@ def demo(
     report = storm.report() | {"seconds": time.perf_counter() - began, "picture": str(picture)}
     report["animation"] = str(animation)
     if as_json:
-        print_json(report)
+        out.print_json(report)
     else:
-        print(_story(report))
+        out.print_fields({})
+        print(f"\n{_story(report)}")
 
 
 def _story(report: dict[str, Any]) -> str:

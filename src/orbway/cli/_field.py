@@ -35,14 +35,13 @@ from orbway.cli._output import (
     checked_speed,
     cost_text,
     draw,
-    print_fields,
-    print_json,
     protect_inputs,
     seconds,
     travel_time,
     working,
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
+from orbway.cli._report import Report
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
@@ -135,6 +134,7 @@ def field(
     protect_inputs([*source.files(), *place_files(texts), outputs.like], outputs.paths())
     kind, world = walker.build(), source.load_world(shares_encoding=bool(place_files(texts)))
     check_zones(kind, world)
+    out = Report.of(source.world, source, world, kind)
     if penalties_of(kind) and (hours or max_hours):
         raise InvalidValueError(
             "--hours and --max-hours bound times, but the factors of --avoid make costs more than times. "
@@ -151,7 +151,7 @@ def field(
     sources = [placing.settled(navigator, place, note_blocked=True) for place in sources]
     cells = [place.cell for place in sources]
     if not navigator.is_walkable(cells).any():
-        (print_json if as_json else print_fields)({"status": "BLOCKED", "reason": "No source is walkable."})
+        (out.print_json if as_json else out.print_fields)({"status": "BLOCKED", "reason": "No source is walkable."})
         raise typer.Exit(1)
 
     began = time.perf_counter()
@@ -164,9 +164,9 @@ def field(
     draw(found, outputs.plot_allocation, places=labels_of(sources), overlay="allocation", **bands)
     report = _report(found, sources, levels, band_speed, bool(outputs.allocation or outputs.plot_allocation))
     if as_json:
-        print_json(report | {"any_angle": any_angle, "seconds": duration})
+        out.print_json(report | {"any_angle": any_angle, "seconds": duration})
     else:
-        print_fields(_fields(world, report, bool(hours)) | {"time": seconds(duration)})
+        out.print_fields(_fields(world, report, bool(hours)) | {"time": seconds(duration)})
 
 
 def _as_cost(hours_flag: str, hours: Any, cost_flag: str, cost: Any, speed: float | None) -> Any:

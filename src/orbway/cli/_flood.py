@@ -16,6 +16,7 @@ from orbway.base._errors import InvalidValueError, OrbwayError
 from orbway.base._progress import progress_bar
 from orbway.cli._command import OptionGroup
 from orbway.cli._escape import Escape, clock_time
+from orbway.cli._features import FeatureOptions
 from orbway.cli._grids import (
     LikeOption,
     check_grids,
@@ -34,13 +35,12 @@ from orbway.cli._output import (
     checked_speed,
     metres,
     note,
-    print_fields,
-    print_json,
     protect_inputs,
     seconds,
     working,
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
+from orbway.cli._report import MM_AN_HOUR, Report
 from orbway.cli._route import check_route_files
 from orbway.cli._values import numbers
 from orbway.cli._walker_options import WalkerOptions
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
     from orbway.world._world import World
 
-_HOUR, _MM_AN_HOUR = 3600, 1 / 3.6e6
+_HOUR = 3600
 _MOST_HOURS, _MOST_RAIN, _MOST_TICKS = 24 * 366, 10_000, 10**7
 _TICK_LENGTHS, _ENOUGH_TICKS = (60, 30, 20, 10, 5, 2, 1), 240
 _FRAMES, _FRAME_WIDTH = 48, 720
@@ -117,7 +117,8 @@ class _Water(OptionGroup):
                 raise InvalidValueError(f"--roughness must be one number, as 0.03, not {self.roughness!r}.")
             return found[0]
         # A raster of friction is laid over the heights in just the way that this one needs.
-        over = dataclasses.replace(source, friction=self.roughness, friction_table=None, barriers=None, roads=None)
+        bare: dict[str, Any] = {field.name: None for field in dataclasses.fields(FeatureOptions)}
+        over = dataclasses.replace(source, friction=self.roughness, friction_table=None, **bare)
         try:
             grid: Floats = over.load_world(shares_encoding=True).friction()
         except OrbwayError as error:
@@ -197,7 +198,9 @@ def flood(
         goals = [place for text in goal or [] for place in read(text, "--to")]
         escape = Escape(navigator, placing, placing.read_one(world, start, "--from", source.encoding), goals, speed)
     sim = orbway.Simulation(world, threads=threads, flow="manning", tick_seconds=tick_seconds)
-    sim.water.roughness, sim.water.open_edges = water.roughness_on(source), not water.closed_edges
+    sim.water.roughness = water.roughness_on(source)
+    # A flood is real water even on a bare grid of heights, unless its user says that this is a game.
+    sim.water.open_edges = not water.closed_edges and source.real is not False
     springs = [(place, rate) for text, rate in inflows for place in read(text, "--inflow")]
     drains = [place for text in water.drain or [] for place in read(text, "--drain")]
     _add_taps(sim, springs, drains)
@@ -217,10 +220,11 @@ def flood(
     for path in outputs.output or []:
         orbway.save(routes, path)
     pictures.write(forecast, list(routes.values()))
+    out = Report.of(source.world, source, world, kind, sim)
     if as_json:
-        print_json(report | (escape.record() if escape else {}))
+        out.print_json(report | (escape.record() if escape else {}))
     else:
-        print_fields(
+        out.print_fields(
             _fields(world, report) | (escape.fields() if escape else {}) | {"time": seconds(report["seconds"])}
         )
     if escape is not None and not escape.now:
@@ -280,7 +284,7 @@ def _run(
     from orbway.simulation._forecast import FloodWatch
 
     ticks, watch = ticks_in(duration, sim.tick_seconds), FloodWatch(sim.world, walker)
-    sim.weather.runoff_rate, sim.weather.soak_rate = (water.rain or 0) * _MM_AN_HOUR, water.soak * _MM_AN_HOUR
+    sim.weather.runoff_rate, sim.weather.soak_rate = (water.rain or 0) * MM_AN_HOUR, water.soak * MM_AN_HOUR
     rainy_ticks = (water.rain_hours or math.inf) * _HOUR / sim.tick_seconds if water.rain else 0
     add_frame(watch, 0.0)
     with progress_bar("Flooding", ticks) as advance:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orbway
-from orbway.cli._output import JsonFlag, check_picture, draw, metres, print_fields, print_json, protect_inputs, working
+from orbway.cli._output import JsonFlag, check_picture, draw, metres, protect_inputs, working
 from orbway.cli._places import check_level, describe_cell
+from orbway.cli._report import Report
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
@@ -32,6 +33,7 @@ def info(
     protect_inputs(source.files(), [plot])
     kind, world = walker.build(), source.load_world()
     check_zones(kind, world)
+    out = Report.of(source.world, source, world, kind)
     check_level(world, level, "--level is")
     if plot is not None and world.is_lazy:
         what = "planet is too large to draw whole" if world.is_planet else "map is too large to draw its islands"
@@ -43,9 +45,9 @@ def info(
             report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)
     draw(world, plot, overlay="islands", walker=kind, level=level)
     if as_json:
-        print_json(report)
+        out.print_json(report)
     else:
-        print_fields(_fields(world, report))
+        out.print_fields(_fields(world, report))
 
 
 def _outline(world: "World") -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,8 +11,9 @@ import typer
 import orbway
 from orbway.base._errors import FileAccessError
 from orbway.base._progress import progress_bar
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, print_json, protect_inputs
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
+from orbway.cli._report import Report
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
@@ -44,6 +45,7 @@ def matrix(
     protect_inputs([*source.files(), places, destinations], [output])
     kind, world = walker.build(), source.load_world(shares_encoding=True)
     check_zones(kind, world)
+    out = Report.of(source.world, source, world, kind)
     navigator = orbway.Navigator(world, kind)
 
     def read(path: Path) -> tuple[list[str], list[Cell]]:
@@ -60,8 +62,12 @@ def matrix(
         write_text(output, matrix_csv(row_names, column_names, costs), "utf-8" if is_plain else "utf-8-sig")
         note(f"Wrote {len(origins):,} x {len(goals):,} costs to {output}.")
     if as_json:
-        print_json({"origins": row_names, "destinations": column_names, "costs": costs})
-    elif output is None:
+        out.print_json({"origins": row_names, "destinations": column_names, "costs": costs})
+        return
+    # Standard output is for the table.
+    with redirect_stdout(sys.stderr):
+        out.print_fields({})
+    if output is None:
         sys.stdout.write(matrix_csv(row_names, column_names, costs))
 
 

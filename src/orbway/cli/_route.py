@@ -18,14 +18,13 @@ from orbway.cli._output import (
     cost_text,
     draw,
     metres,
-    print_fields,
-    print_json,
     protect_inputs,
     seconds,
     travel_time,
     working,
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
+from orbway.cli._report import Report
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
@@ -85,6 +84,7 @@ def route(
     protect_inputs([*source.files(), *files], [plot, *(output or [])])
     kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
     check_zones(kind, world)
+    out = Report.of(source.world, source, world, kind)
     stops = [
         placing.read_one(world, start, "--from", source.encoding),
         *(place for text in via or [] for place in placing.read(world, text, "--via", source.encoding)),
@@ -94,7 +94,7 @@ def route(
     # A goal may be solid when the route is to end beside it.
     stops = [stop if adjacent and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
     if journey:
-        return _outline(navigator, stops, placing, speed, plot, output or [], as_json)
+        return _outline(navigator, stops, placing, speed, plot, output or [], out, as_json)
     first, *between, last = (stop.cell for stop in stops)
     began = time.perf_counter()
     with working("Searching"):
@@ -108,9 +108,9 @@ def route(
     reason = why_not_whole(navigator, found, stops, placing, adjacent, offer_partial=True)
     if as_json:
         asked = {"start": first, "goal": last, "algorithm": algorithm} | ({"via": between} if between else {})
-        print_json(_record(found, smooth, speed) | asked | {"reason": reason, "seconds": duration})
+        out.print_json(_record(found, smooth, speed) | asked | {"reason": reason, "seconds": duration})
     else:
-        print_fields(_fields(found, stops, reason, smooth, speed) | {"time": seconds(duration)})
+        out.print_fields(_fields(found, stops, reason, smooth, speed) | {"time": seconds(duration)})
     if not found:
         raise typer.Exit(1)
 
@@ -122,6 +122,7 @@ def _outline(
     speed: float | None,
     plot: Path | None,
     output: Sequence[Path],
+    out: Report,
     as_json: bool,
 ) -> None:
     from orbway.formats._journey_files import journey_record
@@ -139,14 +140,14 @@ def _outline(
         reason = _why_blocked(navigator, stops, placing, 0) or _why_apart(navigator.world, stops, 0)
     if as_json:
         record |= {"duration": journey.estimate / speed} if speed else {}
-        print_json(record | {"start": first, "goal": last, "reason": reason, "seconds": duration})
+        out.print_json(record | {"start": first, "goal": last, "reason": reason, "seconds": duration})
     else:
         fields = {"status": journey.status.name} | ({"reason": reason} if reason else {})
         if journey:
             fields["outline"] = f"{metres(record['length'])} over {len(journey.outline):,} points"
             fields["estimate"] = cost_text(journey.world, journey.estimate, explained=True)
             fields |= {"duration": travel_time(journey.estimate / speed)} if speed else {}
-        print_fields(fields | {"time": seconds(duration)})
+        out.print_fields(fields | {"time": seconds(duration)})
     if not journey:
         raise typer.Exit(1)
 

@@ -10,7 +10,8 @@ import typer
 import orbway
 from orbway.base._errors import FormatError, OutOfBoundsError
 from orbway.base._progress import progress_bar
-from orbway.cli._output import JsonFlag, ThreadsOption, print_fields, print_json, seconds
+from orbway.cli._output import JsonFlag, ThreadsOption, seconds
+from orbway.cli._report import Report
 from orbway.cli._route import AlgorithmOption
 
 if TYPE_CHECKING:
@@ -60,7 +61,11 @@ def scen(
         "seconds": time.perf_counter() - began,
         "failures": failures,
     }
-    (print_json if as_json else _print_report)(report)
+    out = Report("movingai", found.world)
+    if as_json:
+        out.print_json(report)
+    else:
+        _print_report(out, report)
     if failures:
         raise typer.Exit(1)
 
@@ -99,13 +104,13 @@ def _failure(scenario: "Scenario", found: "Route") -> dict[str, Any]:
     return asked | {"status": found.status.name, "length": found.cost}
 
 
-def _print_report(report: dict[str, Any]) -> None:
+def _print_report(out: Report, report: dict[str, Any]) -> None:
+    fields = {name: f"{report[name]:,}" for name in ("scenarios", "passed", "failed")}
+    if report["algorithm"] != "astar":
+        fields["excess"] = f"{report['mean_excess']:.3%} on average, {report['max_excess']:.3%} at most"
+    out.print_fields(fields | {"time": seconds(report["seconds"])})
     for failure in report["failures"][:_MOST_LISTED]:
         result = f"{failure['length']:.4f}" if failure["status"] == "FOUND" else failure["status"]
         print(
             f"line {failure['line']}: {failure['start']} to {failure['goal']} is {result}, not {failure['published']}"
         )
-    fields = {name: f"{report[name]:,}" for name in ("scenarios", "passed", "failed")}
-    if report["algorithm"] != "astar":
-        fields["excess"] = f"{report['mean_excess']:.3%} on average, {report['max_excess']:.3%} at most"
-    print_fields(fields | {"time": seconds(report["seconds"])})

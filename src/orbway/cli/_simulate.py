@@ -11,7 +11,8 @@ from orbway.base import _checks
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import keyword
 from orbway.base._progress import progress_bar
-from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, print_fields, print_json, seconds
+from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, seconds
+from orbway.cli._report import Report
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WORLD_HELP, WorldOptions
 
@@ -21,9 +22,11 @@ if TYPE_CHECKING:
 
 _WEATHERS = ("clear", "rain", "snow", "storm")
 _STORM_RUNOFF = 0.002
-"""Metres a second."""
+"""Metres a second, in a game."""
 _MOVERS, _MOST_MOVERS = 500, 10_000_000
 _CELLS_A_SECOND = 1.4
+_REAL_TICK = 1.0
+"""Seconds. In a thousand of a game's ticks, one who walks on real ground wouldn't leave the first cell."""
 
 
 def simulate(
@@ -32,18 +35,25 @@ def simulate(
     world: Annotated[
         str, typer.Argument(metavar="[WORLD]", help=f"{WORLD_HELP} A saved simulation goes on where it stopped.")
     ] = "planet",
-    ticks: Annotated[int, typer.Option(help="How many ticks to run, at 60 to the second.")] = 1000,
+    ticks: Annotated[int, typer.Option(help="How many ticks to run.")] = 1000,
+    tick_seconds: Annotated[
+        float | None, typer.Option(help="A tick's length. By default 1 on real ground, and 1/60 in a game.")
+    ] = None,
+    flow: Annotated[
+        str | None, typer.Option(metavar="cellular|manning", help="How water moves: as in games, or in real time.")
+    ] = None,
     movers: Annotated[
         int | None, typer.Option(help="How many movers to add. By default 500, or none to a saved simulation.")
     ] = None,
     speed: Annotated[
-        float | None, typer.Option(help="Their metres a second on plain ground. By default, 1.4 cells' width.")
+        float | None, typer.Option(help="Their metres a second. By default 1.4, or in a game 1.4 cells' width.")
     ] = None,
     algorithm: Annotated[
         str | None, typer.Option("--algo", metavar="astar|hpa", help="How movers plan. By default, 'hpa'.")
     ] = None,
     weather: Annotated[
-        str | None, typer.Option(metavar="|".join(_WEATHERS), help="A storm is rain that runs off as water.")
+        str | None,
+        typer.Option(metavar="|".join(_WEATHERS), help="Rain runs off as water on real ground, and in a storm."),
     ] = None,
     refresh: Annotated[
         str | None, typer.Option(metavar="on_change|rolling|never", help="When plans learn of changed costs.")
@@ -62,27 +72,37 @@ def simulate(
     check_outputs(save)
     count = None if movers is None else _checks.whole("movers", movers, 0, _MOST_MOVERS)
     kind, speed = walker.build(), None if speed is None else _checks.positive("speed", speed)
-    settings = {"algorithm": algorithm, "refresh": refresh and refresh.replace("-", "_"), "uniform_cost": uniform_cost}
+    settings: dict[str, Any] = {
+        "algorithm": algorithm,
+        "refresh": refresh and refresh.replace("-", "_"),
+        "uniform_cost": uniform_cost,
+    }
+    settings |= {
+        "flow": flow,
+        "tick_seconds": None if tick_seconds is None else _checks.positive("tick_seconds", tick_seconds),
+    }
     loaded = options.load_named(world, **{"threads": threads} if world.lower().endswith(".orbway") else {})
     sim = _simulation(loaded, options.seed, threads, {name: value for name, value in settings.items() if value})
     check_zones(kind, sim.world)
     if count := (0 if sim is loaded else _MOVERS) if count is None else count:
-        _add_movers(sim, count, speed or _CELLS_A_SECOND * sim.world.cell_size, kind, options.seed)
+        _add_movers(sim, count, speed or _usual_speed(sim.world), kind, options.seed)
     if weather is not None:
         _set_weather(sim, weather)
     report = _run(sim, ticks)
     if save is not None:
         orbway.save(sim, save)
+    out = Report.of(world, options, sim.world, kind, sim)
     if as_json:
-        print_json(report)
+        out.print_json(report)
     else:
-        print_fields(_fields(report))
+        out.print_fields(_fields(report))
         print(f"\n{sim.profile}")
 
 
 def _simulation(loaded: "World | Simulation", seed: int, threads: int | None, settings: dict[str, Any]) -> "Simulation":
     if isinstance(loaded, orbway.World):
-        return orbway.Simulation(loaded, seed, threads=threads, **settings)
+        usual: dict[str, Any] = {"tick_seconds": _REAL_TICK} if loaded.is_real else {}
+        return orbway.Simulation(loaded, seed, threads=threads, **usual | settings)
     saved = loaded._settings()
     for name, value in settings.items():
         if saved[name] != value:
@@ -90,6 +110,12 @@ def _simulation(loaded: "World | Simulation", seed: int, threads: int | None, se
                 keyword(name) + f" can't be changed in a saved simulation. This one has {saved[name]!r}."
             )
     return loaded
+
+
+def _usual_speed(world: "World") -> float:
+    from orbway.routing._walker import WALKING_SPEED
+
+    return WALKING_SPEED if world.is_real else _CELLS_A_SECOND * world.cell_size
 
 
 def _add_movers(sim: "Simulation", count: int, speed: float, walker: "orbway.Walker", seed: int) -> None:
@@ -102,7 +128,8 @@ def _add_movers(sim: "Simulation", count: int, speed: float, walker: "orbway.Wal
 
 
 def _set_weather(sim: "Simulation", weather: str) -> None:
-    sim.weather.runoff_rate = _STORM_RUNOFF if weather == "storm" else 0.0
+    if not sim.world.is_real:
+        sim.weather.runoff_rate = _STORM_RUNOFF if weather == "storm" else 0.0
     if weather == "clear":
         sim.weather.clear()
     elif weather == "snow":
@@ -146,8 +173,9 @@ def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
 def _fields(report: dict[str, Any]) -> dict[str, str]:
     states = ", ".join(f"{report[name]:,} {name}" for name in ("moving", "arrived", "stuck", "idle") if report[name])
     costs = "uniform costs" if report["uniform_cost"] else f"true costs, refresh {report['refresh']}"
+    ticks = f"{report['ticks']:,} of {report['tick_seconds']:.3g} s"
     fields = {
-        "ticks": f"{report['ticks']:,} in {seconds(report['seconds'])}, up to tick {report['tick']:,}",
+        "ticks": f"{ticks} in {seconds(report['seconds'])}, up to tick {report['tick']:,}",
         "movers": f"{report['movers']:,}: {states}" if states else "none",
         "planning": f"{report['algorithm']} on {costs}",
     }

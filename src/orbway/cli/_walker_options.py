@@ -45,7 +45,10 @@ class WalkerOptions(OptionGroup):
     max_cross: Annotated[float | None, _option("The most that the ground may tilt across a step, in degrees.")] = None
     slope_penalty: Annotated[float | None, _option("What 45 degrees add to a step's cost. By default, 1.")] = None
     slope_rule: Annotated[
-        str | None, _option("How a cell's slope is measured: gentlest, steepest or horn.", metavar="RULE")
+        str | None,
+        _option(
+            "How a cell's slope is measured: gentlest, steepest, or on real ground by default horn.", metavar="RULE"
+        ),
     ] = None
     tobler: Annotated[bool, _option("Price slopes by Tobler's hiking function.", "--tobler")] = False
     max_step: Annotated[float | None, _option("Metres of rise that are exempt from the slope limit.")] = None
