@@ -1,5 +1,6 @@
 """Writing pictures and animations."""
 
+import io
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -28,8 +29,10 @@ def save_picture(path: PathLike, picture: Image.Image, **options: Any) -> None:
     kind = picture_format(path)
     if kind in ("JPEG", "WEBP"):
         options.setdefault("quality", 88)
+    # Given a real file, some of Pillow's encoders take a write that is cut short for a whole one.
+    picture.save(content := io.BytesIO(), kind, **options)
     with replacing(checked_path("path", path)) as scratch:
-        picture.save(scratch, kind, **options)
+        scratch.write_bytes(content.getbuffer())
 
 
 def save_animation(path: PathLike, frames: Sequence[Image.Image], frames_per_second: float = 12) -> None:
