@@ -243,10 +243,10 @@ def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0,
     heights = relief * cell_size * (blobs(random, shape, 6) + 3 * (blobs(random, shape, 8) > 1.5))
     heights[random.random(shape) < clutter / 5] = np.nan
     if is_planet:
-        world = ow.World.planet(cell_size * 2 * size / math.pi, size, heights=heights, levels=levels)
+        world = ow.World.planet(cell_size * 2 * size / math.pi, size, heights=heights, levels=levels, real=False)
     else:
         origin = tuple(random.integers(-40, 40, 2).tolist())
-        world = ow.World.flat(*size, heights=heights, cell_size=cell_size, origin=origin, levels=levels)
+        world = ow.World.flat(*size, heights=heights, cell_size=cell_size, origin=origin, levels=levels, real=False)
     scene = Scene(world, seed, has_fences).furnish(clutter)
     for _ in range(links):
         scene.link()

@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import orbway as ow
 
@@ -59,3 +60,20 @@ def test_only_a_games_walker_stands_on_a_rim_by_default(real):
     assert sim.step(100).arrived.tolist() == ([] if real else [0])
     assert ow.Navigator(world, ow.Walker(slope_rule="gentlest")).is_walkable(rim)
     assert not ow.Navigator(world, ow.Walker(slope_rule="horn")).is_walkable(rim)
+
+
+@pytest.mark.parametrize("algorithm", ["hpa", "astar", "any_angle"])
+def test_no_route_on_real_ground_crosses_a_slope_over_its_limit_by_horns_rule(algorithm):
+    random, limit = np.random.default_rng(0), math.radians(20)
+    heights = 240 * ndimage.gaussian_filter(random.normal(size=(60, 60)), 3)
+    # Sobel's weights are Horn's, and add up to eight cell widths.
+    is_steep = np.hypot(*(ndimage.sobel(heights, axis) / (8 * 30) for axis in (0, 1))) > math.tan(limit)
+    heights[[0, -1]] = heights[:, [0, -1]] = np.nan
+    is_steep[[1, -2]] = is_steep[:, [1, -2]] = False
+    navigator = ow.Navigator(ow.World.flat(60, 60, heights=heights, cell_size=30), ow.Walker(limit))
+    routes = [route for route in navigator.routes(*random.integers(2, 58, (2, 200, 2)), algorithm) if route]
+    assert len(routes) > 40
+    assert is_steep.mean() > 0.1
+    for route in routes:
+        for x, y in route.cells[:, :2].T, np.rint(route.sample(2.3)[:, :2] / 30).astype(int).T:
+            assert not is_steep[y, x].any()

@@ -72,7 +72,7 @@ def _windows(shape: Shape, raster: Raster, surface: int) -> Iterator[_Window]:
         ground, costs, _ = raster.read(slice(top, bottom), slice(left, right))
         ground = np.zeros((bottom - top, right - left)) if ground is None else ground
         is_low = ground < (under_ground if costs is None else np.where(costs == BLOCKED, under_walls, under_ground))
-        yield top, left, is_low * np.uint8(_LOW) + np.isnan(ground) * np.uint8(_HOLE)
+        yield top, left, np.where(np.isnan(ground), np.uint8(_HOLE), is_low * np.uint8(_LOW))
 
 
 def _runs_in(width: int, top: int, left: int, kinds: Bytes) -> Ints:
