@@ -213,3 +213,14 @@ def test_a_journey_is_drawn_over_a_whole_lazy_planet(view):
     picture = ow.plot(journey, view=view, width=400)
     assert len(where(picture, "route")[0]) > 50
     assert earth.loaded_chunks == loaded
+
+
+@pytest.mark.parametrize("view", ["map", "globe"])
+def test_a_planet_with_ground_in_one_region_shows_that(view):
+    def region(directions):
+        return np.where(directions[:, 2] < -0.85, 100.0, np.nan)
+
+    world = ow.World.planet(6_371_000, 48, heights=region)
+    before = np.array(ow.plot(world, view=view, width=200))
+    world.paint(~np.isnan(world.ground()), ow.Tile.WALL)
+    assert (np.array(ow.plot(world, view=view, width=200)) != before).any(axis=2).mean() > 0.15

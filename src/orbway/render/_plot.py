@@ -11,7 +11,7 @@ from PIL import Image
 from orbway.base import _checks
 from orbway.base._arrays import Floats
 from orbway.base._errors import InvalidValueError, LimitError
-from orbway.geometry._cubesphere import latlons_to_directions
+from orbway.geometry._cubesphere import cells_to_directions, latlons_to_directions
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render import _panels
 from orbway.render._bands import checked_breaks
@@ -35,6 +35,7 @@ from orbway.world._core import core_of
 from orbway.world._world import World
 
 _NARROWEST, _WIDEST = 16, 4096
+_SAMPLES = 64
 _MOST_PIXELS = _WIDEST**2
 _SHORT_ROUTE, _SHORT_IN_A_REPORT = 0.97, 0.8
 """Routes whose points are all within this cosine of their middle get a close view of a planet."""
@@ -58,6 +59,19 @@ def _shows_all_of_lazy_planet(scene: Scene, view: str, region: Floats | None) ->
     )
 
 
+def _mapped_part(world: World) -> Floats:
+    """Points all over the ground of a planet that has it in one region alone, and otherwise none."""
+    cells = world.shape[-1]
+    step = max(cells // _SAMPLES, 1)
+    face, v, u = np.mgrid[:6, step // 2 : cells : step, step // 2 : cells : step].reshape(3, -1)
+    store = core_of(world).store
+    if world.is_lazy and core_of(world).addressing.georeference is None:
+        return np.empty((0, 3))
+    ground = store.sample(face, u, v).ground if world.is_lazy else world.ground(np.column_stack([face, u, v]))
+    points = cells_to_directions(face, u, v, cells)[~np.isnan(np.zeros(len(u)) if ground is None else ground)]
+    return points if len(points) and (points @ middle_of(points)).min() > _WIDEST_REGION else points[:0]
+
+
 def _map_view(scene: Scene, world: World, region: Floats | None, width: int | None, report: bool) -> View:
     shape = core_of(world).store.shape
     around = scene.landmarks() if region is None else region
@@ -67,7 +81,7 @@ def _map_view(scene: Scene, world: World, region: Floats | None, width: int | No
         corners = np.array([[0, 0], [shape.width - 1, shape.height - 1]]) if region is None else region[:, :2]
         return FlatView(corners.min(axis=0).astype(int), corners.max(axis=0).astype(int), width)
     if world.is_lazy:
-        if not len(around):
+        if not len(around := around if len(around) else _mapped_part(world)):
             raise InvalidValueError(
                 "region is None, but this planet is too large to draw whole. "
                 "Give the corners of a part, as in region=[LatLon(0, 0), LatLon(0.01, 0.01)]."
@@ -78,6 +92,8 @@ def _map_view(scene: Scene, world: World, region: Floats | None, width: int | No
         short = _SHORT_IN_A_REPORT if report else _SHORT_ROUTE
         if spread > (short if region is None else _WIDEST_REGION) and shape.width >= 48:
             return RegionView(shape, around, width)
+    if len(part := _mapped_part(world)):
+        return RegionView(shape, np.vstack([part, around]), width)
     return WorldMap(shape, width)
 
 
@@ -86,7 +102,9 @@ def _globe_view(scene: Scene, world: World, surface: Surface | None, region: Flo
         raise InvalidValueError("view is 'globe', but this world is flat. Use view='map'.")
     around = scene.landmarks() if region is None else region
     on_a_route = region is None and len(around) and scene.movers is None
-    facing = middle_of(around) if region is not None or on_a_route else latlons_to_directions(20, 0)
+    if region is None and not on_a_route:
+        around = _mapped_part(world)
+    facing = middle_of(around) if len(around) else latlons_to_directions(20, 0)
     return GlobeView(core_of(world).store, surface, facing, width)
 
 
