@@ -122,6 +122,11 @@ def test_earths_coordinates_on_mars(water, raster):
         ("a.geojson", '{"type": "Point", "coordinates": [1, 2], "crs": {"type": "link"}}', "Links aren't followed"),
         ("a.geojson", '{"type": "Point", "coordinates": [1, 2], "crs": "EPSG:1"}', "no known coordinate system"),
         ("a.geojson", '{"type": "Point", "coordinates": "10.5, 3"}', "is text"),
+        (
+            "a.geojson",
+            '{"type": "Point", "coordinates": [1, 2], "crs": "+proj=longlat +nadgrids=http://127.0.0.1:0/a.tif"}',
+            "no known",
+        ),
         ("a.json", '{"type": "Topology"}', "TopoJSON"),
         ("a.shp", "<OGRVRTDataSource></OGRVRTDataSource>", "isn't a shapefile"),
         ("a.gpkg", "SQLite format 3\0 and no more", "can't be read"),

@@ -9,6 +9,7 @@ import numpy as np
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.formats.vector._placing import conversion_to
 from orbway.formats.vector._scan import Segments
+from orbway.formats.vector._sets import among, merged
 from orbway.formats.vector._shapes import SHELL, Shapes, shapely_module
 from orbway.formats.vector._tracing import Tracer, joined, to_face
 from orbway.geometry._cubesphere import cells_to_directions
@@ -72,7 +73,7 @@ class Banks:
         return cells_to_directions(face[0], u, v, self._shape[-1]) if face else np.column_stack([u, v]).astype(float)
 
     def points_of(self, indices: Ints) -> Floats:
-        points, is_shared = self.centres(indices), np.isin(indices, self.shared)
+        points, is_shared = self.centres(indices), among(indices, self.shared)
         points[is_shared] = self.on_roads[self.shared.searchsorted(indices[is_shared])]
         return points
 
@@ -84,7 +85,7 @@ class Banks:
 
 
 def by_face(faces: Ints) -> Iterator[tuple[int, Ints]]:
-    return ((face, np.flatnonzero(faces == face)) for face in np.unique(faces).tolist())
+    return ((face, np.flatnonzero(faces == face)) for face in merged(faces).tolist())
 
 
 def _lines(starts: Floats, ends: Floats) -> Any:

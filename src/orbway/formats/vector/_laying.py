@@ -11,6 +11,7 @@ from orbway.formats.vector._cells import as_cells, indices_in
 from orbway.formats.vector._leaks import indices_of, plugs
 from orbway.formats.vector._placing import with_crs
 from orbway.formats.vector._reading import read_shapes
+from orbway.formats.vector._sets import among, merged
 from orbway.formats.vector._shapes import SHELL, Shapes, shapely_module
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.store._tiles import PLAIN_COST, Tile
@@ -71,28 +72,26 @@ def add_barriers(world: World, barriers: Sequence[Any], roads: Any, crs: Any) ->
 
 def lay(world: World, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid:
     banks, paved, walls = Banks(world, [layer.shapes for layer in barriers]), _union(roads), _walls(world, barriers)
-    barred = np.union1d(walls, _union(barriers))
-    cells, is_bridge, around, is_parted = _meetings(world, banks, roads, np.intersect1d(paved, barred), paved)
-    is_barrier = np.isin(around, barred) & ~np.isin(around, paved)
+    barred = merged(walls, _union(barriers))
+    cells, is_bridge, around, is_parted = _meetings(world, banks, roads, paved[among(paved, barred)], paved)
+    is_barrier = among(around, barred) & ~among(around, paved)
     is_parted &= ~is_barrier
     # A barrier that may be crossed can't be a fence, so there the road moves over to its own bank.
-    yields = is_parted.any(axis=1) & ~np.isin(cells, walls)
-    verges = np.where(yields[:, None] & ~is_parted & ~np.isin(around, np.append(barred, paved)), around, -1)[:, ::2]
+    yields = is_parted.any(axis=1) & ~among(cells, walls)
+    verges = np.where(yields[:, None] & ~is_parted & ~among(around, merged(barred, paved)), around, -1)[:, ::2]
     verges[verges >= 0] = np.where(_is_impassable(world, verges[verges >= 0]), -1, verges[verges >= 0])
-    paved = np.setdiff1d(paved, cells[yields])
-    bridged = _is_impassable(world, paved) | np.isin(paved, cells[is_bridge])
+    paved = paved[~among(paved, cells[yields])]
+    bridged = _is_impassable(world, paved) | among(paved, cells[is_bridge])
 
-    world.paint(as_cells(world, np.setdiff1d(walls, paved)), Tile.WALL)
+    world.paint(as_cells(world, walls[~among(walls, paved)]), Tile.WALL)
     for layer in barriers:
-        _make_dear(world, layer.part(~np.isin(layer.cells, paved)))
+        _make_dear(world, layer.part(~among(layer.cells, paved)))
     for layer in roads:
-        row, side = np.nonzero((verges >= 0) & np.isin(cells, layer.cells)[:, None])
+        row, side = np.nonzero((verges >= 0) & among(cells, layer.cells)[:, None])
         _pave(world, layer.part(layer.cells.searchsorted(cells[row]))._replace(cells=verges[row, side]))
-        _pave(world, layer.part(np.isin(layer.cells, paved)))
+        _pave(world, layer.part(among(layer.cells, paved)))
     # A fence against a wall stops the diagonal past its end.
-    is_fenced = is_parted | (
-        np.isin(around, walls) & is_barrier & (np.roll(is_parted, 1, 1) | np.roll(is_parted, -1, 1))
-    )
+    is_fenced = is_parted | (among(around, walls) & is_barrier & (np.roll(is_parted, 1, 1) | np.roll(is_parted, -1, 1)))
     row, side = np.nonzero((is_fenced & ~yields[:, None])[:, ::2])
     if len(row):
         world.add_fence(as_cells(world, cells[row]), as_cells(world, around[row, 2 * side]))
@@ -105,7 +104,7 @@ def lay(world: World, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid
 
 
 def _union(layers: Iterable[Layer]) -> Ints:
-    return np.unique(np.concatenate([np.empty(0, np.int64), *(layer.cells for layer in layers)]))
+    return merged(*(layer.cells for layer in layers))
 
 
 def _walls(world: World, barriers: Sequence[Layer]) -> Ints:
@@ -115,7 +114,7 @@ def _walls(world: World, barriers: Sequence[Layer]) -> Ints:
     if len(layers) < 2 or not any((layer.shapes.kinds >= SHELL).any() for layer in layers):
         return cells
     edges = Edges(world, [layer.shapes for layer in layers]).on_faces
-    return np.union1d(cells, plugs(world.shape, edges, lambda others: np.isin(others, cells))[1])
+    return merged(cells, plugs(world.shape, edges, lambda others: among(others, cells))[1])
 
 
 def _meetings(world: World, banks: Banks, roads: Sequence[Layer], cells: Ints, paved: Ints) -> _Meetings:
@@ -125,7 +124,7 @@ def _meetings(world: World, banks: Banks, roads: Sequence[Layer], cells: Ints, p
     to_bridge = to_road.copy()
     for layer in roads:
         edges, width = Edges(world, [layer.shapes]), layer.buffer / world.cell_size
-        for face, rows in by_face(np.where(np.isin(cells, layer.cells), faces, -1)):
+        for face, rows in by_face(np.where(among(cells, layer.cells), faces, -1)):
             if face < 0 or not len((tree := edges.tree(face)).geometries):
                 continue
             shapely = shapely_module()
@@ -149,9 +148,9 @@ def _meetings(world: World, banks: Banks, roads: Sequence[Layer], cells: Ints, p
     around = np.column_stack([indices_of(world.shape, faces, centres + step) for step in _AROUND])
     row, side = np.nonzero(around >= 0)
     others, is_bridge, is_parted = around[row, side], to_bridge < _IN_CELL, np.zeros(around.shape, bool)
-    is_joined = is_bridge[row] | np.isin(others, cells[is_bridge])
-    is_joined |= (to_bridge[row] < _APPROACH) & np.isin(others, paved)
-    is_joined |= np.isin(others, cells[to_bridge < _APPROACH])
+    is_joined = is_bridge[row] | among(others, cells[is_bridge])
+    is_joined |= (to_bridge[row] < _APPROACH) & among(others, paved)
+    is_joined |= among(others, cells[to_bridge < _APPROACH])
     crossings = banks.edges.crossings(faces[row], banks.on_roads[row], banks.points_of(others))
     is_parted[row, side] = ~is_joined & (crossings >= THROUGH)
     return _Meetings(cells, is_bridge, around, is_parted)

@@ -9,6 +9,7 @@ import numpy as np
 
 from orbway.base._arrays import Array, Bools, Ints
 from orbway.formats.vector._scan import CENTRE, Segments, counting
+from orbway.formats.vector._sets import among, merged
 from orbway.geometry._cubesphere import cells_to_directions, directions_to_cells
 
 _SIDES, _DIAGONALS = np.array([(1, 0), (0, 1)]), np.array([(1, 1), (-1, 1)])
@@ -33,25 +34,23 @@ def plugs(shape: tuple[int, ...], edges: Sequence[Segments], is_taken: Callable[
 
     `edges` are those on each face. A step that only clips the corner of an area needs none.
     """
-    paths, faces, cells, steps = _crossed(shape, edges, _SIDES)
-    near, far = (indices_of(shape, faces, each) for each in (cells, cells + steps))
-    crossed = _pairs(near, far)
-    leaks = _one_each(near, far, (far >= 0) & ~is_taken(near) & ~is_taken(far))
-    a, b, faces, cells, steps = (each[leaks] for each in (near, far, faces, cells, steps))
-    is_clear, is_backed = [], []
+    paths, faces, cells, steps, a, b = _crossed(shape, edges, _SIDES, is_taken)
+    crossed, is_clear, is_backed = _pairs(a, b), [], []
     for aside in steps[:, ::-1], -steps[:, ::-1]:
         c, d = (indices_of(shape, faces, each + aside) for each in (cells, cells + steps))
-        # If nothing crosses the three steps of a detour, then what the one step crosses ends there.
-        is_clear.append((c >= 0) & (d >= 0) & ~np.isin([_pairs(a, c), _pairs(c, d), _pairs(d, b)], crossed).any(axis=0))
         is_backed.append(is_taken(c) | is_taken(d))
-    leaks = leaks[~((is_clear[0] & is_backed[1]) | (is_clear[1] & is_backed[0]))]
-    plugged_paths, plugged = paths[leaks], near[leaks]
+        # If nothing crosses the three steps of a detour, then what the one step crosses ends there.
+        is_cut = among(np.array([_pairs(a, c), _pairs(c, d), _pairs(d, b)]), crossed).any(axis=0)
+        is_clear.append((c >= 0) & (d >= 0) & ~is_backed[-1] & ~is_cut)
+    leaks = ~((is_clear[0] & is_backed[1]) | (is_clear[1] & is_backed[0]))
+    plugged_paths, plugged, ordered = paths[leaks], a[leaks], merged(a[leaks])
 
-    paths, faces, cells, steps = _crossed(shape, edges, _DIAGONALS)
-    near, far, *beside = (indices_of(shape, faces, cells + steps * part) for part in ((0, 0), (1, 1), (1, 0), (0, 1)))
-    at_near, at_far, left, right = (is_taken(each) | np.isin(each, plugged) for each in (near, far, *beside))
-    leaks = _one_each(near, far, (far >= 0) & ~at_near & ~at_far & left & right)
-    return np.append(plugged_paths, paths[leaks]), np.append(plugged, near[leaks])
+    def is_closed(indices: Ints) -> Bools:
+        return is_taken(indices) | among(indices, ordered)
+
+    paths, faces, cells, steps, a, _ = _crossed(shape, edges, _DIAGONALS, is_closed)
+    left, right = (is_closed(indices_of(shape, faces, cells + steps * part)) for part in _SIDES)
+    return np.append(plugged_paths, paths[left & right]), np.append(plugged, a[left & right])
 
 
 def _pairs(a: Ints, b: Ints) -> Array:
@@ -59,22 +58,26 @@ def _pairs(a: Ints, b: Ints) -> Array:
     return np.asarray(np.minimum(a, b) + 1j * np.maximum(a, b))
 
 
-def _one_each(near: Ints, far: Ints, chosen: Bools) -> Ints:
-    """The first of the chosen crossings of each step, counting from the lesser cell."""
-    rows = np.flatnonzero(chosen)
-    rows = rows[np.argsort(near[rows], kind="stable")]
-    return rows[np.unique(_pairs(near[rows], far[rows]), return_index=True)[1]]
+def _crossed(
+    shape: tuple[int, ...], edges: Sequence[Segments], directions: Ints, is_taken: Callable[[Ints], Bools]
+) -> list[Ints]:
+    """The steps between open cells that edges cross, in the order of their `_pairs`.
 
-
-def _crossed(shape: tuple[int, ...], edges: Sequence[Segments], directions: Ints) -> list[Ints]:
-    """Wherever an edge crosses a step in one of some directions: its path, the face, the cell there and the step."""
+    For each: the path, the face and the cell of one crossing, the step from there, and the indices of its two ends.
+    """
     none = np.empty((0, 2), np.int64)
-    found = [(none[:, 0], none[:, 0], none, none)]
+    found = [[none[:, 0], none[:, 0], none, none, none[:, 0], none[:, 0]]]
     for face, segments in enumerate(edges):
         for direction in directions:
             for paths, cells, steps in _crossings(segments, direction, np.array(shape[:-3:-1])):
-                found.append((paths, np.full(len(paths), face), cells, steps))
-    return list(map(np.concatenate, zip(*found, strict=True)))
+                faces = np.full(len(paths), face)
+                near, far = indices_of(shape, faces, cells), indices_of(shape, faces, cells + steps)
+                is_open = (far >= 0) & ~is_taken(near) & ~is_taken(far)
+                found.append([each[is_open] for each in (paths, faces, cells, steps, near, far)])
+    columns = list(map(np.concatenate, zip(*found, strict=True)))
+    order = np.argsort(columns[-2], kind="stable")
+    firsts = order[np.unique(_pairs(columns[-2], columns[-1])[order], return_index=True)[1]]
+    return [each[firsts] for each in columns]
 
 
 def _crossings(edges: Segments, direction: Ints, size: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:

@@ -9,9 +9,10 @@ import numpy as np
 
 from orbway.base import _checks
 from orbway.base._arrays import Floats
-from orbway.base._errors import FormatError, InvalidValueError
+from orbway.base._errors import FormatError, InvalidValueError, OrbwayError
 from orbway.base._messages import Argument, Message
 from orbway.formats.raster._crs import EARTH, PLAIN_METRES, Body, body_of
+from orbway.formats.raster._network import require_local_crs
 from orbway.formats.vector._shapes import LONLAT, POINT, Shapes
 from orbway.geometry._georeference import described, project
 from orbway.world._core import core_of
@@ -135,8 +136,9 @@ def _crs_keyword(value: str | None = None) -> Message:
 
 def _system(shapes: Shapes) -> Any:
     try:
+        require_local_crs(shapes.name, str(shapes.crs))
         system = described(shapes.crs)
-    except FormatError:
+    except OrbwayError:
         system = None
     if system is None or not (system.is_geographic or system.is_projected or system.is_engineering):
         raise FormatError(
