@@ -113,8 +113,10 @@ def test_depths_are_not_turned_twice():
     depth = array_of(gapped(100), standard_name="sea_floor_depth")
     with xarray.set_options(keep_attrs=True):
         assert ow.load(-depth).ground((0, 0)) == -100
-    with pytest.raises(ow.FormatError, match="height_scale=-1"):
-        ow.load(array_of(gapped(-5), "depth"))
+    for doubtful in array_of(gapped(-5), "depth"), array_of(gapped(5), "bathymetry"):
+        with pytest.raises(ow.FormatError, match="height_scale=-1"):
+            ow.load(doubtful)
+    assert ow.load(array_of(gapped(5), long_name="Topography and bathymetry")).ground((0, 0)) == 100
     assert ow.load(array_of(gapped(-5), "bathymetry")).ground((0, 0)) == 100
 
 

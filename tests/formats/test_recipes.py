@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import re
 import zipfile
 
 import numpy as np
@@ -11,6 +10,7 @@ import rioxarray
 import xarray
 
 import orbway as ow
+from tests.pickles import private_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore:.*close a passage")
 
@@ -54,7 +54,7 @@ def test_a_pickle_names_no_reader_and_gives_the_same_world(load, kind):
     world.set_cost((300, 41), 77)
     pickled = pickle.dumps(pickle.loads(pickle.dumps(world)))
     assert world.is_lazy
-    assert set(re.findall(rb"orbway\.[a-z_]+\.[\w.]+", pickled)) <= {b"orbway.world._world"}
+    assert not private_names(pickled)
     for twin in pickle.loads(pickled), copy.deepcopy(world):
         for layer in ("ground", "move_cost", "friction"):
             np.testing.assert_array_equal(getattr(twin, layer)(CELLS), getattr(world, layer)(CELLS))

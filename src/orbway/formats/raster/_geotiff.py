@@ -55,7 +55,8 @@ def write_geotiff(
     count = min(max(_STRIP_CELLS // width, 1), height)
     profile = {"driver": "GTiff", "width": width, "height": height, "count": 1, "dtype": dtype, "nodata": nodata}
     profile |= {"crs": horizontal(crs), "transform": rasterio.Affine(step_x, skew[0], left, skew[1], -step_y, top)}
-    profile |= {"blockysize": count}
+    # Streaming is quicker, but GDAL misplaces the pixels of a streamed file that has tags.
+    profile |= {"blockysize": count, "streamable_output": is_on_map}
     side_files = dict[Path, bytes | None].fromkeys(_side_files(path))
     with (
         replacing(path, side_files) as scratch,

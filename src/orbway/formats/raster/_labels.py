@@ -20,7 +20,8 @@ from orbway.geometry._georeference import described
 _NO_UNIT = ("", "1", "-", "none", "unknown", "unspecified")
 _DEPTHS = r"depth(_below_\w+)?|sea_floor_depth(_\w+)?"
 """CF's standard names for heights that count downward."""
-_NAMES_DEPTH = re.compile(r"(?<![a-z])(depths?|deptho|bathy(metry)?)(?![a-z])", re.IGNORECASE)
+_DEPTH, _BATHYMETRY, _HEIGHT = r"(?<![a-z])depth", "bathy", "elev|height|topo|alti|relief"
+"""In a variable's name."""
 _SAMPLED_ROWS = 17
 _FOOT = 0.3048
 
@@ -101,22 +102,24 @@ def _sense(grid: Grid, label: Label, up: Any) -> int:
     """-1 for depths. Where only a name says so, or a label that may be stale, the values must bear it out."""
     attributes = label.attributes
     is_standard = re.fullmatch(_DEPTHS, attributes.get("standard_name", ""))
-    stated = attributes.get("positive", "down" if is_standard else "").lower()
-    if stated == "down" or (up and up.direction == "down"):
+    stated = "down" if up and up.direction == "down" else attributes.get("positive", "down" if is_standard else "")
+    names = " ".join(attributes.get(key, "") for key in ("name", "long_name", "standard_name")).lower()
+    if stated.lower() == "down":
         if not label.may_be_stale:
             return -1
-    elif stated or up or not any(_NAMES_DEPTH.search(attributes.get(key, "")) for key in ("name", "long_name")):
+    elif stated or up or re.search(_HEIGHT, names) or not re.search(f"{_DEPTH}|{_BATHYMETRY}", names):
         return 1
     rows = np.unique(np.linspace(0, grid.height - 1, _SAMPLED_ROWS).astype(int)).tolist()
     sample = np.concatenate([grid.read(slice(row, row + 1), slice(0, grid.width)) for row in rows])
-    if (are_positive := (sample > 0).any()) != (sample < 0).any():
-        return -1 if are_positive else 1
-    if "bathy" in f"{attributes.get('name')} {attributes.get('long_name')}".lower() and not stated:
-        # With land and sea together, as in "topography and bathymetry", these are heights by custom.
+    has_positive, has_negative = (sample > 0).any(), (sample < 0).any()
+    # Bathymetry counts either way. Sea and land together are heights by custom, but a lake's bed is positive in both.
+    is_depth = stated or re.search(_DEPTH, names)
+    if has_negative and not (has_positive and is_depth):
         return 1
+    if is_depth and not has_negative:
+        return -1
     raise FormatError(
-        f"{grid.name} is said to hold depths, but its values don't show which way they count. "
-        "Give "
+        f"{grid.name} may hold depths, but its values don't show which way they count. Give "
         + keyword("height_scale", -1)
         + " for metres downward, or "
         + keyword("height_scale", 1)

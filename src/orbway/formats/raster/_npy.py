@@ -4,7 +4,6 @@ import tokenize
 import warnings
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -66,5 +65,7 @@ def _read_window(stamp: Stamp, nodata: float | None, rows: slice, columns: slice
 
 def write_array(path: Path, array: Array) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
-        # Given a real file, NumPy writes through a C stream of its own, and ignores a failure in closing that.
-        np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
+        # np.save writes through a C stream of its own, and ignores a failure in closing that.
+        stored = np.asarray(array, order="C")
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(stored))
+        file.write(stored.reshape(-1).view(np.uint8).data)
