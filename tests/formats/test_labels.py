@@ -217,6 +217,8 @@ def test_scattered_points_are_refused_and_narrow_grids_are_not(write):
     random = np.random.default_rng(0)
     with pytest.raises(ow.FormatError, match="list of points"):
         ow.load(write("a.npy", random.random((50, 3)) + np.array([7, 46, 900])), kind="heights")
+    with pytest.raises(ow.FormatError, match="point 2 lacks a coordinate"):
+        ow.load(write("a.csv", "x,y,z\n0,0,1\n,0,1\n"))
     grids = [np.add.outer(np.arange(30.0), steps) for steps in ([0, 1, 2], [0, 100, 200])]
     grids += [random.choice([0.0, 10, 20], (rows, 3)) for rows in range(1, 40)]
     for grid in grids:

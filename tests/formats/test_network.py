@@ -10,6 +10,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pytest
 import rasterio
+import rioxarray
 import xarray
 
 import orbway as ow
@@ -147,8 +148,11 @@ def test_coordinate_systems_stay_offline(write, address):
 
 
 def test_an_open_dataset_stays_offline(write, address):
-    with rasterio.open(write("a.vrt", FILES["curl"](address))) as dataset, refused():
-        ow.load(dataset)
+    path = write("a.vrt", FILES["plain"](address))
+    with rasterio.open(path) as dataset, rioxarray.open_rasterio(path) as array:
+        for each in dataset, array:
+            with refused():
+                ow.load(each)
 
 
 def test_later_reads_stay_offline(write, raster, address):

@@ -71,7 +71,7 @@ def file_behind(dataset: Any, options: Options) -> tuple[Path, Options] | None:
     """For a dataset that the user has opened, the file to read in its place, if any, and the options for that."""
     with LentDataset(dataset).opened():
         if not options.allow_network:
-            require_local(Path(dataset.name))
+            require_local(Path(getattr(dataset, "src_dataset", dataset).name))
         if dataset.driver in _OWN_READERS and os.path.isfile(dataset.name):
             return Path(dataset.name), options
         if dataset.driver == "netCDF" and dataset.files and os.path.isfile(dataset.files[0]):

@@ -21,7 +21,11 @@ def from_points(name: str, table: Array, options: Options, is_headed: bool = Fal
     if not is_headed and (table.shape[1] != 3 or len(table) < _LEAST_SIDE**2):
         return None
     table = np.asarray(table, np.float64)
-    if np.isfinite(table[:, :2]).all() and (across := _lattice(table[:, 0])) and (down := _lattice(-table[:, 1])):
+    if not (is_placed := np.isfinite(table[:, :2]).all(axis=1)).all():
+        if is_headed:
+            raise FormatError(f"{name} is a list of points, and point {is_placed.argmin() + 1} lacks a coordinate.")
+        return None
+    if (across := _lattice(table[:, 0])) and (down := _lattice(-table[:, 1])):
         (columns, step_x), (rows, step_y) = across, down
         height, width = int(rows.max()) + 1, int(columns.max()) + 1
         is_dense = len(table) >= _LEAST_FILLED * height * width

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._missing import drop_fill_values
 from orbway.formats.raster._netcdf import Axis, along_axes, chosen_variable, crs_of_mapping, role_of
-from orbway.formats.raster._network import require_local_crs
+from orbway.formats.raster._network import require_local, require_local_crs
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
 from orbway.world._core import core_of
 
@@ -85,6 +86,8 @@ def open_plane(plane: Any, options: Options) -> Grid:
     name, tags = _name(plane), {str(key).lower(): value for key, value in plane.attrs.items()}
     fills = [fill for key in ("_fillvalue", "nodata", "nodatavals") for fill in np.ravel(tags.get(key, []))]
     grid = Grid(name, plane.shape[1], plane.shape[0], partial(_read, plane.variable, fills, options.nodata))
+    if (plane.encoding[_AS_IN_FILE] or plane.chunks) and not options.allow_network:
+        require_local(Path(str(plane.encoding.get("source", ""))))
     mapping = _grid_mapping(plane, plane)
     if (
         stated := mapping.get("crs_wkt") or mapping.get("spatial_ref") or tags.get("crs")
