@@ -255,5 +255,7 @@ def test_a_zipped_raster_loads_as_it_does_unpacked(raster, write, tmp_path, monk
     assert (world.ground().tolist(), world.crs) == ([[1.5, 2.5]], UTM)
     with pytest.raises(ow.MissingFileError, match=r"has no c\.tif"):
         ow.load(path / "c.tif")
+    with pytest.raises(ow.FormatError, match="no raster or grid"):
+        ow.load(path / "readme.txt")
     with pytest.raises(ow.FormatError, match="can't be unpacked"):
         ow.load(write("cut.zip", path.read_bytes()[:-200]))

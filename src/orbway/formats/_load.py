@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, cast
 
@@ -329,12 +330,18 @@ def _open_grid(path: Path, form: str, options: Options, is_main: bool = True) ->
             table = {"costs": options.cost_table, "friction": options.friction_table}.get(options.kind or "")
             return _png.open_png(path, options, holds_classes=table is not None)
         case "zip":
-            return _zip.open_zipped(path, options, lambda file: _open_grid(file, _format_of(file), options, is_main))
+            return _zip.open_zipped(path, options, partial(_open_unpacked, path, options, is_main))
         case "raster":
             return _gdal.open_raster(path, options, is_main=is_main)
     raise InvalidValueError(
         keyword(options.kind or "like") + f" must be a raster or a grid of numbers, and {path} is neither."
     )
+
+
+def _open_unpacked(archive: Path, options: Options, is_main: bool, file: Path) -> Grid:
+    if (form := _format_of(file)) not in _GRID_FORMAT_OPTIONS:
+        raise FormatError(f"{archive} is an archive with no raster or grid in it: {file.name} is neither.")
+    return _open_grid(file, form, options, is_main)
 
 
 def _overlays(options: Options) -> dict[str, Grid]:
