@@ -32,4 +32,4 @@ def test_every_option_has_a_flag_and_every_flag_an_option():
 def test_every_option_is_described():
     assert set(re.findall(r"\w+", ow.load.__doc__)) >= OPTION_NAMES
     manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    assert set(re.findall(r"\w+", manual)) >= OPTION_NAMES - {"solid_property"}
+    assert set(re.findall(r"\w+", manual)) >= OPTION_NAMES
