@@ -123,6 +123,19 @@ def test_untouched_land_is_drawn_as_loaded_land_is(tmp_path):
     assert np.argwhere(loaded[1] >> 14 & 3).tolist() == [[1, 11, 11], [2, 11, 12]]
 
 
+def test_a_polder_is_drawn_dry_and_water_poured_into_it_can_be_undone():
+    heights = np.where(np.indices((700, 900))[1] < 20, -3, 1).astype(np.float32)
+    heights[30:40, 30:40] = -2
+    np.save("coast.npy", heights)
+    driver = Driver(ow.load("coast.npy", kind="heights", cell_size=10, sea_level=0, memory_budget=2**24))
+    depths = sheet(driver, 0, 0, 0, 1)[2][0]
+    assert (driver.world.is_lazy, depths[35, 10], depths[35, 35]) == (True, 3, 0)
+    driver.drag("water", (35, 35))
+    assert driver.world.water_depth((35, 35)) > 0
+    driver.do("undo")
+    assert driver.world.water_depth([(10, 35), (35, 35)]).tolist() == [3, 0]
+
+
 def test_snow_lies_on_land_that_was_never_made(earth):
     earth.do("weather", kind="snow", intensity=1)
     while not earth.world.snow(HOME):

@@ -35,11 +35,11 @@ def overall_look(world: World) -> tuple[Style, list[float]]:
 
 def unedited_surface(world: World, surface_points: Floats, hole: float) -> Floats:
     """The height of the ground or the sea, in metres."""
-    store, sea_level = core_of(world).store, world.sea_level
+    store = core_of(world).store
     if world.is_planet:
         face, u, v = directions_to_cells(surface_points, store.shape.width)
     else:
         u, v = np.clip(np.rint(surface_points[:, :2]), 0, np.array(world.shape[::-1]) - 1).astype(np.int64).T
         face = np.zeros_like(u)
     ground = np.nan_to_num(np.asarray(store.sample(face, u, v).ground, np.float64), nan=hole)
-    return ground if sea_level is None else np.maximum(ground, sea_level)
+    return ground + core_of(world).water.untouched_depths(u, v, ground)

@@ -134,7 +134,7 @@ class Pyramid:
                 sheet.arrays = self._drawn(place, sheet.source.result())
             except OrbwayError as error:
                 header["trouble"], hole = str(error), Contents(np.full(_ROW**2, np.nan))
-                sheet.arrays = self._untouched(hole if sheet.source.exception() else sheet.source.result())
+                sheet.arrays = self._untouched(place, hole if sheet.source.exception() else sheet.source.result())
             sheet.checksum = 1 + zlib.crc32(b"".join([sheet.overlay.encode(), *map(bytes, sheet.arrays)]))
             if time.monotonic() > deadline:
                 break
@@ -158,12 +158,13 @@ class Pyramid:
         water, weather = self._core.water, self._core.climate.open_land[0, ::2].tolist()
         return self._store.version, water.clock, dict(water.ledger), weather, self._overlays.revision()
 
-    def _untouched(self, source: Contents) -> tuple[Array, Array, Array]:
+    def _untouched(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
         """The ground by sample, and the cells and their depths by level and sample."""
-        return np.array(source.ground, np.float32), *self._packer.untouched(source)
+        _, u, v = _sampled_indices(self._store.shape, place)
+        return np.array(source.ground, np.float32), *self._packer.untouched(source, u, v)
 
     def _drawn(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
-        (ground, packed, depth), indices = self._untouched(source), _sampled_indices(self._store.shape, place)
+        (ground, packed, depth), indices = self._untouched(place, source), _sampled_indices(self._store.shape, place)
         self._lay_edits(place, indices, ground, Cells(packed, depth))
         self._lay_zones(indices, packed)
         if place.stride == 1 and self._overlays.name != "none":

@@ -378,6 +378,6 @@ class Sandbox:
             self._painter.piles.restore(_saved.part(scene, "covered"))
 
 
-def _saved_walker(scene: State) -> Walker:
+def _saved_walker(scene: State) -> Walker | None:
     with _saved.reading():
-        return saved_walker(scene.get("walker", {}))
+        return saved_walker(scene["walker"]) if "walker" in scene else None

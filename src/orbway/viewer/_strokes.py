@@ -181,7 +181,9 @@ class Volumes:
             return np.flatnonzero(volume)
         nodes = (store.chunks_of(np.flatnonzero(store.pinned))[:, None] * CHUNK + np.arange(CHUNK)).ravel()
         nodes, sea_level = nodes[volume[nodes] > 0], self._water.sea_level
-        return np.asarray(nodes if sea_level is None else nodes[store.ground_of(nodes) >= sea_level])
+        if sea_level is None:
+            return np.asarray(nodes)
+        return np.asarray(nodes[(store.ground_of(nodes) >= sea_level) | self._water.is_inland[nodes % store.columns]])
 
     def read(self, nodes: Ints) -> Array:
         return np.asarray(self._water.arrays.volume[nodes])

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from orbway.routing._navigator import Navigator
-from orbway.routing._walker import Walker
+from orbway.routing._walker import Walker, resolved
 from orbway.world._world import World
 
 FIRST_ZONE = "danger"
@@ -24,7 +24,7 @@ class Walkers:
             "Climber": Walker(math.radians(70), max_drop=2 * world.level_height),
             "Boat": Walker(boat=True),
         }
-        if replace(self.custom, avoid={}) != Walker():
+        if resolved(replace(self.custom, avoid={}), world) != resolved(Walker(), world):
             kinds[_CUSTOM] = self.custom
         self.kinds = {name: replace(walker, avoid=self.avoid) for name, walker in kinds.items()}
         self.name = _CUSTOM if _CUSTOM in kinds else _ON_FOOT

@@ -1,0 +1,58 @@
+"""The sandbox keeps the defaults of real ground, says so, and shows it in time lapse."""
+
+import numpy as np
+import pytest
+
+import orbway as ow
+from tests.viewer.driving import Driver, viewing
+
+REAL = "Real ground: flow manning, edges open, runoff 50 mm/h in full rain, rescue off, slope rule horn."
+
+
+@pytest.fixture(autouse=True)
+def slope(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("slope.npy", 0.3 * np.indices((20, 20))[1])
+
+
+@pytest.mark.parametrize(
+    ("flags", "told"),
+    [
+        ([], REAL),
+        (["--max-slope", "20"], REAL),
+        (["--slope-rule", "gentlest"], REAL.replace("horn", "gentlest")),
+        (["--no-real"], "Game world: flow cellular, edges closed, runoff none, rescue on, slope rule gentlest."),
+    ],
+)
+def test_the_command_says_which_rules_it_runs_with_also_from_a_save(flags, told, capsys):
+    command = "slope.npy", "--kind", "heights", "--cell-size", "30", "--save", "game.orbway"
+    for arguments in ((*command, *flags), ("game.orbway",)):
+        with viewing(*arguments) as served:
+            served.ask(served.sandbox.saves.save)
+        assert told in capsys.readouterr().err
+
+
+def test_every_walker_on_offer_measures_slopes_by_horns_rule():
+    driver = Driver(ow.load("slope.npy", kind="heights", cell_size=30))
+    assert list(driver.sandbox.walkers.kinds) == ["On foot", "Cart", "Climber", "Boat"]
+    for name in ("Cart", "Climber", "On foot"):
+        driver.do("walker", name=name)
+        assert ["Slope rule", "horn"] in driver.frame()["settings"]["rules"]
+
+
+def test_a_second_of_time_lapse_is_a_minute_of_rain_springs_and_walking():
+    world = ow.load("slope.npy", kind="heights", cell_size=30)
+    driver = Driver(world, ow.Simulation(world, threads=1, tick_seconds=1))
+    assert driver.first["settings"]["speed"] == 60
+    driver.drag("spring", (10, 10))
+    driver.do("weather", kind="rain", intensity=1)
+    driver.do("scatter", count=1)
+    driver.sim.step(60)
+    water, rain = driver.sim.water, 0.05 / 60 * 600**2
+    assert sum(volume for volume in water.ledger.values() if volume > 0) * water.unit == pytest.approx(
+        rain + 60 * 7.5, rel=0.01
+    )
+    assert driver.sim.movers.speeds.tolist() == [2]
+    driver.do("speed", speed=960)
+    with pytest.raises(ow.InvalidValueError, match="960"):
+        driver.do("speed", speed=961)
