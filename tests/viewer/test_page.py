@@ -219,6 +219,19 @@ def test_the_key_lets_in_the_opened_browser_a_reload_and_a_second_tab(browser, s
         assert "lacks the sandbox's key" in second.inner_text("body")
 
 
+def test_real_ground_shows_its_rules_and_runs_in_time_lapse(open_page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("slope.npy", 0.3 * np.indices((20, 20))[1])
+    with viewing("slope.npy", "--kind", "heights", "--cell-size", "30") as served:
+        user = open_page(served)
+        user.read("#kind", "real ground")
+        user.read("#rules", "FlowmanningEdgesopenRunoff50 mm/h in full rainRescueoffSlope rulehorn")
+        user.read("#speeds [aria-pressed=true]", "60×")
+        user.choose("flows", "cellular")
+        user.read("#rules", "FlowcellularEdgesclosed")
+    assert served.sim.tick_seconds == 1
+
+
 def test_a_world_too_large_for_the_graphics_gets_a_clear_message(serve, open_page):
     script = """const ask = WebGL2RenderingContext.prototype.getParameter;
     WebGL2RenderingContext.prototype.getParameter = function (name) {

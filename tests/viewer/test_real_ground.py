@@ -6,7 +6,7 @@ import pytest
 import orbway as ow
 from tests.viewer.driving import Driver, viewing
 
-REAL = "Real ground: flow manning, edges open, runoff 50 mm/h in full rain, rescue off, slope rule horn."
+REAL = "for real ground; runs with slope rule horn, manning flow, open edges, runoff 50 mm/h, no rescue"
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,10 @@ def slope(tmp_path, monkeypatch):
         ([], REAL),
         (["--max-slope", "20"], REAL),
         (["--slope-rule", "gentlest"], REAL.replace("horn", "gentlest")),
-        (["--no-real"], "Game world: flow cellular, edges closed, runoff none, rescue on, slope rule gentlest."),
+        (
+            ["--cell-size", "2"],
+            "a game; runs with slope rule gentlest, cellular flow, closed edges, runoff 0 mm/h, rescue",
+        ),
     ],
 )
 def test_the_command_says_which_rules_it_runs_with_also_from_a_save(flags, told, capsys):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 
 import orbway as ow
@@ -134,3 +135,28 @@ def test_an_autosave_that_another_run_has_written_since_is_left_to_it():
         "map.autosave-1.orbway": "bb",
         "sandbox-1.orbway": "a",
     }
+
+
+def test_work_whose_folder_has_gone_is_kept_in_the_users_data_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path)
+    Path("stick").mkdir()
+    with viewing("map.txt", "--save", "stick/game.orbway") as served:
+        Path("stick").rmdir()
+        build(served, 2)
+    assert f"orbway view {tmp_path / 'game.autosave-1.orbway'}" in capsys.readouterr().err
+    assert walls(ow.load("game.autosave-1.orbway").world) == [2]
+
+
+@pytest.mark.parametrize("keep", [Saves.save, Saves.autosave])
+def test_a_streamed_raster_outlasts_the_autosave_that_it_is_read_from(keep):
+    heights = np.indices((1500, 1500)).sum(axis=0).astype(np.float32) / 64
+    np.save("large.npy", heights)
+    with viewing("large.npy", "--kind", "heights", "--memory-budget", str(2**24)) as served:
+        build(served, 0)
+    with viewing("large.autosave-1.orbway", "--memory-budget", str(2**24)) as served:
+        assert served.world.is_lazy
+        served.ask(lambda: keep(served.sandbox.saves))
+        assert served.ask(lambda: served.world.ground((1400, 90))) == heights[90, 1400]
+        build(served, 1)
+    resumed = ow.load("large.autosave-1.orbway").world
+    assert (walls(resumed), resumed.ground((90, 1400))) == ([0, 1], heights[1400, 90])

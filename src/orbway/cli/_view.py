@@ -15,6 +15,7 @@ import orbway
 from orbway.base import _checks
 from orbway.base._errors import InapplicableOptionError, OrbwayError, TooManyCellsError
 from orbway.cli._output import ThreadsOption, check_outputs, note
+from orbway.cli._report import Report
 from orbway.cli._walker_options import WalkerOptions
 from orbway.cli._world_options import _GENERATOR_OPTIONS, WORLD_HELP, WorldOptions
 
@@ -53,7 +54,6 @@ def view(
     threads: ThreadsOption = None,
 ) -> None:
     """Watch and paint a living world in the browser. Ctrl-C ends it."""
-    from orbway.viewer._rules import ground_of, rules_of
     from orbway.viewer._server import Server
     from orbway.water._water import FLOWS
 
@@ -63,11 +63,7 @@ def view(
     kind = None if walker == WalkerOptions() else walker.build()
     flow = None if flow is None else _checks.choice("--flow", flow, FLOWS)
     with Server(port) as server:
-        sandbox = _open(options, world, save, kind, threads)
-        if flow is not None:
-            sandbox.sim._set_flow(flow)
-        rules = rules_of(sandbox.sim, sandbox.walkers.navigator.walker)
-        note(f"{ground_of(sandbox.sim)}: " + ", ".join(f"{name.lower()} {value}" for name, value in rules) + ".")
+        sandbox = _open(options, world, save, kind, flow, threads)
         sandbox.warm_up()
         try:
             with _on_termination(server.stop):
@@ -84,7 +80,12 @@ def view(
 
 
 def _open(
-    options: WorldOptions, world: str | None, save: Path | None, walker: "orbway.Walker | None", threads: int | None
+    options: WorldOptions,
+    world: str | None,
+    save: Path | None,
+    walker: "orbway.Walker | None",
+    flow: str | None,
+    threads: int | None,
 ) -> "Sandbox":
     """The sandbox of WORLD, or the game that the same command has saved."""
     from orbway.base._saved import digest
@@ -116,6 +117,8 @@ def _open(
             )
         else:
             scene = read_scene(source, options.max_bytes)
+    if flow is not None:
+        loaded._set_flow(flow)
     sandbox = Sandbox(loaded, title, save, walker=walker, scene=scene)
     sandbox.origins = sorted({*sandbox.origins, origin})
     if world is None and scene is None:
@@ -126,7 +129,8 @@ def _open(
         sandbox.saves.is_show = name in _GENERATOR_OPTIONS
     if earlier := sandbox.saves.earlier_autosave():
         news.append(f"An earlier run left unsaved work in {earlier}. {_how_to_resume(earlier, save)}")
-    for line in news:
+    report = Report.of(str(source), options, loaded.world, sandbox.walkers.navigator.walker, loaded)
+    for line in (*(f"{label.capitalize()} {text}." for label, text in report.opening().items()), *news):
         note(line)
     sandbox.greeting = " ".join(news) or None
     return sandbox
@@ -174,7 +178,7 @@ def _keep_unsaved_work(saves: "Saves") -> None:
         return
     if saves.is_slow:
         note("Saving your changes, with a copy of the raster. This takes a while.")
-    saves.autosave()
+    saves.autosave_at_end()
     if saves.trouble:
         note(f"The latest changes are lost: {saves.trouble}")
     if saves.autosave_path:

@@ -1,14 +1,10 @@
-"""Saying how the settings stand whose defaults differ between a game and real ground."""
+"""The page's panel of the settings whose defaults differ between a game and real ground."""
 
 from orbway.routing._walker import Walker, resolved
 from orbway.simulation._simulation import Simulation
 
 _MILLIMETRES_AN_HOUR = 3.6e6
 """In a metre a second."""
-
-
-def ground_of(sim: Simulation) -> str:
-    return "Real ground" if sim.world.is_real else "Game world"
 
 
 def rules_of(sim: Simulation, walker: Walker) -> list[tuple[str, str]]:

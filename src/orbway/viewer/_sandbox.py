@@ -29,7 +29,7 @@ from orbway.viewer._packing import Packer
 from orbway.viewer._picking import Picker
 from orbway.viewer._protocol import binary_frame, checked_fields
 from orbway.viewer._pyramid import Pyramid
-from orbway.viewer._rules import ground_of, rules_of
+from orbway.viewer._rules import rules_of
 from orbway.viewer._saves import Saves
 from orbway.viewer._stage import Stage
 from orbway.viewer._strokes import saved_nodes
@@ -138,7 +138,7 @@ class Sandbox:
     def open_tab(self) -> tuple[Tab, bytes]:
         """A new tab's record, and its first frame."""
         choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered}
-        facts = {"title": self._title, "kind": ground_of(self.sim), "speeds": speeds_for(self.sim)}
+        facts = {"title": self._title, "isReal": self.sim.world.is_real, "speeds": speeds_for(self.sim)}
         world = self.stage.description() | choices | facts
         header, self.greeting = {"world": world, "view": self._view, "greeting": self.greeting}, None
         return Tab(self._ground.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})

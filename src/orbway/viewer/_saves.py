@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import platformdirs
+
 from orbway.base._errors import OrbwayError
 from orbway.runtime._interrupts import uninterrupted
 
@@ -146,8 +148,9 @@ class Saves:
     def autosave(self) -> None:
         """It keeps its name, so that a command which recovered this game once does so again."""
         file = self._autosave
-        if file is None or file.is_foreign:
-            file = _File(_first_free(self._folder, self._stem))
+        self._autosave_to(file if file and not file.is_foreign else _File(_first_free(self._folder, self._stem)))
+
+    def _autosave_to(self, file: _File) -> None:
         try:
             self._write(file.path)
         except OrbwayError as error:
@@ -155,3 +158,12 @@ class Saves:
         else:
             file.own()
             self._autosave, self.trouble, self._autosave_lags = file, None, False
+
+    @uninterrupted
+    def autosave_at_end(self) -> None:
+        """This is the last chance, so the user's data folder stands in for one that can't be written."""
+        self.autosave()
+        if self.trouble:
+            with suppress(OSError):
+                folder = platformdirs.user_data_path("orbway", ensure_exists=True)
+                self._autosave_to(_File(_first_free(folder, self._stem)))

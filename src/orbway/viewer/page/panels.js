@@ -70,7 +70,7 @@ export function showTitle(world) {
     make("br"),
     `${size} cells of ${metres(world.cellSize).replace(".00", "").replace(" ", "\u00a0")}`,
   );
-  element("kind").textContent = world.kind;
+  element("kind").textContent = world.isReal ? "real ground" : "a game";
   document.title = `${world.title} · Orbway`;
 }
 
