@@ -125,7 +125,7 @@ def entries(group: str) -> list[Entry]:
     found = []
     for path, *kinds in _contents()[group]:
         # While a kernel or its arguments are being changed, `make catalogue` must still run.
-        with suppress(ImportError, AttributeError, ValueError):
+        with suppress(ImportError, AttributeError, TypeError, ValueError):
             found.append(Entry(_named(path), tuple(map(_parsed, kinds))))
     return [entry for entry in found if isinstance(entry.kernel, Kernel)]
 
@@ -138,7 +138,8 @@ def _parsed(spelling: str) -> Any:
     if isinstance(members, list):
         return types.BaseTuple.from_types([*map(_parsed, members)])
     if members and "#" in spelling:
-        return types.BaseTuple.from_types([*map(_parsed, members.values())], _named(spelling.partition("#")[0]))
+        named = _named(spelling.partition("#")[0])
+        return types.BaseTuple.from_types([*named._make(map(_parsed, members.values()))], named)
     if members:
         return struct_type(spelling.rpartition("_")[0], tuple((name, _parsed(kind)) for name, kind in members.items()))
     if array := _ARRAY.fullmatch(spelling):
