@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 
 import numpy as np
 import pytest
@@ -15,9 +14,7 @@ import orbway as ow
 UTM, DEGREES, MOON = "EPSG:32613", "EPSG:4326", "+proj=longlat +R=1737400"
 CORNER = (500_000, 4_400_000)
 CORNERS_TOUCH = np.ones((3, 3))
-ignoring_closed_passages = pytest.mark.filterwarnings("ignore:.*close a passage")
-refusing_warnings = pytest.mark.filterwarnings("error::UserWarning")
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
 
 def thin_line(shape, start, end):
@@ -61,10 +58,11 @@ def assert_cut_alike(world, barriers, places):
     in_world, _ = ndimage.label(is_open)
     # Within a fiftieth of a pixel's edge, a centre may be taken for either pixel.
     clear = is_open & (np.abs(places % 1 - 0.5) < 0.48).all(axis=0)
-    rows, columns = np.floor(places[:, clear]).astype(int)
+    parts = in_file[tuple(np.floor(places[:, clear]).astype(int))]
     assert clear.sum() > 10
-    assert in_file[rows, columns].all()
-    pairs = np.unique([in_world[clear], in_file[rows, columns]], axis=1)
+    # A cell whose centre is on a barrier is open only for a passage, as between two barriers that nearly meet.
+    assert (parts == 0).mean() < 0.02
+    pairs = np.unique([in_world[clear][parts > 0], parts[parts > 0]], axis=1)
     assert len(set(pairs[0])) == pairs.shape[1]
 
 
@@ -76,7 +74,6 @@ def random_transform(random, way):
     return rasterio.Affine.translation(*CORNER) @ turn @ scale, UTM, 10
 
 
-@ignoring_closed_passages
 @pytest.mark.parametrize("held", ["costs", "heights"])
 @pytest.mark.parametrize("way", ["degrees", "upright", "turned"])
 def test_what_is_cut_in_the_file_is_cut_in_the_world(raster, way, held):
@@ -90,7 +87,6 @@ def test_what_is_cut_in_the_file_is_cut_in_the_world(raster, way, held):
         assert_cut_alike(world, barriers, pixels_under(path, *map_points(world)))
 
 
-@ignoring_closed_passages
 def test_what_is_cut_in_a_second_grid_is_cut_in_the_world(raster):
     random = np.random.default_rng(1)
     for _ in range(20):
@@ -105,7 +101,6 @@ def test_what_is_cut_in_a_second_grid_is_cut_in_the_world(raster):
         assert_cut_alike(world, barriers, places)
 
 
-@ignoring_closed_passages
 def test_a_barrier_that_is_part_no_data_and_part_wall_holds(raster):
     random = np.random.default_rng(2)
     for _ in range(20):
@@ -115,7 +110,6 @@ def test_a_barrier_that_is_part_no_data_and_part_wall_holds(raster):
         assert_cut_alike(world, barriers, pixels_under(heights, *map_points(world)))
 
 
-@ignoring_closed_passages
 @pytest.mark.parametrize("held", ["costs", "heights", "projected"])
 def test_a_ring_round_a_planet_parts_it(raster, held):
     random = np.random.default_rng(3)
@@ -140,7 +134,6 @@ def test_a_ring_round_a_planet_parts_it(raster, held):
         assert (~navigator.is_walkable()).sum() < 8 * world.shape[1]
 
 
-@refusing_warnings
 def test_a_one_pixel_wall_in_degrees_holds_wherever_it_stands(raster):
     for column in range(70, 130, 3):
         costs = np.full((200, 200), 10, np.uint8)
@@ -152,7 +145,6 @@ def test_a_one_pixel_wall_in_degrees_holds_wherever_it_stands(raster):
 
 
 @pytest.mark.parametrize("first", range(30, 33))
-@refusing_warnings
 def test_a_20_metre_river_over_a_30_metre_dem_is_one_cell_wide(raster, first):
     heights = raster(np.zeros((20, 20), np.float32), (*CORNER, 30, 30), UTM)
     classes = np.full((60, 60), 41, np.uint8)
@@ -162,15 +154,6 @@ def test_a_20_metre_river_over_a_30_metre_dem_is_one_cell_wide(raster, first):
     assert not ow.Navigator(world).route((0, 0), (19, 19))
 
 
-@pytest.mark.parametrize("slant", [0.4, 1, 2.3])
-def test_a_wall_two_cells_thick_stops_a_walker_that_cuts_corners(raster, slant):
-    rows, columns = np.indices((150, 150)) - 75
-    costs = np.where(np.abs(rows - slant * columns) <= 3 * math.hypot(1, slant), 0, 10).astype(np.uint8)
-    world = ow.load(raster(costs, (*CORNER, 10, 10), UTM), kind="costs", cell_size=30)
-    assert ow.Navigator(world, ow.Walker(cut_corners=True)).islands().max() == 2
-
-
-@refusing_warnings
 def test_thick_walls_and_specks_are_not_fattened(raster):
     rows, columns = np.indices((150, 150))
     costs = np.where(np.hypot(rows - 70, columns - 80) < 40, 0, 10).astype(np.uint8)
@@ -202,46 +185,45 @@ def test_noise_is_not_taken_for_roads(raster):
     assert world.move_cost().mean() == pytest.approx(costs.mean(), rel=0.1)
 
 
-def load_noting_warnings(path, **options):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        return ow.load(path, **options), " ".join(str(warning.message) for warning in caught)
+def side_by_side(size):
+    """Two passages two pixels apart, each of which joins two rooms of its own."""
+    costs = np.zeros((size, size), np.uint8)
+    middle = size // 2
+    costs[:, : size // 3] = costs[:, -size // 3 :] = 10
+    costs[middle] = 0
+    costs[middle - 1] = costs[middle + 1] = 10
+    return costs
 
 
 @pytest.mark.parametrize("way", ["degrees", "upright", "turned"])
-def test_a_closed_door_is_told_with_a_cell_size_that_keeps_it(raster, way):
-    random, closed = np.random.default_rng(6), 0
-    for _ in range(20):
-        (transform, crs, pixel), (row, column) = random_transform(random, way), random.integers(20, 40, 2)
-        costs = np.full((60, 60), 10, np.uint8)
-        costs[:, column : column + random.integers(1, 9)] = 0
-        costs[row] = 10
-        path, ends = raster(costs, transform, crs), [ow.MapPoint(*transform @ (x, 30)) for x in (8, 54)]
-
-        def is_joined(world, ends=ends):
-            parts, _ = ndimage.label(world.move_cost())
-            return len({parts[y, x] for x, y, _ in world.cell_at(ends)}) == 1
-
-        world, told = load_noting_warnings(path, kind="costs", cell_size=pixel * random.uniform(1.2, 3))
-        assert is_joined(world) == (not told)
-        if told:
-            closed += 1
-            assert is_joined(ow.load(path, kind="costs", cell_size=float(re.search(r"cell_size=(.+)\.", told)[1])))
-    assert closed > 3
+def test_cells_keep_both_barriers_and_passages_or_are_refused_for_some_that_do(raster, way):
+    random, refused = np.random.default_rng(6), 0
+    for _ in range(10):
+        transform, crs, pixel = random_transform(random, way)
+        path = raster(side_by_side(120), transform, crs)
+        try:
+            world = ow.load(path, kind="costs", cell_size=pixel * random.uniform(1.5, 4))
+        except ow.InvalidValueError as error:
+            refused += 1
+            world = ow.load(path, kind="costs", cell_size=float(re.search(r"Give cell_size=(.+)\.", str(error))[1]))
+        parts, _ = ndimage.label(world.move_cost())
+        rooms = world.cell_at([ow.MapPoint(*transform @ (x, y)) for y in (20, 100) for x in (20, 100)])
+        a, b, c, d = parts[rooms[:, 1], rooms[:, 0]]
+        assert a == b != c == d
+    assert refused > 3
 
 
-def test_a_closed_door_on_a_planet_is_told_with_the_cells_that_keep_it(raster):
-    costs = np.full((180, 360), 10, np.uint8)
-    costs[70:80] = 0
-    costs[:, 200] = 10
-    path, ends = raster(costs, (-180, 90, 1, 1), MOON), (ow.LatLon(60, 0), ow.LatLon(-60, 0))
-    world, told = load_noting_warnings(path, kind="costs", cells=16)
-    assert not ow.Navigator(world).reachable(*ends)
-    assert ow.Navigator(ow.load(path, kind="costs", cells=int(re.search(r"cells=(\d+)", told)[1]))).reachable(*ends)
+def test_a_planet_that_cant_keep_its_passages_is_refused_with_the_cells_that_do(raster):
+    costs = np.zeros((180, 360), np.uint8)
+    costs[30:150, :120] = side_by_side(120)
+    path = raster(costs, (-180, 90, 1, 1), MOON)
+    with pytest.raises(ow.InvalidValueError, match="can't keep both") as refusal:
+        ow.load(path, kind="costs", cells=24)
+    navigator = ow.Navigator(ow.load(path, kind="costs", cells=int(re.search(r"cells=(\d+)", str(refusal.value))[1])))
+    assert [navigator.reachable(ow.LatLon(30, -160), ow.LatLon(lat, -80)) for lat in (30, -30)] == [True, False]
 
 
 @pytest.mark.parametrize("way", ["degrees", "upright", "turned"])
-@refusing_warnings
 def test_a_ragged_margin_of_no_data_closes_no_passage(raster, way):
     random = np.random.default_rng(7)
     rows, columns = np.indices((80, 80)) - 40

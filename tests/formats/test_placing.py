@@ -63,7 +63,7 @@ def bands(tmp_path):
 def test_netcdf_axes_give_the_cells_size_and_place(netcdf, attributes, metres, rows, swapped, falling):
     xs, ys = 2000 + 30.0 * np.arange(5), (4000 + 30.0 * np.arange(rows))[:: -1 if falling else 1]
     z, axes = xs + 10 * ys[:, None], {"y": (ys, attributes), "x": (xs, attributes)}
-    world = ow.load(netcdf(z.T, dict(reversed(axes.items()))) if swapped else netcdf(z, axes))
+    world = ow.load(netcdf(z.T, dict(reversed(axes.items()))) if swapped else netcdf(z, axes), height_scale=1)
     assert (world.shape, world.cell_size) == ((rows, 5), pytest.approx(30 * metres))
     assert world.ground((0, rows - 1)) == 42_000
     assert world.ground(ow.MapPoint(2120, 4030)) == 42_420
@@ -247,18 +247,18 @@ def test_cf_attributes_give_the_unit_and_the_sense(netcdf, attributes, metres):
     assert ow.load(path).ground((0, 0)) == pytest.approx(metres)
 
 
-def test_a_unit_that_is_no_length_is_told(raster):
-    with pytest.warns(UserWarning, match=r"'degree'.*height_scale="):
+def test_a_unit_that_is_no_length_is_refused(raster):
+    with pytest.raises(ow.FormatError, match=r"'degree'.*height_scale="):
         ow.load(raster(np.ones((2, 2)), PLACE, UTM, units="degree"))
 
 
 def test_one_of_several_bands_is_not_taken_in_silence(bands, netcdf):
     path = bands(np.arange(3.0).reshape(3, 1, 1), ["slope", "height", "rocks"])
-    with pytest.warns(UserWarning, match=r"1 \(slope\), 2 \(height\), 3 \(rocks\).*band="):
-        assert ow.load(path).ground((0, 0)) == 0
+    with pytest.raises(ow.InvalidValueError, match=r"1 \(slope\), 2 \(height\), 3 \(rocks\).*band="):
+        ow.load(path)
     assert ow.load(path, band=2).ground((0, 0)) == 1
     years = netcdf(np.zeros((2, 2, 3)), {"year": ([1990, 2020], {}), "y": ([0, 10], {}), "x": ([0, 10, 20], {})})
-    with pytest.warns(UserWarning, match=r"1 \(year 1990\), 2 \(year 2020\)"):
+    with pytest.raises(ow.InvalidValueError, match=r"1 \(year 1990\), 2 \(year 2020\)"):
         ow.load(years)
 
 

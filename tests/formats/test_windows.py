@@ -19,7 +19,7 @@ from orbway.formats._load import _format_of, _open_grid, _overlays
 from orbway.formats._options import checked_options
 from orbway.formats.raster._layers import lay_out
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*close a passage", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 UTM, PLACE = "EPSG:32613", (500_000, 4_400_000, 10, 10)
 WHOLE = slice(None), slice(None)

@@ -1,5 +1,6 @@
 """Where a world lies in a map's coordinate system."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -61,7 +62,8 @@ class Georeference:
         return np.stack([self.left + (xy[:, 0] + 0.5) * self.step, self.top - (xy[:, 1] + 0.5) * self.step], 1)
 
     def grid_to_cells(self, points: Array) -> Floats:
-        return np.stack([points[:, 0] - self.left, self.top - points[:, 1]], 1) / self.step - 0.5
+        xs = nearest_turn(points[:, 0], self.left, girth(self.crs))
+        return np.stack([xs - self.left, self.top - points[:, 1]], 1) / self.step - 0.5
 
 
 def described(crs: Any) -> Any:
@@ -79,6 +81,30 @@ def project(source: Any, target: Any, xs: Array, ys: Array) -> Floats:
     # pyproj takes an array of one point for a scalar, which NumPy refuses.
     points = (xs.item(), ys.item()) if xs.size == 1 else (xs, ys)
     return np.stack(transformer(source, target).transform(*points), -1).reshape(*xs.shape, 2)
+
+
+def girth(crs: Any) -> float:
+    """How far x runs once round the globe in a cylindrical projection, whose maps may go on past 180°. Otherwise 0."""
+    return _girth(_wkt(crs)) if crs else 0.0
+
+
+def nearest_turn(xs: Floats, near: float, period: float) -> Floats:
+    """`xs`, moved by whole periods to lie closest to `near`."""
+    with np.errstate(invalid="ignore"):
+        return xs - period * np.floor((xs - near) / period + 0.5) if period else xs
+
+
+@lru_cache(maxsize=32)
+def _girth(wkt: str) -> float:
+    system = _described(wkt)
+    if not system.is_projected:
+        return 0.0
+    lons, lats = np.meshgrid([-170.0, -50, 70], [5.0, 50])
+    xs = project(system.geodetic_crs.to_wkt(), wkt, lons, lats)[..., 0]
+    if not np.isfinite(xs).all() or not np.allclose(xs[0], xs[1], rtol=1e-9):
+        return 0.0
+    thirds = np.diff(np.sort(xs[0]))
+    return 3 * float(thirds[0]) if math.isclose(*thirds) else 0.0
 
 
 def _wkt(crs: Any) -> str:

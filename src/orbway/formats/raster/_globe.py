@@ -1,73 +1,37 @@
-"""Laying a global raster on a cubesphere."""
+"""Laying a raster on a planet."""
 
+import itertools
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.base._arrays import Array, Bools
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import keyword
 from orbway.formats._options import Options
-from orbway.formats.raster._crs import body_of
+from orbway.formats.raster._crs import Body, body_of
 from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._grid import Grid, Placement
 from orbway.formats.raster._passages import closed_passage
-from orbway.formats.raster._resample import resample
-from orbway.formats.raster._values import Layer
-from orbway.geometry._cubesphere import cells_to_directions, directions_to_cells, directions_to_latlons
+from orbway.formats.raster._region import cell_size_for, lattice
+from orbway.formats.raster._resample import Resampling
+from orbway.formats.raster._values import Layer, Place
+from orbway.formats.raster._windows import FIELDS, Window
+from orbway.geometry._faces import Face
 from orbway.geometry._georeference import described, project
-from orbway.world._globe import Pixels
+from orbway.geometry.resampling._sheets import View
+from orbway.world._globe import Globe, Pixels
 
 _LEAST_LATITUDES = 60
-"""A band round the globe that spans fewer degrees than this is a polar cap, and so a region."""
-_JUST_PAST = 0.501
-"""In cells, from the centre of a face's last one."""
-
-
-class Face(NamedTuple):
-    """One face's cells, by v and u. Past its edges lie those of the faces round it."""
-
-    face: int
-    cells: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.cells, self.cells
-
-    def inside(self, rows: range, columns: range) -> Bools:
-        return np.ones((len(rows), len(columns)), bool)
-
-    def true_cells(self, rows: range, columns: range) -> tuple[Ints, Ints, Ints]:
-        """The face, v and u of each."""
-        last, farthest = self.cells - 1, max(self.cells // 4, 1)
-        v, u = (np.clip(np.array(part), -farthest, last + farthest) for part in (rows, columns))
-        v, u = np.meshgrid(v, u, indexing="ij")
-        face, past = np.full(u.shape, self.face), (np.minimum(u, v) < 0) | (np.maximum(u, v) > last)
-        # Straight across a seam, a point just past it is sure to be in the neighbouring cell.
-        across, down = (
-            np.select([at == -1, at == last + 1], [-_JUST_PAST, last + _JUST_PAST], at) for at in (u[past], v[past])
-        )
-        directions = cells_to_directions(face[past], across, down, self.cells)
-        face[past], u[past], v[past] = directions_to_cells(directions, self.cells)
-        return face, v, u
-
-    def pixels(self, grid: Grid, rows: range, columns: range) -> tuple[Floats, Floats]:
-        face, v, u = self.true_cells(rows, columns)
-        lats, lons = np.moveaxis(directions_to_latlons(cells_to_directions(face, u, v, self.cells)), -1, 0)
-        if grid.crs and described(grid.crs).is_derived:
-            # Its pole is rotated.
-            lons, lats = np.moveaxis(project(described(grid.crs).source_crs, grid.crs, lons, lats), -1, 0)
-        xs, ys = grid.pixels_to_stored(*grid.map_to_pixels(lons, lats))
-        if grid.period:
-            # A pixel's grace at the poles serves rasters whose stated edge is a little off.
-            height = grid.stored.height
-            ys = np.where((ys >= -1) & (ys <= height + 1), np.clip(ys, 0, height - 0.5), ys)
-        return xs, ys
+"""A band round the globe that spans fewer degrees than this is a region."""
+_PROBE = 2.0
+"""Degrees between the places at which a raster's extent is sought."""
+_LEAST_ROWS = 256
+"""So that the edges of large pixels stay in place."""
+_TILE = 512
 
 
 def whole_globe(width: int, height: int) -> Placement:
@@ -75,93 +39,116 @@ def whole_globe(width: int, height: int) -> Placement:
     return Placement(-180.0, 90.0, 360 / width, 180 / height)
 
 
-def as_global(layer: Layer, options: Options) -> Layer | None:
-    """`layer` in degrees, if it goes round the globe."""
-    if layer.grid.placement is None:
-        return None
-    if not layer.grid.in_degrees:
-        if not _covers_globe(layer.grid):
-            return None
-        layer = in_degrees(layer, options)
-    _, south, _, north = layer.grid.bounds
-    return layer if layer.grid.period and north - south >= _LEAST_LATITUDES else None
-
-
-def _covers_globe(grid: Grid) -> bool:
-    body = body_of(grid.crs)
+def is_global(grid: Grid) -> bool:
+    if grid.placement is None:
+        return False
     west, south, east, north = grid.bounds
+    if grid.in_degrees:
+        return bool(grid.period) and north - south >= _LEAST_LATITUDES
+    body = body_of(grid.crs)
     # Projections of the whole globe are at least four radii wide, which spares small maps the probing.
     if body is None or (east - west) * (grid.unit or 1) < 4 * body.radius:
         return False
-    lons, lats = np.meshgrid(np.arange(-165.0, 180, 30), [-45.0, 0, 45])
-    xs, ys = project(body.crs(), grid.crs, lons.ravel(), lats.ravel()).T
-    return bool(((west <= xs) & (xs <= east) & (south <= ys) & (ys <= north)).all())
+    return bool(_holds(grid, body, *np.meshgrid(np.arange(-165.0, 180, 30), [-45.0, 0, 45])).all())
 
 
-def in_degrees(layer: Layer, options: Options) -> Layer:
-    """A layer on pixels of longitude and latitude."""
-    grid = layer.grid
-    if grid.in_degrees:
-        return layer
-    if (body := body_of(grid.crs)) is None:
-        raise InvalidValueError(f"{grid.name} has no coordinate system, so it can't be laid on a planet.")
-    terms, globe = grid.crs.to_dict(), replace(grid, crs=body.crs(), in_degrees=True, unit=None)
-    if terms.get("proj") == "eqc":
-        # Planetary archives state degrees as metres of this projection, so the pixels can stay as they are.
-        in_metres = grid.in_unit(1).placement
-        assert in_metres is not None
-        left, top, step_x, step_y = in_metres
-        per_degree = math.radians(body.equatorial)
-        per_degree_east = per_degree * math.cos(math.radians(terms.get("lat_ts", 0)))
-        placement = Placement(
-            (left - terms.get("x_0", 0)) / per_degree_east + terms.get("lon_0", 0),
-            (top - terms.get("y_0", 0)) / per_degree + terms.get("lat_0", 0),
-            step_x / per_degree_east,
-            step_y / per_degree,
-        )
-        return replace(layer, grid=replace(globe, placement=placement))
-    shape = (max(grid.width // 2, 1), grid.width)
-    # The new pixels end where the projection is cut open, so that neighbours among them are neighbours in it.
-    frame = Frame(whole_globe(*shape[::-1])._replace(left=terms.get("lon_0", 0) - 180.0), shape, body.crs())
-    grid.limit_bytes(options)
-    read = partial(_read_resampled, layer, frame)
-    return replace(layer, grid=replace(globe, height=shape[0], read=read, placement=frame.placement, warp=None))
+def _holds(grid: Grid, body: Body, lons: Array, lats: Array) -> Bools:
+    xs, ys = grid.map_to_pixels(*np.moveaxis(project(body.crs(), grid.crs, lons, lats), -1, 0))
+    return (xs >= 0) & (xs <= grid.width) & (ys >= 0) & (ys <= grid.height)
 
 
-def _read_resampled(layer: Layer, frame: Frame, rows: slice, columns: slice) -> Array:
-    return resample([layer], frame, range(frame.shape[0])[rows], range(frame.shape[1])[columns])[0]
+def globe_of(layers: Sequence[Layer], options: Options) -> Globe:
+    pixels = {FIELDS[type(layer)]: _as_pixels(layer, options) for layer in layers}
+    return Globe(**pixels, sea_level=math.nan if options.sea_level is None else options.sea_level)
 
 
-def on_faces(layers: Sequence[Layer], cells: int, options: Options) -> list[Array]:
-    """Each layer's values for a planet, indexed [face, v, u], with a warning if that has closed a passage."""
-    layers = [in_degrees(layer, options) for layer in layers]
-    layers = [replace(layer, grid=layer.grid.in_memory(options)) for layer in layers]
-    faces = [resample(layers, Face(face, cells), range(cells), range(cells)) for face in range(6)]
-    wholes = [
-        layer.converted(np.stack(stored), place_on_faces)
-        for layer, stored in zip(layers, zip(*faces, strict=True), strict=True)
-    ]
-    for layer, whole in zip(layers, wholes, strict=True):
-        _warn_of_closed_passages(layer, layer.is_open(whole))
-    return wholes
-
-
-def as_pixels(layer: Layer, options: Options) -> Pixels:
+def _as_pixels(layer: Layer, options: Options) -> Pixels:
     """A layer's values for the world, on upright pixels of true longitude and latitude."""
-    layer = in_degrees(layer, options)
     layer = replace(layer, grid=(grid := layer.grid.in_memory(options)))
-    is_rotated = bool(grid.crs) and described(grid.crs).is_derived
-    placement, shape = grid.placement, (grid.height, grid.period or grid.width)
-    assert placement is not None
-    if is_rotated or grid.warp:
-        shape = (max(shape[1] // 2, 1), shape[1]) if is_rotated else shape
-        placement = whole_globe(*shape[::-1]) if is_rotated else placement
-        frame = Frame(placement, shape, described(grid.crs).source_crs if is_rotated else None)
-        stored = _read_resampled(layer, frame, slice(None), slice(None))
+    if (placement := _in_degrees(grid)) is None:
+        frame = _frame_over(grid)
     else:
-        stored = grid.read(slice(0, shape[0]), slice(0, shape[1]))
-    values = layer.converted(np.ascontiguousarray(stored), lambda _, at: f"{grid.name}, pixel ({at[1]}, {at[0]})")
-    return Pixels(values, *placement)
+        layer = replace(layer, grid=(grid := replace(grid, placement=placement, crs=None, in_degrees=True)))
+        frame = Frame(placement, (grid.height, grid.period or grid.width))
+    options.limit_bytes(grid.name, 8 * math.prod(frame.shape), "Read a part with " + keyword("bounds"))
+
+    def place(rows: range, columns: range) -> Place:
+        return lambda _, at: f"{grid.name}, pixel ({columns[at[1]]}, {rows[at[0]]})"
+
+    rows, columns = map(range, frame.shape)
+    if placement is None or grid.warp:
+        (values,) = Resampling([layer], frame, options.sea_level).read(rows, columns, place)
+    else:
+        stored = grid.read(slice(0, len(rows)), slice(0, len(columns)))
+        values = layer.converted(np.ascontiguousarray(stored), place(rows, columns))
+    return Pixels(values, *frame.placement)
+
+
+def _in_degrees(grid: Grid) -> Placement | None:
+    """The place of a grid whose pixels are even in true longitude and latitude."""
+    assert grid.placement is not None
+    if (body := body_of(grid.crs)) is None:
+        if not grid.in_degrees:
+            raise InvalidValueError(f"{grid.name} has no coordinate system, so it can't be laid on a planet.")
+        return grid.placement
+    if grid.in_degrees:
+        is_rotated = described(grid.crs).is_derived
+        return None if is_rotated else grid.placement._replace(left=grid.placement.left + _prime_meridian(grid))
+    if (terms := grid.crs.to_dict()).get("proj") != "eqc":
+        return None
+    # Planetary archives state degrees as metres of this projection.
+    in_metres = grid.in_unit(1).placement
+    assert in_metres is not None
+    left, top, step_x, step_y = in_metres
+    per_degree = math.radians(body.equatorial)
+    per_degree_east = per_degree * math.cos(math.radians(terms.get("lat_ts", 0)))
+    return Placement(
+        (left - terms.get("x_0", 0)) / per_degree_east + terms.get("lon_0", 0) + _prime_meridian(grid),
+        (top - terms.get("y_0", 0)) / per_degree + terms.get("lat_0", 0),
+        step_x / per_degree_east,
+        step_y / per_degree,
+    )
+
+
+def _prime_meridian(grid: Grid) -> float:
+    meridian = described(grid.crs).prime_meridian
+    return math.degrees(meridian.longitude * meridian.unit_conversion_factor)
+
+
+def _frame_over(grid: Grid) -> Frame:
+    """Pixels of longitude and latitude that cover a grid, and are as fine as its own."""
+    body = body_of(grid.crs)
+    assert body is not None
+    # They end where the projection is cut open, so that neighbours among them are neighbours in it.
+    left = grid.crs.to_dict().get("lon_0", 0) + _prime_meridian(grid) - 180.0
+    if is_global(grid):
+        shape = (max(grid.width // 2, 1), grid.width)
+        return Frame(whole_globe(*shape[::-1])._replace(left=left), shape, body.crs())
+    lons, lats = np.meshgrid(np.arange(-180, 180, _PROBE), np.arange(-90, 91, _PROBE))
+    own, held = project(grid.crs, body.crs(), *lattice(grid)), _holds(grid, body, lons, lats)
+    lons, lats = np.vstack([own[np.isfinite(own).all(-1)], np.column_stack([lons[held], lats[held]])]).T
+    lons, south, north = np.sort(lons % 360), max(lats.min() - _PROBE, -90), min(lats.max() + _PROBE, 90)
+    gaps, wide = np.diff(lons, prepend=lons[-1] - 360), 360.0
+    if gaps.max() > 4 * _PROBE:
+        left, wide = lons[gaps.argmax()] - _PROBE, 360 - gaps.max() + 2 * _PROBE
+    step = min(math.degrees(cell_size_for(grid) / body.radius), (north - south) / _LEAST_ROWS)
+    widest = math.cos(math.radians(max(south, -north, 0)))
+    shape = (math.ceil((north - south) / step), math.ceil(wide * widest / step))
+    return Frame(Placement(left, north, wide / shape[1], (north - south) / shape[0]), shape, body.crs())
+
+
+def on_faces(globe: Globe, layers: Sequence[Layer], cells: int) -> Window:
+    """Every cell of a planet, indexed [face, v, u]. It is refused if they are too large to keep the passages."""
+    wholes = {name: np.empty((6, cells, cells), pixels.values.dtype) for name, pixels in globe.layers.items()}
+    parts = [slice(start, start + _TILE) for start in range(0, cells, _TILE)]
+    for face, rows, columns in itertools.product(range(6), parts, parts):
+        contents = globe.window(Face(face, cells), range(cells)[rows], range(cells)[columns])
+        for name, whole in wholes.items():
+            whole[face, rows, columns] = getattr(contents, name)
+    for layer in layers:
+        if globe.layers[name := FIELDS[type(layer)]].has_barriers:
+            _check_passages(layer.grid.name, globe.layers[name], layer.is_open(wholes[name]))
+    return Window(**wholes)
 
 
 def place_on_faces(grid: Grid, index: tuple[int, ...]) -> str:
@@ -169,21 +156,20 @@ def place_on_faces(grid: Grid, index: tuple[int, ...]) -> str:
     return f"{grid.name}, cell ({face}, {u}, {v})"
 
 
-def _warn_of_closed_passages(layer: Layer, is_open: Bools) -> None:
-    if is_open.all():
-        return
+def _check_passages(name: str, pixels: Pixels, is_open: Bools) -> None:
     cells = is_open.shape[1]
-    faces = [Face(face, cells) for face in range(6)]
-    found = [(closed, face) for face in faces if (closed := closed_passage(layer, face, partial(_open, is_open, face)))]
-    if found:
-        closed, face = max(found, key=lambda pair: pair[0].refinement)
-        warnings.warn(
-            f"With {cells} cells along a face, the barriers of {layer.grid.name} close a passage that the file has, "
-            f"near cell ({face.face}, {closed.column}, {closed.row}). "
-            "To keep it, give " + keyword("cells", math.ceil(cells * closed.refinement)) + ".",
-            stacklevel=2,
-        )
 
+    def view(face: Face, rows: range, columns: range) -> View:
+        return pixels.view(cells, *face.latlons(rows, columns))
 
-def _open(is_open: Bools, face: Face, rows: range, columns: range) -> Bools:
-    return is_open[face.true_cells(rows, columns)]
+    def open_cells(face: Face, rows: range, columns: range) -> Bools:
+        return is_open[face.true_cells(rows, columns)]
+
+    for face in (Face(number, cells) for number in range(6)):
+        seen = partial(view, face), lambda view: ~np.isnan(pixels.numbers(view)), partial(open_cells, face)
+        if closed := closed_passage((cells, cells), *seen):
+            raise InvalidValueError(
+                f"{cells} cells along a face can't keep both the barriers of {name} and the passages between them, "
+                f"near cell ({face.face}, {closed.column}, {closed.row}). "
+                "Give " + keyword("cells", math.ceil(cells * closed.refinement)) + "."
+            )

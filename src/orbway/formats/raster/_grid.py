@@ -12,6 +12,7 @@ from orbway.base._arrays import Array, Floats
 from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import Argument, Message, keyword
 from orbway.formats._options import Options
+from orbway.geometry._georeference import girth, nearest_turn
 
 _FARTHEST = 1e12
 """No real map has coordinates beyond this, or pixels smaller than its inverse."""
@@ -120,10 +121,7 @@ class Grid:
         """Fractional columns and rows, in which the first pixel spans 0 to 1."""
         assert self.placement is not None
         left, top, step_x, step_y = self.placement
-        if self.in_degrees:
-            middle = left + self.width * step_x / 2
-            with np.errstate(invalid="ignore"):
-                xs = xs - 360 * np.floor((xs - middle) / 360 + 0.5)
+        xs = nearest_turn(xs, left + self.width * step_x / 2, 360 if self.in_degrees else girth(self.crs))
         return (xs - left) / step_x, (top - ys) / step_y
 
     def pixels_to_stored(self, columns: Floats, rows: Floats) -> tuple[Floats, Floats]:

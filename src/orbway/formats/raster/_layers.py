@@ -1,8 +1,8 @@
 """Making a world of a grid of heights, of costs or of friction, or of several laid over one another."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,23 +11,25 @@ from orbway.base._errors import FormatError, InapplicableOptionError, InvalidVal
 from orbway.base._messages import keyword
 from orbway.formats._options import DEFAULT_MAX_CELLS, HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
 from orbway.formats.raster._crs import body_of, with_coordinates_settled
-from orbway.formats.raster._globe import as_global, as_pixels, on_faces, place_on_faces, whole_globe
+from orbway.formats.raster._frame import Frame
+from orbway.formats.raster._globe import globe_of, is_global, on_faces, place_on_faces, whole_globe
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._paging import budget_for, paged
-from orbway.formats.raster._region import part_under, region_for, with_assumed_body
+from orbway.formats.raster._region import cell_size_for, part_under, region_for, with_assumed_body
 from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
-from orbway.formats.raster._windows import FlatRaster, Window
+from orbway.formats.raster._windows import FIELDS, FlatRaster, Window
+from orbway.geometry._georeference import Georeference
 from orbway.geometry._shape import Shape
 from orbway.world._construction import (
     DEFAULT_MEMORY_BUDGET,
     LAZY_ABOVE,
+    MOST_CELLS,
     checked_budget,
     fits_whole,
     flat_shape,
     planet_shape,
 )
 from orbway.world._core import core_of
-from orbway.world._globe import Globe
 from orbway.world._world import World, make_world
 
 _NEEDS = {"cost_scale": "costs", "cost_table": "costs", "friction_table": "friction"}
@@ -36,6 +38,8 @@ GRID_OPTIONS = (
     WORLD_OPTIONS | HEIGHT_OPTIONS | {*_NEEDS, "kind", "radius", "cells", "nodata", "crs", "bounds", "memory_budget"}
 )
 _LEVEL_HEIGHT = 2.0
+_LAZY_REGION_ABOVE = 2**25
+"""Cells of a planet that is mostly holes."""
 
 Overlays = Mapping[str, Grid]
 """The grids that lie over the heights, by the option that names each."""
@@ -43,7 +47,16 @@ Overlays = Mapping[str, Grid]
 
 def grid_to_world(grid: Grid, overlays: Overlays, options: Options) -> World:
     laid_out = lay_out(grid, overlays, options)
-    return _flat(laid_out, options) if isinstance(laid_out, FlatRaster) else _planet(laid_out, options)
+    if isinstance(laid_out, FlatRaster):
+        return _flat(laid_out, _with_reality(options, laid_out.region is not None))
+    world, main = _planet(laid_out, _with_reality(options, True)), laid_out[0].grid
+    if body := body_of(main.crs):
+        core_of(world).addressing.georeference = Georeference.of_planet(body.crs().to_wkt(), main.crs.to_wkt())
+    return world
+
+
+def _with_reality(options: Options, is_placed: bool) -> Options:
+    return replace(options, real=True) if is_placed and options.real is None else options
 
 
 def lay_out(grid: Grid, overlays: Overlays, options: Options) -> FlatRaster | list[Layer]:
@@ -56,9 +69,21 @@ def lay_out(grid: Grid, overlays: Overlays, options: Options) -> FlatRaster | li
         grid = grid.within(options.bounds)
         if grid.placement is None:
             overlays = {option: overlay.within(options.bounds) for option, overlay in overlays.items()}
-    main, *others = _layers(grid, overlays, options)
-    if globe := as_global(main, options):
-        return [globe, *others]
+    layers = _layers(grid, overlays, options)
+    if is_global(grid):
+        return layers
+    if options.radius is not None and (grid.crs or not grid.in_degrees):
+        raise InapplicableOptionError("radius", f"{grid.name}, a region whose size in metres is known")
+    region = None
+    if grid.placement is not None:
+        frame = Frame(grid.placement, (grid.height, grid.width))
+        grid = with_assumed_body(grid, options)
+        overlays = {option: with_assumed_body(overlay, options) for option, overlay in overlays.items()}
+        if (region := region_for(grid, options)) is None:
+            for option, overlay in overlays.items():
+                overlays[option] = part_under(option, overlay, frame) if overlay.crs == grid.crs else overlay
+            return _layers(grid, overlays, options)
+        overlays = {option: part_under(option, overlay, region.frame) for option, overlay in overlays.items()}
     if options.cells is not None:
         hint = (
             "For a picture of a whole planet, give " + keyword("radius") + " too"
@@ -68,15 +93,7 @@ def lay_out(grid: Grid, overlays: Overlays, options: Options) -> FlatRaster | li
         raise InvalidValueError(
             keyword("cells") + f" is for a planet, and {grid.name} makes a flat world. " + hint + "."
         )
-    if options.radius is not None and (grid.crs or not grid.in_degrees):
-        raise InapplicableOptionError("radius", f"{grid.name}, a region whose size in metres is known")
-    if grid.placement is None:
-        return FlatRaster([main, *others], None)
-    grid = with_assumed_body(grid, options)
-    region = region_for(grid, options)
-    overlays = {option: with_assumed_body(overlay, options) for option, overlay in overlays.items()}
-    overlays = {option: part_under(option, overlay, region.frame) for option, overlay in overlays.items()}
-    return FlatRaster(_layers(grid, overlays, options), region)
+    return FlatRaster(_layers(grid, overlays, options), region, options.sea_level)
 
 
 def faces_to_world(name: str, faces: Array, overlays: Overlays, options: Options) -> World:
@@ -93,10 +110,10 @@ def faces_to_world(name: str, faces: Array, overlays: Overlays, options: Options
         option: with_coordinates_settled(overlay, options) if overlay.placement else _as_picture_of_planet(overlay)
         for option, overlay in overlays.items()
     }
-    main, *others = layers = _layers(Grid.of(name, faces[0], options, kind="costs"), overlays, options)
-    arrays = [main.converted(with_holes(faces, options.nodata), place_on_faces)]
-    arrays += on_faces(others, cells, options) if others else []
-    return _whole(name, shape, Window.of(layers, arrays), options)
+    main, *others = _layers(Grid.of(name, faces[0], options, kind="costs"), overlays, options)
+    over = on_faces(globe_of(others, options), others, cells) if others else Window()
+    values = main.converted(with_holes(faces, options.nodata), place_on_faces)
+    return _whole(name, shape, over._replace(**{FIELDS[type(main)]: values}), options)
 
 
 def _layers(grid: Grid, overlays: Overlays, options: Options) -> list[Layer]:
@@ -168,7 +185,8 @@ def _aligned(option: str, overlay: Grid, grid: Grid, options: Options) -> Grid:
 
 def _planet(layers: Sequence[Layer], options: Options) -> World:
     grid = layers[0].grid
-    if options.cell_size is not None:
+    is_region = not is_global(grid)
+    if options.cell_size is not None and (options.cells is not None or not is_region):
         raise InvalidValueError(
             keyword("cell_size")
             + f" is for a flat world, and {grid.name} makes a planet. Give "
@@ -183,7 +201,12 @@ def _planet(layers: Sequence[Layer], options: Options) -> World:
             "Give its radius in metres with " + keyword("radius") + " (Earth's is 6371000)."
         )
     cells = options.cells or max((grid.period or grid.width) // 4, 2)
-    if options.max_cells is None and 6 * cells**2 > (LAZY_ABOVE if options.memory_budget else DEFAULT_MAX_CELLS):
+    most_whole = LAZY_ABOVE if options.memory_budget else DEFAULT_MAX_CELLS
+    if is_region:
+        cell_size = options.cell_size or cell_size_for(grid)
+        cells = options.cells or max(round(min(radius * math.pi / 2 / cell_size, MOST_CELLS + 1)), 2)
+        most_whole = 0 if options.memory_budget else _LAZY_REGION_ABOVE
+    if options.max_cells is None and 6 * cells**2 > most_whole:
         shape = planet_shape(radius, cells, options.levels, options.level_height or _LEVEL_HEIGHT)
         if options.memory_budget is None or not fits_whole(shape, checked_budget(options.memory_budget)):
             return _paged_planet(layers, shape, options)
@@ -193,15 +216,14 @@ def _planet(layers: Sequence[Layer], options: Options) -> World:
         "Give fewer " + keyword("cells") + " or a part with " + keyword("bounds"),
     )
     shape = _planet_shape(grid.name, radius, cells, options)
-    return _whole(grid.name, shape, Window.of(layers, on_faces(layers, cells, options)), options)
+    return _whole(grid.name, shape, on_faces(globe_of(layers, options), layers, cells), options)
 
 
 def _paged_planet(layers: Sequence[Layer], shape: Shape, options: Options) -> World:
-    pixels: list[Any] = [as_pixels(layer, options) for layer in layers]
-    globe = Globe(**Window.of(layers, pixels)._asdict())
+    globe = globe_of(layers, options)
     _require_data(layers[0].grid.name, globe.ground.values if globe.ground else None, options)
     budget = options.memory_budget or DEFAULT_MEMORY_BUDGET
-    return make_world(shape, globe, sea_level=options.sea_level, memory_budget=budget)
+    return make_world(shape, globe, sea_level=options.sea_level, real=options.real, memory_budget=budget)
 
 
 def _planet_shape(name: str, radius: float, cells: int, options: Options) -> Shape:
@@ -228,7 +250,7 @@ def _flat(raster: FlatRaster, options: Options) -> World:
     else:
         # A file whose values can't be read at all is refused now.
         raster.read(slice(1), slice(1))
-        world = make_world(shape, paged(raster), sea_level=options.sea_level, memory_budget=budget)
+        world = make_world(shape, paged(raster), sea_level=options.sea_level, real=options.real, memory_budget=budget)
     core_of(world).addressing.georeference = raster.region.georeference if raster.region else None
     return world
 
@@ -241,4 +263,6 @@ def _require_data(name: str, ground: Array | None, options: Options) -> None:
 
 def _whole(name: str, shape: Shape, cells: Window, options: Options) -> World:
     _require_data(name, cells.ground, options)
-    return make_world(shape, cells.ground, costs=cells.costs, friction=cells.friction, sea_level=options.sea_level)
+    return make_world(
+        shape, cells.ground, costs=cells.costs, friction=cells.friction, sea_level=options.sea_level, real=options.real
+    )

@@ -15,6 +15,7 @@ from orbway.formats.raster._values import Costs, Friction, MissingClassesError
 from orbway.formats.raster._windows import FlatRaster
 from orbway.store._sources import TILE
 from orbway.world._construction import DEFAULT_MEMORY_BUDGET, MOST_CELLS, PagedRaster, checked_budget
+from orbway.world._globe import least_resampled
 
 _MOST_STREAMED = 10**10
 """Going through so many cells takes minutes."""
@@ -57,14 +58,14 @@ def paged(raster: FlatRaster) -> PagedRaster:
     least_cost, least_friction = None, 1.0
     for layer in raster.layers:
         if isinstance(layer, Costs) and (least := _least(layer)) < math.inf:
-            least_cost = int(least)
+            least_cost = least_resampled(int(least)) if raster.resampling else int(least)
         elif isinstance(layer, Friction) and (least := _least(layer)) < math.inf:
             least_friction = least
     return PagedRaster(raster, least_cost, least_friction)
 
 
 def _least(layer: Costs | Friction) -> float:
-    """Of the file's own pixels. Resampling only picks among those, so no cell has less."""
+    """Of the file's own pixels. Resampling gives no cell less."""
     grid, least, missing = layer.grid.stored, math.inf, list[MissingClassesError]()
     for rows, columns in windows(f"Checking {grid.name}", grid.height, grid.width):
         try:

@@ -91,7 +91,7 @@ def on_raster(like: Any, ground: Ground | None, shape: tuple[int, ...]) -> Targe
     if georeference is None:
         with suppress(InvalidValueError):
             region = region_for(grid, Options())
-            georeference = region.georeference if region.frame.shape == shape else None
+            georeference = region.georeference if region and region.frame.shape == shape else None
     if georeference is None:
         if shape == target.shape:
             return target

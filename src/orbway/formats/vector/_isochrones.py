@@ -11,7 +11,6 @@ from orbway.base import _checks
 from orbway.base._arrays import Floats
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument
-from orbway.formats.raster._globe import Face
 from orbway.formats.vector._contours import areas_within, half_cell_values, mended
 from orbway.formats.vector._geojson import cells_to_coordinates, collection
 from orbway.formats.vector._placing import body_under
@@ -22,6 +21,7 @@ from orbway.geometry._cubesphere import (
     directions_to_latlons,
     latlons_to_directions,
 )
+from orbway.geometry._faces import Face
 from orbway.world._world import World
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Giving cells the values of rasters whose pixels are not the cells."""
