@@ -128,3 +128,13 @@ def test_a_road_between_two_rivers_stays_a_way_of_its_own():
     world.add_barriers(rivers, roads=shapely.LineString([(4, -1), (5, 9)]), crs="metres")
     navigator = ow.Navigator(world, CUTTER)
     assert [bool(navigator.route((4, 0), goal)) for goal in ((5, 8), (0, 0), (8, 0))] == [True, False, False]
+
+
+def test_a_bridge_shorter_than_a_cell_joins_the_banks(stage):
+    random = np.random.default_rng(5)
+    for trial in range(15):
+        river = affinity.rotate(shapely.LineString([(-15, 12), (39, 12)]), turn := random.uniform(0, 180), (12, 12))
+        bridge = affinity.rotate(shapely.LineString([(x := random.uniform(8, 16), 11.9), (x, 12.1)]), turn, (12, 12))
+        world = stage.new_world()
+        world.add_barriers(stage.placed(river), roads=stage.placed(bridge), crs=stage.crs)
+        assert banks_joined(stage, world, river, ow.Walker()), trial

@@ -80,6 +80,11 @@ def lay(world: World, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid
     yields = is_parted.any(axis=1) & ~among(cells, walls)
     verges = np.where(yields[:, None] & ~is_parted & ~among(around, merged(barred, paved)), around, -1)[:, ::2]
     verges[verges >= 0] = np.where(_is_impassable(world, verges[verges >= 0]), -1, verges[verges >= 0])
+    # A bridge that ends within its cell may have walls between it and a bank, where the river runs aslant.
+    is_wall = (among(around, walls) & is_barrier)[:, ::2]
+    is_short = is_bridge & (among(around[:, ::2], paved).sum(axis=1) < 2)
+    is_short &= (is_wall[:, :2] | is_wall[:, 2:]).all(axis=1)
+    verges = np.where(is_short[:, None] & is_wall, around[:, ::2], verges)
     paved = paved[~among(paved, cells[yields])]
     bridged = _is_impassable(world, paved) | among(paved, cells[is_bridge])
 
