@@ -10,7 +10,7 @@ from orbway.world._core import core_of
 
 _LAZY_REACH = 100
 """On a lazy world, movers keep within this many plain steps of one cell."""
-_LAZY_TRIES = 60
+_LAZY_TRIES, _SAMPLES = 60, 64
 
 
 def _mainland(navigator: Navigator) -> Ints:
@@ -25,7 +25,11 @@ def _clearing(navigator: Navigator, random: np.random.Generator) -> Ints:
     world = navigator.world
     for _ in range(_LAZY_TRIES):
         if world.is_planet:
-            middle = (random.integers(6), *random.integers(world.shape[1], size=2))
+            # A region that is read as part of a planet leaves most of it holes.
+            face, (u, v) = random.integers(6, size=_SAMPLES), random.integers(world.shape[1], size=(2, _SAMPLES))
+            ground = core_of(world).store.sample(face, u, v).ground
+            index = 0 if ground is None else np.argmin(np.isnan(ground))
+            middle = (face[index], u[index], v[index])
         else:
             middle = tuple(random.integers(world.shape[::-1]) + world.origin)
         reach = _LAZY_REACH * world.cell_size * world.friction(middle)

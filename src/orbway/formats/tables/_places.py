@@ -79,10 +79,18 @@ def places_for(world: "World", path: Path, options: Options, name_column: str | 
     if is_vector_file(path):
         return _read_points(world, path, options, name_column)
     places = read_places(path, options, world.is_planet, name_column)
+    if world.is_planet and places[0].system == "geo" and _are_metres(world, places):
+        return [place._replace(system="map", coordinates=place.coordinates[::-1]) for place in places]
     if places[0].system == "cell" and (system := _system_of_xy(world, path, places)) != "cell":
         order = -1 if system == "geo" else 1
         return [place._replace(system=system, coordinates=place.coordinates[::order]) for place in places]
     return places
+
+
+def _are_metres(world: "World", places: list[Place]) -> bool:
+    """Whether what stands for degrees on a planet can only be the coordinates of the file that it was read from."""
+    has_map = core_of(world).addressing.georeference is not None
+    return has_map and all(max(map(abs, place.coordinates)) > 720 for place in places)
 
 
 def _system_of_xy(world: "World", path: Path, places: list[Place]) -> str:
