@@ -128,7 +128,8 @@ def test_a_ring_round_a_planet_parts_it(raster, held):
         path = raster(np.where(ring, 0, 10).astype(np.uint8), transform, crs, nodata=0)
         world = ow.load(path, kind="heights" if held == "heights" else "costs", cells=int(random.integers(8, 60)))
         lat, lon = math.degrees(math.asin(axis[2] / np.linalg.norm(axis))), math.degrees(math.atan2(axis[1], axis[0]))
-        navigator, ends = ow.Navigator(world), (ow.LatLon(lat, lon), ow.LatLon(-lat, lon - math.copysign(180, lon)))
+        navigator = ow.Navigator(world, ow.Walker(cut_corners=True))
+        ends = (ow.LatLon(lat, lon), ow.LatLon(-lat, lon - math.copysign(180, lon)))
         assert navigator.is_walkable(list(ends)).all()
         assert not navigator.reachable(*ends)
         assert (~navigator.is_walkable()).sum() < 8 * world.shape[1]

@@ -143,6 +143,17 @@ def test_a_lazy_region_has_the_cells_of_a_whole_one_also_after_a_save(raster, tm
         assert world.cell_at(ow.MapPoint(30, 40)) == world.cell_at(ow.LatLon(40, 30))
 
 
+def test_a_field_of_a_lazy_region_is_saved_on_its_raster(region, tmp_path):
+    path = region("Africa")[0]
+    for name, budget in ("whole.tif", None), ("lazy.tif", 2**24):
+        world = ow.load(path, cells=140, memory_budget=budget)
+        ow.save(ow.Navigator(world).cost_field(ow.LatLon(10, 42), max_cost=2e6), tmp_path / name, like=path)
+    with rasterio.open(tmp_path / "whole.tif") as whole, rasterio.open(tmp_path / "lazy.tif") as lazy:
+        assert world.is_lazy
+        assert np.isfinite(lazy.read()).sum() > 500
+        np.testing.assert_array_equal(lazy.read(), whole.read())
+
+
 @pytest.mark.parametrize("options", [{}, {"cells": 100_000}, {"bounds": (-20, -10, 0, 10)}])
 @pytest.mark.parametrize(("meridian", "projection"), [(180, "longlat"), (-17.5, "longlat"), (40, "eqc")])
 def test_a_prime_meridian_turns_the_raster(raster, options, meridian, projection):

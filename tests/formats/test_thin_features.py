@@ -170,3 +170,36 @@ class TestThinFeatures:
                 feature, random.uniform(5, 50, feature.shape), -random.uniform(5, 4000, feature.shape)
             )
             assert is_joined_below(load(scene, heights, "heights", sea_level=0), ends, 0) == (sign < 0)
+
+
+@pytest.mark.parametrize("cell_size", [2, 0.4])
+@pytest.mark.parametrize("sign", [1, -1], ids=["spit", "strait"])
+def test_cells_far_smaller_than_pixels_keep_a_spit_and_a_strait(raster, sign, cell_size):
+    rows, columns = np.indices((12, 12))
+    line = (rows == columns) | ((rows == columns + 1) & (sign < 0))
+    heights = sign * np.where(line, 1, -np.random.default_rng(0).uniform(500, 4000, line.shape))
+    world = ow.load(raster(heights, (*CORNER, 10, 10), UTM), cell_size=cell_size, sea_level=0)
+    if sign > 0:
+        assert not is_joined_below(world, [(world.shape[1] - 1, 0), (0, world.shape[0] - 1)], 0)
+    else:
+        assert is_joined_below(world, [(0, 0), (world.shape[1] - 1, world.shape[0] - 1)], 0)
+
+
+def test_a_stream_over_a_coarser_dem_costs_what_it_does_in_its_file_and_its_ford_nothing(raster):
+    heights = raster(np.zeros((30, 30)), (*CORNER, 30, 30), UTM)
+    for column in range(45, 48):
+        friction = np.ones((90, 90))
+        friction[:, column] = 1000
+        for ford, cost in (1000, 870 + 9990), (1, 870):
+            friction[45, column] = ford
+            world = ow.load(heights, friction=raster(friction, (*CORNER, 10, 10), UTM, "friction.tif"))
+            assert way_between(world, [(0, 15), (29, 15)]).cost == pytest.approx(cost)
+
+
+def test_a_dike_holds_on_ground_that_slopes_and_is_rough(raster):
+    random = np.random.default_rng(1)
+    for scene in scenes("degrees"):
+        ground = random.normal(0, 0.15, scene.line.shape) + 0.05 * (np.arange(SIZE) - 50)
+        heights = np.where(scene.line, 3, ground)
+        world = ow.load(raster(heights.T if scene.is_turned else heights, scene.transform, scene.crs), **scene.options)
+        assert not is_joined_below(world, scene.banks, 3)

@@ -14,7 +14,16 @@ from orbway.base._saved import State
 from orbway.geometry._cubesphere import cells_to_directions, directions_to_latlons
 from orbway.geometry._faces import Face
 from orbway.geometry._shape import Shape
-from orbway.geometry.resampling._sheets import FINEST, Sheet, View, place_of, resample_sheets, tiles, with_halo
+from orbway.geometry.resampling._sheets import (
+    FINEST,
+    FINEST_AT_SEA,
+    Sheet,
+    View,
+    place_of,
+    resample_sheets,
+    tiles,
+    with_halo,
+)
 from orbway.store._sources import Contents, FunctionSource, GridSource, Source
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED, MAX_CELL_COST, checked_friction
@@ -138,8 +147,9 @@ class Globe:
     def source(self, shape: Shape) -> Source:
         cells = shape.width
         centres = FunctionSource(shape, lambda face, u, v: self.contents(cells_to_directions(face, u, v, cells)))
+        finest = FINEST if self.sea_level is None or math.isnan(self.sea_level) else FINEST_AT_SEA
         if self.sea_level is None or all(
-            max(pixels.spans(cells)) <= FINEST and not pixels.has_barriers for pixels in self.layers.values()
+            max(pixels.spans(cells)) <= finest and not pixels.has_barriers for pixels in self.layers.values()
         ):
             return centres
 

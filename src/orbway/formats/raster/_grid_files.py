@@ -1,5 +1,6 @@
 """Cost fields, and any other grid of a world, as rasters."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,8 +29,27 @@ def write_field(field: CostField, path: Path, like: Any = None) -> None:
     elif like is None and not field.world.is_planet:
         target = on_world(ground_of(field.world))
         _write(path, partial(cost_rows, field), target, np.dtype(np.float64), np.nan)
+    elif field.world.is_planet and field.world.is_lazy and not (like is None or isinstance(like, World)):
+        target = on_raster(like, ground_of(field.world), field.world.shape)
+        _write(path, _sparse_strips(field, target), target, np.dtype(np.float64), np.nan)
     else:
         write_grid(field.costs, path, field.world if like is None else like, field.world)
+
+
+def _sparse_strips(field: CostField, target: Target) -> Callable[[slice], Array]:
+    """Of a lazy planet's field, which has no grid."""
+    cells, shape = field.cells[field.cells[:, -1] == 0], field.world.shape
+    # Cells are in the order of face, u and v, and a key past the last stands for all the others.
+    keys = np.append(np.ravel_multi_index(tuple(cells[:, :3].T), shape), math.prod(shape))
+    costs = np.append(field.cost_at(cells), np.nan)
+
+    def strip(rows: slice) -> Array:
+        assert target.cells_under is not None
+        (face, v, u), inside = target.cells_under(rows)
+        found = np.searchsorted(keys, wanted := np.ravel_multi_index((face, u, v), shape))
+        return np.where(inside & (keys[found] == wanted), costs[found], np.nan)
+
+    return strip
 
 
 def write_grid(grid: Any, path: Path, like: Any, world: World | None) -> None:

@@ -139,9 +139,9 @@ def _check_overlap(target: Target, under: Grid, name: str) -> None:
     xs, ys = np.meshgrid(np.linspace(bounds[0], bounds[2], 33), np.linspace(bounds[1], bounds[3], 33))
     if target.crs and under.crs:
         xs, ys = np.moveaxis(project(target.crs, under.crs, xs, ys), -1, 0)
-    west, south, east, north = under.bounds
-    if xs.max() < west or xs.min() > east or ys.max() < south or ys.min() > north:
-        warnings.warn(f"{name} seems to cover no part of this world, so the file may hold no data.", stacklevel=2)
+    xs, ys = under.map_to_pixels(xs, ys)
+    if xs.max() < 0 or xs.min() > under.width or ys.max() < 0 or ys.min() > under.height:
+        raise InvalidValueError(keyword("like") + f" names {name}, which covers no part of this world.")
 
 
 def _affine(placement: Placement) -> Any:

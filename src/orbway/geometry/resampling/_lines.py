@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from orbway.base._arrays import Array, Bools, Bytes, Floats, Int32s, Ints
-from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
+from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V
 from orbway.geometry.resampling._pixels import (
     NOWHERE,
     Box,
@@ -120,7 +120,8 @@ def _is_line(relief: Relief, column: int, row: int) -> bool:
 @inline
 def _spine_crossing(relief: Relief, column: int, row: int, x: float, y: float, dx: float, dy: float) -> float:
     """The share of a step at which it crosses a line that joins a pixel's centre to its high neighbours', or NaN."""
-    pixel, to_x, to_y = number(relief.box, column, row), column + 0.5 - x, row + 0.5 - y
+    box = relief.box
+    pixel, to_x, to_y = number(box, column, row), column + 0.5 - x, row + 0.5 - y
     floor, total, count = _halfway(relief, pixel, relief.feet[pixel]), 0.0, 0
     for direction in range(DIRECTIONS):
         across, down = STEP_U[direction], STEP_V[direction]
@@ -128,7 +129,11 @@ def _spine_crossing(relief: Relief, column: int, row: int, x: float, y: float, d
         sign, turn = math.copysign(1.0, turn), abs(turn)
         share, along = sign * (to_x * down - to_y * across), sign * (to_x * dy - to_y * dx)
         crosses = (turn > 1e-12) & (min(share, along) >= 0) & (max(share, along) <= turn)
-        if crosses and relief.levels[_pixel(relief.box, column + across, row + down)] > floor:
+        if not (crosses and relief.levels[_pixel(box, column + across, row + down)] > floor):
+            continue
+        between = max(relief.levels[_pixel(box, column + across, row)], relief.levels[_pixel(box, column, row + down)])
+        # A line goes through a corner only if it has no other way, and no way round it leads through there too.
+        if direction < SIDES or not (relief.by_corners or between > floor):
             total, count = total + share / turn, count + 1
     return total / count if count else math.nan
 

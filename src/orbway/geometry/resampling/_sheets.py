@@ -34,8 +34,10 @@ HALO = 10
 """How far, in cells, a value depends on others: one for each of eight searches, and one before and after them."""
 FINEST = 1 / 16
 """In pixels. Between cells as small as this, interpolation loses next to nothing of a crest."""
-_FINEST_AT_SEA = 1 / 4
-"""In pixels. Smaller cells follow an interpolated coast, where the edges of pixels would be cliffs."""
+FINEST_AT_SEA = 1 / 1024
+"""The same for a spit of land, of which interpolation may leave only a sliver above a deep sea."""
+_BLOCKY = 1 / 4
+"""In pixels. Smaller cells follow an interpolated coast, since the edges of pixels would be cliffs."""
 _TILE = 512
 _MOST_PIXELS = 2**22
 """That are read at a time, unless the halo would then be most of them."""
@@ -329,8 +331,9 @@ def _keep_heights(sheet: Sheet, at: Stations, roles: Array, picks: Picks) -> Non
                 reaches = sign * sheet.values[pixels.flat[beside]] >= sign * level
                 reaches &= (roles.flat[beside] == FREE) & (lines[0][1].flat[beside] == NOWHERE)
                 further.at(values.ravel(), beside[reaches], level[reaches])
-    if sheet.sea_level is not None and max(view.spans) > _FINEST_AT_SEA:
-        _keep_coasts(sheet, at, roles == FREE, Picks(values, pixels), sheet.sea_level)
+    if sheet.sea_level is not None and max(view.spans) > FINEST_AT_SEA:
+        keep = _keep_coasts if max(view.spans) > _BLOCKY else _keep_smooth_coasts
+        keep(sheet, at, roles == FREE, picks, sheet.sea_level)
 
 
 def _keep_coasts(sheet: Sheet, at: Stations, is_open: Bools, picks: Picks, sea_level: float) -> None:
@@ -343,3 +346,14 @@ def _keep_coasts(sheet: Sheet, at: Stations, is_open: Bools, picks: Picks, sea_l
     np.copyto(pixels, spits, where=(spits != NOWHERE) & ~np.isnan(sheet.values[spits]))
     is_wrong = is_open & ((values < sea_level) == is_land[pixels])
     values[is_wrong] = sheet.values[pixels[is_wrong]]
+
+
+def _keep_smooth_coasts(sheet: Sheet, at: Stations, is_open: Bools, picks: Picks, sea_level: float) -> None:
+    """Sea joins the centres of neighbouring pixels of sea, and land those of land."""
+    pixels, reach = np.arange(len(sheet.values), dtype=np.int32), _reach(sheet.view.spans)
+    for is_side, by_corners in (np.less, True), (np.greater_equal, False):
+        is_line = is_side(sheet.values, sea_level)
+        feet = np.full_like(pixels, is_line.argmin())
+        relief = _two_levels(sheet.view.box, is_line, by_corners)._replace(reach=reach, passes=pixels, feet=feet)
+        caught = _caught(relief, at, np.where(is_open, is_side(picks.values, sea_level) * ON_LINE, ON_LINE)).pixels
+        np.copyto(picks.values, sheet.values[caught], where=caught != NOWHERE)
