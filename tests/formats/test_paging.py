@@ -61,7 +61,6 @@ def edited(world):
     return world
 
 
-@pytest.mark.filterwarnings("ignore:.*close a passage")
 @pytest.mark.parametrize("options", [{}, {"sea_level": -15}, {"levels": range(-1, 1)}, {"cell_size": 12}])
 def test_a_raster_past_its_budget_has_the_cells_of_the_whole_one(layered, options):
     paged, whole = layered(memory_budget=BUDGET, **options), layered(**options)

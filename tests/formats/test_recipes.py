@@ -12,7 +12,7 @@ import xarray
 import orbway as ow
 from tests.pickles import private_names
 
-pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore:.*close a passage")
+pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
 UTM, PLACE, BUDGET = "EPSG:32613", (500_000, 4_400_000, 10, 10), 2**24
 VALUES = np.random.default_rng(0).integers(1, 200, (600, 620)).astype(np.float32)
