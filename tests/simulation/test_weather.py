@@ -192,3 +192,19 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
     with pytest.raises(ow.OrbwayError, match=message):
         call(simulation.weather)
     assert simulation.state_hash() == before
+
+
+@pytest.mark.parametrize("flow", ["cellular", "manning"])
+@pytest.mark.parametrize("tick_seconds", [1, 60])
+def test_both_flows_take_rain_soaking_and_evaporation_at_the_rates_set(flow, tick_seconds):
+    world = side_view(".#.###", ".#_#.#")
+    simulation, puddles = ow.Simulation(world, flow=flow, tick_seconds=tick_seconds), [(0, 0), (2, 0), (4, 0)]
+    weather = simulation.weather
+    weather.runoff_rate, weather.soak_rate, weather.evaporation_rate = 1e-3, 2e-4, 1e-4
+    weather.rain(0.5)
+    simulation.water.pour(puddles, 1.0)
+    simulation.step(120 // tick_seconds)
+    assert world.water_depth(puddles) == pytest.approx([1.024, 1.048, 0.976], abs=2e-5)
+    entries = [simulation.water.ledger[name] * simulation.water.unit for name in ("rain", "soaked", "evaporated")]
+    assert entries == pytest.approx([0.12, -0.048, -0.024], abs=2e-5)
+    assert balanced(simulation)

@@ -1,7 +1,7 @@
 """One step of local-inertial shallow water (Bates et al. 2010), in two passes over the active patches.
 
-`send` finds the flow over every face, and `receive` takes in what crossed from other patches. The cell that water
-leaves decides how much, in whole units, so none is lost and no result depends on the order of the patches.
+`send` finds the flow over every face, and `_receiving.py` takes in what crossed from other patches. The cell that
+water leaves decides how much, in whole units, so none is lost and no result depends on the order of the patches.
 
 The scheme differs from Bates's in three ways, each of which leaves uniform flow at Manning's depth:
 
@@ -13,44 +13,40 @@ The scheme differs from Bates's in three ways, each of which leaves uniform flow
 Loops run over whole frames, in float32 and without branches, so that they compile to vector instructions.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from orbway.base._arrays import Array, Floats, Int32s, Ints
 from orbway.geometry._shape import SIDES, Shape
-from orbway.runtime._intrinsics import bits_to_float32, prefetch, use_widest_vectors
+from orbway.runtime._intrinsics import bits_to_float32, use_widest_vectors
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, SIDE, extent_of, neighbor_of
 from orbway.store._terrain import Terrain, ground_at
+from orbway.water._lanes import NEGLIGIBLE, fetch, larger, leaving, smaller
 from orbway.water._sheet import (
     AREA,
     BED,
     CLOSED,
     DEPTH,
+    END,
+    FIRST,
     FLOW_U,
     FLOW_V,
     FRAME,
-    OPEN,
-    PER_AREA,
     PER_LENGTH_U,
-    RAIN,
     RISE,
-    SLOTS,
-    SOIL,
     STEP_IN_FRAME,
     WIDTH_U,
-    WIDTH_V,
-    Rainfall,
     Sheet,
     face_of,
     gate_place,
+    outflows_of,
     place_in_frame,
     row_for,
 )
-from orbway.world.water_state._spans import DEEPEST, FULL_AREA, base_of, bed_of, height_step
+from orbway.world.water_state._spans import FULL_AREA, base_of, bed_of, height_step
 
 GRAVITY = 9.80665
 FILM = 1e-4
@@ -66,13 +62,9 @@ _DAMPING = _F(0.08)
 _KINEMATIC = _F(2 / 3)
 """Slow water keeps its speed as it deepens. Fast water gains this power of the depth, as it does in Manning's formula,
 since a flow that lags behind that breaks into roll waves."""
-_SLOW, _FAST = (_F(1.62), _F(1.25)), (_F(1.2), _F(1.75))
-"""Two lines in the wave speed and the water's speed. The greater bounds the steps a second that keep a mode stable."""
 _CALM_DROP, _CALM_WAVE, _PRECISION = _F(1 / 32), _F(1 / 4), _F(2**-22)
 """In steps of height: a face is calm under this drop and the flow of a wave this high."""
 _EDDY_SECONDS = 60.0
-_NEGLIGIBLE = _F(1e-12)
-"""Flows that decayed any further would become subnormal numbers, which are slow."""
 _SPARE = _F(0.999)
 _MOST_SENT = _F(2**27)
 _CUBE_ROOT_BITS = _F(0x548C2B4B)
@@ -82,8 +74,6 @@ _DRIVE, _SILL, _ACROSS, _FLOW, _GROWTH, _WAVE, _MOST, _SHARE, _SCRATCH_SIZE = (
     FRAME * index for index in (0, 2, 4, 6, 8, 9, 10, 11, 12)
 )
 """The first four fields are pairs, for the faces along u and along v. The others are for places."""
-_FIRST, _END = FRAMED, FRAMED * (SIDE + 1)
-"""The places in the rows of a patch."""
 _MIDDLE = FRAMED * (SIDE // 2) + 1
 
 
@@ -120,20 +110,9 @@ def roughness_to_drag(shape: Shape, roughness: Floats) -> Array:
 
 
 @inline
-def _larger(a: Any, b: Any) -> Any:
-    """One instruction, where `max` also looks for NaN."""
-    return a if a > b else b
-
-
-@inline
-def _smaller(a: Any, b: Any) -> Any:
-    return a if a < b else b
-
-
-@inline
 def _carried(flow: Any, behind: Any, ahead: Any) -> Any:
     """A flow times the factor of the place that it leaves. A choice between the two couldn't be made in lanes."""
-    return _larger(flow, _ZERO) * behind + _smaller(flow, _ZERO) * ahead
+    return larger(flow, _ZERO) * behind + smaller(flow, _ZERO) * ahead
 
 
 @inline
@@ -150,14 +129,14 @@ def _weigh_places(state: Array, faces: Array, step: Step) -> None:
     """Fill in each place's wave speed, the growth of the flows that leave it, and the most that they may be."""
     seconds, gravity, film = _F(step.seconds), _F(step.gravity), _F(step.film)
     for at in range(FRAME):
-        depth = _larger(state[DEPTH + at], film)
+        depth = larger(state[DEPTH + at], film)
         wave = np.sqrt(gravity * depth)
         per_critical = _ONE / (wave * depth)
         along_u = (state[FLOW_U + at] + state[FLOW_U + at - 1]) * per_critical
         along_v = (state[FLOW_V + at] + state[FLOW_V + at - FRAMED]) * per_critical
-        power = _ONE + _KINEMATIC * _smaller((along_u * along_u + along_v * along_v) * (_HALF * _HALF), _ONE)
+        power = _ONE + _KINEMATIC * smaller((along_u * along_u + along_v * along_v) * (_HALF * _HALF), _ONE)
         growth = _ONE + power * seconds * state[RISE + at] * (per_critical * wave)
-        faces[_GROWTH + at] = _smaller(_larger(growth, _ZERO), _TWO)
+        faces[_GROWTH + at] = smaller(larger(growth, _ZERO), _TWO)
         faces[_WAVE + at], faces[_MOST + at] = wave * (seconds * _DAMPING), MOST_FROUDE * wave * depth
 
 
@@ -166,24 +145,24 @@ def _over_face(state: Array, metrics: Array, film: Any, at: int, pair: int, stri
     """The depth over a face's sill, the drop of the surface across it, and whether water may pass."""
     here, there = state[DEPTH + at], state[DEPTH + at + stride]
     climb = state[BED + at + stride] - state[BED + at]
-    depth, drop = _larger(here - _larger(climb, _ZERO), there + _smaller(climb, _ZERO)), (here - there) - climb
+    depth, drop = larger(here - larger(climb, _ZERO), there + smaller(climb, _ZERO)), (here - there) - climb
     # The drop to a patch that isn't active is NaN, and there is no length between two places of the ring.
-    return _larger(depth, film), drop, (depth > film) & (drop == drop) & (metrics[PER_LENGTH_U + pair + at] > _ZERO)
+    return larger(depth, film), drop, (depth > film) & (drop == drop) & (metrics[PER_LENGTH_U + pair + at] > _ZERO)
 
 
 @inline
 def _drive_faces(state: Array, metrics: Array, faces: Array, step: Step, pair: int, stride: int, first: int) -> None:
     """Fill in the depths of one axis, and the drives: the next flows, if there were no friction."""
     pull, film = _F(step.seconds * step.gravity), _F(step.film)
-    for at in range(first, _END - (stride > 1)):
+    for at in range(first, END - (stride > 1)):
         (depth, drop, wet), flow = _over_face(state, metrics, film, at, pair, stride), state[FLOW_U + pair + at]
-        damping = _smaller(faces[_WAVE + at], faces[_WAVE + at + stride])
+        damping = smaller(faces[_WAVE + at], faces[_WAVE + at + stride])
         drive = (
             _carried(flow, faces[_GROWTH + at], faces[_GROWTH + at + stride])
             + pull * depth * drop * metrics[PER_LENGTH_U + pair + at]
             + damping * (state[RISE + at] - state[RISE + at + stride])
         )
-        faces[_DRIVE + pair + at] = drive if wet & (abs(drive) > _NEGLIGIBLE) else _ZERO
+        faces[_DRIVE + pair + at] = drive if wet & (abs(drive) > NEGLIGIBLE) else _ZERO
         faces[_SILL + pair + at] = depth
 
 
@@ -208,7 +187,7 @@ def _is_astir(state: Array, metrics: Array, step: Step) -> bool:
     # Where water is in motion, a look at one place mostly shows it.
     if _unrest(state, metrics, step, wide(_MIDDLE), wide(_MIDDLE + 1))[0]:
         return True
-    sloping, running = _unrest(state, metrics, step, wide(1), wide(_END - 1))
+    sloping, running = _unrest(state, metrics, step, wide(1), wide(END - 1))
     kept = _F(_EDDY_SECONDS / (_EDDY_SECONDS + step.seconds))
     for face in range(FLOW_U, FLOW_U if sloping else FLOW_V + FRAME):
         state[face] *= kept
@@ -232,11 +211,11 @@ def _drive_outlets(terrain: Terrain, sheet: Sheet, faces: Array, step: Step, pat
             inland, fall = neighbor_of(terrain.layout, column, side ^ 2), 0.0
             if inland != NO_COLUMN:
                 fall = ground_at(terrain.ground, inland) - ground_at(terrain.ground, column)
-            drop = _smaller(_F(fall / height_step(terrain.layout.shape)) if fall > 0 else depth, over_sea)
+            drop = smaller(_F(fall / height_step(terrain.layout.shape)) if fall > 0 else depth, over_sea)
             face, sign = face_of(at, side)
             carried = _F(sign) * state[FLOW_U + face] * faces[_GROWTH + at]
-            drive = _larger(carried + _F(step.seconds * step.gravity) * depth * drop, _ZERO)
-            drive = drive if fall > 0 else _smaller(drive, faces[_MOST + at] / MOST_FROUDE)
+            drive = larger(carried + _F(step.seconds * step.gravity) * depth * drop, _ZERO)
+            drive = drive if fall > 0 else smaller(drive, faces[_MOST + at] / MOST_FROUDE)
             faces[_DRIVE + face], faces[_SILL + face], astir = sign * drive, depth, True
     return astir
 
@@ -244,7 +223,7 @@ def _drive_outlets(terrain: Terrain, sheet: Sheet, faces: Array, step: Step, pat
 @inline
 def _brake_faces(drag: Array, faces: Array, seconds: Any, pair: int, stride: int, first: int) -> None:
     """Solve flow × (1 + friction × |flow|) = drive."""
-    for at in range(first, _END - (stride > 1)):
+    for at in range(first, END - (stride > 1)):
         drive, depth = faces[_DRIVE + pair + at], faces[_SILL + pair + at]
         forward = _ONE if drive > _ZERO else _ZERO
         across = faces[_ACROSS + pair + at] * forward + faces[_ACROSS + pair + at + stride] * (_ONE - forward)
@@ -254,37 +233,13 @@ def _brake_faces(drag: Array, faces: Array, seconds: Any, pair: int, stride: int
 
 
 @inline
-def _outflows(flows: Array, first: int, metrics: Array, at: int) -> tuple[Any, Any, Any, Any]:
-    """Over the four faces of a place. The pair of fields for u and v begins at `first`."""
-    return (
-        flows[first + at] * metrics[WIDTH_U + at],
-        -flows[first + at - 1] * metrics[WIDTH_U + at - 1],
-        flows[first + FRAME + at] * metrics[WIDTH_V + at],
-        -flows[first + FRAME + at - FRAMED] * metrics[WIDTH_V + at - FRAMED],
-    )
-
-
-@inline
-def _leaving(outflows: tuple[Any, Any, Any, Any]) -> Any:
-    east, west, south, north = outflows
-    return (_larger(east, _ZERO) + _larger(west, _ZERO)) + (_larger(south, _ZERO) + _larger(north, _ZERO))
-
-
-@inline
 def _send_faces(state: Array, metrics: Array, scratch: Scratch, step: Step, pair: int, stride: int, first: int) -> None:
     faces, sent, units, dither = scratch.faces, scratch.sent, _F(step.seconds) * _UNITS, _F(step.dither)
-    for at in range(first, _END - (stride > 1)):
+    for at in range(first, END - (stride > 1)):
         flow = _carried(faces[_FLOW + pair + at], faces[_SHARE + at], faces[_SHARE + at + stride])
         state[FLOW_U + pair + at] = flow
-        volume = _smaller(abs(flow) * metrics[WIDTH_U + pair + at] * units + dither, _MOST_SENT)
+        volume = smaller(abs(flow) * metrics[WIDTH_U + pair + at] * units + dither, _MOST_SENT)
         sent[pair + at] = np.int32(volume if flow > _ZERO else -volume)
-
-
-@inline
-def _fetch(table: Array, patch: int, first: int, end: int) -> None:
-    """Ask for a part of a patch's row while there is arithmetic to do. A large sheet doesn't fit in the cache."""
-    for at in range(first, end, 64 // table.itemsize):
-        prefetch(table, patch * table.shape[1] + at)
 
 
 @routine
@@ -298,26 +253,26 @@ def _move_water(sheet: Sheet, scratch: Scratch, step: Step, patch: int, followin
     )
     faces, sent, held = scratch.faces, scratch.sent, sheet.held[patch]
     seconds, film = _F(step.seconds), _F(step.film)
-    for at in range(_FIRST, _END):
-        per_depth = _HALF / _larger(state[DEPTH + at], film)
+    for at in range(FIRST, END):
+        per_depth = _HALF / larger(state[DEPTH + at], film)
         faces[_ACROSS + at] = (faces[_DRIVE + FRAME + at] + faces[_DRIVE + FRAME + at - FRAMED]) * per_depth
         faces[_ACROSS + FRAME + at] = (faces[_DRIVE + at] + faces[_DRIVE + at - 1]) * per_depth
-    _fetch(sheet.state, following, wide(0), wide(RISE))
-    _brake_faces(drag, faces, seconds, wide(0), wide(1), wide(_FIRST))
-    _fetch(sheet.state, following, wide(RISE), wide(FLOW_V))
+    fetch(sheet.state, following, wide(0), wide(RISE))
+    _brake_faces(drag, faces, seconds, wide(0), wide(1), wide(FIRST))
+    fetch(sheet.state, following, wide(RISE), wide(FLOW_V))
     _brake_faces(drag, faces, seconds, wide(FRAME), wide(FRAMED), wide(1))
-    _fetch(sheet.held, patch, wide(0), wide(FRAME))
-    for at in range(_FIRST, _END):
+    fetch(sheet.held, patch, wide(0), wide(FRAME))
+    for at in range(FIRST, END):
         # A cell gives no more than it has, though each of its faces may round up. One in the ring gives nothing.
         spare = (state[DEPTH + at] * metrics[AREA + at] * _SPARE - _FOUR) * (_ONE / (seconds * _UNITS))
-        most = _smaller(_larger(spare, _ZERO), faces[_MOST + at])
-        faces[_SHARE + at] = most / _larger(
-            _larger(_leaving(_outflows(faces, wide(_FLOW), metrics, at)), most), _NEGLIGIBLE
+        most = smaller(larger(spare, _ZERO), faces[_MOST + at])
+        faces[_SHARE + at] = most / larger(
+            larger(leaving(outflows_of(faces, wide(_FLOW), metrics, at)), most), NEGLIGIBLE
         )
-    _fetch(sheet.state, following, wide(FLOW_V), wide(FLOW_V + FRAME))
-    _send_faces(state, metrics, scratch, step, wide(0), wide(1), wide(_FIRST))
+    fetch(sheet.state, following, wide(FLOW_V), wide(FLOW_V + FRAME))
+    _send_faces(state, metrics, scratch, step, wide(0), wide(1), wide(FIRST))
     _send_faces(state, metrics, scratch, step, wide(FRAME), wide(FRAMED), wide(1))
-    for at in range(_FIRST, _END):
+    for at in range(FIRST, END):
         gain = np.int32(sent[at - 1] - sent[at] + sent[FRAME + at - FRAMED] - sent[FRAME + at])
         held[at] += np.float64(gain) if (metrics[AREA + at] > _ZERO) & (state[BED + at] < CLOSED) else 0.0
 
@@ -348,7 +303,7 @@ def _post(sheet: Sheet, sent: Int32s, patch: int) -> None:
 @routine
 def _spilled(sheet: Sheet, sent: Int32s, patch: int) -> int:
     spilled = 0
-    for at in range(_FIRST, _END):
+    for at in range(FIRST, END):
         outlets = sheet.outlets[patch, at]
         for side in range(SIDES if outlets else 0):
             face, sign = face_of(at, side)
@@ -372,7 +327,7 @@ def send(terrain: Terrain, sheet: Sheet, scratch: Scratch, step: Step, patches: 
         _look_across(sheet, patch)
         astir = _is_astir(state, metrics, step)
         _weigh_places(state, scratch.faces, step)
-        _drive_faces(state, metrics, scratch.faces, step, wide(0), wide(1), wide(_FIRST))
+        _drive_faces(state, metrics, scratch.faces, step, wide(0), wide(1), wide(FIRST))
         _drive_faces(state, metrics, scratch.faces, step, wide(FRAME), wide(FRAMED), wide(1))
         spills = step.open_edges and sheet.has_outlets[patch]
         sheet.moving[patch] = (spills and _drive_outlets(terrain, sheet, scratch.faces, step, patch)) or astir
@@ -381,118 +336,3 @@ def send(terrain: Terrain, sheet: Sheet, scratch: Scratch, step: Step, patches: 
         if spills:
             spilled += _spilled(sheet, scratch.sent, patch)
     return spilled
-
-
-@inline
-def _collect(sheet: Sheet, patch: int) -> bool:
-    """Take in what the patches round one have sent, and tell whether there was anything."""
-    inbox, came = sheet.inbox[patch * SLOTS : (patch + 1) * SLOTS], False
-    state, held, (across, down) = sheet.state[patch], sheet.held[patch], extent_of(sheet.layout, patch)
-    for side in range(SIDES):
-        at, stride = gate_place(side, wide(0), across, down), FRAMED if side & 1 else 1
-        face, sign = face_of(at, side)
-        for along in range(SIDE):
-            parcel = inbox[side * SIDE + along]
-            if parcel.flow != 0:
-                held[unsigned(at + along * stride)] += parcel.volume
-                state[unsigned(FLOW_U + face + along * stride)] -= _F(sign) * parcel.flow
-                parcel.flow, came = _ZERO, True
-    return came
-
-
-@inline
-def _units_between(rate: float, times: tuple[float, float]) -> Any:
-    """Parts of a unit add up over the steps."""
-    return np.floor(rate * times[1]) - np.floor(rate * times[0])
-
-
-@routine
-def _weather(sheet: Sheet, rainfall: Rainfall, times: tuple[float, float], patch: int) -> tuple[int, int, int]:
-    """Returns the volumes that fell on a patch, soaked away and evaporated."""
-    use_widest_vectors()
-    held, exposure, metrics = sheet.held[patch], sheet.exposure[patch], sheet.metrics[row_for(sheet.metrics, patch)]
-    rained = soaked = evaporated = 0
-    acts = False
-    if rainfall.runoff > 0:
-        for at in range(_FIRST, _END):
-            area = np.float64(metrics[AREA + at])
-            rate = rainfall.runoff * exposure[RAIN + at] * area
-            gain = _smaller(_units_between(rate, times), _larger(DEEPEST * area - held[at], 0.0))
-            held[at] += gain
-            rained, acts = rained + int(gain), acts | (rate > 0)
-    if rainfall.soaking + rainfall.evaporation > 0:
-        for at in range(_FIRST, _END):
-            area, volume = np.float64(metrics[AREA + at]), held[at]
-            drying, soaking = rainfall.evaporation * exposure[OPEN + at], rainfall.soaking * exposure[SOIL + at]
-            vapour = _smaller(_units_between(drying * area, times), volume)
-            loss = _smaller(_units_between(soaking * area, times), volume - vapour)
-            held[at] = volume - vapour - loss
-            soaked, evaporated = soaked + int(loss), evaporated + int(vapour)
-            acts |= (volume > 0) & (drying + soaking > 0)
-    sheet.moving[patch] |= acts
-    return rained, soaked, evaporated
-
-
-@routine
-def _gauge(sheet: Sheet, patch: int) -> None:
-    """Work out a patch's depths, rises and haste from its volumes and flows."""
-    use_widest_vectors()
-    state, held, metrics = sheet.state[patch], sheet.held[patch], sheet.metrics[row_for(sheet.metrics, patch)]
-    per_area, gravity, most = (
-        sheet.per_area[row_for(sheet.per_area, patch)],
-        _F(gravity_in(sheet.layout.shape)),
-        np.int32(0),
-    )
-    for at in range(_FIRST, _END):
-        state[DEPTH + at] = held[at] * per_area[at]
-    for at in range(_FIRST, _END):
-        depth, spread = state[DEPTH + at], metrics[PER_AREA + at]
-        outflows = east, west, south, north = _outflows(state, wide(FLOW_U), metrics, at)
-        state[RISE + at] = -((east + west) + (south + north)) * spread
-        wave = np.sqrt(gravity * depth)
-        speed = _smaller(_leaving(outflows) * spread / _larger(depth, _NEGLIGIBLE), MOST_FROUDE * wave)
-        haste = _larger(_SLOW[0] * wave + _SLOW[1] * speed, _FAST[0] * wave + _FAST[1] * speed)
-        # The bits of positive floats are in the same order, and the greatest of integers can be found in lanes.
-        most = _larger(most, _F(haste).view(np.int32))
-    sheet.haste[patch] = most
-
-
-@kernel
-def gauge(sheet: Sheet, patches: Ints) -> None:
-    for patch in patches:
-        _gauge(sheet, patch)
-
-
-@kernel
-def receive(sheet: Sheet, rainfall: Rainfall, times: tuple[float, float], patches: Ints) -> tuple[int, int, int]:
-    """The second pass, with the weather between two `times`. Returns the volumes that fell, soaked and evaporated."""
-    use_widest_vectors()
-    rained = soaked = evaporated = 0
-    exposed = rainfall.runoff + rainfall.soaking + rainfall.evaporation > 0
-    # The patches that the first pass ended with are still in the cache.
-    for index in range(len(patches) - 1, -1, -1):
-        patch = patches[index]
-        came, following = _collect(sheet, patch), patches[max(index - 1, 0)]
-        _fetch(sheet.held, following, wide(0), wide(FRAME))
-        _fetch(sheet.state, following, wide(FLOW_U), wide(FLOW_V + FRAME))
-        if exposed:
-            fell, sank, dried = _weather(sheet, rainfall, times, patch)
-            rained, soaked, evaporated = rained + fell, soaked + sank, evaporated + dried
-        if came or exposed or sheet.haste[patch]:
-            _gauge(sheet, patch)
-    return rained, soaked, evaporated
-
-
-@kernel
-def steps_a_second(sheet: Sheet, patches: Ints) -> float:
-    """The fewest that are stable."""
-    most = np.int32(0)
-    for patch in patches:
-        most = _larger(most, sheet.haste[patch])
-    # Beside a seam, cells are 0.71 as long one way.
-    return bits_to_float32(np.uint32(most)) * (1.3 if sheet.layout.shape.is_planet else 1.0)
-
-
-def steps_for_inflow(shape: Shape, rise: float) -> float:
-    """The same for dry ground that gains `rise` steps of height a second, by the depth that one step leaves."""
-    return math.cbrt(float(_SLOW[0]) ** 2 * gravity_in(shape) * rise)

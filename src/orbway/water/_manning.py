@@ -13,25 +13,15 @@ from orbway.base._saved import State
 from orbway.runtime._threads import for_each
 from orbway.store._layout import CHUNK, with_patches_around
 from orbway.water._flow import apply_flow
-from orbway.water._inertial import (
-    FILM,
-    Step,
-    gauge,
-    gravity_in,
-    make_scratch,
-    receive,
-    roughness_to_drag,
-    send,
-    steps_a_second,
-    steps_for_inflow,
-)
+from orbway.water._inertial import FILM, Step, gravity_in, make_scratch, roughness_to_drag, send
 from orbway.water._levelling import PERIOD
 from orbway.water._open_sea import find_open_sea, hold_level
 from orbway.water._pumps import Pumps
+from orbway.water._rainfall import NO_RAINFALL, Rainfall, enter_weather
+from orbway.water._receiving import gauge, receive, steps_a_second, steps_for_inflow
 from orbway.water._sheet import (
     FLOW_U,
     FRAME,
-    Rainfall,
     chart,
     empty_sheet,
     fence_in,
@@ -53,7 +43,6 @@ _GOLDEN = 40503
 """Out of 2¹⁶. Its multiples spread as evenly as any can."""
 _LEAST_FILM = 8 / FULL_AREA
 """In steps. A cell keeps four units against rounding, and would stay astir for ever if it had to give them up."""
-_NO_RAIN = Rainfall(0.0, 0.0, 0.0, 0.0, np.zeros(0, np.int64), np.zeros((0, CHUNK)))
 
 
 class ManningSolver(Solver):
@@ -71,7 +60,7 @@ class ManningSolver(Solver):
         self._flowing = np.zeros(store.patches, np.bool_)
         """[patch] is set where flows may be other than 0."""
         self._drops = store.drops
-        self._rainfall = _NO_RAIN
+        self._rainfall = NO_RAINFALL
         self._active = np.zeros(0, np.int64)
         self._shared = self._active
         """The active patches in which taps or the cellular flow also work, on the world's own volumes."""
@@ -95,7 +84,7 @@ class ManningSolver(Solver):
 
     def run(self, tick: int, rainfall: Rainfall | None) -> int:
         """Advance one tick, and return the number of cells visited over all its steps."""
-        water_store, sheet, self._rainfall = self._water_store, self._sheet, rainfall or _NO_RAIN
+        water_store, sheet, self._rainfall = self._water_store, self._sheet, rainfall or NO_RAINFALL
         with water_store.changing():
             self._store.begin_use()
             self._catch_up()
@@ -137,7 +126,7 @@ class ManningSolver(Solver):
         if rainfall.runoff:
             acted_on[:] = rainfall.intensity > 0
             in_regions = np.flatnonzero(rainfall.row >= 0)
-            rainy = np.nan_to_num(rainfall.regions, nan=rainfall.intensity).max(axis=1) > 0
+            rainy = np.nan_to_num(rainfall.regions[:, 0], nan=rainfall.intensity).max(axis=1) > 0
             acted_on[in_regions] = rainy[rainfall.row[in_regions]]
         if rainfall.soaking or rainfall.evaporation:
             acted_on[self.holding_water()] = True
@@ -174,10 +163,8 @@ class ManningSolver(Solver):
         )
         times = (tick + part[0]) * self._tick_seconds, (tick + part[1]) * self._tick_seconds
         ledger["edges"] -= sum(self._in_parts(lambda own, share: send(terrain, sheet, self._scratch[own], step, share)))
-        for rained, soaked, evaporated in self._in_parts(lambda _, share: receive(sheet, self._rainfall, times, share)):
-            ledger["rain"] += rained
-            ledger["soaked"] -= soaked
-            ledger["evaporated"] -= evaporated
+        for volumes in self._in_parts(lambda _, share: receive(sheet, self._rainfall, times, share)):
+            enter_weather(ledger, *volumes)
         self._hold_open_sea()
 
     def _find_open_sea(self, active: Bools) -> None:

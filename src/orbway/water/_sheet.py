@@ -8,7 +8,7 @@ Heights are in steps and lengths in cell widths. A flow is a depth times a speed
 During a tick the frames hold the volumes: `take_up` fetches them from the world, and `put_back` returns them.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -34,12 +34,15 @@ from orbway.store._layout import (
     step_length,
 )
 from orbway.store._terrain import Terrain, ground_at
+from orbway.water._rainfall import Rainfall, intensity_over
 from orbway.water._survey import SEVERAL, Spans
 from orbway.world._cost import stands_on_soil
 from orbway.world.water_state._spans import FULL_AREA, HYSTERESIS, WaterArrays, show_level
 
 FRAME = 336
 """The 18 × 18 places, and enough more to fill whole cache lines."""
+FIRST, END = FRAMED, FRAMED * (SIDE + 1)
+"""The places in the rows of a patch."""
 GATES = SIDES * SIDE
 SLOTS = GATES + 1
 """In a patch's part of the inbox. The last takes what its closed gates send, and is never read."""
@@ -87,19 +90,6 @@ class Sheet(Struct):
     moving: Bools
     haste: Int32s
     """[patch] is the bits of the float32 number of steps that it needs in a second: 0 when it is dry."""
-
-
-class Rainfall(NamedTuple):
-    """What the weather does to water under the sky, in steps of height a second."""
-
-    runoff: float
-    soaking: float
-    evaporation: float
-    intensity: float
-    row: Ints
-    """[patch] is its row of `regions`, or -1 where it has `intensity`."""
-    regions: Floats
-    """[row, place in the patch], or NaN for `intensity`."""
 
 
 def empty_sheet(store: ChunkStore) -> Sheet:
@@ -157,6 +147,17 @@ def face_of(at: int, side: int) -> tuple[int, int]:
     if side & 1:
         return (at, 1) if side == EAST else (at - 1, -1)
     return (FRAME + at, 1) if side == SOUTH else (FRAME + at - FRAMED, -1)
+
+
+@inline
+def outflows_of(flows: Array, first: int, metrics: Array, at: int) -> tuple[Any, Any, Any, Any]:
+    """Over the four faces of a place. The pair of fields for u and v begins at `first`."""
+    return (
+        flows[first + at] * metrics[WIDTH_U + at],
+        -flows[first + at - 1] * metrics[WIDTH_U + at - 1],
+        flows[first + FRAME + at] * metrics[WIDTH_V + at],
+        -flows[first + FRAME + at - FRAMED] * metrics[WIDTH_V + at - FRAMED],
+    )
 
 
 @inline
@@ -257,9 +258,8 @@ def take_up(terrain: Terrain, spans: Spans, sheet: Sheet, rainfall: Rainfall, pa
             is_open = base != NO_NODE
             held[at] = spans.volume[base] if is_open else 0
             if exposed:
-                row = rainfall.row[patch]
-                local = rainfall.regions[row, place] if row >= 0 else np.nan
-                exposure[RAIN + at] = is_open * (rainfall.intensity if np.isnan(local) else local)
+                rain = intensity_over(rainfall.row, rainfall.regions, wide(0), rainfall.intensity, patch, place)
+                exposure[RAIN + at] = is_open * rain
                 exposure[SOIL + at], exposure[OPEN + at] = is_open and stands_on_soil(terrain, base), is_open
 
 

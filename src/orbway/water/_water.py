@@ -16,7 +16,7 @@ from orbway.geometry._shape import ground_shape
 from orbway.runtime._locking import atomic
 from orbway.water._manning import ManningSolver
 from orbway.water._pumps import Pumps
-from orbway.water._sheet import Rainfall
+from orbway.water._rainfall import Rainfall
 from orbway.water._solver import Solver
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of

@@ -33,6 +33,10 @@ class Regions:
     def count(self) -> int:
         return len(self.intensities)
 
+    @property
+    def most_rain(self) -> float:
+        return float(np.fmax.reduce(self.intensities[:, 0], None, initial=0))
+
     def clear(self) -> None:
         self.row[:] = -1
         self.intensities = self.intensities[:0].copy()

@@ -7,6 +7,7 @@ from orbway.base._arrays import Bools, Floats, Ints
 from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import CHUNK
 from orbway.store._terrain import Terrain, ground_at, note_change
+from orbway.water._rainfall import intensity_over
 from orbway.world._climate import WHOLE_LEVEL, Progress
 from orbway.world._cost import MAX_SNOW, MAX_WETNESS, has_support, is_solid, stands_on_soil
 from orbway.world.water_state._spans import SEVENTH, node_area
@@ -132,7 +133,8 @@ def sweep_soil(
             column = patch * CHUNK + place
             if math.isnan(ground_at(terrain.ground, column)):
                 continue
-            rain, snow = falling(sky, patch, place)
+            rain = intensity_over(sky.row, sky.regions, wide(0), sky.rain, patch, place)
+            snow = intensity_over(sky.row, sky.regions, wide(1), sky.snow, patch, place)
             exposed = _exposed_cell(terrain, column) if rain + snow > 0 else -1
             for node in range(column, len(terrain.tile), layout.columns):
                 flooded = terrain.water_level[node] > 0
@@ -142,12 +144,3 @@ def sweep_soil(
                 here = node == exposed
                 changed |= _weather_cell(terrain, progress, node, rates, rain * here, snow * here, flooded)
         busy[index] = changed
-
-
-@inline
-def falling(sky: Sky, patch: int, place: int) -> tuple[float, float]:
-    """The rain and the snow over a column."""
-    row = sky.row[patch]
-    if row < 0 or math.isnan(sky.regions[row, 0, place]):
-        return sky.rain, sky.snow
-    return sky.regions[row, 0, place], sky.regions[row, 1, place]

@@ -12,11 +12,11 @@ from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.runtime._locking import atomic
 from orbway.simulation._clock import GAME_TICK, ticks_between
-from orbway.simulation.weather._exchange import Exchange, exchange_water
+from orbway.simulation.weather._exchange import exchange_water
 from orbway.simulation.weather._regions import Regions
 from orbway.simulation.weather._sweep import Rates, Sky, sweep_soil, weathered
 from orbway.store._layout import CHUNK
-from orbway.water._sheet import Rainfall
+from orbway.water._rainfall import Rainfall, enter_weather
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
 from orbway.world._core import core_of
@@ -58,13 +58,12 @@ class Weather:
 
     __slots__ = (
         "_calm",
-        "_moves_water",
+        "_on_water",
         "_only_roofed",
         "_rain",
         "_rates",
         "_regions",
         "_round",
-        "_runoff",
         "_settings",
         "_snow",
         "_store",
@@ -138,8 +137,11 @@ class Weather:
 
     def _changed(self) -> None:
         self._calm[:] = -1
-        self._runoff = self.runoff_rate if self._rain or (self._regions.intensities[:, 0] > 0).any() else 0.0
-        self._moves_water = bool(self._runoff or self.soak_rate or self.evaporation_rate)
+        # In a lazy world runoff everywhere would wake patch after patch for ever, so only that of regions counts.
+        regions, rain = self._regions, self._rain if self._store.is_whole else 0.0
+        runoff, step = self.runoff_rate if rain or regions.most_rain else 0.0, height_step(self._store.shape)
+        steps = runoff / step, self.soak_rate / step, self.evaporation_rate / step
+        self._on_water = Rainfall(*steps, rain, regions.row, regions.intensities)
         rates = self.wetting_rate, self.drying_rate, self.snow_rate, self.melt_rate, _FLOODING_RATE
         self._rates = Rates(*(round(rate * self._visit_seconds * WHOLE_LEVEL) for rate in rates))
 
@@ -165,10 +167,11 @@ class Weather:
             self._turns[turn] = loaded[turn_of(store.key[loaded]) % self._round == turn]
         return self._turns[turn]
 
-    def _sky(self, rain: float) -> Sky:
+    def _sky(self) -> Sky:
         water_store = core_of(self._world).water
         sea = -math.inf if water_store.endless_sea is None else water_store.endless_sea
-        return Sky(rain, self._snow, self._regions.row, self._regions.intensities, sea, water_store.is_inland)
+        regions = self._regions
+        return Sky(self._rain, self._snow, regions.row, regions.intensities, sea, water_store.is_inland)
 
     def _marks(self, patches: Ints) -> Ints:
         terrain = self._store.terrain
@@ -188,13 +191,12 @@ class Weather:
             return 0
         patches, marks = patches[needed], marks[needed]
         busy = np.zeros(len(patches), np.bool_)
-        sky = self._sky(self._rain)
         sweep_soil(
             self._store.terrain,
             core_of(world).climate.progress,
             volume,
             flowed,
-            sky,
+            self._sky(),
             self._rates,
             patches,
             busy,
@@ -205,45 +207,33 @@ class Weather:
         self._calm[patches] = np.where(busy, -1, marks)
         return len(patches)
 
-    def _meets_water(self, rain: float) -> bool:
-        return bool(core_of(self._world).water.used or (self._runoff and (rain or self._regions.count)))
+    @property
+    def _moves_water(self) -> bool:
+        rates = self._on_water
+        return bool(rates.runoff or ((rates.soaking or rates.evaporation) and core_of(self._world).water.used))
 
     @property
     def _is_calm(self) -> bool:
         """Whether the last visit to each patch changed nothing, and no standing water will come or go."""
-        return not (self._moves_water and self._meets_water(self._rain)) and bool((self._calm >= 0).all())
+        return not self._moves_water and bool((self._calm >= 0).all())
 
     def _rainfall(self) -> Rainfall | None:
         """What a flow in real time has to do to the water under the sky, if anything."""
-        if not (self._only_roofed and self._moves_water):
-            return None
-        rain, regions = self._rain if self._store.is_whole else 0.0, self._regions
-        runoff = self.runoff_rate if rain or (regions.intensities[:, 0] > 0).any() else 0.0
-        if not (runoff or self.soak_rate or self.evaporation_rate) or not self._meets_water(rain):
-            return None
-        step = height_step(self._store.shape)
-        rates = runoff / step, self.soak_rate / step, self.evaporation_rate / step
-        return Rainfall(*rates, rain, regions.row, regions.intensities[:, 0].copy())
+        return self._on_water if self._only_roofed and self._moves_water else None
 
     def _exchange(self, patches: Ints, visit: int) -> None:
         water_store, store = core_of(self._world).water, self._store
-        rain = self._rain
-        if not store.is_whole:
-            # Runoff everywhere would wake patch after patch for ever, so only that of regions counts.
-            rain, patches = 0.0, patches[store.pinned[patches]]
-        if not self._meets_water(rain) or (self._only_roofed and not (self.soak_rate and store.shape.levels > 1)):
+        if self._only_roofed and not (self.soak_rate and store.shape.levels > 1):
             return
-        steps = self._visit_seconds / height_step(store.shape)
-        rates = Exchange(
-            self.runoff_rate * steps, self.soak_rate * steps, self.evaporation_rate * steps, visit, self._only_roofed
+        patches, times = (
+            patches[store.pinned[patches]],
+            (visit * self._visit_seconds, (visit + 1) * self._visit_seconds),
         )
         with water_store.changing():
-            rained, soaked, evaporated = exchange_water(
-                store.terrain, water_store.arrays, self._sky(rain), rates, patches
+            volumes = exchange_water(
+                store.terrain, water_store.arrays, self._sky(), self._on_water, times, self._only_roofed, patches
             )
-        water_store.ledger["rain"] += rained
-        water_store.ledger["soaked"] -= soaked
-        water_store.ledger["evaporated"] -= evaporated
+        enter_weather(water_store.ledger, *volumes)
 
     def _state(self) -> State:
         return {"rain": self._rain, "snow": self._snow, **self._settings, **self._regions.state()}
