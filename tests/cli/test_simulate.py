@@ -74,3 +74,14 @@ def test_movers_get_routes_in_a_town_and_on_an_earth(orbway, world):
 )
 def test_bad_input_is_one_line(orbway, yard, flags, message):
     assert message in orbway("simulate", yard, flags).error
+
+
+@pytest.mark.parametrize("movers", [0, 5])
+def test_rain_on_lazy_real_ground_falls_round_the_movers_and_the_report_says_where(orbway, movers):
+    np.save("plain.npy", np.zeros((1200, 1200), np.float32))
+    command = f"simulate plain.npy --kind heights --cell-size 30 --memory-budget {2**26} --ticks 36 --weather rain"
+    rain = orbway(command, f"--movers {movers} --json --save end.orbway").json["rain"]
+    sim = ow.load("end.orbway")
+    assert sim.world.water_depth(tuple(rain["middle"])) == pytest.approx(0.0005, rel=0.02)
+    assert not movers or sim.weather.rainfall(sim.movers.cells).any()
+    assert f"within {rain['radius']:,.0f} m of" in orbway(command, f"--movers {movers}").out

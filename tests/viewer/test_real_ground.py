@@ -59,3 +59,20 @@ def test_a_second_of_time_lapse_is_a_minute_of_rain_springs_and_walking():
     driver.do("speed", speed=960)
     with pytest.raises(ow.InvalidValueError, match="960"):
         driver.do("speed", speed=961)
+
+
+def test_rain_on_lazy_real_ground_floods_the_middle_of_the_view():
+    np.save("plain.npy", np.zeros((600, 600), np.float32))
+    world = ow.load("plain.npy", kind="heights", cell_size=30, memory_budget=2**24)
+    driver = Driver(world, ow.Simulation(world, threads=1, tick_seconds=60))
+    for middle in (100, 200), (400, 300):
+        focus = driver.sandbox.stage.points(world.position([middle]))[0].tolist()
+        driver.do("look", focus=focus, north=[0, 1, 0], distance=50, tilt=0, level=0)
+        assert "within 1,710 m" in driver.do("weather", kind="rain", intensity=0.5)["notice"]
+        driver.sim.step(6)
+        assert world.water_depth(middle) == pytest.approx(0.0025, rel=0.01)
+    assert driver.sim.weather.rainfall([(100, 200), (400, 300)]).tolist() == [0, 0.5]
+    assert driver.frame()["settings"].items() >= {"weather": "rain", "intensity": 0.5}.items()
+    driver.do("weather", kind="clear", intensity=0.5)
+    assert driver.frame()["settings"]["weather"] == "clear"
+    driver.sandbox.close()

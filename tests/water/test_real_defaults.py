@@ -201,3 +201,34 @@ def test_a_dammed_bay_of_an_endless_sea_can_be_pumped_dry():
     sim.step(30)
     assert world.water_depth((face, u, v)) < 0.001
     assert balanced(sim)
+
+
+@pytest.mark.parametrize("flow", ["cellular", "manning"])
+@pytest.mark.parametrize("is_planet", [False, True])
+def test_rain_everywhere_that_could_not_run_off_is_refused_in_either_order(load, flow, is_planet):
+    world, (cell, _) = lazy_coast() if is_planet else (load(COAST, True), (POLDER, SEA))
+    sim = ow.Simulation(world, flow=flow, tick_seconds=10)
+    weather, before = sim.weather, sim.state_hash()
+    with pytest.raises(ow.InvalidValueError, match=r"50 mm an hour.* region.* bounds=.* runoff_rate at 0"):
+        weather.rain()
+    assert sim.state_hash() == before
+    weather.rain(0)
+    weather.snow()
+    sim.step(2)
+    assert world.snow(cell) == 3
+    weather.runoff_rate = 0
+    weather.rain()
+    sim.step(2)
+    assert world.wetness(cell) == 3
+    with pytest.raises(ow.InvalidValueError, match="36 mm an hour"):
+        weather.runoff_rate = 1e-5
+    assert (weather.runoff_rate, sim.water.ledger["rain"]) == (0, 0)
+
+
+def test_a_save_with_rain_everywhere_on_lazy_real_ground_goes_on_with_runoff_in_its_regions(load):
+    sim = ow.Simulation(load(COAST, True), tick_seconds=60)
+    sim.weather.rain(1, POLDER)
+    sim = ow.Simulation._from_state(sim.world, sim._state() | {"weather.rain": 0.5})
+    sim.weather.soak_rate = 0
+    sim.step(60)
+    assert (sim.weather.rainfall(SEA), cubic_metres(sim, "rain")) == (0.5, pytest.approx(5, rel=0.001))

@@ -86,9 +86,8 @@ def simulate(
     check_zones(kind, sim.world)
     if count := (0 if sim is loaded else _MOVERS) if count is None else count:
         _add_movers(sim, count, speed or _usual_speed(sim.world), kind, options.seed)
-    if weather is not None:
-        _set_weather(sim, weather)
-    report = _run(sim, ticks)
+    storm = {} if weather is None else _set_weather(sim, weather, options.seed)
+    report = _run(sim, ticks) | storm
     if save is not None:
         orbway.save(sim, save)
     out = Report.of(world, options, sim.world, kind, sim)
@@ -127,15 +126,26 @@ def _add_movers(sim: "Simulation", count: int, speed: float, walker: "orbway.Wal
     sim.movers.send(sim.movers.spawn(starts, speed, walker=walker), goals)
 
 
-def _set_weather(sim: "Simulation", weather: str) -> None:
+def _set_weather(sim: "Simulation", weather: str, seed: int) -> dict[str, Any]:
+    """Gives what the report has to say of it."""
+
+    def among_movers() -> tuple[int, ...]:
+        import numpy as np
+
+        from orbway.cli._errands import errands
+
+        cells = sim.movers.cells if len(sim.movers) else errands(sim.navigator, 1, np.random.default_rng(seed))[0]
+        return tuple(cells[np.abs(cells - np.median(cells, axis=0)).sum(axis=1).argmin()].tolist())
+
     if not sim.world.is_real:
         sim.weather.runoff_rate = _STORM_RUNOFF if weather == "storm" else 0.0
     if weather == "clear":
         sim.weather.clear()
     elif weather == "snow":
         sim.weather.snow()
-    else:
-        sim.weather.rain()
+    elif disc := sim.weather._rain_widely(1, among_movers):
+        return {"rain": {"middle": disc[0], "radius": disc[1]}}
+    return {}
 
 
 def _run(sim: "Simulation", ticks: int) -> dict[str, Any]:
@@ -183,4 +193,6 @@ def _fields(report: dict[str, Any]) -> dict[str, str]:
         fields["journey"] = f"{journeys['mean_seconds']:,.1f} s on average over {journeys['count']:,}"
         if unfinished := journeys["count"] - journeys["finished"]:
             fields["journey"] += f", of which {unfinished:,} are estimated from the way that is left"
+    if rain := report.get("rain"):
+        fields["rain"] = f"within {rain['radius']:,.0f} m of {rain['middle']}; for all of a part, give --bounds"
     return fields | {"state hash": report["state_hash"]}

@@ -204,7 +204,7 @@ class Sandbox:
             case "clear_movers":
                 self.crowd.remove_all()
             case "weather":
-                self._set_weather(**fields)
+                return self._set_weather(**fields)
             case "flow":
                 self.sim._set_flow(fields["name"])
             case "pause":
@@ -289,10 +289,15 @@ class Sandbox:
         if heeds_time and (walks or self._store.version != version or not sim.water._is_idle):
             self.saves.note_time()
 
-    def _set_weather(self, kind: str, intensity: float) -> None:
-        self.sim.weather.clear()
-        if kind != "clear" and intensity:
-            (self.sim.weather.rain if kind == "rain" else self.sim.weather.snow)(intensity)
+    def _set_weather(self, kind: str, intensity: float) -> Answer:
+        if kind != "rain" or not intensity:
+            self.sim.weather.snow(intensity if kind == "snow" else 0)
+        elif disc := self.sim.weather._rain_widely(intensity, self._middle_of_view):
+            return {"notice": f"It rains within {disc[1]:,.0f} m of the middle of the view. Rain again to move it."}
+        return None
+
+    def _middle_of_view(self) -> tuple[int, ...]:
+        return self.sim.world._cell_of(self.stage.node_under(self._view["focus"] if self._view else [0, 0, 1]))
 
     def _zones(self) -> dict[str, float | None]:
         """The chosen one stays on offer when its last cell is rubbed out."""
@@ -300,7 +305,7 @@ class Sandbox:
         return zones | {self._painter.zone: zones.get(self._painter.zone, 1.0)}
 
     def _panels(self) -> dict[str, Any]:
-        rain, snow, history = self.sim.weather._rain, self.sim.weather._snow, self._painter.history
+        rain, snow, history = self.sim.weather._wide_rain, self.sim.weather._snow, self._painter.history
         settings = {
             "paused": self._paused,
             "speed": self._speed,

@@ -1,13 +1,15 @@
 """Rain and snow, everywhere or over regions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from orbway.base import _checks, _saved
 from orbway.base._arrays import Ints
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import keyword
 from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.runtime._locking import atomic
@@ -29,6 +31,8 @@ _FASTEST = 60
 """Levels or metres a second."""
 _REAL_RUNOFF = 50 / 3.6e6
 """50 mm an hour."""
+_STORM_CELLS = 200
+"""The radius of the rain that a command sets where it can't fall everywhere."""
 _NO_VOLUMES, _NO_FLAGS = np.zeros(0, np.int64), np.zeros(0, np.bool_)
 
 
@@ -98,7 +102,10 @@ class Weather:
         self._changed()
 
     def rain(self, intensity: float = 1.0, region: Cells | Cell | None = None, *, radius: float | None = None) -> None:
-        """Let it rain, with an intensity from 0 to 1, until the weather is next set."""
+        """Let it rain, with an intensity from 0 to 1, until the weather is next set.
+
+        On a lazy world that `is_real` it needs a region, unless `runoff_rate` is 0.
+        """
         self._set(_checks.number("intensity", intensity, 0, 1), 0.0, region, radius)
 
     def snow(self, intensity: float = 1.0, region: Cells | Cell | None = None, *, radius: float | None = None) -> None:
@@ -124,6 +131,7 @@ class Weather:
     @atomic
     def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
         if region is None and radius is None:
+            self._check_runoff(rain, self.runoff_rate)
             self._rain, self._snow = rain, snow
             self._regions.clear()
         else:
@@ -132,8 +140,40 @@ class Weather:
 
     @atomic
     def _set_rate(self, name: str, rate: float) -> None:
+        if name == "runoff_rate":
+            self._check_runoff(self._rain, rate)
         self._settings[name] = rate
         self._changed()
+
+    def _needs_region(self, runoff_rate: float) -> bool:
+        """A lazy game's rain everywhere is scenery. On real ground, leaving out its water would be a wrong answer."""
+        return runoff_rate > 0 and self._world.is_real and not self._store.is_whole
+
+    def _check_runoff(self, rain_everywhere: float, runoff_rate: float) -> None:
+        if rain_everywhere and self._needs_region(runoff_rate):
+            raise InvalidValueError(
+                f"Rain everywhere can't run off at a runoff_rate of {runoff_rate * 3.6e6:,.6g} mm an hour, because "
+                "this world is too large to hold at once. Let it rain only over a region, as in rain(1, cell, "
+                "radius=1000), or load a part of the map with " + keyword("bounds") + ". For mud everywhere and no "
+                "flood, keep runoff_rate at 0."
+            )
+
+    def _rain_widely(self, intensity: float, middle: Callable[[], Cell]) -> tuple[Cell, float] | None:
+        """Let it rain everywhere or, where that needs a region, only on a disc. Gives its middle and its radius."""
+        if not self._needs_region(self.runoff_rate):
+            self.rain(intensity)
+            return None
+        # The disc takes at most a twentieth of the memory budget, which it never gives back.
+        radius = min(_STORM_CELLS, math.isqrt(self._store.columns) // 8) * self._store.shape.cell_width
+        cell = middle()
+        self.clear()
+        self.rain(intensity, cell, radius=radius)
+        return cell, radius
+
+    @property
+    def _wide_rain(self) -> float:
+        """The intensity that `_rain_widely` set."""
+        return self._rain or (self._regions.most_rain if self._needs_region(self.runoff_rate) else 0.0)
 
     def _changed(self) -> None:
         self._calm[:] = -1
@@ -242,6 +282,6 @@ class Weather:
         with _saved.reading():
             self._rain, self._snow = (_checks.number(key, _saved.entry(state, key), 0, 1) for key in ("rain", "snow"))
             for name in self._settings:
-                setattr(self, name, _saved.entry(state, name))
+                self._settings[name] = _checks.number(name, _saved.entry(state, name), 0, _FASTEST)
             self._regions.restore(state)
         self._changed()
