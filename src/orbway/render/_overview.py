@@ -3,6 +3,7 @@
 import numpy as np
 
 from orbway.base._arrays import Array, Ints
+from orbway.geometry._cubesphere import directions_to_cells
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._views import FlatView, View
 from orbway.store._layout import CHUNK
@@ -42,9 +43,17 @@ def coarse_planet(world: World, cells: int = _COARSE_CELLS) -> World:
     )
     coarse = planet_shape(shape.radius, cells, None, shape.level_height)
     small = make_world(coarse, ground, costs=costs, friction=friction, sea_level=world.sea_level, real=False)
+    _drain_inland(small, world, face, middles[u], middles[v])
     built, tiles = _built_cells(world)
     _mark(small, np.column_stack([built[:, 0], built[:, 1:3] * cells // shape.width]), tiles)
     return small
+
+
+def _drain_inland(small: World, world: World, face: Ints | int, u: Ints, v: Ints) -> None:
+    """Each column of `small` stands for one of `world`, and its sea is a game's: on all low ground."""
+    if len((water := core_of(world).water).inland):
+        depths = water.untouched_depths(u.ravel(), v.ravel(), small.ground().ravel(), face)
+        small.set_water((depths == 0).reshape(small.shape), 0)
 
 
 def _built_cells(world: World) -> tuple[Ints, Array]:
@@ -67,9 +76,13 @@ def _sampled_planet(world: World, view: View) -> World:
     source = core_of(world).heights
     heights[shown] = source(points) if callable(source) else source or 0.0
     cell_size = world.cell_size / view.pixels_per_cell
-    return World.flat(
+    flat = World.flat(
         view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level, real=False
     )
+    indices = np.zeros((3, shown.size), np.int64)
+    indices[:, shown.ravel()] = directions_to_cells(points, world.shape[1])
+    _drain_inland(flat, world, *indices)
+    return flat
 
 
 def _sampled_map(world: World, view: FlatView) -> World:
@@ -83,9 +96,7 @@ def _sampled_map(world: World, view: FlatView) -> World:
     flat = World.from_costs(
         costs, heights=ground, cell_size=world.cell_size * step, sea_level=world.sea_level, real=False
     )
-    if len((water := core_of(world).water).inland):
-        u, v = (part.ravel() for part in np.meshgrid(columns, rows))
-        flat.set_water((water.untouched_depths(u, v, ground.ravel()) == 0).reshape(ground.shape), 0)
+    _drain_inland(flat, world, 0, *np.meshgrid(columns, rows))
     if (rough := friction != 1).any():
         flat.set_friction(rough, friction[rough])
     return flat

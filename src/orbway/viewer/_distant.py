@@ -42,4 +42,4 @@ def unedited_surface(world: World, surface_points: Floats, hole: float) -> Float
         u, v = np.clip(np.rint(surface_points[:, :2]), 0, np.array(world.shape[::-1]) - 1).astype(np.int64).T
         face = np.zeros_like(u)
     ground = np.nan_to_num(np.asarray(store.sample(face, u, v).ground, np.float64), nan=hole)
-    return ground + core_of(world).water.untouched_depths(u, v, ground)
+    return ground + core_of(world).water.untouched_depths(u, v, ground, face)

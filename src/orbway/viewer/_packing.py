@@ -54,13 +54,13 @@ class Packer:
         _pack(self._store.terrain, nodes, shades, packed)
         return Cells(packed, self._rounded(self._core.water.depths(nodes)))
 
-    def untouched(self, contents: Contents, u: Ints, v: Ints) -> Cells:
+    def untouched(self, contents: Contents, face: Ints, u: Ints, v: Ints) -> Cells:
         """[level index, column] for land that a lazy world needn't hold: its source's, with its sea and weather."""
         shape, (ground, costs, friction) = self._store.shape, contents
         assert ground is not None
         cells = Cells(*(np.zeros((shape.levels, len(ground)), dtype) for dtype in (np.uint32, np.float32)))
         surface, is_wall = -shape.lowest_level, np.zeros(len(ground), np.bool_) if costs is None else costs == 0
-        cells.depth[surface] = self._rounded(self._core.water.untouched_depths(u, v, ground) * ~is_wall)
+        cells.depth[surface] = self._rounded(self._core.water.untouched_depths(u, v, ground, face) * ~is_wall)
         costs = np.full(len(ground), PLAIN_COST) if costs is None else np.where(is_wall, PLAIN_COST, costs)
         costs = costs if friction is None else costs * friction
         is_tinted = (costs != PLAIN_COST) | (self._style.tint_plain & ~is_wall)

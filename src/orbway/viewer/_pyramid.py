@@ -160,8 +160,8 @@ class Pyramid:
 
     def _untouched(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
         """The ground by sample, and the cells and their depths by level and sample."""
-        _, u, v = _sampled_indices(self._store.shape, place)
-        return np.array(source.ground, np.float32), *self._packer.untouched(source, u, v)
+        indices = _sampled_indices(self._store.shape, place)
+        return np.array(source.ground, np.float32), *self._packer.untouched(source, *indices)
 
     def _drawn(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
         (ground, packed, depth), indices = self._untouched(place, source), _sampled_indices(self._store.shape, place)

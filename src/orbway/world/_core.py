@@ -6,6 +6,7 @@ from orbway.store._chunks import ChunkStore
 from orbway.world._addressing import Addressing
 from orbway.world._climate import Climate
 from orbway.world._construction import PagedRaster
+from orbway.world._globe import Globe
 from orbway.world.water_state._water_store import WaterStore
 
 
@@ -23,16 +24,15 @@ class Core:
         """What a paged world makes its ground from."""
         self.is_real = False
 
-    @property
-    def spares_inland(self) -> bool:
-        """Whether low ground that is cut off from the sea stays dry."""
-        return self.is_real and not self.store.shape.is_planet
+    def page_from(self, heights: Any) -> None:
+        self.heights = heights
+        if isinstance(heights, PagedRaster | Globe):
+            self.water.source = heights.ground if isinstance(heights, Globe) else heights.raster
 
     def fill_first_sea(self, sea_level: float | None) -> None:
         """Give a new world its sea, if it is to have one."""
         if sea_level is not None:
-            raster = self.heights.raster if isinstance(self.heights, PagedRaster) else None
-            self.water.fill_sea("sea_level", sea_level, self.spares_inland, raster)
+            self.water.fill_sea("sea_level", sea_level, self.is_real)
 
 
 class _HasCore(Protocol):

@@ -392,7 +392,7 @@ def _sea_level(state: Mapping[str, Any]) -> float | None:
 
 
 def _saved_inland(shape: Shape, state: Mapping[str, Any]) -> Ints:
-    runs = _saved.array(state, "inland", np.int64, (None,), 0, shape.width * shape.height)
+    runs = _saved.array(state, "inland", np.int64, (None,), 0, 2**62 if shape.is_planet else shape.width * shape.height)
     if len(runs) % 2 or (np.diff(runs) < 0).any():
         raise DamagedStateError("inland isn't an ordered list of runs.")
     return runs

@@ -74,7 +74,8 @@ class World(WorldWater):
     ) -> Self:
         """Any world, from the arguments of `make_store`."""
         world = cls(make_store(shape, heights, memory_budget, costs, friction))
-        world._core.heights, world._memory_budget = heights if world.is_lazy else None, int(memory_budget)
+        world._core.page_from(heights if world.is_lazy else None)
+        world._memory_budget = int(memory_budget)
         world._core.is_real = is_real_ground(shape, heights) if real is None else _checks.flag("real", real)
         world._core.fill_first_sea(sea_level)
         return world

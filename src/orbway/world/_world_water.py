@@ -55,13 +55,13 @@ class WorldWater(WorldCells):
     def fill_sea(self, level: float) -> None:
         """Flood all ground under the sky that lies below `level` metres, and the caves that open onto it.
 
-        On a flat world that `is_real`, the sea is only the largest body of such ground and those that reach the map's
-        edge. A level under the last one lowers the sea.
+        On a world that `is_real`, unless it is a whole globe, the sea is only the largest body of such ground and those
+        that reach the map's edge. A level under the last one lowers the sea.
         """
         self._store.require_whole(
             f"fill_sea({_checks.shown(level)})", "Give " + keyword("sea_level") + " when you make it."
         )
-        self._water_store.fill_sea("level", level, self._core.spares_inland)
+        self._water_store.fill_sea("level", level, self._core.is_real)
 
     @atomic
     def fill_basins(self) -> None:
@@ -69,7 +69,7 @@ class WorldWater(WorldCells):
 
         With neither, water leaves over the edge of a flat world. Land that has no way out drains to its lowest point.
         """
-        self._water_store.fill_basins(self._core.spares_inland)
+        self._water_store.fill_basins(self._core.is_real)
 
     @atomic
     def add_spring(self, cell: Cell, rate: float) -> None:

@@ -12,12 +12,14 @@ from orbway.base import _checks
 from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, sparse_zeros
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import argument
+from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import SIDES
 from orbway.runtime._heap import Heap
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
 from orbway.store._sources import Raster
 from orbway.store._tiles import Tile
+from orbway.world._globe import Pixels
 from orbway.world.water_state import _edits, _fill, _inland
 from orbway.world.water_state._queries import water_depths
 from orbway.world.water_state._sounding import Sounding
@@ -40,8 +42,10 @@ class WaterStore:
         self.used = False
         """Until it is set, the world is dry and nothing touches the arrays."""
         self.sea_level: float | None = None
+        self.source: Raster | Pixels | None = None
+        """The map from which a lazy world has its ground, if any."""
         self.inland: Ints = NO_INTS
-        """The runs of cells in a lazy world's source that lie below the sea's level, and aren't sea."""
+        """The runs of its cells or pixels that lie below the sea's level, and aren't sea."""
         self.is_inland: Bools = sparse_zeros(store.columns, np.bool_)
         """[column] is set for those that are loaded."""
         self.ledger = dict.fromkeys(LEDGER_ENTRIES, 0)
@@ -84,12 +88,12 @@ class WaterStore:
         """The level of a lazy world's sea."""
         return None if self.store.is_whole else self.sea_level
 
-    def untouched_depths(self, u: Ints, v: Ints, ground: Array) -> Floats:
+    def untouched_depths(self, u: Ints, v: Ints, ground: Array, face: Ints | int = 0) -> Floats:
         """The metres of sea over columns of a lazy world's source, by their face indices and their ground."""
         if self.sea_level is None:
             return np.zeros(np.shape(ground))
         depths = np.fmax(self.sea_level - ground, 0)
-        return np.asarray(depths * ~self._among(self.inland, u, v) if len(self.inland) else depths, np.float64)
+        return np.asarray(depths * ~self._among_inland(face, u, v, ground) if len(self.inland) else depths, np.float64)
 
     def beyond_the_sea(self, patches: Ints) -> Ints:
         """The volume in each of `patches`, less the sea that a lazy world made it with."""
@@ -182,8 +186,7 @@ class WaterStore:
                 self.arrays.disturbed[node % self.store.columns >> CHUNK_BITS] = True
             self.taps_version += 1
 
-    def fill_sea(self, name: str, level: float, spares_inland: bool, raster: Raster | None = None) -> None:
-        """`raster` is the source of a lazy flat world."""
+    def fill_sea(self, name: str, level: float, spares_inland: bool) -> None:
         store = self.store
         level = _checks.number(name, level)
         bottom = 0.0 if not store.is_whole else float(np.fmin.reduce(store.ground, initial=math.inf))
@@ -196,8 +199,8 @@ class WaterStore:
                 + argument("level_height")
                 + "."
             )
-        if raster is not None and spares_inland:
-            self.inland = _inland.inland_of_raster(store.shape, raster, level)
+        if spares_inland and self.source is not None:
+            self.inland = _inland.inland_of_source(store.shape, self.source, level)
         before, self.sea_level = self.sea_level, level
         with self.changing():
             if not store.is_whole:
@@ -250,16 +253,19 @@ class WaterStore:
     def _wake_drains(self) -> None:
         self.arrays.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
 
-    def _among(self, runs: Ints, u: Ints, v: Ints) -> Bools:
-        return _inland.holds(runs, v * self.store.shape.width + u)
+    def _among_inland(self, face: Ints | int, u: Ints, v: Ints, ground: Array) -> Bools:
+        shape, level = self.store.shape, self.sea_level
+        if not isinstance(self.source, Pixels) or level is None:
+            return _inland.holds(self.inland, v * shape.width + u)
+        found = np.asarray(ground < np.float64(level))
+        directions = cells_to_directions(np.broadcast_to(face, u.shape)[found], u[found], v[found], shape.width)
+        found[found] = _inland.holds_places(self.inland, shape, self.source, level, directions)
+        return found
 
     def _inland_now(self, level: float, spares_inland: bool) -> Bools:
         """[column] of a whole world is set where a sea of this level leaves low ground dry."""
-        store = self.store
-        if not (spares_inland and len(runs := _inland.inland_of_store(store, level))):
-            return self.is_inland
-        lengths = np.diff(runs, prepend=0, append=store.shape.width * store.shape.height)
-        return store.from_grid(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths))
+        found = _inland.inland_of_store(self.store, level) if spares_inland else None
+        return self.is_inland if found is None else found
 
     def _flood(self, patches: Ints, inland: Bools, reach: float, level: float) -> int:
         store = self.store
@@ -280,7 +286,9 @@ class WaterStore:
         if self.sea_level is not None:
             if len(self.inland):
                 columns = slots[:, None] * CHUNK + np.arange(CHUNK)
-                self.is_inland[columns] = self._among(self.inland, *self.store.indices_of(columns)[1:])
+                self.is_inland[columns] = self._among_inland(
+                    *self.store.indices_of(columns), self.store.ground[columns]
+                )
             self._flood(slots, self.is_inland, self.sea_level, self.sea_level)
             self._born_with[slots] = self._by_patch(arrays.volume)[:, slots].sum(axis=(0, 2))
         for sounding in list(self._soundings.values()):
