@@ -88,3 +88,20 @@ def test_a_lazy_region_has_the_sea_of_its_pixels_right_up_to_the_shores(tmp_path
     expected = (world.ground(places) < 0) & sea[tuple(nearest.T)]
     assert 0 < expected.sum() < (world.ground(places) < 0).sum()
     assert np.array_equal(world.water_depth(places) > 0, expected)
+
+
+@pytest.mark.parametrize("sea_level", [None, 1])
+@pytest.mark.parametrize("kind", ["flat", "outlined", "planet"])
+def test_fill_basins_leaves_dry_a_real_valley_that_runs_off_the_map(kind, sea_level):
+    heights = np.tile([0.0, 5, 9, 3, 8, 4, 2], (3, 1))
+    heights[[0, 2], 1:] = 20
+    if kind == "planet":
+        faces = np.full((6, 9, 9), np.nan)
+        faces[0, 1:4, 1:8] = heights
+        world = ow.World.planet(1e4, 9, heights=faces, sea_level=sea_level)
+    else:
+        heights = np.pad(heights, 1, constant_values=np.nan) if kind == "outlined" else heights
+        world = ow.World.flat(*heights.shape[::-1], heights=heights, cell_size=10, sea_level=sea_level)
+    world.fill_basins()
+    assert world.water_depth()[world.ground() > 0].max() == world.water_depth()[world.ground() == 3] == 5
+    assert np.count_nonzero(world.water_depth()[world.ground() > 0]) == 1

@@ -67,7 +67,8 @@ class WorldWater(WorldCells):
     def fill_basins(self) -> None:
         """Fill every basin to the rim over which it spills toward the sea or a drain.
 
-        With neither, water leaves over the edge of a flat world. Land that has no way out drains to its lowest point.
+        With neither, water leaves over the edge of a flat world. Where the world `is_real` it always may, and into
+        holes. Land that has no way out drains to its lowest point.
         """
         self._water_store.fill_basins(self._core.is_real)
 

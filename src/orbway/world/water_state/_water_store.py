@@ -214,18 +214,18 @@ class WaterStore:
                 self.arrays.disturbed[:] = True
             self._wake_drains()
 
-    def fill_basins(self, spares_inland: bool) -> None:
+    def fill_basins(self, is_real: bool) -> None:
         store = self.store
         store.require_whole("fill_basins", "Fill a lake's cells with set_water.")
         ground, highest = store.ground, store.nodes - store.columns
         outlets = np.array(sorted(self.drains), np.int64)
         if self.sea_level is not None:
-            is_sea = (ground < np.float64(self.sea_level)) & ~self._inland_now(self.sea_level, spares_inland)
+            is_sea = (ground < np.float64(self.sea_level)) & ~self._inland_now(self.sea_level, is_real)
             outlets = np.concatenate([outlets, highest + np.flatnonzero(is_sea)])
-        if not len(outlets):
-            outlets = highest + np.flatnonzero(
-                (store.neighbors_of(np.arange(store.columns))[:, :SIDES] == NO_COLUMN).any(axis=1)
-            )
+        if is_real or not len(outlets):
+            beside = store.neighbors_of(np.arange(store.columns))[:, :SIDES]
+            is_way_out = (beside == NO_COLUMN) | (is_real & np.isnan(ground)[beside])
+            outlets = np.concatenate([outlets, highest + np.flatnonzero(is_way_out.any(axis=1))])
         rims = Heap(np.zeros(store.nodes, np.int64), self.arrays.queue, np.zeros(1, np.int64))
         lowest_first = highest + np.argsort(ground, kind="stable")
         with self.changing():
