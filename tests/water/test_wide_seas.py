@@ -70,6 +70,7 @@ def test_a_continent_keeps_its_depressions_dry_whole_or_lazy(tmp_path, cells, wi
     copies = [ow.load(tmp_path / "land.orbway"), pickle.loads(pickle.dumps(world))]
     for each in world, *copies, *([coarse_planet(world, 200)] if world.is_lazy else []):
         assert each.water_depth(places) == pytest.approx([100, 100, 100, 0, 0], abs=0.01)
+        assert each.wetness(places).tolist() == [3, 3, 3, 0, 0]
 
 
 @pytest.mark.parametrize("seed", range(2))

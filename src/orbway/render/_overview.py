@@ -53,7 +53,8 @@ def _drain_inland(small: World, world: World, face: Ints | int, u: Ints, v: Ints
     """Each column of `small` stands for one of `world`, and its sea is a game's: on all low ground."""
     if len((water := core_of(world).water).inland):
         depths = water.untouched_depths(u.ravel(), v.ravel(), small.ground().ravel(), face)
-        small.set_water((depths == 0).reshape(small.shape), 0)
+        small.set_water(is_dry := (depths == 0).reshape(small.shape), 0)
+        small.set_wetness(is_dry, 0)
 
 
 def _built_cells(world: World) -> tuple[Ints, Array]:
