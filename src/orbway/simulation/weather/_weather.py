@@ -265,10 +265,8 @@ class Weather:
         water_store, store = core_of(self._world).water, self._store
         if self._only_roofed and not (self.soak_rate and store.shape.levels > 1):
             return
-        patches, times = (
-            patches[store.pinned[patches]],
-            (visit * self._visit_seconds, (visit + 1) * self._visit_seconds),
-        )
+        patches = patches[store.pinned[patches]]
+        times = visit * self._visit_seconds, (visit + 1) * self._visit_seconds
         with water_store.changing():
             volumes = exchange_water(
                 store.terrain, water_store.arrays, self._sky(), self._on_water, times, self._only_roofed, patches
