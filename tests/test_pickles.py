@@ -15,7 +15,6 @@ from tests.pickles import private_names
 UNPICKLED = {"Journey", "Movers", "Water", "Weather"}
 """A journey is in progress, and the others are parts of a simulation."""
 CLASSES = [name for name in ow.__all__ if inspect.isclass(getattr(ow, name))]
-_NOT_YET = {"CostField", "Journey", "MoverState", "Movers", "Navigator", "Raycast", "Route", "Status"}
 
 
 def raised(call):
@@ -50,9 +49,7 @@ def things(tmp_path_factory):
     ]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.xfail] * (name in _NOT_YET)) for name in CLASSES]
-)
+@pytest.mark.parametrize("name", CLASSES)
 def test_a_pickle_names_only_public_classes(things, name):
     kind = getattr(ow, name)
     assert kind.__module__ == "orbway"

@@ -5,7 +5,6 @@ most programs need comes first.
 """
 
 import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -114,6 +113,14 @@ def queries():
     paged.route(start, goal)
     paged.is_walkable(start)
     next(paged.journey(start, goal).legs())
+    paged.route(start, goal, within=3, partial=True)
+    world.paint([(80, y) for y in range(8)], ow.Tile.WALL)
+    navigator.why_unreachable(START, GOAL)
+    navigator.why_blocked((80, 0))
+    navigator.snap((80, 0))
+    navigator.route(START, GOAL, partial=True, blocked=[(5, 0)])
+    navigator.route(START, (60, 7), "any_angle", within=3, closes={(5, 0): 1})
+    navigator.corridor(START, (60, 7))
 
 
 def bodies():
@@ -130,6 +137,10 @@ def floods():
     sim.water.pour((4, 4), 0.1)
     sim.water.velocity((4, 4))
     sim.navigator.route((0, 0), (7, 0), closes=sim.forecast(sim.tick_seconds).closes)
+    ow.World.flat(3, 3, heights=[[-1, 1, 1], [1, -1, 1], [1, 1, 1]], sea_level=0, real=True)
+    sim = ow.Simulation(ow.World.planet(6e6, 10**7, sea_level=1, real=True, memory_budget=2**24), threads=1)
+    sim.water.add_source((0, 5, 5), 1)
+    sim.step()
 
 
 def commands():
@@ -142,14 +153,15 @@ def commands():
 
 def files():
     """Rasters are resampled in the precision that they are stored in."""
-    holes = np.random.default_rng(0).random((2, 45, 90)) < 0.3
+    values = np.full((2, 45, 90), 2)
+    values[:, 22], values[1, :, 30] = -1, 90
     profile = {"crs": "EPSG:4326", "transform": rasterio.Affine(4, 0, -180, 0, -4, 90), "width": 90, "height": 45}
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("heights.tif", "friction.tif")]
         for dtype in ("float32", "float64"):
-            for path, is_hole in zip(paths, holes, strict=True):
+            for path, each in zip(paths, values, strict=True):
                 with rasterio.open(path, "w", count=1, dtype=dtype, nodata=-1, **profile) as file:
-                    file.write(np.where(is_hole, -1, 2), 1)
+                    file.write(each, 1)
             ow.load(paths[0], friction=paths[1], cells=16)
             ow.load(paths[0], cells=10**6).ground((0, 5, 5))
 

@@ -32,12 +32,12 @@ from .render._plot import plot as plot
 from .routing._field import CostField as CostField
 from .routing._navigator import Navigator as Navigator
 from .routing._navigator import find_path as find_path
-from .routing._query import Status as Status
-from .routing._raycast import Raycast as Raycast
 from .routing._route import Route as Route
+from .routing._status import Status as Status
 from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
 from .routing.journeys._journey import Journey as Journey
+from .routing.lines._raycast import Raycast as Raycast
 from .simulation._events import Events as Events
 from .simulation._forecast import Forecast as Forecast
 from .simulation._profile import Profile as Profile

@@ -11,14 +11,17 @@ from typing import Any
 _NEW_HOMES: dict[str, str | dict[str, str]] = {
     "_errors": "base._errors",
     "_messages": "base._messages",
-    "routing._finder": {"Found": "routing._query", "Status": "routing._query"},
-    "routing._smoothing": {"Smoothed": "routing.smoothing._smoothing"},
+    "routing._finder": "routing._status",
+    "routing._raycast": "routing.lines._raycast",
+    "routing._smoothing": "routing.lines._smoothing",
+    "routing._via": {"_RouteVia": "routing._route:Route"},
+    "routing.smoothing._smoothing": "routing.lines._smoothing",
     "simulation._movers": {"MoverState": "simulation.movers._movers"},
     "world._links": {"Link": "store._links"},
     "world._planet_terrain": {"PlanetTerrain": "world.generate._planet_terrain"},
     "world._tiles": {"Tile": "store._tiles"},
 }
-"""For each old module, its new name, or the new module of each of its classes."""
+"""For each old module, its new name, or the new module of each of its classes, with any new name."""
 
 
 class _StandIn(ModuleType):
@@ -27,7 +30,8 @@ class _StandIn(ModuleType):
         home = homes if isinstance(homes, str) else homes.get(name)
         if home is None or name.startswith("__"):
             raise AttributeError(name)
-        return getattr(importlib.import_module(f"orbway.{home}"), name)
+        module, _, new_name = home.partition(":")
+        return getattr(importlib.import_module(f"orbway.{module}"), new_name or name)
 
 
 def keep_released_names() -> None:

@@ -171,7 +171,7 @@ class Reference:
         return dict(zip(map(self.cell, self.edges.indices[row]), self.edges.data[row], strict=True))
 
     def beside(self, cell):
-        """The cells in which the walker's square touches one, past no fence, and doesn't cover it."""
+        """The cells in which the walker's square touches one and doesn't cover it. Fences and solids may part them."""
         level, column = divmod(self.node(cell), self.count)
 
         def unfenced(*way):
@@ -180,7 +180,8 @@ class Reference:
 
         near = [side for side in self.grid.sides[:, column] if unfenced(column, side)]
         for left, right, far in np.array(self.grid.diagonals)[:, :, column] if self.walker.diagonals else ():
-            near += [far] * unfenced(column, left, far, right, column)
+            solid = np.isin(self.tiles[level, [left, right]], SOLIDS) | np.isnan(self.ground[[left, right]])
+            near += [far] * (unfenced(column, left, far, right, column) and not solid.all())
         touching = np.isin(np.arange(self.count), near)
         covering = np.arange(self.count) == column
         touches, covers = self._over_squares(np.array([touching, covering]), np.max)

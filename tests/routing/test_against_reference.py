@@ -8,7 +8,7 @@ import pytest
 import orbway as ow
 from orbway import Status
 from tests.routing.reference import TOLERANCE
-from tests.routing.worlds import ALGORITHMS, WALKERS, Scene, path, random_scene
+from tests.routing.worlds import ALGORITHMS, WALKERS, Scene, forget_land, path, random_scene
 
 GROUND, STOREYS = range(1), range(-1, 2)
 
@@ -55,20 +55,23 @@ def check_through_edits(scene, walker):
         check_routes(scene, nav, reference)
         for _ in range(8):
             scene.edit()
+        forget_land(scene.world)
 
 
+@pytest.mark.parametrize("lazy", [False, True], ids=["whole", "lazy"])
 @pytest.mark.parametrize("levels", [GROUND, STOREYS], ids=["ground", "storeys"])
 @pytest.mark.parametrize("size", [(1, 9), (7, 2), (16, 16), (17, 33), (260, 18), (19, 270), 2, 3, 16, 17, 33], ids=str)
-def test_worlds_of_any_size_agree_with_the_reference(size, levels):
+def test_worlds_of_any_size_agree_with_the_reference(size, levels, lazy):
     seed = int(np.prod(size)) + len(levels)
-    check_through_edits(random_scene(seed, size, levels, links=seed % 2 * 3), ow.Walker())
+    check_through_edits(random_scene(seed, size, levels, links=seed % 2 * 3, lazy=lazy), ow.Walker())
 
 
+@pytest.mark.parametrize("lazy", [False, True], ids=["whole", "lazy"])
 @pytest.mark.parametrize("size", [(230, 21), 17], ids=["flat", "planet"])
 @pytest.mark.parametrize("kind", WALKERS)
-def test_every_kind_of_walker_agrees_with_the_reference(kind, size):
+def test_every_kind_of_walker_agrees_with_the_reference(kind, size, lazy):
     seed = list(WALKERS).index(kind)
-    scene = random_scene(seed, size, range(3), relief=0.7, clutter=0.02, links=seed % 2 * 4)
+    scene = random_scene(seed, size, range(3), relief=0.7, clutter=0.02, links=seed % 2 * 4, lazy=lazy)
     if WALKERS[kind].boat:
         scene.flood()
     check_through_edits(scene, WALKERS[kind])

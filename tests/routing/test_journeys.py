@@ -1,6 +1,7 @@
 """Journeys over paged worlds, against exact routes on the same cells."""
 
 import math
+from functools import partial
 from itertools import islice, pairwise
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import orbway as ow
+from tests.interrupting import interrupted
 
 SMALL = 2**24
 CELLS = 4000
@@ -225,3 +227,26 @@ def test_bad_ends_are_refused():
         nav.journey((0, 0, 0), (0, CELLS, 0))
     with pytest.raises(ow.OrbwayError, match="start"):
         nav.journey([(0, 0, 0), (0, 1, 1)], (0, 5, 0))
+
+
+def test_ctrl_c_at_any_point_loses_no_leg(twins):
+    nav = ow.Navigator(twins(plain(500, 100))[0])
+    for at_call in [*range(12), *np.geomspace(12, 20_000, 25).astype(int)]:
+        journey = nav.journey((2, 50), (497, 60))
+        legs = [next(journey.legs())]
+        interrupted(partial(legs.extend, journey.legs()), at_call)
+        legs += journey.legs()
+        ends = [leg.cells[[0, -1]].tolist() for leg in legs]
+        assert (ends[0][0], ends[-1][1]) == ([2, 50, 0], [497, 60, 0])
+        assert all(before[1] == after[0] for before, after in pairwise(ends))
+
+
+@pytest.mark.parametrize(("terms", "gap"), [({"adjacent": True}, 1), ({"within": 30}, 30), ({"partial": True}, 1)])
+def test_the_terms_of_a_far_journey_hold_at_its_end(twins, terms, gap):
+    world = twins(plain())[0]
+    world.paint((880, 250), ow.Tile.WALL)
+    blocked = [(400, y) for y in range(150, 500)]
+    legs = list(ow.Navigator(world).journey((2, 250), (880, 250), blocked=blocked, **terms).legs())
+    cells = np.concatenate([leg.cells for leg in legs])
+    assert gap - 1 < math.dist(cells[-1, :2], (880, 250)) <= gap + 0.5
+    assert (cells[cells[:, 0] == 400, 1] < 150).all()

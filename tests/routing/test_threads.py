@@ -3,6 +3,7 @@
 import itertools
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -113,3 +114,33 @@ def test_ctrl_c_anywhere_in_an_update_leaves_no_trace():
         if not cut_short:
             break
     assert at_call > 20
+
+
+@pytest.mark.parametrize("options", [{}, {"adjacent": True}], ids=["plain", "adjacent"])
+def test_a_route_and_its_smoothing_see_one_world_while_another_thread_paints(options):
+    world, random = ow.World.flat(96, 96), np.random.default_rng(0)
+    kept, painting = ow.Navigator(world), True
+
+    def route_on():
+        costs = []
+        while painting:
+            # A new navigator builds its tables in the middle of its search.
+            for nav in (kept, kept, ow.Navigator(world)):
+                costs.append(nav.route((0, 3), (95, 90), "astar", **options).smooth_cost)
+        return costs
+
+    kept.route((0, 3), (95, 90), "astar", **options).sample(1)
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    with ThreadPoolExecutor(3) as pool:
+        routers = [pool.submit(route_on) for _ in range(3)]
+        try:
+            for x, y in random.integers(5, 60, (400, 2)).tolist():
+                wall = [(x, y + down) for down in range(30)]
+                world.paint(wall, ow.Tile.WALL)
+                time.sleep(0.0005)
+                world.paint(wall, ow.Tile.AIR)
+        finally:
+            painting = False
+            sys.setswitchinterval(interval)
+    assert np.isfinite(np.concatenate([router.result() for router in routers])).all()

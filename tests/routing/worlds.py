@@ -1,13 +1,17 @@
 """Worlds for the routing tests: drawn by hand, or at random from a seed."""
 
 import math
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 from scipy import ndimage
 
 import orbway as ow
 from orbway import Tile
-from tests.routing.reference import HIGH_SIDES, MISSING, Grid, Reference
+from orbway.world._construction import PagedRaster, flat_shape
+from orbway.world._world import make_world
+from tests.routing.reference import HIGH_SIDES, MISSING, Grid, Reference, columns_under
 
 ALGORITHMS = ["astar", "hpa"]
 
@@ -235,7 +239,35 @@ class Scene:
         return reference.cells[self.random.choice(len(weights), count, p=weights / weights.sum())]
 
 
-def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0, has_fences=True):
+class _Heights:
+    """A lazy world's source, which reads an array."""
+
+    def __init__(self, heights):
+        self._heights, self.shape = heights, heights.shape
+
+    def __call__(self, directions):
+        face, u, v = columns_under(directions, self.shape[-1]).T
+        return self._heights[face, v, u]
+
+    def read(self, rows, columns):
+        return self._heights[rows, columns], None, None
+
+
+def forget_land(world):
+    """Have a lazy world drop all that it can."""
+    if world.is_lazy:
+        world._store.begin_use()
+        world._store.drop_oldest(most=10**9)
+
+
+@contextmanager
+def lazy_planets():
+    """A planet that is small enough for the reference would be held whole."""
+    with mock.patch("orbway.world._construction.LAZY_ABOVE", 0):
+        yield
+
+
+def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0, has_fences=True, lazy=False):
     """A furnished flat world of `size` (width, height), or a planet of `size` cells."""
     random = np.random.default_rng([seed, 1])
     is_planet, cell_size = isinstance(size, int), random.choice([1, 1, 0.3, 2.5, 1000])
@@ -243,10 +275,14 @@ def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0,
     heights = relief * cell_size * (blobs(random, shape, 6) + 3 * (blobs(random, shape, 8) > 1.5))
     heights[random.random(shape) < clutter / 5] = np.nan
     if is_planet:
-        world = ow.World.planet(cell_size * 2 * size / math.pi, size, heights=heights, levels=levels, real=False)
+        with lazy_planets():
+            ground = _Heights(heights) if lazy else heights
+            world = ow.World.planet(cell_size * 2 * size / math.pi, size, heights=ground, levels=levels, real=False)
     else:
         origin = tuple(random.integers(-40, 40, 2).tolist())
-        world = ow.World.flat(*size, heights=heights, cell_size=cell_size, origin=origin, levels=levels, real=False)
+        ground = PagedRaster(_Heights(heights)) if lazy else heights
+        world = make_world(flat_shape(*size, cell_size, origin, levels, 2.0), ground, real=False)
+    assert world.is_lazy == lazy
     scene = Scene(world, seed, has_fences).furnish(clutter)
     for _ in range(links):
         scene.link()

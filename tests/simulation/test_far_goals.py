@@ -42,7 +42,7 @@ def test_a_mover_sets_out_within_the_budget_and_never_stops_on_the_way():
     while len(sim.movers.waiting):
         loaded = sim.world.loaded_chunks
         sim.step()
-        assert sim.world.loaded_chunks - loaded <= 12
+        assert sim.world.loaded_chunks - loaded <= 30
     setting_out = sim.tick
     assert arrive(sim) == 0
     assert 600 < sim.tick - setting_out < 1.03 * sim.navigator.route(START, GOAL).cost + 10

@@ -21,9 +21,12 @@ def earth(**options):
 def test_a_mover_crosses_a_seam_in_the_time_of_its_smoothed_cost():
     start, goal = (4, LAST - 90, LAST - 40), (0, 80, LAST - 10)
     sim = journey(earth(), start, goal, speed=30)
-    finish(sim)
+    while len(sim.movers.waiting):
+        sim.step()
+    assert sim.tick < 20
+    ticks = len(finish(sim))
     assert cell(sim) == (*goal, 0)
-    assert abs(sim.tick / 60 * 30 / sim.navigator.route(start, goal).smooth_cost - 1) < 0.02
+    assert abs(ticks / 60 * 30 / sim.navigator.route(start, goal).smooth_cost - 1) < 0.02
 
 
 def test_a_walled_in_mover_waits_and_goes_on_and_a_buried_one_gets_out():

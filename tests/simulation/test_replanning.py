@@ -5,7 +5,7 @@ import pytest
 
 import orbway as ow
 from orbway import MoverState, Tile
-from orbway.simulation.movers.planning import _dispatcher
+from orbway.routing._query import Query
 from tests.routing.worlds import ALGORITHMS, countryside, drawn
 from tests.simulation.crowds import all_arrived, cell, finish, journey, mainland, visited
 
@@ -194,9 +194,9 @@ def test_a_crowd_sent_to_one_place_shares_one_field(adjacent, monkeypatch):
     starts = np.random.default_rng(0).choice(mainland(sim.navigator), 400)
     sim.world.set_cost([(x, y) for x in range(3) for y in range(3)], [0, 0, 0, 0, 10, 0, 0, 0, 0])
     starts, goal = np.vstack([starts[(starts[:, :2] > 2).any(axis=1)], (1, 1, 0)]), starts[0]
-    searches, settle = [], _dispatcher.Query.settle
-    monkeypatch.setattr(_dispatcher.Query, "settle", lambda *given: searches.append(given) or settle(*given))
-    monkeypatch.setattr(_dispatcher.Query, "find", None)
+    searches, settle = [], Query.settle
+    monkeypatch.setattr(Query, "settle", lambda *given: searches.append(given) or settle(*given))
+    monkeypatch.setattr(Query, "find_some", None)
     ids = sim.movers.spawn(starts, 40)
     sim.movers.send(ids, goal, adjacent=adjacent)
     events = sim.step(900)

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,22 +12,24 @@ import orbway as ow
 from orbway import MoverState
 from orbway.simulation.movers import _roster
 from orbway.simulation.movers.planning import _footprints, _route_monitor
-from tests.routing.worlds import WALKERS, random_scene
+from tests.routing.worlds import WALKERS, forget_land, lazy_planets, random_scene
 from tests.simulation.crowds import mainland
 
 KINDS = [WALKERS[name] for name in ("plain", "square", "hiker", "swimmer")]
+LAZY_OR_NOT = pytest.mark.parametrize("lazy", [False, True], ids=["whole", "lazy"])
 SIZES = [(50, 41), 18, (20, 70), 5]
 
 
 class Soak:
     """The same seed makes the same calls, which depend on nothing but the simulation's own state."""
 
-    def __init__(self, seed, **options):
-        self.scene = random_scene(seed, SIZES[seed % len(SIZES)], range(1 + seed % 2), links=2, has_fences=seed >= 8)
+    def __init__(self, seed, lazy=False, **options):
+        make = partial(random_scene, seed, SIZES[seed % len(SIZES)], range(1 + seed % 2), links=2, has_fences=seed >= 8)
+        self.scene = make(lazy=lazy)
         self.random, world = self.scene.random, self.scene.world
         self.sim = ow.Simulation(world, algorithm=("hpa", "astar")[seed % 3 == 2], **options)
         self.sim.movers.plan_budget, self.sim.movers.refresh_budget = 1500, 2
-        self.cells, self.kinds = mainland(self.sim.navigator), {}
+        self.cells, self.kinds = mainland(ow.Navigator(make().world)), {}
         self.add(90)
 
     def add(self, count):
@@ -59,7 +62,8 @@ class Soak:
                     self.scene.edit(near=random.choice(movers.cells) if random.integers(2) else None)
 
     def reload(self):
-        self.sim = pickle.loads(pickle.dumps(self.sim))
+        with lazy_planets():
+            self.sim = pickle.loads(pickle.dumps(self.sim))
         self.scene.world = self.sim.world
 
     def by_kind(self):
@@ -80,6 +84,8 @@ class Game(Soak):
             case 1:
                 movers.teleport(ids[:3], goals[0])
                 movers.set_speed(ids[3], 0)
+            case 2:
+                movers.send(ids, any_of=random.choice(self.cells, 4), within=within, queue=random.random() < 0.4)
             case _:
                 terms = [{}, {"within": within}, {"adjacent": True}][random.integers(3)]
                 movers.send(ids, goals, partial=random.random() < 0.5, queue=random.random() < 0.4, **terms)
@@ -89,24 +95,27 @@ class Game(Soak):
         self.send(self.random.choice(self.sim.movers.ids, 12, replace=False))
 
 
-@pytest.mark.parametrize("seed", [1, 3, 8])
-def test_a_run_with_every_order_repeats_whatever_the_threads_and_the_reloads(seed, monkeypatch):
+@LAZY_OR_NOT
+@pytest.mark.parametrize("seed", [1, 2, 3, 8])
+def test_a_run_with_every_order_repeats_whatever_the_threads_and_the_reloads(seed, lazy, monkeypatch):
     monkeypatch.setattr(_roster, "_ROWS_FOR_THREAD", 20)
-    plain, disturbed = (Game(seed, threads=threads, rescue=seed % 3 > 0) for threads in (1, 2))
+    plain, disturbed = (Game(seed, lazy, threads=threads, rescue=seed % 3 > 0) for threads in (1, 2))
     for turn in range(30):
         for game in (plain, disturbed):
             game.sim.movers.plan_budget = 150 if turn % 10 > 4 else 1500
             game.meddle()
         if turn % 3 == 0:
             disturbed.reload()
+        forget_land(disturbed.sim.world)
         events = [game.sim.step(7) for game in (plain, disturbed)]
         assert len({repr(each) for each in events}) == 1
         assert disturbed.sim.state_hash() == plain.sim.state_hash()
 
 
+@LAZY_OR_NOT
 @pytest.mark.parametrize(("seed", "refresh"), list(enumerate(["on_change", "rolling", "never", "on_change"] * 3)))
-def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(seed, refresh):
-    soak = Soak(seed, refresh=refresh)
+def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(seed, refresh, lazy):
+    soak = Soak(seed, lazy, refresh=refresh)
     sim, world = soak.sim, soak.sim.world
     navigators = [ow.Navigator(world, walker) for walker in KINDS]
     for _ in range(60):
@@ -136,10 +145,11 @@ def test_nobody_stays_where_it_cannot_stand_and_all_that_have_a_route_arrive(see
         assert not any(map(navigators[kind].reachable, cells[stuck], goals[stuck]))
 
 
+@LAZY_OR_NOT
 @pytest.mark.parametrize("seed", [*range(6), 8, 9, 11])
-def test_a_run_repeats_whatever_the_threads_the_queries_and_the_reloads(seed, monkeypatch):
+def test_a_run_repeats_whatever_the_threads_the_queries_and_the_reloads(seed, lazy, monkeypatch):
     monkeypatch.setattr(_roster, "_ROWS_FOR_THREAD", 20)
-    plain, disturbed = Soak(seed, threads=1), Soak(seed, threads=2)
+    plain, disturbed = Soak(seed, lazy, threads=1), Soak(seed, lazy, threads=2)
     for turn in range(36):
         for soak in (plain, disturbed):
             soak.meddle()
@@ -149,6 +159,7 @@ def test_a_run_repeats_whatever_the_threads_the_queries_and_the_reloads(seed, mo
         elif turn % 5 == 2:
             disturbed.sim.navigator.routes(disturbed.sim.movers.cells[:3], disturbed.sim.movers.goals[:3])
             disturbed.sim.state_hash()
+            forget_land(disturbed.sim.world)
         if turn % 2:
             events = [repr(soak.sim.step(13)) for soak in (plain, disturbed)]
             assert events[0] == events[1]
@@ -220,7 +231,7 @@ def test_a_damaged_state_is_refused_or_runs_safely():
     for key in (key for key in state if key.startswith("movers.")):
         for value in (-1, 3, 200, np.nan, None):
             damaged = value
-            if isinstance(state[key], np.ndarray) and value is not None:
+            if isinstance(state[key], np.ndarray) and state[key].size and value is not None:
                 damaged = state[key].copy()
                 with np.errstate(invalid="ignore"):
                     damaged.flat[random.integers(damaged.size, size=9)] = np.array(value).astype(damaged.dtype)

@@ -15,8 +15,8 @@ from orbway.render._labels import lettered
 from orbway.render._marks import Marks
 from orbway.render._stops import stops_of
 from orbway.routing._field import CostField
-from orbway.routing._query import Status
 from orbway.routing._route import Route, is_any_angle
+from orbway.routing._status import Status
 from orbway.routing.journeys._journey import Journey
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState

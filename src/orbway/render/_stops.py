@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Bools, Ints
-from orbway.routing._query import Status
-from orbway.routing._route import Route
+from orbway.routing._route import Route, stops_asked
+from orbway.routing._status import Status
 
 
 class Stops(NamedTuple):
@@ -15,7 +15,7 @@ class Stops(NamedTuple):
 
 
 def stops_of(route: Route) -> Stops:
-    legs, cells = route.legs, route._stops
+    legs, cells = route.legs, stops_asked(route)
     if cells is None:
         cells = np.concatenate([legs[0].cells[:1], *(leg.cells[-1:] for leg in legs)])
         return Stops(cells, np.zeros(len(cells), np.bool_))

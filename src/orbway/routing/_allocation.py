@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Array, Int32s, Ints, slices
+from orbway.base._arrays import Array, Int32s, Ints, slices, sparse_zeros
 from orbway.routing._cache import GraphCache
 from orbway.routing.any_angle._parents import node_before
 from orbway.routing.graph._graph import Graph
@@ -38,16 +38,16 @@ def _inherit(
 
 
 def allocate(
-    cache: GraphCache, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints, goals: Ints, order: Ints
+    cache: GraphCache, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints, ends: Ints, goals: Ints
 ) -> Int32s:
-    """Within a query: [node] is the index of the goal at which its route ends, or -1.
+    """Within a query: [node] is one more than the index of the goal at which its route ends, or 0.
 
-    `order` lists the indices of the `goals`. Of those in one cell, it has the one that counts first.
+    Each of the nodes `ends` serves one of `goals`. Of several in one cell, the first counts.
     """
     cache.prepare(chunks * CHUNK)
-    owners, way = np.zeros(len(labels), np.int32), np.empty(len(chunks) * CHUNK, np.int32)
-    nodes, firsts = np.unique(goals[order], return_index=True)
-    owners[nodes] = -1 - order[firsts]
+    owners, way = sparse_zeros(len(labels), np.int32), np.empty(len(chunks) * CHUNK, np.int32)
+    nodes, firsts = np.unique(ends, return_index=True)
+    owners[nodes] = -1 - goals[firsts]
     for part in slices(chunks):
         _inherit(cache.tables.graph, labels, parents, inward, limit, part, owners, way)
-    return np.maximum(owners, 0) - 1
+    return owners

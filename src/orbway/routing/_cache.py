@@ -1,16 +1,17 @@
 """One walker's tables, islands and hierarchy, and the one driver that supplies what a query wants of them."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from threading import get_ident
 from typing import Any, TypeVar
 
 import numpy as np
 
-from orbway.base import _checks
-from orbway.base._arrays import Bools, Bytes, Ints, distinct
-from orbway.base._errors import InvalidValueError
-from orbway.base._messages import argument
+from orbway.base._arrays import Array, Bools, Bytes, Ints, distinct
 from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE
+from orbway.routing._reach import Reach
+from orbway.routing._request import USUAL, Conditions
 from orbway.routing._scratch import RestartError, Scratch
 from orbway.routing._walker import Walker, resolved
 from orbway.routing.graph._avoidance import OBSTACLES
@@ -27,8 +28,7 @@ from orbway.store._history import History, Snapshot
 from orbway.store._past import Past
 from orbway.store._slots import StoreFullError
 from orbway.store._terrain import VERSION
-from orbway.store._zones import Masks, Zones
-from orbway.world._addressing import Cell, Cells
+from orbway.store._zones import Zones
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World
@@ -37,8 +37,11 @@ _T = TypeVar("_T")
 _SUPPLIES_FOR_RING, _MOST_RINGS = 8, 4
 """A supply has a fixed cost. So a query that has needed so many gets one more ring of patches with each."""
 
-Located = Ints
-"""Checked cells: nodes or, in a paged world, where a node's number lasts only for one query, rows of coordinates."""
+_UNLOCKED_TRIES = 2
+
+
+class _OvertakenError(Exception):
+    """An edit got into the tables while a query was at work."""
 
 
 @brief_kernel
@@ -51,7 +54,8 @@ class GraphCache:
     """Runs queries against tables that are current, or that are those of a `snapshot`.
 
     Queries of a whole world run side by side, and take turns to build what they want. Those of a paged one take turns.
-    Work on the tables that is cut short, as by Ctrl-C, throws them away.
+    Work on the tables that is cut short, as by Ctrl-C, throws them away. Tables that are made with `conditions` can be
+    given others between queries. With `lag`, costs wait for `catch_up` in a world whose tables can be complete.
     """
 
     def __init__(
@@ -62,30 +66,36 @@ class GraphCache:
         uniform: bool = False,
         lag: bool = False,
         snapshot: Snapshot | None = None,
-        has_obstacles: bool = False,
+        conditions: Conditions | None = None,
     ) -> None:
         self.world, self.walker, self.store = world, resolved(walker, world), core_of(world).store
         self._past = None if snapshot is None else Past(self.store, snapshot)
-        self._obstacles = Zones(History()) if has_obstacles else None
-        self._options: dict[str, Any] = {"uniform": uniform, "lag": lag, "past": self._past}
+        self._obstacles, self.conditions = None if conditions is None else Zones(History()), USUAL
+        self.lags = lag and self.store.is_whole
+        self._options: dict[str, Any] = {"uniform": uniform, "lag": self.lags, "past": self._past}
         self._takes_turns = not self.store.is_whole or snapshot is not None
         self.cell_columns = 3 + self.store.shape.is_planet
-        self.can_recall = self.store.is_whole and not has_obstacles
+        self.can_recall = self.store.is_whole and conditions is None
         """A route's nodes and a snapshot say what the route was found on, so it can be smoothed later."""
         self.gives_plain_routes = self.can_recall and not walker.boat
         """A route's record then says all that a Route needs."""
         self._lock = SharedLock()
         self.store.searches.add(self._lock)
         self._spare: list[Scratch] = []
-        self._updates = self._writes = 0
+        self._updates = self._writes = self._supplies = 0
+        self._nodes_last = self.store.is_whole and self.store.shape.levels == 1
+        """A node is then its own lasting number."""
         self._start_afresh()
+        if conditions is not None:
+            self.impose(conditions)
 
     def _start_afresh(self) -> None:
         self.tables = Tables(core_of(self.world), self.walker, obstacles=self._obstacles, **self._options)
-        self.islands = None if self._takes_turns else Islands(self.tables)
-        """Without them, only a search shows what can be reached."""
+        if self.conditions.timetable.applies:
+            self.tables.graph = self.tables.graph.replaced(timetable=self.conditions.timetable)
+        self._islands = None if self._takes_turns else Islands(self.tables)
         self._hierarchy: Hierarchy | None = None
-        self._seen_version = self._seen_moves = -1
+        self._seen_version = self._seen_moves = self._built_at = -1
         self._torn = False
 
     @property
@@ -93,22 +103,8 @@ class GraphCache:
         return self._seen_version == self.store.version and not self._torn
 
     @property
-    def islands_decide(self) -> bool:
-        """Whether islands show that there is a way, and not only that there is none. If not, it takes a search."""
-        return self.islands is not None and not self.tables.graph.limits.one_way
-
-    def locate(self, name: str, cell: Cell) -> Located:
-        """Check exactly one cell."""
-        if self.store.is_whole:
-            return np.array([core_of(self.world).addressing.node(name, cell)])
-        row = core_of(self.world).addressing.rows(name, cell)
-        if row.ndim != 1:
-            raise InvalidValueError(argument(name) + f" must be one cell, not {_checks.shown(cell)}.")
-        return row[None]
-
-    def locate_all(self, name: str, cells: Cells) -> Located:
-        rows = np.atleast_2d(core_of(self.world).addressing.rows(name, cells))
-        return core_of(self.world).addressing.nodes_of(rows) if self.store.is_whole else rows
+    def reach(self) -> Reach:
+        return Reach(self.tables, self._islands, self._supply_more)
 
     def query(self, job: Callable[[Scratch], _T]) -> _T:
         """Run `job`, which may use the methods marked "within a query". It may be cut short and started again."""
@@ -119,12 +115,29 @@ class GraphCache:
             self._lock.exclusively(self._write, self._forget_dropped)
             return self._query(job)
 
-    def find_at_once(self, start: int, goal: int, hpa: bool) -> bytes | None:
-        """The record of a route in a whole world, if the kernels find it with no help. Otherwise it takes a `query`."""
+    def query_now(self, job: Callable[[Scratch, Snapshot], _T]) -> _T:
+        """A `query` that sees one world throughout, which the snapshot stands for, whatever other threads edit."""
+
+        def unlocked(scratch: Scratch, snapshot: Snapshot) -> _T:
+            if self._seen_version == snapshot.version:
+                result = job(scratch, snapshot)
+                if self._seen_version == snapshot.version >= self._built_at:
+                    return result
+            raise _OvertakenError
+
+        for _ in range(0 if self._takes_turns else _UNLOCKED_TRIES):
+            with suppress(_OvertakenError):
+                return self.query(partial(unlocked, snapshot=self.store.snapshot()))
+        with self.store.lock:
+            snapshot = self.store.snapshot()
+            return self.query(lambda scratch: job(scratch, snapshot))
+
+    def find_at_once(self, start: int, goal: int, hpa: bool, version: int) -> bytes | None:
+        """The record of a route in a whole world that is at `version`, if the kernels find it with no help."""
         lock, store, spare = self._lock, self.store, self._spare
         with lock.seats.get(get_ident()) or lock.seat():
-            stale = self._seen_version != store.journal_state[VERSION] or self._seen_moves != store.moves
-            if stale or lock.has_writer or self._torn:
+            current = self._seen_version == store.journal_state[VERSION] == version and self._seen_moves == store.moves
+            if not current or lock.has_writer or self._torn:
                 return None
             try:
                 scratch = spare.pop()
@@ -132,7 +145,7 @@ class GraphCache:
                 return None
             try:
                 if scratch.handle_at != self._writes:
-                    scratch.make_handle(self.tables, self.islands, self._hierarchy)
+                    scratch.make_handle(self.tables, self._islands, self._hierarchy)
                     scratch.handle_at = self._writes
                 exactly, over_gates, jobs, ends, state, records = scratch.handle
                 ends[0], ends[1] = start, goal
@@ -149,11 +162,17 @@ class GraphCache:
             result = self.query(lambda scratch: job(self, scratch))
             if self._past is not None or snapshot.version == self.store.version:
                 return result
+        # A view holds on to its conditions, so no others can come to have their id.
+        conditions = self.conditions if self.conditions.change_steps else None
         with self.store.lock:
-            if self.walker not in snapshot.views:
-                snapshot.views[self.walker] = GraphCache(self.world, self.walker, snapshot=snapshot)
-        past: GraphCache = snapshot.views[self.walker]
+            if (key := (self.walker, id(conditions))) not in snapshot.views:
+                snapshot.views[key] = GraphCache(self.world, self.walker, snapshot=snapshot, conditions=conditions)
+        past: GraphCache = snapshot.views[key]
         return past.query_at(snapshot, job)
+
+    def threads_for(self, threads: int) -> int:
+        """As many of them as its queries can keep busy."""
+        return 1 if self._takes_turns else threads
 
     def for_each(self, job: Callable[[int], object], count: int, threads: int) -> None:
         """Run `job(0)` to `job(count - 1)`, which make queries, on threads."""
@@ -169,7 +188,7 @@ class GraphCache:
         def build(_: Scratch) -> None:
             if complete or hierarchy:
                 self.build_all()
-            if hierarchy and self.islands:
+            if hierarchy and self._islands:
                 self._lock.as_writer(self._write, self.hierarchy().complete)
 
         self.query(build)
@@ -179,11 +198,19 @@ class GraphCache:
         self.query(lambda _: self._lock.as_writer(self._write, self.hierarchy().maintain))
         return self._hierarchy is not None and self._hierarchy.lacks_landmarks
 
-    def block(self, masks: Masks) -> None:
-        """Between the queries of a cache that `has_obstacles`: make these the cells that are blocked."""
+    def impose(self, conditions: Conditions) -> None:
+        """Between queries. Only the chunks in which the blocked cells differ from the last are repaired."""
         assert self._obstacles is not None
-        if self._obstacles.replace(OBSTACLES, masks):
+        self.conditions = conditions
+        if self._obstacles.replace(OBSTACLES, conditions.blocked):
             self._seen_version = -1
+        if self.tables.graph.timetable is not conditions.timetable:
+            self.tables.graph = self.tables.graph.replaced(timetable=conditions.timetable)
+
+    def numbers(self, nodes: Array) -> Ints:
+        """The lasting numbers of nodes."""
+        wide = np.asarray(nodes, np.int64)
+        return wide if self._nodes_last else self.store.lasting_numbers(wide)
 
     def catch_up(self, chunks: Ints) -> None:
         """Give lagging chunks their true costs."""
@@ -191,11 +218,11 @@ class GraphCache:
 
     # Within a query
 
-    def nodes(self, located: Located) -> Ints:
-        """The nodes of located cells."""
-        if self.store.is_whole:
-            return located
-        nodes = core_of(self.world).addressing.nodes_of(located)
+    def nodes(self, numbers: Ints) -> Ints:
+        """The nodes of cells, by their lasting numbers."""
+        if self._nodes_last:
+            return numbers
+        nodes = self.store.nodes_numbered(numbers)
         self._notice_drops()
         return nodes
 
@@ -236,13 +263,6 @@ class GraphCache:
         if self.store.is_whole and not self.tables.graph.complete:
             self._build(self.tables.build_all)
 
-    def joined(self, scratch: Scratch, starts: Ints, ends: Ints, enough: bool = False) -> Bools:
-        """As `Islands.joined`."""
-        assert self.islands is not None
-        while (found := self.islands.joined(starts, ends, enough)) is None:
-            self.supply(scratch)
-        return found
-
     def hierarchy(self, spend: bool = False) -> Hierarchy:
         """With `spend`, it first does what work toward landmarks it can afford."""
         if self._hierarchy is None or not self._hierarchy.is_current:
@@ -251,6 +271,11 @@ class GraphCache:
         if spend and self._hierarchy.affordable():
             self._build(self._spend_on_landmarks)
         return self._hierarchy
+
+    def _supply_more(self) -> None:
+        """For islands, which have no scratch to count their supplies in."""
+        self._supplies += 1
+        self._build(self._supply, min(self._supplies // _SUPPLIES_FOR_RING, _MOST_RINGS))
 
     def _query(self, job: Callable[[Scratch], _T]) -> _T:
         store, spare = self.store, self._spare
@@ -266,7 +291,7 @@ class GraphCache:
                 with self._lock:
                     if self._is_sound() and (taken_in or self.is_current):
                         try:
-                            scratch.supplies = 0
+                            scratch.supplies = self._supplies = 0
                             return job(scratch)
                         except RestartError:
                             continue
@@ -296,8 +321,8 @@ class GraphCache:
     def _update(self) -> None:
         if self._past is None:
             self.tables.update()
-        if self.islands is not None:
-            self.islands.update()
+        if self._islands is not None:
+            self._islands.update()
         self._seen_version, self._seen_moves = self.store.version, self.store.moves
         self._updates += 1
 
@@ -324,6 +349,8 @@ class GraphCache:
                     # Loading comes before building, so the tables are whole.
                     self._torn = False
                     raise
+                # Building reads the world as it is, which may be ahead of the rest of the tables.
+                self._built_at = self.store.version
                 outcome.append(True)
 
         self._lock.as_writer(build)
@@ -341,7 +368,7 @@ class GraphCache:
             self._hierarchy.supply(rings)
 
     def _update_hierarchy(self) -> None:
-        self._hierarchy = self._hierarchy or Hierarchy(self.tables, self.islands)
+        self._hierarchy = self._hierarchy or Hierarchy(self.tables, self._islands)
         self._hierarchy.update()
         self._updates += 1
 

@@ -10,8 +10,9 @@ from distributed.protocol import pickle
 
 from orbway.base import _checks
 from orbway.base._arrays import Floats, Ints
-from orbway.routing._cache import GraphCache
-from orbway.routing._matrix import Progress, cost_matrix
+from orbway.routing._matrix import MatrixRequest, Progress
+from orbway.routing._planner import Planner
+from orbway.routing._request import Conditions
 
 _MOST_TASKS = 512
 
@@ -19,30 +20,30 @@ _MOST_TASKS = 512
 class _WorldOnWorker(WorkerPlugin):  # type: ignore[misc]
     """The scheduler hands a plugin to each worker once, also to one that joins or restarts later."""
 
-    def __init__(self, cache: GraphCache, destinations: Ints) -> None:
+    def __init__(self, planner: Planner, request: MatrixRequest) -> None:
         # Dask's pickle takes a lazy planet's height function also where it is a lambda or lives in a notebook.
-        self._packed = pickle.dumps((cache.world, cache.walker, destinations))
+        cache, conditions = planner.cache, request.conditions.as_plain()
+        self._packed = pickle.dumps((cache.world, cache.walker, request[1:-1], conditions))
 
     def setup(self, worker: Any) -> None:
-        world, walker, destinations = pickle.loads(self._packed)
-        self.cache = GraphCache(world, walker)
-        self.destinations = self.cache.locate_all("destinations", destinations)
+        world, walker, terms, conditions = pickle.loads(self._packed)
+        self.planner, self.terms = Planner(world, walker), (*terms, Conditions.from_plain(conditions))
 
 
 def _rows(plugin: str, origins: Ints) -> Floats:
     held = get_worker().plugins[plugin]
-    return cost_matrix(held.cache, held.cache.locate_all("origins", origins), held.destinations, threads=1)
+    rows: Floats = held.planner.matrix(MatrixRequest(origins, *held.terms), 1, None)
+    return rows
 
 
-def cluster_matrix(
-    cache: GraphCache, origins: Ints, destinations: Ints, client: Any, progress: Progress | None
-) -> Floats:
-    """`origins` and `destinations` are rows of coordinates. Dask runs a lost worker's tasks again elsewhere."""
+def cluster_matrix(planner: Planner, request: MatrixRequest, client: Any, progress: Progress | None) -> Floats:
+    """Dask runs a lost worker's tasks again elsewhere."""
     _checks.instance("client", client, Client)
-    matrix = np.empty((len(origins), len(destinations)))
+    origins = request.origins
+    matrix = np.empty((len(origins), len(request.destinations.cells)))
     name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-len(origins) // _MOST_TASKS))
     first_rows: dict[Any, int] = {}
-    plugin = _WorldOnWorker(cache, destinations)
+    plugin = _WorldOnWorker(planner, request)
     try:
         # The scheduler keeps a plugin whose setup fails, and would hand it to every later worker.
         client.register_plugin(plugin, name=name)

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,24 +13,30 @@ from orbway import _layers_above
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats, Ints, read_only
 from orbway.base._errors import InvalidTypeError, LimitError
-from orbway.base._messages import keyword
+from orbway.base._messages import argument, keyword
+from orbway.base._public import public
+from orbway.geometry._shape import ground_shape
 from orbway.routing._allocation import allocate
 from orbway.routing._cache import GraphCache
-from orbway.routing._query import Found, OutOfBudgetError, Query, Status, path_to_source
-from orbway.routing._route import Route, water_surfaces
+from orbway.routing._ends import are_open, closing_times, ends_of
+from orbway.routing._query import OutOfBudgetError, Query, path_to_source
+from orbway.routing._request import USUAL, Conditions, Goals, one_cell
+from orbway.routing._route import About, Route, route_of, water_surfaces
 from orbway.routing._scratch import Scratch
+from orbway.routing._status import Found, Status
 from orbway.routing._timing import field_penalties
 from orbway.routing._walker import WALKING_SPEED, penalties_of
 from orbway.routing.any_angle._parents import NO_PARENTS, PARENT
 from orbway.routing.any_angle._query import AnyAngleQuery, along_lines, way_to_source
 from orbway.routing.graph._graph import weight_to_metres
+from orbway.routing.graph._timetable import time_after
 from orbway.routing.search._labels import costs_in
 from orbway.store._chunks import ChunkStore
 from orbway.store._history import Snapshot
+from orbway.store._lasting import cells_to_lasting, lasting_to_cells
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._addressing import Cell, Cells, Selection
 from orbway.world._core import core_of
-from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _ROUNDING = 1 + 1e-12
@@ -39,41 +45,50 @@ _WIDEST_SPREAD = 1e10
 """Of initial costs, in cell widths. Beside a larger one, single steps would be lost to rounding."""
 
 
+class FieldRequest(NamedTuple):
+    goals: Goals
+    initial: Floats
+    """For each goal."""
+    max_cost: float = math.inf
+    direction: str = "to"
+    any_angle: bool = False
+    conditions: Conditions = USUAL
+    progress: Callable[[int], object] | None = None
+
+
+@public
 class CostField:
     """Every cell's cost to the nearest goal, or from it, in the world as it was when the field was made."""
 
-    def __init__(
-        self,
-        cache: GraphCache,
-        scratch: Scratch,
-        snapshot: Snapshot,
-        goals: Ints,
-        initial: Floats,
-        max_cost: float,
-        direction: str,
-        any_angle: bool = False,
-        progress: Callable[[int], object] | None = None,
-    ) -> None:
-        """Made within a query, by `Navigator.cost_field`."""
+    def __init__(self, cache: GraphCache, scratch: Scratch, snapshot: Snapshot, request: FieldRequest) -> None:
+        """Made within a query, by `Navigator.cost_field`. A timetable starts at the least initial cost."""
         if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
-        store, query = cache.store, (AnyAngleQuery if any_angle else Query)(cache, scratch)
-        self._cache, self._snapshot, self._direction = cache, snapshot, direction
-        self._goals, walkable = read_only(store.cells_of(goals)), cache.walkable(goals)
-        self._goal_order = np.flatnonzero(walkable)[np.argsort(initial[walkable], kind="stable")]
-        """The indices of the walkable goals, from the lowest initial cost."""
-        ends, initial, unit = goals[walkable], initial[walkable], weight_to_metres(store.shape, 1.0)
-        self._least = float(initial.min()) if len(ends) else 0.0
+        store, (goals, initial, max_cost, direction, any_angle, conditions, progress) = cache.store, request
+        self._cache, self._snapshot, self._direction, self._speed = cache, snapshot, direction, conditions.speed
+        self._goals, self._least = read_only(lasting_to_cells(store.shape, goals.cells)), least_of(initial)
         """Labels count from the lowest initial cost, so that none is negative."""
+        which, ends = ends_of(cache, scratch, goals)
+        if (timetable := cache.tables.graph.timetable).applies:
+            in_time = closing_times(cache, ends) > time_after(timetable, initial[which] - self._least)
+            which, ends = which[in_time], ends[in_time]
+        costs, unit = initial[which] - self._least, weight_to_metres(store.shape, 1.0)
+        order = np.argsort(costs, kind="stable")
+        self._ends, self._owners = cache.numbers(ends[order]), which[order]
+        """The cells at which ways end, from the lowest initial cost, and the goal that each serves."""
         self._limit = (max_cost - self._least) / unit * _ROUNDING
-        if (spread := initial.max(initial=self._least) - self._least) > _WIDEST_SPREAD * store.shape.cell_width:
+        if (spread := costs.max(initial=0)) > _WIDEST_SPREAD * store.shape.cell_width:
             raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
+        query = (AnyAngleQuery if any_angle else Query)(cache, scratch)
         try:
-            chunks, labels = query.cover(ends, direction == "to", self._limit, (initial - self._least) / unit, progress)
+            chunks, labels = query.cover(ends, direction == "to", self._limit, costs / unit, progress)
         except OutOfBudgetError:
-            raise LimitError(f"max_cost {max_cost:g} covers over {query.expanded:,} cells. Give a lower one.") from None
+            remedy = " to bound it." if max_cost == math.inf else f" under {max_cost:g}."
+            raise LimitError(
+                f"This field covers over {query.expanded:,} cells. Give a " + argument("max_cost") + remedy
+            ) from None
         blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
-        self._no_way = blocked if len(goals) and not len(ends) else Status.UNREACHABLE
+        self._no_way = blocked if len(goals.cells) and not len(ends) else Status.UNREACHABLE
         self._hold(chunks, labels)
         self._parents = query.parents if isinstance(query, AnyAngleQuery) else NO_PARENTS
         # Deep water rises and falls without a change that a snapshot would keep.
@@ -86,10 +101,11 @@ class CostField:
         store = self._store
         with store.lock:
             store.publish()
-            kept = ("_direction", "_goals", "_goal_order", "_least", "_limit", "_no_way", "_surfaces")
+            kept = ("_direction", "_goals", "_ends", "_owners", "_least", "_limit", "_no_way", "_speed", "_surfaces")
             return {name: getattr(self, name) for name in kept} | {
                 "world": self.world,
                 "walker": self._cache.walker,
+                "conditions": self._cache.conditions.as_plain() if self._cache.conditions.change_steps else None,
                 "history": store.history.export(self._snapshot),
                 "chunks": store.lasting_numbers(self._chunks * CHUNK),
                 "labels": self._labels.reshape(-1, CHUNK)[self._chunks],
@@ -97,8 +113,10 @@ class CostField:
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = state if "_ends" in state else _migrated(state)
         vars(self).update({name: part for name, part in state.items() if name.startswith("_")})
-        self._cache = GraphCache(state["world"], state["walker"])
+        conditions = state["conditions"] and Conditions.from_plain(state["conditions"])
+        self._cache = GraphCache(state["world"], state["walker"], conditions=conditions)
         store = self._store
         with store.lock:
             store.snapshot()
@@ -111,8 +129,6 @@ class CostField:
         if state.get("parents") is not None:
             self._parents = np.zeros(store.nodes, PARENT)
             self._parents.reshape(-1, CHUNK)[self._chunks] = state["parents"]
-        # Older pickles lack it.
-        self._goal_order = state.get("_goal_order", np.arange(len(self._goals)))
 
     @property
     def world(self) -> World:
@@ -142,22 +158,21 @@ class CostField:
     @cached_property
     def allocation(self) -> Ints:
         """Like `costs`: the index in `goals` of the one that each cell's `route` joins it to, or -1."""
-        store, inward = self._store, self._direction == "to"
-        store.require_whole("`allocation`", "A cell's route ends at its goal: use route with the cells of a region.")
-        goals = core_of(self.world).addressing.nodes_of(self._goals)
-        search = self._labels, self._parents, inward, self._limit, self._chunks
-        owners = self._cache.query_at(
-            self._snapshot, lambda cache, _: allocate(cache, *search, goals, self._goal_order)
-        )
-        return read_only(store.to_grid(owners[store.first_node(0) : store.first_node(1)]).astype(np.int64))
+        return read_only(np.asarray(self.allocation_at()))
 
-    def durations(self, speed: float = WALKING_SPEED) -> Floats:
-        """The seconds along each cell's route, at `speed` metres a second on plain level ground."""
-        speed, costs, store = _checks.positive("speed", speed), self.costs, self._store
+    def allocation_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The `allocation` of one cell or of many, or with no cells the whole grid of a level."""
+        return self._read(self._allocated, cells, level, lambda owners: np.maximum(owners, 0, dtype=np.int64) - 1)
+
+    def durations(self, speed: float | None = None, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The seconds along the route of each cell, or of some, at `speed` metres a second on plain level ground.
+
+        By default that is the speed which the field was asked with.
+        """
+        speed = self._speed if speed is None else _checks.positive("speed", speed)
+        costs = self.costs if cells is None is level else self.cost_at(cells, level=level)
         if has_penalties(self):
-            search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
-            penalties = self._cache.query_at(self._snapshot, lambda cache, _: field_penalties(cache, *search))
-            costs = costs - store.to_grid(penalties[store.first_node(0) : store.first_node(1)])
+            costs = costs - self._read(self._penalties, cells, level, lambda penalties: penalties)
         return costs / speed
 
     @cached_property
@@ -169,25 +184,25 @@ class CostField:
 
     def cost_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The cost of one cell or of many, or with no cells the whole grid of a level."""
-        chosen = core_of(self.world).addressing.select("cells", cells, level)
-        return chosen.result(self._in_metres(self._labels[chosen.nodes]))
+        return self._read(self._labels, cells, level, self._in_metres)
 
     def route(self, start: Cell) -> Route:
         """The cheapest route from `start` to a goal. In a field "from" its goals, from a goal to that cell.
 
         Its cost is that of its steps, without the goal's initial cost.
         """
-        located = self._cache.locate("start", start)
+        number = one_cell(self.world, "start", start)
 
         def read(cache: GraphCache, scratch: Scratch) -> Route:
-            found, lift = self._find(cache, scratch, cache.nodes(located)), None
+            (found, before), lift = self._find(cache, scratch, cache.nodes(number)), None
             if self._surfaces is not None:
                 order, chunks = np.argsort(self._chunks), found.path >> CHUNK_BITS
                 rows = order.take(np.searchsorted(self._chunks, chunks, sorter=order), mode="clip")
                 # A line may clip a chunk that the field didn't reach.
                 held, lift = self._chunks[rows] == chunks, water_surfaces(self.world, found.path.astype(np.int64))
                 lift[held] = self._surfaces[rows * CHUNK + found.path % CHUNK][held]
-            return Route(cache, found, self._snapshot, lift)
+            about = About(self._speed, by_lines=self.any_angle, lift=lift)
+            return route_of(cache, scratch, self._snapshot, found, about, before)
 
         return self._cache.query_at(self._snapshot, read)
 
@@ -220,20 +235,62 @@ class CostField:
         self._keeper = _Keeper(chunks % self._store.patches)
         self._store.slots.keepers.add(self._keeper)
 
-    def _find(self, cache: GraphCache, scratch: Scratch, start: Ints) -> Found:
+    def _find(self, cache: GraphCache, scratch: Scratch, start: Ints) -> tuple[Found, float]:
+        """Also gives what its goal's initial cost is over the least."""
         node, inward = int(cache.prepare(start)[0]), self._direction == "to"
         if self._in_metres(self._labels[start])[0] == math.inf:
-            if cache.tables.graph.cost[node] == BLOCKED:
-                return Found(Status.START_BLOCKED if inward else Status.GOAL_BLOCKED)
-            return Found(self._no_way)
+            if not are_open(cache, start)[0]:
+                return Found(Status.START_BLOCKED if inward else Status.GOAL_BLOCKED), 0.0
+            return Found(self._no_way), 0.0
         if self.any_angle:
             way = way_to_source(cache, self._labels, self._parents, self._chunks, inward, node)
-            return along_lines(cache, scratch, way if inward else way[::-1])
-        room = np.empty(len(self._chunks) * CHUNK, np.int32)
-        path = path_to_source(cache, scratch, self._labels, inward, node, room)
-        whole, initial = costs_in(self._labels[path[[0, -1]]]).tolist()
-        cost = weight_to_metres(self._store.shape, whole - initial)
-        return Found(Status.FOUND, (path if inward else path[::-1]).copy(), cost, 0)
+        else:
+            way = path_to_source(
+                cache, scratch, self._labels, inward, node, np.empty(len(self._chunks) * CHUNK, np.int32)
+            )
+        whole, before = weight_to_metres(self._store.shape, costs_in(self._labels[way[[0, -1]]])).tolist()
+        path, goal = way if inward else way[::-1], self._owners.item(np.argmax(self._ends == cache.numbers(way[-1:])))
+        found = (
+            along_lines(cache, scratch, path) if self.any_angle else Found(Status.FOUND, path.copy(), whole - before)
+        )
+        return found._replace(goal=goal), before
+
+    @cached_property
+    def _allocated(self) -> Array:
+        search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
+        return self._cache.query_at(
+            self._snapshot, lambda cache, _: allocate(cache, *search, cache.nodes(self._ends), self._owners)
+        )
+
+    @cached_property
+    def _penalties(self) -> Floats:
+        search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
+        return self._cache.query_at(self._snapshot, lambda cache, _: field_penalties(cache, *search))
+
+    def _read(self, values: Array, cells: Cells | None, level: int | None, convert: Callable[[Array], Array]) -> Any:
+        """What `convert` makes of a copy of some cells' `values`, which are 0 for the nodes that weren't reached."""
+        addressing = core_of(self.world).addressing
+        if cells is None:
+            return convert(self._grid(values, addressing._checked_level(level), slice(None)))
+        chosen = addressing.select("cells", cells, level)
+        return chosen.result(convert(values[chosen.nodes]))
+
+    def _grid(self, values: Array, level: int, rows: slice) -> Array:
+        store, first = self._store, self._store.first_node(level)
+        if store.is_whole:
+            return store.to_grid(values[first : first + store.columns], rows)
+        *faces, height, width = ground_shape(store.shape)
+        top, bottom, _ = rows.indices(height)
+        if 8 * math.prod(shape := (*faces, bottom - top, width)) > self.world._memory_budget:
+            raise LimitError(
+                f"A grid of shape {shape} doesn't fit this world's " + argument("memory_budget") + ". Read the "
+                "field's `cells` with cost_at, allocation_at and durations."
+            )
+        nodes, grid = self._nodes(), np.zeros(shape, values.dtype)
+        face, u, v = store.indices_of(nodes % store.columns)
+        inside = (nodes - nodes % store.columns == first) & (u < width) & (v >= top) & (v < bottom)
+        grid.reshape(-1, *shape[-2:])[face[inside], v[inside] - top, u[inside]] = values[nodes[inside]]
+        return grid
 
     def _in_metres(self, labels: Array) -> Floats:
         """`labels` are overwritten."""
@@ -266,9 +323,18 @@ def has_penalties(field: CostField) -> bool:
 
 def cost_rows(field: CostField, rows: slice) -> Floats:
     """Some rows of `field.costs`, without making the rest."""
-    store = field._store
-    store.require_whole("`costs`", "Use cost_at with the cells of a region.")
-    return field._in_metres(store.to_grid(field._labels[store.first_node(0) : store.first_node(1)], rows))
+    return field._in_metres(field._grid(field._labels, 0, rows))
+
+
+def least_of(initial: Floats) -> float:
+    return float(initial.min()) if len(initial) else 0.0
+
+
+def _migrated(state: dict[str, Any]) -> dict[str, Any]:
+    """The state of a pickle of version 2, whose ways all end at their goals."""
+    order = state.pop("_goal_order", np.arange(len(state["_goals"])))
+    ends = cells_to_lasting(core_of(state["world"]).store.shape, state["_goals"][order])
+    return state | {"_ends": ends, "_owners": order, "_speed": WALKING_SPEED, "conditions": None}
 
 
 def checked_initial(initial: ArrayLike | None, goals: Cells, count: int) -> Floats:
@@ -278,10 +344,3 @@ def checked_initial(initial: ArrayLike | None, goals: Cells, count: int) -> Floa
     costs = Selection(np.arange(count), (count,), mask).spread("initial", costs)
     _checks.refuse("initial", costs, ~np.isfinite(costs), "a goal's cost must be finite. Leave that goal out")
     return costs.astype(np.float64)
-
-
-def checked_max_cost(store: ChunkStore, max_cost: float | None, least: float) -> float:
-    if max_cost is not None and not (isinstance(max_cost, float | np.floating) and max_cost == math.inf):
-        return _checks.number("max_cost", max_cost, least)
-    store.require_whole("A cost field without a bound", "Give max_cost to bound its region.")
-    return math.inf

@@ -8,17 +8,10 @@ import math
 import numpy as np
 
 from orbway.base._arrays import Floats, Ints
-from orbway.routing._records import (
-    FOUND,
-    GOAL_BLOCKED,
-    OUT_OF_BUDGET,
-    START_BLOCKED,
-    UNREACHABLE,
-    record_words,
-    write_record,
-)
+from orbway.routing._records import record_words, write_record
+from orbway.routing._status import FOUND, GOAL_BLOCKED, OUT_OF_BUDGET, START_BLOCKED, UNREACHABLE
 from orbway.routing.graph._floors import Floors
-from orbway.routing.graph._graph import Graph, is_ready, weight_to_metres
+from orbway.routing.graph._graph import Graph, has_links, is_ready, weight_to_metres
 from orbway.routing.graph._islands import JOINED, Parts, recall
 from orbway.routing.hierarchy._gate_search import BEST_COST, GateSearch, advance_gates, begin_gates
 from orbway.routing.hierarchy._gates import Gates, is_built
@@ -38,7 +31,7 @@ _SHORT = 128
 """A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
 _LEAST_SLACKS = 5
 """So is one that costs less than this many times the slack of one of its exits."""
-_BEFORE_ISLANDS = 1000
+BEFORE_ASKING = 1000
 """An exact search expands so many cells before it asks whether there is a way at all."""
 _LONGEST_STEP = 1.7
 """In cell widths. The long diagonal of a cell at a cube corner is 1.63."""
@@ -54,7 +47,7 @@ whether the goals can be reached; or its next record doesn't fit."""
 
 _NEW, _EXACT_NEW, _EXACT, FAR, _GATES, _SWEEP, _DEAR, DONE = range(8)
 # The entries of `Jobs.state`, and then those of `Jobs.amounts`.
-STAGE, OUTCOME, JOB, COUNT, CELLS, _USED, _WORK, _NEAREST, _ASK_AT = range(9)
+STAGE, OUTCOME, JOB, COUNT, CELLS, _USED, _WORK, _NEAREST, _ASK_AT, ALLOWANCE = range(10)
 _WEIGHT, _WIDTHS, _SLACK = range(3)
 
 
@@ -91,14 +84,6 @@ def end_job(jobs: Jobs, outcome: int) -> None:
     jobs.state[STAGE], jobs.state[OUTCOME], jobs.state[CELLS], jobs.amounts[_WEIGHT] = DONE, outcome, 0, math.inf
 
 
-@inline
-def _has_links(graph: Graph) -> bool:
-    found = False
-    for link in graph.links.rows:
-        found |= link.cost < math.inf
-    return found
-
-
 @routine
 def _known_joined(jobs: Jobs, start: int, goals: Ints) -> bool:
     joined = len(jobs.parts.number) == 0
@@ -121,7 +106,7 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
         return
     if graph.cost[start] == BLOCKED or metres == math.inf:
         end_job(jobs, START_BLOCKED if graph.cost[start] == BLOCKED else GOAL_BLOCKED)
-    elif widths > _LONGEST_STEP * budget and not _has_links(graph):
+    elif widths > _LONGEST_STEP * budget and not has_links(graph):
         end_job(jobs, OUT_OF_BUDGET)
     else:
         state[STAGE] = FAR if widths > exact_within else _EXACT_NEW
@@ -129,7 +114,10 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
 
 @routine
 def _work_exactly(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int, pause_at: int) -> int:
-    """Take a job through the stages that need no hierarchy. Gives ASKING, or else PAUSED even if it is DONE."""
+    """Take a job through the stages that need no hierarchy. Gives ASKING, or else PAUSED even if it is DONE.
+
+    The allowance binds only a job that is exact from the start, since no other's expansions are always the same.
+    """
     state, search = jobs.state, jobs.search
     if state[STAGE] == _NEW:
         _open(jobs, start, goals, exact_within, budget)
@@ -138,10 +126,14 @@ def _work_exactly(jobs: Jobs, start: int, goals: Ints, exact_within: float, budg
     while _EXACT_NEW <= state[STAGE] <= _EXACT:
         nearest = wide(state[_NEAREST]) if state[STAGE] == _EXACT_NEW else wide(NO_NODE)
         if nearest != NO_NODE:
-            state[STAGE], state[_ASK_AT] = _EXACT, search.state[EXPANDED] + _BEFORE_ISLANDS
-        if run_astar(jobs.graph, jobs.floors, search, start, goals, nearest, min(pause_at, state[_ASK_AT])) == FINISHED:
+            state[STAGE], state[_ASK_AT] = _EXACT, search.state[EXPANDED] + BEFORE_ASKING
+        most = state[ALLOWANCE] if state[ALLOWANCE] and jobs.amounts[_WIDTHS] <= exact_within else NO_PAUSE
+        until = min(pause_at, state[_ASK_AT], most)
+        if run_astar(jobs.graph, jobs.floors, search, start, goals, nearest, until) == FINISHED:
             state[CELLS], jobs.amounts[_WEIGHT] = take_route(jobs.graph, search, start, goals)
             state[STAGE], state[OUTCOME] = DONE, FOUND if state[CELLS] else UNREACHABLE
+        elif search.state[EXPANDED] >= most:
+            end_job(jobs, OUT_OF_BUDGET)
         elif search.state[EXPANDED] < state[_ASK_AT]:
             break
         else:

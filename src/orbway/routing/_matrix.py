@@ -1,51 +1,96 @@
-"""Exact costs from each of some cells to each of others."""
+"""Costs from each of some cells to each of others."""
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Floats
+from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import LimitError
-from orbway.routing._cache import GraphCache, Located
+from orbway.base._messages import argument
+from orbway.routing._cache import GraphCache
+from orbway.routing._ends import are_open, ends_of
 from orbway.routing._query import OutOfBudgetError, Query
+from orbway.routing._reach import NO
+from orbway.routing._request import USUAL, Conditions, Goals
 from orbway.routing._scratch import Scratch
+from orbway.routing.any_angle._query import AnyAngleQuery
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.search._labels import costs_in
+from orbway.store._lasting import lasting_to_cells
 
 MOST_ENTRIES = 2**30
 """8 GiB of costs."""
+_POCKET_CELLS = 4096
+"""Without islands, a destination is known to be walled in if fewer cells than this lead to it."""
+_ROUNDING = 1 + 1e-12
+_ANY_ANGLE_SAVES = 1.25
+"""No way over steps costs more than so many times one at any angle, even at the corner of a cube."""
 
 Progress = Callable[[int], object]
 """Called with the number of origins that were just finished."""
 
 
-def _costs_from(cache: GraphCache, scratch: Scratch, origin: Located, destinations: Located) -> Floats:
-    query, source, targets = Query(cache, scratch), cache.nodes(origin), cache.nodes(destinations)
-    costs = np.full(len(targets), math.inf)
-    wanted = np.flatnonzero(cache.walkable(targets) & cache.walkable(source))
-    if cache.islands is not None:
-        wanted = wanted[cache.joined(scratch, source, targets[wanted])]
-    if len(wanted):
-        try:
-            query.settle(source, targets[wanted], False)
-        except OutOfBudgetError:
-            cell = tuple(origin[0].tolist())
-            raise LimitError(f"destinations are over {query.expanded:,} cells of search from origin {cell}.") from None
-        costs[wanted] = weight_to_metres(cache.store.shape, costs_in(scratch.search.label[targets[wanted]]))
-    return costs
+class MatrixRequest(NamedTuple):
+    origins: Ints
+    destinations: Goals
+    max_cost: float = math.inf
+    any_angle: bool = False
+    conditions: Conditions = USUAL
 
 
-def cost_matrix(
-    cache: GraphCache, origins: Located, destinations: Located, threads: int, progress: Progress | None = None
-) -> Floats:
+def cost_matrix(cache: GraphCache, request: MatrixRequest, threads: int, progress: Progress | None) -> Floats:
     """One search from each origin, which stops when every destination is settled."""
-    matrix = np.empty((len(origins), len(destinations)))
+    origins, matrix = request.origins, np.empty((len(request.origins), len(request.destinations.cells)))
+    bounded = cache.reach.can_deny or request.max_cost < math.inf or not len(origins)
+    pockets = {} if bounded else _pockets(cache, request.destinations)
 
     def fill(row: int) -> None:
-        matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origins[row : row + 1], destinations))
+        origin = origins[row : row + 1]
+        apart = [index for index, pocket in pockets.items() if origin[0] not in pocket]
+        matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origin, request, apart))
         if progress:
             progress(1)
 
-    cache.for_each(fill, len(origins), threads)
+    cache.for_each(fill, len(origins), cache.threads_for(threads))
     return matrix
+
+
+def _pockets(cache: GraphCache, destinations: Goals) -> dict[int, Ints]:
+    """By the index of each destination that is walled in, all the cells that lead to it."""
+
+    def pocket(index: int) -> Ints | None:
+        def flood(scratch: Scratch) -> Ints | None:
+            ends = ends_of(cache, scratch, destinations.only(slice(index, index + 1)))[1]
+            nodes = Query(cache, scratch).flood(ends, True, _POCKET_CELLS)
+            return None if nodes is None else cache.numbers(nodes)
+
+        return cache.query(flood)
+
+    return {index: found for index in range(len(destinations.cells)) if (found := pocket(index)) is not None}
+
+
+def _costs_from(cache: GraphCache, scratch: Scratch, origin: Ints, request: MatrixRequest, apart: list[int]) -> Floats:
+    source, (which, ends) = cache.nodes(origin), ends_of(cache, scratch, request.destinations)
+    costs, unit = np.full(len(request.destinations.cells), math.inf), weight_to_metres(cache.store.shape, 1.0)
+    if not are_open(cache, source)[0]:
+        return costs
+    wanted = (cache.reach.between(source, ends) != NO) & ~np.isin(which, apart)
+    which, ends, limit = which[wanted], ends[wanted], request.max_cost / unit * _ROUNDING
+    query = Query(cache, scratch)
+    try:
+        query.settle(source[: len(ends)], ends, False, limit * (_ANY_ANGLE_SAVES if request.any_angle else 1))
+        np.minimum.at(costs, which, costs_in(scratch.search.label[ends]))
+        if request.any_angle and len(reached := costs[costs < math.inf]):
+            query = AnyAngleQuery(cache, scratch)
+            labels = query.cover(source, False, min(limit, reached.max() * _ROUNDING), np.zeros(1))[1]
+            np.minimum.at(costs, which, costs_in(labels[ends]))
+    except OutOfBudgetError:
+        cell = tuple(lasting_to_cells(cache.store.shape, origin)[0].tolist())
+        raise LimitError(
+            f"Some destinations are over {query.expanded:,} cells of search from origin {cell}. Give a "
+            + argument("max_cost")
+            + " to bound the search."
+        ) from None
+    return np.asarray(weight_to_metres(cache.store.shape, np.where(costs <= limit, costs, math.inf)))

@@ -1,46 +1,54 @@
 """The public face of routing."""
 
-import dataclasses
 import math
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
-from orbway.base._arrays import Floats, Ints
+from orbway.base._arrays import NO_INTS, Bools, Floats, Ints
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
+from orbway.base._public import public
 from orbway.geometry._places import NavEdge
-from orbway.routing._batch import find_all
-from orbway.routing._cache import GraphCache, Located
-from orbway.routing._field import CostField, checked_initial, checked_max_cost
-from orbway.routing._matrix import MOST_ENTRIES, Progress, cost_matrix
-from orbway.routing._obstacles import Obstacles
-from orbway.routing._query import ALGORITHMS, Found, Query, Status
-from orbway.routing._raycast import Raycast, raycast
+from orbway.routing import _reasons
+from orbway.routing._field import CostField, FieldRequest, checked_initial
+from orbway.routing._matrix import MOST_ENTRIES, MatrixRequest, Progress
+from orbway.routing._plan import closest_walkable
+from orbway.routing._planner import Planner
+from orbway.routing._request import (
+    ALGORITHMS,
+    Closes,
+    Conditions,
+    Goals,
+    Request,
+    checked_conditions,
+    checked_goals,
+    checked_max_cost,
+    one_cell,
+    some_cells,
+)
 from orbway.routing._route import Route, with_stops
 from orbway.routing._scratch import Scratch
-from orbway.routing._timed import TimedRequest, Timetable, checked_timetable
-from orbway.routing._via import route_via
-from orbway.routing._walker import Walker, penalties_of
-from orbway.routing.any_angle._query import find_any_angle, require_diagonals
-from orbway.routing.graph._blockage import blockage
+from orbway.routing._status import Status
+from orbway.routing._walker import Walker
+from orbway.routing.any_angle._query import require_diagonals
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
-from orbway.routing.journeys._atlas import Atlas
-from orbway.routing.journeys._journey import Journey, OneLegJourney, PagedJourney
+from orbway.routing.journeys._journey import Journey, journey_for
+from orbway.routing.lines._raycast import Raycast, raycast
 from orbway.runtime._kernels import kernel
 from orbway.runtime._threads import thread_count
+from orbway.store._lasting import cells_to_lasting, widths_between
 from orbway.store._layout import NO_NODE
-from orbway.store._slots import StoreFullError
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
+from orbway.world._snapping import on_own_bank
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
+_ROUNDING, _SAME = 1 + 1e-12, 1 + 1e-6
 
 
 @kernel
@@ -48,8 +56,11 @@ def _step_from(graph: Graph, node: int, after: int) -> tuple[int, int, float]:
     return next_step(graph, node, after, False)
 
 
+@public
 class Navigator:
     """Finds routes for one kind of walker. It sees the world's edits at once, and serves many threads.
+
+    The options of `route` mean the same in every call that takes them.
 
     >>> import orbway as ow
     >>> nav = ow.Navigator(ow.World.from_costs([[10, 10, 14, 10, 10]]))
@@ -59,8 +70,8 @@ class Navigator:
 
     def __init__(self, world: World, walker: Walker | None = None) -> None:
         self._walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
-        self._cache = GraphCache(_checks.instance("world", world, World), self._walker)
-        self._obstacles = Obstacles(self._cache)
+        self._planner = Planner(_checks.instance("world", world, World), self._walker)
+        self._cache = self._planner.cache
         self._plain_pair = core_of(world).addressing.plain_pair
 
     def __repr__(self) -> str:
@@ -88,26 +99,29 @@ class Navigator:
         *,
         partial: bool = False,
         adjacent: bool = False,
+        within: float | None = None,
         via: Cells | None = None,
         blocked: Cells | None = None,
-        closes: ArrayLike | None = None,
+        closes: Closes | None = None,
         speed: float | None = None,
         depart: float | None = None,
     ) -> Route:
         """The route from `start` to `goal`: nearly the cheapest with "hpa", and exactly so with "astar".
 
-        With "any_angle" it is made of straight lines: `waypoints` and `smooth_cost` are then the result.
-        `max_nodes` bounds the search. With `partial`, a goal out of reach gives a route to the closest cell
-        within reach. With `adjacent`, the route ends beside the goal, which may be solid. `via` lists stops on
-        the way, in order; the other options then hold for each of the route's `legs`. Nobody can stand in the
-        `blocked` cells, for this query alone.
-
-        `closes` is a grid of the seconds at which cells close, such as a forecast's. The route is then exactly the
-        earliest that leaves each cell before that, for a walker of `speed` (1.4 m/s) who sets off at `depart` (0 s).
+        - algorithm: with "any_angle" the route is made of straight lines, from each of its `waypoints` to the next.
+        - max_nodes: bounds the search.
+        - partial: a goal out of reach gives a route to the closest cell within reach.
+        - adjacent, within: the route ends beside the goal, or at most so many metres from it. The goal may be solid.
+        - via: stops on the way, in order. The other options hold for each of the route's `legs`.
+        - blocked: cells in which nobody can stand, for this query alone.
+        - closes: the seconds at which cells close, as a grid such as a forecast's, or a dict by cell. The route is
+          then exactly the earliest that leaves each cell before that.
+        - speed, depart: the walker's metres a second on plain level ground (1.4), and when it sets off (0 s).
         """
         cache = self._cache
         if (
             max_nodes is None is via is blocked is closes is speed is depart
+            and within is None
             and partial is False is adjacent
             and type(algorithm) is str
             and algorithm in ALGORITHMS
@@ -115,17 +129,17 @@ class Navigator:
         ):
             first, last = self._plain_pair(start, goal)
             if first is not None and last is not None:
-                snapshot, record = cache.store.snapshot(), cache.find_at_once(first, last, algorithm == "hpa")
+                snapshot = cache.store.snapshot()
+                record = cache.find_at_once(first, last, algorithm == "hpa", snapshot.version)
                 if record is not None:
                     route = Route(cache, record, snapshot)
-                    return route if len(route._cells) else with_stops(route, cache, np.array([first, last]))
-        timetable = checked_timetable(cache.store, closes, speed, depart)
-        with (self._by_time if timetable else self._obstacles).lend(blocked) as cache:
-            run = _Request(cache, algorithm, max_nodes, partial, adjacent).runner(timetable, via is not None)
-            starts, goals = cache.locate("start", start), cache.locate("goal", goal)
-            stops = np.concatenate([starts, goals] if via is None else [starts, cache.locate_all("via", via), goals])
-            route = run(starts, goals) if via is None else route_via(cache, stops, run)
-            return with_stops(route, cache, stops)
+                    return (
+                        route if len(route._cells) else with_stops(route, cache.store.cells_of(np.array([first, last])))
+                    )
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        starts = one_cell(self.world, "start", start)
+        goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
+        return self._planner.route(self._request(starts.item(), goals, algorithm, max_nodes, partial, via, conditions))
 
     def routes(
         self,
@@ -137,34 +151,24 @@ class Navigator:
         max_nodes: int | None = None,
         partial: bool = False,
         adjacent: bool = False,
+        within: ArrayLike | None = None,
+        via: Cells | None = None,
         blocked: Cells | None = None,
+        closes: Closes | None = None,
+        speed: float | None = None,
+        depart: float | None = None,
     ) -> list[Route]:
         """One route for each pair, in order, found on a pool of threads. One start or one goal serves all."""
-        threads = thread_count(threads)
-        firsts, lasts = self._cache.locate_all("starts", starts), self._cache.locate_all("goals", goals)
+        threads, conditions = thread_count(threads), checked_conditions(self.world, blocked, closes, speed, depart)
+        firsts, lasts = some_cells(self.world, "starts", starts), some_cells(self.world, "goals", goals)
         if len(firsts) != len(lasts) and 1 not in (len(firsts), len(lasts)):
             raise InvalidValueError(
                 f"starts has {len(firsts)} cells and goals has {len(lasts)}, but they must pair up."
             )
         firsts, lasts = (np.array(cells) for cells in np.broadcast_arrays(firsts, lasts))
-        with self._obstacles.lend(blocked) as cache:
-            return _Request(cache, algorithm, max_nodes, partial, adjacent).run_all(firsts, lasts, threads)
-
-    def journey(self, start: Cell, goal: Cell) -> Journey:
-        """A way from `start` to `goal` at any distance: an outline now, and its `legs` as they are asked for.
-
-        In a world that is held whole, its one leg is the route.
-        """
-        addressing = core_of(self.world).addressing
-        first, last = self._cache.locate("start", start), self._cache.locate("goal", goal)
-        if self._cache.store.is_whole:
-            ends = [addressing.named(row) for row in self._cache.store.cells_of(np.concatenate([first, last]))]
-            return OneLegJourney(self.world, np.array(ends), lambda: self.route(ends[0], ends[1]))
-        return PagedJourney(self._atlas, np.concatenate([first, last]))
-
-    @cached_property
-    def _atlas(self) -> Atlas:
-        return Atlas(self._cache)
+        ends = checked_goals(self.world, lasts, adjacent, within)
+        request = self._request(0, ends, algorithm, max_nodes, partial, via, conditions)
+        return self._planner.routes(firsts, request, threads)
 
     def nearest(
         self,
@@ -173,28 +177,71 @@ class Navigator:
         algorithm: str = "astar",
         max_nodes: int | None = None,
         *,
+        partial: bool = False,
         adjacent: bool = False,
+        within: ArrayLike | None = None,
+        via: Cells | None = None,
         blocked: Cells | None = None,
-        closes: ArrayLike | None = None,
+        closes: Closes | None = None,
         speed: float | None = None,
         depart: float | None = None,
     ) -> Route:
-        """The route to the cheapest of many goals, in one search. Blocked goals are passed over.
+        """The route to the cheapest of many goals, in one search. Its `goal_index` says which that is.
 
-        With `closes`, as in `route`, it leads to the one that can be reached soonest before it closes.
+        Blocked goals are passed over. With `closes` it is the one that can be reached soonest before it closes.
         """
-        timetable = checked_timetable(self._cache.store, closes, speed, depart)
-        with (self._by_time if timetable else self._obstacles).lend(blocked) as cache:
-            run = _Request(cache, algorithm, max_nodes, False, adjacent).runner(timetable, False)
-            return run(cache.locate("start", start), cache.locate_all("goals", goals))
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        starts = one_cell(self.world, "start", start)
+        ends = checked_goals(self.world, some_cells(self.world, "goals", goals), adjacent, within)
+        return self._planner.route(self._request(starts.item(), ends, algorithm, max_nodes, partial, via, conditions))
+
+    def journey(
+        self,
+        start: Cell,
+        goal: Cell,
+        *,
+        partial: bool = False,
+        adjacent: bool = False,
+        within: float | None = None,
+        blocked: Cells | None = None,
+        speed: float | None = None,
+    ) -> Journey:
+        """A way from `start` to `goal` at any distance: an outline now, and its `legs` as they are asked for.
+
+        In a world that is held whole, its one leg is the route.
+        """
+        conditions, starts = checked_conditions(self.world, blocked, speed=speed), one_cell(self.world, "start", start)
+        goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
+        return journey_for(self._planner, self._request(starts.item(), goals, "hpa", None, partial, None, conditions))
+
+    def reachable(
+        self,
+        start: Cell,
+        goal: Cell,
+        *,
+        adjacent: bool = False,
+        within: float | None = None,
+        blocked: Cells | None = None,
+        closes: Closes | None = None,
+        speed: float | None = None,
+        depart: float | None = None,
+    ) -> bool:
+        """Whether there is a route. That takes a search only in a lazy world, with one-way steps, or with `closes`."""
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        starts = one_cell(self.world, "start", start)
+        goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
+        status = self._planner.foresee(Request(starts.item(), goals, conditions=conditions))
+        if status is Status.OUT_OF_BUDGET:
+            raise LimitError(f"goal {goal} wasn't reached within a search's budget, so the answer is unknown.")
+        return status is Status.FOUND
 
     def raycast(self, a: Cell, b: Cell, *, blocked: Cells | None = None) -> Raycast:
         """Walk the straight line, or the great circle, from `a` toward `b` for as long as this walker can.
 
         The line stays on the level of `a`, and takes no ladder, ramp, link or drop.
         """
-        with self._obstacles.lend(blocked) as cache:
-            return raycast(cache, cache.locate("a", a), cache.locate("b", b))
+        with self._planner.under(checked_conditions(self.world, blocked)) as planner:
+            return raycast(planner.cache, one_cell(self.world, "a", a), one_cell(self.world, "b", b))
 
     def cost_field(
         self,
@@ -204,36 +251,60 @@ class Navigator:
         direction: str = "to",
         initial: ArrayLike | None = None,
         any_angle: bool = False,
+        adjacent: bool = False,
+        within: ArrayLike | None = None,
+        blocked: Cells | None = None,
+        closes: Closes | None = None,
+        speed: float | None = None,
+        depart: float | None = None,
         progress: Progress | None = None,
     ) -> CostField:
         """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`.
 
         `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there.
         With `any_angle`, ways go in every direction and not only in the grid's eight, so isochrones are round.
-        `progress` is called now and then with the number of cells that were just settled.
+        `closes` needs the direction "from". `progress` is called now and then with the number of cells just settled.
         """
-        cache, direction = self._cache, _checks.choice("direction", direction, ("to", "from"))
-        if any_angle := _checks.flag("any_angle", any_angle):
-            require_diagonals(self.walker, argument("any_angle"))
-        _checks.callback("progress", progress)
-        located = cache.locate_all("goals", goals)
-        costs = checked_initial(initial, goals, len(located))
-        limit, snapshot = checked_max_cost(cache.store, max_cost, float(costs.min(initial=0))), cache.store.snapshot()
-        return cache.query(
-            lambda scratch: CostField(
-                cache, scratch, snapshot, cache.nodes(located), costs, limit, direction, any_angle, progress
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        if _checks.choice("direction", direction, ("to", "from")) == "to" and closes is not None:
+            raise InvalidValueError(
+                keyword("closes") + " needs " + keyword("direction", "from") + ", since time counts from the start."
             )
-        )
+        _checks.callback("progress", progress)
+        ends = checked_goals(self.world, some_cells(self.world, "goals", goals), adjacent, within)
+        costs, any_angle = checked_initial(initial, goals, len(ends.cells)), self._any_angle(any_angle, conditions)
+        limit = checked_max_cost(max_cost, float(costs.min(initial=0)))
+        return self._planner.field(FieldRequest(ends, costs, limit, direction, any_angle, conditions, progress))
 
     def corridor(
-        self, start: Cells, goal: Cells, *, any_angle: bool = False, progress: Progress | None = None
-    ) -> Floats:
-        """Like a field's `costs`: the cost of the best route from `start` to `goal` through each cell."""
-        self._cache.store.require_whole("A corridor", "Add the cost_at of two fields with max_cost, for a region.")
-        addressing = core_of(self.world).addressing
+        self,
+        start: Cells,
+        goal: Cells,
+        max_cost: float | None = None,
+        *,
+        any_angle: bool = False,
+        adjacent: bool = False,
+        within: ArrayLike | None = None,
+        blocked: Cells | None = None,
+        sparse: bool = False,
+        progress: Progress | None = None,
+    ) -> Any:
+        """Like a field's `costs`: that of the best route from `start` to `goal` through each cell, up to `max_cost`.
+
+        With `sparse` it gives the rows of the cells that have one, on any level, and their costs.
+        """
+        addressing, limit, sparse = (
+            core_of(self.world).addressing,
+            checked_max_cost(max_cost),
+            _checks.flag("sparse", sparse),
+        )
         starts, goals = addressing.rows("start", start), addressing.rows("goal", goal)
-        outward = self.cost_field(starts, direction="from", any_angle=any_angle, progress=progress).costs
-        return outward + self.cost_field(goals, any_angle=any_angle, progress=progress).costs
+        shared: dict[str, Any] = {"any_angle": any_angle, "blocked": blocked, "progress": progress}
+        inward = self.cost_field(goals, limit, adjacent=adjacent, within=within, **shared)
+        outward = self.cost_field(starts, limit, direction="from", **shared)
+        costs = outward.cost_at(inward.cells) + inward.cost_at(inward.cells) if sparse else outward.costs + inward.costs
+        costs[costs > limit * _ROUNDING] = math.inf
+        return (inward.cells[costs < math.inf], costs[costs < math.inf]) if sparse else costs
 
     def cost_matrix(
         self,
@@ -241,43 +312,41 @@ class Navigator:
         destinations: Cells | None = None,
         threads: int | None = None,
         *,
+        max_cost: float | None = None,
+        any_angle: bool = False,
+        adjacent: bool = False,
+        within: ArrayLike | None = None,
+        blocked: Cells | None = None,
+        closes: Closes | None = None,
+        speed: float | None = None,
+        depart: float | None = None,
         client: Any = None,
         progress: Progress | None = None,
     ) -> Floats:
         """Exact costs indexed [origin, destination], inf where there is no way. By default among the origins.
 
         It runs on threads, or on the Dask cluster of `client`. `progress` is called with the number of origins
-        that were just finished.
+        that were just finished. With `any_angle`, each row is read off such a field.
         """
-        cache, addressing, threads = self._cache, core_of(self.world).addressing, thread_count(threads)
+        threads, conditions = thread_count(threads), checked_conditions(self.world, blocked, closes, speed, depart)
+        if speed is not None and closes is None:
+            raise InvalidValueError(argument("speed") + " needs " + argument("closes") + ": a matrix holds costs.")
         _checks.callback("progress", progress)
-        rows = np.atleast_2d(addressing.rows("origins", origins))
-        columns = rows if destinations is None else np.atleast_2d(addressing.rows("destinations", destinations))
+        rows = some_cells(self.world, "origins", origins)
+        columns = rows if destinations is None else some_cells(self.world, "destinations", destinations)
         if len(rows) * len(columns) > MOST_ENTRIES:
             raise LimitError(
                 f"{len(rows):,} origins and {len(columns):,} destinations make a matrix of over {MOST_ENTRIES:,} "
                 "costs. Pass some of the origins at a time, or use cost_field for the cost to the nearest."
             )
+        ends, any_angle = checked_goals(self.world, columns, adjacent, within), self._any_angle(any_angle, conditions)
+        request = MatrixRequest(rows, ends, checked_max_cost(max_cost), any_angle, conditions)
         if client is None:
-            located = cache.locate_all("origins", rows), cache.locate_all("destinations", columns)
-            return cost_matrix(cache, *located, threads, progress)
+            return self._planner.matrix(request, threads, progress)
         _checks.optional_module("distributed", "cluster", "A cost matrix on a cluster")
         from orbway.routing._cluster import cluster_matrix
 
-        return cluster_matrix(cache, rows, columns, client, progress)
-
-    def reachable(self, start: Cell, goal: Cell) -> bool:
-        """Whether there is a route. Only in a lazy world, or with one-way steps, does it take a search to tell."""
-        cache = self._cache
-        if not cache.islands_decide:
-            route = self.route(start, goal)
-            if route.status is Status.OUT_OF_BUDGET:
-                raise LimitError(f"goal {goal} wasn't reached within a search's budget, so the answer is unknown.")
-            return bool(route)
-        ends = np.concatenate([cache.locate("start", start), cache.locate("goal", goal)])
-        return cache.query(
-            lambda scratch: bool(cache.walkable(ends).all() and cache.joined(scratch, ends[:1], ends[1:])[0])
-        )
+        return cluster_matrix(self._planner, request, client, progress)
 
     def is_walkable(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Whether this walker can stand in cells."""
@@ -286,31 +355,51 @@ class Navigator:
     def _cell_costs(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """What cells cost this walker, before friction and zones."""
         cache, chosen = self._cache, core_of(self.world).addressing.select("cells", cells, level)
-        located = chosen.nodes if cache.store.is_whole else cache.store.cells_of(chosen.nodes)
-        return chosen.result(cache.query(lambda _: cache.costs(cache.nodes(located))))
+        numbers = cache.numbers(chosen.nodes)
+        return chosen.result(cache.query(lambda _: cache.costs(cache.nodes(numbers))))
 
     def why_blocked(self, cell: Cell) -> str | None:
         """What keeps this walker out of a cell, such as "a wall"; None if nothing does."""
-        cache, located = self._cache, self._cache.locate("cell", cell)
-        return cache.query(lambda _: blockage(cache.tables, int(cache.prepare(cache.nodes(located))[0])))
+        return _reasons.why_blocked(self._cache, one_cell(self.world, "cell", cell))
 
-    def snap(self, cell: Cell, *, max_distance: float | None = None) -> tuple[int, ...] | None:
-        """The walkable cell closest to `cell`, which may be itself; None if none is within `max_distance` metres."""
-        cache, located = self._cache, self._cache.locate("cell", cell)
+    def why_unreachable(self, start: Cell, goal: Cell) -> str | None:
+        """What stops this walker where it comes closest to `goal`, such as "a fence".
+
+        It is None if there is a way, or if the search of a lazy world gives up.
+        """
+        starts, goals = one_cell(self.world, "start", start), one_cell(self.world, "goal", goal)
+        return _reasons.why_unreachable(self._planner, Request(starts.item(), Goals(goals)))
+
+    def snap(
+        self, cell: Cell, *, max_distance: float | None = None, blocked: Cells | None = None
+    ) -> tuple[int, ...] | None:
+        """The walkable cell closest to `cell`, which may be itself; None if none is within `max_distance` metres.
+
+        It is on the place's own side of the barriers that `World.add_barriers` drew.
+        """
+        number = one_cell(self.world, "cell", cell)
         unbounded = max_distance is None or (isinstance(max_distance, float) and max_distance == math.inf)
         within = math.inf if unbounded else _checks.number("max_distance", max_distance, 0)
+        with self._planner.under(checked_conditions(self.world, blocked)) as planner:
+            cache, core = planner.cache, core_of(self.world)
 
-        def closest(scratch: Scratch) -> Ints:
-            return cache.store.cells_of(Query(cache, scratch).closest_walkable(int(cache.nodes(located)[0]), within))
+            def closest(_: Scratch) -> Ints:
+                return cache.store.cells_of(closest_walkable(cache, cache.nodes(number).item(), within))
 
-        return min(map(core_of(self.world).addressing.named, cache.query(closest)), default=None)
+            def are_walkable(rows: Ints) -> Bools:
+                numbers = cells_to_lasting(cache.store.shape, rows)
+                near = widths_between(cache.store.shape, numbers, number) * self.world.cell_size <= within * _SAME
+                return np.asarray(near & cache.query(lambda _: cache.walkable(cache.nodes(numbers))))
+
+            nearest = min(map(core.addressing.named, cache.query(closest)), default=None)
+            return nearest and on_own_bank(core, cell, nearest, are_walkable)
 
     def neighbors(self, cell: Cell) -> list[NavEdge]:
         """Every legal step from a cell."""
-        cache, located = self._cache, self._cache.locate("cell", cell)
+        cache, number = self._cache, one_cell(self.world, "cell", cell)
 
         def steps(_: Scratch) -> list[NavEdge]:
-            node, edge, edges = int(cache.prepare(cache.nodes(located))[0]), -1, []
+            node, edge, edges = int(cache.prepare(cache.nodes(number))[0]), -1, []
             while (step := _step_from(cache.tables.graph, node, edge))[1] != NO_NODE:
                 edge, other, weight = step
                 target = core_of(self.world).addressing.named(cache.store.cells_of(np.array(other)))
@@ -332,9 +421,10 @@ class Navigator:
 
         def numbered(_: Scratch) -> Ints:
             cache.build_all()
-            assert cache.islands is not None
+            islands = cache.reach.islands
+            assert islands is not None
             nodes = np.flatnonzero(cache.tables.graph.cost)
-            found = cache.islands.mutual().of(nodes)
+            found = islands.mutual().of(nodes)
             sizes = np.bincount(found)
             firsts = np.zeros_like(sizes)
             firsts[found[::-1]] = nodes[::-1]
@@ -344,13 +434,34 @@ class Navigator:
 
         return cache.query(numbered)
 
-    @cached_property
-    def _by_time(self) -> Obstacles:
-        """Lends tables whose costs are times: those of a walker that avoids only its forbidden zones."""
-        if not penalties_of(self.walker):
-            return self._obstacles
-        forbidden = {name: None for name, factor in self.walker.avoid.items() if factor is None}
-        return Obstacles(GraphCache(self.world, dataclasses.replace(self.walker, avoid=forbidden)))
+    def _request(
+        self,
+        start: int,
+        goals: Goals,
+        algorithm: str,
+        max_nodes: int | None,
+        partial: bool,
+        via: Cells | None,
+        conditions: Conditions,
+    ) -> Request:
+        if _checks.choice("algorithm", algorithm, _ALGORITHMS) == "any_angle":
+            require_diagonals(self.walker, keyword("algorithm", algorithm))
+        max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
+        stops = NO_INTS if via is None else some_cells(self.world, "via", via)
+        return Request(start, goals, algorithm, _checks.flag("partial", partial), max_nodes, stops, conditions)
+
+    def _any_angle(self, any_angle: bool, conditions: Conditions) -> bool:
+        """For a field or a matrix."""
+        if any_angle := _checks.flag("any_angle", any_angle):
+            require_diagonals(self.walker, argument("any_angle"))
+        if any_angle and conditions.timetable.applies:
+            raise InvalidValueError(
+                argument("any_angle")
+                + " interpolates costs, so it can't tell whether a way is in time for "
+                + argument("closes")
+                + ". Leave one of them out."
+            )
+        return any_angle
 
     def _entrances(self) -> Ints:
         """The cells by which the hierarchy enters chunks."""
@@ -361,59 +472,6 @@ class Navigator:
         """How often the hierarchy has built each chunk."""
         self._cache.update(hierarchy=True)
         return self._cache.query(lambda _: self._cache.hierarchy().rebuilds.copy())
-
-
-class _Request:
-    """The checked options of a request for routes."""
-
-    def __init__(self, cache: GraphCache, algorithm: str, max_nodes: int | None, partial: bool, adjacent: bool) -> None:
-        self._cache = cache
-        self._algorithm = _checks.choice("algorithm", algorithm, _ALGORITHMS)
-        if algorithm == "any_angle":
-            require_diagonals(cache.walker, keyword("algorithm", algorithm))
-        self._max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
-        self._partial, self._adjacent = _checks.flag("partial", partial), _checks.flag("adjacent", adjacent)
-
-    def runner(self, timetable: Timetable | None, stops: bool) -> Callable[[Located, Located], Route]:
-        """What finds each leg of one route."""
-        if timetable is None:
-            return self.run
-        return TimedRequest(self._cache, timetable, self._max_nodes, self._partial, self._adjacent, stops).run
-
-    def run(self, start: Located, goals: Located) -> Route:
-        cache = self._cache
-        snapshot = cache.store.snapshot()
-
-        def find(scratch: Scratch) -> Route:
-            first, lasts = cache.nodes(start).item(0), cache.nodes(goals)
-            if self._algorithm == "any_angle":
-                found = find_any_angle(cache, scratch, self._max_nodes, first, lasts, self._partial, self._adjacent)
-            else:
-                query = Query(cache, scratch, self._max_nodes)
-                found = query.find(first, lasts, self._algorithm, self._partial, self._adjacent)
-            return Route(cache, found, snapshot)
-
-        try:
-            return cache.query(find)
-        except StoreFullError:
-            return Route(cache, Found(Status.OUT_OF_BUDGET), snapshot)
-
-    def run_all(self, starts: Located, goals: Located, threads: int) -> list[Route]:
-        cache, routes = self._cache, cast(list[Route], [None] * len(starts))
-        if cache.gives_plain_routes and self._algorithm in ALGORITHMS and not (self._partial or self._adjacent):
-            snapshot = cache.store.snapshot()
-
-            def take(first: int, records: list[bytes]) -> None:
-                routes[first : first + len(records)] = [Route(cache, record, snapshot) for record in records]
-
-            find_all(cache, np.stack([starts, goals], 1), self._algorithm, self._max_nodes, threads, take)
-            return routes
-
-        def find(index: int) -> None:
-            routes[index] = self.run(starts[index : index + 1], goals[index : index + 1])
-
-        cache.for_each(find, len(starts), threads)
-        return routes
 
 
 def find_path(start: Cell, goal: Cell, nav: Navigator) -> list[tuple[int, ...]] | None:

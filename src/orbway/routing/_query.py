@@ -1,17 +1,18 @@
-"""Choosing and driving the searches that answer one query."""
+"""Running the searches of one query, each to its end."""
 
 import math
 from collections.abc import Callable
-from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
+from orbway.base._arrays import NO_INTS, Bools, Floats, Int32s, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._jobs import (
+    ALLOWANCE,
     ASKING,
+    BEFORE_ASKING,
     COUNT,
     DONE,
     EXACT_WITHIN,
@@ -26,65 +27,34 @@ from orbway.routing._jobs import (
     find_exactly,
     find_over_gates,
 )
-from orbway.routing._records import HEAD, OUT_OF_BUDGET, UNREACHABLE, path_in
+from orbway.routing._records import found_in
 from orbway.routing._scratch import Scratch
-from orbway.routing.graph._square import nodes_beside
+from orbway.routing._status import OUT_OF_BUDGET, UNREACHABLE, Found
+from orbway.routing._status import Status as Status  # Released pickles look for it here.
 from orbway.routing.hierarchy._gate_search import WORK
-from orbway.routing.search._closest import closest_among, closest_passing
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
 from orbway.runtime._kernels import kernel
 from orbway.store._layout import CHUNK, CHUNK_BITS
-from orbway.world._cost import BLOCKED
 
-ALGORITHMS = ("hpa", "astar")
 _CELLS_PER_GATE = 20
 _SHARE_FOR_ALL = 16
 """A search that is to cover all it can has the whole world built once it has covered one cell in so many."""
-_PAGED_SNAP_RINGS = 4
-_NO_PATH, _NO_COSTS = np.empty(0, np.int32), np.empty(0)
-
-
-class Status(StrEnum):
-    """How a query ended."""
-
-    FOUND = "FOUND"
-    """The route reaches its goal. It is true with this status alone."""
-    PARTIAL = "PARTIAL"
-    """With `partial=True`: the goal is blocked or out of reach, and the route ends as close to it as it can."""
-    UNREACHABLE = "UNREACHABLE"
-    """No way joins the start to the goal."""
-    START_BLOCKED = "START_BLOCKED"
-    """The walker can't stand at the start. `Navigator.why_blocked` says why, and `Navigator.snap` where it can."""
-    GOAL_BLOCKED = "GOAL_BLOCKED"
-    """The walker can't stand at the goal. `adjacent=True` or `partial=True` ends near it instead."""
-    OUT_OF_BUDGET = "OUT_OF_BUDGET"
-    """The search gave up at `max_nodes`, or at the limits of a lazy world. There may yet be a way."""
-
-
-STATUSES = tuple(Status)
-
-
-class Found(NamedTuple):
-    status: Status
-    path: Int32s = _NO_PATH
-    cost: float = math.inf
-    expanded: int = 0
-    corners: Ints = NO_INTS
-    """Of an any-angle route: the indices in `path` at which its lines meet."""
+_GROWTH, _PROBE_SHARE = 4, 4
+"""Each time that a search has grown by the first, one from its goals may cover a part in the second of it."""
+_NO_COSTS = np.empty(0)
 
 
 class OutOfBudgetError(Exception):
     """Ends a query from deep inside. It never reaches users."""
 
 
-def head_of(found: Found) -> bytes:
-    """A record without its cells."""
-    return HEAD.pack(STATUSES.index(found.status), 0, found.expanded, found.cost)
+class Pocket(NamedTuple):
+    """All the cells that a start can reach, or all that can reach some goals."""
 
-
-def found_in(record: bytes, columns: int) -> Found:
-    outcome, _, expanded, cost = HEAD.unpack_from(record)
-    return Found(STATUSES[outcome], path_in(record, columns), cost, expanded)
+    nodes: Ints
+    holds_start: bool
+    until: float = math.inf
+    """For a start's: the time up to which that was followed."""
 
 
 @kernel
@@ -119,40 +89,48 @@ class Query:
     def expanded(self) -> int:
         return int(self._state.item(EXPANDED))
 
-    def find(self, start: int, goals: Ints, algorithm: str, partial: bool = False, adjacent: bool = False) -> Found:
-        """The route to the cheapest of `goals`. With `partial` there is one goal."""
-        ends = self.open_ends(goals, adjacent) if adjacent or len(goals) != 1 else goals
-        found = self._to_any(start, ends, algorithm)
-        if partial and found.status in (Status.UNREACHABLE, Status.GOAL_BLOCKED):
-            try:
-                return self._toward(start, int(goals[0]), algorithm)._replace(status=Status.PARTIAL)
-            except OutOfBudgetError:
-                return Found(Status.OUT_OF_BUDGET, expanded=self.expanded)
-        return found if len(goals) or found.status is Status.START_BLOCKED else Found(Status.UNREACHABLE)
+    def to_any(self, start: int, ends: Ints, algorithm: str) -> Found:
+        """The route to the cheapest of `ends`."""
+        record = self._run_jobs([start, ends.item(0)] if len(ends) == 1 else np.append(start, ends), 1, algorithm, 0)
+        return found_in(record, self._cache.cell_columns)
 
-    def find_some(self, pairs: Ints, algorithm: str) -> list[bytes]:
-        """The records of the routes of (start, goal) rows: of the first at least, and of all if they are quick."""
-        records = self._run_jobs(pairs.reshape(-1), len(pairs), algorithm)
-        jobs = self._scratch.jobs(self._tables, self._cache.islands)
-        return [records[start:end] for start, end in pairwise([0, *jobs.ends[: jobs.state[JOB]].tolist()])]
+    def find_some(self, jobs: Ints, algorithm: str, allowance: int = 0) -> list[bytes]:
+        """The records for rows of a start and its ends: of the first at least, and of all if they are quick.
 
-    def open_ends(self, goals: Ints, adjacent: bool = False) -> Ints:
-        """The walkable cells that count as arriving at `goals`."""
-        if adjacent:
-            goals = np.unique(self.beside(goals)[1])
-        return np.compress(self._cache.walkable(goals), goals)
+        A search that is exact from its start is OUT_OF_BUDGET after an `allowance` of expansions, if there is one.
+        """
+        records = self._run_jobs(jobs.reshape(-1), len(jobs), algorithm, allowance)
+        done = self._scratch.jobs(self._tables, self._cache.reach.islands)
+        return [records[start:end] for start, end in pairwise([0, *done.ends[: done.state[JOB]].tolist()])]
 
-    def beside(self, goals: Ints) -> tuple[Ints, Ints]:
-        """As `nodes_beside`, for this walker."""
-        self._cache.prepare(goals)
-        return nodes_beside(self._cache.store, goals, self._tables.rules.width, self._tables.graph.diagonals)
-
-    def settle(self, sources: Ints, targets: Ints, inward: bool) -> None:
-        """Run an open search until it has settled `targets`, and leave its labels in the scratch."""
+    def settle(self, sources: Ints, targets: Ints, inward: bool, limit: float = math.inf) -> None:
+        """Run an open search until it has settled `targets` or passed `limit`, and leave its labels in the scratch."""
         if len(sources):
-            self._search(sources, targets, inward, math.inf, _NO_COSTS)
+            self._search(sources, targets, inward, limit, _NO_COSTS)
         else:
             wipe(self._arrays)
+
+    def flood(self, sources: Ints, inward: bool, most: int, limit: float = math.inf) -> Ints | None:
+        """All the nodes that `sources` lead to, or that lead to them; None if it takes over `most` expansions."""
+        probe = Query(self._cache, self._scratch.second, most)
+        try:
+            probe.settle(sources, NO_INTS, inward, limit)
+        except OutOfBudgetError:
+            return None
+        return probe._arrays.touched[: probe._state[TOUCHED]].astype(np.int64)
+
+    def pocket(self, start: int, ends: Ints, limit: float) -> Pocket:
+        """For a start with no way to `ends`: whichever side runs out first. That of the start also ends at `limit`."""
+        most = BEFORE_ASKING
+        while True:
+            most = min(most, self._budget)
+            if len(ends) and (nodes := self.flood(ends, True, most)) is not None and start not in nodes:
+                return Pocket(nodes, False)
+            if (nodes := self.flood(np.array([start]), False, most, limit)) is not None:
+                return Pocket(nodes, True)
+            if most == self._budget:
+                raise OutOfBudgetError
+            most *= _GROWTH
 
     def cover(
         self,
@@ -179,12 +157,6 @@ class Query:
                 self._cache.build_all()
         return np.flatnonzero(reached), search.label
 
-    def closest_walkable(self, node: int, within: float = math.inf) -> Ints:
-        """The walkable cells that tie for closest, `within` metres. A paged world is looked at only near `node`."""
-        store = self._cache.store
-        rings = math.inf if store.is_whole else _PAGED_SNAP_RINGS
-        return closest_passing(store, node, self._cache.walkable, rings, within)
-
     def _search(
         self, sources: Ints, targets: Ints, inward: bool, limit: float, initial: Floats, until: int = NO_PAUSE
     ) -> bool:
@@ -207,19 +179,22 @@ class Query:
             raise OutOfBudgetError
         self._cache.supply(self._scratch)
 
-    def _to_any(self, start: int, ends: Ints, algorithm: str) -> Found:
-        record = self._run_jobs([start, ends.item(0)] if len(ends) == 1 else np.append(start, ends), 1, algorithm)
-        return found_in(record, self._cache.cell_columns)
+    def _is_walled_in(self, start: int, goals: Ints, most: int) -> bool:
+        """Whether a search from the goals runs out, within `most` expansions, and hasn't met the start."""
+        nodes = self.flood(goals[self._cache.walkable(goals)], True, most)
+        return nodes is not None and start not in nodes
 
-    def _run_jobs(self, ends: Ints | list[int], count: int, algorithm: str) -> bytes:
+    def _run_jobs(self, ends: Ints | list[int], count: int, algorithm: str, allowance: int) -> bytes:
         """Drive the kernels of `_jobs.py`, and give their records."""
-        cache, scratch, each = self._cache, self._scratch, len(ends) // count - 1
-        scratch.jobs(self._tables, cache.islands, ends=len(ends)).ends[: len(ends)] = ends
+        cache, scratch, reach, each = self._cache, self._scratch, self._cache.reach, len(ends) // count - 1
+        jobs = scratch.jobs(self._tables, reach.islands, ends=len(ends))
+        jobs.ends[: len(ends)], jobs.state[ALLOWANCE] = ends, allowance
         within, begin_at = EXACT_WITHIN if algorithm == "hpa" else math.inf, self.expanded
         hierarchy, budget, gate_budget = None, self._budget, self._budget
+        probe_at = NO_PAUSE if reach.decides else self.expanded + BEFORE_ASKING
         while True:
-            jobs = scratch.jobs(self._tables, cache.islands)
-            pause_at = min(budget, self.expanded + PAUSE_EVERY)
+            jobs = scratch.jobs(self._tables, reach.islands)
+            pause_at = min(budget, probe_at, (self.expanded // PAUSE_EVERY + 1) * PAUSE_EVERY)
             if hierarchy is None:
                 result = find_exactly(jobs, begin_at, count, each, within, self._budget, pause_at)
             else:
@@ -229,14 +204,16 @@ class Query:
                 gate_search.state[WORK] = 0
             scratch.check_queue()
             if result > 0:
+                jobs.state[ALLOWANCE] = 0
                 return jobs.records.data.cast("B")[:result].tobytes()
             begin_at, stage = RESUME, jobs.state.item(STAGE)
-            budget = gate_budget if FAR <= stage < DONE else self._budget
+            over_gates = FAR <= stage < DONE
+            budget = gate_budget if over_gates else self._budget
             if result == FULL:
-                scratch.jobs(self._tables, cache.islands, records=4 * len(jobs.records))
+                scratch.jobs(self._tables, reach.islands, records=4 * len(jobs.records))
             elif result == ASKING:
                 start, goals = ends_of(jobs, each)
-                if not cache.joined(scratch, np.array([start]), goals, True).any():
+                if not reach.between(np.array([start]), goals, True).any():
                     end_job(jobs, UNREACHABLE)
             elif stage == FAR and hierarchy is None:
                 hierarchy = cache.hierarchy(self._by_default)
@@ -247,33 +224,8 @@ class Query:
             else:
                 # A batch that has taken long ends with this job.
                 jobs.state[COUNT] = jobs.state[JOB] + 1
-
-    def _toward(self, start: int, goal: int, algorithm: str) -> Found:
-        """The route to the closest cell within reach; of equally close ones, to the cheapest."""
-
-        def to_any(ends: Ints) -> Found | None:
-            found = self._to_any(start, ends, algorithm)
-            if found.status is Status.OUT_OF_BUDGET:
-                raise OutOfBudgetError
-            return found if found.status is Status.FOUND else None
-
-        if self._cache.islands_decide:
-            found = to_any(self._closest_within_reach(start, goal))
-        else:
-            found = to_any(self.closest_walkable(goal)) if self._tables.graph.cost[goal] == BLOCKED else None
-            found = found or to_any(self._closest_seen(start, goal))
-        assert found is not None
-        return found
-
-    def _closest_within_reach(self, start: int, goal: int) -> Ints:
-        def within_reach(nodes: Ints) -> Array:
-            passing = self._cache.walkable(nodes)
-            passing[passing] = self._cache.joined(self._scratch, np.array([start]), nodes[passing])
-            return passing
-
-        return closest_passing(self._cache.store, goal, within_reach, math.inf)
-
-    def _closest_seen(self, start: int, goal: int) -> Ints:
-        self.settle(np.array([start]), np.array([goal]), False)
-        seen = self._arrays.touched[: self._state[TOUCHED]].astype(np.int64)
-        return closest_among(self._cache.store, seen, goal)
+                if self.expanded >= probe_at:
+                    most = max(BEFORE_ASKING, probe_at * (_CELLS_PER_GATE if over_gates else 1) // _PROBE_SHARE)
+                    probe_at *= _GROWTH
+                    if self._is_walled_in(*ends_of(jobs, each), most):
+                        end_job(jobs, UNREACHABLE)

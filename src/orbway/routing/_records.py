@@ -9,14 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway.base._arrays import Floats, Int32s, Ints
+from orbway.base._arrays import NO_INTS, Array, Floats, Int32s, Ints
+from orbway.routing._status import STATUSES, Found, Status
 from orbway.routing.graph._graph import Graph, elevation_of
 from orbway.runtime._intrinsics import float_to_bits
 from orbway.runtime._kernels import brief_kernel, inline, routine, unsigned, wide
 from orbway.store._layout import column_indices, column_of, level_index_of
 
-FOUND, PARTIAL, UNREACHABLE, START_BLOCKED, GOAL_BLOCKED, OUT_OF_BUDGET = range(6)
-"""Outcomes, in the order of `Status`."""
 HEAD = struct.Struct("qqqd")
 head_in: Callable[[bytes], tuple[int, int, int, float]] = HEAD.unpack_from
 _HEAD_WORDS, _HEAD_BYTES, _WORD = HEAD.size // 8, HEAD.size, np.dtype(np.int64)
@@ -48,10 +47,26 @@ def _describe(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: flo
     write_record(graph, outcome, path, expanded, cost, words)
 
 
-def record_of(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: float) -> bytes:
-    words = np.empty(record_words(len(path), graph.layout.shape.is_planet), np.int64)
-    _describe(graph, outcome, path if path.flags.writeable else path.copy(), expanded, float(cost), words)
+def record_of(graph: Graph, found: Found) -> bytes:
+    path, words = found.path, np.empty(record_words(len(found.path), graph.layout.shape.is_planet), np.int64)
+    outcome, nodes = STATUSES.index(found.status), path if path.flags.writeable else path.copy()
+    _describe(graph, outcome, nodes, found.expanded, float(found.cost), words)
     return words.tobytes()
+
+
+def record_from(
+    status: Status, expanded: int, cost: float, cells: Ints, elevations: Floats, path: Array = NO_INTS
+) -> bytes:
+    """A record from its parts. One that is never to be smoothed needs no `path`."""
+    nodes = np.zeros(len(cells) + len(cells) % 2, np.int32)
+    nodes[: len(path)] = path
+    head = HEAD.pack(STATUSES.index(status), len(cells), expanded, cost)
+    return b"".join([head, np.asarray(cells, np.int64).tobytes(), np.asarray(elevations, float).tobytes(), nodes.data])
+
+
+def found_in(record: bytes, columns: int) -> Found:
+    outcome, _, expanded, cost = HEAD.unpack_from(record)
+    return Found(STATUSES[outcome], path_in(record, columns), cost, expanded)
 
 
 def cells_in(record: bytes, columns: int) -> Ints:

@@ -2,22 +2,24 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from orbway._notebook import notebook_png
 from orbway.base import _checks
-from orbway.base._arrays import Floats, Ints, read_only
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints, read_only
 from orbway.base._errors import InvalidTypeError, LimitError
+from orbway.base._public import public
 from orbway.geometry._shape import cells_to_surface_points, running_distances, surface_points_to_positions
-from orbway.routing._cache import GraphCache, Located
-from orbway.routing._query import STATUSES, Found, Status, found_in, head_of
-from orbway.routing._records import cells_in, elevations_in, head_in, record_of
+from orbway.routing._cache import GraphCache
+from orbway.routing._records import cells_in, elevations_in, head_in, path_in, record_from, record_of
 from orbway.routing._scratch import Scratch
+from orbway.routing._status import STATUSES, Found, Status
 from orbway.routing._timing import time_costs
 from orbway.routing._walker import WALKING_SPEED
-from orbway.routing.smoothing._smoothing import Smoothed, smooth
+from orbway.routing.lines._in_time import corners_in_time
+from orbway.routing.lines._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -42,51 +44,51 @@ def water_surfaces(world: World, nodes: Ints) -> Floats:
     return np.asarray(store.ground_of(nodes) + core_of(world).water.depths(nodes))
 
 
+class _Lines(NamedTuple):
+    smoothed: Smoothed = _NOTHING_SMOOTHED
+    time_costs: tuple[float, float] | None = None
+    """Of the steps and of the lines, without penalties, where the walker has any."""
+
+
+class About(NamedTuple):
+    """What a route knows beside its record and its lines."""
+
+    speed: float = WALKING_SPEED
+    goal_index: int = 0
+    by_lines: bool = False
+    """Whether the lines are the answer, and the cells only lie under them."""
+    lift: Floats | None = None
+    """A boat's `water_surfaces`, which the record's elevations include and the lines' don't."""
+    stops: Ints | None = None
+    """The start, stops and goal that a route which isn't whole was asked for, so that its picture can mark them."""
+    legs: "tuple[Route, ...]" = ()
+
+
+@public
 class Route:
     """A way from a start to a goal, or the reason for there being none. It never changes.
 
     Costs are metres of plain level ground, so cost ÷ speed is travel time unless the walker avoids zones.
     Lengths are horizontal metres. Without a path, the arrays are empty and the costs are inf.
+    An any-angle route's `cost`, `length` and `duration` are those of its lines.
     """
 
-    _smoothed = _NOTHING_SMOOTHED
-    _lift: Floats | None = None
+    _about = About()
+    _lines = _Lines()
     _unsmoothed: tuple[GraphCache, Snapshot] | None = None
-    _time_costs: tuple[float, float] | None = None
-    """`cost` and `smooth_cost` without penalties, where the walker has any. They come with the smoothing."""
-    _stops: Ints | None = None
-    """The start, stops and goal that a route which isn't whole was asked for, so that its picture can mark them."""
+    """Where its lines are to come from, until they are first asked for."""
 
-    def __init__(
-        self,
-        cache: GraphCache,
-        found: Found | bytes,
-        snapshot: Snapshot,
-        lift: Floats | None = None,
-        smoothed: Smoothed | None = None,
-    ) -> None:
-        """Made within a query, by a Navigator or a CostField. The latter gives a boat's `water_surfaces` as `lift`.
-
-        The record of a route on the land of a whole world needs no query.
-        """
+    def __init__(self, cache: GraphCache, record: bytes, snapshot: Snapshot) -> None:
+        """A Navigator, a CostField or a Journey makes one."""
         if type(cache) is not GraphCache:
             raise InvalidTypeError("A Route comes from Navigator.route.")
-        if type(found) is not bytes:
-            assert isinstance(found, Found)
-            self._found, found = (
-                found,
-                record_of(cache.tables.graph, STATUSES.index(found.status), found.path, found.expanded, found.cost),
-            )
-        self._world, self._record, self._unsmoothed = cache.world, found, (cache, snapshot)
-        self._cells = cells_in(found, cache.cell_columns)
-        if smoothed is not None:
-            self._smoothed, self._unsmoothed = smoothed, None
-        if cache.gives_plain_routes or not len(self._cells):
-            return
-        if cache.walker.boat:
-            self._lift = water_surfaces(self._world, self._found.path.astype(np.int64)) if lift is None else lift
-        if not cache.can_recall and smoothed is None:
-            (self._smoothed, self._time_costs), self._unsmoothed = self._smooth_and_time(cache), None
+        self._world, self._record, self._unsmoothed = cache.world, record, (cache, snapshot)
+        self._cells = cells_in(record, cache.cell_columns)
+
+    def _fill(self, world: World, record: bytes, about: About, lines: _Lines) -> "Route":
+        self._world, self._record, self._about, self._lines = world, record, about, lines
+        self._cells = cells_in(record, 3 + world.is_planet)
+        return self
 
     def __bool__(self) -> bool:
         return self.status is Status.FOUND
@@ -96,15 +98,14 @@ class Route:
         return f"<Route {self.status.name}{details}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        self._smoothing()
-        decoded = {"_found": self._found, "_elevations": self._elevations}
-        return {name: part for name, part in vars(self).items() if name != "_record"} | decoded
+        lines = tuple(self._smoothing()), self._lines.time_costs
+        record = self.status, self.expanded, self.cost, self._cells, self.elevations
+        return {"world": self._world, "record": record, "about": self._about._asdict(), "lines": lines}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(
-            {name: read_only(part) if isinstance(part, np.ndarray) else part for name, part in state.items()}
-        )
-        self._record = head_of(self._found)
+        state = _migrated(state) if "_found" in state else state
+        lines = _Lines(Smoothed(*state["lines"][0]), state["lines"][1])
+        self._fill(state["world"], record_from(*state["record"]), About(**state["about"]), lines)
 
     def _repr_png_(self) -> bytes:
         return notebook_png(self)
@@ -121,9 +122,9 @@ class Route:
 
     @property
     def cost(self) -> float:
-        """The sum of the steps along `cells`, in metres of plain level ground; inf without a path.
+        """That of the steps along `cells`, or of an any-angle route's lines, in metres of plain level ground.
 
-        It includes the factors of the zones that the walker avoids, which `duration` leaves out.
+        It is inf without a path. It includes the factors of avoided zones, which `duration` leaves out.
         """
         return head_in(self._record)[3]
 
@@ -133,14 +134,19 @@ class Route:
         return head_in(self._record)[2]
 
     @property
+    def goal_index(self) -> int | None:
+        """Which of the goals that were given it serves, or comes closest to; None without a path."""
+        return self._about.goal_index if len(self._cells) else None
+
+    @property
     def cells(self) -> Ints:
         """Every cell from start to goal, as rows of (x, y, level) or (face, u, v, level)."""
         return self._cells
 
-    @property
+    @cached_property
     def elevations(self) -> Floats:
         """The foot height in each cell, in metres; on a planet, above its radius. A boat's is the water's surface."""
-        return self._elevations
+        return elevations_in(self._record, self._cells.shape[1])
 
     @cached_property
     def positions(self) -> Floats:
@@ -150,11 +156,16 @@ class Route:
     @cached_property
     def distances(self) -> Floats:
         """The horizontal metres up to each cell, from 0 at the start."""
-        return read_only(running_distances(core_of(self._world).store.shape, self._points))
+        shape = core_of(self._world).store.shape
+        steps = running_distances(shape, self._points)
+        if not (self._about.by_lines and len(steps)):
+            return read_only(steps)
+        corners = self._smoothing().waypoints
+        return read_only(np.interp(steps, steps[corners], running_distances(shape, self._points[corners])))
 
     @property
     def length(self) -> float:
-        """The horizontal metres along `cells`; 0 without a path."""
+        """The horizontal metres along `cells`, or along an any-angle route's lines; 0 without a path."""
         return float(self.distances[-1]) if len(self._cells) else 0.0
 
     @property
@@ -180,11 +191,11 @@ class Route:
     @property
     def legs(self) -> tuple["Route", ...]:
         """One route for each stretch between stops. Without stops, that is this one."""
-        return (self,)
+        return self._about.legs or (self,)
 
-    def duration(self, speed: float = WALKING_SPEED) -> float:
-        """The seconds along `cells`, for a walker that makes `speed` metres a second on plain level ground."""
-        return time_cost(self) / _checks.positive("speed", speed)
+    def duration(self, speed: float | None = None) -> float:
+        """The seconds that it takes at `speed` metres a second on plain level ground: by default the request's."""
+        return time_cost(self) / (self._about.speed if speed is None else _checks.positive("speed", speed))
 
     def sample(self, spacing: float) -> Floats:
         """Positions on the ground every `spacing` metres along the smoothed route, and at its end."""
@@ -202,18 +213,9 @@ class Route:
         a, b = self._points[smoothed.waypoints[leg]], self._points[smoothed.waypoints[leg + 1]]
         points = _along_great_circles(a, b, share) if shape.is_planet else a + share * (b - a)
         elevations = np.interp(along, *smoothed.profile.T)
-        if self._lift is not None:
-            elevations += np.interp(along, smoothed.distances, self._lift[smoothed.waypoints])
+        if (lift := self._about.lift) is not None:
+            elevations += np.interp(along, smoothed.distances, lift[smoothed.waypoints])
         return surface_points_to_positions(shape, points, elevations)
-
-    @cached_property
-    def _found(self) -> Found:
-        return found_in(self._record, self._cells.shape[1])
-
-    @cached_property
-    def _elevations(self) -> Floats:
-        elevations = elevations_in(self._record, self._cells.shape[1])
-        return elevations if self._lift is None else read_only(elevations + self._lift)
 
     @cached_property
     def _points(self) -> Floats:
@@ -221,39 +223,114 @@ class Route:
 
     def _smoothing(self) -> Smoothed:
         if (unsmoothed := self._unsmoothed) is not None:
-            cache, snapshot = unsmoothed
-            if len(self._found.path):
-                self._smoothed, self._time_costs = cache.query_at(snapshot, self._smooth_and_time)
+            if len(self._cells):
+                path = path_in(self._record, self._cells.shape[1])
+                self._lines = unsmoothed[0].query_at(unsmoothed[1], lambda cache, it: _lines_of(cache, it, path))
             self._unsmoothed = None
-        return self._smoothed
+        elif self._about.legs and len(self._cells) and not len(self._lines.smoothed.waypoints):
+            self._lines = _Lines(_end_to_end_smoothed([leg._smoothing() for leg in self._about.legs]))
+        return self._lines.smoothed
 
-    def _smooth_and_time(
-        self, cache: GraphCache, scratch: Scratch | None = None
-    ) -> tuple[Smoothed, tuple[float, float] | None]:
-        path = self._found.path
-        smoothed = smooth(cache, path, scratch, self._found.corners)
-        return smoothed, time_costs(cache, path, smoothed.waypoints) if len(cache.tables.graph.penalty) else None
+
+def _lines_of(cache: GraphCache, scratch: Scratch, path: Array, corners: Ints = NO_INTS) -> _Lines:
+    smoothed = smooth(cache, path, scratch, corners)
+    return _Lines(smoothed, time_costs(cache, path, smoothed.waypoints) if len(cache.tables.graph.penalty) else None)
+
+
+def route_of(
+    cache: GraphCache,
+    scratch: Scratch,
+    snapshot: Snapshot,
+    found: Found,
+    about: About,
+    before: float = 0.0,
+    goes_on: bool = False,
+) -> Route:
+    """Within the query that `found` it. `before` and `goes_on` are as for `corners_in_time`."""
+    graph, path, about = cache.tables.graph, found.path, about._replace(goal_index=found.goal)
+    if not len(path):
+        return Route.__new__(Route)._fill(cache.world, record_of(graph, found), about, _Lines())
+    lines = None
+    if about.by_lines or not cache.can_recall:
+        corners = corners_in_time(cache, path, before, goes_on) if graph.timetable.applies else found.corners
+        lines = _lines_of(cache, scratch, path, corners)
+        found = found._replace(cost=lines.smoothed.costs.item(-1)) if about.by_lines else found
+    record = record_of(cache.tables.graph, found)
+    if cache.walker.boat:
+        lift = water_surfaces(cache.world, path.astype(np.int64)) if about.lift is None else about.lift
+        cells, elevations = cells_in(record, cache.cell_columns), elevations_in(record, cache.cell_columns)
+        record = record_from(found.status, found.expanded, found.cost, cells, elevations + lift, path)
+        about = about._replace(lift=lift)
+    route = Route.__new__(Route)._fill(cache.world, record, about, lines or _Lines())
+    route._unsmoothed = (cache, snapshot) if lines is None else None
+    return route
+
+
+def route_without_way(world: World, status: Status, about: About) -> Route:
+    record = record_from(status, 0, math.inf, NO_INTS, np.empty(0))
+    return Route.__new__(Route)._fill(world, record, about, _Lines())
+
+
+def joined(legs: list[Route], about: About) -> Route:
+    """Legs put end to end. Each is smoothed alone, so the stops stay waypoints."""
+    failed = [leg for leg in legs if not len(leg.cells)]
+    worst, parts = next(iter(failed or [leg for leg in legs if not leg] or legs)), failed[:1] or legs
+    cells, elevations = _end_to_end([leg.cells for leg in parts]), _end_to_end([leg.elevations for leg in parts])
+    expanded, cost = sum(leg.expanded for leg in legs), math.fsum(leg.cost for leg in legs)
+    lifts = [leg._about.lift for leg in parts if leg._about.lift is not None]
+    about = about._replace(goal_index=legs[-1]._about.goal_index, lift=_end_to_end(lifts) if lifts else None)
+    record = record_from(worst.status, expanded, cost, cells, elevations)
+    return Route.__new__(Route)._fill(worst.world, record, about._replace(legs=tuple(legs)), _Lines())
+
+
+def _end_to_end(parts: list[Array]) -> Array:
+    """Each part after the first begins with the row that the one before ends with."""
+    return np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
+
+
+def _end_to_end_smoothed(legs: list[Smoothed]) -> Smoothed:
+    parts = legs[:1]
+    for leg in legs[1:]:
+        ends = [column[-1] for column in parts[-1][:-1]]
+        parts.append(Smoothed(*map(np.add, leg, [*ends, (parts[-1].distances[-1], 0)])))
+    return Smoothed(*(_end_to_end(list(columns)) for columns in zip(*parts, strict=True)))
+
+
+def _migrated(state: dict[str, Any]) -> dict[str, Any]:
+    """The state of a pickle of version 1 or 2, which held a route's attributes."""
+    found, legs, smoothed = state["_found"], state.get("_legs", ()), state.get("_smoothed", _NOTHING_SMOOTHED)
+    by_lines = len(found.corners) > 0 or any(map(is_any_angle, legs))
+    cost = math.fsum(leg.cost for leg in legs) if legs else smoothed.costs[-1] if by_lines else found.cost
+    return {
+        "world": state["_world"],
+        "record": (found.status, found.expanded, cost, state["_cells"], state["_elevations"]),
+        "about": {"by_lines": by_lines, "lift": state.get("_lift"), "stops": state.get("_stops"), "legs": legs},
+        "lines": (smoothed, state.get("_time_costs")),
+    }
 
 
 def time_cost(route: Route, smoothed: bool = False) -> float:
     """Its `cost` or its `smooth_cost`, without what the walker's `avoid` adds. Divided by a speed, that is a time."""
-    if len(route.legs) > 1:
+    if route._about.legs:
         return math.fsum(time_cost(leg, smoothed) for leg in route.legs)
-    (leg,) = route.legs
-    if (unsmoothed := leg._unsmoothed) is not None and len(unsmoothed[0].tables.graph.penalty):
-        leg._smoothing()
-    if leg._time_costs is not None:
-        return leg._time_costs[smoothed]
-    return leg.smooth_cost if smoothed else leg.cost
-
-
-def with_stops(route: Route, cache: GraphCache, stops: Located) -> Route:
-    """`route`, which keeps what it was asked for unless its own cells tell that."""
-    if not route:
-        route._stops = cache.store.cells_of(stops) if cache.store.is_whole else stops
-    return route
+    if (unsmoothed := route._unsmoothed) is not None and len(unsmoothed[0].tables.graph.penalty):
+        route._smoothing()
+    if route._lines.time_costs is not None:
+        return route._lines.time_costs[smoothed or route._about.by_lines]
+    return route.smooth_cost if smoothed else route.cost
 
 
 def is_any_angle(route: Route) -> bool:
     """Whether its `waypoints` are the result, and its `cells` only lie under them."""
-    return any(len(leg._found.corners) for leg in route.legs)
+    return route._about.by_lines
+
+
+def with_stops(route: Route, stops: Ints) -> Route:
+    """For a route that is still in the making."""
+    route._about = route._about._replace(stops=stops)
+    return route
+
+
+def stops_asked(route: Route) -> Ints | None:
+    """The cells of the start, stops and goal that were asked for, unless the route's own cells tell them."""
+    return route._about.stops

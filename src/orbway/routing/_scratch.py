@@ -15,7 +15,7 @@ from orbway.routing.graph._islands import Islands, Parts, make_parts
 from orbway.routing.graph._tables import Tables
 from orbway.routing.hierarchy._gate_search import GateSearch, fitted, make_gate_search
 from orbway.routing.hierarchy._hierarchy import Hierarchy
-from orbway.routing.search._queue import enlarged, overflowed
+from orbway.routing.search._queue import Queue, enlarged, make_queue, overflowed
 from orbway.routing.search._search import NO_PAUSE, Search, make_search
 from orbway.runtime._kernels import without_dispatch
 
@@ -35,6 +35,7 @@ class Scratch:
     def __init__(self, nodes: int) -> None:
         self._nodes, self._gate_search = nodes, make_gate_search()
         self._jobs: Jobs | None = None
+        self._queue: tuple[int, Queue] | None = None
         self.supplies = 0
         self.handle_at = -1
         """The count of its cache's writes for which `handle` holds."""
@@ -42,6 +43,17 @@ class Scratch:
     @cached_property
     def search(self) -> Search:
         return make_search(self._nodes, _QUEUE_CAPACITY)
+
+    @cached_property
+    def second(self) -> "Scratch":
+        """For a search beside the first."""
+        return Scratch(self._nodes)
+
+    def queue_of(self, capacity: int) -> Queue:
+        """One with exactly this room, so that whether it overflows doesn't depend on earlier searches."""
+        if self._queue is None or self._queue[0] != capacity or overflowed(self._queue[1]):
+            self._queue = capacity, make_queue(capacity, 4 * capacity)
+        return self._queue[1]
 
     def jobs(self, tables: Tables, islands: Islands | None, ends: int = 0, records: int = 0) -> Jobs:
         """For route queries on the present tables, with so much room at least. They keep their state."""

@@ -9,14 +9,14 @@ from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing.any_angle._parents import node_before
 from orbway.routing.graph._graph import Graph, cheapest_step, penalty_at, weight_to_metres, without_penalties
+from orbway.routing.lines._line import price_line
 from orbway.routing.search._labels import cost_in
-from orbway.routing.smoothing._line import price_line
 from orbway.runtime._kernels import kernel, wide
 from orbway.store._layout import CHUNK, NO_NODE, column_of, column_point
 
 
 @kernel
-def _price_path(graph: Graph, path: Int32s, waypoints: Ints, no_profile: Floats) -> tuple[float, float]:
+def _price_path(graph: Graph, path: Int32s, waypoints: Ints) -> tuple[float, float]:
     layout, steps, lines = graph.layout, 0.0, 0.0
     for index in range(1, len(path)):
         steps += cheapest_step(graph, wide(path[index - 1]), wide(path[index]))[1]
@@ -25,14 +25,14 @@ def _price_path(graph: Graph, path: Int32s, waypoints: Ints, no_profile: Floats)
         edge, step = cheapest_step(graph, start, end)
         if edge < DIRECTIONS or waypoints[index] > waypoints[index - 1] + 1:
             point = column_point(layout, column_of(layout, start))
-            cost = price_line(graph, start, point, end, math.inf, math.inf, no_profile)[0]
+            cost = price_line(graph, start, point, end, math.inf, math.inf, graph.no_profile)[0]
         lines += cost if cost < math.inf else weight_to_metres(layout.shape, step)
     return weight_to_metres(layout.shape, steps), lines
 
 
 def time_costs(cache: GraphCache, path: Int32s, waypoints: Ints) -> tuple[float, float]:
     """Within the query that smoothed `path`: the metres of its steps, and those of its lines."""
-    return _price_path(without_penalties(cache.tables.graph), path, waypoints, np.empty((0, 2)))
+    return _price_path(without_penalties(cache.tables.graph), path, waypoints)
 
 
 @kernel

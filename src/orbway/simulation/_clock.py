@@ -12,7 +12,7 @@ def ticks_in(seconds: float, tick_seconds: float) -> int:
 
 
 def ticks_between(game_ticks: int, tick_seconds: float) -> int:
-    """How often to do what a game does once in `game_ticks`, which is a power of two, as the result is.
+    """How often to do what a game does once in `game_ticks`. A power of two gives a power of two.
 
     Longer ticks do it after fewer of them, so that it keeps to real time, and at last in every one.
     """

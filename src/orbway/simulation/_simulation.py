@@ -11,7 +11,7 @@ from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
-from orbway.routing._query import ALGORITHMS
+from orbway.routing._request import ALGORITHMS
 from orbway.routing._walker import Walker
 from orbway.runtime._interrupts import interrupt_waits, uninterrupted
 from orbway.runtime._threads import thread_count
@@ -245,7 +245,7 @@ class Simulation:
             if len(traffic.roster.agents):
                 rehearse_bodies(Simulation)
             with store.lock:
-                for kind in traffic.kinds if store.is_whole else ():
+                for kind in traffic.kinds:
                     kind.build_ahead(hierarchy=kind.number in far)
                 traffic.has_new_orders = False
 

@@ -104,10 +104,15 @@ def column_indices(layout: Layout, column: int) -> tuple[int, int, int]:
 
 
 @inline
-def node_rank(layout: Layout, node: int) -> int:
+def rank_of(shape: Shape, level_index: Any, face: Any, u: Any, v: Any) -> Any:
     """A number that orders cells by level, face, v and u."""
+    return ((level_index * 6 + face) * shape.height + v) * shape.width + u
+
+
+@inline
+def node_rank(layout: Layout, node: int) -> int:
     face, u, v = column_indices(layout, column_of(layout, node))
-    return ((level_index_of(layout, node) * 6 + face) * layout.shape.height + v) * layout.shape.width + u
+    return wide(rank_of(layout.shape, level_index_of(layout, node), face, u, v))
 
 
 @inline

@@ -107,15 +107,17 @@ class Slots:
         spare = (self.key >= 0) & ~self.pinned
         spare[with_patches_around(self.layout, np.concatenate(in_use), self.margin)] = False
         candidates = np.flatnonzero(spare)
-        if len(candidates) < least:
-            raise StoreFullError(
-                "This world's "
-                + argument("memory_budget")
-                + f" holds {self.layout.columns:,} columns, and more are needed at once. "
-                "Work on a smaller region, or raise " + argument("memory_budget") + "."
-            )
+        self.require_room(least + self.count - len(candidates))
         by_age = candidates[np.argsort(self._last_needed()[candidates], kind="stable")]
         return by_age[: most or max(least, self.count // _DROPPED_AT_ONCE)]
+
+    def require_room(self, patches: int) -> None:
+        if patches > self.count:
+            budget = argument("memory_budget")
+            raise StoreFullError(
+                f"This world's {budget} holds {self.layout.columns:,} columns, and more are needed at once. "
+                f"Work on a smaller region, or raise {budget}."
+            )
 
     def release(self, slots: Ints, beside: Ints) -> None:
         """Free slots. `beside` are the patches that touch them and stay."""

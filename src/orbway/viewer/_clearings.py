@@ -4,7 +4,7 @@ import numpy as np
 
 from orbway.base._arrays import Ints
 from orbway.routing._navigator import Navigator
-from orbway.routing.journeys._blocks import cells_to_numbers, numbers_to_cells
+from orbway.store._lasting import cells_to_lasting, lasting_to_cells
 from orbway.world._core import core_of
 
 _REACH = 80
@@ -26,16 +26,16 @@ class Clearings:
     def goals(self, cells: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
         """The rows of `cells` that can be stood on, and for each a cell of its own clearing."""
         rows = np.flatnonzero(self._navigator.is_walkable(cells))
-        numbers = cells_to_numbers(self._store.shape, cells[rows])
+        numbers = cells_to_lasting(self._store.shape, cells[rows])
         goals, waiting, untried = numbers.copy(), np.ones(len(rows), np.bool_), iter(self._known[:])
         while waiting.any():
             if (clearing := next(untried, None)) is None:
-                clearing = np.sort(cells_to_numbers(self._store.shape, self.around(cells[rows[waiting.argmax()]])))
+                clearing = np.sort(cells_to_lasting(self._store.shape, self.around(cells[rows[waiting.argmax()]])))
                 self._known = [clearing, *self._known[: _MOST_KEPT - 1]]
             inside = waiting & (clearing.take(np.searchsorted(clearing, numbers), mode="clip") == numbers)
             goals[inside] = random.choice(clearing, np.count_nonzero(inside))
             waiting &= ~inside
-        return rows, numbers_to_cells(self._store, goals)
+        return rows, lasting_to_cells(self._store.shape, goals)
 
 
 def walking_reach(navigator: Navigator, cell: Ints, steps: int) -> float:

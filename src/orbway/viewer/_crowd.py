@@ -9,7 +9,7 @@ from orbway.base._arrays import Ints
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
-from orbway.routing._query import Status
+from orbway.routing._status import Status
 from orbway.simulation._events import Events
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState

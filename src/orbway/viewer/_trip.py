@@ -10,8 +10,8 @@ import numpy as np
 from orbway.base._arrays import Array, Ints
 from orbway.base._errors import InvalidValueError
 from orbway.geometry._shape import cells_to_surface_points, running_distances
-from orbway.routing._query import Status
 from orbway.routing._route import Route, time_cost
+from orbway.routing._status import Status
 from orbway.routing._walker import WALKING_SPEED
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._stage import Stage

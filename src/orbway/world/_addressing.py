@@ -1,7 +1,6 @@
 """Turning whatever users call a cell into node numbers. All input is checked here, once."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Number
@@ -196,10 +195,9 @@ class Addressing:
             return self._place_rows(name, [cells], level)[0], None
         # The keys of `world.places` say all that its values do.
         if isinstance(cells, Mapping) and any(self.places.get(key, self) is not cells[key] for key in cells):
-            warnings.warn(
-                f"{name} is a dict, whose values are ignored. Pass list({name}) as the cells, and the values in "
-                "an argument of their own, such as initial= of cost_field.",
-                stacklevel=2,
+            raise InvalidTypeError(
+                f"{name} is a dict, whose values would be lost. Pass list({name}) as the cells, and the values in "
+                "an argument of their own, such as initial= of cost_field."
             )
         if not isinstance(cells, np.ndarray):
             try:

@@ -20,6 +20,9 @@ BLOCKED = 0
 FORBIDDEN = MAX_CELL_COST + 1
 """In a cost table. It outranks every cost, as a condition that blocks must."""
 
+HOLE, SOLID, NO_FRICTION, NO_SUPPORT, BY_WATER, BY_TILE, BY_SNOW, BY_MUD = range(-1, -9, -1)
+"""A verdict on a cell is its cost or, below 0, why nobody can stand there."""
+
 LEAST_FRICTION, MOST_FRICTION = 1e-20, 1e20
 """Sums of steps across a chunk have to fit a float32."""
 _USE_FRICTION = "To keep real values as they are, use them as friction"
@@ -75,27 +78,35 @@ def stands_on_soil(terrain: Terrain, node: int) -> bool:
 
 
 @inline
-def cell_cost(terrain: Terrain, table: CostTable, node: int, on_foot: bool) -> int:
-    """The largest of the base cost and the conditions present, or BLOCKED. Slope isn't looked at."""
-    cost = wide(table.tile[terrain.tile[node]])
-    if cost == FORBIDDEN or not has_support(terrain, node):
-        return BLOCKED
+def verdict_of(table: CostTable, tile: int, base_cost: int, water: int, snow: int, wetness: int) -> int:
+    """The largest of a cell's base cost and its conditions, or the one of them that is forbidden."""
+    own, conditions = wide(table.tile[tile]), max(table.water[water], table.snow[snow], table.wetness[wetness])
+    if max(own, conditions) < FORBIDDEN:
+        return max(base_cost or own, conditions)
+    if own == FORBIDDEN or table.water[water] == FORBIDDEN:
+        return SOLID if is_solid(tile) else BY_WATER if table.water[water] == FORBIDDEN else BY_TILE
+    return BY_SNOW if table.snow[snow] == FORBIDDEN else BY_MUD
+
+
+@inline
+def cell_verdict(terrain: Terrain, table: CostTable, node: int, on_foot: bool) -> int:
+    """Slope isn't looked at."""
+    tile = wide(terrain.tile[node])
     if math.isnan(ground_at(terrain.ground, column_of(terrain.layout, node))):
-        return BLOCKED
+        return HOLE
+    if is_solid(tile) or not has_support(terrain, node):
+        return SOLID if is_solid(tile) else NO_SUPPORT
     if on_foot and not friction_at(terrain.friction, node) < math.inf:
-        return BLOCKED
-    if terrain.base_cost[node] != 0:
-        cost = wide(terrain.base_cost[node])
-    cost = max(cost, table.water[terrain.water_level[node]], table.snow[terrain.snow[node]])
-    if stands_on_soil(terrain, node):
-        cost = max(cost, table.wetness[terrain.wetness[node]])
-    return BLOCKED if cost == FORBIDDEN else cost
+        return NO_FRICTION
+    wetness = wide(terrain.wetness[node]) if stands_on_soil(terrain, node) else 0
+    water, snow = wide(terrain.water_level[node]), wide(terrain.snow[node])
+    return verdict_of(table, tile, wide(terrain.base_cost[node]), water, snow, wetness)
 
 
 @kernel
 def cell_costs(terrain: Terrain, table: CostTable, nodes: Ints, out: Ints) -> None:
     for index, node in enumerate(nodes):
-        out[index] = cell_cost(terrain, table, node, True)
+        out[index] = max(cell_verdict(terrain, table, node, True), BLOCKED)
 
 
 def checked_costs(name: str, costs: object, cost_scale: float | None = None) -> Bytes:

@@ -1,4 +1,4 @@
-"""What the states of older saves and pickles mean today. No other module knows of older versions.
+"""What the states of older saves and pickles mean today. Only routes and fields see to their own pickles.
 
 A pickle states no version, so an older state is told by the entries that it lacks. Whoever adds an entry gives here
 the value with which an older state goes on as it did.
@@ -23,9 +23,12 @@ _SIMULATION = {
     "flow": "cellular",
     "tick_seconds": 1 / 60,
     **{f"movers.orders.{name}": ZEROS for name in ("target", "within", "reason", "resting", "partial", "falls_short")},
+    **{f"movers.orders.{name}": ZEROS for name in ("stage", "choices", "untried")},
+    **{f"movers.queued.{name}": ZEROS for name in ("id", "choices")},
+    **{f"movers.choices.{name}": np.zeros(0, np.int64) for name in ("cells", "sizes")},
     **{f"movers.legs.{name}": ZEROS for name in ("aim", "solid", "detouring")},
 }
-_KIND_OF_MOVER = {"compare_from": 0, "compare_at": 0, "edited_at": 0}
+_KIND_OF_MOVER = {"compare_from": 0, "compare_at": 0, "edited_at": 0, "land": np.zeros(0, np.int64)}
 _WALKER = {"slope_rule": "gentlest"}
 _RENAMED_SINCE_1 = {"movers.bodies.spot": "movers.bodies.point", "movers.legs.last_spot": "movers.legs.last_point"}
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
-from orbway.routing.any_angle._parents import NO_EDGE, OTHER_EDGE, PARENT, best_other_edge
+from orbway.routing.any_angle._parents import NO_EDGE, OTHER_EDGE, PARENT
 from orbway.routing.any_angle._triangles import (
     Apex,
     beside,
@@ -40,6 +40,7 @@ from orbway.routing.graph._graph import (
     node_beside,
 )
 from orbway.routing.graph._rules import SHORTEST_STEP
+from orbway.routing.lines._line import price_line
 from orbway.routing.search._heuristic import no_heuristic
 from orbway.routing.search._labels import UNREACHED, cost_in, extended, label_of
 from orbway.routing.search._queue import least_key, push, restart, take_batch
@@ -53,8 +54,9 @@ from orbway.routing.search._search import (
     advance,
     all_ready,
     begin,
+    best_other_edge,
+    drain,
 )
-from orbway.routing.smoothing._line import price_line
 from orbway.runtime._intrinsics import bits_to_float, prefetch
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._structs import Struct
@@ -102,7 +104,6 @@ class AnyAngle(Struct):
     """The places that have a triangle to try."""
     offsets: Ints
     """Those of the graph, and then a row for each place, in case its cell is IRREGULAR."""
-    no_profile: Floats
     state: Floats
     bucket_pace: float
     """The widest bucket that suits a cell of cost 1."""
@@ -120,7 +121,6 @@ def make_any_angle(graph: Graph, search: Search) -> AnyAngle:
         np.zeros(batch, PARENT),
         np.zeros(batch, np.int64),
         np.pad(graph.offsets, ((0, batch), (0, 0))),
-        np.zeros((0, 2)),
         np.zeros(3),
         _BUCKET_IN_STEPS * shortest * UNIT * float(slopes.factors.min()),
         math.tan(slopes.angles[slopes.factors.argmin()]),
@@ -247,7 +247,7 @@ def _by_line(graph: Graph, labels: Ints, extra: AnyAngle, node: int, parent: int
         origin = node_beside(graph, origin, wide(extra.parents[origin].edge))
     start, end = (node, origin) if inward else (origin, node)
     point = column_point(graph.layout, column_of(graph.layout, start))
-    metres = price_line(graph, start, point, end, math.inf, math.inf, extra.no_profile)[0]
+    metres = price_line(graph, start, point, end, math.inf, math.inf, graph.no_profile)[0]
     return cost_in(labels[origin]) + metres_to_weight(graph.layout.shape, metres) if metres < math.inf else math.inf
 
 
@@ -279,11 +279,7 @@ def _settle(graph: Graph, labels: Ints, extra: AnyAngle, apex: Apex, place: int,
 @routine
 def _narrow(search: Search, extra: AnyAngle, count: int, width: float) -> None:
     """Queue again all that waits, and the `count` nodes of the batch, in buckets at most `width` wide."""
-    queue, waiting = search.queue, search.path
-    for index in range(count):
-        waiting[index] = search.batch[index]
-    while least_key(queue) < math.inf:
-        count += take_batch(queue, search.label, waiting[count:], 0, len(waiting) - count)
+    queue, waiting, count = search.queue, search.path, drain(search, count)
     extra.state[_WIDTH] = 2.0 ** math.floor(math.log2(width))
     restart(queue, extra.state[_WIDTH])
     for node in waiting[:count]:

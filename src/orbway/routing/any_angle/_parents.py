@@ -4,10 +4,9 @@ import numpy as np
 
 from orbway.base._arrays import Array, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS
-from orbway.routing.graph._graph import Graph, is_ready, next_step, node_beside
-from orbway.routing.search._labels import UNREACHED, extended
-from orbway.routing.search._search import previous_node
-from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.routing.graph._graph import Graph, is_ready, node_beside
+from orbway.routing.search._search import best_other_edge, previous_node
+from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import NO_NODE
 
 PARENT = np.dtype([("edge", np.uint8), ("triangle", np.uint8), ("hops", np.uint8), ("drift", np.int8)])
@@ -18,18 +17,6 @@ hops      the cells on the way back to a source, a ladder, a ramp or a link, wit
 drift     how far that way strays clockwise of the true one, in 64ths of a cell"""
 OTHER_EDGE, NO_EDGE = DIRECTIONS, DIRECTIONS + 1
 NO_PARENTS = np.zeros(0, PARENT)
-
-
-@routine
-def best_other_edge(graph: Graph, labels: Ints, node: int, inward: bool) -> tuple[int, int]:
-    """The node whose ladder, ramp or link gives `node` the lowest label, and that label."""
-    best, lowest = NO_NODE, UNREACHED
-    edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), not inward)
-    while other != NO_NODE:
-        if labels[other] < labels[node] and extended(labels[other], weight) < lowest:
-            best, lowest = other, extended(labels[other], weight)
-        edge, other, weight = next_step(graph, node, edge, not inward)
-    return best, lowest
 
 
 @inline

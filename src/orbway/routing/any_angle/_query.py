@@ -6,15 +6,16 @@ from orbway.base._arrays import Array, Floats, Int32s, Ints
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import Message, keyword
 from orbway.routing._cache import GraphCache
-from orbway.routing._query import Found, OutOfBudgetError, Query, Status
+from orbway.routing._query import OutOfBudgetError, Query
 from orbway.routing._scratch import Scratch
+from orbway.routing._status import Found, Status
 from orbway.routing._walker import Walker
 from orbway.routing.any_angle._front import make_any_angle, run_any_angle
 from orbway.routing.any_angle._parents import follow_parents
-from orbway.routing.any_angle._tightening import cells_under, tighten
 from orbway.routing.graph._graph import Graph, metres_to_weight
+from orbway.routing.lines._smoothing import smooth
+from orbway.routing.lines._tightening import cells_under, tighten
 from orbway.routing.search._search import Search
-from orbway.routing.smoothing._smoothing import smooth
 from orbway.store._layout import CHUNK
 
 _ROUNDING = 1 + 1e-8
@@ -61,18 +62,12 @@ def along_lines(cache: GraphCache, scratch: Scratch, *ways: Int32s) -> Found:
     """Within a query: the cheapest route of straight lines that any of `ways` can be tightened to."""
     tightened = (tighten(cache, scratch, np.ascontiguousarray(way)) for way in ways)
     lines = min(tightened, key=lambda lines: lines.costs[-1])
-    return Found(Status.FOUND, *cells_under(cache, lines), corners=np.cumsum(lines.steps))
+    return Found(Status.FOUND, cells_under(cache, lines), lines.costs.item(-1), corners=np.cumsum(lines.steps))
 
 
-def find_any_angle(
-    cache: GraphCache, scratch: Scratch, max_nodes: int | None, start: int, goals: Ints, partial: bool, adjacent: bool
-) -> Found:
-    """As `Query.find`. The grid's route tells whether there is a way, bounds the search, and is a rival at the end."""
-    query = Query(cache, scratch, max_nodes)
-    grid = query.find(start, goals, "astar", partial, adjacent)
-    if len(grid.path) < 2:
-        return grid
-    ends = query.open_ends(goals, adjacent) if grid.status is Status.FOUND else grid.path[-1:].astype(np.int64)
+def at_any_angle(cache: GraphCache, scratch: Scratch, max_nodes: int | None, grid: Found, ends: Ints) -> Found:
+    """Within a query: the best lines to `ends`. The `grid`'s route bounds the search, and is a rival at the end."""
+    start = grid.path.item(0)
     spread = AnyAngleQuery(cache, scratch, None if max_nodes is None else max(max_nodes - grid.expanded, 0))
     limit = metres_to_weight(cache.store.shape, grid.cost) * _ROUNDING
     try:

@@ -1,53 +1,105 @@
-"""Saying in words why a walker can't stand in a cell."""
+"""Putting the verdicts of the rules for standing and stepping into words, as phrases that follow "blocked by"."""
 
 import math
 
 import numpy as np
 
-from orbway.routing.graph._square import holds_fence, square_under
-from orbway.routing.graph._standing import overhead_of
+from orbway.routing.graph import _standing, _stepping
+from orbway.routing.graph._build_state import BuildState
+from orbway.routing.graph._graph import Graph, can_step
+from orbway.routing.graph._limits import may_climb
+from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._standing import standing
+from orbway.routing.graph._stepping import barrier_between
 from orbway.routing.graph._tables import Tables
+from orbway.runtime._kernels import brief_kernel
+from orbway.store._layout import column_of
+from orbway.store._terrain import Terrain
 from orbway.store._tiles import Tile
-from orbway.world._cost import BLOCKED, FORBIDDEN, has_support, is_solid, stands_on_soil
-from orbway.world._slope import ground_gradient
+from orbway.world import _cost
+from orbway.world._slope import ground_gradient, rise_and_run
 
 _SOLIDS = {Tile.WALL: "a wall", Tile.ROCK: "rock", Tile.SOIL: "solid soil"}
+_CAUSES = {
+    _cost.HOLE: "a hole in the map (no data)",
+    _cost.NO_FRICTION: "friction that can't be walked on (no data, or inf)",
+    _cost.NO_SUPPORT: "a drop (nothing to stand on)",
+    _cost.BY_SNOW: "snow that this walker may not enter",
+    _cost.BY_MUD: "mud that this walker may not enter",
+    _standing.AT_EDGE: "the edge of the map",
+}
+_BARRIERS = {
+    _stepping.FENCE: "a fence",
+    _stepping.RAMP_SIDE: "the side of a ramp",
+    _stepping.NO_HEADROOM: "a ledge with too little headroom",
+}
+
+
+@brief_kernel
+def _judge_cell(terrain: Terrain, rules: Rules, state: BuildState, node: int) -> tuple[int, int, int]:
+    return standing(terrain, rules, state, node)
+
+
+@brief_kernel
+def _judge_step(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, side: int) -> tuple[int, float, bool]:
+    """Gives the barrier, the gradient, and whether `max_up` and `max_down` allow that."""
+    rise, run = rise_and_run(graph.layout, graph.ground, column_of(graph.layout, a), side)
+    return barrier_between(graph, rules, state, a, b, side, rise), rise / run, may_climb(graph.limits, rise, run)
 
 
 def blockage(tables: Tables, node: int) -> str | None:
-    """What is in the way, as a phrase that follows "blocked by", or None for a walkable cell."""
-    if tables.graph.cost[node] != BLOCKED:
+    """What keeps the walker out of a READY cell, or None if nothing does."""
+    if tables.graph.cost[node] != _cost.BLOCKED:
         return None
-    terrain, rules, column = tables.store.terrain, tables.rules, node % tables.store.columns
-    tile, water = Tile(terrain.tile[node]), int(terrain.water_level[node])
-    if np.isnan(tables.store.ground[column]):
-        return "a hole in the map (no data)"
-    if is_solid(tile):
-        return _SOLIDS[tile]
-    if not (rules.afloat or np.isfinite(tables.store.friction_of(np.array([node]))[0])):
-        return "friction that can't be walked on (no data, or inf)"
-    if not has_support(terrain, node):
-        return "a drop (nothing to stand on)"
-    if tables.draft is not None and not tables.state.deep[node]:
-        return f"too little water for a draft of {tables.draft:g} m"
-    if rules.table.water[water] == FORBIDDEN:
-        too_shallow = rules.table.water[0] == FORBIDDEN
-        return f"{'too little' if too_shallow else 'deep'} water (level {water})"
-    if rules.table.tile[tile] == FORBIDDEN:
-        return f"{'ground' if tile is Tile.AIR else tile.name.lower().split('_')[0]} that this walker may not enter"
-    if rules.table.snow[terrain.snow[node]] == FORBIDDEN:
-        return "snow that this walker may not enter"
-    if stands_on_soil(terrain, node) and rules.table.wetness[terrain.wetness[node]] == FORBIDDEN:
-        return "mud that this walker may not enter"
-    if tables.state.steep[column]:
-        gradient = ground_gradient(terrain.layout, terrain.ground, column, rules.slope_rule, rules.max_step)
-        slope, limit = (math.degrees(math.atan(tangent)) for tangent in (gradient, rules.max_gradient))
-        return f"a slope of {slope:.1f}°, over the limit of {limit:.1f}°"
-    if overhead_of(terrain, node, rules.headroom):
-        return f"a ceiling too low for a walker {rules.headroom + 1} levels tall"
-    square = square_under(tables.store, node, rules.width)
-    if (zone := tables.avoidance.ban_on(square)) is not None:
-        return f"the zone {zone!r}, which this walker may not enter"
-    if holds_fence(tables.store, square):
-        return f"a fence, which a walker {rules.width} cells wide would stand astride"
-    return f"a gap too narrow for a walker {rules.width} cells wide"
+    # The survey of a square works in the state's scratch, which other queries share.
+    state = tables.state.replaced(square=tables.state.square.copy(), visited=np.zeros(tables.store.columns, np.bool_))
+    verdict, culprit, _ = _judge_cell(tables.terrain, tables.rules, state, node)
+    wide = f"a walker {tables.rules.width} cells wide"
+    if verdict == _standing.ASTRIDE_FENCE:
+        return f"a fence, which {wide} would stand astride"
+    cause = _cause(tables, verdict, culprit)
+    return cause if culprit == node and verdict != _standing.AT_EDGE else f"{cause}, too close for {wide}"
+
+
+def _cause(tables: Tables, verdict: int, node: int) -> str:
+    terrain, rules, tile = tables.terrain, tables.rules, Tile(tables.terrain.tile[node])
+    match verdict:
+        case _cost.SOLID:
+            return _SOLIDS[tile]
+        case _cost.BY_TILE:
+            return f"{'ground' if tile is Tile.AIR else tile.name.lower().split('_')[0]} that this walker may not enter"
+        case _cost.BY_WATER:
+            water = int(terrain.water_level[node])
+            if rules.afloat:
+                return f"too little water (level {water})" if water else "dry land"
+            return f"deep water (level {water})"
+        case _standing.SHALLOW:
+            return f"too little water for a draft of {tables.draft:g} m"
+        case _standing.STEEP:
+            column = node % tables.store.columns
+            gradient = ground_gradient(terrain.layout, terrain.ground, column, rules.slope_rule, rules.max_step)
+            return f"a slope of {_degrees(gradient)}, over the limit of {_degrees(rules.max_gradient)}"
+        case _standing.LOW_CEILING:
+            return f"a ceiling too low for a walker {rules.headroom + 1} levels tall"
+        case _standing.BANNED:
+            return f"the zone {tables.avoidance.ban_on(np.array([node]))!r}, which this walker may not enter"
+    return _CAUSES[verdict]
+
+
+def step_blockage(tables: Tables, node: int, other: int, side: int) -> str | None:
+    """What keeps the walker from the READY cell on a `side` of the one that it stands in, or None if nothing does."""
+    if can_step(tables.graph, node, side, False):
+        return None
+    if cause := blockage(tables, other):
+        return cause
+    barrier, gradient, may_go = _judge_step(tables.graph, tables.rules, tables.state, node, other, side)
+    if barrier in _BARRIERS:
+        return _BARRIERS[barrier]
+    if barrier == _stepping.CLEAR and may_go:
+        return "ground that tilts across the way by more than max_cross"
+    limit = "max_slope" if barrier == _stepping.CLIFF else "max_up" if gradient > 0 else "max_down"
+    return f"a step {'up' if gradient > 0 else 'down'} of {_degrees(abs(gradient))}, which is over {limit}"
+
+
+def _degrees(gradient: float) -> str:
+    return f"{math.degrees(math.atan(gradient)):.1f}°"

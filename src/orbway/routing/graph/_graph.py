@@ -19,6 +19,7 @@ from orbway.base._arrays import Array, Bytes, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
 from orbway.routing.graph._limits import Limits, may_climb
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
+from orbway.routing.graph._timetable import Timetable
 from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.runtime._worklist import Worklist, enlist
@@ -85,6 +86,8 @@ class Graph(Struct):
     links: LinkLists
     slopes: SlopeFactors
     limits: Limits
+    timetable: Timetable
+    """One request's, in tables that are lent to it."""
     paces: Floats
     """[direction] is the weight of a step from an EVEN cell into one of cost 1. After those come lower bounds for
     any step."""
@@ -103,6 +106,8 @@ class Graph(Struct):
     """The store's, for a search to mark the patches that must stay."""
     wanted: Worklist
     """Patches that a kernel needs READY."""
+    no_profile: Floats
+    """An empty one, for a line that is only to be priced."""
     complete: bool
     """Every patch of the world is READY."""
     diagonals: bool
@@ -136,6 +141,14 @@ def pattern_at(column: int) -> int:
     """The row of `offsets` for a column's place in its patch."""
     u, v = column & (SIDE - 1), (column >> SIDE_BITS) & (SIDE - 1)
     return 1 + (u > 0) + (u == SIDE - 1) + 3 * ((v > 0) + (v == SIDE - 1))
+
+
+@inline
+def has_links(graph: Graph) -> bool:
+    found = False
+    for link in graph.links.rows:
+        found |= link.cost < math.inf
+    return found
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The cells under a walker, and those from which it touches a goal.
+"""The cells from which a walker's square touches a goal.
 
 An odd square grows ring by ring from the walker's cell. An even one grows from that cell and the three toward +u and
 +v. Rings follow the seams of a planet, where offsets wouldn't.
@@ -10,6 +10,7 @@ from orbway.base._arrays import Bools, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, SIDES, SOUTH
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_COLUMN, NO_NODE
+from orbway.store._tiles import SOIL, WALL
 
 EVEN_CORE = 1 << EAST | 1 << SOUTH | 1 << (SIDES + EAST)
 """A bit for each direction in which an even square reaches one cell farther."""
@@ -33,14 +34,6 @@ def _grown(store: ChunkStore, cells: Ints, rings: int) -> Ints:
     return cells
 
 
-def square_under(store: ChunkStore, node: int, width: int) -> Ints:
-    """The nodes under a walker that stands in one."""
-    cells = np.array([node])
-    if width % 2 == 0:
-        cells = _joined(cells, _neighbors(store, cells)[:, _CORE_DIRECTIONS])
-    return _grown(store, cells, (width - 1) // 2)
-
-
 def _covering(store: ChunkStore, cells: Ints, width: int) -> Ints:
     """Where a walker's square covers one of `cells`."""
     cells = _grown(store, cells, (width - 1) // 2)
@@ -55,21 +48,26 @@ def _fenced_sides(store: ChunkStore, cells: Ints) -> Bools:
     return np.asarray((store.terrain.fence[cells % store.nodes, None] >> np.arange(SIDES)) & 1 != 0)
 
 
-def holds_fence(store: ChunkStore, nodes: Ints) -> bool:
+def _holds_fence(store: ChunkStore, nodes: Ints) -> bool:
     """Whether a fence stands between two of `nodes`."""
     return bool(np.isin(_neighbors(store, nodes)[:, :SIDES][_fenced_sides(store, nodes)], nodes).any())
 
 
 def _touching(store: ChunkStore, cells: Ints, diagonals: bool) -> Ints:
-    """[cell, direction] is a neighbour with no fence between, or NO_NODE. Any at a corner parts a diagonal."""
+    """[cell, direction] is a neighbour with no fence between, or NO_NODE.
+
+    Any fence at a corner parts a diagonal, and so do solids on both sides of it.
+    """
     beside, fenced = _neighbors(store, cells), _fenced_sides(store, cells)
     sides, corners = beside[:, :SIDES], beside[:, SIDES:]
     if not diagonals:
         return np.where(fenced, NO_NODE, sides)
-    parted = fenced | np.roll(fenced, -1, axis=1)
+    tiles = store.terrain.tile[sides % store.nodes]
+    solid = ((tiles >= SOIL) & (tiles <= WALL)) | np.isnan(store.ground_of(sides))
+    parted = fenced | np.roll(fenced, -1, axis=1) | (solid & np.roll(solid, -1, axis=1))
     for row, corner in np.argwhere((corners != NO_NODE) & (store.terrain.fence[corners % store.nodes] != 0)):
         far = corners[row, corner : corner + 1]
-        parted[row, corner] |= holds_fence(store, np.append(far, sides[row, [corner, (corner + 1) % SIDES]]))
+        parted[row, corner] |= _holds_fence(store, np.append(far, sides[row, [corner, (corner + 1) % SIDES]]))
     return np.where(np.hstack([fenced, parted]), NO_NODE, beside)
 
 

@@ -16,8 +16,11 @@ from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, column_of, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import AIR, FLOOR, LADDER, PLAIN_COST
-from orbway.world._cost import BLOCKED, CostTable, cell_cost, is_solid
+from orbway.world._cost import BLOCKED, BY_MUD, CostTable, cell_verdict, is_solid
 from orbway.world._slope import HORN, ground_gradient, horn_gradient, step_bearing
+
+SHALLOW, STEEP, LOW_CEILING, BANNED, AT_EDGE, ASTRIDE_FENCE = range(BY_MUD - 1, BY_MUD - 7, -1)
+"""Further verdicts, which depend on the walker."""
 
 
 @routine
@@ -63,43 +66,55 @@ def overhead_of(terrain: Terrain, node: int, levels: int) -> int:
 
 
 @inline
-def underfoot_cost(terrain: Terrain, table: CostTable, afloat: bool, node: int) -> int:
-    """The cost that a walker feels in a cell. A boat feels only the water."""
-    cost = cell_cost(terrain, table, node, not afloat)
-    return wide(table.water[terrain.water_level[node]]) if afloat and cost != BLOCKED else cost
+def as_felt(table: CostTable, afloat: bool, verdict: int, water: int) -> int:
+    """A boat feels only the water."""
+    return wide(table.water[water]) if afloat and verdict > 0 else verdict
+
+
+@inline
+def underfoot(terrain: Terrain, table: CostTable, afloat: bool, node: int) -> int:
+    """The verdict on what a walker has under it in a cell."""
+    return as_felt(table, afloat, cell_verdict(terrain, table, node, not afloat), wide(terrain.water_level[node]))
 
 
 @inline
 def _footing(terrain: Terrain, rules: Rules, state: BuildState, node: int) -> int:
-    """What a cell costs a walker one cell wide."""
-    if state.steep[column_of(terrain.layout, node)] or overhead_of(terrain, node, rules.headroom):
-        return BLOCKED
-    if (len(state.deep) and not state.deep[node]) or (len(state.barred) and state.barred[node]):
-        return BLOCKED
-    return underfoot_cost(terrain, rules.table, rules.afloat, node)
+    """The verdict on a cell for a walker one cell wide."""
+    verdict = underfoot(terrain, rules.table, rules.afloat, node)
+    if verdict < 0:
+        return verdict
+    if len(state.deep) and not state.deep[node]:
+        return SHALLOW
+    if state.steep[column_of(terrain.layout, node)]:
+        return STEEP
+    if overhead_of(terrain, node, rules.headroom):
+        return LOW_CEILING
+    return BANNED if len(state.barred) and state.barred[node] else verdict
 
 
 @routine
-def _survey_square(terrain: Terrain, rules: Rules, state: BuildState, node: int) -> tuple[bool, int]:
-    """Whether every cell within the walker's reach of `node`, on its level, has footing; and their lowest overhead."""
+def _survey_square(terrain: Terrain, rules: Rules, state: BuildState, node: int, own: int) -> tuple[int, int, int]:
+    """`standing`, for a wide walker that has footing in its `own` cell."""
     layout = terrain.layout
     centre = column_of(layout, node)
     state.square[0], state.visited[centre] = centre, True
-    ring_start, count, clear, lowest = 0, 1, True, 0
+    ring_start, count, verdict, culprit, lowest = 0, 1, own, node, 0
     for ring in range(rules.width % 2 - 1, rules.reach):
         ring_end, directions = count, EVEN_CORE if ring < 0 else LEVEL_EDGES
-        for index in range(ring_start, ring_end if clear else 0):
+        for index in range(ring_start, ring_end if verdict > 0 else 0):
             for direction in range(DIRECTIONS):
                 if not (directions >> direction) & 1:
                     continue
                 column = neighbor_of(layout, state.square[index], direction)
                 if column == NO_COLUMN:
                     # A planet has no edge: this is the gap at a cube corner.
-                    clear &= layout.shape.is_planet
+                    verdict = verdict if layout.shape.is_planet or verdict < 0 else AT_EDGE
                 elif not state.visited[column]:
                     state.square[count], state.visited[column] = column, True
                     count += 1
-                    clear &= _footing(terrain, rules, state, node - centre + column) != BLOCKED
+                    there = _footing(terrain, rules, state, node - centre + column)
+                    if verdict > 0 and there < 0:
+                        verdict, culprit = there, node - centre + column
         ring_start = 0 if ring < 0 else ring_end
     for index in range(count):
         column = state.square[index]
@@ -109,11 +124,23 @@ def _survey_square(terrain: Terrain, rules: Rules, state: BuildState, node: int)
         column = state.square[index]
         # A fence between two cells of the square runs through the walker.
         for side in range(4 if terrain.fence[node - centre + column] else 0):
-            if (terrain.fence[node - centre + column] >> side) & 1:
-                clear &= not state.visited[neighbor_of(layout, column, side)]
+            fenced = (terrain.fence[node - centre + column] >> side) & 1
+            if verdict > 0 and fenced and state.visited[neighbor_of(layout, column, side)]:
+                verdict = ASTRIDE_FENCE
     for index in range(count):
         state.visited[state.square[index]] = False
-    return clear, lowest
+    return verdict, culprit, lowest
+
+
+@inline
+def standing(terrain: Terrain, rules: Rules, state: BuildState, node: int) -> tuple[int, int, int]:
+    """The verdict on a cell, the cell under the walker that it comes from, and the lowest overhead above them all."""
+    verdict = _footing(terrain, rules, state, node)
+    if verdict < 0:
+        return verdict, node, 0
+    if rules.width > 1:
+        return _survey_square(terrain, rules, state, node, verdict)
+    return verdict, node, overhead_of(terrain, node, rules.most_clearance)
 
 
 @inline
@@ -131,14 +158,9 @@ def price_chunks(
     for chunk in chunks:
         least, lagging = 0, False
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-            cost, before, overhead, fittings = _footing(terrain, rules, state, node), wide(graph.cost[node]), 0, 0
-            if cost != BLOCKED and rules.width > 1:
-                clear, overhead = _survey_square(terrain, rules, state, node)
-                cost = cost if clear else BLOCKED
-            elif cost != BLOCKED:
-                overhead = overhead_of(terrain, node, rules.most_clearance)
-            if cost != BLOCKED:
-                cost, fittings = PLAIN_COST if rules.uniform else cost, _fittings_of(terrain, node)
+            verdict, _, overhead = standing(terrain, rules, state, node)
+            cost = BLOCKED if verdict < 0 else PLAIN_COST if rules.uniform else verdict
+            before, fittings = wide(graph.cost[node]), _fittings_of(terrain, node)
             reshaped = (cost == BLOCKED) != (before == BLOCKED)
             if lag and cost != before and not reshaped:
                 cost, lagging = before, True

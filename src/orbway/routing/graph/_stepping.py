@@ -50,6 +50,8 @@ from orbway.world._cost import BLOCKED
 from orbway.world._slope import rise_and_run
 
 _NORTH_AND_SOUTH, _EAST_AND_WEST = 0b0101, 0b1010
+CLEAR, FENCE, RAMP_SIDE, CLIFF, NO_HEADROOM = range(5)
+"""What parts two cells that share a side."""
 
 
 @inline
@@ -102,28 +104,44 @@ def _slope_allows(graph: Graph, rules: Rules, state: BuildState, level_start: in
     return _may_take_steep(graph, rules, state, a, b, direction)
 
 
+@routine
+def _barrier(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, side: int) -> int:
+    layout = graph.layout
+    here, there = column_of(layout, a), column_of(layout, b)
+    if _is_closed(graph, state, a, there, True) or _is_closed(graph, state, b, here, True):
+        return FENCE if _is_closed(graph, state, a, there, False) else RAMP_SIDE
+    if _may_take_steep(graph, rules, state, a, b, side):
+        return CLEAR
+    rise, run = rise_and_run(layout, graph.ground, here, side)
+    return NO_HEADROOM if rise_allowed(rules, rise, run) else CLIFF
+
+
+@inline
+def barrier_between(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, side: int, rise: float) -> int:
+    """What parts a cell from the one on a `side` of it, whether or not a walker can stand in them."""
+    if abs(rise) <= rules.gentle_rise and not state.fittings[a] | state.fittings[b]:
+        return CLEAR
+    return _barrier(graph, rules, state, a, b, side)
+
+
 @inline
 def _join_sides(graph: Graph, rules: Rules, state: BuildState, level_start: int, across: int, down: int) -> None:
     """Fill in the frame which cells are walkable, and which side steps legal."""
-    frame, fitted = state.frame, 0
+    frame = state.frame
     for v in range(-1, down + 1):
         for at in range(framed(-1, v), framed(across + 1, v)):
             node = level_start + max(frame.column[at], 0)
             frame.walkable[at] = frame.column[at] != NO_COLUMN and graph.cost[node] != BLOCKED
-            fitted |= wide(state.fittings[node])
     for v in range(-1, down + 1):
         for u in range(-1, across + 1):
             at, joined = framed(u, v), 0
             for side in range(EAST, SOUTH + 1):
                 there = at + STEP_IN_FRAME[side]
                 inside = u < across if side == EAST else v < down
-                legal = inside and frame.walkable[at] and frame.walkable[there]
-                legal = legal and _slope_allows(graph, rules, state, level_start, at, side)
-                if legal and fitted:
-                    a, b = frame.column[at], frame.column[there]
-                    legal = not _is_closed(graph, state, level_start + a, b, True)
-                    legal = legal and not _is_closed(graph, state, level_start + b, a, True)
-                joined |= legal << side
+                if inside and frame.walkable[at] and frame.walkable[there]:
+                    a, b = level_start + frame.column[at], level_start + frame.column[there]
+                    rise = frame.height[there] - frame.height[at]
+                    joined |= (barrier_between(graph, rules, state, a, b, side, rise) == CLEAR) << side
             frame.joined[at] = joined
 
 
@@ -200,7 +218,7 @@ def _outline(graph: Graph, state: BuildState, level_start: int, at: int, on_rim:
 def _ramp_joins(graph: Graph, rules: Rules, state: BuildState, ramp: int, upper: int) -> bool:
     """Whether `ramp` is a ramp that leads up to the walkable cell `upper`."""
     layout, high_side = graph.layout, wide(state.fittings[ramp] & STAIRS) - FIRST_RAMP
-    if high_side < 0 or graph.cost[upper] == BLOCKED:
+    if high_side < 0 or graph.cost[ramp] == BLOCKED or graph.cost[upper] == BLOCKED:
         return False
     low, high = column_of(layout, ramp), column_of(layout, upper)
     if neighbor_of(layout, low, high_side) != high:
@@ -210,9 +228,9 @@ def _ramp_joins(graph: Graph, rules: Rules, state: BuildState, ramp: int, upper:
 
 
 @inline
-def _ladder_joins(rules: Rules, state: BuildState, lower: int, upper: int) -> bool:
+def _ladder_joins(graph: Graph, rules: Rules, state: BuildState, lower: int, upper: int) -> bool:
     both = state.fittings[lower] & STAIRS == LADDER and state.fittings[upper] & STAIRS == LADDER
-    return bool(both and _has_room_above(rules, state, lower, 1))
+    return bool(both and graph.cost[lower] and graph.cost[upper] and _has_room_above(rules, state, lower, 1))
 
 
 @routine
@@ -220,8 +238,8 @@ def _climbs(graph: Graph, rules: Rules, state: BuildState, node: int, at: int) -
     """The edges of a cell's ladders and ramps."""
     columns, frame, edges = graph.layout.columns, state.frame, 0
     has_above, has_below = node + columns < len(graph.cost), node >= columns
-    edges |= (has_above and _ladder_joins(rules, state, node, node + columns)) << LADDER_UP
-    edges |= (has_below and _ladder_joins(rules, state, node - columns, node)) << LADDER_DOWN
+    edges |= (has_above and _ladder_joins(graph, rules, state, node, node + columns)) << LADDER_UP
+    edges |= (has_below and _ladder_joins(graph, rules, state, node - columns, node)) << LADDER_DOWN
     for side in range(SIDES):
         if frame.column[at + STEP_IN_FRAME[side]] != NO_COLUMN:
             beside = node - frame.column[at] + frame.column[at + STEP_IN_FRAME[side]]

@@ -17,6 +17,7 @@ from orbway.routing.graph._limits import make_limits
 from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, levels_fallen, make_rules, slope_factors_of
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
+from orbway.routing.graph._timetable import NO_TIMETABLE
 from orbway.runtime._worklist import Feed, make_worklist, take_all
 from orbway.store._layout import CHUNK, with_patches_around
 from orbway.store._links import LinkLists
@@ -81,6 +82,7 @@ class Tables:
             links=links,
             slopes=slope_factors_of(walker),
             limits=limits,
+            timetable=NO_TIMETABLE,
             paces=np.zeros(0),
             offsets=make_offsets(store.shape),
             cost=zeros(store.nodes, np.uint8),
@@ -90,6 +92,7 @@ class Tables:
             stage=np.zeros(store.patches, np.uint8),
             last_used=store.slots.last_used,
             wanted=make_worklist(store.patches),
+            no_profile=np.zeros((0, 2)),
             complete=False,
             diagonals=walker.diagonals,
             lone_diagonals=walker.cut_corners or limits.by_heading,

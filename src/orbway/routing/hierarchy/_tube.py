@@ -20,7 +20,6 @@ from orbway.routing.graph._graph import (
     cheapest_step,
     dearness,
     is_ready,
-    next_step,
     node_beside,
     step_weight,
 )
@@ -35,6 +34,7 @@ from orbway.routing.search._search import (
     admit,
     advance,
     begin,
+    best_other_edge,
     clear,
     cost_of,
     reverse,
@@ -75,28 +75,22 @@ def _hop(graph: Graph, node: int, direction: int) -> int:
 
 
 @inline
-def _after(before: int, weight: float, code: int) -> int:
+def _coded(before: int, label: int, code: int) -> int:
     """A label is always above the one that it came from, so that no way loops."""
-    return max(float_to_bits(bits_to_float(before) - weight), before + _CODES + 1) & ~_CODES | code
+    return max(label, before + _CODES + 1) & ~_CODES | code
 
 
-@routine
-def _best_other_edge(graph: Graph, labels: Ints, node: int) -> tuple[int, int]:
-    """The best label by a ladder, a ramp or a link, and the node that it comes from."""
-    best, source = wide(UNREACHED), wide(NO_NODE)
-    edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), True)
-    while other != NO_NODE:
-        if labels[other] != UNREACHED and _after(labels[other], weight, _BY_OTHER_EDGE) < best:
-            best, source = _after(labels[other], weight, _BY_OTHER_EDGE), other
-        edge, other, weight = next_step(graph, node, edge, True)
-    return best, source
+@inline
+def _after(before: int, weight: float, code: int) -> int:
+    return _coded(before, float_to_bits(bits_to_float(before) - weight), code)
 
 
 @routine
 def _best_step(graph: Graph, labels: Ints, node: int) -> int:
     mask, best = wide(graph.edge_mask[unsigned(node)]), wide(labels[unsigned(node)])
     if mask & OTHER_EDGES:
-        best = min(best, _best_other_edge(graph, labels, node)[0])
+        other, label = best_other_edge(graph, labels, node, False)
+        best = best if other == NO_NODE else min(best, _coded(labels[other], label, _BY_OTHER_EDGE))
     edges = mask & LEVEL_EDGES
     for direction in range(DIRECTIONS if mask >> PATTERN != IRREGULAR else 0):
         before = labels[unsigned(node + graph.offsets[unsigned(mask >> PATTERN), direction])]
@@ -209,7 +203,7 @@ def _follow_back(graph: Graph, search: Search, goals: Ints) -> tuple[int, float]
             reverse(search.path, count)
             return count, weight
         if code == _BY_OTHER_EDGE:
-            other = _best_other_edge(graph, labels, node)[1]
+            other = best_other_edge(graph, labels, node, False)[0]
             weight += cheapest_step(graph, other, node)[1]
         else:
             other = node_beside(graph, node, code)

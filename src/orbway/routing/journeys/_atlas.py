@@ -8,14 +8,18 @@ from orbway.base._arrays import Floats, Ints
 from orbway.geometry._cubesphere import cells_to_directions, components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
+from orbway.routing._land import Land
+from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._standing import as_felt
 from orbway.routing.journeys._blocks import PART_BITS, make_levels, numbers_at
 from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, ROUGHNESS, TRAITS, Sheet, edges_between, hindrance
 from orbway.routing.journeys._surveys import Surveyor
+from orbway.runtime._kernels import kernel, wide
 from orbway.store._layout import SIDE
 from orbway.store._sources import TILE, Contents
-from orbway.store._tiles import AIR, PLAIN_COST, grid_costs_to_cells
+from orbway.store._tiles import PLAIN_COST, grid_costs_to_cells
 from orbway.world._core import core_of
-from orbway.world._cost import FORBIDDEN, MAX_WATER_LEVEL, MAX_WETNESS
+from orbway.world._cost import MAX_WATER_LEVEL, MAX_WETNESS, verdict_of
 
 _ALL_STEEP = 8.0
 _KEPT_TILES = 2048
@@ -30,11 +34,20 @@ def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:
     return np.column_stack([places, np.ones(len(places))])
 
 
+@kernel
+def _judge_untouched(rules: Rules, cells: Ints, depths: Floats, verdicts: Ints) -> None:
+    """`cells` are a row of tiles and one of base costs, under so many level heights of sea, which soaks the soil."""
+    for index, depth in enumerate(depths):
+        water, wetness = int(min(depth, 1.0) * MAX_WATER_LEVEL), MAX_WETNESS if depth > 0 else 0
+        verdict = verdict_of(rules.table, cells[0, index], cells[1, index], water, wide(0), wetness)
+        verdicts[index] = as_felt(rules.table, rules.afloat, verdict, water)
+
+
 class Atlas:
     """Its sheets know nothing of edits. What it holds changes how fast an answer comes, never which."""
 
-    def __init__(self, cache: GraphCache) -> None:
-        self.cache, self.store = cache, cache.store
+    def __init__(self, cache: GraphCache, land: Land) -> None:
+        self.cache, self.store, self.land = cache, cache.store, land
         self.levels = make_levels(cache.store.shape)
         self.root = len(self.levels) - 1
         self.surveyor = Surveyor(cache)
@@ -97,7 +110,7 @@ class Atlas:
         u, v = np.moveaxis(np.stack([sites, np.clip(sites + steps * toward[:, None], 0, size - 1)]), -1, 0)
         face = np.broadcast_to(corners[:, :1], u.shape)
         contents = self.store.sample(face.ravel(), u.ravel(), v.ravel())
-        dearness = self._dearness(contents).reshape(u.shape)[0]
+        dearness = self._dearness(contents, u.ravel(), v.ravel()).reshape(u.shape)[0]
         ground = np.zeros(u.shape) if rules.afloat else np.asarray(contents.ground, np.float64).reshape(u.shape)
 
         centres = _surface_points(shape, corners[:, 0], middles)
@@ -122,20 +135,15 @@ class Atlas:
         best = np.arange(len(keys)), np.argmin(np.abs(offsets).sum(axis=1) + 2 * is_steep + 4 * ~is_open, axis=1)
         return numbers_at(shape, corners[:, 0], u[0][best], v[0][best]), traits
 
-    def _dearness(self, contents: Contents) -> Floats:
+    def _dearness(self, contents: Contents, u: Ints, v: Ints) -> Floats:
         """What a level metre of untouched cells costs, under the sea; inf where the walker can't be."""
         (ground, costs, friction), rules, draft = contents, self.cache.tables.rules, self.cache.walker.draft
         assert ground is not None
-        table, cost = rules.table, np.full(len(ground), rules.table.tile[AIR])
-        if costs is not None:
-            tiles, base_costs = grid_costs_to_cells(costs)
-            cost = np.where((base_costs > 0) & (table.tile[tiles] != FORBIDDEN), base_costs, table.tile[tiles])
-        depths = np.zeros(len(ground)) if self.sea_level is None else np.fmax(self.sea_level - ground, 0)
-        levels = np.minimum(depths * (MAX_WATER_LEVEL / self.store.shape.level_height), MAX_WATER_LEVEL)
-        water = table.water[levels.astype(np.int64)]
-        cost = np.maximum(np.maximum(cost, water), np.where(depths > 0, table.wetness[MAX_WETNESS], 0))
-        is_barred = (cost == FORBIDDEN) | np.isnan(ground) | (depths < (draft or 0))
-        dearness = (water if rules.afloat else cost) / PLAIN_COST
+        tiles, base_costs = grid_costs_to_cells(np.full(len(ground), PLAIN_COST, np.uint8) if costs is None else costs)
+        depths = core_of(self.cache.world).water.untouched_depths(u, v, ground)
+        verdicts, cells = np.empty(len(ground), np.int64), np.array([tiles, base_costs], np.int64)
+        _judge_untouched(rules, cells, np.asarray(depths / self.store.shape.level_height, np.float64), verdicts)
+        is_barred, dearness = (verdicts < 0) | np.isnan(ground) | (depths < (draft or 0)), verdicts / PLAIN_COST
         if friction is not None and not rules.afloat:
             dearness, is_barred = dearness * friction, is_barred | ~np.isfinite(friction)
         return np.where(is_barred, np.inf, 1.0 if rules.uniform else dearness)

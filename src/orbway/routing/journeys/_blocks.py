@@ -13,10 +13,12 @@ import math
 import numpy as np
 
 from orbway.base._arrays import Array, Floats, Ints
-from orbway.geometry._shape import Shape, cells_to_surface_points, indices_to_cells
+from orbway.geometry._cubesphere import directions_to_cells
+from orbway.geometry._shape import Shape, cells_to_surface_points
 from orbway.runtime._kernels import kernel
 from orbway.store._chunks import ChunkStore
-from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, SIDE_BITS, cell_at, patch_key, place_in_patch
+from orbway.store._lasting import lasting_to_cells
+from orbway.store._layout import CHUNK, SIDE, cell_at, patch_key, place_in_patch
 
 PART_BITS = 16
 RATIO = 8
@@ -98,18 +100,8 @@ def numbers_at(shape: Shape, face: Array, u: Array, v: Array, level: Array | int
     return np.asarray(patch_key(shape, face, u, v) << PART_BITS | place)
 
 
-def cells_to_numbers(shape: Shape, cells: Ints) -> Ints:
-    if shape.is_planet:
-        return numbers_at(shape, *cells.T)
-    x, y, level = cells.T
-    return numbers_at(shape, np.zeros_like(x), x - shape.origin_x, y - shape.origin_y, level)
-
-
 def numbers_to_cells(store: ChunkStore, numbers: Ints) -> Ints:
-    face, left, top = store.slots.corners_of(numbers >> PART_BITS).T
-    u, v = left + (numbers & (SIDE - 1)), top + ((numbers >> SIDE_BITS) & (SIDE - 1))
-    level = (numbers % (1 << PART_BITS) >> CHUNK_BITS) + store.shape.lowest_level
-    return indices_to_cells(store.shape, face, u, v, level)
+    return lasting_to_cells(store.shape, to_lasting(store.shape, numbers))
 
 
 def numbers_to_points(store: ChunkStore, numbers: Ints) -> Floats:
@@ -117,14 +109,12 @@ def numbers_to_points(store: ChunkStore, numbers: Ints) -> Floats:
 
 
 def nodes_to_numbers(store: ChunkStore, nodes: Array) -> Ints:
-    level_index, columns = np.divmod(nodes.astype(np.int64), store.columns)
-    return np.asarray(store.key[columns >> CHUNK_BITS] << PART_BITS | level_index * CHUNK + columns % CHUNK)
+    return from_lasting(store.shape, store.lasting_numbers(nodes.astype(np.int64)))
 
 
 def numbers_to_nodes(store: ChunkStore, numbers: Ints) -> Ints:
     """The store's own nodes, which are loaded if need be."""
-    level_index, place = np.divmod(numbers % (1 << PART_BITS), CHUNK)
-    return np.asarray(level_index * store.columns + store.load(numbers >> PART_BITS) * CHUNK + place)
+    return store.nodes_numbered(to_lasting(store.shape, numbers))
 
 
 def cells_in_patches(shape: Shape, patches: Ints) -> Ints:
@@ -136,3 +126,23 @@ def mean_points(shape: Shape, sums: Floats) -> Floats:
     """The surface points in the middle of some, from their sums."""
     scale = np.linalg.norm(sums, axis=1, keepdims=True) if shape.is_planet else sums[:, 2:]
     return np.asarray(sums / np.maximum(scale, math.ulp(0)))
+
+
+def cells_between(store: ChunkStore, first: int, last: int, count: int, share: float = 1.0) -> Ints:
+    """True cells on the ground, evenly along a `share` of the straight line from one to another."""
+    shape, (here, there) = store.shape, numbers_to_points(store, np.array([first, last]))
+    points = mean_points(shape, np.linspace(here, here + share * (there - here), count + 2)[1:-1])
+    if shape.is_planet:
+        return numbers_at(shape, *directions_to_cells(points, shape.width))
+    u, v, _ = np.rint(points).astype(np.int64).T
+    return numbers_at(shape, np.zeros_like(u), u, v)
+
+
+def from_lasting(shape: Shape, numbers: Ints) -> Ints:
+    """Cells' lasting numbers as nodes of level 0."""
+    keys, places = np.divmod(numbers, shape.levels * CHUNK)
+    return np.asarray(keys << PART_BITS | places)
+
+
+def to_lasting(shape: Shape, nodes: Ints) -> Ints:
+    return np.asarray((nodes >> PART_BITS) * (shape.levels * CHUNK) + nodes % (1 << PART_BITS))

@@ -13,6 +13,7 @@ class Edits:
 
     def __init__(self, cache: GraphCache) -> None:
         self._store, self._water, self._avoided = cache.store, core_of(cache.world).water, list(cache.walker.avoid)
+        self._blocked = np.fromiter(cache.conditions.blocked, np.int64) // cache.store.shape.levels
         self._store.publish()
         self._changes = self._store.changed.subscribe()
         self._zone_changes = (self._store.zones.changed if self._avoided else Feed()).subscribe()
@@ -21,7 +22,7 @@ class Edits:
     def all(self) -> Ints:
         store = self._store
         zoned = (np.fromiter(store.zones.masks.get(name, ()), np.int64) // store.shape.levels for name in self._avoided)
-        return distinct(store.key[store.pinned], *zoned)
+        return distinct(store.key[store.pinned], self._blocked, *zoned)
 
     def take(self) -> Ints | None:
         """Those that have been edited since the last call, or None if a new sea level has changed all."""

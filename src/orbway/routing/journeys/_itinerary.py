@@ -17,11 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway.base._arrays import NO_INTS, Floats, Ints, distinct, slices
-from orbway.geometry._cubesphere import components, directions_to_cells
+from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import distance_between
-from orbway.routing._query import Status
+from orbway.routing._budget import Budget
+from orbway.routing._land import BUILD, LOAD
+from orbway.routing._status import Status
 from orbway.routing.journeys._atlas import Atlas
-from orbway.routing.journeys._blocks import PART_BITS, mean_points, numbers_at, numbers_to_nodes, numbers_to_points
+from orbway.routing.journeys._blocks import PART_BITS, cells_between, numbers_to_nodes, numbers_to_points
 from orbway.routing.journeys._chart import Chart
 from orbway.routing.journeys._searches import Way, search_blocks, search_cells
 from orbway.store._layout import SIDE
@@ -40,11 +42,9 @@ _MOST_ASTRAY, _ASTRAY_STEPS = 4 * SIDE, 4
 """In cell widths. A walker that cuts the corners of a way stays within this of it, and so many cells on the way
 back to it keep a corridor in one piece."""
 
-LOAD, BUILD, SURVEY = -2, -1, 0
-"""A chore is one of these and a patch, or a level and a tile whose sheet is to be drawn."""
-_PRICES = {LOAD: 600, BUILD: 100, SURVEY: 1200}
-_SHEET_PRICE, SEARCH_PRICE = 1300, 4000
-"""In the path cells of a simulation's `plan_budget`, each of which takes about 2 µs."""
+SURVEY = 0
+"""A chore is this, LOAD or BUILD and a patch, or a level and a tile whose sheet is to be drawn."""
+_SURVEY_PRICE, _BLOCKS_PRICE, _CELLS_PRICE = 700, 2500, 1500
 _NO_CHORES = np.empty((0, 2), np.int64)
 
 
@@ -123,42 +123,38 @@ class Itinerary:
         if metres[passed] > _MOST_ASTRAY * self._store.shape.cell_width:
             return False
         back = (
-            [] if self.ahead[passed] == cell else [[cell], self._between(cell, self.ahead.item(passed), _ASTRAY_STEPS)]
+            []
+            if self.ahead[passed] == cell
+            else [[cell], cells_between(self._store, cell, self.ahead.item(passed), _ASTRAY_STEPS)]
         )
         self.ahead = np.concatenate([*back, self.ahead[passed:]])
         return True
 
-    def share_land(self, other: "Itinerary") -> None:
-        """Before any work: take what another has made for its present corridors as paid for."""
-        self.corridors = other.corridors.copy()
-        self.chores = self._surveying_ends()
-
-    def work(self, budget: float = math.inf, until: Until = Until.FOUND) -> tuple[Stretch | None, int]:
-        """Go on `until` some point, unless the budget is spent or the status changes first. Also gives the price."""
+    def work(self, budget: Budget, until: Until = Until.FOUND) -> Stretch | None:
+        """Go on `until` some point, unless the budget is spent or the status changes first."""
         self.chart.notice_edits()
-        spent, stretch = 0, None
+        stretch = None
         try:
-            while spent < budget and stretch is None and self.status is Status.FOUND:
+            while stretch is None and self.status is Status.FOUND:
                 level = self._due_level()
                 if len(self.chores):
-                    if spent and spent + _PRICES.get(self.chores.item(0, 0), _SHEET_PRICE) > budget:
+                    if not self._do_chores(budget):
                         break
-                    spent += self._do_chores(budget - spent)
                 elif level == 0 and (until is Until.OUTLINED or (until is Until.READY and self.is_listed)):
                     break
                 elif not self.is_listed:
                     self._list_chores(level, self._corridor(level, _STRIDE)[0])
-                elif spent and spent + SEARCH_PRICE > budget:
+                elif not budget.pay(_BLOCKS_PRICE if level else _CELLS_PRICE):
                     break
                 else:
-                    spent, self.searches, self.is_listed = spent + SEARCH_PRICE, self.searches + 1, False
+                    self.searches, self.is_listed = self.searches + 1, False
                     is_long = until is Until.MENDED and level == 0 and len(self.ahead) > _STRIDE * SIDE
                     stretch = self._search(level, *self._corridor(level, 0 if is_long else _STRIDE))
                 if self.searches > _MOST_SEARCHES or self.in_vain > _MOST_IN_VAIN:
                     self.status = Status.OUT_OF_BUDGET
         except StoreFullError:
             self.status = Status.OUT_OF_BUDGET
-        return stretch, spent
+        return stretch
 
     def _level_of_goal(self) -> int:
         metres, root = self.metres_to_goal, self.atlas.root
@@ -177,20 +173,11 @@ class Itinerary:
             return np.arange(tiles.count), 0
         if level == self.head:
             ends = self.ahead.item(0), self.goal
-            beeline = self.chart.blocks_of(level + 1, np.append(ends, self._between(*ends, _HEAD_BLOCKS)))
+            beeline = self.chart.blocks_of(level + 1, np.append(ends, cells_between(self._store, *ends, _HEAD_BLOCKS)))
             return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), tiles.widened(beeline))), 0
         above = self.ways[level + 1].anchors
         stride = 0 if self.refuted else min(stride, len(above) - 1)
         return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1]))), stride
-
-    def _between(self, first: int, last: int, count: int) -> Ints:
-        """Cells on the ground, evenly along the straight line between two."""
-        shape, (here, there) = self._store.shape, numbers_to_points(self._store, np.array([first, last]))
-        points = mean_points(shape, np.linspace(here, there, count + 2)[1:-1])
-        if shape.is_planet:
-            return numbers_at(shape, *directions_to_cells(points, shape.width))
-        u, v, _ = np.rint(points).astype(np.int64).T
-        return numbers_at(shape, np.zeros_like(u), u, v)
 
     def _list_chores(self, level: int, tiles: Ints) -> None:
         """List what a corridor needs that the last one on its level didn't."""
@@ -225,12 +212,17 @@ class Itinerary:
         tiles = self._levels[level + 1].over(self._levels[level], self._levels[level].widened(blocks))
         return _chores(level, np.intersect1d(tiles, self.corridors[level]))
 
-    def _do_chores(self, budget: float) -> int:
-        """Do the next few of one kind, and at least one. Gives their price."""
+    def _do_chores(self, budget: Budget) -> bool:
+        """Do the next few of one kind, and tell whether the budget allowed any."""
         kind, cache, store = self.chores.item(0, 0), self.atlas.cache, self._store
-        price, alike = _PRICES.get(kind, _SHEET_PRICE), np.append(self.chores[:, 0] == kind, False).argmin()
-        count = int(min(alike, max(budget / price, 1), _SURVEYS_AT_ONCE if kind == SURVEY else math.inf))
-        keys = self.chores[:count, 1].copy()
+        keys, count = self.chores[: np.append(self.chores[:, 0] == kind, False).argmin(), 1].copy(), 0
+        if kind == SURVEY:
+            while count < min(len(keys), _SURVEYS_AT_ONCE) and budget.pay(_SURVEY_PRICE):
+                count += 1
+        else:
+            count = self.atlas.land.afford(kind, keys, budget)
+        if not len(keys := keys[:count]):
+            return False
         if kind == SURVEY:
             self.chart.enter(self.atlas.surveyor.survey(keys))
         elif kind == BUILD:
@@ -239,12 +231,12 @@ class Itinerary:
             self.atlas.prepare(kind, keys)
             for tile in keys.tolist():
                 self.chart.sheet(kind, tile)
-        elif budget < math.inf:
+        elif budget.left < math.inf:
             # Building would load them too, and all at once.
             store.begin_use()
             store.load(keys)
         self.chores = self.chores[count:]
-        return count * price
+        return True
 
     def _search(self, level: int, tiles: Ints, stride: int) -> Stretch | None:
         if self.refuted and not self._ends_are_open():
@@ -274,8 +266,10 @@ class Itinerary:
         """Tells whether the level has a new way."""
         chart, first, is_exact = self.chart, self.ways[level].anchors.item(0), self.ways[level].exact.item(0)
         starts = chart.nodes_at(level, first) if is_exact else chart.nodes_of(level, first)
-        way, doubts = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head)
-        if len(doubts):
+        way, doubts, is_enclosed = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head)
+        if is_enclosed and level >= self.final:
+            self._try_last(level)
+        elif len(doubts):
             self._survey(level, doubts)
         elif way is None:
             self._report_dead_end(level, tiles)

@@ -39,6 +39,7 @@ _TOO_STEEP = 4.0
 """What an edge that looks too steep is multiplied by. Only a survey can tell that there is no way up."""
 _SHORTEST_RUN = 0.25
 """In blocks. The middles of two parts may be anywhere, and even the same."""
+_MOST_ENCLOSED = 256
 
 
 class Way(NamedTuple):
@@ -114,10 +115,10 @@ def _search_blocks(corridor: _Corridor, starts: Ints, is_target: Bools) -> int:
 
 def search_blocks(
     chart: Chart, level: int, tiles: Ints, starts: Ints, targets: Ints, thorough: bool
-) -> tuple[Way | None, Ints]:
+) -> tuple[Way | None, Ints, bool]:
     """The cheapest way through tiles, if there is one, and the blocks that should be surveyed before that is believed.
 
-    A `thorough` search doubts a block on its way that is half barred.
+    Also tells whether the targets are enclosed. A `thorough` search doubts a block on its way that is half barred.
     """
     shape, tables, blocks = chart.atlas.store.shape, chart.atlas.cache.tables, chart.atlas.levels[level]
     chart.atlas.prepare(level, tiles)
@@ -133,9 +134,14 @@ def search_blocks(
         arrival=np.full(count, NO_EDGE),
     )
     firsts = places_in(nodes, starts)
-    path = [_search_blocks(corridor, firsts[firsts >= 0], np.isin(nodes, targets))]
+    is_target = np.isin(nodes, targets)
+    path = [_search_blocks(corridor, firsts[firsts >= 0], is_target)]
     if path[0] < 0:
-        return None, nodes[(traits[:, BARRED] == 1) & (corridor.costs < math.inf)] >> PART_BITS
+        return (
+            None,
+            nodes[(traits[:, BARRED] == 1) & (corridor.costs < math.inf)] >> PART_BITS,
+            _is_enclosed(edges, corridor.costs, is_target),
+        )
     while (edge := corridor.arrival.item(path[-1])) != NO_EDGE:
         path.append(edges.item(edge, 0))
     path.reverse()
@@ -149,7 +155,23 @@ def search_blocks(
     doubts = keys[doubted & ~surveyed[path]]
     if level == 1:
         doubts = np.append(doubts, blocks.widened(keys[chart.beside_barriers(keys) & ~surveyed[path]]))
-    return Way(anchors[path], surveyed[path], points, rates), chart.unsurveyed(level, np.unique(doubts))
+    return Way(anchors[path], surveyed[path], points, rates), chart.unsurveyed(level, np.unique(doubts)), False
+
+
+def _is_enclosed(edges: Ints, costs: Floats, is_target: Bools) -> bool:
+    """Whether few nodes lead to the targets, and none of them is outside the corridor or was reached from the start.
+
+    What isn't surveyed is taken to join all round it, so no survey could then show a way.
+    """
+    inside = np.append(is_target, False)
+    while 0 < np.count_nonzero(inside) <= _MOST_ENCLOSED:
+        tails = edges[inside[edges[:, 1]], 0]
+        if (tails < 0).any():
+            break
+        if inside[tails].all():
+            return bool(np.isinf(costs[inside[:-1]]).all())
+        inside[tails] = True
+    return False
 
 
 @kernel

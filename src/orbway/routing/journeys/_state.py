@@ -10,11 +10,12 @@ from orbway.base import _checks, _saved
 from orbway.base._arrays import Array, Ints
 from orbway.base._errors import DamagedStateError
 from orbway.base._saved import State
-from orbway.routing._query import Status
+from orbway.routing._land import LOAD
+from orbway.routing._status import Status
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import PART_BITS
 from orbway.routing.journeys._chart import Chart
-from orbway.routing.journeys._itinerary import LOAD, Itinerary
+from orbway.routing.journeys._itinerary import Itinerary
 from orbway.routing.journeys._searches import Way
 from orbway.routing.journeys._sheets import BARRED, DEARNESS, TRAITS
 from orbway.routing.journeys._surveys import Survey

@@ -4,11 +4,14 @@ import math
 
 from orbway.base._arrays import Ints
 from orbway.routing.graph._floors import Floors
-from orbway.routing.graph._graph import EVEN, Graph
+from orbway.routing.graph._graph import EVEN, Graph, weight_to_metres
+from orbway.routing.graph._timetable import closing_time
 from orbway.routing.search._heuristic import heuristic_to
 from orbway.routing.search._queue import restart
 from orbway.routing.search._rings import lay_rings
 from orbway.routing.search._search import (
+    EXPANDED,
+    FINISHED,
     RINGED,
     Search,
     add_source,
@@ -20,15 +23,43 @@ from orbway.routing.search._search import (
     trace,
 )
 from orbway.runtime._kernels import inline, routine, wide
+from orbway.store._layout import NO_NODE
 
 _BUCKET, _EVEN_BUCKET = 0.5, 1.5
 """In steps. On even ground wider buckets make larger batches for 5% more expansions. On Mars they make 60% more."""
+_ROUNDING = 1 + 1e-9
+_BETWEEN_LOOKS = 256
+"""Expansions after which a search with no target looks whether it has come to a goal."""
 
 
 @inline
-def _target(start: int, goals: Ints) -> tuple[int, bool]:
-    """A search runs backward from several goals, so that it has one cell to aim at. Also gives whether it does."""
-    return start if len(goals) > 1 else wide(goals[0]), len(goals) > 1
+def _target(graph: Graph, start: int, goals: Ints) -> tuple[int, bool]:
+    """A search runs backward from several goals, so that it has one cell to aim at. Also gives whether it does.
+
+    A timed one can't, and then has NO_NODE for its target.
+    """
+    if len(goals) == 1:
+        return wide(goals[0]), False
+    return (wide(NO_NODE), False) if graph.timetable.applies else (start, True)
+
+
+@inline
+def _cheapest(search: Search, goals: Ints) -> int:
+    best = wide(goals[0])
+    for goal in goals:
+        best = wide(goal) if search.label[goal] < search.label[best] else best
+    return best
+
+
+@inline
+def _latest(graph: Graph, goals: Ints) -> float:
+    """No way that weighs more gets to a goal before it closes."""
+    timetable, seconds = graph.timetable, 0.0
+    if not timetable.applies:
+        return math.inf
+    for goal in goals:
+        seconds = max(seconds, closing_time(graph.layout, timetable, wide(goal)) - timetable.depart)
+    return float(_ROUNDING * seconds * timetable.speed / weight_to_metres(graph.layout.shape, 1.0))
 
 
 @routine
@@ -36,23 +67,33 @@ def run_astar(
     graph: Graph, floors: Floors, search: Search, start: int, goals: Ints, nearest: int, pause_at: int
 ) -> int:
     """Begin a search, given the `nearest` of the goals, or with NO_NODE go on."""
-    target, inward = _target(start, goals)
+    target, inward = _target(graph, start, goals)
     heuristic = heuristic_to(graph, target, inward)
     if nearest >= 0:
         clear(search)
         begin(graph, search, heuristic, False, inward)
-        typical = lay_rings(graph, floors, search.rings, heuristic, nearest if inward else start, target, inward)
-        search.state[RINGED], even = typical > 0, graph.edge_mask[target] & EVEN != 0 and len(graph.friction) == 0
-        restart(search.queue, (typical or graph.least_step) * (_EVEN_BUCKET if even else _BUCKET))
-        for index in range(len(goals)):
+        if target != NO_NODE:
+            typical = lay_rings(graph, floors, search.rings, heuristic, nearest if inward else start, target, inward)
+            even = graph.edge_mask[target] & EVEN != 0 and len(graph.friction) == 0
+            search.state[RINGED] = typical > 0
+            restart(search.queue, (typical or graph.least_step) * (_EVEN_BUCKET if even else _BUCKET))
+        for index in range(len(goals) if inward else 1):
             add_source(graph, search, heuristic, wide(goals[index]) if inward else start, 0.0)
-    return advance(graph, search, heuristic, target, math.inf, pause_at)
+    while True:
+        limit, until = _latest(graph, goals), pause_at
+        if target == NO_NODE:
+            limit = min(limit, cost_of(search, _cheapest(search, goals)))
+            until = min(pause_at, search.state[EXPANDED] + max(len(goals), _BETWEEN_LOOKS))
+        outcome = advance(graph, search, heuristic, target, limit, until)
+        if outcome == FINISHED or not until <= search.state[EXPANDED] < pause_at:
+            return outcome
 
 
 @inline
 def take_route(graph: Graph, search: Search, start: int, goals: Ints) -> tuple[int, float]:
     """Put what a finished search found in `path`. Gives its cells, 0 if there is no way, and its weight."""
-    target, inward = _target(start, goals)
+    target, inward = _target(graph, start, goals)
+    target = _cheapest(search, goals) if target == NO_NODE else target
     weight = cost_of(search, target)
     count = trace(graph, search.label, inward, target, search.path, wide(0)) if weight < math.inf else 0
     reverse(search.path, 0 if inward else count)

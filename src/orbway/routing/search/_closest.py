@@ -1,4 +1,4 @@
-"""Cells by straight-line distance: the closest that pass a test."""
+"""Cells by straight-line distance from the nearest of some targets: the closest that pass a test."""
 
 import math
 from collections.abc import Callable
@@ -6,48 +6,58 @@ from collections.abc import Callable
 import numpy as np
 
 from orbway.base._arrays import NO_INTS, Array, Floats, Ints, slices
-from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import cells_to_surface_points, distance_between
+from orbway.runtime._kernels import kernel, wide
 from orbway.store._chunks import ChunkStore
-from orbway.store._layout import CHUNK, SIDE
+from orbway.store._layout import CHUNK, SIDE, Layout, column_distance, column_of, level_index_of
 
 _SAME_DISTANCE = 1e-9
 _PATCHES_AT_ONCE = 512
 
 
-def _distances(store: ChunkStore, nodes: Ints, target: int) -> Floats:
-    """Metres to `target`, across and between levels."""
-    cells, there = store.cells_of(nodes), store.cells_of(np.array([target]))
-    points = (components(cells_to_surface_points(store.shape, rows)) for rows in (cells, there))
-    rise = (cells[:, -1] - there[:, -1]) * store.shape.level_height
-    return np.asarray(np.hypot(distance_between(store.shape, *points), rise))
+@kernel
+def _measure(layout: Layout, nodes: Ints, targets: Ints, level_height: float, metres: Floats) -> None:
+    for index, node in enumerate(nodes):
+        least = math.inf
+        for target in targets:
+            across = column_distance(layout, column_of(layout, wide(node)), column_of(layout, wide(target)))
+            rise = (level_index_of(layout, wide(node)) - level_index_of(layout, wide(target))) * level_height
+            least = min(least, across * across + rise * rise)
+        metres[index] = math.sqrt(least)
 
 
-def closest_among(store: ChunkStore, nodes: Ints, target: int) -> Ints:
-    """All of `nodes` that tie for being closest to `target`."""
-    distances = _distances(store, nodes, target)
-    return np.compress(distances <= distances.min(initial=math.inf) * (1 + _SAME_DISTANCE), nodes)
+def distances(store: ChunkStore, nodes: Array, targets: Array, between_levels: bool = True) -> Floats:
+    """Metres from each of `nodes` to the nearest target."""
+    metres, level_height = np.empty(len(nodes)), store.shape.level_height * between_levels
+    _measure(store.layout, np.array(nodes, np.int64), np.array(targets, np.int64), level_height, metres)
+    return metres
+
+
+def closest_among(store: ChunkStore, nodes: Ints, targets: Ints) -> Ints:
+    """All of `nodes` that tie for being closest."""
+    metres = distances(store, nodes, targets)
+    return np.compress(metres <= metres.min(initial=math.inf) * (1 + _SAME_DISTANCE), nodes)
 
 
 def closest_passing(
-    store: ChunkStore, target: int, passes: Callable[[Ints], Array], most_rings: float, within: float = math.inf
+    store: ChunkStore, targets: Ints, passes: Callable[[Ints], Array], most_rings: float, within: float = math.inf
 ) -> Ints:
-    """The nodes closest to `target` that pass, `within` so many metres.
+    """The closest nodes that pass, `within` so many metres, in the order of their lasting numbers.
 
     It looks at ring after ring of patches, until none can be closer.
     """
-    level_start, seen = target - target % store.columns, np.zeros(store.patches, np.bool_)
-    best, ring, rings = NO_INTS, store.patches_of(np.array([target])), 0
+    seen, best, least = np.zeros(store.patches, np.bool_), NO_INTS, math.inf
+    ring, rings = np.unique(store.patches_of(targets)), 0
     while len(ring):
         for patches in slices(ring, _PATCHES_AT_ONCE):
             nodes = (store.chunks_of(patches)[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-            best = closest_among(store, np.concatenate([best, nodes[passes(nodes)]]), target)
-        if rings == most_rings or target in best:
+            best = closest_among(store, np.concatenate([best, nodes[passes(nodes)]]), targets)
+        least = distances(store, best[:1], targets).min(initial=math.inf)
+        if rings == most_rings or least == 0:
             break
         seen[ring], ring, rings = True, store.load_around(ring), rings + 1
         ring = ring[~seen[ring]]
-        if len(best) or within < math.inf:
+        if min(least, within) < math.inf:
             # No cell of a patch is further from its first than the way along two of its sides.
-            bounds = _distances(store, level_start + ring * CHUNK, target) - 2 * SIDE * store.shape.cell_width
-            ring = ring[bounds <= _distances(store, best[:1], target).min(initial=within)]
-    return np.compress(_distances(store, best, target) <= within * (1 + _SAME_DISTANCE), best)
+            bounds = distances(store, ring * CHUNK, targets, False) - 2 * SIDE * store.shape.cell_width
+            ring = ring[bounds <= min(least, within)]
+    return best[np.argsort(store.lasting_numbers(best))] if least <= within * (1 + _SAME_DISTANCE) else NO_INTS

@@ -11,7 +11,7 @@ import numpy as np
 
 from orbway.base._arrays import Bools, Floats, Int32s
 from orbway.routing.graph._floors import Floors, floors_of
-from orbway.routing.graph._graph import Graph, metres_to_weight
+from orbway.routing.graph._graph import Graph, has_links, metres_to_weight
 from orbway.routing.search._heuristic import Heuristic, estimate, overland_to, widths_from
 from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.runtime._structs import Struct
@@ -35,6 +35,8 @@ class Rings(Struct):
     cost: Floats
     friction: Floats
     """[ring] is the least in it. The first then becomes the least weight of crossing it."""
+    lowered: Floats
+    """What `bound` becomes by the links."""
     patches: Int32s
     listed: Bools
 
@@ -44,6 +46,7 @@ def make_rings(patches: int) -> Rings:
         np.zeros(_CEILING + 1),
         np.zeros(_RINGS),
         np.zeros(_RINGS),
+        np.zeros(_CEILING + 1),
         np.zeros(patches, np.int32),
         np.zeros(patches, np.bool_),
     )
@@ -89,8 +92,13 @@ def _survey(graph: Graph, floors: Floors, rings: Rings, heuristic: Heuristic, ta
 
 @inline
 def _lower_for_links(graph: Graph, rings: Rings, heuristic: Heuristic, inward: bool, roughly: bool) -> bool:
-    """Tells whether any link undercut the bound. Only `roughly`, by whole rings, is that sure to come to an end."""
-    bound, lowered = rings.bound, False
+    """Tells whether any link undercut the bound. Only `roughly`, by whole rings, is that sure to come to an end.
+
+    The links' order must leave no trace, since it differs after a load and a mover's search has a limit on its work.
+    """
+    bound, lowered, any_lowered = rings.bound, rings.lowered, False
+    for ring in range(len(bound)):
+        lowered[ring] = bound[ring]
     for link in graph.links.rows:
         if link.cost < math.inf:
             near, far = wide(link.node[wide(inward)]), wide(link.node[1 - wide(inward)])
@@ -101,9 +109,11 @@ def _lower_for_links(graph: Graph, rings: Rings, heuristic: Heuristic, inward: b
                 end = min(int(_place(graph, rings, heuristic, far)), _RINGS)
                 through = weight + min(bound[end], bound[min(end + 1, _RINGS)]) if roughly else through
                 outer = start + 1 if start < _RINGS else _CEILING
-                lowered |= through < max(bound[start], bound[outer])
-                bound[start], bound[outer] = min(bound[start], through), min(bound[outer], through)
-    return lowered
+                any_lowered |= through < max(bound[start], bound[outer])
+                lowered[start], lowered[outer] = min(lowered[start], through), min(lowered[outer], through)
+    for ring in range(len(bound)):
+        bound[ring] = lowered[ring]
+    return any_lowered
 
 
 @routine
@@ -120,7 +130,7 @@ def lay_rings(
     dear = _WORTH_RINGS * graph.least_step < typical < math.inf
     if not (dear or undercut):
         return 0.0
-    bound, reach = rings.bound, _WITH_LINKS if len(graph.links.first[0]) else _SURVEYED
+    bound, reach = rings.bound, _WITH_LINKS if has_links(graph) else _SURVEYED
     width = (widths_from(graph, plain, start) + 4) * reach / _RINGS
     bound[0], bound[_PER_WIDTH], bound[_CEILING] = 0, 1 / width, math.inf
     surveyed = int(_RINGS * _SURVEYED / reach) if dear else 0

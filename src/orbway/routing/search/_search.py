@@ -1,4 +1,4 @@
-"""The one search over cells. It is A* or Dijkstra, forward or backward, open or confined.
+"""The one search over cells. It is A* or Dijkstra, forward or backward, open or confined, timed or not.
 
 It keeps no parents. Every node that could lie on a cheapest route is expanded, and the route is then read
 off the costs, taking the first step that fits. So a tie is settled by the cells' directions alone, never by
@@ -25,7 +25,9 @@ from orbway.routing.graph._graph import (
     next_step,
     node_beside,
     step_weight,
+    weight_to_metres,
 )
+from orbway.routing.graph._timetable import in_time
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to
 from orbway.routing.search._labels import SIGN, UNREACHED, UNREACHED_INSIDE, cost_in, extended, label_of
 from orbway.routing.search._queue import Queue, least_key, make_queue, push, restart, take_batch
@@ -125,6 +127,14 @@ def _improves(label: int, before: int, confined: int) -> bool:
 
 
 @inline
+def _is_too_late(graph: Graph, node: int, other: int, label: int, inward: bool) -> bool:
+    """Whether the step between two nodes, which ends with `label`, misses the timetable. Time runs forward alone."""
+    if inward or not graph.timetable.applies:
+        return False
+    return not in_time(graph.layout, graph.timetable, node, other, weight_to_metres(graph.layout.shape, cost_in(label)))
+
+
+@inline
 def _estimate(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
     return (
         ring_estimate(graph, search.rings, heuristic, node)
@@ -149,7 +159,9 @@ def add_source(graph: Graph, search: Search, heuristic: Heuristic, node: int, co
 def _relax_other_edges(graph: Graph, search: Search, heuristic: Heuristic, node: int, inward: bool) -> None:
     edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), inward)
     while other != NO_NODE:
-        _offer(graph, search, heuristic, other, extended(search.label[node], weight))
+        label = extended(search.label[node], weight)
+        if not _is_too_late(graph, node, other, label, inward):
+            _offer(graph, search, heuristic, other, label)
         edge, other, weight = next_step(graph, node, edge, inward)
 
 
@@ -196,15 +208,15 @@ def _list_batch(graph: Graph, search: Search, count: int, inward: bool, confined
 
 @inline
 def _price_offers(graph: Graph, search: Search, inward: bool, offers: int) -> int:
-    """Gives the number of offers that are left without those by a step that is barred this way."""
+    """Gives the number of offers that are left without those by a step that is barred this way, or too late."""
     kept = 0
     for index in range(offers):
         step, other = search.offered[index] >> 32, search.offered[index] & 0xFFFFFFFF
         node = wide(search.batch[unsigned(step >> 3)])
         weight = step_weight(graph, node, other, step & (DIRECTIONS - 1), inward)
-        search.offered[unsigned(kept)] = other
-        search.offer[unsigned(kept)] = extended(search.label[unsigned(node)], weight)
-        kept += weight < math.inf
+        label = extended(search.label[unsigned(node)], weight)
+        search.offered[unsigned(kept)], search.offer[unsigned(kept)] = other, label
+        kept += (weight < math.inf) & (not _is_too_late(graph, node, other, label, inward))
     return kept
 
 
@@ -283,7 +295,7 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
             state[WAITING] = count
             return PAUSED
         offers, in_any, in_all = _list_batch(graph, search, count, inward, confined)
-        priced = in_all == 0 or len(graph.friction) > 0
+        priced = in_all == 0 or len(graph.friction) > 0 or graph.timetable.applies
         if priced:
             offers = _price_offers(graph, search, inward, offers)
         _accept_offers(graph, search, heuristic, offers, priced)
@@ -293,20 +305,40 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
         state[EXPANDED] += count
 
 
+@routine
+def best_step(graph: Graph, labels: Ints, node: int, inward: bool, after: int) -> tuple[int, int]:
+    """Of the edges numbered above `after`, the one that gives `node` the lowest label: its other end, and that label.
+
+    The end is NO_NODE if none comes from a lower label than the node has.
+    """
+    best, lowest = wide(NO_NODE), wide(UNREACHED)
+    edge, other, weight = next_step(graph, node, after, not inward)
+    while other != NO_NODE:
+        label = extended(labels[other], weight) if labels[other] < labels[node] else UNREACHED
+        if label < lowest and not _is_too_late(graph, other, node, label, inward):
+            best, lowest = other, label
+        edge, other, weight = next_step(graph, node, edge, not inward)
+    return best, lowest
+
+
+@inline
+def best_other_edge(graph: Graph, labels: Ints, node: int, inward: bool) -> tuple[int, int]:
+    """`best_step`, among ladders, ramps, links and drops."""
+    return best_step(graph, labels, node, inward, wide(DIRECTIONS - 1))
+
+
 @inline
 def previous_node(graph: Graph, labels: Ints, node: int, inward: bool) -> int:
     """The node before `node` on a cheapest way from the sources, in a search that went `inward` or not."""
     label, edges = labels[unsigned(node)], wide(graph.edge_mask[unsigned(node)]) & LEVEL_EDGES
     while edges:
         other = node_beside(graph, node, lowest_bit(edges))
-        before = labels[unsigned(other)]
-        if before < label and extended(before, step_weight(graph, node, other, lowest_bit(edges), not inward)) == label:
+        before, edges, direction = labels[unsigned(other)], edges & (edges - 1), lowest_bit(edges)
+        fits = before < label and extended(before, step_weight(graph, node, other, direction, not inward)) == label
+        if fits and not _is_too_late(graph, other, node, label, inward):
             return other
-        edges &= edges - 1
-    edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), not inward)
-    while other != NO_NODE and not (labels[other] < label and extended(labels[other], weight) == label):
-        edge, other, weight = next_step(graph, node, edge, not inward)
-    return other
+    other, lowest = best_other_edge(graph, labels, node, inward)
+    return other if lowest == label else wide(NO_NODE)
 
 
 @routine
@@ -319,6 +351,17 @@ def trace(graph: Graph, labels: Ints, inward: bool, node: int, path: Int32s, cou
         path[count] = node
         count += 1
         node = previous_node(graph, labels, node, inward) if is_ready(graph, node) else NO_NODE
+    return count
+
+
+@routine
+def drain(search: Search, held: int) -> int:
+    """Empty the queue into `path`, after the `held` nodes of the batch, and give the number of them all."""
+    waiting, count = search.path, held
+    for index in range(held):
+        waiting[index] = search.batch[index]
+    while least_key(search.queue) < math.inf:
+        count += take_batch(search.queue, search.label, waiting[count:], 0, len(waiting) - count)
     return count
 
 
@@ -350,9 +393,42 @@ def run_search(
     return FINISHED
 
 
+@kernel
+def suspend(search: Search) -> int:
+    """List in `path` the nodes that a search has yet to expand, and give their number. With its labels, that is all."""
+    return drain(search, wide(search.state[WAITING]))
+
+
+@kernel
+def resume(graph: Graph, search: Search, waiting: Int32s, targets: Ints, inward: bool) -> None:
+    """Queue what `suspend` listed, so that `run_search` can go on. It may be toward another target."""
+    heuristic = heuristic_to(graph, targets[0] if len(targets) == 1 else NO_NODE, inward)
+    begin(graph, search, heuristic, False, inward)
+    for node in waiting:
+        label = search.label[node]
+        push(search.queue, wide(node), label, cost_in(label) + estimate(graph, heuristic, wide(node)))
+
+
+@kernel
+def descend(graph: Graph, labels: Ints, node: int, path: Int32s) -> tuple[int, float]:
+    """As `trace` after a backward search, on steps that may have changed since. Also gives the way's weight now."""
+    count, weight = 0, 0.0
+    while node != NO_NODE:
+        path[count], count = node, count + 1
+        node, label = best_step(graph, labels, node, True, wide(-1)) if is_ready(graph, node) else (wide(NO_NODE), 0)
+        weight += 0.0 if node == NO_NODE else cost_in(label) - cost_in(labels[node])
+    return count, weight
+
+
 @brief_kernel
 def take_path(graph: Graph, labels: Ints, inward: bool, node: int, path: Int32s, count: int) -> int:
     return trace(graph, labels, inward, node, path, count)
+
+
+@brief_kernel
+def settled_below(search: Search) -> int:
+    """The label under which none can improve, in a search with no heuristic."""
+    return label_of(least_key(search.queue))
 
 
 @brief_kernel

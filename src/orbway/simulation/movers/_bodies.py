@@ -8,7 +8,6 @@ import numpy as np
 
 from orbway.base._arrays import NO_INTS, Array, Floats, Ints, grown, sparse_zeros
 from orbway.routing._cache import GraphCache
-from orbway.routing._scratch import Scratch
 from orbway.simulation._clock import GAME_TICK
 from orbway.simulation.movers._crowd import AGENT, NO_CLAIM
 from orbway.simulation.movers._mover_class import MoverClass
@@ -36,12 +35,10 @@ class Bodies:
     """They move on one thread, one after another."""
 
     def __init__(self, world: World, roster: Roster, kinds: list[MoverClass]) -> None:
-        self._world, self._store, self._roster, self._kinds = world, core_of(world).store, roster, kinds
+        self._store, self._roster, self._kinds = core_of(world).store, roster, kinds
         self._rows, self._listed_at = NO_INTS, (0, 0, 0)
         self._scene: Scene | None = None
         self._gathering_at, self._seen, self._cells = np.zeros(0, np.int32), np.zeros(0, np.bool_), NO_INTS
-        self._door_caches: dict[int, GraphCache] = {}
-        """By kind. Its own tables may change only within a tick."""
 
     @property
     def rows(self) -> Ints:
@@ -58,9 +55,7 @@ class Bodies:
         agents["radius"], agents["slope_factor"], agents["misplaced"] = radii, 1, True
         agents["claim"] = agents["rank"] = NO_CLAIM
         self.take_in(rows, agents)
-        if kind.number not in self._door_caches:
-            self._door_caches[kind.number] = GraphCache(self._world, kind.walker)
-        self._find_room(self._door_caches[kind.number], rows, tick)
+        self._find_room(kind.present, rows, tick)
 
     def take_in(self, rows: Ints, agents: Array) -> None:
         if not len(rows):
@@ -114,7 +109,7 @@ class Bodies:
     def _run(self, kind: MoverClass, scene: Scene, now: tuple[int, int]) -> int:
         cache, crowd, first, busy = kind.cache, self._roster.crowd, 0, 0
 
-        def go_on(_: Scratch | None = None) -> None:
+        def go_on(_: object = None) -> None:
             nonlocal first, busy
             while first < len(scene.members):
                 tables = cache.tables
@@ -146,7 +141,7 @@ class Bodies:
         # The first of each cell keeps its place, before any other is moved there.
         rows = rows[np.argsort(np.diff(roster.bodies["node"][rows], prepend=-1) == 0, kind="stable")]
 
-        def go_on(_: Scratch) -> None:
+        def go_on(_: object) -> None:
             nonlocal first
             while first < len(rows):
                 first = find_room(cache.tables.graph, roster.crowd, scene, rows, first, tick, self._seen, self._cells)

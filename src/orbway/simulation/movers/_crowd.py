@@ -20,6 +20,8 @@ IDLE, MOVING, ARRIVED, STUCK = range(4)
 NO_NEED, BROKEN, SENT, DEARER = range(4)
 # What it is doing. STARTING is about to begin a leg, CLIMBING any single step that isn't a line, and RIDING a link.
 STANDING, STARTING, WALKING, CLIMBING, RIDING = range(5)
+# Whether its search goes on over ticks. One that is LED has been given first steps to walk meanwhile.
+UNQUEUED, QUEUED, LED = range(3)
 REMOVED = -1
 """The kind of a row whose mover is gone."""
 NO_CLAIM = (1 << 59) - 1
@@ -41,9 +43,12 @@ ORDER = record_type(
     first_print="i4",  # Its span of `Crowd.prints`.
     end_print="i4",
     goal="i4",
+    choices="i4",  # The number of the set of goals that it may choose from, or 0. `goal` is one of them.
+    untried="i4",  # That of those among them that haven't failed yet.
     kind="i4",
     state="u1",
     need="u1",
+    stage="u1",
     adjacent="u1",
     failures="u1",  # Searches in a row that found no way.
     reason="u1",  # The outcome of the last of them.
@@ -52,7 +57,7 @@ ORDER = record_type(
     resting="u1",  # 1 + the state to which it returns when it can stand again, or 0.
     boarded="u1",  # Whether it set off along a link in this tick.
 )
-ERRAND = record_type(id="i8", goal="i4", within="f4", adjacent="u1", partial="u1")
+ERRAND = record_type(id="i8", goal="i4", choices="i4", within="f4", adjacent="u1", partial="u1")
 """An order that a mover has yet to begin."""
 BODY = record_type(
     point=_VECTOR,

@@ -8,14 +8,10 @@ import numpy as np
 
 from orbway.base._arrays import Array, Ints
 from orbway.routing._cache import GraphCache
-from orbway.routing._walker import Walker
+from orbway.routing._tick_planner import TickPlanner
 from orbway.routing.graph._graph import Graph
-from orbway.routing.journeys._atlas import Atlas
-from orbway.routing.search._search import NO_PAUSE
 from orbway.simulation._profile import Profile
 from orbway.store._layout import CHUNK
-from orbway.world._core import core_of
-from orbway.world._world import World
 
 REFRESH_MODES = ("on_change", "rolling", "never")
 _ROLLING_SHARE = 2
@@ -26,10 +22,13 @@ _NO_CHUNKS = np.empty(0, np.int64)
 class MoverClass:
     """Once it has ticked, its tables change only within a tick, so that no query can alter what movers plan on."""
 
-    def __init__(self, world: World, walker: Walker, number: int, uniform: bool) -> None:
-        self.walker, self.number = walker, number
-        self.cache = GraphCache(world, walker, uniform=uniform, lag=core_of(world).store.is_whole)
-        self._store = core_of(world).store
+    def __init__(self, planner: TickPlanner, number: int) -> None:
+        """The planner may have served an earlier kind."""
+        self.planner, self.cache, self.walker, self.number = planner, planner.cache, planner.cache.walker, number
+        self._store = planner.cache.store
+        planner.land.clear()
+        self.count = 0
+        """Of its movers."""
         self.changed_at = 0
         """The last tick at which the world was edited, or costs caught up."""
         self.edited_at = 0
@@ -48,11 +47,12 @@ class MoverClass:
         """The tick at which a field first gave far routes. After a change they may need searches of their own."""
         self._repairs_wait = False
         self._any_lagging = False
-        self._built_ahead = False
+        self._built_ahead = self.graph.complete
 
     @cached_property
-    def atlas(self) -> Atlas:
-        return Atlas(self.cache)
+    def present(self) -> GraphCache:
+        """Tables of the world as it is between two ticks, when its own may not change."""
+        return GraphCache(self.cache.world, self.walker)
 
     @property
     def graph(self) -> Graph:
@@ -66,8 +66,8 @@ class MoverClass:
 
     @property
     def world_was_edited(self) -> bool:
-        """Since the last tick. The weather edits only what a paged world has loaded, so there it is always yes."""
-        return not self._store.is_whole or self.seen_version != self.version
+        """Since the last tick, or may have been."""
+        return self.seen_version != self.version or self.planner.misses_changes
 
     def planned_costs(self) -> Array:
         """The costs by node that the last tick planned on."""
@@ -77,7 +77,7 @@ class MoverClass:
 
     def build_ahead(self, hierarchy: bool) -> None:
         """Build before a tick, where Ctrl-C can end it, what that tick would. No result or state shows it."""
-        self._built_ahead |= not self.graph.complete
+        self._built_ahead |= self.cache.lags and not self.graph.complete
         if self._built_ahead or self.cache.is_current:
             self.cache.update(complete=True, hierarchy=hierarchy)
 
@@ -113,11 +113,6 @@ class MoverClass:
             start, self._repairs_wait = perf_counter(), self.cache.maintain_hierarchy()
             profile._add("HPARebuild", seconds := perf_counter() - start)
             profile._add("HPA", seconds)
-
-    @property
-    def max_nodes(self) -> int | None:
-        """For its searches. A limit keeps them from stopping to place landmarks, which `repair_hierarchy` does."""
-        return NO_PAUSE if self._store.is_whole else None
 
     def _due_chunks(self, mode: str, budget: int) -> Ints:
         state = self.cache.tables.state

@@ -9,23 +9,24 @@ from orbway.base import _checks
 from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.base._errors import InvalidTypeError, InvalidValueError, UnknownIdError
 from orbway.base._messages import argument, keyword
-from orbway.routing._query import STATUSES, Status
+from orbway.base._public import public
+from orbway.routing._request import checked_ranges, checked_terms, some_cells
+from orbway.routing._status import STATUSES, Status
 from orbway.routing._walker import Walker
 from orbway.runtime._locking import atomic
 from orbway.simulation.movers import _crowd
 from orbway.simulation.movers._bodies import LEAST_RADIUS
 from orbway.simulation.movers._orders import make_errands
-from orbway.simulation.movers._traffic import Traffic
+from orbway.simulation.movers._traffic import MOST_BUDGET, Traffic
 from orbway.simulation.movers.motion._positions import positions_of
-from orbway.simulation.movers.planning._ends import WIDEST_RANGE
 from orbway.world._addressing import Cells
 from orbway.world._core import core_of
 
 FASTEST = 1e12
-_MOST_BUDGET = 10**9
 _STANDARD_WALKER = Walker()
 
 
+@public
 class MoverState(IntEnum):
     """What a mover is doing."""
 
@@ -39,6 +40,7 @@ class MoverState(IntEnum):
     """No way leads to its goal, or it can't stand where it is. It goes on when that changes."""
 
 
+@public
 class Movers:
     """`Simulation.movers`. Its arrays are copies, with a row for each mover in the order of `ids`.
 
@@ -79,8 +81,9 @@ class Movers:
     def send(
         self,
         ids: ArrayLike,
-        goals: Cells,
+        goals: Cells | None = None,
         *,
+        any_of: Cells | None = None,
         adjacent: bool = False,
         partial: bool = False,
         within: ArrayLike | None = None,
@@ -88,18 +91,24 @@ class Movers:
     ) -> None:
         """Send movers to one goal, or to one each; with `queue`, once they have done their present orders.
 
+        Given `any_of` some cells in place of `goals`, each goes to the one that is cheapest for it.
         With `adjacent` they stop beside it, and with `within` at most so many metres from it. Either way it may be
         solid. With `partial`, those that have no way go as close as they can, and arrive there.
         """
         traffic, rows = self._traffic, self._rows("ids", ids)
-        nodes, queue = self._one_each("goals", goals, len(rows)), _checks.flag("queue", queue)
-        terms = {"adjacent": _checks.flag("adjacent", adjacent), "partial": _checks.flag("partial", partial)}
-        if adjacent and within is not None:
-            raise InvalidValueError(
-                keyword("adjacent", True) + " and " + keyword("within") + " each say where to stop. Give one of them."
-            )
-        ranges = 0.0 if within is None else self._ranges(within, len(rows))
-        errands = make_errands(self._roster.ids[rows], goal=nodes, within=ranges, **terms)
+        adjacent, ranges = checked_terms(traffic.world, adjacent, within, len(rows), "movers")
+        terms, queue = {"adjacent": adjacent, "partial": _checks.flag("partial", partial)}, _checks.flag("queue", queue)
+        if (goals is None) == (any_of is None):
+            raise InvalidTypeError("send takes either " + argument("goals") + " or " + keyword("any_of") + ".")
+        if any_of is None:
+            nodes, choices = self._one_each("goals", goals, len(rows)), 0
+        else:
+            if not len(cells := some_cells(traffic.world, "any_of", any_of)):
+                raise InvalidValueError(argument("any_of") + " has no cell, but must have one at least.")
+            self._roster.choices.sweep()
+            self._store.begin_use()
+            nodes, choices = self._store.nodes_numbered(cells[:1]), self._roster.choices.add(cells)
+        errands = make_errands(self._roster.ids[rows], goal=nodes, choices=choices, within=ranges, **terms)
         if queue:
             traffic.orders.enqueue(rows, errands, traffic.tick)
         else:
@@ -117,7 +126,7 @@ class Movers:
             own = self._roster.ids[rows[np.argmax(rows == targets)]]
             raise InvalidValueError(f"Mover {own} can't follow itself. Leave it out of " + argument("ids") + ".")
         errands, last = (
-            make_errands(self._roster.ids[rows], within=self._ranges(within, len(rows))),
+            make_errands(self._roster.ids[rows], within=checked_ranges(traffic.world, within, len(rows), "movers")),
             _last_of_each(rows),
         )
         traffic.orders.follow(rows[last], errands[last], targets[last], traffic.tick)
@@ -139,7 +148,7 @@ class Movers:
     @atomic
     def remove(self, ids: ArrayLike) -> None:
         """Take movers away. Their ids are never used again."""
-        self._traffic.orders.remove(np.unique(self._rows("ids", ids)), self._traffic.tick)
+        self._traffic.remove(np.unique(self._rows("ids", ids)))
 
     @atomic
     def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
@@ -172,7 +181,10 @@ class Movers:
 
     @property
     def goals(self) -> Ints:
-        """The cells that movers were last sent to; for an idle one its own, and for a follower its target's."""
+        """The cells that movers were last sent to; for an idle one its own, and for a follower its target's.
+
+        With `any_of`, it is the one that the mover has chosen, or the nearest until it has a route.
+        """
         orders, nodes = self._roster.orders, self._roster.bodies["node"]
         idle = (orders["state"] == _crowd.IDLE) | (orders["resting"] == _crowd.IDLE + 1)
         return self._cells(np.where(idle, nodes, orders["goal"])[self._roster.rows()])
@@ -198,7 +210,7 @@ class Movers:
     def waiting(self) -> Ints:
         """The ids of the movers that wait for their turn to get a route."""
         ids = self._roster.ids[np.flatnonzero(self._roster.orders["need"])]
-        return np.setdiff1d(ids, self._traffic.journeys.under_way(), assume_unique=True)
+        return np.setdiff1d(ids, self._traffic.path_queue.under_way(), assume_unique=True)
 
     @property
     def positions(self) -> Floats:
@@ -233,7 +245,7 @@ class Movers:
 
     @plan_budget.setter
     def plan_budget(self, cells: int) -> None:
-        self._traffic.plan_budget = _checks.whole("plan_budget", cells, 1, _MOST_BUDGET)
+        self._traffic.plan_budget = _checks.whole("plan_budget", cells, 1, MOST_BUDGET)
 
     @property
     def refresh_budget(self) -> int:
@@ -242,26 +254,20 @@ class Movers:
 
     @refresh_budget.setter
     def refresh_budget(self, chunks: int) -> None:
-        self._traffic.refresh_budget = _checks.whole("refresh_budget", chunks, 1, _MOST_BUDGET)
+        self._traffic.refresh_budget = _checks.whole("refresh_budget", chunks, 1, MOST_BUDGET)
 
     def _by_walker(self) -> list[tuple[Walker, Bools]]:
         """Each kind of walker, and which of `ids` are of that kind."""
         numbers = self._roster.orders["kind"][self._roster.rows()]
         return [(kind.walker, numbers == kind.number) for kind in self._traffic.kinds]
 
-    def _nodes(self, name: str, cells: Cells) -> Ints:
+    def _nodes(self, name: str, cells: Cells | None) -> Ints:
         if cells is None:
             raise InvalidTypeError(f"{name} must be one cell or many, not None.")
         return core_of(self._traffic.world).addressing.select(name, cells).nodes
 
-    def _one_each(self, name: str, cells: Cells, count: int) -> Ints:
+    def _one_each(self, name: str, cells: Cells | None, count: int) -> Ints:
         return _one_each(name, self._nodes(name, cells), "cell", count)
-
-    def _ranges(self, within: ArrayLike, count: int) -> Floats:
-        ranges, most = _checks.numbers("within", within), WIDEST_RANGE * self._store.shape.cell_width
-        allowed = f"it must be from 0 to {most:g} metres, which is {WIDEST_RANGE} cells"
-        _checks.refuse("within", ranges, ~((ranges >= 0) & (ranges <= most)), allowed)
-        return _per_mover("within", ranges, count)
 
     def _cells(self, nodes: Array) -> Ints:
         return self._store.cells_of(nodes.astype(np.int64))

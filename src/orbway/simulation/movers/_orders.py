@@ -3,8 +3,7 @@
 import numpy as np
 
 from orbway.base._arrays import NO_INTS, Array, Ints
-from orbway.geometry._shape import cells_to_surface_points
-from orbway.simulation.movers._crowd import ARRIVED, BROKEN, ERRAND, IDLE, MOVING, NO_NEED, SENT, STUCK
+from orbway.simulation.movers._crowd import ARRIVED, BROKEN, ERRAND, IDLE, MOVING, NO_NEED, SENT, STUCK, UNQUEUED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
@@ -12,7 +11,7 @@ from orbway.simulation.movers.planning._following import keep_up
 from orbway.simulation.movers.planning._turns import wind_down
 from orbway.store._chunks import ChunkStore
 
-_TERMS = ("adjacent", "partial", "within")
+_TERMS = ("adjacent", "partial", "within", "choices")
 
 
 class Orders:
@@ -29,7 +28,8 @@ class Orders:
         orders = self._roster.orders[rows]
         # A game may repeat an order in every frame, which must not put its movers at the back of the queue.
         new = (orders["state"] != MOVING) | (orders["target"] != 0)
-        for term in ("goal", *_TERMS):
+        new |= (orders["goal"] != errands["goal"]) & (errands["choices"] == 0)
+        for term in _TERMS:
             new |= orders[term] != errands[term]
         if len(rows := rows[new]):
             self._begin(rows, errands[new], 0, tick)
@@ -38,7 +38,7 @@ class Orders:
     def enqueue(self, rows: Ints, errands: Array, tick: int) -> None:
         """Add errands after those that movers have. A row may come several times."""
         roster, rows = self._roster, np.unique(rows)
-        roster.queued = np.concatenate([roster.queued, errands])
+        roster.enqueue(errands)
         states, resting = roster.orders["state"][rows], roster.orders["resting"][rows]
         self._begin_next(roster.ids[rows[(states == IDLE) | (states == ARRIVED) | (resting != 0)]], tick)
 
@@ -56,7 +56,7 @@ class Orders:
         self._drop_queued(rows)
         halt_rows(self._store.layout, roster.crowd, rows, True)
         roster.unchecked.append(roster.ids[rows[roster.orders["state"][rows] != IDLE]])
-        for field in ("target", "resting", "falls_short"):
+        for field in ("target", "resting", "falls_short", "stage", "choices", "untried"):
             roster.orders[field][rows] = 0
         roster.orders["state"][rows], roster.orders["need"][rows] = IDLE, NO_NEED
 
@@ -105,34 +105,39 @@ class Orders:
     def _begin_next(self, ids: Ints, tick: int) -> Ints:
         """Start movers on the first of their queued errands, and give the ids of those that have none."""
         roster = self._roster
-        places = np.flatnonzero(np.isin(roster.queued["id"], ids))
-        busy, first = np.unique(roster.queued["id"][places], return_index=True)
-        errands, roster.queued = roster.queued[places[first]], np.delete(roster.queued, places[first])
+        busy = np.array([id for id in ids.tolist() if id in roster.queued], np.int64)
+        if not len(busy):
+            return ids
+        errands = np.array([roster.queued[id].popleft() for id in busy.tolist()], ERRAND)
+        for id in busy.tolist():
+            if not roster.queued[id]:
+                del roster.queued[id]
         self._begin(roster.rows_of(busy), errands, 0, tick)
         return np.setdiff1d(ids, busy, assume_unique=True)
 
     def _begin(self, rows: Ints, errands: Array, targets: Ints | int, tick: int) -> None:
         """A mover that has a route walks on along it, until it gets the new one."""
         roster, store, orders = self._roster, self._store, self._roster.orders
-        for term in ("goal", *_TERMS):
+        for term in _TERMS:
             orders[term][rows] = errands[term]
         orders["target"][rows], orders["state"][rows], orders["resting"][rows] = targets, MOVING, 0
-        if (ranged := errands["within"] > 0).any():
-            goals = store.cells_of(errands["goal"][ranged].astype(np.int64))
-            roster.legs["aim"][rows[ranged]] = cells_to_surface_points(store.shape, goals)
+        orders["untried"][rows] = errands["choices"]
+        roster.aim(rows, errands["goal"])
+        if errands["choices"].any():
+            roster.choose_nearest(rows)
         wind_down(store.layout, roster.crowd, rows)
         self._ask(rows, tick)
 
     def _ask(self, rows: Ints, tick: int) -> None:
         orders = self._roster.orders
-        orders["failures"][rows], needs = 0, orders["need"][rows]
+        orders["failures"][rows], orders["stage"][rows], needs = 0, UNQUEUED, orders["need"][rows]
         rows = rows[(needs != SENT) & (needs != BROKEN)]
         orders["need"][rows], orders["asked_at"][rows] = SENT, tick
 
     def _drop_queued(self, rows: Ints) -> None:
         roster = self._roster
-        if len(roster.queued):
-            roster.queued = roster.queued[~np.isin(roster.queued["id"], roster.ids[rows])]
+        for id in roster.ids[rows].tolist() if roster.queued else ():
+            roster.queued.pop(id, None)
 
 
 def make_errands(ids: Ints, **terms: object) -> Array:

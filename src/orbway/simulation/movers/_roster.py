@@ -1,7 +1,8 @@
 """Owning the crowd's arrays: adding and removing rows, and finding room in the pools."""
 
+from collections import deque
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from orbway.base._arrays import NO_INTS, Array, Ints, grown
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
 from orbway.runtime._threads import for_each
+from orbway.simulation.movers._choices import Choices
 from orbway.simulation.movers._crowd import AGENT, BODY, ERRAND, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore
@@ -50,8 +52,9 @@ class Roster:
         self.waypoints_used = self._prints_used = 0
         self.ids = np.zeros(0, np.int64)
         """[row], contiguous for the sake of searches."""
-        self.queued = np.zeros(0, ERRAND)
-        """The orders that wait behind others, oldest first."""
+        self.queued: dict[int, deque[tuple[Any, ...]]] = {}
+        """By the mover's id, the ERRANDs that wait behind its order, oldest first."""
+        self.choices = Choices(store.shape, self._choices_in_use)
         self.unchecked: list[Ints] = []
         """Ids that the next tick has to look at, since they may be where they can't stand."""
         self._removed = 0
@@ -121,6 +124,29 @@ class Roster:
         followers = self.orders["target"][rows] != 0
         legs["aim"][rows[followers]] = points[followers]
 
+    def aim(self, rows: Ints, goals: Ints) -> None:
+        """Give movers the nodes that they head for."""
+        self.orders["goal"][rows] = goals
+        if (ranged := self.orders["within"][rows] > 0).any():
+            cells = self._store.cells_of(goals[ranged].astype(np.int64))
+            self.legs["aim"][rows[ranged]] = cells_to_surface_points(self._store.shape, cells)
+
+    def choose_nearest(self, rows: Ints) -> None:
+        """Aim movers at the nearest of their untried goals, until a search tells which is the cheapest."""
+        untried = self.orders["untried"][rows]
+        for number in np.unique(untried[untried != 0]).tolist():
+            own = rows[untried == number]
+            self.aim(own, self._store.nodes_numbered(self.choices.nearest(number, self.bodies["point"][own])))
+
+    def enqueue(self, errands: Array) -> None:
+        listed: list[Any] = errands.tolist()
+        for errand in listed:
+            self.queued.setdefault(errand[0], deque()).append(errand)
+
+    def all_queued(self) -> Array:
+        """In the order of the movers' ids."""
+        return np.array([errand for id in sorted(self.queued) for errand in self.queued[id]], ERRAND)
+
     def remove(self, rows: Ints) -> None:
         """`rows` must differ from each other."""
         for records in self.crowd[:3]:
@@ -163,6 +189,9 @@ class Roster:
         for_each(run, parts, parts)
         return [results[part] for part in range(parts)]
 
+    def _choices_in_use(self) -> Array:
+        return np.concatenate([self.orders["choices"], self.orders["untried"], self.all_queued()["choices"]])
+
     def _make_room_for_prints(self) -> None:
         orders = self.orders
         pool, self._prints_used = _packed(self.crowd.prints, orders["first_print"], orders["end_print"], 0)
@@ -177,4 +206,4 @@ class Roster:
             self.crowd.waypoints["node"][in_spans(legs["next"], legs["end"])],
             self.crowd.prints["node"][in_spans(orders["first_print"], orders["end_print"])],
         )
-        return np.unique(store.patches_of(np.concatenate([*walked, orders["goal"], self.queued["goal"]])))
+        return np.unique(store.patches_of(np.concatenate([*walked, orders["goal"], self.all_queued()["goal"]])))

@@ -11,14 +11,17 @@ from orbway.base._errors import FormatError
 from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
-from orbway.routing._records import OUT_OF_BUDGET
+from orbway.routing._request import WIDEST_RANGE
+from orbway.routing._status import OUT_OF_BUDGET
 from orbway.routing._walker import resolved, saved_walker
 from orbway.simulation.movers._bodies import LEAST_RADIUS
+from orbway.simulation.movers._choices import Choices
 from orbway.simulation.movers._crowd import (
     AGENT,
     ARRIVED,
     DEARER,
     ERRAND,
+    LED,
     NO_CLAIM,
     RIDING,
     STANDING,
@@ -32,9 +35,9 @@ from orbway.simulation.movers._roster import in_spans
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.motion.bodies._scene import PINNED, SHOVED
 from orbway.simulation.movers.planning._detours import MOST_TRIES
-from orbway.simulation.movers.planning._ends import WIDEST_RANGE
-from orbway.simulation.movers.planning._journeys import journey_keys
+from orbway.simulation.movers.planning._path_queue import queue_keys
 from orbway.store._chunks import ChunkStore
+from orbway.store._lasting import checked_lasting
 from orbway.world._core import core_of
 from orbway.world._migration import ZEROS
 from orbway.world._world import World
@@ -45,6 +48,8 @@ _CELL = None
 _FLAG, _BYTE, _COUNT, _SHARE = (0, 1), (0, 255), (0, _LARGEST), (0, 1)
 _ANY, _AMOUNT, _UNIT = (-_HUGE, _HUGE), (0, _HUGE), (-2, 2)
 _Ranges = dict[str, tuple[float, float] | None]
+_SETS = ("choices", "untried")
+"""The fields that name a set of goals."""
 _FIELDS: dict[str, _Ranges] = {
     "orders": {
         "id": _COUNT,
@@ -54,6 +59,8 @@ _FIELDS: dict[str, _Ranges] = {
         "kind": _COUNT,
         "state": (0, STUCK),
         "need": (0, DEARER),
+        "stage": (0, LED),
+        **dict.fromkeys(_SETS, _COUNT),
         "failures": _BYTE,
         "target": _COUNT,
         "within": _AMOUNT,
@@ -78,7 +85,14 @@ _FIELDS: dict[str, _Ranges] = {
     "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
 }
 """The saved fields of each of the crowd's arrays, with their ranges."""
-_QUEUED: _Ranges = {"id": _COUNT, "goal": _CELL, "within": _AMOUNT, "adjacent": _FLAG, "partial": _FLAG}
+_QUEUED: _Ranges = {
+    "id": _COUNT,
+    "goal": _CELL,
+    "choices": _COUNT,
+    "within": _AMOUNT,
+    "adjacent": _FLAG,
+    "partial": _FLAG,
+}
 _AGENTS: _Ranges = {
     **dict.fromkeys(("velocity", "aim", "home", "least_left"), _ANY),
     **dict.fromkeys(("veer_ahead", "veer_right", "shove", "thrust"), _UNIT),
@@ -114,14 +128,36 @@ def mover_state(traffic: Traffic) -> State:
     for part, fields in _FIELDS.items():
         records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
         state |= _records_state(store, part, fields, records)
-    if len(roster.queued):
-        state |= _records_state(store, "queued", _QUEUED, roster.queued)
-    state |= traffic.journeys.state()
+    state |= _records_state(store, "queued", _QUEUED, roster.all_queued())
+    state |= _choices_state(roster.choices, state)
+    state |= traffic.path_queue.state()
     if len(traffic.bodies.rows):
         state |= _records_state(store, "agents", _AGENTS, roster.agents[traffic.bodies.rows])
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
     return state
+
+
+def _choices_state(choices: Choices, state: State) -> State:
+    """The sets of goals, and the fields that name them, numbered in the order in which they first come."""
+    keys = [*(f"orders.{field}" for field in _SETS), "queued.choices"]
+    used, firsts = np.unique(np.concatenate([[0], *(state[key] for key in keys)]), return_index=True)
+    sets = [choices[number] for number in used[np.argsort(firsts)].tolist()]
+    numbers = np.argsort(np.argsort(firsts)).astype(np.int32)
+    return {key: numbers[np.searchsorted(used, state[key])] for key in keys} | {
+        "choices.cells": np.concatenate(sets),
+        "choices.sizes": np.array(list(map(len, sets[1:])), np.int64),
+    }
+
+
+def _restore_choices(traffic: Traffic, state: Mapping[str, Any], *fields: Array) -> None:
+    cells = checked_lasting(core_of(traffic.world).store.shape, state, "choices.cells")
+    sizes = _saved.array(state, "choices.sizes", np.int64, (None,), 1, len(cells))
+    _require(sizes.sum() == len(cells), "the sets of goals don't fit their sizes")
+    numbers = np.array([0, *map(traffic.roster.choices.add, np.split(cells, np.cumsum(sizes))[:-1])])
+    for field in fields:
+        _require((field < len(numbers)).all(), "an order names a set of goals that isn't listed")
+        field[:] = numbers[field]
 
 
 def _records_state(store: ChunkStore, part: str, fields: Mapping[str, Any], records: Array) -> State:
@@ -135,7 +171,8 @@ def _kind_state(world: World, kind: MoverClass) -> State:
     store = core_of(world).store
     state = {"walker": kind.walker._settings(), "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
-    if store.is_whole:
+    state |= kind.planner.land.state()
+    if kind.cache.lags:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
         state["costs"] = np.stack([store.to_grid(level) for level in kind.planned_costs().reshape(-1, store.columns)])
     return state
@@ -146,7 +183,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     world, roster = traffic.world, traffic.roster
     with _saved.reading():
         kinds = _checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))
-        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds) + journey_keys(state))
+        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds) + queue_keys(state))
         for name in _SETTINGS:
             setattr(movers, name, _saved.entry(state, name))
         for number in range(kinds):
@@ -158,16 +195,19 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
             count = int(lengths.sum()) if part == "waypoints" else len(lengths)
             dtype = getattr(roster.crowd, part).dtype
             parts[part] = _restored_records(world, state, part, fields, dtype, count)
-        if _saved.part(state, "queued"):
-            count = len(_saved.array(state, "queued.id", np.int64, (None,)))
-            roster.queued = _restored_records(world, state, "queued", _QUEUED, ERRAND, count)
+        count = len(_saved.array(state, "queued.id", np.int64, (None,))) if state.get("queued.id") is not ZEROS else 0
+        queued = _restored_records(world, state, "queued", _QUEUED, ERRAND, count) if count else np.zeros(0, ERRAND)
+        _restore_choices(traffic, state, *(parts["orders"][field] for field in _SETS), queued["choices"])
         solid, agents = np.flatnonzero(parts["legs"]["solid"]), np.zeros(0, AGENT)
         if len(solid) or _saved.part(state, "agents"):
             agents = _restored_records(world, state, "agents", _AGENTS, AGENT, len(solid))
     parts["legs"]["end"] = np.cumsum(lengths)
     parts["legs"]["next"] = parts["legs"]["end"] - lengths
     _check_together(world, len(traffic.kinds), next_id, **parts)
-    _check_orders(world, parts["orders"], roster.queued)
+    _check_orders(world, parts["orders"], queued)
+    roster.enqueue(queued)
+    for kind in traffic.kinds:
+        kind.count = int(np.count_nonzero(parts["orders"]["kind"] == kind.number))
     roster.crowd = roster.crowd._replace(**parts)
     roster.ids, roster.count, roster.next_id = parts["orders"]["id"].copy(), len(lengths), next_id
     widths = np.array([kind.walker.width for kind in traffic.kinds])[parts["orders"]["kind"][solid]]
@@ -177,14 +217,15 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     # A full pool is packed anew, which is better done now than in the first tick.
     roster.take_waypoints(1)
     with _saved.reading():
-        traffic.journeys.restore(state)
+        traffic.path_queue.restore(state)
+    traffic.release_kinds()
 
 
 def _known_keys(kinds: int) -> list[str]:
-    keys = ["next_id", "kinds", "route_lengths", *_SETTINGS]
+    keys = ["next_id", "kinds", "route_lengths", "choices.cells", "choices.sizes", *_SETTINGS]
     for part, fields in (*_FIELDS.items(), ("queued", _QUEUED), ("agents", _AGENTS)):
         keys += [f"{part}.{field}" for field in fields]
-    names = ("walker", "edited", "costs", *_COUNTERS)
+    names = ("walker", "edited", "costs", "land", *_COUNTERS)
     return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in names]
 
 
@@ -195,7 +236,8 @@ def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
         setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
         kind.seen_version = kind.version
-    if store.is_whole:
+    kind.planner.land.restore(state)
+    if kind.cache.lags:
         costs = _saved.array(state, "costs", np.uint8, (store.shape.levels, *ground_shape(store.shape)))
         kind.saved_costs = np.concatenate([store.from_grid(level) for level in costs])
 
@@ -254,6 +296,7 @@ def _check_orders(world: World, orders: Array, queued: Array) -> None:
     targets, widest = orders["target"][orders["target"] != 0] - 1, np.float32(WIDEST_RANGE * world.cell_size)
     _require(np.isin(np.append(targets, queued["id"]), orders["id"]).all(), "an order names a mover that isn't listed")
     _require((np.append(orders["within"], queued["within"]) <= widest).all(), "an order's range is too wide")
+    _require(((orders["choices"] != 0) == (orders["untried"] != 0)).all(), "an order has no goals left to try")
     _require((orders["state"][orders["resting"] != 0] == STUCK).all(), "a mover that can't stand isn't stuck")
 
 

@@ -1,19 +1,23 @@
 """The movers' part of a tick."""
 
+import math
+from collections import deque
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
+from itertools import compress
 from time import perf_counter
 
 import numpy as np
 
 from orbway.base._arrays import NO_INTS, Floats, Ints
+from orbway.routing._budget import Budget
+from orbway.routing._tick_planner import TickPlanner
 from orbway.routing._walker import Walker, resolved
-from orbway.simulation._clock import ticks_between
+from orbway.simulation._clock import GAME_TICK, ticks_between
 from orbway.simulation._events import Events
 from orbway.simulation._profile import Profile
 from orbway.simulation.movers._bodies import Bodies
-from orbway.simulation.movers._crowd import BROKEN
+from orbway.simulation.movers._crowd import BROKEN, NO_NEED, REMOVED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._orders import Orders
 from orbway.simulation.movers._roster import Roster
@@ -22,10 +26,9 @@ from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, BetterWays
 from orbway.simulation.movers.planning._detours import Detours
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
-from orbway.simulation.movers.planning._journeys import Journeys
+from orbway.simulation.movers.planning._path_queue import PathQueue
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
 from orbway.simulation.movers.planning._route_monitor import LONGEST_QUEUE, RouteMonitor
-from orbway.store._slots import StoreFullError
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -37,6 +40,12 @@ _SHOCK = 1000
 """A tick in which cuts and rescues use up the budget, and count for this much, makes no plan."""
 _AFTERSHOCK_SHARE = 4
 """The plans after a cut find gates to repair, so in the next tick it counts again, this many times less."""
+_QUEUE_SHARE = 4
+"""The path queue gets what is left of the budget, and at least this many times less than all."""
+_PLAN_BUDGET, _REFRESH_BUDGET, MOST_BUDGET = 4000, 8, 10**9
+"""The first two are for a game's tick. A longer one stands for so many of those, and gets all their budgets."""
+_SPARE_PLANNERS = 2
+"""So many are kept after their last movers, for a kind that comes and goes."""
 _SPACING = 0.6
 
 
@@ -55,48 +64,75 @@ class Traffic:
         self._threads = threads
         self.roster = Roster(store)
         self.kinds: list[MoverClass] = []
-        self.plan_budget, self.refresh_budget = 4000, 8
+        self._spare_planners: deque[TickPlanner] = deque(maxlen=_SPARE_PLANNERS)
+        game_ticks = max(round(tick_seconds / GAME_TICK), 1)
+        self.plan_budget, self.refresh_budget = _PLAN_BUDGET * game_ticks, _REFRESH_BUDGET * game_ticks
         self.spacing = _SPACING * min(1.0, store.shape.cell_width)
         self.tick_seconds, self.rescue = tick_seconds, rescue
         self._pace = ticks_between(TURN_EVERY, tick_seconds), 1 / tick_seconds
+        self._compare_every = ticks_between(_COMPARE_EVERY, tick_seconds)
         self.tick = 0
         """The tick that is running, or else the next."""
         self.remainder = 0.0
         """The part of a tick that `advance` has been given and not yet run."""
         self.has_new_orders = False
         """Whether kinds or orders have come that the next tick may have to compile or build tables for."""
-        self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads)
-        self.journeys = Journeys(store, self.roster, self.kinds, self._dispatcher)
+        self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads, tick_seconds)
+        self.path_queue = PathQueue(store, self.roster, self.kinds, self._dispatcher)
         self.orders = Orders(store, self.roster, self.kinds)
         self._watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
         self.bodies, self._detours = Bodies(world, self.roster, self.kinds), Detours(self.roster, self.kinds)
         self._heads, self._listings = np.zeros(store.nodes, np.int64), 0
 
     def add_kind(self, walker: Walker) -> MoverClass:
-        kind = MoverClass(self.world, walker, len(self.kinds), self.uniform)
+        planner = next((spare for spare in self._spare_planners if spare.cache.walker == walker), None)
+        if planner is not None:
+            self._spare_planners.remove(planner)
+        kind = MoverClass(planner or TickPlanner(self.world, walker, uniform=self.uniform, lag=True), len(self.kinds))
         self.kinds.append(kind)
         self.has_new_orders = True
         better_ways = BetterWays(kind, self.roster, self.algorithm, ticks_between(COMPARE_AFTER, self.tick_seconds))
-        monitor, rescuer = RouteMonitor(kind, self.roster, self._threads), Rescuer(kind, self.roster, self.rescue)
+        monitor, rescuer = (
+            RouteMonitor(kind, self.roster, self._threads, self.tick_seconds),
+            Rescuer(kind, self.roster, self.rescue),
+        )
         self._watch.append((monitor, rescuer, better_ways))
         return kind
 
     def spawn(self, nodes: Ints, speeds: Floats, radii: Floats, walker: Walker) -> Ints:
+        if not len(nodes):
+            return NO_INTS
         walker = resolved(walker, self.world)
         kind = next((kind for kind in self.kinds if kind.walker == walker), None) or self.add_kind(walker)
         rows = self.roster.add(nodes, speeds, kind.number)
-        if not self._store.is_whole:
-            # Neither the land that they stand on nor a search's scratch could be made within a tick's budget.
-            kind.cache.query(lambda scratch: scratch.search)
-            with suppress(StoreFullError):
-                self._store.load_around(np.unique(self._store.patches_of(nodes)), kind.cache.tables.rings)
+        kind.count += len(rows)
+        kind.planner.settle_in(nodes)
         if radii.any():
             self.bodies.add(rows[radii > 0], radii[radii > 0], kind, self.tick)
             self.has_new_orders = True
         return self.roster.ids[rows]
 
+    def remove(self, rows: Ints) -> None:
+        """`rows` must differ from each other."""
+        for number, count in enumerate(np.bincount(self.roster.orders["kind"][rows]).tolist()):
+            self.kinds[number].count -= count
+        self.path_queue.forget(self.roster.ids[rows])
+        self.orders.remove(rows, self.tick)
+        self.release_kinds()
+
+    def release_kinds(self) -> None:
+        """Drop those that have no movers, and number the rest anew."""
+        if all(kind.count for kind in self.kinds):
+            return
+        numbers, kept = self.roster.orders["kind"], np.array([kind.count > 0 for kind in self.kinds])
+        numbers[numbers != REMOVED] = (np.cumsum(kept) - 1)[numbers[numbers != REMOVED]]
+        self._spare_planners.extend(kind.planner for kind in self.kinds if not kind.count)
+        self.kinds[:], self._watch = list(compress(self.kinds, kept)), list(compress(self._watch, kept))
+        for number, kind in enumerate(self.kinds):
+            kind.number = number
+
     def note_orders(self) -> None:
-        self.has_new_orders |= self._store.is_whole
+        self.has_new_orders = True
 
     def kinds_with_far_searches(self) -> set[int]:
         """The numbers of the kinds that are about to search over a hierarchy for the first time."""
@@ -108,7 +144,7 @@ class Traffic:
     def prepare(self) -> None:
         """Build now what the first tick would."""
         for kind in self.kinds:
-            kind.needs_hierarchy = self.algorithm == "hpa" and self._store.is_whole
+            kind.needs_hierarchy = self.algorithm == "hpa" and kind.cache.reach.can_deny
             kind.cache.update(complete=True, hierarchy=kind.needs_hierarchy)
 
     def note_edits(self) -> None:
@@ -148,27 +184,45 @@ class Traffic:
 
     def _plan(self, pending: Ints, displaced: Ints, profile: Profile) -> Ints:
         """Spend what rescues and cuts have left of the budget, and give the ids of those that became stuck."""
-        orders, tick = self.roster.orders, self.tick
-        waiting, stuck = self.journeys.attend(orders["need"].nonzero()[0], pending, tick, self.plan_budget, profile)
-        cut, spent = NO_INTS, 0
+        orders, tick, dispatcher = self.roster.orders, self.tick, self._dispatcher
+        waiting = orders["need"].nonzero()[0]
+        unqueued, cut, spent, stuck = self.path_queue.leave_to_dispatcher(waiting), NO_INTS, 0.0, NO_INTS
         if len(waiting):
-            cut = orders["asked_at"][waiting[orders["need"][waiting] == BROKEN]]
-            spent = len(displaced) * CELLS_FOR_RESCUE + int(np.count_nonzero(cut == tick))
-            waiting = np.setdiff1d(waiting, pending, assume_unique=True) if len(pending) else waiting
+            cut = orders["asked_at"][unqueued[orders["need"][unqueued] == BROKEN]]
+            spent = len(displaced) * CELLS_FOR_RESCUE * bool(len(unqueued)) + int(np.count_nonzero(cut == tick))
+            if len(pending):
+                waiting, unqueued = (np.setdiff1d(rows, pending, assume_unique=True) for rows in (waiting, unqueued))
+        dispatcher.begin(tick)
         if spent >= max(self.plan_budget, _SHOCK):
-            return _merged([stuck, self._dispatcher.screen(waiting, displaced, tick, profile)])
+            start = perf_counter()
+            stuck = np.sort(dispatcher.screen(waiting, displaced))
+            dispatcher.report(profile, start)
+            return stuck
         for kind in self.kinds:
             kind.repair_hierarchy(profile)
         if len(waiting):
-            spent += int(np.count_nonzero(cut == tick - 1)) // _AFTERSHOCK_SHARE
-            stuck = _merged([stuck, self._dispatcher.plan(waiting, tick, self.plan_budget - spent, profile)])
-        if len(cut) <= LONGEST_QUEUE and (not len(waiting) or tick % _COMPARE_EVERY == 0):
+            start, spent = perf_counter(), spent + int(np.count_nonzero(cut == tick - 1)) // _AFTERSHOCK_SHARE
+            stuck = self._serve(waiting, unqueued, self.plan_budget - int(spent))
+            dispatcher.report(profile, start)
+        if len(cut) <= LONGEST_QUEUE and (not len(waiting) or tick % self._compare_every == 0):
             start = perf_counter()
             profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))
         if len(self.bodies.rows) and tick % self._pace[0] == 0:
             start = perf_counter()
             profile._lap("Repath", start, self._detours.look(self.bodies.rows, tick))
         return stuck
+
+    def _serve(self, waiting: Ints, unqueued: Ints, budget: int) -> Ints:
+        orders, (stuck, spent) = (
+            self.roster.orders,
+            self._dispatcher.plan(unqueued, budget) if len(unqueued) else (NO_INTS, 0),
+        )
+        if not len(waiting := waiting[orders["need"][waiting] != NO_NEED]):
+            return np.sort(stuck)
+        queued = self.path_queue.work(
+            waiting, self.tick, Budget(max(budget - math.ceil(spent), self.plan_budget // _QUEUE_SHARE, 1))
+        )
+        return _merged([stuck, queued, self._dispatcher.screen(waiting)])
 
     def _boarded(self) -> Ints:
         """The ids of those that set off along a link in this tick."""

@@ -3,7 +3,7 @@
 from orbway.base._arrays import Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.routing.graph._graph import Graph, cheapest_step, is_link, penalty_at, step_friction, weight_to_metres
-from orbway.routing.smoothing._line import cross_cell, distance_along, make_line
+from orbway.routing.lines._line import cross_cell, distance_along, make_line
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import (
     ARRIVED,

@@ -5,7 +5,7 @@ import numpy as np
 from orbway.base._arrays import Floats, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V, surface_points_to_positions
 from orbway.routing.graph._rules import Rules, rise_allowed
-from orbway.routing.smoothing._line import rise_toward
+from orbway.routing.lines._line import rise_toward
 from orbway.runtime._kernels import kernel, wide
 from orbway.simulation.movers.motion._vectors import place_in_cell, vector
 from orbway.store._layout import Layout, column_of

@@ -5,7 +5,7 @@ import math
 from orbway.base._arrays import Ints
 from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
 from orbway.routing.graph._rules import Rules
-from orbway.routing.graph._standing import underfoot_cost
+from orbway.routing.graph._standing import underfoot
 from orbway.runtime._intrinsics import prefetch
 from orbway.runtime._kernels import inline, kernel, wide
 from orbway.simulation.movers._crowd import (
@@ -47,14 +47,14 @@ def _remember(body: Record, leg: Record) -> None:
 
 @inline
 def _true_cost(terrain: Terrain, rules: Rules, leg: Record, node: int) -> int:
-    """`underfoot_cost`, which reads six large arrays, and so is asked again only when a stamp has changed."""
+    """The cost `underfoot`, which reads six large arrays, and so is asked again only when a stamp has changed."""
     below = node - terrain.layout.columns
     stamp = 1 + terrain.stamp[node >> CHUNK_BITS] + (terrain.stamp[below >> CHUNK_BITS] if below >= 0 else 0)
     if leg.priced_stamp != stamp or leg.priced_node != node:
         leg.priced_stamp, leg.priced_node, leg.cost = (
             stamp,
             node,
-            underfoot_cost(terrain, rules.table, rules.afloat, node),
+            max(underfoot(terrain, rules.table, rules.afloat, node), BLOCKED),
         )
     return wide(leg.cost)
 

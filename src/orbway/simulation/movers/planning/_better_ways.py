@@ -5,33 +5,34 @@ Those that have waited longest, and go farthest round, come first. Weather and w
 and seldom open a way, so a route that is newer than the program's last edit gets a far smaller share of the budget.
 """
 
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
-from orbway.base._arrays import Floats
+from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import distance_between
-from orbway.routing._query import Query
-from orbway.routing._scratch import Scratch
+from orbway.routing._request import Goals
+from orbway.routing._status import Found, Status
+from orbway.routing._tick_planner import Batch
 from orbway.runtime._kernels import kernel, wide
 from orbway.simulation.movers._crowd import DEARER, MOVING, NO_NEED, WALKING, Crowd
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._vectors import centre_of, vector
 from orbway.simulation.movers.planning._routes import costs_left
-from orbway.simulation.movers.planning._turns import CELLS_FOR_PLAN, UNHURRIED_SHARE
+from orbway.simulation.movers.planning._turns import UNHURRIED_SHARE
 from orbway.store._layout import Layout
-from orbway.store._slots import StoreFullError
 
 COMPARE_AFTER = 32
 """The least ticks between two searches for one route, in a game."""
 _PAGED_WIDTHS = 16
-"""A paged world can't tell when it has changed. There a route waits once more for every so many cell widths."""
+"""Where changes can't be seen, a route waits once more for every so many cell widths."""
 _BETTER_SHARE, _BETTER_WIDTHS = 0.1, 6.0
 """A way is clearly better if it saves this share of the cost that is left, or this many plain steps."""
 _NATURAL_SHARE = 16
 """A route that only weather and water can have overtaken counts so many times more."""
+_SEARCH_SHARE = 4
+"""Together, a tick's searches stop at this many times less than its budget."""
 _CANDIDATES = 128
 _NEAR = 8
 """In cell widths. So close to its end, a route's bends say little."""
@@ -82,7 +83,13 @@ class BetterWays:
             return 0
         first, ticks = int(roster.ids.searchsorted(kind.compare_from)), (tick, kind.changed_at, self._wait)
         count, any_older = _list_due(
-            store.layout, roster.crowd, kind.number, roster.count, first, (*ticks, not store.is_whole), self._due
+            store.layout,
+            roster.crowd,
+            kind.number,
+            roster.count,
+            first,
+            (*ticks, kind.planner.misses_changes),
+            self._due,
         )
         if not any_older:
             self._compared_with = kind.changed_at
@@ -95,19 +102,23 @@ class BetterWays:
         shares = np.where(since < kind.edited_at, 1, _NATURAL_SHARE)
         # Long detours make the longest searches, and only an edit is likely to have cut one short.
         by_claim = np.lexsort((np.where(shares == 1, -due[:, 1], since), shares))
-        spent = np.cumsum(((due[:, 2] + CELLS_FOR_PLAN) * shares * UNHURRIED_SHARE)[by_claim])
+        spent = np.cumsum(((due[:, 2] + kind.planner.least_price) * shares * UNHURRIED_SHARE)[by_claim])
         chosen = by_claim[: np.searchsorted(spent, budget) + 1]
-        rows, cells = rows[chosen], int(due[chosen, 2].sum()) + CELLS_FOR_PLAN * len(chosen)
+        rows, cells = rows[chosen], int(due[chosen, 2].sum()) + kind.planner.least_price * len(chosen)
         kind.compare_at, roster.orders["asked_at"][rows] = tick + int(spent[len(chosen) - 1]) // budget, tick
-        for row in rows.tolist():
-            with suppress(StoreFullError):
-                if kind.cache.query(partial(self._has_better, row)):
-                    roster.orders["need"][row] = DEARER
+        legs, starts = roster.legs, roster.bodies["node"][rows].astype(np.int64)
+        ends = kind.cache.numbers(roster.crowd.waypoints["node"][legs["end"][rows] - 1])
+        batch, share = Batch(starts, Goals(ends), np.arange(len(rows))), budget / _SEARCH_SHARE / len(rows)
+        kind.planner.find_each(batch, self._algorithm, share, 1, partial(self._compare, rows))
         return cells
 
-    def _has_better(self, row: int, scratch: Scratch) -> bool:
-        cache, crowd = self._kind.cache, self._roster.crowd
-        left = costs_left(cache, crowd, np.array([row]), scratch).item()
-        end = np.array([crowd.waypoints["node"][crowd.legs["end"][row] - 1]], np.int64)
-        found = Query(cache, scratch, self._kind.max_nodes).find(int(crowd.bodies["node"][row]), end, self._algorithm)
-        return bool(left - found.cost > min(_BETTER_SHARE * left, _BETTER_WIDTHS * cache.store.shape.cell_width))
+    def _compare(self, rows: Ints, indices: Ints, found: list[Found]) -> None:
+        """Where the search was too long to tell, a new route is the only way to find out."""
+        cache, rows = self._kind.cache, rows[indices]
+        unknown = np.array([each.status is Status.OUT_OF_BUDGET for each in found])
+        if not unknown.all():
+            left = costs_left(cache, self._roster.crowd, rows)
+            with np.errstate(invalid="ignore"):
+                gains = left - [each.cost for each in found]
+            unknown |= gains > np.minimum(_BETTER_SHARE * left, _BETTER_WIDTHS * cache.store.shape.cell_width)
+        self._roster.orders["need"][rows[unknown]] = DEARER

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from orbway.base._arrays import Bools, Floats, Ints
+from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between
 from orbway.routing._cache import GraphCache
-from orbway.routing._query import OutOfBudgetError, Query, path_to_source
-from orbway.routing._scratch import Scratch
-from orbway.routing.search._labels import UNREACHED
-from orbway.routing.smoothing._smoothing import smooth_all
+from orbway.routing._request import Conditions
+from orbway.routing._tick_planner import TickPlanner
+from orbway.routing.lines._smoothing import smooth_all
 from orbway.simulation.movers._crowd import CLIMBING, MOVING, NO_NEED, STANDING
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
@@ -43,7 +42,6 @@ class Detours:
 
     def __init__(self, roster: Roster, kinds: list[MoverClass]) -> None:
         self._roster, self._kinds = roster, kinds
-        self._caches: dict[int, GraphCache] = {}
 
     def look(self, bodies: Ints, tick: int) -> int:
         """Serve some of the `bodies` that ask for another way, all close together. Gives their number."""
@@ -62,7 +60,14 @@ class Detours:
         rows = rows[alike][:_MOST_ASKING]
         agents["jammed"][rows], agents["tries"][rows] = False, np.minimum(agents["tries"][rows] + 1, MOST_TRIES)
         near = bodies[self._widths(points[bodies], rows[0]) < _REACH]
-        cache, jam, fixed = self._block(kind, rows, near)
+        conditions, jam, fixed = self._block(kind, rows, near)
+        with kind.planner.under(conditions) as planner:
+            self._serve(planner, rows, jam, fixed, tick)
+        return len(rows)
+
+    def _serve(self, planner: TickPlanner, rows: Ints, jam: Ints, fixed: Bools, tick: int) -> None:
+        roster, agents, cache = self._roster, self._roster.agents, planner.cache
+        kind, points = self._kinds[roster.orders["kind"][rows[0]]], roster.bodies["point"]
         for row in rows.tolist():
             apart = self._widths(points[jam], row) * cache.store.shape.cell_width / agents["radius"][row]
             worth = 2 * agents["stalled"][row] * metres_per_unit(cache.store.shape)
@@ -70,19 +75,17 @@ class Detours:
             close = (apart < _CLOSE * (1 + agents["radius"][jam] / agents["radius"][row])) & ~np.isin(jam, rows)
             if not close.any():
                 continue
-            with suppress(StoreFullError, OutOfBudgetError):
-                limit = np.inf if (fixed & close).any() else worth
-                if cache.query(partial(self._go_round, cache, row, limit)):
+            with suppress(StoreFullError):
+                if self._go_round(planner, row, np.inf if (fixed & close).any() else worth):
                     kind.cache.query(partial(self._follow, kind, row, tick))
-        return len(rows)
 
     def _widths(self, points: Floats, row: int) -> Floats:
         shape = self._kinds[0].cache.store.shape
         metres = distance_between(shape, components(points), components(self._roster.bodies["point"][row]))
         return np.asarray(metres / shape.cell_width)
 
-    def _block(self, kind: MoverClass, asking: Ints, near: Ints) -> tuple[GraphCache, Ints, Bools]:
-        """Gives the tables, the rows in the jam, and which of those can't move."""
+    def _block(self, kind: MoverClass, asking: Ints, near: Ints) -> tuple[Conditions, Ints, Bools]:
+        """Gives the cells to keep out of, the rows in the jam, and which of those can't move."""
         roster, store, agents, legs = self._roster, kind.cache.store, self._roster.agents, self._roster.legs
         stalled = agents["stalled"][near] * metres_per_unit(store.shape) > _STALLED * agents["radius"][near]
         fixed = legs["speed"][near] == 0
@@ -94,13 +97,7 @@ class Detours:
             apart = self._widths(cells_to_surface_points(store.shape, cells), row)
             own = (cells == store.cells_of(roster.bodies["node"][[row]].astype(np.int64))).all(axis=1)
             cells = cells[~own & ((apart > 0.75 * kind.walker.width) | (kind.walker.width == 1))]
-        if kind.number not in self._caches:
-            world = kind.cache.world
-            self._caches[kind.number] = GraphCache(
-                world, kind.walker, uniform=kind.cache.tables.rules.uniform, has_obstacles=True
-            )
-        self._caches[kind.number].block(cells_to_masks(store.shape, cells))
-        return self._caches[kind.number], jam, fixed
+        return Conditions(cells_to_masks(store.shape, cells)), jam, fixed
 
     def _nodes_under(self, rows: Ints) -> Ints:
         """The cells of bodies, and those whose centres they cover."""
@@ -118,33 +115,31 @@ class Detours:
             under.append(columns[covered] + node - node % store.columns)
         return np.unique(np.concatenate(under))
 
-    def _go_round(self, cache: GraphCache, row: int, worth: float, scratch: Scratch) -> bool:
-        """Within a query: lay a way round the jam, if that adds at most `worth` metres to a body's route."""
-        roster, store, rows = self._roster, cache.store, np.array([row])
+    def _go_round(self, planner: TickPlanner, row: int, worth: float) -> bool:
+        """Lay a way round the jam, if that adds at most `worth` metres to a body's route."""
+        roster, store = self._roster, planner.cache.store
         leg = roster.legs[row]
         ahead = roster.crowd.waypoints[leg["next"] : leg["end"]].copy()
         widths = self._widths(cells_to_surface_points(store.shape, store.cells_of(ahead["node"].astype(np.int64))), row)
         rejoin = int(np.argmax(np.append(widths[:-1] > _REACH, True)))
-        ends = np.array([roster.bodies["node"][row], ahead["node"][rejoin]], np.int64)
-        if not cache.walkable(ends).all():
-            return False
-        Query(cache, scratch, _MOST_CELLS).settle(ends[:1], ends[1:], False)
-        if scratch.search.label[ends[1]] == UNREACHED:
-            return False
-        path = path_to_source(cache, scratch, scratch.search.label, False, int(ends[1]), scratch.search.path)
-        paths, rest = smooth_all(cache, [path[::-1].copy()]), ahead[rejoin + 1 :]
-        count = int(paths.sizes[0, 0])
         # Of the present leg, only the share that lies ahead counts.
         behind = self._widths(leg["start"][None], row)[0]
         planned = ahead["cost"][0] * widths[0] / max(widths[0] + behind, 1e-9) + ahead["cost"][1 : rejoin + 1].sum()
-        if paths.smoothed.costs[count - 1] - planned > worth:
+        lay = partial(self._lay, planner.cache, row, planned + worth, ahead[rejoin + 1 :])
+        return planner.short_path(roster.bodies["node"].item(row), ahead["node"].item(rejoin), _MOST_CELLS, lay)
+
+    def _lay(self, cache: GraphCache, row: int, most: float, rest: Array, path: Int32s) -> bool:
+        """Within a query: lay a path and then the `rest` of the route, if the first costs at `most` so much."""
+        roster, paths, leg = self._roster, smooth_all(cache, [path]), self._roster.legs[row]
+        count = int(paths.sizes[0, 0])
+        if paths.smoothed.costs[count - 1] > most:
             return False
         at = roster.take_waypoints(count + len(rest))
-        cache.until_supplied(lambda graph: lay_routes(graph, roster.crowd, rows, paths, at))
+        cache.until_supplied(lambda graph: lay_routes(graph, roster.crowd, np.array([row]), paths, at))
         roster.crowd.waypoints[at + count : at + count + len(rest)] = rest
         leg["end"], leg["detouring"] = at + count + len(rest), True
-        roster.agents["detour"][row] = paths.smoothed.distances[count - 1] / metres_per_unit(store.shape)
+        roster.agents["detour"][row] = paths.smoothed.distances[count - 1] / metres_per_unit(cache.store.shape)
         return True
 
-    def _follow(self, kind: MoverClass, row: int, tick: int, _: Scratch) -> None:
+    def _follow(self, kind: MoverClass, row: int, tick: int, _: object) -> None:
         self._roster.follow_routes(kind.cache, np.array([row]), tick)

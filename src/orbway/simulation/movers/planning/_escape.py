@@ -13,8 +13,10 @@ import numpy as np
 from orbway.base._arrays import Int32s, Ints, sparse_zeros
 from orbway.geometry._shape import SIDES
 from orbway.routing._cache import GraphCache
+from orbway.routing.graph._build_state import BuildState
 from orbway.routing.graph._graph import Graph, is_ready
-from orbway.routing.graph._rules import Rules, rise_allowed
+from orbway.routing.graph._rules import Rules
+from orbway.routing.graph._stepping import CLEAR, barrier_between
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.store._layout import (
@@ -32,7 +34,6 @@ from orbway.store._layout import (
 from orbway.store._terrain import Terrain, ground_at
 from orbway.store._tiles import FLOOR
 from orbway.world._cost import BLOCKED, is_solid
-from orbway.world._slope import rise_and_run
 
 # How a way out may go: round solids, floors, fences and cliffs; through them on its own level; or through everything.
 _ROUND, _ACROSS, _THROUGH = range(3)
@@ -77,20 +78,19 @@ def _ways(graph: Graph, mode: int) -> int:
 
 
 @inline
-def _is_open(terrain: Terrain, graph: Graph, rules: Rules, node: int, other: int, way: int) -> bool:
-    """Whether no fence, cliff or floor is between two cells. A solid one can be left only sideways."""
+def _is_open(terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, node: int, other: int, way: int) -> bool:
+    """Whether no barrier or floor is between two cells. A solid one can be left only sideways."""
     if way < SIDES:
-        layout, column = graph.layout, column_of(graph.layout, node)
-        rise = ground_at(graph.ground, column_of(layout, other)) - ground_at(graph.ground, column)
-        gentle = abs(rise) <= rules.gentle_rise or rise_allowed(rules, *rise_and_run(layout, graph.ground, column, way))
-        return gentle and not (terrain.fence[node] >> way) & 1
+        here, there = column_of(graph.layout, node), column_of(graph.layout, other)
+        rise = ground_at(graph.ground, there) - ground_at(graph.ground, here)
+        return barrier_between(graph, rules, state, node, other, way, rise) == CLEAR
     solid = is_solid(wide(terrain.tile[node])) or is_solid(wide(terrain.tile[other]))
     return not solid and terrain.tile[max(node, other)] != FLOOR
 
 
 @routine
 def _cover(
-    terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count: int, mode: int, reach: int
+    terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, spread: Spread, count: int, mode: int, reach: int
 ) -> tuple[int, int, int]:
     """Spread `reach` steps from the first `count` of `covered`, and in a whole world on until that has doubled.
 
@@ -109,7 +109,7 @@ def _cover(
                 if other == NO_NODE or depths[unsigned(other)] != _UNSEEN:
                     continue
                 if mode == _ROUND and (
-                    is_solid(wide(terrain.tile[other])) or not _is_open(terrain, graph, rules, node, other, way)
+                    is_solid(wide(terrain.tile[other])) or not _is_open(terrain, graph, rules, state, node, other, way)
                 ):
                     continue
                 if not is_ready(graph, other):
@@ -124,7 +124,9 @@ def _cover(
 
 
 @routine
-def _measure(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count: int, mode: int) -> None:
+def _measure(
+    terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, spread: Spread, count: int, mode: int
+) -> None:
     """Spread back over what is covered, from the first `count` of the queue."""
     layout, depths, exits, queue, index = graph.layout, spread.depth, spread.exit, spread.queue, 0
     while index < count:
@@ -139,13 +141,15 @@ def _measure(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, count
                 continue
             if not new and node_rank(layout, wide(exits[other])) < node_rank(layout, nearest):
                 continue
-            if mode != _ROUND or _is_open(terrain, graph, rules, node, other, way):
+            if mode != _ROUND or _is_open(terrain, graph, rules, state, node, other, way):
                 depths[unsigned(other)], exits[unsigned(other)], queue[unsigned(count)] = depth, nearest, other
                 count += new
 
 
 @routine
-def _list_ties(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, node: int, mode: int, ties: Int32s) -> int:
+def _list_ties(
+    terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, spread: Spread, node: int, mode: int, ties: Int32s
+) -> int:
     """List the cells of the shore that are nearest to `node`, and give their number."""
     ties[0], count, nearer = node, 1, spread.ties
     for depth in range(spread.depth[node] - 1, _SHORE - 1, -1):
@@ -156,7 +160,7 @@ def _list_ties(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, nod
                 fits = other != NO_NODE and spread.depth[other] == depth and found < len(ties)
                 if fits and mode == _ROUND:
                     solid = is_solid(wide(terrain.tile[other]))
-                    fits = not solid and _is_open(terrain, graph, rules, wide(cell), other, way)
+                    fits = not solid and _is_open(terrain, graph, rules, state, wide(cell), other, way)
                 for index in range(found if fits else 0):
                     fits &= nearer[index] != other
                 nearer[found], found = other, found + fits
@@ -168,7 +172,15 @@ def _list_ties(terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, nod
 
 @kernel
 def _find_exits(
-    terrain: Terrain, graph: Graph, rules: Rules, spread: Spread, starts: Ints, mode: int, reach: int, exits: Int32s
+    terrain: Terrain,
+    graph: Graph,
+    rules: Rules,
+    state: BuildState,
+    spread: Spread,
+    starts: Ints,
+    mode: int,
+    reach: int,
+    exits: Int32s,
 ) -> bool:
     """Write the exits within `reach` into the row of each start, and then NO_NODE. Tells if no more is to be found."""
     count = 0
@@ -176,13 +188,13 @@ def _find_exits(
         spread.covered[count] = node
         count += spread.depth[node] == _UNSEEN
         spread.depth[node] = _COVERED
-    count, shore, known = _cover(terrain, graph, rules, spread, wide(count), mode, reach)
-    _measure(terrain, graph, rules, spread, shore, mode)
+    count, shore, known = _cover(terrain, graph, rules, state, spread, wide(count), mode, reach)
+    _measure(terrain, graph, rules, state, spread, shore, mode)
     for index, node in enumerate(starts):
         steps, found = spread.depth[node] - _SHORE, 0
         if 0 < steps <= known:
             if steps <= _TIES_WITHIN:
-                found = _list_ties(terrain, graph, rules, spread, node, mode, exits[index])
+                found = _list_ties(terrain, graph, rules, state, spread, node, mode, exits[index])
             if found == 0:
                 exits[index, 0], found = spread.exit[node], 1
         for place in range(found, _MOST_TIES):
@@ -202,7 +214,7 @@ class Escapes:
         exits, places = np.full((len(nodes), _MOST_TIES), NO_NODE, np.int32), np.arange(len(nodes))
         cache.prepare(nodes)
         for mode in (_ROUND, _ACROSS, _THROUGH) if cache.store.shape.levels > 1 else (_ROUND, _THROUGH):
-            for reach in _reaches(mode, cache.store.is_whole):
+            for reach in _reaches(mode, cache.tables.graph.complete):
                 exits[places], complete = self._search(cache, nodes[places], mode, reach)
                 if not len(places := places[exits[places, 0] == NO_NODE]):
                     return exits
@@ -212,16 +224,17 @@ class Escapes:
 
     def _search(self, cache: GraphCache, starts: Ints, mode: int, reach: int) -> tuple[Int32s, bool]:
         store, rules, exits = cache.store, cache.tables.rules, np.empty((len(starts), _MOST_TIES), np.int32)
+        state = cache.tables.state
         return exits, cache.until_supplied(
-            lambda graph: _find_exits(store.terrain, graph, rules, self._spread, starts, mode, reach, exits)
+            lambda graph: _find_exits(store.terrain, graph, rules, state, self._spread, starts, mode, reach, exits)
         )
 
 
-def _reaches(mode: int, is_whole: bool) -> Iterator[int]:
+def _reaches(mode: int, complete: bool) -> Iterator[int]:
     """The steps to look in one search after another. Most movers are one from a way out."""
     if mode == _ACROSS:
         yield _ACROSS_REACH
-    elif is_whole:
+    elif complete:
         yield 1
         yield from (_FIRST_REACH * _GROWTH**power for power in counting())
     else:

@@ -3,11 +3,11 @@
 from orbway.base._arrays import Bools, Ints
 from orbway.geometry._shape import distance_between
 from orbway.routing.graph._graph import Graph
+from orbway.routing.graph._range import beyond_range
 from orbway.runtime._kernels import kernel, wide
 from orbway.simulation.movers._crowd import ARRIVED, CLIMBING, MOVING, NO_NEED, SENT, STANDING, STUCK, Crowd
 from orbway.simulation.movers.motion._legs import halt, is_urgent
 from orbway.simulation.movers.motion._vectors import put, vector
-from orbway.simulation.movers.planning._ends import beyond_range
 from orbway.world._cost import BLOCKED
 
 

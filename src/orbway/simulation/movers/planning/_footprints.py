@@ -15,11 +15,10 @@ from numpy.typing import NDArray
 
 from orbway.base._arrays import Ints
 from orbway.routing.graph._graph import DROP, Graph, all_edges, cheapest_step, is_ready
-from orbway.routing.smoothing._line import Line, leave_cell, make_line
+from orbway.routing.lines._line import Line, leave_cell, make_line, step_along
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import BROKEN, MOVING, STANDING, Crowd
 from orbway.simulation.movers.motion._legs import halt
-from orbway.simulation.movers.motion._swerving import step_to
 from orbway.simulation.movers.motion._vectors import centre_of, vector
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, SIDE, SIDE_BITS, column_of
 from orbway.world._cost import BLOCKED
@@ -47,8 +46,9 @@ def note_losses(graph: Graph, known: NDArray[np.uint32], chunks: Ints, lost: Int
     for chunk in chunks:
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             edges = all_edges(graph, node) << 1 | (graph.cost[node] != BLOCKED)
-            # One bit stands for all of a cell's drops, so it doesn't show that one of them went.
-            if ~wide(known[node]) & ~edges & _ALL_EDGES or edges >> DROP + 1:
+            # One bit stands for all of a cell's drops, so it doesn't show that one of them went. And a line can
+            # become too steep for its heading while every step stays legal.
+            if ~wide(known[node]) & ~edges & _ALL_EDGES or edges >> DROP + 1 or graph.limits.by_heading:
                 lost[chunk] |= _block_bit(node)
                 any_lost = True
             known[node] = ~edges & _ALL_EDGES
@@ -101,18 +101,19 @@ def _line_of(graph: Graph, crowd: Crowd, row: int, index: int) -> Line:
 
 @inline
 def _follow_line(graph: Graph, crowd: Crowd, row: int, index: int, node: int, chunk: int) -> int:
-    shape, line, end = graph.layout.shape, _line_of(graph, crowd, row, index), crowd.waypoints[index].node
+    shape, line, end = graph.layout.shape, _line_of(graph, crowd, row, index), wide(crowd.waypoints[index].node)
+    first = crowd.legs[row].anchor if index == crowd.legs[row].next else crowd.waypoints[index - 1].node
     # No true line is longer, and one from a damaged file must not go round for ever.
     for _ in range(8 * (shape.width + shape.height)):
         if not (_leave_print(graph, crowd, row, index, node) if chunk == _EVERYWHERE else node >> CHUNK_BITS == chunk):
             return _INTERRUPTED
-        if node == end:
-            # The rail can be in a cell that is built on while the body is still beside it.
-            return _CUT if graph.cost[node] == BLOCKED else _CLEAR
-        t, direction = leave_cell(graph.layout, column_of(graph.layout, node), line)
-        node = step_to(graph, node, direction)
-        if node == NO_NODE or t > 1:
+        following = step_along(graph, node, line, node == first, end)[1]
+        # The rail can be in a cell that is built on while the body is still beside it.
+        if following == node and graph.cost[node] != BLOCKED:
+            return _CLEAR
+        if (following == node) | (following == NO_NODE):
             break
+        node = following
     return _CUT
 
 

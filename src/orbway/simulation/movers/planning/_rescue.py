@@ -1,7 +1,6 @@
 """What becomes of one kind's movers that are where they can't stand."""
 
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +8,13 @@ import numpy as np
 from orbway.base._arrays import NO_INTS, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
-from orbway.routing._records import FOUND, START_BLOCKED
-from orbway.routing._scratch import Scratch
+from orbway.routing._status import FOUND, START_BLOCKED
 from orbway.simulation.movers._crowd import ARRIVED, BROKEN, DEARER, IDLE, MOVING, NO_NEED, STUCK
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
-from orbway.simulation.movers.planning._ends import obstacles
 from orbway.simulation.movers.planning._escape import Escapes
+from orbway.simulation.movers.planning._goals import obstacles
 from orbway.store._layout import NO_NODE
 from orbway.store._slots import StoreFullError
 
@@ -64,9 +62,10 @@ class Rescuer:
         self._buried, new = roster.ids[rows], self._hold(rows, tick)
         if not self._moves_them:
             return Rescues(stranded=self._strand(rows))
-        if self._store.is_whole and not cache.tables.state.least_counts[1:].any():
+        complete = cache.tables.graph.complete
+        if complete and not cache.tables.state.least_counts[1:].any():
             return _NONE
-        most = max(_LEAST_MOVED, budget // (CELLS_FOR_RESCUE * (1 if self._store.is_whole else _PAGED_SHARE)))
+        most = max(_LEAST_MOVED, budget // (CELLS_FOR_RESCUE * (1 if complete else _PAGED_SHARE)))
         if new > most:
             # An edit that buries so many has given this tick enough to do.
             return Rescues(pending=rows)
@@ -104,11 +103,11 @@ class Rescuer:
         rows = rows[~np.isin(roster.ids[rows], self._trapped)]
         refuges = np.full(len(rows), NO_NODE)
         # A paged world may have no room for the surroundings of them all at once.
-        groups = np.zeros(len(rows)) if store.is_whole else store.patches_of(roster.bodies["node"][rows])
+        groups = np.zeros(len(rows)) if self._kind.graph.complete else store.patches_of(roster.bodies["node"][rows])
         for group in np.unique(groups):
             own = np.flatnonzero(groups == group)
             with suppress(StoreFullError):
-                refuges[own] = self._kind.cache.query(partial(self._refuges, rows[own]))
+                refuges[own] = self._refuges(rows[own])
             own = own[refuges[own] != NO_NODE]
             roster.place(rows[own], refuges[own])
             self._release(rows[own])
@@ -117,18 +116,18 @@ class Rescuer:
         self._buried = np.setdiff1d(self._buried, moved, assume_unique=True)
         return np.asarray(moved)
 
-    def _refuges(self, rows: Ints, scratch: Scratch) -> Ints:
-        """Within a query: the nearest walkable cell of each, or NO_NODE. Of several, one on the side of its goal."""
+    def _refuges(self, rows: Ints) -> Ints:
+        """The nearest walkable cell of each, or NO_NODE. Of several, one on the side of its goal."""
         cache, store, crowd = self._kind.cache, self._store, self._roster.crowd
         nodes = crowd.bodies["node"][rows].astype(np.int64)
-        table = self._escapes.exits(cache, nodes)
+        table = cache.query(lambda _: self._escapes.exits(cache, nodes))
         refuges = table[:, 0].astype(np.int64)
         which, place = np.nonzero((table != NO_NODE) & (table[:, 1:2] != NO_NODE))
         if len(which):
             exits, own, states = table[which, place].astype(np.int64), rows[which], crowd.orders["state"][rows[which]]
             bound, cut_off = (states == MOVING) | (states == STUCK), np.zeros(len(which), np.bool_)
-            if cache.islands is not None:
-                cut_off[bound] = obstacles(cache, scratch, crowd, own[bound], exits[bound]) != FOUND
+            if cache.reach.can_deny:
+                cut_off[bound] = obstacles(self._kind, self._roster, own[bound], exits[bound]) != FOUND
             cells, aims = (
                 store.cells_of(exits),
                 store.cells_of(np.where(bound, crowd.orders["goal"][own], nodes[which])),

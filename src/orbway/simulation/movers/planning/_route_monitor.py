@@ -5,21 +5,24 @@ from functools import partial
 import numpy as np
 
 from orbway.base._arrays import NO_INTS, Ints
-from orbway.routing._records import FOUND, START_BLOCKED
+from orbway.routing._status import FOUND, START_BLOCKED
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._tables import Tables
+from orbway.simulation._clock import ticks_between
 from orbway.simulation.movers._crowd import MOVING, NO_NEED, SENT, STUCK
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
-from orbway.simulation.movers.planning._ends import obstacles
 from orbway.simulation.movers.planning._footprints import cut_routes, find_touched, note_links, note_losses
-from orbway.simulation.movers.planning._routes import NO_PROFILE, review_routes
+from orbway.simulation.movers.planning._goals import obstacles
+from orbway.simulation.movers.planning._routes import review_routes
 from orbway.store._layout import CHUNK
 
 LONGEST_QUEUE = 64
 """While more wait for a route, no other is priced again: it would only wait too."""
+_REVIEW_AFTER = 12
+"""The least ticks of a game between two pricings of one route."""
 _RETRY_EVERY = 8
-"""Ticks between looks at whether a way has opened for those that are stuck."""
+"""Those between looks at whether a way has opened for those that are stuck."""
 _FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
 """Where islands can't tell, a mover waits this many ticks, doubled for each failed search up to a limit."""
 
@@ -27,8 +30,11 @@ _FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
 class RouteMonitor:
     """What it remembers only spares work. A new one, as after a load, comes to the same decisions."""
 
-    def __init__(self, kind: MoverClass, roster: Roster, threads: int) -> None:
+    def __init__(self, kind: MoverClass, roster: Roster, threads: int, tick_seconds: float) -> None:
         self._kind, self._roster, self._threads, self._store = kind, roster, threads, kind.cache.store
+        waits = (ticks_between(ticks, tick_seconds) for ticks in (_REVIEW_AFTER, _RETRY_EVERY))
+        self._review_after, self._retry_every = waits
+        self._waits = np.array([ticks_between(_FIRST_WAIT << n, tick_seconds) for n in range(_MOST_DOUBLINGS + 1)])
         self._tables: Tables | None = None
         self.may_have_opened = True
         """Whether the tables or the place of a mover have changed since those that are stuck were looked at."""
@@ -85,8 +91,8 @@ class RouteMonitor:
         first, skipped = int(roster.ids.searchsorted(kind.review_from)), np.empty(roster.count, np.int64)
 
         def run(graph: Graph, commit: bool = False) -> tuple[int, int, int]:
-            ticks = tick, kind.changed_at
-            return review_routes(graph, roster.crowd, kind.number, ticks, first, budget, NO_PROFILE, skipped, commit)
+            ticks = tick, min(kind.changed_at, tick - self._review_after + 1)
+            return review_routes(graph, roster.crowd, kind.number, ticks, first, budget, skipped, commit)
 
         if not kind.graph.complete:
             kind.cache.query(lambda _: kind.cache.until_supplied(run))
@@ -99,9 +105,9 @@ class RouteMonitor:
 
     def retry_stuck(self, tick: int, any_follow: bool) -> None:
         """Let those that are stuck, or go only as close as they can, ask for a route again if there may now be one."""
-        cache, orders, crowd = self._kind.cache, self._roster.orders, self._roster.crowd
-        only_followers = cache.islands_decide and not self.may_have_opened
-        if tick % _RETRY_EVERY or (only_followers and not any_follow):
+        cache, orders = self._kind.cache, self._roster.orders
+        only_followers = cache.reach.decides and not self.may_have_opened
+        if tick % self._retry_every or (only_followers and not any_follow):
             return
         states, self.may_have_opened = orders["state"], False
         rows = np.flatnonzero((states == STUCK) | ((states == MOVING) & (orders["falls_short"] != 0)))
@@ -109,14 +115,14 @@ class RouteMonitor:
         rows = rows[(orders["resting"][rows] == 0) & ((orders["target"][rows] != 0) | (not only_followers))]
         if not len(rows):
             return
-        if cache.islands_decide:
+        if cache.reach.decides:
             starts = self._roster.bodies["node"][rows].astype(np.int64)
-            outcomes = cache.query(lambda scratch: obstacles(cache, scratch, crowd, rows, starts))
+            outcomes = obstacles(self._kind, self._roster, rows, starts)
             stuck = (outcomes != FOUND) & (states[rows] == STUCK)
             orders["reason"][rows[stuck]] = outcomes[stuck]
             # One that may stop short is stuck only while it can't stand.
             goes_on = (outcomes == FOUND) | (stuck & (orders["partial"][rows] != 0) & (outcomes != START_BLOCKED))
         else:
-            waits = _FIRST_WAIT << np.minimum(orders["failures"][rows].astype(np.int64), _MOST_DOUBLINGS)
+            waits = self._waits[np.minimum(orders["failures"][rows], _MOST_DOUBLINGS)]
             goes_on = tick - orders["asked_at"][rows] >= waits
         orders["need"][rows[goes_on]], orders["asked_at"][rows[goes_on]] = SENT, tick

@@ -11,11 +11,9 @@ from orbway.runtime._kernels import inline, kernel, wide
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, SENT, STANDING, Crowd
 from orbway.simulation.movers.motion._legs import halt
 from orbway.simulation.movers.motion._vectors import centre_of, vector
-from orbway.simulation.movers.planning._ends import errands_of
+from orbway.simulation.movers.planning._goals import errands_of
 from orbway.store._layout import Layout, level_index_of
 
-CELLS_FOR_PLAN = 40
-"""What a plan counts for in the budget, beside the cells between its ends."""
 UNHURRIED_SHARE = 8
 """Movers whose routes still serve get this many times less of the budget."""
 LEAST_CROWD = 8
@@ -43,6 +41,7 @@ class Turn(NamedTuple):
     """For each row, the cell widths straight to its goal."""
     urgent: Ints
     """All the waiting rows that have no route that serves."""
+    price: float
 
 
 @inline
@@ -87,8 +86,12 @@ def _rank(layout: Layout, crowd: Crowd, rows: Ints, ranks: Ints, widths: Floats)
         widths[index] = metres / layout.shape.cell_width
 
 
-def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: int) -> Turn:
-    """Those of the `waiting` rows that `budget` covers, most urgent first."""
+def price_from_field(widths: Floats) -> Floats:
+    return widths / _FIELD_SHARE + _CELLS_FROM_FIELD
+
+
+def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: int, least_price: int) -> Turn:
+    """Those of the `waiting` rows that `budget` covers, most urgent first. A plan counts as the latter, and its way."""
     ranks, widths = np.empty(len(waiting), np.int64), np.empty(len(waiting))
     _rank(layout, crowd, waiting, ranks, widths)
     most, last = max(2 * _LARGEST_CROWD, budget // _CELLS_FROM_FIELD), _NOT_NOW - 1
@@ -103,8 +106,8 @@ def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: in
     ends = math.pi * (crowd.orders["within"][rows].astype(np.float64) / layout.shape.cell_width) ** 2
     under_way = (ranks[soon] >> _NEED_SHIFT == SENT) & (crowd.legs["mode"][rows] != STANDING)
     shares = np.where(unhurried, UNHURRIED_SHARE, np.where(under_way, _UNDER_WAY_SHARE, 1))
-    alone = (widths + CELLS_FOR_PLAN + ends / _ENDS_FOR_CELL) * shares
-    cells = np.where(crowds < 0, alone, widths / _FIELD_SHARE + _CELLS_FROM_FIELD)
+    alone = (widths + least_price + ends / _ENDS_FOR_CELL) * shares
+    cells = np.where(crowds < 0, alone, price_from_field(widths))
     firsts = np.flatnonzero(crowds == np.arange(len(rows)))
     new = firsts[crowd.orders["asked_at"][rows[firsts]] >= tick - 1].tolist()
     for first in new:
@@ -120,7 +123,8 @@ def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: in
         members = np.flatnonzero(crowds == crowds[count - 1])
         least = min(math.ceil(widths[members].max() / _WIDTHS_FOR_SERVED), _LARGEST_CROWD)
         count = max(count, int(members[: max(least, 1)][-1]) + 1)
-    return Turn(rows[:count], crowds[:count], widths[:count], urgent)
+    price = float((cells / shares)[together[:count]].sum())
+    return Turn(rows[:count], crowds[:count], widths[:count], urgent, price)
 
 
 def _crowds(errands: Ints, widths: Floats) -> Ints:

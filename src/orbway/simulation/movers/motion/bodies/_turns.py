@@ -3,7 +3,7 @@
 import math
 
 from orbway.routing.graph._graph import Graph
-from orbway.routing.smoothing._line import cross_cell, make_line
+from orbway.routing.lines._line import cross_cell, make_line
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import ARRIVED, MOVING, NO_CLAIM, STANDING, STARTING, Crowd
 from orbway.simulation.movers.motion._legs import rail_point

@@ -8,13 +8,12 @@ from orbway.routing.graph._graph import (
     LEVEL_EDGES,
     Graph,
     can_step,
-    dearness,
     goes_both_ways,
     has_edge,
     is_ready,
     node_beside,
 )
-from orbway.routing.smoothing._line import cross_cell, make_line
+from orbway.routing.lines._line import make_line, trace_line
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers.motion._swerving import HERE, direction_of, may_step, step_to
 from orbway.simulation.movers.motion._vectors import centre_of, dot, norm, plus, scaled
@@ -26,27 +25,14 @@ _PLAY = 0.99
 """A body as wide as a passage needs a little play to enter it. Where a planet's cells are narrow, this gives more."""
 _HAIR = 1e-6
 """In half cells: how far a body's middle stays from a border that it may touch."""
-_LONGEST_SIGHTLINE = 256
-"""In cells."""
 
 
 @routine
 def sightline(graph: Graph, node: int, start: Vector, end: Vector, dearest: float) -> tuple[float, float]:
     """The share of a line that can be walked without entering a dearer cell, and its cost; inf unless that is all."""
-    line, cost, travelled = make_line(graph.layout, start, end), 0.0, 0.0
-    if line.length == 0:
-        return 1.0, 0.0
-    for _ in range(_LONGEST_SIGHTLINE):
-        if not is_ready(graph, node):
-            break
-        leave, direction, reached, factor = cross_cell(graph, node, line, False, False)
-        cost, travelled = cost + (reached - travelled) * factor * dearness(graph, node), reached
-        if leave >= 1 - 1e-9:
-            return 1.0, cost
-        node = step_to(graph, node, direction)
-        if node == NO_NODE or dearness(graph, node) > dearest:
-            return leave, math.inf
-    return 0.0, math.inf
+    line = make_line(graph.layout, start, end)
+    trace = trace_line(graph, node, line, wide(NO_NODE), math.inf, dearest, graph.no_profile)
+    return trace.share, trace.cost if trace.whole else math.inf
 
 
 @routine

@@ -13,8 +13,9 @@ from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST, 
 from orbway.routing.graph._graph import EVEN, Graph, can_step, dearness, elevation_of, is_ready, node_beside, penalty_at
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
+from orbway.routing.graph._timetable import in_time
 from orbway.runtime._kernels import inline, routine, unsigned, wide
-from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, neighbor_of, tick_of
+from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, column_point, neighbor_of, tick_of
 from orbway.store._terrain import Ground, friction_at, ground_at
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._slope import bearing, horn_gradient, rise_and_run
@@ -23,6 +24,8 @@ _CORNER_TOLERANCE = 1e-6
 """A line that passes within this many cell widths of a corner goes through it."""
 _LONGEST_ANGLE = 3.1
 """Between opposite points there is no one great circle."""
+_END = 1 - 1e-9
+BARRED = -1.0
 
 
 class Line(NamedTuple):
@@ -33,14 +36,24 @@ class Line(NamedTuple):
     sine: float
     cosine: float
     """Of the angle that it spans on a planet."""
+    begins: float
+    """The metres of cost before it on a way that keeps a timetable, and otherwise -inf."""
 
 
 @inline
-def make_line(layout: Layout, a: Vector, b: Vector) -> Line:
+def make_line(layout: Layout, a: Vector, b: Vector, begins: float = -math.inf) -> Line:
     length = distance_between(layout.shape, a, b)
     if layout.shape.is_planet:
-        return Line(a, b, length, math.sin(length / layout.shape.radius), math.cos(length / layout.shape.radius))
-    return Line(a, b, length, 0.0, 1.0)
+        angle = length / layout.shape.radius
+        return Line(a, b, length, math.sin(angle), math.cos(angle), begins)
+    return Line(a, b, length, 0.0, 1.0, begins)
+
+
+@inline
+def line_between(layout: Layout, start: int, end: int, begins: float = -math.inf) -> Line:
+    """From the centre of one node to that of another."""
+    a, b = column_point(layout, column_of(layout, start)), column_point(layout, column_of(layout, end))
+    return make_line(layout, a, b, begins)
 
 
 @inline
@@ -165,7 +178,7 @@ def _slope_factor_in_cell(graph: Graph, node: int, line: Line, ahead: float) -> 
 
 
 @routine
-def keeps_limits(graph: Graph, node: int, line: Line, is_first: bool, is_last: bool) -> bool:
+def _keeps_limits(graph: Graph, node: int, line: Line, is_first: bool, is_last: bool) -> bool:
     """Whether a line is within `max_up`, `max_down` and `max_cross` in a cell. Steps that are don't show that."""
     layout, limits, column = graph.layout, graph.limits, column_of(graph.layout, node)
     across, down = _cells_for_metre(layout, column, line)
@@ -178,6 +191,31 @@ def keeps_limits(graph: Graph, node: int, line: Line, is_first: bool, is_last: b
         return True
     gradient = horn_gradient(layout, graph.ground, column, limits.max_step)
     return may_traverse(limits, gradient, bearing(layout, column, line.a, line.b))
+
+
+@inline
+def step_along(graph: Graph, node: int, line: Line, is_first: bool, end: int) -> tuple[float, int]:
+    """The one rule for where a line may go: the t at which it leaves a READY cell, and the node that comes next.
+
+    That is the cell itself where the line ends, which is in `end` or, if that is NO_NODE, at its last point. It is
+    NO_NODE where the step isn't legal, and then t is BARRED if the line is too steep for this cell already.
+    """
+    leave, direction = (1.0, 0) if node == end else leave_cell(graph.layout, column_of(graph.layout, node), line)
+    is_last = node == end or (end == NO_NODE and leave >= _END)
+    # A mover has to be able to get about in its own cell.
+    if graph.limits.by_heading and not ((is_first and is_last) or _keeps_limits(graph, node, line, is_first, is_last)):
+        return BARRED, wide(NO_NODE)
+    if is_last:
+        return 1.0, node
+    legal = leave <= 1 and can_step(graph, node, direction, False)
+    return min(leave, 1.0), node_beside(graph, node, direction) if legal else wide(NO_NODE)
+
+
+@inline
+def _slope_factor_of(graph: Graph, node: int, line: Line, is_first: bool, is_last: bool) -> float:
+    if graph.edge_mask[unsigned(node)] & EVEN:
+        return slope_factor(graph.slopes, 0.0)
+    return _slope_factor_in_cell(graph, node, line, 0.0 if is_last else 1.0 if is_first else 0.5)
 
 
 class Crossing(NamedTuple):
@@ -199,10 +237,7 @@ def cross_cell(graph: Graph, node: int, line: Line, is_first: bool, is_last: boo
     if not is_last:
         leave, direction = leave_cell(layout, column_of(layout, node), line)
         reached = distance_along(layout, line, min(leave, 1.0))
-    if graph.edge_mask[unsigned(node)] & EVEN:
-        return Crossing(leave, direction, reached, slope_factor(graph.slopes, 0.0))
-    ahead = 0.0 if is_last else 1.0 if is_first else 0.5
-    return Crossing(leave, direction, reached, _slope_factor_in_cell(graph, node, line, ahead))
+    return Crossing(leave, direction, reached, _slope_factor_of(graph, node, line, is_first, is_last))
 
 
 class Trace(NamedTuple):
@@ -214,6 +249,8 @@ class Trace(NamedTuple):
     """The last node that it reached."""
     between: int
     """The cells between its ends."""
+    share: float
+    """The t up to which it is legal."""
     whole: bool
 
 
@@ -224,33 +261,33 @@ def is_too_long(layout: Layout, line: Line) -> bool:
 
 @inline
 def trace_line(graph: Graph, node: int, line: Line, end: int, most: float, dearest: float, profile: Floats) -> Trace:
-    """Follow a line from a point in `node` to the centre of `end`.
+    """Follow a line from a point in `node` to one in `end`, or with NO_NODE wherever it ends.
 
-    It stops short if it takes a step that isn't legal, is too steep for its heading, enters a cell dearer than
-    `dearest`, costs more than `most`, or wants a chunk. The cells between are written to `profile` as (distance,
-    elevation), while there is room.
+    It stops short where `step_along` does, and if it enters a cell dearer than `dearest`, costs more than `most`, is
+    too late, or wants a chunk. The cells between are written to `profile` as (distance, elevation) while they fit.
     """
-    cost, travelled, between, last, to_last = 0.0, 0.0, -1, node, 0.0
-    # A mover has to be able to get to the centre of its own cell.
-    limited = graph.limits.by_heading and node != end
+    cost, travelled, between, last, to_last, share = 0.0, 0.0, -1, node, 0.0, 0.0
     while line.length > 0:
-        if not is_ready(graph, node) or (limited and not keeps_limits(graph, node, line, between < 0, node == end)):
-            return Trace(to_last, last, 0, False)
-        leave, direction, reached, factor = cross_cell(graph, node, line, between < 0, node == end)
+        leave, following = step_along(graph, node, line, between < 0, end) if is_ready(graph, node) else (BARRED, node)
+        if leave == BARRED:
+            return Trace(to_last, last, 0, share, False)
+        reached = line.length if following == node else distance_along(graph.layout, line, leave)
+        factor = _slope_factor_of(graph, node, line, between < 0, following == node)
         factor *= friction_at(graph.friction, node) * penalty_at(graph, node)
         inside = (reached - travelled) * factor * wide(graph.cost[unsigned(node)]) / PLAIN_COST
-        last, to_last = node, 0.0 if between < 0 else cost + (inside / 2 if leave < 1 else inside)
-        cost += inside
-        if node == end:
+        to_last, cost = 0.0 if between < 0 else cost + (inside / 2 if leave < 1 else inside), cost + inside
+        # As on a step, a cell is held until the next has been crossed.
+        if line.begins > -math.inf and not in_time(graph.layout, graph.timetable, last, node, line.begins + cost):
+            return Trace(to_last, node, 0, share, False)
+        last, share = node, leave
+        if following == node:
             break
         if 0 <= between < len(profile):
             profile[between, 0], profile[between, 1] = (travelled + reached) / 2, elevation_of(graph, node)
-        if not (cost <= most and leave <= 1 and can_step(graph, node, direction, False)):
-            return Trace(to_last, last, 0, False)
-        node, travelled, between = node_beside(graph, node, direction), reached, between + 1
-        if dearness(graph, node) > dearest:
-            return Trace(to_last, last, 0, False)
-    return Trace(cost, last, max(between, 0), cost <= most and node == end)
+        if following == NO_NODE or not cost <= most or dearness(graph, following) > dearest:
+            return Trace(to_last, last, 0, share, False)
+        node, travelled, between = following, reached, between + 1
+    return Trace(cost, last, max(between, 0), 1.0, cost <= most and ((end == NO_NODE) | (end == node)))
 
 
 @routine

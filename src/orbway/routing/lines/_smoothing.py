@@ -12,7 +12,7 @@ from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, cheapest_step, dearness, elevation_of, is_ready, weight_to_metres
-from orbway.routing.smoothing._line import price_line
+from orbway.routing.lines._line import price_line
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import column_distance, column_of, column_point
 
@@ -53,16 +53,14 @@ def path_at(paths: SmoothedPaths, index: int) -> tuple[Int32s, Smoothed]:
 
 
 @routine
-def shortcut_cost(
-    graph: Graph, node: int, point: Vector, end: int, replaced: float, dearest: float, no_profile: Floats
-) -> float:
+def shortcut_cost(graph: Graph, node: int, point: Vector, end: int, replaced: float, dearest: float) -> float:
     """The weighted corridor check: the cost of a line, or inf if it may not replace a part of a route.
 
     `replaced` is what that part of the original route costs, and `dearest` its dearest cell. The tolerance
     alone would let a line clip the corner of mud that the route went round, so dearer cells are refused too.
     """
     most = replaced + min(_TOLERANCE * replaced, graph.layout.shape.cell_width)
-    return price_line(graph, node, point, end, most, dearest, no_profile)[0]
+    return price_line(graph, node, point, end, most, dearest, graph.no_profile)[0]
 
 
 @inline
@@ -71,21 +69,21 @@ def _centre(graph: Graph, node: int) -> Vector:
 
 
 @routine
-def may_skip(graph: Graph, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> bool:
+def may_skip(graph: Graph, path: Int32s, original: Floats, first: int, last: int) -> bool:
     dearest = 0.0
     for index in range(first, last + 1):
         dearest = max(dearest, dearness(graph, wide(path[index])))
     start, end, replaced = wide(path[first]), wide(path[last]), original[last] - original[first]
-    return shortcut_cost(graph, start, _centre(graph, start), end, replaced, dearest, none) < math.inf
+    return shortcut_cost(graph, start, _centre(graph, start), end, replaced, dearest) < math.inf
 
 
 @inline
-def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: int, none: Floats) -> int:
+def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: int) -> int:
     """A far cell up to `last` that a line from `first` may go to: strides double until one fails, then halve."""
     good, bad, stride = first + 1, last + 1, 4
     while good + 1 < bad:
         trial = min(first + stride, last) if bad > last else (good + bad) // 2
-        if may_skip(graph, path, original, first, trial, none):
+        if may_skip(graph, path, original, first, trial):
             good, stride = trial, stride * 2
         else:
             bad = trial
@@ -95,7 +93,7 @@ def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: in
 @inline
 def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
     """Fill `out`, and give the number of waypoints and of rows in the profile."""
-    layout, none, ready = graph.layout, out.profile[:0], True
+    layout, ready = graph.layout, True
     for node in path:
         ready &= is_ready(graph, wide(node))
     if not ready:
@@ -105,7 +103,7 @@ def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floa
         edges[index], step = cheapest_step(graph, node, target)
         cost = math.inf
         if edges[index] < DIRECTIONS:
-            cost = price_line(graph, node, _centre(graph, node), target, math.inf, math.inf, none)[0]
+            cost = price_line(graph, node, _centre(graph, node), target, math.inf, math.inf, graph.no_profile)[0]
         if cost == math.inf:
             cost = weight_to_metres(layout.shape, step)
         original[index] = original[index - 1] + cost
@@ -115,7 +113,7 @@ def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floa
         level_until = max(level_until, first)
         while level_until + 1 < len(path) and edges[level_until + 1] < DIRECTIONS:
             level_until += 1
-        last = corners[count] if len(corners) else _farthest(graph, path, original, first, level_until, none)
+        last = corners[count] if len(corners) else _farthest(graph, path, original, first, level_until)
         start, end = wide(path[first]), wide(path[last])
         cost, before = original[last] - original[first], out.distances[count - 1]
         if last > first + 1:

@@ -5,20 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Floats
+from orbway.base._arrays import Ints
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument
-from orbway.routing._cache import GraphCache, Located
+from orbway.base._public import public
+from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph
-from orbway.routing.smoothing._line import Line, is_too_long, make_line, trace_line
-from orbway.runtime._kernels import inline, kernel
-from orbway.store._layout import Layout, column_of, column_point
+from orbway.routing.lines._line import Line, is_too_long, line_between, trace_line
+from orbway.runtime._kernels import kernel
 from orbway.world._core import core_of
 
-_NO_PROFILE = np.empty((0, 2))
 
-
+@public
 class Raycast(NamedTuple):
     """The end of a straight line, or the place where it is stopped. It is true when it is `clear`."""
 
@@ -33,29 +32,23 @@ class Raycast(NamedTuple):
         return self.clear
 
 
-@inline
-def _line_between(layout: Layout, start: int, end: int) -> Line:
-    a, b = column_point(layout, column_of(layout, start)), column_point(layout, column_of(layout, end))
-    return make_line(layout, a, b)
-
-
 @kernel
-def _cast(graph: Graph, start: int, end: int, no_profile: Floats) -> tuple[bool, int, float]:
-    trace = trace_line(graph, start, _line_between(graph.layout, start, end), end, math.inf, math.inf, no_profile)
+def _cast(graph: Graph, start: int, end: int) -> tuple[bool, int, float]:
+    trace = trace_line(graph, start, line_between(graph.layout, start, end), end, math.inf, math.inf, graph.no_profile)
     return trace.whole, trace.last, trace.cost
 
 
-def raycast(cache: GraphCache, a: Located, b: Located) -> Raycast:
+def raycast(cache: GraphCache, a: Ints, b: Ints) -> Raycast:
     store = cache.store
 
     def cast(scratch: Scratch) -> Raycast:
         first = cache.nodes(a)
         start, end = first.item(0), cache.nodes(b).item(0)
-        if store.shape.is_planet or not store.is_whole:
-            _check_length(cache, _line_between(store.layout, start, end))
+        if store.shape.is_planet or store.paging:
+            _check_length(cache, line_between(store.layout, start, end))
         if not cache.walkable(first)[0]:
             return Raycast(False, None, math.inf)
-        clear, last, cost = cache.until_supplied(lambda graph: _cast(graph, start, end, _NO_PROFILE), scratch)
+        clear, last, cost = cache.until_supplied(lambda graph: _cast(graph, start, end), scratch)
         return Raycast(clear, core_of(cache.world).addressing.named(store.cells_of(np.array(last))), cost)
 
     return cache.query(cast)

@@ -1,0 +1,111 @@
+"""The cells in which a walker has arrived at some goals, and what is known of the ways there."""
+
+import math
+
+import numpy as np
+
+from orbway.base._arrays import Array, Bools, Bytes, Floats, Ints
+from orbway.geometry._cubesphere import Vector
+from orbway.geometry._shape import DIRECTIONS, distance_between
+from orbway.routing._cache import GraphCache
+from orbway.routing._reach import NO
+from orbway.routing._request import Goals
+from orbway.routing._scratch import Scratch
+from orbway.routing._status import FOUND, GOAL_BLOCKED, START_BLOCKED, UNREACHABLE
+from orbway.routing.graph._graph import Graph, is_ready
+from orbway.routing.graph._range import ROUNDING, beyond_range
+from orbway.routing.graph._square import nodes_beside
+from orbway.routing.graph._timetable import closing_time
+from orbway.routing.search._labels import UNREACHED, UNREACHED_INSIDE
+from orbway.routing.search._search import TOUCHED, Search, clear, set_label
+from orbway.runtime._kernels import brief_kernel, wide
+from orbway.store._layout import NO_COLUMN, column_of, column_point, neighbor_of
+from orbway.world._cost import BLOCKED
+
+_CENTRE = (math.nan, math.nan, math.nan)
+
+
+@brief_kernel
+def _list_in_range(graph: Graph, search: Search, goal: int, aim: Vector, within: float) -> int:
+    """Put in `search.path` the walkable cells in range of an aim, its goal first, and give their number."""
+    layout, index, count = graph.layout, 0, 0
+    aim = column_point(layout, column_of(layout, goal)) if math.isnan(aim[0]) else aim
+    clear(search)
+    set_label(search, goal, UNREACHED_INSIDE)
+    while index < search.state[TOUCHED]:
+        node, index = wide(search.touched[index]), index + 1
+        column = column_of(layout, node)
+        centre = column_point(layout, column)
+        if node != goal and distance_between(layout.shape, centre, aim) > within * ROUNDING:
+            continue
+        if not is_ready(graph, node):
+            continue
+        if graph.cost[node] != BLOCKED and (node == goal or beyond_range(graph, node, centre, goal, aim, within) <= 0):
+            search.path[count], count = node, count + 1
+        for direction in range(DIRECTIONS):
+            beside = neighbor_of(layout, column, direction)
+            if beside != NO_COLUMN and search.label[node - column + beside] == UNREACHED:
+                set_label(search, node - column + beside, UNREACHED_INSIDE)
+    clear(search)
+    return count
+
+
+@brief_kernel
+def _list_closing_times(graph: Graph, nodes: Ints, times: Floats) -> None:
+    for index, node in enumerate(nodes):
+        times[index] = closing_time(graph.layout, graph.timetable, node)
+
+
+def closing_times(cache: GraphCache, nodes: Array) -> Floats:
+    times = np.empty(len(nodes))
+    _list_closing_times(cache.tables.graph, nodes.astype(np.int64), times)
+    return times
+
+
+def are_open(cache: GraphCache, nodes: Ints) -> Bools:
+    """Within a query: whether the walker can stand in cells when it sets off."""
+    walkable, timetable = cache.walkable(nodes), cache.tables.graph.timetable
+    return walkable & (closing_times(cache, nodes) > timetable.depart) if timetable.applies else walkable
+
+
+def ends_of(cache: GraphCache, scratch: Scratch, goals: Goals) -> tuple[Ints, Ints]:
+    """Within a query: the open cells that count as arriving, as (the index of the goal, node), goal by goal."""
+    nodes = cache.nodes(goals.cells)
+    which = np.arange(len(nodes))
+    if not goals.are_plain:
+        adjacent, within = (np.broadcast_to(term, nodes.shape) for term in (goals.adjacent, goals.within))
+        plain, ranged = ~adjacent & (within == 0), which[within > 0]
+        parts = [(which[plain], nodes[plain])]
+        if adjacent.any():
+            tables, beside = cache.tables, cache.prepare(nodes[adjacent])
+            place, ends = nodes_beside(cache.store, beside, tables.rules.width, tables.graph.diagonals)
+            order = np.argsort(cache.numbers(ends))
+            parts.append((which[adjacent][place[order]], ends[order]))
+        for index in ranged.tolist():
+            aim = _CENTRE if goals.aims is None else tuple(goals.aims[index].tolist())
+            ends = _in_range(cache, scratch, nodes.item(index), aim, float(within[index]))
+            parts.append((np.full(len(ends), index), ends))
+        which, nodes = map(np.concatenate, zip(*parts, strict=True))
+        by_goal = np.argsort(which, kind="stable")
+        which, nodes = which[by_goal], nodes[by_goal]
+    is_open = are_open(cache, nodes)
+    return which[is_open], nodes[is_open]
+
+
+def foretell(cache: GraphCache, scratch: Scratch, starts: Ints, goals: Goals, owners: Ints) -> Bytes:
+    """Within a query: why a search from each of the nodes `starts` would fail, or FOUND if nothing shows that it would.
+
+    Each goal is for the start whose index is its owner.
+    """
+    standing, (which, ends) = are_open(cache, starts), ends_of(cache, scratch, goals)
+    outcomes, asking = np.where(standing, GOAL_BLOCKED, START_BLOCKED).astype(np.uint8), owners[which]
+    asking, ends = asking[standing[asking]], ends[standing[asking]]
+    outcomes[asking] = UNREACHABLE
+    answers = cache.reach.between(starts, ends, True) if len(starts) == 1 else cache.reach.between(starts[asking], ends)
+    outcomes[asking[answers != NO]] = FOUND
+    return outcomes
+
+
+def _in_range(cache: GraphCache, scratch: Scratch, goal: int, aim: Vector, within: float) -> Ints:
+    count = cache.until_supplied(lambda graph: _list_in_range(graph, scratch.search, goal, aim, within), scratch)
+    return scratch.search.path[:count].astype(np.int64)

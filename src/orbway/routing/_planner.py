@@ -1,0 +1,169 @@
+"""The one driver of searches. Navigators, movers and journeys all ask it."""
+
+import dataclasses
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Self, cast
+
+import numpy as np
+
+from orbway.base._arrays import Floats, Ints, read_only
+from orbway.routing._batch import find_all
+from orbway.routing._cache import GraphCache
+from orbway.routing._ends import foretell
+from orbway.routing._field import CostField, FieldRequest, least_of
+from orbway.routing._land import Land
+from orbway.routing._matrix import MatrixRequest, Progress, cost_matrix
+from orbway.routing._plan import Plan
+from orbway.routing._request import ALGORITHMS, USUAL, Conditions, Request
+from orbway.routing._route import About, Route, joined, route_of, route_without_way, with_stops
+from orbway.routing._scratch import Scratch
+from orbway.routing._status import STATUSES, Status
+from orbway.routing._walker import Walker, penalties_of
+from orbway.routing.journeys._atlas import Atlas
+from orbway.store._history import Snapshot
+from orbway.store._lasting import cells_to_lasting, lasting_to_cells
+from orbway.store._slots import StoreFullError
+from orbway.world._world import World
+
+
+class Planner:
+    """For one kind of walker. It owns the tables, and lends others to the requests that have conditions.
+
+    So no other query and no mover sees those. Lent tables are kept for the next such request.
+    """
+
+    def __init__(
+        self, world: World, walker: Walker, *, uniform: bool = False, lag: bool = False, is_lent: bool = False
+    ) -> None:
+        self.cache = GraphCache(world, walker, uniform=uniform, lag=lag, conditions=USUAL if is_lent else None)
+        self._uniform = uniform
+        self._spare: defaultdict[bool, list[Self]] = defaultdict(list)
+        """By whether their costs leave out the factors of zones, so as to be times."""
+
+    @cached_property
+    def land(self) -> Land:
+        return Land(self.cache)
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas(self.cache, self.land)
+
+    @contextmanager
+    def under(self, conditions: Conditions) -> Iterator[Self]:
+        """One whose tables are under `conditions`: this one, unless they change any step."""
+        if not conditions.change_steps:
+            yield self
+            return
+        lent, spare = self._borrow(conditions)
+        try:
+            yield lent
+        finally:
+            spare.append(lent)
+
+    def plan(self, request: Request) -> Plan:
+        """For a request whose conditions are those of the tables."""
+        return Plan(self.cache, self.land, request)
+
+    def route(self, request: Request) -> Route:
+        about = About(request.conditions.speed, by_lines=request.algorithm == "any_angle")
+        with self.under(request.conditions) as planner:
+            route = planner._route_via(request, about) if len(request.via) else planner._leg(request, about)
+        if not route and len(request.goals.cells) == 1:
+            stops = np.concatenate([[request.start], request.via, request.goals.cells])
+            with_stops(route, lasting_to_cells(self.cache.store.shape, stops))
+        return route
+
+    def routes(self, starts: Ints, request: Request, threads: int) -> list[Route]:
+        """From each of `starts` to the goal with its index, on threads."""
+        cache, goals, routes = self.cache, request.goals, cast(list[Route], [None] * len(starts))
+        is_plain = goals.are_plain and not (request.partial or len(request.via)) and request.conditions is USUAL
+        if is_plain and cache.gives_plain_routes and request.algorithm in ALGORITHMS:
+
+            def take(first: int, records: list[bytes], snapshot: Snapshot | None) -> None:
+                assert snapshot is not None
+                routes[first : first + len(records)] = [Route(cache, record, snapshot) for record in records]
+
+            pairs = np.stack([cache.nodes(starts), cache.nodes(goals.cells)], 1)
+            find_all(cache, pairs, request.algorithm, request.max_nodes, threads, take)
+            return routes
+
+        def find(index: int) -> None:
+            routes[index] = self.route(
+                request._replace(start=starts.item(index), goals=goals.only(slice(index, index + 1)))
+            )
+
+        cache.for_each(find, len(starts), cache.threads_for(threads))
+        return routes
+
+    def foresee(self, request: Request) -> Status:
+        """How a request would end. It takes a search only where `Reach` can't tell."""
+        with self.under(request.conditions) as planner:
+            cache, starts = planner.cache, np.array([request.start])
+            if cache.reach.decides:
+                goals, owners = request.goals, np.zeros(len(request.goals.cells), np.int64)
+                return STATUSES[cache.query(lambda it: foretell(cache, it, cache.nodes(starts), goals, owners)).item()]
+        return self.route(request).status
+
+    def field(self, request: FieldRequest) -> CostField:
+        cache, conditions, lent = self.cache, request.conditions.later_by(least_of(request.initial)), None
+        if conditions.change_steps:
+            # The field goes on reading its timetable and its tables, so it has them to itself.
+            timetable = conditions.timetable.replaced(grid=read_only(conditions.timetable.grid.copy()))
+            lent, spare = self._borrow(conditions._replace(timetable=timetable) if timetable.applies else conditions)
+            cache = lent.cache
+        field = cache.query_now(lambda scratch, snapshot: CostField(cache, scratch, snapshot, request))
+        if lent is not None:
+            weakref.finalize(field, spare.append, lent)
+        return field
+
+    def matrix(self, request: MatrixRequest, threads: int, progress: Progress | None) -> Floats:
+        with self.under(request.conditions) as planner:
+            return cost_matrix(planner.cache, request, threads, progress)
+
+    def apart(self, conditions: Conditions) -> Self:
+        """As `under`, for good."""
+        return self._borrow(conditions)[0] if conditions.change_steps else self
+
+    def _borrow(self, conditions: Conditions) -> tuple[Self, list[Self]]:
+        """Also gives the list to put it back in."""
+        walker = self.cache.walker
+        by_time = conditions.timetable.applies and bool(penalties_of(walker))
+        try:
+            lent = self._spare[by_time].pop()
+        except IndexError:
+            forbidden = {name: None for name, factor in walker.avoid.items() if factor is None}
+            walker = dataclasses.replace(walker, avoid=forbidden) if by_time else walker
+            lent = type(self)(self.cache.world, walker, uniform=self._uniform, is_lent=True)
+        # One that is interrupted here may be torn, and isn't kept.
+        lent.cache.impose(conditions)
+        return lent, self._spare[by_time]
+
+    def _leg(self, request: Request, about: About, goes_on: bool = False) -> Route:
+        cache = self.cache
+
+        def find(scratch: Scratch, snapshot: Snapshot) -> Route:
+            return route_of(cache, scratch, snapshot, self.plan(request).run(scratch), about, goes_on=goes_on)
+
+        try:
+            return cache.query_now(find)
+        except StoreFullError:
+            return route_without_way(cache.world, Status.OUT_OF_BUDGET, about)
+
+    def _route_via(self, request: Request, about: About) -> Route:
+        """A leg that ends short is followed from there, and each departs when the last arrives."""
+        cache, goals, start, legs = self.cache, request.goals, request.start, []
+        at_stops = goals._replace(within=float(np.max(goals.within, initial=0)))
+        for index in range(len(request.via) + 1):
+            ends = at_stops._replace(cells=request.via[index : index + 1]) if index < len(request.via) else goals
+            legs.append(leg := self._leg(request._replace(start=start, goals=ends), about, goes_on=True))
+            if not len(leg.cells):
+                start = ends.cells.item(0) if len(ends.cells) else start
+                continue
+            start = cells_to_lasting(cache.store.shape, leg.cells[-1:]).item()
+            if cache.conditions.timetable.applies:
+                cache.impose(cache.conditions.later_by(leg.cost))
+        return joined(legs, about)

@@ -1,0 +1,201 @@
+"""What the planner is asked, and the checks that make it of users' arguments. Cells go by their lasting numbers."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orbway.base import _checks
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, read_only
+from orbway.base._errors import InvalidValueError
+from orbway.base._messages import argument, keyword
+from orbway.geometry._shape import ground_shape
+from orbway.routing._walker import WALKING_SPEED
+from orbway.routing.graph._timetable import NO_TIMETABLE, Timetable
+from orbway.store._lasting import cells_to_lasting
+from orbway.store._layout import rank_of
+from orbway.store._zones import Masks, cells_to_masks
+from orbway.world._addressing import Cell, Cells
+from orbway.world._core import core_of
+from orbway.world._world import World
+
+ALGORITHMS = ("hpa", "astar")
+WIDEST_RANGE = 256
+"""In cell widths. Every cell in range is a goal of the search."""
+
+Closes = ArrayLike | Mapping[Any, float]
+"""The seconds at which cells close: a grid, one for each level, or a dict by cell."""
+
+
+class Goals(NamedTuple):
+    """Cells, and what counts as arriving at them. A term is one for all, or one for each."""
+
+    cells: Ints
+    adjacent: bool | Bools = False
+    within: float | Floats = 0.0
+    """In metres."""
+    aims: Floats | None = None
+    """The surface points that `within` is measured from. NaN, or none, stands for a cell's centre."""
+
+    @property
+    def are_plain(self) -> bool:
+        return not any(term.any() if isinstance(term, np.ndarray) else term for term in (self.adjacent, self.within))
+
+    def only(self, which: Array | slice) -> "Goals":
+        terms: list[Any] = [term[which] if isinstance(term, np.ndarray) else term for term in self]
+        return Goals(*terms)
+
+
+class Conditions(NamedTuple):
+    """What holds for one request alone."""
+
+    blocked: Masks
+    timetable: Timetable = NO_TIMETABLE
+    speed: float = WALKING_SPEED
+
+    @property
+    def change_steps(self) -> bool:
+        return bool(self.blocked) or self.timetable.applies
+
+    def later_by(self, metres: float) -> "Conditions":
+        """For a walker that sets off when it has spent so much."""
+        timetable = self.timetable
+        if not (timetable.applies and metres):
+            return self
+        return self._replace(timetable=timetable.replaced(depart=timetable.depart + metres / timetable.speed))
+
+    def as_plain(self) -> tuple[Any, ...]:
+        """For a pickle, which names no private class."""
+        return self.blocked, self.timetable.__reduce__()[1], self.speed
+
+    @staticmethod
+    def from_plain(plain: tuple[Any, ...]) -> "Conditions":
+        blocked, (grid, first_level, ranks, times, *rest), speed = plain
+        return Conditions(blocked, Timetable(read_only(grid), first_level, ranks.copy(), times.copy(), *rest), speed)
+
+
+USUAL = Conditions({})
+
+
+class Request(NamedTuple):
+    """The way from a start to the cheapest of some goals."""
+
+    start: int
+    goals: Goals
+    algorithm: str = "hpa"
+    partial: bool = False
+    max_nodes: int | None = None
+    via: Ints = NO_INTS
+    """Stops on the way. The goals' terms hold for them too."""
+    conditions: Conditions = USUAL
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether it may end elsewhere than at a goal."""
+        return self.partial or not self.goals.are_plain
+
+
+def one_cell(world: World, name: str, cell: Cell) -> Ints:
+    """The number of exactly one cell, in an array."""
+    core = core_of(world)
+    if (node := core.addressing.plain_node(cell)) is not None and core.store.shape.levels == 1:
+        return np.array([node])
+    if (row := core.addressing.rows(name, cell)).ndim != 1:
+        raise InvalidValueError(argument(name) + f" must be one cell, not {_checks.shown(cell)}.")
+    return cells_to_lasting(core.store.shape, row[None])
+
+
+def some_cells(world: World, name: str, cells: Cells) -> Ints:
+    core = core_of(world)
+    return cells_to_lasting(core.store.shape, np.atleast_2d(core.addressing.rows(name, cells)))
+
+
+def checked_ranges(world: World, within: ArrayLike, count: int, of_what: str) -> Floats:
+    ranges, most = _checks.numbers("within", within), WIDEST_RANGE * world.cell_size
+    allowed = f"it must be from 0 to {most:g} metres, which is {WIDEST_RANGE} cells"
+    _checks.refuse("within", ranges, ~((ranges >= 0) & (ranges <= most)), allowed)
+    if ranges.shape not in ((), (count,)):
+        raise InvalidValueError(
+            argument("within") + f" has shape {ranges.shape}, but must be one value or one for each of the "
+            f"{count} {of_what}."
+        )
+    return ranges
+
+
+def checked_terms(
+    world: World, adjacent: bool, within: ArrayLike | None, count: int, of_what: str = "goals"
+) -> tuple[bool, float | Floats]:
+    if (adjacent := _checks.flag("adjacent", adjacent)) and within is not None:
+        raise InvalidValueError(
+            keyword("adjacent", True) + " and " + keyword("within") + " each say where to stop. Give one of them."
+        )
+    if within is None:
+        return adjacent, 0.0
+    ranges = checked_ranges(world, within, count, of_what)
+    return adjacent, ranges.copy() if ranges.ndim else float(ranges)
+
+
+def checked_goals(world: World, cells: Ints, adjacent: bool, within: ArrayLike | None) -> Goals:
+    return Goals(cells, *checked_terms(world, adjacent, within, len(cells)))
+
+
+def checked_max_cost(max_cost: float | None, least: float = 0.0) -> float:
+    if max_cost is None or (isinstance(max_cost, float | np.floating) and max_cost == math.inf):
+        return math.inf
+    return _checks.number("max_cost", max_cost, least)
+
+
+def checked_conditions(
+    world: World,
+    blocked: Cells | None,
+    closes: Closes | None = None,
+    speed: float | None = None,
+    depart: float | None = None,
+) -> Conditions:
+    if blocked is None is closes is speed is depart:
+        return USUAL
+    if closes is None and depart is not None:
+        raise InvalidValueError(argument("depart") + " needs " + argument("closes") + ": no other route depends on it.")
+    core, speed = core_of(world), WALKING_SPEED if speed is None else _checks.positive("speed", speed)
+    masks: Masks = {}
+    if blocked is not None:
+        masks = cells_to_masks(core.store.shape, np.atleast_2d(core.addressing.rows("blocked", blocked)))
+    if closes is None:
+        return Conditions(masks, speed=speed)
+    timetable = _listed(world, closes) if isinstance(closes, Mapping) else _gridded(world, closes)
+    depart = 0.0 if depart is None else _checks.number("depart", depart, 0)
+    return Conditions(masks, timetable.replaced(speed=speed, depart=depart, applies=True), speed)
+
+
+def _checked_times(closes: ArrayLike) -> Floats:
+    times = _checks.numbers("closes", closes)
+    if np.isnan(times.min(initial=0)):
+        _checks.refuse(
+            "closes", times, np.isnan(times), "it must be seconds: inf where a cell never closes, 0 where it has"
+        )
+    return times
+
+
+def _gridded(world: World, closes: ArrayLike) -> Timetable:
+    shape, grid = core_of(world).store.shape, _checked_times(closes)
+    if grid.shape not in (ground := ground_shape(shape), (shape.levels, *ground)):
+        raise InvalidValueError(
+            f"closes has shape {grid.shape}, but must have the ground's, {ground}, or be one such grid for each "
+            "level, or a dict of seconds by cell."
+        )
+    faces = np.ascontiguousarray(grid).reshape(-1, 6 if shape.is_planet else 1, shape.height, shape.width)
+    return NO_TIMETABLE.replaced(grid=read_only(faces), first_level=-shape.lowest_level if grid.shape == ground else 0)
+
+
+def _listed(world: World, closes: Mapping[Any, float]) -> Timetable:
+    shape, times = core_of(world).store.shape, _checked_times(list(closes.values()))
+    if times.ndim != 1:
+        raise InvalidValueError(argument("closes") + " must give each cell one number of seconds.")
+    rows = np.atleast_2d(core_of(world).addressing.rows("closes", list(closes)))
+    face, u, v = rows[:, 0] * shape.is_planet, rows[:, -3] - shape.origin_x, rows[:, -2] - shape.origin_y
+    ranks = rank_of(shape, rows[:, -1] - shape.lowest_level, face, u, v)
+    # A cell that is named twice, in two ways, closes at the earlier time.
+    order = np.lexsort((times, ranks))
+    return NO_TIMETABLE.replaced(ranks=ranks[order], times=times[order])

@@ -1,0 +1,57 @@
+"""Smoothing a route that keeps a timetable, so that its lines are in time too."""
+
+import math
+
+import numpy as np
+
+from orbway.base._arrays import NO_INTS, Floats, Int32s, Ints
+from orbway.routing._cache import GraphCache
+from orbway.routing._ends import closing_times
+from orbway.routing.graph._graph import Graph
+from orbway.routing.lines._line import line_between, trace_line
+from orbway.routing.lines._smoothing import may_skip, smooth
+from orbway.runtime._kernels import kernel, wide
+
+_ROUNDING = 1e-9
+
+
+@kernel
+def _after_shortcut(graph: Graph, path: Int32s, original: Floats, first: int, last: int, before: float) -> float:
+    """The metres of cost at the end of a shortcut that starts at `before`, or inf if it isn't legal or is too late."""
+    if not may_skip(graph, path, original, first, last):
+        return math.inf
+    start, end = wide(path[first]), wide(path[last])
+    trace = trace_line(
+        graph, start, line_between(graph.layout, start, end, before), end, math.inf, math.inf, graph.no_profile
+    )
+    return before + trace.cost if trace.whole else math.inf
+
+
+def corners_in_time(cache: GraphCache, path: Int32s, before: float, goes_on: bool) -> Ints:
+    """Within a query: the usual waypoints, with each line halved until it is in time and leaves time for the rest.
+
+    `before` is the cost at the start. Where the way `goes_on`, the lines may take no longer than the steps.
+    """
+    if len(path) < 3:
+        return NO_INTS
+    timetable, ahead = cache.tables.graph.timetable, smooth(cache, path).waypoints[:0:-1].tolist()
+    original = before + smooth(cache, path, corners=np.arange(len(path))).costs
+    spare = (closing_times(cache, path) - timetable.depart) * timetable.speed - np.append(original[1:], original[-1])
+    spare[-1] = 0 if goes_on else spare[-1]
+    latest = original * (1 + _ROUNDING) + np.minimum.accumulate(spare[::-1])[::-1].clip(min=0)
+    corners, metres = [0], before
+    while ahead:
+        first, last = corners[-1], ahead[-1]
+        after = metres + original[last] - original[first]
+        if last > first + 1:
+            after = _shortcut(cache, path, original, first, last, float(metres))
+            if after == math.inf or after > latest[last]:
+                ahead.append((first + last) // 2)
+                continue
+        corners.append(ahead.pop())
+        metres = after
+    return np.array(corners)
+
+
+def _shortcut(cache: GraphCache, path: Int32s, original: Floats, first: int, last: int, before: float) -> float:
+    return cache.until_supplied(lambda graph: _after_shortcut(graph, path, original, first, last, before))

@@ -1,1 +1,0 @@
-"""Straight lines across cells, and string pulling."""

@@ -1,0 +1,54 @@
+"""Numbers for cells that don't depend on what is loaded. `ChunkStore` turns them into nodes, and back.
+
+A chunk's is the key of its patch times the world's levels, plus its level index. A cell's is that times CHUNK, plus its
+place in the chunk.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from orbway.base import _saved
+from orbway.base._arrays import Floats, Ints
+from orbway.base._errors import DamagedStateError
+from orbway.geometry._cubesphere import components
+from orbway.geometry._shape import Shape, cells_to_surface_points, distance_between, indices_to_cells
+from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, key_corners, patch_key, place_in_patch
+
+
+def cells_to_lasting(shape: Shape, rows: Ints) -> Ints:
+    """From checked (n, k) rows of cells."""
+    face, u, v = rows[:, 0] if shape.is_planet else 0, rows[:, -3] - shape.origin_x, rows[:, -2] - shape.origin_y
+    chunks = patch_key(shape, face, u, v) * shape.levels + rows[:, -1] - shape.lowest_level
+    return np.asarray(chunks * CHUNK + place_in_patch(u, v))
+
+
+def lasting_to_cells(shape: Shape, numbers: Ints) -> Ints:
+    keys, level_index = np.divmod(numbers >> CHUNK_BITS, shape.levels)
+    (face, left, top), (v, u) = key_corners(shape, keys).T, np.divmod(numbers % CHUNK, SIDE)
+    return indices_to_cells(shape, face, left + u, top + v, level_index + shape.lowest_level)
+
+
+def lasting_to_points(shape: Shape, numbers: Ints) -> Floats:
+    return cells_to_surface_points(shape, lasting_to_cells(shape, numbers))
+
+
+def lasting_to_keys(shape: Shape, numbers: Ints) -> Ints:
+    """Those of their patches."""
+    return np.asarray((numbers >> CHUNK_BITS) // shape.levels)
+
+
+def widths_between(shape: Shape, a: Ints, b: Ints) -> Any:
+    points = (components(lasting_to_points(shape, numbers)) for numbers in (a, b))
+    return distance_between(shape, *points) / shape.cell_width
+
+
+def checked_lasting(shape: Shape, state: Mapping[str, Any], key: str) -> Ints:
+    """A saved array of them."""
+    last_patch = patch_key(shape, 5 * shape.is_planet, shape.width - 1, shape.height - 1)
+    numbers = _saved.array(state, key, np.int64, (None,), 0, (last_patch + 1) * shape.levels * CHUNK - 1)
+    cells = lasting_to_cells(shape, numbers)
+    if (cells[:, -3:-1] >= (shape.origin_x + shape.width, shape.origin_y + shape.height)).any():
+        raise DamagedStateError(f"{key} has a cell outside the world.")
+    return numbers
