@@ -38,11 +38,11 @@ from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
 from .routing.journeys._journey import Journey as Journey
 from .routing.lines._raycast import Raycast as Raycast
-from .simulation._events import Events as Events
 from .simulation._forecast import Forecast as Forecast
 from .simulation._profile import Profile as Profile
 from .simulation._profile import Timing as Timing
 from .simulation._simulation import Simulation as Simulation
+from .simulation._tick_events import Events as Events
 from .simulation._warm_up import warm_up as warm_up
 from .simulation.movers._movers import Movers as Movers
 from .simulation.movers._movers import MoverState as MoverState

@@ -20,6 +20,7 @@ _NEW_HOMES: dict[str, str | dict[str, str]] = {
     "world._links": {"Link": "store._links"},
     "world._planet_terrain": {"PlanetTerrain": "world.generate._planet_terrain"},
     "world._tiles": {"Tile": "store._tiles"},
+    "simulation._events": "simulation._released_events",
 }
 """For each old module, its new name, or the new module of each of its classes, with any new name."""
 

@@ -16,10 +16,10 @@ from orbway.routing._walker import Walker
 from orbway.runtime._interrupts import interrupt_waits, uninterrupted
 from orbway.runtime._threads import thread_count
 from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK, ticks_in
-from orbway.simulation._events import Events, joined
 from orbway.simulation._forecast import FloodWatch, Forecast
 from orbway.simulation._profile import Profile
 from orbway.simulation._rehearsal import rehearse_bodies, rehearse_movers, rehearse_water
+from orbway.simulation._tick_events import Events, joined
 from orbway.simulation.movers._mover_class import REFRESH_MODES
 from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers

@@ -10,8 +10,8 @@ from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
 from orbway.routing._status import Status
-from orbway.simulation._events import Events
 from orbway.simulation._simulation import Simulation
+from orbway.simulation._tick_events import Events
 from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._brushes import columns_near
 from orbway.viewer._clearings import Clearings

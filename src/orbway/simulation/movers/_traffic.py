@@ -14,8 +14,8 @@ from orbway.routing._budget import Budget
 from orbway.routing._tick_planner import TickPlanner
 from orbway.routing._walker import Walker, resolved
 from orbway.simulation._clock import GAME_TICK, ticks_between
-from orbway.simulation._events import Events
 from orbway.simulation._profile import Profile
+from orbway.simulation._tick_events import Events
 from orbway.simulation.movers._bodies import Bodies
 from orbway.simulation.movers._crowd import BROKEN, NO_NEED, REMOVED
 from orbway.simulation.movers._mover_class import MoverClass

@@ -1,37 +1,28 @@
 """What a step reports."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from orbway.base._arrays import Ints, read_only
 from orbway.base._public import public
 
-_NOBODY = read_only(np.empty(0, np.int64))
+NOBODY = read_only(np.empty(0, np.int64))
 
 
 @public
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False)
 class Events:
     """The ids of the movers to which something happened during a call."""
 
-    arrived: Ints
+    arrived: Ints = field(default_factory=lambda: NOBODY)
     """Those that became `MoverState.ARRIVED`. Like the others, an array with no id twice, which may be empty."""
-    stuck: Ints
+    stuck: Ints = field(default_factory=lambda: NOBODY)
     """Those that became `MoverState.STUCK`. `Movers.why_stuck` gives the reason."""
-    displaced: Ints
+    displaced: Ints = field(default_factory=lambda: NOBODY, kw_only=True)
     """Those that were moved from where they couldn't stand."""
-    entered_link: Ints
+    entered_link: Ints = field(default_factory=lambda: NOBODY, kw_only=True)
     """Those that set off along a link."""
-
-    # A released pickle hands the first two to __new__, and never calls __init__.
-    def __new__(
-        cls, arrived: Ints = _NOBODY, stuck: Ints = _NOBODY, *, displaced: Ints = _NOBODY, entered_link: Ints = _NOBODY
-    ) -> Self:
-        events = super().__new__(cls)
-        vars(events).update(arrived=arrived, stuck=stuck, displaced=displaced, entered_link=entered_link)
-        return events
 
 
 def joined(ticks: list[Events]) -> Events:
