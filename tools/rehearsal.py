@@ -62,6 +62,10 @@ def worlds():
     world.add_link((60, 0), (70, 0), 1.0, both_ways=False)
     world.paint([(80, y) for y in range(1, 8)], ow.Tile.WALL)
     _ = held.waypoints, world.fences, navigator.route(START, GOAL), navigator.islands()
+    navigator.why_blocked((80, 1))
+    navigator.snap((80, 1))
+    world.add_fence([(90, y) for y in range(8)], [(91, y) for y in range(8)])
+    navigator.why_unreachable(START, GOAL)
 
 
 def simulations():
@@ -115,9 +119,6 @@ def queries():
     next(paged.journey(start, goal).legs())
     paged.route(start, goal, within=3, partial=True)
     world.paint([(80, y) for y in range(8)], ow.Tile.WALL)
-    navigator.why_unreachable(START, GOAL)
-    navigator.why_blocked((80, 0))
-    navigator.snap((80, 0))
     navigator.route(START, GOAL, partial=True, blocked=[(5, 0)])
     navigator.route(START, (60, 7), "any_angle", within=3, closes={(5, 0): 1})
     navigator.corridor(START, (60, 7))

@@ -102,9 +102,7 @@ def test_an_any_angle_corridor_on_level_ground_is_made_of_ellipses():
     assert corridor == pytest.approx(np.hypot(x - 5, y - 8) + np.hypot(x - 50, y - 27), rel=0.005)
 
 
-def test_a_lazy_world_refuses_whole_grids():
+def test_a_lazy_world_refuses_grids_past_its_budget():
     nav = ow.Navigator(ow.World.planet(1e6, 10**6))
-    with pytest.raises(ow.OrbwayError, match="corridor needs the whole world"):
-        nav.corridor((0, 9, 9), (0, 12, 9))
-    with pytest.raises(ow.OrbwayError, match="`allocation` needs the whole world"):
+    with pytest.raises(ow.LimitError, match="memory_budget"):
         _ = nav.cost_field((0, 99, 99), 5).allocation

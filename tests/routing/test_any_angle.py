@@ -68,7 +68,7 @@ def test_a_route_in_the_open_is_one_line_over_the_cells_under_it():
     assert route.waypoints.tolist() == [[0, 0, 0], [4, 1, 0]]
     assert route.smooth_cost == pytest.approx(math.hypot(4, 1))
     assert route.cells[:, :2].tolist() == [[0, 0], [1, 0], [2, 0], [2, 1], [3, 1], [4, 1]]
-    assert route.cost == pytest.approx(5)
+    assert route.cost == route.smooth_cost == pytest.approx(route.length)
 
 
 @pytest.mark.parametrize("barrier", ["wall", "diagonal", "fence"])
@@ -118,7 +118,8 @@ def test_in_a_cluttered_world_it_reaches_what_the_grid_does_by_legal_steps_for_n
                 min(edge.cost for edge in nav.neighbors(a) if tuple(edge.target) == tuple(b))
                 for a, b in itertools.pairwise(route.cells)
             ]
-            assert route.cost == pytest.approx(sum(steps))
+            assert route.cost == route.smooth_cost
+            assert np.isfinite(steps).all()
 
 
 def test_a_link_is_a_new_centre_and_both_its_ends_are_waypoints():

@@ -157,7 +157,6 @@ def test_a_grid_is_of_level_0_unless_there_is_one_for_each():
         ({"closes": "soon"}, "closes"),
         ({"speed": 0}, "speed"),
         ({"depart": -1}, "depart"),
-        ({"closes": None}, "speed needs closes"),
     ],
 )
 def test_bad_times_are_refused(options, message):

@@ -140,7 +140,7 @@ def test_bad_initial_costs_are_named(initial):
 def test_a_dict_of_cells_is_refused_since_its_values_would_be_lost():
     nav, cells = ow.Navigator(drawn("...")), {(0, 0): 5.0}
     for call in (nav.cost_field, nav.cost_matrix, nav.world.tile, lambda goals: nav.nearest((2, 0), goals)):
-        with pytest.raises(TypeError, match="values would be lost.*initial="):
+        with pytest.raises(TypeError, match=r"values would be lost.*initial="):
             call(cells)
 
 

@@ -230,7 +230,7 @@ def test_bad_ends_are_refused():
 
 
 def test_ctrl_c_at_any_point_loses_no_leg(twins):
-    nav = ow.Navigator(twins(plain(500, 100))[0])
+    nav = ow.Navigator(twins(plain())[0])
     for at_call in [*range(12), *np.geomspace(12, 20_000, 25).astype(int)]:
         journey = nav.journey((2, 50), (497, 60))
         legs = [next(journey.legs())]

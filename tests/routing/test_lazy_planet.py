@@ -146,12 +146,12 @@ def test_a_goal_on_another_continent_is_out_of_budget_at_once(algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_a_walled_in_goal_exhausts_the_budget_and_a_walled_in_start_is_unreachable(algorithm):
+def test_a_walled_in_goal_or_start_is_unreachable(algorithm):
     world, (outside, inside) = earth(None, memory_budget=SMALL_BUDGET), across_seam(100)
     world.paint(ring(inside, 3), Tile.WALL)
     nav = ow.Navigator(world)
     assert nav.route(outside, inside, algorithm, max_nodes=500).status is Status.OUT_OF_BUDGET
-    assert nav.route(outside, inside, algorithm).status is Status.OUT_OF_BUDGET
+    assert nav.route(outside, inside, algorithm).status is Status.UNREACHABLE
     assert nav.route(inside, outside, algorithm).status is Status.UNREACHABLE
     assert nav.route(outside, (0, 5, MIDDLE), algorithm)
 
@@ -209,7 +209,7 @@ def test_whole_world_calls_ask_for_a_region():
     nav = ow.Navigator(earth(None))
     with pytest.raises(ow.InvalidValueError, match="max_cost"):
         nav.cost_field((0, 5, 5))
-    with pytest.raises(ow.InvalidValueError, match="region"):
+    with pytest.raises(ow.InvalidValueError, match="cost_at"):
         _ = nav.cost_field((0, 5, 5), 3).costs
     for call in (nav.islands, nav.is_walkable):
         with pytest.raises(ow.InvalidValueError, match="too large"):

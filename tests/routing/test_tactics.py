@@ -119,7 +119,7 @@ def test_an_even_square_reaches_farther_toward_high_x_and_y(width):
     expected[near : 20 - far, near : 20 - far] = True
     expected[10 - far : 11 + near, 10 - far : 11 + near] = False
     assert np.array_equal(nav.is_walkable(), expected)
-    assert nav.why_blocked((9, 9)) == f"a gap too narrow for a walker {width} cells wide"
+    assert nav.why_blocked((9, 9)) == f"a wall, too close for a walker {width} cells wide"
     assert nav.route((near, 10), (10, 10), adjacent=True).cells[-1, 0] == 9 - far
     assert nav.route((19 - far, 10), (10, 10), adjacent=True).cells[-1, 0] == 11 + near
 

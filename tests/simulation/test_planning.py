@@ -3,6 +3,7 @@
 import gc
 import pickle
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -50,7 +51,8 @@ def test_a_navigator_finds_a_goal_walled_in_at_once(algorithm, apart):
     world.paint(ring_round(*goal, 3), Tile.WALL)
     nav = ow.Navigator(world)
     assert nav.route((4, 5000, 5000), goal, algorithm).status is Status.UNREACHABLE
-    assert nav.route((4, 5000, 5000), goal, algorithm, partial=True).cells[-1].tolist() == [4, goal[1] - 4, 5000, 0]
+    # Near a corner of the cube, cells are skewed.
+    assert nav.route((4, 5000, 5000), goal, algorithm, partial=True).cells[-1].tolist() == [4, goal[1] - 4, 4998, 0]
     assert nav.why_unreachable((4, 5000, 5000), goal) == "a wall"
     assert np.isinf(nav.cost_matrix([(4, 5000, 5000), goal])[0, 1])
     assert world.loaded_chunks < 2000
@@ -110,12 +112,20 @@ def test_a_crowd_whose_field_is_too_large_for_a_tick_shares_one_search():
     assert all_arrived(sim)
 
 
+def on_earth(_, x, y):
+    return 4, 7000 + x, 7000 + y
+
+
+def on_flat(world, x, y):
+    return ow.Navigator(world).snap((x, y))
+
+
 @pytest.mark.parametrize("lazy", [False, True], ids=["whole", "lazy"])
 def test_a_search_goes_on_alike_across_saves_edits_and_rain(lazy, tmp_path):
     hashes = []
     for disturbed in (False, True):
         world = earth() if lazy else ow.World.from_costs(countryside(2, 300))
-        place = (lambda x, y: (4, 7000 + x, 7000 + y)) if lazy else (lambda x, y: ow.Navigator(world).snap((x, y)))
+        place = partial(on_earth if lazy else on_flat, world)
         sim = sliced(world, [place(5, 5), place(5, 9), place(280, 30)], place(190, 160))
         sim.movers.plan_budget = 1500 if lazy else 100
         sim.movers.set_speed(sim.movers.ids, 80)

@@ -102,7 +102,7 @@ def one_cell(world: World, name: str, cell: Cell) -> Ints:
     core = core_of(world)
     if (node := core.addressing.plain_node(cell)) is not None and core.store.shape.levels == 1:
         return np.array([node])
-    if (row := core.addressing.rows(name, cell)).ndim != 1:
+    if cell is None or (row := core.addressing.rows(name, cell)).ndim != 1:
         raise InvalidValueError(argument(name) + f" must be one cell, not {_checks.shown(cell)}.")
     return cells_to_lasting(core.store.shape, row[None])
 

@@ -110,7 +110,7 @@ class Atlas:
         u, v = np.moveaxis(np.stack([sites, np.clip(sites + steps * toward[:, None], 0, size - 1)]), -1, 0)
         face = np.broadcast_to(corners[:, :1], u.shape)
         contents = self.store.sample(face.ravel(), u.ravel(), v.ravel())
-        dearness = self._dearness(contents, u.ravel(), v.ravel()).reshape(u.shape)[0]
+        dearness = self._dearness(contents, face.ravel(), u.ravel(), v.ravel()).reshape(u.shape)[0]
         ground = np.zeros(u.shape) if rules.afloat else np.asarray(contents.ground, np.float64).reshape(u.shape)
 
         centres = _surface_points(shape, corners[:, 0], middles)
@@ -135,12 +135,12 @@ class Atlas:
         best = np.arange(len(keys)), np.argmin(np.abs(offsets).sum(axis=1) + 2 * is_steep + 4 * ~is_open, axis=1)
         return numbers_at(shape, corners[:, 0], u[0][best], v[0][best]), traits
 
-    def _dearness(self, contents: Contents, u: Ints, v: Ints) -> Floats:
+    def _dearness(self, contents: Contents, face: Ints, u: Ints, v: Ints) -> Floats:
         """What a level metre of untouched cells costs, under the sea; inf where the walker can't be."""
         (ground, costs, friction), rules, draft = contents, self.cache.tables.rules, self.cache.walker.draft
         assert ground is not None
         tiles, base_costs = grid_costs_to_cells(np.full(len(ground), PLAIN_COST, np.uint8) if costs is None else costs)
-        depths = core_of(self.cache.world).water.untouched_depths(u, v, ground)
+        depths = core_of(self.cache.world).water.untouched_depths(u, v, ground, face)
         verdicts, cells = np.empty(len(ground), np.int64), np.array([tiles, base_costs], np.int64)
         _judge_untouched(rules, cells, np.asarray(depths / self.store.shape.level_height, np.float64), verdicts)
         is_barred, dearness = (verdicts < 0) | np.isnan(ground) | (depths < (draft or 0)), verdicts / PLAIN_COST

@@ -88,7 +88,7 @@ class WaterStore:
         """The level of a lazy world's sea."""
         return None if self.store.is_whole else self.sea_level
 
-    def untouched_depths(self, u: Ints, v: Ints, ground: Array, face: Ints | int = 0) -> Floats:
+    def untouched_depths(self, u: Ints, v: Ints, ground: Array, face: Ints | int) -> Floats:
         """The metres of sea over columns of a lazy world's source, by their face indices and their ground."""
         if self.sea_level is None:
             return np.zeros(np.shape(ground))
