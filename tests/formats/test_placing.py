@@ -240,6 +240,7 @@ def test_arcinfos_seconds_of_arc_are_read_and_its_shifts_refused(write):
         ({"positive": "Down", "units": "fathoms"}, -18.288),
         ({"standard_name": "sea_floor_depth_below_geoid"}, -10),
         ({"positive": "up", "units": "feet above sea level"}, 3.048),
+        ({"units": "m a.s.l."}, 10),
     ],
 )
 def test_cf_attributes_give_the_unit_and_the_sense(netcdf, attributes, metres):

@@ -8,7 +8,7 @@ from orbway.geometry._georeference import described
 _METRES_IN = {
     r"us.?(survey.?)?f(ee|oo)?t|f(ee|oo)?t.?us|survey.?f(ee|oo)t": 1200 / 3937,
     r"f(ee|oo)?t|international.f(ee|oo)t": 0.3048,
-    r"m|met(er|re)s?|gpm|masl": 1.0,
+    r"m|met(er|re)s?|gpm|m\.? ?a\.?m?\.?s\.?l\.?": 1.0,
     r"km|kilomet(er|re)s?": 1000.0,
     r"dm|decimet(er|re)s?": 0.1,
     r"cm|centimet(er|re)s?": 0.01,
