@@ -12,7 +12,7 @@ import rasterio
 
 import orbway as ow
 from orbway.cli._storm import Storm
-from orbway.simulation._rehearsal import LONG, rehearse_movers
+from orbway.simulation._simulation import LONG, rehearse_movers
 from orbway.simulation.movers.planning._time_left import seconds_left
 from orbway.viewer._sandbox import Sandbox
 
@@ -90,7 +90,7 @@ def simulations():
     world.paint([START, (5, 4)], ow.Tile.WALL)
     sim.step(40)
     _ = movers.interpolated_positions
-    rehearse_movers(ow.Simulation, False)
+    rehearse_movers(False)
     with tempfile.TemporaryDirectory() as folder:
         ow.save(sim, Path(folder, "game.orbway"))
         ow.load(Path(folder, "game.orbway")).step()

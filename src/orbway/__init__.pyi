@@ -9,6 +9,7 @@ from .base._errors import OrbwayError as OrbwayError
 from .base._errors import OutOfBoundsError as OutOfBoundsError
 from .base._errors import UnknownIdError as UnknownIdError
 from .formats._load import load as load
+from .formats._recipes import RasterRecipe as RasterRecipe
 from .formats._save import save as save
 from .formats._text import parse_map as parse_map
 from .geometry._gravity import NEIGHBOR_OFFSETS as NEIGHBOR_OFFSETS

@@ -11,6 +11,7 @@ from typing import Any
 _NEW_HOMES: dict[str, str | dict[str, str]] = {
     "_errors": "base._errors",
     "_messages": "base._messages",
+    "formats._options": "files._options",
     "routing._finder": "routing._status",
     "routing._raycast": "routing.lines._raycast",
     "routing._smoothing": "routing.lines._smoothing",

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import orbway as ow
+from orbway.files._options import Options
 from orbway.formats._movingai import find_map, read_scenarios
-from orbway.formats._options import Options
 from orbway.formats.tables._places import read_places
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")

@@ -4,7 +4,7 @@ import random
 import pytest
 
 import orbway as ow
-from orbway.formats._files import decode
+from orbway.files._files import decode
 
 WESTERN = "ÖÄÜßéèñçÃÂ°±§€’–“”½\u00a0"
 ANY = WESTERN + "ŁźМосква東京★█▓│😀\u0301"

@@ -10,7 +10,7 @@ import pytest
 import orbway as ow
 from orbway.cli._features import FeatureOptions
 from orbway.cli._world_options import WorldOptions
-from orbway.formats._options import OPTION_NAMES
+from orbway.files._options import OPTION_NAMES
 
 NOT_FLAGS = {"legend", "heights", "threads"}
 """Python objects, and what the commands that simulate declare for themselves."""

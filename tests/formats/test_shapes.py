@@ -9,8 +9,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import orbway as ow
-from orbway.formats.vector._cells import as_cells, indices_in
-from orbway.formats.vector._reading import read_shapes
+from orbway.files.vector._reading import read_shapes
+from orbway.world.shapes._cells import as_cells, indices_in
 
 UTM, LEFT, TOP = "EPSG:32613", 500_000, 4_400_000
 RADIUS = 6_371_000

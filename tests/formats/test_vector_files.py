@@ -13,7 +13,7 @@ import pytest
 import shapely
 
 import orbway as ow
-from orbway.formats._options import Options
+from orbway.files._options import Options
 from orbway.formats.tables._places import places_for
 
 UTM, LEFT, TOP = "EPSG:32613", 500_000, 4_400_000

@@ -15,8 +15,9 @@ import rasterio.shutil
 
 import orbway as ow
 from benchmarks.memory import peak_bytes
-from orbway.formats._load import _format_of, _open_grid, _overlays
-from orbway.formats._options import checked_options
+from orbway.files._options import checked_options
+from orbway.formats._detection import format_of
+from orbway.formats._opening import _open_grid, open_overlays
 from orbway.formats.raster._layers import lay_out
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -28,7 +29,7 @@ WHOLE = slice(None), slice(None)
 def open_flat(path, **options):
     """The FlatRaster that `load` would read."""
     options = checked_options(options)
-    return lay_out(_open_grid(path, _format_of(path), options), _overlays(options), options)
+    return lay_out(_open_grid(path, format_of(path), options), open_overlays(options), options)
 
 
 def rough(shape, seed, dtype):

@@ -61,9 +61,9 @@ def corridor(
     as_json: JsonFlag = False,
 ) -> None:
     """Work out the cost of the best route between two places through every cell."""
-    from orbway.formats.vector._isochrones import grid_isochrones
     from orbway.routing._route import time_cost
     from orbway.routing._walker import penalties_of
+    from orbway.routing.maps._isochrones import grid_isochrones
 
     percent, speed, files = parse_breaks("--within", within), checked_speed(speed), place_files([start, goal])
     check_grids(output or [], like)

@@ -13,8 +13,8 @@ from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
     from orbway.base._arrays import Floats
-    from orbway.formats.vector._laying import Layer
     from orbway.world._world import World
+    from orbway.world.shapes._laying import Layer
 
 _VALUE = "NUMBER|COLUMN"
 
@@ -67,8 +67,8 @@ class FeatureOptions(OptionGroup):
     def lay(self, world: "World", layers: list[_Layer]) -> None:
         if not layers:
             return
-        from orbway.formats.vector._cells import as_cells
-        from orbway.formats.vector._laying import lay
+        from orbway.world.shapes._cells import as_cells
+        from orbway.world.shapes._laying import lay
 
         with working("Laying barriers and roads"):
             found = [(layer, self._read(world, layer)) for layer in layers]
@@ -104,10 +104,10 @@ class FeatureOptions(OptionGroup):
     def _read(self, world: "World", layer: _Layer) -> "Layer":
         import numpy as np
 
-        from orbway.formats.vector._cells import indices_in
-        from orbway.formats.vector._laying import Layer
-        from orbway.formats.vector._placing import with_crs
-        from orbway.formats.vector._reading import read_shapes
+        from orbway.files.vector._reading import read_shapes
+        from orbway.world.shapes._cells import indices_in
+        from orbway.world.shapes._laying import Layer
+        from orbway.world.shapes._placing import with_crs
 
         columns = [column for column in (layer.cost, layer.friction) if isinstance(column, str)]
         try:

@@ -49,7 +49,7 @@ def check_like(world: "World", like: Path | None) -> None:
 
 
 def check_polygons(path: Path | None) -> None:
-    from orbway.formats.vector._geojson import check_geojson_path
+    from orbway.formats._geojson import check_geojson_path
 
     if path is not None:
         check_geojson_path(path)

@@ -38,7 +38,7 @@ def matrix(
     as_json: JsonFlag = False,
 ) -> None:
     """Work out the exact cost from every place to every other."""
-    from orbway.formats._files import write_text
+    from orbway.files._files import write_text
     from orbway.formats.tables._places import matrix_csv
 
     check_outputs(output)

@@ -88,21 +88,21 @@ def checked_speed(speed: float | None) -> float | None:
 
 def check_inputs(paths: Sequence[str | Path]) -> None:
     """Refuse files that can't be read, before a large world is."""
-    from orbway.formats._files import read_start
+    from orbway.files._files import read_start
 
     for path in paths:
         read_start(_without_layer(path))
 
 
 def _without_layer(path: str | Path) -> Path:
-    from orbway.formats.vector._reading import LAYER_MARK
+    from orbway.files.vector._reading import LAYER_MARK
 
     return Path(str(path).partition(LAYER_MARK)[0])
 
 
 def check_outputs(*paths: Path | None) -> None:
     """Refuse paths that can't be written, before the work that would be lost."""
-    from orbway.formats._files import require_writable
+    from orbway.files._files import require_writable
 
     for path in filter(None, paths):
         require_writable(path)

@@ -72,7 +72,7 @@ class PlaceOptions(OptionGroup):
         return first
 
     def read_file(self, world: "World", path: Path, encoding: str | None, name: str | None = None) -> list[NamedCell]:
-        from orbway.formats._options import Options
+        from orbway.files._options import Options
         from orbway.formats.tables._places import places_for
         from orbway.world._core import core_of
 
@@ -137,7 +137,7 @@ def place_files(texts: Sequence[str]) -> list[Path]:
 
 def _file_and_name(text: str) -> tuple[Path, str | None] | None:
     """The parts of FILE or FILE#NAME. A missing file is known by its ending, so that the message is about the file."""
-    from orbway.formats.vector._reading import is_vector_file
+    from orbway.files.vector._reading import is_vector_file
 
     if os.path.isfile(text) and numbers(text) is None:
         return Path(text), None

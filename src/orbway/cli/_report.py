@@ -76,13 +76,13 @@ class Report:
 
 
 def _read_as(name: str, options: "WorldOptions", world: "World") -> str:
-    from orbway.formats._load import _format_of
-    from orbway.formats._options import HEIGHT_OPTIONS
+    from orbway.files._options import HEIGHT_OPTIONS
+    from orbway.formats._detection import format_of
     from orbway.world._core import core_of
 
     if name in _GENERATOR_OPTIONS and not os.path.isfile(name):
         return "generated"
-    form = _format_of(Path(name)) if os.path.exists(name) else "raster"
+    form = format_of(Path(name)) if os.path.exists(name) else "raster"
     # A table that has coordinates is a list of heights at points.
     is_bare = form in ("npy", "csv") and core_of(world).addressing.georeference is None
     has_heights = any(getattr(options, option) is not None for option in HEIGHT_OPTIONS)

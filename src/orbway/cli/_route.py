@@ -232,7 +232,7 @@ def _record(found: "Route", smooth: bool, speed: float | None) -> dict[str, Any]
 def _fields(
     found: "Route", stops: Sequence[NamedCell], reason: str | None, smooth: bool, speed: float | None
 ) -> dict[str, str]:
-    from orbway.formats.vector._route_lines import climb_of, profile_of
+    from orbway.formats._route_lines import climb_of, profile_of
     from orbway.routing._route import is_any_angle, time_cost
 
     world, by_lines, fields = found.world, is_any_angle(found), {"status": found.status.name}

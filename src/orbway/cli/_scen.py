@@ -38,8 +38,8 @@ def scen(
 
     With --algo hpa a longer route passes, and the excess is reported.
     """
+    from orbway.files._options import Options
     from orbway.formats._movingai import read_scenarios
-    from orbway.formats._options import Options
 
     scenarios = read_scenarios(file, Options(encoding=encoding))[::every]
     failures, excesses, began = [], [], time.perf_counter()

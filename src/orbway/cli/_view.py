@@ -89,8 +89,8 @@ def _open(
 ) -> "Sandbox":
     """The sandbox of WORLD, or the game that the same command has saved."""
     from orbway.base._saved import digest
+    from orbway.files._files import checked_path
     from orbway.formats._archive import read_scene
-    from orbway.formats._files import checked_path
     from orbway.viewer._pace import tick_seconds_for
     from orbway.viewer._sandbox import Sandbox
     from orbway.viewer._saves import is_autosave

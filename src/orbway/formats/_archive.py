@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -16,13 +16,21 @@ import orbway
 from orbway.base._checks import shown
 from orbway.base._errors import DamagedStateError, FormatError, InapplicableOptionError, InvalidValueError, OrbwayError
 from orbway.base._saved import State, as_json, refuse_unknown
-from orbway.formats._files import reading, replacing
-from orbway.formats._options import Options
-from orbway.formats._saved_raster import COMPRESSION_LEVEL, DAMAGE, SECTION, describe, open_saved_raster, packed_tiles
+from orbway.files._files import reading, replacing
+from orbway.files._options import Options
+from orbway.formats._saved_raster import (
+    COMPRESSION_LEVEL,
+    DAMAGE,
+    SECTION,
+    SavedRaster,
+    describe,
+    open_saved_raster,
+    packed_tiles,
+)
 from orbway.world._construction import PagedRaster, checked_budget
 from orbway.world._core import core_of
-from orbway.world._state import check_world_state, restore_world, world_state
-from orbway.world._world import World
+from orbway.world._state import check_world_state, world_state
+from orbway.world._world import World, restore_world
 
 if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
@@ -178,10 +186,12 @@ def _read_raster(
         return None
     if world.get("heights") != "raster" or world.get("is_planet") is not False:
         raise ValueError("it has a raster, and a world that isn't made of one")
+    from orbway.formats._recipes import with_recipe
+
     raster = open_saved_raster(path, file, world.get("size"), _table(manifest, SECTION))
     if options.max_cells is not None:
         options.limit_cells(str(path), math.prod(raster.raster.shape))
-    return raster
+    return with_recipe(raster, cast(SavedRaster, raster.raster))
 
 
 def _checked_manifest(path: Path, manifest: Any) -> dict[str, Any]:

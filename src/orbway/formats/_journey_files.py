@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from orbway.formats._files import write_text
+from orbway.files._files import write_text
 from orbway.formats._json import to_json
 from orbway.formats._route_files import check_route_path, course_columns, csv_of, latlons_of
-from orbway.formats.vector._geojson import collection
-from orbway.formats.vector._route_lines import Course, line_geometry
+from orbway.formats._route_lines import Course, line_geometry
 from orbway.geometry._shape import cells_to_surface_points, running_distances
 from orbway.routing.journeys._journey import Journey
 from orbway.world._core import core_of
+from orbway.world.shapes._placing import collection
 
 _STRAY = 1e-4
 """The share of its length by which an outline's line on a map may leave the great circles."""

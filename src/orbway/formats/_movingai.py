@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway.base._errors import FormatError, MissingFileError
-from orbway.formats._files import read_text
-from orbway.formats._options import WORLD_OPTIONS, Options
+from orbway.files._files import read_text
+from orbway.files._options import WORLD_OPTIONS, Options
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World

@@ -10,16 +10,16 @@ import numpy as np
 
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.base._errors import InvalidValueError
-from orbway.formats._files import write_text
+from orbway.files._files import write_text
+from orbway.formats._geojson import DEGREE_DECIMALS, METRE_DECIMALS
 from orbway.formats._json import to_json
+from orbway.formats._route_lines import Course, climb_of, course_of, ground_profile, line_geometry
 from orbway.formats.tables._places import kept_as_text
-from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, collection
-from orbway.formats.vector._placing import body_under
-from orbway.formats.vector._route_lines import Course, climb_of, course_of, ground_profile, line_geometry
 from orbway.geometry._georeference import described
 from orbway.routing._route import Route, is_any_angle
 from orbway.world._core import core_of
 from orbway.world._world import World
+from orbway.world.shapes._placing import body_under, collection
 
 _SUFFIXES = (".geojson", ".csv", ".json")
 _SLOPE_DECIMALS = 3

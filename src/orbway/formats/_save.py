@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import orbway
 from orbway.base import _checks
 from orbway.base._errors import InapplicableOptionError, InvalidTypeError
-from orbway.formats._files import PathLike, checked_path
+from orbway.files._files import PathLike, checked_path
 
 if TYPE_CHECKING:
     from orbway.base._arrays import Array
@@ -62,7 +62,7 @@ def save(
         allow_only("a grid", "like", "world")
         write_grid(subject, file, like, world)
     elif isinstance(subject, Mapping) and isinstance(subject.get("type"), str):
-        from orbway.formats.vector._geojson import write_geojson
+        from orbway.formats._geojson import write_geojson
 
         allow_only("GeoJSON")
         write_geojson(subject, file)

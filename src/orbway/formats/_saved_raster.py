@@ -19,7 +19,7 @@ import numpy as np
 from orbway.base import _checks, _saved
 from orbway.base._arrays import Array
 from orbway.base._errors import DamagedStateError, FormatError
-from orbway.formats._files import reading
+from orbway.files._files import reading
 from orbway.formats.raster._paging import windows
 from orbway.formats.raster._values import Costs, Friction
 from orbway.formats.raster._windows import Window

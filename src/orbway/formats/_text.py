@@ -12,8 +12,8 @@ from orbway.base import _checks
 from orbway.base._arrays import Array
 from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._files import as_typed, normalized, read_text
-from orbway.formats._options import WORLD_OPTIONS, Options, checked_options
+from orbway.files._files import as_typed, normalized, read_text
+from orbway.files._options import WORLD_OPTIONS, Options, checked_options
 from orbway.store._tiles import PLAIN_COST, Tile
 from orbway.world._core import core_of
 from orbway.world._cost import MAX_CELL_COST, MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, is_solid

@@ -8,7 +8,7 @@ from PIL import Image
 
 from orbway.base import _checks
 from orbway.base._errors import InvalidValueError
-from orbway.formats._files import PathLike, checked_path, replacing, require_writable
+from orbway.files._files import PathLike, checked_path, replacing, require_writable
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".gif": "GIF", ".tif": "TIFF"}
 _FORMATS |= {".tiff": "TIFF", ".bmp": "BMP", ".pdf": "PDF"}

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from orbway.formats._journey_files import outline_course
-from orbway.formats.vector._route_lines import climb_of, is_level, profile_of
+from orbway.formats._route_lines import climb_of, is_level, profile_of
 from orbway.render import _panels
 from orbway.render._labels import cost_label, duration_label, metres
 from orbway.render._panels import Page

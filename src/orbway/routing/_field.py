@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orbway import _layers_above
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats, Ints, read_only
 from orbway.base._errors import InvalidTypeError, LimitError
@@ -211,9 +210,19 @@ class CostField:
 
         It is in longitude and latitude, or in the world's own coordinates where it has none.
         """
-        collection = _layers_above.isochrones(self, levels)
+        from orbway.routing.maps._isochrones import checked_levels, grid_isochrones, window_round
+
+        levels, world = checked_levels(levels), self.world
+        if not world.is_lazy:
+            costs, corner = self.costs, world.origin
+        elif world.is_planet:
+            raise LimitError("A lazy planet has no isochrones. The field's `cells` and `cost_at` give its costs.")
+        else:
+            cells = self.cells[self.cells[:, -1] == 0]
+            costs, corner = window_round(cells, self.cost_at(cells))
+        collection = grid_isochrones(world, costs, corner, levels)
         bound = weight_to_metres(self._store.shape, self._limit) + self._least
-        if (highest := np.asarray(levels).max()) > bound:
+        if (highest := levels.max()) > bound:
             warnings.warn(
                 f"The isochrone of {highest:g} stops short, since this field ends at "
                 + keyword("max_cost", float(f"{bound:g}"))
@@ -224,7 +233,9 @@ class CostField:
 
     def to_xarray(self) -> Any:
         """`costs` as a DataArray: by y and x on the world's map, or by face, v and u with each cell's lat and lon."""
-        return _layers_above.field_to_xarray(self)
+        from orbway.routing.maps._xarray import costs_to_xarray
+
+        return costs_to_xarray(self.world, self.costs.copy())
 
     @property
     def _store(self) -> ChunkStore:
@@ -271,7 +282,7 @@ class CostField:
         """What `convert` makes of a copy of some cells' `values`, which are 0 for the nodes that weren't reached."""
         addressing = core_of(self.world).addressing
         if cells is None:
-            return convert(self._grid(values, addressing._checked_level(level), slice(None)))
+            return convert(self._grid(values, addressing.checked_level(level), slice(None)))
         chosen = addressing.select("cells", cells, level)
         return chosen.result(convert(values[chosen.nodes]))
 

@@ -1,5 +1,6 @@
 """The tick."""
 
+import functools
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from time import perf_counter
@@ -13,29 +14,32 @@ from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
 from orbway.routing._request import ALGORITHMS
 from orbway.routing._walker import Walker
-from orbway.runtime._interrupts import interrupt_waits, uninterrupted
+from orbway.runtime._interrupts import abandonable, interrupt_waits, uninterrupted
 from orbway.runtime._threads import thread_count
 from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK, ticks_in
 from orbway.simulation._forecast import FloodWatch, Forecast
 from orbway.simulation._profile import Profile
-from orbway.simulation._rehearsal import rehearse_bodies, rehearse_movers, rehearse_water
 from orbway.simulation._tick_events import Events, joined
 from orbway.simulation.movers._mover_class import REFRESH_MODES
 from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.weather._weather import Weather
+from orbway.water._levelling import PERIOD
 from orbway.water._water import FLOWS, Water
 from orbway.world._climate import ROUND
 from orbway.world._core import core_of
 from orbway.world._migration import migrated_simulation
-from orbway.world._state import restore_world, world_state
-from orbway.world._world import World
+from orbway.world._state import world_state
+from orbway.world._world import World, restore_world
 
 _MOST_TICKS, _MOST_FORECAST_TICKS = 2**60, 10**7
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
 _SETTINGS = ("seed", "algorithm", "refresh", "uniform_cost", "flow", "tick_seconds", "rescue")
+LONG = 160
+"""Cells enough for a route to be found over the hierarchy."""
+_SHORT = 8
 
 
 @public
@@ -234,16 +238,16 @@ class Simulation:
         """Compile and build what the next tick needs, while Ctrl-C can still end that."""
         traffic = self._traffic
         if not (self._water_rehearsed or (self._water.at_rest and self._weather._rainfall() is None)):
-            rehearse_water(Simulation, self._flow)
+            rehearse_water(self._flow)
             self._water_rehearsed = True
         if traffic.has_new_orders:
             store = core_of(self._world).store
             with store.lock:
                 far = traffic.kinds_with_far_searches()
             # The toy world takes locks of its own, so it is played outside this one.
-            rehearse_movers(Simulation, bool(far))
+            rehearse_movers(bool(far))
             if len(traffic.roster.agents):
-                rehearse_bodies(Simulation)
+                rehearse_bodies()
             with store.lock:
                 for kind in traffic.kinds:
                     kind.build_ahead(hierarchy=kind.number in far)
@@ -308,3 +312,31 @@ class Simulation:
         simulation._weather._restore(_saved.part(state, "weather"))
         restore_movers(simulation._traffic, simulation._movers, _saved.part(state, "movers"))
         return simulation
+
+
+@functools.cache
+@abandonable
+def rehearse_water(flow: str) -> None:
+    """Compile what a first tick needs on a toy world, where Ctrl-C can end it. The real tick would make it wait."""
+    toy = Simulation(World.flat(_SHORT, 1), threads=1, flow=flow)
+    toy.water.add_source((0, 0), 1.0)
+    for _ in range(PERIOD):
+        toy._run_tick()
+
+
+@functools.cache
+@abandonable
+def rehearse_movers(over_hierarchy: bool) -> None:
+    length = LONG if over_hierarchy else _SHORT
+    toy = Simulation(World.flat(length, 1), threads=1)
+    toy.movers.send(toy.movers.spawn((0, 0)), (length - 1, 0))
+    toy._run_tick()
+    toy._run_tick()
+
+
+@functools.cache
+@abandonable
+def rehearse_bodies() -> None:
+    toy = Simulation(World.flat(_SHORT, 1), threads=1)
+    toy.movers.send(toy.movers.spawn((0, 0), radius=0.5), (_SHORT - 1, 0))
+    toy._run_tick()

@@ -18,7 +18,7 @@ import numpy as np
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.base._errors import InvalidValueError, LimitError
-from orbway.formats._files import as_typed
+from orbway.files._files import as_typed
 from orbway.formats._json import to_json
 from orbway.viewer._brushes import BRUSHES, LARGEST_BRUSH
 from orbway.viewer._crowd import BUILDS, MOST_MOVERS

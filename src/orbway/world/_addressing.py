@@ -104,7 +104,7 @@ class Addressing:
         On a lazy world this can drop patches to make room, which voids nodes from earlier calls.
         """
         store = self._store
-        level = self._checked_level(level)
+        level = self.checked_level(level)
         if cells is None:
             store.require_whole(f"A call without {name}")
             nodes = store.to_grid(np.arange(store.columns)) + store.first_node(level)
@@ -118,7 +118,7 @@ class Addressing:
 
     def rows(self, name: str, cells: Cells, level: int | None = None) -> Ints:
         """Checked cells with their level, (k,) for one and (n, k) for many. They outlast a lazy world's nodes."""
-        return self._rows(name, cells, self._checked_level(level))[0]
+        return self._rows(name, cells, self.checked_level(level))[0]
 
     def nodes_of(self, rows: Ints) -> Ints:
         """The nodes of checked (n, k) rows."""
@@ -129,7 +129,7 @@ class Addressing:
         parts = row.tolist()
         return NavNode(CubeFace(parts[0]), *parts[1:]) if self._shape.is_planet else tuple(parts)
 
-    def _checked_level(self, level: int | None) -> int:
+    def checked_level(self, level: int | None) -> int:
         level = 0 if level is None else _checks.whole("level", level)
         if level not in self._levels:
             raise OutOfBoundsError(f"level {level} doesn't exist. {self._describe_levels()}")

@@ -1,5 +1,6 @@
 """Checking the arguments of a new world, and making its store."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -99,12 +100,22 @@ def checked_heights(name: str, heights: object) -> Array:
     return values
 
 
+class Recipe(ABC):
+    """What a pickle holds in place of a raster's readers. Whoever opens a raster gives it one."""
+
+    @abstractmethod
+    def open(self) -> "PagedRaster":
+        """The raster, read anew."""
+
+
 class PagedRaster(NamedTuple):
     """A flat map that is read as it is needed, and what has to be known of it beforehand."""
 
     raster: Raster
     least_cost: int | None = None
     least_friction: float = 1.0
+    recipe: Recipe | None = None
+    """One from a pickle of version 2 has none, and is pickled as it is."""
 
 
 def is_real_ground(shape: Shape, heights: Any) -> bool:

@@ -6,7 +6,7 @@ face, u and v of their first column, and its arrays are indexed [level, patch, v
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,12 +27,13 @@ from orbway.world._construction import DEFAULT_MEMORY_BUDGET, PagedRaster, flat_
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._globe import GLOBE_KEYS, Globe, globe_state, saved_globe
 from orbway.world._migration import migrated_world
-from orbway.world._world import World
+from orbway.world._world_frame import WorldFrame
 from orbway.world._zones import ZONE_KEYS, saved_zones, zones_state
 from orbway.world.water_state._queries import misplaced_water
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA
 from orbway.world.water_state._water_store import LEDGER_ENTRIES
 
+_World = TypeVar("_World", bound=WorldFrame)
 _TERRAIN = {
     "tile": len(Tile) - 1,
     "base_cost": 255,
@@ -101,7 +102,7 @@ def patches_at(store: ChunkStore, state: Mapping[str, Any], key: str) -> Ints:
     return store.load(keys)
 
 
-def world_state(world: World) -> State:
+def world_state(world: WorldFrame) -> State:
     """Everything in a world, whatever is loaded and in whichever slots. The arrays are copies."""
     store, addressing = world._store, world._addressing
     with store.lock:
@@ -138,8 +139,8 @@ def world_state(world: World) -> State:
         return state
 
 
-def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
-    """The inverse of `world_state`. A lazy planet made from a function of the user's needs it again as `heights`."""
+def restored(kind: type[_World], state: Mapping[str, Any], heights: Any) -> _World:
+    """See `restore_world`."""
     _saved.refuse_unknown("entry", state, _KEYS)
     with _saved.reading():
         shape = _restore_shape(state)
@@ -160,14 +161,14 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
             _saved.array(state, "tile", np.uint8, (shape.levels, *heights.shape))
         state = migrated_world(state, shape, heights)
         budget = _saved.entry(state, "memory_budget") if lazy else DEFAULT_MEMORY_BUDGET
-        world = World._of(shape, heights, real=_checks.flag("is_real", state["is_real"]), memory_budget=budget)
+        world = kind._of(shape, heights, real=_checks.flag("is_real", state["is_real"]), memory_budget=budget)
         if lazy and not world.is_lazy:
             raise InvalidValueError("is_lazy is set, but the world is not.")
         _restore_contents(world, state)
     return world
 
 
-def check_world_state(world: World, state: Mapping[str, Any]) -> None:
+def check_world_state(world: WorldFrame, state: Mapping[str, Any]) -> None:
     """Raise what `restore_world` would for this world's own state, without making a second world."""
     _saved.refuse_unknown("entry", state, _KEYS)
     with _saved.reading():
@@ -192,7 +193,7 @@ def _restore_shape(state: Mapping[str, Any]) -> Shape:
     return flat_shape(width, height, _saved.entry(state, "cell_size"), pair("origin"), levels, level_height)
 
 
-def _check_contents(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+def _check_contents(world: WorldFrame, patches: _Patches, state: Mapping[str, Any]) -> None:
     """Check all that can be told from the state alone. `world` gives the shape, and isn't changed."""
     _saved_ground(state, patches.shape)
     if "fence" in state:
@@ -220,7 +221,7 @@ def _saved_patches(store: ChunkStore, state: Mapping[str, Any]) -> _Patches:
     return _Patches(store, patches_at(store, state, "patches") if not store.is_whole else store.loaded_patches())
 
 
-def _restore_contents(world: World, state: Mapping[str, Any]) -> None:
+def _restore_contents(world: WorldFrame, state: Mapping[str, Any]) -> None:
     store, water_store = world._store, world._water_store
     water = _saved.part(state, "water")
     # A lazy world's patches are made with their sea.
@@ -313,7 +314,7 @@ def table_state(name: str, store: ChunkStore, table: Mapping[Any, float], ends: 
     return {f"{name}.cells": cells[order], f"{name}.values": np.array(list(table.values()), np.float64)[order]}
 
 
-def _checked_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
+def _checked_table(name: str, world: WorldFrame, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
     size = 4 if world.is_planet else 3
     cells = _saved.array(state, f"{name}.cells", np.int64, (None, ends, size))
     values = _saved.array(state, f"{name}.values", np.float64, (len(cells),))
@@ -322,7 +323,7 @@ def _checked_table(name: str, world: World, state: Mapping[str, Any], ends: int)
     return list(zip(nodes.reshape(-1, ends).tolist(), values.tolist(), strict=True))
 
 
-def restore_table(name: str, world: World, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
+def restore_table(name: str, world: WorldFrame, state: Mapping[str, Any], ends: int) -> list[tuple[list[int], float]]:
     table = _checked_table(name, world, state, ends)
     world._store.pinned[np.array([nodes for nodes, _ in table], np.int64) % world._store.columns // CHUNK] = True
     return table
@@ -351,7 +352,7 @@ def _unless_zero(arrays: State) -> State:
     return {key: array for key, array in arrays.items() if array.any()}
 
 
-def _climate_state(world: World, patches: _Patches) -> State:
+def _climate_state(world: WorldFrame, patches: _Patches) -> State:
     climate = world._climate
     if not climate.used:
         return {}
@@ -359,7 +360,7 @@ def _climate_state(world: World, patches: _Patches) -> State:
     return _unless_zero({**progress, "open_land": climate.open_land.copy()})
 
 
-def _restore_climate(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+def _restore_climate(world: WorldFrame, patches: _Patches, state: Mapping[str, Any]) -> None:
     climate = world._climate
     for index, key in enumerate(_PROGRESS):
         if key in state:
@@ -369,7 +370,7 @@ def _restore_climate(world: World, patches: _Patches, state: Mapping[str, Any]) 
         climate.open_land[:], climate.used = state["open_land"], True
 
 
-def _water_state(world: World, patches: _Patches) -> State:
+def _water_state(world: WorldFrame, patches: _Patches) -> State:
     water_store = world._water_store
     state = {
         "sea_level": water_store.sea_level,
@@ -403,7 +404,7 @@ def _holds_water(state: Mapping[str, Any]) -> bool:
     return used or _sea_level(state) is not None or len(state["springs.cells"]) + len(state["drains.cells"]) > 0
 
 
-def _check_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+def _check_water(world: WorldFrame, patches: _Patches, state: Mapping[str, Any]) -> None:
     ledger = _checks.instance("ledger", _saved.entry(state, "ledger"), dict)
     _saved.refuse_unknown("ledger entry", ledger, LEDGER_ENTRIES)
     for name, units in ledger.items():
@@ -421,7 +422,7 @@ def _check_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> N
         _saved.array(state, "due", np.int64, patches.slots.shape, 0, _MOST_TICKS)
 
 
-def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) -> None:
+def _restore_water(world: WorldFrame, patches: _Patches, state: Mapping[str, Any]) -> None:
     water_store, slots = world._water_store, patches.slots
     water_store.ledger = {name: int(state["ledger"].get(name, 0)) for name in LEDGER_ENTRIES}
     water_store.clock = int(state["clock"])
@@ -435,7 +436,7 @@ def _restore_water(world: World, patches: _Patches, state: Mapping[str, Any]) ->
         arrays.due[slots] = state["due"]
 
 
-def _check_balance(world: World, patches: _Patches) -> None:
+def _check_balance(world: WorldFrame, patches: _Patches) -> None:
     """Check the water as it lies in the world."""
     water_store = world._water_store
     if water_store.used and misplaced_water(world._store.terrain, water_store.arrays, patches.slots):

@@ -13,12 +13,10 @@ from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
 from orbway.geometry._shape import cells_to_surface_points, surface_points_to_positions
 from orbway.runtime._locking import atomic
-from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK_BITS
 from orbway.store._tiles import AIR, ROCK, WALL, Tile
 from orbway.world._addressing import Cells, Selection
 from orbway.world._construction import checked_heights
-from orbway.world._core import Core
 from orbway.world._cost import (
     BLOCKED,
     MAX_SNOW,
@@ -29,15 +27,11 @@ from orbway.world._cost import (
     default_costs,
 )
 from orbway.world._slope import SLOPE_RULES, ground_slopes, usual_slope_rule
+from orbway.world._world_frame import WorldFrame
 
 
-class WorldCells:
+class WorldCells(WorldFrame):
     """Tiles, costs, friction, ground, wetness and snow, and where cells lie."""
-
-    def __init__(self, store: ChunkStore) -> None:
-        core = self._core = Core(store)
-        self._store, self._addressing = store, core.addressing
-        self._water_store, self._climate = core.water, core.climate
 
     @atomic
     def paint(self, cells: Cells, tile: Tile | ArrayLike, *, level: int | None = None) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from orbway.base._errors import FileAccessError, FormatError, InvalidValueError
-from orbway.formats.raster._crs import gdal_errors
-from orbway.formats.raster._network import OFFLINE, explain_failure, require_local
+from orbway.files._network import OFFLINE, explain_failure, require_local
 from orbway.formats.raster._stamp import Stamp, unchanged
+from orbway.geometry._crs import gdal_errors
 from orbway.geometry._georeference import rasterio_module
 from orbway.store._sources import TILE
 

@@ -10,21 +10,14 @@ import numpy as np
 from orbway.base._arrays import Array, Floats
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError
-from orbway.formats._files import read_text
-from orbway.formats._options import Options
+from orbway.files._files import read_text
+from orbway.files._numbers import is_missing, parse_number
+from orbway.files._options import Options
 from orbway.formats.raster._grid import Grid, Placement
 from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._prj import projection_beside
 from orbway.formats.tables._csv_grid import DECIMAL_REMEDY
-from orbway.formats.tables._table import (
-    Row,
-    find_decimal_mark,
-    is_missing,
-    is_number,
-    parse_number,
-    row_numbers,
-    split_rows,
-)
+from orbway.formats.tables._table import Row, find_decimal_mark, is_number, row_numbers, split_rows
 
 SIGNATURE = re.compile(r"^\s*n(cols|rows)\s+\S", re.IGNORECASE | re.MULTILINE)
 _DEFAULT_NODATA = -9999.0

@@ -13,17 +13,17 @@ import numpy as np
 from orbway.base._arrays import Array
 from orbway.base._errors import FileAccessError, FormatError, InvalidValueError, MissingExtraError
 from orbway.base._messages import keyword
-from orbway.formats._options import Options
+from orbway.files._network import require_local, require_local_crs
+from orbway.files._options import Options
 from orbway.formats.raster import _netcdf
-from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._dataset import Dataset, LentDataset
 from orbway.formats.raster._geotiff import by_positions, holds_positions
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._missing import drop_fill_values
-from orbway.formats.raster._network import require_local, require_local_crs
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
 from orbway.formats.raster._prj import Projection, projection_beside
+from orbway.geometry._crs import parse_crs
 from orbway.geometry._georeference import rasterio_module
 
 OPTIONS = frozenset({"band", "variable"})

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from orbway.base._arrays import Array
-from orbway.formats._files import read_start, replacing
-from orbway.formats.raster._crs import gdal_errors, horizontal
+from orbway.files._files import read_start, replacing
 from orbway.formats.raster._grid import Grid, Placement
+from orbway.geometry._crs import gdal_errors, horizontal
 from orbway.geometry._georeference import rasterio_module
 
 _STRIP_CELLS = 2**17

@@ -11,8 +11,7 @@ import numpy as np
 from orbway.base._arrays import Array, Bools
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._options import Options
-from orbway.formats.raster._crs import Body, body_of
+from orbway.files._options import Options
 from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._grid import Grid, Placement
 from orbway.formats.raster._passages import closed_passage
@@ -20,6 +19,7 @@ from orbway.formats.raster._region import cell_size_for, lattice
 from orbway.formats.raster._resample import Resampling
 from orbway.formats.raster._values import Layer, Place
 from orbway.formats.raster._windows import FIELDS, Window
+from orbway.geometry._crs import Body, body_of
 from orbway.geometry._faces import Face
 from orbway.geometry._georeference import described, project
 from orbway.geometry.resampling._sheets import View

@@ -11,7 +11,7 @@ import numpy as np
 from orbway.base._arrays import Array, Floats
 from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import Argument, Message, keyword
-from orbway.formats._options import Options
+from orbway.files._options import Options
 from orbway.geometry._georeference import girth, nearest_turn
 
 _FARTHEST = 1e12

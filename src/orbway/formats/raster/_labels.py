@@ -9,12 +9,13 @@ import numpy as np
 
 from orbway.base._errors import FormatError
 from orbway.base._messages import keyword
-from orbway.formats._options import Options
-from orbway.formats.raster._crs import body_of, given_crs
+from orbway.files._options import Options
+from orbway.formats.raster._crs import given_crs
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._missing import without_invalid, without_usual_fills
 from orbway.formats.raster._prj import Projection
 from orbway.formats.raster._units import metres_in
+from orbway.geometry._crs import body_of
 from orbway.geometry._georeference import described
 
 _NO_UNIT = ("", "1", "-", "none", "unknown", "unspecified")

@@ -9,8 +9,8 @@ import numpy as np
 from orbway.base._arrays import Array
 from orbway.base._errors import FormatError, InapplicableOptionError, InvalidValueError, LimitError
 from orbway.base._messages import keyword
-from orbway.formats._options import DEFAULT_MAX_CELLS, HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
-from orbway.formats.raster._crs import body_of, with_coordinates_settled
+from orbway.files._options import DEFAULT_MAX_CELLS, HEIGHT_OPTIONS, OVERLAYS, WORLD_OPTIONS, Options
+from orbway.formats.raster._crs import with_coordinates_settled
 from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._globe import globe_of, is_global, on_faces, place_on_faces, whole_globe
 from orbway.formats.raster._grid import Grid, with_holes
@@ -18,6 +18,7 @@ from orbway.formats.raster._paging import budget_for, paged
 from orbway.formats.raster._region import cell_size_for, part_under, region_for, with_assumed_body
 from orbway.formats.raster._values import Costs, Friction, Heights, Layer, Table
 from orbway.formats.raster._windows import FIELDS, FlatRaster, Window
+from orbway.geometry._crs import body_of
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._shape import Shape
 from orbway.world._construction import (

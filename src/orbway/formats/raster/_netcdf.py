@@ -14,11 +14,11 @@ import numpy as np
 from orbway.base._arrays import Array
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats.raster._crs import parse_crs
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._placing import UnplacedError, by_axes
 from orbway.formats.raster._units import metres_in
+from orbway.geometry._crs import parse_crs
 from orbway.geometry._georeference import pyproj_module, rasterio_module
 
 ANY_AXES = {"GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES"}

@@ -9,8 +9,8 @@ import numpy as np
 
 from orbway.base._arrays import Array
 from orbway.base._errors import FormatError
-from orbway.formats._files import reading, replacing
-from orbway.formats._options import Options
+from orbway.files._files import reading, replacing
+from orbway.files._options import Options
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._points import from_points

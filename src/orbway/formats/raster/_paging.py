@@ -9,7 +9,7 @@ import numpy as np
 
 from orbway.base._errors import LimitError
 from orbway.base._messages import keyword
-from orbway.formats._options import DEFAULT_MAX_BYTES, DEFAULT_MAX_CELLS, Options
+from orbway.files._options import DEFAULT_MAX_BYTES, DEFAULT_MAX_CELLS, Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._values import Costs, Friction, MissingClassesError
 from orbway.formats.raster._windows import FlatRaster

@@ -8,8 +8,8 @@ import numpy as np
 from orbway.base._arrays import Array
 from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._files import read_start
-from orbway.formats._options import Options
+from orbway.files._files import read_start
+from orbway.files._options import Options
 from orbway.formats.raster._gdal import open_raster
 from orbway.formats.raster._grid import Grid
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.base._errors import FormatError
-from orbway.formats._options import Options
+from orbway.files._options import Options
 from orbway.formats.raster._grid import Grid, Placement
 
 _LEAST_SIDE = 3

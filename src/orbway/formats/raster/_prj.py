@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from orbway.base._errors import FormatError, MissingExtraError
 from orbway.base._messages import keyword
-from orbway.formats._files import read_text
-from orbway.formats._options import Options
-from orbway.formats.raster._crs import gdal_errors
-from orbway.formats.raster._network import require_local_crs
+from orbway.files._files import read_text
+from orbway.files._network import require_local_crs
+from orbway.files._options import Options
+from orbway.geometry._crs import gdal_errors
 from orbway.geometry._georeference import rasterio_module
 
 _ONE_PIXEL = "ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n0\n"

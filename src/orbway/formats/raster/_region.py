@@ -10,11 +10,11 @@ import numpy as np
 from orbway.base._arrays import Floats
 from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._options import Options
-from orbway.formats.raster._crs import EARTH, Body, body_of
+from orbway.files._options import Options
 from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._grid import Grid, Placement
 from orbway.formats.raster._placing import MOST_STRETCH
+from orbway.geometry._crs import EARTH, Body, body_of
 from orbway.geometry._cubesphere import angle_between, components, latlons_to_directions
 from orbway.geometry._georeference import Georeference, girth, nearest_turn, project, transformer
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orbway.base._errors import FormatError, MissingFileError
-from orbway.formats._files import reading
+from orbway.files._files import reading
 
 _REMEDY = "The world reads it as needed, so put it back or load it again."
 

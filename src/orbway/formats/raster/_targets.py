@@ -11,14 +11,15 @@ import numpy as np
 from orbway.base._arrays import Bools, Floats, Ints
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._load import open_grid
-from orbway.formats._options import Options
-from orbway.formats.raster._crs import Body, body_of, with_coordinates_settled
+from orbway.files._options import Options
+from orbway.formats._opening import open_grid
+from orbway.formats.raster._crs import with_coordinates_settled
 from orbway.formats.raster._dataset import closing_datasets
 from orbway.formats.raster._frame import Frame
 from orbway.formats.raster._globe import whole_globe
 from orbway.formats.raster._grid import Grid, Placement
 from orbway.formats.raster._region import region_for, with_assumed_body
+from orbway.geometry._crs import Body, body_of
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
 from orbway.geometry._georeference import Georeference, project, rasterio_module
 from orbway.world._core import core_of

@@ -1,33 +1,28 @@
 """xarray's DataArray, in and out. Its attributes are read as CF has them, so rioxarray isn't needed."""
 
-import importlib
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from orbway.base._arrays import Array
-from orbway.base._errors import FormatError, InvalidValueError, MissingExtraError
+from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._options import Options
-from orbway.formats.raster._crs import horizontal, parse_crs
+from orbway.files._network import require_local, require_local_crs
+from orbway.files._options import Options
 from orbway.formats.raster._gdal import placed_or_plain, several_bands
 from orbway.formats.raster._geotiff import by_positions, holds_positions
 from orbway.formats.raster._grid import Grid, with_holes
 from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._missing import drop_fill_values
 from orbway.formats.raster._netcdf import Axis, along_axes, chosen_variable, crs_of_mapping, role_of
-from orbway.formats.raster._network import require_local, require_local_crs
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
-from orbway.world._core import core_of
-
-if TYPE_CHECKING:
-    from orbway.routing._field import CostField
+from orbway.geometry._crs import parse_crs
 
 _MAPPING = "spatial_ref"
 """The name that rioxarray gives the coordinate which holds the coordinate system."""
@@ -36,36 +31,6 @@ _NAMING = ("bounds", "climatology", "coordinates")
 """The attributes by which one variable names others that only serve it."""
 _EDGES = r"_(bnds|bounds)$"
 _CONTROL_POINTS = 33
-
-
-def field_to_xarray(field: "CostField") -> Any:
-    """See `CostField.to_xarray`."""
-    try:
-        xarray = importlib.import_module("xarray")
-    except ImportError as error:
-        raise MissingExtraError("to_xarray needs xarray. Run: pip install xarray") from error
-    world, costs = field.world, field.costs.copy()
-    if world.is_planet:
-        dims = ("face", "v", "u")
-        lats, lons = np.moveaxis(world.latlon(np.ones(world.shape, bool)).reshape(*world.shape, 2), -1, 0)
-        coords = {dim: np.arange(size) for dim, size in zip(dims, world.shape, strict=True)}
-        places = {"lat": (dims, lats, {"units": "degrees_north"}), "lon": (dims, lons, {"units": "degrees_east"})}
-        return xarray.DataArray(costs, coords | places, dims, "cost")
-    rows, columns = map(np.arange, world.shape)
-    if (georeference := core_of(world).addressing.georeference) is None:
-        (x, y), size = world.origin, world.cell_size
-        return xarray.DataArray(costs, {"y": (rows + y) * size, "x": (columns + x) * size}, ("y", "x"), "cost")
-    left, top, step = georeference.left, georeference.top, georeference.step
-    mapping = {"GeoTransform": " ".join(map(repr, map(float, (left, step, 0, top, 0, -step))))}
-    if georeference.crs:
-        mapping |= dict.fromkeys(("crs_wkt", "spatial_ref"), horizontal(georeference.rasterio_crs()).to_wkt())
-    axes = {
-        name: (name, values, {"axis": name.upper(), "standard_name": f"projection_{name}_coordinate"})
-        for name, values in (("y", top - (rows + 0.5) * step), ("x", left + (columns + 0.5) * step))
-    }
-    array = xarray.DataArray(costs, axes | {_MAPPING: ((), 0, mapping)}, ("y", "x"), "cost")
-    array.encoding["grid_mapping"] = _MAPPING
-    return array
 
 
 def plane_of(source: Any, options: Options, is_main: bool) -> Any:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from orbway.base._errors import FileAccessError, FormatError, InvalidValueError, MissingFileError, OrbwayError
-from orbway.formats._options import Options
+from orbway.files._options import Options
 from orbway.formats.raster._grid import Grid
 
 _GRIDS = (

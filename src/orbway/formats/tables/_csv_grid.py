@@ -8,22 +8,15 @@ import numpy as np
 
 from orbway.base._errors import FormatError
 from orbway.base._messages import keyword
-from orbway.formats._files import read_text
-from orbway.formats._options import Options
+from orbway.files._files import read_text
+from orbway.files._numbers import is_missing
+from orbway.files._options import Options
 from orbway.formats.raster._grid import Grid
 from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._points import from_points
 from orbway.formats.raster._prj import projection_beside
 from orbway.formats.raster._units import metres_in
-from orbway.formats.tables._table import (
-    Row,
-    find_decimal_mark,
-    find_delimiter,
-    is_missing,
-    is_number,
-    row_numbers,
-    split_rows,
-)
+from orbway.formats.tables._table import Row, find_decimal_mark, find_delimiter, is_number, row_numbers, split_rows
 
 DECIMAL_REMEDY = (
     "Say which is the decimal mark, with " + keyword("decimal", ".") + " or " + keyword("decimal", ",") + "."

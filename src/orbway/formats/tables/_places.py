@@ -14,18 +14,11 @@ from orbway.base._arrays import Bools, Floats
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError
 from orbway.base._messages import keyword
-from orbway.formats._files import as_typed, read_text
-from orbway.formats._options import Options
-from orbway.formats.tables._table import (
-    DELIMITERS,
-    Row,
-    find_decimal_mark,
-    find_delimiter,
-    is_number,
-    parse_number,
-    split_rows,
-)
-from orbway.formats.vector._reading import is_vector_file, read_shapes
+from orbway.files._files import as_typed, read_text
+from orbway.files._numbers import parse_number
+from orbway.files._options import Options
+from orbway.files.vector._reading import is_vector_file, read_shapes
+from orbway.formats.tables._table import DELIMITERS, Row, find_decimal_mark, find_delimiter, is_number, split_rows
 from orbway.world._core import core_of
 
 if TYPE_CHECKING:
@@ -116,7 +109,7 @@ def _system_of_xy(world: "World", path: Path, places: list[Place]) -> str:
 
 
 def _read_points(world: "World", path: Path, options: Options, name_column: str | None) -> list[Place]:
-    from orbway.formats.vector._placing import as_places
+    from orbway.world.shapes._placing import as_places
 
     shapes = read_shapes(path, options=options)
     system, points = as_places(world, shapes)

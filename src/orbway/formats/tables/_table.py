@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -12,16 +11,12 @@ import numpy as np
 from orbway.base._arrays import Floats
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError
+from orbway.files._numbers import parse_number
 
 DELIMITERS = "\t;|,"
 """The comma comes last: beside another delimiter it is a decimal mark."""
 _SAMPLE_LINES = 200
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 _NUMBER_LIKE = re.compile(r"[-+−]?(?:[.,]?\d[\d.,'’\u00a0\u202f]*(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
-_GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}'’ \u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?")
-    for mark, other in (".,", ",.")
-}
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 """A thousand and more in one country, and a little over one in another."""
 
@@ -66,10 +61,6 @@ def is_number(field: str) -> bool:
     return _NUMBER_LIKE.fullmatch(field) is not None
 
 
-def is_missing(field: str) -> bool:
-    return field.lower() in _MISSING
-
-
 def find_decimal_mark(name: str, rows: Iterable[Row], delimiter: str | None, remedy: str) -> str:
     """The mark that the first unmistakable number uses. A file with none but doubtful ones is refused."""
     doubtful = None
@@ -109,17 +100,3 @@ def row_numbers(name: str, row: Row, decimal: str, first_column: int = 1) -> Flo
             raise FormatError(f"{where}: {shown(field)} isn't a number{hint}.")
         values[index] = value
     return values
-
-
-def parse_number(field: str, decimal: str) -> float | None:
-    if is_missing(field):
-        return math.nan
-    text = field.replace("\N{MINUS SIGN}", "-").removeprefix("'")
-    if _GROUPED[decimal].fullmatch(text):
-        text = re.sub(rf"[^-\d{decimal}]", "", text)
-    if "_" in text or (decimal == "," and "." in text):
-        return None
-    try:
-        return float(text.replace(decimal, "."))
-    except ValueError:
-        return None

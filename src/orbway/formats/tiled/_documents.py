@@ -19,8 +19,8 @@ from defusedxml import DefusedXmlException, ElementTree
 from orbway.base._arrays import Array, Floats
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError
-from orbway.formats._files import read_text
-from orbway.formats._options import Options
+from orbway.files._files import read_text
+from orbway.files._options import Options
 
 _LAYER_TYPES = {"layer": "tilelayer", "objectgroup": "objectgroup", "group": "group", "imagelayer": "imagelayer"}
 _LISTS = {"tileset": "tilesets", "tile": "tiles", "object": "objects"}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from orbway.base._errors import MissingFileError
 from orbway.base._messages import keyword
-from orbway.formats._files import checked_path
-from orbway.formats._options import Options
+from orbway.files._files import checked_path
+from orbway.files._options import Options
 from orbway.formats.tiled._documents import Part, read_document
 from orbway.formats.tiled._objects import TILE_ID_MASK
 

@@ -11,8 +11,8 @@ from orbway.base import _checks
 from orbway.base._arrays import Array, Floats
 from orbway.base._errors import FormatError, InvalidTypeError, InvalidValueError
 from orbway.base._messages import Message, keyword
-from orbway.formats._files import as_typed
-from orbway.formats._options import WORLD_OPTIONS, Options
+from orbway.files._files import as_typed
+from orbway.files._options import WORLD_OPTIONS, Options
 from orbway.formats.tiled._canvas import Canvas
 from orbway.formats.tiled._cover import NO_SIDES, Cover, Outline, cover_of, pinches
 from orbway.formats.tiled._documents import Part, read_document, tile_ids

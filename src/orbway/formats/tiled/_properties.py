@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError, InvalidValueError, OrbwayError
 from orbway.base._messages import keyword
-from orbway.formats._options import Options
+from orbway.files._options import Options
 from orbway.formats.tiled._documents import Part, read_document
 from orbway.world._cost import BLOCKED, MAX_CELL_COST, checked_costs
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats
-from orbway.formats.vector._shapes import shapely_module
+from orbway.files.vector._shapes import shapely_module
 
 _TILE = 256
 """Cells along the side of a part that is contoured at once, at about 200 bytes each."""

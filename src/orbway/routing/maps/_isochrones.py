@@ -2,19 +2,16 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
-from orbway.base._arrays import Floats
+from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument
-from orbway.formats.vector._contours import areas_within, half_cell_values, mended
-from orbway.formats.vector._geojson import cells_to_coordinates, collection
-from orbway.formats.vector._placing import body_under
-from orbway.formats.vector._shapes import shapely_module
+from orbway.files.vector._shapes import shapely_module
 from orbway.geometry._cubesphere import (
     cells_to_directions,
     directions_to_fractions,
@@ -22,10 +19,9 @@ from orbway.geometry._cubesphere import (
     latlons_to_directions,
 )
 from orbway.geometry._faces import Face
+from orbway.routing.maps._contours import areas_within, half_cell_values, mended
 from orbway.world._world import World
-
-if TYPE_CHECKING:
-    from orbway.routing._field import CostField
+from orbway.world.shapes._placing import body_under, cells_to_coordinates, collection
 
 _MOST_LEVELS = 1000
 _LARGEST_WINDOW = 2**28
@@ -33,17 +29,8 @@ _PIXELS = 2
 """Of longitude and latitude, to a planet's cell at the equator. With fewer, the narrowest cells could be missed."""
 
 
-def isochrones(field: "CostField", levels: ArrayLike) -> dict[str, Any]:
-    """See `CostField.isochrones`."""
-    checked, world = _checked_levels(levels), field.world
-    if world.is_planet and world.is_lazy:
-        raise LimitError("A lazy planet has no isochrones. The field's `cells` and `cost_at` give its costs.")
-    costs, corner = _window(field) if world.is_lazy else (field.costs, world.origin)
-    return grid_isochrones(world, costs, corner, checked)
-
-
 def grid_isochrones(world: World, costs: Floats, corner: tuple[int, int], levels: Floats) -> dict[str, Any]:
-    """The same for any grid of costs, such as a corridor's, whose first cell is `corner`."""
+    """`CostField.isochrones` for any grid of costs, such as a corridor's, whose first cell is `corner`."""
     if world.is_planet:
         areas = _on_planet(costs, levels)
     else:
@@ -55,7 +42,7 @@ def grid_isochrones(world: World, costs: Floats, corner: tuple[int, int], levels
     return collection(world, features)
 
 
-def _checked_levels(levels: ArrayLike) -> Floats:
+def checked_levels(levels: ArrayLike) -> Floats:
     checked = np.atleast_1d(_checks.numbers("levels", levels))
     if checked.ndim != 1 or not 0 < len(checked) <= _MOST_LEVELS:
         raise InvalidValueError(
@@ -65,9 +52,8 @@ def _checked_levels(levels: ArrayLike) -> Floats:
     return checked
 
 
-def _window(field: "CostField") -> tuple[Floats, tuple[int, int]]:
-    """The costs of the part of a paged world that a field has reached, and its first cell."""
-    cells = field.cells[field.cells[:, -1] == 0]
+def window_round(cells: Ints, costs: Floats) -> tuple[Floats, tuple[int, int]]:
+    """The least grid that holds the costs of some cells of a flat world, and its first cell."""
     if not len(cells):
         return np.full((1, 1), math.inf), (0, 0)
     (left, top, _), (width, height, _) = cells.min(axis=0).tolist(), (np.ptp(cells, axis=0) + 1).tolist()
@@ -76,9 +62,9 @@ def _window(field: "CostField") -> tuple[Floats, tuple[int, int]]:
             f"This field spans {width:,} x {height:,} cells, and isochrones may span {_LARGEST_WINDOW:,}. "
             "Make a field for each group of goals."
         )
-    costs = np.full((height, width), math.inf)
-    costs[cells[:, 1] - top, cells[:, 0] - left] = field.cost_at(cells)
-    return costs, (left, top)
+    grid = np.full((height, width), math.inf)
+    grid[cells[:, 1] - top, cells[:, 0] - left] = costs
+    return grid, (left, top)
 
 
 def _on_grid(costs: Floats, levels: Floats) -> list[Any]:

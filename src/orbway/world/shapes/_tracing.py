@@ -7,11 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from orbway.base._arrays import Bools, Floats, Ints
-from orbway.formats.vector._antimeridian import take_short_ways
-from orbway.formats.vector._caps import capped
-from orbway.formats.vector._placing import Conversion, cells_to_plane, plane_to_cells
-from orbway.formats.vector._scan import PROBE, Runs, Segments, enclosed, touched
-from orbway.formats.vector._shapes import HOLE, POINT, SHELL, Shapes
+from orbway.files.vector._shapes import HOLE, POINT, SHELL, Shapes
 from orbway.geometry._cubesphere import (
     AXES,
     cells_to_directions,
@@ -20,7 +16,11 @@ from orbway.geometry._cubesphere import (
     latlons_to_directions,
     tangent_to_cell,
 )
-from orbway.world._world import World
+from orbway.world._world_frame import WorldFrame
+from orbway.world.shapes._antimeridian import take_short_ways
+from orbway.world.shapes._caps import capped
+from orbway.world.shapes._placing import Conversion, cells_to_plane, plane_to_cells
+from orbway.world.shapes._scan import PROBE, Runs, Segments, enclosed, touched
 
 _BEND = 1e-4
 """In cells: how far a straight piece may stray from the edge that it stands for."""
@@ -38,7 +38,7 @@ _SCALLOP = 0.01
 
 
 class Tracer:
-    def __init__(self, world: World, shapes: Shapes, conversion: Conversion) -> None:
+    def __init__(self, world: WorldFrame, shapes: Shapes, conversion: Conversion) -> None:
         self._world, self._shapes, self._conversion = world, shapes, conversion
         self._height, self._width = world.shape[-2:]
         self._slack = _PLANET_SLACK if world.is_planet else _FLAT_SLACK
@@ -180,7 +180,7 @@ class Tracer:
                 yield from ((other, runs) for runs in capped(other, cells, centres, part.paths, angle, touches))
 
 
-def to_face(world: World, face: int, placed: Floats) -> Floats:
+def to_face(world: WorldFrame, face: int, placed: Floats) -> Floats:
     """A planet's directions as a face's fractional cells, which go on past its sides. A flat world's stay as given."""
     if not world.is_planet:
         return placed

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from orbway.base._arrays import Array, Bools, Ints
-from orbway.formats.vector._scan import CENTRE, Segments, counting
-from orbway.formats.vector._sets import among, merged
 from orbway.geometry._cubesphere import cells_to_directions, directions_to_cells
+from orbway.world.shapes._scan import CENTRE, Segments, counting
+from orbway.world.shapes._sets import among, merged
 
 _SIDES, _DIAGONALS = np.array([(1, 0), (0, 1)]), np.array([(1, 1), (-1, 1)])
 _JUST_PAST = 0.501

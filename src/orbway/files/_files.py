@@ -19,7 +19,7 @@ from orbway.base._errors import (
     OrbwayError,
 )
 from orbway.base._messages import argument, keyword
-from orbway.formats._options import Options
+from orbway.files._options import Options
 
 PathLike = str | os.PathLike[str]
 

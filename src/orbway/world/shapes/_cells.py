@@ -11,13 +11,13 @@ from orbway.base import _checks
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.base._errors import FormatError, InvalidValueError, LimitError
 from orbway.base._messages import keyword
-from orbway.formats.tables._table import parse_number
-from orbway.formats.vector._leaks import plugs
-from orbway.formats.vector._placing import Conversion, conversion_to, with_crs
-from orbway.formats.vector._reading import read_shapes
-from orbway.formats.vector._shapes import SHELL, Shapes
-from orbway.formats.vector._tracing import Tracer
-from orbway.world._world import World
+from orbway.files._numbers import parse_number
+from orbway.files.vector._reading import read_shapes
+from orbway.files.vector._shapes import SHELL, Shapes
+from orbway.world._world_frame import WorldFrame
+from orbway.world.shapes._leaks import plugs
+from orbway.world.shapes._placing import Conversion, conversion_to, with_crs
+from orbway.world.shapes._tracing import Tracer
 
 _LARGEST_MASK, _MOST_LISTED = 2**32, 10**8
 _WIDEST_BUFFER = 1e15
@@ -28,7 +28,7 @@ Spans = tuple[Ints, Ints]
 # What has no place in the world's projection is inf or NaN, and drops out.
 @np.errstate(invalid="ignore", over="ignore")
 def cells_in(
-    world: World,
+    world: WorldFrame,
     shapes: Any,
     buffer: float = 0.0,
     *,
@@ -54,7 +54,7 @@ def cells_in(
 
 @np.errstate(invalid="ignore", over="ignore")
 def indices_in(
-    world: World, shapes: Shapes, buffer: float = 0.0, columns: Sequence[str] = ()
+    world: WorldFrame, shapes: Shapes, buffer: float = 0.0, columns: Sequence[str] = ()
 ) -> tuple[Ints, list[Floats]]:
     """Where the shapes' cells are in the flattened ground, and for each column the least number of their features."""
     if not columns:
@@ -71,7 +71,7 @@ def indices_in(
     return cells, leasts
 
 
-def _spans(world: World, shapes: Shapes, buffer: float, all_touched: bool = False) -> Iterator[tuple[Ints, Spans]]:
+def _spans(world: WorldFrame, shapes: Shapes, buffer: float, all_touched: bool = False) -> Iterator[tuple[Ints, Spans]]:
     """Spans after the path that takes each, with a warning if there are none."""
     buffer = min(_checks.number("buffer", buffer, 0), _WIDEST_BUFFER)
     if not len(shapes.points):
@@ -90,7 +90,7 @@ def _spans(world: World, shapes: Shapes, buffer: float, all_touched: bool = Fals
         yield paths, (cells, cells + 1)
 
 
-def _report_off_map(world: World, shapes: Shapes, conversion: Conversion, buffer: float) -> None:
+def _report_off_map(world: WorldFrame, shapes: Shapes, conversion: Conversion, buffer: float) -> None:
     (west, south), (east, north) = shapes.points.min(axis=0), shapes.points.max(axis=0)
     fault = f"{shapes.name} lies wholly off this map, from ({west:.8g}, {south:.8g}) to ({east:.8g}, {north:.8g}). "
     # A layer may well have nothing in one part of a map, so that alone is no fault.
@@ -99,7 +99,7 @@ def _report_off_map(world: World, shapes: Shapes, conversion: Conversion, buffer
     warnings.warn(fault + "Check its coordinate system.", stacklevel=2)
 
 
-def _traced(world: World, tracer: Tracer, buffer: float, all_touched: bool) -> Iterator[tuple[Ints, Spans]]:
+def _traced(world: WorldFrame, tracer: Tracer, buffer: float, all_touched: bool) -> Iterator[tuple[Ints, Spans]]:
     height, width = world.shape[-2:]
     for face, (paths, rows, firsts, lasts) in tracer.runs(buffer, all_touched):
         if (kept := (firsts <= lasts) & (lasts >= 0) & (firsts < width)).any():
@@ -123,7 +123,7 @@ def _listed(starts: Ints, stops: Ints, already: int = 0) -> Ints:
     return np.asarray(np.arange(total) + (stops - lengths.cumsum()).repeat(lengths))
 
 
-def as_cells(world: World, indices: Ints) -> Ints:
+def as_cells(world: WorldFrame, indices: Ints) -> Ints:
     """Rows without a level, so that a setter's `level` serves them."""
     *face, v, u = np.unravel_index(indices, world.shape)
     return np.column_stack([*face, u + world.origin[0], v + world.origin[1]])

@@ -19,11 +19,11 @@ from orbway.base import _checks
 from orbway.base._arrays import Ints
 from orbway.base._errors import FormatError, InapplicableOptionError, InvalidTypeError, InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats._files import checked_path, read_start, read_text, reading
-from orbway.formats._options import Options
-from orbway.formats.vector._markup import markup_layers
-from orbway.formats.vector._shapes import LONLAT, Shapes, from_geojson, from_geometries, shapely_module
-from orbway.formats.vector._surfaces import as_polygons
+from orbway.files._files import checked_path, read_start, read_text, reading
+from orbway.files._options import Options
+from orbway.files.vector._markup import markup_layers
+from orbway.files.vector._shapes import LONLAT, Shapes, from_geojson, from_geometries, shapely_module
+from orbway.files.vector._surfaces import as_polygons
 
 _BINARY = {".gpkg": ("GeoPackage", b"SQLite format 3\0"), ".shp": ("shapefile", b"\0\0\x27\x0a")}
 """GDAL gets only files that start so. It goes by content, and some of its formats name addresses to fetch."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from orbway.base._errors import FileAccessError
 from orbway.base._messages import keyword
-from orbway.formats._files import read_start, reading
+from orbway.files._files import read_start, reading
 
 OFFLINE = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "offline",

@@ -6,8 +6,8 @@ RFC 7946 has every edge straight in longitude and latitude, but many files don't
 import numpy as np
 
 from orbway.base._errors import FormatError
-from orbway.formats.vector._scan import Segments
-from orbway.formats.vector._shapes import HOLE, SHELL, Shapes
+from orbway.files.vector._shapes import HOLE, SHELL, Shapes
+from orbway.world.shapes._scan import Segments
 
 _JUMP, _SURE_JUMP = 270, 330
 """Degrees of longitude: the least that an edge spans if it jumps, and if it is a line's and surely does."""

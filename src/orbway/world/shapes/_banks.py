@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from orbway.base._arrays import Array, Floats, Ints
-from orbway.formats.vector._placing import conversion_to
-from orbway.formats.vector._scan import Segments
-from orbway.formats.vector._sets import among, merged
-from orbway.formats.vector._shapes import SHELL, Shapes, shapely_module
-from orbway.formats.vector._tracing import Tracer, joined, to_face
+from orbway.files.vector._shapes import SHELL, Shapes, shapely_module
 from orbway.geometry._cubesphere import cells_to_directions
-from orbway.world._world import World
+from orbway.world._world_frame import WorldFrame
+from orbway.world.shapes._placing import conversion_to
+from orbway.world.shapes._scan import Segments
+from orbway.world.shapes._sets import among, merged
+from orbway.world.shapes._tracing import Tracer, joined, to_face
 
 THROUGH = 2
 """Edges on the way through a barrier: in and out of an area, or over a line, which counts twice."""
@@ -24,7 +24,7 @@ _MARGIN = 12
 class Edges:
     """Those of several layers of shapes, on each face. Points are a planet's directions, or cells from the first."""
 
-    def __init__(self, world: World, layers: Sequence[Shapes]) -> None:
+    def __init__(self, world: WorldFrame, layers: Sequence[Shapes]) -> None:
         self._world, self._layers = world, [shapes for shapes in layers if len(shapes.points)]
         self._trees: dict[int, Any] = {}
 
@@ -61,7 +61,7 @@ class Edges:
 class Banks:
     """The barriers that were laid on a world, and the point for which each cell stands."""
 
-    def __init__(self, world: World, barriers: Sequence[Shapes]) -> None:
+    def __init__(self, world: WorldFrame, barriers: Sequence[Shapes]) -> None:
         self.edges, self._shape = Edges(world, barriers), world.shape
         self.shared = np.empty(0, np.int64)
         """The cells that hold both a barrier and a road, in order."""

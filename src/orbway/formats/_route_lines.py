@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Floats, Ints
-from orbway.formats.vector._geojson import DEGREE_DECIMALS, METRE_DECIMALS, cells_to_coordinates
-from orbway.formats.vector._placing import body_under
+from orbway.formats._geojson import DEGREE_DECIMALS, METRE_DECIMALS
 from orbway.geometry._cubesphere import angle_between, components, directions_to_latlons, latlons_to_directions
 from orbway.geometry._shape import cells_to_surface_points, running_distances
 from orbway.world._core import core_of
 from orbway.world._world import World
+from orbway.world.shapes._placing import body_under, cells_to_coordinates
 
 if TYPE_CHECKING:
     from orbway.routing._route import Route

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Bools, Floats, Ints
-from orbway.formats.vector._banks import THROUGH, Banks, Edges, by_face
-from orbway.formats.vector._cells import as_cells, indices_in
-from orbway.formats.vector._leaks import indices_of, plugs
-from orbway.formats.vector._placing import with_crs
-from orbway.formats.vector._reading import read_shapes
-from orbway.formats.vector._sets import among, merged
-from orbway.formats.vector._shapes import SHELL, Shapes, shapely_module
+from orbway.files.vector._reading import read_shapes
+from orbway.files.vector._shapes import SHELL, Shapes, shapely_module
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.store._tiles import PLAIN_COST, Tile
 from orbway.world._core import core_of
-from orbway.world._world import World
+from orbway.world._world_ways import WorldWays
+from orbway.world.shapes._banks import THROUGH, Banks, Edges, by_face
+from orbway.world.shapes._cells import as_cells, indices_in
+from orbway.world.shapes._leaks import indices_of, plugs
+from orbway.world.shapes._placing import with_crs
+from orbway.world.shapes._sets import among, merged
 
 _AROUND = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)])
 _IN_CELL = 0.71
@@ -60,7 +60,7 @@ class _Meetings(NamedTuple):
     """Whether a barrier that no road crosses there lies between the road and that neighbour."""
 
 
-def add_barriers(world: World, barriers: Sequence[Any], roads: Any, crs: Any) -> None:
+def add_barriers(world: WorldWays, barriers: Sequence[Any], roads: Any, crs: Any) -> None:
     """See `World.add_barriers`."""
 
     def layer(source: Any) -> Layer:
@@ -70,7 +70,7 @@ def add_barriers(world: World, barriers: Sequence[Any], roads: Any, crs: Any) ->
     lay(world, list(map(layer, barriers)), [] if roads is None else [layer(roads)])
 
 
-def lay(world: World, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid:
+def lay(world: WorldWays, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid:
     banks, paved, walls = Banks(world, [layer.shapes for layer in barriers]), _union(roads), _walls(world, barriers)
     barred = merged(walls, _union(barriers))
     cells, is_bridge, around, is_parted = _meetings(world, banks, roads, paved[among(paved, barred)], paved)
@@ -112,7 +112,7 @@ def _union(layers: Iterable[Layer]) -> Ints:
     return merged(*(layer.cells for layer in layers))
 
 
-def _walls(world: World, barriers: Sequence[Layer]) -> Ints:
+def _walls(world: WorldWays, barriers: Sequence[Layer]) -> Ints:
     """With the cells that join the areas of one layer to the shapes of another."""
     layers = [layer for layer in barriers if layer.is_plain]
     cells = _union(layers)
@@ -122,7 +122,7 @@ def _walls(world: World, barriers: Sequence[Layer]) -> Ints:
     return merged(cells, plugs(world.shape, edges, lambda others: among(others, cells))[1])
 
 
-def _meetings(world: World, banks: Banks, roads: Sequence[Layer], cells: Ints, paved: Ints) -> _Meetings:
+def _meetings(world: WorldWays, banks: Banks, roads: Sequence[Layer], cells: Ints, paved: Ints) -> _Meetings:
     faces, v, u = np.unravel_index(cells, (6, *world.shape[-2:]))
     centres = np.column_stack([u, v])
     on_roads, to_road = centres.astype(float), np.full(len(cells), np.inf)
@@ -161,13 +161,13 @@ def _meetings(world: World, banks: Banks, roads: Sequence[Layer], cells: Ints, p
     return _Meetings(cells, is_bridge, around, is_parted)
 
 
-def _is_impassable(world: World, indices: Ints) -> Bools:
+def _is_impassable(world: WorldWays, indices: Ints) -> Bools:
     """By a wall or by friction, which is how land cover gives its rivers."""
     cells = as_cells(world, indices)
     return np.asarray((world.tile(cells) == Tile.WALL) | ~np.isfinite(world.friction(cells)))
 
 
-def _pave(world: World, road: Layer) -> None:
+def _pave(world: WorldWays, road: Layer) -> None:
     cells = as_cells(world, road.cells)
     world.paint(cells, Tile.FLOOR)
     if road.friction is not None:
@@ -177,7 +177,7 @@ def _pave(world: World, road: Layer) -> None:
         world.set_cost(cells, PLAIN_COST if road.costs is None else road.costs)
 
 
-def _make_dear(world: World, barrier: Layer) -> None:
+def _make_dear(world: WorldWays, barrier: Layer) -> None:
     """A barrier never makes a cell easier than it was."""
     cells, costs, friction = as_cells(world, barrier.cells), barrier.costs, barrier.friction
     if costs is not None:

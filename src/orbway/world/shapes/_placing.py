@@ -1,4 +1,4 @@
-"""From the coordinate system of some shapes to that of a world."""
+"""From the coordinate system of some shapes to that of a world, and back."""
 
 import json
 import math
@@ -11,12 +11,12 @@ from orbway.base import _checks
 from orbway.base._arrays import Floats
 from orbway.base._errors import FormatError, InvalidValueError, OrbwayError
 from orbway.base._messages import Argument, Message
-from orbway.formats.raster._crs import EARTH, PLAIN_METRES, Body, body_of
-from orbway.formats.raster._network import require_local_crs
-from orbway.formats.vector._shapes import LONLAT, POINT, Shapes
+from orbway.files._network import require_local_crs
+from orbway.files.vector._shapes import LONLAT, POINT, Shapes
+from orbway.geometry._crs import EARTH, PLAIN_METRES, PLANE_WKT, Body, body_of
 from orbway.geometry._georeference import described, project
 from orbway.world._core import core_of
-from orbway.world._world import World
+from orbway.world._world_frame import WorldFrame
 
 _SAME_BODY = 0.02
 """The share by which two figures of one body may differ in radius."""
@@ -43,7 +43,7 @@ class Conversion(NamedTuple):
         return points
 
 
-def body_under(world: World) -> Body | None:
+def body_under(world: WorldFrame) -> Body | None:
     """What the world's longitudes and latitudes lie on, if it has any."""
     if world.radius is not None:
         return Body(world.radius, world.radius)
@@ -51,15 +51,35 @@ def body_under(world: World) -> Body | None:
     return body_of(georeference.geographic_crs) if georeference else None
 
 
-def plane_to_cells(world: World, points: Floats) -> Floats:
+def plane_to_cells(world: WorldFrame, points: Floats) -> Floats:
     """Fractional (x, y) of points in `world.crs`, or without a map of positions in metres."""
     georeference = core_of(world).addressing.georeference
     return georeference.grid_to_cells(points) if georeference else points / world.cell_size
 
 
-def cells_to_plane(world: World, xy: Floats) -> Floats:
+def cells_to_plane(world: WorldFrame, xy: Floats) -> Floats:
     georeference = core_of(world).addressing.georeference
     return georeference.cells_to_grid(xy) if georeference else xy * world.cell_size
+
+
+def collection(world: WorldFrame, features: list[dict[str, Any]]) -> dict[str, Any]:
+    """A GeoJSON FeatureCollection. It states any coordinate system but Earth's degrees, which is the usual."""
+    body = body_under(world)
+    crs = PLANE_WKT if body is None else None if body.is_earth else body.wkt()
+    stated = {"crs": {"type": "name", "properties": {"name": crs}}} if crs else {}
+    return {"type": "FeatureCollection", **stated, "features": features}
+
+
+def cells_to_coordinates(world: WorldFrame, xy: Floats) -> Floats:
+    """A flat world's fractional cells as longitude and latitude, or without those in its own coordinates."""
+    georeference = core_of(world).addressing.georeference
+    if georeference is None:
+        return cells_to_plane(world, xy)
+    return (
+        georeference.cells_to_latlons(xy)[:, ::-1]
+        if georeference.geographic_crs
+        else georeference.cells_to_map_points(xy)
+    )
 
 
 def with_crs(shapes: Shapes, crs: Any) -> Shapes:
@@ -67,7 +87,7 @@ def with_crs(shapes: Shapes, crs: Any) -> Shapes:
     return shapes if crs is None else shapes._replace(crs=f"EPSG:{crs}" if str(crs).isdecimal() else str(crs))
 
 
-def conversion_to(world: World, shapes: Shapes) -> Conversion:
+def conversion_to(world: WorldFrame, shapes: Shapes) -> Conversion:
     body, georeference = body_under(world), core_of(world).addressing.georeference
     if shapes.crs is None and body is not None:
         raise FormatError(
@@ -99,7 +119,7 @@ def conversion_to(world: World, shapes: Shapes) -> Conversion:
     return Conversion(tuple(pair for pair in stages if described(pair[0]) != described(pair[1])), in_degrees, degree)
 
 
-def as_places(world: World, shapes: Shapes) -> tuple[str, Floats]:
+def as_places(world: WorldFrame, shapes: Shapes) -> tuple[str, Floats]:
     """The points of a file of places, after their system: "geo", which has latitude first, "map" or "metres"."""
     if not len(shapes.points):
         raise FormatError(f"{shapes.name} holds no places.")

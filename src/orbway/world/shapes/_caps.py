@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from orbway.base._arrays import Floats, Ints
-from orbway.formats.vector._scan import Runs, counting
 from orbway.geometry._cubesphere import AXES, tangent_to_cell
+from orbway.world.shapes._scan import Runs, counting
 
 _QUARTER = math.pi / 2
 

@@ -1,0 +1,1 @@
+"""Users' files as plain data: paths, text, numbers and shapes. It knows nothing of worlds."""

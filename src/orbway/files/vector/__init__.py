@@ -1,0 +1,1 @@
+"""Reading vector files and objects into plain shapes."""

@@ -1,1 +1,0 @@
-"""Points, lines and polygons, in and out."""

@@ -1,0 +1,1 @@
+"""Grids of costs as isochrones and as labelled arrays."""

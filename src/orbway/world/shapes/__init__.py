@@ -1,0 +1,1 @@
+"""Laying shapes on a world's cells."""
