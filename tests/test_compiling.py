@@ -135,7 +135,7 @@ print(numba.njit(lambda: len([1, 2]))(), before == (numba.config.CPU_NAME, numba
     assert not (tmp_path / "empty").exists()
     another_numba = "import numba; numba.__version__ += '.1'\n"
     assert package.run(another_numba + IMPORTS + "call(second)", **empty) == ["compiling", "5"]
-    if _cache._portable.FEATURES:
+    if _cache.PORTABLE_FEATURES:
         assert package.run(IMPORTS + "call(second)", NUMBA_CPU_NAME="generic", **empty) == ["compiling", "5"]
 
 

@@ -20,6 +20,7 @@ _NEW_HOMES: dict[str, str | dict[str, str]] = {
     "simulation._movers": {"MoverState": "simulation.movers._movers"},
     "world._links": {"Link": "store._links"},
     "world._planet_terrain": {"PlanetTerrain": "world.generate._planet_terrain"},
+    "world._state": {"restore_world": "world._world"},
     "world._tiles": {"Tile": "store._tiles"},
     "simulation._events": "simulation._released_events",
 }

@@ -13,7 +13,7 @@ import pytest
 
 import orbway as ow
 from orbway.base._saved import digest
-from orbway.world._state import world_state
+from orbway.world._world_state import world_state
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 

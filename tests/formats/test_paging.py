@@ -15,7 +15,7 @@ import rasterio
 import orbway as ow
 from orbway.base._saved import digest
 from orbway.formats.raster._windows import FlatRaster
-from orbway.world._state import world_state
+from orbway.world._world_state import world_state
 
 UTM, PLACE, BUDGET = "EPSG:32613", (500_000, 4_400_000, 10, 10), 2**24
 HEIGHT, WIDTH = 530, 700

@@ -8,8 +8,8 @@ import pytest
 import orbway as ow
 from orbway.base._saved import digest
 from orbway.geometry._georeference import Georeference
-from orbway.world._state import world_state
 from orbway.world._world import restore_world
+from orbway.world._world_state import world_state
 
 CELL = (2, 5_000_000, 17)
 

@@ -6,7 +6,7 @@ import pytest
 import orbway as ow
 from orbway import Tile
 from orbway.base._saved import digest
-from orbway.world._state import world_state
+from orbway.world._world_state import world_state
 
 
 def test_a_flat_world_is_indexed_y_x_from_its_origin():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from orbway.world._state import world_state
 from orbway.world._world import restore_world
+from orbway.world._world_state import world_state
 
 
 def test_zones_gain_and_lose_cells():

@@ -234,8 +234,8 @@ def flood(
 def _copy_of(world: "World") -> "World":
     """Routes are found on the ground as it is before the flood."""
     from orbway.world._core import core_of
-    from orbway.world._state import world_state
     from orbway.world._world import restore_world
+    from orbway.world._world_state import world_state
 
     copy = restore_world(world_state(world))
     core_of(copy).addressing.barriers = core_of(world).addressing.barriers

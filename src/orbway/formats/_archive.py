@@ -29,8 +29,8 @@ from orbway.formats._saved_raster import (
 )
 from orbway.world._construction import PagedRaster, checked_budget
 from orbway.world._core import core_of
-from orbway.world._state import check_world_state, world_state
 from orbway.world._world import World, restore_world
+from orbway.world._world_state import check_world_state, world_state
 
 if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation

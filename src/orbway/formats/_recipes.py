@@ -72,7 +72,7 @@ class RasterRecipe(Recipe):
             stamp.check()
         options = replace(origin.options, **{key: each for key, each in origin.sources.items() if key != MAIN})
         with closing_datasets():
-            raster = lay_out(open_grid(MAIN, origin.sources[MAIN], options), open_overlays(options), options)
+            raster: Any = lay_out(open_grid(MAIN, origin.sources[MAIN], options), open_overlays(options), options)
         return PagedRaster(raster, *self._bounds, self)
 
 

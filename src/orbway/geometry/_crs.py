@@ -12,6 +12,8 @@ from orbway.geometry._georeference import described, rasterio_module
 PLAIN_METRES = "metres"
 """As `crs`, says that map coordinates are metres on a plane."""
 PLANE_WKT = 'LOCAL_CS["Plane",UNIT["metre",1]]'
+GRID_MAPPING = "spatial_ref"
+"""The name that rioxarray gives the coordinate which holds the coordinate system."""
 _EARTH_RADII = (6_360_000, 6_390_000)
 
 

@@ -30,8 +30,8 @@ from orbway.water._water import FLOWS, Water
 from orbway.world._climate import ROUND
 from orbway.world._core import core_of
 from orbway.world._migration import migrated_simulation
-from orbway.world._state import world_state
 from orbway.world._world import World, restore_world
+from orbway.world._world_state import world_state
 
 _MOST_TICKS, _MOST_FORECAST_TICKS = 2**60, 10**7
 _ROUNDING = 1e-9

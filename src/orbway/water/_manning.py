@@ -33,7 +33,7 @@ from orbway.water._sheet import (
 )
 from orbway.water._solver import CHUNKS_PER_THREAD, Solver
 from orbway.water._velocity import velocities
-from orbway.world._state import patch_corners, patches_at
+from orbway.world._world_state import patch_corners, patches_at
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, height_step, metres_to_height
 from orbway.world.water_state._water_store import WaterStore
 

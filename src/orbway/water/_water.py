@@ -20,8 +20,8 @@ from orbway.water._rainfall import Rainfall
 from orbway.water._solver import Solver
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
-from orbway.world._state import restore_table, table_state
 from orbway.world._world import World
+from orbway.world._world_state import restore_table, table_state
 
 FLOWS = ("cellular", "manning")
 _PLAIN_ROUGHNESS, _ROUGHEST = 0.03, 10

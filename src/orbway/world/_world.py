@@ -141,7 +141,7 @@ class World(WorldWater, WorldWays):
         return f"<World: {size} of {shape.cell_width:.6g} m, levels {self.levels[0]} to {self.levels[-1]}>"
 
     def __getstate__(self) -> tuple[State, Any]:
-        from orbway.world._state import OUTSIDE_THE_STATE, world_state
+        from orbway.world._world_state import OUTSIDE_THE_STATE, world_state
 
         state, heights = world_state(self), self._core.heights
         if isinstance(heights, PagedRaster):
@@ -197,7 +197,7 @@ make_world = World._of
 
 def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
     """The inverse of `world_state`. A lazy planet made from a function of the user's needs it again as `heights`."""
-    from orbway.world._state import restored
+    from orbway.world._world_state import restored
 
     return restored(World, state, heights)
 

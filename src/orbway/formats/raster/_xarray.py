@@ -22,10 +22,8 @@ from orbway.formats.raster._labels import Label, as_labelled
 from orbway.formats.raster._missing import drop_fill_values
 from orbway.formats.raster._netcdf import Axis, along_axes, chosen_variable, crs_of_mapping, role_of
 from orbway.formats.raster._placing import UnplacedError, by_control_points, by_transform
-from orbway.geometry._crs import parse_crs
+from orbway.geometry._crs import GRID_MAPPING, parse_crs
 
-_MAPPING = "spatial_ref"
-"""The name that rioxarray gives the coordinate which holds the coordinate system."""
 _AS_IN_FILE = "orbway_as_in_file"
 _NAMING = ("bounds", "climatology", "coordinates")
 """The attributes by which one variable names others that only serve it."""
@@ -40,8 +38,8 @@ def plane_of(source: Any, options: Options, is_main: bool) -> Any:
     array, holder = _chosen_variable(source, options.variable)
     plane = _chosen_plane(_name(array), array, options.band, is_main).copy()
     if mapping := _grid_mapping(holder, plane):
-        plane = plane.assign_coords({_MAPPING: ((), 0, mapping)})
-        plane.attrs["grid_mapping"] = _MAPPING
+        plane = plane.assign_coords({GRID_MAPPING: ((), 0, mapping)})
+        plane.attrs["grid_mapping"] = GRID_MAPPING
     # Only values that are still read from their file are sure to be what its attributes describe.
     plane.encoding[_AS_IN_FILE] = type(getattr(array.variable, "_data", None)).__module__.startswith("xarray.")
     return plane

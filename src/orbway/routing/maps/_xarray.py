@@ -7,12 +7,9 @@ import numpy as np
 
 from orbway.base._arrays import Floats
 from orbway.base._errors import MissingExtraError
-from orbway.geometry._crs import horizontal
+from orbway.geometry._crs import GRID_MAPPING, horizontal
 from orbway.world._core import core_of
 from orbway.world._world import World
-
-_MAPPING = "spatial_ref"
-"""The name that rioxarray gives the coordinate which holds the coordinate system."""
 
 
 def costs_to_xarray(world: World, costs: Floats) -> Any:
@@ -39,6 +36,6 @@ def costs_to_xarray(world: World, costs: Floats) -> Any:
         name: (name, values, {"axis": name.upper(), "standard_name": f"projection_{name}_coordinate"})
         for name, values in (("y", top - (rows + 0.5) * step), ("x", left + (columns + 0.5) * step))
     }
-    array = xarray.DataArray(costs, axes | {_MAPPING: ((), 0, mapping)}, ("y", "x"), "cost")
-    array.encoding["grid_mapping"] = _MAPPING
+    array = xarray.DataArray(costs, axes | {GRID_MAPPING: ((), 0, mapping)}, ("y", "x"), "cost")
+    array.encoding["grid_mapping"] = GRID_MAPPING
     return array

@@ -7,6 +7,7 @@ cache only ever saves time: what can't be read or written is compiled.
 import functools
 import os
 import pickle
+import platform
 import re
 import shutil
 import time
@@ -17,10 +18,14 @@ from pathlib import Path
 import numba
 import platformdirs
 
-from orbway.runtime.compiling import _portable
 from orbway.runtime.compiling._fingerprint import short_hash
 from orbway.runtime.compiling._numba import MachineCode, cpu_in_use, settings_in_use
 
+_X86_64_V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3 xsave"
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+PORTABLE_CPU = "x86-64-v3" if _IS_X86 else "generic"
+PORTABLE_FEATURES = [f"+{feature}" for feature in _X86_64_V3.split()] if _IS_X86 else []
+"""What a machine must have to run the kernels that are shipped."""
 SHIPPED = Path(__file__).with_name("kernels")
 SUFFIX = ".kernel"
 _REVISION = 1
@@ -31,7 +36,7 @@ _STALE_DAYS = 30
 
 
 def shipped_folder() -> Path:
-    return SHIPPED / short_hash((_REVISION, settings_in_use(), _portable.CPU))
+    return SHIPPED / short_hash((_REVISION, settings_in_use(), PORTABLE_CPU))
 
 
 @functools.cache
@@ -45,7 +50,7 @@ def cache_folder() -> Path:
 
 @functools.cache
 def _folders() -> tuple[Path, ...]:
-    fits = set(_portable.FEATURES) <= set(cpu_in_use()[2].split(","))
+    fits = set(PORTABLE_FEATURES) <= set(cpu_in_use()[2].split(","))
     return (shipped_folder(), cache_folder()) if fits else (cache_folder(),)
 
 

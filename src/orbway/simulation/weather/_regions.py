@@ -15,8 +15,8 @@ from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.world._core import core_of
-from orbway.world._state import patch_corners, patches_at
 from orbway.world._world import World
+from orbway.world._world_state import patch_corners, patches_at
 
 
 class Regions:
