@@ -20,7 +20,8 @@ CLASSES = [name for name in ow.__all__ if inspect.isclass(getattr(ow, name))]
 def raised(call):
     with pytest.raises(ow.OrbwayError) as caught:
         call()
-    return caught.value
+    # Once Dask is imported, an error is pickled with its traceback.
+    return caught.value.with_traceback(None)
 
 
 @pytest.fixture(scope="module")
