@@ -11,7 +11,7 @@ import numpy as np
 import rasterio
 
 import orbway as ow
-from orbway.cli._storm import Storm
+from orbway.render._storm import Storm
 from orbway.simulation._simulation import LONG, rehearse_movers
 from orbway.simulation.movers.planning._time_left import seconds_left
 from orbway.viewer._sandbox import Sandbox

@@ -100,6 +100,16 @@ def test_a_lazy_planet_gives_a_report_and_refuses_grids(orbway):
     assert "whole world in memory" in orbway(command, "--max-cost 10 -o a.tif").error
 
 
+def test_a_lazy_map_gives_the_grids_of_a_whole_one(orbway):
+    np.save("wide.npy", np.random.default_rng(0).integers(10, 30, (1400, 1400), np.uint8))
+    command = "field wide.npy --from 5,5 --from 30,9 --max-cost 40"
+    assert ow.load("wide.npy", memory_budget=2**24).is_lazy
+    orbway(command, f"--memory-budget {2**24} -o lazy.npy --allocation lazy-nearest.npy --plot-allocation lazy.png")
+    orbway(command, "-o whole.npy --allocation whole-nearest.npy")
+    for ending in ".npy", "-nearest.npy":
+        np.testing.assert_array_equal(np.load("lazy" + ending), np.load("whole" + ending))
+
+
 def test_a_corridor_is_the_sum_of_two_fields(orbway, plain):
     places = "--from wells.csv#West --to wells.csv#East"
     outputs = "-o through.tif --polygons bands.geojson --route best.csv --plot bands.png"

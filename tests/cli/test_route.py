@@ -175,4 +175,49 @@ def test_a_journey_on_a_small_map(orbway, yard):
     assert "estimate" in orbway("route", yard, "--from gate --to well --journey").out
     apart = orbway("route", yard, "--from gate --to 5,0 --journey")
     assert (apart.status, "No way joins" in apart.out) == (1, True)
-    assert "--partial" in orbway("route", yard, "--from gate --to well --journey --partial").error
+    assert "blocked by a wall" in apart.out
+    assert "--via" in orbway("route", yard, "--from gate --to well --journey --via 1,1").error
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "end"),
+    [
+        ("--to 5,0 --partial", "PARTIAL", 3),
+        ("--to 4,0 --adjacent --snap", "FOUND", 3),
+        ("--to 4,0 --within 2 --snap", "FOUND", 2),
+    ],
+)
+@pytest.mark.parametrize(("mode", "key"), [("", "cells"), ("--journey", "outline")])
+def test_routes_and_journeys_end_on_the_same_terms(orbway, flags, status, end, mode, key):
+    Path("hall.txt").write_text("....#.")
+    report = orbway("route hall.txt --from 0,0 --json", flags, mode).json
+    assert (report["status"], report[key][-1]) == (status, [end, 0, 0])
+
+
+def test_within_is_checked_and_named_in_the_reason(orbway):
+    Path("hall.txt").write_text(".#####")
+    command = "route hall.txt --from 0,0 --to 4,0 --json --within"
+    assert "No cell within 2" in orbway(command, "2").json["reason"]
+    assert "--within" in orbway(command, "-1").error
+
+
+def test_the_reason_names_a_fence(orbway):
+    world = ow.World.flat(4, 1)
+    world.add_fence((1, 0), (2, 0))
+    ow.save(world, "pen.orbway")
+    assert "blocked by a fence" in orbway("route pen.orbway --from 0,0 --to 3,0 --json").json["reason"]
+
+
+def test_fields_and_matrices_count_the_ground_within_reach_of_a_solid_goal(orbway):
+    Path("hall.txt").write_text("......###")
+    Path("places.csv").write_text("name,x,y\na,0,0\nb,3,0\nc,6,0\n")
+    assert orbway("field hall.txt --to 6,0 --within 2 --json").json["farthest"]["cost"] == 4
+    assert orbway("field hall.txt --to 8,0 --within 2 --json").json["status"] == "BLOCKED"
+    assert orbway("matrix hall.txt places.csv --within 2 --json").json["costs"][0] == [0, 1, 4]
+    assert orbway("matrix hall.txt places.csv --within 2 --max-cost 3 --json").json["costs"][0] == [0, 1, None]
+
+
+def test_an_any_angle_matrix_is_near_the_straight_line(orbway):
+    np.save("plain.npy", np.full((40, 40), 10))
+    Path("places.csv").write_text("name,x,y\na,0,0\nb,36,15\n")
+    assert orbway("matrix plain.npy places.csv --any-angle --json").json["costs"][0][1] == pytest.approx(39, rel=0.02)

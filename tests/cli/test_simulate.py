@@ -54,7 +54,7 @@ def test_weather_falls(orbway, yard, weather, condition):
 
 @pytest.mark.parametrize("world", ["colony --cells 32", "planet --radius 6371000 --cells 10000000 --sea-level -20000"])
 def test_movers_get_routes_in_a_town_and_on_an_earth(orbway, world):
-    report = orbway("simulate", world, "--movers 10 --ticks 5 --json").json
+    report = orbway("simulate", world, "--movers 10 --ticks 60 --json").json
     assert report["journeys"]["count"] == report["moving"] + report["arrived"] == 10
 
 

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import orbway as ow
-from orbway.cli._errands import errands
 from orbway.render._palette import rgb
+from orbway.simulation._errands import errands
 from orbway.world._construction import PagedRaster, flat_shape
 from orbway.world._core import core_of
 from orbway.world._world import make_world
@@ -80,3 +80,12 @@ def test_a_thin_wall_shows_from_afar(view):
     world.paint([(face, 2001, v) for face in range(6) for v in range(1700, 2300)], ow.Tile.WALL)
     changed = (np.array(ow.plot(world, region=region, view=view, width=200)) != before).any(axis=2)
     assert changed.any(axis=1).sum() > 2 * changed.any(axis=0).sum() > 0
+
+
+def test_catchments_on_a_lazy_map_are_those_on_a_whole_one(tmp_path):
+    np.save(path := tmp_path / "plain.npy", np.full((1400, 1400), 10, np.uint8))
+    worlds = [ow.load(path, memory_budget=size) for size in (None, 2**24)]
+    assert [world.is_lazy for world in worlds] == [False, True]
+    fields = [ow.Navigator(world).cost_field([(5, 5), (30, 9)], 30) for world in worlds]
+    whole, lazy = (np.array(ow.plot(field, overlay="allocation", region=[(0, 0), (60, 40)])) for field in fields)
+    assert (whole != lazy).mean() < 0.01

@@ -353,7 +353,7 @@ class TestInAYard:
         user.click((10, 10))
         user.read("#route-status", "click a goal")
         user.click((14, 19))
-        user.read("#route-reason", "No way joins the start and the goal")
+        user.read("#route-reason", "No way joins the start and the goal. The closest approach is blocked by ")
         user.press("m")
         user.click((10, 10))
         user.press("t")
@@ -362,7 +362,7 @@ class TestInAYard:
         user.click((14, 19))
         user.read("#mover-counts", "20 moving")
         run_ticks(user, 3)
-        user.read("#stuck-reason", "no way leads to their goal")
+        user.read("#stuck-reason", "no way leads to their goal (one is blocked by ")
 
     def test_legends_and_the_pointer_say_what_the_overlays_show(self, user):
         user.choose("overlays", "islands")

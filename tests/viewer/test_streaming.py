@@ -211,7 +211,8 @@ def test_movers_roam_round_the_middle_of_the_view(earth):
     for _ in range(3000):
         earth.do("step")
     assert (earth.sim.movers.goals != goals).any(axis=1).all()
-    assert np.abs(earth.sim.movers.cells[:, :3] - HOME).max() < 100
+    # They begin within 80 steps of it, and roam within as many of where one began.
+    assert np.abs(earth.sim.movers.cells[:, :3] - HOME).max() <= 160
 
 
 def test_the_scene_outlasts_paging_and_a_save():

@@ -16,7 +16,6 @@ from orbway.cli._grids import (
     check_like,
     check_polygons,
     describe_extent,
-    extent_of,
     output_option,
     parse_breaks,
     require_whole,
@@ -64,6 +63,7 @@ def corridor(
     from orbway.routing._route import time_cost
     from orbway.routing._walker import penalties_of
     from orbway.routing.maps._isochrones import grid_isochrones
+    from orbway.world._extents import extent_of
 
     percent, speed, files = parse_breaks("--within", within), checked_speed(speed), place_files([start, goal])
     check_grids(output or [], like)
@@ -94,7 +94,7 @@ def corridor(
     duration = time.perf_counter() - began
 
     least = float(costs.min())
-    in_time = time_cost(best, any_angle) if penalties_of(kind) else least
+    in_time = time_cost(best) if penalties_of(kind) else least
     levels = least * (1 + percent / 100)
     for path in output or []:
         write_grid(costs, path, world, like)
@@ -102,7 +102,7 @@ def corridor(
         with working(f"Writing {polygons}"):
             write_polygons(grid_isochrones(world, costs, world.origin, levels), {"percent": percent}, polygons)
     if route:
-        orbway.save(best, route, smooth=any_angle)
+        orbway.save(best, route)
     draw(best, plot, places=labels_of(ends), corridor=costs, breaks=percent, speed=speed)
     bands = [
         {"percent": share, "cost": level} | extent_of(world, costs <= level)

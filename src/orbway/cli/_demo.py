@@ -28,8 +28,8 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a storm over a generated planet with a crowd on it, and write a picture and an animation."""
-    from orbway.cli._storm import Storm
     from orbway.render._files import save_animation, save_picture
+    from orbway.render._storm import Storm
     from orbway.runtime.compiling._supply import prepare
 
     cells, frames = _checks.whole("cells", cells, 16, _MOST_CELLS), _checks.whole("frames", frames, 1, _MOST_FRAMES)

@@ -42,21 +42,14 @@ class Escape:
     def find(self, forecast: "Forecast", tick_seconds: float) -> None:
         import numpy as np
 
+        from orbway.routing._departure import latest_departure
+
         # A cell was last seen open one tick before it was seen closed.
-        self._closes, self._end = np.maximum(forecast.closes_by_level - tick_seconds, 0), forecast.seconds
-        self.now = self._last = self._leaving_at(0)
-        if not self.now:
-            return
-        if route := self._leaving_at(math.ceil(self._end)):
-            self._latest, self._last = math.inf, route
-            return
-        in_time, too_late = 0, math.ceil(self._end)
-        while too_late - in_time > 1:
-            if route := self._leaving_at(middle := (in_time + too_late) // 2):
-                in_time, self._last = middle, route
-            else:
-                too_late = middle
-        self._latest = in_time
+        closes, self._end = np.maximum(forecast.closes_by_level - tick_seconds, 0), forecast.seconds
+        start, *goals = (place.cell for place in self.places)
+        self.now, self._latest, self._last = latest_departure(
+            self._navigator, start, goals, closes, self._speed, self._end
+        )
 
     @property
     def routes(self) -> "dict[str, Route]":
@@ -93,10 +86,6 @@ class Escape:
         if departs + (self._last if departs else self.now).duration(self._speed) > self._end:
             fields["caution"] = "that walk ends after the flood was last seen. Raise --hours."
         return fields
-
-    def _leaving_at(self, depart: float) -> "Route":
-        start, *goals = (place.cell for place in self.places)
-        return self._navigator.nearest(start, goals, closes=self._closes, speed=self._speed, depart=depart)
 
     def _describe(self, route: "Route") -> str:
         end = tuple(route.cells[-1].tolist())

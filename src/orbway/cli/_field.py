@@ -20,8 +20,6 @@ from orbway.cli._grids import (
     check_like,
     check_polygons,
     describe_extent,
-    extent_of,
-    extents_of,
     output_option,
     parse_breaks,
     require_whole,
@@ -103,6 +101,9 @@ def field(
         list[str] | None, typer.Option("--to", metavar="PLACES", help="Or cost to the nearest of these.")
     ] = None,
     any_angle: AnyAngleFlag = False,
+    within: Annotated[
+        float | None, typer.Option(metavar="METRES", help="Count all ground this near a source, which may be solid.")
+    ] = None,
     speed: SpeedOption = None,
     hours: Annotated[
         str | None, typer.Option(metavar="1,2,4", help="The isochrones' levels, in hours at --speed.")
@@ -113,6 +114,7 @@ def field(
     as_json: JsonFlag = False,
 ) -> None:
     """Work out every cell's cost from or to the nearest source, with travel times, catchments and isochrones."""
+    from orbway.routing._field import has_ends
     from orbway.routing._walker import penalties_of
 
     if bool(start) == bool(goal):
@@ -141,23 +143,28 @@ def field(
             "Use --breaks and --max-cost; --durations still gives true times."
         )
     band_speed = None if penalties_of(kind) else speed
-    if any(outputs.grids()) or outputs.plot_allocation or (outputs.isochrones and world.is_planet):
-        require_whole(world, "Every output but --plot" + " and --isochrones" * (not world.is_planet))
+    needs_grid = outputs.durations or outputs.allocation or outputs.plot_allocation or outputs.isochrones
+    if world.is_planet and (needs_grid or (outputs.output and not outputs.like)):
+        require_whole(world, "On a planet, every output but --plot, and -o with --like,")
     if bound is None and world.is_lazy:
         raise LimitError("This world is too large for a field over all of it. Give --max-cost or --max-hours.")
     check_like(world, outputs.like)
     navigator = orbway.Navigator(world, kind)
     sources = [place for text in texts for place in placing.read(world, text, f"--{direction}", source.encoding)]
-    sources = [placing.settled(navigator, place, note_blocked=True) for place in sources]
+    if within is None:
+        sources = [placing.settled(navigator, place, note_blocked=True) for place in sources]
     cells = [place.cell for place in sources]
-    if not navigator.is_walkable(cells).any():
-        (out.print_json if as_json else out.print_fields)({"status": "BLOCKED", "reason": "No source is walkable."})
-        raise typer.Exit(1)
 
     began = time.perf_counter()
     with progress_bar("Cells", None if bound is not None else math.prod(world.shape)) as advance:
-        found = navigator.cost_field(cells, bound, direction=direction, any_angle=any_angle, progress=advance)
+        found = navigator.cost_field(
+            cells, bound, direction=direction, any_angle=any_angle, within=within, progress=advance
+        )
     duration = time.perf_counter() - began
+    if not has_ends(found):
+        reason = "No source is walkable." if within is None else f"No cell within {within:g} m of a source is walkable."
+        (out.print_json if as_json else out.print_fields)({"status": "BLOCKED", "reason": reason})
+        raise typer.Exit(1)
     _write(found, outputs, levels, speed, band_speed)
     bands: dict[str, Any] = {"breaks": in_costs} if breaks else {"hours": in_hours, "speed": band_speed}
     draw(found, outputs.plot, places=labels_of(sources), **bands)
@@ -203,6 +210,8 @@ def _report(
     found: "CostField", sources: list[NamedCell], levels: "Floats | None", speed: float | None, catchments: bool
 ) -> dict[str, Any]:
     import numpy as np
+
+    from orbway.world._extents import extent_of, extents_of
 
     world = found.world
     costs = found.cost_at(found.cells) if world.is_lazy else found.costs

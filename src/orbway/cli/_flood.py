@@ -22,7 +22,6 @@ from orbway.cli._grids import (
     check_grids,
     check_like,
     describe_extent,
-    extent_of,
     output_option,
     require_whole,
     write_grid,
@@ -341,6 +340,7 @@ def _report(
     import numpy as np
 
     from orbway.world._cost import MAX_WATER_LEVEL
+    from orbway.world._extents import extent_of
 
     world, depths, water = sim.world, forecast.max_depth, sim.water
     closing = _closed_in(forecast)

@@ -11,9 +11,11 @@ import typer
 import orbway
 from orbway.base._errors import FileAccessError
 from orbway.base._progress import progress_bar
+from orbway.cli._grids import AnyAngleFlag
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
 from orbway.cli._report import Report
+from orbway.cli._route import WithinOption
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
@@ -33,6 +35,9 @@ def matrix(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the CSV here, not to the screen.")
     ] = None,
+    any_angle: AnyAngleFlag = False,
+    within: WithinOption = None,
+    max_cost: Annotated[float | None, typer.Option(help="Go no farther than this cost; others are inf.")] = None,
     threads: ThreadsOption = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     as_json: JsonFlag = False,
@@ -48,14 +53,25 @@ def matrix(
     out = Report.of(source.world, source, world, kind)
     navigator = orbway.Navigator(world, kind)
 
-    def read(path: Path) -> tuple[list[str], list[Cell]]:
+    def read(path: Path, may_be_solid: bool = False) -> tuple[list[str], list[Cell]]:
         found = placing.read_file(world, path, source.encoding)
-        return [place.name for place in found], [placing.settled(navigator, place, True).cell for place in found]
+        found = found if may_be_solid else [placing.settled(navigator, place, True) for place in found]
+        return [place.name for place in found], [place.cell for place in found]
 
     row_names, origins = read(places)
-    column_names, goals = read(destinations) if destinations else (row_names, origins)
+    near = within is not None
+    column_names, goals = read(destinations or places, near) if destinations or near else (row_names, origins)
     with _client(scheduler) as client, progress_bar("Origins", len(origins)) as advance:
-        costs = navigator.cost_matrix(origins, goals, threads=threads, client=client, progress=advance)
+        costs = navigator.cost_matrix(
+            origins,
+            goals,
+            threads,
+            max_cost=max_cost,
+            any_angle=any_angle,
+            within=within,
+            client=client,
+            progress=advance,
+        )
     if output is not None:
         # Without the byte-order mark, Excel misreads accented names.
         is_plain = "".join(row_names + column_names).isascii()

@@ -29,11 +29,15 @@ from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
+    from orbway.base._arrays import Ints
     from orbway.routing._navigator import Navigator
     from orbway.routing._route import Route
 
 AlgorithmOption = Annotated[
     str, typer.Option("--algo", metavar="astar|hpa", help="'astar' is exact; 'hpa' is near it, and faster when far.")
+]
+WithinOption = Annotated[
+    float | None, typer.Option(metavar="METRES", help="End at most this far from the goal, which may be solid.")
 ]
 _ALGORITHM_HELP = "'astar' is exact on the grid; 'hpa' is near it, and faster when far; 'any_angle' leaves the grid."
 
@@ -53,6 +57,7 @@ def route(
         bool, typer.Option("--partial", help="Get as close as possible to a goal out of reach.")
     ] = False,
     adjacent: Annotated[bool, typer.Option("--adjacent", help="End beside the goal.")] = False,
+    within: WithinOption = None,
     journey: Annotated[
         bool, typer.Option("--journey", help="Give a coarse outline and an estimate, at any distance.")
     ] = False,
@@ -70,7 +75,7 @@ def route(
     """Find the cheapest way between two places."""
     algorithm, speed = algorithm.replace("-", "_"), checked_speed(speed)
     if journey:
-        given = {"--via": via, "--algo": algorithm != "hpa", "--partial": partial, "--adjacent": adjacent}
+        given = {"--via": via, "--algo": algorithm != "hpa"}
         given |= {"--max-nodes": max_nodes is not None, "--smooth": smooth, "--write-smooth": write_smooth}
         for flag in filter(given.get, given):
             raise InvalidValueError(f"{flag} is for a route, and doesn't go with --journey. Leave out one of them.")
@@ -91,21 +96,21 @@ def route(
         placing.read_one(world, goal, "--to", source.encoding),
     ]
     navigator = orbway.Navigator(world, kind)
-    # A goal may be solid when the route is to end beside it.
-    stops = [stop if adjacent and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
+    terms: dict[str, Any] = {"partial": partial, "adjacent": adjacent, "within": within}
+    # A goal may be solid when the route is to end near it.
+    near = "beside" if adjacent else None if within is None else f"within {metres(within)} of"
+    stops = [stop if near and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
     if journey:
-        return _outline(navigator, stops, placing, speed, plot, output or [], out, as_json)
+        return _outline(navigator, stops, terms, near, placing, speed, plot, output or [], out, as_json)
     first, *between, last = (stop.cell for stop in stops)
     began = time.perf_counter()
     with working("Searching"):
-        found = navigator.route(
-            first, last, algorithm, max_nodes, partial=partial, adjacent=adjacent, via=between or None
-        )
+        found = navigator.route(first, last, algorithm, max_nodes, via=between or None, **terms)
     duration = time.perf_counter() - began
     for path in output or []:
         orbway.save(found, path, smooth=write_smooth)
     draw(found, plot, places=labels_of(stops), speed=speed)
-    reason = why_not_whole(navigator, found, stops, placing, adjacent, offer_partial=True)
+    reason = why_not_whole(navigator, found, stops, placing, near, offer_partial=True)
     if as_json:
         asked = {"start": first, "goal": last, "algorithm": algorithm} | ({"via": between} if between else {})
         out.print_json(_record(found, smooth, speed) | asked | {"reason": reason, "seconds": duration})
@@ -118,6 +123,8 @@ def route(
 def _outline(
     navigator: "Navigator",
     stops: Sequence[NamedCell],
+    terms: dict[str, Any],
+    near: str | None,
     placing: PlaceOptions,
     speed: float | None,
     plot: Path | None,
@@ -129,7 +136,7 @@ def _outline(
 
     began, (first, last) = time.perf_counter(), (stop.cell for stop in stops)
     with working("Planning"):
-        journey = navigator.journey(first, last)
+        journey = navigator.journey(first, last, **terms)
     duration, record, reason = time.perf_counter() - began, journey_record(journey), None
     for path in output:
         orbway.save(journey, path)
@@ -137,13 +144,13 @@ def _outline(
     if journey.status is orbway.Status.OUT_OF_BUDGET:
         reason = "Planning gave up. The ground is too tangled, or --memory-budget is too small."
     elif not journey:
-        reason = _why_blocked(navigator, stops, placing, 0) or _why_apart(navigator.world, stops, 0)
+        reason = _why_none(navigator, journey.status, journey.outline, stops, 0, placing, near)
     if as_json:
         record |= {"duration": journey.estimate / speed} if speed else {}
         out.print_json(record | {"start": first, "goal": last, "reason": reason, "seconds": duration})
     else:
         fields = {"status": journey.status.name} | ({"reason": reason} if reason else {})
-        if journey:
+        if len(journey.outline):
             fields["outline"] = f"{metres(record['length'])} over {len(journey.outline):,} points"
             fields["estimate"] = cost_text(journey.world, journey.estimate, explained=True)
             fields |= {"duration": travel_time(journey.estimate / speed)} if speed else {}
@@ -165,39 +172,44 @@ def why_not_whole(
     found: "Route",
     stops: Sequence[NamedCell],
     placing: PlaceOptions,
-    adjacent: bool = False,
+    near: str | None = None,
     offer_partial: bool = False,
 ) -> str | None:
     """Why there is no whole route, and what to try. The first leg that fails gives the reason."""
     if found:
         return None
-    world, hint = navigator.world, " --partial gets close." * offer_partial
     index, leg = next((index, leg) for index, leg in enumerate(found.legs) if not leg)
     if leg.status is orbway.Status.OUT_OF_BUDGET:
-        far = " 'orbway route --journey' outlines a way at any distance." * world.is_lazy
+        far = " 'orbway route --journey' outlines a way at any distance." * navigator.world.is_lazy
         return f"The search gave up after {leg.expanded:,} nodes. Raise --max-nodes, or choose a nearer goal.{far}"
-    if reason := _why_blocked(navigator, stops, placing, index, adjacent):
-        return reason
-    after = _with_role(world, stops, index + 1)
-    if leg.status is orbway.Status.GOAL_BLOCKED:
-        return f"No cell beside {after} is walkable.{hint}"
-    if leg.status is orbway.Status.PARTIAL:
-        return f"The route ends short of {after}, at {describe_cell(world, tuple(leg.cells[-1].tolist()))}."
-    return _why_apart(world, stops, index) + hint
+    return _why_none(navigator, leg.status, leg.cells, stops, index, placing, near, offer_partial)
 
 
-def _why_blocked(
-    navigator: "Navigator", stops: Sequence[NamedCell], placing: PlaceOptions, leg: int, adjacent: bool = False
-) -> str | None:
+def _why_none(
+    navigator: "Navigator",
+    status: "orbway.Status",
+    cells: "Ints",
+    stops: Sequence[NamedCell],
+    leg: int,
+    placing: PlaceOptions,
+    near: str | None,
+    offer_partial: bool = False,
+) -> str:
+    """`near` says how close to its goal a leg has to come, such as "beside", unless it must end there."""
+    world, hint = navigator.world, " --partial gets close." * offer_partial
     for end in leg, leg + 1:
-        if not (adjacent and end) and (obstacle := navigator.why_blocked(stops[end].cell)):
-            return f"T{_with_role(navigator.world, stops, end)[1:]} is blocked by {obstacle}. {placing.advice()}"
-    return None
-
-
-def _why_apart(world: "orbway.World", stops: Sequence[NamedCell], leg: int) -> str:
+        if not (near and end) and (obstacle := navigator.why_blocked(stops[end].cell)):
+            return f"T{_with_role(world, stops, end)[1:]} is blocked by {obstacle}. {placing.advice()}"
+    before, after = (_with_role(world, stops, end) for end in (leg, leg + 1))
+    if status is orbway.Status.GOAL_BLOCKED:
+        return f"No cell {near} {after} is walkable.{hint}"
+    # A lazy world would search again, perhaps to the end of its budget.
+    cause = None if world.is_lazy else navigator.why_unreachable(stops[leg].cell, stops[leg + 1].cell)
+    stopped = f" The closest approach is blocked by {cause}." if cause else ""
+    if status is orbway.Status.PARTIAL:
+        return f"The route ends short of {after}, at {describe_cell(world, tuple(cells[-1].tolist()))}.{stopped}"
     islands = "" if world.is_lazy else " 'orbway info --plot' shows the walkable islands."
-    return f"No way joins {_with_role(world, stops, leg)} and {_with_role(world, stops, leg + 1)}.{islands}"
+    return f"No way joins {before} and {after}.{stopped}{islands}{hint}"
 
 
 def _with_role(world: "orbway.World", stops: Sequence[NamedCell], index: int) -> str:
@@ -246,13 +258,12 @@ def _fields(
     if reason is not None:
         fields["reason"] = reason
     if len(found.cells):
-        cost, (distances, heights) = found.smooth_cost if by_lines else found.cost, profile_of(found, by_lines)
         points = f"{len(found.waypoints):,} waypoints" if by_lines else f"{len(found.cells):,} cells"
-        fields["length"] = f"{metres(distances[-1])} over {points}"
-        fields["cost"] = cost_text(world, cost, explained=True)
-        fields["climb"] = metres(climb_of(world, heights))
+        fields["length"] = f"{metres(found.length)} over {points}"
+        fields["cost"] = cost_text(world, found.cost, explained=True)
+        fields["climb"] = metres(climb_of(world, profile_of(found, by_lines)[1]))
         if speed:
-            fields["duration"] = travel_time(time_cost(found, by_lines) / speed)
+            fields["duration"] = travel_time(found.duration(speed))
         if smooth and not by_lines:
             corners = f", over {len(found.waypoints):,} waypoints"
             fields["smoothed"] = summary(found, True) + corners

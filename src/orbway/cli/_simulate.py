@@ -120,7 +120,7 @@ def _usual_speed(world: "World") -> float:
 def _add_movers(sim: "Simulation", count: int, speed: float, walker: "orbway.Walker", seed: int) -> None:
     import numpy as np
 
-    from orbway.cli._errands import errands
+    from orbway.simulation._errands import errands
 
     starts, goals = errands(orbway.Navigator(sim.world, walker), count, np.random.default_rng([seed, sim.tick]))
     sim.movers.send(sim.movers.spawn(starts, speed, walker=walker), goals)
@@ -132,7 +132,7 @@ def _set_weather(sim: "Simulation", weather: str, seed: int) -> dict[str, Any]:
     def among_movers() -> tuple[int, ...]:
         import numpy as np
 
-        from orbway.cli._errands import errands
+        from orbway.simulation._errands import errands
 
         cells = sim.movers.cells if len(sim.movers) else errands(sim.navigator, 1, np.random.default_rng(seed))[0]
         return tuple(cells[np.abs(cells - np.median(cells, axis=0)).sum(axis=1).argmin()].tolist())

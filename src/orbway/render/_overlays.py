@@ -88,17 +88,18 @@ def field_overlay(
     level: int,
     breaks: Floats | None,
     speed: float | None,
-    allocation: Ints | None,
+    by_goal: bool,
     canvas: Canvas,
 ) -> Legend:
-    """With a `speed`, the bands are of time, and `breaks` are hours. With an `allocation`, each goal has its hue."""
+    """With a `speed`, the bands are of time, and `breaks` are hours. With `by_goal`, each goal has its hue."""
     columns = np.flatnonzero(np.bincount(canvas.samples.columns))
-    values = field.cost_at(store.cells_of(columns + store.first_node(level)))
+    cells = store.cells_of(columns + store.first_node(level))
+    values = field.cost_at(cells)
     if speed is None:
         bands = field_bands(values, breaks, not store.has_friction)
     else:
         bands = time_bands(values := values / speed, breaks, speed)
-    owners = None if allocation is None else store.from_grid(allocation)[canvas.samples.columns]
+    owners = field.allocation_at(cells)[columns.searchsorted(canvas.samples.columns)] if by_goal else None
     return _band_overlay(store, columns, values, bands, owners, canvas)
 
 

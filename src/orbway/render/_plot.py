@@ -118,7 +118,7 @@ def _overlay(
     if scene.corridor is not None:
         return partial(corridor_overlay, scene.corridor, store, breaks)
     if field is not None:
-        return partial(field_overlay, field, store, level, breaks, speed, field.allocation if overlay else None)
+        return partial(field_overlay, field, store, level, breaks, speed, bool(overlay))
     return None
 
 

@@ -21,7 +21,7 @@ def route_panels(route: Route, page: Page, speed: float | None) -> list[Image.Im
     world, by_lines = route.world, is_any_angle(route)
     costs = {"raw route": ("Cost", route.cost), "route": ("Smoothed", route.smooth_cost)}
     in_metres, strokes = not core_of(world).store.has_friction, {}
-    for color, (name, cost) in ({"route": ("Cost", route.smooth_cost)} if by_lines else costs).items():
+    for color, (name, cost) in ({"route": ("Cost", route.cost)} if by_lines else costs).items():
         strokes[color] = f"{name} {cost_label(cost, in_metres)}" + (
             f", {duration_label(time_cost(route, color == 'route') / speed)}" if speed else ""
         )
@@ -29,7 +29,7 @@ def route_panels(route: Route, page: Page, speed: float | None) -> list[Image.Im
     length, climb = float(distances[-1]), climb_of(world, heights)
     panels = [_panels.route_key(page, strokes, f"{metres(length)} long" + f", climbing {metres(climb)}" * (climb > 0))]
     if length > 0 and not is_level(world, heights):
-        stops = np.cumsum([leg.smooth_length if by_lines else leg.length for leg in route.legs[:-1]])
+        stops = np.cumsum([leg.length for leg in route.legs[:-1]])
         panels.append(_panels.profile(page, distances, heights, stops))
     return panels
 

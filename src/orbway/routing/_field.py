@@ -332,6 +332,11 @@ def has_penalties(field: CostField) -> bool:
     return bool(penalties_of(field._cache.walker))
 
 
+def has_ends(field: CostField) -> bool:
+    """Whether the walker can stand at any goal, or as near to it as was asked."""
+    return len(field._ends) > 0
+
+
 def cost_rows(field: CostField, rows: slice) -> Floats:
     """Some rows of `field.costs`, without making the rest."""
     return field._in_metres(field._grid(field._labels, 0, rows))

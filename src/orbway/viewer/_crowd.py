@@ -43,7 +43,8 @@ class Crowd:
         self._random = np.random.default_rng(0)
         self._ranges: dict[Navigator, Islands | Clearings] = {}
         """Where movers roam, as it last was. Looking is slow, so it waits until a goal turns out to be out of reach."""
-        self._pacer = Pacer()
+        self._pacer, self._cause_pacer = Pacer(), Pacer()
+        self._cause: str | None = None
         self.roamers = np.empty(0, np.int64)
         self.build = BUILDS[0]
         """That of new movers."""
@@ -121,8 +122,11 @@ class Crowd:
         """The reasons that a sample of the stuck movers give."""
         stuck = self._sim.movers.ids[states == MoverState.STUCK]
         asked = stuck[:: len(stuck) // _ASKED_WHY + 1].tolist()
-        found = {self._sim.movers.why_stuck(id) or Status.START_BLOCKED for id in asked}
-        return [reason for status, reason in _WHY_STUCK.items() if status in found]
+        found = {self._sim.movers.why_stuck(id) or Status.START_BLOCKED: id for id in asked}
+        reasons = {status: reason for status, reason in _WHY_STUCK.items() if status in found}
+        if Status.UNREACHABLE in found and (cause := self._what_stops(found[Status.UNREACHABLE])):
+            reasons[Status.UNREACHABLE] += f" (one is blocked by {cause})"
+        return list(reasons.values())
 
     def state(self) -> State:
         return {"roamers": self.roamers}
@@ -137,6 +141,14 @@ class Crowd:
             for walker, is_of_kind in self._sim.movers._by_walker():
                 if len(rows := np.flatnonzero(chosen & is_of_kind)):
                     yield self._walkers.navigator_of(walker), rows
+
+    def _what_stops(self, id: int) -> str | None:
+        """It takes a search, so it is asked now and then, and never in a lazy world, where one may take seconds."""
+        if self._store.is_whole and self._cause_pacer.is_due:
+            movers, ((navigator, (row,)),) = self._sim.movers, self._kinds(np.array([id]))
+            with self._cause_pacer.working():
+                self._cause = navigator.why_unreachable(movers.cells[row], movers.goals[row])
+        return self._cause
 
     def _land(self, middle: int | None) -> Ints:
         """Rows of cells that are joined."""

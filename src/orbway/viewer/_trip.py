@@ -22,7 +22,7 @@ ALGORITHMS = ("hpa", "astar")
 _SAMPLE_CELLS = 0.4
 _LEGS_SHOWN = 6
 _NEWS = ("status", "cost", "estimate", "reason")
-_APART = "No way joins the start and the goal. The Islands overlay shows what each can reach."
+_APART = "No way joins the start and the goal.{} The Islands overlay shows what each can reach."
 _NO_JOURNEY = {
     Status.UNREACHABLE: "No way was found: water, cliffs or walls part the start from the goal.",
     Status.OUT_OF_BUDGET: "The search gave up: the way is too tangled, or needs more memory than the budget.",
@@ -118,7 +118,11 @@ class Trip:
         started = time.perf_counter()
         route = navigator.route(start, goal, algorithm=self.algorithm)
         facts = {"status": route.status.name, "seconds": time.perf_counter() - started, "expanded": route.expanded}
-        return _Way(facts, [route], route.cells[:0]) if route else _Way(facts | {"reason": _APART}, [], route.cells)
+        if route:
+            return _Way(facts, [route], route.cells[:0])
+        cause = navigator.why_unreachable(start, goal) if route.status is Status.UNREACHABLE else None
+        reason = _APART.format(f" The closest approach is blocked by {cause}." if cause else "")
+        return _Way(facts | {"reason": reason}, [], route.cells)
 
     def _journey(self, start: Ints, goal: Ints) -> _Way:
         started = time.perf_counter()

@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 
 from orbway.base._arrays import Floats
-from orbway.cli._errands import errands
 from orbway.geometry._cubesphere import latlons_to_directions
 from orbway.geometry._places import Point
 from orbway.geometry._shape import cells_to_surface_points
@@ -15,6 +14,7 @@ from orbway.render._globe import GlobeView
 from orbway.render._ground import draw_ground, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._shading import ease
+from orbway.simulation._errands import errands
 from orbway.simulation._simulation import Simulation
 from orbway.world._core import core_of
 from orbway.world._cost import MUD_WETNESS
