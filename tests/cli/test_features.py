@@ -63,6 +63,14 @@ def test_a_road_bridges_impassable_friction_only_with_its_own(orbway):
     assert orbway(CROSS, "--kind friction --roads road.geojson --road-friction 1").json["cost"] == pytest.approx(8)
 
 
+def test_a_road_along_the_maps_own_river_is_no_bridge(orbway):
+    np.save("land.npy", np.where(np.arange(9) == 4, 0, np.full((5, 9), 10)))
+    write_lines("road.geojson", [(3, 0), (3.8, 2), (3, 4)])
+    result = orbway(CROSS, "--roads road.geojson")
+    assert (result.json["status"], "bridges" in result.err) == ("UNREACHABLE", False)
+    assert "own barriers in 3 cells" in result.err
+
+
 def test_other_commands_lay_them_too(orbway):
     assert orbway("info land.npy --barriers river.geojson --vector-crs metres --json").json["islands"] == 2
     orbway("simulate land.npy --barriers river.geojson --vector-crs metres --ticks 0 --movers 0 --save a.orbway")
@@ -152,7 +160,7 @@ def test_a_place_is_not_put_on_a_road_across_the_river(orbway):
     write_lines("road.geojson", [(4.2, -1), (4.2, 5)])
     Path("hut.geojson").write_text(json.dumps({"type": "Point", "coordinates": [3.8, 2], "crs": "metres"}))
     report = orbway(CROSS, "--barriers river.geojson --roads road.geojson --from hut.geojson").json
-    assert (report["start"], report["status"]) == ([3, 2, 0], "UNREACHABLE")
+    assert (report["start"], report["status"]) == ([2, 2, 0], "UNREACHABLE")
 
 
 @pytest.mark.parametrize("lon", [40, 45])

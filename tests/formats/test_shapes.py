@@ -221,7 +221,7 @@ def test_a_planets_buffer_is_in_metres_along_the_ground(buffer):
     tree = KDTree(np.column_stack([np.cos(lat) * np.sin(lon), np.sin(lat), np.cos(lat) * np.cos(lon)]))
     chords = tree.query(fine.position(np.ones(fine.shape, bool)) / RADIUS)[0]
     nearest = (2 * RADIUS * np.arcsin(chords / 2)).reshape(6, 8, 12, 8, 12).min(axis=(2, 4))
-    mask = world.cells_in(line, buffer)
+    mask = world.cells_in(line, buffer, all_touched=True)
     assert mask[nearest < buffer - 0.01 * world.cell_size].all()
     assert not mask[nearest > buffer + fine.cell_size].any()
 
@@ -230,7 +230,7 @@ def test_a_planet_too_large_for_a_mask_lists_its_cells():
     earth, road = ow.World.planet(RADIUS, 10_000_000), shapely.LineString([(44.9999, 1), (45.0001, 1.0001)])
     with pytest.raises(ow.LimitError, match="sparse=True"):
         earth.cells_in(road)
-    cells = earth.cells_in(road, 2, sparse=True)
+    cells = earth.cells_in(road, 2, sparse=True, all_touched=True)
     assert set(cells[:, 0]) == {0, 4}
     assert 180 < len(cells) < 230
     earth.paint(cells, ow.Tile.WALL)

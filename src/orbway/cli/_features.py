@@ -78,6 +78,8 @@ class FeatureOptions(OptionGroup):
                     world.add_zone(layer.zone, as_cells(world, read.cells))
         if laid.bridges:
             note(f"Roads cross barriers in {counted(laid.bridges, 'cell')}, as bridges.")
+        if laid.causeways:
+            note(f"Roads run over the map's own barriers in {counted(laid.causeways, 'cell')}.")
         if laid.impassable:
             cells = counted(laid.impassable, "cell")
             note(f"Friction can't be walked on in {cells} of road. --road-friction replaces it.")

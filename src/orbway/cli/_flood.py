@@ -232,13 +232,10 @@ def flood(
 
 def _copy_of(world: "World") -> "World":
     """Routes are found on the ground as it is before the flood."""
-    from orbway.world._core import core_of
     from orbway.world._world import restore_world
     from orbway.world._world_state import world_state
 
-    copy = restore_world(world_state(world))
-    core_of(copy).addressing.barriers = core_of(world).addressing.barriers
-    return copy
+    return restore_world(world_state(world))
 
 
 def _closed_in(forecast: "Forecast") -> "Bools":

@@ -61,6 +61,9 @@ class Barriers(Protocol):
     def crossings(self, point: Floats, home: int, indices: Ints) -> Array:
         """How many of their edges part a point from each of some cells. Cells are indices in the flattened ground."""
 
+    def state(self) -> dict[str, Any]:
+        """As arrays, for a save."""
+
 
 class Addressing:
     """Knows a world's cells by all their names."""

@@ -168,14 +168,15 @@ class World(WorldWater, WorldWays):
     ) -> Array:
         """A mask of the cells under shapes that are `buffer` metres wider. As walls they never leak.
 
-        A line takes every cell that it touches. An area takes those whose centres it holds, and more where it is thin.
+        A line takes every cell that it touches. An area or a buffer takes those whose centres it holds, and more where
+        it is thin.
         `shapes` is the path of a GeoJSON, GeoPackage, shapefile, GPX or KML file, an object with `__geo_interface__`,
         or such a dict. Those that state no coordinate system are in longitude and latitude.
 
         - layer: which of a file's layers to read.
         - crs: overrides the shapes' coordinate system. "metres" stands for the world's own coordinates.
         - sparse: give rows of cells in place of a mask, as a world that is too large for one needs.
-        - all_touched: let an area take every cell that it overlaps.
+        - all_touched: let an area or a buffer take every cell that it overlaps.
         """
         from orbway.world.shapes._cells import cells_in
 
@@ -184,7 +185,7 @@ class World(WorldWater, WorldWays):
     def add_barriers(self, *barriers: Any, roads: Any = None, crs: Any = None) -> None:
         """Paint walls under shapes, and floors under `roads`. Each is as `cells_in` takes it.
 
-        A road is a bridge where it crosses a barrier. Where it only shares a cell, fences keep it to its own bank.
+        A road is a bridge where it crosses a barrier. Where it only shares a cell, it keeps to its own bank.
         """
         from orbway.world.shapes._laying import add_barriers
 

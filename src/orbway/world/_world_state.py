@@ -53,6 +53,7 @@ _KEYS = {
     *_PROGRESS,
     *ZONE_KEYS,
     *GLOBE_KEYS,
+    *(f"barriers.{name}" for name in ("edges", "counts", "faces", "shared", "on_roads")),
     *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
     *(f"water.{name}" for name in ("sea_level", "inland", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
 }
@@ -128,6 +129,7 @@ def world_state(world: WorldFrame) -> State:
             **_friction_state(store, patches),
             **table_state("links", store, store.links.costs, 2),
             **zones_state(store),
+            **_saved.prefixed("barriers", addressing.barriers.state() if addressing.barriers else {}),
             **_climate_state(world, patches),
             **_saved.prefixed("water", _water_state(world, patches)),
         }
@@ -241,6 +243,10 @@ def _restore_contents(world: WorldFrame, state: Mapping[str, Any]) -> None:
     world._center = exact_vector("center", state["center"])
     world._addressing.places.update(_restore_places(state["places"]))
     world._addressing.georeference = _restore_georeference(state["georeference"])
+    if barriers := _saved.part(state, "barriers"):
+        from orbway.world.shapes._banks import saved_banks
+
+        world._addressing.barriers = saved_banks(world, barriers)
 
 
 def _restore_cells(store: ChunkStore, patches: _Patches, state: Mapping[str, Any]) -> None:

@@ -84,9 +84,10 @@ def _spans(world: WorldFrame, shapes: Shapes, buffer: float, all_touched: bool =
         yield paths, spans
     if not taken:
         _report_off_map(world, shapes, conversion, buffer)
-    elif not all_touched and (shapes.kinds >= SHELL).any():
+    elif not all_touched and (buffer or (shapes.kinds >= SHELL).any()):
         bounds = np.column_stack(_union(taken)).ravel()
-        paths, cells = plugs(world.shape, tracer.on_faces(), lambda cells: bounds.searchsorted(cells, "right") % 2 == 1)
+        outlines = tracer.outlines(buffer)
+        paths, cells = plugs(world.shape, outlines, lambda cells: bounds.searchsorted(cells, "right") % 2 == 1)
         yield paths, (cells, cells + 1)
 
 

@@ -47,6 +47,8 @@ class Laid(NamedTuple):
     """Counts of the roads' cells."""
 
     bridges: int
+    causeways: int
+    """Over the map's own barriers, of which cells don't tell whether a road crosses them."""
     impassable: int
 
 
@@ -86,8 +88,13 @@ def lay(world: WorldWays, barriers: Sequence[Layer], roads: Sequence[Layer]) -> 
     is_short &= (is_wall[:, :2] | is_wall[:, 2:]).all(axis=1)
     verges = np.where(is_short[:, None] & is_wall, around[:, ::2], verges)
     paved = paved[~among(paved, cells[yields])]
-    bridged = _is_impassable(world, paved) | among(paved, cells[is_bridge])
+    was_closed = _is_impassable(world, paved)
+    # Water passes fences, so a wall that makes way for a road moves over to its far side.
+    far = merged(around[:, ::2][(is_parted & ~yields[:, None])[:, ::2]])
+    ways = merged(paved, verges[verges >= 0], around[:, ::2][~is_parted[:, ::2]])
+    moved = _with_room(world, far[~among(far, ways)], barred)
 
+    world.paint(as_cells(world, moved), Tile.WALL)
     world.paint(as_cells(world, walls[~among(walls, paved)]), Tile.WALL)
     for layer in barriers:
         _make_dear(world, layer.part(~among(layer.cells, paved)))
@@ -100,12 +107,16 @@ def lay(world: WorldWays, barriers: Sequence[Layer], roads: Sequence[Layer]) -> 
     row, side = np.nonzero((is_fenced & ~yields[:, None])[:, ::2])
     if len(row):
         world.add_fence(as_cells(world, cells[row]), as_cells(world, around[row, 2 * side]))
+    closed = _is_impassable(world, paved)
+    causeways = paved[was_closed & ~closed & ~among(paved, barred)]
+    _fence_causeways(world, roads, causeways, paved)
     if len(walls):
         kept = Banks(world, [layer.shapes for layer in barriers if layer.is_plain])
         kept.shared, kept.on_roads = banks.shared[~yields], banks.on_roads[~yields]
+        if isinstance(earlier := core_of(world).addressing.barriers, Banks):
+            kept.take_in(earlier)
         core_of(world).addressing.barriers = kept
-    closed = _is_impassable(world, paved)
-    return Laid(int((bridged & ~closed).sum()), int(closed.sum()))
+    return Laid(int(among(paved[~closed], cells[is_bridge]).sum()), len(causeways), int(closed.sum()))
 
 
 def _union(layers: Iterable[Layer]) -> Ints:
@@ -123,8 +134,7 @@ def _walls(world: WorldWays, barriers: Sequence[Layer]) -> Ints:
 
 
 def _meetings(world: WorldWays, banks: Banks, roads: Sequence[Layer], cells: Ints, paved: Ints) -> _Meetings:
-    faces, v, u = np.unravel_index(cells, (6, *world.shape[-2:]))
-    centres = np.column_stack([u, v])
+    faces, centres = _on_faces(world, cells)
     on_roads, to_road = centres.astype(float), np.full(len(cells), np.inf)
     to_bridge = to_road.copy()
     for layer in roads:
@@ -147,10 +157,8 @@ def _meetings(world: WorldWays, banks: Banks, roads: Sequence[Layer], cells: Int
             # A cell so far from the road's edges is inside a paved area, with whatever passes through it.
             to_bridge[rows[gaps > _IN_CELL + width / _IN_CELL]] = 0
     banks.shared = cells
-    banks.on_roads = (
-        cells_to_directions(faces, on_roads[:, 0], on_roads[:, 1], world.shape[-1]) if world.is_planet else on_roads
-    )
-    around = np.column_stack([indices_of(world.shape, faces, centres + step) for step in _AROUND])
+    banks.on_roads = _points(world, faces, on_roads)
+    around = _around(world, cells)
     row, side = np.nonzero(around >= 0)
     others, is_bridge, is_parted = around[row, side], to_bridge < _IN_CELL, np.zeros(around.shape, bool)
     is_joined = is_bridge[row] | among(others, cells[is_bridge])
@@ -159,6 +167,52 @@ def _meetings(world: WorldWays, banks: Banks, roads: Sequence[Layer], cells: Int
     crossings = banks.edges.crossings(faces[row], banks.on_roads[row], banks.points_of(others))
     is_parted[row, side] = ~is_joined & (crossings >= THROUGH)
     return _Meetings(cells, is_bridge, around, is_parted)
+
+
+def _with_room(world: WorldWays, cells: Ints, barred: Ints) -> Ints:
+    """Those of `cells` in which walls close no way, since the open cells round each stay joined."""
+    around, is_walled = _around(world, cells), np.zeros(len(cells), bool)
+    was_open = (around >= 0) & ~among(around, barred)
+    others = around[was_open]
+    was_open[was_open] = ~(_is_impassable(world, others) | np.isnan(world.ground(as_cells(world, others))))
+    # Cells that take their turn together don't touch, so no two count on each other.
+    turns = _on_faces(world, cells)[1] % 2 @ (1, 2)
+    for turn in range(4):
+        is_open = was_open & ~among(around, cells[is_walled])
+        is_walled |= (turns == turn) & ((is_open & ~np.roll(is_open, 1, 1)).sum(axis=1) <= 1)
+    return cells[is_walled]
+
+
+def _fence_causeways(world: WorldWays, roads: Sequence[Layer], cells: Ints, paved: Ints) -> None:
+    """A road over `cells`, which were the map's own barriers, leads only where it goes. A paved area has no sides."""
+    cells = cells[among(cells, _union(layer for layer in roads if (layer.shapes.kinds < SHELL).any()))]
+    sides = _around(world, cells)[:, ::2]
+    ways = among(sides, paved).sum(axis=1)
+    is_fenced = (sides >= 0) & ~among(sides, paved) & (ways > 0)[:, None]
+    # A barrier's cells are those whose centres it holds, so a bridge that ends on the bank has passed the last of them.
+    ends, edges = np.flatnonzero(ways == 1), Edges(world, [layer.shapes for layer in roads])
+    faces, centres = _on_faces(world, cells[ends])
+    for axis, half in enumerate(np.array([(0, 1.5), (1.5, 0)])):
+        passes = edges.crossings(faces, _points(world, faces, centres - half), _points(world, faces, centres + half))
+        is_fenced[ends[passes > 0], axis::2] = False
+    row, side = np.nonzero(is_fenced)
+    if len(row):
+        world.add_fence(as_cells(world, cells[row]), as_cells(world, sides[row, side]))
+
+
+def _on_faces(world: WorldWays, cells: Ints) -> tuple[Ints, Ints]:
+    faces, v, u = np.unravel_index(cells, (6, *world.shape[-2:]))
+    return faces, np.column_stack([u, v])
+
+
+def _around(world: WorldWays, cells: Ints) -> Ints:
+    faces, centres = _on_faces(world, cells)
+    return np.column_stack([indices_of(world.shape, faces, centres + step) for step in _AROUND])
+
+
+def _points(world: WorldWays, faces: Ints, places: Floats) -> Floats:
+    """Fractional cells as `Edges` takes them."""
+    return cells_to_directions(faces, places[:, 0], places[:, 1], world.shape[-1]) if world.is_planet else places
 
 
 def _is_impassable(world: WorldWays, indices: Ints) -> Bools:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from orbway.base._arrays import Bools, Floats, Ints
-from orbway.files.vector._shapes import HOLE, POINT, SHELL, Shapes
+from orbway.files.vector._shapes import HOLE, LINE, POINT, SHELL, Shapes, shapely_module
 from orbway.geometry._cubesphere import (
     AXES,
     cells_to_directions,
@@ -33,6 +33,10 @@ _DATUM_JUMP = 1000.0
 """Metres. A piece that never straightens is kept if two datum shifts meet there, and not if the map is cut open."""
 _LEAST_DEPTH = 0.3
 """The cosine of the angle from a face's centre past which nothing is near it."""
+_MOST_STRETCH = 1.16
+"""The cell widths in one cell of a face's coordinates, along the long diagonal at a corner of the cube."""
+_WIDENED_AT_ONCE = 32
+"""Segments. Shapely takes minutes over the whole of a line that crosses itself often, as a recorded track does."""
 _SCALLOP = 0.01
 """In cells: how far the row of caps that makes a planet's buffer falls short between two of them."""
 
@@ -48,13 +52,12 @@ class Tracer:
     def runs(self, buffer: float, all_touched: bool) -> Iterator[tuple[int, Runs]]:
         """Runs of the cells that the shapes take, each after its face. They overlap.
 
-        Unless `all_touched`, an area that holds any cell's centre takes only those that it holds.
+        Unless `all_touched`, a buffer takes only the cells whose centres it holds, and so does an area that holds any.
         """
         edges, kinds = self._edges, self._shapes.kinds
-        if not buffer:
-            yield from self._points(edges.where(kinds[edges.paths] == POINT))
-            if (kinds == POINT).all():
-                return
+        yield from self._points(edges.where(kinds[edges.paths] == POINT))
+        if not buffer and (kinds == POINT).all():
+            return
         radius, rings = buffer / self._world.cell_size, self._pieces.where(kinds[self._pieces.paths] >= SHELL)
         flat_radius = 0.0 if self._world.is_planet else radius
         drawn = self.on_faces(flat_radius, bool(buffer))
@@ -66,15 +69,23 @@ class Tracer:
             holds_any[inside.paths[inside.firsts <= inside.lasts]] = not all_touched
             yield face, inside
         for face, straight in enumerate(drawn):
-            by_centres = holds_any[self._shells[straight.paths]]
             # An area that only borders on a cell leaves it out, and a line along a border takes both sides.
-            is_area = (kinds[straight.paths] >= SHELL) | (flat_radius > 2 * self._slack)
-            rules = [(is_area & ~by_centres, -self._slack), (~is_area, self._slack)]
-            for chosen, slack in rules + [(by_centres, -0.5)] * (flat_radius > 0):
-                yield from ((face, runs) for runs in touched(straight.where(chosen), flat_radius, slack, self._height))
+            is_thin_area = (kinds[straight.paths] >= SHELL) & ~holds_any[self._shells[straight.paths]]
+            rules = [(is_thin_area, 0.0, -self._slack), (kinds[straight.paths] == LINE, 0.0, self._slack)]
+            if flat_radius > 2 * self._slack:
+                rules.append((np.ones_like(is_thin_area), flat_radius, -self._slack if all_touched else -0.5))
+            for chosen, reach, slack in rules:
+                yield from ((face, runs) for runs in touched(straight.where(chosen), reach, slack, self._height))
             if buffer and self._world.is_planet:
-                for touches in True, False:
-                    yield from self._buffered(face, straight.where(by_centres != touches), radius, touches)
+                yield from self._buffered(face, straight, radius, all_touched)
+
+    def outlines(self, buffer: float) -> list[Segments]:
+        """On each face, the edges of the shapes once they are `buffer` wider. A planet's may lie a little within."""
+        if not buffer:
+            return self.on_faces()
+        radius = buffer / self._world.cell_size
+        margin, radius = (0.0, radius / _MOST_STRETCH) if self._world.is_planet else (radius, radius)
+        return [_widened(each, radius) for each in self.on_faces(margin, True)]
 
     def on_faces(self, margin: float = 0.0, with_points: bool = False) -> list[Segments]:
         """For each face, straight pieces in its cells of at least the edges within `margin` cells of it."""
@@ -187,6 +198,22 @@ def to_face(world: WorldFrame, face: int, placed: Floats) -> Floats:
     local = placed @ AXES[face].T
     depth = np.where(local[:, :1] > _LEAST_DEPTH, local[:, :1], np.nan)
     return np.asarray(tangent_to_cell(local[:, 1:] / depth, world.shape[-1]))
+
+
+def _widened(segments: Segments, radius: float) -> Segments:
+    """Rings, which overlap, round all that is within `radius` of each path."""
+    if not len(segments.paths):
+        return segments
+    shapely, segments = shapely_module(), segments.where(np.argsort(segments.paths, kind="stable"))
+    places = np.arange(len(segments.paths)) - segments.paths.searchsorted(segments.paths)
+    firsts, slots = np.flatnonzero(is_first := places % _WIDENED_AT_ONCE == 0), is_first.cumsum() - 1
+    lines = shapely.line_merge(shapely.multilinestrings(shapely.linestrings(np.stack(segments[:2], 1)), indices=slots))
+    areas = shapely.buffer(np.where(shapely.is_empty(lines), shapely.points(segments.starts[firsts]), lines), radius)
+    parts, owners = shapely.get_parts(areas, return_index=True)
+    rings, polygons = shapely.get_rings(parts, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    paths = segments.paths[firsts[owners[polygons[ring[1:]]]]]
+    return Segments(points[:-1], points[1:], paths).where(ring[:-1] == ring[1:])
 
 
 def _split(segments: Segments, at: Floats) -> Segments:
