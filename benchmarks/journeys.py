@@ -128,6 +128,37 @@ def _movers(report: Report) -> None:
     report.row("  worst tick", max(ticks) / report.W, "W", at_most=5)
 
 
+def _ring(cell: np.ndarray, radius: int) -> np.ndarray:
+    offsets = np.mgrid[:1, -radius : radius + 1, -radius : radius + 1, :1].reshape(4, -1).T
+    return cell + offsets[np.abs(offsets).max(axis=1) == radius]
+
+
+def _errands(report: Report, seed: int = 0) -> None:
+    """Each has 40 places within 400 m of its home, and goes to the next when it arrives or is stuck."""
+    sim, random = ow.Simulation(_earth(seed)), np.random.default_rng(seed)
+    homes = np.array([start for start, _ in islice(_pairs(seed, 1000), 100)])
+    goals = homes[:, None] + random.integers(-280, 281, (100, 40, 4)) * (0, 1, 1, 0)
+    is_walled = random.random(goals.shape[:2]) < 0.1
+    sim.world.paint(np.vstack([_ring(goal, random.integers(1, 13)) for goal in goals[is_walled]]), ow.Tile.WALL)
+    free, done, waited = sim.movers.spawn(homes, speed=1.4), np.zeros(100, int), np.zeros(100, int)
+    ticks, longest, stuck = [seconds(sim.step)], 0, 0
+    for _ in range(5 * 3600):
+        if len(free):
+            sim.movers.send(free, goals[free, done[free] % goals.shape[1]])
+            waited[free] = 0
+        began, events = time.perf_counter(), sim.step()
+        ticks.append(time.perf_counter() - began)
+        free, stuck = np.union1d(events.arrived, events.stuck), stuck + len(events.stuck)
+        done[free] += 1
+        waited[sim.movers.waiting] += 1
+        longest = max(longest, waited.max())
+    report.row(
+        f"100 scattered movers, {done.sum()} errands, {stuck} in vain: longest wait", longest / 60, "s", at_most=5
+    )
+    report.row("  99th percentile tick", np.percentile(ticks[1:], 99) / report.W, "W", at_most=1)
+    report.row("  worst tick", max(ticks[1:]) / report.W, "W", at_most=3)
+
+
 def _mars(report: Report) -> None:
     rover = ow.Navigator(terrain.mars(5_000_000), ow.Walker(max_slope=math.radians(20), slope_rule="horn"))
     began = time.perf_counter()
@@ -146,7 +177,7 @@ def _warm() -> None:
 
 def run(report: Report) -> None:
     _warm()
-    for part in (_setting_out, _one_kilometre, _bays_and_walls, _movers, _mars):
+    for part in (_setting_out, _one_kilometre, _bays_and_walls, _movers, _errands, _mars):
         part(report)
     arrived, error, peak = in_new_process(_long_walk)
     report.row("A 100 km walk: journeys that end at the goal, of 1", arrived, at_least=1)

@@ -22,6 +22,8 @@ _CALL_PRICE = 300
 """For any number of them at once."""
 _KINDS = 16
 _UNPAID = -2
+_LEDGER_SHARE, _LEAST_LEDGER = 4, 2048
+"""The ledger has an entry for one in so many slots, so that the store seldom drops what counts as paid for."""
 
 
 class Land:
@@ -36,6 +38,7 @@ class Land:
         self._paid: dict[int, None] = {}
         """Oldest first."""
         slots = 0 if self.is_free else cache.store.patches
+        self._room = max(slots // _LEDGER_SHARE, min(len(_PRICES) * slots, _LEAST_LEDGER))
         self._key_paid, self._stage = np.full(slots, _UNPAID), np.zeros(slots, np.uint8)
         """[patch] is its key once it is known to be paid for."""
         self._view: tuple[Graph, Graph] | None = None
@@ -55,8 +58,7 @@ class Land:
         if count and not budget.pay(_CALL_PRICE + count * price):
             count = 0
         self._paid |= dict.fromkeys(entries[index] for index in owing[:count])
-        # What the store can't hold at once has probably been dropped.
-        if (excess := len(self._paid) - len(_PRICES) * self._store.patches) > 0:
+        if (excess := len(self._paid) - self._room) > 0:
             self._forget(list(islice(self._paid, excess)))
         return owing[count] if count < len(owing) else len(keys)
 
@@ -66,7 +68,7 @@ class Land:
             return True
         if len(new := self.unpaid(BUILD, np.unique(keys))):
             under = self.around(new, self._cache.tables.rings)
-            self._store.slots.require_room(len(under))
+            self._store.slots.require_room(len(under) * len(_PRICES) * self._store.patches // self._room)
             under = self.unpaid(LOAD, under)
             count = self.afford(LOAD, under, budget)
             self._store.load(under[:count])

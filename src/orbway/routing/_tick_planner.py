@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Bytes, Int32s, Ints
+from orbway.base._arrays import Bytes, Floats, Int32s, Ints
 from orbway.base._errors import DamagedStateError
 from orbway.routing import _trip
 from orbway.routing._batch import find_all
@@ -37,6 +37,9 @@ from orbway.store._slots import StoreFullError
 from orbway.world._core import core_of
 
 _BATCHED_PRICE, _SINGLE_PRICE = 40, 400
+_MOST_ALONE = 1500
+"""A dearer search in a paged world is better run in slices from the start."""
+_AREA_FOR_CELL = 2
 _SLACK = 2
 """Few searches of a batch take all their share, so each may take this many times as much."""
 _FIELD_SHARE = 6
@@ -64,6 +67,11 @@ class TickPlanner(Planner):
     def least_price(self) -> int:
         """What a route counts for in a budget, beside its length."""
         return _BATCHED_PRICE if self.cache.reach.can_deny else _SINGLE_PRICE
+
+    def price_of(self, widths: Floats) -> Floats:
+        """Roughly, of routes so many cell widths long. In a paged world most of it is the land that they look at."""
+        land = 0 if self.land.is_free else np.minimum(widths, self.range) ** 2 / _AREA_FOR_CELL
+        return self.least_price + widths + land
 
     @property
     def range(self) -> float:
@@ -189,7 +197,10 @@ class TickPlanner(Planner):
         return SharedField(self.cache)
 
     def _try_alone(self, batch: Batch, index: int, share: float, take: Take) -> float:
-        start, budget = self.cache.numbers(batch.starts[index : index + 1]).item(), Budget(share, overdrawn=False)
+        start, budget = (
+            self.cache.numbers(batch.starts[index : index + 1]).item(),
+            Budget(min(share, _MOST_ALONE), overdrawn=False),
+        )
         hand_over = partial(take, np.array([index]))
         if not self.plan(Request(start, batch.goals_of(index))).advance(start, budget, hand_over):
             hand_over([Found(Status.OUT_OF_BUDGET)])

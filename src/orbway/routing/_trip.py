@@ -24,9 +24,9 @@ from orbway.store._lasting import lasting_to_keys, widths_between
 
 _FAR = 256
 """In cell widths, past a goal's range. The search for a nearer goal makes no more land than a journey's start."""
-_FIRST_STEPS, _FIRST_STEPS_PRICE = 48, 800
-"""In cell widths. At a walk they take half a minute."""
-TRIP_KEYS = ("asked", "has_stretch", "has_last", *ITINERARY_KEYS)
+_FIRST_STEPS, _FIRST_STEPS_PRICE = 32, 500
+"""In cell widths. At a walk they take 20 seconds."""
+TRIP_KEYS = ("asked", "spent", "has_stretch", "has_last", *ITINERARY_KEYS)
 
 
 def range_of(cache: GraphCache) -> float:
@@ -53,11 +53,19 @@ def first_steps(atlas: Atlas, start: int, goal: int, budget: Budget) -> Ints | N
     cache, shape, land = atlas.cache, atlas.store.shape, atlas.land
     share = min(_FIRST_STEPS / max(widths_between(shape, np.array([start]), np.array([goal])).item(), 1), 0.5)
     here, there = from_lasting(shape, np.array([start, goal])).tolist()
-    beeline = np.append(here, cells_between(atlas.store, here, there, 7, share * 8 / 7)) >> PART_BITS
-    patches = land.around(beeline, 1)
-    if not (cache.query(lambda _: land.make(patches, budget)) and budget.pay(_FIRST_STEPS_PRICE)):
+    beeline = np.append(here, cells_between(atlas.store, here, there, 15, share * 16 / 15)) >> PART_BITS
+
+    def search(patches: Ints) -> Ints | None:
+        if not cache.query(lambda _: land.make(patches, budget)):
+            return None
+        return search_cells(cache, patches, here, cells_in_patches(shape, beeline[-1:]))[0]
+
+    cells = search(np.unique(beeline))
+    if cells is not None and not len(cells):
+        cells = search(land.around(beeline, 1))
+    if cells is None:
         return None
-    cells = search_cells(cache, patches, here, cells_in_patches(shape, beeline[-1:]))[0]
+    budget.spent += _FIRST_STEPS_PRICE
     return to_lasting(shape, cells) if len(cells) > 1 else NO_INTS
 
 
@@ -66,6 +74,8 @@ class Trip:
         self._itinerary, self._shape = itinerary, itinerary.atlas.store.shape
         self.asked, self.has_stretch, self.has_last = asked, has_stretch, has_last
         """The goal as it was asked for; whether a stretch has been given; and whether that was the last."""
+        self.spent = 0
+        """Of budgets, so far."""
 
     @staticmethod
     def begin(atlas: Atlas, request: Request, budget: Budget) -> "Trip | None":
@@ -98,7 +108,9 @@ class Trip:
 
     def work(self, budget: Budget, until: Until) -> Ints | None:
         """Gives the cells of a new stretch, once there is one."""
+        before = budget.spent
         stretch = self._itinerary.work(budget, until)
+        self.spent += int(budget.spent - before)
         self._itinerary.chart.has_news = False
         if stretch is None:
             return None
@@ -107,13 +119,14 @@ class Trip:
 
     def state(self) -> State:
         asked = from_lasting(self._shape, np.array(self.asked)).item()
-        return {"asked": asked, "has_stretch": self.has_stretch, "has_last": self.has_last} | itinerary_state(
-            self._itinerary
-        )
+        own = {"asked": asked, "spent": self.spent, "has_stretch": self.has_stretch, "has_last": self.has_last}
+        return own | itinerary_state(self._itinerary)
 
     @staticmethod
     def restored(atlas: Atlas, state: Mapping[str, Any]) -> "Trip":
         """Within `_saved.reading`."""
         flags = (_checks.flag(name, _saved.entry(state, name)) for name in ("has_stretch", "has_last"))
         asked = to_lasting(atlas.store.shape, np.array(saved_cell(atlas, state, "asked"))).item()
-        return Trip(restore_itinerary(atlas, state), asked, *flags)
+        trip = Trip(restore_itinerary(atlas, state), asked, *flags)
+        trip.spent = _checks.whole("spent", _saved.entry(state, "spent"), 0, 2**62)
+        return trip

@@ -22,7 +22,7 @@ from orbway.store._layout import (
     with_patches_around,
 )
 
-_DROPPED_AT_ONCE = 4
+_DROPPED_AT_ONCE = 16
 """One slot in this many is freed at a time, so that choosing them is a small part of loading them."""
 
 
@@ -95,7 +95,10 @@ class Slots:
             layout.ticks[slots] = cell_to_tangent(
                 corners[:, 1:, None] + np.arange(-1, 2 * SIDE) / 2, layout.shape.width
             )
-        self._index(np.concatenate([self.in_order[~np.isin(self.in_order, slots)], slots]))
+        is_new = self.find(keys) < 0
+        places = np.searchsorted(self._sorted_keys, keys[is_new])
+        self.in_order = np.insert(self.in_order, places, slots[is_new])
+        self._sorted_keys = np.insert(self._sorted_keys, places, keys[is_new])
         self._join(slots)
         if len(slots) < len(self.in_order):
             self._join(np.setdiff1d(with_patches_around(layout, slots), slots, assume_unique=True))
@@ -123,7 +126,8 @@ class Slots:
         """Free slots. `beside` are the patches that touch them and stay."""
         layout = self.layout
         self.key[slots], layout.rim[slots], layout.around[slots], layout.surrounded[slots] = -1, NO_COLUMN, -1, False
-        self._index(self.in_order[self.key[self.in_order] >= 0])
+        self.in_order = self.in_order[self.key[self.in_order] >= 0]
+        self._sorted_keys = self.key[self.in_order]
         self._join(beside)
 
     def _last_needed(self) -> Ints:
@@ -132,11 +136,6 @@ class Slots:
         for _ in range(self.margin):
             needed = np.maximum(needed, np.where(around >= 0, needed[around], 0).max(axis=1))
         return needed
-
-    def _index(self, slots: Ints) -> None:
-        # They come as one or two sorted runs, which a stable sort merges.
-        slots = slots[np.argsort(self.key[slots], kind="stable")]
-        self.in_order, self._sorted_keys = slots, self.key[slots]
 
     def _join(self, patches: Ints) -> None:
         join_patches(self.layout, patches, self._sorted_keys, self.in_order, self._touching)

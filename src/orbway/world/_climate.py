@@ -51,6 +51,8 @@ class Climate:
         store, water_store = self._store, self._water_store
         for array in self.progress:
             array.reshape(-1, store.patches, CHUNK)[:, slots] = 0
+        if not self.open_land.any():
+            return
         columns = (slots[:, None] * CHUNK + np.arange(CHUNK)).ravel()
         nodes = columns[~np.isnan(store.ground[columns])] + store.first_node(0)
         if water_store.used:

@@ -50,6 +50,7 @@ def migrated_simulation(state: Mapping[str, Any]) -> State:
         state["movers.waypoints.dearest"] = dearest
     kinds = [key.removesuffix(".walker") for key in state if key.endswith(".walker")]
     counters = {f"{kind}.{name}": value for kind in kinds for name, value in _KIND_OF_MOVER.items()}
+    counters |= {key.replace(".asked", ".spent"): 0 for key in state if key.endswith(".asked")}
     return {**_SIMULATION, **counters, **state}
 
 

@@ -20,8 +20,9 @@ IDLE, MOVING, ARRIVED, STUCK = range(4)
 NO_NEED, BROKEN, SENT, DEARER = range(4)
 # What it is doing. STARTING is about to begin a leg, CLIMBING any single step that isn't a line, and RIDING a link.
 STANDING, STARTING, WALKING, CLIMBING, RIDING = range(5)
-# Whether its search goes on over ticks. One that is LED has been given first steps to walk meanwhile.
-UNQUEUED, QUEUED, LED = range(3)
+# Whether its search goes on over ticks. One that is LED has been given first steps to walk meanwhile,
+# and for one that is HELD there are none.
+UNQUEUED, QUEUED, LED, HELD = range(4)
 REMOVED = -1
 """The kind of a row whose mover is gone."""
 NO_CLAIM = (1 << 59) - 1

@@ -62,12 +62,14 @@ class MoverClass:
     def version(self) -> int:
         """The world's, without the soundings for other boats: what movers do can't depend on who else asks."""
         store, sounding = self._store, self.cache.tables.sounding
-        return store.version - store.derived_changes + (sounding.changes if sounding else 0)
+        return (
+            store.version - store.derived_changes + (sounding.changes if sounding and self.planner.land.is_free else 0)
+        )
 
     @property
     def world_was_edited(self) -> bool:
-        """Since the last tick, or may have been."""
-        return self.seen_version != self.version or self.planner.misses_changes
+        """Since the last tick."""
+        return self.seen_version != self.version
 
     def planned_costs(self) -> Array:
         """The costs by node that the last tick planned on."""
@@ -84,7 +86,7 @@ class MoverClass:
     def refresh(self, tick: int, mode: str, budget: int, profile: Profile) -> None:
         """Take in walls and floods, and as many other costs as `mode` and `budget` allow."""
         cache, start = self.cache, perf_counter()
-        edited = self.world_was_edited
+        edited = self.world_was_edited or self.planner.misses_changes
         if not (edited or self._any_lagging or self.saved_costs is not None):
             return
         cache.update(complete=True)

@@ -40,8 +40,8 @@ _SHOCK = 1000
 """A tick in which cuts and rescues use up the budget, and count for this much, makes no plan."""
 _AFTERSHOCK_SHARE = 4
 """The plans after a cut find gates to repair, so in the next tick it counts again, this many times less."""
-_QUEUE_SHARE = 4
-"""The path queue gets what is left of the budget, and at least this many times less than all."""
+_QUEUE_SHARES = 1 / 4, 5 / 8
+"""Of the budget. The path queue gets the first at least, and else what the other plans leave of the second."""
 _PLAN_BUDGET, _REFRESH_BUDGET, MOST_BUDGET = 4000, 8, 10**9
 """The first two are for a game's tick. A longer one stands for so many of those, and gets all their budgets."""
 _SPARE_PLANNERS = 2
@@ -213,15 +213,11 @@ class Traffic:
         return stuck
 
     def _serve(self, waiting: Ints, unqueued: Ints, budget: int) -> Ints:
-        orders, (stuck, spent) = (
-            self.roster.orders,
-            self._dispatcher.plan(unqueued, budget) if len(unqueued) else (NO_INTS, 0),
-        )
-        if not len(waiting := waiting[orders["need"][waiting] != NO_NEED]):
+        stuck, spent = self._dispatcher.plan(unqueued, budget) if len(unqueued) else (NO_INTS, 0)
+        if not len(waiting := waiting[self.roster.orders["need"][waiting] != NO_NEED]):
             return np.sort(stuck)
-        queued = self.path_queue.work(
-            waiting, self.tick, Budget(max(budget - math.ceil(spent), self.plan_budget // _QUEUE_SHARE, 1))
-        )
+        least, most = (math.ceil(share * self.plan_budget) for share in _QUEUE_SHARES)
+        queued = self.path_queue.work(waiting, self.tick, Budget(max(min(budget, most) - math.ceil(spent), least, 1)))
         return _merged([stuck, queued, self._dispatcher.screen(waiting)])
 
     def _boarded(self) -> Ints:

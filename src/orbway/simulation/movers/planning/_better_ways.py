@@ -102,7 +102,7 @@ class BetterWays:
         shares = np.where(since < kind.edited_at, 1, _NATURAL_SHARE)
         # Long detours make the longest searches, and only an edit is likely to have cut one short.
         by_claim = np.lexsort((np.where(shares == 1, -due[:, 1], since), shares))
-        spent = np.cumsum(((due[:, 2] + kind.planner.least_price) * shares * UNHURRIED_SHARE)[by_claim])
+        spent = np.cumsum((kind.planner.price_of(due[:, 2]) * shares * UNHURRIED_SHARE)[by_claim])
         chosen = by_claim[: np.searchsorted(spent, budget) + 1]
         rows, cells = rows[chosen], int(due[chosen, 2].sum()) + kind.planner.least_price * len(chosen)
         kind.compare_at, roster.orders["asked_at"][rows] = tick + int(spent[len(chosen) - 1]) // budget, tick

@@ -1,6 +1,6 @@
 """The planning that goes on over ticks: searches too long for their turn, and trips to far goals in a paged world.
 
-One search is at work at a time, oldest order first. A mover on a trip goes on needing a route until it has the last
+One search is at work at a time. A mover on a trip goes on needing a route until it has the last
 stretch, so it doesn't arrive at the end of an earlier one. Its need is SENT, unless its stretch has been cut.
 """
 
@@ -12,23 +12,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway.base import _checks, _saved
-from orbway.base._arrays import NO_INTS, Array, Floats, Ints
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints
 from orbway.base._errors import DamagedStateError
 from orbway.base._saved import State
-from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._budget import Budget
 from orbway.routing._request import Goals
 from orbway.routing._status import STATUSES, Found, Status
 from orbway.routing._tick_planner import PLAN_KEYS, TRIP_KEYS, Plan, Trip, Until
-from orbway.simulation.movers._crowd import BROKEN, CLIMBING, LED, NO_NEED, QUEUED, SENT, STANDING, STUCK, UNQUEUED
+from orbway.simulation.movers._crowd import (
+    BROKEN,
+    CLIMBING,
+    HELD,
+    LED,
+    NO_NEED,
+    QUEUED,
+    SENT,
+    STANDING,
+    STUCK,
+    UNQUEUED,
+)
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._goals import errands_of, request_of
-from orbway.simulation.movers.planning._turns import price_from_field
+from orbway.simulation.movers.planning._turns import measure_widths, price_from_field
 from orbway.store._chunks import ChunkStore
-from orbway.store._lasting import lasting_to_points
+from orbway.store._lasting import widths_between
 from orbway.store._slots import StoreFullError
 
 _NEAR_END = 64
@@ -39,6 +48,8 @@ _SOON = 4
 """In a line of more searches all get first steps, unless their goals are within `_NEAR_END` / 2."""
 _MOST_AT_ONCE = 64
 """Of those that set out, a tick looks at so many."""
+_TURN = 1 << 18
+"""A trip that has spent this on setting out lets those that have spent less go first."""
 _LAY_PRICE, _LOOK_PRICE = 300, 50
 
 
@@ -77,8 +88,9 @@ class PathQueue:
         orders, search_range = self._roster.orders, self._kinds[0].planner.range
         if search_range < np.inf and (len(waiting) or self._trips):
             left = self._ways_left(waiting)
-            self._drop_outdated(waiting, left, search_range)
-            joining = waiting[(left > search_range) | np.isin(self._roster.ids[waiting], list(self._trips))]
+            if self._trips:
+                self._drop_outdated(waiting, left, search_range)
+            joining = waiting[(left > search_range) | self._have_trips(waiting)]
             orders["stage"][joining] = np.maximum(orders["stage"][joining], QUEUED)
         if self._search is not None and not self._is_queued(self._search.id):
             self._search = None
@@ -122,24 +134,33 @@ class PathQueue:
                 elif not (trip.has_last or trip.is_ready):
                     jobs.append((_Job.PREPARE, row))
         line = rows[~has_begun]
-        if self._search is not None:
-            line = line[np.argsort(roster.ids[line] != self._search.id, kind="stable")]
         jobs += [(_Job.LEAD, row) for row in self._to_lead(line)[:_MOST_AT_ONCE].tolist()]
+        line = self._in_turn(line)
         jobs += [(_Job.SET_OUT, row) for row in line[:_MOST_AT_ONCE].tolist()]
         first = _Job.GO_ON if tick % 2 == 0 else _Job.LEAD if any(job is _Job.LEAD for job, _ in jobs) else _Job.SET_OUT
         return sorted(jobs, key=lambda job: (job[0] is not _Job.RETRY, job[0] is not first, job[0]))
+
+    def _in_turn(self, line: Ints) -> Ints:
+        """Work that is begun comes first, unless it has taken long, and then those that have nothing to walk."""
+        roster, ids = self._roster, self._roster.ids[line]
+        turns = [self._trips[id].spent // _TURN if id in self._trips else 0 for id in ids.tolist()]
+        is_begun = self._have_trips(line) | (ids == (self._search.id if self._search else -1))
+        is_led = (roster.orders["stage"][line] == LED) & (roster.legs["mode"][line] != STANDING)
+        return line[np.lexsort((is_led, ~is_begun, turns))]
 
     def _to_lead(self, line: Ints) -> Ints:
         """Those that stand, and would wait long for their turn."""
         roster, orders, search_range = self._roster, self._roster.orders, self._kinds[0].planner.range
         if search_range == np.inf or len(line) <= _SOON:
             return NO_INTS
+        is_new = (orders["stage"][line] != HELD) & (orders["failures"][line] == 0) & (orders["need"][line] == SENT)
+        if not (is_due := is_new & (roster.legs["mode"][line] == STANDING)).any():
+            return NO_INTS
         left = self._ways_left(line)
         # One search serves all that have the same near goal.
-        searches = np.where(left > search_range, -len(line) - 1 - np.arange(len(line)), errands_of(roster.crowd, line))
-        is_late = len(np.unique(searches)) > _SOON
-        is_new = (orders["stage"][line] == QUEUED) & (orders["failures"][line] == 0) & (orders["need"][line] == SENT)
-        return np.asarray(line[is_late & is_new & (roster.legs["mode"][line] == STANDING) & (left > _NEAR_END / 2)])
+        is_far = left > search_range
+        searches = np.count_nonzero(is_far) + len(np.unique(errands_of(roster.crowd, line)[~is_far]))
+        return line[is_due & (left > _NEAR_END / 2)] if searches > _SOON else NO_INTS
 
     def _do(self, job: _Job, row: int, queued: Ints, tick: int, budget: Budget) -> bool:
         """Tells whether the budget was enough."""
@@ -161,7 +182,7 @@ class PathQueue:
     def _lead(self, kind: MoverClass, row: int, budget: Budget) -> bool:
         goal = kind.cache.numbers(self._roster.orders["goal"][row : row + 1]).item()
         if (cells := kind.planner.first_steps(self._here(kind, row), goal, budget)) is not None:
-            self._roster.orders["stage"][row] = LED
+            self._roster.orders["stage"][row] = LED if len(cells) else HELD
             if len(cells):
                 kind.cache.query(lambda _: self._dispatcher.lay(kind, np.array([row]), [_path_of(kind, cells)]))
                 budget.spent += _LAY_PRICE
@@ -174,7 +195,7 @@ class PathQueue:
         fellows = queued[(orders["asked_at"][queued] <= since) & (orders["target"][queued] == 0) & (queued != row)]
         errands = errands_of(roster.crowd, np.append(row, fellows))
         fellows = fellows[(errands[1:] == errands[0]) & (roster.legs["mode"][fellows] < CLIMBING)]
-        fellows = fellows[(orders["stage"][fellows] != UNQUEUED) & ~np.isin(roster.ids[fellows], list(self._trips))]
+        fellows = fellows[(orders["stage"][fellows] != UNQUEUED) & ~self._have_trips(fellows)]
         if orders["target"][row] or (orders["untried"][row] and kind.planner.range < np.inf):
             fellows = NO_INTS
 
@@ -236,6 +257,9 @@ class PathQueue:
             self._failed[row] = STATUSES.index(trip.status)
         return cells is not None or trip.status is not Status.FOUND or (job is _Job.PREPARE and trip.is_ready)
 
+    def _have_trips(self, rows: Ints) -> Bools:
+        return np.array([id in self._trips for id in self._roster.ids[rows].tolist()], np.bool_)
+
     def _is_queued(self, id: int) -> bool:
         orders = self._roster.orders[self._roster.rows_of(np.array([id]))]
         return bool(((orders["stage"] != UNQUEUED) & (orders["need"] != NO_NEED)).any())
@@ -249,12 +273,9 @@ class PathQueue:
 
     def _widths(self, rows: Ints, nodes: Array) -> Floats:
         """Cell widths from movers straight to cells."""
-        points = cells_to_surface_points(self._store.shape, self._store.cells_of(nodes.astype(np.int64)))
-        return self._apart(self._roster.bodies["point"][rows], points)
-
-    def _apart(self, points: Floats, others: Floats) -> Floats:
-        shape = self._store.shape
-        return np.asarray(distance_between(shape, components(points), components(others)) / shape.cell_width)
+        widths = np.empty(len(rows))
+        measure_widths(self._store.layout, self._roster.crowd, rows, nodes.astype(np.int64), widths)
+        return widths
 
     def _drop_outdated(self, waiting: Ints, left: Floats, search_range: float) -> None:
         """End the trips whose orders have ended or changed, and those that a search is to finish."""
@@ -274,7 +295,7 @@ class PathQueue:
             else:
                 keeps = way > _NEAR_END or not (within and trip.has_stretch)
             if keeps and goal != trip.asked:
-                drift = self._apart(*lasting_to_points(store.shape, np.array([goal, trip.asked])))
+                drift = widths_between(store.shape, np.array([goal]), np.array([trip.asked])).item()
                 keeps = target != 0 and drift <= max(_NEAR_END, (way or 0) / _DRIFT_SHARE)
             if keeps:
                 kept[id] = trip

@@ -90,6 +90,14 @@ def price_from_field(widths: Floats) -> Floats:
     return widths / _FIELD_SHARE + _CELLS_FROM_FIELD
 
 
+@kernel
+def measure_widths(layout: Layout, crowd: Crowd, rows: Ints, nodes: Ints, widths: Floats) -> None:
+    """From movers straight to cells."""
+    for index, row in enumerate(rows):
+        metres = distance_between(layout.shape, vector(crowd.bodies[row].point), centre_of(layout, nodes[index]))
+        widths[index] = metres / layout.shape.cell_width
+
+
 def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: int, least_price: int) -> Turn:
     """Those of the `waiting` rows that `budget` covers, most urgent first. A plan counts as the latter, and its way."""
     ranks, widths = np.empty(len(waiting), np.int64), np.empty(len(waiting))
