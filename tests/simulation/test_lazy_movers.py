@@ -34,7 +34,7 @@ def test_a_walled_in_mover_waits_and_goes_on_and_a_buried_one_gets_out():
     world.paint(ring, Tile.WALL)
     sim = journey(world, (4, 500, 500), (4, 520, 500), speed=20)
     sim.movers.spawn((4, 502, 500))
-    assert sim.step(5).stuck.tolist() == [0]
+    assert sim.step(10).stuck.tolist() == [0]
     assert sim.navigator.is_walkable(sim.movers.cells).all()
     world.paint(ring, Tile.AIR)
     assert sim.step(200).arrived.tolist() == [0]

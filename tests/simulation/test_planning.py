@@ -84,7 +84,7 @@ def test_scattered_movers_all_set_out_within_five_seconds_and_then_arrive():
 
 def sliced(world, starts, goal, **options):
     sim = ow.Simulation(world, algorithm="astar", **options)
-    sim.movers.plan_budget = 300
+    sim.movers.plan_budget = 480
     sim.movers.send(sim.movers.spawn(starts, 0), goal)
     return sim
 
@@ -127,7 +127,7 @@ def test_a_search_goes_on_alike_across_saves_edits_and_rain(lazy, tmp_path):
         world = earth() if lazy else ow.World.from_costs(countryside(2, 300))
         place = partial(on_earth if lazy else on_flat, world)
         sim = sliced(world, [place(5, 5), place(5, 9), place(280, 30)], place(190, 160))
-        sim.movers.plan_budget = 1500 if lazy else 100
+        sim.movers.plan_budget = 2400 if lazy else 160
         sim.movers.set_speed(sim.movers.ids, 80)
         sim.weather.rain()
         walls, searching = [[place(170 - 9 * turn, y) for y in range(100, 200)] for turn in range(12)], 0

@@ -51,7 +51,7 @@ def aim_of(cache: GraphCache, request: Request) -> int:
 def first_steps(atlas: Atlas, start: int, goal: int, budget: Budget) -> Ints | None:
     """A short way toward a goal, to walk while the whole is planned. It is empty if there is none, and None as yet."""
     cache, shape, land = atlas.cache, atlas.store.shape, atlas.land
-    share = min(_FIRST_STEPS / max(widths_between(shape, np.array([start]), np.array([goal])).item(), 1), 0.5)
+    share = min(_FIRST_STEPS / max(widths_between(shape, np.array([start]), np.array([goal])).item(), 1), 0.4)
     here, there = from_lasting(shape, np.array([start, goal])).tolist()
     beeline = np.append(here, cells_between(atlas.store, here, there, 15, share * 16 / 15)) >> PART_BITS
 
