@@ -173,3 +173,14 @@ def test_a_terminal_sees_progress_on_standard_error_alone(orbway, yard, monkeypa
 )
 def test_bad_input_is_refused_before_the_work(orbway, plain, arguments, message):
     assert message in orbway(arguments).error
+
+
+@pytest.mark.parametrize("flags", ["", "--any-angle"])
+def test_a_lazy_map_gives_the_corridor_of_a_whole_one(orbway, flags):
+    np.save("wide.npy", np.random.default_rng(0).integers(10, 14, (600, 600), np.uint8))
+    command, lazily = f"corridor wide.npy --from 250,250 --to 290,270 --json {flags}", f"--memory-budget {2**24}"
+    lazy = orbway(command, lazily, "-o lazy.npy --polygons lazy.geojson").json
+    assert lazy["bands"] == orbway(command, "-o whole.npy").json["bands"]
+    within = np.load("whole.npy") <= lazy["bands"][-1]["cost"]
+    np.testing.assert_array_equal(np.load("lazy.npy")[within], np.load("whole.npy")[within])
+    assert "--plot needs the whole world" in orbway(command, lazily, "--plot lazy.png").error

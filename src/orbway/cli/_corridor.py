@@ -74,7 +74,8 @@ def corridor(
     kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
     check_zones(kind, world)
     out = Report.of(source.world, source, world, kind)
-    require_whole(world, "A corridor")
+    if world.is_planet or plot:
+        require_whole(world, "A corridor" if world.is_planet else "A corridor's --plot")
     check_like(world, like)
     ends = [placing.read_one(world, text, flag, source.encoding) for flag, text in (("--from", start), ("--to", goal))]
     navigator = orbway.Navigator(world, kind)
@@ -89,8 +90,12 @@ def corridor(
         draw(best, plot, places=labels_of(ends))
         (out.print_json if as_json else out.print_fields)(report)
         raise typer.Exit(1)
-    with progress_bar("Cells", 2 * math.prod(world.shape)) as advance:
-        costs = navigator.corridor(first, last, any_angle=any_angle, progress=advance)
+    bound = None
+    if world.is_lazy:
+        # An any-angle field may overstate its route's cost, but never that of the grid's steps.
+        bound = (navigator.route(first, last, "astar") if any_angle else best).cost * (1 + percent[-1] / 100)
+    with progress_bar("Cells", None if world.is_lazy else 2 * math.prod(world.shape)) as advance:
+        costs = navigator.corridor(first, last, bound, any_angle=any_angle, progress=advance)
     duration = time.perf_counter() - began
 
     least = float(costs.min())
