@@ -133,7 +133,7 @@ def test_a_lazy_region_has_the_cells_of_a_whole_one_also_after_a_save(raster, tm
     heights, costs = random.normal(0, 1, (120, 120)), np.full((120, 120), 10)
     heights[:, 5::23], costs[7::31], costs[:, 11::37], costs[60, 60:] = 30, 200, 2, 0
     path = raster(heights, (10, 70, 0.5, 0.5), DEGREES)
-    # On real ground, walls would keep the sea out of some of the whole planet, and heights alone do so on a lazy one.
+    # On real ground, which of these specks are sea would be told by cells on one planet, and by pixels on the other.
     options = {"costs": costs, "cells": 140, "sea_level": 0, "real": False}
     whole, lazy = (ow.load(path, **options, memory_budget=size) for size in (None, 2**24))
     assert (whole.is_lazy, lazy.is_lazy) == (False, True)

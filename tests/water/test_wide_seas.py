@@ -21,6 +21,17 @@ def bodies_of(world, mask):
     return labels
 
 
+@pytest.mark.parametrize("cells", [90, 100_000])
+@pytest.mark.parametrize(("levels", "depth"), [(range(1), 0), (range(2), 100)])
+def test_walls_keep_the_sea_out_unless_it_tops_them_whole_or_lazy(tmp_path, cells, levels, depth):
+    costs = np.full((60, 80), 10)
+    costs[20:40, 30:50], costs[21:39, 31:49] = 0, 10
+    path = written(tmp_path / "land.tif", np.full(costs.shape, -100.0), -20, 35)
+    ow.save(world := ow.load(path, costs=costs, sea_level=0, cells=cells, levels=levels), tmp_path / "land.orbway")
+    for each in world, ow.load(tmp_path / "land.orbway"):
+        assert each.water_depth([ow.LatLon(5, 20), ow.LatLon(5, 0)]) == pytest.approx([depth, 100], abs=0.01)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_sea_is_the_largest_body_and_those_beside_the_rest_of_the_planet(seed):
     random, bare = np.random.default_rng(seed), ow.World.planet(1e4, 21 + 9 * seed)

@@ -27,7 +27,7 @@ class Core:
     def page_from(self, heights: Any) -> None:
         self.heights = heights
         if isinstance(heights, PagedRaster | Globe):
-            self.water.source = heights.ground if isinstance(heights, Globe) else heights.raster
+            self.water.source = heights.sea_bed(self.store.shape) if isinstance(heights, Globe) else heights.raster
 
     def fill_first_sea(self, sea_level: float | None) -> None:
         """Give a new world its sea, if it is to have one."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -182,6 +182,18 @@ class Globe:
                     values = np.rint(np.nan_to_num(values, nan=BLOCKED)).clip(max=MAX_CELL_COST)
                 found[name][place_of(down, rows), place_of(across, columns)] = values
         return Contents(**found)
+
+    def sea_bed(self, shape: Shape) -> Pixels | None:
+        """The ground with its walls, over which water passes only if there is a level above them."""
+        ground, costs = self.ground, self.costs
+        if not (ground and costs and costs.has_barriers) or self.sea_level is None or math.isnan(self.sea_level):
+            return ground
+        values, rise = ground.values.copy(), shape.level_height if shape.lowest_level + shape.levels > 1 else math.inf
+        lons = ground.left + ground.step_x * (np.arange(values.shape[1]) + 0.5)
+        for index, row in enumerate(values):
+            lats = np.full(len(lons), ground.top - ground.step_y * (index + 0.5))
+            row[costs.nearest(lats, lons, BLOCKED) == BLOCKED] += rise
+        return replace(ground, values=values)
 
     def views(self, face: Face, rows: range, columns: range) -> list[View]:
         lats, lons = face.latlons(rows, columns)
