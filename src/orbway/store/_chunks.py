@@ -224,6 +224,11 @@ class ChunkStore:
         assert self._source is not None
         return self._source.sample(face, u, v)
 
+    def unedited(self, corners: Ints) -> Contents:
+        """What a paged world's source has in whole patches, as `Source.read` gives it. It loads nothing."""
+        assert self._source is not None
+        return self._source.read(corners)
+
     def load_around(self, patches: Ints, rings: int = 1, use: bool = True) -> Ints:
         """Load every patch within `rings` of `patches`, and return them all. Without `use`, they stay spare."""
         if self.is_whole:

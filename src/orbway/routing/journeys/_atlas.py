@@ -1,21 +1,33 @@
 """What the coarse levels look like to one walker, from samples of the world's source. All its journeys share this."""
 
 from collections import OrderedDict
+from functools import cached_property
 
 import numpy as np
 
-from orbway.base._arrays import Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints, slices
 from orbway.geometry._cubesphere import cells_to_directions, components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
 from orbway.routing._land import Land
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import as_felt
-from orbway.routing.journeys._blocks import PART_BITS, make_levels, numbers_at
-from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, ROUGHNESS, TRAITS, Sheet, edges_between, hindrance
+from orbway.routing.journeys._blocks import PART_BITS, RATIO, make_levels, numbers_at
+from orbway.routing.journeys._sheets import (
+    BARRED,
+    DEARNESS,
+    FIRST_SPOKE,
+    HEIGHT,
+    ROUGHNESS,
+    TRAITS,
+    Sheet,
+    edges_between,
+    hindrance,
+)
+from orbway.routing.journeys._spokes import SPOKES, spokes_of
 from orbway.routing.journeys._surveys import Surveyor
 from orbway.runtime._kernels import kernel, wide
-from orbway.store._layout import SIDE
+from orbway.store._layout import CHUNK, SIDE
 from orbway.store._sources import TILE, Contents
 from orbway.store._tiles import PLAIN_COST, grid_costs_to_cells
 from orbway.world._core import core_of
@@ -25,6 +37,12 @@ _ALL_STEEP = 8.0
 _KEPT_TILES = 2048
 _TILES_AT_ONCE = 8
 _RASTER_WINDOW = 64
+_KEPT_LOOKS = 8192
+"""A look takes 3 kB."""
+_NO_WAY = 32.0
+"""What a spoke with no way counts as, against the patch's dearest cell. There may be a way that misses the hub."""
+LOOK_HEIGHT, LOOK_ROUGHNESS = SPOKES, SPOKES + 1
+"""The columns of a look, after its spokes."""
 
 
 def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:
@@ -38,9 +56,38 @@ def _surface_points(shape: Shape, face: Ints, places: Floats) -> Floats:
 def _judge_untouched(rules: Rules, cells: Ints, depths: Floats, verdicts: Ints) -> None:
     """`cells` are a row of tiles and one of base costs, under so many level heights of sea, which soaks the soil."""
     for index, depth in enumerate(depths):
+        if (
+            index
+            and depth == depths[index - 1]
+            and cells[0, index] == cells[0, index - 1]
+            and cells[1, index] == cells[1, index - 1]
+        ):
+            verdicts[index] = verdicts[index - 1]
+            continue
         water, wetness = int(min(depth, 1.0) * MAX_WATER_LEVEL), MAX_WETNESS if depth > 0 else 0
         verdict = verdict_of(rules.table, cells[0, index], cells[1, index], water, wide(0), wetness)
         verdicts[index] = as_felt(rules.table, rules.afloat, verdict, water)
+
+
+@kernel
+def _sum_up(dearness: Floats, ground: Floats, width: float, most: float, looks: Floats) -> None:
+    """Fill in the height and the roughness of patches from their open cells, and bound their spokes."""
+    for patch in range(len(looks)):
+        cells, heights, count, total, dearest = dearness[patch], ground[patch], 0, 0.0, 0.0
+        for place in range(CHUNK):
+            if cells[place] < np.inf:
+                count, total, dearest = count + 1, total + heights[place], max(dearest, cells[place])
+        strays, steps = 0.0, 0
+        for along, apart in ((1, SIDE), (SIDE, 1)):
+            for first in range(apart, SIDE * apart, 4 * apart):
+                tilt = (heights[first + (SIDE - 1) * along] - heights[first]) / (SIDE - 1)
+                for place in range(first, first + (SIDE - 1) * along, along):
+                    stray = abs(heights[place + along] - heights[place] - tilt) / width
+                    if stray < np.inf and cells[place] < np.inf:
+                        strays, steps = strays + min(stray, most), steps + 1
+        looks[patch, LOOK_HEIGHT], looks[patch, LOOK_ROUGHNESS] = total / max(count, 1), strays / max(steps, 1)
+        for spoke in range(SPOKES if count else 0):
+            looks[patch, spoke] = min(looks[patch, spoke], _NO_WAY * dearest)
 
 
 class Atlas:
@@ -52,6 +99,14 @@ class Atlas:
         self.root = len(self.levels) - 1
         self.surveyor = Surveyor(cache)
         self._sheets: OrderedDict[tuple[float | None, int, int], tuple[Sheet, Ints]] = OrderedDict()
+        self._looks: OrderedDict[tuple[float | None, int], Array] = OrderedDict()
+
+    @cached_property
+    def has_costs(self) -> bool:
+        """Whether the world is flat, and its source has costs or friction, in which there may be roads."""
+        if self.store.shape.is_planet:
+            return False
+        return any(part is not None for part in self.store.sample(*np.zeros((3, 1), np.int64))[1:])
 
     @property
     def sea_level(self) -> float | None:
@@ -70,11 +125,46 @@ class Atlas:
         for first in range(0, len(missing), _TILES_AT_ONCE):
             self._draw(level, missing[first : first + _TILES_AT_ONCE])
 
+    def looks(self, tiles: Ints) -> list[Array]:
+        """For each tile of level 1 on a flat world, [patch, column] from all its cells. The patches are 8 rows of 8,
+        and any past the world's edge have no way across."""
+        sea_level, kept = self.sea_level, self._looks
+        for part in slices(tiles[[(sea_level, tile) not in kept for tile in tiles.tolist()]], _TILES_AT_ONCE // 2):
+            kept.update(zip([(sea_level, tile) for tile in part.tolist()], self._look_through(part), strict=True))
+        for tile in tiles.tolist():
+            kept.move_to_end((sea_level, tile))
+        looks = [kept[sea_level, tile] for tile in tiles.tolist()]
+        while len(kept) > _KEPT_LOOKS:
+            kept.popitem(last=False)
+        return looks
+
+    def _look_through(self, tiles: Ints) -> Array:
+        shape, rules = self.store.shape, self.cache.tables.rules
+        down, across = np.divmod(np.arange(RATIO * RATIO), RATIO)
+        corners = self.levels[2].corners(tiles)[:, None] + SIDE * np.stack([0 * down, across, down], 1)
+        inside = (corners[..., 1] < shape.width) & (corners[..., 2] < shape.height)
+        corners, places = corners[inside], np.arange(CHUNK)
+        contents = Contents(*(part if part is None else part.ravel() for part in self.store.unedited(corners)))
+        u, v = (corners[:, 1:2] + places % SIDE).ravel(), (corners[:, 2:] + places // SIDE).ravel()
+        dearness = self._dearness(contents, np.zeros_like(u), u, v).reshape(-1, CHUNK)
+        ground = np.asarray(np.zeros(len(u)) if rules.afloat else contents.ground, np.float64).reshape(-1, CHUNK)
+        limits = np.maximum(rules.max_gradient * shape.cell_width * np.sqrt([1, 2]), rules.max_step)
+        found = np.column_stack([spokes_of(dearness, ground, limits), np.empty((len(ground), 2))])
+        _sum_up(dearness, ground, shape.cell_width, rules.max_gradient, found)
+        looks = np.zeros((*inside.shape, found.shape[1]), np.float32)
+        looks[..., :SPOKES], looks[inside] = np.inf, found
+        return looks
+
     def _draw(self, level: int, tiles: list[int]) -> None:
         blocks = self.levels[level]
         groups = [blocks.within(self.levels[level + 1], tile) for tile in tiles]
         every = np.concatenate(groups)
         anchors, traits = self._look_at(level, every)
+        if level == 1 and self.has_costs:
+            across, down = (blocks.corners(every)[:, 1:] // SIDE % RATIO).T
+            which = np.repeat(np.arange(len(tiles)), list(map(len, groups)))
+            spokes = np.array(self.looks(np.array(tiles)))[which, down * RATIO + across, :SPOKES]
+            traits[:, FIRST_SPOKE:] = np.where(spokes < np.inf, spokes / traits[:, DEARNESS, None], 1)
         rings, first = blocks.rings(every), 0
         for tile, keys in zip(tiles, groups, strict=True):
             part, first = slice(first, first + len(keys)), first + len(keys)
@@ -126,7 +216,7 @@ class Atlas:
         usable = (is_open & ~is_steep).mean(axis=1)
         # The harmonic mean stands for a walker that keeps to the cheaper ground.
         mean = opened / np.maximum((1 / dearness).sum(axis=1), np.finfo(float).tiny * opened)
-        traits = np.empty((len(keys), TRAITS))
+        traits = np.ones((len(keys), TRAITS))
         traits[:, :HEIGHT], traits[:, HEIGHT], traits[:, BARRED] = centres, heights, 1 - is_open.mean(axis=1)
         traits[:, DEARNESS] = np.where(is_open.any(axis=1), mean, 1) * np.where(
             usable, hindrance(1 - usable), _ALL_STEEP

@@ -13,7 +13,7 @@ from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS, cells_in_patches
 from orbway.routing.journeys._edits import Edits
 from orbway.routing.journeys._sheets import ROUGHNESS, Sheet, edges_between, joined
-from orbway.routing.journeys._surveys import Survey, bars_a_side, places_in, survey_of
+from orbway.routing.journeys._surveys import Survey, bars_a_side, has_road, places_in, survey_of
 
 _NO_NODE = -1
 _FLANKS = np.array([[1, 2], [3, 4], [5, 6], [7, 0]])
@@ -38,6 +38,7 @@ class Chart:
         self.has_news = False
         """Set whenever the world is seen to have been edited."""
         self._barring: set[int] = set()
+        self._roads: set[int] = set()
         self._sheets: dict[tuple[int, int], Sheet] = {}
         self._surveys: dict[tuple[int, int], Survey] = {}
         self._linked: defaultdict[int, set[int]] = defaultdict(set)
@@ -63,6 +64,8 @@ class Chart:
         self.patches |= surveys
         self.outdated -= surveys.keys()
         self._barring -= surveys.keys()
+        self._roads -= surveys.keys()
+        self._roads |= {patch for patch, survey in surveys.items() if has_road(survey)}
         for (patch, survey), ring in zip(surveys.items(), self._levels[1].rings(patches), strict=True):
             if len(survey.members) and bars_a_side(survey, ring[:FIRST_CORNER]):
                 self._barring.add(patch)
@@ -80,6 +83,11 @@ class Chart:
                 self._surveys.pop((at + 1, tile), None)
             marked = np.unique(tiles.over(blocks, marked))
             keys = np.fromiter(affected & self.surveyed[at + 1] | set(marked.tolist()), np.int64)
+
+    @property
+    def sees_roads(self) -> bool:
+        """Whether the source may have roads, or a surveyed patch has one."""
+        return bool(self._roads) or self.atlas.has_costs
 
     def unsurveyed(self, level: int, keys: Ints) -> Ints:
         return keys[~_among(keys, self.surveyed[level])]

@@ -25,6 +25,7 @@ from orbway.routing._status import Status
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import PART_BITS, cells_between, numbers_to_nodes, numbers_to_points
 from orbway.routing.journeys._chart import Chart
+from orbway.routing.journeys._guide import Guide, blocks_to_look_at, find_guide
 from orbway.routing.journeys._searches import Way, search_blocks, search_cells
 from orbway.store._layout import SIDE
 from orbway.store._slots import StoreFullError
@@ -35,6 +36,8 @@ _MARGIN = 24
 """A coarse way's last nodes are bent toward its aim, so the level below doesn't follow them until it has grown."""
 _HEAD_BLOCKS = 32
 """The head is the first level on which the goal is within so many blocks."""
+_RINGS_FOR_ROADS = 3
+"""The tiles round the straight line to a near goal. A road can be worth a long way round."""
 _MOST_SEARCHES, _MOST_IN_VAIN = 4000, 32
 """Between two stretches, and of those the failures that teach nothing, as while the world keeps changing."""
 _SURVEYS_AT_ONCE = 4
@@ -44,6 +47,8 @@ back to it keep a corridor in one piece."""
 
 SURVEY = 0
 """A chore is this, LOAD or BUILD and a patch, or a level and a tile whose sheet is to be drawn."""
+LOOK = 13
+"""A chore may also be this and a tile of level 1, all of whose cells are to be read. No level has so high a number."""
 _SURVEY_PRICE, _BLOCKS_PRICE, _CELLS_PRICE = 700, 2500, 1500
 _NO_CHORES = np.empty((0, 2), np.int64)
 
@@ -174,7 +179,8 @@ class Itinerary:
         if level == self.head:
             ends = self.ahead.item(0), self.goal
             beeline = self.chart.blocks_of(level + 1, np.append(ends, cells_between(self._store, *ends, _HEAD_BLOCKS)))
-            return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), tiles.widened(beeline))), 0
+            beeline = tiles.widened(beeline, _RINGS_FOR_ROADS if level == 1 and self.chart.sees_roads else 1)
+            return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), beeline)), 0
         above = self.ways[level + 1].anchors
         stride = 0 if self.refuted else min(stride, len(above) - 1)
         return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1]))), stride
@@ -187,6 +193,10 @@ class Itinerary:
             chores = [self._loading(new, before), _chores(BUILD, new)]
         else:
             chores = [self._surveying(self.chart.unseen_edits(level, tiles), level), _chores(level, new)]
+            if level == 2 and self.chart.sees_roads:
+                chores.append(_chores(LOOK, blocks_to_look_at(self.atlas, new, self.ahead.item(0), self.goal)))
+            elif level == 1 and self.atlas.has_costs:
+                chores.insert(0, _chores(LOOK, new))
         self.chores, self.corridors[level], self.is_listed = np.concatenate(chores), tiles, True
 
     def _loading(self, patches: Ints, built: Ints) -> Ints:
@@ -224,7 +234,13 @@ class Itinerary:
         if not len(keys := keys[:count]):
             return False
         if kind == SURVEY:
+            saw_roads = self.chart.sees_roads
             self.chart.enter(self.atlas.surveyor.survey(keys))
+            if self.chart.sees_roads and not saw_roads:
+                self.corridors |= dict.fromkeys(self.corridors.keys() & (1, 2), NO_INTS)
+                self.is_listed = False
+        elif kind == LOOK:
+            self.atlas.looks(keys)
         elif kind == BUILD:
             cache.query(lambda _: cache.prepare(numbers_to_nodes(store, keys << PART_BITS)))
         elif kind != LOAD:
@@ -266,7 +282,8 @@ class Itinerary:
         """Tells whether the level has a new way."""
         chart, first, is_exact = self.chart, self.ways[level].anchors.item(0), self.ways[level].exact.item(0)
         starts = chart.nodes_at(level, first) if is_exact else chart.nodes_of(level, first)
-        way, doubts, is_enclosed = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head)
+        guide = self._guide(tiles, targets) if level == 2 and chart.sees_roads else None
+        way, doubts, is_enclosed = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head, guide)
         if is_enclosed and level >= self.final:
             self._try_last(level)
         elif len(doubts):
@@ -277,6 +294,14 @@ class Itinerary:
             self.ways[level], self.refuted = way, 0
             return True
         return False
+
+    def _guide(self, tiles: Ints, targets: Ints) -> Guide | None:
+        """From the end of the way of level 1 to the goal, or to nodes of level 2 that are short of it."""
+        blocks, ends = np.unique(targets >> PART_BITS), np.array([self.goal >> PART_BITS])
+        if self.chart.blocks_of(2, np.array([self.goal])).item() not in blocks:
+            ends = np.concatenate([NO_INTS, *(self._levels[1].within(self._levels[2], key) for key in blocks.tolist())])
+        within = blocks_to_look_at(self.atlas, tiles, self.ahead.item(0), self.goal)
+        return find_guide(self.chart, within, self.ways[1].anchors.item(-1) >> PART_BITS, ends) if len(within) else None
 
     def _ends_are_open(self) -> bool:
         cache, ends = self.atlas.cache, np.array([self.ahead[0], self.goal])

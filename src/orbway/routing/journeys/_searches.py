@@ -11,10 +11,12 @@ from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, weight_to_metres
-from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
+from orbway.routing.graph._slope_factor import SlopeFactors
 from orbway.routing.journeys._blocks import PART_BITS, nodes_to_numbers, numbers_to_nodes
 from orbway.routing.journeys._chart import Chart
-from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, ROUGHNESS, joined
+from orbway.routing.journeys._guide import Guide
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, FIRST_SPOKE, HEIGHT, ROUGHNESS, joined, slope_dearness
+from orbway.routing.journeys._spokes import SPOKES, spoke_toward
 from orbway.routing.journeys._surveys import NO_EDGE, list_edges, places_in
 from orbway.routing.search._heuristic import heuristic_to
 from orbway.routing.search._labels import costs_in
@@ -33,7 +35,7 @@ from orbway.routing.search._search import (
 from orbway.runtime._heap import Heap, pop, push
 from orbway.runtime._kernels import inline, kernel, wide
 from orbway.runtime._structs import Struct
-from orbway.store._layout import CHUNK
+from orbway.store._layout import CHUNK, SIDE
 
 _TOO_STEEP = 4.0
 """What an edge that looks too steep is multiplied by. Only a survey can tell that there is no way up."""
@@ -61,6 +63,7 @@ class _Corridor(Struct):
     slopes: SlopeFactors
     max_gradient: float
     block_width: float
+    has_spokes: bool
     traits: Floats
     surveyed: Bools
     edges: Ints
@@ -79,11 +82,14 @@ def _edge_cost(corridor: _Corridor, edge: int) -> float:
     dearness, roughness = (a[DEARNESS] + b[DEARNESS]) / 2, (a[ROUGHNESS] + b[ROUGHNESS]) / 2
     if not math.isnan(corridor.tolls[edge]):
         return float(corridor.tolls[edge] + corridor.block_width * dearness / 2)
+    if corridor.has_spokes:
+        spoke = spoke_toward(int(b[0]) // SIDE - int(a[0]) // SIDE, int(b[1]) // SIDE - int(a[1]) // SIDE)
+        if spoke != SPOKES // 2:
+            dearness = (a[DEARNESS] * a[FIRST_SPOKE + spoke] + b[DEARNESS] * b[FIRST_SPOKE + SPOKES - 1 - spoke]) / 2
     apart = distance_between(corridor.shape, (a[0], a[1], a[2]), (b[0], b[1], b[2]))
     run, most = max(apart, _SHORTEST_RUN * corridor.block_width), corridor.max_gradient
     gradient = (b[HEIGHT] - a[HEIGHT]) / run
-    up, down = min(max(gradient + roughness, -most), most), min(max(gradient - roughness, -most), most)
-    cost = run * dearness * (slope_factor(corridor.slopes, up) + slope_factor(corridor.slopes, down)) / 2
+    cost = run * dearness * slope_dearness(corridor.slopes, most, gradient, roughness)
     is_known = corridor.surveyed[corridor.edges[edge, 0]] and corridor.surveyed[corridor.edges[edge, 1]]
     return float(cost * _TOO_STEEP if abs(gradient) > most and not is_known else cost)
 
@@ -113,8 +119,40 @@ def _search_blocks(corridor: _Corridor, starts: Ints, is_target: Bools) -> int:
     return -1
 
 
+def _cheapest(corridor: _Corridor, starts: Ints, is_target: Bools) -> list[int]:
+    """The nodes of a way, or none."""
+    path = [_search_blocks(corridor, starts, is_target)]
+    if path[0] < 0:
+        return []
+    while (edge := corridor.arrival.item(path[-1])) != NO_EDGE:
+        path.append(corridor.edges.item(edge, 0))
+    return path[::-1]
+
+
+def _along(corridor: _Corridor, keys: Ints, guide: Guide) -> _Corridor:
+    """With only the edges that stay within a block, or lead to the guide's next. `keys` are the nodes' blocks."""
+    blocks = np.unique(guide.blocks)
+    steps, ends = places_in(blocks, guide.blocks), np.append(places_in(blocks, keys), -1)[corridor.edges]
+    allowed = np.pad(np.eye(len(blocks), dtype=np.bool_), (0, 1))
+    allowed[steps[:-1], steps[1:]] = True
+    return corridor.replaced(
+        edges=np.where(allowed[ends[:, 0], ends[:, 1]][:, None], corridor.edges, -1),
+        heap=corridor.heap.replaced(size=np.zeros(1, np.int64)),
+        costs=np.full(len(keys), math.inf),
+        arrival=np.full(len(keys), NO_EDGE),
+    )
+
+
+def _beats(corridor: _Corridor, keys: Ints, path: list[int], guide: Guide) -> bool:
+    """Whether a way is cheaper than the guide by what that can't know: a link, or land that wasn't looked at."""
+    has_link = not np.isnan(corridor.tolls[corridor.arrival[path[1:]]]).all()
+    return corridor.costs.item(path[-1]) < guide.costs.item(-1) and (
+        has_link or not np.isin(keys[path], guide.within).all()
+    )
+
+
 def search_blocks(
-    chart: Chart, level: int, tiles: Ints, starts: Ints, targets: Ints, thorough: bool
+    chart: Chart, level: int, tiles: Ints, starts: Ints, targets: Ints, thorough: bool, guide: Guide | None
 ) -> tuple[Way | None, Ints, bool]:
     """The cheapest way through tiles, if there is one, and the blocks that should be surveyed before that is believed.
 
@@ -126,7 +164,17 @@ def search_blocks(
     edges, count = places_in(nodes, edges), len(nodes)
     room, most = len(edges) + count, tables.rules.max_gradient
     corridor = _Corridor(
-        *(shape, tables.graph.slopes, most, blocks.width, traits, surveyed, edges, tolls),
+        *(
+            shape,
+            tables.graph.slopes,
+            most,
+            blocks.width,
+            level == 1 and not shape.is_planet,
+            traits,
+            surveyed,
+            edges,
+            tolls,
+        ),
         first=np.empty(count, np.int64),
         following=np.empty(len(edges), np.int64),
         heap=Heap(np.empty(room), np.empty(room, np.int64), np.zeros(1, np.int64)),
@@ -134,21 +182,22 @@ def search_blocks(
         arrival=np.full(count, NO_EDGE),
     )
     firsts = places_in(nodes, starts)
-    is_target = np.isin(nodes, targets)
-    path = [_search_blocks(corridor, firsts[firsts >= 0], is_target)]
-    if path[0] < 0:
+    firsts, is_target, keys = firsts[firsts >= 0], np.isin(nodes, targets), nodes >> PART_BITS
+    if not (path := _cheapest(corridor, firsts, is_target)):
         return (
             None,
-            nodes[(traits[:, BARRED] == 1) & (corridor.costs < math.inf)] >> PART_BITS,
+            keys[(traits[:, BARRED] == 1) & (corridor.costs < math.inf)],
             _is_enclosed(edges, corridor.costs, is_target),
         )
-    while (edge := corridor.arrival.item(path[-1])) != NO_EDGE:
-        path.append(edges.item(edge, 0))
-    path.reverse()
-    points, keys = traits[path, :HEIGHT], nodes[path] >> PART_BITS
+    costs = corridor.costs[path]
+    if guide is not None and not _beats(corridor, keys, path, guide):
+        corridor = _along(corridor, keys, guide)
+        if len(guided := _cheapest(corridor, firsts, is_target)) > 1:
+            path, costs = guided, guide.costs_to(keys[guided])
+    points, keys = traits[path, :HEIGHT], keys[path]
     runs = distance_between(shape, components(points[:-1]), components(points[1:]))
     runs = np.maximum(runs, _SHORTEST_RUN * blocks.width)
-    rates = np.diff(corridor.costs[path]) / runs
+    rates = np.diff(costs) / runs
     rates = np.append(rates[0] if len(rates) else traits[path, DEARNESS], rates)
     steep = np.abs(np.diff(traits[path, HEIGHT])) > most * runs
     doubted = np.append(steep, False) | np.append(False, steep) | (thorough & (traits[path, BARRED] >= 0.5))

@@ -5,12 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
 from orbway.routing.journeys._blocks import FIRST_CORNER, NO_BLOCK, PART_BITS
+from orbway.routing.journeys._spokes import SPOKES
+from orbway.runtime._kernels import inline
 
 # The columns of a node's traits. The first three are its surface point.
-HEIGHT, DEARNESS, ROUGHNESS, BARRED, TRAITS = range(3, 8)
+HEIGHT, DEARNESS, ROUGHNESS, BARRED, FIRST_SPOKE = range(3, 8)
 """DEARNESS is what a level metre costs there. ROUGHNESS is how far the ground's gradient, from cell to cell, strays
-from that of the block as a whole. BARRED is the share of an unsurveyed block that is sea, hole or wall."""
+from that of the block as a whole. BARRED is the share of an unsurveyed block that is sea, hole or wall. The spokes
+are factors on DEARNESS, which only level 1 heeds. They are 1 where they aren't known."""
+TRAITS = FIRST_SPOKE + SPOKES
 
 
 class Sheet(NamedTuple):
@@ -40,6 +45,13 @@ def joined(sheets: list[Sheet]) -> Sheet:
 def hindrance(share: Floats) -> Floats:
     """What going round obstacles that cover a share of the ground multiplies its cost by."""
     return 1 + share**2
+
+
+@inline
+def slope_dearness(slopes: SlopeFactors, most: float, gradient: float, roughness: float) -> float:
+    """What a gradient between two nodes multiplies the cost by, for a walker that climbs at `most` so steeply."""
+    up, down = min(max(gradient + roughness, -most), most), min(max(gradient - roughness, -most), most)
+    return (slope_factor(slopes, up) + slope_factor(slopes, down)) / 2
 
 
 def edges_between(keys: Ints, rings: Ints) -> Ints:

@@ -15,9 +15,9 @@ from orbway.routing._status import Status
 from orbway.routing.journeys._atlas import Atlas
 from orbway.routing.journeys._blocks import PART_BITS
 from orbway.routing.journeys._chart import Chart
-from orbway.routing.journeys._itinerary import Itinerary
+from orbway.routing.journeys._itinerary import LOOK, Itinerary
 from orbway.routing.journeys._searches import Way
-from orbway.routing.journeys._sheets import BARRED, DEARNESS, TRAITS
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, FIRST_SPOKE, TRAITS
 from orbway.routing.journeys._surveys import Survey
 from orbway.store._layout import CHUNK, SIDE
 
@@ -114,8 +114,8 @@ def restore_itinerary(atlas: Atlas, state: Mapping[str, Any]) -> Itinerary:
         setattr(itinerary, name, _checks.flag(name, _saved.entry(state, name)))
     itinerary.chores = _saved.array(state, "chores", np.int64, (None, 2))
     for kind in np.unique(itinerary.chores[:, 0]).tolist():
-        _require(LOAD <= kind <= root, "chore")
-        _check_keys(atlas, max(kind, 0) + 1, itinerary.chores[itinerary.chores[:, 0] == kind, 1])
+        _require(LOAD <= kind <= root or (kind == LOOK and not atlas.store.shape.is_planet), "chore")
+        _check_keys(atlas, 2 if kind == LOOK else max(kind, 0) + 1, itinerary.chores[itinerary.chores[:, 0] == kind, 1])
     for level, columns in enumerate(_saved_table(state, "ways", root), 1):
         way = itinerary.ways[level] = Way(*columns)
         _require(len(set(map(len, way))) == 1 and len(_checked_cells(atlas, way.anchors)), "way")
@@ -131,6 +131,10 @@ def _restore_chart(chart: Chart, state: Mapping[str, Any]) -> None:
     surveyed = [keys for (keys,) in _saved_table(state, "surveyed", atlas.root)]
     for level, keys in enumerate(surveyed, 1):
         _check_keys(atlas, level, keys)
+    traits = _saved.array(state, "surveys.traits", np.float64, (None, None))
+    if traits.shape[1] == FIRST_SPOKE:
+        # Saves of version 2 have no spokes.
+        state = {**state, "surveys.traits": np.pad(traits, ((0, 0), (0, TRAITS - FIRST_SPOKE)), constant_values=1)}
     surveys = [_checked_survey(atlas, Survey(*columns)) for columns in _saved_table(state, "surveys", len(surveyed[0]))]
     chart.enter(dict(zip(surveyed[0].tolist(), surveys, strict=True)))
     for level, keys in enumerate(surveyed[1:], 2):
@@ -146,5 +150,5 @@ def _checked_survey(atlas: Atlas, survey: Survey) -> Survey:
     _require((len(members), len(anchors), len(edges)) == (len(parts), len(traits), len(tolls)), "survey")
     _require(np.array_equal(np.unique(parts), np.arange(len(anchors))), "survey")
     _require((np.abs(traits) < math.inf).all() and not traits[:, BARRED].any(), "survey")
-    _require((traits[:, DEARNESS] > 0).all() and not (tolls < 0).any(), "cost")
+    _require((traits[:, DEARNESS] > 0).all() and (traits[:, FIRST_SPOKE:] > 0).all() and not (tolls < 0).any(), "cost")
     return survey

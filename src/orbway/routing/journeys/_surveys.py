@@ -8,7 +8,7 @@ import numpy as np
 from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, Shape
 from orbway.routing._cache import GraphCache
-from orbway.routing.graph._graph import LINK, UNIT, Graph, elevation_of, next_step, weight_to_metres
+from orbway.routing.graph._graph import LINK, UNIT, Graph, elevation_of, next_step, penalty_at, weight_to_metres
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.routing.journeys._blocks import (
     PART_BITS,
@@ -19,15 +19,20 @@ from orbway.routing.journeys._blocks import (
     numbers_to_points,
 )
 from orbway.routing.journeys._edits import Edits
-from orbway.routing.journeys._sheets import BARRED, DEARNESS, HEIGHT, TRAITS, Sheet, hindrance
+from orbway.routing.journeys._sheets import BARRED, DEARNESS, FIRST_SPOKE, HEIGHT, TRAITS, Sheet, hindrance
+from orbway.routing.journeys._spokes import SPOKES, spokes_of
 from orbway.runtime._kernels import inline, kernel, wide
 from orbway.store._layout import CHUNK, NO_NODE, column_of, step_length
+from orbway.store._terrain import friction_at
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._core import core_of
 
 NO_EDGE = -1
 _MOST_KEPT = 8192
 """A patch's survey takes about 12 kB."""
+_ROAD = 0.85
+_NO_WAY = 1024.0
+"""The factor of a spoke with no way. One that leads through another part or level isn't seen."""
 
 
 class Survey(NamedTuple):
@@ -139,6 +144,21 @@ def _list_steps(graph: Graph, nodes: Ints, traits: Floats, edges: Ints, tolls: F
     return count
 
 
+@kernel
+def _fill_dearness(graph: Graph, nodes: Ints, dearness: Floats) -> None:
+    for index, node in enumerate(nodes):
+        dearness[index] = graph.cost[node] / PLAIN_COST * friction_at(graph.friction, node) * penalty_at(graph, node)
+
+
+def _add_spokes(graph: Graph, nodes: Ints, survey: Survey) -> None:
+    """Those of each part, over its cells on all levels. The `nodes` are the survey's members."""
+    dearness, cells = np.empty(len(nodes)), np.full((len(survey.anchors), CHUNK), math.inf)
+    _fill_dearness(graph, nodes, dearness)
+    np.minimum.at(cells, (survey.parts, survey.members % CHUNK), dearness)
+    spokes = spokes_of(cells, np.zeros_like(cells), np.zeros(2))
+    survey.traits[:, FIRST_SPOKE:] = np.minimum(spokes / survey.traits[:, DEARNESS, None], _NO_WAY)
+
+
 def _survey_patch(cache: GraphCache, patch: int) -> Survey:
     """Within a query: from the true cells as they are now."""
     store = cache.store
@@ -149,10 +169,13 @@ def _survey_patch(cache: GraphCache, patch: int) -> Survey:
     room = 2 * (LINK * len(nodes) + len(store.links.costs))
     traits, edges, tolls = np.zeros((len(nodes), TRAITS)), np.empty((room, 2), np.int64), np.empty(room)
     count = _list_steps(cache.tables.graph, nodes, traits, edges, tolls)
-    traits[:, :HEIGHT] = numbers_to_points(store, numbers)
+    traits[:, :HEIGHT], traits[:, FIRST_SPOKE:] = numbers_to_points(store, numbers), 1
     traits[:, DEARNESS] *= hindrance(np.array(1 - min(len(nodes) / CHUNK, 1)))
     sheet = Sheet(numbers, numbers, traits, walkable[walkable], nodes_to_numbers(store, edges[:count]), tolls[:count])
-    return survey_of(store.shape, sheet)
+    survey = survey_of(store.shape, sheet)
+    if not store.shape.is_planet:
+        _add_spokes(cache.tables.graph, nodes, survey)
+    return survey
 
 
 class Surveyor:
@@ -180,3 +203,9 @@ def bars_a_side(survey: Survey, beside: Ints) -> bool:
     """Whether the largest part of a patch has no way into one of the patches `beside` it."""
     from_largest = np.append(survey.parts, -1)[places_in(survey.members, survey.edges[:, 0])] == 0
     return not set(beside[beside >= 0].tolist()) <= set((survey.edges[from_largest, 1] >> PART_BITS).tolist())
+
+
+def has_road(survey: Survey) -> bool:
+    """Whether the largest part of a patch is far cheaper to cross in some direction than on the whole."""
+    spokes = survey.traits[:1, FIRST_SPOKE:]
+    return bool(((spokes + spokes[:, ::-1])[:, : SPOKES // 2] / 2 < _ROAD).any())
