@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from orbway.base._arrays import Floats
-from orbway.runtime._kernels import inline, kernel
+from orbway.runtime._kernels import inline, kernel, routine
 from orbway.store._layout import CHUNK, SIDE
 
 SPOKES = 9
@@ -17,6 +17,11 @@ SPOKES = 9
 _ROW = SIDE + 2
 _OFF_CENTRE = 1 / SIDE**2
 """The share by which a cell must be cheaper to be the hub, for each squared cell width from the middle."""
+_ALIKE = 1.5
+"""Two costs within this ratio count as the same."""
+_HOP_SHARE = 0.1
+"""Of a hop from the hub's road to another. With the whole of it, ways through dense roads stray twice as far from the
+cheapest."""
 
 
 @inline
@@ -44,6 +49,28 @@ def _sweep(cells: Floats, heights: Floats, costs: Floats, limits: Floats, sign: 
     return has_changed
 
 
+@routine
+def _spread(cells: Floats, heights: Floats, costs: Floats, limits: Floats) -> None:
+    sign, count = 1, 0
+    while _sweep(cells, heights, costs, limits, sign) or not count:
+        sign, count = -sign, count + 1
+
+
+@inline
+def _discount_hops(cells: Floats, costs: Floats, hub: int) -> bool:
+    """Bring nearer the roads that don't meet the hub's, and tell whether there are any.
+
+    A walker that keeps to one of them pays for no hop, yet its two spokes each hold one.
+    """
+    has_any = False
+    for at in range(_ROW * _ROW):
+        if cells[at] <= _ALIKE * cells[hub] and costs[at] < math.inf:
+            direct = math.sqrt(2) * cells[at] * math.hypot(at % _ROW - hub % _ROW, at // _ROW - hub // _ROW)
+            if costs[at] > _ALIKE * direct:
+                costs[at], has_any = direct + _HOP_SHARE * (costs[at] - direct), True
+    return has_any
+
+
 @kernel
 def _fill_spokes(dearness: Floats, ground: Floats, limits: Floats, work: Floats, spokes: Floats) -> None:
     """`work` has three rows of inf, each for a patch with a rim of one cell."""
@@ -64,10 +91,10 @@ def _fill_spokes(dearness: Floats, ground: Floats, limits: Floats, work: Floats,
             spokes[patch, spoke] = dearness[patch, 0] if is_even else math.inf
         if is_even or not hub:
             continue
-        costs[hub], sign = 0.0, -1
-        _sweep(cells, heights, costs, limits, -sign)
-        while _sweep(cells, heights, costs, limits, sign):
-            sign = -sign
+        costs[hub] = 0.0
+        _spread(cells, heights, costs, limits)
+        if _discount_hops(cells, costs, hub):
+            _spread(cells, heights, costs, limits)
         for spoke in range(SPOKES):
             across, down = spoke % 3, spoke // 3
             for along in range(SIDE if spoke % 2 else 1):
