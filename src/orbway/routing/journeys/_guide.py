@@ -58,7 +58,7 @@ def blocks_to_look_at(atlas: Atlas, tiles: Ints, start: int, goal: int) -> Ints:
     keys = np.concatenate([np.empty(0, np.int64), *(blocks.within(coarser, tile) for tile in tiles.tolist())])
     ends = patches.corners(np.array([start, goal]) >> PART_BITS)
     lengths = np.linalg.norm(blocks.corners(keys)[:, None] + (0, blocks.side / 2, blocks.side / 2) - ends, axis=2)
-    return keys[lengths.sum(axis=1) <= _LONGEST * np.linalg.norm(ends[0] - ends[1]) + _SLACK]
+    return np.asarray(keys[lengths.sum(axis=1) <= _LONGEST * np.linalg.norm(ends[0] - ends[1]) + _SLACK])
 
 
 @kernel

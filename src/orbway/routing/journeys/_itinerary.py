@@ -183,7 +183,9 @@ class Itinerary:
             return tiles.widened(np.append(self.chart.blocks_of(level + 1, own), beeline)), 0
         above = self.ways[level + 1].anchors
         stride = 0 if self.refuted else min(stride, len(above) - 1)
-        return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1]))), stride
+        # Level 1 can't tell which of two roads that run close together is the better.
+        rings = 2 if level == 0 and self.chart.sees_roads else 1
+        return tiles.widened(self.chart.blocks_of(level + 1, np.append(own, above[: stride + 1])), rings), stride
 
     def _list_chores(self, level: int, tiles: Ints) -> None:
         """List what a corridor needs that the last one on its level didn't."""

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from orbway.base._arrays import Floats
-from orbway.runtime._kernels import inline, kernel, routine
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK, SIDE
 
 SPOKES = 9
@@ -19,9 +19,8 @@ _OFF_CENTRE = 1 / SIDE**2
 """The share by which a cell must be cheaper to be the hub, for each squared cell width from the middle."""
 _ALIKE = 1.5
 """Two costs within this ratio count as the same."""
-_HOP_SHARE = 0.1
-"""Of a hop from the hub's road to another. With the whole of it, ways through dense roads stray twice as far from the
-cheapest."""
+_MOST_ROADS, _HOP_SHARE = 3, 0.2
+"""A walker that keeps to another road than the hub's makes no hop between them, so only this share of one counts."""
 
 
 @inline
@@ -57,18 +56,20 @@ def _spread(cells: Floats, heights: Floats, costs: Floats, limits: Floats) -> No
 
 
 @inline
-def _discount_hops(cells: Floats, costs: Floats, hub: int) -> bool:
-    """Bring nearer the roads that don't meet the hub's, and tell whether there are any.
+def _hub_score(cells: Floats, at: int) -> float:
+    return float(cells[at] * (1 + _OFF_CENTRE * ((at % _ROW - _ROW // 2) ** 2 + (at // _ROW - _ROW // 2) ** 2)))
 
-    A walker that keeps to one of them pays for no hop, yet its two spokes each hold one.
-    """
-    has_any = False
+
+@inline
+def _other_hub(cells: Floats, costs: Floats, hub: int) -> int:
+    """That of a road which doesn't meet the hub's within the patch, or 0."""
+    other, least = wide(0), math.inf
     for at in range(_ROW * _ROW):
         if cells[at] <= _ALIKE * cells[hub] and costs[at] < math.inf:
-            direct = math.sqrt(2) * cells[at] * math.hypot(at % _ROW - hub % _ROW, at // _ROW - hub // _ROW)
-            if costs[at] > _ALIKE * direct:
-                costs[at], has_any = direct + _HOP_SHARE * (costs[at] - direct), True
-    return has_any
+            steps = abs(at % _ROW - hub % _ROW) + abs(at // _ROW - hub // _ROW)
+            if costs[at] > _ALIKE * steps * cells[at] and _hub_score(cells, at) < least:
+                other, least = at, _hub_score(cells, at)
+    return other
 
 
 @kernel
@@ -76,7 +77,7 @@ def _fill_spokes(dearness: Floats, ground: Floats, limits: Floats, work: Floats,
     """`work` has three rows of inf, each for a patch with a rim of one cell."""
     cells, heights, costs = work[0], work[1], work[2]
     for patch in range(len(dearness)):
-        hub, least, is_even = 0, math.inf, True
+        hub, least, is_even = wide(0), math.inf, True
         for place in range(CHUNK):
             u, v = place % SIDE, place // SIDE
             at = (v + 1) * _ROW + u + 1
@@ -84,24 +85,22 @@ def _fill_spokes(dearness: Floats, ground: Floats, limits: Floats, work: Floats,
             is_even &= cells[at] == dearness[patch, 0]
             is_even &= u == 0 or abs(heights[at] - heights[at - 1]) <= limits[0]
             is_even &= v == 0 or abs(heights[at] - heights[at - _ROW]) <= limits[0]
-            score = cells[at] * (1 + _OFF_CENTRE * ((u - SIDE // 2) ** 2 + (v - SIDE // 2) ** 2))
-            if score < least:
-                hub, least = at, score
+            if _hub_score(cells, at) < least:
+                hub, least = at, _hub_score(cells, at)
         for spoke in range(SPOKES):
             spokes[patch, spoke] = dearness[patch, 0] if is_even else math.inf
         if is_even or not hub:
             continue
-        costs[hub] = 0.0
-        _spread(cells, heights, costs, limits)
-        if _discount_hops(cells, costs, hub):
+        seed, roads = hub, 0
+        while seed and roads < _MOST_ROADS:
+            costs[seed] = _HOP_SHARE * costs[seed] if roads else 0.0
             _spread(cells, heights, costs, limits)
+            seed, roads = _other_hub(cells, costs, hub), roads + 1
         for spoke in range(SPOKES):
             across, down = spoke % 3, spoke // 3
             for along in range(SIDE if spoke % 2 else 1):
-                u, v = (
-                    along if across == 1 else across // 2 * (SIDE - 1),
-                    along if down == 1 else down // 2 * (SIDE - 1),
-                )
+                u = along if across == 1 else across // 2 * (SIDE - 1)
+                v = along if down == 1 else down // 2 * (SIDE - 1)
                 at = (v + 1) * _ROW + u + 1
                 cost = (costs[at] if spoke % 2 else costs[at] * math.sqrt(0.5)) + cells[at] / 2
                 spokes[patch, spoke] = min(spokes[patch, spoke], cost / (SIDE / 2))
