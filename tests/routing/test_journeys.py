@@ -250,3 +250,15 @@ def test_the_terms_of_a_far_journey_hold_at_its_end(twins, terms, gap):
     cells = np.concatenate([leg.cells for leg in legs])
     assert gap - 1 < math.dist(cells[-1, :2], (880, 250)) <= gap + 0.5
     assert (cells[cells[:, 0] == 400, 1] < 150).all()
+
+
+@pytest.mark.parametrize("goal", [(0, 2300, 2000), (4, 2000, 2000)])
+def test_a_walled_in_start_is_unreachable_before_far_edits_are_surveyed(goal):
+    world = planet()
+    world.paint(
+        [(0, 2000 + u, 2000 + v) for u in range(-8, 9) for v in range(-8, 9) if 8 in (abs(u), abs(v))], ow.Tile.WALL
+    )
+    world.paint([(2, 100 * step, 2000) for step in range(1, 30)], ow.Tile.WALL)
+    journey = ow.Navigator(world).journey((0, 2000, 2000), goal)
+    assert journey.status is ow.Status.UNREACHABLE
+    assert goal[0] or len(journey._itinerary.chart.patches) < 29

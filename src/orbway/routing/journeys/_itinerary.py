@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Floats, Ints, distinct, slices
+from orbway.base._arrays import NO_INTS, Floats, Ints, distinct
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import distance_between
 from orbway.routing._budget import Budget
@@ -50,7 +50,8 @@ SURVEY = 0
 LOOK = 13
 """A chore may also be this and a tile of level 1, all of whose cells are to be read. No level has so high a number."""
 _SURVEY_PRICE, _BLOCKS_PRICE, _CELLS_PRICE = 700, 2500, 1500
-_NO_CHORES = np.empty((0, 2), np.int64)
+_REDRAW_PRICE = 100
+"""For each surveyed node of a sheet."""
 
 
 class Until(Enum):
@@ -208,10 +209,7 @@ class Itinerary:
 
     def _surveying(self, patches: Ints, below: int = 0) -> Ints:
         """The chores that survey patches, and then draw the sheets over them on the levels `below` one."""
-        chores, built = [_NO_CHORES], self.corridors[0]
-        for part in slices(patches, 4 * _SURVEYS_AT_ONCE):
-            chores += [self._loading(part, built), _chores(SURVEY, part)]
-            built = np.append(self.corridors[0], part)
+        chores = [_chores(SURVEY, patches)]
         for level in range(1, below):
             chores.append(_chores(level, np.unique(self._levels[level + 1].over(self._levels[1], patches))))
         return np.concatenate(chores)
@@ -228,6 +226,13 @@ class Itinerary:
         """Do the next few of one kind, and tell whether the budget allowed any."""
         kind, cache, store = self.chores.item(0, 0), self.atlas.cache, self._store
         keys, count = self.chores[: np.append(self.chores[:, 0] == kind, False).argmin(), 1].copy(), 0
+        if kind == SURVEY and budget.left < math.inf:
+            # Listed only now, since doing so for all of many patches would take a long tick.
+            under = self.atlas.land.around(keys[:_SURVEYS_AT_ONCE], cache.tables.rings)
+            store.slots.require_room(len(under))
+            if len(unpaid := self.atlas.land.unpaid(LOAD, under)):
+                self.chores = np.concatenate([_chores(LOAD, unpaid), self.chores])
+                return True
         if kind == SURVEY:
             while count < min(len(keys), _SURVEYS_AT_ONCE) and budget.pay(_SURVEY_PRICE):
                 count += 1
@@ -247,8 +252,10 @@ class Itinerary:
             cache.query(lambda _: cache.prepare(numbers_to_nodes(store, keys << PART_BITS)))
         elif kind != LOAD:
             self.atlas.prepare(kind, keys)
-            for tile in keys.tolist():
-                self.chart.sheet(kind, tile)
+            count = 0
+            while count < len(keys) and not (count and budget.left < 0):
+                budget.spent += _REDRAW_PRICE * int(self.chart.sheet(kind, keys.item(count)).surveyed.sum())
+                count += 1
         elif budget.left < math.inf:
             # Building would load them too, and all at once.
             store.begin_use()
@@ -285,8 +292,11 @@ class Itinerary:
         chart, first, is_exact = self.chart, self.ways[level].anchors.item(0), self.ways[level].exact.item(0)
         starts = chart.nodes_at(level, first) if is_exact else chart.nodes_of(level, first)
         guide = self._guide(tiles, targets) if level == 2 and chart.sees_roads else None
-        way, doubts, is_enclosed = search_blocks(chart, level, tiles, starts, targets, 1 < level == self.head, guide)
-        if is_enclosed and level >= self.final:
+        way, doubts, is_enclosed, pen = search_blocks(
+            chart, level, tiles, starts, targets, 1 < level == self.head, guide
+        )
+        is_penned = len(pen) and first == self.ahead[0] and not np.isin(chart.nodes_at(level, self.goal), pen).any()
+        if is_penned or (is_enclosed and level >= self.final):
             self._try_last(level)
         elif len(doubts):
             self._survey(level, doubts)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Bools, Floats, Ints
+from orbway.base._arrays import NO_INTS, Bools, Floats, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import Shape, distance_between
 from orbway.routing._cache import GraphCache
@@ -153,10 +153,11 @@ def _beats(corridor: _Corridor, keys: Ints, path: list[int], guide: Guide) -> bo
 
 def search_blocks(
     chart: Chart, level: int, tiles: Ints, starts: Ints, targets: Ints, thorough: bool, guide: Guide | None
-) -> tuple[Way | None, Ints, bool]:
+) -> tuple[Way | None, Ints, bool, Ints]:
     """The cheapest way through tiles, if there is one, and the blocks that should be surveyed before that is believed.
 
-    Also tells whether the targets are enclosed. A `thorough` search doubts a block on its way that is half barred.
+    Also tells whether the targets are enclosed and, if the starts are, gives the nodes that they reach.
+    A `thorough` search doubts a block on its way that is half barred.
     """
     shape, tables, blocks = chart.atlas.store.shape, chart.atlas.cache.tables, chart.atlas.levels[level]
     chart.atlas.prepare(level, tiles)
@@ -184,11 +185,10 @@ def search_blocks(
     firsts = places_in(nodes, starts)
     firsts, is_target, keys = firsts[firsts >= 0], np.isin(nodes, targets), nodes >> PART_BITS
     if not (path := _cheapest(corridor, firsts, is_target)):
-        return (
-            None,
-            keys[(traits[:, BARRED] == 1) & (corridor.costs < math.inf)],
-            _is_enclosed(edges, corridor.costs, is_target),
-        )
+        reached = corridor.costs < math.inf
+        doubts = keys[(traits[:, BARRED] == 1) & reached]
+        leaks = len(doubts) or np.append(reached, False)[edges[edges[:, 1] < 0, 0]].any()
+        return None, doubts, _is_enclosed(edges, corridor.costs, is_target), NO_INTS if leaks else nodes[reached]
     costs = corridor.costs[path]
     if guide is not None and not _beats(corridor, keys, path, guide):
         corridor = _along(corridor, keys, guide)
@@ -204,7 +204,7 @@ def search_blocks(
     doubts = keys[doubted & ~surveyed[path]]
     if level == 1:
         doubts = np.append(doubts, blocks.widened(keys[chart.beside_barriers(keys) & ~surveyed[path]]))
-    return Way(anchors[path], surveyed[path], points, rates), chart.unsurveyed(level, np.unique(doubts)), False
+    return Way(anchors[path], surveyed[path], points, rates), chart.unsurveyed(level, np.unique(doubts)), False, NO_INTS
 
 
 def _is_enclosed(edges: Ints, costs: Floats, is_target: Bools) -> bool:
