@@ -119,7 +119,7 @@ def queries():
     next(paged.journey(start, goal).legs())
     paged.route(start, goal, within=3, partial=True)
     with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder, "costs.npy"), np.full((256, 1024), 10, np.uint8))
+        np.save(path := Path(folder, "costs.npy"), np.full((256, 4096), 10, np.uint8))
         ow.Navigator(ow.load(path, kind="costs", memory_budget=1 << 24)).journey(START, (999, 7))
     world.paint([(80, y) for y in range(8)], ow.Tile.WALL)
     navigator.route(START, GOAL, partial=True, blocked=[(5, 0)])
