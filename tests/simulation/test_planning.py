@@ -82,6 +82,23 @@ def test_scattered_movers_all_set_out_within_five_seconds_and_then_arrive():
     assert all_arrived(sim)
 
 
+def test_a_mover_sets_out_while_a_long_journey_is_planned_and_lets_others_pass(tmp_path):
+    costs = np.full((400, 5000), 100, np.uint8)
+    costs[300] = 10
+    np.save(tmp_path / "costs.npy", costs)
+    sim = ow.Simulation(ow.load(tmp_path / "costs.npy", kind="costs", memory_budget=2**25))
+    assert sim.world.is_lazy
+    far, near = sim.movers.spawn([(5, 5), (5, 200)], 10)
+    sim.movers.send(far, (4990, 5))
+    sim.step(10)
+    sim.movers.send(near, (105, 200))
+    sim.step(170)
+    assert not len(sim.movers.waiting)
+    sim.movers.set_speed([far, near], 3000)
+    finish(sim)
+    assert all_arrived(sim)
+
+
 def sliced(world, starts, goal, **options):
     sim = ow.Simulation(world, algorithm="astar", **options)
     sim.movers.plan_budget = 480

@@ -22,6 +22,7 @@ from orbway.runtime._kernels import brief_kernel, wide
 from orbway.store._layout import NO_COLUMN, column_of, column_point, neighbor_of
 from orbway.world._cost import BLOCKED
 
+_BY_STANDING = np.array([START_BLOCKED, GOAL_BLOCKED], np.uint8)
 _CENTRE = (math.nan, math.nan, math.nan)
 
 
@@ -73,7 +74,7 @@ def ends_of(cache: GraphCache, scratch: Scratch, goals: Goals) -> tuple[Ints, In
     nodes = cache.nodes(goals.cells)
     which = np.arange(len(nodes))
     if not goals.are_plain:
-        adjacent, within = (np.broadcast_to(term, nodes.shape) for term in (goals.adjacent, goals.within))
+        adjacent, within = np.full(len(nodes), goals.adjacent), np.full(len(nodes), goals.within)
         plain, ranged = ~adjacent & (within == 0), which[within > 0]
         parts = [(which[plain], nodes[plain])]
         if adjacent.any():
@@ -98,12 +99,23 @@ def foretell(cache: GraphCache, scratch: Scratch, starts: Ints, goals: Goals, ow
     Each goal is for the start whose index is its owner.
     """
     standing, (which, ends) = are_open(cache, starts), ends_of(cache, scratch, goals)
-    outcomes, asking = np.where(standing, GOAL_BLOCKED, START_BLOCKED).astype(np.uint8), owners[which]
-    asking, ends = asking[standing[asking]], ends[standing[asking]]
+    outcomes, asking = _BY_STANDING[standing.view(np.uint8)], owners[which]
+    if np.count_nonzero(standing) < len(starts):
+        asking, ends = asking[standing[asking]], ends[standing[asking]]
     outcomes[asking] = UNREACHABLE
     answers = cache.reach.between(starts, ends, True) if len(starts) == 1 else cache.reach.between(starts[asking], ends)
     outcomes[asking[answers != NO]] = FOUND
     return outcomes
+
+
+def foretell_one(cache: GraphCache, scratch: Scratch, start: int, goals: Goals) -> int:
+    """As `foretell`, for one cell."""
+    nodes = cache.nodes(np.array([start, *goals.cells.tolist()]))
+    if not (is_open := are_open(cache, nodes)).item(0):
+        return START_BLOCKED
+    if not len(ends := nodes[1:][is_open[1:]] if goals.are_plain else ends_of(cache, scratch, goals)[1]):
+        return GOAL_BLOCKED
+    return FOUND if np.count_nonzero(cache.reach.between(nodes[:1], ends, True)) else UNREACHABLE
 
 
 def _in_range(cache: GraphCache, scratch: Scratch, goal: int, aim: Vector, within: float) -> Ints:

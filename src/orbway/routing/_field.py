@@ -1,7 +1,6 @@
 """The cost between every cell and the nearest of some goals."""
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats, Ints, read_only
-from orbway.base._errors import InvalidTypeError, LimitError
+from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.geometry._shape import ground_shape
@@ -220,16 +219,14 @@ class CostField:
         else:
             cells = self.cells[self.cells[:, -1] == 0]
             costs, corner = window_round(cells, self.cost_at(cells))
-        collection = grid_isochrones(world, costs, corner, levels)
         bound = weight_to_metres(self._store.shape, self._limit) + self._least
         if (highest := levels.max()) > bound:
-            warnings.warn(
-                f"The isochrone of {highest:g} stops short, since this field ends at "
+            raise InvalidValueError(
+                f"The isochrone of {highest:g} would stop short, since this field ends at "
                 + keyword("max_cost", float(f"{bound:g}"))
-                + ".",
-                stacklevel=2,
+                + ". Leave that level out, or make a field that reaches it."
             )
-        return collection
+        return grid_isochrones(world, costs, corner, levels)
 
     def to_xarray(self) -> Any:
         """`costs` as a DataArray: by y and x on the world's map, or by face, v and u with each cell's lat and lon."""

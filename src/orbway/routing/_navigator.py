@@ -122,7 +122,8 @@ class Navigator:
         if (
             max_nodes is None is via is blocked is closes is speed is depart
             and within is None
-            and partial is False is adjacent
+            and adjacent is False
+            and type(partial) is bool
             and type(algorithm) is str
             and algorithm in ALGORITHMS
             and cache.gives_plain_routes
@@ -133,9 +134,10 @@ class Navigator:
                 record = cache.find_at_once(first, last, algorithm == "hpa", snapshot.version)
                 if record is not None:
                     route = Route(cache, record, snapshot)
-                    return (
-                        route if len(route._cells) else with_stops(route, cache.store.cells_of(np.array([first, last])))
-                    )
+                    if len(route._cells):
+                        return route
+                    if not partial:
+                        return with_stops(route, cache.numbers(np.array([first, last])))
         conditions = checked_conditions(self.world, blocked, closes, speed, depart)
         starts = one_cell(self.world, "start", start)
         goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)

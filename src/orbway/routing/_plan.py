@@ -215,8 +215,12 @@ class Plan:
             none_given = not len(goals.cells) and found.status is Status.GOAL_BLOCKED
             return Found(Status.UNREACHABLE) if none_given else found
         if len(goals.cells) > 1:
-            which, ends = (NO_INTS, NO_INTS) if self._falls_short else ends_of(cache, scratch, goals)
-            if not len(served := which[ends == found.path[-1]]):
+            if goals.are_plain:
+                served = np.flatnonzero(cache.nodes(goals.cells) == found.path[-1])
+            else:
+                which, ends = ends_of(cache, scratch, goals)
+                served = which[ends == found.path[-1]]
+            if self._falls_short or not len(served):
                 served = distances(cache.store, cache.nodes(goals.cells), found.path[-1:]).argsort(kind="stable")
             found = found._replace(goal=served.item(0))
         return found._replace(status=Status.PARTIAL) if self._falls_short else found

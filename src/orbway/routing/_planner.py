@@ -13,7 +13,7 @@ import numpy as np
 from orbway.base._arrays import Floats, Ints, read_only
 from orbway.routing._batch import find_all
 from orbway.routing._cache import GraphCache
-from orbway.routing._ends import foretell
+from orbway.routing._ends import foretell_one
 from orbway.routing._field import CostField, FieldRequest, least_of
 from orbway.routing._land import Land
 from orbway.routing._matrix import MatrixRequest, Progress, cost_matrix
@@ -25,7 +25,7 @@ from orbway.routing._status import STATUSES, Status
 from orbway.routing._walker import Walker, penalties_of
 from orbway.routing.journeys._atlas import Atlas
 from orbway.store._history import Snapshot
-from orbway.store._lasting import cells_to_lasting, lasting_to_cells
+from orbway.store._lasting import cells_to_lasting
 from orbway.store._slots import StoreFullError
 from orbway.world._world import World
 
@@ -70,11 +70,14 @@ class Planner:
 
     def route(self, request: Request) -> Route:
         about = About(request.conditions.speed, by_lines=request.algorithm == "any_angle")
-        with self.under(request.conditions) as planner:
-            route = planner._route_via(request, about) if len(request.via) else planner._leg(request, about)
+        find = Planner._route_via if len(request.via) else Planner._leg
+        if request.conditions is USUAL:
+            route = find(self, request, about)
+        else:
+            with self.under(request.conditions) as planner:
+                route = find(planner, request, about)
         if not route and len(request.goals.cells) == 1:
-            stops = np.concatenate([[request.start], request.via, request.goals.cells])
-            with_stops(route, lasting_to_cells(self.cache.store.shape, stops))
+            with_stops(route, np.array([request.start, *request.via.tolist(), request.goals.cells.item()]))
         return route
 
     def routes(self, starts: Ints, request: Request, threads: int) -> list[Route]:
@@ -102,10 +105,8 @@ class Planner:
     def foresee(self, request: Request) -> Status:
         """How a request would end. It takes a search only where `Reach` can't tell."""
         with self.under(request.conditions) as planner:
-            cache, starts = planner.cache, np.array([request.start])
-            if cache.reach.decides:
-                goals, owners = request.goals, np.zeros(len(request.goals.cells), np.int64)
-                return STATUSES[cache.query(lambda it: foretell(cache, it, cache.nodes(starts), goals, owners)).item()]
+            if (cache := planner.cache).reach.decides:
+                return STATUSES[cache.query(lambda scratch: foretell_one(cache, scratch, request.start, request.goals))]
         return self.route(request).status
 
     def field(self, request: FieldRequest) -> CostField:

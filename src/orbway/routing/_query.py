@@ -39,7 +39,7 @@ from orbway.store._layout import CHUNK, CHUNK_BITS
 _CELLS_PER_GATE = 20
 _SHARE_FOR_ALL = 16
 """A search that is to cover all it can has the whole world built once it has covered one cell in so many."""
-_GROWTH, _PROBE_SHARE = 4, 4
+_GROWTH, _PROBE_SHARE = 4, 16
 """Each time that a search has grown by the first, one from its goals may cover a part in the second of it."""
 _NO_COSTS = np.empty(0)
 

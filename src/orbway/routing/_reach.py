@@ -42,7 +42,7 @@ class Reach:
             starts, ends = starts[firsts], ends[firsts]
         while (joined := self.islands.joined(starts, ends, enough)) is None:
             self._supply()
-        return np.asarray(joined[pairs] * np.uint8(YES if self.decides else UNKNOWN))
+        return joined[pairs].view(np.uint8) if self.decides else np.asarray(joined[pairs] * np.uint8(UNKNOWN))
 
     def groups(self, nodes: Ints) -> Ints:
         """For walkable nodes, numbers that are the same where all answers are. The tables must be complete."""

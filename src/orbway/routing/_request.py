@@ -41,7 +41,9 @@ class Goals(NamedTuple):
 
     @property
     def are_plain(self) -> bool:
-        return not any(term.any() if isinstance(term, np.ndarray) else term for term in (self.adjacent, self.within))
+        if self.adjacent is False and type(self.within) is float:
+            return not self.within
+        return not (np.count_nonzero(self.adjacent) or np.count_nonzero(self.within))
 
     def only(self, which: Array | slice) -> "Goals":
         terms: list[Any] = [term[which] if isinstance(term, np.ndarray) else term for term in self]

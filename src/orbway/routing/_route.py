@@ -21,6 +21,7 @@ from orbway.routing._walker import WALKING_SPEED
 from orbway.routing.lines._in_time import corners_in_time
 from orbway.routing.lines._smoothing import Smoothed, smooth
 from orbway.store._history import Snapshot
+from orbway.store._lasting import cells_to_lasting, lasting_to_cells
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -60,7 +61,7 @@ class About(NamedTuple):
     lift: Floats | None = None
     """A boat's `water_surfaces`, which the record's elevations include and the lines' don't."""
     stops: Ints | None = None
-    """The start, stops and goal that a route which isn't whole was asked for, so that its picture can mark them."""
+    """Lasting numbers of the start, stops and goal that a route which isn't whole was asked for, for its picture."""
     legs: "tuple[Route, ...]" = ()
 
 
@@ -247,7 +248,7 @@ def route_of(
     goes_on: bool = False,
 ) -> Route:
     """Within the query that `found` it. `before` and `goes_on` are as for `corners_in_time`."""
-    graph, path, about = cache.tables.graph, found.path, about._replace(goal_index=found.goal)
+    graph, path, about = cache.tables.graph, found.path, about._replace(goal_index=found.goal) if found.goal else about
     if not len(path):
         return Route.__new__(Route)._fill(cache.world, record_of(graph, found), about, _Lines())
     lines = None
@@ -301,10 +302,12 @@ def _migrated(state: dict[str, Any]) -> dict[str, Any]:
     found, legs, smoothed = state["_found"], state.get("_legs", ()), state.get("_smoothed", _NOTHING_SMOOTHED)
     by_lines = len(found.corners) > 0 or any(map(is_any_angle, legs))
     cost = math.fsum(leg.cost for leg in legs) if legs else smoothed.costs[-1] if by_lines else found.cost
+    if (stops := state.get("_stops")) is not None:
+        stops = cells_to_lasting(core_of(state["_world"]).store.shape, stops)
     return {
         "world": state["_world"],
         "record": (found.status, found.expanded, cost, state["_cells"], state["_elevations"]),
-        "about": {"by_lines": by_lines, "lift": state.get("_lift"), "stops": state.get("_stops"), "legs": legs},
+        "about": {"by_lines": by_lines, "lift": state.get("_lift"), "stops": stops, "legs": legs},
         "lines": (smoothed, state.get("_time_costs")),
     }
 
@@ -333,4 +336,5 @@ def with_stops(route: Route, stops: Ints) -> Route:
 
 def stops_asked(route: Route) -> Ints | None:
     """The cells of the start, stops and goal that were asked for, unless the route's own cells tell them."""
-    return route._about.stops
+    stops = route._about.stops
+    return None if stops is None else lasting_to_cells(core_of(route.world).store.shape, stops)

@@ -108,14 +108,15 @@ class TickPlanner(Planner):
         if not cache.reach.can_deny:
             return sum(self._try_alone(batch, index, share, take) for index in range(len(batch.starts)))
         which, ends = cache.query(lambda scratch: ends_of(cache, scratch, batch.goals))
-        owners, firsts = batch.owners[which], np.searchsorted(batch.owners, np.arange(len(batch.starts)))
-        sizes, has_choices = np.bincount(owners, minlength=len(batch.starts)), len(batch.owners) > len(batch.starts)
+        owners, has_choices = batch.owners[which], len(batch.owners) > len(batch.starts)
+        sizes = np.bincount(owners, minlength=len(batch.starts))
         allowance = int(min(max(_SLACK * share * EXPANSIONS_FOR_CELL, 2 * BEFORE_ASKING), NO_PAUSE))
 
         def served(index: int, found: Found) -> Found:
             if not len(found.path):
                 return found
-            return found._replace(goal=int(which[(owners == index) & (ends == found.path[-1])][0] - firsts[index]))
+            goal = which[(owners == index) & (ends == found.path[-1])][0] - batch.owners.searchsorted(index)
+            return found._replace(goal=int(goal))
 
         def hand_over(indices: Ints, first: int, records: list[bytes], _: object) -> None:
             indices = indices[first : first + len(records)]
@@ -124,8 +125,9 @@ class TickPlanner(Planner):
 
         # The jobs of one call have equally many ends. A limit on nodes keeps searches from stopping to place landmarks.
         for size in sorted(set(sizes.tolist())):
-            indices = np.flatnonzero(sizes == size)
-            jobs = np.column_stack([batch.starts[indices], ends[sizes[owners] == size].reshape(len(indices), size)])
+            indices = (sizes == size).nonzero()[0]
+            jobs = np.empty((len(indices), 1 + size), np.int64)
+            jobs[:, 0], jobs[:, 1:] = batch.starts[indices], ends[sizes[owners] == size].reshape(len(indices), size)
             find_all(cache, jobs, algorithm, NO_PAUSE, threads, partial(hand_over, indices), allowance)
         return 0.0
 

@@ -30,6 +30,10 @@ def for_each(job: Callable[[int], object], count: int, threads: int) -> None:
 
     After an error or Ctrl-C no further job starts, and the running ones end before it is raised.
     """
+    if min(threads, count) <= 1:
+        for index in range(count):
+            job(index)
+        return
     indices = iter(range(count))
     stop = threading.Event()
 

@@ -14,6 +14,7 @@ from orbway.store._tiles import SOIL, WALL
 
 EVEN_CORE = 1 << EAST | 1 << SOUTH | 1 << (SIDES + EAST)
 """A bit for each direction in which an even square reaches one cell farther."""
+_NEXT_SIDE = (np.arange(SIDES) + 1) % SIDES
 _CORE_DIRECTIONS = [direction for direction in range(DIRECTIONS) if EVEN_CORE >> direction & 1]
 
 
@@ -64,7 +65,7 @@ def _touching(store: ChunkStore, cells: Ints, diagonals: bool) -> Ints:
         return np.where(fenced, NO_NODE, sides)
     tiles = store.terrain.tile[sides % store.nodes]
     solid = ((tiles >= SOIL) & (tiles <= WALL)) | np.isnan(store.ground_of(sides))
-    parted = fenced | np.roll(fenced, -1, axis=1) | (solid & np.roll(solid, -1, axis=1))
+    parted = fenced | fenced[:, _NEXT_SIDE] | (solid & solid[:, _NEXT_SIDE])
     for row, corner in np.argwhere((corners != NO_NODE) & (store.terrain.fence[corners % store.nodes] != 0)):
         far = corners[row, corner : corner + 1]
         parted[row, corner] |= _holds_fence(store, np.append(far, sides[row, [corner, (corner + 1) % SIDES]]))
@@ -74,5 +75,8 @@ def _touching(store: ChunkStore, cells: Ints, diagonals: bool) -> Ints:
 def nodes_beside(store: ChunkStore, nodes: Ints, width: int, diagonals: bool) -> tuple[Ints, Ints]:
     """Where a walker's square touches one of `nodes` and doesn't cover it, walkable or not: (which one, node)."""
     goals = np.arange(len(nodes)) * store.nodes + nodes
-    touching = _covering(store, _joined(goals, _touching(store, goals, diagonals)), width)
+    beside = _touching(store, goals, diagonals)
+    if width == 1:
+        return np.divmod(np.unique(beside[beside != NO_NODE]), store.nodes)
+    touching = _covering(store, _joined(goals, beside), width)
     return np.divmod(np.setdiff1d(touching, _covering(store, goals, width), assume_unique=True), store.nodes)

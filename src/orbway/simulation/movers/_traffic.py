@@ -213,7 +213,7 @@ class Traffic:
         return stuck
 
     def _serve(self, waiting: Ints, unqueued: Ints, budget: int) -> Ints:
-        stuck, spent = self._dispatcher.plan(unqueued, budget) if len(unqueued) else (NO_INTS, 0)
+        stuck, spent = self._dispatcher.plan(unqueued, budget, self.plan_budget) if len(unqueued) else (NO_INTS, 0)
         if not len(waiting := waiting[self.roster.orders["need"][waiting] != NO_NEED]):
             return np.sort(stuck)
         least, most = (math.ceil(share * self.plan_budget) for share in _QUEUE_SHARES)

@@ -78,16 +78,19 @@ class Dispatcher:
         profile._add("PathCost", count=self._expanded)
         profile._lap("Repath", start, self._plans)
 
-    def plan(self, waiting: Ints, budget: int) -> tuple[Ints, float]:
-        """Serve the most urgent of the `waiting` rows. Gives the ids of those that become stuck, and the price."""
+    def plan(self, waiting: Ints, budget: int, whole_budget: int) -> tuple[Ints, float]:
+        """Serve the most urgent of the `waiting` rows. Gives the ids of those that become stuck, and the price.
+
+        A crowd's field serves many ticks, so its size goes by the `whole_budget`, and not by what is left of that.
+        """
         orders, self._outcomes, spent = self._roster.orders, {}, 0.0
         rows, crowds, _, urgent, price = self._turn(waiting, budget)
         alone, share = rows[crowds < 0], max(budget, 1) / max(len(rows), 1)
         for kind in self._kinds if len(alone) else ():
             if len(own := alone[orders["kind"][alone] == kind.number]):
                 spent += self._serve_alone(kind, own, self._heading_for_targets(kind, own), share)
-        for crowd in np.unique(crowds[crowds >= 0]).tolist():
-            self._serve_crowd(rows[crowds == crowd], urgent, budget)
+        for crowd in sorted(set(crowds.tolist()) - {-1}):
+            self._serve_crowd(rows[crowds == crowd], urgent, whole_budget)
         failed = np.array([row for row in rows.tolist() if self._outcomes.get(row, FOUND) > PARTIAL], np.int64)
         if not len(failed):
             return NO_INTS, max(price, spent)
@@ -103,14 +106,16 @@ class Dispatcher:
         Gives the ids of those that weren't stuck before.
         """
         roster, orders, ids = self._roster, self._roster.orders, self._roster.ids[waiting]
-        rows = waiting[((ids + self._tick) % self._screen_every == 0) | np.isin(ids, displaced)]
+        is_due = (ids + self._tick) % self._screen_every == 0
+        rows = waiting[is_due | np.isin(ids, displaced) if len(displaced) else is_due]
         needs, stuck = orders["need"][rows], [NO_INTS]
         rows = rows[(needs != NO_NEED) & (needs != DEARER) & (roster.legs["mode"][rows] < CLIMBING)]
         for kind in self._kinds if len(rows) else ():
             if kind.cache.reach.can_deny and len(own := rows[orders["kind"][rows] == kind.number]):
                 outcomes = obstacles(kind, roster, own, roster.bodies["node"][own].astype(np.int64))
-                hopeless = np.where(orders["partial"][own], outcomes == START_BLOCKED, outcomes != FOUND)
-                stuck.append(self.fail(own[hopeless], outcomes[hopeless]))
+                if np.count_nonzero(outcomes != FOUND):
+                    hopeless = np.where(orders["partial"][own], outcomes == START_BLOCKED, outcomes != FOUND)
+                    stuck.append(self.fail(own[hopeless], outcomes[hopeless]))
         return np.concatenate(stuck)
 
     def far_searchers(self, waiting: Ints, tick: int, budget: int) -> set[int]:
@@ -169,7 +174,9 @@ class Dispatcher:
         orders, self._plans = self._roster.orders, self._plans + len(rows)
         orders["state"][rows], orders["need"][rows], orders["stage"][rows] = state, NO_NEED, UNQUEUED
         orders["asked_at"][rows] = orders["reviewed_at"][rows] = self._tick
-        orders["failures"][rows] = np.where(failed, np.minimum(orders["failures"][rows], 254) + 1, 0)
+        orders["failures"][rows] = (
+            failed * (np.minimum(orders["failures"][rows], 254) + 1) if np.count_nonzero(failed) else 0
+        )
 
     def _strike_out(self, row: int, outcome: int) -> bool:
         """Note that the goals which a mover was searched for have failed, and tell whether it has others."""
@@ -200,15 +207,15 @@ class Dispatcher:
         Going from one nearest cell in range to the next would draw a staircase.
         """
         batch, orders = batch_of(kind, self._roster, rows), self._roster.orders
-        if kind.cache.reach.decides and orders["target"][rows].any():
-            close = (orders["target"][rows] != 0) & (orders["within"][rows] <= _CLOSE * self._store.shape.cell_width)
+        if np.count_nonzero(follows := orders["target"][rows]) and kind.cache.reach.decides:
+            close = (follows != 0) & (orders["within"][rows] <= _CLOSE * self._store.shape.cell_width)
             close[close] = foretell_goals(kind, self._roster, rows[close], batch.starts[close]) == FOUND
             return batch._replace(goals=batch.goals._replace(within=batch.goals.within * ~close[batch.owners]))
         return batch
 
     def _serve_alone(self, kind: MoverClass, rows: Ints, batch: Batch, share: float, own_goals: bool = True) -> float:
         """Give each of `rows` a search of its own."""
-        chooses, self._is_far = own_goals and self._roster.orders["choices"][rows].any(), False
+        chooses, self._is_far = own_goals and np.count_nonzero(self._roster.orders["choices"][rows]), False
         take = partial(self._take, kind, rows, batch.goals_of if chooses else None)
         spent = kind.planner.find_each(batch, self._algorithm, share, kind.cache.threads_for(self._threads), take)
         kind.needs_hierarchy |= self._algorithm == "hpa" and self._is_far and kind.graph.complete

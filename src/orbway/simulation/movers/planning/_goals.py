@@ -16,8 +16,8 @@ def batch_of(kind: MoverClass, roster: Roster, rows: Ints, starts: Ints | None =
     orders, owners = roster.orders[rows], np.arange(len(rows))
     starts = roster.bodies["node"][rows].astype(np.int64) if starts is None else starts
     cells, within = kind.cache.numbers(orders["goal"]), orders["within"].astype(np.float64)
-    aims = roster.legs["aim"][rows] if within.any() else None
-    if orders["untried"].any():
+    aims = roster.legs["aim"][rows] if np.count_nonzero(within) else None
+    if np.count_nonzero(orders["untried"]):
         sets = [near_choices(kind, roster, row) for row in rows.tolist()]
         sets = [own if len(own) else cells[index : index + 1] for index, own in enumerate(sets)]
         cells, owners = np.concatenate(sets), np.repeat(owners, list(map(len, sets)))
@@ -69,6 +69,8 @@ def foretell_goals(kind: MoverClass, roster: Roster, rows: Ints, starts: Ints) -
 def obstacles(kind: MoverClass, roster: Roster, rows: Ints, starts: Ints) -> Bytes:
     """Why a search from each of `starts` would fail, or FOUND where nothing shows that it would."""
     orders, outcomes = roster.orders, foretell_goals(kind, roster, rows, starts)
+    if not (np.count_nonzero(outcomes != FOUND) or np.count_nonzero(orders["adjacent"][rows])):
+        return outcomes
     has_more_ends = (orders["within"][rows] > 0) | (orders["untried"][rows] != 0)
     open_to_doubt = (orders["adjacent"][rows] != 0) | (has_more_ends & (outcomes != FOUND))
     if len(rest := np.flatnonzero(open_to_doubt & (outcomes != START_BLOCKED))):

@@ -48,6 +48,8 @@ _SOON = 4
 """In a line of more searches all get first steps, unless their goals are within `_NEAR_END` / 2."""
 _MOST_AT_ONCE = 64
 """Of those that set out, a tick looks at so many."""
+_LONG_TRIP = 1 << 17
+"""One whose trip has spent this on setting out gets them too, once."""
 _TURN = 1 << 18
 """A trip that has spent this on setting out lets those that have spent less go first."""
 _LAY_PRICE, _LOOK_PRICE = 300, 50
@@ -99,8 +101,9 @@ class PathQueue:
     def work(self, waiting: Ints, tick: int, budget: Budget) -> Ints:
         """Work for those of the `waiting` rows that are in the queue, and give the ids of those that became stuck."""
         orders, self._failed = self._roster.orders, {}
-        rows = waiting[(orders["stage"][waiting] != UNQUEUED) & (orders["need"][waiting] != NO_NEED)]
-        for job, row in self._jobs(rows[self._roster.legs["mode"][rows] < CLIMBING], tick) if len(rows) else ():
+        if not len(rows := waiting[orders["stage"][waiting] != UNQUEUED]):
+            return NO_INTS
+        for job, row in self._jobs(rows[self._roster.legs["mode"][rows] < CLIMBING], tick):
             if orders["stage"][row] == UNQUEUED or row in self._failed:
                 continue
             try:
@@ -114,10 +117,9 @@ class PathQueue:
     def _jobs(self, rows: Ints, tick: int) -> list[tuple[_Job, int]]:
         roster, jobs = self._roster, []
         rows = rows[np.argsort(roster.orders["asked_at"][rows], kind="stable")]
-        trips = [self._trips.get(id) for id in roster.ids[rows].tolist()] if self._trips else [None] * len(rows)
-        has_begun = np.array(
-            [trip is not None and (trip.has_stretch or trip.status is not Status.FOUND) for trip in trips], bool
-        )
+        has_begun = self._have_trips(rows)
+        trips = [self._trips[id] for id in roster.ids[rows[has_begun]].tolist()]
+        has_begun[has_begun] = [trip.has_stretch or trip.status is not Status.FOUND for trip in trips]
         if len(begun := rows[has_begun]):
             legs, ends = roster.legs[begun], roster.bodies["node"][begun]
             routed = legs["mode"] != STANDING
@@ -143,15 +145,16 @@ class PathQueue:
     def _in_turn(self, line: Ints) -> Ints:
         """Work that is begun comes first, unless it has taken long, and then those that have nothing to walk."""
         roster, ids = self._roster, self._roster.ids[line]
-        turns = [self._trips[id].spent // _TURN if id in self._trips else 0 for id in ids.tolist()]
-        is_begun = self._have_trips(line) | (ids == (self._search.id if self._search else -1))
+        is_begun, turns = self._have_trips(line), np.zeros(len(line), np.int64)
+        turns[is_begun] = [self._trips[id].spent // _TURN for id in ids[is_begun].tolist()]
+        is_begun |= ids == (self._search.id if self._search else -1)
         is_led = (roster.orders["stage"][line] == LED) & (roster.legs["mode"][line] != STANDING)
         return line[np.lexsort((is_led, ~is_begun, turns))]
 
     def _to_lead(self, line: Ints) -> Ints:
         """Those that stand, and would wait long for their turn."""
         roster, orders, search_range = self._roster, self._roster.orders, self._kinds[0].planner.range
-        if search_range == np.inf or len(line) <= _SOON:
+        if search_range == np.inf or (len(line) <= _SOON and not self._trips):
             return NO_INTS
         is_new = (orders["stage"][line] != HELD) & (orders["failures"][line] == 0) & (orders["need"][line] == SENT)
         if not (is_due := is_new & (roster.legs["mode"][line] == STANDING)).any():
@@ -160,7 +163,10 @@ class PathQueue:
         # One search serves all that have the same near goal.
         is_far = left > search_range
         searches = np.count_nonzero(is_far) + len(np.unique(errands_of(roster.crowd, line)[~is_far]))
-        return line[is_due & (left > _NEAR_END / 2)] if searches > _SOON else NO_INTS
+        if searches <= _SOON:
+            spent = [self._trips[id].spent if id in self._trips else 0 for id in roster.ids[line].tolist()]
+            is_due &= (np.array(spent) > _LONG_TRIP) & (orders["stage"][line] == QUEUED)
+        return np.asarray(line[is_due & (left > _NEAR_END / 2)])
 
     def _do(self, job: _Job, row: int, queued: Ints, tick: int, budget: Budget) -> bool:
         """Tells whether the budget was enough."""
@@ -258,7 +264,8 @@ class PathQueue:
         return cells is not None or trip.status is not Status.FOUND or (job is _Job.PREPARE and trip.is_ready)
 
     def _have_trips(self, rows: Ints) -> Bools:
-        return np.array([id in self._trips for id in self._roster.ids[rows].tolist()], np.bool_)
+        ids = self._roster.ids[rows].tolist() if self._trips else ()
+        return np.array([id in self._trips for id in ids], np.bool_) if ids else np.zeros(len(rows), np.bool_)
 
     def _is_queued(self, id: int) -> bool:
         orders = self._roster.orders[self._roster.rows_of(np.array([id]))]

@@ -78,12 +78,16 @@ def wind_down(layout: Layout, crowd: Crowd, rows: Ints) -> None:
 
 
 @kernel
-def _rank(layout: Layout, crowd: Crowd, rows: Ints, ranks: Ints, widths: Floats) -> None:
+def _rank(layout: Layout, crowd: Crowd, rows: Ints, least_price: int, ranks: Ints, terms: Floats) -> None:
+    """The rows of `terms` are the cell widths to the goal, the price of a plan, and how many times that counts."""
     for index, row in enumerate(rows):
-        order, metres = crowd.orders[row], _metres_to_goal(layout, crowd, row)
+        order, mode, metres = crowd.orders[row], crowd.legs[row].mode, _metres_to_goal(layout, crowd, row)
         need = DEARER if order.need == SENT and _still_serves(layout, crowd, row, metres) else wide(order.need)
-        ranks[index] = need << _NEED_SHIFT | order.asked_at if crowd.legs[row].mode < CLIMBING else _NOT_NOW
-        widths[index] = metres / layout.shape.cell_width
+        ranks[index] = need << _NEED_SHIFT | order.asked_at if mode < CLIMBING else _NOT_NOW
+        widths, ends = metres / layout.shape.cell_width, math.pi * (order.within / layout.shape.cell_width) ** 2
+        terms[0, index], terms[1, index] = widths, widths + least_price + ends / _ENDS_FOR_CELL
+        is_under_way = need == SENT and mode != STANDING
+        terms[2, index] = UNHURRIED_SHARE if need == DEARER else _UNDER_WAY_SHARE if is_under_way else 1
 
 
 def price_from_field(widths: Floats) -> Floats:
@@ -100,38 +104,34 @@ def measure_widths(layout: Layout, crowd: Crowd, rows: Ints, nodes: Ints, widths
 
 def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: int, least_price: int) -> Turn:
     """Those of the `waiting` rows that `budget` covers, most urgent first. A plan counts as the latter, and its way."""
-    ranks, widths = np.empty(len(waiting), np.int64), np.empty(len(waiting))
-    _rank(layout, crowd, waiting, ranks, widths)
+    ranks, terms = np.empty(len(waiting), np.int64), np.empty((3, len(waiting)))
+    _rank(layout, crowd, waiting, least_price, ranks, terms)
     most, last = max(2 * _LARGEST_CROWD, budget // _CELLS_FROM_FIELD), _NOT_NOW - 1
     if len(waiting) > most:
         last = min(last, int(np.partition(ranks, most)[most]))
-    soon, urgent = np.flatnonzero(ranks <= last), waiting[ranks >> _NEED_SHIFT < DEARER]
-    soon = soon[np.argsort(ranks[soon], kind="stable")[:most]]
-    rows, widths, unhurried = waiting[soon], widths[soon], ranks[soon] >> _NEED_SHIFT == DEARER
-    crowds = np.full(len(rows), -1)
-    if (hurried := len(rows) - np.count_nonzero(unhurried)) >= LEAST_CROWD:
+    soon, urgent = (ranks <= last).nonzero()[0], waiting[ranks < DEARER << _NEED_SHIFT]
+    soon = soon[ranks[soon].argsort(kind="stable")[:most]]
+    rows, (widths, prices, shares), crowds, new = waiting[soon], terms[:, soon], np.full(len(soon), -1), []
+    cells = prices * shares
+    if (hurried := np.count_nonzero(shares != UNHURRIED_SHARE)) >= LEAST_CROWD:
         crowds[:hurried] = _crowds(errands_of(crowd, rows[:hurried]), widths[:hurried])
-    ends = math.pi * (crowd.orders["within"][rows].astype(np.float64) / layout.shape.cell_width) ** 2
-    under_way = (ranks[soon] >> _NEED_SHIFT == SENT) & (crowd.legs["mode"][rows] != STANDING)
-    shares = np.where(unhurried, UNHURRIED_SHARE, np.where(under_way, _UNDER_WAY_SHARE, 1))
-    alone = (widths + least_price + ends / _ENDS_FOR_CELL) * shares
-    cells = np.where(crowds < 0, alone, price_from_field(widths))
-    firsts = np.flatnonzero(crowds == np.arange(len(rows)))
-    new = firsts[crowd.orders["asked_at"][rows[firsts]] >= tick - 1].tolist()
-    for first in new:
-        cells[first] += widths[crowds == first].max() ** 2 / _AREA_FOR_CELL
-    # A crowd is served together, in the turn of its first member.
-    together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
-    rows, crowds, widths = rows[together], crowds[together], widths[together]
-    count = int(np.searchsorted(np.cumsum(cells[together]), budget))
+        cells = np.where(crowds < 0, cells, price_from_field(widths))
+        firsts = np.flatnonzero(crowds == np.arange(len(rows)))
+        new = firsts[crowd.orders["asked_at"][rows[firsts]] >= tick - 1].tolist()
+        for first in new:
+            cells[first] += widths[crowds == first].max() ** 2 / _AREA_FOR_CELL
+        # A crowd is served together, in the turn of its first member.
+        together = np.argsort(np.where(crowds < 0, np.arange(len(rows)), crowds), kind="stable")
+        rows, crowds, widths, cells, shares = (part[together] for part in (rows, crowds, widths, cells, shares))
+    count = int(cells.cumsum().searchsorted(budget))
     # Only a mover that stands or is cut off is worth overdrawing the budget for.
-    if count == 0 or (count < len(rows) and (shares[together[count]] == 1 or crowds[count] >= 0)):
+    if count == 0 or (count < len(rows) and (shares[count] == 1 or crowds[count] >= 0)):
         count += 1
     if count < len(rows) and crowds[count - 1] not in (-1, *new):
         members = np.flatnonzero(crowds == crowds[count - 1])
         least = min(math.ceil(widths[members].max() / _WIDTHS_FOR_SERVED), _LARGEST_CROWD)
         count = max(count, int(members[: max(least, 1)][-1]) + 1)
-    price = float((cells / shares)[together[:count]].sum())
+    price = float((cells[:count] / shares[:count]).sum())
     return Turn(rows[:count], crowds[:count], widths[:count], urgent, price)
 
 

@@ -1,0 +1,6 @@
+"""`python -m orbway` is the command."""
+
+from orbway.cli import run_as_program
+
+if __name__ == "__main__":
+    run_as_program()
