@@ -141,7 +141,7 @@ def test_isochrones_of_a_maze_without_a_map_are_valid_and_hold_just_the_cells_wi
         assert area.is_valid
         np.testing.assert_array_equal(shapely.contains_xy(area, (x - 5) * 2, (y + 7) * 2), within)
     assert area.area == pytest.approx(4 * within.sum())
-    with pytest.warns(UserWarning, match="max_cost=20"):
+    with pytest.raises(ow.InvalidValueError, match="max_cost=20"):
         ow.Navigator(world).cost_field([(245, 27)], 20).isochrones(30)
     with pytest.raises(ow.InvalidValueError, match="finite"):
         field.isochrones([math.nan])

@@ -111,9 +111,10 @@ def foretell(cache: GraphCache, scratch: Scratch, starts: Ints, goals: Goals, ow
 def foretell_one(cache: GraphCache, scratch: Scratch, start: int, goals: Goals) -> int:
     """As `foretell`, for one cell."""
     nodes = cache.nodes(np.array([start, *goals.cells.tolist()]))
-    if not (is_open := are_open(cache, nodes)).item(0):
+    is_open = are_open(cache, nodes).tolist()
+    if not is_open[0]:
         return START_BLOCKED
-    if not len(ends := nodes[1:][is_open[1:]] if goals.are_plain else ends_of(cache, scratch, goals)[1]):
+    if not len(ends := nodes[1:] if goals.are_plain and all(is_open) else ends_of(cache, scratch, goals)[1]):
         return GOAL_BLOCKED
     return FOUND if np.count_nonzero(cache.reach.between(nodes[:1], ends, True)) else UNREACHABLE
 

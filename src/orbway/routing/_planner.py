@@ -4,7 +4,7 @@ import dataclasses
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Self, cast
 
@@ -52,17 +52,9 @@ class Planner:
     def atlas(self) -> Atlas:
         return Atlas(self.cache, self.land)
 
-    @contextmanager
-    def under(self, conditions: Conditions) -> Iterator[Self]:
+    def under(self, conditions: Conditions) -> AbstractContextManager[Self]:
         """One whose tables are under `conditions`: this one, unless they change any step."""
-        if not conditions.change_steps:
-            yield self
-            return
-        lent, spare = self._borrow(conditions)
-        try:
-            yield lent
-        finally:
-            spare.append(lent)
+        return self._lending(conditions) if conditions is not USUAL and conditions.change_steps else nullcontext(self)
 
     def plan(self, request: Request) -> Plan:
         """For a request whose conditions are those of the tables."""
@@ -70,12 +62,8 @@ class Planner:
 
     def route(self, request: Request) -> Route:
         about = About(request.conditions.speed, by_lines=request.algorithm == "any_angle")
-        find = Planner._route_via if len(request.via) else Planner._leg
-        if request.conditions is USUAL:
-            route = find(self, request, about)
-        else:
-            with self.under(request.conditions) as planner:
-                route = find(planner, request, about)
+        with self.under(request.conditions) as planner:
+            route = planner._route_via(request, about) if len(request.via) else planner._leg(request, about)
         if not route and len(request.goals.cells) == 1:
             with_stops(route, np.array([request.start, *request.via.tolist(), request.goals.cells.item()]))
         return route
@@ -128,6 +116,14 @@ class Planner:
     def apart(self, conditions: Conditions) -> Self:
         """As `under`, for good."""
         return self._borrow(conditions)[0] if conditions.change_steps else self
+
+    @contextmanager
+    def _lending(self, conditions: Conditions) -> Iterator[Self]:
+        lent, spare = self._borrow(conditions)
+        try:
+            yield lent
+        finally:
+            spare.append(lent)
 
     def _borrow(self, conditions: Conditions) -> tuple[Self, list[Self]]:
         """Also gives the list to put it back in."""

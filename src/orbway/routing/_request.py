@@ -140,6 +140,8 @@ def checked_terms(
 
 
 def checked_goals(world: World, cells: Ints, adjacent: bool, within: ArrayLike | None) -> Goals:
+    if adjacent is False and within is None:
+        return Goals(cells)
     return Goals(cells, *checked_terms(world, adjacent, within, len(cells)))
 
 
