@@ -117,6 +117,7 @@ def queries():
     paged.route(start, goal)
     paged.is_walkable(start)
     next(paged.journey(start, goal).legs())
+    paged._cache.store.drop_oldest()
     paged.route(start, goal, within=3, partial=True)
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "costs.npy"), np.full((256, 4096), 10, np.uint8))

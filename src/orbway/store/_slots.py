@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Bools, Ints
+from orbway.base._arrays import NO_INTS, Array, Bools, Int32s, Ints
 from orbway.base._errors import LimitError
 from orbway.base._messages import argument
 from orbway.geometry._cubesphere import cell_to_tangent
 from orbway.geometry._shape import Shape
+from orbway.runtime._kernels import kernel
 from orbway.store._layout import (
     CHUNK,
     MOST_PATCHES_AROUND,
@@ -34,6 +35,14 @@ class Keeper(Protocol):
     """Something that holds node numbers between calls."""
 
     def patches_in_use(self) -> Ints: ...
+
+
+@kernel
+def _spread_latest(around: Int32s, times: Ints, latest: Ints) -> None:
+    for patch in range(len(times)):
+        for other in around[patch]:
+            if other >= 0:
+                latest[patch] = max(latest[patch], times[other])
 
 
 class Slots:
@@ -105,13 +114,15 @@ class Slots:
 
     def oldest(self, least: int, most: int | None) -> Ints:
         """At least `least` patches that may be dropped, those longest unused first."""
-        in_use = [np.flatnonzero((self.last_used[:-1] == self.last_used[-1]) & (self.key >= 0))]
-        in_use += [keeper.patches_in_use() for keeper in self.keepers]
-        spare = (self.key >= 0) & ~self.pinned
-        spare[with_patches_around(self.layout, np.concatenate(in_use), self.margin)] = False
-        candidates = np.flatnonzero(spare)
+        needed, now = self.last_used[:-1].copy(), self.last_used[-1]
+        for keeper in self.keepers:
+            needed[keeper.patches_in_use()] = now
+        # To drop a patch would undo what is known of those within `margin`.
+        for _ in range(self.margin):
+            _spread_latest(self.layout.around, needed.copy(), needed)
+        candidates = np.flatnonzero((self.key >= 0) & ~self.pinned & (needed < now))
         self.require_room(least + self.count - len(candidates))
-        by_age = candidates[np.argsort(self._last_needed()[candidates], kind="stable")]
+        by_age = candidates[np.argsort(needed[candidates], kind="stable")]
         return by_age[: most or max(least, self.count // _DROPPED_AT_ONCE)]
 
     def require_room(self, patches: int) -> None:
@@ -129,13 +140,6 @@ class Slots:
         self.in_order = self.in_order[self.key[self.in_order] >= 0]
         self._sorted_keys = self.key[self.in_order]
         self._join(beside)
-
-    def _last_needed(self) -> Ints:
-        """[patch] is when it or any within `margin` was last used. Dropping it would undo what is known of those."""
-        needed, around = self.last_used[:-1], self.layout.around
-        for _ in range(self.margin):
-            needed = np.maximum(needed, np.where(around >= 0, needed[around], 0).max(axis=1))
-        return needed
 
     def _join(self, patches: Ints) -> None:
         join_patches(self.layout, patches, self._sorted_keys, self.in_order, self._touching)
