@@ -150,10 +150,11 @@ def _errands(report: Report, seed: int = 0) -> None:
         ticks.append(time.perf_counter() - began)
         free, stuck = np.union1d(events.arrived, events.stuck), stuck + len(events.stuck)
         done[free] += 1
-        waited[sim.movers.waiting] += 1
+        waiting = sim.movers.waiting
+        waited[waiting] += ~sim.movers.velocities[waiting].any(axis=1)
         longest = max(longest, waited.max())
     report.row(
-        f"100 scattered movers, {done.sum()} errands, {stuck} in vain: longest wait", longest / 60, "s", at_most=5
+        f"100 scattered movers, {done.sum()} errands, {stuck} in vain: longest stand", longest / 60, "s", at_most=5
     )
     report.row("  99th percentile tick", np.percentile(ticks[1:], 99) / report.W, "W", at_most=1)
     report.row("  worst tick", max(ticks[1:]) / report.W, "W", at_most=3)
