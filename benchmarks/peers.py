@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,18 @@ def scipy_dijkstra(graph: csr_array, number: Callable[[Any], int]) -> Router:
     return lambda start, goal: dijkstra(graph, indices=number(start), return_predecessors=True)[0][number(goal)]
 
 
+def _dissected(numbers: Grid, is_open: Grid) -> list[int]:
+    """An order of contraction that splits a grid again and again, at the thinnest row or column near its middle."""
+    if numbers.size <= 4:
+        return numbers.ravel().tolist()
+    if numbers.shape[0] < numbers.shape[1]:
+        return _dissected(numbers.T, is_open.T)
+    near = np.arange(len(numbers) * 2 // 5, len(numbers) * 3 // 5 + 1)
+    cut = near[np.lexsort((abs(near - len(numbers) // 2), is_open[near].sum(axis=1)))[0]]
+    halves = (_dissected(numbers[half], is_open[half]) for half in (slice(cut), slice(cut + 1, None)))
+    return [*chain(*halves), *numbers[cut].tolist()]
+
+
 class ContractionHierarchy:
     """routingkit-cch on a cost grid, with weights in thousandths."""
 
@@ -69,8 +82,8 @@ class ContractionHierarchy:
 
         edges, self._width = graph.tocoo(), width
         tails, heads = edges.row.tolist(), edges.col.tolist()
-        ys, xs = np.divmod(np.arange(graph.shape[0]), width)
-        order = cch.compute_order_inertial(graph.shape[0], tails, heads, (ys / 1000).tolist(), (xs / 1000).tolist())
+        has_steps = np.diff(graph.indptr).reshape(-1, width) > 0
+        order = _dissected(np.arange(graph.shape[0]).reshape(-1, width), has_steps)
         self._hierarchy = cch.CCH(order, tails, heads, False)
         self._heads, self._weights = edges.col, np.rint(edges.data * 1000).astype(int)
         self._metric = cch.CCHMetric(self._hierarchy, self._weights.tolist())
