@@ -57,3 +57,11 @@ def test_a_copy_keeps_the_length():
 def test_a_bad_length_is_refused(bad):
     with pytest.raises(ow.OrbwayError, match="tick_seconds"):
         ow.Simulation(ow.World.flat(4, 4), tick_seconds=bad)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_movers_that_meet_at_the_edge_of_bushes_get_past_in_long_ticks(seed):
+    random = np.random.default_rng(seed)
+    sim = ow.Simulation(ow.World.from_costs(random.choice([10, 14], (12, 12))), tick_seconds=1)
+    sim.movers.send(sim.movers.spawn(random.integers(0, 12, (30, 2)), speed=1), random.integers(0, 12, (30, 2)))
+    assert len(sim.step(60).arrived) == 30

@@ -122,7 +122,11 @@ def carry_body(graph: Graph, crowd: Crowd, row: int, share: float, rail: int, st
     for attempt in range(2):
         if _move_body(graph, body, leg, on_rail, rail, offset if attempt else drifted, only):
             return True
-    return False
+    if dot(offset, offset) > 0:
+        return False
+    # On a border, the rail itself may seem to be in a cell that can't be borrowed.
+    straighten(leg)
+    return True
 
 
 @routine
