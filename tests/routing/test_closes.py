@@ -163,3 +163,8 @@ def test_bad_times_are_refused(options, message):
     navigator, timing = ford()
     with pytest.raises(ow.OrbwayError, match=message):
         navigator.route((0, 0), (1, 1), **timing | options)
+
+
+def test_a_mask_is_not_taken_for_times():
+    with pytest.raises(ow.InvalidTypeError, match="blocked"):
+        ow.Navigator(ow.World.flat(3, 3)).route((0, 0), (2, 2), closes=np.eye(3) < 0)

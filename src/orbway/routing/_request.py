@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from orbway.base import _checks
 from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, read_only
-from orbway.base._errors import InvalidValueError
+from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.base._messages import argument, keyword
 from orbway.geometry._shape import ground_shape
 from orbway.routing._walker import WALKING_SPEED
@@ -175,6 +175,13 @@ def checked_conditions(
 
 def _checked_times(closes: ArrayLike) -> Floats:
     times = _checks.numbers("closes", closes)
+    if np.asarray(closes).dtype == np.bool_:
+        raise InvalidTypeError(
+            argument("closes")
+            + " must be seconds, not True and False. Give cells that are shut as "
+            + keyword("blocked")
+            + "."
+        )
     if np.isnan(times.min(initial=0)):
         _checks.refuse(
             "closes", times, np.isnan(times), "it must be seconds: inf where a cell never closes, 0 where it has"
