@@ -15,13 +15,21 @@ class Budget:
 
     def __init__(self, cells: float = math.inf, overdrawn: bool = True) -> None:
         self._cells, self._overdrawn, self.spent = cells, overdrawn, 0.0
+        self._fee = 0.0
 
     @property
     def left(self) -> float:
         return self._cells - self.spent
 
     def allows(self, price: float) -> bool:
-        return price <= self.left or (self._overdrawn and not self.spent)
+        return price <= self.left or (self._overdrawn and self.spent == self._fee)
+
+    def pay_fee(self, price: float) -> bool:
+        """As `pay`, for getting to work. That is not the first piece of it, and leaves room for one."""
+        if self._overdrawn and not self.spent:
+            self.spent = self._fee = min(price, self._cells / 2)
+            return True
+        return self.pay(price)
 
     def pay(self, price: float) -> bool:
         """Spend a price if that is allowed, and tell whether it was."""

@@ -16,6 +16,7 @@ from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._range import ROUNDING, beyond_range
 from orbway.routing.graph._square import nodes_beside
 from orbway.routing.graph._timetable import closing_time
+from orbway.routing.search._closest import distances
 from orbway.routing.search._labels import UNREACHED, UNREACHED_INSIDE
 from orbway.routing.search._search import TOUCHED, Search, clear, set_label
 from orbway.runtime._kernels import brief_kernel, wide
@@ -91,6 +92,16 @@ def ends_of(cache: GraphCache, scratch: Scratch, goals: Goals) -> tuple[Ints, In
         which, nodes = which[by_goal], nodes[by_goal]
     is_open = are_open(cache, nodes)
     return which[is_open], nodes[is_open]
+
+
+def goal_served(cache: GraphCache, scratch: Scratch, goals: Goals, end: int) -> int:
+    """Within a query: the index of the first goal that is fulfilled in the node `end`, or else of the closest."""
+    metres = distances(cache.store, cache.nodes(goals.cells), np.array([end]))
+    slack = (cache.walker.width + 1) * cache.store.shape.cell_width
+    for index in () if goals.are_plain else np.flatnonzero(metres <= goals.within + slack).tolist():
+        if end in ends_of(cache, scratch, goals.only(slice(index, index + 1)))[1]:
+            return int(index)
+    return int(metres.argmin())
 
 
 def foretell(cache: GraphCache, scratch: Scratch, starts: Ints, goals: Goals, owners: Ints) -> Bytes:

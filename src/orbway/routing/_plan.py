@@ -13,7 +13,7 @@ from orbway.base._errors import DamagedStateError
 from orbway.base._saved import State
 from orbway.routing._budget import Budget
 from orbway.routing._cache import GraphCache
-from orbway.routing._ends import are_open, closing_times, ends_of
+from orbway.routing._ends import are_open, closing_times, ends_of, goal_served
 from orbway.routing._land import Land
 from orbway.routing._query import OutOfBudgetError, Pocket, Query
 from orbway.routing._reach import NO
@@ -101,7 +101,7 @@ class Plan:
             return found is not None
 
         try:
-            return budget.pay(_SLICE_PRICE) and self._cache.query(work)
+            return budget.pay_fee(_SLICE_PRICE) and self._cache.query(work)
         except StoreFullError:
             self._search = None
             take([Found(Status.OUT_OF_BUDGET)])
@@ -142,7 +142,9 @@ class Plan:
             else:
                 most = NO_PAUSE if land.is_free else _MOST_PAGED_CELLS
                 outcome = self._search.advance(scratch, starts.item(), budget, most)
-                if isinstance(outcome, Found) and outcome.status is Status.UNREACHABLE:
+                is_unread = isinstance(outcome, Found) and outcome.status is Status.UNREACHABLE
+                # Steps have changed under the search. If it ran out, islands tell whether there is another way now.
+                if is_unread or (isinstance(outcome, Pocket) and cache.reach.decides):
                     self._search = None
                     return None
             if isinstance(outcome, Pocket):
@@ -215,14 +217,7 @@ class Plan:
             none_given = not len(goals.cells) and found.status is Status.GOAL_BLOCKED
             return Found(Status.UNREACHABLE) if none_given else found
         if len(goals.cells) > 1:
-            if goals.are_plain:
-                served = np.flatnonzero(cache.nodes(goals.cells) == found.path[-1])
-            else:
-                which, ends = ends_of(cache, scratch, goals)
-                served = which[ends == found.path[-1]]
-            if self._falls_short or not len(served):
-                served = distances(cache.store, cache.nodes(goals.cells), found.path[-1:]).argsort(kind="stable")
-            found = found._replace(goal=served.item(0))
+            found = found._replace(goal=goal_served(cache, scratch, goals, found.path.item(-1)))
         return found._replace(status=Status.PARTIAL) if self._falls_short else found
 
     def state(self) -> State:

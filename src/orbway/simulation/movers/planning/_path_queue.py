@@ -88,14 +88,14 @@ class PathQueue:
     def leave_to_dispatcher(self, waiting: Ints) -> Ints:
         """Take in the `waiting` rows whose goals are far, and give those that aren't in the queue."""
         orders, search_range = self._roster.orders, self._kinds[0].planner.range
+        if self._search is not None and not self._is_queued(self._search.id):
+            self._search = None
         if search_range < np.inf and (len(waiting) or self._trips):
             left = self._ways_left(waiting)
             if self._trips:
                 self._drop_outdated(waiting, left, search_range)
             joining = waiting[(left > search_range) | self._have_trips(waiting)]
             orders["stage"][joining] = np.maximum(orders["stage"][joining], QUEUED)
-        if self._search is not None and not self._is_queued(self._search.id):
-            self._search = None
         return np.asarray(waiting[orders["stage"][waiting] == UNQUEUED])
 
     def work(self, waiting: Ints, tick: int, budget: Budget) -> Ints:
@@ -177,6 +177,8 @@ class PathQueue:
         if job is _Job.LEAD:
             return self._lead(kind, row, budget)
         if id in self._trips or self._ways_left(np.array([row])).item() > kind.planner.range:
+            if self._search is not None and self._search.id == id:
+                self._search = None
             return self._travel(kind, row, job, budget)
         if self._search is None:
             self._search = _Search(id, tick, kind.planner.plan(request_of(kind, roster, row)))
@@ -199,6 +201,7 @@ class PathQueue:
         assert self._search is not None
         roster, orders, (_, since, plan), answers = self._roster, self._roster.orders, self._search, list[Found]()
         fellows = queued[(orders["asked_at"][queued] <= since) & (orders["target"][queued] == 0) & (queued != row)]
+        fellows = fellows[orders["partial"][fellows] == orders["partial"][row]]
         errands = errands_of(roster.crowd, np.append(row, fellows))
         fellows = fellows[(errands[1:] == errands[0]) & (roster.legs["mode"][fellows] < CLIMBING)]
         fellows = fellows[(orders["stage"][fellows] != UNQUEUED) & ~self._have_trips(fellows)]

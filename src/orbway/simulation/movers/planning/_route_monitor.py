@@ -9,7 +9,7 @@ from orbway.routing._status import FOUND, START_BLOCKED
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._tables import Tables
 from orbway.simulation._clock import ticks_between
-from orbway.simulation.movers._crowd import MOVING, NO_NEED, SENT, STUCK
+from orbway.simulation.movers._crowd import MOVING, NO_NEED, SENT, STUCK, UNQUEUED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.planning._footprints import cut_routes, find_touched, note_links, note_losses
@@ -109,7 +109,9 @@ class RouteMonitor:
         only_followers = cache.reach.decides and not self.may_have_opened
         if tick % self._retry_every or (only_followers and not any_follow):
             return
-        states, self.may_have_opened = orders["state"], False
+        # A search that is under way may end with an answer from before the change.
+        self.may_have_opened &= bool(orders["need"][orders["stage"] != UNQUEUED].any())
+        states = orders["state"]
         rows = np.flatnonzero((states == STUCK) | ((states == MOVING) & (orders["falls_short"] != 0)))
         rows = rows[(orders["kind"][rows] == self._kind.number) & (orders["need"][rows] == NO_NEED)]
         rows = rows[(orders["resting"][rows] == 0) & ((orders["target"][rows] != 0) | (not only_followers))]
