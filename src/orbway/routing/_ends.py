@@ -55,7 +55,8 @@ def _list_in_range(graph: Graph, search: Search, goal: int, aim: Vector, within:
 @brief_kernel
 def _list_closing_times(graph: Graph, nodes: Ints, times: Floats) -> None:
     for index, node in enumerate(nodes):
-        times[index] = closing_time(graph.layout, graph.timetable, node)
+        # The nodes of a patch that lie beyond the world are blocked, and have no place in a grid.
+        times[index] = closing_time(graph.layout, graph.timetable, node) if graph.cost[node] != BLOCKED else -math.inf
 
 
 def closing_times(cache: GraphCache, nodes: Array) -> Floats:
