@@ -266,3 +266,12 @@ def test_an_order_needs_goals_of_one_kind(goals):
     sim = ow.Simulation(ow.World.flat(3, 1))
     with pytest.raises(ow.OrbwayError, match="any_of"):
         sim.movers.send(sim.movers.spawn((0, 0)), **goals)
+
+
+def test_goals_whose_ranges_are_too_much_for_a_tick_are_refused():
+    sim, goals = ow.Simulation(ow.World.flat(64, 64)), [(x, 60) for x in range(64)]
+    with pytest.raises(ow.LimitError, match="at most 32 metres for 64 goals"):
+        sim.movers.send(sim.movers.spawn((0, 0), 60), any_of=goals, within=33)
+    sim.movers.send(0, any_of=goals, within=32)
+    finish(sim)
+    assert cell(sim) == (0, 28, 0)

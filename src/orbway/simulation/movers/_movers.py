@@ -1,5 +1,6 @@
 """The public face of the movers."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -7,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from orbway.base import _checks
 from orbway.base._arrays import Array, Bools, Floats, Ints
-from orbway.base._errors import InvalidTypeError, InvalidValueError, UnknownIdError
+from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError, UnknownIdError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
-from orbway.routing._request import checked_ranges, checked_terms, some_cells
+from orbway.routing._request import WIDEST_RANGE, checked_ranges, checked_terms, some_cells
 from orbway.routing._status import STATUSES, Status
 from orbway.routing._walker import Walker
 from orbway.runtime._locking import atomic
@@ -105,6 +106,12 @@ class Movers:
         else:
             if not len(cells := some_cells(traffic.world, "any_of", any_of)):
                 raise InvalidValueError(argument("any_of") + " has no cell, but must have one at least.")
+            widest = WIDEST_RANGE * traffic.world.cell_size / math.sqrt(len(cells))
+            if np.max(ranges, initial=0) > widest:
+                raise LimitError(
+                    argument("within") + f" may be at most {widest:.4g} metres for {len(cells):,} goals, since a tick "
+                    "lists every cell in range. Give fewer goals, or a smaller range."
+                )
             self._roster.choices.sweep()
             self._store.begin_use()
             nodes, choices = self._store.nodes_numbered(cells[:1]), self._roster.choices.add(cells)

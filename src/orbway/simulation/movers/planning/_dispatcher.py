@@ -168,7 +168,7 @@ class Dispatcher:
 
     def _turn(self, waiting: Ints, budget: int) -> Turn:
         least_price = self._kinds[0].planner.least_price
-        return next_turn(self._store.layout, self._roster.crowd, waiting, self._tick, budget, least_price)
+        return next_turn(self._store.layout, self._roster, waiting, self._tick, budget, least_price)
 
     def _close(self, rows: Ints, state: int, failed: Array | bool) -> None:
         orders, self._plans = self._roster.orders, self._plans + len(rows)

@@ -9,6 +9,7 @@ from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import distance_between
 from orbway.runtime._kernels import inline, kernel, wide
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, SENT, STANDING, Crowd
+from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt
 from orbway.simulation.movers.motion._vectors import centre_of, vector
 from orbway.simulation.movers.planning._goals import errands_of
@@ -29,6 +30,8 @@ _UNDER_WAY_SHARE = 3
 """Movers that are sent elsewhere as they walk get this many times less of the budget, since games do that often."""
 _ENDS_FOR_CELL = 8
 """So many cells in range of a goal count as one of the way."""
+_RANGE_PRICE = 12
+"""Each further goal to choose from counts as 1, or as this and its cells in range."""
 _NEED_SHIFT = 60
 _NOT_NOW = 2**63 - 1
 
@@ -102,9 +105,9 @@ def measure_widths(layout: Layout, crowd: Crowd, rows: Ints, nodes: Ints, widths
         widths[index] = metres / layout.shape.cell_width
 
 
-def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: int, least_price: int) -> Turn:
+def next_turn(layout: Layout, roster: Roster, waiting: Ints, tick: int, budget: int, least_price: int) -> Turn:
     """Those of the `waiting` rows that `budget` covers, most urgent first. A plan counts as the latter, and its way."""
-    ranks, terms = np.empty(len(waiting), np.int64), np.empty((3, len(waiting)))
+    crowd, ranks, terms = roster.crowd, np.empty(len(waiting), np.int64), np.empty((3, len(waiting)))
     _rank(layout, crowd, waiting, least_price, ranks, terms)
     most, last = max(2 * _LARGEST_CROWD, budget // _CELLS_FROM_FIELD), _NOT_NOW - 1
     if len(waiting) > most:
@@ -112,6 +115,10 @@ def next_turn(layout: Layout, crowd: Crowd, waiting: Ints, tick: int, budget: in
     soon, urgent = (ranks <= last).nonzero()[0], waiting[ranks < DEARER << _NEED_SHIFT]
     soon = soon[ranks[soon].argsort(kind="stable")[:most]]
     rows, (widths, prices, shares), crowds, new = waiting[soon], terms[:, soon], np.full(len(soon), -1), []
+    if np.count_nonzero(untried := crowd.orders["untried"][rows]):
+        others = np.array([max(len(roster.choices[number]) - 1, 0) for number in untried.tolist()])
+        is_ranged = crowd.orders["within"][rows] > 0
+        prices = prices + others * np.where(is_ranged, _RANGE_PRICE + prices - widths - least_price, 1)
     cells = prices * shares
     if (hurried := np.count_nonzero(shares != UNHURRIED_SHARE)) >= LEAST_CROWD:
         crowds[:hurried] = _crowds(errands_of(crowd, rows[:hurried]), widths[:hurried])
