@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
-from orbway.base._arrays import NO_INTS, Bools, Floats, Ints
+from orbway.base._arrays import NO_INTS, Floats, Ints
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.geometry._places import NavEdge
-from orbway.routing import _reasons
+from orbway.routing import _lookups, _reasons
 from orbway.routing._field import CostField, FieldRequest, checked_initial
 from orbway.routing._matrix import MOST_ENTRIES, MatrixRequest, Progress
-from orbway.routing._plan import closest_walkable
 from orbway.routing._planner import Planner
 from orbway.routing._request import (
     ALGORITHMS,
@@ -30,30 +29,19 @@ from orbway.routing._request import (
     some_cells,
 )
 from orbway.routing._route import Route, with_stops
-from orbway.routing._scratch import Scratch
 from orbway.routing._status import Status
 from orbway.routing._walker import Walker
 from orbway.routing.any_angle._query import require_diagonals
-from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
 from orbway.routing.journeys._journey import Journey, journey_for
 from orbway.routing.lines._raycast import Raycast, raycast
-from orbway.runtime._kernels import kernel
 from orbway.runtime._threads import thread_count
-from orbway.store._lasting import cells_to_lasting, widths_between
-from orbway.store._layout import NO_NODE
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
-from orbway.world._snapping import on_own_bank
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
-_ROUNDING, _SAME = 1 + 1e-12, 1 + 1e-6
-
-
-@kernel
-def _step_from(graph: Graph, node: int, after: int) -> tuple[int, int, float]:
-    return next_step(graph, node, after, False)
+_ROUNDING = 1 + 1e-12
 
 
 @public
@@ -383,58 +371,18 @@ class Navigator:
         unbounded = max_distance is None or (isinstance(max_distance, float) and max_distance == math.inf)
         within = math.inf if unbounded else _checks.number("max_distance", max_distance, 0)
         with self._planner.under(checked_conditions(self.world, blocked)) as planner:
-            cache, core = planner.cache, core_of(self.world)
-
-            def closest(_: Scratch) -> Ints:
-                return cache.store.cells_of(closest_walkable(cache, cache.nodes(number).item(), within))
-
-            def are_walkable(rows: Ints) -> Bools:
-                numbers = cells_to_lasting(cache.store.shape, rows)
-                near = widths_between(cache.store.shape, numbers, number) * self.world.cell_size <= within * _SAME
-                return np.asarray(near & cache.query(lambda _: cache.walkable(cache.nodes(numbers))))
-
-            nearest = min(map(core.addressing.named, cache.query(closest)), default=None)
-            return nearest and on_own_bank(core, cell, nearest, are_walkable)
+            return _lookups.snap(planner.cache, cell, number, within)
 
     def neighbors(self, cell: Cell) -> list[NavEdge]:
         """Every legal step from a cell."""
-        cache, number = self._cache, one_cell(self.world, "cell", cell)
-
-        def steps(_: Scratch) -> list[NavEdge]:
-            node, edge, edges = int(cache.prepare(cache.nodes(number))[0]), -1, []
-            while (step := _step_from(cache.tables.graph, node, edge))[1] != NO_NODE:
-                edge, other, weight = step
-                target = core_of(self.world).addressing.named(cache.store.cells_of(np.array(other)))
-                edges.append(NavEdge(target, weight_to_metres(cache.store.shape, weight)))
-            return edges
-
-        return cache.query(steps)
+        return _lookups.neighbors(self._cache, one_cell(self.world, "cell", cell))
 
     def islands(self, level: int = 0) -> Ints:
         """A grid of the groups of cells that can reach each other, from 1 for the largest; 0 if unwalkable.
 
         Sizes count every level. A link, a drop or a step that goes one way doesn't join two islands.
         """
-        cache = self._cache
-        cache.store.require_whole(
-            "Listing islands", "A cost field with max_cost shows what a cell reaches in its region."
-        )
-        chosen = core_of(self.world).addressing.select("cells", None, level)
-
-        def numbered(_: Scratch) -> Ints:
-            cache.build_all()
-            islands = cache.reach.islands
-            assert islands is not None
-            nodes = np.flatnonzero(cache.tables.graph.cost)
-            found = islands.mutual().of(nodes)
-            sizes = np.bincount(found)
-            firsts = np.zeros_like(sizes)
-            firsts[found[::-1]] = nodes[::-1]
-            numbers = np.zeros(cache.store.nodes, np.int32)
-            numbers[nodes] = np.argsort(np.lexsort((firsts, -sizes)))[found] + 1
-            return numbers[chosen.nodes].astype(np.int64).reshape(chosen.shape)
-
-        return cache.query(numbered)
+        return _lookups.islands(self._cache, level)
 
     def _request(
         self,
