@@ -87,10 +87,12 @@ class PathQueue:
 
     def leave_to_dispatcher(self, waiting: Ints) -> Ints:
         """Take in the `waiting` rows whose goals are far, and give those that aren't in the queue."""
+        if not (len(waiting) or self._trips or self._search):
+            return waiting
         orders, search_range = self._roster.orders, self._kinds[0].planner.range
         if self._search is not None and not self._is_queued(self._search.id):
             self._search = None
-        if search_range < np.inf and (len(waiting) or self._trips):
+        if search_range < np.inf:
             left = self._ways_left(waiting)
             if self._trips:
                 self._drop_outdated(waiting, left, search_range)

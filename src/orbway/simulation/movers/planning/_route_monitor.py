@@ -110,7 +110,7 @@ class RouteMonitor:
         if tick % self._retry_every or (only_followers and not any_follow):
             return
         # A search that is under way may end with an answer from before the change.
-        self.may_have_opened &= bool(orders["need"][orders["stage"] != UNQUEUED].any())
+        self.may_have_opened = self.may_have_opened and bool(orders["need"][orders["stage"] != UNQUEUED].any())
         states = orders["state"]
         rows = np.flatnonzero((states == STUCK) | ((states == MOVING) & (orders["falls_short"] != 0)))
         rows = rows[(orders["kind"][rows] == self._kind.number) & (orders["need"][rows] == NO_NEED)]
