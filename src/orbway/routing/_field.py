@@ -18,7 +18,7 @@ from orbway.routing._allocation import allocate
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import are_open, closing_times, ends_of
 from orbway.routing._query import OutOfBudgetError, Query, path_to_source
-from orbway.routing._request import USUAL, Conditions, Goals, one_cell
+from orbway.routing._request import MAX_COST_ROUNDING, USUAL, Conditions, Goals, one_cell
 from orbway.routing._route import About, Route, route_of, water_surfaces
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import Found, Status
@@ -37,8 +37,6 @@ from orbway.world._addressing import Cell, Cells, Selection
 from orbway.world._core import core_of
 from orbway.world._world import World
 
-_ROUNDING = 1 + 1e-12
-"""A cell whose cost is `max_cost` is within it, though metres and weights round differently."""
 _WIDEST_SPREAD = 1e10
 """Of initial costs, in cell widths. Beside a larger one, single steps would be lost to rounding."""
 
@@ -74,7 +72,7 @@ class CostField:
         order = np.argsort(costs, kind="stable")
         self._ends, self._owners = cache.numbers(ends[order]), which[order]
         """The cells at which ways end, from the lowest initial cost, and the goal that each serves."""
-        self._limit = (max_cost - self._least) / unit * _ROUNDING
+        self._limit = (max_cost - self._least) / unit * MAX_COST_ROUNDING
         if (spread := costs.max(initial=0)) > _WIDEST_SPREAD * store.shape.cell_width:
             raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
         query = (AnyAngleQuery if any_angle else Query)(cache, scratch)

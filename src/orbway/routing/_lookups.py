@@ -8,14 +8,13 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._plan import closest_walkable
 from orbway.routing._scratch import Scratch
 from orbway.routing.graph._graph import Graph, next_step, weight_to_metres
+from orbway.routing.graph._range import ROUNDING
 from orbway.runtime._kernels import kernel
 from orbway.store._lasting import cells_to_lasting, widths_between
 from orbway.store._layout import NO_NODE
 from orbway.world._addressing import Cell
 from orbway.world._core import core_of
 from orbway.world._snapping import on_own_bank
-
-_SAME = 1 + 1e-6
 
 
 @kernel
@@ -32,7 +31,7 @@ def snap(cache: GraphCache, place: Cell, cell: Ints, within: float) -> tuple[int
 
     def are_walkable(rows: Ints) -> Bools:
         numbers = cells_to_lasting(shape, rows)
-        near = widths_between(shape, numbers, cell) * shape.cell_width <= within * _SAME
+        near = widths_between(shape, numbers, cell) * shape.cell_width <= within * ROUNDING
         return np.asarray(near & cache.query(lambda _: cache.walkable(cache.nodes(numbers))))
 
     nearest = min(map(core.addressing.named, cache.query(closest)), default=None)

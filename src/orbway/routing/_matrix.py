@@ -13,7 +13,7 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._ends import are_open, ends_of
 from orbway.routing._query import OutOfBudgetError, Query
 from orbway.routing._reach import NO
-from orbway.routing._request import USUAL, Conditions, Goals
+from orbway.routing._request import MAX_COST_ROUNDING, USUAL, Conditions, Goals
 from orbway.routing._scratch import Scratch
 from orbway.routing.any_angle._query import AnyAngleQuery
 from orbway.routing.graph._graph import weight_to_metres
@@ -24,7 +24,6 @@ MOST_ENTRIES = 2**30
 """8 GiB of costs."""
 _POCKET_CELLS = 4096
 """Without islands, a destination is known to be walled in if fewer cells than this lead to it."""
-_ROUNDING = 1 + 1e-12
 _ANY_ANGLE_SAVES = 1.25
 """No way over steps costs more than so many times one at any angle, even at the corner of a cube."""
 
@@ -77,14 +76,14 @@ def _costs_from(cache: GraphCache, scratch: Scratch, origin: Ints, request: Matr
     if not are_open(cache, source)[0]:
         return costs
     wanted = (cache.reach.between(source, ends) != NO) & ~np.isin(which, apart)
-    which, ends, limit = which[wanted], ends[wanted], request.max_cost / unit * _ROUNDING
+    which, ends, limit = which[wanted], ends[wanted], request.max_cost / unit * MAX_COST_ROUNDING
     query = Query(cache, scratch)
     try:
         query.settle(source[: len(ends)], ends, False, limit * (_ANY_ANGLE_SAVES if request.any_angle else 1))
         np.minimum.at(costs, which, costs_in(scratch.search.label[ends]))
         if request.any_angle and len(reached := costs[costs < math.inf]):
             query = AnyAngleQuery(cache, scratch)
-            labels = query.cover(source, False, min(limit, reached.max() * _ROUNDING), np.zeros(1))[1]
+            labels = query.cover(source, False, min(limit, reached.max() * MAX_COST_ROUNDING), np.zeros(1))[1]
             np.minimum.at(costs, which, costs_in(labels[ends]))
     except OutOfBudgetError:
         cell = tuple(lasting_to_cells(cache.store.shape, origin)[0].tolist())

@@ -18,6 +18,7 @@ from orbway.routing._matrix import MOST_ENTRIES, MatrixRequest, Progress
 from orbway.routing._planner import Planner
 from orbway.routing._request import (
     ALGORITHMS,
+    MAX_COST_ROUNDING,
     Closes,
     Conditions,
     Goals,
@@ -41,7 +42,6 @@ from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
-_ROUNDING = 1 + 1e-12
 
 
 @public
@@ -293,7 +293,7 @@ class Navigator:
         inward = self.cost_field(goals, limit, adjacent=adjacent, within=within, **shared)
         outward = self.cost_field(starts, limit, direction="from", **shared)
         costs = outward.cost_at(inward.cells) + inward.cost_at(inward.cells) if sparse else outward.costs + inward.costs
-        costs[costs > limit * _ROUNDING] = math.inf
+        costs[costs > limit * MAX_COST_ROUNDING] = math.inf
         return (inward.cells[costs < math.inf], costs[costs < math.inf]) if sparse else costs
 
     def cost_matrix(

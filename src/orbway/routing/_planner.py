@@ -54,7 +54,7 @@ class Planner:
 
     def under(self, conditions: Conditions) -> AbstractContextManager[Self]:
         """One whose tables are under `conditions`: this one, unless they change any step."""
-        return self._lending(conditions) if conditions is not USUAL and conditions.change_steps else nullcontext(self)
+        return self._lending(conditions) if conditions.change_steps else nullcontext(self)
 
     def plan(self, request: Request) -> Plan:
         """For a request whose conditions are those of the tables."""

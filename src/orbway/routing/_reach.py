@@ -9,6 +9,7 @@ from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 
 NO, YES, UNKNOWN = range(3)
+"""The first two are False and True as bytes."""
 
 
 class Reach:

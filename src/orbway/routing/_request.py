@@ -24,6 +24,8 @@ from orbway.world._world import World
 ALGORITHMS = ("hpa", "astar")
 WIDEST_RANGE = 256
 """In cell widths. Every cell in range is a goal of the search."""
+MAX_COST_ROUNDING = 1 + 1e-12
+"""A way that costs exactly `max_cost` is within it, however its steps were summed."""
 
 Closes = ArrayLike | Mapping[Any, float]
 """The seconds at which cells close: a grid, one for each level, or a dict by cell."""

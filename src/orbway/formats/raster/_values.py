@@ -85,8 +85,6 @@ class Heights:
     grid: Grid
     scale: float = 1.0
     offset: float = 0.0
-    is_blended: bool = True
-    """False where the pixels are the cells."""
 
     def weights(self, stored: Array) -> Array:
         """float32 that is NaN at barriers, and elsewhere lower where the ground is cheaper."""

@@ -176,19 +176,12 @@ class _PagedJourney(Journey):
         if (stretch := _walk_on(itinerary)) is None:
             return self._stock_of(itinerary, progress.passed, progress.cost)
         leg, passed = self._route_along(stretch), (*progress.passed, stretch.cells.item(-1))
+        cost = progress.cost + leg.cost
         if stretch.is_last:
             outline = read_only(numbers_to_cells(self._store, np.array(passed)))
-            return _Progress(
-                Status.FOUND,
-                outline,
-                progress.cost + leg.cost,
-                leg,
-                not request.has_terms,
-                passed,
-                progress.cost + leg.cost,
-            )
+            return _Progress(Status.FOUND, outline, cost, leg, not request.has_terms, passed, cost)
         self._itinerary = itinerary
-        return self._stock_of(itinerary, passed, progress.cost + leg.cost)._replace(leg=leg)
+        return self._stock_of(itinerary, passed, cost)._replace(leg=leg)
 
     def _elevations(self) -> Floats:
         """Those of the unedited ground, or of the sea under a boat, which needs nothing to be loaded."""

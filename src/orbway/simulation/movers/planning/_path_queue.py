@@ -46,17 +46,17 @@ _DRIFT_SHARE = 8
 """A follower plans anew when its target has moved by one part in so many of the way, and by more than _NEAR_END."""
 _SOON = 4
 """In a line of more searches all get first steps, unless their goals are within `_NEAR_END` / 2."""
-_MOST_AT_ONCE = 64
-"""Of those that set out, a tick looks at so many."""
 _LONG_TRIP = 1 << 17
 """One whose trip has spent this on setting out gets them too, once."""
+_MOST_AT_ONCE = 64
+"""Of those that set out, a tick looks at so many."""
 _TURN = 1 << 18
 """A trip that has spent this on setting out lets those that have spent less go first."""
 _LAY_PRICE, _LOOK_PRICE = 300, 50
 
 
 class _Job(IntEnum):
-    """In the order in which a tick does them. Every other tick puts SET_OUT first, so that none holds up the rest."""
+    """In the order in which a tick does them. Every other tick moves LEAD, or else SET_OUT, ahead of GO_ON."""
 
     RETRY, GO_ON, LEAD, SET_OUT, PREPARE = range(5)
 

@@ -48,9 +48,13 @@ class Turn(NamedTuple):
 
 
 @inline
+def _metres_to(layout: Layout, crowd: Crowd, row: int, node: int) -> float:
+    return float(distance_between(layout.shape, vector(crowd.bodies[row].point), centre_of(layout, node)))
+
+
+@inline
 def _metres_to_goal(layout: Layout, crowd: Crowd, row: int) -> float:
-    goal = centre_of(layout, wide(crowd.orders[row].goal))
-    return float(distance_between(layout.shape, vector(crowd.bodies[row].point), goal))
+    return _metres_to(layout, crowd, row, wide(crowd.orders[row].goal))
 
 
 @inline
@@ -101,8 +105,7 @@ def price_from_field(widths: Floats) -> Floats:
 def measure_widths(layout: Layout, crowd: Crowd, rows: Ints, nodes: Ints, widths: Floats) -> None:
     """From movers straight to cells."""
     for index, row in enumerate(rows):
-        metres = distance_between(layout.shape, vector(crowd.bodies[row].point), centre_of(layout, nodes[index]))
-        widths[index] = metres / layout.shape.cell_width
+        widths[index] = _metres_to(layout, crowd, row, nodes[index]) / layout.shape.cell_width
 
 
 def next_turn(layout: Layout, roster: Roster, waiting: Ints, tick: int, budget: int, least_price: int) -> Turn:
