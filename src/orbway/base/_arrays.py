@@ -38,15 +38,17 @@ def grown(array: Array, rows: int) -> Array:
 
 
 def distinct(*parts: Array) -> Ints:
-    """The sorted union of some arrays. For the few items of an edit, NumPy's own takes ten times as long."""
+    """The sorted union of some arrays. NumPy's own takes up to ten times as long."""
     if sum(map(len, parts)) > _FEW:
-        return np.unique(np.concatenate(parts, dtype=np.int64))
+        items = np.concatenate(parts, dtype=np.int64)
+        items.sort()
+        return items[np.concatenate(([True], items[1:] != items[:-1]))]
     return np.array(sorted({item for part in parts for item in part.tolist()}), np.int64)
 
 
 def sparse_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros of which few will be written. NumPy's own ask for huge pages, where one write takes two megabytes."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     if size < _HUGE_PAGES_FROM:
         return np.zeros(shape, dtype)
     try:

@@ -8,7 +8,9 @@ import dataclasses
 import functools
 import itertools
 import zlib
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
+from struct import pack
 from typing import Any, Self, dataclass_transform
 
 import numba
@@ -20,6 +22,9 @@ from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, m
 from orbway.runtime.compiling._numba import AttributeTemplate, array_from, cgutils
 
 _WORD = ir.IntType(64)
+_TRUTH, _WHOLE = (bool, np.bool_), (int, np.integer, np.bool_)
+_known_types: dict[tuple[object, ...], Any] = {}
+"""Of Structs and tuples, by their class and the ids of their members' types, which Numba is slow to hash."""
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -41,9 +46,8 @@ class Struct:
     def __post_init__(self) -> None:
         """Packs it now, since Numba would swallow a Ctrl-C that struck while it asked for these."""
         words: list[int] = []
-        fields = tuple((name, _append(value, words)) for name, value in self._members().items())
-        memory, kind = np.array(words, np.int64), struct_type(type(self).__name__, fields)
-        vars(self).update(_words=words, _memory=memory, _address=memory.ctypes.data, _numba_type_=kind)
+        kind, memory = _append_members(type(self), vars(self).values(), words), array("q", words)
+        vars(self).update(_words=words, _memory=memory, _address=memory.buffer_info()[0], _numba_type_=kind)
 
 
 class StructType(types.Type):  # type: ignore[misc]
@@ -62,23 +66,37 @@ def _array_type(dtype: np.dtype[Any], dimensions: int, writeable: bool) -> Any:
     return types.Array(numba.from_dtype(dtype), dimensions, "C", readonly=not writeable)
 
 
+def _append_members(owner: Any, members: Iterable[Any], words: list[int]) -> Any:
+    """`_append`, for those of a Struct or a tuple of the class `owner`."""
+    kinds = [_append(member, words) for member in members]
+    if (key := (owner, *map(id, kinds))) not in _known_types:
+        if issubclass(owner, Struct):
+            kind = struct_type(owner.__name__, tuple(zip(owner.__dataclass_fields__, kinds, strict=True)))
+        else:
+            kind = types.BaseTuple.from_types(kinds, owner)
+        # The members' types are kept, so that no others can come to have their ids.
+        _known_types[key] = kind, kinds
+    return _known_types[key][0]
+
+
 def _append(value: Any, words: list[int]) -> Any:
     """Add the words of a value, and give its type."""
     if isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous
+        flags = value.flags
+        assert flags.c_contiguous
         words += value.ctypes.data, *value.shape
-        return _array_type(value.dtype, value.ndim, value.flags.writeable)
+        return _array_type(value.dtype, value.ndim, flags.writeable)
     if isinstance(value, Struct):
         words += vars(value)["_words"]
         return vars(value)["_numba_type_"]
     if isinstance(value, tuple):
-        return types.BaseTuple.from_types([_append(member, words) for member in value], type(value))
+        return _append_members(type(value), value, words)
     if isinstance(value, float):
-        words.append(int(np.float64(value).view(np.int64)))
+        words.append(int.from_bytes(pack(">d", value), signed=True))
         return types.float64
-    assert isinstance(value, int | np.integer | np.bool_)
+    assert isinstance(value, _WHOLE)
     words.append(int(value))
-    return types.boolean if isinstance(value, bool | np.bool_) else types.int64
+    return types.boolean if isinstance(value, _TRUTH) else types.int64
 
 
 def _size(kind: Any) -> int:

@@ -26,9 +26,13 @@ class Avoidance:
         read = [store.zones] * bool(walker.avoid and snapshot is None) + ([obstacles] if obstacles else [])
         self._backlogs = [zones.changed.subscribe() for zones in read]
 
+    @property
+    def has_changes(self) -> bool:
+        return any(self._backlogs)
+
     def take_changes(self) -> Ints:
         """The loaded chunks in which a zone has changed since the last call."""
-        if not any(self._backlogs):
+        if not self.has_changes:
             return NO_INTS
         store = self._store
         keys, level_index = np.divmod(distinct(*(backlog.take() for backlog in self._backlogs)), store.shape.levels)

@@ -1,11 +1,13 @@
 """What the kernels that fill a Graph keep between calls, and how they record a change."""
 
+import math
+
 import numpy as np
 
-from orbway.base._arrays import Bools, Bytes, Floats, Ints, sparse_zeros
+from orbway.base._arrays import Array, Bools, Bytes, Floats, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
 from orbway.routing.graph._graph import Graph
-from orbway.runtime._kernels import inline, routine, wide
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.runtime._worklist import Worklist, enlist, make_worklist
 from orbway.store._layout import (
@@ -29,6 +31,9 @@ from orbway.world._cost import MAX_CELL_COST
 STAIRS = 0xF
 FENCE_SHIFT = 4
 STEP_IN_FRAME = STEP_V * FRAMED + STEP_U
+IN_FRAME = FRAMED * FRAMED
+INNER = (FRAMED + 1, IN_FRAME - FRAMED - 1)
+"""From a patch's first place in the frame to past its last. One loop over all of them is the quickest."""
 
 
 class Frame(Struct):
@@ -36,9 +41,13 @@ class Frame(Struct):
 
     column: Ints
     height: Floats
-    walkable: Bools
+    rise: Floats
+    """The most by which a neighbour's height differs."""
+    walkable: Bytes
     joined: Bytes
     """A bit for each of the steps east and south that is legal."""
+    mask: Array
+    """What `Graph.edge_mask` is to hold."""
 
 
 class BuildState(Struct):
@@ -74,7 +83,7 @@ class BuildState(Struct):
 
 def make_build_state(layout: Layout, width: int, deep: Bools, barred: Bools) -> BuildState:
     nodes = layout.columns * layout.shape.levels
-    chunks, framed = nodes // CHUNK, FRAMED * FRAMED
+    chunks, kinds = nodes // CHUNK, (np.int64, np.float64, np.float64, np.uint8, np.uint8, np.uint16)
     return BuildState(
         sparse_zeros(layout.columns, np.bool_),
         sparse_zeros(layout.columns, np.uint8),
@@ -88,7 +97,7 @@ def make_build_state(layout: Layout, width: int, deep: Bools, barred: Bools) -> 
         make_worklist(chunks),
         make_worklist(chunks),
         make_worklist(chunks),
-        Frame(np.zeros(framed, np.int64), np.zeros(framed), np.zeros(framed, np.bool_), np.zeros(framed, np.uint8)),
+        Frame(*(np.zeros(IN_FRAME + FRAMED, kind) for kind in kinds)),
         sparse_zeros(layout.columns, np.bool_),
         np.zeros(2 * width**2, np.int64),
     )
@@ -104,19 +113,52 @@ def framed_place(place: int) -> int:
     return place + (FRAMED - SIDE) * (place >> SIDE_BITS) + FRAMED + 1
 
 
+@inline
+def _frame_rim(graph: Graph, frame: Frame, patch: int, u: int, v: int, down: int) -> None:
+    column, at = wide(graph.layout.rim[unsigned(patch), unsigned(rim_place(u, v, down))]), unsigned(framed(u, v))
+    frame.column[at], frame.height[at] = column, math.nan if column == NO_COLUMN else ground_at(graph.ground, column)
+
+
 @routine
 def frame_patch(graph: Graph, frame: Frame, patch: int) -> tuple[int, int]:
     """Fill the frame's columns and heights, and give the patch's extent."""
-    layout = graph.layout
-    across, down = extent_of(layout, patch)
-    for v in range(-1, down + 1):
-        for u in range(-1, across + 1):
-            column = patch * CHUNK + v * SIDE + u
-            if not (0 <= u < across and 0 <= v < down):
-                column = wide(layout.rim[patch, rim_place(u, v, down)])
-            frame.column[framed(u, v)] = column
-            frame.height[framed(u, v)] = np.nan if column == NO_COLUMN else ground_at(graph.ground, column)
+    across, down = extent_of(graph.layout, patch)
+    for at in range(IN_FRAME if min(across, down) < SIDE else 0):
+        frame.column[at], frame.height[at] = NO_COLUMN, math.nan
+    for v in range(down):
+        for u in range(SIDE):
+            frame.column[unsigned(framed(u, v))] = patch * CHUNK + v * SIDE + u
+        for u in range(SIDE):
+            frame.height[unsigned(framed(u, v))] = ground_at(graph.ground, patch * CHUNK + v * SIDE + u)
+        _frame_rim(graph, frame, patch, -1, v, down)
+        _frame_rim(graph, frame, patch, across, v, down)
+    for u in range(-1, across + 1):
+        _frame_rim(graph, frame, patch, u, -1, down)
+        _frame_rim(graph, frame, patch, u, down, down)
     return across, down
+
+
+@routine
+def find_rises(frame: Frame, limit: float) -> bool:
+    """Fill the frame's rises, and tell whether any in the patch is over `limit`."""
+    heights, differing, over = frame.height, 0, 0
+    some = heights[INNER[0]]
+    for at in range(IN_FRAME):
+        differing += abs(heights[at] - some) > 0
+    if not differing and not math.isnan(some):
+        for at in range(IN_FRAME):
+            frame.rise[at] = 0.0
+        return False
+    for at in range(INNER[0], INNER[1]):
+        most = 0.0
+        for direction in range(DIRECTIONS):
+            rise = abs(heights[unsigned(at + STEP_IN_FRAME[direction])] - heights[at])
+            most = rise if rise > most else most
+        frame.rise[at] = most
+    for v in range(SIDE):
+        for u in range(SIDE):
+            over += frame.rise[framed(u, v)] > limit
+    return over > 0
 
 
 @routine

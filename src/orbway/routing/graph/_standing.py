@@ -5,18 +5,28 @@ They write only what differs, so that untouched pages stay untouched and a repai
 
 import math
 
+import numpy as np
+
 from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS
-from orbway.routing.graph._build_state import FENCE_SHIFT, BuildState, enlist_near, frame_patch, framed
+from orbway.routing.graph._build_state import (
+    FENCE_SHIFT,
+    IN_FRAME,
+    BuildState,
+    enlist_near,
+    find_rises,
+    frame_patch,
+    framed,
+)
 from orbway.routing.graph._graph import LEVEL_EDGES, OTHER_EDGES, Graph
 from orbway.routing.graph._limits import may_traverse
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._square import EVEN_CORE
-from orbway.runtime._kernels import inline, kernel, routine, wide
-from orbway.store._layout import CHUNK, FRAMED, NO_COLUMN, column_of, neighbor_of
-from orbway.store._terrain import Terrain
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.store._layout import CHUNK, NO_COLUMN, column_of, neighbor_of
+from orbway.store._terrain import Terrain, friction_at, ground_at
 from orbway.store._tiles import AIR, FLOOR, LADDER, PLAIN_COST
-from orbway.world._cost import BLOCKED, BY_MUD, CostTable, cell_verdict, is_solid
+from orbway.world._cost import BLOCKED, BY_MUD, CostTable, cell_verdict, is_solid, verdict_of
 from orbway.world._slope import HORN, ground_gradient, horn_gradient, step_bearing
 
 SHALLOW, STEEP, LOW_CEILING, BANNED, AT_EDGE, ASTRIDE_FENCE = range(BY_MUD - 1, BY_MUD - 7, -1)
@@ -38,20 +48,26 @@ def _banked_directions(graph: Graph, column: int) -> int:
 @kernel
 def measure_patches(graph: Graph, rules: Rules, state: BuildState, patches: Ints) -> None:
     """Find the ground that is too steep to stand on, or to cross."""
-    heights, surely_gentle = state.frame.height, rules.gentle_rise / math.sqrt(2)
+    frame, has_banks = state.frame, graph.limits.across < math.inf
     for patch in patches:
-        across, down = frame_patch(graph, state.frame, patch)
-        for v in range(down):
+        across, down = frame_patch(graph, frame, patch)
+        gaps = marked = 0
+        for at in range(IN_FRAME):
+            gaps += math.isnan(frame.height[at])
+        for place in range(CHUNK):
+            marked |= state.steep[unsigned(patch * CHUNK + place)]
+        # Horn's plane is no steeper than the rises allow only where it is fitted to a full square.
+        is_bounded = rules.slope_rule != HORN or not (gaps or graph.layout.shape.is_planet)
+        surely_gentle = rules.gentle_rise / math.sqrt(2) if is_bounded else 0.0
+        for v in range(down if find_rises(frame, surely_gentle) or marked or has_banks else 0):
             for at in range(framed(0, v), framed(across, v)):
-                column, steep = state.frame.column[at], rules.slope_rule == HORN
-                for step in (-FRAMED, -1, 1, FRAMED):
-                    steep |= abs(heights[at + step] - heights[at]) > surely_gentle
+                column, steep = frame.column[at], frame.rise[at] > surely_gentle
                 if steep:
                     gradient = ground_gradient(graph.layout, graph.ground, column, rules.slope_rule, rules.max_step)
                     steep = gradient > rules.max_gradient
                 if state.steep[column] != steep:
                     state.steep[column] = steep
-                if graph.limits.across < math.inf:
+                if has_banks:
                     state.banked[column] = _banked_directions(graph, wide(column))
 
 
@@ -149,6 +165,45 @@ def _fittings_of(terrain: Terrain, node: int) -> int:
     return (tile if tile >= LADDER else AIR) | wide(terrain.fence[node]) << FENCE_SHIFT
 
 
+@routine
+def _is_bare(terrain: Terrain, rules: Rules, state: BuildState, chunk: int) -> bool:
+    """Whether nothing but their tiles, costs, holes and friction bears on a chunk's cells, or has done."""
+    if terrain.layout.shape.levels > 1 or rules.width > 1 or rules.afloat or rules.uniform:
+        return False
+    found = np.uint8(0)
+    for place in range(CHUNK):
+        node = unsigned(chunk * CHUNK + place)
+        weather = terrain.water_level[node] | terrain.wetness[node] | terrain.snow[node]
+        fitted = terrain.fence[node] | state.fittings[node] | np.uint8(terrain.tile[node] >= LADDER)
+        found = np.uint8(found | weather | fitted | np.uint8(state.steep[node]))
+    for place in range(CHUNK if len(state.barred) else 0):
+        found = np.uint8(found | np.uint8(state.barred[unsigned(chunk * CHUNK + place)]))
+    return not found
+
+
+@routine
+def _price_bare(terrain: Terrain, graph: Graph, rules: Rules, chunk: int) -> int:
+    """Price a chunk that `_is_bare`, in loops that work on many cells at once. Gives its least cost."""
+    first, mixed = chunk * CHUNK, np.uint8(0)
+    tile, base_cost = terrain.tile[first], terrain.base_cost[first]
+    for place in range(CHUNK):
+        node = unsigned(first + place)
+        mixed = np.uint8(mixed | (terrain.tile[node] ^ tile) | (terrain.base_cost[node] ^ base_cost))
+    for place in range(CHUNK if mixed else 1):
+        node = unsigned(first + place)
+        verdict = verdict_of(rules.table, wide(terrain.tile[node]), wide(terrain.base_cost[node]), 0, 0, 0)
+        graph.cost[node] = BLOCKED if is_solid(wide(terrain.tile[node])) else max(verdict, BLOCKED)
+    cost, below_least = graph.cost[first], np.uint8(255)
+    for place in range(0 if mixed else CHUNK):
+        graph.cost[unsigned(first + place)] = cost
+    for node in range(first, first + CHUNK):
+        firm = (friction_at(terrain.friction, node) < math.inf) & (not math.isnan(ground_at(terrain.ground, node)))
+        graph.cost[unsigned(node)] *= firm
+        # BLOCKED wraps round to the highest byte.
+        below_least = min(below_least, np.uint8(graph.cost[unsigned(node)] - 1))
+    return (wide(below_least) + 1) & 255
+
+
 @kernel
 def price_chunks(
     terrain: Terrain, graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool, lag: bool
@@ -156,8 +211,9 @@ def price_chunks(
     """Work out what each cell costs. A `repair` lists what that affects. With `lag`, walkable cells keep theirs."""
     levels_spanned = max(1, graph.drops.shape[1] - 1)
     for chunk in chunks:
-        least, lagging = 0, False
-        for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+        bare = not repair and _is_bare(terrain, rules, state, chunk)
+        least, lagging = _price_bare(terrain, graph, rules, chunk) if bare else 0, False
+        for node in range(chunk * CHUNK, (chunk + (not bare)) * CHUNK):
             verdict, _, overhead = standing(terrain, rules, state, node)
             cost = BLOCKED if verdict < 0 else PLAIN_COST if rules.uniform else verdict
             before, fittings = wide(graph.cost[node]), _fittings_of(terrain, node)

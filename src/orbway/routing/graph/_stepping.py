@@ -2,24 +2,30 @@
 
 import math
 
+import numpy as np
+
 from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, STEP_U, STEP_V, WEST
 from orbway.geometry._surface import SLOPE_TOLERANCE
 from orbway.routing.graph._build_state import (
     FENCE_SHIFT,
+    IN_FRAME,
+    INNER,
     STAIRS,
     STEP_IN_FRAME,
     BuildState,
     enlist_near,
+    find_rises,
     frame_patch,
     framed,
+    framed_place,
 )
 from orbway.routing.graph._graph import (
     DROP,
     EVEN,
-    IRREGULAR,
     LADDER_DOWN,
     LADDER_UP,
+    LEVEL_EDGES,
     LINK,
     OTHER_EDGES,
     PATTERN,
@@ -31,7 +37,7 @@ from orbway.routing.graph._graph import (
 )
 from orbway.routing.graph._limits import may_climb
 from orbway.routing.graph._rules import Rules, is_gentle, rise_allowed
-from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._worklist import enlist
 from orbway.store._layout import (
     CHUNK,
@@ -42,6 +48,8 @@ from orbway.store._layout import (
     direction_to,
     is_on_rim,
     neighbor_of,
+    patch_key,
+    place_in_patch,
     step_length,
 )
 from orbway.store._terrain import ground_at
@@ -52,6 +60,9 @@ from orbway.world._slope import rise_and_run
 _NORTH_AND_SOUTH, _EAST_AND_WEST = 0b0101, 0b1010
 CLEAR, FENCE, RAMP_SIDE, CLIFF, NO_HEADROOM = range(5)
 """What parts two cells that share a side."""
+_PATTERNS = np.zeros(IN_FRAME, np.uint16)
+"""[place in the frame], as the bits of an edge mask."""
+_PATTERNS[framed_place(np.arange(CHUNK))] = [pattern_at(place) << PATTERN for place in range(CHUNK)]  # type: ignore[arg-type]
 
 
 @inline
@@ -124,32 +135,66 @@ def barrier_between(graph: Graph, rules: Rules, state: BuildState, a: int, b: in
     return _barrier(graph, rules, state, a, b, side)
 
 
-@inline
-def _join_sides(graph: Graph, rules: Rules, state: BuildState, level_start: int, across: int, down: int) -> None:
-    """Fill in the frame which cells are walkable, and which side steps legal."""
+@routine
+def _join_sides(graph: Graph, state: BuildState, level_start: int) -> bool:
+    """Fill in the frame which cells are walkable, and join those that share a side. Tells whether any has fittings."""
+    frame, fittings = state.frame, 0
+    for at in range(IN_FRAME):
+        node = unsigned(level_start + max(frame.column[at], 0))
+        frame.walkable[at] = (frame.column[at] != NO_COLUMN) & (graph.cost[node] != BLOCKED)
+        fittings |= state.fittings[node]
+    for at in range(IN_FRAME):
+        east, south = frame.walkable[at + 1], frame.walkable[at + FRAMED]
+        frame.joined[at] = frame.walkable[at] * (east << EAST | south << SOUTH)
+    return fittings != 0
+
+
+@routine
+def _part_sides(graph: Graph, rules: Rules, state: BuildState, level_start: int, across: int, down: int) -> None:
+    """Part the cells of the frame between which there is a barrier."""
     frame = state.frame
     for v in range(-1, down + 1):
-        for at in range(framed(-1, v), framed(across + 1, v)):
-            node = level_start + max(frame.column[at], 0)
-            frame.walkable[at] = frame.column[at] != NO_COLUMN and graph.cost[node] != BLOCKED
-    for v in range(-1, down + 1):
         for u in range(-1, across + 1):
-            at, joined = framed(u, v), 0
+            at = framed(u, v)
             for side in range(EAST, SOUTH + 1):
                 there = at + STEP_IN_FRAME[side]
-                inside = u < across if side == EAST else v < down
-                if inside and frame.walkable[at] and frame.walkable[there]:
+                if (u < across if side == EAST else v < down) and (frame.joined[at] >> side) & 1:
                     a, b = level_start + frame.column[at], level_start + frame.column[there]
-                    rise = frame.height[there] - frame.height[at]
-                    joined |= (barrier_between(graph, rules, state, a, b, side, rise) == CLEAR) << side
-            frame.joined[at] = joined
+                    if (
+                        barrier_between(graph, rules, state, a, b, side, frame.height[there] - frame.height[at])
+                        != CLEAR
+                    ):
+                        frame.joined[at] ^= 1 << side
 
 
 @inline
 def _sides_at(state: BuildState, at: int) -> int:
     joined = state.frame.joined
-    north, west = (wide(joined[at - FRAMED]) >> SOUTH) & 1, (wide(joined[at - 1]) >> EAST) & 1
-    return wide(joined[at]) | north << NORTH | west << WEST
+    north, west = (wide(joined[unsigned(at - FRAMED)]) >> SOUTH) & 1, (wide(joined[unsigned(at - 1)]) >> EAST) & 1
+    return wide(joined[unsigned(at)]) | north << NORTH | west << WEST
+
+
+@inline
+def _diagonals_at(state: BuildState, at: int) -> int:
+    """A diagonal is legal when both L-shaped ways round it are: the four sides of its square."""
+    edges, joined = 0, state.frame.joined
+    for diagonal in range(SIDES, DIRECTIONS):
+        corner = at + min(STEP_U[diagonal], 0) + FRAMED * min(STEP_V[diagonal], 0)
+        east = (joined[unsigned(corner)] & joined[unsigned(corner + FRAMED)]) >> EAST
+        south = (joined[unsigned(corner)] & joined[unsigned(corner + 1)]) >> SOUTH
+        edges |= (wide(east & south) & 1) << diagonal
+    return edges
+
+
+@routine
+def _draft_masks(graph: Graph, state: BuildState) -> None:
+    """Fill the frame's masks from its joins and rises alone, in loops that work on many cells at once."""
+    frame, diagonals, even = state.frame, -wide(graph.diagonals), 0 if graph.layout.shape.is_planet else EVEN
+    for at in range(INNER[0], INNER[1]):
+        edges = _sides_at(state, at) | _diagonals_at(state, at) & diagonals
+        frame.mask[at] = _PATTERNS[at] | wide(frame.walkable[at]) * WALKABLE | edges
+    for at in range(INNER[0], INNER[1]):
+        frame.mask[at] |= 0 if frame.rise[at] > 0 else even
 
 
 @routine
@@ -181,37 +226,62 @@ def _within_limits(graph: Graph, state: BuildState, at: int, edges: int) -> int:
 
 
 @inline
-def _level_edges(graph: Graph, rules: Rules, state: BuildState, level_start: int, at: int) -> int:
-    """A diagonal is legal when both L-shaped ways round it are: the four sides of its square.
+def _level_edges(graph: Graph, rules: Rules, state: BuildState, level_start: int, at: int, drafted: int) -> int:
+    """A cell's `drafted` edges, with the corners that may be cut and without the steps that are too steep.
 
     The limits that go by heading judge a step alone, so a walker can zigzag up what it can't climb straight.
     """
-    edges, joined = _sides_at(state, at), state.frame.joined
+    edges = drafted & ((1 << SIDES) - 1)
     for first in range(SIDES if graph.diagonals else 0):
-        corner = at + min(STEP_U[SIDES + first], 0) + FRAMED * min(STEP_V[SIDES + first], 0)
-        square = wide(joined[corner]) & (joined[corner + FRAMED] | 1 << SOUTH) & (joined[corner + 1] | 1 << EAST)
-        clear = square == 1 << EAST | 1 << SOUTH
+        clear = (drafted >> (SIDES + first)) & 1 != 0
         clear = clear or (rules.cut_corners and _may_cut_corner(graph, state, level_start, at, first))
         if clear and _slope_allows(graph, rules, state, level_start, at, SIDES + first):
             edges |= 1 << (SIDES + first)
     return _within_limits(graph, state, at, edges) if graph.limits.by_heading else edges
 
 
+@routine
+def _is_regular(graph: Graph, state: BuildState, patch: int) -> bool:
+    """Whether the ring round a full patch lies where `Graph.offsets` has it."""
+    for along in range(-1, SIDE + 1):
+        for u, v in ((along, wide(-1)), (along, wide(SIDE)), (wide(-1), along), (wide(SIDE), along)):
+            column = (patch + patch_key(graph.layout.shape, 0, u, v)) * CHUNK + place_in_patch(u, v)
+            if column < 0 or state.frame.column[unsigned(framed(u, v))] != column:
+                return False
+    return True
+
+
 @inline
-def _outline(graph: Graph, state: BuildState, level_start: int, at: int, on_rim: bool) -> int:
-    """A cell's pattern and its EVEN bit."""
-    frame, column = state.frame, state.frame.column[at]
-    pattern, uneven = pattern_at(column), graph.layout.shape.is_planet
-    for direction in range(DIRECTIONS):
-        uneven |= abs(frame.height[at + STEP_IN_FRAME[direction]] - frame.height[at]) > 0
+def _lost_outline(graph: Graph, state: BuildState, level_start: int, at: int, on_rim: bool) -> int:
+    """The drafted bits that a cell loses: EVEN beside a penalty, and its pattern where that is IRREGULAR."""
+    frame, column, lost = state.frame, state.frame.column[at], 0
     for direction in range(-1, DIRECTIONS if len(graph.penalty) else -1):
         other = frame.column[at if direction < 0 else at + STEP_IN_FRAME[direction]]
-        uneven |= other != NO_COLUMN and graph.penalty[level_start + other] != 0
+        lost |= EVEN if other != NO_COLUMN and graph.penalty[level_start + other] != 0 else 0
     for direction in range(DIRECTIONS if on_rim else 0):
         other = frame.column[at + STEP_IN_FRAME[direction]]
-        if other == NO_COLUMN or other != column + graph.offsets[pattern, direction]:
-            pattern = IRREGULAR
-    return pattern << PATTERN | (0 if uneven else EVEN)
+        if other == NO_COLUMN or other != column + graph.offsets[pattern_at(column), direction]:
+            lost |= -1 << PATTERN
+    return lost
+
+
+@routine
+def _level_masks(graph: Graph, rules: Rules, state: BuildState, patch: int, level_start: int) -> None:
+    """Fill the frame's masks with all but OTHER_EDGES. Only the cells that the draft may have wrong are looked at."""
+    frame = state.frame
+    across, down = frame_patch(graph, frame, patch)
+    # A step between two cells of the ring rises at most twice as far as one from the patch.
+    rough, full = find_rises(frame, rules.gentle_rise / 2), min(across, down) == SIDE
+    if _join_sides(graph, state, level_start) or rough:
+        _part_sides(graph, rules, state, level_start, across, down)
+    _draft_masks(graph, state)
+    regular, particular = full and _is_regular(graph, state, patch), rules.cut_corners or graph.limits.by_heading
+    for place in range(CHUNK if rough or particular or len(graph.penalty) or not regular else 0):
+        at, on_rim = framed_place(place), not regular and is_on_rim(place, across, down)
+        mask = wide(frame.mask[at]) if place % SIDE < across and place // SIDE < down else 0
+        if mask & WALKABLE and (particular or frame.rise[at] > rules.gentle_rise):
+            mask = mask & ~LEVEL_EDGES | _level_edges(graph, rules, state, level_start, at, mask)
+        frame.mask[at] = mask & ~_lost_outline(graph, state, level_start, at, on_rim) if mask else 0
 
 
 @routine
@@ -292,25 +362,24 @@ def _list_drops(graph: Graph, rules: Rules, state: BuildState, node: int, at: in
 @kernel
 def connect_chunks(graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool) -> None:
     """Work out the legal steps from each cell. A `repair` lists the chunks in which a search would notice."""
-    layout, first_links = graph.layout, graph.links.first
+    layout, first_links, masks = graph.layout, graph.links.first, state.frame.mask
+    only_copies = not (repair or layout.shape.levels > 1 or first_links.size or len(graph.drops))
     for chunk in chunks:
         patch = chunk % len(graph.stage)
-        across, down = frame_patch(graph, state.frame, patch)
-        level_start = (chunk - patch) * CHUNK
-        _join_sides(graph, rules, state, level_start, across, down)
-        for place in range(CHUNK):
-            node, u, v = chunk * CHUNK + place, place % SIDE, place // SIDE
-            mask, others, drops_changed = 0, 0, False
-            if u < across and v < down:
-                mask = _outline(graph, state, level_start, framed(u, v), is_on_rim(place, across, down))
-            if graph.cost[node] != BLOCKED:
-                mask |= WALKABLE | _level_edges(graph, rules, state, level_start, framed(u, v))
+        _level_masks(graph, rules, state, patch, (chunk - patch) * CHUNK)
+        for v in range(SIDE if only_copies else 0):
+            for u in range(SIDE):
+                graph.edge_mask[unsigned(chunk * CHUNK + v * SIDE + u)] = masks[unsigned(framed(u, v))]
+        for place in range(0 if only_copies else CHUNK):
+            node, at = chunk * CHUNK + place, framed_place(place)
+            mask, others, drops_changed = wide(masks[at]), 0, False
+            if mask & WALKABLE:
                 if layout.shape.levels > 1:
-                    others = _climbs(graph, rules, state, node, framed(u, v))
+                    others = _climbs(graph, rules, state, node, at)
                 if first_links.size and first_links[0, node] + first_links[1, node]:
                     others |= 1 << LINK
                 if len(graph.drops):
-                    has_drops, drops_changed = _list_drops(graph, rules, state, node, framed(u, v))
+                    has_drops, drops_changed = _list_drops(graph, rules, state, node, at)
                     others |= has_drops << DROP
                 mask |= OTHER_EDGES if others else 0
             changes = (mask ^ wide(graph.edge_mask[node])) & ~EVEN & ((1 << PATTERN) - 1)

@@ -1,12 +1,13 @@
 """Making one walker's Graph where it is wanted, and keeping that in step with a world that changes."""
 
+import functools
 import math
 import operator
 from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Array, Ints, slices, sparse_zeros
+from orbway.base._arrays import Array, Ints, distinct, slices, sparse_zeros
 from orbway.geometry._shape import STEP_U, STEP_V
 from orbway.routing._walker import Walker
 from orbway.routing.graph._avoidance import Avoidance
@@ -15,6 +16,7 @@ from orbway.routing.graph._floors import UNKNOWN, Floors
 from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
 from orbway.routing.graph._limits import make_limits
 from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, levels_fallen, make_rules, slope_factors_of
+from orbway.routing.graph._slope_factor import SlopeFactors
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
 from orbway.routing.graph._timetable import NO_TIMETABLE
@@ -28,6 +30,14 @@ from orbway.world._core import Core
 from orbway.world._cost import BLOCKED, MAX_CELL_COST
 
 _NO_FRICTION = np.zeros(0, np.uint32)
+_LENGTHS = np.hypot(STEP_U, STEP_V).tolist()
+_FEW_CHUNKS = 64
+"""A world of so few is built at once, in the time that it takes to ask for some of them."""
+
+
+@functools.lru_cache(32)
+def _level_paces(slopes: SlopeFactors) -> list[float]:
+    return [pace_of(slopes, length, 0.0) for length in _LENGTHS]
 
 
 class Tables:
@@ -64,7 +74,8 @@ class Tables:
         self.rings = 2 + self._reach_rings
         """What is known of a READY patch rests on so many rings of patches round it."""
         store.slots.margin = max(store.slots.margin, self.rings + 1)
-        self._ready = 0
+        self._ready, self._is_at_hand = 0, store.is_whole and past is None
+        """The second tells that nothing has to be loaded."""
         self._least_costs = least_costs(rules)
         self._level_ground = Ground(sparse_zeros(store.columns if rules.afloat else 0, np.float32), np.zeros(0))
         if past is None:
@@ -98,7 +109,7 @@ class Tables:
             lone_diagonals=walker.cut_corners or limits.by_heading,
             least_step=0.0,
         )
-        floored = store.patches if store.is_whole and past is None else 0
+        floored = store.patches if self._is_at_hand else 0
         self.floors = Floors(
             self.terrain,
             self._least_costs,
@@ -120,31 +131,45 @@ class Tables:
     def build(self, patches: Ints, use: bool = True) -> None:
         """Make patches READY. Without `use`, a paged world may drop them again at any time."""
         stage, layout, source = self.graph.stage, self.store.layout, self._past or self.store
+        if len(patches) and self._is_at_hand and self.store.nodes <= _FEW_CHUNKS * CHUNK:
+            self.build_all()
+            return
+        self._take_in_arrays()
         for part in slices(patches):
             if not len(part := part[stage[part] != READY]):
                 continue
             # The loading comes first, and whole, since it may drop other patches.
-            source.load_around(part, self.rings, use)
-            priced = np.union1d(with_patches_around(layout, part), source.links.partners(part))
+            if not self._is_at_hand:
+                source.load_around(part, self.rings, use)
+            priced = with_patches_around(layout, part)
             if len(source.links.costs):
+                priced = distinct(priced, source.links.partners(part))
                 source.load_around(priced, self.rings - 1, use)
-            self.forget_dropped()
-            self._refresh_graph()
+            if not self._is_at_hand:
+                self.forget_dropped()
+                self._refresh_graph()
             priced = priced[stage[priced] < PRICED]
             measured = with_patches_around(layout, priced, self._reach_rings)
-            measured = measured[stage[measured] < MEASURED]
-            if self._past and self.sounding:
-                chunks = self.store.chunks_of(measured)
-                self._past.restore(self.sounding.name, [self.state.deep], [self.sounding.deep], chunks)
-            self.avoidance.mark(self.store.chunks_of(measured))
-            measure_patches(self.graph, self.rules, self.state, measured)
-            stage[measured] = MEASURED
-            price_chunks(self.terrain, self.graph, self.rules, self.state, self.store.chunks_of(priced), False, False)
-            stage[priced] = PRICED
-            connect_chunks(self.graph, self.rules, self.state, self.store.chunks_of(part), False)
-            stage[part] = READY
-            self._ready += len(part)
+            self._advance(measured[stage[measured] < MEASURED], priced, part)
         self._refresh_graph()
+
+    def _advance(self, measured: Ints, priced: Ints, ready: Ints) -> None:
+        """Take some patches to each stage in turn."""
+        graph, rules, state, chunks_of = self.graph, self.rules, self.state, self.store.chunks_of
+        for part in slices(measured):
+            chunks = chunks_of(part)
+            if self._past and self.sounding:
+                self._past.restore(self.sounding.name, [state.deep], [self.sounding.deep], chunks)
+            self.avoidance.mark(chunks)
+            measure_patches(graph, rules, state, part)
+        graph.stage[measured] = MEASURED
+        for part in slices(chunks_of(priced)):
+            price_chunks(self.terrain, graph, rules, state, part, False, False)
+        graph.stage[priced] = PRICED
+        for part in slices(chunks_of(ready)):
+            connect_chunks(graph, rules, state, part, False)
+        graph.stage[ready] = READY
+        self._ready += len(ready)
 
     def load_ahead(self, patches: Ints, rings: int, spare_rings: int = 0) -> Ints:
         """The patches within `rings` of some. A paged world gives none if building them would drop others."""
@@ -154,8 +179,12 @@ class Tables:
         return store.load_around(patches, rings, use=False)
 
     def build_all(self) -> None:
-        if not self.graph.complete:
+        if not self._is_at_hand:
             self.build(self.store.loaded_patches())
+        elif not self.graph.complete:
+            self._take_in_arrays()
+            self._advance(*(np.flatnonzero(self.graph.stage < stage) for stage in (MEASURED, PRICED, READY)))
+            self._refresh_graph()
 
     def forget_dropped(self) -> None:
         """Take back what rested on patches that the store has dropped."""
@@ -171,8 +200,9 @@ class Tables:
         """Apply what the store has published to the patches that are built."""
         store, stage = self.store, self.graph.stage
         self.forget_dropped()
-        if not all(map(operator.is_, self._world_arrays(), (self.graph.ground, self.graph.friction, self.graph.links))):
-            self._refresh_graph()
+        self._take_in_arrays()
+        if not (self._changed or self._moved or self._sounded or self.avoidance.has_changes):
+            return
         changed = self._around(self._changed.take(), 0, -self.rules.most_clearance, 1)
         if self._sounded:
             changed = np.union1d(changed, self._sounded.take())
@@ -254,6 +284,10 @@ class Tables:
         """Ladders pay no slope factor, and paces are rounded: neither may undercut a heuristic."""
         return float(UNIT * min(1.0, self.graph.slopes.factors.min()) - 2)
 
+    def _take_in_arrays(self) -> None:
+        if not all(map(operator.is_, self._world_arrays(), (self.graph.ground, self.graph.friction, self.graph.links))):
+            self._refresh_graph()
+
     def _refresh_graph(self) -> None:
         """Take in the world's arrays, which an edit may replace, and the least that a step can now weigh."""
         graph, store = self.graph, self.store
@@ -269,9 +303,8 @@ class Tables:
             self.floors = self.floors.replaced(terrain=self.terrain)
         paces = graph.paces
         if least * least_pace != graph.least_step or not len(paces):
-            lengths = np.hypot(STEP_U, STEP_V)
-            bounds = least_pace * (np.full(len(lengths), SHORTEST_STEP) if store.shape.is_planet else lengths)
-            paces = np.array([*(pace_of(graph.slopes, length, 0.0) for length in lengths), *bounds])
+            bounds = [least_pace * (SHORTEST_STEP if store.shape.is_planet else length) for length in _LENGTHS]
+            paces = np.array([*_level_paces(graph.slopes), *bounds])
         arrays = {"ground": ground, "friction": friction, "links": links, "paces": paces}
         if complete != graph.complete or any(array is not getattr(graph, name) for name, array in arrays.items()):
             self.graph = graph.replaced(**arrays, complete=complete, least_step=least * least_pace)
