@@ -4,9 +4,9 @@ import hashlib
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,6 +16,39 @@ from orbway.base._arrays import Array
 from orbway.base._errors import DamagedStateError, FormatError, InvalidTypeError, InvalidValueError, LimitError
 
 State = dict[str, Any]
+
+
+class Part(NamedTuple):
+    """A piece of state, as saves, marks and the hash all read it.
+
+    An array of its state is a copy, or else is never written again. A large one that seldom changes is best given as
+    the same read-only array each time, which is then neither copied, compared nor hashed again.
+    """
+
+    state: Callable[[], State]
+    restore: Callable[[Mapping[str, Any]], None]
+    """Replaces all that the part holds, in place. It may keep the arrays, and write to those that are writeable."""
+
+    def put_back(self, marked: State) -> None:
+        """Restore an earlier `state`, which stays as it is, unless nothing has changed since."""
+        if not is_same(self.state(), marked):
+            self.restore(copied(marked))
+
+
+def is_same(one: State, other: State) -> bool:
+    def are_equal(a: Any, b: Any) -> bool:
+        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+            return a is b or (a.shape == b.shape and a.tobytes() == b.tobytes())
+        return type(a) is type(b) and bool(a == b)
+
+    return one.keys() == other.keys() and all(are_equal(value, other[key]) for key, value in one.items())
+
+
+def copied(state: State) -> State:
+    return {
+        key: value.copy() if isinstance(value, np.ndarray) and value.flags.writeable else value
+        for key, value in state.items()
+    }
 
 
 def prefixed(prefix: str, state: Mapping[str, Any]) -> State:

@@ -70,6 +70,10 @@ class Feed:
     def __init__(self) -> None:
         self._backlogs: weakref.WeakSet[Backlog] = weakref.WeakSet()
 
+    @property
+    def has_readers(self) -> bool:
+        return bool(self._backlogs)
+
     def subscribe(self) -> Backlog:
         backlog = Backlog()
         self._backlogs.add(backlog)

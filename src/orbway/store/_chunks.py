@@ -87,6 +87,8 @@ class ChunkStore:
         self.changed, self.moved, self.dropped = Feed(), Feed(), Feed()
         """The change log, as of the last `publish`: chunks in which anything changed, patches whose ground or
         friction did, and patches that were dropped or lost a neighbour."""
+        self.unpinned = Feed()
+        """The keys of the patches of a paged world that a restore has left with no edits."""
         self.journal_state = self.terrain.journal.state.data
         """A view that is quicker to read than the array."""
         self.moves = self.loads = self.drops = 0

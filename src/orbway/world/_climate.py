@@ -7,6 +7,7 @@ import numpy as np
 
 from orbway.base._arrays import Array, Ints
 from orbway.runtime._kernels import inline
+from orbway.runtime._worklist import Feed
 from orbway.store._layout import CHUNK
 from orbway.world.water_state._water_store import WaterStore
 
@@ -39,6 +40,8 @@ class Climate:
         self.used = False
         self.open_land = np.zeros((ROUND, 4), np.int64)
         """[turn] is the wetness and its progress, then the snow and its progress, of all untouched dry land."""
+        self.changed = Feed()
+        """The patches in which `progress` has changed."""
         self._store.on_load.append(self._finish_patches)
 
     @cached_property

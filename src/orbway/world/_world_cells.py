@@ -171,5 +171,6 @@ class WorldCells(WorldFrame):
         store.write(name, nodes, levels)
         if self._climate.used:
             progress = getattr(self._climate.progress, name)
-            store.pinned[nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS] = True
-            progress[nodes] = 0
+            patches = np.unique(nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS)
+            store.pinned[patches], progress[nodes] = True, 0
+            self._climate.changed.post(patches)

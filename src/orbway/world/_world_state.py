@@ -13,7 +13,7 @@ import numpy as np
 from orbway.base import _checks, _saved
 from orbway.base._arrays import Array, Ints
 from orbway.base._errors import DamagedStateError, FormatError, InvalidValueError
-from orbway.base._saved import State
+from orbway.base._saved import Part, State
 from orbway.geometry._georeference import Georeference
 from orbway.geometry._shape import SIDES, Shape, ground_shape
 from orbway.geometry._surface import exact_vector
@@ -44,6 +44,7 @@ _TERRAIN = {
 """The byte arrays, and their largest values."""
 _PROGRESS = ("wetness_progress", "snow_progress")
 _FLAGS = ("disturbed", "awake", "uneven", "flowed")
+WATER_BY_PATCH = (*_FLAGS, "due")
 _MOST_TICKS = 2**60
 _TABLES = ("links", "water.springs", "water.drains")
 _KEYS = {
@@ -55,7 +56,7 @@ _KEYS = {
     *GLOBE_KEYS,
     *(f"barriers.{name}" for name in ("edges", "counts", "faces", "shared", "on_roads")),
     *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
-    *(f"water.{name}" for name in ("sea_level", "inland", "used", "clock", "ledger", "volume", "due", *_FLAGS)),
+    *(f"water.{name}" for name in ("sea_level", "inland", "used", "clock", "ledger", "volume", *WATER_BY_PATCH)),
 }
 """All that a state may hold."""
 OUTSIDE_THE_STATE = ("function", "raster")
@@ -109,20 +110,9 @@ def world_state(world: WorldFrame) -> State:
     with store.lock:
         slots = store.loaded_patches()
         patches = _Patches(store, slots[store.pinned[slots]])
-        georeference = addressing.georeference
         state: State = {
-            "is_planet": world.is_planet,
-            "is_real": world.is_real,
-            "size": [store.shape.width, store.shape.height],
-            "radius": world.radius,
-            "cell_size": world.cell_size,
-            "origin": list(world.origin),
-            "levels": [world.levels.start, world.levels.stop],
-            "level_height": world.level_height,
-            "center": list(world._center),
-            "is_lazy": not store.is_whole,
+            **frame_state(world),
             "places": {name: [int(part) for part in cell] for name, cell in addressing.places.items()},
-            "georeference": georeference and dataclasses.asdict(georeference),
             "ground": _narrowed(patches.read(store.ground)[0]),
             **{name: patches.read(getattr(store.terrain, name)) for name in _TERRAIN},
             **_unless_zero({"fence": patches.read(store.terrain.fence)}),
@@ -135,10 +125,31 @@ def world_state(world: WorldFrame) -> State:
         }
         if not store.is_whole:
             state["patches"] = patch_corners(store, patches.slots)
-            state["memory_budget"] = world._memory_budget
-            state["heights"] = _heights_state(world._core.heights)
-            state |= globe_state(world._core.heights) if state["heights"] == "globe" else {}
         return state
+
+
+def frame_state(world: WorldFrame) -> State:
+    """What never changes, once a world is made."""
+    shape, georeference = world._store.shape, world._addressing.georeference
+    state: State = {
+        "is_planet": world.is_planet,
+        "is_real": world.is_real,
+        "size": [shape.width, shape.height],
+        "radius": world.radius,
+        "cell_size": world.cell_size,
+        "origin": list(world.origin),
+        "levels": [world.levels.start, world.levels.stop],
+        "level_height": world.level_height,
+        "center": list(world._center),
+        "is_lazy": world.is_lazy,
+        "georeference": georeference and dataclasses.asdict(georeference),
+        "water.inland": world._water_store.inland.copy(),
+    }
+    if world.is_lazy:
+        state["memory_budget"] = world._memory_budget
+        state["heights"] = _heights_state(world._core.heights)
+        state |= globe_state(world._core.heights) if state["heights"] == "globe" else {}
+    return state
 
 
 def restored(kind: type[_World], state: Mapping[str, Any], heights: Any) -> _World:
@@ -315,6 +326,11 @@ def _restore_heights(state: Mapping[str, Any]) -> Any:
 
 def table_state(name: str, store: ChunkStore, table: Mapping[Any, float], ends: int) -> State:
     """Numbers by node, or by pair of nodes, in the order of their cells."""
+    if not table:
+        return {
+            f"{name}.cells": np.zeros((0, ends, 3 + store.shape.is_planet), np.int64),
+            f"{name}.values": np.zeros(0),
+        }
     cells = store.cells_of(np.array(list(table), np.int64).reshape(-1, ends))
     order = np.lexsort(cells.reshape(len(cells), ends * cells.shape[-1]).T[::-1])
     return {f"{name}.cells": cells[order], f"{name}.values": np.array(list(table.values()), np.float64)[order]}
@@ -376,20 +392,40 @@ def _restore_climate(world: WorldFrame, patches: _Patches, state: Mapping[str, A
         climate.open_land[:], climate.used = state["open_land"], True
 
 
+def water_parts(world: WorldFrame) -> list[Part]:
+    """All of the water that isn't by cell or by patch, for saves, marks and the hash alike."""
+    water_store = world._water_store
+
+    def counts() -> State:
+        return {"used": water_store.used, "clock": water_store.clock, "ledger": dict(water_store.ledger)}
+
+    def restore_counts(state: Mapping[str, Any]) -> None:
+        water_store.used, water_store.clock = state["used"], int(state["clock"])
+        water_store.ledger = {name: int(state["ledger"].get(name, 0)) for name in LEDGER_ENTRIES}
+
+    def fixtures() -> State:
+        return {
+            "sea_level": water_store.sea_level,
+            **table_state("springs", world._store, water_store.springs, 1),
+            **table_state("drains", world._store, water_store.drains, 1),
+        }
+
+    def restore_fixtures(state: Mapping[str, Any]) -> None:
+        water_store.sea_level = _sea_level(state)
+        for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
+            taps.clear()
+            taps.update((node, rate) for (node,), rate in restore_table(name, world, state, 1))
+        water_store.taps_version += 1
+
+    return [Part(counts, restore_counts), Part(fixtures, restore_fixtures)]
+
+
 def _water_state(world: WorldFrame, patches: _Patches) -> State:
     water_store = world._water_store
-    state = {
-        "sea_level": water_store.sea_level,
-        "inland": water_store.inland.copy(),
-        "used": water_store.used,
-        "clock": water_store.clock,
-        "ledger": dict(water_store.ledger),
-        **table_state("springs", world._store, water_store.springs, 1),
-        **table_state("drains", world._store, water_store.drains, 1),
-    }
+    state = {key: value for part in water_parts(world) for key, value in part.state().items()}
     if water_store.used:
         state["volume"] = patches.read(water_store.arrays.volume)
-        state |= {name: getattr(water_store.arrays, name)[patches.slots] for name in (*_FLAGS, "due")}
+        state |= {name: getattr(water_store.arrays, name)[patches.slots] for name in WATER_BY_PATCH}
     return state
 
 
@@ -430,10 +466,8 @@ def _check_water(world: WorldFrame, patches: _Patches, state: Mapping[str, Any])
 
 def _restore_water(world: WorldFrame, patches: _Patches, state: Mapping[str, Any]) -> None:
     water_store, slots = world._water_store, patches.slots
-    water_store.ledger = {name: int(state["ledger"].get(name, 0)) for name in LEDGER_ENTRIES}
-    water_store.clock = int(state["clock"])
-    for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
-        taps.update((node, rate) for (node,), rate in restore_table(name, world, state, 1))
+    for part in water_parts(world):
+        part.restore(state)
     if _holds_water(state):
         water_store.used, arrays = True, water_store.arrays
         patches.write(arrays.volume, state["volume"])

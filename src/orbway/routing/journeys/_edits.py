@@ -15,7 +15,7 @@ class Edits:
         self._store, self._water, self._avoided = cache.store, core_of(cache.world).water, list(cache.walker.avoid)
         self._blocked = np.fromiter(cache.conditions.blocked, np.int64) // cache.store.shape.levels
         self._store.publish()
-        self._changes = self._store.changed.subscribe()
+        self._changes, self._undone = self._store.changed.subscribe(), self._store.unpinned.subscribe()
         self._zone_changes = (self._store.zones.changed if self._avoided else Feed()).subscribe()
         self._sea_level = self._water.sea_level
 
@@ -31,7 +31,8 @@ class Edits:
         if self._sea_level != self._water.sea_level:
             self._sea_level = self._water.sea_level
             return None
-        if not (self._changes or self._zone_changes):
+        if not (self._changes or self._zone_changes or self._undone):
             return NO_INTS
         slots = self._changes.take() % store.patches
-        return distinct(store.key[slots[store.pinned[slots]]], self._zone_changes.take() // store.shape.levels)
+        zoned = self._zone_changes.take() // store.shape.levels
+        return distinct(store.key[slots[store.pinned[slots]]], zoned, self._undone.take())

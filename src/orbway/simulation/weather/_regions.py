@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks, _saved
-from orbway.base._arrays import Floats, Ints
+from orbway.base._arrays import Floats, Ints, read_only
 from orbway.base._errors import InvalidTypeError, LimitError
 from orbway.base._messages import argument
 from orbway.base._saved import State
@@ -28,6 +28,7 @@ class Regions:
         """[patch] is its row of `intensities`, or -1."""
         self.intensities = np.empty((0, 2, CHUNK))
         """[row, 0 for rain or 1 for snow, place], with NaN for a column outside every region."""
+        self._state: State | None = None
 
     @property
     def count(self) -> int:
@@ -39,7 +40,7 @@ class Regions:
 
     def clear(self) -> None:
         self.row[:] = -1
-        self.intensities = self.intensities[:0].copy()
+        self.intensities, self._state = self.intensities[:0].copy(), None
 
     def set(self, region: Any, radius: float | None, rain: float, snow: float) -> None:
         if region is None:
@@ -53,6 +54,7 @@ class Regions:
             columns = self._disc(region, _checks.number("radius", radius, 0))
         patches = np.unique(columns >> CHUNK_BITS)
         self._add_rows(patches[self.row[patches] < 0])
+        self._state = None
         self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow
 
     def at(self, columns: Ints, kind: int, elsewhere: float) -> Floats:
@@ -61,9 +63,12 @@ class Regions:
         return np.where(np.isnan(values), elsewhere, values)
 
     def state(self) -> State:
-        patches = self._store.loaded_patches()
-        patches = patches[self.row[patches] >= 0]
-        return {"patches": patch_corners(self._store, patches), "intensities": self.intensities[self.row[patches]]}
+        if self._state is None:
+            patches = self._store.loaded_patches()
+            patches = patches[self.row[patches] >= 0]
+            corners, intensities = patch_corners(self._store, patches), self.intensities[self.row[patches]]
+            self._state = {"patches": read_only(corners), "intensities": read_only(intensities)}
+        return self._state
 
     def restore(self, state: Mapping[str, Any]) -> None:
         patches = patches_at(self._store, state, "patches")

@@ -241,6 +241,8 @@ class Weather:
             patches,
             busy,
         )
+        if (changed := core_of(world).climate.changed).has_readers:
+            changed.post(patches[busy])
         if water_store.used:
             busy |= flowed[patches]
             flowed[patches] = arrays.stirred[patches] = False
