@@ -1,5 +1,7 @@
 """Movers among other movers."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
@@ -42,6 +44,17 @@ def test_a_mover_steps_round_one_that_stands_and_leaves_it_where_it_is():
     assert np.linalg.norm(positions[:, 0] - positions[:, 1], axis=1).min() > 0.3
     assert (positions[:, 1] == (4, 1, 0)).all()
     assert positions[-1, 0] == pytest.approx((8, 1, 0))
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_nobody_queues_behind_a_mover_whose_speed_is_zero(saved):
+    sim = ow.Simulation(ow.World.flat(9, 1))
+    sim.movers.send(sim.movers.spawn([(0, 0), (4, 0)]), (8, 0))
+    sim.step()
+    sim.movers.set_speed(1, 0)
+    sim = pickle.loads(pickle.dumps(sim)) if saved else sim
+    sim.step(round(1.1 * 60 * 8 / 1.4))
+    assert sim.movers.states.tolist() == [MoverState.ARRIVED, MoverState.MOVING]
 
 
 def test_movers_that_start_in_a_heap_spread_out():

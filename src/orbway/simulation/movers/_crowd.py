@@ -65,7 +65,7 @@ BODY = record_type(
     heading=_VECTOR,  # Of length 1 while it is WALKING, else 0.
     lift="f8",  # Metres over its node's floor, on a ladder or a ramp.
     node="i4",
-    next_in_cell="i4",  # Scratch for avoidance.
+    frozen="u1",  # Whether its speed is 0, which is all that others need of its leg.
 )
 LEG = record_type(
     entry=_VECTOR,  # Where the leg's part in the rail's cell begins.

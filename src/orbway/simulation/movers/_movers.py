@@ -161,7 +161,7 @@ class Movers:
     def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
         """Give movers one speed, or one each. At 0 they stand still, and keep their orders."""
         rows = self._rows("ids", ids)
-        self._roster.legs["speed"][rows] = _speeds(speed, len(rows))
+        self._roster.set_speeds(rows, _speeds(speed, len(rows)))
 
     def waypoints(self, id: int) -> Ints:
         """The waypoints that a mover has yet to reach, as rows like `cells`. Empty while it has no route."""

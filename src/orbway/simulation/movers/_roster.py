@@ -79,6 +79,11 @@ class Roster:
         """Those of the movers that exist."""
         return np.flatnonzero(self.orders["kind"] != REMOVED) if self._removed else np.arange(self.count)
 
+    def waiting(self) -> Ints:
+        """The rows of those that need a route."""
+        # NumPy takes four times as long to look through a field of records as through booleans.
+        return self.orders["need"].astype(np.bool_).nonzero()[0]
+
     def rows_of(self, ids: Ints) -> Ints:
         """Those of the movers among `ids` that exist."""
         rows = self.ids.searchsorted(ids)
@@ -102,12 +107,16 @@ class Roster:
         rows = np.arange(first, count)
         orders, _, legs = (records[first:count] for records in self.crowd[:3])
         orders["id"] = np.arange(self.next_id, self.next_id + len(nodes))
-        orders["kind"], orders["goal"], legs["speed"], legs["throttle"] = kind, nodes, speeds, 1
+        orders["kind"], orders["goal"], legs["throttle"] = kind, nodes, 1
         self.ids = np.concatenate([self.ids, orders["id"]])
         self.count, self.next_id = count, self.next_id + len(nodes)
+        self.set_speeds(rows, speeds)
         self.place(rows, nodes)
         self.unchecked.append(self.ids[rows])
         return rows
+
+    def set_speeds(self, rows: Ints, speeds: Array) -> None:
+        self.legs["speed"][rows], self.bodies["frozen"][rows] = speeds, speeds == 0
 
     def place(self, rows: Ints, nodes: Ints) -> None:
         """Put movers that have no route at the centres of `nodes`, as if they had long been there."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks, _saved
-from orbway.base._arrays import Array, Ints
+from orbway.base._arrays import Array, Ints, grown
 from orbway.base._errors import FormatError
 from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
@@ -201,6 +201,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         solid, agents = np.flatnonzero(parts["legs"]["solid"]), np.zeros(0, AGENT)
         if len(solid) or _saved.part(state, "agents"):
             agents = _restored_records(world, state, "agents", _AGENTS, AGENT, len(solid))
+    parts["bodies"]["frozen"] = parts["legs"]["speed"] == 0
     parts["legs"]["end"] = np.cumsum(lengths)
     parts["legs"]["next"] = parts["legs"]["end"] - lengths
     _check_together(world, len(traffic.kinds), next_id, **parts)
@@ -254,7 +255,7 @@ def _restored_records(
         elif state.get(key) is not ZEROS:
             found[field] = _saved.array(state, key, dtype[field].base, (count, *dtype[field].shape), *limits)
             _require(not np.isnan(found[field]).any(), f"{key} holds NaN")
-    records = np.zeros(count, dtype)
+    records = grown(np.zeros(0, dtype), count)
     for field, values in found.items():
         records[field] = values
     return records

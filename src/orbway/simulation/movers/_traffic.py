@@ -9,7 +9,7 @@ from time import perf_counter
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Floats, Ints
+from orbway.base._arrays import NO_INTS, Floats, Ints, grown
 from orbway.routing._budget import Budget
 from orbway.routing._tick_planner import TickPlanner
 from orbway.routing._walker import Walker, resolved
@@ -21,7 +21,7 @@ from orbway.simulation.movers._crowd import BROKEN, NO_NEED, REMOVED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._orders import Orders
 from orbway.simulation.movers._roster import Roster
-from orbway.simulation.movers.motion._avoidance import TURN_EVERY, avoid, list_by_cell
+from orbway.simulation.movers.motion._avoidance import TURN_EVERY, Chains, avoid, avoidance_scratch, list_by_cell
 from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, BetterWays
 from orbway.simulation.movers.planning._detours import Detours
@@ -82,7 +82,7 @@ class Traffic:
         self.orders = Orders(store, self.roster, self.kinds)
         self._watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
         self.bodies, self._detours = Bodies(world, self.roster, self.kinds), Detours(self.roster, self.kinds)
-        self._heads, self._listings = np.zeros(store.nodes, np.int64), 0
+        self._chains = Chains(np.zeros(store.nodes, np.int64), np.zeros(0, np.int32), 0)
 
     def add_kind(self, walker: Walker) -> MoverClass:
         planner = next((spare for spare in self._spare_planners if spare.cache.walker == walker), None)
@@ -138,7 +138,7 @@ class Traffic:
         """The numbers of the kinds that are about to search over a hierarchy for the first time."""
         if self.algorithm != "hpa" or all(kind.needs_hierarchy for kind in self.kinds):
             return set()
-        waiting = self.roster.orders["need"].nonzero()[0]
+        waiting = self.roster.waiting()
         return self._dispatcher.far_searchers(waiting, self.tick, self.plan_budget) if len(waiting) else set()
 
     def prepare(self) -> None:
@@ -185,7 +185,7 @@ class Traffic:
     def _plan(self, pending: Ints, displaced: Ints, profile: Profile) -> Ints:
         """Spend what rescues and cuts have left of the budget, and give the ids of those that became stuck."""
         orders, tick, dispatcher = self.roster.orders, self.tick, self._dispatcher
-        waiting = orders["need"].nonzero()[0]
+        waiting = self.roster.waiting()
         unqueued, cut, spent, stuck = self.path_queue.leave_to_dispatcher(waiting), NO_INTS, 0.0, NO_INTS
         if len(waiting):
             cut = orders["asked_at"][unqueued[orders["need"][unqueued] == BROKEN]]
@@ -232,9 +232,10 @@ class Traffic:
         """Steer and walk, and give the ids of those that arrived."""
         roster, start = self.roster, perf_counter()
         crowd, pairs, any_soft = roster.crowd, 0, len(roster) > len(self.bodies.rows)
-        self._listings += 1
         if self.spacing and any_soft:
-            list_by_cell(crowd, roster.count, self._heads, self._listings)
+            heads, following, listing = self._chains
+            self._chains = Chains(heads, grown(following, len(crowd.bodies)), listing + 1)
+            list_by_cell(crowd, roster.count, len(roster) < roster.count, self._chains)
         for kind in self.kinds if any_soft else ():
             pairs += sum(roster.in_parts(partial(self._steer, kind), self._threads))
         start = profile._lap("Avoid", start, pairs)
@@ -251,18 +252,9 @@ class Traffic:
         return np.sort(np.concatenate(arrived)) if arrived else NO_INTS
 
     def _steer(self, kind: MoverClass, first: int, end: int) -> int:
-        crowd, turns = self.roster.crowd, np.empty(end - first, np.int64)
+        crowd, ids, scratch = self.roster.crowd, self.roster.ids, avoidance_scratch(end - first)
         return avoid(
-            kind.graph,
-            crowd,
-            self._heads,
-            self._listings,
-            self.spacing,
-            kind.number,
-            self.tick,
-            self._pace,
-            first,
-            turns,
+            kind.graph, crowd, ids, self._chains, self.spacing, kind.number, self.tick, self._pace, first, scratch
         )
 
     def _cross(self, kind: MoverClass, seconds: float) -> tuple[Ints, int]:

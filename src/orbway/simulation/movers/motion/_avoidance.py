@@ -6,13 +6,16 @@ nobody is blocked for good.
 """
 
 import math
+from typing import NamedTuple
 
-from orbway.base._arrays import Ints
+import numpy as np
+
+from orbway.base._arrays import Int32s, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph
 from orbway.runtime._intrinsics import prefetch
-from orbway.runtime._kernels import inline, kernel, wide
+from orbway.runtime._kernels import inline, kernel, unsigned, wide
 from orbway.simulation.movers._crowd import REMOVED, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place
 from orbway.simulation.movers.motion._swerving import WIDEST_OFFSET, step_to
@@ -28,7 +31,7 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
-from orbway.store._layout import NO_NODE, SIDE, Layout
+from orbway.store._layout import NO_NODE, SIDE, Layout, column_of, prefetch_ticks
 
 TURN_EVERY = 8
 """Ticks between a mover's looks round, in a game."""
@@ -54,23 +57,41 @@ _OFFSET_AT_REST = 0.25
 """In cell widths: so far from a cell's centre is still inside it."""
 _ROW_BITS = 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
+_IN_FLIGHT = 4
+"""The movers whose neighbours are listed at one time, so that those can be fetched ahead. A power of two."""
+_COUNT, _CELLS = _MOST_SEEN + 1, _MOST_SEEN + 2
+"""In a mover's list, the rows of its neighbours are followed by their number, and by the first in each cell."""
+
+
+class Chains(NamedTuple):
+    """The movers in each cell."""
+
+    heads: Ints
+    """[node] is the first one's row, under the number of the listing that wrote it, so that none need clearing."""
+    next: Int32s
+    """[row], or -1."""
+    listing: int
+
+
+def avoidance_scratch(rows: int) -> tuple[Ints, Ints]:
+    return np.empty(rows, np.int64), np.empty((_IN_FLIGHT, _CELLS + DIRECTIONS + 2), np.int64)
 
 
 @kernel
-def list_by_cell(crowd: Crowd, count: int, heads: Ints, listing: int) -> None:
-    """Chain the movers of each cell from `heads`. An entry holds the number of its listing, so none need clearing."""
+def list_by_cell(crowd: Crowd, count: int, any_removed: bool, chains: Chains) -> None:
     for row in range(count):
-        prefetch(heads, wide(crowd.bodies[min(row + 16, count - 1)].node))
-        if crowd.orders[row].kind != REMOVED:
-            body = crowd.bodies[row]
-            body.next_in_cell = _first_in_cell(heads, listing, wide(body.node))
-            heads[body.node] = listing << _ROW_BITS | row
+        prefetch(crowd.bodies, row + 48)
+        prefetch(chains.heads, wide(crowd.bodies[unsigned(min(row + 16, count - 1))].node))
+        if not any_removed or crowd.orders[row].kind != REMOVED:
+            node = unsigned(crowd.bodies[row].node)
+            chains.next[row] = _first_in_cell(chains, node)
+            chains.heads[node] = chains.listing << _ROW_BITS | row
 
 
 @inline
-def _first_in_cell(heads: Ints, listing: int, node: int) -> int:
-    head = wide(heads[node])
-    return head & _ROW_MASK if head >> _ROW_BITS == listing else -1
+def _first_in_cell(chains: Chains, node: int) -> int:
+    head = wide(chains.heads[unsigned(node)])
+    return (head & _ROW_MASK) | -wide(head >> _ROW_BITS != chains.listing)
 
 
 @inline
@@ -87,7 +108,7 @@ def _react(crowd: Crowd, row: int, other: int, aside: Vector, per_spacing: float
     ahead, beside = dot(apart, vector(body.heading)), dot(apart, aside)
     if abs(beside) >= 1 or not -0.5 < ahead < _SIGHT:
         return 0.0, 1.0
-    if crowd.legs[other].speed == 0:
+    if crowd.bodies[other].frozen:
         heading = scaled(heading, 0.0)
     alike = dot(heading, vector(body.heading))
     push = (1 - abs(beside)) * (1 - abs(ahead) / _SIGHT)
@@ -106,27 +127,44 @@ def _react(crowd: Crowd, row: int, other: int, aside: Vector, per_spacing: float
 def _gathers_with(graph: Graph, crowd: Crowd, row: int, other: int) -> bool:
     """Whether two movers are close to a goal that they share. Queueing for it would gain no room there."""
     goal = wide(crowd.orders[row].goal)
-    return goal == crowd.orders[other].goal and _widths_to(graph.layout, crowd.bodies[row], goal) < _GATHERING
+    return _widths_to(graph.layout, crowd.bodies[row], goal) < _GATHERING and goal == crowd.orders[other].goal
+
+
+@inline
+def _list_near(graph: Graph, crowd: Crowd, chains: Chains, row: int, near: Ints, at: int) -> None:
+    """List in `near[at]` the others in a mover's cell and round it. How many a cell has can't be predicted, so no
+    branch asks."""
+    here, end = wide(crowd.bodies[row].node), _CELLS
+    for direction in range(-1, DIRECTIONS):
+        node = here if direction < 0 else step_to(graph, here, direction)
+        near[at, unsigned(end)] = first = -1 if node == NO_NODE else _first_in_cell(chains, node)
+        end += first >= 0
+    cell, other, seen, most = _CELLS, wide(near[at, _CELLS]), 0, _MOST_IN_CELL
+    while cell < end and seen < _MOST_SEEN:
+        prefetch(crowd.bodies, other)
+        near[at, unsigned(seen)] = other
+        seen += other != row
+        other = wide(chains.next[unsigned(other)])
+        moves_on = wide((other < 0) | (seen == most))
+        cell += moves_on
+        other += moves_on * (near[at, unsigned(cell)] - other)
+        most += moves_on * (seen + _MOST_IN_CELL - most)
+    near[at, _COUNT] = seen
 
 
 @inline
 def _look_round(
-    graph: Graph, crowd: Crowd, heads: Ints, listing: int, row: int, aside: Vector, per_spacing: float
-) -> tuple[float, float, int]:
-    """The sum of the pushes on a mover, the least throttle, and the number of others that it saw."""
-    here, push, throttle, seen = wide(crowd.bodies[row].node), 0.0, 1.0, 0
-    for direction in range(-1, DIRECTIONS):
-        node = here if direction < 0 else step_to(graph, here, direction)
-        other = -1 if node == NO_NODE else _first_in_cell(heads, listing, node)
-        most = min(seen + _MOST_IN_CELL, _MOST_SEEN)
-        while other >= 0 and seen < most:
-            if other != row:
-                its_push, its_throttle = _react(crowd, row, other, aside, per_spacing)
-                push, seen = push + its_push, seen + 1
-                if its_throttle < throttle and not _gathers_with(graph, crowd, row, other):
-                    throttle = its_throttle
-            other = wide(crowd.bodies[other].next_in_cell)
-    return push, throttle, seen
+    graph: Graph, crowd: Crowd, row: int, near: Ints, at: int, aside: Vector, per_spacing: float
+) -> tuple[float, float]:
+    """The sum of the pushes on a mover, and the least throttle."""
+    push, throttle = 0.0, 1.0
+    for index in range(near[at, _COUNT]):
+        other = near[at, index] & _ROW_MASK
+        its_push, its_throttle = _react(crowd, row, other, aside, per_spacing)
+        push += its_push
+        if its_throttle < throttle and not _gathers_with(graph, crowd, row, other):
+            throttle = its_throttle
+    return push, throttle
 
 
 @inline
@@ -156,73 +194,66 @@ def _steer(
 
 
 @inline
-def _first_near(heads: Ints, listing: int, node: int, place: int) -> int:
-    """The first mover in one of the nine cells round a node. Across a chunk's border the cell is a wrong guess."""
-    return _first_in_cell(heads, listing, min(max(node + (place // 3 - 1) * SIDE + place % 3 - 1, 0), len(heads) - 1))
+def _turn_of(turns: Ints, count: int, index: int) -> int:
+    return wide(turns[unsigned(min(index, count - 1))]) & _ROW_MASK
 
 
 @inline
-def _fetch_body(crowd: Crowd, row: int) -> None:
-    """A record straddles two lines of the cache."""
-    prefetch(crowd.bodies, row)
-    prefetch(crowd.bodies, row + 1)
-
-
-@inline
-def _fetch_ahead(graph: Graph, crowd: Crowd, heads: Ints, listing: int, turns: Ints, index: int) -> None:
+def _fetch_ahead(graph: Graph, crowd: Crowd, chains: Chains, turns: Ints, count: int, index: int) -> None:
     """In a large crowd nearly every read would wait for memory. Each stage asks for what the next one reads."""
-    last = len(turns) - 1
-    _fetch_body(crowd, turns[min(index + 8, last)])
-    row = turns[min(index + 6, last)]
+    prefetch(crowd.bodies, _turn_of(turns, count, index + 8))
+    row = _turn_of(turns, count, index + 4)
     node, leg = wide(crowd.bodies[row].node), crowd.legs[row]
     prefetch(graph.edge_mask, node)
     prefetch(crowd.orders, row)
+    prefetch(crowd.orders, row + 1)  # A record straddles two lines of the cache.
     for line in range(-1, 2):
-        prefetch(heads, node + line * SIDE - 1)
-        prefetch(heads, node + line * SIDE + 1)
-    for field in (leg.entry, leg.last_point, leg.offset, leg.drift, leg.start):
-        prefetch(field, 2)
-    node = wide(crowd.bodies[turns[min(index + 4, last)]].node)
-    for place in range(9):
-        _fetch_body(crowd, _first_near(heads, listing, node, place))
-    row = turns[min(index + 2, last)]
+        prefetch(chains.heads, node + line * SIDE - 1)
+        prefetch(chains.heads, node + line * SIDE + 1)
+    for field, index_in_it in ((leg.last_point, -2), (leg.offset, -2), (leg.drift, 3), (leg.start, 4)):
+        prefetch(field, index_in_it)
+    row = _turn_of(turns, count, index)
     prefetch(crowd.waypoints, crowd.legs[row].next + 1)
-    for place in range(9):
-        other = max(_first_near(heads, listing, wide(crowd.bodies[row].node), place), 0)
-        _fetch_body(crowd, wide(crowd.bodies[other].next_in_cell))
-        prefetch(crowd.legs[other].last_point, 0)  # Its speed lies beside that.
+    prefetch_ticks(graph.layout, column_of(graph.layout, wide(crowd.orders[row].goal)))
+
+
+@inline
+def _avoids(crowd: Crowd, row: int, kind: int) -> bool:
+    return bool(crowd.orders[row].kind == kind and crowd.legs[row].mode == WALKING and not crowd.legs[row].solid)
 
 
 @kernel
 def avoid(
     graph: Graph,
     crowd: Crowd,
-    heads: Ints,
-    listing: int,
+    ids: Ints,
+    chains: Chains,
     spacing: float,
     kind: int,
     tick: int,
     pace: tuple[int, float],
     first: int,
-    turns: Ints,
+    scratch: tuple[Ints, Ints],
 ) -> int:
-    """Steer one kind's movers whose turn it is, in as many rows from `first` as the scratch `turns` has room for.
+    """Steer one kind's movers whose turn it is, in as many rows from `first` as `avoidance_scratch` has room for.
 
     `pace` is the ticks between turns, a power of two, and the ticks in a second. Gives the pairs looked at.
     """
-    shape, pairs, count = graph.layout.shape, 0, 0
+    (turns, near), shape, pairs, count = scratch, graph.layout.shape, 0, 0
     for row in range(first, first + len(turns)):
-        turns[count] = row
-        count += (crowd.orders[row].kind == kind) & ((crowd.orders[row].id + tick) & (pace[0] - 1) == 0)
-    for index in range(count):
-        _fetch_ahead(graph, crowd, heads, listing, turns[:count], index)
-        row = turns[index]
-        if crowd.legs[row].mode == WALKING and not crowd.legs[row].solid:
+        turns[unsigned(count)] = row
+        count += (ids[unsigned(row)] + tick) & (pace[0] - 1) == 0
+    for ahead in range(count + _IN_FLIGHT - 1 if count else 0):
+        _fetch_ahead(graph, crowd, chains, turns, count, ahead)
+        if spacing > 0 and ahead < count and _avoids(crowd, _turn_of(turns, count, ahead), kind):
+            _list_near(graph, crowd, chains, _turn_of(turns, count, ahead), near, ahead & (_IN_FLIGHT - 1))
+        index = ahead - (_IN_FLIGHT - 1)
+        row, at = _turn_of(turns, count, max(index, 0)), index & (_IN_FLIGHT - 1)
+        if index >= 0 and _avoids(crowd, row, kind):
             body, push, throttle = crowd.bodies[row], 0.0, 1.0
             aside = right_of(shape, vector(body.heading), vector(body.point))
             if spacing > 0:
-                per_spacing = metres_per_unit(shape) / spacing
-                push, throttle, seen = _look_round(graph, crowd, heads, listing, row, aside, per_spacing)
-                pairs += seen
+                push, throttle = _look_round(graph, crowd, row, near, at, aside, metres_per_unit(shape) / spacing)
+                pairs += near[at, _COUNT]
             _steer(graph, crowd, row, aside, push, throttle, pace)
     return pairs

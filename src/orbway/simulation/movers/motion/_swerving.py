@@ -6,7 +6,7 @@ from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
 from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, can_step, dearness, goes_both_ways, node_beside
 from orbway.runtime._intrinsics import lowest_bit
-from orbway.runtime._kernels import inline, routine, wide
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._legs import ends_in_place, straighten
 from orbway.simulation.movers.motion._vectors import (
@@ -14,10 +14,10 @@ from orbway.simulation.movers.motion._vectors import (
     metres_per_unit,
     norm,
     on_surface,
-    place_in_cell,
     plus,
     put,
     scaled,
+    sides_of_cell,
     vector,
 )
 from orbway.store._layout import NO_NODE, column_of
@@ -48,8 +48,8 @@ def _may_borrow(graph: Graph, rail: int, direction: int) -> bool:
 
 @inline
 def direction_of(graph: Graph, node: int, point: Vector) -> int:
-    across, down = place_in_cell(graph.layout, column_of(graph.layout, node), point)
-    return wide(DIRECTION_AT[1 + (down >= 0.5) - (down < -0.5), 1 + (across >= 0.5) - (across < -0.5)])
+    across, down = sides_of_cell(graph.layout, column_of(graph.layout, node), point)
+    return wide(DIRECTION_AT[unsigned(1 + down), unsigned(1 + across)]) if across | down else HERE
 
 
 @inline
@@ -90,14 +90,14 @@ def is_cut_off(graph: Graph, body: Record, leg: Record) -> bool:
 @inline
 def _move_body(graph: Graph, body: Record, leg: Record, on_rail: Vector, rail: int, offset: Vector, only: int) -> bool:
     """Put the body at an offset, if it may go there. Unless `only` is NO_NODE, no other cell will do."""
-    point = on_surface(graph.layout.shape, plus(on_rail, offset, 1.0))
-    node = _cell_for(graph, rail, point)
+    place = plus(on_rail, offset, 1.0)
+    node = _cell_for(graph, rail, place)
     if node == NO_NODE or (only != NO_NODE and node != only):
         return False
     if node != body.node and not may_step(graph, wide(body.node), node):
         return False
     put(leg.offset, offset)
-    put(body.point, point)
+    put(body.point, on_surface(graph.layout.shape, place))
     body.node = node
     return True
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import Shape
-from orbway.runtime._kernels import inline
+from orbway.runtime._kernels import inline, unsigned
 from orbway.store._layout import CHUNK_BITS, Layout, column_of, column_point, tick_of
 
 ZERO = (0.0, 0.0, 0.0)
@@ -75,6 +75,25 @@ def place_in_cell(layout: Layout, column: int, point: Vector) -> tuple[float, fl
         scale = 1 / along_axis(face, NORMAL, point)
         along_u, along_v = along_axis(face, U_AXIS, point) * scale, along_axis(face, V_AXIS, point) * scale
     return _from_middle(layout, column, 0, along_u), _from_middle(layout, column, 1, along_v)
+
+
+@inline
+def _side_of(layout: Layout, column: int, axis: int, along: float, scale: float) -> int:
+    return (along >= scale * tick_of(layout, column, axis, 1)) - (along < scale * tick_of(layout, column, axis, -1))
+
+
+@inline
+def sides_of_cell(layout: Layout, column: int, place: Vector) -> tuple[int, int]:
+    """Whether a place is before (-1), within (0) or past (1) a column, along u and v. It needn't be on the surface.
+
+    Every mover waits for this in every tick, so it takes no division.
+    """
+    along_u, along_v, scale = place[0], place[1], 1.0
+    if layout.shape.is_planet:
+        face = unsigned(layout.corner[unsigned(column >> CHUNK_BITS), 0])
+        along_u, along_v = along_axis(face, U_AXIS, place), along_axis(face, V_AXIS, place)
+        scale = along_axis(face, NORMAL, place)
+    return _side_of(layout, column, 0, along_u, scale), _side_of(layout, column, 1, along_v, scale)
 
 
 @inline

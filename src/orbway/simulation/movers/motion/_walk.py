@@ -7,7 +7,7 @@ from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevat
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot
 from orbway.runtime._intrinsics import prefetch
-from orbway.runtime._kernels import inline, kernel, wide
+from orbway.runtime._kernels import inline, kernel, unsigned, wide
 from orbway.simulation.movers._crowd import (
     CLIMBING,
     RIDING,
@@ -158,18 +158,21 @@ def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int,
 
 
 @inline
-def _fetch_ahead(graph: Graph, crowd: Crowd, row: int) -> None:
+def _fetch_ahead(terrain: Terrain, graph: Graph, crowd: Crowd, row: int) -> None:
     """Ask for the records of a later row, and for the cells of one whose records have come by now."""
     last = len(crowd.legs) - 1
-    leg = crowd.legs[min(row + 12, last)]
-    for field in (leg.entry, leg.last_point, leg.offset, leg.start):
-        prefetch(field, 1)
+    leg = crowd.legs[unsigned(min(row + 12, last))]
+    for line in range(4):
+        prefetch(leg.entry, 8 * line + 1)
     prefetch(crowd.bodies, row + 12)
     prefetch(crowd.orders, row + 12)
-    rail = wide(crowd.legs[min(row + 4, last)].rail)
+    rail = wide(crowd.legs[unsigned(min(row + 4, last))].rail)
     prefetch(graph.edge_mask, rail)
     prefetch(graph.cost, rail)
-    prefetch_ticks(graph.layout, column_of(graph.layout, rail))
+    prefetch(terrain.stamp, rail >> CHUNK_BITS)
+    column = column_of(graph.layout, rail)
+    prefetch(graph.layout.corner, (column >> CHUNK_BITS) * graph.layout.corner.shape[1])
+    prefetch_ticks(graph.layout, column)
 
 
 @kernel
@@ -191,8 +194,9 @@ def walk(
     the soft ones. Gives the number that arrived, whose ids go in `arrivals`, and the number that moved.
     """
     arrived = moved = 0
-    for row in range(first, first + len(arrivals)):
-        _fetch_ahead(graph, crowd, row)
+    for index in range(len(arrivals)):
+        row = max(first + index, 0)  # This spares each look at its records the test for a negative index.
+        _fetch_ahead(terrain, graph, crowd, row)
         if crowd.orders[row].kind == kind:
             leg = crowd.legs[row]
             if not solid:

@@ -86,7 +86,7 @@ class RouteMonitor:
     def review(self, tick: int, budget: int) -> int:
         """Price routes again, to find the much dearer ones and the needless waypoints. Gives the cells priced."""
         roster, kind = self._roster, self._kind
-        if np.count_nonzero(roster.orders["need"]) > LONGEST_QUEUE:
+        if len(roster.waiting()) > LONGEST_QUEUE:
             return 0
         first, skipped = int(roster.ids.searchsorted(kind.review_from)), np.empty(roster.count, np.int64)
 
