@@ -47,6 +47,7 @@ class Walk(NamedTuple):
     queue: Int32s
     later: Ints
     found: Ints
+    stirred: Bools
     due: Ints
     inside: Bools
     """[patch] is clear where a paged world is untouched. Water there is the open sea."""
@@ -246,6 +247,7 @@ def _move(spans: Spans, walk: Walk, body: Body, offered: int, wanted: int, to_ta
             to_give, wanted = to_give - amount, wanted - wish
         if amount != 0:
             shift(spans, base, span_column(spans, base), amount)
+            walk.stirred[span_column(spans, base) >> CHUNK_BITS] = True
 
 
 @routine

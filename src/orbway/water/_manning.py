@@ -111,6 +111,7 @@ class ManningSolver(Solver):
         flows = _saved.array(state, "flows", np.float32, (len(patches), 2 * FRAME), -1e15, 1e15)
         if np.isnan(flows).any():
             raise DamagedStateError("flows has values that aren't numbers.")
+        self._sheet.state[self._flowing, FLOW_U:], self._flowing[:] = 0, False
         self.steps, self._sheet.state[patches, FLOW_U:] = steps, flows
         self._flowing[patches] = self._store.pinned[patches] = True
 

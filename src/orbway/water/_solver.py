@@ -107,6 +107,7 @@ class Solver:
             arrays.queue,
             self._parcels.base,
             self._found[0],
+            arrays.stirred,
             arrays.due,
             inside,
             sea,

@@ -208,10 +208,13 @@ class Water:
         return state
 
     def _restore(self, state: Mapping[str, Any]) -> None:
-        if "pumps.cells" in state:
-            for (a, b), rate in restore_table("pumps", self._world, state, 2):
-                self._pumps.rates[a, b] = _checks.positive("pumps", rate)
+        """In place of what it holds, since a mark is restored through this too."""
+        pumps = restore_table("pumps", self._world, state, 2) if "pumps.cells" in state else []
+        if (rates := {(a, b): _checks.positive("pumps", rate) for (a, b), rate in pumps}) != self._pumps.rates:
+            self._pumps.rates = rates
+            self._water_store.taps_version += 1
         if self._manning is not None:
-            self.roughness = _saved.entry(state, "roughness")
+            if not _saved.is_same({"n": _saved.entry(state, "roughness")}, {"n": self.roughness}):
+                self.roughness = state["roughness"]
             self._manning.open_edges = _checks.flag("open_edges", _saved.entry(state, "open_edges"))
             self._manning.restore(state, _checks.whole("steps", _saved.entry(state, "steps"), 0, _MOST_STEPS))

@@ -15,6 +15,7 @@ from orbway.base._messages import argument
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.geometry._shape import SIDES
 from orbway.runtime._heap import Heap
+from orbway.runtime._worklist import Feed
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN
 from orbway.store._sources import Raster
@@ -55,6 +56,8 @@ class WaterStore:
         self.drains: dict[int, float] = {}
         """Cubic metres a second, by node. A drain that takes everything has inf."""
         self.taps_version = 0
+        self.changed = Feed()
+        """The patches in which a volume may have changed."""
         self.surveyor: object = None
         """The tables that `arrays.surveyed` speaks of, in case several simulations share the world."""
         self.unit = store.shape.cell_width**2 * height_step(store.shape) / FULL_AREA
@@ -171,7 +174,7 @@ class WaterStore:
                 # Water that is pushed aside goes no farther than the first untouched patch, which is all sky.
                 store.load_around(np.union1d(np.flatnonzero(store.pinned), store.patches_of(near)))
             self.used = True
-            with self._sounded(near) if self._soundings else nullcontext():
+            with self._watched(near) if self._soundings or self.changed.has_readers else nullcontext():
                 yield
             if not store.is_whole:
                 store.pinned |= self.arrays.disturbed | self.arrays.awake
@@ -235,9 +238,15 @@ class WaterStore:
                 self.arrays.seen[:] = False
             self._wake_drains()
 
+    def note_changes(self, patches: Ints) -> None:
+        """Tell readers and soundings of patches in which a volume may have changed."""
+        self.changed.post(patches)
+        for sounding in list(self._soundings.values()):
+            sounding.measure(patches, False)
+
     @contextmanager
-    def _sounded(self, near: Ints | None) -> Iterator[None]:
-        """Round a change of water: sound the patches that it stirs."""
+    def _watched(self, near: Ints | None) -> Iterator[None]:
+        """Round a change of water: note the patches that it stirs."""
         arrays = self.arrays
         stirred_before, arrays.stirred[:] = arrays.stirred.copy(), False
         try:
@@ -247,8 +256,7 @@ class WaterStore:
             arrays.stirred[stirred_before] = True
             if near is not None:
                 changed[self.store.patches_of(near)] = True
-            for sounding in list(self._soundings.values()):
-                sounding.measure(np.flatnonzero(changed), False)
+            self.note_changes(np.flatnonzero(changed))
 
     def _wake_drains(self) -> None:
         self.arrays.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
