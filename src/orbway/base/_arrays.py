@@ -38,12 +38,12 @@ def grown(array: Array, rows: int) -> Array:
 
 
 def distinct(*parts: Array) -> Ints:
-    """The sorted union of some arrays. NumPy's own takes up to ten times as long."""
-    if sum(map(len, parts)) > _FEW:
-        items = np.concatenate(parts, dtype=np.int64)
-        items.sort()
-        return items[np.concatenate(([True], items[1:] != items[:-1]))]
-    return np.array(sorted({item for part in parts for item in part.tolist()}), np.int64)
+    """The sorted union of some rows of whole numbers. NumPy's own takes ten times as long for few, and for many."""
+    items = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if len(items) <= _FEW:
+        return np.array(sorted(set(items.tolist())), np.int64)
+    items = np.sort(items)
+    return items[np.append(True, items[1:] != items[:-1])].astype(np.int64, copy=False)
 
 
 def sparse_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -59,4 +59,4 @@ def sparse_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def slices(items: Ints, size: int = 1024) -> list[Ints]:
     """`items` in parts, each short enough for one kernel call, so that Ctrl-C is seen."""
-    return [items[start : start + size] for start in range(0, len(items), size)]
+    return [items] if 0 < len(items) <= size else [items[at : at + size] for at in range(0, len(items), size)]

@@ -118,6 +118,8 @@ def refuse(name: str, values: Array, bad: Array, allowed: str) -> None:
 
 def wholes(name: str, values: object, low: int, high: int) -> Array:
     """An array of whole numbers from `low` to `high`, of any shape."""
+    if isinstance(values, int) and low <= values <= high:
+        return np.array(int(values))
     array = numbers(name, values)
     good = (array >= low) & (array <= high) & (array == np.rint(array))
     refuse(name, array, ~good, f"it must be a whole number from {low} to {high}")

@@ -44,8 +44,8 @@ def listed_in(worklist: Worklist) -> Ints:
 
 def take_all(worklist: Worklist) -> Ints:
     """Empty a worklist, and give its items."""
-    items = listed_in(worklist)
-    worklist.listed[items], worklist.items[0] = False, 0
+    if len(items := listed_in(worklist)):
+        worklist.listed[items], worklist.items[0] = False, 0
     return items
 
 
@@ -60,15 +60,19 @@ class Backlog:
 
     def take(self) -> Ints:
         """The items, sorted, and each once."""
-        posts = [self.posts.pop() for _ in range(len(self.posts))]
-        return distinct(*posts) if posts else NO_INTS
+        if not (count := len(self.posts)):
+            return NO_INTS
+        if count == 1 == len(self.posts[0]):
+            return self.posts.pop()
+        return distinct(*[self.posts.pop() for _ in range(count)])
 
 
 class Feed:
     """Tells any number of readers which chunks or patches changed. It doesn't keep its readers alive."""
 
     def __init__(self) -> None:
-        self._backlogs: weakref.WeakSet[Backlog] = weakref.WeakSet()
+        self._backlogs: set[weakref.ref[Backlog]] = set()
+        """A WeakSet takes several microseconds to go through."""
 
     @property
     def has_readers(self) -> bool:
@@ -76,11 +80,12 @@ class Feed:
 
     def subscribe(self) -> Backlog:
         backlog = Backlog()
-        self._backlogs.add(backlog)
+        self._backlogs.add(weakref.ref(backlog, self._backlogs.discard))
         return backlog
 
     def post(self, items: Ints) -> None:
-        for backlog in list(self._backlogs) if len(items) else ():
-            backlog.posts.append(items)
-            if len(backlog.posts) > _LONGEST_BACKLOG:
-                backlog.posts.append(backlog.take())
+        for reader in self._backlogs.copy() if len(items) else ():
+            if (backlog := reader()) is not None:
+                backlog.posts.append(items)
+                if len(backlog.posts) > _LONGEST_BACKLOG:
+                    backlog.posts.append(backlog.take())

@@ -5,7 +5,7 @@ import numpy as np
 from orbway.base._arrays import Array, Bools, Bytes, Ints
 from orbway.runtime._kernels import inline, kernel, wide
 from orbway.runtime._structs import Struct
-from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, extent_of
+from orbway.store._layout import CHUNK, SIDE, extent_of, patch_of
 from orbway.store._terrain import PLAIN_FRICTION, Terrain, note_change
 from orbway.store._tiles import Tile
 
@@ -61,16 +61,29 @@ def count_patches(terrain: Terrain, census: Census, patches: Ints, sign: int) ->
                         census.friction[_bin_of(terrain, node)] += sign
 
 
+@inline
+def _write(terrain: Terrain, census: Census, pinned: Bools, layer: Bytes, node: int, value: int) -> None:
+    """Only the cells that really change are noted, and their patches pinned."""
+    if layer[node] != value:
+        note_change(terrain, node)
+        pinned[patch_of(terrain.layout, node)] = True
+        census.kinds[kind_of(terrain, node)] -= 1
+        layer[node] = value
+        census.kinds[kind_of(terrain, node)] += 1
+
+
 @kernel
 def write_layer(terrain: Terrain, census: Census, pinned: Bools, layer: Bytes, nodes: Ints, values: Bytes) -> None:
-    """Edit one of the terrain's layers. Only the cells that really change are noted, and their patches pinned."""
+    """Edit one of the terrain's layers."""
     for index, node in enumerate(nodes):
-        if layer[node] != values[index]:
-            note_change(terrain, node)
-            pinned[(node >> CHUNK_BITS) % len(pinned)] = True
-            census.kinds[kind_of(terrain, node)] -= 1
-            layer[node] = values[index]
-            census.kinds[kind_of(terrain, node)] += 1
+        _write(terrain, census, pinned, layer, node, values[index])
+
+
+@kernel
+def write_tiles(terrain: Terrain, census: Census, pinned: Bools, nodes: Ints, tiles: Bytes, costs: Bytes) -> None:
+    for index, node in enumerate(nodes):
+        _write(terrain, census, pinned, terrain.tile, node, tiles[index])
+        _write(terrain, census, pinned, terrain.base_cost, node, costs[index])
 
 
 @kernel

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints, slices, sparse_zeros
+from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints, distinct, slices, sparse_zeros
 from orbway.base._errors import InvalidValueError, LimitError
-from orbway.geometry._shape import DIRECTIONS, Shape, ground_shape, indices_to_cells
+from orbway.geometry._shape import DIRECTIONS, Shape, ground_shape
 from orbway.runtime._interrupts import completed
 from orbway.runtime._locking import Lock, SharedLock
 from orbway.runtime._worklist import Feed, listed_in, make_worklist, take_all
@@ -21,6 +21,7 @@ from orbway.store._census import (
     note_changes,
     write_friction,
     write_layer,
+    write_tiles,
 )
 from orbway.store._history import History, Snapshot
 from orbway.store._layout import (
@@ -28,6 +29,7 @@ from orbway.store._layout import (
     CHUNK_BITS,
     SIDE,
     SIDE_BITS,
+    list_cells,
     list_neighbors,
     patch_key,
     place_in_patch,
@@ -72,6 +74,9 @@ class ChunkStore:
                 f"This world would hold {self.nodes:,} cells over its levels, and the limit is {MOST_NODES:,}. "
                 "Use fewer cells or levels, or give a planet's heights as a function."
             )
+        self.nodes_last = self.is_whole and shape.levels == 1
+        """A node is then its own lasting number."""
+        self._first_chunks = np.arange(shape.levels)[:, None] * self.patches
         self.slots = Slots(shape, self.patches, self.is_whole)
         self.layout, self.key, self.pinned = self.slots.layout, self.slots.key, self.slots.pinned
         chunks = self.nodes // CHUNK
@@ -131,15 +136,16 @@ class ChunkStore:
 
     def cells_of(self, nodes: Array) -> Ints:
         """Nodes as the rows that users see."""
-        level_index, columns = np.divmod(nodes, self.columns)
-        return indices_to_cells(self.shape, *self.indices_of(columns), level_index + self.shape.lowest_level)
+        cells = np.empty((nodes.size, 3 + self.shape.is_planet), np.int64)
+        list_cells(self.layout, np.array(nodes, np.int64).reshape(-1), cells)
+        return cells.reshape(*nodes.shape, cells.shape[1])
 
     def patches_of(self, nodes: Array) -> Ints:
         return np.asarray(nodes % self.columns >> CHUNK_BITS, np.int64)
 
     def chunks_of(self, patches: Ints) -> Ints:
         """Those of every level, level by level."""
-        return (np.arange(self.shape.levels)[:, None] * self.patches + patches).ravel()
+        return (self._first_chunks + patches).ravel()
 
     def neighbors_of(self, columns: Ints) -> Int32s:
         """[row of `columns`, direction] is a column or NO_COLUMN."""
@@ -214,7 +220,7 @@ class ChunkStore:
         if self.is_whole:
             return keys
         with self.lock:
-            wanted = np.unique(keys)
+            wanted = distinct(np.ravel(keys))
             found = self.slots.find(wanted)
             self._use(found[found >= 0])
             if found.min(initial=0) < 0:
@@ -247,7 +253,7 @@ class ChunkStore:
     def surround(self, nodes: Ints) -> None:
         """Load the patches round those of `nodes`."""
         if not self.is_whole:
-            self.load_around(np.unique(self.patches_of(nodes)))
+            self.load_around(distinct(self.patches_of(nodes)))
 
     def drop_oldest(self, least: int = 0, most: int | None = None) -> None:
         """Free slots of patches that are neither pinned nor in use: `least` or more, and by default a share of all."""
@@ -258,7 +264,7 @@ class ChunkStore:
     @completed
     def _drop(self, patches: Ints, with_neighbors: Ints) -> None:
         self.dropped.post(with_neighbors)
-        self.slots.release(patches, np.setdiff1d(with_neighbors, patches))
+        self.slots.release(patches, np.setdiff1d(with_neighbors, patches, assume_unique=True))
         self.drops += 1
 
     def _use(self, patches: Ints) -> None:
@@ -331,6 +337,10 @@ class ChunkStore:
         values = np.array(values, np.uint8)
         write_layer(self.terrain, self._census, self.pinned, getattr(self.terrain, layer), np.array(nodes), values)
 
+    def write_tiles(self, nodes: Ints, tiles: Array, base_costs: Array) -> None:
+        tiles, base_costs = np.array(tiles, np.uint8), np.array(base_costs, np.uint8)
+        write_tiles(self.terrain, self._census, self.pinned, np.array(nodes), tiles, base_costs)
+
     def write_ground(self, columns: Ints, heights: Floats) -> None:
         def write() -> None:
             self.make_room_for(heights, False)
@@ -350,14 +360,18 @@ class ChunkStore:
 
         self._between_searches(write)
 
-    def write_link(self, a: int, b: int, cost: float | None) -> None:
+    def write_link(self, a: int, b: int, cost: float | None, both_ways: bool = False) -> None:
         """Give the link from `a` to `b` a cost, or with None remove it."""
+        pairs = [(a, b), (b, a)][: 1 + both_ways]
 
         def write() -> None:
-            ends = np.array([a, b])
-            self.history.keep("links", [tuple(self.lasting_numbers(ends).tolist())], [self.links.costs.get((a, b))])
-            self.links.set(a, b, cost)
-            self._note_moved(ends)
+            ends = np.array(pairs)
+            self.history.keep(
+                "links", map(tuple, self.lasting_numbers(ends).tolist()), map(self.links.costs.get, pairs)
+            )
+            for pair in pairs:
+                self.links.set(*pair, cost)
+            self._note_moved(ends[0])
 
         self._between_searches(write)
 
@@ -380,12 +394,12 @@ class ChunkStore:
 
     def _keep(self, name: str, array: Array, nodes: Ints) -> None:
         if self.history.newest():
-            chunks = np.unique(nodes >> CHUNK_BITS)
+            chunks = distinct(nodes >> CHUNK_BITS)
             rows = array.reshape(-1, CHUNK)
             self.history.keep(name, self.lasting_numbers(chunks * CHUNK).tolist(), (rows[chunk] for chunk in chunks))
 
     def _note_moved(self, nodes: Ints) -> None:
-        patches = np.unique(self.patches_of(nodes))
+        patches = distinct(self.patches_of(nodes))
         note_changes(self.terrain, np.array(nodes))
         self.pinned[patches] = True
         self.moved.post(patches)
@@ -430,10 +444,14 @@ class ChunkStore:
 
     def lasting_numbers(self, nodes: Ints) -> Ints:
         """Numbers for cells that don't depend on their slots."""
+        if self.nodes_last:
+            return np.array(nodes, np.int64)
         level_index, columns = np.divmod(nodes, self.columns)
         return np.asarray((self.key[columns >> CHUNK_BITS] * self.shape.levels + level_index) * CHUNK + nodes % CHUNK)
 
     def nodes_numbered(self, numbers: Ints) -> Ints:
         """The inverse of `lasting_numbers`, which loads the cells if need be."""
+        if self.nodes_last:
+            return np.array(numbers, np.int64)
         keys, level_index = np.divmod(numbers >> CHUNK_BITS, self.shape.levels)
         return np.asarray(level_index * self.columns + self.load(keys) * CHUNK + numbers % CHUNK)

@@ -103,6 +103,16 @@ def column_indices(layout: Layout, column: int) -> tuple[int, int, int]:
     )
 
 
+@kernel
+def list_cells(layout: Layout, nodes: Ints, cells: Ints) -> None:
+    """Fill `cells` with the rows that users see."""
+    shape, last = layout.shape, cells.shape[1] - 1
+    for row, node in enumerate(nodes):
+        cells[row, 0], u, v = column_indices(layout, column_of(layout, node))
+        cells[row, last - 2], cells[row, last - 1] = u + shape.origin_x, v + shape.origin_y
+        cells[row, last] = level_index_of(layout, node) + shape.lowest_level
+
+
 @inline
 def rank_of(shape: Shape, level_index: Any, face: Any, u: Any, v: Any) -> Any:
     """A number that orders cells by level, face, v and u."""

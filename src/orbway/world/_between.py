@@ -25,16 +25,14 @@ def check_link(store: ChunkStore, a: int, b: int, cost: float) -> None:
 
 def add_link(store: ChunkStore, a: int, b: int, cost: float, both_ways: bool) -> None:
     check_link(store, a, b, cost)
-    for ends in [(a, b), (b, a)][: 1 + both_ways]:
-        store.write_link(*ends, float(cost))
+    store.write_link(a, b, float(cost), both_ways)
 
 
 def remove_link(store: ChunkStore, a: int, b: int, both_ways: bool) -> None:
     pairs = [pair for pair in [(a, b), (b, a)][: 1 + both_ways] if pair in store.links.costs]
     if not pairs:
         raise UnknownIdError(f"There is no link from a {_named(store, a)} to b {_named(store, b)}.")
-    for ends in pairs:
-        store.write_link(*ends, None)
+    store.write_link(*pairs[0], None, len(pairs) > 1)
 
 
 def set_fences(store: ChunkStore, a: Ints, b: Ints, fenced: bool) -> None:

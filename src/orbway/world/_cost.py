@@ -55,6 +55,9 @@ def default_costs() -> CostTable:
     )
 
 
+STANDARD_COSTS = default_costs()
+
+
 @inline
 def is_solid(tile: int) -> bool:
     return SOIL <= tile <= WALL

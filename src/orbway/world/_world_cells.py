@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Ints
+from orbway.base._arrays import Array, Ints, distinct
 from orbway.base._errors import InvalidValueError
 from orbway.geometry._cubesphere import directions_to_latlons
 from orbway.geometry._places import LatLon
@@ -21,13 +21,15 @@ from orbway.world._cost import (
     BLOCKED,
     MAX_SNOW,
     MAX_WETNESS,
+    STANDARD_COSTS,
     cell_costs,
     checked_costs,
     checked_friction,
-    default_costs,
 )
 from orbway.world._slope import SLOPE_RULES, ground_slopes, usual_slope_rule
 from orbway.world._world_frame import WorldFrame
+
+_WITHOUT_WALL = np.array([AIR if tile == WALL else tile for tile in Tile], np.uint8)
 
 
 class WorldCells(WorldFrame):
@@ -37,7 +39,7 @@ class WorldCells(WorldFrame):
     def paint(self, cells: Cells, tile: Tile | ArrayLike, *, level: int | None = None) -> None:
         """Put a tile in cells, which also undoes `set_cost`."""
         nodes, tiles = self._addressing.edit(cells, level, "tile", _checks.wholes("tile", tile, 0, len(Tile) - 1))
-        self._repaint(nodes, tiles, np.zeros_like(tiles))
+        self._repaint(nodes, tiles, np.zeros(len(nodes), np.uint8))
 
     @atomic
     def set_cost(
@@ -45,8 +47,9 @@ class WorldCells(WorldFrame):
     ) -> None:
         """Give cells a base cost from 1 to 255. 0 or inf builds a wall, and any other cost takes one down."""
         nodes, costs = self._addressing.edit(cells, level, "cost", checked_costs("cost", cost, cost_scale))
-        tiles = self._store.terrain.tile[nodes]
-        self._repaint(nodes, np.where(costs == BLOCKED, WALL, np.where(tiles == WALL, AIR, tiles)), costs)
+        tiles = _WITHOUT_WALL.take(self._store.terrain.tile[nodes])
+        tiles[costs == BLOCKED] = WALL
+        self._repaint(nodes, tiles, costs)
 
     @atomic
     def set_ground(self, cells: Cells, metres: ArrayLike) -> None:
@@ -90,7 +93,7 @@ class WorldCells(WorldFrame):
         """What cells cost, with 10 for plain ground; 0 in a solid, deep water, mid-air or impassable friction."""
         chosen = self._select(cells, level)
         costs = np.empty(len(chosen.nodes), np.int64)
-        cell_costs(self._store.terrain, default_costs(), chosen.nodes, costs)
+        cell_costs(self._store.terrain, STANDARD_COSTS, chosen.nodes, costs)
         return chosen.result(costs)
 
     def friction(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
@@ -163,14 +166,13 @@ class WorldCells(WorldFrame):
         store, water_store = self._store, self._water_store
         columns = water_store.reshaped_columns(nodes, tiles)
         with water_store.making_way(columns, store.ground_of(columns)) if len(columns) else nullcontext():
-            store.write("tile", nodes, tiles)
-            store.write("base_cost", nodes, base_costs)
+            store.write_tiles(nodes, tiles, base_costs)
 
     def _set_condition(self, name: str, nodes: Ints, levels: Array) -> None:
         store = self._store
         store.write(name, nodes, levels)
         if self._climate.used:
             progress = getattr(self._climate.progress, name)
-            patches = np.unique(nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS)
+            patches = distinct(nodes[progress[nodes] != 0] % store.columns >> CHUNK_BITS)
             store.pinned[patches], progress[nodes] = True, 0
             self._climate.changed.post(patches)

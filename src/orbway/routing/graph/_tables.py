@@ -205,22 +205,22 @@ class Tables:
             return
         changed = self._around(self._changed.take(), 0, -self.rules.most_clearance, 1)
         if self._sounded:
-            changed = np.union1d(changed, self._sounded.take())
+            changed = distinct(changed, self._sounded.take())
         moved = self._moved.take()
         if len(moved):
             measured = with_patches_around(store.layout, moved)
             for patches in slices(measured[stage[measured] >= MEASURED]):
                 measure_patches(self.graph, self.rules, self.state, patches)
-            changed = np.union1d(changed, moved := store.chunks_of(measured))
+            changed = distinct(changed, moved := store.chunks_of(measured))
             if self.graph.limits.across < math.inf:
                 # The tilt at a step's far end reads ground two cells away, which may be past a patch one cell wide.
                 moved = store.chunks_of(with_patches_around(store.layout, measured))
         if len(rezoned := self.avoidance.take_changes()):
-            banned, weighted = self.avoidance.mark(rezoned[stage[rezoned % store.patches] >= MEASURED])
-            changed = np.union1d(changed, banned)
-            if len(patches := np.unique(weighted % store.patches)):
-                entered_from = np.union1d(with_patches_around(store.layout, patches), store.links.partners(patches))
-                moved = np.union1d(moved, store.chunks_of(entered_from))
+            banned, weighted = self.avoidance.mark(self._having_reached(MEASURED, rezoned))
+            changed = distinct(changed, banned)
+            if len(patches := distinct(weighted % store.patches)):
+                entered_from = distinct(with_patches_around(store.layout, patches), store.links.partners(patches))
+                moved = distinct(moved, store.chunks_of(entered_from))
         self._price(self._around(changed, self._reach_rings, 0, 0), self._lag, moved)
 
     def catch_up(self, chunks: Ints) -> None:
@@ -240,22 +240,25 @@ class Tables:
         """Price chunks again, and connect again those that this affects and those whose steps have `moved`."""
         state, stage, patches = self.state, self.graph.stage, self.store.patches
         if len(self.floors.cost):
-            self.floors.cost[chunks % patches] = UNKNOWN
-        for part in slices(chunks[stage[chunks % patches] >= PRICED]):
+            self.floors.cost.put(chunks, UNKNOWN, "wrap")
+        for part in slices(self._having_reached(PRICED, chunks)):
             price_chunks(self.terrain, self.graph, self.rules, state, part, True, lag)
         reshaped = take_all(state.reshaped)
         if len(moved):
-            reshaped = np.union1d(reshaped, moved)
-            partners = self.store.links.partners(moved[stage[moved % patches] == READY] % patches)
+            reshaped = distinct(reshaped, moved)
+            partners = self.store.links.partners(self._having_reached(READY, moved) % patches)
             self.build(partners[stage[partners] < PRICED])
-        for part in slices(reshaped[stage[reshaped % patches] == READY]):
+            self.rewired.post(moved)
+            self.reweighted.post(moved)
+        for part in slices(self._having_reached(READY, reshaped)):
             connect_chunks(self.graph, self.rules, state, part, True)
-        rewired, reweighted = take_all(state.rewired), take_all(state.reweighted)
-        for feed, found in ((self.rewired, rewired), (self.reweighted, reweighted)):
-            feed.post(found)
-            feed.post(moved)
+        self.rewired.post(take_all(state.rewired))
+        self.reweighted.post(reweighted := take_all(state.reweighted))
         self.revision += len(reweighted) + len(moved) > 0
         self._refresh_graph()
+
+    def _having_reached(self, stage: int, chunks: Ints) -> Ints:
+        return chunks if self.graph.complete else chunks[self.graph.stage.take(chunks, mode="wrap") >= stage]
 
     def _around(self, chunks: Ints, rings: int, below: int, above: int) -> Ints:
         """`chunks`, with those within `rings` beside them and from `below` to `above` levels over them."""
@@ -264,12 +267,12 @@ class Tables:
             return with_patches_around(self.store.layout, chunks, rings)
         found = [chunks]
         level_of, patch_of = np.divmod(chunks, patches)
-        for level in np.unique(level_of).tolist():
+        for level in distinct(level_of).tolist():
             beside = with_patches_around(self.store.layout, patch_of[level_of == level], rings)
             found += [
                 other * patches + beside for other in range(max(0, level + below), min(level + above + 1, levels))
             ]
-        return np.unique(np.concatenate(found))
+        return distinct(*found)
 
     def _world_arrays(self) -> tuple[Ground, Array, LinkLists]:
         source, rules = self._past or self.store, self.rules
@@ -293,18 +296,19 @@ class Tables:
         graph, store = self.graph, self.store
         ground, friction, links = self._world_arrays()
         complete = store.is_whole and self._ready == store.patches
-        priced = self.state.least_counts[1:] > 0
-        least = 1 + int(priced.argmax()) if priced.any() else MAX_CELL_COST
+        priced = self.state.least_counts[1:].nonzero()[0]
+        least = 1 + priced.item(0) if len(priced) else MAX_CELL_COST
         if not complete:
-            least = min(least, int(self._least_costs[store.kinds_present()].min(initial=MAX_CELL_COST)))
+            least = min([least, *self._least_costs[store.kinds_present()].tolist()])
         least_friction = store.least_friction() if len(friction) else 1.0
         least_pace = self.floors.pace * least_friction
         if self.floors.terrain is not self.terrain:
             self.floors = self.floors.replaced(terrain=self.terrain)
-        paces = graph.paces
-        if least * least_pace != graph.least_step or not len(paces):
+        least_step = least * least_pace
+        has_arrays = ground is graph.ground and friction is graph.friction and links is graph.links
+        if not (has_arrays and least_step == graph.least_step and complete == graph.complete):
             bounds = [least_pace * (SHORTEST_STEP if store.shape.is_planet else length) for length in _LENGTHS]
             paces = np.array([*_level_paces(graph.slopes), *bounds])
-        arrays = {"ground": ground, "friction": friction, "links": links, "paces": paces}
-        if complete != graph.complete or any(array is not getattr(graph, name) for name, array in arrays.items()):
-            self.graph = graph.replaced(**arrays, complete=complete, least_step=least * least_pace)
+            self.graph = graph.replaced(
+                ground=ground, friction=friction, links=links, paces=paces, complete=complete, least_step=least_step
+            )
