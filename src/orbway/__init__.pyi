@@ -40,6 +40,7 @@ from .routing._walker import Walker as Walker
 from .routing.journeys._journey import Journey as Journey
 from .routing.lines._raycast import Raycast as Raycast
 from .simulation._forecast import Forecast as Forecast
+from .simulation._mark import Mark as Mark
 from .simulation._profile import Profile as Profile
 from .simulation._profile import Timing as Timing
 from .simulation._simulation import Simulation as Simulation

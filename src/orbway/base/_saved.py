@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from orbway.base._arrays import Array
 from orbway.base._errors import DamagedStateError, FormatError, InvalidTypeError, InvalidValueError, LimitError
 
 State = dict[str, Any]
+_LARGE = 1 << 14
+"""Bytes."""
 
 
 class Part(NamedTuple):
@@ -127,3 +130,38 @@ def digest(state: Mapping[str, Any]) -> str:
         else:
             total.update(as_json(key, [key, value], sort_keys=True).encode())
     return total.hexdigest()
+
+
+class Hasher:
+    """As `digest`, for states that are hashed again and again. It remembers the large arrays that are read-only."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[weakref.ref[Array], bytes]] = {}
+
+    def __call__(self, state: Mapping[str, Any]) -> str:
+        total, values, layout = hashlib.sha256(), {}, []
+        for key in sorted(state):
+            if not isinstance(value := state[key], np.ndarray):
+                values[key] = value
+                continue
+            layout.append((key, value.dtype.kind, value.itemsize, value.shape))
+            total.update(self._of_large(key, value) if value.nbytes > _LARGE else _little_endian(value))
+        try:
+            total.update(json.dumps([layout, values], sort_keys=True).encode())
+        except ValueError:
+            # This names the entry that is at fault.
+            digest(values)
+            raise
+        return total.hexdigest()
+
+    def _of_large(self, key: str, value: Array) -> bytes:
+        if key in self._known and self._known[key][0]() is value:
+            return self._known[key][1]
+        found = hashlib.sha256(_little_endian(value)).digest()
+        if not value.flags.writeable:
+            self._known[key] = weakref.ref(value), found
+        return found
+
+
+def _little_endian(value: Array) -> Any:
+    return np.ascontiguousarray(value, None if sys.byteorder == "little" else value.dtype.newbyteorder("<"))

@@ -88,6 +88,10 @@ class Trip:
         return Trip(Itinerary(atlas, start, aim), goal.item())
 
     @property
+    def atlas(self) -> Atlas:
+        return self._itinerary.atlas
+
+    @property
     def status(self) -> Status:
         return self._itinerary.status
 

@@ -7,28 +7,35 @@ from time import perf_counter
 from typing import Any, Self
 
 from orbway.base import _checks, _saved
-from orbway.base._errors import LimitError
+from orbway.base._arrays import NO_INTS
+from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
-from orbway.base._saved import State
+from orbway.base._saved import Part, State
 from orbway.routing._navigator import Navigator
 from orbway.routing._request import ALGORITHMS
 from orbway.routing._walker import Walker
 from orbway.runtime._interrupts import abandonable, interrupt_waits, uninterrupted
+from orbway.runtime._locking import atomic
 from orbway.runtime._threads import thread_count
 from orbway.simulation._clock import GAME_TICK, LONGEST_TICK, SHORTEST_TICK, ticks_in
 from orbway.simulation._forecast import FloodWatch, Forecast
+from orbway.simulation._mark import Mark
 from orbway.simulation._profile import Profile
 from orbway.simulation._tick_events import Events, joined
+from orbway.simulation.movers._marks import TrafficMark
 from orbway.simulation.movers._mover_class import REFRESH_MODES
 from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._state import mover_state, restore_movers
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.weather._weather import Weather
+from orbway.store._chunks import ChunkStore
 from orbway.water._levelling import PERIOD
 from orbway.water._water import FLOWS, Water
 from orbway.world._climate import ROUND
 from orbway.world._core import core_of
+from orbway.world._hashing import WorldSummary
+from orbway.world._marks import WorldMarks
 from orbway.world._migration import migrated_simulation
 from orbway.world._world import World, restore_world
 from orbway.world._world_state import world_state
@@ -204,11 +211,56 @@ class Simulation:
         watch.look(ticks * self.tick_seconds)
         return watch.forecast()
 
+    @atomic
+    def snapshot(self) -> Mark:
+        """Mark this moment, of the world too, so that `restore` can go back to it.
+
+        It copies the movers, and of the world only what has changed since the last mark.
+        """
+        traffic = self._traffic
+        world = self._marks.mark(NO_INTS if self._store.is_whole else traffic.patches_in_use())
+        return Mark(self.tick, self._marks, world, TrafficMark(traffic), self._parts(), self._unreported)
+
+    @atomic
+    def restore(self, mark: Mark) -> None:
+        """Go back, or forward, to a mark of this simulation. Marks can be restored in any order, and many times.
+
+        It works in place: the world, its navigators and its routes stay valid, and see it as an edit.
+        """
+        if _checks.instance("mark", mark, Mark)._owner is not vars(self).get("_marks"):
+            raise InvalidValueError(
+                argument("mark") + " is of another simulation, and only the one whose snapshot() made it can restore "
+                "it. To move a state between simulations, save and load it."
+            )
+        self._marks.restore(mark._world)
+        for part, state in mark._parts:
+            part.put_back(state)
+        mark._traffic.restore()
+        self._unreported = list(mark._unreported)
+
+    @atomic
     def state_hash(self) -> str:
         """A hash of everything that decides the future. Two simulations with the same hash go on alike."""
-        with core_of(self._world).store.lock:
-            state = _saved.prefixed("world", world_state(self._world)) | self._state()
-        return _saved.digest(state)
+        return self._hasher(_saved.prefixed("world", self._summary.state()) | self._state(hashed=True))
+
+    @property
+    def _store(self) -> ChunkStore:
+        return core_of(self._world).store
+
+    @cached_property
+    def _marks(self) -> WorldMarks:
+        return WorldMarks(self._world)
+
+    @cached_property
+    def _summary(self) -> WorldSummary:
+        return WorldSummary(self._world)
+
+    @cached_property
+    def _hasher(self) -> _saved.Hasher:
+        return _saved.Hasher()
+
+    def _parts(self) -> list[Part]:
+        return [Part(part._state, part._restore) for part in (self._water, self._weather)]
 
     @uninterrupted
     def _set_flow(self, flow: str) -> None:
@@ -224,6 +276,8 @@ class Simulation:
             with water_store.changing():
                 water_store.arrays.disturbed[water_store.arrays.wet] = True
         self._flow, self._water, self._weather, self._water_rehearsed = flow, water, weather, False
+        # Earlier marks are of the other flow.
+        vars(self).pop("_marks", None)
 
     def _run(self, ticks: int, remainder: float) -> Events:
         if ticks:
@@ -289,7 +343,7 @@ class Simulation:
             "rescue": traffic.rescue,
         }
 
-    def _state(self) -> State:
+    def _state(self, hashed: bool = False) -> State:
         """All that isn't in the world. The water, with its springs and its ledger, is the world's."""
         return {
             **self._settings(),
@@ -297,7 +351,7 @@ class Simulation:
             "remainder": self._traffic.remainder,
             **_saved.prefixed("water", self._water._state()),
             **_saved.prefixed("weather", self._weather._state()),
-            **_saved.prefixed("movers", mover_state(self._traffic)),
+            **_saved.prefixed("movers", mover_state(self._traffic, hashed)),
         }
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Keeping what edits overwrite, for as long as a Route or a CostField may ask how the world was.
+"""Keeping what edits overwrite, for as long as a Route, a CostField or a mark may ask how the world was.
 
 A snapshot is only a number. The first change to a chunk after one keeps the chunk's old contents under that
 number, however many results hold the snapshot. So an edit's cost doesn't depend on them.
@@ -7,6 +7,7 @@ number, however many results hold the snapshot. So an edit's cost doesn't depend
 import bisect
 import weakref
 from collections.abc import Hashable, Iterable
+from itertools import takewhile
 from typing import Any
 
 _LEAST_SWEPT = 1024
@@ -24,24 +25,34 @@ class Snapshot:
         """What its holders have worked out from it, and share."""
 
 
+def _is_held(number: int, held: weakref.ref[Snapshot]) -> bool:
+    return (snapshot := held()) is not None and snapshot.number == number
+
+
 class History:
     def __init__(self) -> None:
         self._numbered = 0
         self._held: list[tuple[int, weakref.ref[Snapshot]]] = []
         self._kept: dict[str, dict[Hashable, list[tuple[int, Any]]]] = {}
-        """In each list, an entry serves the snapshots up to its number that the entry before it doesn't."""
+        """In each list, an entry serves the snapshots up to its number that the entry before it doesn't.
+
+        The places are in the order in which they last got one.
+        """
         self._size, self._sweep_at = 0, _LEAST_SWEPT
 
     def take(self, version: int) -> Snapshot:
-        self._numbered += 1
-        snapshot = Snapshot(self._numbered, version)
+        self.renew(snapshot := Snapshot(0, version))
+        return snapshot
+
+    def renew(self, snapshot: Snapshot) -> None:
+        """Have a snapshot stand for the present. If that is as it was then, the changes between can be forgotten."""
+        snapshot.number = self._numbered = self._numbered + 1
         self._held.append((snapshot.number, weakref.ref(snapshot)))
         self._grow(1)
-        return snapshot
 
     def newest(self) -> int:
         """The number of the newest snapshot that is still held, or 0."""
-        while self._held and self._held[-1][1]() is None:
+        while self._held and not _is_held(*self._held[-1]):
             self._held.pop()
         if not self._held:
             self._kept, self._size = {}, 0
@@ -54,8 +65,9 @@ class History:
             return
         kept, added = self._kept.setdefault(name, {}), 0
         for place, content in zip(places, contents, strict=True):
-            entries = kept.setdefault(place, [])
+            entries = kept.get(place)
             if not entries or entries[-1][0] < number:
+                kept[place] = entries = kept.pop(place, [])
                 entries.append((number, content.copy() if hasattr(content, "shape") else content))
                 added += 1
         self._grow(added)
@@ -63,7 +75,9 @@ class History:
     def recall(self, number: int, name: str, places: Iterable[Hashable] | None = None) -> dict[Hashable, Any]:
         """What `places`, or all, held at a snapshot. Those that haven't changed since are left out."""
         kept, found = self._kept.get(name, {}), {}
-        for place in kept if places is None else places:
+        if places is None:
+            places = takewhile(lambda place: kept[place][-1][0] >= number, reversed(kept))
+        for place in places:
             entries = kept.get(place, ())
             index = bisect.bisect_left(entries, number, key=lambda entry: entry[0])
             if index < len(entries):
@@ -85,7 +99,7 @@ class History:
         self._size += entries
         if self._size < self._sweep_at:
             return
-        self._held = [(number, held) for number, held in self._held if held() is not None]
+        self._held = [(number, held) for number, held in self._held if _is_held(number, held)]
         numbers, self._size = [number for number, _ in self._held], len(self._held)
         for kept in self._kept.values():
             for place, old in list(kept.items()):

@@ -5,6 +5,7 @@ only where it lies, and a paged world needn't load or keep the patches under it.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -49,6 +50,11 @@ class Zones:
         held = self.masks.get(name, {})
         old, given = _stacked(held.get(chunk, _NO_CELLS) for chunk in masks), _stacked(masks.values())
         return dict(zip(masks, map(bytes, old | given if adding else old & ~given), strict=True))
+
+    def differences(self, name: str, snapshot: int) -> Masks:
+        """What the chunks of a zone held at the snapshot of that number, where that isn't what they hold now."""
+        held, then = self.masks.get(name, {}), cast(Masks, self._history.recall(snapshot, _in_history(name)))
+        return {chunk: mask for chunk, mask in then.items() if mask != held.get(chunk, _NO_CELLS)}
 
     def read(self, name: str, chunks: list[int], snapshot: int | None = None) -> Bools:
         """[row of `chunks`, place] is set in the zone, as it is or as it was at the snapshot of that number."""

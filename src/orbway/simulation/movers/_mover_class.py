@@ -1,22 +1,34 @@
 """The tables that one kind of mover plans on, and the three ways of refreshing their costs."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from orbway.base._arrays import Array, Ints
+from orbway.base._saved import Part, State
 from orbway.routing._cache import GraphCache
 from orbway.routing._tick_planner import TickPlanner
 from orbway.routing.graph._graph import Graph
 from orbway.simulation._profile import Profile
+from orbway.simulation.movers._planned_costs import CostTrail
+from orbway.store._history import Snapshot
 from orbway.store._layout import CHUNK
 
 REFRESH_MODES = ("on_change", "rolling", "never")
 _ROLLING_SHARE = 2
 """Rolling visits this many times fewer chunks than the budget allows."""
 _NO_CHUNKS = np.empty(0, np.int64)
+
+
+class KindMark(NamedTuple):
+    was_edited: bool
+    land: State
+    costs: Snapshot | None
+    """None where they never lag, or no tick had planned on any."""
 
 
 class MoverClass:
@@ -40,7 +52,7 @@ class MoverClass:
         self.compare_from = self.compare_at = 0
         """The id at which looking for better ways goes on, and the tick before which it doesn't."""
         self.saved_costs: Array | None = None
-        """Those of a simulation that was loaded, until its first tick."""
+        """Those of a simulation that was loaded or restored, until its next tick."""
         self.seen_version = -1
         self.needs_hierarchy = False
         self.far_since = math.inf
@@ -73,9 +85,39 @@ class MoverClass:
 
     def planned_costs(self) -> Array:
         """The costs by node that the last tick planned on."""
+        return np.zeros_like(self.graph.cost) if (costs := self._planned) is None else costs
+
+    def hash_of_costs(self) -> Array:
+        """That of `planned_costs`. It is all zeros if they are."""
+        return np.zeros(4, np.uint64) if (costs := self._planned) is None else self._cost_trail.total(costs)
+
+    def mark(self) -> KindMark:
+        costs = None if self._planned is None else self._cost_trail.mark(self._planned)
+        return KindMark(self.world_was_edited, self.planner.land.state(), costs)
+
+    def rewind(self, mark: KindMark) -> None:
+        """Once the world is restored."""
+        self.seen_version = -1 if mark.was_edited else self.version
+        Part(self.planner.land.state, self._restore_land).put_back(mark.land)
+        if mark.costs is None:
+            self.saved_costs, self._built_ahead = None, self.cache.lags
+        else:
+            self._cost_trail.rewind(self._planned, mark.costs)
+            self.saved_costs = self._cost_trail.rows
+
+    def _restore_land(self, state: Mapping[str, Any]) -> None:
+        self.planner.land.clear()
+        self.planner.land.restore(state)
+
+    @property
+    def _planned(self) -> Array | None:
         if self.saved_costs is not None:
             return self.saved_costs
-        return np.zeros_like(self.graph.cost) if self._built_ahead else self.graph.cost
+        return self.graph.cost if self.cache.lags and self.graph.complete and not self._built_ahead else None
+
+    @cached_property
+    def _cost_trail(self) -> CostTrail:
+        return CostTrail(self.cache)
 
     def build_ahead(self, hierarchy: bool) -> None:
         """Build before a tick, where Ctrl-C can end it, what that tick would. No result or state shows it."""
@@ -95,9 +137,8 @@ class MoverClass:
             cache.catch_up(np.flatnonzero(cache.tables.state.lagging))
             self._built_ahead = False
         if self.saved_costs is not None:
-            costs, self.saved_costs = self.saved_costs.reshape(-1, CHUNK), None
-            differing = np.flatnonzero((costs != self.graph.cost.reshape(-1, CHUNK)).any(axis=1))
-            cache.tables.restore_costs(differing, costs[differing])
+            self._put_back(self.saved_costs)
+            self.saved_costs = None
         self.seen_version = self.version
         chunks = _NO_CHUNKS if mode == "never" else self._due_chunks(mode, budget)
         if len(chunks):
@@ -108,6 +149,18 @@ class MoverClass:
         profile._lap("HPARebuild", lap, len(chunks))
         profile._lap("HPA", start, 1)
         self._repairs_wait = True
+
+    def _put_back(self, saved: Array) -> None:
+        costs, held = saved.reshape(-1, CHUNK), self.graph.cost.reshape(-1, CHUNK)
+
+        def differing(chunks: Ints) -> Ints:
+            return np.asarray(chunks[(costs[chunks] != held[chunks]).any(axis=1)])
+
+        if len(chunks := differing(self._cost_trail.doubtful(saved))):
+            # A cell that has opened since they were saved gets its true cost, and not one from an undone future.
+            self.cache.catch_up(chunks)
+            if len(chunks := differing(chunks)):
+                self.cache.tables.restore_costs(chunks, costs[chunks])
 
     def repair_hierarchy(self, profile: Profile) -> None:
         """Before a tick's plans, so that none of them finds many ticks' repairs waiting. No result shows it."""

@@ -1,12 +1,13 @@
 """The movers as saved state, and back. Cells are rows of coordinates, and all that a kernel will trust is checked."""
 
 from collections.abc import Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from orbway.base import _checks, _saved
-from orbway.base._arrays import Array, Ints, grown
+from orbway.base._arrays import NO_INTS, Array, Ints, grown
 from orbway.base._errors import FormatError
 from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
@@ -115,9 +116,10 @@ _FARTHEST_FROM_CENTRE = 2
 """In cell widths."""
 
 
-def mover_state(traffic: Traffic) -> State:
+def mover_state(traffic: Traffic, hashed: bool = False) -> State:
+    """One that is only to be `hashed` is quicker to make: it has records as bytes, and a hash for a grid of costs."""
     roster, store = traffic.roster, core_of(traffic.world).store
-    rows = roster.rows()
+    rows, records_state = roster.rows(), partial(_records_to_hash if hashed else _records_state, store)
     firsts, ends = roster.legs["next"][rows], roster.legs["end"][rows]
     state: State = {
         "next_id": roster.next_id,
@@ -126,21 +128,23 @@ def mover_state(traffic: Traffic) -> State:
     }
     state |= {name: getattr(traffic, name) for name in _SETTINGS}
     for part, fields in _FIELDS.items():
-        records = getattr(roster.crowd, part)[in_spans(firsts, ends) if part == "waypoints" else rows]
-        state |= _records_state(store, part, fields, records)
-    state |= _records_state(store, "queued", _QUEUED, roster.all_queued())
+        records = getattr(roster.crowd, part).take(in_spans(firsts, ends) if part == "waypoints" else rows)
+        state |= records_state(part, fields, records)
+    state |= records_state("queued", _QUEUED, roster.all_queued())
     state |= _choices_state(roster.choices, state)
     state |= traffic.path_queue.state()
     if len(traffic.bodies.rows):
-        state |= _records_state(store, "agents", _AGENTS, roster.agents[traffic.bodies.rows])
+        state |= records_state("agents", _AGENTS, roster.agents.take(traffic.bodies.rows))
     for kind in traffic.kinds:
-        state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind))
+        state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind, hashed))
     return state
 
 
 def _choices_state(choices: Choices, state: State) -> State:
     """The sets of goals, and the fields that name them, numbered in the order in which they first come."""
     keys = [*(f"orders.{field}" for field in _SETS), "queued.choices"]
+    if not any(np.count_nonzero(state[key]) for key in keys):
+        return {"choices.cells": NO_INTS, "choices.sizes": NO_INTS}
     used, firsts = np.unique(np.concatenate([[0], *(state[key] for key in keys)]), return_index=True)
     sets = [choices[number] for number in used[np.argsort(firsts)].tolist()]
     numbers = np.argsort(np.argsort(firsts)).astype(np.int32)
@@ -167,12 +171,32 @@ def _records_state(store: ChunkStore, part: str, fields: Mapping[str, Any], reco
     }
 
 
-def _kind_state(world: World, kind: MoverClass) -> State:
+def _records_to_hash(store: ChunkStore, part: str, fields: Mapping[str, Any], records: Array) -> State:
+    """Apart from the bytes are the fields whose numbers a load changes: sets of goals, and a paged world's nodes."""
+    state = {field: records[field] for field in _SETS if field in fields}
+    for field in () if store.is_whole else (field for field, limits in fields.items() if limits is _CELL):
+        state[field] = store.lasting_numbers(records[field].astype(np.int64))
+    mask = _bytes_of(records.dtype, frozenset(fields.keys() - state.keys()))
+    return _saved.prefixed(part, state) | {part: records.view(mask.dtype).reshape(-1, len(mask)) & mask}
+
+
+@cache
+def _bytes_of(dtype: np.dtype[Any], fields: frozenset[str]) -> Array:
+    """A record in which only the bits of some fields are set, as the widest words that fit."""
+    mask, layout = np.zeros(dtype.itemsize, np.uint8), dtype.fields or {}
+    for kind, offset, *_ in (layout[field] for field in fields):
+        mask[offset : offset + kind.itemsize] = 255
+    return mask.view(f"u{dtype.alignment}")
+
+
+def _kind_state(world: World, kind: MoverClass, hashed: bool) -> State:
     store = core_of(world).store
     state = {"walker": kind.walker._settings(), "edited": kind.world_was_edited}
     state |= {name: getattr(kind, name) for name in _COUNTERS}
     state |= kind.planner.land.state()
-    if kind.cache.lags:
+    if hashed:
+        state["costs"] = kind.hash_of_costs()
+    elif kind.cache.lags:
         # The world may have been edited since the last tick, so which of these lag isn't known yet.
         state["costs"] = np.stack([store.to_grid(level) for level in kind.planned_costs().reshape(-1, store.columns)])
     return state

@@ -80,7 +80,7 @@ class Traffic:
         self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads, tick_seconds)
         self.path_queue = PathQueue(store, self.roster, self.kinds, self._dispatcher)
         self.orders = Orders(store, self.roster, self.kinds)
-        self._watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
+        self.watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
         self.bodies, self._detours = Bodies(world, self.roster, self.kinds), Detours(self.roster, self.kinds)
         self._chains = Chains(np.zeros(store.nodes, np.int64), np.zeros(0, np.int32), 0)
 
@@ -96,7 +96,7 @@ class Traffic:
             RouteMonitor(kind, self.roster, self._threads, self.tick_seconds),
             Rescuer(kind, self.roster, self.rescue),
         )
-        self._watch.append((monitor, rescuer, better_ways))
+        self.watch.append((monitor, rescuer, better_ways))
         return kind
 
     def spawn(self, nodes: Ints, speeds: Floats, radii: Floats, walker: Walker) -> Ints:
@@ -127,9 +127,22 @@ class Traffic:
         numbers, kept = self.roster.orders["kind"], np.array([kind.count > 0 for kind in self.kinds])
         numbers[numbers != REMOVED] = (np.cumsum(kept) - 1)[numbers[numbers != REMOVED]]
         self._spare_planners.extend(kind.planner for kind in self.kinds if not kind.count)
-        self.kinds[:], self._watch = list(compress(self.kinds, kept)), list(compress(self._watch, kept))
+        self.kinds[:], self.watch = list(compress(self.kinds, kept)), list(compress(self.watch, kept))
         for number, kind in enumerate(self.kinds):
             kind.number = number
+
+    def go_back_to(self, kinds: list[MoverClass], watch: list[tuple[RouteMonitor, Rescuer, BetterWays]]) -> None:
+        """Take the kinds of a mark whose roster has been restored, and forget what came from the other roster."""
+        if kinds != self.kinds:
+            planners = [*self._spare_planners, *(kind.planner for kind in self.kinds)]
+            in_use = [kind.planner for kind in kinds]
+            self._spare_planners = deque((each for each in planners if each not in in_use), _SPARE_PLANNERS)
+        self.kinds[:], self.watch = kinds, list(watch)
+        self.orders = Orders(self._store, self.roster, self.kinds)
+        self.bodies, self._detours = Bodies(self.world, self.roster, self.kinds), Detours(self.roster, self.kinds)
+
+    def patches_in_use(self) -> Ints:
+        return np.append(self.roster.patches_in_use(), self.path_queue.patches_in_use())
 
     def note_orders(self) -> None:
         self.has_new_orders = True
@@ -170,7 +183,7 @@ class Traffic:
 
     def _check(self, kind: MoverClass, profile: Profile) -> Rescues:
         """Take in the world's changes, and see what they mean for one kind's movers."""
-        tick, (monitor, rescuer, _) = self.tick, self._watch[kind.number]
+        tick, (monitor, rescuer, _) = self.tick, self.watch[kind.number]
         kind.refresh(tick, self.refresh, self.refresh_budget, profile)
         start = perf_counter()
         suspects, rewired = monitor.check_ways(tick)
@@ -206,7 +219,7 @@ class Traffic:
             dispatcher.report(profile, start)
         if len(cut) <= LONGEST_QUEUE and (not len(waiting) or tick % self._compare_every == 0):
             start = perf_counter()
-            profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self._watch))
+            profile._lap("LOS", start, sum(watch[2].look(tick, self.plan_budget) for watch in self.watch))
         if len(self.bodies.rows) and tick % self._pace[0] == 0:
             start = perf_counter()
             profile._lap("Repath", start, self._detours.look(self.bodies.rows, tick))

@@ -37,7 +37,7 @@ from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._goals import errands_of, request_of
 from orbway.simulation.movers.planning._turns import measure_widths, price_from_field
 from orbway.store._chunks import ChunkStore
-from orbway.store._lasting import widths_between
+from orbway.store._lasting import lasting_to_keys, widths_between
 from orbway.store._slots import StoreFullError
 
 _NEAR_END = 64
@@ -66,6 +66,11 @@ class _Search(NamedTuple):
     since: int
     """The tick at which it began. It serves all that were waiting for its goals then."""
     plan: Plan
+
+
+class QueueMark(NamedTuple):
+    trips: dict[int, State]
+    search: State
 
 
 class PathQueue:
@@ -324,11 +329,30 @@ class PathQueue:
 
     def state(self) -> State:
         state: State = {}
-        for number, id in enumerate(sorted(self._trips)):
-            state |= _saved.prefixed(f"journey{number}", {"id": id} | self._trips[id].state())
-        if (search := self._search) is not None:
-            state |= _saved.prefixed("search", {"id": search.id, "since": search.since} | search.plan.state())
-        return state
+        trips, search = self.mark()
+        for number, id in enumerate(sorted(trips)):
+            state |= _saved.prefixed(f"journey{number}", trips[id])
+        return state | _saved.prefixed("search", search)
+
+    def mark(self) -> QueueMark:
+        trips, search = {id: {"id": id} | trip.state() for id, trip in self._trips.items()}, self._search
+        return QueueMark(trips, {"id": search.id, "since": search.since} | search.plan.state() if search else {})
+
+    def rewind(self, mark: QueueMark) -> None:
+        """Once the movers are restored. A trip that is as it was stays, with all that it has worked out."""
+        present, self._trips, self._search = self._trips, {}, None
+        for id, state in mark.trips.items():
+            planner, trip = self._kind_of(state).planner, present.get(id)
+            if not (trip and trip.atlas is planner.atlas and _saved.is_same({"id": id} | trip.state(), state)):
+                trip = planner.restored_trip(_saved.copied(state))
+            self._trips[id] = trip
+        self._restore_search(_saved.copied(mark.search))
+
+    def patches_in_use(self) -> Ints:
+        """Those that a paged world's search has come to."""
+        state = self._search.plan.state() if self._search else {}
+        cells = np.concatenate([NO_INTS, *(value for key, value in state.items() if key.endswith(".cells"))])
+        return self._store.slots.find(np.unique(lasting_to_keys(self._store.shape, cells)))
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Once the movers are restored."""
@@ -336,7 +360,10 @@ class PathQueue:
             own = _saved.part(state, f"journey{number}")
             trip = self._kind_of(own).planner.restored_trip(own)
             self._trips[own["id"]] = trip
-        if own := _saved.part(state, "search"):
+        self._restore_search(_saved.part(state, "search"))
+
+    def _restore_search(self, own: Mapping[str, Any]) -> None:
+        if own:
             plan, since = self._kind_of(own).planner.restored_plan(own), _saved.entry(own, "since")
             self._search = _Search(own["id"], _checks.whole("since", since, 0, 2**62), plan)
 

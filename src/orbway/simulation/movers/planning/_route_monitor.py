@@ -36,8 +36,30 @@ class RouteMonitor:
         self._review_after, self._retry_every = waits
         self._waits = np.array([ticks_between(_FIRST_WAIT << n, tick_seconds) for n in range(_MOST_DOUBLINGS + 1)])
         self._tables: Tables | None = None
+        self._doubts_all = False
+        """Whether any route may be cut, whatever is known of the tables."""
         self.may_have_opened = True
         """Whether the tables or the place of a mover have changed since those that are stuck were looked at."""
+
+    @property
+    def is_current(self) -> bool:
+        """Whether every route has been checked against the world as it is."""
+        kind, is_known = self._kind, self._tables is self._kind.cache.tables and not self._doubts_all
+        return is_known and not (kind.world_was_edited or self._rewired)
+
+    def rewind(self, was_current: bool) -> None:
+        """Once the world and the routes are those of a mark.
+
+        The tables go back at once. Else an edit that repeats an undone one would seem to change nothing.
+        """
+        cache, self._doubts_all, self.may_have_opened = self._kind.cache, not was_current, True
+        if was_current and not cache.is_current:
+            cache.update()
+        if was_current and self._tables is cache.tables:
+            self._links_seen = self._store.links.version
+            if self._rewired:
+                note_losses(cache.tables.graph, self._known, chunks := self._rewired.take(), self._lost)
+                self._lost[chunks] = 0
 
     def check_ways(self, tick: int) -> tuple[Ints, bool]:
         """End the routes that are cut. Gives the rows that may have lost their footing, and whether steps changed."""
@@ -59,9 +81,10 @@ class RouteMonitor:
             if tables.graph.complete:
                 # Or else the first change to each chunk would count all its walls as new.
                 note_losses(tables.graph, self._known, np.arange(len(self._lost)), np.zeros_like(self._lost))
+        is_new, self._doubts_all = is_new or self._doubts_all, False
         if self._forgotten:
             self._known.reshape(-1, CHUNK)[self._forgotten.take()] = 0
-        if not (self._rewired or self._links_seen != links.version):
+        if not (is_new or self._rewired or self._links_seen != links.version):
             return None
         chunks, relinked, whole = self._rewired.take(), self._links_seen != links.version, tables.graph.complete
         self.may_have_opened, self._links_seen, rows = True, links.version, NO_INTS
