@@ -52,6 +52,13 @@ def _lowest_bit(_: Any, value: Any) -> Any:
     return value(value), generate
 
 
+def _count_bits(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
 def _use_widest_vectors(_: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # llvmlite's own `add` knows only the attributes that take no value.
@@ -137,6 +144,8 @@ highest_bit = cast(Callable[[int], int], intrinsic(_highest_bit))
 lowest_bit = cast(Callable[[Any], int], intrinsic(_lowest_bit))
 """The index of the lowest bit that is set."""
 
+count_bits = cast(Callable[[int], int], intrinsic(_count_bits))
+"""How many are set."""
 
 use_widest_vectors = cast(Callable[[], None], intrinsic(_use_widest_vectors))
 """Lets the loops of the kernel or routine that calls it use AVX-512 where there is any. LLVM stops at half that."""
