@@ -20,6 +20,7 @@ PARTS = (
     "flood",
     "crowds",
     "bodies",
+    "snapshots",
     "loading",
     "rasters",
     "starting",
