@@ -16,7 +16,7 @@ Array = NDArray[Any]
 
 _A = TypeVar("_A", bound=Array)
 CACHE_LINE, _FEW = 64, 32
-_HUGE_PAGES_FROM = 1 << 22
+_MAPPED_FROM = 1 << 19
 NO_INTS: Ints = np.empty(0, np.int64)
 
 
@@ -46,10 +46,21 @@ def distinct(*parts: Array) -> Ints:
     return items[np.append(True, items[1:] != items[:-1])].astype(np.int64, copy=False)
 
 
+def side_by_side(*parts: Any, dtype: DTypeLike = np.float64) -> Array:
+    """Arrays and numbers that broadcast together, along a new last axis. For few, `np.stack` takes thrice as long."""
+    stacked = np.empty((*np.broadcast(*parts).shape, len(parts)), dtype)
+    for index, part in enumerate(parts):
+        stacked[..., index] = part
+    return stacked
+
+
 def sparse_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros of which few will be written. NumPy's own ask for huge pages, where one write takes two megabytes."""
+    """Zeros of which few will be written.
+
+    NumPy's own may be used memory, all of which is then cleared, or huge pages, where one write takes two megabytes.
+    """
     size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
-    if size < _HUGE_PAGES_FROM:
+    if size < _MAPPED_FROM:
         return np.zeros(shape, dtype)
     try:
         return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)

@@ -111,7 +111,7 @@ def reals(name: str, values: object) -> Array:
 
 def refuse(name: str, values: Array, bad: Array, allowed: str) -> None:
     """Raise for the first of `values` where `bad` is set."""
-    if bad.any():
+    if np.count_nonzero(bad):
         index = tuple(map(int, np.unravel_index(np.argmax(bad), bad.shape)))
         raise InvalidElementError(name, index, float(values[index]), allowed)
 

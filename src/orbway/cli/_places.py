@@ -96,19 +96,15 @@ class PlaceOptions(OptionGroup):
         One that is blocked moves only if snapping is asked for.
         """
         from orbway.world._core import core_of
-        from orbway.world._snapping import on_own_bank
 
         world, core = navigator.world, core_of(navigator.world)
         if not (self._snaps or note_blocked or core.addressing.barriers):
             return place
         moved, obstacle = None, navigator.why_blocked(place.cell)
-        if obstacle is None:
-            moved = place.cell
-        elif self._snaps:
-            moved = navigator.snap(place.cell, max_distance=self.snap_distance)
+        if obstacle is None or self._snaps:
+            moved = navigator.snap(place.point if place.point and not place.cell[-1] else place.cell)
         if moved is not None:
-            exact = place.point if place.point and not place.cell[-1] else place.cell
-            moved = tuple(map(int, on_own_bank(core, exact, moved, navigator.is_walkable)))
+            moved = tuple(map(int, moved))
             if obstacle and self.snap_distance is not None and _distance(world, place.cell, moved) > self.snap_distance:
                 moved = None
         if moved is None and note_blocked:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints, side_by_side
 from orbway.runtime._kernels import inline, routine
 
 NORMAL, U_AXIS, V_AXIS = 0, 1, 2
@@ -101,7 +101,7 @@ def components(vectors: Array) -> Vector:
 
 def cells_to_directions(face: Array, u: Array, v: Array, cells: int) -> Floats:
     """Unit vectors, with a last axis of 3. `u` and `v` may be fractional."""
-    return np.stack(tangents_to_direction(face, cell_to_tangent(u, cells), cell_to_tangent(v, cells)), -1)
+    return side_by_side(*tangents_to_direction(face, cell_to_tangent(u, cells), cell_to_tangent(v, cells)))
 
 
 def directions_to_fractions(directions: Array, cells: int) -> tuple[Ints, Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints, side_by_side
 from orbway.geometry._cubesphere import Vector, angle_between, cells_to_directions, components
 from orbway.runtime._kernels import inline
 
@@ -56,21 +56,20 @@ def ground_shape(shape: Shape) -> tuple[int, ...]:
 def indices_to_cells(shape: Shape, face: Array, u: Array, v: Array, level: Array) -> Ints:
     """Rows as users see them: (face, u, v, level) or (x, y, level)."""
     parts = (face, u, v, level) if shape.is_planet else (u + shape.origin_x, v + shape.origin_y, level)
-    return np.stack(np.broadcast_arrays(*parts), -1).astype(np.int64, copy=False)
+    return side_by_side(*parts, dtype=np.int64)
 
 
 def cells_to_surface_points(shape: Shape, cells: Array) -> Floats:
     if shape.is_planet:
         return cells_to_directions(cells[..., 0], cells[..., 1], cells[..., 2], shape.width)
-    u, v = cells[..., 0] - shape.origin_x, cells[..., 1] - shape.origin_y
-    return np.stack([u, v, np.ones(u.shape)], -1)
+    return side_by_side(cells[..., 0] - shape.origin_x, cells[..., 1] - shape.origin_y, 1)
 
 
 def surface_points_to_positions(shape: Shape, points: Array, elevations: Array) -> Floats:
     if shape.is_planet:
         return np.asarray(points * (shape.radius + elevations)[..., None])
     x, y = points[..., 0] + shape.origin_x, points[..., 1] + shape.origin_y
-    return np.stack([x * shape.cell_width, y * shape.cell_width, elevations], -1)
+    return side_by_side(x * shape.cell_width, y * shape.cell_width, elevations)
 
 
 def running_distances(shape: Shape, points: Array) -> Floats:

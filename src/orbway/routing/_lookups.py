@@ -40,12 +40,13 @@ def snap(cache: GraphCache, place: Cell, cell: Ints, within: float) -> tuple[int
 
 def neighbors(cache: GraphCache, cell: Ints) -> list[NavEdge]:
     def steps(_: Scratch) -> list[NavEdge]:
-        node, edge, edges = int(cache.prepare(cache.nodes(cell))[0]), -1, []
+        node, edge, others, weights = int(cache.prepare(cache.nodes(cell))[0]), -1, [], []
         while (step := _step_from(cache.tables.graph, node, edge))[1] != NO_NODE:
-            edge, other, weight = step
-            target = core_of(cache.world).addressing.named(cache.store.cells_of(np.array(other)))
-            edges.append(NavEdge(target, weight_to_metres(cache.store.shape, weight)))
-        return edges
+            edge = step[0]
+            others.append(step[1])
+            weights.append(weight_to_metres(cache.store.shape, step[2]))
+        cells = cache.store.cells_of(np.array(others, np.int64))
+        return list(map(NavEdge, map(core_of(cache.world).addressing.named, cells), weights))
 
     return cache.query(steps)
 

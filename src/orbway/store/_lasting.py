@@ -19,9 +19,11 @@ from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, key_corners, patch_key
 
 def cells_to_lasting(shape: Shape, rows: Ints) -> Ints:
     """From checked (n, k) rows of cells."""
-    face, u, v = rows[:, 0] if shape.is_planet else 0, rows[:, -3] - shape.origin_x, rows[:, -2] - shape.origin_y
-    chunks = patch_key(shape, face, u, v) * shape.levels + rows[:, -1] - shape.lowest_level
-    return np.asarray(chunks * CHUNK + place_in_patch(u, v))
+    # For one cell, plain numbers are ten times as quick as arrays.
+    *face, x, y, level = rows[0].tolist() if len(rows) == 1 else rows.T
+    u, v = x - shape.origin_x, y - shape.origin_y
+    chunks = patch_key(shape, face[0] if face else 0, u, v) * shape.levels + (level - shape.lowest_level)
+    return np.array(chunks * CHUNK + place_in_patch(u, v), np.int64, copy=None, ndmin=1)
 
 
 def lasting_to_cells(shape: Shape, numbers: Ints) -> Ints:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Floats, Ints, slices
+from orbway.base._arrays import Array, Floats, Ints, side_by_side, slices
 from orbway.base._errors import InvalidTypeError, InvalidValueError, OutOfBoundsError, UnknownIdError
 from orbway.base._messages import argument
 from orbway.geometry._cubesphere import directions_to_cells, latlons_to_directions
@@ -17,6 +17,7 @@ from orbway.geometry._georeference import Georeference
 from orbway.geometry._places import CubeFace, LatLon, MapPoint, NavNode, Point
 from orbway.geometry._shape import ground_shape
 from orbway.store._chunks import ChunkStore
+from orbway.store._lasting import cells_to_lasting
 from orbway.store._layout import CHUNK, patch_key, place_in_patch
 
 Cell = Sequence[Any] | Array | str
@@ -27,6 +28,7 @@ Cells = Cell | Sequence[Cell]
 _PLACES = (LatLon, Point, MapPoint, str)
 _WHOLE = frozenset([int, np.int64, np.int32, CubeFace])
 _MOST_PARTS = 1 << 17
+_FEW_ROWS = 16
 
 
 class Selection(NamedTuple):
@@ -117,7 +119,7 @@ class Addressing:
             return Selection(np.array([node]), ())
         rows, mask = self._rows(name, cells, level)
         store.begin_use()
-        return Selection(self.nodes_of(np.atleast_2d(rows)), rows.shape[:-1], mask)
+        return Selection(self.nodes_of(rows.reshape(-1, rows.shape[-1])), rows.shape[:-1], mask)
 
     def rows(self, name: str, cells: Cells, level: int | None = None) -> Ints:
         """Checked cells with their level, (k,) for one and (n, k) for many. They outlast a lazy world's nodes."""
@@ -125,7 +127,7 @@ class Addressing:
 
     def nodes_of(self, rows: Ints) -> Ints:
         """The nodes of checked (n, k) rows."""
-        return self._columns_of(rows) + (rows[:, -1] - self._shape.lowest_level) * self._store.columns
+        return self._store.nodes_numbered(cells_to_lasting(self._shape, rows))
 
     def named(self, row: Array) -> tuple[int, ...]:
         """A row as the tuple that stands for one cell."""
@@ -187,12 +189,6 @@ class Addressing:
         starts = [patch_key(shape, face, 0, 0) * CHUNK for face in range(6)]
         return by_x, by_y, {(face, level): starts[face] + levels[level] for face in range(6) for level in levels}
 
-    def _columns_of(self, rows: Ints) -> Ints:
-        shape = self._shape
-        if shape.is_planet:
-            return self._store.columns_at(rows[:, 0], rows[:, 1], rows[:, 2])
-        return self._store.columns_at(np.array(0), rows[:, 0] - shape.origin_x, rows[:, 1] - shape.origin_y)
-
     def _rows(self, name: str, cells: Any, level: int) -> tuple[Ints, Array | None]:
         if isinstance(cells, _PLACES):
             return self._place_rows(name, [cells], level)[0], None
@@ -232,7 +228,7 @@ class Addressing:
         if mask.shape != expected:
             raise InvalidValueError(f"{name} is a mask of shape {mask.shape}, but the ground's is {expected}.")
         *face, v, u = np.nonzero(mask)
-        return np.stack([*face, u + self._shape.origin_x, v + self._shape.origin_y, np.full(len(u), level)], 1)
+        return side_by_side(*face, u + self._shape.origin_x, v + self._shape.origin_y, level, dtype=np.int64)
 
     def _number_rows(self, name: str, array: Array, level: int) -> Ints:
         size = len(self._axes)
@@ -240,7 +236,7 @@ class Addressing:
             array = np.empty((0, size), np.int64)
         if array.ndim not in (1, 2) or array.shape[-1] not in (size, size + 1):
             raise InvalidValueError(argument(name) + f" must be {self._form}, not {_checks.shown(array)}.")
-        rows = np.atleast_2d(array)
+        rows = array.reshape(-1, array.shape[-1])
         if rows.dtype.kind not in "iu":
             if rows.dtype == object and all(isinstance(part, int) for part in rows.flat):
                 raise self._outside(name, rows[np.argmax(np.abs(rows).max(axis=1))])
@@ -257,14 +253,14 @@ class Addressing:
     def _inside(self, name: str, rows: Array, level: int, given: Sequence[Any] | None = None) -> Ints:
         """`rows` as integers with their level, if all are in the world."""
         axes = (*self._axes, self._levels)[: rows.shape[1]]
-        inside = (rows >= [axis.start for axis in axes]) & (rows < [axis.stop for axis in axes])
-        if not inside.all():
+        if not _are_within(rows, axes):
+            inside = (rows >= [axis.start for axis in axes]) & (rows < [axis.stop for axis in axes])
             index = int(np.argmin(inside.all(axis=1)))
             if given is not None:
                 raise OutOfBoundsError(f"{name} {given[index]} is outside this map.")
             raise self._outside(name, rows[index])
-        checked = np.full((len(rows), len(self._axes) + 1), level, np.int64)
-        checked[:, : rows.shape[1]] = rows
+        checked = np.empty((len(rows), len(self._axes) + 1), np.int64)
+        checked[:, -1], checked[:, : rows.shape[1]] = level, rows
         return checked
 
     def _outside(self, name: str, row: Array) -> OutOfBoundsError:
@@ -368,8 +364,17 @@ class Addressing:
         for part in slices(np.arange(len(rows)), max(1, self._store.patches // 4)):
             with self._store.lock:
                 self._store.begin_use()
-                ground[part] = self._store.ground_of(self._columns_of(rows[part]))
+                ground[part] = self._store.ground_of(self.nodes_of(rows[part]))
         return ground
+
+
+def _are_within(rows: Array, axes: Sequence[range]) -> bool:
+    """NaN isn't."""
+    if len(rows) <= _FEW_ROWS:
+        return all(
+            axis.start <= part < axis.stop for row in rows.tolist() for part, axis in zip(row, axes, strict=True)
+        )
+    return all(axis.start <= parts.min() and parts.max() < axis.stop for parts, axis in zip(rows.T, axes, strict=True))
 
 
 def _is_ragged(cells: Sequence[Any]) -> bool:

@@ -21,9 +21,12 @@ _DETOUR = 4
 def on_own_bank(core: Core, place: Cell, nearest: Cell, is_walkable: Callable[[Ints], Bools]) -> tuple[int, ...]:
     """The nearest walkable cell to `place` itself that no barrier parts from it. `nearest` is that to its cell."""
     addressing, shape = core.addressing, core.store.shape
-    home, first = addressing.rows("place", place), addressing.rows("nearest", nearest)
+    is_exact, first = isinstance(place, LatLon | MapPoint | Point), addressing.rows("nearest", nearest)
+    if not (is_exact or addressing.barriers):
+        return addressing.named(first)
+    home = addressing.rows("place", place)
     barriers = addressing.barriers if home[-1] == 0 else None
-    is_exact, stays, dimensions = isinstance(place, LatLon | MapPoint | Point), (home == first).all(), len(home) - 1
+    stays, dimensions = (home == first).all(), len(home) - 1
     may_differ = (is_exact and barriers) if stays else (is_exact or barriers)
     if not may_differ or home[-1] != first[-1]:
         return addressing.named(first)
@@ -36,7 +39,8 @@ def on_own_bank(core: Core, place: Cell, nearest: Cell, is_walkable: Callable[[I
     reach, here = float(np.linalg.norm(other - point)) / unit + _DETOUR, _indices(shape, home[None])
     if reach > _FARTHEST or (stays and barriers and not barriers.crossings(point, here[0], here)[0]):
         return addressing.named(first)
-    cells = np.unique(np.vstack([_around(shape, home, reach), first]), axis=0)
+    cells = np.vstack([_around(shape, home, reach), first])
+    cells = cells[np.unique(np.ravel_multi_index((cells - cells.min(0)).T, np.ptp(cells, 0) + 1), return_index=True)[1]]
     distances = np.linalg.norm(cells_to_surface_points(shape, cells)[:, :dimensions] - point, axis=1) / unit
     chosen = np.flatnonzero(distances <= reach)
     chosen = chosen[is_walkable(cells[chosen])]

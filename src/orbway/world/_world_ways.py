@@ -92,10 +92,10 @@ class WorldWays(WorldCells):
         return nodes[: len(firsts)], nodes[len(firsts) :]
 
     def _link_ends(self, a: Cell, b: Cell) -> tuple[int, int]:
-        self._addressing.node("a", a)
-        self._addressing.node("b", b)
-        # Selecting them together keeps a lazy world from dropping one end to load the other.
-        first, second = self._select([a, b], None).nodes.tolist()
+        first, second = self._addressing.node("a", a), self._addressing.node("b", b)
+        if self.is_lazy:
+            # Selecting them together keeps it from dropping one end to load the other.
+            first, second = self._select([a, b], None).nodes.tolist()
         return first, second
 
     def _link(self, a: int, b: int, both_ways: bool) -> Link:

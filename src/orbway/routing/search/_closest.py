@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Floats, Ints, slices
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints, distinct, slices
 from orbway.runtime._kernels import kernel, wide
 from orbway.store._chunks import ChunkStore
-from orbway.store._layout import CHUNK, SIDE, Layout, column_distance, column_of, level_index_of
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, Layout, column_distance, column_of, level_index_of
 
 _SAME_DISTANCE = 1e-9
 _PATCHES_AT_ONCE = 512
@@ -46,7 +46,7 @@ def closest_passing(
     It looks at ring after ring of patches, until none can be closer.
     """
     seen, best, least = np.zeros(store.patches, np.bool_), NO_INTS, math.inf
-    ring, rings = np.unique(store.patches_of(targets)), 0
+    ring, rings = distinct(store.patches_of(targets)), 0
     while len(ring):
         for patches in slices(ring, _PATCHES_AT_ONCE):
             nodes = (store.chunks_of(patches)[:, None] * CHUNK + np.arange(CHUNK)).ravel()
@@ -54,10 +54,12 @@ def closest_passing(
         least = distances(store, best[:1], targets).min(initial=math.inf)
         if rings == most_rings or least == 0:
             break
-        seen[ring], ring, rings = True, store.load_around(ring), rings + 1
-        ring = ring[~seen[ring]]
+        seen[ring], around, rings = True, store.load_around(ring), rings + 1
         if min(least, within) < math.inf:
-            # No cell of a patch is further from its first than the way along two of its sides.
-            bounds = distances(store, ring * CHUNK, targets, False) - 2 * SIDE * store.shape.cell_width
-            ring = ring[bounds <= min(least, within)]
+            # The line to any closer cell leaves the patches that were seen by a column that is about as close.
+            rims = store.layout.rim[ring].ravel()
+            rims = rims[rims != NO_COLUMN]
+            reach = min(least, within) + store.shape.cell_width
+            around = distinct(rims[distances(store, rims, targets, False) <= reach] >> CHUNK_BITS)
+        ring = around[~seen[around]]
     return best[np.argsort(store.lasting_numbers(best))] if least <= within * (1 + _SAME_DISTANCE) else NO_INTS

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.base._arrays import Array, Bools, Floats, Ints, distinct
 from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError, UnknownIdError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
@@ -75,7 +75,9 @@ class Movers:
         """
         walker = _STANDARD_WALKER if walker is None else _checks.instance("walker", walker, Walker)
         nodes = self._nodes("cells", cells)
-        radii = _radii(0.0 if radius is None else radius, len(nodes), walker, self._store.shape.cell_width)
+        radii = (
+            np.zeros(len(nodes)) if radius is None else _radii(radius, len(nodes), walker, self._store.shape.cell_width)
+        )
         return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), radii, walker)
 
     @atomic
@@ -155,7 +157,7 @@ class Movers:
     @atomic
     def remove(self, ids: ArrayLike) -> None:
         """Take movers away. Their ids are never used again."""
-        self._traffic.remove(np.unique(self._rows("ids", ids)))
+        self._traffic.remove(distinct(self._rows("ids", ids)))
 
     @atomic
     def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
@@ -216,7 +218,7 @@ class Movers:
     @property
     def waiting(self) -> Ints:
         """The ids of the movers that wait for their turn to get a route."""
-        ids = self._roster.ids[np.flatnonzero(self._roster.orders["need"])]
+        ids = self._roster.ids[self._roster.waiting()]
         return np.setdiff1d(ids, self._traffic.path_queue.under_way(), assume_unique=True)
 
     @property
@@ -285,15 +287,10 @@ class Movers:
         wanted = np.atleast_1d(_checks.numbers(name, given))
         if wanted.ndim != 1 or np.asarray(given).dtype == np.bool_:
             raise InvalidTypeError(f"{name} must be one id or a list of ids, not {_checks.shown(ids)}.")
-        whole = np.where(np.abs(wanted) < roster.next_id, wanted, -1).astype(np.int64)
-        rows = np.searchsorted(roster.ids, whole)
-        known = rows < roster.count
-        known[known] = (roster.ids[rows[known]] == wanted[known]) & (
-            roster.orders["kind"][rows[known]] != _crowd.REMOVED
-        )
-        if not known.all():
-            unknown = wanted[np.argmin(known)]
-            why = "has been removed" if unknown == whole[np.argmin(known)] >= 0 else "was never spawned"
+        whole = np.where((np.abs(wanted) < roster.next_id) & (np.floor(wanted) == wanted), wanted, -1).astype(np.int64)
+        if len(rows := roster.rows_of(whole)) < len(whole):
+            place = np.argmin(np.isin(whole, roster.ids[rows]))
+            unknown, why = wanted[place], "has been removed" if whole[place] >= 0 else "was never spawned"
             raise UnknownIdError(f"{name}: mover {unknown:.15g} {why}.")
         return rows
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks, _saved
-from orbway.base._arrays import Floats, Ints, read_only
+from orbway.base._arrays import Floats, Ints, distinct, read_only
 from orbway.base._errors import InvalidTypeError, LimitError
 from orbway.base._messages import argument
 from orbway.base._saved import State
@@ -52,7 +52,7 @@ class Regions:
             columns = core_of(self._world).addressing.select("region", region).nodes % store.columns
         else:
             columns = self._disc(region, _checks.number("radius", radius, 0))
-        patches = np.unique(columns >> CHUNK_BITS)
+        patches = distinct(columns >> CHUNK_BITS)
         self._add_rows(patches[self.row[patches] < 0])
         self._state = None
         self.intensities[self.row[columns >> CHUNK_BITS], :, columns % CHUNK] = rain, snow
@@ -78,6 +78,8 @@ class Regions:
         self.intensities[:] = np.where(np.isnan(intensities).any(axis=1, keepdims=True), np.nan, intensities)
 
     def _add_rows(self, patches: Ints) -> None:
+        if not len(patches):
+            return
         self.row[patches] = self.count + np.arange(len(patches))
         self.intensities = np.concatenate([self.intensities, np.full((len(patches), 2, CHUNK), np.nan)])
         self._store.pinned[patches] = True
@@ -94,16 +96,13 @@ class Regions:
             )
         column = core_of(self._world).addressing.node("region", middle) % store.columns
         centre = components(cells_to_surface_points(shape, store.cells_of(np.array(column))))
-        ring = seen = np.array([column >> CHUNK_BITS])
-        found = []
+        ring, seen, found = np.array([column >> CHUNK_BITS]), {column >> CHUNK_BITS}, []
         while len(ring):
             columns = (ring[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-            _, u, v = store.indices_of(columns)
-            columns = columns[(u < shape.width) & (v < shape.height)]
-            distances = distance_between(
-                shape, centre, components(cells_to_surface_points(shape, store.cells_of(columns)))
-            )
-            found.append(columns[distances <= radius])
-            ring = np.setdiff1d(store.load_around(np.unique(found[-1] >> CHUNK_BITS)), seen)
-            seen = np.concatenate([seen, ring])
+            cells = store.cells_of(columns)
+            distances = distance_between(shape, centre, components(cells_to_surface_points(shape, cells)))
+            inside = (cells[:, -3] < shape.origin_x + shape.width) & (cells[:, -2] < shape.origin_y + shape.height)
+            found.append(columns[inside & (distances <= radius)])
+            ring = np.array(sorted(set(store.load_around(distinct(found[-1] >> CHUNK_BITS)).tolist()) - seen), np.int64)
+            seen.update(ring.tolist())
         return np.concatenate(found)
