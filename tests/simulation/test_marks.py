@@ -143,6 +143,22 @@ def test_a_lazy_world_lets_go_of_the_land_whose_edits_are_undone():
     assert sim.world.tile((4, 0, 0)) == Tile.AIR
 
 
+def test_land_of_a_lazy_world_that_is_edited_again_has_the_weather_of_its_branch():
+    sim = ow.Simulation(plain_earth())
+    sim.weather.rain()
+    sim.step(40)
+    root = sim.snapshot()
+    sim.step(64)
+    sim.world.paint(at(0, 0), Tile.WALL)
+    sim.state_hash()
+    late, state = sim.snapshot(), saved(sim)
+    sim.restore(root)
+    sim.world.paint(at(0, 0), Tile.WALL)
+    assert sim.state_hash() == copy.deepcopy(sim).state_hash()
+    sim.restore(late)
+    assert not differences(saved(sim), state)
+
+
 def test_events_that_ctrl_c_left_unreported_come_back():
     for at_call in itertools.count(0, 20):
         sim = journey(ow.World.flat(3, 1), (0, 0), (2, 0), speed=600)
@@ -201,6 +217,20 @@ def test_dropped_marks_free_their_memory_while_the_first_is_held():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(sizes[120:]) < 1.2 * max(sizes[:120]) < 4e6
+
+
+def test_the_last_mark_to_be_dropped_frees_all_old_chunks():
+    sim = ow.Simulation(ow.World.flat(128, 128))
+    sim.weather.rain()
+    sim.step(40)
+    sim.snapshot()
+    tracemalloc.start()
+    marks = [(sim.step(32), sim.snapshot()) for _ in range(5)]
+    held = tracemalloc.get_traced_memory()[0]
+    marks.clear()
+    left = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert left < held / 3
 
 
 def test_a_rollback_reads_no_more_of_a_large_world_than_of_a_small_one(monkeypatch):

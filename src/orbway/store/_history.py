@@ -16,11 +16,20 @@ Entries = dict[str, dict[Hashable, Any]]
 """Old contents, by what they are of and then by where they were."""
 
 
+class _Kept(dict[str, dict[Hashable, list[tuple[int, Any]]]]):
+    """In each list, an entry serves the snapshots up to its number that the entry before it doesn't.
+
+    The places are in the order in which they last got one.
+    """
+
+
 class Snapshot:
     """Stands for a world as it was at one version."""
 
-    def __init__(self, number: int, version: int) -> None:
-        self.number, self.version = number, version
+    def __init__(self, version: int, kept: _Kept) -> None:
+        self.number, self.version = 0, version
+        self._kept = kept
+        """Only snapshots hold on to it, so it goes with the last of them."""
         self.views: dict[Hashable, Any] = {}
         """What its holders have worked out from it, and share."""
 
@@ -33,15 +42,18 @@ class History:
     def __init__(self) -> None:
         self._numbered = 0
         self._held: list[tuple[int, weakref.ref[Snapshot]]] = []
-        self._kept: dict[str, dict[Hashable, list[tuple[int, Any]]]] = {}
-        """In each list, an entry serves the snapshots up to its number that the entry before it doesn't.
-
-        The places are in the order in which they last got one.
-        """
+        self._shared = weakref.ref(_Kept())
         self._size, self._sweep_at = 0, _LEAST_SWEPT
 
+    @property
+    def _kept(self) -> _Kept:
+        return _Kept() if (kept := self._shared()) is None else kept
+
     def take(self, version: int) -> Snapshot:
-        self.renew(snapshot := Snapshot(0, version))
+        if (kept := self._shared()) is None:
+            self._shared, self._held, self._size = weakref.ref(kept := _Kept()), [], 0
+            self._sweep_at = _LEAST_SWEPT
+        self.renew(snapshot := Snapshot(version, kept))
         return snapshot
 
     def renew(self, snapshot: Snapshot) -> None:
@@ -54,10 +66,7 @@ class History:
         """The number of the newest snapshot that is still held, or 0."""
         while self._held and not _is_held(*self._held[-1]):
             self._held.pop()
-        if not self._held:
-            self._kept, self._size = {}, 0
-            return 0
-        return self._held[-1][0]
+        return self._held[-1][0] if self._held else 0
 
     def keep(self, name: str, places: Iterable[Hashable], contents: Iterable[Any]) -> None:
         """Take the contents of some places before they change. Arrays are copied if they are needed."""

@@ -77,11 +77,15 @@ class ChunkSum:
 
     def update(self, arrays: list[Array], chunks: Ints) -> None:
         """`chunks` must differ from each other."""
+        store = self._store
         for part in slices(chunks):
-            rows, numbers = self._bytes_of(arrays, part), self._store.lasting_numbers(part * CHUNK).tolist()
+            rows, numbers = (
+                self._bytes_of(arrays, part),
+                part if store.is_whole else store.lasting_numbers(part * CHUNK),
+            )
             contents, size = rows.tobytes(), rows[0].nbytes
             zeros, digests = bytes(size), []
-            for index, number in enumerate(numbers):
+            for index, number in enumerate(numbers.tolist()):
                 row = contents[index * size : (index + 1) * size]
                 digests.append(_NOTHING if row == zeros else hashlib.sha256(b"%d %b" % (number, row)).digest())
             self._replace(part, np.frombuffer(b"".join(digests), "<u8").reshape(-1, _LANES))

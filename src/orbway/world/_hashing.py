@@ -45,7 +45,7 @@ class WorldSummary:
             state |= part.state()
         for name, (patches, values) in water_by_patch(core).items():
             keys = store.key[patches]
-            state[name] = np.stack([keys, values]).take(np.argsort(keys), axis=1)
+            state[name] = np.array([keys, values]).take(keys.argsort(), axis=1)
         return state if store.is_whole else state | {"patches": np.sort(store.key[store.pinned])}
 
     def _refresh(self, name: str, version: object, read: Callable[[], State]) -> None:

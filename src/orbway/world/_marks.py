@@ -16,19 +16,19 @@ from orbway.store._terrain import LAYERS, bits_to_friction
 from orbway.store._trail import Trail
 from orbway.world._climate import turn_of
 from orbway.world._core import Core
-from orbway.world._planes import Changes, planes_of
+from orbway.world._planes import Changes, Plane, chunks_in, planes_of
 from orbway.world._world_frame import WorldFrame
 from orbway.world._world_state import WATER_BY_PATCH, water_parts
 
 
 def water_by_patch(core: Core) -> dict[str, tuple[Ints, Array]]:
-    """Of each of the water's arrays by patch: the pinned patches at which it isn't 0, and its values there."""
+    """Of each of the water's arrays by patch: the pinned patches at which it isn't 0, if any, and its values there."""
     found = {}
     for name in WATER_BY_PATCH if core.water.used else ():
         array = getattr(core.water.arrays, name)
         patches = array.astype(np.bool_, copy=False).nonzero()[0]
-        patches = patches if core.store.is_whole else patches[core.store.pinned[patches]]
-        found[name] = patches, array[patches]
+        if len(patches := patches if core.store.is_whole else patches[core.store.pinned[patches]]):
+            found[name] = patches, array[patches]
     return found
 
 
@@ -73,14 +73,16 @@ class WorldMarks:
         if not store.is_whole:
             kept = np.zeros_like(kept)
             kept[mark.pinned] = True
+        had_water, used = core.water.used, [plane for plane in self._planes.values() if plane.is_used()]
         reshaped = _restore_terrain(store, mark.snapshot.number)
         _restore_links(store, mark.snapshot.number)
         _restore_zones(store, mark.snapshot.number, mark.zones)
         rewound = {name: self._rewind(name, mark.trails[name], kept) for name in self._planes}
         for part, state in zip(self._parts, mark.parts, strict=True):
             part.put_back(state)
-        remade = NO_INTS if store.is_whole else self._remake(kept, mark.open_land)
-        self._restore_water(mark, distinct(reshaped, rewound["volume"], remade))
+        remade = NO_INTS if store.is_whole else self._remake(kept, mark.open_land, used)
+        if had_water or core.water.used:
+            self._restore_water(mark, distinct(reshaped, rewound["volume"], remade))
         if mark.places != core.addressing.places:
             core.addressing.places = dict(mark.places)
         core.addressing.barriers = mark.barriers
@@ -104,7 +106,7 @@ class WorldMarks:
         plane.changed.post(patches := distinct(chunks % store.patches))
         return patches
 
-    def _remake(self, kept: Array, open_land: Ints) -> Ints:
+    def _remake(self, kept: Array, open_land: Ints, used: list[Plane]) -> Ints:
         """Make a paged world's patches that aren't `kept` as they would be if they were loaded now, and give them."""
         store, climate = self._store, self._core.climate
         loaded, is_weathered = store.loaded_patches(), (climate.open_land != open_land).any(axis=1)
@@ -113,25 +115,23 @@ class WorldMarks:
         patches = loaded[store.pinned[loaded] | is_weathered[turn_of(store.key[loaded])]]
         store.pinned[:] = kept
         if len(patches):
-            chunks = store.chunks_of(patches)
-            note_changes(store.terrain, chunks * CHUNK)
-            # Water that wasn't in use at the mark has left its volumes too.
-            others = (array for plane in self._planes.values() for array in plane.arrays())
-            for rows in (array.reshape(-1, CHUNK) for array in (store.terrain.wetness, store.terrain.snow, *others)):
+            note_changes(store.terrain, store.chunks_of(patches) * CHUNK)
+            others = (array for plane in used for array in plane.arrays())
+            for array in (store.terrain.wetness, store.terrain.snow, *others):
+                rows, chunks = array.reshape(-1, CHUNK), chunks_in(store, array, patches)
                 rows[chunks[rows[chunks].any(axis=1)]] = 0
             for finish in store.on_load:
                 finish(patches)
+            for plane in self._planes.values():
+                plane.changed.post(patches)
         return np.asarray(patches)
 
     def _restore_water(self, mark: WorldMark, changed: Ints) -> None:
-        water = self._core.water
-        if "arrays" not in vars(water):
-            return
-        arrays = water.arrays
+        water, arrays = self._core.water, self._core.water.arrays
         for name in WATER_BY_PATCH:
-            array, (patches, values) = getattr(arrays, name), mark.by_patch.get(name, (NO_INTS, NO_INTS))
-            array.fill(0)
-            array[patches] = values
+            getattr(arrays, name).fill(0)
+        for name, (patches, values) in mark.by_patch.items():
+            getattr(arrays, name)[patches] = values
         if len(changed):
             arrays.surveyed[changed], arrays.stirred[changed] = False, True
             volumes = arrays.volume.reshape(-1, self._store.patches, CHUNK)[:, changed]

@@ -23,6 +23,11 @@ class Plane(NamedTuple):
     by_chunk: bool = False
 
 
+def chunks_in(store: ChunkStore, array: Array, patches: Ints) -> Ints:
+    """The rows of some patches in an array by node, or by column."""
+    return patches if len(array) == store.columns else store.chunks_of(patches)
+
+
 def terrain_planes(store: ChunkStore) -> dict[str, Plane]:
     """Those whose old contents the store's history keeps."""
     return {
@@ -60,8 +65,8 @@ class Changes:
         for name, plane in self._planes.items():
             posted = self._backlogs[name].take()
             if len(posted) + len(turned) and plane.is_used():
-                chunks_of = store.chunks_of if len(plane.arrays()[0]) == store.nodes else np.asarray
-                chunks = posted if plane.by_chunk else chunks_of(posted)
-                chunks = distinct(chunks, chunks_of(turned)) if len(turned) else chunks
+                array = plane.arrays()[0]
+                chunks = posted if plane.by_chunk else chunks_in(store, array, posted)
+                chunks = distinct(chunks, chunks_in(store, array, turned)) if len(turned) else chunks
                 found[name] = chunks if store.is_whole else chunks[store.pinned[chunks % store.patches]]
         return found, turned
