@@ -107,6 +107,8 @@ def queries():
     world = _world()
     navigator = ow.Navigator(world)
     navigator.route(START, GOAL, "any_angle").sample(LONG)
+    ow.Navigator(ow.World.planet(100, 8)).nearest((0, 0, 0), [(0, 7, 3), (0, 2, 7)], "any_angle")
+    navigator.cost_field(GOAL, any_angle=True).route(START)
     _ = navigator.cost_field(GOAL).allocation
     navigator.cost_matrix([START, GOAL], threads=1)
     navigator.raycast(START, GOAL)

@@ -202,7 +202,7 @@ def test_statuses_and_options_are_those_of_other_routes():
     assert nav.route((0, 0), (4, 0), "any_angle", adjacent=True).waypoints.tolist() == [[0, 0, 0], [3, 0, 0]]
     short = nav.route((0, 0), (5, 1), "any_angle", partial=True)
     assert (short.status, short.smooth_cost) == (Status.PARTIAL, pytest.approx(math.hypot(3, 1)))
-    assert ow.Navigator(ow.World.flat(99, 99)).route((0, 0), (90, 0), "any_angle", 999).status is Status.OUT_OF_BUDGET
+    assert tilted(0.1, 0)[0].route((0, 0), (90, 0), "any_angle", 9).status is Status.OUT_OF_BUDGET
 
 
 def test_a_walker_without_diagonals_is_refused():

@@ -60,6 +60,7 @@ class Navigator:
         self._walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
         self._planner = Planner(_checks.instance("world", world, World), self._walker)
         self._cache = self._planner.cache
+        self._algorithms = _ALGORITHMS if self._walker.diagonals else ALGORITHMS
         self._plain_pair = core_of(world).addressing.plain_pair
 
     def __repr__(self) -> str:
@@ -113,7 +114,7 @@ class Navigator:
             and adjacent is False
             and type(partial) is bool
             and type(algorithm) is str
-            and algorithm in ALGORITHMS
+            and algorithm in self._algorithms
             and cache.gives_plain_routes
         ):
             first, last = self._plain_pair(start, goal)
@@ -121,7 +122,8 @@ class Navigator:
                 snapshot = cache.store.snapshot()
                 record = cache.find_at_once(first, last, algorithm == "hpa", snapshot.version)
                 if record is not None:
-                    route = Route(cache, record, snapshot)
+                    by_lines = algorithm == "any_angle"
+                    route = self._planner.straightened(record, snapshot) if by_lines else Route(cache, record, snapshot)
                     if len(route._cells):
                         return route
                     if not partial:

@@ -21,7 +21,7 @@ from orbway.routing._request import WIDEST_RANGE, Goals, Request
 from orbway.routing._scratch import Scratch
 from orbway.routing._sliced import FRONT_KEYS, SlicedSearch
 from orbway.routing._status import Found, Status
-from orbway.routing.any_angle._query import at_any_angle
+from orbway.routing.any_angle._routes import at_any_angle
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.graph._rules import SHORTEST_STEP
 from orbway.routing.search._closest import closest_among, closest_passing, distances
@@ -84,7 +84,7 @@ class Plan:
                     ends = self._closest(start, 0)
         except OutOfBudgetError:
             return Found(Status.OUT_OF_BUDGET, expanded=query.expanded)
-        if request.algorithm == "any_angle" and len(found.path) > 1 and not timed:
+        if request.algorithm == "any_angle" and not timed:
             ends = found.path[-1:].astype(np.int64) if self._falls_short else ends
             found = at_any_angle(cache, scratch, request.max_nodes, found, ends)
         return self._answer(scratch, found)

@@ -5,7 +5,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self, cast
 
 import numpy as np
@@ -18,16 +18,20 @@ from orbway.routing._field import CostField, FieldRequest, least_of
 from orbway.routing._land import Land
 from orbway.routing._matrix import MatrixRequest, Progress, cost_matrix
 from orbway.routing._plan import Plan
-from orbway.routing._request import ALGORITHMS, USUAL, Conditions, Request
+from orbway.routing._records import found_in
+from orbway.routing._request import USUAL, Conditions, Request
 from orbway.routing._route import About, Route, joined, route_of, route_without_way, with_stops
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import STATUSES, Status
 from orbway.routing._walker import Walker, penalties_of
+from orbway.routing.any_angle._routes import at_any_angle
 from orbway.routing.journeys._atlas import Atlas
 from orbway.store._history import Snapshot
 from orbway.store._lasting import cells_to_lasting
 from orbway.store._slots import StoreFullError
 from orbway.world._world import World
+
+_BY_LINES = About(by_lines=True)
 
 
 class Planner:
@@ -72,14 +76,16 @@ class Planner:
         """From each of `starts` to the goal with its index, on threads."""
         cache, goals, routes = self.cache, request.goals, cast(list[Route], [None] * len(starts))
         is_plain = goals.are_plain and not (request.partial or len(request.via)) and request.conditions is USUAL
-        if is_plain and cache.gives_plain_routes and request.algorithm in ALGORITHMS:
+        by_lines = request.algorithm == "any_angle"
+        if is_plain and cache.gives_plain_routes and not (by_lines and request.max_nodes is not None):
+            finish = self.straightened if by_lines else partial(Route, cache)
 
             def take(first: int, records: list[bytes], snapshot: Snapshot | None) -> None:
                 assert snapshot is not None
-                routes[first : first + len(records)] = [Route(cache, record, snapshot) for record in records]
+                routes[first : first + len(records)] = [finish(record, snapshot) for record in records]
 
             pairs = np.stack([cache.nodes(starts), cache.nodes(goals.cells)], 1)
-            find_all(cache, pairs, request.algorithm, request.max_nodes, threads, take)
+            find_all(cache, pairs, "astar" if by_lines else request.algorithm, request.max_nodes, threads, take)
             return routes
 
         def find(index: int) -> None:
@@ -89,6 +95,16 @@ class Planner:
 
         cache.for_each(find, len(starts), cache.threads_for(threads))
         return routes
+
+    def straightened(self, record: bytes, snapshot: Snapshot) -> Route:
+        """The any-angle route for a plain request, from the record of its exact route over steps."""
+        grid = found_in(record, self.cache.cell_columns)
+
+        def find(cache: GraphCache, scratch: Scratch) -> Route:
+            found = at_any_angle(cache, scratch, None, grid, grid.path[-1:].astype(np.int64))
+            return route_of(cache, scratch, snapshot, found, _BY_LINES)
+
+        return self.cache.query_at(snapshot, find)
 
     def foresee(self, request: Request) -> Status:
         """How a request would end. It takes a search only where `Reach` can't tell."""

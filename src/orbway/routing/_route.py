@@ -78,6 +78,8 @@ class Route:
     _lines = _Lines()
     _unsmoothed: tuple[GraphCache, Snapshot] | None = None
     """Where its lines are to come from, until they are first asked for."""
+    _corners = NO_INTS
+    """The indices of its waypoints, where the search has chosen them."""
 
     def __init__(self, cache: GraphCache, record: bytes, snapshot: Snapshot) -> None:
         """A Navigator, a CostField or a Journey makes one."""
@@ -161,7 +163,7 @@ class Route:
         steps = running_distances(shape, self._points)
         if not (self._about.by_lines and len(steps)):
             return read_only(steps)
-        corners = self._smoothing().waypoints
+        corners = self._waypoint_indices()
         return read_only(np.interp(steps, steps[corners], running_distances(shape, self._points[corners])))
 
     @property
@@ -177,12 +179,12 @@ class Route:
     @cached_property
     def waypoints(self) -> Ints:
         """The corners of the smoothed route, with its start and its end, as rows like `cells`."""
-        return read_only(self._cells[self._smoothing().waypoints])
+        return read_only(self._cells[self._waypoint_indices()])
 
     @property
     def smooth_cost(self) -> float:
         """The cost of the lines between `waypoints`, which may be over or under `cost`; inf without a path."""
-        return float(self._smoothing().costs[-1]) if len(self._cells) else self.cost
+        return float(self._smoothing().costs[-1]) if len(self._cells) and not self._about.by_lines else self.cost
 
     @property
     def smooth_length(self) -> float:
@@ -222,11 +224,14 @@ class Route:
     def _points(self) -> Floats:
         return cells_to_surface_points(core_of(self._world).store.shape, self._cells)
 
+    def _waypoint_indices(self) -> Ints:
+        return self._corners if len(self._corners) else self._smoothing().waypoints
+
     def _smoothing(self) -> Smoothed:
         if (unsmoothed := self._unsmoothed) is not None:
             if len(self._cells):
-                path = path_in(self._record, self._cells.shape[1])
-                self._lines = unsmoothed[0].query_at(unsmoothed[1], lambda cache, it: _lines_of(cache, it, path))
+                path, (then, snapshot) = path_in(self._record, self._cells.shape[1]), unsmoothed
+                self._lines = then.query_at(snapshot, lambda cache, it: _lines_of(cache, it, path, self._corners))
             self._unsmoothed = None
         elif self._about.legs and len(self._cells) and not len(self._lines.smoothed.waypoints):
             self._lines = _Lines(_end_to_end_smoothed([leg._smoothing() for leg in self._about.legs]))
@@ -252,7 +257,7 @@ def route_of(
     if not len(path):
         return Route.__new__(Route)._fill(cache.world, record_of(graph, found), about, _Lines())
     lines = None
-    if about.by_lines or not cache.can_recall:
+    if not cache.can_recall:
         corners = corners_in_time(cache, path, before, goes_on) if graph.timetable.applies else found.corners
         lines = _lines_of(cache, scratch, path, corners)
         found = found._replace(cost=lines.smoothed.costs.item(-1)) if about.by_lines else found
@@ -263,7 +268,8 @@ def route_of(
         record = record_from(found.status, found.expanded, found.cost, cells, elevations + lift, path)
         about = about._replace(lift=lift)
     route = Route.__new__(Route)._fill(cache.world, record, about, lines or _Lines())
-    route._unsmoothed = (cache, snapshot) if lines is None else None
+    if lines is None:
+        route._unsmoothed, route._corners = (cache, snapshot), found.corners
     return route
 
 

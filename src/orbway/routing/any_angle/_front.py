@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing.any_angle._parents import NO_EDGE, OTHER_EDGE, PARENT
 from orbway.routing.any_angle._triangles import (
@@ -109,21 +109,23 @@ class AnyAngle(Struct):
     """The widest bucket that suits a cell of cost 1."""
     best_gradient: float
     """That of the cheapest slope."""
+    confined: bool
 
 
-def make_any_angle(graph: Graph, search: Search) -> AnyAngle:
+def make_any_angle(graph: Graph, search: Search, confined: bool) -> AnyAngle:
     slopes, batch = graph.slopes, len(search.batch)
     shortest = SHORTEST_STEP if graph.layout.shape.is_planet else 1.0
     return AnyAngle(
-        np.zeros(len(search.label), PARENT),
+        (sparse_zeros if confined else np.zeros)(len(search.label), PARENT),
         np.zeros(batch, _CHOICE),
         np.zeros(batch, np.int64),
         np.zeros(batch, PARENT),
         np.zeros(batch, np.int64),
-        np.pad(graph.offsets, ((0, batch), (0, 0))),
+        np.concatenate([graph.offsets, np.zeros((batch, DIRECTIONS), np.int64)]),
         np.zeros(3),
         _BUCKET_IN_STEPS * shortest * UNIT * float(slopes.factors.min()),
         math.tan(slopes.angles[slopes.factors.argmin()]),
+        confined,
     )
 
 
@@ -310,7 +312,7 @@ def run_any_angle(
     """Settle all that costs at most `limit`, or go on until `pause` cells are expanded. As `run_search`."""
     heuristic, state = no_heuristic(), extra.state
     if len(sources):
-        begin(graph, search, heuristic, False, inward)
+        begin(graph, search, heuristic, extra.confined, inward)
         _narrow(search, extra, wide(0), dearness(graph, sources[0]) * extra.bucket_pace)
         for index, source in enumerate(sources):
             add_source(graph, search, heuristic, source, costs[index])

@@ -1,33 +1,38 @@
-"""Driving the any-angle search, for fields and for routes."""
+"""Driving the any-angle search, and reading routes off it."""
+
+import math
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Int32s, Ints
+from orbway.base._arrays import NO_INTS, Array, Floats, Int32s, Ints
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import Message, keyword
 from orbway.routing._cache import GraphCache
-from orbway.routing._query import OutOfBudgetError, Query
+from orbway.routing._query import Query
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import Found, Status
 from orbway.routing._walker import Walker
 from orbway.routing.any_angle._front import make_any_angle, run_any_angle
 from orbway.routing.any_angle._parents import follow_parents
-from orbway.routing.graph._graph import Graph, metres_to_weight
-from orbway.routing.lines._smoothing import smooth
-from orbway.routing.lines._tightening import cells_under, tighten
+from orbway.routing.graph._graph import Graph
+from orbway.routing.lines._tightening import tighten
 from orbway.routing.search._search import Search
 from orbway.store._layout import CHUNK
 
-_ROUNDING = 1 + 1e-8
-
 
 class AnyAngleQuery(Query):
-    """A query whose `cover` goes at any angle. It serves one call of that."""
+    """A query whose search goes at any angle. It serves one search, which may be `confined` to the admitted cells."""
 
-    def __init__(self, cache: GraphCache, scratch: Scratch, max_nodes: int | None = None) -> None:
+    def __init__(
+        self, cache: GraphCache, scratch: Scratch, max_nodes: int | None = None, confined: bool = False
+    ) -> None:
         super().__init__(cache, scratch, max_nodes)
-        self._extra = make_any_angle(cache.tables.graph, scratch.search)
+        self._extra = make_any_angle(cache.tables.graph, scratch.search, confined)
         self.parents = self._extra.parents
+
+    def spread(self, ends: Ints) -> None:
+        """Settle all that leads to `ends`, and leave its labels in the scratch."""
+        self._search(ends, NO_INTS, True, math.inf, np.zeros(len(ends)))
 
     def _run_search(
         self,
@@ -58,23 +63,7 @@ def way_to_source(cache: GraphCache, labels: Ints, parents: Array, chunks: Ints,
     return room[: follow_parents(cache.tables.graph, labels, parents, inward, node, room)]
 
 
-def along_lines(cache: GraphCache, scratch: Scratch, *ways: Int32s) -> Found:
-    """Within a query: the cheapest route of straight lines that any of `ways` can be tightened to."""
-    tightened = (tighten(cache, scratch, np.ascontiguousarray(way)) for way in ways)
-    lines = min(tightened, key=lambda lines: lines.costs[-1])
-    return Found(Status.FOUND, cells_under(cache, lines), lines.costs.item(-1), corners=np.cumsum(lines.steps))
-
-
-def at_any_angle(cache: GraphCache, scratch: Scratch, max_nodes: int | None, grid: Found, ends: Ints) -> Found:
-    """Within a query: the best lines to `ends`. The `grid`'s route bounds the search, and is a rival at the end."""
-    start = grid.path.item(0)
-    spread = AnyAngleQuery(cache, scratch, None if max_nodes is None else max(max_nodes - grid.expanded, 0))
-    limit = metres_to_weight(cache.store.shape, grid.cost) * _ROUNDING
-    try:
-        chunks, labels = spread.cover(np.array([start]), False, limit, np.zeros(1))
-    except OutOfBudgetError:
-        return Found(Status.OUT_OF_BUDGET, expanded=grid.expanded + spread.expanded)
-    end = ends[np.lexsort((*cache.store.cells_of(ends).T, labels[ends]))[0]]
-    way = way_to_source(cache, labels, spread.parents, chunks, False, int(end))[::-1]
-    found = along_lines(cache, scratch, way, grid.path, grid.path[smooth(cache, grid.path, scratch).waypoints])
-    return found._replace(status=grid.status, expanded=grid.expanded + spread.expanded)
+def along_lines(cache: GraphCache, scratch: Scratch, way: Int32s) -> Found:
+    """Within a query: the route of straight lines that `way` can be tightened to."""
+    lines = tighten(cache, scratch, np.ascontiguousarray(way))
+    return Found(Status.FOUND, lines.path, lines.cost, corners=lines.corners)

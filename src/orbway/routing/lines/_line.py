@@ -15,7 +15,16 @@ from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.routing.graph._timetable import in_time
 from orbway.runtime._kernels import inline, routine, unsigned, wide
-from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, column_point, neighbor_of, tick_of
+from orbway.store._layout import (
+    CHUNK_BITS,
+    NO_NODE,
+    Layout,
+    column_indices,
+    column_of,
+    column_point,
+    neighbor_of,
+    tick_of,
+)
 from orbway.store._terrain import Ground, friction_at, ground_at
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._slope import bearing, horn_gradient, rise_and_run
@@ -304,3 +313,50 @@ def price_line(
         return math.inf, 0
     trace = trace_line(graph, node, line, end, most, dearest, profile)
     return (trace.cost, trace.between) if trace.whole else (math.inf, 0)
+
+
+@inline
+def _price_on_even_ground(graph: Graph, node: int, end: int, most: float, dearest: float) -> tuple[float, int]:
+    """As `price_between`, or BARRED if the line meets a cell that isn't EVEN.
+
+    Between the centres of a flat world, a line crosses borders at whole numbers of `1 / ticks` of its length.
+    """
+    layout = graph.layout
+    _, u, v = column_indices(layout, column_of(layout, node))
+    _, end_u, end_v = column_indices(layout, column_of(layout, end))
+    across, down = abs(end_u - u), abs(end_v - v)
+    side_u, side_v = EAST if end_u > u else WEST, SOUTH if end_v > v else NORTH
+    diagonal, half_u, half_v = _diagonal_between(side_u, side_v), max(down, 1), max(across, 1)
+    ticks, now, total, between = 2 * half_u * half_v, 0, 0.0, -1
+    next_u, next_v = half_u if across else ticks, half_v if down else ticks
+    metres = math.sqrt(across * across + down * down) * layout.shape.cell_width
+    scale = metres * slope_factor(graph.slopes, 0.0) / (PLAIN_COST * ticks)
+    while is_ready(graph, node):
+        mask, leave = wide(graph.edge_mask[unsigned(node)]), min(next_u, next_v)
+        if not mask & EVEN:
+            return BARRED, 0
+        if dearest < math.inf and between >= 0 and dearness(graph, node) > dearest:
+            break
+        total += (min(leave, ticks) - now) * wide(graph.cost[unsigned(node)]) * friction_at(graph.friction, node)
+        if total * scale > most:
+            break
+        if leave >= ticks:
+            return total * scale if node == end else math.inf, max(between, 0)
+        by_u, by_v = wide(next_u == leave), wide(next_v == leave)
+        direction = (diagonal << 6 | side_u << 3 | side_v) >> 3 * (by_u << by_v) & (DIRECTIONS - 1)
+        if not (mask >> direction) & 1:
+            break
+        node, now, between = node_beside(graph, node, direction), leave, between + 1
+        next_u, next_v = next_u + (2 * half_u & -by_u), next_v + (2 * half_v & -by_v)
+    return math.inf, 0
+
+
+@routine
+def price_between(graph: Graph, start: int, end: int, most: float, dearest: float) -> tuple[float, int]:
+    """`price_line` from the centre of `start`. On even ground it is several times quicker."""
+    if graph.edge_mask[unsigned(start)] & EVEN:
+        cost, between = _price_on_even_ground(graph, start, end, most, dearest)
+        if cost != BARRED:
+            return cost, between
+    point = column_point(graph.layout, column_of(graph.layout, start))
+    return price_line(graph, start, point, end, most, dearest, graph.no_profile)

@@ -11,8 +11,16 @@ from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing._scratch import Scratch
-from orbway.routing.graph._graph import Graph, cheapest_step, dearness, elevation_of, is_ready, weight_to_metres
-from orbway.routing.lines._line import price_line
+from orbway.routing.graph._graph import (
+    OTHER_EDGES,
+    Graph,
+    cheapest_step,
+    dearness,
+    elevation_of,
+    is_ready,
+    weight_to_metres,
+)
+from orbway.routing.lines._line import price_between, price_line
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import column_distance, column_of, column_point
 
@@ -52,6 +60,11 @@ def path_at(paths: SmoothedPaths, index: int) -> tuple[Int32s, Smoothed]:
     return paths.nodes[first : paths.starts[index + 1]], part
 
 
+@inline
+def _most_for(graph: Graph, replaced: float) -> float:
+    return replaced + min(_TOLERANCE * replaced, graph.layout.shape.cell_width)
+
+
 @routine
 def shortcut_cost(graph: Graph, node: int, point: Vector, end: int, replaced: float, dearest: float) -> float:
     """The weighted corridor check: the cost of a line, or inf if it may not replace a part of a route.
@@ -59,8 +72,7 @@ def shortcut_cost(graph: Graph, node: int, point: Vector, end: int, replaced: fl
     `replaced` is what that part of the original route costs, and `dearest` its dearest cell. The tolerance
     alone would let a line clip the corner of mud that the route went round, so dearer cells are refused too.
     """
-    most = replaced + min(_TOLERANCE * replaced, graph.layout.shape.cell_width)
-    return price_line(graph, node, point, end, most, dearest, graph.no_profile)[0]
+    return price_line(graph, node, point, end, _most_for(graph, replaced), dearest, graph.no_profile)[0]
 
 
 @inline
@@ -73,8 +85,8 @@ def may_skip(graph: Graph, path: Int32s, original: Floats, first: int, last: int
     dearest = 0.0
     for index in range(first, last + 1):
         dearest = max(dearest, dearness(graph, wide(path[index])))
-    start, end, replaced = wide(path[first]), wide(path[last]), original[last] - original[first]
-    return shortcut_cost(graph, start, _centre(graph, start), end, replaced, dearest) < math.inf
+    most = _most_for(graph, original[last] - original[first])
+    return price_between(graph, wide(path[first]), wide(path[last]), most, dearest)[0] < math.inf
 
 
 @inline
@@ -90,30 +102,46 @@ def _farthest(graph: Graph, path: Int32s, original: Floats, first: int, last: in
     return good
 
 
-@inline
-def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
-    """Fill `out`, and give the number of waypoints and of rows in the profile."""
-    layout, ready = graph.layout, True
+@routine
+def price_steps(graph: Graph, path: Int32s, edges: Ints, original: Floats) -> bool:
+    """Fill in each step's edge, or 0 for any on a level, and the costs by lines. Tells whether all were READY."""
+    ready = True
     for node in path:
         ready &= is_ready(graph, wide(node))
-    if not ready:
-        return 0, 0
-    for index in range(1, len(path)):
+    for index in range(1, len(path) if ready else 0):
         node, target = wide(path[index - 1]), wide(path[index])
-        edges[index], step = cheapest_step(graph, node, target)
-        cost = math.inf
-        if edges[index] < DIRECTIONS:
-            cost = price_line(graph, node, _centre(graph, node), target, math.inf, math.inf, graph.no_profile)[0]
+        edges[index] = cheapest_step(graph, node, target)[0] if graph.edge_mask[node] & OTHER_EDGES else 0
+        cost = price_between(graph, node, target, math.inf, math.inf)[0] if edges[index] < DIRECTIONS else math.inf
         if cost == math.inf:
-            cost = weight_to_metres(layout.shape, step)
+            cost = weight_to_metres(graph.layout.shape, cheapest_step(graph, node, target)[1])
         original[index] = original[index - 1] + cost
-    out.profile[0, 1] = elevation_of(graph, wide(path[0]))
-    first, level_until, count, rows = 0, 0, 1, 1
-    while first < len(path) - 1:
+    return ready
+
+
+@routine
+def choose_waypoints(graph: Graph, path: Int32s, edges: Ints, original: Floats, waypoints: Ints) -> int:
+    """After `price_steps`: write their indices, and give their number."""
+    waypoints[0], level_until, count = 0, 0, 1
+    while waypoints[count - 1] < len(path) - 1:
+        first = wide(waypoints[count - 1])
         level_until = max(level_until, first)
         while level_until + 1 < len(path) and edges[level_until + 1] < DIRECTIONS:
             level_until += 1
-        last = corners[count] if len(corners) else _farthest(graph, path, original, first, level_until)
+        waypoints[count], count = _farthest(graph, path, original, first, level_until), count + 1
+    return count
+
+
+@inline
+def _pull(graph: Graph, path: Int32s, corners: Ints, edges: Ints, original: Floats, out: Smoothed) -> tuple[int, int]:
+    """Fill `out`, and give the number of waypoints and of rows in the profile."""
+    if not price_steps(graph, path, edges, original):
+        return 0, 0
+    if not len(corners):
+        corners = out.waypoints[: choose_waypoints(graph, path, edges, original, out.waypoints)]
+    out.profile[0, 1] = elevation_of(graph, wide(path[0]))
+    layout, first, count, rows = graph.layout, 0, 1, 1
+    while first < len(path) - 1:
+        last = corners[count]
         start, end = wide(path[first]), wide(path[last])
         cost, before = original[last] - original[first], out.distances[count - 1]
         if last > first + 1:
