@@ -41,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return int(_application()(list(arguments) or ["--help"], prog_name="orbway", standalone_mode=False) or 0)
+        application = _application(arguments)
+        return int(application(list(arguments) or ["--help"], prog_name="orbway", standalone_mode=False) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except typer.Abort as error:
@@ -58,12 +59,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return _BAD_INPUT
 
 
-def _application() -> typer.Typer:
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    """With only the command that is named, if one is, since reading each one's options takes a while."""
     application = typer.Typer(
         add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
     )
     application.callback()(_orbway)
-    for command in _COMMANDS:
+    for command in [each for each in _COMMANDS if each.__name__ in arguments[:1]] or _COMMANDS:
         application.command()(as_command(command))
     return application
 

@@ -23,6 +23,7 @@ from orbway.geometry._crs import Body, body_of
 from orbway.geometry._faces import Face
 from orbway.geometry._georeference import described, project
 from orbway.geometry.resampling._sheets import View
+from orbway.runtime._threads import for_each, thread_count
 from orbway.world._globe import Globe, Pixels
 
 _LEAST_LATITUDES = 60
@@ -31,6 +32,8 @@ _PROBE = 2.0
 """Degrees between the places at which a raster's extent is sought."""
 _LEAST_ROWS = 256
 """So that the edges of large pixels stay in place."""
+_MOST_THREADS = 4
+"""Each takes memory for a tile and its pixels."""
 _TILE = 512
 
 
@@ -141,10 +144,15 @@ def on_faces(globe: Globe, layers: Sequence[Layer], cells: int) -> Window:
     """Every cell of a planet, indexed [face, v, u]. It is refused if they are too large to keep the passages."""
     wholes = {name: np.empty((6, cells, cells), pixels.values.dtype) for name, pixels in globe.layers.items()}
     parts = [slice(start, start + _TILE) for start in range(0, cells, _TILE)]
-    for face, rows, columns in itertools.product(range(6), parts, parts):
+    windows = list(itertools.product(range(6), parts, parts))
+
+    def fill(index: int) -> None:
+        face, rows, columns = windows[index]
         contents = globe.window(Face(face, cells), range(cells)[rows], range(cells)[columns])
         for name, whole in wholes.items():
             whole[face, rows, columns] = getattr(contents, name)
+
+    for_each(fill, len(windows), min(thread_count(None), _MOST_THREADS))
     for layer in layers:
         if globe.layers[name := FIELDS[type(layer)]].has_barriers:
             _check_passages(layer.grid.name, globe.layers[name], layer.is_open(wholes[name]))
