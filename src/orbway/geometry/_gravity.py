@@ -52,6 +52,8 @@ def _vectors(name: str, vectors: Position) -> Array:
 
 def _difference(name: str, positions: Array, others: Array) -> Floats:
     """`positions - others`, subtracted exactly and only then rounded."""
+    if positions.ndim == 1 == others.ndim:
+        return np.array(offset_from_center(name, positions.tolist(), others.tolist()))
     try:
         shape = np.broadcast_shapes(positions.shape, others.shape)
     except ValueError:
@@ -83,8 +85,8 @@ def _down(offsets: Floats) -> Floats:
 
 
 def _classes(falls: Floats, threshold: float) -> Array:
-    above = np.where(falls < -threshold, FlowDirection.ABOVE, FlowDirection.LATERAL)
-    return np.where(falls > threshold, FlowDirection.BELOW, above).astype(np.int8)
+    above = np.where(falls < -threshold, int(FlowDirection.ABOVE), int(FlowDirection.LATERAL))
+    return np.where(falls > threshold, int(FlowDirection.BELOW), above).astype(np.int8)
 
 
 def gravity_direction(planet_center: Position, voxel_pos: Position) -> Any:

@@ -31,11 +31,16 @@ def exact_vector(name: str, vector: Position) -> tuple[Any, Any, Any]:
     return x, y, z
 
 
+def _rounded_difference(a: Any, b: Any) -> float:
+    """Python's own subtraction rounds only once too, unless it makes a float of a large integer."""
+    return float(a - b) + 0.0 if max(abs(a), abs(b)) <= 2**53 else float(Fraction(a) - Fraction(b))
+
+
 def offset_from_center(name: str, position: Position, center: Position) -> tuple[float, float, float]:
     """`position - center`, subtracted exactly and only then rounded to floats."""
     pairs = zip(exact_vector(name, position), exact_vector("planet_center", center), strict=True)
     try:
-        x, y, z = (float(Fraction(part) - Fraction(middle)) for part, middle in pairs)
+        x, y, z = (_rounded_difference(part, middle) for part, middle in pairs)
     except OverflowError:
         raise InvalidValueError(f"{name} {_checks.shown(position)} is too far from the centre.") from None
     return x, y, z

@@ -18,7 +18,7 @@ from orbway.base._arrays import Bools, Floats, Int32s, Ints, distinct
 from orbway.geometry._cubesphere import Vector, fold_over_seam, tangents_to_direction
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape, distance_between
 from orbway.runtime._intrinsics import prefetch
-from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.runtime._kernels import brief_kernel, inline, kernel, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 
 SIDE_BITS = 4
@@ -234,7 +234,8 @@ def step_length(layout: Layout, column: int, other: int, direction: int) -> floa
 
 @inline
 def _slot_of(keys: Ints, slots: Ints, key: int) -> int:
-    low, high = 0, len(keys)
+    # Where every patch is loaded, a key's place is the key.
+    low, high = (key, key) if 0 <= key < len(keys) and keys[key] == key else (0, len(keys))
     while low < high:
         middle = (low + high) >> 1
         if keys[middle] < key:
@@ -242,6 +243,13 @@ def _slot_of(keys: Ints, slots: Ints, key: int) -> int:
         else:
             high = middle
     return int(slots[low]) if low < len(keys) and keys[low] == key else -1
+
+
+@brief_kernel
+def find_slots(keys: Ints, slots: Ints, wanted: Ints) -> None:
+    """Turn `wanted` keys into the `slots` of the sorted `keys`, or into -1."""
+    for index, key in enumerate(wanted):
+        wanted[index] = _slot_of(keys, slots, key)
 
 
 @inline

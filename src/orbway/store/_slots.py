@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Bools, Int32s, Ints
+from orbway.base._arrays import NO_INTS, Array, Bools, Int32s, Ints, distinct
 from orbway.base._errors import LimitError
 from orbway.base._messages import argument
 from orbway.geometry._cubesphere import cell_to_tangent
@@ -18,6 +18,7 @@ from orbway.store._layout import (
     RIM,
     SIDE,
     Layout,
+    find_slots,
     join_patches,
     key_corners,
     with_patches_around,
@@ -79,14 +80,13 @@ class Slots:
 
     def find(self, keys: Array) -> Ints:
         """The slots of patches, or -1 for those that aren't loaded."""
-        if not len(self.in_order):
-            return np.full(np.shape(keys), -1)
-        places = np.minimum(np.searchsorted(self._sorted_keys, keys), len(self.in_order) - 1)
-        return np.where(self._sorted_keys[places] == keys, self.in_order[places], -1)
+        found = np.array(keys, np.int64, order="C")
+        find_slots(self._sorted_keys, self.in_order, found.reshape(-1))
+        return found
 
     def missing_around(self, patches: Ints) -> Ints:
         """The keys of the patches that touch `patches` and aren't loaded."""
-        keys = np.unique(self._touching[patches[~self.layout.surrounded[patches]]])
+        keys = distinct(self._touching[patches[~self.layout.surrounded[patches]]].ravel())
         return np.asarray(keys[(keys >= 0) & (self.find(keys) < 0)])
 
     def corners_of(self, keys: Ints) -> Ints:

@@ -9,11 +9,12 @@ from typing import cast
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bools, Bytes, Ints
+from orbway.base._arrays import Array, Bools, Bytes, Ints, distinct
 from orbway.geometry._shape import Shape, indices_to_cells
 from orbway.runtime._worklist import Feed
 from orbway.store._history import History
-from orbway.store._layout import CHUNK, SIDE, key_corners, patch_key, place_in_patch
+from orbway.store._lasting import cells_to_lasting
+from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, key_corners
 
 MASK_BYTES = CHUNK // 8
 _NO_CELLS = bytes(MASK_BYTES)
@@ -78,11 +79,10 @@ def unpacked(masks: Iterable[bytes]) -> Bools:
 
 def cells_to_masks(shape: Shape, rows: Ints) -> Masks:
     """From checked (n, k) rows of cells."""
-    face, u, v = rows[:, 0] if shape.is_planet else 0, rows[:, -3] - shape.origin_x, rows[:, -2] - shape.origin_y
-    numbers = patch_key(shape, face, u, v) * shape.levels + rows[:, -1] - shape.lowest_level
-    chunks, which = np.unique(numbers, return_inverse=True)
+    numbers = cells_to_lasting(shape, rows)
+    chunks = distinct(owners := numbers >> CHUNK_BITS)
     inside = np.zeros((len(chunks), CHUNK), np.bool_)
-    inside[which, place_in_patch(u, v)] = True
+    inside[chunks.searchsorted(owners), numbers & (CHUNK - 1)] = True
     return dict(zip(chunks.tolist(), map(bytes, np.packbits(inside, axis=1)), strict=True))
 
 

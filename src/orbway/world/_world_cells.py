@@ -58,7 +58,8 @@ class WorldCells(WorldFrame):
         store = self._store
         columns = nodes % store.columns
         before, heights = store.ground_of(columns), heights.astype(np.float64)
-        moved = np.isin(columns, columns[(before != heights) & ~(np.isnan(before) & np.isnan(heights))])
+        moved = (before != heights) & ~(np.isnan(before) & np.isnan(heights))
+        moved = moved if moved.all() else np.isin(columns, columns[moved])
         if moved.any():
             with self._water_store.making_way(columns, heights) if self._water_store.used else nullcontext():
                 store.write_ground(columns[moved], heights[moved])
