@@ -12,7 +12,7 @@ import pytest
 import orbway as ow
 from tests.pickles import private_names
 
-UNPICKLED = {"Journey", "Movers", "RasterRecipe", "Water", "Weather"}
+UNPICKLED = {"Journey", "Mark", "Movers", "RasterRecipe", "Water", "Weather"}
 """A journey is in progress, and the others are parts of a simulation."""
 CLASSES = [name for name in ow.__all__ if inspect.isclass(getattr(ow, name))]
 
