@@ -40,6 +40,31 @@ def tcod_astar(costs: Grid) -> Router:
     return route
 
 
+def tcod_range(costs: Grid, reach: int) -> Router:
+    """The (y, x) within `reach` plain cells of an (x, y), round some units. It searches only their square."""
+    from tcod.path import dijkstra2d, maxarray
+
+    def cells(start: Any, units: Any) -> Any:
+        left, top = max(start[0] - reach, 0), max(start[1] - reach, 0)
+        free = costs.copy()
+        for x, y in units:
+            free[y, x] = 0
+        window = free[top : start[1] + reach + 1, left : start[0] + reach + 1]
+        distance = maxarray(window.shape, np.int32)
+        distance[start[1] - top, start[0] - left] = 0
+        dijkstra2d(distance, window, 70, 99, out=distance)
+        return np.argwhere(distance <= 700 * reach) + np.array([top, left])
+
+    return cells
+
+
+def dijkstra3d_field(friction: Any, source: Any) -> Any:
+    """Float32 in Fortran's order needs no copy. It does less: a step costs the cell entered, whatever its length."""
+    import dijkstra3d
+
+    return dijkstra3d.distance_field(friction.T, source, connectivity=8).T
+
+
 def grid_graph(costs: Grid) -> csr_array:
     """The steps of a cost grid, between nodes numbered y * width + x."""
     height, width = costs.shape

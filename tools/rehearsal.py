@@ -111,6 +111,11 @@ def queries():
     navigator.cost_field(GOAL, any_angle=True).route(START)
     _ = navigator.cost_field(GOAL).allocation
     navigator.cost_matrix([START, GOAL], threads=1)
+    _ = ow.Navigator(ow.World.flat(8, 8)).cost_field(START, 3, blocked=[(1, 1)]).cells
+    # A sweep gives up on one winding corridor.
+    winding = np.full((255, 255), 10)
+    winding[:, 1::2], winding[0, 1::4], winding[-1, 3::4] = 0, 10, 10
+    ow.Navigator(ow.World.from_costs(winding)).cost_field(START, threads=1)
     navigator.raycast(START, GOAL)
     wary = ow.Navigator(world, ow.Walker(avoid={"fire": 2}))
     wary.route(START, GOAL).duration()

@@ -17,10 +17,13 @@ from orbway.geometry._shape import ground_shape
 from orbway.routing._allocation import allocate
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import are_open, closing_times, ends_of
-from orbway.routing._query import OutOfBudgetError, Query, path_to_source
+from orbway.routing._query import OutOfBudgetError, path_to_source
+from orbway.routing._range import Range
+from orbway.routing._readout import cells_within, metres_grid
 from orbway.routing._request import MAX_COST_ROUNDING, USUAL, Conditions, Goals, one_cell
 from orbway.routing._route import About, Route, route_of, water_surfaces
 from orbway.routing._scratch import Scratch
+from orbway.routing._spread import Spread
 from orbway.routing._status import Found, Status
 from orbway.routing._timing import field_penalties
 from orbway.routing._walker import WALKING_SPEED, penalties_of
@@ -50,19 +53,22 @@ class FieldRequest(NamedTuple):
     any_angle: bool = False
     conditions: Conditions = USUAL
     progress: Callable[[int], object] | None = None
+    threads: int = 1
 
 
 @public
 class CostField:
     """Every cell's cost to the nearest goal, or from it, in the world as it was when the field was made."""
 
+    _lend: Callable[["CostField"], GraphCache]
+
     def __init__(self, cache: GraphCache, scratch: Scratch, snapshot: Snapshot, request: FieldRequest) -> None:
         """Made within a query, by `Navigator.cost_field`. A timetable starts at the least initial cost."""
         if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
-        store, (goals, initial, max_cost, direction, any_angle, conditions, progress) = cache.store, request
+        store, (goals, initial, max_cost, direction, any_angle, conditions, progress, threads) = cache.store, request
         self._cache, self._snapshot, self._direction, self._speed = cache, snapshot, direction, conditions.speed
-        self._goals, self._least = read_only(lasting_to_cells(store.shape, goals.cells)), least_of(initial)
+        self._world, self._goal_numbers, self._least = cache.world, goals.cells, least_of(initial)
         """Labels count from the lowest initial cost, so that none is negative."""
         which, ends = ends_of(cache, scratch, goals)
         if (timetable := cache.tables.graph.timetable).applies:
@@ -72,10 +78,10 @@ class CostField:
         order = np.argsort(costs, kind="stable")
         self._ends, self._owners = cache.numbers(ends[order]), which[order]
         """The cells at which ways end, from the lowest initial cost, and the goal that each serves."""
-        self._limit = (max_cost - self._least) / unit * MAX_COST_ROUNDING
+        self._limit = limit_of(store, max_cost - self._least)
         if (spread := costs.max(initial=0)) > _WIDEST_SPREAD * store.shape.cell_width:
             raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
-        query = (AnyAngleQuery if any_angle else Query)(cache, scratch)
+        query = AnyAngleQuery(cache, scratch) if any_angle else Spread(cache, scratch, threads)
         try:
             chunks, labels = query.cover(ends, direction == "to", self._limit, costs / unit, progress)
         except OutOfBudgetError:
@@ -83,8 +89,6 @@ class CostField:
             raise LimitError(
                 f"This field covers over {query.expanded:,} cells. Give a " + argument("max_cost") + remedy
             ) from None
-        blocked = Status.GOAL_BLOCKED if direction == "to" else Status.START_BLOCKED
-        self._no_way = blocked if len(goals.cells) and not len(ends) else Status.UNREACHABLE
         self._hold(chunks, labels)
         self._parents = query.parents if isinstance(query, AnyAngleQuery) else NO_PARENTS
         # Deep water rises and falls without a change that a snapshot would keep.
@@ -97,7 +101,7 @@ class CostField:
         store = self._store
         with store.lock:
             store.publish()
-            kept = ("_direction", "_goals", "_ends", "_owners", "_least", "_limit", "_no_way", "_speed", "_surfaces")
+            kept = ("_direction", "_goals", "_ends", "_owners", "_least", "_limit", "_speed", "_surfaces")
             return {name: getattr(self, name) for name in kept} | {
                 "world": self.world,
                 "walker": self._cache.walker,
@@ -112,7 +116,7 @@ class CostField:
         state = state if "_ends" in state else _migrated(state)
         vars(self).update({name: part for name, part in state.items() if name.startswith("_")})
         conditions = state["conditions"] and Conditions.from_plain(state["conditions"])
-        self._cache = GraphCache(state["world"], state["walker"], conditions=conditions)
+        self._world, self._cache = state["world"], GraphCache(state["world"], state["walker"], conditions=conditions)
         store = self._store
         with store.lock:
             store.snapshot()
@@ -129,7 +133,7 @@ class CostField:
     @property
     def world(self) -> World:
         """The world that it was made in. Later edits don't change the field."""
-        return self._cache.world
+        return self._world
 
     @property
     def goals(self) -> Ints:
@@ -174,9 +178,7 @@ class CostField:
     @cached_property
     def cells(self) -> Ints:
         """Every cell that has a finite cost, on any level, in the order of their coordinates."""
-        nodes = self._nodes()
-        cells = self._store.cells_of(nodes[self._in_metres(self._labels[nodes]) < math.inf])
-        return read_only(cells[np.lexsort(cells.T[::-1])])
+        return read_only(cells_within(self._store, self._labels, self._chunks, self._limit))
 
     def cost_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The cost of one cell or of many, or with no cells the whole grid of a level."""
@@ -234,12 +236,22 @@ class CostField:
 
     @property
     def _store(self) -> ChunkStore:
-        return self._cache.store
+        return core_of(self._world).store
+
+    @cached_property
+    def _goals(self) -> Ints:
+        return read_only(lasting_to_cells(self._store.shape, self._goal_numbers))
+
+    @cached_property
+    def _cache(self) -> GraphCache:
+        """A move range has no tables of its own until its routes are asked for."""
+        return self._lend(self)
 
     def _hold(self, chunks: Ints, labels: Ints) -> None:
         self._chunks, self._labels = chunks, labels
-        self._keeper = _Keeper(chunks % self._store.patches)
-        self._store.slots.keepers.add(self._keeper)
+        if not self._store.is_whole:
+            self._keeper = _Keeper(chunks % self._store.patches)
+            self._store.slots.keepers.add(self._keeper)
 
     def _find(self, cache: GraphCache, scratch: Scratch, start: Ints) -> tuple[Found, float]:
         """Also gives what its goal's initial cost is over the least."""
@@ -247,7 +259,9 @@ class CostField:
         if self._in_metres(self._labels[start])[0] == math.inf:
             if not are_open(cache, start)[0]:
                 return Found(Status.START_BLOCKED if inward else Status.GOAL_BLOCKED), 0.0
-            return Found(self._no_way), 0.0
+            if len(self._goals) and not len(self._ends):
+                return Found(Status.GOAL_BLOCKED if inward else Status.START_BLOCKED), 0.0
+            return Found(Status.UNREACHABLE), 0.0
         if self.any_angle:
             way = way_to_source(cache, self._labels, self._parents, self._chunks, inward, node)
         else:
@@ -322,6 +336,29 @@ class _Keeper:
         return self._patches
 
 
+def limit_of(store: ChunkStore, max_cost: float) -> float:
+    """The weight up to which a field's labels count."""
+    return float(max_cost / weight_to_metres(store.shape, 1.0) * MAX_COST_ROUNDING)
+
+
+def field_of_range(
+    world: World,
+    snapshot: Snapshot,
+    goals: Ints,
+    direction: str,
+    limit: float,
+    found: Range,
+    lend: Callable[[CostField], GraphCache],
+) -> CostField:
+    """`lend` gives it tables in which the same cells are blocked."""
+    field = CostField.__new__(CostField)
+    field._world, field._snapshot, field._lend = world, snapshot, lend
+    field._goal_numbers, field._ends, field._owners = goals, goals[found.which], found.which
+    field._direction, field._speed, field._least, field._limit = direction, WALKING_SPEED, 0.0, limit
+    field._chunks, field._labels, field._parents, field._surfaces = found.chunks, found.labels, NO_PARENTS, None
+    return field
+
+
 def has_penalties(field: CostField) -> bool:
     """Whether its costs may be more than times, as its walker avoids zones by factors."""
     return bool(penalties_of(field._cache.walker))
@@ -334,6 +371,8 @@ def has_ends(field: CostField) -> bool:
 
 def cost_rows(field: CostField, rows: slice) -> Floats:
     """Some rows of `field.costs`, without making the rest."""
+    if (store := field._store).is_whole:
+        return metres_grid(store, field._labels[store.first_node(0) :], rows, field._limit, field._least)
     return field._in_metres(field._grid(field._labels, 0, rows))
 
 

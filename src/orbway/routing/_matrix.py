@@ -15,7 +15,9 @@ from orbway.routing._query import OutOfBudgetError, Query
 from orbway.routing._reach import NO
 from orbway.routing._request import MAX_COST_ROUNDING, USUAL, Conditions, Goals
 from orbway.routing._scratch import Scratch
+from orbway.routing._spread import Spread
 from orbway.routing.any_angle._query import AnyAngleQuery
+from orbway.routing.any_angle._routes import ANY_ANGLE_SAVES
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.search._labels import costs_in
 from orbway.store._lasting import lasting_to_cells
@@ -24,8 +26,6 @@ MOST_ENTRIES = 2**30
 """8 GiB of costs."""
 _POCKET_CELLS = 4096
 """Without islands, a destination is known to be walled in if fewer cells than this lead to it."""
-_ANY_ANGLE_SAVES = 1.25
-"""No way over steps costs more than so many times one at any angle, even at the corner of a cube."""
 
 Progress = Callable[[int], object]
 """Called with the number of origins that were just finished."""
@@ -44,11 +44,12 @@ def cost_matrix(cache: GraphCache, request: MatrixRequest, threads: int, progres
     origins, matrix = request.origins, np.empty((len(request.origins), len(request.destinations.cells)))
     bounded = cache.reach.can_deny or request.max_cost < math.inf or not len(origins)
     pockets = {} if bounded else _pockets(cache, request.destinations)
+    spare: list[Ints] = []
 
     def fill(row: int) -> None:
         origin = origins[row : row + 1]
         apart = [index for index, pocket in pockets.items() if origin[0] not in pocket]
-        matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origin, request, apart))
+        matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origin, request, apart, spare))
         if progress:
             progress(1)
 
@@ -70,17 +71,19 @@ def _pockets(cache: GraphCache, destinations: Goals) -> dict[int, Ints]:
     return {index: found for index in range(len(destinations.cells)) if (found := pocket(index)) is not None}
 
 
-def _costs_from(cache: GraphCache, scratch: Scratch, origin: Ints, request: MatrixRequest, apart: list[int]) -> Floats:
+def _costs_from(
+    cache: GraphCache, scratch: Scratch, origin: Ints, request: MatrixRequest, apart: list[int], spare: list[Ints]
+) -> Floats:
     source, (which, ends) = cache.nodes(origin), ends_of(cache, scratch, request.destinations)
     costs, unit = np.full(len(request.destinations.cells), math.inf), weight_to_metres(cache.store.shape, 1.0)
     if not are_open(cache, source)[0]:
         return costs
     wanted = (cache.reach.between(source, ends) != NO) & ~np.isin(which, apart)
     which, ends, limit = which[wanted], ends[wanted], request.max_cost / unit * MAX_COST_ROUNDING
-    query = Query(cache, scratch)
+    query: Query = (spread := Spread(cache, scratch))
     try:
-        query.settle(source[: len(ends)], ends, False, limit * (_ANY_ANGLE_SAVES if request.any_angle else 1))
-        np.minimum.at(costs, which, costs_in(scratch.search.label[ends]))
+        farthest = limit * (ANY_ANGLE_SAVES if request.any_angle else 1)
+        np.minimum.at(costs, which, costs_in(spread.labels_at(source[: len(ends)], ends, farthest, spare)))
         if request.any_angle and len(reached := costs[costs < math.inf]):
             query = AnyAngleQuery(cache, scratch)
             labels = query.cover(source, False, min(limit, reached.max() * MAX_COST_ROUNDING), np.zeros(1))[1]

@@ -42,6 +42,7 @@ from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
+_DIRECTIONS = ("to", "from")
 
 
 @public
@@ -250,15 +251,28 @@ class Navigator:
         speed: float | None = None,
         depart: float | None = None,
         progress: Progress | None = None,
+        threads: int | None = None,
     ) -> CostField:
         """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`.
 
         `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there.
         With `any_angle`, ways go in every direction and not only in the grid's eight, so isochrones are round.
         `closes` needs the direction "from". `progress` is called now and then with the number of cells just settled.
+        A large field is spread over `threads`, by default one for each core, and is the same on any number.
         """
+        threads = thread_count(threads)
+        if (
+            initial is None is within is closes is speed is depart
+            and progress is None
+            and any_angle is False is adjacent
+            and max_cost is not None
+        ):
+            shut = NO_INTS if blocked is None else some_cells(self.world, "blocked", blocked)
+            terms = checked_max_cost(max_cost), _checks.choice("direction", direction, _DIRECTIONS)
+            if field := self._planner.move_range(some_cells(self.world, "goals", goals), *terms, shut):
+                return field
         conditions = checked_conditions(self.world, blocked, closes, speed, depart)
-        if _checks.choice("direction", direction, ("to", "from")) == "to" and closes is not None:
+        if _checks.choice("direction", direction, _DIRECTIONS) == "to" and closes is not None:
             raise InvalidValueError(
                 keyword("closes") + " needs " + keyword("direction", "from") + ", since time counts from the start."
             )
@@ -266,7 +280,8 @@ class Navigator:
         ends = checked_goals(self.world, some_cells(self.world, "goals", goals), adjacent, within)
         costs, any_angle = checked_initial(initial, goals, len(ends.cells)), self._any_angle(any_angle, conditions)
         limit = checked_max_cost(max_cost, float(costs.min(initial=0)))
-        return self._planner.field(FieldRequest(ends, costs, limit, direction, any_angle, conditions, progress))
+        request = FieldRequest(ends, costs, limit, direction, any_angle, conditions, progress, threads)
+        return self._planner.field(request)
 
     def corridor(
         self,
@@ -280,6 +295,7 @@ class Navigator:
         blocked: Cells | None = None,
         sparse: bool = False,
         progress: Progress | None = None,
+        threads: int | None = None,
     ) -> Any:
         """Like a field's `costs`: that of the best route from `start` to `goal` through each cell, up to `max_cost`.
 
@@ -291,7 +307,7 @@ class Navigator:
             _checks.flag("sparse", sparse),
         )
         starts, goals = addressing.rows("start", start), addressing.rows("goal", goal)
-        shared: dict[str, Any] = {"any_angle": any_angle, "blocked": blocked, "progress": progress}
+        shared: dict[str, Any] = {"any_angle": any_angle, "blocked": blocked, "progress": progress, "threads": threads}
         inward = self.cost_field(goals, limit, adjacent=adjacent, within=within, **shared)
         outward = self.cost_field(starts, limit, direction="from", **shared)
         costs = outward.cost_at(inward.cells) + inward.cost_at(inward.cells) if sparse else outward.costs + inward.costs

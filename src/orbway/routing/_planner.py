@@ -14,10 +14,11 @@ from orbway.base._arrays import Floats, Ints, read_only
 from orbway.routing._batch import find_all
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import foretell_one
-from orbway.routing._field import CostField, FieldRequest, least_of
+from orbway.routing._field import CostField, FieldRequest, field_of_range, least_of, limit_of
 from orbway.routing._land import Land
 from orbway.routing._matrix import MatrixRequest, Progress, cost_matrix
 from orbway.routing._plan import Plan
+from orbway.routing._range import Ranges
 from orbway.routing._records import found_in
 from orbway.routing._request import USUAL, Conditions, Request
 from orbway.routing._route import About, Route, joined, route_of, route_without_way, with_stops
@@ -27,8 +28,9 @@ from orbway.routing._walker import Walker, penalties_of
 from orbway.routing.any_angle._routes import at_any_angle
 from orbway.routing.journeys._atlas import Atlas
 from orbway.store._history import Snapshot
-from orbway.store._lasting import cells_to_lasting
+from orbway.store._lasting import cells_to_lasting, lasting_to_cells
 from orbway.store._slots import StoreFullError
+from orbway.store._zones import cells_to_masks
 from orbway.world._world import World
 
 _BY_LINES = About(by_lines=True)
@@ -55,6 +57,10 @@ class Planner:
     @cached_property
     def atlas(self) -> Atlas:
         return Atlas(self.cache, self.land)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return Ranges(self.cache)
 
     def under(self, conditions: Conditions) -> AbstractContextManager[Self]:
         """One whose tables are under `conditions`: this one, unless they change any step."""
@@ -124,6 +130,24 @@ class Planner:
         if lent is not None:
             weakref.finalize(field, spare.append, lent)
         return field
+
+    def move_range(self, goals: Ints, max_cost: float, direction: str, blocked: Ints) -> CostField | None:
+        """The `field` of plain goals, if it is small enough to be made the quick way."""
+        cache, limit = self.cache, limit_of(self.cache.store, max_cost)
+
+        def lend(field: CostField) -> GraphCache:
+            if not len(blocked):
+                return cache
+            shape = cache.store.shape
+            lent, spare = self._borrow(Conditions(cells_to_masks(shape, lasting_to_cells(shape, blocked))))
+            weakref.finalize(field, spare.append, lent)
+            return lent.cache
+
+        def find(scratch: Scratch, snapshot: Snapshot) -> CostField | None:
+            found = self.ranges.find(scratch, goals, blocked, direction == "to", limit)
+            return found and field_of_range(cache.world, snapshot, goals, direction, limit, found, lend)
+
+        return cache.query_now(find) if self.ranges.may_serve(goals, max_cost) else None
 
     def matrix(self, request: MatrixRequest, threads: int, progress: Progress | None) -> Floats:
         with self.under(request.conditions) as planner:

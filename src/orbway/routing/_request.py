@@ -17,7 +17,7 @@ from orbway.routing.graph._timetable import NO_TIMETABLE, Timetable
 from orbway.store._lasting import cells_to_lasting
 from orbway.store._layout import rank_of
 from orbway.store._zones import Masks, cells_to_masks
-from orbway.world._addressing import Cell, Cells
+from orbway.world._addressing import Addressing, Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -26,6 +26,7 @@ WIDEST_RANGE = 256
 """In cell widths. Every cell in range is a goal of the search."""
 MAX_COST_ROUNDING = 1 + 1e-12
 """A way that costs exactly `max_cost` is within it, however its steps were summed."""
+_FEW_CELLS = 40
 
 Closes = ArrayLike | Mapping[Any, float]
 """The seconds at which cells close: a grid, one for each level, or a dict by cell."""
@@ -113,7 +114,19 @@ def one_cell(world: World, name: str, cell: Cell) -> Ints:
 
 def some_cells(world: World, name: str, cells: Cells) -> Ints:
     core = core_of(world)
+    if core.store.shape.levels == 1 and (nodes := _plain_nodes(core.addressing, cells)):
+        return np.array(nodes)
     return cells_to_lasting(core.store.shape, np.atleast_2d(core.addressing.rows(name, cells)))
+
+
+def _plain_nodes(addressing: Addressing, cells: Any) -> list[int | None]:
+    """Those of a few cells that are all given as plain integers, or else none. That spares NumPy's fixed costs."""
+    if type(cells) is np.ndarray and cells.ndim in (1, 2) and cells.dtype.kind in "iu" and len(cells) <= _FEW_CELLS:
+        cells = list(map(tuple, np.atleast_2d(cells).tolist()))
+    if type(cells) not in (tuple, list, set) or not 0 < len(cells) <= _FEW_CELLS:
+        return []
+    nodes = list(map(addressing.plain_node, [cells] if type(next(iter(cells))) is int else cells))
+    return [] if None in nodes else nodes
 
 
 def checked_ranges(world: World, within: ArrayLike, count: int, of_what: str) -> Floats:

@@ -10,6 +10,7 @@ import itertools
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
+from ctypes import addressof, c_char
 from struct import pack
 from typing import Any, Self, dataclass_transform
 
@@ -84,11 +85,15 @@ def _append(value: Any, words: list[int]) -> Any:
     if isinstance(value, np.ndarray):
         flags = value.flags
         assert flags.c_contiguous
-        words += value.ctypes.data, *value.shape
+        # The first is four times as quick, but takes only an array that has something to write to.
+        is_open = flags.writeable and value.size
+        words.append(addressof(c_char.from_buffer(value)) if is_open else value.ctypes.data)  # type: ignore[arg-type]
+        words += value.shape
         return _array_type(value.dtype, value.ndim, flags.writeable)
     if isinstance(value, Struct):
-        words += vars(value)["_words"]
-        return vars(value)["_numba_type_"]
+        packed = vars(value)
+        words += packed["_words"]
+        return packed["_numba_type_"]
     if isinstance(value, tuple):
         return _append_members(type(value), value, words)
     if isinstance(value, float):

@@ -205,11 +205,21 @@ def _with_penalty(graph: Graph, pace: float, end: int) -> float:
 
 
 @inline
-def _weight_at_pace(graph: Graph, pace: float, start: int, end: int) -> float:
-    weight = pace * wide(graph.cost[unsigned(end)])
-    if len(graph.friction):
-        return trimmed(weight * step_friction(graph.friction, start, end))
+def weight_at_pace(cells: Any, pace: float, start: int, end: int) -> float:
+    """`cells` is a Graph, or a copy of part of its `cost`, `friction` and `penalty`."""
+    weight = pace * wide(cells.cost[unsigned(end)])
+    if len(cells.friction):
+        return trimmed(weight * step_friction(cells.friction, start, end))
     return weight
+
+
+@inline
+def weight_on_slope(graph: Graph, cells: Any, length: float, rise: float, start: int, end: int) -> float:
+    """That of a step of `length` cell widths between two of the `cells`; inf if it is too steep this way."""
+    run = length * graph.layout.shape.cell_width
+    if graph.limits.one_way and not may_climb(graph.limits, rise, run):
+        return math.inf
+    return weight_at_pace(cells, _with_penalty(cells, pace_of(graph.slopes, length, rise / run), end), start, end)
 
 
 @inline
@@ -217,18 +227,10 @@ def step_weight(graph: Graph, node: int, other: int, direction: int, inward: boo
     """The weight of the step along an edge of `node` or, if `inward`, of the step back. inf if that way is barred."""
     start, end = (other, node) if inward else (node, other)
     if graph.edge_mask[unsigned(node)] & EVEN:
-        pace = graph.paces[unsigned(direction)]
-    else:
-        layout = graph.layout
-        low, high = column_of(layout, start), column_of(layout, end)
-        length, rise = (
-            step_length(layout, low, high, direction),
-            ground_at(graph.ground, high) - ground_at(graph.ground, low),
-        )
-        if graph.limits.one_way and not may_climb(graph.limits, rise, length * layout.shape.cell_width):
-            return math.inf
-        pace = _with_penalty(graph, pace_of(graph.slopes, length, rise / (length * layout.shape.cell_width)), end)
-    return _weight_at_pace(graph, pace, start, end)
+        return weight_at_pace(graph, graph.paces[unsigned(direction)], start, end)
+    low, high = column_of(graph.layout, start), column_of(graph.layout, end)
+    rise = ground_at(graph.ground, high) - ground_at(graph.ground, low)
+    return weight_on_slope(graph, graph, step_length(graph.layout, low, high, direction), rise, start, end)
 
 
 @routine
@@ -294,7 +296,7 @@ def is_link(edge: int) -> bool:
 def _climb_weight(graph: Graph, node: int, other: int, length: float, inward: bool) -> float:
     """That of a ladder, a ramp or a drop of `length` cell widths, which pays no slope factor."""
     start, end = (other, node) if inward else (node, other)
-    return _weight_at_pace(graph, _with_penalty(graph, np.rint(length * UNIT), end), start, end)
+    return weight_at_pace(graph, _with_penalty(graph, np.rint(length * UNIT), end), start, end)
 
 
 @routine
