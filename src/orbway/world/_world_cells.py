@@ -19,6 +19,7 @@ from orbway.world._addressing import Cells, Selection
 from orbway.world._construction import checked_heights
 from orbway.world._cost import (
     BLOCKED,
+    MAX_CELL_COST,
     MAX_SNOW,
     MAX_WETNESS,
     STANDARD_COSTS,
@@ -29,7 +30,9 @@ from orbway.world._cost import (
 from orbway.world._slope import SLOPE_RULES, ground_slopes, usual_slope_rule
 from orbway.world._world_frame import WorldFrame
 
-_WITHOUT_WALL = np.array([AIR if tile == WALL else tile for tile in Tile], np.uint8)
+_TILE_UNDER_COST = np.array([[AIR if tile == WALL else tile for tile in Tile]] * (MAX_CELL_COST + 1), np.uint8)
+"""[the cost that a cell is given, its tile]"""
+_TILE_UNDER_COST[BLOCKED] = WALL
 
 
 class WorldCells(WorldFrame):
@@ -47,9 +50,7 @@ class WorldCells(WorldFrame):
     ) -> None:
         """Give cells a base cost from 1 to 255. 0 or inf builds a wall, and any other cost takes one down."""
         nodes, costs = self._addressing.edit(cells, level, "cost", checked_costs("cost", cost, cost_scale))
-        tiles = _WITHOUT_WALL.take(self._store.terrain.tile[nodes])
-        tiles[costs == BLOCKED] = WALL
-        self._repaint(nodes, tiles, costs)
+        self._repaint(nodes, _TILE_UNDER_COST[costs, self._store.terrain.tile[nodes]], costs)
 
     @atomic
     def set_ground(self, cells: Cells, metres: ArrayLike) -> None:
