@@ -43,7 +43,7 @@ def distinct(*parts: Array) -> Ints:
     if len(items) <= _FEW:
         return np.array(sorted(set(items.tolist())), np.int64)
     items = np.sort(items)
-    return items[np.append(True, items[1:] != items[:-1])].astype(np.int64, copy=False)
+    return np.asarray(items[np.append(True, items[1:] != items[:-1])], np.int64)
 
 
 def side_by_side(*parts: Any, dtype: DTypeLike = np.float64) -> Array:
