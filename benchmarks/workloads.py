@@ -33,7 +33,7 @@ if __name__ == "__main__":
         "A*": mean_seconds(partial(navigator.route, algorithm="astar"), pairs),
         "HPA*": mean_seconds(navigator.route, pairs, 10),
         "smoothed routes": mean_seconds(lambda *ends: navigator.route(*ends).waypoints, pairs, 5),
-        "a cost field": mean_seconds(navigator.cost_field, [pairs[0][:1]], 10),
+        "a cost field": mean_seconds(partial(navigator.cost_field, threads=1), [pairs[0][:1]], 10),
         "soft movers": mean_seconds(_crowd(costs).step, [[10]], 5),
         "bodies": mean_seconds(_crowd(costs, radius=0.25).step, [[10]], 5),
         "cellular water": mean_seconds(_flood("cellular").step, [[10]], 5),

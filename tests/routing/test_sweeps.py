@@ -164,7 +164,16 @@ def test_a_move_range_keeps_its_own_units_and_world():
 
 def test_a_short_max_cost_over_slight_friction_covers_all_that_it_should():
     nav = ow.Navigator(ow.World.from_friction(np.full((200, 200), 1 / 64)))
-    assert len(nav.cost_field((0, 0), 6, blocked=[(5, 5)]).cells) == 200 * 200 - 1
+    assert len(nav.cost_field(iter([(0, 0)]), 6, blocked=iter([(5, 5)])).cells) == 200 * 200 - 1
+
+
+def test_the_isochrone_of_a_move_range_lies_round_its_goal():
+    shapely = pytest.importorskip("shapely")
+    nav = ow.Navigator(ow.World.flat(300, 200, origin=(-7, 11)))
+    small, whole = (nav.cost_field((200, 150), most).isochrones([5])["features"][0] for most in (8, None))
+    small, whole = (shapely.geometry.shape(feature["geometry"]) for feature in (small, whole))
+    assert small.area > 60
+    assert small.symmetric_difference(whole).area < 1e-9
 
 
 @pytest.mark.parametrize("threads", [0, 1.5, "2"])

@@ -25,6 +25,7 @@ from orbway.cli._grids import (
 from orbway.cli._output import (
     JsonFlag,
     SpeedOption,
+    ThreadsOption,
     check_picture,
     checked_speed,
     cost_text,
@@ -57,6 +58,7 @@ def corridor(
     route: Annotated[Path | None, output_option("Write the best route as .geojson, .csv or .json.")] = None,
     like: LikeOption = None,
     plot: Annotated[Path | None, output_option("Draw the bands and the best route.")] = None,
+    threads: ThreadsOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Work out the cost of the best route between two places through every cell."""
@@ -95,7 +97,7 @@ def corridor(
         # An any-angle field may overstate its route's cost, but never that of the grid's steps.
         bound = (navigator.route(first, last, "astar") if any_angle else best).cost * (1 + percent[-1] / 100)
     with progress_bar("Cells", None if world.is_lazy else 2 * math.prod(world.shape)) as advance:
-        costs = navigator.corridor(first, last, bound, any_angle=any_angle, progress=advance)
+        costs = navigator.corridor(first, last, bound, any_angle=any_angle, progress=advance, threads=threads)
     duration = time.perf_counter() - began
 
     least = float(costs.min())

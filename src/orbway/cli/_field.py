@@ -29,6 +29,7 @@ from orbway.cli._grids import (
 from orbway.cli._output import (
     JsonFlag,
     SpeedOption,
+    ThreadsOption,
     check_picture,
     checked_speed,
     cost_text,
@@ -111,6 +112,7 @@ def field(
     breaks: Annotated[str | None, typer.Option(metavar="500,1000", help="Or their levels as costs.")] = None,
     max_cost: Annotated[float | None, typer.Option(help="Go no farther than this cost.")] = None,
     max_hours: Annotated[float | None, typer.Option(help="Or no farther than these hours at --speed.")] = None,
+    threads: ThreadsOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Work out every cell's cost from or to the nearest source, with travel times, catchments and isochrones."""
@@ -158,7 +160,7 @@ def field(
     began = time.perf_counter()
     with progress_bar("Cells", None if bound is not None else math.prod(world.shape)) as advance:
         found = navigator.cost_field(
-            cells, bound, direction=direction, any_angle=any_angle, within=within, progress=advance
+            cells, bound, direction=direction, any_angle=any_angle, within=within, progress=advance, threads=threads
         )
     duration = time.perf_counter() - began
     if not has_ends(found):

@@ -35,7 +35,7 @@ from orbway.routing.search._labels import costs_in
 from orbway.store._chunks import ChunkStore
 from orbway.store._history import Snapshot
 from orbway.store._lasting import cells_to_lasting, lasting_to_cells
-from orbway.store._layout import CHUNK, CHUNK_BITS
+from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE
 from orbway.world._addressing import Cell, Cells, Selection
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -212,10 +212,12 @@ class CostField:
         from orbway.routing.maps._isochrones import checked_levels, grid_isochrones, window_round
 
         levels, world = checked_levels(levels), self.world
-        if not world.is_lazy:
-            costs, corner = self.costs, world.origin
-        elif world.is_planet:
+        if world.is_planet and world.is_lazy:
             raise LimitError("A lazy planet has no isochrones. The field's `cells` and `cost_at` give its costs.")
+        if world.is_planet:
+            costs, corner = self.costs, world.origin
+        elif not world.is_lazy:
+            costs, corner = self._window()
         else:
             cells = self.cells[self.cells[:, -1] == 0]
             costs, corner = window_round(cells, self.cost_at(cells))
@@ -311,6 +313,13 @@ class CostField:
         inside = (nodes - nodes % store.columns == first) & (u < width) & (v >= top) & (v < bottom)
         grid.reshape(-1, *shape[-2:])[face[inside], v[inside] - top, u[inside]] = values[nodes[inside]]
         return grid
+
+    def _window(self) -> tuple[Floats, tuple[int, int]]:
+        """The part of a whole flat world's `costs` that holds the chunks which were reached, and its first cell."""
+        store, (x, y) = self._store, self._world.origin
+        corners = store.layout.corner[self._chunks % store.patches if len(self._chunks) else [0], 1:]
+        (left, top), (right, bottom) = corners.min(axis=0).tolist(), (corners.max(axis=0) + SIDE).tolist()
+        return cost_rows(self, slice(top, bottom))[:, left:right], (x + left, y + top)
 
     def _in_metres(self, labels: Array) -> Floats:
         """`labels` are overwritten."""

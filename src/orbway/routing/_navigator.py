@@ -1,6 +1,7 @@
 """The public face of routing."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,6 @@ from orbway.world._cost import BLOCKED
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
-_DIRECTIONS = ("to", "from")
 
 
 @public
@@ -260,24 +260,26 @@ class Navigator:
         `closes` needs the direction "from". `progress` is called now and then with the number of cells just settled.
         A large field is spread over `threads`, by default one for each core, and is the same on any number.
         """
-        threads = thread_count(threads)
+        threads, cells = thread_count(threads), some_cells(self.world, "goals", goals)
+        direction = _checks.choice("direction", direction, ("to", "from"))
         if (
             initial is None is within is closes is speed is depart
             and progress is None
             and any_angle is False is adjacent
-            and max_cost is not None
+            and self._planner.ranges.may_serve(cells, limit := checked_max_cost(max_cost))
         ):
+            # The usual search may have to read them again.
+            blocked = list(blocked) if isinstance(blocked, Iterator) else blocked
             shut = NO_INTS if blocked is None else some_cells(self.world, "blocked", blocked)
-            terms = checked_max_cost(max_cost), _checks.choice("direction", direction, _DIRECTIONS)
-            if field := self._planner.move_range(some_cells(self.world, "goals", goals), *terms, shut):
+            if field := self._planner.move_range(cells, limit, direction, shut):
                 return field
         conditions = checked_conditions(self.world, blocked, closes, speed, depart)
-        if _checks.choice("direction", direction, _DIRECTIONS) == "to" and closes is not None:
+        if direction == "to" and closes is not None:
             raise InvalidValueError(
                 keyword("closes") + " needs " + keyword("direction", "from") + ", since time counts from the start."
             )
         _checks.callback("progress", progress)
-        ends = checked_goals(self.world, some_cells(self.world, "goals", goals), adjacent, within)
+        ends = checked_goals(self.world, cells, adjacent, within)
         costs, any_angle = checked_initial(initial, goals, len(ends.cells)), self._any_angle(any_angle, conditions)
         limit = checked_max_cost(max_cost, float(costs.min(initial=0)))
         request = FieldRequest(ends, costs, limit, direction, any_angle, conditions, progress, threads)

@@ -132,7 +132,7 @@ class Planner:
         return field
 
     def move_range(self, goals: Ints, max_cost: float, direction: str, blocked: Ints) -> CostField | None:
-        """The `field` of plain goals, if it is small enough to be made the quick way."""
+        """The `field` of goals that `ranges` may serve, or None if it proves too large for that."""
         cache, limit = self.cache, limit_of(self.cache.store, max_cost)
 
         def lend(field: CostField) -> GraphCache:
@@ -147,7 +147,7 @@ class Planner:
             found = self.ranges.find(scratch, goals, blocked, direction == "to", limit)
             return found and field_of_range(cache.world, snapshot, goals, direction, limit, found, lend)
 
-        return cache.query_now(find) if self.ranges.may_serve(goals, max_cost) else None
+        return cache.query_now(find)
 
     def matrix(self, request: MatrixRequest, threads: int, progress: Progress | None) -> Floats:
         with self.under(request.conditions) as planner:
