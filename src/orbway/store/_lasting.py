@@ -14,16 +14,23 @@ from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import DamagedStateError
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import Shape, cells_to_surface_points, distance_between, indices_to_cells
+from orbway.runtime._kernels import brief_kernel
 from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE, key_corners, patch_key, place_in_patch
+
+
+@brief_kernel
+def _number_cells(shape: Shape, rows: Ints, numbers: Ints) -> None:
+    for index, row in enumerate(rows):
+        face, u, v = row[0] if shape.is_planet else 0, row[-3] - shape.origin_x, row[-2] - shape.origin_y
+        chunk = patch_key(shape, face, u, v) * shape.levels + row[-1] - shape.lowest_level
+        numbers[index] = chunk * CHUNK + place_in_patch(u, v)
 
 
 def cells_to_lasting(shape: Shape, rows: Ints) -> Ints:
     """From checked (n, k) rows of cells."""
-    # For one cell, plain numbers are ten times as quick as arrays.
-    *face, x, y, level = rows[0].tolist() if len(rows) == 1 else rows.T
-    u, v = x - shape.origin_x, y - shape.origin_y
-    chunks = patch_key(shape, face[0] if face else 0, u, v) * shape.levels + (level - shape.lowest_level)
-    return np.array(chunks * CHUNK + place_in_patch(u, v), np.int64, copy=None, ndmin=1)
+    numbers = np.empty(len(rows), np.int64)
+    _number_cells(shape, rows if rows.flags.carray and rows.dtype == np.int64 else rows.astype(np.int64, "C"), numbers)
+    return numbers
 
 
 def lasting_to_cells(shape: Shape, numbers: Ints) -> Ints:
