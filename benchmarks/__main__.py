@@ -14,6 +14,8 @@ PARTS = (
     "families",
     "fields",
     "edits",
+    "calls",
+    "voxels",
     "planets",
     "journeys",
     "water",

@@ -4,6 +4,7 @@ It reads a world through its public getters, and shares no code or tables with O
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -137,7 +138,12 @@ class Reference:
 
     def __init__(self, world, walker=None, base_costs=0, grid=None):
         self.world, self.walker, self.grid = world, walker or Walker(), grid or Grid(world)
+        if self.walker.max_step is None:
+            self.walker = replace(self.walker, max_step=world.level_height if world.is_voxel else 0)
         self.levels, self.count = world.levels, len(self.grid.columns)
+        climb = 31 * world.is_voxel if self.walker.boat else int(self.walker.max_step / world.level_height + 1e-9)
+        self.climb = min(climb, len(self.levels) - 1)
+        self.shifts = sorted(range(-self.climb, self.climb + 1), key=lambda shift: (abs(shift), -shift))
         self.cells = np.concatenate([np.c_[self.grid.columns, np.full(self.count, level)] for level in self.levels])
         self.ground = np.asarray(world.ground(self.grid.columns), float)
         self.tiles = self._read(world.tile)
@@ -147,13 +153,17 @@ class Reference:
         for name, factor in self.walker.avoid.items():
             inside = self.nodes(world.zones.get(name, []))
             self.penalty[inside] = np.maximum(self.penalty[inside], math.inf if factor is None else factor)
-        self.entry_costs = self._cell_costs(np.asarray(base_costs)).ravel()
+        self.footing = self._footing(np.asarray(base_costs))
+        self.entry_costs, self.overhead = self._on_level_squares().ravel(), self._overhead().ravel()
+        self._lay_squares_over_terraces()
         self.walkable = self.entry_costs > 0
         # What a line pays for ten metres in each cell.
         self.cell_costs = self.entry_costs * np.where(self.walkable, self.friction * self.penalty, 0)
-        self.overhead = self._overhead().ravel()
         starts, ends, costs = map(np.concatenate, zip(*self._level_steps(), *self._climbs(), strict=True))
-        self.steps = csr_array((costs, (starts, ends)), shape=(len(self.cells),) * 2)
+        # A ramp may run beside a step.
+        order = np.argsort(costs)
+        order = order[np.unique((starts * len(self.cells) + ends)[order], return_index=True)[1]]
+        self.steps = csr_array((costs[order], (starts[order], ends[order])), shape=(len(self.cells),) * 2)
         self.edges = self._with_jumps([*self._drops(), *self._links()])
 
     def node(self, cell):
@@ -243,15 +253,64 @@ class Reference:
             values = reduce(values[:, around], axis=1)
         return values if self.walker.width % 2 else reduce(values[:, around[[0, *(1 + FARTHER)]]], axis=1)
 
-    def _overhead(self):
-        """The free levels between the walker's head and the lowest ceiling over its square."""
+    @cached_property
+    def _free(self):
+        """The free levels between a head and the ceiling."""
         free = np.full(self.tiles.shape, math.inf)
         for level in reversed(range(len(self.levels) - 1)):
             free[level] = np.where(np.isin(self.tiles[level + 1], [*SOLIDS, Tile.FLOOR]), 0, free[level + 1] + 1)
-        return self._over_squares(free, np.min) - (self.walker.height - 1)
+        return free - (self.walker.height - 1)
 
-    def _cell_costs(self, base_costs):
-        """What each cell costs this walker, and 0 where it can't stand."""
+    def _overhead(self):
+        return self._over_squares(self._free, np.min)
+
+    def _lay_squares_over_terraces(self):
+        """Let a wide walker stand where its square isn't on one level, and on a ramp take the way up."""
+        is_ramp, width = np.isin(self.tiles, list(HIGH_SIDES)), self.walker.width
+        if width == 1 or len(self.levels) == 1:
+            return
+        near_ramp = self._over_squares(is_ramp | np.roll(is_ramp, 1, axis=0), np.max).ravel()
+        doubtful = is_ramp.ravel() | (self.entry_costs == 0) & (near_ramp | (self.climb > 0))
+        for node in np.flatnonzero(doubtful & (self.footing.ravel() > 0)).tolist():
+            square = {node % self.count}
+            for rows in [FARTHER] * (1 - width % 2) + [slice(None)] * ((width - 1) // 2):
+                square |= set(self.grid.around[rows][:, list(square - {MISSING})].ravel().tolist())
+            if (self.world.is_planet or MISSING not in square) and (cells := self._laid(node, square - {MISSING})):
+                self.entry_costs[node], self.overhead[node] = self.footing.flat[node], self._free.flat[cells].min()
+
+    def _laid(self, node, square):
+        """A cell in each of the columns, such that all that share a side are joined; or None."""
+        cells, found = [node], {node % self.count: node}
+        for cell in cells:
+            for column in self.grid.sides[[NORTH, EAST, SOUTH, WEST], cell % self.count].tolist():
+                if column not in square:
+                    continue
+                shifts = [1] * self._leads_up(cell, column) + [*self.shifts, 1, -1]
+                trials = [(cell // self.count + shift) * self.count + column for shift in shifts]
+                joined = [other for other in trials if self._straddles(cell, other)]
+                if column not in found and joined:
+                    found[column] = joined[0]
+                    cells.append(joined[0])
+                if found.get(column) not in joined:
+                    return None
+        fenced = self.fences[np.isin(self.fences, cells).any(1)] % self.count
+        return None if np.isin(fenced, list(square)).all(1).any() else cells
+
+    def _leads_up(self, node, column):
+        side = HIGH_SIDES.get(self.tiles.flat[node])
+        return side is not None and bool(self.grid.sides[side, node % self.count] == column)
+
+    def _straddles(self, a, b):
+        if not (0 <= b < len(self.cells) and self.footing.flat[b]):
+            return False
+        (low, high), levels = sorted((a, b)), abs(b // self.count - a // self.count)
+        rise = self.ground[high % self.count] - self.ground[low % self.count] + levels * self.world.level_height
+        is_step = levels <= self.climb and (self.walker.boat or abs(rise) <= self.walker.max_step + 1e-9)
+        joined = is_step or (levels == 1 and self._leads_up(low, high % self.count))
+        return levels == 0 or (joined and self._free.flat[low] >= levels)
+
+    def _footing(self, base_costs):
+        """What each cell costs a walker one cell wide, and 0 where it can't stand."""
         walker, tiles, water = self.walker, self.tiles, self._read(self.world.water_level)
         solid = np.isin(tiles, SOLIDS) | np.isnan(self.ground)
         below = np.vstack([np.full(self.count, Tile.SOIL), tiles[:-1]])
@@ -267,6 +326,10 @@ class Reference:
         for rise in range(1, min(walker.height, len(self.levels))):
             costs[:-rise][solid[rise:] | (tiles[rise:] == Tile.FLOOR)] = 0
         costs[np.isinf(self.penalty).reshape(tiles.shape)] = 0
+        return costs
+
+    def _on_level_squares(self):
+        walker, costs = self.walker, self.footing.copy()
         for rows in [slice(None)] * ((walker.width - 1) // 2) + [FARTHER] * (1 - walker.width % 2):
             # A cube corner has no eighth neighbour, whereas the edge of a map is in the way.
             roomy = np.where(self.grid.around == MISSING, self.world.is_planet, costs[:, self.grid.around] > 0)
@@ -334,7 +397,7 @@ class Reference:
 
     def _suits_heading(self, a, b):
         """Whether steps are within max_up, max_down and max_cross."""
-        walker, rise, (a, b) = self.walker, self._rise(a, b), (a % self.count, b % self.count)
+        walker, rise, (a, b) = self.walker, self._whole_rise(a, b), (a % self.count, b % self.count)
         up, down = (math.inf if limit is None else limit + 1e-9 for limit in (walker.max_up, walker.max_down))
         slope = np.arctan2(rise, self.grid.distance(a, b))
         legal = (slope <= up) & (-slope <= down) | (np.abs(rise) <= walker.max_step + 1e-9)
@@ -363,6 +426,18 @@ class Reference:
     def _rise(self, a, b):
         return np.zeros(len(a)) if self.walker.boat else self.ground[b % self.count] - self.ground[a % self.count]
 
+    def _whole_rise(self, a, b):
+        levels = b // self.count - a // self.count
+        return self._rise(a, b) + (0 if self.walker.boat else levels * self.world.level_height)
+
+    def _in_reach(self, a, b):
+        """Whether the rise between walkable nodes, which may be on any levels, allows a step."""
+        levels, rise = b // self.count - a // self.count, self._whole_rise(a, b)
+        legal = (np.abs(levels) <= self.climb) & (np.abs(rise) <= self.walker.max_step + 1e-9)
+        legal &= self.walkable[a] & self.walkable[b] & (self.overhead[np.minimum(a, b)] >= np.abs(levels))
+        legal &= self.overhead[np.where(rise > 0, a, b)] >= np.ceil(np.abs(rise) / self.world.level_height - 1e-9)
+        return np.where(levels == 0, self._passable(a, b, self.grid.distance(a % self.count, b % self.count)), legal)
+
     def _passable(self, a, b, distance):
         rise, walker = np.abs(self._rise(a, b)), self.walker
         gentle = np.arctan2(rise, distance) <= walker.max_slope + 1e-9
@@ -371,42 +446,56 @@ class Reference:
         return self.walkable[a] & self.walkable[b] & (gentle | (rise <= walker.max_step + 1e-9) & roomy)
 
     def _sideways(self, a, b):
-        """Whether steps between side-by-side nodes of one level are legal."""
-        passable = self._passable(a, b, self.grid.distance(a % self.count, b % self.count))
-        return passable & self._unparted(a, b) & self._unparted(b, a)
+        """Whether steps between nodes in side-by-side columns are legal."""
+        return self._in_reach(a, b) & self._unparted(a, b) & self._unparted(b, a)
 
     def _unparted(self, a, b):
         """Whether neither a fence nor the side of a ramp at `a` lies between side-by-side nodes."""
         tiles, sides = self.tiles.ravel(), self.grid.sides
         east_west = (sides[[EAST, WEST]][:, a % self.count] == b % self.count).any(0)
-        legal = ~self._fenced(a, b) & (~np.isin(tiles[a], [Tile.RAMP_E, Tile.RAMP_W]) | east_west)
+        legal = ~self._fenced(a, a - a % self.count + b % self.count)
+        legal &= ~np.isin(tiles[a], [Tile.RAMP_E, Tile.RAMP_W]) | east_west
         return legal & (~np.isin(tiles[a], [Tile.RAMP_N, Tile.RAMP_S]) | ~east_west)
 
     def _priced(self, a, b):
         distance = self.grid.distance(a % self.count, b % self.count)
-        slope = np.arctan2(self._rise(a, b), distance)
+        slope = np.arctan2(self._whole_rise(a, b), distance)
         if self.walker.slope_cost is None:
             factor = 1 + self.walker.slope_penalty * np.abs(slope) / (math.pi / 4)
         else:
             factor = np.interp(slope, *np.transpose(self.walker.slope_cost))
         return a, b, self._level_cost(a, b, distance) * factor
 
+    def _walkable_in(self, nodes, columns):
+        """For each shift of level: which nodes have a walkable cell in their `columns`, and those cells."""
+        for shift in self.shifts:
+            others = (nodes // self.count + shift) * self.count + columns
+            which = np.flatnonzero((columns != MISSING) & (others >= 0) & (others < len(self.cells)))
+            which = which[self.walkable[others[which]]]
+            yield which, others[which]
+
+    def _has_way_round(self, a, b, columns):
+        if self.walker.cut_corners:
+            return self._unparted(a, columns) & self._unparted(b, columns)
+        found = np.zeros(len(a), bool)
+        for which, corner in self._walkable_in(a, columns):
+            found[which] |= self._sideways(a[which], corner) & self._sideways(b[which], corner)
+        return found
+
     def _level_steps(self):
         nodes = np.flatnonzero(self.walkable)
         columns = nodes % self.count
-        floors = nodes - columns
         for side in self.grid.sides[:, columns]:
-            a, b = nodes[side != MISSING], (floors + side)[side != MISSING]
-            legal = self._sideways(a, b) & self._suits_heading(a, b)
-            yield self._priced(a[legal], b[legal])
-        for diagonal in self.grid.diagonals if self.walker.diagonals else ():
-            present = diagonal[2][columns] != MISSING
-            a, left, right, b = nodes[present], *((floors + part[columns])[present] for part in diagonal)
-            legal = self._passable(a, b, self.grid.distance(a % self.count, b % self.count)) & self._suits_heading(a, b)
-            way_round = self._unparted if self.walker.cut_corners else self._sideways
-            for corner in (left, right):
-                legal &= way_round(a, corner) & way_round(b, corner)
-            yield self._priced(a[legal], b[legal])
+            for which, b in self._walkable_in(nodes, side):
+                legal = self._sideways(nodes[which], b) & self._suits_heading(nodes[which], b)
+                yield self._priced(nodes[which][legal], b[legal])
+        for left, right, far in self.grid.diagonals if self.walker.diagonals else ():
+            for which, b in self._walkable_in(nodes, far[columns]):
+                a = nodes[which]
+                legal = self._in_reach(a, b) & self._suits_heading(a, b)
+                for corner in (left, right):
+                    legal &= self._has_way_round(a, b, corner[columns[which]])
+                yield self._priced(a[legal], b[legal])
 
     def _climbs(self):
         under_the_top = self.tiles[:-1].ravel()

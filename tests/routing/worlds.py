@@ -267,6 +267,32 @@ def lazy_planets():
         yield
 
 
+def caves(seed, ground, levels):
+    """Booleans indexed [level, *ground]: hills with cliffs and overhangs, over winding caves."""
+    random = np.random.default_rng([seed, 2])
+    shape, heights = (levels, *ground), np.arange(levels).reshape(-1, *[1] * len(ground))
+    across = [0] * (len(ground) - 2) + [4, 4]
+    hollows, crags = (ndimage.gaussian_filter(random.normal(size=shape), [tall, *across]) for tall in (1.2, 2))
+    top = levels * (0.65 + 0.1 * blobs(random, ground, 14)) + crags / crags.std()
+    return (heights < top) & (hollows < 0.7 * hollows.std())
+
+
+def voxel_scene(seed, size, levels=12, lazy=False):
+    """Caves on a flat world of `size` (width, height), or on a planet of `size` cells."""
+    if not isinstance(size, int):
+        return Scene(ow.World.from_voxels(caves(seed, size[::-1], levels), [1, 0.5, 3][seed % 3]), seed)
+    solid, radius = caves(seed, (6, size, size), levels), 2 * size / math.pi
+    if not lazy:
+        return Scene(ow.World.from_voxels(solid, radius=radius), seed)
+
+    def voxels(directions, heights):
+        face, u, v = columns_under(directions, size).T
+        return solid[heights.astype(int), face, v, u]
+
+    with lazy_planets():
+        return Scene(ow.World.planet(radius, size, levels=range(levels), voxels=voxels), seed)
+
+
 def random_scene(seed, size, levels=range(1), relief=0.5, clutter=0.05, links=0, has_fences=True, lazy=False):
     """A furnished flat world of `size` (width, height), or a planet of `size` cells."""
     random = np.random.default_rng([seed, 1])

@@ -21,6 +21,7 @@ _PHRASES = {
     "heights": "heights",
     "costs": "cell costs, where 10 is plain ground",
     "friction": "friction, where 1 is plain ground",
+    "voxels": "voxels",
     "saved": "a saved world",
     "tiled": "a Tiled map's walls and costs",
     "text": "a text map's tiles",

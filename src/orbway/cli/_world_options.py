@@ -36,7 +36,7 @@ class WorldOptions(FeatureOptions):
     cells: Annotated[int | None, _option("Cells along a planet's face, or along a colony's side.")] = None
     radius: Annotated[float | None, _option("A planet's radius in metres.")] = None
     cell_size: Annotated[float | None, _option("A flat world's cell width in metres.")] = None
-    kind: Annotated[str | None, _option("What a grid holds.", metavar="costs|friction|heights")] = None
+    kind: Annotated[str | None, _option("What a grid holds.", metavar="costs|friction|heights|voxels")] = None
     height_scale: Annotated[float | None, _option("Metres for each unit of the file's heights.")] = None
     height_offset: Annotated[float | None, _option("Metres to add to every height.")] = None
     sea_level: Annotated[float | None, _option("Fill the sea up to this height.")] = None

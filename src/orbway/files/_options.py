@@ -61,6 +61,7 @@ class Options:
     sea_level: float | None = None
     real: bool | None = None
     heights: Any = None
+    voxels: Any = None
     threads: int | None = None
     memory_budget: int | None = None
     allow_network: bool | None = None
@@ -116,7 +117,7 @@ def checked_options(given: Mapping[str, Any]) -> Options:
 def _checked(name: str, value: Any) -> Any:
     match name:
         case "kind":
-            return _checks.choice(name, value, ("costs", "friction", "heights"))
+            return _checks.choice(name, value, ("costs", "friction", "heights", "voxels"))
         case "decimal":
             return _checks.choice(name, value, (".", ","))
         case "radius" | "cell_size" | "cost_scale" | "level_height":

@@ -121,12 +121,16 @@ def read_scene(path: Path, max_bytes: int | None = None) -> State | None:
 
 
 def read_archive(path: Path, options: Options) -> "World | Simulation":
-    options.allow_only({"heights", "threads", "memory_budget"}, "a saved world")
+    options.allow_only({"heights", "voxels", "threads", "memory_budget"}, "a saved world")
     with _opened(path) as file:
         states, manifest = _read_states(path, file, options, _SECTIONS)
         raster = _read_raster(path, file, options, states["world"], manifest)
-    if options.heights is not None and states["world"].get("heights") != "function":
-        raise InapplicableOptionError("heights", f"{path}, which holds its own ground")
+    function = "voxels" if states["world"].get("is_voxel") else "heights"
+    for name in options.given({"heights", "voxels"}):
+        if states["world"].get("heights") != "function":
+            raise InapplicableOptionError(name, f"{path}, which holds its own ground")
+        if name != function:
+            raise InapplicableOptionError(name, f"{path}, whose function is its {function}")
     if options.memory_budget is not None:
         if "memory_budget" not in states["world"]:
             raise InapplicableOptionError("memory_budget", f"{path}, which holds a whole world")
@@ -134,7 +138,7 @@ def read_archive(path: Path, options: Options) -> "World | Simulation":
     elif isinstance(budget := states["world"].get("memory_budget"), int) and (options.max_bytes or not raster):
         options.limit_bytes(f"The memory budget of {path}", budget)
     try:
-        world = restore_world(states["world"], raster or options.heights)
+        world = restore_world(states["world"], raster or getattr(options, function))
         if "simulation" not in states:
             return world
         return orbway.Simulation._from_state(world, states["simulation"], options.threads)

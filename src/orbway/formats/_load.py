@@ -61,6 +61,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     a raster may be an xarray DataArray or an open rasterio dataset.
 
     - kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
+      "voxels" reads a .npy file as `World.from_voxels` does an array, with `cell_size` or `level_height` for its size.
     - radius, cells: a planet's radius in metres, and the cells along each of its faces. Past 10⁸ in all, it is lazy.
     - cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
     - height_scale, height_offset: metres are value * height_scale + height_offset.
@@ -75,7 +76,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - collision_shapes: whether the collision shapes of Tiled's tiles are walls.
     - legend: further characters of a text map, as for `parse_map`.
     - levels, level_height, sea_level, real: as for the constructors of World.
-    - heights, threads: the function of a saved lazy planet, and the threads of a saved simulation.
+    - heights, voxels, threads: the function of a saved lazy planet, and the threads of a saved simulation.
     - memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
     - allow_network: whether a file such as a VRT may fetch its data from the addresses in it.
     - max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
@@ -110,10 +111,18 @@ def _read(path: Path, options: Options) -> Any:
             return _movingai.read_map(path, options)
         case "text":
             return _text.read_drawing(path, options)
+        case "npy" if options.kind == "voxels":
+            from orbway.formats._voxels import read_voxels
+
+            return read_voxels(path, options)
     return _read_grids(path, form, str(path), options)
 
 
 def _read_grids(source: Any, form: str, name: str, options: Options) -> Any:
+    if options.kind == "voxels":
+        raise FormatError(
+            keyword("kind", "voxels") + f" is for .npy files, and {name} is none. Save the array with np.save."
+        )
     laid_over = options.given(OVERLAYS)
     overlay_options = {"decimal", "encoding", *(OWN_NODATA[each] for each in laid_over)} if laid_over else set()
     options.allow_only(GRID_OPTIONS | GRID_FORMAT_OPTIONS[form] | overlay_options, name)

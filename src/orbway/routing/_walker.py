@@ -62,7 +62,8 @@ class Walker:
     - max_wade: the deepest water level that it enters, from 0 to 7.
     - width: the side of the square of walkable cells that it needs, up to 31; an even one reaches farther to +x and +y.
     - height: the levels of headroom that it needs.
-    - max_step: metres of rise that are exempt from the slope limits.
+    - max_step: metres of rise that are exempt from the slope limits, and that a step to another level may have.
+      By default it is one voxel in a world that `is_voxel`, and 0 in any other.
     - slope_rule: "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools.
       By default it is "horn" in a world that `is_real`, and "gentlest" in any other.
     - slope_cost: (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER.
@@ -84,7 +85,7 @@ class Walker:
     max_wade: int = 3
     width: int = 1
     height: int = 1
-    max_step: float = 0.0
+    max_step: float | None = None
     slope_rule: str | None = None
     slope_cost: Sequence[Sequence[float]] | None = field(default=None, repr=False)
     boat: bool = False
@@ -105,7 +106,7 @@ class Walker:
             "max_wade": _checks.whole("max_wade", self.max_wade, 0, MAX_WATER_LEVEL),
             "width": _checks.whole("width", self.width, 1, _WIDEST),
             "height": _checks.whole("height", self.height, 1, 256),
-            "max_step": _checks.number("max_step", self.max_step, 0),
+            "max_step": None if self.max_step is None else _checks.number("max_step", self.max_step, 0),
             "slope_cost": _checked_slope_cost(self.slope_cost),
             "boat": _checks.flag("boat", self.boat) or self.draft is not None,
             "cut_corners": _checks.flag("cut_corners", self.cut_corners),
@@ -134,11 +135,15 @@ class Walker:
 
 def resolved(walker: Walker, world: World) -> Walker:
     """`walker` with the settings that it leaves open filled in for this world."""
-    if walker.slope_rule is not None:
+    if walker.slope_rule is not None and walker.max_step is not None:
         return walker
     # A copy skips the checks, which take milliseconds for a long `slope_cost`.
     filled = object.__new__(type(walker))
-    vars(filled).update(vars(walker), slope_rule=usual_slope_rule(world.is_real))
+    vars(filled).update(
+        vars(walker),
+        slope_rule=walker.slope_rule or usual_slope_rule(world.is_real),
+        max_step=world.level_height * world.is_voxel if walker.max_step is None else walker.max_step,
+    )
     return filled
 
 

@@ -37,7 +37,7 @@ from orbway.store._layout import (
 )
 from orbway.store._links import Links
 from orbway.store._slots import Slots
-from orbway.store._sources import Contents, Paging, Source, tile_order
+from orbway.store._sources import Contents, Paging, Source, VoxelSource, tile_order
 from orbway.store._terrain import (
     KEEPING,
     LAYERS,
@@ -65,6 +65,7 @@ class ChunkStore:
 
     def __init__(self, shape: Shape, source: Source, paging: Paging | None = None) -> None:
         self.shape, self.paging, self.is_whole = shape, paging, paging is None
+        self.is_voxel = isinstance(source, VoxelSource)
         self._across, self._down = -(-shape.width // SIDE), -(-shape.height // SIDE)
         self.patches = paging.patches if paging else (6 if shape.is_planet else 1) * self._across * self._down
         self.columns = self.patches * CHUNK
@@ -277,6 +278,9 @@ class ChunkStore:
         slots, corners = self.slots.choose(keys), self.slots.corners_of(keys)
         for part in slices(np.argsort(tile_order(corners), kind="stable")):
             self._fill(slots[part], self._source.read(corners[part]))
+        if isinstance(self._source, VoxelSource):
+            for part in slices(np.arange(len(slots)), self._source.patches_at_once):
+                self._fill_voxels(slots[part], self._source.read_tiles(corners[part]))
         # Only free slots have been written so far, so the source may fail or be interrupted.
         if self.is_whole:
             self.slots.enter(keys, slots)
@@ -309,13 +313,18 @@ class ChunkStore:
                     lay(array, slice(None), 0)
         if not self.is_whole or ground.any():
             lay(self.ground, 0, ground)
-        lay(terrain.tile, slice(level), SOIL)
+        lay(terrain.tile, slice(0 if self.is_voxel else level), SOIL)
         if costs is not None:
             tiles, base_costs = grid_costs_to_cells(costs)
             lay(terrain.tile, level, tiles)
             lay(terrain.base_cost, level, base_costs)
         if friction is not None:
             lay(terrain.friction, level, friction_to_bits(friction))
+
+    def _fill_voxels(self, slots: Ints, tiles: Array) -> None:
+        """Chunks of air are left unwritten, and so take no memory."""
+        levels, which = np.nonzero(tiles.any(axis=2))
+        self.terrain.tile.reshape(-1, self.patches, CHUNK)[levels, slots[which]] = tiles[levels, which]
 
     def make_room_for(self, heights: Array | None, friction: bool) -> None:
         """Keep ground as float64 from the first height that needs it, and friction from the first that is given."""

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bytes, Ints
+from orbway.base._arrays import Array, Bytes, Ints, slices
 from orbway.geometry._shape import Shape
 from orbway.store._layout import CHUNK, SIDE, SIDE_BITS
-from orbway.store._tiles import PLAIN_COST
+from orbway.store._tiles import AIR, PLAIN_COST, SOIL, WALL
 
 TILE = 256
 """Grids are read in squares of this many cells a side."""
 _CACHED_TILES = 64
+_VOXELS_AT_ONCE = 1 << 18
 
 
 class Contents(NamedTuple):
@@ -66,10 +67,8 @@ class FunctionSource:
         self._shape, self._contents = shape, contents
 
     def read(self, corners: Ints) -> Contents:
-        places = np.arange(CHUNK)
-        u, v = corners[:, 1:2] + (places & (SIDE - 1)), corners[:, 2:] + (places >> SIDE_BITS)
-        inside = (u < self._shape.width) & (v < self._shape.height)
-        parts: list[Any] = list(self.sample(np.broadcast_to(corners[:, :1], u.shape)[inside], u[inside], v[inside]))
+        inside, indices = _columns_in(self._shape, corners)
+        parts: list[Any] = list(self.sample(*indices))
         for index, (values, fill) in enumerate(zip(parts, _OVERHANG, strict=True)):
             if values is not None:
                 parts[index] = np.full(inside.shape, fill, values.dtype)
@@ -79,6 +78,40 @@ class FunctionSource:
     def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
         contents = self._contents(face, u, v)
         return contents._replace(ground=np.broadcast_to(np.asarray(contents.ground, np.float64), u.shape))
+
+
+class VoxelSource:
+    """Tiles indexed [level, column], from a function of the face, u and v of columns. The ground is at 0 m."""
+
+    def __init__(self, shape: Shape, tiles: Callable[[Array, Array, Array], Bytes]) -> None:
+        self._shape, self._tiles = shape, tiles
+        self.patches_at_once = max(1, _VOXELS_AT_ONCE // (CHUNK * shape.levels))
+
+    def read(self, corners: Ints) -> Contents:
+        return Contents(np.where(_columns_in(self._shape, corners)[0], np.float32(0), np.float32(np.nan)))
+
+    def read_tiles(self, corners: Ints) -> Bytes:
+        """Indexed [level, patch, place]."""
+        inside, indices = _columns_in(self._shape, corners)
+        tiles = np.full((self._shape.levels, *inside.shape), AIR, np.uint8)
+        tiles[:, inside] = self._tiles(*indices)
+        return tiles
+
+    def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
+        """The land as it looks from afar: its ground is the top of the highest solid."""
+        shape, levels = self._shape, np.zeros(len(u))
+        for part in slices(np.arange(len(u)), self.patches_at_once * CHUNK):
+            tiles = self._tiles(face[part], u[part], v[part])
+            levels[part] = (((tiles >= SOIL) & (tiles <= WALL)) * np.arange(1, shape.levels + 1)[:, None]).max(axis=0)
+        return Contents((levels + shape.lowest_level) * shape.level_height)
+
+
+def _columns_in(shape: Shape, corners: Ints) -> tuple[Array, tuple[Ints, Ints, Ints]]:
+    """Which places of some patches are on their faces, and the face, u and v of those."""
+    places = np.arange(CHUNK)
+    u, v = corners[:, 1:2] + (places & (SIDE - 1)), corners[:, 2:] + (places >> SIDE_BITS)
+    inside = (u < shape.width) & (v < shape.height)
+    return inside, (np.broadcast_to(corners[:, :1], u.shape)[inside], u[inside], v[inside])
 
 
 class GridSource:

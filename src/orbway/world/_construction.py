@@ -16,15 +16,17 @@ from orbway.store._chunks import MOST_NODES, ChunkStore
 from orbway.store._layout import CHUNK, SIDE
 from orbway.store._sources import Contents, FunctionSource, GridSource, Paging, Raster, Source
 from orbway.world._globe import Globe
+from orbway.world._voxels import MOST_LEVELS, Voxels
 
 HeightFunction = Callable[[Floats], Any]
 """Gives n heights in metres for (n, 3) unit directions."""
 
 LAZY_ABOVE = 2**26
 """A planet with more columns than this, and no array of heights, makes its patches on demand."""
+_VOXELS_FOR_COLUMN = 2
+"""One that has a function for its voxels does from so many times that number of them."""
 DEFAULT_MEMORY_BUDGET = 2**30
 _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET = 2**24, 2**50
-_MOST_LEVELS = 256
 MOST_CELLS = 2**26
 """Along a side. With the most levels, a cell's rank still fits 64 bits."""
 _FARTHEST_ORIGIN = 2**40
@@ -33,6 +35,8 @@ _LEAST_REAL_CELL = 5.0
 
 # What a column and each of its cells take with one navigator and its hierarchy; on a planet, with a sea and weather.
 _PLANET_COLUMN_BYTES, _RASTER_COLUMN_BYTES, _NODE_BYTES = 100, 20, 60
+_VOXEL_BYTES = 16
+"""In place of a cell's, where few can be stood in."""
 _PLANET_SEARCH, _ANY_SEARCH = 2_000_000, 2**62
 
 
@@ -49,11 +53,11 @@ def _level_range(levels: Sequence[int] | None) -> tuple[int, int]:
         raise InvalidTypeError(
             argument("levels") + f" must be a range, such as range(-2, 4), not {_checks.shown(levels)}."
         )
-    found = [_checks.whole("levels", level) for level in levels[: _MOST_LEVELS + 1]]
-    if 0 not in found or len(found) > _MOST_LEVELS or found != list(range(found[0], found[0] + len(found))):
+    found = [_checks.whole("levels", level) for level in levels[: MOST_LEVELS + 1]]
+    if 0 not in found or len(found) > MOST_LEVELS or found != list(range(found[0], found[0] + len(found))):
         raise InvalidValueError(
             argument("levels")
-            + f" must be up to {_MOST_LEVELS} consecutive levels that include 0, such as range(-2, 4), "
+            + f" must be up to {MOST_LEVELS} consecutive levels that include 0, such as range(-2, 4), "
             f"not {_checks.shown(levels)}."
         )
     return found[0], len(found)
@@ -78,9 +82,10 @@ def flat_shape(
     )
 
 
-def planet_shape(radius: float, cells: int, levels: Sequence[int] | None, level_height: float) -> Shape:
+def planet_shape(radius: float, cells: int, levels: Sequence[int] | None, level_height: float | None) -> Shape:
+    """Without a `level_height`, levels are as tall as cells are wide."""
     radius, cells = _length("radius", radius), _checks.whole("cells", cells, 2, MOST_CELLS)
-    level_height = _length("level_height", level_height)
+    level_height = planet_cell_width(radius, cells) if level_height is None else _length("level_height", level_height)
     return Shape(
         True,
         cells,
@@ -122,7 +127,7 @@ def is_real_ground(shape: Shape, heights: Any) -> bool:
     """Whether a world is real, unless it is told. A reader that places one on a map tells it."""
     if isinstance(heights, Globe):
         return True
-    if heights is None or shape.cell_width < _LEAST_REAL_CELL:
+    if heights is None or isinstance(heights, Voxels) or shape.cell_width < _LEAST_REAL_CELL:
         return False
     if callable(heights):
         from orbway.world.generate._planet_terrain import PlanetTerrain
@@ -135,8 +140,8 @@ def checked_budget(memory_budget: object) -> int:
     return _checks.whole("memory_budget", memory_budget, _LEAST_MEMORY_BUDGET, _MOST_MEMORY_BUDGET)
 
 
-def _patches_within(shape: Shape, budget: int) -> int:
-    column_bytes = (_PLANET_COLUMN_BYTES if shape.is_planet else _RASTER_COLUMN_BYTES) + _NODE_BYTES * shape.levels
+def _patches_within(shape: Shape, budget: int, node_bytes: int = _NODE_BYTES) -> int:
+    column_bytes = (_PLANET_COLUMN_BYTES if shape.is_planet else _RASTER_COLUMN_BYTES) + node_bytes * shape.levels
     return max(1, min(budget // column_bytes, MOST_NODES // shape.levels) // CHUNK)
 
 
@@ -190,7 +195,7 @@ def make_store(
     costs: Array | None = None,
     friction: Array | None = None,
 ) -> ChunkStore:
-    """`heights` is None, a number, an array, a function, a PagedRaster or a Globe. The other grids are checked."""
+    """`heights` is None, a number, an array, a function, a PagedRaster, a Globe or Voxels. The grids are checked."""
     budget = checked_budget(memory_budget)
     patches = min(_patches_within(shape, budget), _all_patches(shape))
     source: Source
@@ -201,6 +206,10 @@ def make_store(
         least_friction = heights.least_friction if shape.levels == 1 else min(heights.least_friction, 1.0)
         # A flat one's searches are bounded by memory alone.
         paging = Paging(patches, _PLANET_SEARCH if shape.is_planet else _ANY_SEARCH, heights.least_cost, least_friction)
+    elif isinstance(heights, Voxels):
+        source = heights.source(shape)
+        if callable(heights.given) and 6 * shape.width**2 * shape.levels > _VOXELS_FOR_COLUMN * LAZY_ABOVE:
+            paging = Paging(min(_patches_within(shape, budget, _VOXEL_BYTES), _all_patches(shape)), _PLANET_SEARCH)
     else:
         source = (
             _function_source(shape, heights) if callable(heights) else _array_source(shape, heights, costs, friction)

@@ -22,6 +22,7 @@ from orbway.world._construction import (
     planet_shape,
 )
 from orbway.world._cost import checked_costs, checked_friction
+from orbway.world._voxels import VoxelFunction, Voxels, checked_volume, levels_of
 from orbway.world._world_water import WorldWater
 from orbway.world._world_ways import WorldWays
 
@@ -30,10 +31,10 @@ from orbway.world._world_ways import WorldWays
 class World(WorldWater, WorldWays):
     """Columns of cells over a ground heightfield, flat or on a cubesphere.
 
-    Make one with `flat`, `from_costs`, `from_friction` or `planet`, whose `real` overrides `is_real`. Wherever a method
-    takes `cells`, that is one cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground;
-    `level` serves cells that name none. Setters take one value, or one for each cell. Getters give a scalar for one
-    cell, an array for many, and the whole grid of a level for no cells.
+    Make one with `flat`, `from_costs`, `from_friction`, `from_voxels` or `planet`, whose `real` overrides `is_real`.
+    Wherever a method takes `cells`, that is one cell, a list or an (n, k) array of cells, or a boolean mask shaped like
+    the ground; `level` serves cells that name none. Setters take one value, or one for each cell. Getters give a scalar
+    for one cell, an array for many, and the whole grid of a level for no cells.
 
     >>> import orbway as ow
     >>> world = ow.World.flat(3, 1)
@@ -111,15 +112,52 @@ class World(WorldWater, WorldWays):
         return cls._of(shape, heights, friction=grid, sea_level=sea_level, real=real)
 
     @classmethod
+    def from_voxels(
+        cls,
+        solid: ArrayLike,
+        voxel_size: float | None = None,
+        *,
+        radius: float | None = None,
+        origin: tuple[int, int] | None = None,
+        center: Position | None = None,
+        levels: Sequence[int] | None = None,
+        sea_level: float | None = None,
+        real: bool | None = None,
+    ) -> Self:
+        """A world of blocks from booleans or Tiles indexed [level, y, x]. True is rock.
+
+        With a `radius`, at which level 0 begins, it is a planet indexed [level, face, v, u]. A voxel is a cube of 1 m
+        on a flat world, and as tall as the cells are wide on a planet, unless `voxel_size` says otherwise. `levels`
+        numbers the array's levels, from 0 by default.
+        """
+        volume = checked_volume("solid", solid, radius is not None)
+        size = None if voxel_size is None else _checks.positive("voxel_size", voxel_size)
+        levels = levels_of("solid", volume, levels)
+        if radius is None:
+            if center is not None:
+                raise InvalidValueError("center is for a planet. Give its radius too, or for a flat world origin.")
+            size, corner = size or 1.0, (0, 0) if origin is None else origin
+            shape = flat_shape(volume.shape[2], volume.shape[1], size, corner, levels, size)
+        elif origin is not None:
+            raise InvalidValueError("origin is for a flat world. A planet takes center.")
+        else:
+            shape = planet_shape(radius, volume.shape[2], levels, size)
+        exact_center = exact_vector("center", (0, 0, 0) if center is None else center)
+        world = cls._of(shape, Voxels(volume), sea_level=sea_level, real=real)
+        world._center = exact_center
+        return world
+
+    @classmethod
     def planet(
         cls,
         radius: float,
         cells: int,
         *,
         heights: ArrayLike | HeightFunction | None = None,
+        voxels: VoxelFunction | None = None,
         center: Position = (0, 0, 0),
         levels: Sequence[int] | None = None,
-        level_height: float = 2.0,
+        level_height: float | None = None,
         sea_level: float | None = None,
         real: bool | None = None,
         memory_budget: int = DEFAULT_MEMORY_BUDGET,
@@ -128,10 +166,16 @@ class World(WorldWater, WorldWays):
 
         `heights`, above `radius`, is an array indexed [face, v, u] or a function of (n, 3) unit directions.
         Without an array, a planet of over 2²⁶ columns is made piece by piece, within `memory_budget` bytes.
+
+        In place of `heights`, `voxels(directions, heights)` gives booleans or Tiles for the middles of n voxels, from
+        their (n, 3) unit directions and their n heights above `radius`. It needs `levels`, and over 2²⁷ voxels are
+        made piece by piece. `level_height` is then the cells' width by default, and otherwise 2 m.
         """
-        exact_center = exact_vector("center", center)
-        shape = planet_shape(radius, cells, levels, level_height)
-        world = cls._of(shape, heights, sea_level=sea_level, real=real, memory_budget=memory_budget)
+        exact_center, land = exact_vector("center", center), heights if voxels is None else Voxels(voxels)
+        if voxels is not None:
+            _check_voxel_function(voxels, heights, levels)
+        shape = planet_shape(radius, cells, levels, 2.0 if level_height is None and voxels is None else level_height)
+        world = cls._of(shape, land, sea_level=sea_level, real=real, memory_budget=memory_budget)
         world._center = exact_center
         return world
 
@@ -146,6 +190,8 @@ class World(WorldWater, WorldWays):
         state, heights = world_state(self), self._core.heights
         if isinstance(heights, PagedRaster):
             return state, heights.recipe or heights
+        if isinstance(heights, Voxels):
+            heights = heights.given
         return state, heights if state.get("heights") in OUTSIDE_THE_STATE else None
 
     def __setstate__(self, pickled: tuple[State, Any]) -> None:
@@ -201,6 +247,18 @@ def restore_world(state: Mapping[str, Any], heights: Any = None) -> World:
     from orbway.world._world_state import restored
 
     return restored(World, state, heights)
+
+
+def _check_voxel_function(voxels: object, heights: object, levels: object) -> None:
+    if not callable(voxels):
+        raise InvalidTypeError(
+            f"voxels must be a function of directions and heights, not {_checks.shown(voxels)}. "
+            "For an array, use World.from_voxels with radius=."
+        )
+    if heights is not None:
+        raise InvalidValueError("heights and voxels both shape the land. Let voxels compare its heights with yours.")
+    if levels is None:
+        raise InvalidValueError("voxels needs the levels to fill, such as levels=range(-64, 64).")
 
 
 def _size_of(name: str, grid: Array) -> tuple[int, int]:

@@ -20,9 +20,7 @@ class WorldFrame:
 
     def __init__(self, store: ChunkStore) -> None:
         if not isinstance(store, ChunkStore):
-            raise InvalidTypeError(
-                "Make a World with World.flat, World.from_costs, World.from_friction or World.planet."
-            )
+            raise InvalidTypeError("Make a World with World.flat, from_costs, from_friction, from_voxels or planet.")
         core = self._core = Core(store)
         self._store, self._addressing = store, core.addressing
         self._water_store, self._climate = core.water, core.climate
@@ -58,6 +56,11 @@ class WorldFrame:
     def is_lazy(self) -> bool:
         """Whether the world is too large to hold, and makes its chunks on demand."""
         return not self._store.is_whole
+
+    @property
+    def is_voxel(self) -> bool:
+        """Whether it was made of voxels, so that walkers step one level up or down unless `max_step` says otherwise."""
+        return self._store.is_voxel
 
     @property
     def is_real(self) -> bool:

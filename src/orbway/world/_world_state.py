@@ -27,6 +27,7 @@ from orbway.world._construction import DEFAULT_MEMORY_BUDGET, PagedRaster, flat_
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._globe import GLOBE_KEYS, Globe, globe_state, saved_globe
 from orbway.world._migration import migrated_world
+from orbway.world._voxels import Voxels
 from orbway.world._world_frame import WorldFrame
 from orbway.world._zones import ZONE_KEYS, saved_zones, zones_state
 from orbway.world.water_state._queries import misplaced_water
@@ -48,6 +49,7 @@ WATER_BY_PATCH = (*_FLAGS, "due")
 _MOST_TICKS = 2**60
 _TABLES = ("links", "water.springs", "water.drains")
 _KEYS = {
+    "is_voxel",
     *("is_planet", "is_real", "size", "radius", "cell_size", "origin", "levels", "level_height", "center", "places"),
     *("georeference", "is_lazy", "patches", "memory_budget", "heights", "ground", "fence", "friction", "open_land"),
     *_TERRAIN,
@@ -134,6 +136,7 @@ def frame_state(world: WorldFrame) -> State:
     state: State = {
         "is_planet": world.is_planet,
         "is_real": world.is_real,
+        "is_voxel": world.is_voxel,
         "size": [shape.width, shape.height],
         "radius": world.radius,
         "cell_size": world.cell_size,
@@ -159,15 +162,18 @@ def restored(kind: type[_World], state: Mapping[str, Any], heights: Any) -> _Wor
         shape = _restore_shape(state)
         lazy = _checks.flag("is_lazy", _saved.entry(state, "is_lazy"))
         recorded = _saved.entry(state, "heights") if lazy else None
+        is_voxel = _checks.flag("is_voxel", state.get("is_voxel", False))
     if recorded == "raster" and not isinstance(heights, PagedRaster):
         raise DamagedStateError("its raster is missing.")
     if recorded == "function" and heights is None:
         raise InvalidValueError(
-            "This planet makes its ground from a function, which can't be saved. Pass the same one as heights=."
+            "This planet makes its ground from a function, which can't be saved. "
+            f"Pass the same one as {'voxels' if is_voxel else 'heights'}=."
         )
     with _saved.reading():
         if lazy:
             heights = heights if recorded in OUTSIDE_THE_STATE else _restore_heights(state)
+            heights = Voxels(heights) if is_voxel and callable(heights) else heights
         else:
             heights = _saved_ground(state, ground_shape(shape))
             # This comes before the store is made, so that a false number of levels takes no memory.
@@ -177,6 +183,7 @@ def restored(kind: type[_World], state: Mapping[str, Any], heights: Any) -> _Wor
         world = kind._of(shape, heights, real=_checks.flag("is_real", state["is_real"]), memory_budget=budget)
         if lazy and not world.is_lazy:
             raise InvalidValueError("is_lazy is set, but the world is not.")
+        world._store.is_voxel = is_voxel
         _restore_contents(world, state)
     return world
 
@@ -307,7 +314,7 @@ def _heights_state(heights: Any) -> Any:
         return "raster"
     if isinstance(heights, Globe):
         return "globe"
-    return "function" if callable(heights) else float(heights or 0)
+    return "function" if callable(heights) or isinstance(heights, Voxels) else float(heights or 0)
 
 
 def _restore_heights(state: Mapping[str, Any]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from orbway.base._arrays import Array
 from orbway.base._errors import FormatError
+from orbway.base._messages import keyword
 from orbway.files._files import reading, replacing
 from orbway.files._options import Options
 from orbway.formats.raster._grid import Grid, with_holes
@@ -19,20 +20,31 @@ from orbway.formats.raster._stamp import Stamp, unchanged
 MAGIC = b"\x93NUMPY"
 
 
-def open_array(path: Path) -> Array:
-    """The array, mapped and not yet read: a grid, or the six faces of a planet."""
+def mapped(path: Path) -> Array:
+    """The array, not yet read."""
     with reading(path), warnings.catch_warnings(action="ignore"):
         try:
             array: Array = np.lib.format.open_memmap(path, mode="r")
         except (ValueError, TypeError, OverflowError, SyntaxError, RecursionError, tokenize.TokenError) as error:
             raise FormatError(f"{path} is cut short, damaged or not an array of numbers: {error}") from None
+    return array
+
+
+def open_array(path: Path) -> Array:
+    """A grid, or the six faces of a planet."""
+    array = mapped(path)
+    is_cube = array.ndim == 3 and array.shape[0] == 6 and array.shape[1] == array.shape[2]
+    if array.ndim in (3, 4) and array.size and (array.dtype.kind == "b" or not is_cube):
+        raise FormatError(
+            f"{path} has shape {array.shape}, but must be a grid [y, x] or a planet's [6, n, n] of numbers. "
+            "If it holds voxels, give " + keyword("kind", "voxels") + "."
+        )
     if array.dtype.kind == "b":
         raise FormatError(
             f"{path} holds True and False, which could mean wall or open. Save costs, such as np.where(is_wall, 0, 10)."
         )
     if array.dtype.kind not in "iuf":
         raise FormatError(f"{path} holds {array.dtype}, but must hold numbers.")
-    is_cube = array.ndim == 3 and array.shape[0] == 6 and array.shape[1] == array.shape[2]
     if array.size == 0 or not (array.ndim == 2 or is_cube):
         raise FormatError(f"{path} has shape {array.shape}, but must be a grid [y, x] or a planet's [6, n, n].")
     return array

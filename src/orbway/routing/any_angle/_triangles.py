@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
-from orbway.routing.graph._graph import UNIT, Graph, penalty_at, step_friction
+from orbway.routing.graph._graph import UNIT, Graph, penalty_at, rise_of, step_friction
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.runtime._intrinsics import bits_to_float
 from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.store._layout import column_of, column_point, step_length
-from orbway.store._terrain import ground_at
 from orbway.world._slope import bearing, horn_gradient
 
 
@@ -99,7 +98,7 @@ def _step(graph: Graph, labels: Ints, apex: Apex, direction: int, diagonal: bool
     if not even:
         low, high = column_of(layout, start), column_of(layout, end)
         length = step_length(layout, low, high, SIDES if diagonal else 0)
-        rise = (ground_at(graph.ground, high) - ground_at(graph.ground, low)) * (1 / layout.shape.cell_width)
+        rise = rise_of(graph, start, end) * (1 / layout.shape.cell_width)
     dearness = graph.cost[unsigned(end)] * step_friction(graph.friction, start, end)
     dearness *= 1.0 if even else penalty_at(graph, end)
     return _priced(graph, 1.0 * diagonal, -bits_to_float(label), length, rise, dearness, even)

@@ -27,6 +27,7 @@ _CAUSES = {
     _cost.BY_SNOW: "snow that this walker may not enter",
     _cost.BY_MUD: "mud that this walker may not enter",
     _standing.AT_EDGE: "the edge of the map",
+    _standing.LEDGE: "a ledge",
 }
 _BARRIERS = {
     _stepping.FENCE: "a fence",
@@ -41,6 +42,11 @@ def _judge_cell(terrain: Terrain, rules: Rules, state: BuildState, node: int) ->
 
 
 @brief_kernel
+def _can_step(graph: Graph, node: int, side: int) -> bool:
+    return can_step(graph, node, side, False)
+
+
+@brief_kernel
 def _judge_step(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, side: int) -> tuple[int, float, bool]:
     """Gives the barrier, the gradient, and whether `max_up` and `max_down` allow that."""
     rise, run = rise_and_run(graph.layout, graph.ground, column_of(graph.layout, a), side)
@@ -52,7 +58,7 @@ def blockage(tables: Tables, node: int) -> str | None:
     if tables.graph.cost[node] != _cost.BLOCKED:
         return None
     # The survey of a square works in the state's scratch, which other queries share.
-    state = tables.state.replaced(square=tables.state.square.copy(), visited=np.zeros(tables.store.columns, np.bool_))
+    state = tables.state.replaced(square=tables.state.square.copy(), visited=np.zeros(tables.store.columns, np.int16))
     verdict, culprit, _ = _judge_cell(tables.terrain, tables.rules, state, node)
     wide = f"a walker {tables.rules.width} cells wide"
     if verdict == _standing.ASTRIDE_FENCE:
@@ -88,10 +94,10 @@ def _cause(tables: Tables, verdict: int, node: int) -> str:
 
 def step_blockage(tables: Tables, node: int, other: int, side: int) -> str | None:
     """What keeps the walker from the READY cell on a `side` of the one that it stands in, or None if nothing does."""
-    if can_step(tables.graph, node, side, False):
+    if _can_step(tables.graph, node, side):
         return None
     if cause := blockage(tables, other):
-        return cause
+        return _ledge(tables, node, other) or cause
     barrier, gradient, may_go = _judge_step(tables.graph, tables.rules, tables.state, node, other, side)
     if barrier in _BARRIERS:
         return _BARRIERS[barrier]
@@ -99,6 +105,25 @@ def step_blockage(tables: Tables, node: int, other: int, side: int) -> str | Non
         return "ground that tilts across the way by more than max_cross"
     limit = "max_slope" if barrier == _stepping.CLIFF else "max_up" if gradient > 0 else "max_down"
     return f"a step {'up' if gradient > 0 else 'down'} of {_degrees(abs(gradient))}, which is over {limit}"
+
+
+def _ledge(tables: Tables, node: int, other: int) -> str | None:
+    """Why the walker can't step onto the solids at `other`, or down through the air there, if it steps at all."""
+    columns, tiles, rules = tables.store.columns, tables.terrain.tile, tables.rules
+    if not rules.climb or rules.afloat:
+        return None
+    is_solid = np.isin(tiles[other % columns :: columns], list(_SOLIDS))
+    level, upward = other // columns, bool(is_solid[other // columns])
+    ends = np.flatnonzero(~is_solid[level:] if upward else np.append(is_solid[:level][::-1], True))
+    if not len(ends) or ends[0] == 0:
+        return None
+    levels = int(ends[0])
+    landing = other + (levels if upward else -levels) * columns
+    if levels > rules.climb:
+        metres = levels * tables.store.shape.level_height
+        return f"{_SOLIDS[Tile(tiles[other])] + ' that rises' if upward else 'a drop of'} {metres:g} m, over max_step"
+    fenced = tables.terrain.fence[node] or tables.terrain.fence[landing]
+    return blockage(tables, landing) or _BARRIERS[_stepping.FENCE if fenced else _stepping.NO_HEADROOM]
 
 
 def _degrees(gradient: float) -> str:

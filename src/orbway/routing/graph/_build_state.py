@@ -1,12 +1,14 @@
 """What the kernels that fill a Graph keep between calls, and how they record a change."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from orbway.base._arrays import Array, Bools, Bytes, Floats, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS, STEP_U, STEP_V
 from orbway.routing.graph._graph import Graph
+from orbway.routing.graph._seats import seat_of
 from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.runtime._worklist import Worklist, enlist, make_worklist
@@ -62,7 +64,8 @@ class BuildState(Struct):
     fittings: Bytes
     """[node] is its tile if that is a ladder or a ramp, and from FENCE_SHIFT up its fences."""
     overhead: Bytes
-    """[node] is how many levels above it the walker first meets a solid or a floor, or 0 for none that matters."""
+    """[node] is how many levels above it the walker first meets a solid or a floor, or 0 for none that matters.
+    A stepped graph has that in its seats."""
     least_cost: Bytes
     """[chunk], or 0 if nothing in it is walkable."""
     least_counts: Ints
@@ -76,14 +79,15 @@ class BuildState(Struct):
     reweighted: Worklist
     """Chunks in which, or just outside which, a step appeared, went or changed its weight."""
     frame: Frame
-    visited: Bools
+    visited: Array
     square: Ints
-    """Scratch for the columns under a wide walker, with `visited` by column."""
+    """Scratch for the columns under a wide walker, and [column] for the level of its cell there."""
 
 
 def make_build_state(layout: Layout, width: int, deep: Bools, barred: Bools) -> BuildState:
     nodes = layout.columns * layout.shape.levels
-    chunks, kinds = nodes // CHUNK, (np.int64, np.float64, np.float64, np.uint8, np.uint8, np.uint16)
+    chunks = nodes // CHUNK
+    kinds: tuple[Any, ...] = (np.int64, np.float64, np.float64, np.uint8, np.uint8, np.uint16)
     return BuildState(
         sparse_zeros(layout.columns, np.bool_),
         sparse_zeros(layout.columns, np.uint8),
@@ -98,9 +102,14 @@ def make_build_state(layout: Layout, width: int, deep: Bools, barred: Bools) -> 
         make_worklist(chunks),
         make_worklist(chunks),
         Frame(*(np.zeros(IN_FRAME + FRAMED, kind) for kind in kinds)),
-        sparse_zeros(layout.columns, np.bool_),
-        np.zeros(2 * width**2, np.int64),
+        sparse_zeros(layout.columns, np.int16),
+        np.zeros(4 * width**2, np.int64),
     )
+
+
+@inline
+def overhead_at(graph: Graph, state: BuildState, node: int) -> int:
+    return wide(graph.seats[seat_of(graph.seating, node)].overhead if graph.stepped else state.overhead[node])
 
 
 @inline

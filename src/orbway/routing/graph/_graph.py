@@ -7,6 +7,8 @@ sums are exact and equal routes tie.
 The mask is the same from both ends of a step: a bit says that it is legal at least one way. The other weighs inf.
 Drops and links, which may lead one way, are listed apart at their starts and at their ends.
 
+In a `stepped` graph the edge in a direction may lead to another level, so only `node_beside` knows where it ends.
+
 Chunks are made ready on demand. A kernel that meets one which isn't puts it in `wanted`, and returns.
 """
 
@@ -18,6 +20,7 @@ import numpy as np
 from orbway.base._arrays import Array, Bytes, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V, Shape
 from orbway.routing.graph._limits import Limits, may_climb
+from orbway.routing.graph._seats import seat_of
 from orbway.routing.graph._slope_factor import SlopeFactors, slope_factor
 from orbway.routing.graph._timetable import Timetable
 from orbway.runtime._kernels import inline, routine, unsigned, wide
@@ -45,7 +48,7 @@ UNIT = 2_744_210
 """The weight of one cell width of level ground whose cost is 1. Times √2 it is a whole number to thirteen digits, so
 level routes carry no rounding error."""
 
-# The numbers of a cell's edges. The first eight are the directions on its own level.
+# The numbers of a cell's edges. The first eight are the directions.
 LADDER_UP = DIRECTIONS
 LADDER_DOWN = LADDER_UP + 1
 RAMP_UP = LADDER_DOWN + 1
@@ -56,18 +59,21 @@ FIRST_DROP = 1 << 32
 """A drop's number is this, plus SIDES times the levels that it falls, plus the side on which its other end lies."""
 DROP = LINK + 1
 """The bit that stands for all of a cell's drops, as that of LINK does for its links."""
+FIRST_FORK = 2 * FIRST_DROP
+"""A fork is a further step in a direction. Its number is this, plus DIRECTIONS times its rank, plus the direction."""
+FORK = DROP + 1
 
 # The bits of `edge_mask`.
 LEVEL_EDGES = (1 << DIRECTIONS) - 1
 OTHER_EDGES = 1 << DIRECTIONS
-"""It has a ladder, a ramp, a link or a drop, in or out: see `other_edges`."""
+"""It has a ladder, a ramp, a link or a drop, in or out, for which see `other_edges`; or a step to another level."""
 EVEN = OTHER_EDGES << 1
 """Flat and level all round, with no penalty."""
 WALKABLE = EVEN << 1
 """Tells a walkable cell with no steps from a blocked one."""
 PATTERN = WALKABLE.bit_length()
-"""From this bit up is the cell's row of `Graph.offsets`. It is IRREGULAR at edges and seams, and between the chunks
-of a paged world."""
+"""From this bit up is the cell's row of `Graph.offsets`. It is IRREGULAR at edges and seams, between the chunks of
+a paged world, and with a step to another level."""
 IRREGULAR = 0
 
 # How far a patch has come. Each stage needs the one before it in the patches round it.
@@ -100,6 +106,11 @@ class Graph(Struct):
     """[node] has a bit for each edge from LADDER_UP on."""
     drops: Bytes
     """[node, levels fallen] has a bit for each side to which a drop leads, and then for each from which one comes."""
+    seating: Ints
+    seats: Array
+    """Those of `_seats.py`. Both are empty unless it is `stepped`."""
+    forks: Bytes
+    """[node, rank] has a bit for each direction in which a fork rises by `shift_at(rank)` levels."""
     stage: Bytes
     """[patch]"""
     last_used: Ints
@@ -113,6 +124,11 @@ class Graph(Struct):
     diagonals: bool
     lone_diagonals: bool
     """A diagonal may be legal when no way round it is."""
+    stepped: bool
+    climb: int
+    """Whether steps lead to other levels, and by how many at most."""
+    level_rise: float
+    """The metres that such a step rises for each level. For a boat it is 0."""
     least_step: float
     """No step across one cell width weighs less."""
 
@@ -131,9 +147,15 @@ def without_penalties(graph: Graph) -> Graph:
     return graph.replaced(penalty=graph.penalty[:0]) if len(graph.penalty) else graph
 
 
-def most_drops(graph: Graph) -> int:
-    """That lead out of one chunk, or into it."""
-    return CHUNK * SIDES * int(graph.drops.shape[1])
+def most_jumps(graph: Graph) -> int:
+    """The drops and forks that lead out of one chunk, or into it."""
+    return CHUNK * (SIDES * int(graph.drops.shape[1]) + DIRECTIONS * int(graph.forks.shape[1]))
+
+
+@inline
+def shift_at(rank: int) -> int:
+    """The levels that a step rises, in the order 0, 1, -1, 2, -2."""
+    return (rank + 1) >> 1 if rank & 1 else -(rank >> 1)
 
 
 @inline
@@ -223,34 +245,86 @@ def weight_on_slope(graph: Graph, cells: Any, length: float, rise: float, start:
 
 
 @inline
+def _rise_between(graph: Graph, start: int, end: int, low: int, high: int) -> float:
+    rise, apart = ground_at(graph.ground, high) - ground_at(graph.ground, low), (end - high) - (start - low)
+    return rise + np.rint(apart / graph.layout.columns) * graph.level_rise if graph.stepped else rise
+
+
+@inline
+def rise_of(graph: Graph, start: int, end: int) -> float:
+    """The metres that the step between two nodes rises."""
+    return _rise_between(graph, start, end, column_of(graph.layout, start), column_of(graph.layout, end))
+
+
+@inline
 def step_weight(graph: Graph, node: int, other: int, direction: int, inward: bool) -> float:
     """The weight of the step along an edge of `node` or, if `inward`, of the step back. inf if that way is barred."""
     start, end = (other, node) if inward else (node, other)
     if graph.edge_mask[unsigned(node)] & EVEN:
         return weight_at_pace(graph, graph.paces[unsigned(direction)], start, end)
     low, high = column_of(graph.layout, start), column_of(graph.layout, end)
-    rise = ground_at(graph.ground, high) - ground_at(graph.ground, low)
+    rise = _rise_between(graph, start, end, low, high)
     return weight_on_slope(graph, graph, step_length(graph.layout, low, high, direction), rise, start, end)
 
 
+@inline
+def seated_step_weight(graph: Graph, seat: Any, node: int, column: int, other: int, way: int, inward: bool) -> float:
+    """`step_weight`, for one who has a node's seat and its column at hand."""
+    levels = wide(seat.levels[unsigned(way)])
+    beside = column + other - node - levels * graph.layout.columns
+    rise = ground_at(graph.ground, beside) - ground_at(graph.ground, column) + levels * graph.level_rise
+    start, end, rise = (other, node, -rise) if inward else (node, other, rise)
+    return weight_on_slope(graph, graph, step_length(graph.layout, column, beside, way), rise, start, end)
+
+
 @routine
-def _irregular_beside(layout: Layout, node: int, direction: int) -> int:
+def _beside_on_level(layout: Layout, node: int, direction: int) -> int:
     column = column_of(layout, node)
     return node - column + max(neighbor_of(layout, column, direction), 0)
 
 
 @inline
+def seat_beside(graph: Graph, seat: Any, node: int, direction: int) -> int:
+    """`node_beside`, for one who has the node's seat at hand."""
+    above = node + wide(seat.levels[unsigned(direction)]) * graph.layout.columns
+    if seat.pattern == IRREGULAR:
+        return _beside_on_level(graph.layout, above, direction)
+    return above + wide(graph.offsets[unsigned(seat.pattern), unsigned(direction)])
+
+
+@routine
+def _irregular_beside(graph: Graph, node: int, direction: int) -> int:
+    if graph.stepped:
+        return seat_beside(graph, graph.seats[unsigned(seat_of(graph.seating, node))], node, direction)
+    return _beside_on_level(graph.layout, node, direction)
+
+
+@inline
+def mask_at(graph: Graph, node: int) -> int:
+    """A cell's edge mask."""
+    if graph.stepped:
+        return wide(graph.seats[unsigned(seat_of(graph.seating, node))].mask)
+    return wide(graph.edge_mask[unsigned(node)])
+
+
+@inline
+def levels_up(graph: Graph, node: int, direction: int) -> int:
+    """The levels that the edge in a direction rises, or 0 if there is none."""
+    return wide(graph.seats[unsigned(seat_of(graph.seating, node))].levels[direction]) if graph.stepped else 0
+
+
+@inline
 def node_beside(graph: Graph, node: int, direction: int) -> int:
-    """The neighbour on the same level. Where there is none, it is some other node."""
+    """Where the edge in a direction leads, or else the neighbour on the same level. With none, it is some node."""
     pattern = graph.edge_mask[unsigned(node)] >> PATTERN
     if pattern != IRREGULAR:
         return node + wide(graph.offsets[unsigned(pattern), unsigned(direction)])
-    return _irregular_beside(graph.layout, node, direction)
+    return _irregular_beside(graph, node, direction)
 
 
 @inline
 def has_edge(graph: Graph, node: int, direction: int) -> bool:
-    return bool((wide(graph.edge_mask[unsigned(node)]) >> direction) & 1)
+    return bool((mask_at(graph, node) >> direction) & 1)
 
 
 @routine
@@ -274,22 +348,27 @@ def goes_both_ways(graph: Graph, node: int, direction: int) -> bool:
 
 
 @inline
-def _other_edges(graph: Graph, node: int) -> int:
-    return wide(graph.other_edges[node]) << DIRECTIONS if graph.edge_mask[unsigned(node)] & OTHER_EDGES else 0
+def other_edges_at(graph: Graph, node: int) -> int:
+    return wide(graph.other_edges[node]) << DIRECTIONS if mask_at(graph, node) & OTHER_EDGES else 0
 
 
 @inline
 def all_edges(graph: Graph, node: int) -> int:
     """A bit for each legal step from a cell, by its number."""
-    edges = wide(graph.edge_mask[unsigned(node)]) & LEVEL_EDGES
+    edges = mask_at(graph, node) & LEVEL_EDGES
     for direction in range(DIRECTIONS if graph.limits.one_way else 0):
         edges &= ~((not can_step(graph, node, direction, False)) << direction)
-    return edges | _other_edges(graph, node)
+    return edges | other_edges_at(graph, node)
 
 
 @inline
 def is_link(edge: int) -> bool:
     return LINK <= edge < FIRST_DROP
+
+
+@inline
+def is_drop(edge: int) -> bool:
+    return FIRST_DROP <= edge < FIRST_FORK
 
 
 @routine
@@ -305,10 +384,20 @@ def _next_drop(graph: Graph, node: int, first: int, inward: bool) -> tuple[int, 
     for number in range(first - FIRST_DROP, SIDES * graph.drops.shape[1]):
         levels, side = number // SIDES, number % SIDES
         if (wide(graph.drops[node, levels]) >> (side + SIDES * inward)) & 1:
-            beside = node_beside(graph, node, side)
+            beside = _beside_on_level(layout, node, side)
             other = beside + (levels if inward else -levels) * layout.columns
             length = step_length(layout, column_of(layout, node), column_of(layout, beside), side)
             return FIRST_DROP + number, other, _climb_weight(graph, node, other, length, inward)
+    return first, wide(NO_NODE), 0.0
+
+
+@routine
+def _next_fork(graph: Graph, node: int, first: int, inward: bool) -> tuple[int, int, float]:
+    for number in range(first - FIRST_FORK, DIRECTIONS * graph.forks.shape[1]):
+        rank, direction = number // DIRECTIONS, number % DIRECTIONS
+        if (wide(graph.forks[node, rank]) >> direction) & 1:
+            other = _beside_on_level(graph.layout, node, direction) + shift_at(rank) * graph.layout.columns
+            return FIRST_FORK + number, other, step_weight(graph, node, other, direction, inward)
     return first, wide(NO_NODE), 0.0
 
 
@@ -318,19 +407,21 @@ def next_step(graph: Graph, node: int, after: int, inward: bool) -> tuple[int, i
 
     The node is NO_NODE after the last.
     """
-    mask, edge = wide(graph.edge_mask[unsigned(node)]), after + 1
+    mask, edge = mask_at(graph, node), after + 1
     while edge < DIRECTIONS:
         if (mask >> edge) & 1:
             other, weight = level_step(graph, node, edge, inward)
             if weight < math.inf:
                 return edge, other, weight
         edge += 1
-    edges = _other_edges(graph, node)
+    edges = other_edges_at(graph, node)
+    if edges == 0:
+        return edge, wide(NO_NODE), 0.0
     while edge < LINK and not (edges >> edge) & 1:
         edge += 1
     if edge < LINK:
         upward = edge == LADDER_UP or RAMP_UP <= edge < RAMP_DOWN
-        other = node if edge < RAMP_UP else node_beside(graph, node, (edge - RAMP_UP) % SIDES)
+        other = node if edge < RAMP_UP else _beside_on_level(graph.layout, node, (edge - RAMP_UP) % SIDES)
         other += graph.layout.columns if upward else -graph.layout.columns
         return edge, other, _climb_weight(graph, node, other, 1.0 if edge < RAMP_UP else math.sqrt(2), inward)
     if (edges >> LINK) & 1 and after < FIRST_DROP:
@@ -342,8 +433,12 @@ def next_step(graph: Graph, node: int, after: int, inward: bool) -> tuple[int, i
                 metres = link.cost * penalty_at(graph, wide(link.node[1]))
                 return LINK + row, wide(link.node[1 - side]), metres_to_weight(graph.layout.shape, metres)
             row = wide(link.following[side])
-    if (edges >> DROP) & 1:
-        return _next_drop(graph, node, max(after + 1, FIRST_DROP), inward)
+    if (edges >> DROP) & 1 and after < FIRST_FORK:
+        edge, other, weight = _next_drop(graph, node, max(after + 1, FIRST_DROP), inward)
+        if other != NO_NODE:
+            return edge, other, weight
+    if (edges >> FORK) & 1:
+        return _next_fork(graph, node, max(after + 1, FIRST_FORK), inward)
     return edge, NO_NODE, 0.0
 
 

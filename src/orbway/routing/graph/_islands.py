@@ -12,7 +12,7 @@ A step that is legal one way joins its cells like any other. For a walker with s
 
 import numpy as np
 
-from orbway.base._arrays import Bools, Bytes, Int32s, Ints, sparse_zeros
+from orbway.base._arrays import NO_INTS, Bools, Bytes, Int32s, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS, SIDES
 from orbway.routing.graph._graph import (
     LINK,
@@ -21,12 +21,15 @@ from orbway.routing.graph._graph import (
     Graph,
     goes_both_ways,
     has_edge,
+    is_drop,
     is_link,
     is_ready,
-    most_drops,
+    mask_at,
+    most_jumps,
     next_step,
     node_beside,
 )
+from orbway.routing.graph._seats import by_seat, seat_of
 from orbway.routing.graph._tables import Tables
 from orbway.runtime._heap import Heap, pop, push
 from orbway.runtime._kernels import brief_kernel, inline, routine, wide
@@ -58,8 +61,9 @@ _MOST_REPAIRED = 4096
 class Parts(Struct):
     """A part's number is its place among those of its chunk, times the number of chunks, plus the chunk."""
 
+    seating: Ints
     place: Bytes
-    """[node] is that of its part."""
+    """[seat] is that of its part."""
     number: Int32s
     """[chunk] is one more than its number of parts, or 0 until it is split."""
     member: Int32s
@@ -105,7 +109,8 @@ def _split(graph: Graph, parts: Parts, chunk: int) -> None:
         while stacked:
             stacked -= 1
             place = wide(stack[stacked])
-            parts.place[first + place], on_rim = count, is_on_rim(place, across, down)
+            parts.place[seat_of(parts.seating, first + place)] = count
+            on_rim = graph.stepped or is_on_rim(place, across, down)
             for way in range(_directions(graph)):
                 if _joins(graph, parts, first + place, way):
                     other = node_beside(graph, first + place, way) - first if on_rim else place + STEP_IN_PATCH[way]
@@ -121,12 +126,12 @@ def _part_of(graph: Graph, parts: Parts, node: int) -> int:
     """Of a walkable node whose patch is READY."""
     if parts.number[node >> CHUNK_BITS] == 0:
         _split(graph, parts, node >> CHUNK_BITS)
-    return _part_number(parts.place, len(parts.number), node)
+    return _part_number(parts, node)
 
 
 @inline
-def _part_number(place: Bytes, chunks: int, node: int) -> int:
-    return wide(place[node]) * chunks + (node >> CHUNK_BITS)
+def _part_number(parts: Parts, node: int) -> int:
+    return wide(parts.place[seat_of(parts.seating, node)]) * len(parts.number) + (node >> CHUNK_BITS)
 
 
 @inline
@@ -140,7 +145,7 @@ def _has_link_to(graph: Graph, node: int, other: int) -> bool:
 @inline
 def _leads_back(graph: Graph, edge: int, node: int, other: int) -> bool:
     """Whether the step from `node` to `other` has its like the other way. A drop never has."""
-    return edge < LINK or (is_link(edge) and _has_link_to(graph, other, node))
+    return _has_link_to(graph, other, node) if is_link(edge) else not is_drop(edge)
 
 
 @inline
@@ -158,13 +163,13 @@ def _list_beyond(graph: Graph, parts: Parts, part: int, steps: int, wanting: boo
     across, down = extent_of(graph.layout, chunk % len(graph.stage))
     count, whole = 0, True
     for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
-        if graph.cost[node] == 0 or parts.place[node] != place:
+        if graph.cost[node] == 0 or parts.place[seat_of(parts.seating, node)] != place:
             continue
-        for way in range(_directions(graph) if is_on_rim(node, across, down) else 0):
+        for way in range(_directions(graph) if graph.stepped or is_on_rim(node, across, down) else 0):
             if _joins(graph, parts, node, way) and node_beside(graph, node, way) >> CHUNK_BITS != chunk:
                 count, ready = _add_beyond(graph, parts, node_beside(graph, node, way), count, wanting)
                 whole &= ready
-        edge, other = wide(DIRECTIONS - 1), node if graph.edge_mask[node] & OTHER_EDGES else NO_NODE
+        edge, other = wide(DIRECTIONS - 1), node if mask_at(graph, node) & OTHER_EDGES else NO_NODE
         while other != NO_NODE:
             edge, other, _ = next_step(graph, node, edge, steps == 1 - OUTWARD)
             if other != NO_NODE and (steps != _TWO_WAY or _leads_back(graph, edge, node, other)):
@@ -263,8 +268,8 @@ def recall(parts: Parts, start: int, end: int) -> int:
     """What earlier questions have shown of two walkable nodes. JOINED holds even while another thread asks."""
     if parts.number[start >> CHUNK_BITS] == 0 or parts.number[end >> CHUNK_BITS] == 0:
         return UNKNOWN
-    here = _root(parts.parent, parts.status, wide(parts.member[_part_number(parts.place, len(parts.number), start)]))
-    there = _root(parts.parent, parts.status, wide(parts.member[_part_number(parts.place, len(parts.number), end)]))
+    here = _root(parts.parent, parts.status, wide(parts.member[_part_number(parts, start)]))
+    there = _root(parts.parent, parts.status, wide(parts.member[_part_number(parts, end)]))
     return UNKNOWN if here == _NO_SET or there == _NO_SET else _answer_of_sets(parts.status, here, there)
 
 
@@ -314,16 +319,26 @@ def _flood_region(graph: Graph, parts: Parts, seed: int) -> bool:
     return whole
 
 
+@inline
+def _mark_around(graph: Graph, parts: Parts, chunk: int, mark: int) -> None:
+    """Mark a chunk and those round it, on all the levels that a step from it may reach."""
+    patches = len(graph.stage)
+    level, own = divmod(chunk, patches)
+    for other in range(max(level - graph.climb, 0), min(level + graph.climb + 1, graph.layout.shape.levels)):
+        parts.region[other * patches + own] = mark
+        for patch in graph.layout.around[own]:
+            if patch >= 0:
+                parts.region[other * patches + patch] = mark
+
+
 @brief_kernel
 def _repair(graph: Graph, parts: Parts, changed: Ints) -> None:
-    chunks, patches, layout = len(parts.number), len(graph.stage), graph.layout
+    chunks, patches = len(parts.number), len(graph.stage)
     for chunk in changed:
         for place in range(parts.number[chunk] - 1):
             parts.member[place * chunks + chunk] = _NO_SET
         parts.number[chunk] = 0
-        for patch in layout.around[chunk % patches]:
-            if patch >= 0:
-                parts.region[chunk - chunk % patches + patch] = _BESIDE
+        _mark_around(graph, parts, chunk, _BESIDE)
     for chunk in changed:
         parts.region[chunk] = _CHANGED
     # The sets that a flood joins get a new root. A later flood that meets such a root shows that they may have parted.
@@ -352,20 +367,18 @@ def _repair(graph: Graph, parts: Parts, changed: Ints) -> None:
             parts.status[new] = _CLOSED if closed else _OPEN
             _unsee(parts)
     for chunk in changed:
-        parts.region[chunk] = 0
-        for patch in layout.around[chunk % patches]:
-            if patch >= 0:
-                parts.region[chunk - chunk % patches + patch] = 0
+        _mark_around(graph, parts, chunk, 0)
 
 
-def make_parts(nodes: int, most_beyond: int, mutual: bool) -> Parts:
+def make_parts(nodes: int, most_beyond: int, mutual: bool, seating: Ints = NO_INTS) -> Parts:
     sets = min(2 * nodes + _MOST_REPAIRED * CHUNK, 2**31 - 1) if nodes else 0
     first, second = (
         Heap(sparse_zeros(nodes, np.float64), sparse_zeros(nodes + 2 * CHUNK, np.int32), np.zeros(1, np.int64))
         for _ in range(2)
     )
     return Parts(
-        place=sparse_zeros(nodes, np.uint8),
+        seating=seating,
+        place=by_seat(seating, nodes, np.uint8),
         number=np.zeros(nodes // CHUNK, np.int32),
         member=sparse_zeros(nodes, np.int32),
         parent=sparse_zeros(sets, np.int32),
@@ -424,7 +437,7 @@ class Islands:
         return Islands(self._tables, mutual=True) if self._tables.graph.limits.one_way else self
 
     def _most_beyond(self) -> int:
-        return CHUNK * LINK + most_drops(self._tables.graph) + len(self._tables.store.links.lists.rows)
+        return CHUNK * LINK + most_jumps(self._tables.graph) + len(self._tables.store.links.lists.rows)
 
     def _forget(self) -> None:
-        self.parts = make_parts(self._tables.store.nodes, self._most_beyond(), self._mutual)
+        self.parts = make_parts(self._tables.store.nodes, self._most_beyond(), self._mutual, self._tables.graph.seating)

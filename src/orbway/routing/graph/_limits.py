@@ -36,7 +36,7 @@ def make_limits(walker: Walker) -> Limits:
         down,
         across,
         steepest,
-        walker.max_step * (1 + SLOPE_TOLERANCE),
+        (walker.max_step or 0.0) * (1 + SLOPE_TOLERANCE),
         min(up, down, across) < math.inf,
         min(up, steepest) != min(down, steepest),
     )

@@ -19,6 +19,8 @@ from orbway.world._slope import SLOPE_RULES
 
 SHORTEST_STEP = 0.7
 """No step on a planet, straight or diagonal, is fewer cell widths long."""
+_MOST_CLIMB, _MOST_SHELVING = 127, 31
+"""The levels that one step may rise, and that the bed may rise under a boat."""
 
 
 class Rules(Struct):
@@ -39,18 +41,25 @@ class Rules(Struct):
     """Levels of clearance above."""
     most_clearance: int
     """The levels above that can matter to any step."""
+    climb: int
+    """The levels that a step may rise."""
+    spread: int
+    """The levels by which a cell under the walker may be above or below its own."""
     uniform: bool
     """Every walkable cell counts as plain ground."""
 
 
-def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
-    gradient = gradient_limit(walker.max_slope)
-    climb = max(1 + math.ceil(min(walker.max_step / shape.level_height, shape.levels)), levels_fallen(walker, shape))
+def make_rules(walker: Walker, shape: Shape, is_voxel: bool, uniform: bool) -> Rules:
+    gradient, max_step = gradient_limit(walker.max_slope), make_limits(walker).max_step
+    in_levels = min((walker.max_step or 0.0) / shape.level_height, shape.levels)
+    climb = _MOST_SHELVING * is_voxel if walker.boat else int(min(max_step / shape.level_height, _MOST_CLIMB))
+    climb = min(climb, shape.levels - 1)
+    room = max(1 + math.ceil(in_levels), levels_fallen(walker, shape), climb)
     return Rules(
         _cost_table(walker),
         gradient,
         gradient * shape.cell_width * (SHORTEST_STEP if shape.is_planet else 1.0),
-        make_limits(walker).max_step,
+        max_step,
         0.0 if walker.boat else walker.max_drop * (1 + SLOPE_TOLERANCE),
         SLOPE_RULES.index(str(walker.slope_rule)),
         walker.cut_corners,
@@ -58,7 +67,9 @@ def make_rules(walker: Walker, shape: Shape, uniform: bool = False) -> Rules:
         walker.width,
         (walker.width - 1) // 2,
         walker.height - 1,
-        min(walker.height - 1 + climb, shape.levels - 1),
+        min(walker.height - 1 + room, shape.levels - 1),
+        climb,
+        min(2 * (walker.width // 2) * max(climb, 1), shape.levels - 1),
         uniform,
     )
 

@@ -19,6 +19,7 @@ from orbway.routing.graph._build_state import (
     frame_patch,
     framed,
     framed_place,
+    overhead_at,
 )
 from orbway.routing.graph._graph import (
     DROP,
@@ -33,14 +34,18 @@ from orbway.routing.graph._graph import (
     RAMP_UP,
     WALKABLE,
     Graph,
+    mask_at,
     pattern_at,
+    rise_of,
 )
 from orbway.routing.graph._limits import may_climb
 from orbway.routing.graph._rules import Rules, is_gentle, rise_allowed
+from orbway.routing.graph._seats import seat_of
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._worklist import enlist
 from orbway.store._layout import (
     CHUNK,
+    CHUNK_BITS,
     FRAMED,
     NO_COLUMN,
     SIDE,
@@ -66,9 +71,9 @@ _PATTERNS[framed_place(np.arange(CHUNK))] = [pattern_at(place) << PATTERN for pl
 
 
 @inline
-def _has_room_above(rules: Rules, state: BuildState, node: int, levels: int) -> bool:
+def _has_room_above(graph: Graph, rules: Rules, state: BuildState, node: int, levels: int) -> bool:
     """Whether the walker can rise by so many levels over a cell."""
-    return not 0 < state.overhead[node] <= rules.headroom + levels
+    return not 0 < overhead_at(graph, state, node) <= rules.headroom + levels
 
 
 @routine
@@ -77,18 +82,23 @@ def _may_rise(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, run
     layout = graph.layout
     rise = ground_at(graph.ground, column_of(layout, b)) - ground_at(graph.ground, column_of(layout, a))
     if is_gentle(rules, rise, run):
-        return _has_room_above(rules, state, a, climb)
-    if not abs(rise) <= rules.max_step:
-        return False
+        return _has_room_above(graph, rules, state, a, climb)
+    return abs(rise) <= rules.max_step and _has_room_for_ledge(graph, rules, state, a, b, rise, climb)
+
+
+@routine
+def _has_room_for_ledge(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, rise: float, climb: int) -> bool:
+    """Where the ground rises so far from `a` to `b`, which is also `climb` levels up."""
+    layout = graph.layout
     # Levels follow the ground, so only a ledge takes the walker up through those of the lower column.
     levels = climb + min(max(rise / layout.shape.level_height, -layout.shape.levels), layout.shape.levels)
     lower = a if levels > 0 else b
     whole_levels = math.ceil(abs(levels) - SLOPE_TOLERANCE)
-    return _has_room_above(rules, state, a, climb) and _has_room_above(rules, state, lower, whole_levels)
+    return _has_room_above(graph, rules, state, a, climb) and _has_room_above(graph, rules, state, lower, whole_levels)
 
 
 @routine
-def _is_closed(graph: Graph, state: BuildState, node: int, toward: int, on_level: bool) -> bool:
+def is_closed(graph: Graph, state: BuildState, node: int, toward: int, on_level: bool) -> bool:
     """Whether a fence parts a node from the column `toward` or, `on_level`, the side of a ramp. A seam turns both."""
     closed, high_side = wide(state.fittings[node]) >> FENCE_SHIFT, wide(state.fittings[node] & STAIRS) - FIRST_RAMP
     if on_level and high_side >= 0:
@@ -119,8 +129,8 @@ def _slope_allows(graph: Graph, rules: Rules, state: BuildState, level_start: in
 def _barrier(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, side: int) -> int:
     layout = graph.layout
     here, there = column_of(layout, a), column_of(layout, b)
-    if _is_closed(graph, state, a, there, True) or _is_closed(graph, state, b, here, True):
-        return FENCE if _is_closed(graph, state, a, there, False) else RAMP_SIDE
+    if is_closed(graph, state, a, there, True) or is_closed(graph, state, b, here, True):
+        return FENCE if is_closed(graph, state, a, there, False) else RAMP_SIDE
     if _may_take_steep(graph, rules, state, a, b, side):
         return CLEAR
     rise, run = rise_and_run(layout, graph.ground, here, side)
@@ -133,6 +143,28 @@ def barrier_between(graph: Graph, rules: Rules, state: BuildState, a: int, b: in
     if abs(rise) <= rules.gentle_rise and not state.fittings[a] | state.fittings[b]:
         return CLEAR
     return _barrier(graph, rules, state, a, b, side)
+
+
+@routine
+def may_rise_to(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, levels: int, direction: int) -> bool:
+    """Whether the rise and the room allow a step to a neighbour that is so many levels up."""
+    if levels == 0:
+        return _may_take_steep(graph, rules, state, a, b, direction)
+    low, high, rise = a if levels > 0 else b, b if levels > 0 else a, rise_of(graph, a, b)
+    if not abs(rise) <= rules.max_step:
+        return False
+    ground = (rise if levels > 0 else -rise) - abs(levels) * graph.level_rise
+    return _has_room_for_ledge(graph, rules, state, low, high, ground, abs(levels))
+
+
+@routine
+def may_step_aside(graph: Graph, rules: Rules, state: BuildState, a: int, b: int, levels: int) -> bool:
+    """Whether a step joins walkable cells in columns that share a side, with `b` so many levels up."""
+    if state.fittings[a] | state.fittings[b]:
+        here, there = column_of(graph.layout, a), column_of(graph.layout, b)
+        if is_closed(graph, state, a, there, True) or is_closed(graph, state, b, here, True):
+            return False
+    return may_rise_to(graph, rules, state, a, b, levels, wide(NORTH))
 
 
 @routine
@@ -205,24 +237,22 @@ def _may_cut_corner(graph: Graph, state: BuildState, level_start: int, at: int, 
         return False
     for end in (at, there):
         for side in (first, (first + 1) % SIDES):
-            if _is_closed(graph, state, level_start + frame.column[end], frame.column[at + STEP_IN_FRAME[side]], True):
+            if is_closed(graph, state, level_start + frame.column[end], frame.column[at + STEP_IN_FRAME[side]], True):
                 return False
     return True
 
 
 @routine
-def _within_limits(graph: Graph, state: BuildState, at: int, edges: int) -> int:
-    """Those of a cell's `edges` that `max_up`, `max_down` and `max_cross` leave legal at least one way."""
+def within_limits(graph: Graph, state: BuildState, at: int, direction: int, on_level: bool) -> bool:
+    """Whether `max_up`, `max_down` and `max_cross` leave a step legal at least one way."""
     layout, limits, column = graph.layout, graph.limits, state.frame.column[at]
-    edges &= ~wide(state.banked[column])
-    for direction in range(DIRECTIONS):
-        if (edges >> direction) & 1:
-            other = state.frame.column[at + STEP_IN_FRAME[direction]]
-            rise, run = rise_and_run(layout, graph.ground, column, direction)
-            banked = state.banked[other] != 0 and (state.banked[other] >> direction_to(layout, other, column)) & 1 != 0
-            if banked or not (may_climb(limits, rise, run) or may_climb(limits, -rise, run)):
-                edges &= ~(1 << direction)
-    return edges
+    other = state.frame.column[at + STEP_IN_FRAME[direction]]
+    if (state.banked[column] >> direction) & 1:
+        return False
+    if state.banked[other] != 0 and (state.banked[other] >> direction_to(layout, other, column)) & 1 != 0:
+        return False
+    rise, run = rise_and_run(layout, graph.ground, column, direction)
+    return not on_level or may_climb(limits, rise, run) or may_climb(limits, -rise, run)
 
 
 @inline
@@ -237,7 +267,10 @@ def _level_edges(graph: Graph, rules: Rules, state: BuildState, level_start: int
         clear = clear or (rules.cut_corners and _may_cut_corner(graph, state, level_start, at, first))
         if clear and _slope_allows(graph, rules, state, level_start, at, SIDES + first):
             edges |= 1 << (SIDES + first)
-    return _within_limits(graph, state, at, edges) if graph.limits.by_heading else edges
+    for direction in range(DIRECTIONS if graph.limits.by_heading else 0):
+        if (edges >> direction) & 1 and not within_limits(graph, state, at, direction, True):
+            edges ^= 1 << direction
+    return edges
 
 
 @routine
@@ -266,7 +299,7 @@ def _lost_outline(graph: Graph, state: BuildState, level_start: int, at: int, on
 
 
 @routine
-def _level_masks(graph: Graph, rules: Rules, state: BuildState, patch: int, level_start: int) -> None:
+def level_masks(graph: Graph, rules: Rules, state: BuildState, patch: int, level_start: int) -> None:
     """Fill the frame's masks with all but OTHER_EDGES. Only the cells that the draft may have wrong are looked at."""
     frame = state.frame
     across, down = frame_patch(graph, frame, patch)
@@ -293,14 +326,14 @@ def _ramp_joins(graph: Graph, rules: Rules, state: BuildState, ramp: int, upper:
     low, high = column_of(layout, ramp), column_of(layout, upper)
     if neighbor_of(layout, low, high_side) != high:
         return False
-    fenced = _is_closed(graph, state, ramp, high, False) or _is_closed(graph, state, upper, low, False)
+    fenced = is_closed(graph, state, ramp, high, False) or is_closed(graph, state, upper, low, False)
     return not fenced and _may_rise(graph, rules, state, ramp, upper, math.sqrt(2) * layout.shape.cell_width, wide(1))
 
 
 @inline
 def _ladder_joins(graph: Graph, rules: Rules, state: BuildState, lower: int, upper: int) -> bool:
     both = state.fittings[lower] & STAIRS == LADDER and state.fittings[upper] & STAIRS == LADDER
-    return bool(both and graph.cost[lower] and graph.cost[upper] and _has_room_above(rules, state, lower, 1))
+    return bool(both and graph.cost[lower] and graph.cost[upper] and _has_room_above(graph, rules, state, lower, 1))
 
 
 @routine
@@ -326,20 +359,22 @@ def _may_drop(graph: Graph, rules: Rules, state: BuildState, upper: int, lower: 
         return False
     high, low = column_of(layout, upper), column_of(layout, lower)
     rise = ground_at(graph.ground, low) - ground_at(graph.ground, high)
-    if not 0 < levels * shape.level_height - rise <= rules.max_drop or _is_closed(graph, state, upper, low, True):
+    if not 0 < levels * shape.level_height - rise <= rules.max_drop or is_closed(graph, state, upper, low, True):
         return False
     run = step_length(layout, high, low, NORTH) * shape.cell_width
     if levels == 0:
         is_step = rise_allowed(rules, rise, run) and may_climb(graph.limits, rise, run)
-        if is_step or _is_closed(graph, state, lower, high, True):
+        if is_step or is_closed(graph, state, lower, high, True):
             return False
     elif levels == 1 and _ramp_joins(graph, rules, state, lower, upper):
+        return False
+    if 0 < levels <= graph.climb and may_step_aside(graph, rules, state, lower, upper, levels):
         return False
     for above in range(1, levels + 1):
         if graph.cost[lower + above * layout.columns] != BLOCKED:
             return False
     cliff = 0.0 if is_gentle(rules, rise, run) else min(max(-rise / shape.level_height, 0.0), shape.levels)
-    return _has_room_above(rules, state, lower, levels + math.ceil(cliff - SLOPE_TOLERANCE))
+    return _has_room_above(graph, rules, state, lower, levels + math.ceil(cliff - SLOPE_TOLERANCE))
 
 
 @routine
@@ -359,6 +394,35 @@ def _list_drops(graph: Graph, rules: Rules, state: BuildState, node: int, at: in
     return found, changed
 
 
+@inline
+def other_edges_of(graph: Graph, rules: Rules, state: BuildState, node: int, at: int) -> tuple[int, bool]:
+    """The bits of a walkable cell's ladders, ramps, links and drops, and whether its drops changed."""
+    first_links, others, drops_changed = graph.links.first, 0, False
+    if graph.layout.shape.levels > 1:
+        others = _climbs(graph, rules, state, node, at)
+    if first_links.size and first_links[0, node] + first_links[1, node]:
+        others |= 1 << LINK
+    if len(graph.drops):
+        has_drops, drops_changed = _list_drops(graph, rules, state, node, at)
+        others |= has_drops << DROP
+    return others, drops_changed
+
+
+@inline
+def set_edges(graph: Graph, state: BuildState, node: int, mask: int, others: int, repair: bool, changed: bool) -> None:
+    """A `repair` lists the cell if this shows that it has changed, or if that is known."""
+    mask |= OTHER_EDGES if others else 0
+    changed |= (mask ^ mask_at(graph, node)) & ~EVEN & ((1 << PATTERN) - 1) != 0
+    if mask & OTHER_EDGES and others >> DIRECTIONS != graph.other_edges[node]:
+        graph.other_edges[node], changed = others >> DIRECTIONS, True
+    graph.edge_mask[node] = mask
+    if graph.stepped:
+        graph.seats[seat_of(graph.seating, node)].mask = mask
+    if repair and changed:
+        enlist(state.rewired, node >> CHUNK_BITS)
+        enlist_near(graph, state.reweighted, node, wide(0))
+
+
 @kernel
 def connect_chunks(graph: Graph, rules: Rules, state: BuildState, chunks: Ints, repair: bool) -> None:
     """Work out the legal steps from each cell. A `repair` lists the chunks in which a search would notice."""
@@ -366,26 +430,11 @@ def connect_chunks(graph: Graph, rules: Rules, state: BuildState, chunks: Ints, 
     only_copies = not (repair or layout.shape.levels > 1 or first_links.size or len(graph.drops))
     for chunk in chunks:
         patch = chunk % len(graph.stage)
-        _level_masks(graph, rules, state, patch, (chunk - patch) * CHUNK)
+        level_masks(graph, rules, state, patch, (chunk - patch) * CHUNK)
         for v in range(SIDE if only_copies else 0):
             for u in range(SIDE):
                 graph.edge_mask[unsigned(chunk * CHUNK + v * SIDE + u)] = masks[unsigned(framed(u, v))]
         for place in range(0 if only_copies else CHUNK):
             node, at = chunk * CHUNK + place, framed_place(place)
-            mask, others, drops_changed = wide(masks[at]), 0, False
-            if mask & WALKABLE:
-                if layout.shape.levels > 1:
-                    others = _climbs(graph, rules, state, node, at)
-                if first_links.size and first_links[0, node] + first_links[1, node]:
-                    others |= 1 << LINK
-                if len(graph.drops):
-                    has_drops, drops_changed = _list_drops(graph, rules, state, node, at)
-                    others |= has_drops << DROP
-                mask |= OTHER_EDGES if others else 0
-            changes = (mask ^ wide(graph.edge_mask[node])) & ~EVEN & ((1 << PATTERN) - 1)
-            if others and others >> DIRECTIONS != graph.other_edges[node]:
-                graph.other_edges[node], changes = others >> DIRECTIONS, OTHER_EDGES
-            graph.edge_mask[node] = mask
-            if repair and (changes or drops_changed):
-                enlist(state.rewired, chunk)
-                enlist_near(graph, state.reweighted, node, wide(0))
+            others, changed = other_edges_of(graph, rules, state, node, at) if masks[at] & WALKABLE else (0, False)
+            set_edges(graph, state, node, wide(masks[at]), others, repair, changed)

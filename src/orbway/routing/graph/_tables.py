@@ -16,9 +16,11 @@ from orbway.routing.graph._floors import UNKNOWN, Floors
 from orbway.routing.graph._graph import MEASURED, PRICED, READY, UNBUILT, UNIT, Graph, make_offsets, pace_of
 from orbway.routing.graph._limits import make_limits
 from orbway.routing.graph._rules import SHORTEST_STEP, least_costs, levels_fallen, make_rules, slope_factors_of
+from orbway.routing.graph._seats import SEAT, by_seat, make_seating
 from orbway.routing.graph._slope_factor import SlopeFactors
 from orbway.routing.graph._standing import measure_patches, price_chunks
 from orbway.routing.graph._stepping import connect_chunks
+from orbway.routing.graph._terraces import connect_terraces
 from orbway.routing.graph._timetable import NO_TIMETABLE
 from orbway.runtime._worklist import Feed, make_worklist, take_all
 from orbway.store._layout import CHUNK, with_patches_around
@@ -60,7 +62,7 @@ class Tables:
         store, limits = core.store, make_limits(walker)
         self.store, self.draft, self._lag, self._past = store, walker.draft, lag, past
         self.sounding = None if walker.draft is None else core.water.sounding(walker.draft)
-        self.rules = rules = make_rules(walker, store.shape, uniform)
+        self.rules = rules = make_rules(walker, store.shape, store.is_voxel, uniform)
         deep = np.zeros(0, np.bool_) if self.sounding is None else self.sounding.deep
         deep = sparse_zeros(len(deep), np.bool_) if past else deep
         self.avoidance = Avoidance(store, walker, obstacles, past.number if past else None)
@@ -82,9 +84,11 @@ class Tables:
             self._changed, self._moved = store.changed.subscribe(), store.moved.subscribe()
             self._sounded = (self.sounding.changed if self.sounding else Feed()).subscribe()
         self._dropped = store.dropped.subscribe()
-        zeros: Any = sparse_zeros if past else np.zeros
+        zeros: Any = sparse_zeros if past or rules.climb else np.zeros
         ground, friction, links = self._world_arrays()
         falls = (store.nodes, 1 + levels_fallen(walker, store.shape)) if rules.max_drop else (0, 0)
+        terraced = store.nodes if rules.climb else 0
+        seating, self._connect = make_seating(terraced), connect_terraces if terraced else connect_chunks
         self.graph = Graph(
             store.layout,
             ground,
@@ -100,6 +104,9 @@ class Tables:
             edge_mask=zeros(store.nodes, np.uint16),
             other_edges=sparse_zeros(store.nodes, np.uint16),
             drops=sparse_zeros(falls, np.uint8),
+            seating=seating,
+            seats=by_seat(seating, terraced, SEAT),
+            forks=sparse_zeros((terraced, 2 * rules.climb + 1 if terraced else 0), np.uint8),
             stage=np.zeros(store.patches, np.uint8),
             last_used=store.slots.last_used,
             wanted=make_worklist(store.patches),
@@ -107,6 +114,9 @@ class Tables:
             complete=False,
             diagonals=walker.diagonals,
             lone_diagonals=walker.cut_corners or limits.by_heading,
+            stepped=rules.climb > 0,
+            climb=rules.climb,
+            level_rise=0.0 if rules.afloat else store.shape.level_height,
             least_step=0.0,
         )
         floored = store.patches if self._is_at_hand else 0
@@ -167,7 +177,7 @@ class Tables:
             price_chunks(self.terrain, graph, rules, state, part, False, False)
         graph.stage[priced] = PRICED
         for part in slices(chunks_of(ready)):
-            connect_chunks(graph, rules, state, part, False)
+            self._connect(graph, rules, state, part, False)
         graph.stage[ready] = READY
         self._ready += len(ready)
 
@@ -221,7 +231,8 @@ class Tables:
             if len(patches := distinct(weighted % store.patches)):
                 entered_from = distinct(with_patches_around(store.layout, patches), store.links.partners(patches))
                 moved = distinct(moved, store.chunks_of(entered_from))
-        self._price(self._around(changed, self._reach_rings, 0, 0), self._lag, moved)
+        spread = self.rules.spread
+        self._price(self._around(changed, self._reach_rings, -spread, spread), self._lag, moved)
 
     def catch_up(self, chunks: Ints) -> None:
         """Give lagging chunks their true costs. The tables must be current."""
@@ -251,7 +262,7 @@ class Tables:
             self.rewired.post(moved)
             self.reweighted.post(moved)
         for part in slices(self._having_reached(READY, reshaped)):
-            connect_chunks(self.graph, self.rules, state, part, True)
+            self._connect(self.graph, self.rules, state, part, True)
         self.rewired.post(take_all(state.rewired))
         self.reweighted.post(reweighted := take_all(state.reweighted))
         self.revision += len(reweighted) + len(moved) > 0

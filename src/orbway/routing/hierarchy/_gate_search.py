@@ -8,17 +8,21 @@ import math
 import numpy as np
 
 from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints, grown
-from orbway.routing.graph._graph import Graph, level_step
+from orbway.geometry._shape import DIRECTIONS
+from orbway.routing.graph._graph import Graph, has_edge, level_step, node_beside
+from orbway.routing.hierarchy._blocks import stays_in_patch, unit_of
 from orbway.routing.hierarchy._gates import (
     AT_EXIT,
     BUILT,
     FAR,
     NO_GATE,
     Gates,
+    block_at,
+    blocks_in,
     first_cost,
     is_built,
     list_feeders,
-    toward_exit,
+    way_to_exit,
 )
 from orbway.routing.hierarchy._landmarks import LANDMARKS, SHADE
 from orbway.routing.hierarchy._regions import NO_ROW, region_at
@@ -30,6 +34,7 @@ from orbway.routing.search._search import (
     FINISHED,
     NO_PAUSE,
     PAUSED,
+    TOUCHED,
     Search,
     add_source,
     admit,
@@ -42,7 +47,7 @@ from orbway.runtime._intrinsics import LANES, bits_to_float, float_to_bits, lane
 from orbway.runtime._kernels import inline, lowest_bit, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.runtime._worklist import enlist
-from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE, node_rank
+from orbway.store._layout import CHUNK, NO_NODE, node_rank
 
 _BATCH, _BUCKET_STEPS = 32, 4
 _LEAST_LANDMARKS = 4
@@ -199,16 +204,15 @@ def _queue_improved(
 
 @inline
 def _cross_from_start(graph: Graph, gates: Gates, scratch: GateSearch, start: int) -> None:
-    block = gates.block[start >> CHUNK_BITS]
+    block = block_at(graph, gates, start)
     for index in range(block.count):
         prefetch(gates.tree, (block.first + index) * CHUNK + (start & (CHUNK - 1)))
     for index in range(block.count):
         gate, node, cost = block.first + index, start, 0.0
-        direction = wide(gates.tree[gate, node & (CHUNK - 1)])
+        direction = way_to_exit(graph, gates, gate, node)
         while direction < AT_EXIT:
-            cost += level_step(graph, node, direction, False)[1]
-            node = toward_exit(gates, gate, node)
-            direction = wide(gates.tree[gate, node & (CHUNK - 1)])
+            node, weight = level_step(graph, node, direction, False)
+            cost, direction = cost + weight, way_to_exit(graph, gates, gate, node)
         scratch.start_costs[index] = cost + gates.exit[gate].weight if direction == AT_EXIT else math.inf
 
 
@@ -216,13 +220,28 @@ def _cross_from_start(graph: Graph, gates: Gates, scratch: GateSearch, start: in
 def _bound_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, chunk: int) -> None:
     """Lower the goals' distances from the landmarks to those by the gates that lead into one of their chunks."""
     for feeder in scratch.improved[: list_feeders(graph, chunk, scratch.improved)]:
-        block = gates.block[feeder]
-        for gate in range(block.first, block.first + block.count):
-            if gates.exit[gate].target >> CHUNK_BITS == chunk:
-                rest = np.float32(cost_of(search, wide(gates.exit[gate].target)))
-                for landmark in range(LANDMARKS):
-                    through = (gates.distance[gate, landmark] + rest) * SHADE
-                    scratch.goal_distance[landmark] = min(scratch.goal_distance[landmark], through)
+        for number in blocks_in(graph, feeder):
+            block = gates.block[number]
+            for gate in range(block.first, block.first + block.count):
+                if unit_of(graph, wide(gates.exit[gate].target)) == chunk:
+                    rest = np.float32(cost_of(search, wide(gates.exit[gate].target)))
+                    for landmark in range(LANDMARKS):
+                        through = (gates.distance[gate, landmark] + rest) * SHADE
+                        scratch.goal_distance[landmark] = min(scratch.goal_distance[landmark], through)
+
+
+@inline
+def _admit_block(graph: Graph, search: Search, goal: int) -> None:
+    """Admit the cells that may lead to a goal within its block."""
+    done, first = wide(search.state[TOUCHED]), goal & -CHUNK
+    for node in range(goal, goal + 1) if graph.stepped else range(first, first + CHUNK):
+        admit(search, node)
+    while graph.stepped and done < search.state[TOUCHED]:
+        node, done = wide(search.touched[done]), done + 1
+        for direction in range(DIRECTIONS):
+            other = node_beside(graph, node, direction) if has_edge(graph, node, direction) else node
+            if search.label[other] == UNREACHED and stays_in_patch(graph, node, other):
+                admit(search, other)
 
 
 @inline
@@ -234,18 +253,17 @@ def _heuristic(graph: Graph, scratch: GateSearch, goals: Ints) -> Heuristic:
 def _open_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch, valid: Bools, goals: Ints) -> None:
     """Leave the cost to the nearest goal as the labels of the goals' chunks."""
     state, first_goal = scratch.state, overland_to(graph, wide(goals[0]))
-    state[_FIRST_CONFINED], state[_LAST_CONFINED], scratch.costs[_GOALS_APART], chunks = len(graph.cost), 0, 0, 0
+    state[_FIRST_CONFINED], state[_LAST_CONFINED], scratch.costs[_GOALS_APART] = len(graph.cost), 0, 0
     for goal in goals:
-        first = goal & -CHUNK
-        state[_FIRST_CONFINED] = min(state[_FIRST_CONFINED], first)
-        state[_LAST_CONFINED] = max(state[_LAST_CONFINED], first + CHUNK)
         scratch.costs[_GOALS_APART] = max(scratch.costs[_GOALS_APART], estimate(graph, first_goal, goal))
         if state[_SHORTCUTS]:
             scratch.holds_goal[region_at(graph.layout, goal)[0]] = state[_SEARCHES]
-        if search.label[first] == UNREACHED:
-            chunks += 1
-            for node in range(first, first + CHUNK):
-                admit(search, node)
+        if search.label[goal] == UNREACHED and (graph.cost[goal] or not graph.stepped):
+            _admit_block(graph, search, goal)
+    admitted = search.touched[: search.state[TOUCHED]]
+    for node in admitted:
+        state[_FIRST_CONFINED] = min(state[_FIRST_CONFINED], node)
+        state[_LAST_CONFINED] = max(state[_LAST_CONFINED], node + 1)
     begin(graph, search, no_heuristic(), True, True)
     for goal in goals:
         add_source(graph, search, no_heuristic(), goal, 0.0)
@@ -255,8 +273,11 @@ def _open_goals(graph: Graph, gates: Gates, search: Search, scratch: GateSearch,
         scratch.goal_distance[landmark] = FAR if valid[landmark] else -FAR
         usable += valid[landmark]
     state[_GUIDED] = usable >= _LEAST_LANDMARKS
-    for index in range(chunks if state[_GUIDED] else 0):
-        _bound_goals(graph, gates, search, scratch, wide(search.touched[index * CHUNK]) >> CHUNK_BITS)
+    unit = -1
+    for index in range(0, len(admitted) if state[_GUIDED] else 0, 1 if graph.stepped else CHUNK):
+        if unit != unit_of(graph, wide(admitted[index])):
+            unit = unit_of(graph, wide(admitted[index]))
+            _bound_goals(graph, gates, search, scratch, unit)
 
 
 @routine
@@ -264,7 +285,7 @@ def begin_gates(
     graph: Graph, gates: Gates, search: Search, scratch: GateSearch, start: int, goals: Ints, widths: float
 ) -> None:
     """Start a search from a cell whose chunk is built. The nearest goal is so many cell `widths` away."""
-    state, block = scratch.state, gates.block[start >> CHUNK_BITS]
+    state, block = scratch.state, block_at(graph, gates, start)
     for index in range(state[_SEEN]):
         scratch.label[scratch.seen[index]] = UNREACHED
     state[_SEEN] = state[_BOUNDED] = state[_WAITING] = 0
@@ -297,8 +318,8 @@ def _find_edges(graph: Graph, gates: Gates, scratch: GateSearch, index: int, nod
     if work == 1:
         if not is_built(graph, gates, node):
             return 0
-        block = gates.block[unsigned(node >> CHUNK_BITS)]
-        edges[0], edges[1], edges[2] = block.first, block.count, first_cost(gates, node)
+        block = block_at(graph, gates, node)
+        edges[0], edges[1], edges[2] = block.first, block.count, first_cost(graph, gates, block, node)
     edges[3] = work == 1
     for offset in range(0, edges[1] + LANES - 1, LANES):
         prefetch(gates.costs, edges[2] + min(offset, edges[1] - 1))

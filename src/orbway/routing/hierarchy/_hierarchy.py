@@ -9,8 +9,18 @@ import numpy as np
 from orbway.base._arrays import Ints, distinct, grown, slices, sparse_zeros
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
+from orbway.routing.hierarchy._blocks import PIECES, make_members
 from orbway.routing.hierarchy._exits import EXIT, make_border, most_exits
-from orbway.routing.hierarchy._gates import BLOCK, COSTS_USED, GATES_USED, Gates, build_gates, make_sweep
+from orbway.routing.hierarchy._gates import (
+    BLOCK,
+    COSTS_USED,
+    GATES_USED,
+    MOST_COSTS,
+    MOST_EXITS,
+    Gates,
+    build_gates,
+    make_sweep,
+)
 from orbway.routing.hierarchy._landmarks import LANDMARKS, Landmarks
 from orbway.routing.hierarchy._regions import (
     CHUNKS_IN_REGION,
@@ -43,33 +53,38 @@ class Hierarchy:
         self._tables, store = tables, tables.store
         self._landmarks = None if islands is None else Landmarks(islands)
         self._stale = tables.reweighted.subscribe(), tables.forgotten.subscribe()
-        chunks = store.nodes // CHUNK
-        self.rebuilds = np.zeros(chunks, np.int64)
-        """[chunk] is how often it has been built."""
+        graph = tables.graph
+        units = self._units = store.patches if graph.stepped else store.nodes // CHUNK
+        blocks = units * (PIECES if graph.stepped else 1)
+        self.rebuilds = np.zeros(units, np.int64)
+        """[unit] is how often it has been built."""
         self.credit = 0
         """Gates expanded by searches, and not yet spent on landmarks."""
-        self._unbuilt, self._was_complete, self._next_region = chunks, False, 0
-        self._border, self._sweep, self._region_sweep = make_border(tables.graph), make_sweep(), make_region_sweep()
-        regions = regions_across(store.shape)[2] * store.shape.levels if store.is_whole else 0
+        self._unbuilt, self._was_complete, self._next_region = units, False, 0
+        self._border, self._sweep, self._region_sweep = make_border(graph), make_sweep(graph), make_region_sweep()
+        regions = regions_across(store.shape)[2] * store.shape.levels if store.is_whole and not graph.stepped else 0
         capacity = min(_GATES_FOR_CHUNK * store.patches, _MOST_GATES_AT_FIRST)
         self.gates = Gates(
-            block=np.zeros(chunks, BLOCK),
+            block=np.zeros(blocks, BLOCK),
+            members=make_members(graph),
             region=np.zeros(regions, BLOCK),
             exit=np.zeros(capacity, EXIT),
             original=np.zeros(capacity, np.int32),
-            row=sparse_zeros(store.nodes, np.uint8),
+            row=sparse_zeros(0 if graph.stepped else store.nodes, np.uint8),
             costs=np.zeros(_COSTS_FOR_GATE * capacity, np.float32),
-            tree=grown(np.zeros((0, CHUNK), np.uint8), capacity),
+            tree=grown(np.zeros((0, CHUNK), np.uint8), 0 if graph.stepped else capacity),
             distance=grown(np.zeros((0, LANDMARKS), np.float32), capacity if islands else 0),
             valid=np.zeros(LANDMARKS, np.bool_) if self._landmarks is None else self._landmarks.valid,
-            wanted=make_worklist(chunks + regions),
-            state=np.array([1, 0], np.int64),
+            wanted=make_worklist(blocks + regions),
+            state=np.array([1, 0, 0, 0], np.int64),
         )
 
     @property
     def most_exits(self) -> int:
-        """Of one chunk, or as many feeders."""
-        return most_exits(self._tables.graph) + MOST_PATCHES_AROUND
+        """Of one block that has been built, or as many feeders."""
+        graph = self._tables.graph
+        most = self.gates.state.item(MOST_EXITS) + len(graph.links.rows) + 2 if graph.stepped else most_exits(graph)
+        return int(most) + MOST_PATCHES_AROUND
 
     @property
     def is_current(self) -> bool:
@@ -106,7 +121,7 @@ class Hierarchy:
         if landmarks is None:
             return
         if len(stale) and landmarks.valid.any():
-            if 2 * len(stale) > len(self.gates.block):
+            if 2 * len(stale) > self._units:
                 landmarks.drop()
             else:
                 self._build(stale, True)
@@ -168,6 +183,8 @@ class Hierarchy:
 
     def _forget_stale(self) -> Ints:
         stale, built = distinct(self._stale[0].take(), self._stale[1].take()), self.gates.block["built"]
+        if self._tables.graph.stepped:
+            stale = distinct(stale % self._units)
         stale = stale[built[stale] != 0]
         built[stale] = 0
         self._unbuilt += len(stale)
@@ -177,13 +194,13 @@ class Hierarchy:
         return np.asarray(stale)
 
     def _build_on(self, count: int) -> int:
-        chunks = np.flatnonzero(self.gates.block["built"] == 0)[:count]
+        chunks = np.flatnonzero(self.gates.block["built"][: self._units] == 0)[:count]
         self._build(chunks, True)
         return len(chunks)
 
     def _build(self, chunks: Ints, use: bool) -> None:
-        tables, entries = self._tables, np.zeros(CHUNK, np.int64)
-        if len(self._border.exits) < most_exits(tables.graph):
+        tables = self._tables
+        if len(self._border.exits) < most_exits(tables.graph) * len(self._border.cells.node) // CHUNK:
             self._border = make_border(tables.graph)
         for part in slices(chunks):
             if not tables.graph.complete:
@@ -193,7 +210,7 @@ class Hierarchy:
                 if self._stale[1]:
                     self._forget_stale()
             part = rest = part[self.gates.block["built"][part] == 0]
-            while len(rest := rest[build_gates(tables.graph, self.gates, rest, self._border, self._sweep, entries) :]):
+            while len(rest := rest[build_gates(tables.graph, self.gates, rest, self._border, self._sweep) :]):
                 self._grow()
             self.rebuilds[part] += 1
             self._unbuilt -= len(part)
@@ -209,10 +226,11 @@ class Hierarchy:
     def _grow(self) -> None:
         gates = self.gates
         rows = 3 * gates.state.item(GATES_USED) // 2 + 2 * self.most_exits
+        one_block = max(CHUNK * self.most_exits, gates.state.item(MOST_COSTS))
         self.gates = gates.replaced(
             exit=grown(gates.exit, rows),
             original=grown(gates.original, rows),
-            tree=grown(gates.tree, rows),
+            tree=grown(gates.tree, 0 if self._tables.graph.stepped else rows),
             distance=grown(gates.distance, rows if self._landmarks else 0),
-            costs=grown(gates.costs, 3 * gates.state.item(COSTS_USED) // 2 + 2 * CHUNK * self.most_exits),
+            costs=grown(gates.costs, 3 * gates.state.item(COSTS_USED) // 2 + 2 * one_block),
         )

@@ -12,11 +12,11 @@ import numpy as np
 from orbway.base._arrays import Ints
 from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._islands import Islands
-from orbway.routing.hierarchy._gates import FAR, NO_GATE, Gates, first_cost, list_feeders
+from orbway.routing.hierarchy._blocks import unit_of
+from orbway.routing.hierarchy._gates import FAR, NO_GATE, Gates, block_at, blocks_in, first_cost, list_feeders
 from orbway.routing.search._queue import Queue, enlarged, front, least_key, make_queue, overflowed, pop, push, restart
 from orbway.runtime._intrinsics import float_to_bits
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
-from orbway.store._layout import CHUNK_BITS
 
 LANDMARKS = 32
 SHADE = np.float32(1 - 2.0**-21)
@@ -27,9 +27,10 @@ _BUCKET_STEPS = 4
 
 
 @routine
-def _lower_beyond(gates: Gates, queue: Queue, landmark: int, gate: int) -> None:
+def _lower_beyond(graph: Graph, gates: Gates, queue: Queue, landmark: int, gate: int) -> None:
     node = wide(gates.exit[gate].target)
-    block, costs, distance = gates.block[node >> CHUNK_BITS], first_cost(gates, node), gates.distance[gate, landmark]
+    block = block_at(graph, gates, node)
+    costs, distance = first_cost(graph, gates, block, node), gates.distance[gate, landmark]
     for index in range(block.count):
         # Shading takes off more than a very cheap edge adds, and a cycle of those would lower distances for ever.
         through = max(distance, (distance + gates.costs[unsigned(costs + index)]) * SHADE)
@@ -39,12 +40,12 @@ def _lower_beyond(gates: Gates, queue: Queue, landmark: int, gate: int) -> None:
 
 
 @kernel
-def _spread(gates: Gates, queue: Queue, landmarks: Ints, sources: Ints, width: float, budget: int) -> int:
+def _spread(graph: Graph, gates: Gates, queue: Queue, landmarks: Ints, sources: Ints, width: float, budget: int) -> int:
     """Lower the distances beyond `sources` until none is too high. Gives how many landmarks the budget served."""
     for done, landmark in enumerate(landmarks):
         restart(queue, width)
         for source in sources:
-            _lower_beyond(gates, queue, landmark, source)
+            _lower_beyond(graph, gates, queue, landmark, source)
         while least_key(queue) != math.inf:
             gate, distance = front(queue)
             pop(queue)
@@ -52,7 +53,7 @@ def _spread(gates: Gates, queue: Queue, landmarks: Ints, sources: Ints, width: f
                 budget -= 1
                 if budget < 0:
                     return done
-                _lower_beyond(gates, queue, landmark, gate)
+                _lower_beyond(graph, gates, queue, landmark, gate)
     return len(landmarks)
 
 
@@ -69,12 +70,14 @@ def _list_entering(graph: Graph, gates: Gates, chunks: Ints, feeders: Ints, ente
     """Forget the distances of the gates of `chunks`, and list the gates that lead into them, while there is room."""
     count = 0
     for chunk in chunks:
-        _forget_distances(gates, chunk)
+        for number in blocks_in(graph, chunk):
+            _forget_distances(gates, number)
         for feeder in feeders[: list_feeders(graph, chunk, feeders)]:
-            block = gates.block[feeder]
-            for gate in range(block.first, block.first + block.count):
-                entering[min(count, len(entering) - 1)] = gate
-                count += gates.exit[gate].target >> CHUNK_BITS == chunk
+            for number in blocks_in(graph, feeder):
+                block = gates.block[number]
+                for gate in range(block.first, block.first + block.count):
+                    entering[min(count, len(entering) - 1)] = gate
+                    count += unit_of(graph, wide(gates.exit[gate].target)) == chunk
     return count
 
 
@@ -114,7 +117,7 @@ class Landmarks:
         """Take in the new gates of `chunks`. A landmark that would take over `budget` expansions is dropped for now."""
         valid, entering = np.flatnonzero(self.valid), np.empty(64 * len(chunks), np.int64)
         self.valid[:] = False
-        self._rebuilt += len(chunks)
+        self._rebuilt += len(chunks) * len(blocks_in(graph, 0))
         while (count := _list_entering(graph, gates, chunks, feeders, entering)) >= len(entering):
             entering = np.empty(count + 1, np.int64)
         self._spread(graph, gates, valid, entering[:count], budget)
@@ -140,7 +143,7 @@ class Landmarks:
 
     def _spread(self, graph: Graph, gates: Gates, landmarks: Ints, sources: Ints, budget: int) -> None:
         queue = self._queue = self._queue or make_queue(1 << 16)
-        done = _spread(gates, queue, landmarks, sources, _BUCKET_STEPS * graph.least_step, budget)
+        done = _spread(graph, gates, queue, landmarks, sources, _BUCKET_STEPS * graph.least_step, budget)
         if overflowed(queue):
             self._queue = enlarged(queue)
         else:

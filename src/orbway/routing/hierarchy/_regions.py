@@ -143,10 +143,10 @@ def _offer(gates: Gates, first: int, row: int, place: int) -> tuple[int, float, 
 
 
 @inline
-def _lower_from(gates: Gates, sweep: RegionSweep, number: int, node: int) -> bool:
+def _lower_from(graph: Graph, gates: Gates, sweep: RegionSweep, number: int, node: int) -> bool:
     """Lower a row to the costs from a cell, through the gates of its chunk."""
-    block, row, lowered = gates.block[unsigned(node >> CHUNK_BITS)], first_cost(gates, node), False
-    first, last = wide(block.number), wide(block.count) - 1
+    block, lowered = gates.block[unsigned(node >> CHUNK_BITS)], False
+    row, first, last = first_cost(graph, gates, block, node), wide(block.number), wide(block.count) - 1
     for place in range(0, block.count, 4):
         offers = (
             _offer(gates, first, row, place),
@@ -159,19 +159,19 @@ def _lower_from(gates: Gates, sweep: RegionSweep, number: int, node: int) -> boo
 
 
 @inline
-def _sweep_to_exits(gates: Gates, sweep: RegionSweep, inner: int, leaving: Ints, first: int, lanes: int) -> None:
+def _sweep_to_exits(graph: Graph, gates: Gates, sweep: RegionSweep, inner: int, first: int, lanes: int) -> None:
     for number in range(inner):
         for lane in range(LANES):
             sweep.cost[number, lane] = math.inf
     for lane in range(lanes):
-        sweep.cost[leaving[first + lane], lane] = 0
+        sweep.cost[sweep.leaving[first + lane], lane] = 0
     turns, lowered = 0, True
     while lowered:
         lowered = False
         for index in range(inner):
             number = inner - 1 - index if turns & 1 else index
             if sweep.gate[number] > 0:
-                lowered |= _lower_from(gates, sweep, number, wide(gates.exit[sweep.gate[number]].target))
+                lowered |= _lower_from(graph, gates, sweep, number, wide(gates.exit[sweep.gate[number]].target))
         turns += 1
 
 
@@ -185,7 +185,7 @@ def _cost_rim(graph: Graph, gates: Gates, sweep: RegionSweep, region: int, first
         if node >= 0 and graph.edge_mask[node] & WALKABLE:
             for lane in range(LANES):
                 sweep.cost[CHUNK, lane] = math.inf
-            _lower_from(gates, sweep, CHUNK, node)
+            _lower_from(graph, gates, sweep, CHUNK, node)
             for lane in range(lanes):
                 cost = np.float32(sweep.cost[CHUNK, lane])
                 bits = np.int32((cost.view(np.int32) + _MARGIN) & ~_LAST_BYTE | sweep.step[CHUNK, lane])
@@ -223,7 +223,7 @@ def build_regions(graph: Graph, gates: Gates, regions: Ints, sweep: RegionSweep)
             return done
         for first in range(0, count, LANES):
             lanes = min(LANES, count - first)
-            _sweep_to_exits(gates, sweep, inner, sweep.leaving, first, lanes)
+            _sweep_to_exits(graph, gates, sweep, inner, first, lanes)
             _cost_rim(graph, gates, sweep, region, first, lanes)
             for lane in range(lanes):
                 gate, original = block.first + first + lane, -sweep.gate[sweep.leaving[first + lane]]

@@ -19,10 +19,12 @@ from orbway.routing.graph._graph import (
     Graph,
     cheapest_step,
     dearness,
+    has_edge,
     is_ready,
     node_beside,
     step_weight,
 )
+from orbway.routing.hierarchy._corridor import search_corridor
 from orbway.routing.search._heuristic import no_heuristic
 from orbway.routing.search._labels import UNREACHED, label_of
 from orbway.routing.search._search import (
@@ -61,6 +63,8 @@ _HEADINGS[STEP_V, STEP_U] = range(DIRECTIONS)
 @routine
 def _irregular_hop(graph: Graph, node: int, direction: int) -> int:
     column = column_of(graph.layout, node)
+    if has_edge(graph, node, direction):
+        return node_beside(graph, node, direction)
     other = neighbor_of(graph.layout, column, direction)
     return NO_NODE if other == NO_COLUMN else node - column + other
 
@@ -239,6 +243,8 @@ def sweep_tube(graph: Graph, search: Search, count: int, goals: Ints) -> tuple[i
 
     With no cells, it wants chunks.
     """
+    if graph.stepped:
+        return search_corridor(graph, search, count, goals)
     clear(search)
     if not _sweep(graph, search, count):
         return 0, math.inf

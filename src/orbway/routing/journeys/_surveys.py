@@ -8,7 +8,16 @@ import numpy as np
 from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, Shape
 from orbway.routing._cache import GraphCache
-from orbway.routing.graph._graph import LINK, UNIT, Graph, elevation_of, next_step, penalty_at, weight_to_metres
+from orbway.routing.graph._graph import (
+    LINK,
+    UNIT,
+    Graph,
+    elevation_of,
+    most_jumps,
+    next_step,
+    penalty_at,
+    weight_to_metres,
+)
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.routing.journeys._blocks import (
     PART_BITS,
@@ -166,7 +175,7 @@ def _survey_patch(cache: GraphCache, patch: int) -> Survey:
     nodes = numbers_to_nodes(store, numbers)
     walkable = cache.walkable(nodes)
     numbers, nodes = numbers[walkable], nodes[walkable]
-    room = 2 * (LINK * len(nodes) + len(store.links.costs))
+    room = 2 * ((LINK + most_jumps(cache.tables.graph) // CHUNK) * len(nodes) + len(store.links.costs))
     traits, edges, tolls = np.zeros((len(nodes), TRAITS)), np.empty((room, 2), np.int64), np.empty(room)
     count = _list_steps(cache.tables.graph, nodes, traits, edges, tolls)
     traits[:, :HEIGHT], traits[:, FIRST_SPOKE:] = numbers_to_points(store, numbers), 1

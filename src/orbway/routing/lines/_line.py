@@ -10,7 +10,18 @@ from typing import NamedTuple
 from orbway.base._arrays import Floats
 from orbway.geometry._cubesphere import NORMAL, U_AXIS, V_AXIS, Vector, along_axis
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST, distance_between
-from orbway.routing.graph._graph import EVEN, Graph, can_step, dearness, elevation_of, is_ready, node_beside, penalty_at
+from orbway.routing.graph._graph import (
+    EVEN,
+    Graph,
+    can_step,
+    dearness,
+    elevation_of,
+    is_ready,
+    levels_up,
+    mask_at,
+    node_beside,
+    penalty_at,
+)
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.routing.graph._timetable import in_time
@@ -127,20 +138,31 @@ def _rise(layout: Layout, ground: Ground, column: int, edges: int, direction: in
     return ground_at(ground, neighbor_of(layout, column, direction)) - ground_at(ground, column)
 
 
+@inline
+def _in_steps(edges: int, across: float, down: float) -> tuple[int, float, int, float]:
+    """A move of so many cells from a centre, as two of the directions that `edges` has and how far it goes in each."""
+    side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH
+    across, down, diagonal = abs(across), abs(down), _diagonal_between(side_u, side_v)
+    if (edges >> diagonal) & 1:
+        return side_u if across > down else side_v, abs(across - down), diagonal, min(across, down)
+    return side_u, across, side_v, down
+
+
 @routine
 def rise_toward(layout: Layout, ground: Ground, column: int, edges: int, across: float, down: float) -> float:
     """The ground between cells: its rise over a move of so many cells from a column's centre.
 
     It is a fan of triangles from there to the neighbours that the bits of `edges` lead to.
     """
-    side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH
-    across, down, diagonal = abs(across), abs(down), _diagonal_between(side_u, side_v)
-    if (edges >> diagonal) & 1:
-        first, second = side_u if across > down else side_v, diagonal
-        across, down = abs(across - down), min(across, down)
-    else:
-        first, second = side_u, side_v
-    return across * _rise(layout, ground, column, edges, first) + down * _rise(layout, ground, column, edges, second)
+    first, one, second, other = _in_steps(edges, across, down)
+    return one * _rise(layout, ground, column, edges, first) + other * _rise(layout, ground, column, edges, second)
+
+
+@routine
+def _rise_of_levels(graph: Graph, node: int, across: float, down: float) -> float:
+    """What the steps to other levels add to that."""
+    first, one, second, other = _in_steps(mask_at(graph, node), across, down)
+    return (one * levels_up(graph, node, first) + other * levels_up(graph, node, second)) * graph.level_rise
 
 
 @routine
@@ -173,7 +195,7 @@ def _slope_factor_in_cell(graph: Graph, node: int, line: Line, ahead: float) -> 
 
     Along a step it equals the step's own factor, and on a tilted plane that of the line's true slope.
     """
-    layout, edges = graph.layout, wide(graph.edge_mask[unsigned(node)])
+    layout, edges = graph.layout, mask_at(graph, node)
     column = column_of(layout, node)
     if graph.limits.by_heading:
         edges = _open_ground(graph, node)
@@ -182,6 +204,8 @@ def _slope_factor_in_cell(graph: Graph, node: int, line: Line, ahead: float) -> 
     for sense, share in ((1.0, ahead), (-1.0, 1 - ahead)):
         if share > 0:
             rise = rise_toward(layout, graph.ground, column, edges, sense * across, sense * down)
+            if graph.stepped:
+                rise += _rise_of_levels(graph, node, sense * across, sense * down)
             factor += share * slope_factor(graph.slopes, sense * rise)
     return factor
 

@@ -18,6 +18,7 @@ from orbway.routing.graph._graph import (
     dearness,
     elevation_of,
     is_ready,
+    mask_at,
     weight_to_metres,
 )
 from orbway.routing.lines._line import price_between, price_line
@@ -110,7 +111,7 @@ def price_steps(graph: Graph, path: Int32s, edges: Ints, original: Floats) -> bo
         ready &= is_ready(graph, wide(node))
     for index in range(1, len(path) if ready else 0):
         node, target = wide(path[index - 1]), wide(path[index])
-        edges[index] = cheapest_step(graph, node, target)[0] if graph.edge_mask[node] & OTHER_EDGES else 0
+        edges[index] = cheapest_step(graph, node, target)[0] if mask_at(graph, node) & OTHER_EDGES else 0
         cost = price_between(graph, node, target, math.inf, math.inf)[0] if edges[index] < DIRECTIONS else math.inf
         if cost == math.inf:
             cost = weight_to_metres(graph.layout.shape, cheapest_step(graph, node, target)[1])

@@ -94,7 +94,7 @@ def make_sweep(nodes: int, shuts: bool = False, cut_corners: bool = False) -> Sw
 
 
 def can_sweep(graph: Graph) -> bool:
-    return not graph.timetable.applies
+    return not (graph.timetable.applies or graph.stepped)
 
 
 def make_worker(graph: Graph) -> Worker:

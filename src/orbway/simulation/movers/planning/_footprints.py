@@ -46,12 +46,14 @@ def note_losses(graph: Graph, known: NDArray[np.uint32], chunks: Ints, lost: Int
     for chunk in chunks:
         for node in range(chunk * CHUNK, (chunk + 1) * CHUNK):
             edges = all_edges(graph, node) << 1 | (graph.cost[node] != BLOCKED)
-            # One bit stands for all of a cell's drops, so it doesn't show that one of them went. And a line can
-            # become too steep for its heading while every step stays legal.
-            if ~wide(known[node]) & ~edges & _ALL_EDGES or edges >> DROP + 1 or graph.limits.by_heading:
+            # One bit stands for all of a cell's drops, so it doesn't show that one of them went. A line can become
+            # too steep for its heading while every step stays legal. And an edge can come to lead to another level.
+            unsure = edges >> DROP + 1 or graph.limits.by_heading or graph.stepped
+            if unsure or ~wide(known[node]) & ~edges & _ALL_EDGES:
                 lost[chunk] |= _block_bit(node)
                 any_lost = True
-            known[node] = ~edges & _ALL_EDGES
+            if not graph.stepped:
+                known[node] = ~edges & _ALL_EDGES
     return any_lost
 
 
