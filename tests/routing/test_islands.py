@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 import orbway as ow
@@ -78,3 +79,16 @@ def test_reachable_and_islands_follow_every_edit(kind, seed):
         assert len(pairs) == found.max() == len(np.unique(pairs[:, 1]))
         assert (np.diff(np.bincount(found)[1:]) <= 0).all()
     assert answers == {True, False}
+
+
+@pytest.mark.parametrize(("size", "share"), [(40, 0.2), (40, 0.42), (150, 0.4)])
+def test_islands_follow_single_cells_that_open_and_close(size, share):
+    random = np.random.default_rng(size)
+    costs = 10 * (random.random((size, size)) > share)
+    nav = ow.Navigator(ow.World.from_costs(costs))
+    for x, y in random.integers(0, 40, (400, 2)).tolist():
+        costs[y, x] = 10 - costs[y, x]
+        nav.world.set_cost((x, y), costs[y, x])
+        labels = ndimage.label(costs)[0]
+        for a, b in (random.integers(-5, 6, (4, 2, 2)) + np.array([x, y])).clip(0, size - 1).tolist():
+            assert nav.reachable(a, b) == (labels[a[1], a[0]] == labels[b[1], b[0]] != 0)

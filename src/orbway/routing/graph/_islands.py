@@ -32,7 +32,7 @@ from orbway.routing.graph._graph import (
 from orbway.routing.graph._seats import by_seat, seat_of
 from orbway.routing.graph._tables import Tables
 from orbway.runtime._heap import Heap, pop, push
-from orbway.runtime._kernels import brief_kernel, inline, routine, wide
+from orbway.runtime._kernels import brief_kernel, inline, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.store._layout import (
     CHUNK,
@@ -331,9 +331,34 @@ def _mark_around(graph: Graph, parts: Parts, chunk: int, mark: int) -> None:
                 parts.region[other * patches + patch] = mark
 
 
+@routine
+def _joins_as_before(graph: Graph, parts: Parts, chunk: int) -> bool:
+    """Split anew the only chunk that changed, and tell whether its parts have the steps to other chunks that they had.
+
+    Had such a step come or gone, the chunk at its other end would have changed too, if that is READY.
+    """
+    if graph.layout.shape.levels > 1 or graph.links.first.size or len(graph.drops) or parts.number[chunk] == 0:
+        return False
+    same, number, first, before = True, parts.number[chunk], chunk * CHUNK, parts.visited
+    for patch in graph.layout.around[chunk]:
+        same &= patch < 0 or graph.stage[patch] == READY
+    for place in range(CHUNK):
+        before[place] = parts.place[seat_of(parts.seating, first + place)]
+    _split(graph, parts, chunk)
+    across, down = extent_of(graph.layout, chunk)
+    for place in range(CHUNK):
+        if is_on_rim(place, across, down) and graph.cost[unsigned(first + place)]:
+            same &= parts.place[seat_of(parts.seating, first + place)] == before[place]
+    same &= parts.number[chunk] == number
+    parts.number[chunk] = number
+    return same
+
+
 @brief_kernel
 def _repair(graph: Graph, parts: Parts, changed: Ints) -> None:
     chunks, patches = len(parts.number), len(graph.stage)
+    if len(changed) == 1 and _joins_as_before(graph, parts, changed[0]):
+        return
     for chunk in changed:
         for place in range(parts.number[chunk] - 1):
             parts.member[place * chunks + chunk] = _NO_SET
