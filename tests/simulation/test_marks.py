@@ -134,6 +134,23 @@ def test_journeys_in_the_rain_come_back_after_their_land_has_been_left_behind(tm
         assert not differences(saved(sim), saved(twin))
 
 
+def test_marks_along_a_way_longer_than_memory_holds_change_nothing_and_come_back():
+    marked, plain = (far.sent((4, 24_000, 20_000), speed=900) for _ in range(2))
+    for sim in (marked, plain):
+        sim.movers.send(0, far.GOAL, queue=True)
+    marks = []
+    for _ in range(60):
+        marks.append((marked.snapshot(), plain.state_hash()))
+        marked.step(6), plain.step(6)
+    assert marked.state_hash() == plain.state_hash()
+    assert marked.world._store.drops > 10
+    for index in (15, 50, 3, 30):
+        marked.restore(marks[index][0])
+        assert marked.state_hash() == marks[index][1]
+        marked.step(12)
+        assert marked.state_hash() == marks[index + 2][1]
+
+
 def test_a_lazy_world_lets_go_of_the_land_whose_edits_are_undone():
     sim = ow.Simulation(ow.World.planet(far.RADIUS, far.CELLS, memory_budget=2**25))
     mark, size = sim.snapshot(), sim.world._store.patches

@@ -232,10 +232,10 @@ class Simulation:
                 argument("mark") + " is of another simulation, and only the one whose snapshot() made it can restore "
                 "it. To move a state between simulations, save and load it."
             )
-        self._marks.restore(mark._world)
+        slots = self._marks.restore(mark._world)
         for part, state in mark._parts:
             part.put_back(state)
-        mark._traffic.restore()
+        mark._traffic.restore(slots)
         self._unreported = list(mark._unreported)
 
     @atomic

@@ -33,7 +33,7 @@ def water_by_patch(core: Core) -> dict[str, tuple[Ints, Array]]:
 
 
 class WorldMark:
-    """In a paged world it keeps in their slots the patches that were edited or `in_use`, so node numbers last."""
+    """In a paged world it keeps the patches that were edited in their slots. Those `in_use` may be dropped."""
 
     def __init__(self, core: Core, trails: dict[str, Snapshot], parts: list[State], in_use: Ints) -> None:
         self._store = store = core.store
@@ -42,12 +42,13 @@ class WorldMark:
         self.trails, self.parts, self.by_patch = trails, parts, water_by_patch(core)
         self.zones, self.open_land = set(store.zones.masks), core.climate.open_land.copy()
         self.places, self.barriers = dict(core.addressing.places), core.addressing.barriers
-        self.pinned, self._in_use = NO_INTS if store.is_whole else np.flatnonzero(store.pinned), in_use
+        self.pinned = NO_INTS if store.is_whole else np.flatnonzero(store.pinned)
+        self.in_use, self.keys, self.drops = in_use, store.key[in_use], store.drops
         if not store.is_whole:
             store.slots.keepers.add(self)
 
     def patches_in_use(self) -> Ints:
-        return np.append(self._in_use, self.pinned[~self._store.pinned[self.pinned]])
+        return np.asarray(self.pinned[~self._store.pinned[self.pinned]])
 
 
 class WorldMarks:
@@ -65,8 +66,14 @@ class WorldMarks:
         trails = {name: trail.mark() for name, trail in self._trails.items()}
         return WorldMark(self._core, trails, [part.state() for part in self._parts], in_use)
 
-    def restore(self, mark: WorldMark) -> None:
-        core, store = self._core, self._store
+    def restore(self, mark: WorldMark) -> Ints | None:
+        """If any land has been dropped since, gives the present slot of each patch that was in use, by its old one."""
+        core, store, slots = self._core, self._store, None
+        if store.drops != mark.drops:
+            # The store may be too full, so this comes before any change.
+            store.begin_use()
+            slots = np.arange(store.patches)
+            slots[mark.in_use] = store.load(mark.keys)
         store.pinned[mark.pinned] = True
         self._follow()
         kept = store.pinned
@@ -88,6 +95,7 @@ class WorldMarks:
         core.addressing.barriers = mark.barriers
         store.publish()
         store.history.renew(mark.snapshot)
+        return slots
 
     def _follow(self) -> None:
         for name, chunks in self._changes.take()[0].items():

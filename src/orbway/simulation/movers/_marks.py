@@ -9,9 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Array, grown
+from orbway.base._arrays import Array, Ints, grown
 from orbway.simulation.movers._crowd import Crowd
+from orbway.simulation.movers._roster import Roster
+from orbway.simulation.movers._state import _CELL, _FIELDS, _QUEUED
 from orbway.simulation.movers._traffic import Traffic
+from orbway.store._layout import CHUNK, CHUNK_BITS
 
 _Members = dict[str, Any]
 _CONTAINERS = (list, deque, dict)
@@ -47,6 +50,16 @@ def _numbers(holder: object) -> _Members:
     return {name: value for name, value in vars(holder).items() if name[0] != "_" and isinstance(value, int | float)}
 
 
+def _renumber(roster: Roster, slots: Ints) -> None:
+    """Move the nodes of a paged world's movers to other slots. Their footprints are to be made anew."""
+    shifts, queued = (slots - np.arange(len(slots))) * CHUNK, roster.all_queued()
+    for records, fields in (*((getattr(roster.crowd, part), own) for part, own in _FIELDS.items()), (queued, _QUEUED)):
+        for nodes in (records[field] for field, limits in fields.items() if limits is _CELL):
+            nodes += shifts[(nodes >> CHUNK_BITS) % len(slots)]
+    roster.queued.clear()
+    roster.enqueue(queued)
+
+
 class TrafficMark:
     """Hold the store's lock to make or restore one."""
 
@@ -62,15 +75,17 @@ class TrafficMark:
         self._were_checked = [monitor.is_current for monitor, *_ in self._watch]
         self._queue = traffic.path_queue.mark()
 
-    def restore(self) -> None:
-        """Once the world is restored."""
+    def restore(self, slots: Ints | None) -> None:
+        """Once the world is restored. If that has dropped land meanwhile, `slots` tells where each patch now is."""
         traffic = self._traffic
         for holder, members in self._held:
             present = vars(holder)
             present.update({name: _copy(value, present[name]) for name, value in members.items()})
+        if slots is not None:
+            _renumber(traffic.roster, slots)
         traffic.go_back_to(self._kinds, self._watch)
         for kind, tables in zip(self._kinds, self._tables, strict=True):
             kind.rewind(tables)
         for (monitor, *_), was_checked in zip(self._watch, self._were_checked, strict=True):
-            monitor.rewind(was_checked)
+            monitor.rewind(was_checked and slots is None)
         traffic.path_queue.rewind(self._queue)
