@@ -251,12 +251,12 @@ def test_the_last_mark_to_be_dropped_frees_all_old_chunks():
 
 
 def test_a_rollback_reads_no_more_of_a_large_world_than_of_a_small_one(monkeypatch):
-    def counting(arrays, chunks):
+    def counting(arrays, others, chunks):
         read[-1] += len(chunks)
-        return rows_of(arrays, chunks)
+        return unlike(arrays, others, chunks)
 
-    rows_of, read, counts = _trail._rows_of, [0], []
-    monkeypatch.setattr(_trail, "_rows_of", counting)
+    unlike, read, counts = _trail._unlike, [0], []
+    monkeypatch.setattr(_trail, "_unlike", counting)
     for side in (64, 512):
         sim = journey(ow.World.flat(side, side), (0, 0), (30, 30))
         sim.water.add_source((8, 8), 1)

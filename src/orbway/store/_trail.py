@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Ints, slices, sparse_zeros
+from orbway.base._arrays import NO_INTS, Array, Bools, Ints, slices, sparse_zeros
+from orbway.runtime._kernels import brief_kernel
 from orbway.store._chunks import ChunkStore
 from orbway.store._history import History, Snapshot
 from orbway.store._layout import CHUNK, SIDE
@@ -12,6 +13,29 @@ from orbway.store._layout import CHUNK, SIDE
 _NAME = "rows"
 _LANES = 4
 _NOTHING = bytes(8 * _LANES)
+_NO_ROWS = np.zeros((0, 0, CHUNK))
+
+
+@brief_kernel
+def _flag_unlike(rows: Array, others: Array, index: int, chunks: Ints, flags: Bools) -> None:
+    """Flag the chunks whose words differ from those in [chunk, index] of `others` or, if that is empty, from 0."""
+    for place, chunk in enumerate(chunks):
+        bits = 0
+        if len(others):
+            for word in range(rows.shape[1]):
+                bits |= rows[chunk, word] ^ others[chunk, index, word]
+        else:
+            for word in range(rows.shape[1]):
+                bits |= rows[chunk, word]
+        flags[place] |= bits != 0
+
+
+def _unlike(arrays: list[Array], others: Array, chunks: Ints) -> Bools:
+    """Most of the chunks that may have changed haven't, and this spares copying them."""
+    flags, others = np.zeros(len(chunks), np.bool_), others.view(np.int64)
+    for index, array in enumerate(arrays):
+        _flag_unlike(array.reshape(-1, CHUNK).view(np.int64), others, index, chunks, flags)
+    return flags
 
 
 def _rows_of(arrays: list[Array], chunks: Ints) -> Array:
@@ -26,7 +50,7 @@ class Trail:
     """A copy of some arrays, with a history. It starts as zeros, and takes memory only for the chunks that aren't."""
 
     def __init__(self) -> None:
-        self.rows: Array = np.zeros((0, 0, CHUNK))
+        self.rows: Array = _NO_ROWS
         """[chunk, array], as of the last `update` or `rewind`."""
         self._history = History()
 
@@ -36,9 +60,8 @@ class Trail:
         if not len(self.rows):
             self.rows = sparse_zeros((arrays[0].size // CHUNK, len(arrays), CHUNK), arrays[0].dtype)
         for part in slices(chunks):
-            now = _rows_of(arrays, part)
-            differs = (now != self.rows.take(part, axis=0)).any(axis=(1, 2))
-            changed.append(self._write(part[differs], now[differs]))
+            if len(part := part[_unlike(arrays, self.rows, part)]):
+                changed.append(self._write(part, _rows_of(arrays, part)))
         return np.concatenate(changed)
 
     def mark(self) -> Snapshot:
@@ -49,7 +72,7 @@ class Trail:
         then, chunks = self._history.recall(mark.number, _NAME), NO_INTS
         if then:
             chunks, rows = np.array(list(then), np.int64), np.array(list(then.values()))
-            differs = (rows != self.rows[chunks]).any(axis=(1, 2))
+            differs = (rows.view(np.int64) != self.rows[chunks].view(np.int64)).any(axis=(1, 2))
             chunks = self._write(chunks[differs], rows[differs])
             self._history.renew(mark)
         return chunks
@@ -77,24 +100,26 @@ class ChunkSum:
 
     def update(self, arrays: list[Array], chunks: Ints) -> None:
         """`chunks` must differ from each other."""
-        store = self._store
         for part in slices(chunks):
-            rows, numbers = (
-                self._bytes_of(arrays, part),
-                part if store.is_whole else store.lasting_numbers(part * CHUNK),
-            )
-            contents, size = rows.tobytes(), rows[0].nbytes
-            zeros, digests = bytes(size), []
-            for index, number in enumerate(numbers.tolist()):
-                row = contents[index * size : (index + 1) * size]
-                digests.append(_NOTHING if row == zeros else hashlib.sha256(b"%d %b" % (number, row)).digest())
-            self._replace(part, np.frombuffer(b"".join(digests), "<u8").reshape(-1, _LANES))
+            hashes, counted = np.zeros((len(part), _LANES), np.uint64), _unlike(arrays, _NO_ROWS, part)
+            if len(held := part[counted]):
+                hashes[counted] = self._hashes_of(self._plain_rows(arrays, held), held)
+            self._replace(part, hashes)
+
+    def _hashes_of(self, rows: Array, chunks: Ints) -> Array:
+        numbers = chunks if self._store.is_whole else self._store.lasting_numbers(chunks * CHUNK)
+        zeros = bytes(rows[0].nbytes)
+        digests = [
+            _NOTHING if row == zeros else hashlib.sha256(b"%d %b" % (number, row)).digest()
+            for number, row in zip(numbers.tolist(), map(np.ndarray.tobytes, rows), strict=True)
+        ]
+        return np.frombuffer(b"".join(digests), "<u8").reshape(-1, _LANES)
 
     def _replace(self, chunks: Ints, hashes: Array) -> None:
         self.total += (hashes - self._hashes[chunks]).sum(axis=0)
         self._hashes[chunks] = hashes
 
-    def _bytes_of(self, arrays: list[Array], chunks: Ints) -> Array:
+    def _plain_rows(self, arrays: list[Array], chunks: Ints) -> Array:
         store, shape = self._store, self._store.shape
         rows = _rows_of(arrays, chunks)
         if rows.dtype.kind == "f":
