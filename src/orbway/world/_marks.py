@@ -89,7 +89,8 @@ class WorldMarks:
             part.put_back(state)
         remade = NO_INTS if store.is_whole else self._remake(kept, mark.open_land, used)
         if had_water or core.water.used:
-            self._restore_water(mark, distinct(reshaped, rewound["volume"], remade))
+            of_water = (rewound[name] for name, plane in self._planes.items() if plane.changed is core.water.changed)
+            self._restore_water(mark, distinct(reshaped, remade, *of_water))
         if mark.places != core.addressing.places:
             core.addressing.places = dict(mark.places)
         core.addressing.barriers = mark.barriers
