@@ -89,7 +89,8 @@ def test_a_steep_slope_has_no_chessboard():
 @pytest.mark.parametrize(("cell_size", "speed", "roughness"), [(25, 1, 0.01), (25, 1, 0.03), (50, 0.4, 0.01)])
 def test_a_wetting_front_keeps_up_with_hunters(cell_size, speed, roughness):
     depths, exact = _floods.wetting_front(cell_size, speed, roughness)
-    assert np.count_nonzero(depths > 0.01) == pytest.approx(np.count_nonzero(exact > 0.01), rel=0.05)
+    # A front is smeared over two cells, however few it has crossed.
+    assert np.count_nonzero(depths > 0.01) == pytest.approx(np.count_nonzero(exact > 0.01), rel=0.05, abs=2)
     assert np.abs(depths - exact).sum() < 0.05 * exact.sum()
 
 
@@ -150,7 +151,7 @@ def test_a_pond_comes_to_rest_level_and_then_costs_nothing():
     sim = real_time(0.02 * ((x - 16) ** 2 + (y - 16) ** 2), 1, 60)
     sim.water.pour((12, 14), 20.0)
     sim.step()
-    assert sim.water._manning._flowing.sum() <= 9
+    assert sim.water._manning.frames.flowing.sum() <= 9
     settle(sim, 60)
     depths, steps = sim.world.water_depth(), sim.water._manning.steps
     assert np.ptp((sim.world.ground() + depths)[depths > 0.01]) < 0.003

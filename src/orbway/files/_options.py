@@ -60,6 +60,7 @@ class Options:
     level_height: float | None = None
     sea_level: float | None = None
     real: bool | None = None
+    gravity: float | None = None
     heights: Any = None
     voxels: Any = None
     threads: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, cast
 
-from orbway.base._errors import FormatError, LimitError
+from orbway.base._errors import FormatError, InapplicableOptionError, LimitError
 from orbway.base._messages import keyword
 from orbway.files._files import PathLike, checked_path
 from orbway.files._options import OVERLAYS, Options, checked_options
@@ -28,7 +28,8 @@ from orbway.formats.raster._dataset import closing_datasets
 from orbway.formats.raster._layers import GRID_OPTIONS, faces_to_world, grid_to_world
 from orbway.formats.raster._paging import windows
 from orbway.world._construction import PagedRaster
-from orbway.world._core import core_of
+from orbway.world._core import checked_gravity, core_of
+from orbway.world._world import World
 
 _LOWEST_DRY_LAND = -500
 
@@ -75,7 +76,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - solid_property: the name of a Tiled property that marks walls, such as "collides".
     - collision_shapes: whether the collision shapes of Tiled's tiles are walls.
     - legend: further characters of a text map, as for `parse_map`.
-    - levels, level_height, sea_level, real: as for the constructors of World.
+    - levels, level_height, sea_level, real, gravity: as for the constructors of World.
     - heights, voxels, threads: the function of a saved lazy planet, and the threads of a saved simulation.
     - memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
     - allow_network: whether a file such as a VRT may fetch its data from the addresses in it.
@@ -83,8 +84,14 @@ def load(path: PathLike | Any, **options: Any) -> Any:
       raster past them is read by window.
     """
     file, checked = "This raster" if is_raster(path) else checked_path("path", path), checked_options(options)
+    gravity, checked = checked_gravity(checked.gravity), replace(checked, gravity=None)
     try:
-        return _read(file, checked) if isinstance(file, Path) else _read_grids(path, "raster", "a raster", checked)
+        loaded = _read(file, checked) if isinstance(file, Path) else _read_grids(path, "raster", "a raster", checked)
+        if gravity is not None:
+            if not isinstance(loaded, World):
+                raise InapplicableOptionError("gravity", str(file))
+            core_of(loaded).gravity = gravity
+        return loaded
     except OverflowError:
         raise FormatError(f"{file} has sizes or heights that are too large to work with.") from None
     except MemoryError:

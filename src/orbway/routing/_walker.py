@@ -20,6 +20,7 @@ from orbway.world._migration import migrated_walker
 from orbway.world._slope import SLOPE_RULES, usual_slope_rule
 from orbway.world._world import World
 from orbway.world._zones import checked_zone_name
+from orbway.world.water_state._hazard import MOST_HAZARD
 
 TERRAIN_NAMES: dict[str, tuple[str, Sequence[int]]] = {
     "ground": ("tile", [Tile.AIR]),
@@ -40,6 +41,7 @@ WALKING_SPEED = 1.4
 """Metres a second, where no speed is given."""
 
 _WIDEST = 31
+_USUAL_WADE, _USUAL_HAZARD = 3, 2
 _MOST_AVOIDED = 10**6
 _LEAST_FACTOR, _MOST_FACTOR = 0.01, 20_001
 
@@ -60,6 +62,8 @@ class Walker:
     - diagonals: whether it steps to eight neighbours, or only to four.
     - costs: other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids.
     - max_wade: the deepest water level that it enters, from 0 to 7.
+    - max_hazard: the highest `World.hazard` that it stands in, from 0 to 6. Boats ignore it. By default it is 2 in a
+      world that `is_real`, unless `max_wade` is over 3, and otherwise 6, which is no limit.
     - width: the side of the square of walkable cells that it needs, up to 31; an even one reaches farther to +x and +y.
     - height: the levels of headroom that it needs.
     - max_step: metres of rise that are exempt from the slope limits, and that a step to another level may have.
@@ -95,6 +99,7 @@ class Walker:
     max_cross: float | None = None
     draft: float | None = None
     max_drop: float = 0.0
+    max_hazard: int | None = None
     avoid: Mapping[str, float | None] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
@@ -116,6 +121,8 @@ class Walker:
         }
         if self.slope_rule is not None:
             _checks.choice("slope_rule", self.slope_rule, SLOPE_RULES)
+        if self.max_hazard is not None:
+            checked["max_hazard"] = _checks.whole("max_hazard", self.max_hazard, 0, MOST_HAZARD)
         for name in ("max_up", "max_down", "max_cross"):
             if getattr(self, name) is not None:
                 checked[name] = checked_slope(name, getattr(self, name))
@@ -145,6 +152,13 @@ def resolved(walker: Walker, world: World) -> Walker:
         max_step=world.level_height * world.is_voxel if walker.max_step is None else walker.max_step,
     )
     return filled
+
+
+def hazard_limit(walker: Walker, is_real: bool) -> int:
+    """The highest class that it stands in."""
+    if walker.boat or (walker.max_hazard is None and not (is_real and walker.max_wade <= _USUAL_WADE)):
+        return MOST_HAZARD
+    return _USUAL_HAZARD if walker.max_hazard is None else walker.max_hazard
 
 
 def saved_walker(settings: object) -> Walker:

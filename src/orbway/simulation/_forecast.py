@@ -1,66 +1,132 @@
-"""When each cell closes to a walker, and how deep its water gets."""
+"""When each cell closes to a walker, and how deep, fast and dangerous its water gets."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Floats, read_only
+from orbway.base._arrays import NO_INTS, Array, Bytes, Floats, Ints, read_only
 from orbway.base._public import public
 from orbway.routing._cache import GraphCache
 from orbway.routing._walker import Walker
+from orbway.runtime._kernels import kernel
+from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK
+from orbway.store._terrain import Terrain
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
 from orbway.world._world import World
-from orbway.world.water_state._queries import water_depths
+from orbway.world.water_state._hazard import danger_in
+from orbway.world.water_state._spans import WaterArrays
 
 
 @public
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
-    """What `Simulation.forecast` saw at the ends of its ticks. The grids are read-only."""
+    """What `Simulation.forecast` saw at the ends of its ticks. The arrays are read-only.
+
+    The grids are shaped like the ground, and are of level 0.
+    """
 
     seconds: float
     """How far it looked ahead."""
     closes: Floats
-    """Shaped like the ground: the seconds until the walker first can't stand in each cell of level 0, or inf."""
+    """The seconds until the walker first can't stand in each cell, or inf."""
     closes_by_level: Floats
     """The same for every level, from the lowest."""
     max_depth: Floats
-    """Shaped like the ground: the most metres of water over the bottom of each cell of level 0."""
+    """The most metres of water over the bottom of each cell."""
+    max_speed: Floats
+    """The most metres a second of its water, while it is wet."""
+    max_hazard: Bytes
+    """Its highest `World.hazard`."""
+    arrival: Floats
+    """The seconds until it is first wet, with 1 cm of water: 0 if it is now, and inf if it stays dry."""
+    times: Floats
+    """The seconds of each row of `gauges`: 0, and the end of every tick. It is empty without any."""
+    gauges: Floats
+    """[time, gauge] is the metres of water over the bottom of each cell that was given as `gauges`."""
+    gauge_speeds: Floats
+    """The same for its metres a second."""
 
     def __repr__(self) -> str:
         closing = np.count_nonzero((self.closes > 0) & (self.closes < math.inf))
         return f"<Forecast of {self.seconds:,g} s: {closing:,} cells close, {self.max_depth.max():.3g} m deep at most>"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """What an older one didn't record is empty."""
+        vars(self).update({field.name: np.zeros(0) for field in fields(self)} | state)
+
+
+class _Peaks(Struct):
+    """[column], for level 0."""
+
+    depth: Floats
+    speed: Floats
+    hazard: Bytes
+    arrival: Floats
+
+
+@kernel
+def _note_peaks(terrain: Terrain, arrays: WaterArrays, peaks: _Peaks, patches: Ints, seconds: float) -> None:
+    first = -terrain.layout.shape.lowest_level * terrain.layout.columns
+    for patch in patches:
+        for column in range(patch * CHUNK, (patch + 1) * CHUNK):
+            depth, speed, hazard = danger_in(terrain, arrays, first + column)
+            peaks.depth[column] = max(peaks.depth[column], depth)
+            if hazard:
+                peaks.speed[column], peaks.hazard[column] = (
+                    max(peaks.speed[column], speed),
+                    max(peaks.hazard[column], hazard),
+                )
+                peaks.arrival[column] = min(peaks.arrival[column], seconds)
+
+
+@kernel
+def _read_gauges(terrain: Terrain, arrays: WaterArrays, nodes: Ints, out: Floats) -> None:
+    for index, node in enumerate(nodes):
+        out[0, index], out[1, index], _ = danger_in(terrain, arrays, node)
+
 
 class FloodWatch:
-    """Keeps the record of a whole world that a simulation is changing."""
+    """Keeps the record of a whole world that a simulation is changing. `gauges` are nodes."""
 
-    def __init__(self, world: World, walker: Walker) -> None:
-        self._store, self._water_store = core_of(world).store, core_of(world).water
+    def __init__(self, world: World, walker: Walker, gauges: Ints = NO_INTS) -> None:
+        self._store, self._water_store = store, _ = core_of(world).store, core_of(world).water
         self._cache, self._version, self._seconds = GraphCache(world, walker), -1, 0.0
-        self._closes = np.full(self._store.nodes, math.inf)
-        self._open = np.ones(self._store.nodes, np.bool_)
-        self._most = np.zeros(self._store.nodes, np.int64)
+        self._closes, self._open = np.full(store.nodes, math.inf), np.ones(store.nodes, np.bool_)
+        columns = store.columns
+        self._peaks = _Peaks(
+            np.zeros(columns), np.zeros(columns), np.zeros(columns, np.uint8), np.full(columns, math.inf)
+        )
+        self._stirred = self._water_store.changed.subscribe()
+        self._stirred.posts.append(store.loaded_patches())
+        self._gauges, self._reading = np.array(gauges), np.zeros((2, len(gauges)))
+        self._times: list[float] = []
+        self._readings: list[Floats] = []
         self.look(0.0)
 
     def look(self, seconds: float) -> None:
         """Note how things stand at a time."""
-        store, self._seconds = self._store, seconds
+        store, water_store, self._seconds = self._store, self._water_store, seconds
         if self._version != store.version:
             self._cache.update(complete=True)
             closing = np.flatnonzero(self._open & (self._cache.tables.graph.cost == BLOCKED))
             self._closes[closing], self._open[closing], self._version = seconds, False, store.version
-        if self._water_store.used:
-            arrays, most = self._water_store.arrays, self._most.reshape(-1, CHUNK)
-            chunks = store.chunks_of(np.flatnonzero(arrays.wet | arrays.stirred))
-            most[chunks] = np.maximum(most[chunks], arrays.volume.reshape(-1, CHUNK)[chunks])
+        if self._stirred and water_store.used:
+            _note_peaks(store.terrain, water_store.arrays, self._peaks, self._stirred.take(), float(seconds))
+            if len(self._gauges):
+                self._reading = np.empty_like(self._reading)
+                _read_gauges(store.terrain, water_store.arrays, self._gauges, self._reading)
+        if len(self._gauges):
+            self._times.append(seconds)
+            self._readings.append(self._reading)
 
     def forecast(self) -> Forecast:
-        store, depths = self._store, np.zeros(self._store.columns)
-        at_their_deepest = self._water_store.arrays.replaced(volume=self._most)
-        water_depths(store.terrain, at_their_deepest, np.arange(store.columns) + store.first_node(0), depths)
+        store, peaks = self._store, self._peaks
         closes = read_only(np.stack([store.to_grid(level) for level in self._closes.reshape(-1, store.columns)]))
-        return Forecast(self._seconds, closes[-store.shape.lowest_level], closes, read_only(store.to_grid(depths)))
+        readings: Array = np.reshape(self._readings, (len(self._times), *self._reading.shape))
+        grids = [store.to_grid(each) for each in (peaks.depth, peaks.speed, peaks.hazard, peaks.arrival)]
+        series = [np.array(self._times), readings[:, 0].copy(), readings[:, 1].copy()]
+        return Forecast(self._seconds, closes[-store.shape.lowest_level], closes, *map(read_only, grids + series))

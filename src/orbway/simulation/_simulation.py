@@ -32,6 +32,7 @@ from orbway.simulation.weather._weather import Weather
 from orbway.store._chunks import ChunkStore
 from orbway.water._levelling import PERIOD
 from orbway.water._water import FLOWS, Water
+from orbway.world._addressing import Cells
 from orbway.world._climate import ROUND
 from orbway.world._core import core_of
 from orbway.world._hashing import WorldSummary
@@ -40,7 +41,7 @@ from orbway.world._migration import migrated_simulation
 from orbway.world._world import World, restore_world
 from orbway.world._world_state import world_state
 
-_MOST_TICKS, _MOST_FORECAST_TICKS = 2**60, 10**7
+_MOST_TICKS, _MOST_FORECAST_TICKS, _MOST_READINGS = 2**60, 10**7, 5 * 10**7
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
 _SETTINGS = ("seed", "algorithm", "refresh", "uniform_cost", "flow", "tick_seconds", "rescue")
@@ -91,8 +92,7 @@ class Simulation:
         self._movers = Movers(self._traffic)
         usual_flow = "manning" if world.is_real else "cellular"
         self._flow = flow = usual_flow if flow is None else _checks.choice("flow", flow, FLOWS)
-        self._water = Water(world, self._threads, flow, tick_seconds)
-        self._weather = Weather(world, tick_seconds, only_roofed=flow == "manning")
+        self._water, self._weather = self._elements(flow)
         self._profile = Profile()
         self._unreported: list[Events] = []
         self._water_rehearsed = False
@@ -176,11 +176,17 @@ class Simulation:
         return self._run(min(ticks, max_ticks), max(owed - ticks, 0.0))
 
     def forecast(
-        self, seconds: float, walker: Walker | None = None, *, progress: Callable[[int], object] | None = None
+        self,
+        seconds: float,
+        walker: Walker | None = None,
+        *,
+        gauges: Cells | None = None,
+        progress: Callable[[int], object] | None = None,
     ) -> Forecast:
         """Run the water and the weather of a copy for the ticks that cover `seconds`, and say when each cell closes.
 
-        Nothing here changes. `progress` is called with the number of ticks that have just run.
+        Nothing here changes. The water in the cells of `gauges` is recorded at every tick. `progress` is called with
+        the number of ticks that have just run.
         """
         store, seconds = core_of(self._world).store, _checks.number("seconds", seconds, 0)
         walker = Walker() if walker is None else _checks.instance("walker", walker, Walker)
@@ -192,12 +198,20 @@ class Simulation:
                 + f" is {seconds:g}, which takes over {_MOST_FORECAST_TICKS:,} ticks. Look less far "
                 "ahead, or make the Simulation with a longer " + keyword("tick_seconds") + "."
             )
+        ticks = ticks_in(seconds, self.tick_seconds)
+        nodes = NO_INTS if gauges is None else core_of(self._world).addressing.select("gauges", gauges).nodes
+        if ticks * len(nodes) > _MOST_READINGS:
+            raise LimitError(
+                argument("gauges")
+                + f" has {len(nodes):,} cells, which over {ticks:,} ticks make over {_MOST_READINGS:,} "
+                "readings. Give fewer, or make the Simulation with a longer " + keyword("tick_seconds") + "."
+            )
         with store.lock:
             copy = Simulation(restore_world(world_state(self._world)), threads=self._threads, **self._settings())
             copy._traffic.tick = self.tick
             copy._water._restore(self._water._state())
             copy._weather._restore(self._weather._state())
-        watch, ticks = FloodWatch(copy.world, walker), ticks_in(seconds, self.tick_seconds)
+        watch = FloodWatch(copy.world, walker, nodes)
         done = quiet = 0
         # Once a whole round of the weather has found nothing to do, nothing ever changes again.
         while done < ticks and quiet <= ROUND:
@@ -208,7 +222,8 @@ class Simulation:
                 progress(1)
         if progress is not None and done < ticks:
             progress(ticks - done)
-        watch.look(ticks * self.tick_seconds)
+        for tick in range(done + 1 if len(nodes) else ticks, ticks + 1):
+            watch.look(tick * self.tick_seconds)
         return watch.forecast()
 
     @atomic
@@ -235,6 +250,7 @@ class Simulation:
         slots = self._marks.restore(mark._world)
         for part, state in mark._parts:
             part.put_back(state)
+        self._water._expect(self._weather._rainfall())
         mark._traffic.restore(slots)
         self._unreported = list(mark._unreported)
 
@@ -259,6 +275,15 @@ class Simulation:
     def _hasher(self) -> _saved.Hasher:
         return _saved.Hasher()
 
+    def _elements(self, flow: str) -> tuple[Water, Weather]:
+        traffic = self._traffic
+
+        def now() -> float:
+            return traffic.tick * traffic.tick_seconds
+
+        water = Water(self._world, self._threads, flow, traffic.tick_seconds, now)
+        return water, Weather(self._world, traffic.tick_seconds, flow == "manning", now)
+
     def _parts(self) -> list[Part]:
         return [Part(part._state, part._restore) for part in (self._water, self._weather)]
 
@@ -267,11 +292,10 @@ class Simulation:
         """Go on with the other flow. The water stays where it is, and starts from rest."""
         if flow == self._flow:
             return
-        water = Water(self._world, self._threads, flow, self.tick_seconds)
-        weather = Weather(self._world, self.tick_seconds, only_roofed=flow == "manning")
+        core_of(self._world).water.catch_up()
+        water, weather = self._elements(flow)
         weather._restore(self._weather._state())
-        for ends, rate in self._water.pumps.items():
-            water.add_pump(*ends, rate)
+        water._works.restore(self._water._works.state())
         if (water_store := core_of(self._world).water).used:
             with water_store.changing():
                 water_store.arrays.disturbed[water_store.arrays.wet] = True
@@ -324,7 +348,7 @@ class Simulation:
         profile, start = self._profile, perf_counter()
         self._traffic.note_edits()
         lap = profile._lap("Weather", start, self._weather._step(self._traffic.tick))
-        profile._lap("Water", lap, self._water._step(self._traffic.tick, self._weather._rainfall()))
+        profile._lap("Water", lap, self._water._step(self._traffic.tick, self._weather._rainfall))
         events = self._traffic.step(profile)
         self._traffic.tick += 1
         profile._end_tick(start)
@@ -360,10 +384,12 @@ class Simulation:
         with _saved.reading():
             simulation = cls(world, threads=threads, **{name: _saved.entry(state, name) for name in _SETTINGS})
             simulation._water._restore(_saved.part(state, "water"))
-            _saved.refuse_unknown("entry", (key for key in state if not key.startswith("movers.")), simulation._state())
+            known = {*simulation._state(), "water.flows"}
+            _saved.refuse_unknown("entry", (key for key in state if not key.startswith("movers.")), known)
             simulation._traffic.tick = _checks.whole("tick", _saved.entry(state, "tick"), 0, _MOST_TICKS)
             simulation._traffic.remainder = _checks.number("remainder", _saved.entry(state, "remainder"), 0, 1)
         simulation._weather._restore(_saved.part(state, "weather"))
+        simulation._water._expect(simulation._weather._rainfall())
         restore_movers(simulation._traffic, simulation._movers, _saved.part(state, "movers"))
         return simulation
 

@@ -103,7 +103,7 @@ class Taps:
     def write(self, nodes: Ints, values: Array) -> None:
         for node, rate in zip(nodes.tolist(), values.tolist(), strict=True):
             if rate != self._rates.get(node, 0.0):
-                self._water.set_tap(self._rates, node, rate or None)
+                self._water.set_taps(self._rates, [node], rate or None)
 
 
 class Zone:

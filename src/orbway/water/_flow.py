@@ -11,8 +11,8 @@ from orbway.geometry._shape import SIDES
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, neighbor_of
 from orbway.store._terrain import Terrain
-from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, span_column
-from orbway.world.water_state._spans import HYSTERESIS, LEAST_DROP, show_level
+from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, show_cell, span_column
+from orbway.world.water_state._spans import LEAST_DROP
 
 _PARTS = SIDES + 1
 """A span keeps a share as large as each side's. With less, the two colours of a chessboard swap water for ever."""
@@ -157,4 +157,4 @@ def apply_flow(terrain: Terrain, spans: Spans, patches: Ints) -> None:
                 if change != 0:
                     spans.change[unsigned(node)] = 0
                     shift(spans, node, patch * CHUNK + place, change)
-                show_level(terrain, node, spans.surface[unsigned(base)] - spans.bed[unsigned(node)], HYSTERESIS)
+                show_cell(terrain, spans, node, base)

@@ -1,80 +1,79 @@
-"""A tick of water in real time: as many stable steps as it takes, with springs, drains and caves served in each."""
+"""Water in real time: when it runs, in which cycles, and how the automaton serves what lies under a roof."""
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from orbway.base import _saved
-from orbway.base._arrays import Bools, Floats, Ints
-from orbway.base._errors import DamagedStateError
+from orbway.base import _checks, _saved
+from orbway.base._arrays import NO_INTS, Bools, Floats, Ints
 from orbway.base._saved import State
 from orbway.runtime._threads import for_each
-from orbway.store._layout import CHUNK, with_patches_around
+from orbway.store._layout import CHUNK
 from orbway.water._flow import apply_flow
-from orbway.water._inertial import FILM, Step, gravity_in, make_scratch, roughness_to_drag, send
+from orbway.water._frames import Frames
 from orbway.water._levelling import PERIOD
-from orbway.water._open_sea import find_open_sea, hold_level
-from orbway.water._pumps import Pumps
-from orbway.water._rainfall import NO_RAINFALL, Rainfall, enter_weather
-from orbway.water._receiving import gauge, receive, steps_a_second, steps_for_inflow
-from orbway.water._sheet import (
-    FLOW_U,
-    FRAME,
-    chart,
-    empty_sheet,
-    fence_in,
-    in_frames,
-    muster,
-    place_in_frame,
-    put_back,
-    take_up,
-)
-from orbway.water._solver import CHUNKS_PER_THREAD, Solver
+from orbway.water._rainfall import NO_RAINFALL, Rainfall
+from orbway.water._receiving import receive, run_conduits
+from orbway.water._schedule import MOMENTS, SLOW, STEPS_PER_CYCLE, haste_of_inflow, needs, next_beat
+from orbway.water._sending import Scratch, make_scratch, send
+from orbway.water._series import Times, peak_of
+from orbway.water._solver import CHUNKS_PER_THREAD, Automaton
+from orbway.water._taps import SPRING, STAGE, Taps
 from orbway.water._velocity import velocities
-from orbway.world._world_state import patch_corners, patches_at
+from orbway.water._works import Works
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, height_step, metres_to_height
 from orbway.world.water_state._water_store import WaterStore
 
-_T = TypeVar("_T")
-
-_GOLDEN = 40503
-"""Out of 2¹⁶. Its multiples spread as evenly as any can."""
+FILM = 1e-4
+"""Metres of water that cling to the ground."""
 _LEAST_FILM = 8 / FULL_AREA
 """In steps. A cell keeps four units against rounding, and would stay astir for ever if it had to give them up."""
+_MARGIN = 1.02
+"""Water may gather this much haste in a cycle before its step is halved."""
+_ROUND_SECONDS = (10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05)
+_STEPS_PER_RUN, _MOST_LAG = 4, 1 / 32
+"""Short ticks are gathered into runs of about so many steps, and of at most this share of the time since an edit."""
+_MOST_COUNT = 2**60
 
 
-class ManningSolver(Solver):
-    """Moves water under the sky by its momentum, and leaves what is under a roof to the cellular flow."""
+class ManningFlow:
+    """Moves water under the sky by its momentum.
 
-    def __init__(self, water_store: WaterStore, pumps: Pumps, threads: int, tick_seconds: float) -> None:
-        super().__init__(water_store, pumps, threads, tick_seconds, only_roofed=True)
-        store = self._store
+    Where ticks are much shorter than its steps, it waits, and then runs for all the ticks that it is behind. It meets
+    them at round times, and before every edit.
+    """
+
+    def __init__(
+        self, water_store: WaterStore, works: Works, threads: int, tick_seconds: float, gravity: float
+    ) -> None:
+        self._water_store, self._works, self._threads, self._tick_seconds = water_store, works, threads, tick_seconds
+        self._store, self._arrays = store, _ = water_store.store, water_store.arrays
+        self._automaton = Automaton(water_store, works, threads, only_roofed=True)
+        self.frames = Frames(water_store, self._automaton)
         self.open_edges = False
-        self.steps = 0
-        """How many it has ever taken."""
-        self._sheet = empty_sheet(store)
         self._scratch = [make_scratch() for _ in range(threads)]
-        self._charted, self._was_surveyed, self._wanted = np.zeros((3, store.patches), np.bool_)
-        self._flowing = np.zeros(store.patches, np.bool_)
-        """[patch] is set where flows may be other than 0."""
-        self._drops = store.drops
-        self._rainfall = NO_RAINFALL
-        self._active = np.zeros(0, np.int64)
-        self._shared = self._active
-        """The active patches in which taps or the cellular flow also work, on the world's own volumes."""
-        self._open_sea = self._active
-        """Its columns in the active patches."""
+        self._beginning, self._ending = np.zeros((2, store.patches), np.int64)
+        self._clock = self.frames.sheet.clock[0]
+        self._gravity = self._clock["gravity"] = gravity * height_step(store.shape) / store.shape.cell_width**2
+        self._clock["film"] = max(FILM / height_step(store.shape), _LEAST_FILM)
+        self._round_ticks = [round(seconds / tick_seconds) for seconds in _ROUND_SECONDS]
+        self._tick = self._behind = self._due = self._age = 0
+        """The tick that has ended; how many it has yet to run; when it next will; and the ticks since an edit."""
+        self._cycles = 0
+        self._weighed: Taps | None = None
+        self._always = NO_INTS
+        """The patches whose taps may set water moving."""
 
-    def set_roughness(self, roughness: Floats) -> None:
-        """One value, or one for each column."""
-        drag = roughness_to_drag(self._store.shape, roughness)
-        self._sheet = self._sheet.replaced(drag=in_frames(drag if drag.ndim else np.full(CHUNK, drag)))
+    @property
+    def steps(self) -> int:
+        """How many beats it has ever taken."""
+        return int(self._clock["beats"])
 
     def velocities(self, nodes: Ints) -> Floats:
         found = np.zeros((len(nodes), 3))
-        velocities(self._store.terrain, self._arrays, self._sheet, nodes, found)
+        velocities(self._store.terrain, self._arrays, self.frames.sheet, nodes, found)
         return found
 
     def holding_water(self) -> Ints:
@@ -82,185 +81,167 @@ class ManningSolver(Solver):
         patches = np.flatnonzero(self._arrays.wet & self._store.pinned & ~self._arrays.awake)
         return np.asarray(patches[self._water_store.beyond_the_sea(patches) != 0])
 
-    def run(self, tick: int, rainfall: Rainfall | None) -> int:
-        """Advance one tick, and return the number of cells visited over all its steps."""
-        water_store, sheet, self._rainfall = self._water_store, self._sheet, rainfall or NO_RAINFALL
-        with water_store.changing():
-            self._store.begin_use()
-            self._catch_up()
-            water_store.clock += 1
-            sheet.moving[:] = self._weathered()
-            try:
-                self._enlist_awake()
-                return self._take_steps(tick)
-            finally:
-                self._put_back(self._active)
-                self._arrays.awake[sheet.moving] = True
-                self._let_go()
+    def waits(self, tick: int) -> bool:
+        """Let a tick pass if no run is due in it, and tell whether it did."""
+        if tick + 1 >= self._due:
+            return False
+        self._tick, self._behind = tick + 1, self._behind + 1
+        return True
+
+    def step(self, tick: int, rainfall: Rainfall | None) -> int:
+        water_store = self._water_store
+        if water_store.before_edit != self._catch_up:
+            water_store.catch_up()
+        water_store.before_edit, self.frames.rainfall = None, rainfall or NO_RAINFALL
+        self._tick, self._behind = tick + 1, self._behind + 1
+        self._store.begin_use()
+        visited, haste = self._run()
+        if rainfall is not None or self._works.drives_water or self._arrays.awake.any():
+            most = min(_STEPS_PER_RUN / max(haste * self._tick_seconds, 1e-9), self._age * _MOST_LAG)
+            ticks = next((ticks for ticks in self._round_ticks if 1 < ticks <= most), 1)
+            self._due = (self._tick // ticks + 1) * ticks
+        water_store.before_edit = self._catch_up
+        return visited
 
     def state(self) -> State:
-        store, flows = self._store, self._sheet.state[:, FLOW_U:]
-        patches = store.loaded_patches()
-        patches = patches[self._flowing[patches]]
-        patches = patches[flows[patches].any(axis=1)]
-        # Adding 0 takes the sign off a zero, which would change the hash.
-        return {"steps": self.steps, "patches": patch_corners(store, patches), "flows": flows[patches] + 0}
+        counts = {"steps": self.steps, "cycles": self._cycles, "ran_to": self._tick - self._behind}
+        return counts | {"behind": self._behind, "due": self._due, "age": self._age} | self.frames.state()
 
-    def restore(self, state: Mapping[str, Any], steps: int) -> None:
-        patches = patches_at(self._store, state, "patches")
-        flows = _saved.array(state, "flows", np.float32, (len(patches), 2 * FRAME), -1e15, 1e15)
-        if np.isnan(flows).any():
-            raise DamagedStateError("flows has values that aren't numbers.")
-        self._sheet.state[self._flowing, FLOW_U:], self._flowing[:] = 0, False
-        self.steps, self._sheet.state[patches, FLOW_U:] = steps, flows
-        self._flowing[patches] = self._store.pinned[patches] = True
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._clock["beats"] = _checks.whole("steps", _saved.entry(state, "steps"), 0, _MOST_COUNT)
+        self._cycles, ran_to, self._due, self._age = (
+            _checks.whole(name, state.get(name, 0), 0, _MOST_COUNT) for name in ("cycles", "ran_to", "due", "age")
+        )
+        self._behind = _checks.whole("behind", state.get("behind", 0), 0, self._round_ticks[0])
+        self._tick, self._due = ran_to + self._behind, min(self._due, ran_to + max(self._round_ticks[0], 1))
+        self.frames.restore(state)
+        # A save is checked by restoring it over the living world, whose own flow must keep its place.
+        if self._age and self._water_store.before_edit is None:
+            self._water_store.before_edit = self._catch_up
 
     def _catch_up(self) -> None:
-        tapped = self._tapped
-        super()._catch_up()
-        if tapped is not self._tapped:
-            self._charted[tapped] = False
+        if self._behind:
+            self._run()
+        self._due = self._age = 0
 
-    def _weathered(self) -> Bools:
+    def _run(self) -> tuple[int, float]:
+        """For the ticks that it is behind. Returns the number of cells visited, and the mean steps a second."""
+        water_store, frames, sheet = self._water_store, self.frames, self.frames.sheet
+        times = (self._tick - self._behind) * self._tick_seconds, self._tick * self._tick_seconds
+        self._age, self._behind = self._age + self._behind, 0
+        with water_store.changing():
+            self._take_in_edits()
+            water_store.clock += 1
+            sea, runoff = water_store.sea_level, frames.rainfall.runoff and peak_of(frames.rainfall.hyetograph, times)
+            self._clock["sea"] = -math.inf if sea is None else metres_to_height(self._store.shape, sea)
+            self._clock["open_edges"], self._clock["least"] = self.open_edges, haste_of_inflow(self._gravity, runoff)
+            sheet.moving[:] = self._weathered(runoff > 0)
+            try:
+                return self._run_cycles(times), needs(sheet, frames.active)[1]
+            finally:
+                frames.let_go(frames.active)
+                self._arrays.awake[sheet.moving] = True
+                for scratch in self._scratch:
+                    water_store.enter(scratch.totals)
+
+    def _take_in_edits(self) -> None:
+        if self._water_store.surveyor is not self._automaton.spans.base:
+            self._arrays.surveyed[:] = False
+        self.frames.forget_edited()
+        is_edited = self._arrays.disturbed.any()
+        self._automaton.catch_up()
+        if is_edited or self._weighed is not self._automaton.taps:
+            self._weigh_taps()
+
+    def _weigh_taps(self) -> None:
+        """Give their patches steps that suit the most water that they can bring."""
+        store, least = self._store, self.frames.sheet.least
+        self._weighed = taps = self._automaton.taps
+        springs, stages = (taps.taps[taps.taps["kind"] == kind] for kind in (SPRING, STAGE))
+        pipes, step = taps.conduits, height_step(store.shape)
+        full = pipes["rate"] + pipes["width"] * pipes["height"] * np.sqrt(taps.gravity * pipes["height"]) / taps.unit
+        rises = np.minimum(np.concatenate([springs["factor"] * springs["peak"], full, full]) / FULL_AREA, DEEPEST)
+        depths = np.clip(np.nan_to_num(stages["peak"] - store.elevations_of(stages["node"])) / step, 0, DEEPEST)
+        hastes = haste_of_inflow(self._gravity, 1) * np.cbrt(rises), SLOW[0] * np.sqrt(self._gravity * depths)
+        nodes = np.concatenate([springs["node"], pipes["a"], pipes["b"], stages["node"]])
+        least[:] = 0
+        np.maximum.at(least, store.patches_of(nodes), np.concatenate(hastes))
+        self._always = np.unique(store.patches_of(nodes))
+
+    def _weathered(self, rains: bool) -> Bools:
         """The patches on whose water the weather acts."""
-        rainfall, acted_on = self._rainfall, np.zeros(self._store.patches, np.bool_)
-        if rainfall.runoff:
+        rainfall, acted_on = self.frames.rainfall, np.zeros(self._store.patches, np.bool_)
+        if rains:
             acted_on[:] = rainfall.intensity > 0
             in_regions = np.flatnonzero(rainfall.row >= 0)
             rainy = np.nan_to_num(rainfall.regions[:, 0], nan=rainfall.intensity).max(axis=1) > 0
             acted_on[in_regions] = rainy[rainfall.row[in_regions]]
+            if len(rainfall.roofs) and len(in_regions):
+                pinned = np.flatnonzero(self._store.pinned & ~acted_on)
+                acted_on[pinned] = rainfall.roofs.reshape(-1, CHUNK)[pinned].any(axis=1)
         if rainfall.soaking or rainfall.evaporation:
             acted_on[self.holding_water()] = True
         return acted_on
 
-    def _take_steps(self, tick: int) -> int:
-        water_store, shape = self._water_store, self._store.shape
-        feeds = [*water_store.springs.values(), *self._pumps.rates.values()]
-        rise = self._rainfall.runoff + min(max(feeds, default=0) / (water_store.unit * FULL_AREA), DEEPEST)
-        least, done, visited = steps_for_inflow(shape, rise), 0.0, 0
-        while done < 1 and (len(self._active) or feeds):
-            pace = max(steps_a_second(self._sheet, self._active), least)
-            # Steps of one length to the end of the tick: a last short one would jolt the water in every tick.
-            left = math.ceil((1 - done) * self._tick_seconds * pace)
-            part = done, (done + (1 - done) / left if left > 1 else 1.0)
-            visited += len(self._active) * CHUNK
-            self._step(tick, part)
-            if len(self._tapped) or len(self._shared):
-                self._serve(part)
-            self._enlist_awake()
-            done = part[1]
-        return visited
+    def _run_cycles(self, times: Times) -> int:
+        frames, (now, end), visited = self.frames, times, 0
+        # Rain that is yet to begin must find its patches active.
+        always = np.union1d(self._always, np.flatnonzero(frames.sheet.moving)) if self._clock["least"] else self._always
+        while now < end:
+            frames.enlist(always)
+            if not len(frames.active):
+                break
+            # Steps of one length to the end: a last short one would jolt the water in every tick.
+            left = max(math.ceil((end - now) * needs(frames.sheet, frames.active)[0] * _MARGIN), 1)
+            steps = min(left, 1 if len(frames.shared) else STEPS_PER_CYCLE)
+            cycle = now, now + (end - now) * steps / left if steps < left else end
+            visited += self._run_cycle(cycle, steps)
+            if len(frames.shared):
+                self._serve(cycle)
+            now = cycle[1]
+        return visited * CHUNK
 
-    def _step(self, tick: int, part: tuple[float, float]) -> None:
-        terrain, sheet, shape, ledger = self._store.terrain, self._sheet, self._store.shape, self._water_store.ledger
-        self.steps, sea = self.steps + 1, self._water_store.sea_level
-        step = Step(
-            seconds=(part[1] - part[0]) * self._tick_seconds,
-            dither=self.steps * _GOLDEN % 2**16 / 2**16,
-            gravity=gravity_in(shape),
-            film=max(FILM / height_step(shape), _LEAST_FILM),
-            open_edges=self.open_edges,
-            sea=-math.inf if sea is None else float(metres_to_height(shape, sea)),
-        )
-        times = (tick + part[0]) * self._tick_seconds, (tick + part[1]) * self._tick_seconds
-        ledger["edges"] -= sum(self._in_parts(lambda own, share: send(terrain, sheet, self._scratch[own], step, share)))
-        for volumes in self._in_parts(lambda _, share: receive(sheet, self._rainfall, times, share)):
-            enter_weather(ledger, *volumes)
-        self._hold_open_sea()
+    def _run_cycle(self, times: Times, steps: int) -> int:
+        """Returns the steps that its patches took."""
+        clock, sheet, rainfall, active = self._clock, self.frames.sheet, self.frames.rainfall, self.frames.active
+        spans, taps, taken = self._automaton.spans, self._automaton.taps, 0
+        clock["begin"], clock["end"], clock["length"], clock["next"] = *times, steps * MOMENTS, 0
+        while (counts := next_beat(sheet, active, self._beginning, self._ending))[0]:
+            self._in_parts(lambda own, part: send(spans, sheet, own, part), self._beginning[: counts[0]])
+            if len(taps.conduits):
+                run_conduits(spans, sheet, taps)
+            self._in_parts(
+                lambda own, part: receive(spans, sheet, rainfall, taps, own.totals, part), self._ending[: counts[1]]
+            )
+            taken += counts[0]
+        return taken
 
-    def _find_open_sea(self, active: Bools) -> None:
-        store, level = self._store, self._water_store.endless_sea
-        if level is not None:
-            store.load_around(np.flatnonzero(store.pinned))
-            count = find_open_sea(store.terrain, self._arrays, store.pinned, metres_to_height(store.shape, level))
-            columns = self._arrays.queue[:count].astype(np.int64) % store.columns
-            self._open_sea = columns[active[store.patches_of(columns)]]
-
-    def _hold_open_sea(self) -> None:
-        if len(self._open_sea) and (level := self._water_store.endless_sea) is not None:
-            sea = metres_to_height(self._store.shape, level)
-            self._water_store.ledger["sea"] += hold_level(self._spans, self._sheet, self._open_sea, sea)
-
-    def _in_parts(self, job: Callable[[int, Ints], _T]) -> list[_T]:
-        parts = min(self._threads, len(self._active) // CHUNKS_PER_THREAD)
+    def _in_parts(self, job: Callable[[Scratch, Ints], None], patches: Ints) -> None:
+        parts = min(self._threads, len(patches) // CHUNKS_PER_THREAD)
         if parts < 2:
-            return [job(0, self._active)]
-        shares, results = np.array_split(self._active, parts), []
-        for_each(lambda part: results.append(job(part, shares[part])), parts, parts)
-        return results
+            job(self._scratch[0], patches)
+            return
+        shares = np.array_split(patches, parts)
+        for_each(lambda part: job(self._scratch[part], shares[part]), parts, parts)
 
-    def _serve(self, part: tuple[float, float]) -> None:
-        """Run the taps, and the water under roofs, for a part of the tick."""
-        self._put_back(self._shared)
-        self._feed(part)
-        if self._water_store.drains:
-            self._drain(part)
-        apply_flow(self._store.terrain, self._spans, self._tapped)
-        self._arrays.wet[self._tapped] = self._arrays.stirred[self._tapped] = True
-        if len(roofed := self._shared[self._sheet.roofed[self._shared]]):
-            # The cellular flow puts to sleep the patches in which it moves nothing.
-            self._sheet.moving[self._arrays.awake] = True
-            self._arrays.awake[roofed] = True
-            if self.steps % PERIOD == 0:
-                self._level()
-            self._flow(drains=False)
-        self._take_up(self._shared)
-
-    def _overflow(self) -> None:
-        """It may reach any patch, so all the water goes back to the world first."""
-        self._put_back(np.setdiff1d(self._active, self._shared))
-        self._let_go()
-        super()._overflow()
-        self._survey(self._tapped)
-
-    def _enlist_awake(self) -> None:
-        """Make the patches active in which water may move, and no others."""
-        sheet, arrays, store = self._sheet, self._arrays, self._store
-        if not store.is_whole:
-            store.load_around(np.flatnonzero(sheet.moving | arrays.awake | arrays.uneven))
-        if muster(arrays, sheet, self._wanted):
-            self._change_active()
-        np.logical_and(arrays.uneven, sheet.roofed, out=arrays.uneven)
-
-    def _change_active(self) -> None:
-        sheet, store, wanted = self._sheet, self._store, self._wanted
-        active, joining = np.flatnonzero(wanted), np.flatnonzero(wanted & ~sheet.active)
-        store.pinned[active] = True
-        self._find_open_sea(wanted)
-        self._survey(joining if store.is_whole else active)
-        self._put_back(self._active[~wanted[self._active]])
-        sheet.state[self._flowing & ~wanted, FLOW_U:], self._flowing[:] = 0, wanted
-        chart(store.terrain, self._spans, sheet, active[~self._charted[active]])
-        # A spring at an edge is where a river enters the map, and mustn't run straight back out.
-        springs = np.fromiter(self._water_store.springs, np.int64) % store.columns
-        sheet.outlets[springs // CHUNK, place_in_frame(springs)] = 0
-        self._take_up(joining)
-        self._charted[active], sheet.active[:], self._active = True, wanted, active
-        fence_in(sheet, active)
-        shared = sheet.roofed.copy()
-        shared[self._tapped] = True
-        self._shared = active[shared[active]]
-
-    def _let_go(self) -> None:
-        """The world has all the volumes again, and anyone may change them."""
-        self._sheet.active[:] = False
-        self._active = self._shared = self._open_sea = self._active[:0]
-
-    def _survey(self, patches: Ints) -> None:
-        """Also forget the charts of land that has changed, or whose neighbours may be in other slots."""
-        store, surveyed = self._store, self._arrays.surveyed
-        store.surround(patches * CHUNK)
-        if self._drops != store.drops:
-            self._drops, self._charted[:] = store.drops, False
-        if len(edited := np.flatnonzero(self._was_surveyed & ~surveyed)):
-            self._charted[with_patches_around(store.layout, edited)] = False
-        super()._survey(patches)
-        self._was_surveyed[:] = surveyed
-
-    def _take_up(self, patches: Ints) -> None:
-        take_up(self._store.terrain, self._spans, self._sheet, self._rainfall, patches)
-        gauge(self._sheet, patches)
-        self._hold_open_sea()
-
-    def _put_back(self, patches: Ints) -> None:
-        put_back(self._store.terrain, self._arrays, self._spans, self._sheet, patches)
+    def _serve(self, times: Times) -> None:
+        """Run the water under roofs, and the taps beside it."""
+        frames, automaton, arrays, sheet = self.frames, self._automaton, self._arrays, self.frames.sheet
+        shared, served = frames.shared, sheet.roofed & sheet.active
+        frames.put_back(shared)
+        if len(automaton.tapped):
+            if automaton.feed(served, times):
+                # It may reach any patch, so all the water goes back to the world first.
+                frames.let_go(np.setdiff1d(frames.active, shared))
+                automaton.overflow()
+                frames.forget_edited()
+            apply_flow(self._store.terrain, automaton.spans, shared)
+            arrays.wet[shared] = arrays.stirred[shared] = True
+        # The automaton puts to sleep the patches in which it moves nothing.
+        sheet.moving[arrays.awake] = True
+        arrays.awake[served] = True
+        self._cycles += 1
+        if self._cycles % PERIOD == 0:
+            automaton.level()
+        automaton.flow(served, times)
+        frames.take_up(frames.shared)

@@ -4,20 +4,21 @@ The open sea is the water at the sea's level or above that is joined, over beds 
 untouched patch. So a bay that is dammed off can be pumped dry, and fills at its true speed through a breach.
 """
 
-from orbway.base._arrays import Bools, Ints
+from orbway.base._arrays import Bools
 from orbway.geometry._shape import SIDES
-from orbway.runtime._kernels import inline, kernel, wide
+from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_NODE
 from orbway.store._terrain import Terrain
-from orbway.water._sheet import DEPTH, OPEN, RAIN, RISE, SOIL, Sheet, place_in_frame, row_for, sky_base
+from orbway.water._momentum import top_up
+from orbway.water._sheet import FLOW, FRAME, OPEN, RAIN, ROW, SOIL, SPEED, Sheet, place_in_frame, sky_base
 from orbway.water._survey import Spans
-from orbway.world.water_state._spans import WaterArrays, base_of, bed_of, is_open, next_cell, node_area
+from orbway.world.water_state._spans import FULL_AREA, WaterArrays, base_of, is_open, next_cell, node_area, water_bed
 
 
 @inline
 def _is_brimming(terrain: Terrain, arrays: WaterArrays, node: int, sea: int) -> bool:
     base = base_of(terrain, node)
-    return bool(0 < (sea - bed_of(terrain, base)) * node_area(terrain.layout, base) <= arrays.volume[base])
+    return bool(0 < (sea - water_bed(terrain, arrays, base)) * node_area(terrain.layout, base) <= arrays.volume[base])
 
 
 @kernel
@@ -50,16 +51,20 @@ def find_open_sea(terrain: Terrain, arrays: WaterArrays, touched: Bools, sea: in
     return end
 
 
-@kernel
-def hold_level(spans: Spans, sheet: Sheet, columns: Ints, sea: int) -> int:
-    """Put the frames' `columns` back at the sea's level and out of the weather. Returns the volume that this adds."""
-    gained = 0
-    for column in columns:
-        patch, at = column >> CHUNK_BITS, wide(place_in_frame(column))
-        volume = (sea - spans.bed[sky_base(spans, column)]) * wide(spans.area[column])
+@routine
+def hold_level(spans: Spans, sheet: Sheet, patch: int) -> int:
+    """Put a frame's sea back at its level, still and out of the weather. Returns the volume that this adds."""
+    gained, is_sea = 0, sheet.is_sea[patch]
+    for column in range(patch * CHUNK, (patch + 1) * CHUNK):
+        at = wide(place_in_frame(column))
+        if not is_sea[at]:
+            continue
+        volume = (int(sheet.clock[0].sea) - spans.bed[sky_base(spans, column)]) * wide(spans.area[column])
         gained += volume - int(sheet.held[patch, at])
+        top_up(sheet.state[patch], at, (volume - sheet.held[patch, at]) / FULL_AREA)
         sheet.held[patch, at] = volume
-        sheet.state[patch, DEPTH + at] = volume * sheet.per_area[row_for(sheet.per_area, patch), at]
-        sheet.state[patch, RISE + at] = 0
         sheet.exposure[patch, RAIN + at] = sheet.exposure[patch, SOIL + at] = sheet.exposure[patch, OPEN + at] = 0
+        for face, other in (at, at + 1), (FRAME + at, at + ROW):
+            if is_sea[other]:
+                sheet.state[patch, SPEED + face] = sheet.state[patch, FLOW + face] = 0
     return gained

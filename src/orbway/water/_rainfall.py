@@ -1,23 +1,26 @@
 """What the weather does to standing water, in either flow: rain adds to it, the air dries it and soil soaks it up."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Floats, Ints
-from orbway.runtime._kernels import inline
-from orbway.store._layout import CHUNK
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.runtime._kernels import inline, wide
+from orbway.runtime._structs import Struct
+from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.water._lanes import larger, smaller
+from orbway.water._series import Times, steady, whole_units
 from orbway.world.water_state._spans import DEEPEST
 
-Times = tuple[float, float]
-"""From one time to another, in seconds since the first tick."""
+NO_GRID = np.zeros(0, np.float32)
 
 
-class Rainfall(NamedTuple):
+class Rainfall(Struct):
     """The rates are in steps of height a second."""
 
     runoff: float
+    """The most of the hyetograph, or 0 where no rain falls."""
+    hyetograph: Floats
     soaking: float
     evaporation: float
     intensity: float
@@ -26,9 +29,13 @@ class Rainfall(NamedTuple):
     """[patch] is its row of `regions`, or -1."""
     regions: Floats
     """[row, 0 for rain or 1 for snow, place in the patch], or NaN outside every region."""
+    soils: Array
+    """[column] is its share of `soaking`. It is empty where all are alike."""
+    roofs: Array
+    """[column] is the rain that buildings shed onto it, as an intensity. It is empty where they shed none."""
 
 
-NO_RAINFALL = Rainfall(0.0, 0.0, 0.0, 0.0, np.zeros(0, np.int64), np.zeros((0, 2, CHUNK)))
+NO_RAINFALL = Rainfall(0.0, steady(0), 0.0, 0.0, 0.0, np.zeros(0, np.int64), np.zeros((0, 2, CHUNK)), NO_GRID, NO_GRID)
 
 
 @inline
@@ -39,27 +46,32 @@ def intensity_over(row: Ints, regions: Floats, kind: int, elsewhere: float, patc
 
 
 @inline
-def _units(rate: float, times: Times) -> Any:
-    """Parts of a unit add up over time."""
-    return np.floor(rate * times[1]) - np.floor(rate * times[0])
+def rain_over(rainfall: Rainfall, column: int) -> float:
+    patch, place = column >> CHUNK_BITS, column & (CHUNK - 1)
+    return intensity_over(rainfall.row, rainfall.regions, wide(0), rainfall.intensity, patch, place)
 
 
 @inline
-def rain_onto(rainfall: Rainfall, times: Times, volume: float, area: float, intensity: float) -> Any:
-    """The whole units that a span under the sky gains."""
-    return smaller(_units(rainfall.runoff * intensity * area, times), larger(DEEPEST * area - volume, 0.0))
+def rain_caught(rainfall: Rainfall, column: int) -> float:
+    """The intensity of what falls on an open column, and runs onto it from roofs."""
+    return float(rain_over(rainfall, column) + (rainfall.roofs[column] if len(rainfall.roofs) else 0.0))
+
+
+@inline
+def soil_of(rainfall: Rainfall, column: int) -> Any:
+    return rainfall.soils[column] if len(rainfall.soils) else np.float32(1)
+
+
+@inline
+def rain_onto(fallen: tuple[float, float], volume: float, area: float, intensity: float) -> Any:
+    """The whole units that a span under the sky gains between two sums of the hyetograph."""
+    return smaller(whole_units(intensity * area, fallen), larger(DEEPEST * area - volume, 0.0))
 
 
 @inline
 def losses_from(
-    rainfall: Rainfall, times: Times, volume: float, area: float, is_open: float, on_soil: float
+    rainfall: Rainfall, times: Times, volume: float, area: float, is_open: float, soil: float
 ) -> tuple[Any, Any]:
-    """The whole units that soak away from a span and that evaporate, once the rain is in it. The flags are 0 or 1."""
-    vapour = smaller(_units(rainfall.evaporation * is_open * area, times), volume)
-    return smaller(_units(rainfall.soaking * on_soil * area, times), volume - vapour), vapour
-
-
-def enter_weather(ledger: dict[str, int], rained: int, soaked: int, evaporated: int) -> None:
-    ledger["rain"] += rained
-    ledger["soaked"] -= soaked
-    ledger["evaporated"] -= evaporated
+    """The whole units that soak away from a span and that evaporate, once the rain is in it."""
+    vapour = smaller(whole_units(rainfall.evaporation * is_open * area, times), volume)
+    return smaller(whole_units(rainfall.soaking * soil * area, times), volume - vapour), vapour

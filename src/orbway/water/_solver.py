@@ -1,98 +1,104 @@
-"""The order of a tick of water, and its division among threads."""
+"""What every flow does, and the cellular one: the order of its tick, and its division among threads."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Ints
+from orbway.base._arrays import NO_INTS, Bools, Ints, slices
+from orbway.base._saved import State
 from orbway.geometry._shape import SIDES
 from orbway.runtime._threads import for_each
-from orbway.store._layout import CHUNK, SIDE
+from orbway.store._layout import CHUNK, SIDE, with_patches_around
 from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies
-from orbway.water._pumps import Pumps, pump
+from orbway.water._rainfall import Rainfall
+from orbway.water._series import Times
 from orbway.water._survey import empty_spans, survey
-from orbway.water._taps import WHOLE_TICK, drain, feed, make_taps
+from orbway.water._taps import work_conduits, work_taps
+from orbway.water._works import Works
 from orbway.world.water_state._spans import metres_to_height
-from orbway.world.water_state._water_store import WaterStore
+from orbway.world.water_state._water_store import LEDGER_ENTRIES, WaterStore
 
 CHUNKS_PER_THREAD = 96
 """Fewer take less time than waking a thread."""
 
 
-class Solver:
-    """Moves a world's water. It holds only scratch: all state is the water_store's."""
+class Flow(Protocol):
+    """A way to move a world's water."""
 
-    def __init__(
-        self, water_store: WaterStore, pumps: Pumps, threads: int, tick_seconds: float, only_roofed: bool = False
-    ) -> None:
-        self._water_store, self._threads, self._tick_seconds = water_store, threads, tick_seconds
+    def step(self, tick: int, rainfall: Rainfall | None) -> int:
+        """Advance one tick, and return the number of cells visited. `rainfall` is what the weather leaves to it."""
+
+    def state(self) -> State:
+        """What it keeps from tick to tick, besides the world's volumes."""
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """In place of what it holds."""
+
+
+class Automaton:
+    """Moves water from span to span, and works its taps. It holds only scratch: all state is the water store's."""
+
+    def __init__(self, water_store: WaterStore, works: Works, threads: int, only_roofed: bool) -> None:
+        self._water_store, self._works, self._threads = water_store, works, threads
         self._store = store = water_store.store
         self._arrays = water_store.arrays
-        self._spans = empty_spans(water_store, only_roofed)
-        self._pumps = pumps
+        self.spans = empty_spans(water_store, only_roofed)
         self._parcels_per_patch = SIDES * SIDE * store.shape.levels
         self._parcels = Parcels(*np.zeros((2, store.patches * self._parcels_per_patch + 1), np.int64))
         # The padding keeps each thread's list out of the others' cache lines.
         self._found = np.zeros((threads, SIDES * store.shape.levels + 8, 2), np.int64)
-        self._taps_version, self._tapped = -1, NO_INTS
+        self._totals = np.zeros(len(LEDGER_ENTRIES), np.int64)
+        self._running = np.zeros(store.patches, np.bool_)
+        self._taps_version, self.tapped = -1, NO_INTS
 
-    def step(self) -> int:
-        """Advance one tick, and return the number of cells visited."""
-        water_store, store, arrays = self._water_store, self._store, self._arrays
-        with water_store.changing():
-            store.begin_use()
-            self._catch_up()
-            water_store.clock += 1
-            self._feed(WHOLE_TICK)
-            visited = self._level() if water_store.clock % PERIOD == 0 else 0
-            return visited + self._flow(drains=True) * CHUNK * store.shape.levels if arrays.awake.any() else visited
-
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         """Take in the edits since the last tick."""
         water_store, store, arrays = self._water_store, self._store, self._arrays
-        if water_store.surveyor is not self._spans.base:
-            water_store.surveyor = self._spans.base
+        if water_store.surveyor is not self.spans.base:
+            water_store.surveyor = self.spans.base
             arrays.surveyed[:] = False
         if self._taps_version != water_store.taps_version:
-            self._springs, self._drains = (
-                make_taps(water_store, water_store.springs, self._tick_seconds),
-                make_taps(water_store, water_store.drains, self._tick_seconds),
-            )
-            self._intakes, self._outlets = self._pumps.as_taps(self._tick_seconds)
-            nodes = self._springs.nodes, self._drains.nodes, self._intakes.nodes, self._outlets
-            self._tapped = np.unique(store.patches_of(np.concatenate(nodes)))
+            self.taps = taps = self._works.taps()
+            nodes = taps.taps["node"], taps.conduits["a"], taps.conduits["b"]
+            self.tapped = np.unique(store.patches_of(np.concatenate(nodes)))
             self._taps_version = water_store.taps_version
         if arrays.disturbed.any():
-            woken = store.load_around(np.flatnonzero(arrays.disturbed))
+            near = store.load_around(np.flatnonzero(arrays.disturbed))
+            volumes = arrays.volume.reshape(-1, store.patches, CHUNK)
+            wet = near[np.concatenate([volumes[:, part].any(axis=(0, 2)) for part in slices(near)])]
+            # An edit far from any water wakes nothing, so a lazy world needn't make and keep the land round it.
+            woken = np.intersect1d(near, with_patches_around(store.layout, wet), assume_unique=True)
             arrays.awake[woken] = arrays.uneven[woken] = store.pinned[woken] = True
             arrays.disturbed[:] = False
-        if len(self._tapped) and not arrays.surveyed[self._tapped].all():
-            self._survey(self._tapped)
+        if len(self.tapped) and not arrays.surveyed[self.tapped].all():
+            self.survey(self.tapped)
 
-    def _survey(self, patches: Ints) -> None:
+    def survey(self, patches: Ints) -> None:
         self._store.surround(patches * CHUNK)
-        survey(self._store.terrain, self._arrays, self._spans, patches)
+        survey(self._store.terrain, self._arrays, self.spans, patches)
 
-    def _feed(self, part: tuple[float, float]) -> None:
-        """Run the springs and the pumps."""
-        water_store = self._water_store
-        if water_store.springs:
-            fed, overflows = feed(self._spans, self._springs, water_store.clock, part)
-            water_store.ledger["sources"] += fed
-            if overflows:
-                self._overflow()
-        if self._pumps.rates:
-            pump(self._spans, self._intakes, self._outlets, water_store.clock, part)
+    def feed(self, served: Bools, times: Times) -> bool:
+        """Run all but the drains. Tells whether a spring has water left, which `overflow` must then take."""
+        overflows = len(self.taps.taps) > 0 and work_taps(self.spans, self.taps, served, False, times, self._totals)
+        if len(self.taps.conduits):
+            work_conduits(self.spans, self.taps, served, times, self._running)
+        self._water_store.enter(self._totals)
+        return overflows
 
-    def _overflow(self) -> None:
-        self._water_store.add("sources", self._springs.nodes, self._springs.left)
-        self._catch_up()
+    def overflow(self) -> None:
+        self._water_store.add("sources", self.taps.taps["node"].copy(), self.taps.left)
+        self.catch_up()
 
-    def _drain(self, part: tuple[float, float]) -> None:
-        self._water_store.ledger["drains"] -= drain(self._spans, self._drains, self._water_store.clock, part)
+    def _drain(self, served: Bools, times: Times) -> None:
+        if self._water_store.drains:
+            work_taps(self.spans, self.taps, served, True, times, self._totals)
+            self._water_store.enter(self._totals)
 
-    def _level(self) -> int:
+    def level(self) -> int:
         water_store, store, arrays = self._water_store, self._store, self._arrays
-        streams = bool(water_store.springs or self._pumps.rates)
+        streams = self._works.drives_water
         ready = arrays.uneven & (arrays.due <= water_store.clock) if streams or water_store.drains else arrays.uneven
         patches = np.flatnonzero(ready)
         arrays.wet[patches] = True
@@ -101,7 +107,7 @@ class Solver:
         store.pinned |= arrays.awake
         inside, patches = store.pinned.copy(), patches[np.argsort(store.key[patches])]
         sea = NO_SEA if water_store.sea_level is None else metres_to_height(store.shape, water_store.sea_level)
-        self._survey(np.flatnonzero(inside & (arrays.wet | arrays.awake)))
+        self.survey(np.flatnonzero(inside & (arrays.wet | arrays.awake)))
         walk = Walk(
             arrays.seen,
             arrays.queue,
@@ -114,22 +120,24 @@ class Solver:
             water_store.clock,
             streams,
         )
-        from_sea, walked = level_bodies(self._spans, walk, patches)
+        from_sea, walked = level_bodies(self.spans, walk, patches)
         water_store.ledger["sea"] += from_sea
         return walked
 
-    def _flow(self, drains: bool) -> int:
-        water_store, arrays, spans = self._water_store, self._arrays, self._spans
+    def flow(self, served: Bools, times: Times) -> int:
+        """Move water in the patches that are awake, and return their number. Drains run in those that are `served`."""
+        arrays, spans = self._arrays, self.spans
         patches = np.flatnonzero(arrays.awake)
         self._store.pinned[patches] = arrays.wet[patches] = True
-        self._survey(patches)
+        self.survey(patches)
         parts = max(1, min(self._threads, len(patches) * self._store.shape.levels // CHUNKS_PER_THREAD))
         if parts == 1:
             deliver(spans, self._parcels, plan_flow(spans, patches, self._parcels, self._found[0]))
         else:
             self._plan_in_parts(patches, parts)
-        if drains and water_store.drains:
-            self._drain(WHOLE_TICK)
+        self._drain(served, times)
+        if len(self.taps.conduits):
+            arrays.awake[self._running], self._running[:] = True, False
         touched = arrays.awake.copy()
         touched[patches] = True
         arrays.stirred[touched] = True
@@ -147,8 +155,41 @@ class Solver:
         parcels = [Parcels(self._parcels.base[start:], self._parcels.amount[start:]) for start in starts[:-1]]
 
         def plan(part: int) -> None:
-            counts[part] = plan_flow(self._spans, shares[part], parcels[part], self._found[part])
+            counts[part] = plan_flow(self.spans, shares[part], parcels[part], self._found[part])
 
         for_each(plan, parts, parts)
         for part in range(parts):
-            deliver(self._spans, parcels[part], counts[part])
+            deliver(self.spans, parcels[part], counts[part])
+
+
+class CellularFlow:
+    """Moves all water in cells a tick."""
+
+    def __init__(self, water_store: WaterStore, works: Works, threads: int, tick_seconds: float) -> None:
+        self._water_store, self._works, self._threads, self._tick_seconds = water_store, works, threads, tick_seconds
+        self._automaton: Automaton | None = None
+        self._everywhere = np.ones(water_store.store.patches, np.bool_)
+
+    def step(self, tick: int, rainfall: Rainfall | None) -> int:
+        water_store, store, arrays = self._water_store, self._water_store.store, self._water_store.arrays
+        if self._automaton is None:
+            self._automaton = Automaton(water_store, self._works, self._threads, only_roofed=False)
+        automaton, times = self._automaton, (tick * self._tick_seconds, (tick + 1) * self._tick_seconds)
+        with water_store.changing():
+            store.begin_use()
+            if water_store.surveyor is not automaton.spans.base:
+                water_store.still(np.flatnonzero(arrays.wet))
+            automaton.catch_up()
+            water_store.clock += 1
+            if len(automaton.tapped) and automaton.feed(self._everywhere, times):
+                automaton.overflow()
+            visited = automaton.level() if water_store.clock % PERIOD == 0 else 0
+            if arrays.awake.any():
+                visited += automaton.flow(self._everywhere, times) * CHUNK * store.shape.levels
+            return visited
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """All of it is the world's."""

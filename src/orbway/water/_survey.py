@@ -8,7 +8,17 @@ from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, SIDE, Layout, neighbor_of
 from orbway.store._terrain import Terrain
-from orbway.world.water_state._spans import DEEPEST, WaterArrays, base_of, bed_of, column_area, headroom, is_open
+from orbway.world.water_state._spans import (
+    DEEPEST,
+    HYSTERESIS,
+    WaterArrays,
+    base_of,
+    bed_of,
+    column_area,
+    headroom,
+    is_open,
+    show_level,
+)
 from orbway.world.water_state._water_store import WaterStore
 
 INNER_STEPS = (-SIDE, 1, SIDE, -1)
@@ -35,7 +45,8 @@ class Spans(Struct):
     base: Int32s
     """[node] is the base of its span, or NO_NODE in a closed cell."""
     bed: Ints
-    """[node] is the height of its bottom."""
+    """[node] is the height of its bottom, or under a bridge that of the ground."""
+    hollow: Int32s
     surface: Ints
     """[base] is the height of its water, which is its bed when dry and its roof when full."""
     headroom: Int32s
@@ -60,6 +71,7 @@ def empty_spans(water_store: WaterStore, only_roofed: bool) -> Spans:
         inner=np.zeros(store.columns, np.bool_),
         base=np.zeros(store.nodes, np.int32),
         bed=np.zeros(store.nodes, np.int64),
+        hollow=arrays.hollow,
         surface=np.zeros(store.nodes, np.int64),
         headroom=np.zeros(store.nodes, np.int32),
         volume=arrays.volume,
@@ -79,7 +91,7 @@ def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
             base = base_of(terrain, node) if is_open(terrain, node) else NO_NODE
             spans.base[node] = base
             if base != NO_NODE:
-                spans.bed[node] = bed_of(terrain, node)
+                spans.bed[node] = bed_of(terrain, node) - spans.hollow[node] * (base == node)
             if base == node:
                 spans.surface[node] = spans.bed[node] + spans.volume[node] // area
                 spans.headroom[node] = headroom(terrain, node)
@@ -116,6 +128,13 @@ def survey(terrain: Terrain, arrays: WaterArrays, spans: Spans, patches: Ints) -
 @inline
 def span_column(spans: Spans, node: int) -> int:
     return node if node < spans.columns else node % spans.columns
+
+
+@inline
+def show_cell(terrain: Terrain, spans: Spans, node: int, base: int) -> None:
+    """Store the water level of a cell in which water runs."""
+    depth = spans.surface[unsigned(base)] - spans.bed[unsigned(node)]
+    show_level(terrain, node, depth - spans.hollow[unsigned(node)] if depth > 0 else 0, HYSTERESIS)
 
 
 @inline

@@ -1,48 +1,54 @@
-"""The water's velocity in a cell, from the flows over its four faces."""
+"""The water's velocity in a cell, from the speeds over its four faces."""
 
 import math
+from typing import Any
 
-from orbway.base._arrays import Floats, Ints
-from orbway.geometry._shape import SIDES, STEP_U, STEP_V
-from orbway.runtime._kernels import kernel, wide
-from orbway.store._layout import CHUNK_BITS, column_of, point_in
+import numpy as np
+
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.runtime._kernels import inline, kernel, wide
+from orbway.store._layout import CHUNK_BITS, column_of
 from orbway.store._terrain import Terrain
-from orbway.water._inertial import MOST_FROUDE, gravity_in
-from orbway.water._sheet import FLOW_U, Sheet, face_of, face_width, place_in_frame
-from orbway.world.water_state._spans import (
-    FULL_AREA,
-    WaterArrays,
-    base_of,
-    column_area,
-    height_above,
-    is_highest,
-    is_open,
-    top_of,
-)
+from orbway.water._charting import axis_of, face_width
+from orbway.water._lanes import NEGLIGIBLE, larger, smaller
+from orbway.water._sheet import DEPTH, FLOW, FRAME, ROW, SKEW, SPEED, WIDTH, Sheet, face_of, place_in_frame
+from orbway.world.water_state._spans import WaterArrays, base_of, column_area, depth_in, is_highest, is_open, top_of
+
+_F = np.float32
+
+
+@inline
+def _felt(state: Array, face: int, section: Any) -> Any:
+    """A face's speed, in a cell whose water has this section. A thin jet into a deep pool doesn't speed it all."""
+    most = abs(state[FLOW + face]) / larger(section, NEGLIGIBLE)
+    return larger(smaller(state[SPEED + face], most), -most)
+
+
+@inline
+def speed_at(state: Array, metrics: Array, at: int) -> Any:
+    """In a frame that is gauged."""
+    depth, skew = state[DEPTH + at], metrics[SKEW + at]
+    u = _felt(state, at, depth * metrics[WIDTH + at]) + _felt(state, at - 1, depth * metrics[WIDTH + at - 1])
+    south, north = FRAME + at, FRAME + at - ROW
+    v = _felt(state, south, depth * metrics[WIDTH + south]) + _felt(state, north, depth * metrics[WIDTH + north])
+    across = v * np.sqrt(_F(1) + skew * skew) + skew * u
+    return np.sqrt(u * u + across * across) * (_F(0.5) if depth > 0 else _F(0))
 
 
 @kernel
 def velocities(terrain: Terrain, arrays: WaterArrays, sheet: Sheet, nodes: Ints, out: Floats) -> None:
-    """Each outflow times the way from the centre to its face, summed and over the volume, is the mean velocity."""
-    layout, shape = terrain.layout, terrain.layout.shape
+    layout = terrain.layout
     for index, node in enumerate(nodes):
-        if not (is_open(terrain, node) and is_highest(terrain, top_of(terrain, node))):
+        if not (
+            is_open(terrain, node) and is_highest(terrain, top_of(terrain, node)) and depth_in(terrain, arrays, node)
+        ):
             continue
-        base, column = base_of(terrain, node), column_of(layout, node)
-        volume, area = arrays.volume[base], column_area(layout, column)
-        if volume <= height_above(layout, node, base) * area:
-            continue
-        centre, x, y, z = point_in(layout, column, wide(0), wide(0)), 0.0, 0.0, 0.0
-        for side in range(SIDES):
-            face, sign = face_of(wide(place_in_frame(column)), side)
-            outflow = sign * sheet.state[column >> CHUNK_BITS, FLOW_U + face] * face_width(layout, column, side)
-            middle = point_in(layout, column, wide(STEP_U[side]), wide(STEP_V[side]))
-            x, y = x + outflow * (middle[0] - centre[0]), y + outflow * (middle[1] - centre[1])
-            z += outflow * (middle[2] - centre[2])
-        up = x * centre[0] + y * centre[1] + z * centre[2] if shape.is_planet else 0.0
-        x, y, z = x - up * centre[0], y - up * centre[1], z - up * centre[2]
-        scale = FULL_AREA / volume * (shape.radius if shape.is_planet else shape.cell_width)
-        # A cell that a front has only just reached holds next to nothing of what runs into it.
-        most = MOST_FROUDE * math.sqrt(gravity_in(shape) * volume / area) * shape.cell_width
-        scale = min(scale, most / max(math.sqrt(x * x + y * y + z * z), 1e-300))
-        out[index, 0], out[index, 1], out[index, 2] = x * scale, y * scale, z * scale
+        column = column_of(layout, node)
+        state, at = sheet.state[column >> CHUNK_BITS], wide(place_in_frame(column))
+        depth = arrays.volume[base_of(terrain, node)] / column_area(layout, column)
+        east, south = axis_of(layout, column, wide(1)), axis_of(layout, column, wide(2))
+        sine = math.sqrt(1 - (east[0] * south[0] + east[1] * south[1] + east[2] * south[2]) ** 2)
+        for side in range(4):
+            speed = _felt(state, face_of(at, side)[0], _F(depth * face_width(layout, column, side)))
+            for axis in range(3):
+                out[index, axis] += speed * layout.shape.cell_width / (2 * sine) * (east if side & 1 else south)[axis]

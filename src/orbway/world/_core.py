@@ -2,6 +2,7 @@
 
 from typing import Any, Protocol
 
+from orbway.base import _checks
 from orbway.store._chunks import ChunkStore
 from orbway.world._addressing import Addressing
 from orbway.world._climate import Climate
@@ -23,6 +24,8 @@ class Core:
         self.heights: Any = None
         """What a paged world makes its ground from."""
         self.is_real = False
+        self.gravity: float | None = None
+        """In m/s², if it was given."""
 
     def page_from(self, heights: Any) -> None:
         self.heights = heights
@@ -33,6 +36,10 @@ class Core:
         """Give a new world its sea, if it is to have one."""
         if sea_level is not None:
             self.water.fill_sea("sea_level", sea_level, self.is_real)
+
+
+def checked_gravity(gravity: object) -> float | None:
+    return None if gravity is None else _checks.number("gravity", gravity, 0.001, 1000)
 
 
 class _HasCore(Protocol):

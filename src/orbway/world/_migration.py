@@ -13,6 +13,7 @@ from orbway.base import _saved
 from orbway.base._saved import State
 from orbway.geometry._shape import Shape
 from orbway.world._construction import is_real_ground
+from orbway.world.water_state._hazard import MOST_HAZARD
 
 ZEROS = object()
 """Stands for a field that is 0 in every record."""
@@ -51,7 +52,10 @@ def migrated_simulation(state: Mapping[str, Any]) -> State:
     kinds = [key.removesuffix(".walker") for key in state if key.endswith(".walker")]
     counters = {f"{kind}.{name}": value for kind in kinds for name, value in _KIND_OF_MOVER.items()}
     counters |= {key.replace(".asked", ".spent"): 0 for key in state if key.endswith(".asked")}
-    return {**_SIMULATION, **counters, **state}
+    # An older simulation's movers go on heeding no hazard.
+    keys = (f"{kind}.walker" for kind in kinds)
+    walkers = {key: {"max_hazard": MOST_HAZARD} | state[key] for key in keys if isinstance(state[key], dict)}
+    return {**_SIMULATION, **counters, **state, **walkers}
 
 
 def migrated_walker(settings: Mapping[str, Any]) -> State:

@@ -42,6 +42,7 @@ def planes_of(core: Core) -> dict[str, Plane]:
     water, climate = core.water, core.climate
     return {
         "volume": Plane(lambda: [water.arrays.volume], water.changed, lambda: water.used),
+        "speed": Plane(lambda: [water.arrays.speed], water.changed, lambda: water.used),
         "progress": Plane(lambda: list(climate.progress), climate.changed, lambda: climate.used),
     }
 

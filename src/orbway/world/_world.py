@@ -56,10 +56,11 @@ class World(WorldWater, WorldWays):
         level_height: float = 2.0,
         sea_level: float | None = None,
         real: bool | None = None,
+        gravity: float | None = None,
     ) -> Self:
         """A flat world of plain ground. `heights` is indexed [y, x]; NaN is a hole."""
         shape = flat_shape(width, height, cell_size, origin, levels, level_height)
-        return cls._of(shape, heights, sea_level=sea_level, real=real)
+        return cls._of(shape, heights, sea_level=sea_level, real=real, gravity=gravity)
 
     @classmethod
     def from_costs(
@@ -74,6 +75,7 @@ class World(WorldWater, WorldWays):
         level_height: float = 2.0,
         sea_level: float | None = None,
         real: bool | None = None,
+        gravity: float | None = None,
     ) -> Self:
         """A flat world from costs indexed [y, x]: 10 is plain, and 0 or inf is a wall."""
         grid = checked_costs("costs", costs, cost_scale)
@@ -82,7 +84,7 @@ class World(WorldWater, WorldWays):
                 "costs holds True and False, and True could mean a wall or a way. Pass np.where(walkable, 10, 0)."
             )
         shape = flat_shape(*_size_of("costs", grid), cell_size, origin, levels, level_height)
-        return cls._of(shape, heights, costs=grid, sea_level=sea_level, real=real)
+        return cls._of(shape, heights, costs=grid, sea_level=sea_level, real=real, gravity=gravity)
 
     @classmethod
     def from_friction(
@@ -97,6 +99,7 @@ class World(WorldWater, WorldWays):
         level_height: float = 2.0,
         sea_level: float | None = None,
         real: bool | None = None,
+        gravity: float | None = None,
     ) -> Self:
         """A flat world from real-valued friction indexed [y, x]: 1.0 is plain, and NaN or inf can't be walked on.
 
@@ -109,7 +112,7 @@ class World(WorldWater, WorldWays):
             given = given * np.float64(_checks.positive("cost_scale", cost_scale))
         grid = checked_friction("friction", given)
         shape = flat_shape(*_size_of("friction", grid), cell_size, origin, levels, level_height)
-        return cls._of(shape, heights, friction=grid, sea_level=sea_level, real=real)
+        return cls._of(shape, heights, friction=grid, sea_level=sea_level, real=real, gravity=gravity)
 
     @classmethod
     def from_voxels(
@@ -123,6 +126,7 @@ class World(WorldWater, WorldWays):
         levels: Sequence[int] | None = None,
         sea_level: float | None = None,
         real: bool | None = None,
+        gravity: float | None = None,
     ) -> Self:
         """A world of blocks from booleans or Tiles indexed [level, y, x]. True is rock.
 
@@ -143,7 +147,7 @@ class World(WorldWater, WorldWays):
         else:
             shape = planet_shape(radius, volume.shape[2], levels, size)
         exact_center = exact_vector("center", (0, 0, 0) if center is None else center)
-        world = cls._of(shape, Voxels(volume), sea_level=sea_level, real=real)
+        world = cls._of(shape, Voxels(volume), sea_level=sea_level, real=real, gravity=gravity)
         world._center = exact_center
         return world
 
@@ -160,6 +164,7 @@ class World(WorldWater, WorldWays):
         level_height: float | None = None,
         sea_level: float | None = None,
         real: bool | None = None,
+        gravity: float | None = None,
         memory_budget: int = DEFAULT_MEMORY_BUDGET,
     ) -> Self:
         """A cubesphere of six faces of `cells` × `cells`.
@@ -175,7 +180,7 @@ class World(WorldWater, WorldWays):
         if voxels is not None:
             _check_voxel_function(voxels, heights, levels)
         shape = planet_shape(radius, cells, levels, 2.0 if level_height is None and voxels is None else level_height)
-        world = cls._of(shape, land, sea_level=sea_level, real=real, memory_budget=memory_budget)
+        world = cls._of(shape, land, sea_level=sea_level, real=real, gravity=gravity, memory_budget=memory_budget)
         world._center = exact_center
         return world
 

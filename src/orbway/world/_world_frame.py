@@ -12,7 +12,7 @@ from orbway.world._construction import (
     is_real_ground,
     make_store,
 )
-from orbway.world._core import Core
+from orbway.world._core import Core, checked_gravity
 
 
 class WorldFrame:
@@ -37,6 +37,7 @@ class WorldFrame:
         friction: Array | None = None,
         sea_level: float | None = None,
         real: bool | None = None,
+        gravity: float | None = None,
         memory_budget: int = DEFAULT_MEMORY_BUDGET,
     ) -> Self:
         """Any world, from the arguments of `make_store`."""
@@ -44,6 +45,7 @@ class WorldFrame:
         world._core.page_from(heights if world.is_lazy else None)
         world._memory_budget = int(memory_budget)
         world._core.is_real = is_real_ground(shape, heights) if real is None else _checks.flag("real", real)
+        world._core.gravity = checked_gravity(gravity)
         world._core.fill_first_sea(sea_level)
         return world
 

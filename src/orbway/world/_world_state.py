@@ -24,6 +24,7 @@ from orbway.store._tiles import Tile
 from orbway.world._between import check_link
 from orbway.world._climate import ROUND, WHOLE_LEVEL
 from orbway.world._construction import DEFAULT_MEMORY_BUDGET, PagedRaster, flat_shape, planet_shape
+from orbway.world._core import checked_gravity
 from orbway.world._cost import MAX_SNOW, MAX_WATER_LEVEL, MAX_WETNESS, checked_friction
 from orbway.world._globe import GLOBE_KEYS, Globe, globe_state, saved_globe
 from orbway.world._migration import migrated_world
@@ -47,7 +48,7 @@ _PROGRESS = ("wetness_progress", "snow_progress")
 _FLAGS = ("disturbed", "awake", "uneven", "flowed")
 WATER_BY_PATCH = (*_FLAGS, "due")
 _MOST_TICKS = 2**60
-_TABLES = ("links", "water.springs", "water.drains")
+_TABLES = ("links", "water.springs", "water.drains", "water.bridges")
 _KEYS = {
     "is_voxel",
     *("is_planet", "is_real", "size", "radius", "cell_size", "origin", "levels", "level_height", "center", "places"),
@@ -56,6 +57,7 @@ _KEYS = {
     *_PROGRESS,
     *ZONE_KEYS,
     *GLOBE_KEYS,
+    *("gravity", "water.speed"),
     *(f"barriers.{name}" for name in ("edges", "counts", "faces", "shared", "on_roads")),
     *(f"{table}.{half}" for table in _TABLES for half in ("cells", "values")),
     *(f"water.{name}" for name in ("sea_level", "inland", "used", "clock", "ledger", "volume", *WATER_BY_PATCH)),
@@ -144,6 +146,7 @@ def frame_state(world: WorldFrame) -> State:
         "levels": [world.levels.start, world.levels.stop],
         "level_height": world.level_height,
         "center": list(world._center),
+        "gravity": world._core.gravity,
         "is_lazy": world.is_lazy,
         "georeference": georeference and dataclasses.asdict(georeference),
         "water.inland": world._water_store.inland.copy(),
@@ -233,6 +236,7 @@ def _check_contents(world: WorldFrame, patches: _Patches, state: Mapping[str, An
         check_link(world._store, a, b, cost)
     saved_zones(world._store.shape, state)
     exact_vector("center", _saved.entry(state, "center"))
+    checked_gravity(state.get("gravity"))
     _restore_places(_saved.entry(state, "places"))
     _restore_georeference(_saved.entry(state, "georeference"))
 
@@ -259,6 +263,7 @@ def _restore_contents(world: WorldFrame, state: Mapping[str, Any]) -> None:
     for name, masks in saved_zones(store.shape, state).items():
         store.write_zone(name, masks, True)
     world._center = exact_vector("center", state["center"])
+    world._core.gravity = checked_gravity(state.get("gravity"))
     world._addressing.places.update(_restore_places(state["places"]))
     world._addressing.georeference = _restore_georeference(state["georeference"])
     if barriers := _saved.part(state, "barriers"):
@@ -415,6 +420,7 @@ def water_parts(world: WorldFrame) -> list[Part]:
             "sea_level": water_store.sea_level,
             **table_state("springs", world._store, water_store.springs, 1),
             **table_state("drains", world._store, water_store.drains, 1),
+            **(table_state("bridges", world._store, water_store.bridges, 1) if water_store.bridges else {}),
         }
 
     def restore_fixtures(state: Mapping[str, Any]) -> None:
@@ -422,6 +428,8 @@ def water_parts(world: WorldFrame) -> list[Part]:
         for name, taps in (("springs", water_store.springs), ("drains", water_store.drains)):
             taps.clear()
             taps.update((node, rate) for (node,), rate in restore_table(name, world, state, 1))
+        bridges = restore_table("bridges", world, state, 1) if "bridges.cells" in state else []
+        water_store.set_bridges({node: metres for (node,), metres in bridges})
         water_store.taps_version += 1
 
     return [Part(counts, restore_counts), Part(fixtures, restore_fixtures)]
@@ -432,6 +440,7 @@ def _water_state(world: WorldFrame, patches: _Patches) -> State:
     state = {key: value for part in water_parts(world) for key, value in part.state().items()}
     if water_store.used:
         state["volume"] = patches.read(water_store.arrays.volume)
+        state |= _unless_zero({"speed": patches.read(water_store.arrays.speed)})
         state |= {name: getattr(water_store.arrays, name)[patches.slots] for name in WATER_BY_PATCH}
     return state
 
@@ -464,6 +473,10 @@ def _check_water(world: WorldFrame, patches: _Patches, state: Mapping[str, Any])
     for _, rate in _checked_table("springs", world, state, 1):
         _checks.positive("springs", rate)
     _checked_table("drains", world, state, 1)
+    for _, metres in _checked_table("bridges", world, state, 1) if "bridges.cells" in state else ():
+        _checks.positive("bridges", metres)
+    if "speed" in state and np.isnan(_saved.array(state, "speed", np.float32, (1, *patches.shape), 0, 1e30)).any():
+        raise DamagedStateError("speed has values that aren't numbers.")
     if _holds_water(state):
         _saved.array(state, "volume", np.int64, patches.level_shape, 0, DEEPEST * FULL_AREA)
         for name in _FLAGS:
@@ -478,6 +491,8 @@ def _restore_water(world: WorldFrame, patches: _Patches, state: Mapping[str, Any
     if _holds_water(state):
         water_store.used, arrays = True, water_store.arrays
         patches.write(arrays.volume, state["volume"])
+        if "speed" in state:
+            patches.write(arrays.speed, state["speed"])
         for name in _FLAGS:
             getattr(arrays, name)[slots] = state[name] != 0
         arrays.due[slots] = state["due"]

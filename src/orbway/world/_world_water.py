@@ -1,20 +1,29 @@
 """The part of World that reads and edits water."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
+from orbway.base._arrays import Ints
 from orbway.base._errors import InvalidValueError, UnknownIdError
 from orbway.base._messages import keyword
 from orbway.runtime._locking import atomic
+from orbway.store._tiles import AIR, FLOOR
 from orbway.world._addressing import Cell, Cells
 from orbway.world._cost import MAX_WATER_LEVEL
 from orbway.world._world_cells import WorldCells
+from orbway.world.water_state._decks import decks_between_banks
 from orbway.world.water_state._queries import flow_directions
 from orbway.world.water_state._spans import is_open
+
+_EARTHS_GRAVITY = 9.80665
+_GRAVITIES = {1_737_400: 1.62, 3_389_500: 3.71}
+"""Of the Moon and Mars, by their mean radii."""
+_BODY_RADIUS = re.compile(r'(?:SPHEROID|ELLIPSOID)\["[^"]*",\s*([\d.]+)')
 
 
 class WorldWater(WorldCells):
@@ -37,6 +46,62 @@ class WorldWater(WorldCells):
         """Metres from the bottom of cells up to the surface of the water in them, which may be in a cell above."""
         chosen = self._select(cells, level)
         return chosen.result(self._water_store.depths(chosen.nodes))
+
+    def hazard(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
+        """The class of the water in cells, from 1 to 6, by Australia's Guideline 7-3; 0 under 1 cm, which is dry.
+
+        From 3 it is unsafe for cars, children and the elderly, and from 4 for everyone. Speeds are those of the last
+        Manning's flow to run here, and count from a depth of 5 cm.
+        """
+        chosen = self._select(cells, level)
+        return chosen.result(self._water_store.hazards(chosen.nodes).astype(np.int64))
+
+    @property
+    def gravity(self) -> float:
+        """In m/s². Unless it was given, it is the Earth's, or the Moon's or Mars's on a body of their radius."""
+        if self._core.gravity is not None:
+            return self._core.gravity
+        georeference = self._addressing.georeference
+        stated = georeference and _BODY_RADIUS.search(georeference.geographic_crs or georeference.crs or "")
+        radius = self.radius or (float(stated[1]) if stated else 0)
+        return next((pull for size, pull in _GRAVITIES.items() if abs(radius / size - 1) < 0.005), _EARTHS_GRAVITY)
+
+    @atomic
+    def add_bridge(self, cells: Cells, deck: ArrayLike | None = None) -> None:
+        """Let water go under cells and walkers over them, until it overtops them.
+
+        `deck` is a height in metres, or one for each cell. By default each bridge runs from the top of one bank to
+        that of the other. The deck becomes the cells' ground, and a floor. Ground that is higher stays as it is.
+        """
+        given = _checks.numbers("deck", 0 if deck is None else deck)
+        nodes, decks = self._addressing.edit(cells, None, "deck", given)
+        _checks.refuse("deck", decks, ~(np.abs(decks) < 1e30), "it is a finite height in metres")
+        store, (columns, last) = self._store, self._bridge_columns(nodes)
+        if (holes := np.isnan(store.ground[columns])).any():
+            raise InvalidValueError(
+                f"Cell {tuple(map(int, self._cell_of(int(nodes[last][holes][0]))))} is a hole, so a bridge there has "
+                "no bed. Give it ground with set_ground, or cross it with add_link."
+            )
+        store.surround(columns)
+        # Heights that float32 holds spare the world a second array of ground.
+        decks = decks_between_banks(store, columns).astype(np.float32) if deck is None else decks[last]
+        self._repaint(nodes[last], np.full(len(last), FLOOR), np.zeros(len(last), np.uint8))
+        self._water_store.set_decks(columns, decks.astype(np.float64))
+
+    @atomic
+    def remove_bridge(self, cells: Cells) -> None:
+        """Bring cells of a bridge down to the ground under it. Raises `UnknownIdError` if none of them has one."""
+        nodes = self._addressing.edit(cells, None, "cells", np.array(0))[0]
+        nodes = nodes[self._bridge_columns(nodes)[1]]
+        if not len(nodes := nodes[[node in self._water_store.bridges for node in nodes.tolist()]]):
+            raise UnknownIdError("There is no bridge in these cells.")
+        self._water_store.set_decks(nodes % self._store.columns, None)
+        self._repaint(nodes, np.full(len(nodes), AIR), np.zeros(len(nodes), np.uint8))
+
+    @property
+    def bridges(self) -> dict[tuple[int, ...], float]:
+        """The metres from the deck down to the ground in every cell of a bridge, in the order of their cells."""
+        return self._taps(self._water_store.bridges)
 
     def flow_direction(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Unit vectors, in the axes of `position`, along which water would leave cells; zero in a pit or a lake."""
@@ -76,13 +141,13 @@ class WorldWater(WorldCells):
     def add_spring(self, cell: Cell, rate: float) -> None:
         """Let `rate` cubic metres a second well up in a cell, in place of any earlier spring there."""
         rate = _checks.positive("rate", rate)
-        self._water_store.set_tap(self._water_store.springs, self._open_node(cell), rate)
+        self._water_store.set_taps(self._water_store.springs, [self._open_node(cell)], rate)
 
     @atomic
     def add_drain(self, cell: Cell, rate: float | None = None) -> None:
         """Take away the water that reaches a cell: all of it, or up to `rate` cubic metres a second."""
         rate = math.inf if rate is None else _checks.positive("rate", rate)
-        self._water_store.set_tap(self._water_store.drains, self._open_node(cell), rate)
+        self._water_store.set_taps(self._water_store.drains, [self._open_node(cell)], rate)
 
     @atomic
     def remove_spring(self, cell: Cell) -> None:
@@ -104,6 +169,15 @@ class WorldWater(WorldCells):
         """The most cubic metres a second of every drain, in the order of their cells; inf for one without a limit."""
         return self._taps(self._water_store.drains)
 
+    def _bridge_columns(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Each once and in a lasting order, with its place among `nodes`."""
+        store = self._store
+        if (raised := nodes // store.columns != -store.shape.lowest_level).any():
+            cell = tuple(map(int, self._cell_of(int(nodes[raised][0]))))
+            raise InvalidValueError(f"Cell {cell} isn't on level 0, where a bridge is. On other levels, paint floors.")
+        last = len(nodes) - 1 - np.unique(store.lasting_numbers(nodes)[::-1], return_index=True)[1]
+        return nodes[last] % store.columns, last
+
     def _cell_of(self, node: int) -> tuple[int, ...]:
         return self._addressing.named(self._store.cells_of(np.array(node)))
 
@@ -120,7 +194,7 @@ class WorldWater(WorldCells):
         node = self._addressing.node("cell", cell)
         if node not in taps:
             raise UnknownIdError(f"There is no {kind} in cell {tuple(map(int, self._cell_of(node)))}.")
-        self._water_store.set_tap(taps, node, None)
+        self._water_store.set_taps(taps, [node], None)
 
     def _taps(self, taps: dict[int, float]) -> dict[tuple[int, ...], float]:
         return dict(sorted((self._cell_of(node), rate) for node, rate in taps.items()))

@@ -79,6 +79,8 @@ def _cause(tables: Tables, verdict: int, node: int) -> str:
             if rules.afloat:
                 return f"too little water (level {water})" if water else "dry land"
             return f"deep water (level {water})"
+        case _standing.SHALLOW if tables.draft is None:
+            return f"water of hazard {tables.water.hazards(np.array([node]))[0]}, over the limit of {tables.max_hazard}"
         case _standing.SHALLOW:
             return f"too little water for a draft of {tables.draft:g} m"
         case _standing.STEEP:

@@ -58,7 +58,7 @@ class BuildState(Struct):
     banked: Bytes
     """[column] has a bit for each direction across which the ground tilts more than `max_cross`."""
     deep: Bools
-    """[node] is set where the water is deep enough for a boat's draft. It is empty for a walker with none."""
+    """[node] is set where the water suits a boat's draft or a walker's `max_hazard`. It is empty without either."""
     barred: Bools
     """[node] is set in a forbidden zone. It is empty for a walker with none."""
     fittings: Bytes

@@ -257,6 +257,8 @@ def _is_bare(terrain: Terrain, rules: Rules, state: BuildState, chunk: int) -> b
         found = np.uint8(found | weather | fitted | np.uint8(state.steep[node]))
     for place in range(CHUNK if len(state.barred) else 0):
         found = np.uint8(found | np.uint8(state.barred[unsigned(chunk * CHUNK + place)]))
+    for place in range(CHUNK if len(state.deep) else 0):
+        found = np.uint8(found | np.uint8(not state.deep[unsigned(chunk * CHUNK + place)]))
     return not found
 
 

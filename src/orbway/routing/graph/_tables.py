@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from orbway.base._arrays import Array, Ints, distinct, slices, sparse_zeros
-from orbway.geometry._shape import STEP_U, STEP_V
-from orbway.routing._walker import Walker
+from orbway.geometry._shape import SIDES, STEP_U, STEP_V
+from orbway.routing._walker import Walker, hazard_limit
 from orbway.routing.graph._avoidance import Avoidance
 from orbway.routing.graph._build_state import make_build_state
 from orbway.routing.graph._floors import UNKNOWN, Floors
@@ -30,6 +30,7 @@ from orbway.store._terrain import Ground, Terrain
 from orbway.store._zones import Zones
 from orbway.world._core import Core
 from orbway.world._cost import BLOCKED, MAX_CELL_COST
+from orbway.world.water_state._hazard import MOST_HAZARD
 
 _NO_FRICTION = np.zeros(0, np.uint32)
 _LENGTHS = np.hypot(STEP_U, STEP_V).tolist()
@@ -60,9 +61,12 @@ class Tables:
         obstacles: Zones | None = None,
     ) -> None:
         store, limits = core.store, make_limits(walker)
+        self.water, self.max_hazard = core.water, hazard_limit(walker, core.is_real)
         self.store, self.draft, self._lag, self._past = store, walker.draft, lag, past
         self.sounding = None if walker.draft is None else core.water.sounding(walker.draft)
         self.rules = rules = make_rules(walker, store.shape, store.is_voxel, uniform)
+        if self.max_hazard < MOST_HAZARD:
+            self.sounding = core.water.safe_ground(self.max_hazard)
         deep = np.zeros(0, np.bool_) if self.sounding is None else self.sounding.deep
         deep = sparse_zeros(len(deep), np.bool_) if past else deep
         self.avoidance = Avoidance(store, walker, obstacles, past.number if past else None)
@@ -171,7 +175,7 @@ class Tables:
             if self._past and self.sounding:
                 self._past.restore(self.sounding.name, [state.deep], [self.sounding.deep], chunks)
             self.avoidance.mark(chunks)
-            measure_patches(graph, rules, state, part)
+            self._measure(part)
         graph.stage[measured] = MEASURED
         for part in slices(chunks_of(priced)):
             price_chunks(self.terrain, graph, rules, state, part, False, False)
@@ -220,7 +224,7 @@ class Tables:
         if len(moved):
             measured = with_patches_around(store.layout, moved)
             for patches in slices(measured[stage[measured] >= MEASURED]):
-                measure_patches(self.graph, self.rules, self.state, patches)
+                self._measure(patches)
             changed = distinct(changed, moved := store.chunks_of(measured))
             if self.graph.limits.across < math.inf:
                 # The tilt at a step's far end reads ground two cells away, which may be past a patch one cell wide.
@@ -293,6 +297,14 @@ class Tables:
             _NO_FRICTION if rules.afloat or rules.uniform else friction,
             source.links.lists,
         )
+
+    def _measure(self, patches: Ints) -> None:
+        measure_patches(self.graph, self.rules, self.state, patches)
+        if self.water.bridges:
+            # The drop beside a deck doesn't make it steep, nor the ground at its ends.
+            decks = self.water.decked
+            beside = self.store.neighbors_of(decks)[:, :SIDES]
+            self.state.steep[decks] = self.state.steep[beside[beside >= 0]] = False
 
     def _least_pace(self) -> float:
         """Ladders pay no slope factor, and paces are rounded: neither may undercut a heuristic."""

@@ -5,20 +5,24 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from orbway.base import _checks, _saved
-from orbway.base._arrays import Ints
+from orbway.base._arrays import Floats, Ints, read_only
 from orbway.base._errors import InvalidValueError
-from orbway.base._messages import keyword
+from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.base._saved import State
+from orbway.geometry._shape import ground_shape
 from orbway.runtime._locking import atomic
 from orbway.simulation._clock import GAME_TICK, ticks_between
 from orbway.simulation.weather._exchange import exchange_water
 from orbway.simulation.weather._regions import Regions
 from orbway.simulation.weather._sweep import Rates, Sky, sweep_soil, weathered
 from orbway.store._layout import CHUNK
-from orbway.water._rainfall import Rainfall, enter_weather
+from orbway.water._rainfall import NO_GRID, Rainfall
+from orbway.water._roofs import shed_by_roofs
+from orbway.water._series import SUM, VALUE, checked_series, is_series, saved_series, steady, value_at
 from orbway.world._addressing import Cell, Cells
 from orbway.world._climate import ROUND, WHOLE_LEVEL, turn_of
 from orbway.world._core import core_of
@@ -62,14 +66,19 @@ class Weather:
 
     __slots__ = (
         "_calm",
+        "_hyetograph",
+        "_now",
         "_on_water",
         "_only_roofed",
         "_rain",
         "_rates",
         "_regions",
+        "_roofs_as_of",
         "_round",
         "_settings",
         "_snow",
+        "_soaking",
+        "_soils",
         "_store",
         "_turns",
         "_turns_as_of",
@@ -81,17 +90,16 @@ class Weather:
     drying_rate = _Setting(1 / 45, "The levels of wetness that soil loses in a second.")
     snow_rate = _Setting(0.3, "The levels of snow that settle in a second of full snowfall.")
     melt_rate = _Setting(1 / 45, "The levels of snow that melt in a second when none falls.")
-    runoff_rate = _Setting(0.0, "The metres of water that a second of full rain leaves: 50 mm an hour on real ground.")
-    soak_rate = _Setting(0.0, "The metres of standing water that soil takes up in a second.")
     evaporation_rate = _Setting(0.0, "The metres of water under the sky that evaporate in a second.")
 
-    def __init__(self, world: World, tick_seconds: float, only_roofed: bool) -> None:
-        self._world, self._only_roofed = world, only_roofed
+    def __init__(self, world: World, tick_seconds: float, only_roofed: bool, now: Callable[[], float]) -> None:
+        self._world, self._only_roofed, self._now = world, only_roofed, now
         self._round = ticks_between(ROUND, tick_seconds)
         self._visit_seconds = self._round * tick_seconds
         self._settings = {name: rate.default for name, rate in vars(Weather).items() if isinstance(rate, _Setting)}
-        if world.is_real:
-            self._settings["runoff_rate"] = _REAL_RUNOFF
+        self._hyetograph = steady(_REAL_RUNOFF if world.is_real else 0.0)
+        self._soaking: Floats = np.array(0.0)
+        self._soils = NO_GRID
         self._rain = self._snow = 0.0
         self._regions = Regions(world)
         self._store = store = core_of(world).store
@@ -99,6 +107,39 @@ class Weather:
         self._turns_as_of = (0, 0)
         self._calm = np.zeros(store.patches, np.int64)
         """[patch] is the sum of its stamps when a visit last changed nothing, so that the next can be spared."""
+        self._changed()
+
+    @property
+    def runoff_rate(self) -> float:
+        """The metres of water that a second of full rain leaves at present: 50 mm an hour on real ground.
+
+        Assign a number, or a hyetograph: (seconds from now, rate) pairs, linear between and held past the ends.
+        """
+        return float(value_at(self._hyetograph, self._now()))
+
+    @runoff_rate.setter
+    @atomic
+    def runoff_rate(self, rate: float | ArrayLike) -> None:
+        if is_series(rate):
+            series = checked_series("runoff_rate", rate, self._now(), 0, _FASTEST)
+        else:
+            series = steady(_checks.number("runoff_rate", rate, 0, _FASTEST))
+        self._check_runoff(self._rain, series[:, VALUE].max())
+        core_of(self._world).water.catch_up()
+        self._hyetograph = series
+        self._changed()
+
+    @property
+    def soak_rate(self) -> Any:
+        """The metres of standing water that soil takes up in a second: one number, or a read-only grid of them."""
+        return self._soaking if self._soaking.ndim else float(self._soaking)
+
+    @soak_rate.setter
+    @atomic
+    def soak_rate(self, rate: ArrayLike) -> None:
+        rates = self._checked_soaking(rate)
+        core_of(self._world).water.catch_up()
+        self._set_soaking(rates)
         self._changed()
 
     def rain(self, intensity: float = 1.0, region: Cells | Cell | None = None, *, radius: float | None = None) -> None:
@@ -130,8 +171,9 @@ class Weather:
 
     @atomic
     def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
+        core_of(self._world).water.catch_up()
         if region is None and radius is None:
-            self._check_runoff(rain, self.runoff_rate)
+            self._check_runoff(rain, self._most_runoff)
             self._rain, self._snow = rain, snow
             self._regions.clear()
         else:
@@ -140,10 +182,32 @@ class Weather:
 
     @atomic
     def _set_rate(self, name: str, rate: float) -> None:
-        if name == "runoff_rate":
-            self._check_runoff(self._rain, rate)
+        core_of(self._world).water.catch_up()
         self._settings[name] = rate
         self._changed()
+
+    def _checked_soaking(self, rate: Any) -> Floats:
+        if not is_series(rate):
+            return np.array(_checks.number("soak_rate", rate, 0, _FASTEST))
+        store, rates = self._store, np.array(_checks.numbers("soak_rate", rate))
+        store.require_whole("A grid of soak_rate", "Give one number.")
+        if rates.shape != (shape := ground_shape(store.shape)):
+            raise InvalidValueError(
+                argument("soak_rate") + f" has shape {rates.shape}, but must be one number or a grid of {shape}."
+            )
+        rates[np.isnan(store.to_grid(store.ground)) & np.isnan(rates)] = 0
+        _checks.refuse(
+            "soak_rate", rates, ~((rates >= 0) & (rates <= _FASTEST)), f"it is from 0 to {_FASTEST} m a second"
+        )
+        return read_only(rates)
+
+    def _set_soaking(self, rates: Floats) -> None:
+        self._soaking, most = rates, rates.max()
+        self._soils = self._store.from_grid((rates / most).astype(np.float32)) if rates.ndim and most else NO_GRID
+
+    @property
+    def _most_runoff(self) -> float:
+        return float(self._hyetograph[:, VALUE].max())
 
     def _needs_region(self, runoff_rate: float) -> bool:
         """A lazy game's rain everywhere is scenery. On real ground, leaving out its water would be a wrong answer."""
@@ -160,7 +224,7 @@ class Weather:
 
     def _rain_widely(self, intensity: float, middle: Callable[[], Cell]) -> tuple[Cell, float] | None:
         """Let it rain everywhere or, where that needs a region, only on a disc. Gives its middle and its radius."""
-        if not self._needs_region(self.runoff_rate):
+        if not self._needs_region(self._most_runoff):
             self.rain(intensity)
             return None
         # The disc takes at most a twentieth of the memory budget, which it never gives back.
@@ -173,15 +237,25 @@ class Weather:
     @property
     def _wide_rain(self) -> float:
         """The intensity that `_rain_widely` set."""
-        return self._rain or (self._regions.most_rain if self._needs_region(self.runoff_rate) else 0.0)
+        return self._rain or (self._regions.most_rain if self._needs_region(self._most_runoff) else 0.0)
 
     def _changed(self) -> None:
         self._calm[:] = -1
         # In a lazy world runoff everywhere would wake patch after patch for ever, so only that of regions counts.
         regions, rain = self._regions, self._rain if self._store.is_whole else 0.0
-        runoff, step = self.runoff_rate if rain or regions.most_rain else 0.0, height_step(self._store.shape)
-        steps = runoff / step, self.soak_rate / step, self.evaporation_rate / step
-        self._on_water = Rainfall(*steps, rain, regions.row, regions.intensities)
+        runoff, step = self._most_runoff if rain or regions.most_rain else 0.0, height_step(self._store.shape)
+        self._on_water = Rainfall(
+            runoff / step,
+            self._hyetograph / (1, step, step),
+            float(self._soaking.max()) / step,
+            self.evaporation_rate / step,
+            rain,
+            regions.row,
+            regions.intensities,
+            self._soils,
+            NO_GRID,
+        )
+        self._roofs_as_of: object = None
         rates = self.wetting_rate, self.drying_rate, self.snow_rate, self.melt_rate, _FLOODING_RATE
         self._rates = Rates(*(round(rate * self._visit_seconds * WHOLE_LEVEL) for rate in rates))
 
@@ -261,27 +335,45 @@ class Weather:
 
     def _rainfall(self) -> Rainfall | None:
         """What a flow in real time has to do to the water under the sky, if anything."""
-        return self._on_water if self._only_roofed and self._moves_water else None
+        return self._with_roofs() if self._only_roofed and self._moves_water else None
+
+    def _with_roofs(self) -> Rainfall:
+        water_store = core_of(self._world).water
+        as_of = water_store.land_version, water_store.used or -self._store.version
+        if self._on_water.runoff and as_of != self._roofs_as_of:
+            with self._store.lock:
+                self._on_water = self._on_water.replaced(roofs=shed_by_roofs(water_store, self._on_water))
+            self._roofs_as_of = as_of
+        return self._on_water
 
     def _exchange(self, patches: Ints, visit: int) -> None:
         water_store, store = core_of(self._world).water, self._store
-        if self._only_roofed and not (self.soak_rate and store.shape.levels > 1):
+        if self._only_roofed and not (self._on_water.soaking and store.shape.levels > 1):
             return
-        patches = patches[store.pinned[patches]]
+        rainfall, patches = self._with_roofs(), patches[store.pinned[patches]]
         times = visit * self._visit_seconds, (visit + 1) * self._visit_seconds
-        with water_store.changing():
-            volumes = exchange_water(
-                store.terrain, water_store.arrays, self._sky(), self._on_water, times, self._only_roofed, patches
+        with water_store.changing(is_edit=False):
+            rained, soaked, evaporated = exchange_water(
+                store.terrain, water_store.arrays, self._sky(), rainfall, times, self._only_roofed, patches
             )
-        enter_weather(water_store.ledger, *volumes)
+        for entry, units in ("rain", rained), ("soaked", -soaked), ("evaporated", -evaporated):
+            water_store.ledger[entry] += units
 
     def _state(self) -> State:
-        return {"rain": self._rain, "snow": self._snow, **self._settings, **self._regions.state()}
+        runoff = self._hyetograph[:, :SUM].copy() if len(self._hyetograph) > 1 else self._most_runoff
+        rates = self._settings | {"runoff_rate": runoff, "soak_rate": self.soak_rate}
+        return {"rain": self._rain, "snow": self._snow, **rates, **self._regions.state()}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         with _saved.reading():
             self._rain, self._snow = (_checks.number(key, _saved.entry(state, key), 0, 1) for key in ("rain", "snow"))
             for name in self._settings:
                 self._settings[name] = _checks.number(name, _saved.entry(state, name), 0, _FASTEST)
+            if is_series(runoff := _saved.entry(state, "runoff_rate")):
+                self._hyetograph = saved_series(state, "runoff_rate", slice(None), 0, _FASTEST)
+            else:
+                self._hyetograph = steady(_checks.number("runoff_rate", runoff, 0, _FASTEST))
+            if _saved.entry(state, "soak_rate") is not self._soaking:
+                self._set_soaking(self._checked_soaking(state["soak_rate"]))
             self._regions.restore(state)
         self._changed()

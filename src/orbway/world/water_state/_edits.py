@@ -10,9 +10,9 @@ from orbway.world.water_state._spans import (
     SEVENTH,
     WAYS,
     WaterArrays,
+    above_bed,
     base_of,
     bed_of,
-    height_above,
     is_base,
     is_highest,
     is_open,
@@ -22,6 +22,7 @@ from orbway.world.water_state._spans import (
     room_in,
     set_volume,
     show_level,
+    show_span,
     top_of,
 )
 
@@ -34,7 +35,9 @@ def set_levels(terrain: Terrain, arrays: WaterArrays, nodes: Ints, levels: Ints)
         if not is_open(terrain, node):
             continue
         base = base_of(terrain, node)
-        volume = (height_above(terrain.layout, node, base) + levels[index] * SEVENTH) * node_area(terrain.layout, node)
+        volume = (above_bed(terrain.layout, arrays, node, base) + levels[index] * SEVENTH) * node_area(
+            terrain.layout, node
+        )
         # An empty cell says nothing of the water below it, nor a full one of the water above.
         if levels[index] == 0:
             volume = min(volume, arrays.volume[base])
@@ -146,6 +149,14 @@ def add_volumes(terrain: Terrain, arrays: WaterArrays, nodes: Ints, amounts: Int
                 arrays.pending[base] = amount - fits
                 gained += amount - fits - push_aside(terrain, arrays, base)
     return gained
+
+
+@kernel
+def show_columns(terrain: Terrain, arrays: WaterArrays, columns: Ints) -> None:
+    for column in columns:
+        for node in range(column, len(arrays.volume), terrain.layout.columns):
+            if is_base(terrain, node):
+                show_span(terrain, arrays, node)
 
 
 @kernel

@@ -11,19 +11,19 @@ from orbway.world.water_state._spans import (
     WAYS,
     WaterArrays,
     base_of,
-    bed_of,
     headroom,
     is_open,
     next_cell,
     node_area,
     show_span,
+    water_bed,
 )
 
 
 @routine
 def _fill_span(terrain: Terrain, arrays: WaterArrays, base: int, surface: int, may_fall: bool) -> int:
     """Bring a span's water to `surface`, soak the soil under it, and return the volume gained."""
-    depth = min(max(surface - bed_of(terrain, base), 0), headroom(terrain, base))
+    depth = min(max(surface - water_bed(terrain, arrays, base), 0), headroom(terrain, base))
     gain = int(depth * node_area(terrain.layout, base) - arrays.volume[base])
     if gain == 0 or (gain < 0 and not may_fall):
         return 0
@@ -48,7 +48,7 @@ def fill_sea(
     gained = end = 0
     for patch in patches:
         for node in range(highest + patch * CHUNK, highest + (patch + 1) * CHUNK):
-            is_low = is_open(terrain, node) and bed_of(terrain, base_of(terrain, node)) < reach
+            is_low = is_open(terrain, node) and water_bed(terrain, arrays, base_of(terrain, node)) < reach
             if is_low and not inland[node - highest]:
                 arrays.queue[end], arrays.seen[node] = node, True
                 end += 1
@@ -62,7 +62,11 @@ def fill_sea(
             gained += _fill_span(terrain, arrays, node, surface, surface < reach)
         for way in range(first_way, WAYS):
             other = next_cell(terrain, node, way)
-            if other != NO_NODE and not arrays.seen[other] and bed_of(terrain, base_of(terrain, other)) < reach:
+            if (
+                other != NO_NODE
+                and not arrays.seen[other]
+                and water_bed(terrain, arrays, base_of(terrain, other)) < reach
+            ):
                 arrays.queue[end], arrays.seen[other] = other, True
                 end += 1
     for index in range(end):
@@ -87,7 +91,7 @@ def _flood(terrain: Terrain, arrays: WaterArrays, rims: Heap) -> int:
         for way in range(WAYS):
             other = next_cell(terrain, node, way)
             if other != NO_NODE and not arrays.seen[other]:
-                _push(rims, arrays, other, max(height, bed_of(terrain, base_of(terrain, other))))
+                _push(rims, arrays, other, max(height, water_bed(terrain, arrays, base_of(terrain, other))))
     return gained
 
 
@@ -99,10 +103,10 @@ def fill_basins(terrain: Terrain, arrays: WaterArrays, rims: Heap, outlets: Ints
     """
     for node in outlets:
         if is_open(terrain, node) and not arrays.seen[node]:
-            _push(rims, arrays, node, bed_of(terrain, base_of(terrain, node)))
+            _push(rims, arrays, node, water_bed(terrain, arrays, base_of(terrain, node)))
     gained = _flood(terrain, arrays, rims)
     for node in last_resorts:
         if is_open(terrain, node) and not arrays.seen[node]:
-            _push(rims, arrays, node, bed_of(terrain, base_of(terrain, node)))
+            _push(rims, arrays, node, water_bed(terrain, arrays, base_of(terrain, node)))
             gained += _flood(terrain, arrays, rims)
     return gained

@@ -13,7 +13,7 @@ from orbway.world.water_state._spans import (
     WaterArrays,
     base_of,
     bed_of,
-    height_above,
+    depth_in,
     height_step,
     is_base,
     is_open,
@@ -21,6 +21,7 @@ from orbway.world.water_state._spans import (
     node_area,
     room_in,
     top_of,
+    water_bed,
 )
 
 _CANCELLED = 0.01
@@ -29,17 +30,14 @@ _CANCELLED = 0.01
 
 @kernel
 def water_depths(terrain: Terrain, arrays: WaterArrays, nodes: Ints, out: Floats) -> None:
-    layout = terrain.layout
     for index, node in enumerate(nodes):
         if is_open(terrain, node):
-            base = base_of(terrain, node)
-            depth = arrays.volume[base] / node_area(layout, node) - height_above(layout, node, base)
-            out[index] = max(depth, 0.0) * height_step(layout.shape)
+            out[index] = depth_in(terrain, arrays, node) * height_step(terrain.layout.shape)
 
 
 @inline
 def _surface(terrain: Terrain, arrays: WaterArrays, base: int) -> int:
-    return int(bed_of(terrain, base) + arrays.volume[base] // node_area(terrain.layout, base))
+    return int(water_bed(terrain, arrays, base) + arrays.volume[base] // node_area(terrain.layout, base))
 
 
 @routine

@@ -9,7 +9,7 @@ volume   whole units of area × height
 
 import math
 
-from orbway.base._arrays import Bools, Bytes, Int32s, Ints
+from orbway.base._arrays import Array, Bools, Bytes, Int32s, Ints
 from orbway.geometry._shape import SIDES, Shape
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.runtime._structs import Struct
@@ -45,6 +45,10 @@ class WaterArrays(Struct):
 
     volume: Ints
     """[node] at the base of a span, and 0 elsewhere."""
+    speed: Array
+    """[column] is the float32 metres a second of the water under the sky, as a flow in real time last left it."""
+    hollow: Int32s
+    """[base] is how far its bed lies below its bottom, which is then the deck of a bridge."""
     disturbed: Bools
     """[patch] is set by an edit. The next tick wakes it and the patches round it."""
     awake: Bools
@@ -164,6 +168,27 @@ def height_above(layout: Layout, node: int, base: int) -> int:
     return level_index_of(layout, node - base) * LEVEL
 
 
+@inline
+def water_bed(terrain: Terrain, arrays: WaterArrays, base: int) -> int:
+    """The height on which a span's water lies."""
+    return int(bed_of(terrain, base) - arrays.hollow[base])
+
+
+@inline
+def above_bed(layout: Layout, arrays: WaterArrays, node: int, base: int) -> int:
+    """How far the bottom of a cell lies above the bed of its span."""
+    return int(height_above(layout, node, base) + arrays.hollow[base])
+
+
+@inline
+def depth_in(terrain: Terrain, arrays: WaterArrays, node: int) -> float:
+    """From the bottom of an open cell up to the surface."""
+    layout, base = terrain.layout, base_of(terrain, node)
+    if arrays.volume[base] == 0:
+        return 0.0
+    return float(max(arrays.volume[base] / node_area(layout, node) - above_bed(layout, arrays, node, base), 0.0))
+
+
 @routine
 def headroom(terrain: Terrain, base: int) -> int:
     """The depth of water that fills a span."""
@@ -192,7 +217,7 @@ def show_span(terrain: Terrain, arrays: WaterArrays, base: int) -> None:
     layout = terrain.layout
     depth = arrays.volume[base] // node_area(layout, base)
     for node in range(base, top_of(terrain, base) + 1, layout.columns):
-        show_level(terrain, node, depth - height_above(layout, node, base), 0)
+        show_level(terrain, node, depth - above_bed(layout, arrays, node, base), 0)
     patch = column_of(layout, base) >> CHUNK_BITS
     arrays.surveyed[patch], arrays.wet[patch], arrays.stirred[patch] = False, True, True
 

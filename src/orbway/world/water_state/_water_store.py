@@ -2,14 +2,15 @@
 
 import math
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from orbway.base import _checks
-from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, sparse_zeros
+from orbway.base._arrays import NO_INTS, Array, Bools, Bytes, Floats, Ints, sparse_zeros
 from orbway.base._errors import InvalidValueError
 from orbway.base._messages import argument
 from orbway.geometry._cubesphere import cells_to_directions
@@ -22,11 +23,13 @@ from orbway.store._sources import Raster
 from orbway.store._tiles import Tile
 from orbway.world._globe import Pixels
 from orbway.world.water_state import _edits, _fill, _inland
+from orbway.world.water_state._hazard import hazards
 from orbway.world.water_state._queries import water_depths
 from orbway.world.water_state._sounding import Sounding
 from orbway.world.water_state._spans import DEEPEST, FULL_AREA, WaterArrays, height_step, metres_to_height
 
-LEDGER_ENTRIES = ("edits", "poured", "sources", "rain", "drains", "soaked", "evaporated", "sea", "edges")
+LEDGER_ENTRIES = ("edits", "poured", "sources", "rain", "drains", "soaked", "evaporated", "sea", "edges", "stages")
+_ROUNDING = 1 - 1e-9
 
 _OPEN, _BED, _CLOSED = range(3)
 _KIND = np.full(len(Tile), _OPEN, np.uint8)
@@ -55,7 +58,12 @@ class WaterStore:
         self.springs: dict[int, float] = {}
         self.drains: dict[int, float] = {}
         """Cubic metres a second, by node. A drain that takes everything has inf."""
-        self.taps_version = 0
+        self.bridges: dict[int, float] = {}
+        """The metres from each deck down to the ground that it spans, by its node on level 0."""
+        self.taps_version = self.land_version = 0
+        """The second grows whenever the spans may have changed."""
+        self.before_edit: Callable[[], None] | None = None
+        """Set by a flow that may be behind the time, to be called once."""
         self.changed = Feed()
         """The patches in which a volume may have changed."""
         self.surveyor: object = None
@@ -65,7 +73,7 @@ class WaterStore:
         self.deepest = DEEPEST * height_step(store.shape)
         self._born_with = np.zeros(store.patches, np.int64)
         """[patch] is the sea that a lazy world made it with."""
-        self._soundings: weakref.WeakValueDictionary[float, Sounding] = weakref.WeakValueDictionary()
+        self._soundings: weakref.WeakValueDictionary[str, Sounding] = weakref.WeakValueDictionary()
         store.on_load.append(self._finish_patches)
 
     @cached_property
@@ -73,6 +81,8 @@ class WaterStore:
         nodes, patches = self.store.nodes, self.store.patches
         return WaterArrays(
             volume=np.zeros(nodes, np.int64),
+            speed=sparse_zeros(self.store.columns, np.float32),
+            hollow=sparse_zeros(nodes, np.int32),
             disturbed=np.zeros(patches, np.bool_),
             awake=np.zeros(patches, np.bool_),
             uneven=np.zeros(patches, np.bool_),
@@ -116,15 +126,68 @@ class WaterStore:
             water_depths(self.store.terrain, self.arrays, nodes, depths)
         return depths
 
+    def hazards(self, nodes: Ints) -> Bytes:
+        found = np.zeros(len(nodes), np.uint8)
+        if self.used:
+            hazards(self.store.terrain, self.arrays, nodes, found)
+        return found
+
     def sounding(self, draft: float) -> Sounding:
         """The cells that are at least so deep, kept current for as long as it is held."""
-        with self.store.lock:
-            if (sounding := self._soundings.get(draft)) is None:
-                sounding = Sounding(self.store, self.depths, draft)
-                if self.used:
-                    sounding.measure(self.store.loaded_patches(), True)
-                self._soundings[draft] = sounding
-            return sounding
+        return self._sounding(f"deeper than {draft!r}", lambda nodes: self.depths(nodes) >= draft * _ROUNDING, False)
+
+    def safe_ground(self, max_hazard: int) -> Sounding:
+        """Likewise for those of at most this hazard."""
+        return self._sounding(f"hazard to {max_hazard}", lambda nodes: self.hazards(nodes) <= max_hazard, True)
+
+    def catch_up(self) -> None:
+        """Bring the water up to the present, before something changes how it runs."""
+        hook, self.before_edit = self.before_edit, None
+        if hook is not None:
+            hook()
+
+    def enter(self, totals: Ints) -> None:
+        """Move to the ledger what a kernel has added up in the order of its entries."""
+        for entry, units in zip(LEDGER_ENTRIES, totals.tolist(), strict=True):
+            self.ledger[entry] += units
+        totals[:] = 0
+
+    def still(self, patches: Ints) -> None:
+        """Take away the speeds of patches, within `changing`."""
+        speeds = self.arrays.speed.reshape(-1, CHUNK)
+        patches = patches[speeds[patches].any(axis=1)]
+        speeds[patches], self.arrays.stirred[patches] = 0, True
+
+    def set_decks(self, columns: Ints, decks: Floats | None) -> None:
+        """Raise the ground of columns into bridges, and leave their water where it lies. None takes bridges down."""
+        store, nodes = self.store, columns + self.store.first_node(0)
+        with self.changing(near=nodes):
+            beds = store.ground_of(columns) - [self.bridges.get(node, 0.0) for node in nodes.tolist()]
+            decks = beds if decks is None else np.maximum(decks, beds)
+            store.write_ground(columns, decks)
+            self.set_bridges(self.bridges | dict(zip(nodes.tolist(), (decks - beds).tolist(), strict=True)))
+            _edits.show_columns(store.terrain, self.arrays, columns)
+            self.arrays.disturbed[columns >> CHUNK_BITS] = True
+
+    def set_bridges(self, bridges: dict[int, float]) -> None:
+        """In place of those that there are, over the present ground."""
+        if bridges == self.bridges:
+            return
+        store, hollow = self.store, self.arrays.hollow
+        before, self.bridges = np.array(list(self.bridges), np.int64), {at: gap for at, gap in bridges.items() if gap}
+        hollow[before] = 0
+        for node, metres in self.bridges.items():
+            deck = float(store.ground[node % store.columns])
+            hollow[node] = min(
+                metres_to_height(store.shape, deck) - metres_to_height(store.shape, deck - metres), DEEPEST
+            )
+        self.arrays.surveyed[store.patches_of(np.array([*before, *self.bridges], np.int64))] = False
+        self.__dict__.pop("decked", None)
+
+    @cached_property
+    def decked(self) -> Ints:
+        """The columns of the bridges."""
+        return np.array(list(self.bridges), np.int64) % self.store.columns
 
     def set_levels(self, nodes: Ints, levels: Array) -> None:
         if self.used or levels.any():
@@ -158,6 +221,10 @@ class WaterStore:
         columns = columns[last]
         with self.changing(near=columns):
             _edits.lift(store.terrain, self.arrays, columns, grounds[last])
+            if self.bridges:
+                moved = set((columns[grounds[last] != store.ground[columns]] + store.first_node(0)).tolist())
+                self.set_bridges({node: gap for node, gap in self.bridges.items() if node not in moved})
+            self.land_version += 1
             try:
                 yield
             finally:
@@ -166,10 +233,12 @@ class WaterStore:
                 self.arrays.surveyed[columns >> CHUNK_BITS] = False
 
     @contextmanager
-    def changing(self, near: Ints | None = None) -> Iterator[None]:
+    def changing(self, near: Ints | None = None, is_edit: bool = True) -> Iterator[None]:
         """Round any change of water. `near` are nodes from which it may be pushed into other patches."""
         store = self.store
         with store.lock:
+            if is_edit:
+                self.catch_up()
             if near is not None and not store.is_whole:
                 # Water that is pushed aside goes no farther than the first untouched patch, which is all sky.
                 store.load_around(np.union1d(np.flatnonzero(store.pinned), store.patches_of(near)))
@@ -179,14 +248,16 @@ class WaterStore:
             if not store.is_whole:
                 store.pinned |= self.arrays.disturbed | self.arrays.awake
 
-    def set_tap(self, taps: dict[int, float], node: int, rate: float | None) -> None:
-        """Put a spring or a drain in a cell, or with None take it out."""
+    def set_taps(self, taps: dict[Any, Any], keys: list[Any], value: Any) -> None:
+        """Put taps in a table, by their nodes or by those of their two ends, or with None take them out."""
         with self.changing():
-            if rate is None:
-                del taps[node]
-            else:
-                taps[node] = rate
-                self.arrays.disturbed[node % self.store.columns >> CHUNK_BITS] = True
+            for key in keys:
+                if value is None:
+                    taps.pop(key, None)
+                else:
+                    taps[key] = value
+            if value is not None:
+                self.arrays.disturbed[self.store.patches_of(np.array(keys, np.int64).ravel())] = True
             self.taps_version += 1
 
     def fill_sea(self, name: str, level: float, spares_inland: bool) -> None:
@@ -239,10 +310,24 @@ class WaterStore:
             self._wake_drains()
 
     def note_changes(self, patches: Ints) -> None:
-        """Tell readers and soundings of patches in which a volume may have changed."""
+        """Tell readers and soundings of patches whose water or land was put back as it once was."""
+        self.land_version += 1
+        self._post(patches)
+
+    def _post(self, patches: Ints) -> None:
         self.changed.post(patches)
         for sounding in list(self._soundings.values()):
             sounding.measure(patches, False)
+
+    def _sounding(self, name: str, are_fit: Callable[[Ints], Bools], fit_when_dry: bool) -> Sounding:
+        with self.store.lock:
+            if (sounding := self._soundings.get(name)) is None:
+                sounding = Sounding(self.store, name, are_fit, fit_when_dry)
+                if self.used:
+                    loaded = self.store.loaded_patches()
+                    sounding.measure(loaded[self.arrays.wet[loaded]], True)
+                self._soundings[name] = sounding
+            return sounding
 
     @contextmanager
     def _watched(self, near: Ints | None) -> Iterator[None]:
@@ -256,7 +341,7 @@ class WaterStore:
             arrays.stirred[stirred_before] = True
             if near is not None:
                 changed[self.store.patches_of(near)] = True
-            self.note_changes(np.flatnonzero(changed))
+            self._post(np.flatnonzero(changed))
 
     def _wake_drains(self) -> None:
         self.arrays.disturbed[np.array(list(self.drains), np.int64) % self.store.columns >> CHUNK_BITS] = True
@@ -289,6 +374,7 @@ class WaterStore:
         arrays = self.arrays
         if self.store.drops:
             self._by_patch(arrays.volume)[:, slots] = 0
+            self.still(slots)
             for array in (arrays.uneven, arrays.due, arrays.flowed, arrays.surveyed):
                 array[slots] = 0
         if self.sea_level is not None:
