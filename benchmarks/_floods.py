@@ -122,6 +122,37 @@ def ring_wave(toward=(1, 1, 1), cells=96, radius=1000, depth=10, angle=0.5, **op
     )
 
 
+def river_to_the_sea(sea_depth, side=512, tick_seconds=60):
+    """A river in flood on a wide plain that falls eastward. The last tenth is a sea, or with None more of the plain."""
+    y, x = np.mgrid[:side, :side]
+    shore = round(0.9 * side)
+    heights = 0.01 * (shore - x) + 0.01 * np.abs(y - side / 2) + 0.1 * np.sin(x / 9) * np.cos(y / 7)
+    if sea_depth is not None:
+        heights[:, shore:] = -sea_depth
+    sea_level = None if sea_depth is None else -0.2
+    world = ow.World.flat(side, side, heights=heights, cell_size=10, sea_level=sea_level)
+    sim = ow.Simulation(world, threads=1, tick_seconds=tick_seconds)
+    sim.water.add_source([(0, side // 2 + row) for row in range(-8, 8)], 500)
+    return sim
+
+
+def _water_seconds(sim, seconds):
+    sim.step(round(seconds / sim.tick_seconds))
+    return sim.profile["Water"].mean * sim.profile.ticks
+
+
+def seconds_of_a_river(sea_depth):
+    """In its third hour. It reaches the shore in the second."""
+    sim = river_to_the_sea(sea_depth)
+    sim.step(120)
+    sim.profile.reset()
+    return _water_seconds(sim, 3600)
+
+
+def seconds_of_water(tick_seconds):
+    return _water_seconds(river_to_the_sea(None, 256, tick_seconds), 3600)
+
+
 def merewether(folder):
     """The flood of June 2007 in a suburb of Newcastle, as Australian Rainfall and Runoff sets it up."""
     world = ow.load(folder / "dem.tif")

@@ -1,7 +1,15 @@
-"""Water in real time: against exact solutions, and against Landlab's OverlandFlow."""
+"""Water in real time: against exact solutions, a surveyed flood, Landlab's OverlandFlow and Itzi.
+
+Itzi needs Python 3.12 or later. Name one that has `itzi-core` in ITZI_PYTHON, unless this one has it.
+"""
 
 import importlib.util
+import os
 import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -37,6 +45,15 @@ def _exact_solutions(report) -> None:
     report.row("A planet's lakes, kept awake for 10 minutes: greatest change", moved, "m", at_most=0)
 
 
+def _fronts_and_waves(report) -> None:
+    worst = max(abs(_floods.stoker_error(2, downstream)) for downstream in (0.05, 0.2, 1, 1.8))
+    report.row("Stoker's bores: worst error in their place", 100 * worst, "%", at_most=3)
+    report.row("Ritter's dam break: mean error in depth", 100 * _floods.ritter_error(), "%", at_most=2)
+    report.row("Thacker's bowl: error in its period", 100 * abs(_floods.thacker_error()), "%", at_most=2)
+    reaches = _floods.ring_wave()
+    report.row("A ring wave on a cube corner: range of its radius", 100 * np.ptp(reaches), "%", at_most=3)
+
+
 def _storms(report) -> None:
     watershed = _floods.read_watershed(DATA / "regions" / "hugo_site.asc")
     for rain, minutes, allowed in _STORMS:
@@ -58,6 +75,27 @@ def _awash(threads: int) -> ow.Simulation:
     sim = _floods.real_time(_floodplain(), _CELL, _TICK, threads)
     sim.water.pour(np.ones(sim.world.shape, bool), 1.0)
     return sim
+
+
+def _against_itzi(report, python: str) -> None:
+    """They take turns, and each counts its best minute of the same three."""
+    ratios = []
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(heights := Path(folder, "heights.npy"), _floodplain())
+        command = [python, str(Path(__file__).with_name("_itzi.py")), str(heights), str(_CELL), "1", str(_TICK)]
+        for _ in range(3):
+            theirs = float(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+            sim = _awash(1)
+            ratios.append((theirs, min([seconds(sim.step) for _ in range(4)][1:])))
+    theirs, ours = np.min(ratios, axis=0)
+    report.row("512², all wet: against Itzi, for the same simulated time", theirs / ours, "×", at_least=10)
+
+
+def _own_steps(report) -> None:
+    with_sea, without = (min(_floods.seconds_of_a_river(depth) for _ in range(2)) for depth in (50, None))
+    report.row("A river that reaches a sea 50 m deep, against none", with_sea / without, "×", at_most=2)
+    short, long = (min(_floods.seconds_of_water(tick) for _ in range(2)) for tick in (1 / 60, 30))
+    report.row("The water's time in an hour of ticks of 1/60 s, against 30 s", short / long, "×")
 
 
 def _speed(report, has_landlab: bool) -> None:
@@ -90,6 +128,15 @@ def _speed(report, has_landlab: bool) -> None:
 
 def run(report) -> None:
     _exact_solutions(report)
+    _fronts_and_waves(report)
+    if DATA.is_dir():
+        worst = np.abs(_floods.merewether_errors(DATA / "merewether")).max()
+        report.row("Merewether: worst error in its five surveyed levels", worst, "m", at_most=0.25)
+    _own_steps(report)
+    if python := os.environ.get("ITZI_PYTHON") or (importlib.util.find_spec("itzi_core") and sys.executable):
+        _against_itzi(report, python)
+    else:
+        print("  Itzi is absent, so the comparison with it is skipped")
     has_landlab = importlib.util.find_spec("landlab") is not None
     if not has_landlab:
         print("  Landlab is absent, so the comparisons with it are skipped")
