@@ -42,16 +42,16 @@ class Regions:
         self.row[:] = -1
         self.intensities, self._state = self.intensities[:0].copy(), None
 
-    def set(self, region: Any, radius: float | None, rain: float, snow: float) -> None:
+    def columns_of(self, region: Any, radius: float | None) -> Ints:
         if region is None:
             raise InvalidTypeError(
                 f"radius is {_checks.shown(radius)}, but region, the cell at its middle, is missing."
             )
-        store = self._store
         if radius is None:
-            columns = core_of(self._world).addressing.select("region", region).nodes % store.columns
-        else:
-            columns = self._disc(region, _checks.number("radius", radius, 0))
+            return core_of(self._world).addressing.select("region", region).nodes % self._store.columns
+        return self._disc(region, _checks.number("radius", radius, 0))
+
+    def set(self, columns: Ints, rain: float, snow: float) -> None:
         patches = distinct(columns >> CHUNK_BITS)
         self._add_rows(patches[self.row[patches] < 0])
         self._state = None

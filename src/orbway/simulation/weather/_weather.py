@@ -171,13 +171,15 @@ class Weather:
 
     @atomic
     def _set(self, rain: float, snow: float, region: Any, radius: float | None) -> None:
-        core_of(self._world).water.catch_up()
-        if region is None and radius is None:
+        columns = None if region is None and radius is None else self._regions.columns_of(region, radius)
+        if columns is None:
             self._check_runoff(rain, self._most_runoff)
+        core_of(self._world).water.catch_up()
+        if columns is None:
             self._rain, self._snow = rain, snow
             self._regions.clear()
         else:
-            self._regions.set(region, radius, rain, snow)
+            self._regions.set(columns, rain, snow)
         self._changed()
 
     @atomic
