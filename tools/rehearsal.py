@@ -30,6 +30,8 @@ def _paged():
 def routes():
     world = ow.World.flat(LONG, 8)
     world.paint((80, 3), ow.Tile.WALL)
+    _ = ow.Navigator(world).route(START, GOAL).length
+    world.set_friction((40, 7), 2.0)
     for algorithm in ("hpa", "astar"):
         _ = ow.Navigator(world).route(START, GOAL, algorithm).length
 
@@ -54,6 +56,8 @@ def worlds():
     navigator.nearest(START, [GOAL, (5, 5)])
     navigator.cost_field(GOAL).route(START)
     navigator.neighbors(START)
+    while not navigator._cache.guides.landmarks.distance.size:
+        navigator.route(START, GOAL)
     ow.Navigator(world).is_walkable([START, GOAL])
     navigator._cache.update(hierarchy=True)
     held = navigator.route(START, GOAL)

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from orbway.base._arrays import Array, Bools, Bytes, Ints, distinct
-from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE
+from orbway.routing._guides import CREDIT, DUE, Guides
+from orbway.routing._jobs import EXACT_WITHIN, FAR, PAUSE_EVERY, PAUSED, STAGE, Jobs
 from orbway.routing._reach import Reach
 from orbway.routing._request import USUAL, Conditions
 from orbway.routing._scratch import RestartError, Scratch
@@ -83,8 +84,6 @@ class GraphCache:
         self.store.searches.add(self._lock)
         self._spare: list[Scratch] = []
         self._updates = self._writes = self._supplies = 0
-        self._nodes_last = self.store.is_whole and self.store.shape.levels == 1
-        """A node is then its own lasting number."""
         self._start_afresh()
         if conditions is not None:
             self.impose(conditions)
@@ -94,6 +93,7 @@ class GraphCache:
         if self.conditions.timetable.applies:
             self.tables.graph = self.tables.graph.replaced(timetable=self.conditions.timetable)
         self._islands = None if self._takes_turns else Islands(self.tables)
+        self.guides = Guides(self.tables, not self._takes_turns)
         self._hierarchy: Hierarchy | None = None
         self._seen_version = self._seen_moves = self._built_at = -1
         self._torn = False
@@ -145,11 +145,13 @@ class GraphCache:
                 return None
             try:
                 if scratch.handle_at != self._writes:
-                    scratch.make_handle(self.tables, self._islands, self._hierarchy)
+                    scratch.make_handle(self.tables, self._islands, self.guides, self._hierarchy)
                     scratch.handle_at = self._writes
-                exactly, over_gates, jobs, ends, state, records = scratch.handle
+                exactly, over_gates, jobs, reach, ends, state, account, records = scratch.handle
+                if account[CREDIT] >= account[DUE]:
+                    return None
                 ends[0], ends[1] = start, goal
-                size = exactly(jobs, 0, 1, 1, EXACT_WITHIN, NO_PAUSE, PAUSE_EVERY)
+                size = exactly(jobs, 0, 1, 1, EXACT_WITHIN if hpa else reach, NO_PAUSE, PAUSE_EVERY)
                 if size == PAUSED and hpa and over_gates and state[STAGE] == FAR:
                     size = over_gates()
                 return records[:size].tobytes() if size > 0 else None
@@ -193,6 +195,11 @@ class GraphCache:
 
         self.query(build)
 
+    def may_need_hierarchy(self) -> bool:
+        """Whether a search has asked for it, or the world isn't plain enough for jumps to serve every route."""
+        self.update(complete=True)
+        return self._hierarchy is not None or not self.query(lambda _: self.guides.suffice())
+
     def maintain_hierarchy(self) -> bool:
         """As `update` with `hierarchy`, but a short step at a time. Tells whether more are to come."""
         self.query(lambda _: self._lock.as_writer(self._write, self.hierarchy().maintain))
@@ -210,17 +217,21 @@ class GraphCache:
     def numbers(self, nodes: Array) -> Ints:
         """The lasting numbers of nodes."""
         wide = np.asarray(nodes, np.int64)
-        return wide if self._nodes_last else self.store.lasting_numbers(wide)
+        return wide if self.store.nodes_last else self.store.lasting_numbers(wide)
 
     def catch_up(self, chunks: Ints) -> None:
         """Give lagging chunks their true costs."""
         self.query(lambda _: self._lock.as_writer(self._write, self.tables.catch_up, chunks))
 
+    def restore_costs(self, chunks: Ints, costs: Array) -> None:
+        """As `Tables.restore_costs`."""
+        self.query(lambda _: self._lock.as_writer(self._write, self.tables.restore_costs, chunks, costs))
+
     # Within a query
 
     def nodes(self, numbers: Ints) -> Ints:
         """The nodes of cells, by their lasting numbers."""
-        if self._nodes_last:
+        if self.store.nodes_last:
             return numbers
         nodes = self.store.nodes_numbered(numbers)
         self._notice_drops()
@@ -262,6 +273,14 @@ class GraphCache:
         """Make all of a whole world READY."""
         if self.store.is_whole and not self.tables.graph.complete:
             self._build(self.tables.build_all)
+
+    def jobs(self, scratch: Scratch, ends: int = 0, records: int = 0) -> Jobs:
+        return scratch.jobs(self.tables, self._islands, self.guides, ends, records)
+
+    def spend_on_guides(self) -> None:
+        """Do the work toward landmarks among the cells that searches have earned."""
+        if self.guides.is_due:
+            self._build(self._spend_on_guides)
 
     def hierarchy(self, spend: bool = False) -> Hierarchy:
         """With `spend`, it first does what work toward landmarks it can afford."""
@@ -316,6 +335,7 @@ class GraphCache:
             self._updates += 1
         self._torn, self._writes = True, self._writes + 1
         job(*arguments)
+        self.guides.update()
         self._torn = False
 
     def _update(self) -> None:
@@ -370,6 +390,10 @@ class GraphCache:
     def _update_hierarchy(self) -> None:
         self._hierarchy = self._hierarchy or Hierarchy(self.tables, self._islands)
         self._hierarchy.update()
+        self._updates += 1
+
+    def _spend_on_guides(self) -> None:
+        self.guides.spend()
         self._updates += 1
 
     def _spend_on_landmarks(self) -> None:

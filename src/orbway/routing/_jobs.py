@@ -8,16 +8,20 @@ import math
 import numpy as np
 
 from orbway.base._arrays import Floats, Ints
+from orbway.geometry._shape import Shape
+from orbway.routing._guides import CREDIT, DUE
 from orbway.routing._records import record_words, write_record
 from orbway.routing._status import FOUND, GOAL_BLOCKED, OUT_OF_BUDGET, START_BLOCKED, UNREACHABLE
 from orbway.routing.graph._floors import Floors
 from orbway.routing.graph._graph import Graph, has_links, is_ready, weight_to_metres
-from orbway.routing.graph._islands import JOINED, Parts, recall
+from orbway.routing.graph._islands import APART, JOINED, Parts, recall
 from orbway.routing.hierarchy._gate_search import BEST_COST, GateSearch, advance_gates, begin_gates
 from orbway.routing.hierarchy._gates import Gates, is_built
 from orbway.routing.hierarchy._tube import search_dear_stretches, sweep_tube
 from orbway.routing.hierarchy._unpacking import unpack
 from orbway.routing.search._astar import run_astar, take_route
+from orbway.routing.search._jumps import Jumps, run_jumps, take_jumps
+from orbway.routing.search._plains import PLAIN, ROUGH, WANTING, ground_between, may_jump
 from orbway.routing.search._queue import overflowed
 from orbway.routing.search._search import EXPANDED, FINISHED, NO_PAUSE, Search, clear
 from orbway.runtime._kernels import inline, kernel, routine, wide
@@ -27,10 +31,15 @@ from orbway.world._cost import BLOCKED
 
 EXACT_WITHIN = 64 + 1e-9
 """Cell widths within which "hpa" is exact."""
+_SMALL_SIDE = 96
+"""On a map no wider, it is exact at any distance."""
 _SHORT = 128
 """A route over gates of at most this many cells is better searched exactly: a detour would weigh too much."""
 _LEAST_SLACKS = 5
 """So is one that costs less than this many times the slack of one of its exits."""
+_CREDIT_FOR_STEP = 2
+"""What a cell's expansion earns toward landmarks. A jump point's earns the route's length, so that those come about as
+soon as the hierarchy's would have."""
 BEFORE_ASKING = 1000
 """An exact search expands so many cells before it asks whether there is a way at all."""
 _LONGEST_STEP = 1.7
@@ -47,7 +56,7 @@ whether the goals can be reached; or its next record doesn't fit."""
 
 _NEW, _EXACT_NEW, _EXACT, FAR, _GATES, _SWEEP, _DEAR, DONE = range(8)
 # The entries of `Jobs.state`, and then those of `Jobs.amounts`.
-STAGE, OUTCOME, JOB, COUNT, CELLS, _USED, _WORK, _NEAREST, _ASK_AT, ALLOWANCE = range(10)
+STAGE, OUTCOME, JOB, COUNT, CELLS, _USED, _WORK, _NEAREST, _ASK_AT, ALLOWANCE, _JUMPING, _IS_LEVEL = range(12)
 _WEIGHT, _WIDTHS, _SLACK = range(3)
 
 
@@ -59,6 +68,9 @@ class Jobs(Struct):
     parts: Parts
     """Empty where there are no islands."""
     search: Search
+    jumps: Jumps
+    account: Ints
+    """That of the Guides."""
     ends: Ints
     """Each job's start, and then its goals. When it is done, [job] becomes the byte at which its record ends."""
     records: Ints
@@ -66,9 +78,9 @@ class Jobs(Struct):
     amounts: Floats
 
 
-def make_jobs(graph: Graph, floors: Floors, parts: Parts, search: Search) -> Jobs:
+def make_jobs(graph: Graph, floors: Floors, parts: Parts, search: Search, jumps: Jumps, account: Ints) -> Jobs:
     ends, records, state = (np.zeros(size, np.int64) for size in (256, 1 << 15, 16))
-    return Jobs(graph, floors, parts, search, ends, records, state, np.zeros(8))
+    return Jobs(graph, floors, parts, search, jumps, account, ends, records, state, np.zeros(8))
 
 
 @inline
@@ -93,6 +105,11 @@ def _known_joined(jobs: Jobs, start: int, goals: Ints) -> bool:
 
 
 @inline
+def _is_small(shape: Shape) -> bool:
+    return not shape.is_planet and max(shape.width, shape.height) ** 2 * shape.levels <= _SMALL_SIDE**2
+
+
+@inline
 def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int) -> None:
     graph, state = jobs.graph, jobs.state
     layout, ready, metres = graph.layout, is_ready(graph, start), math.inf
@@ -101,6 +118,7 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
         apart = column_distance(layout, column_of(layout, start), column_of(layout, goal))
         if graph.cost[goal] != BLOCKED and apart < metres:
             metres, state[_NEAREST] = apart, goal
+    state[_IS_LEVEL] = False
     jobs.amounts[_WIDTHS] = widths = metres / layout.shape.cell_width
     if not ready:
         return
@@ -109,7 +127,31 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
     elif widths > _LONGEST_STEP * budget and not has_links(graph):
         end_job(jobs, OUT_OF_BUDGET)
     else:
-        state[STAGE] = FAR if widths > exact_within else _EXACT_NEW
+        is_exact, ground, plains = widths <= exact_within or _is_small(layout.shape), ROUGH, jobs.jumps.plains
+        if may_jump(graph, plains):
+            ground = ground_between(graph, plains, start, wide(state[_NEAREST]), widths > EXACT_WITHIN, is_exact)
+        if ground != WANTING:
+            state[STAGE], state[_JUMPING] = _EXACT_NEW if is_exact or ground == PLAIN else FAR, ground == PLAIN
+
+
+@inline
+def _search_exactly(jobs: Jobs, start: int, goals: Ints, nearest: int, pause_at: int) -> bool:
+    """Begin or go on, as `run_astar` does, and tell whether that has ended. An allowance rules landmarks out."""
+    graph, search, state, account = jobs.graph, jobs.search, jobs.state, jobs.account
+    before, may_guide, is_jumping = wide(search.state[EXPANDED]), state[ALLOWANCE] == 0, state[_JUMPING] != 0
+    if is_jumping:
+        outcome = run_jumps(graph, search, jobs.jumps, start, goals, nearest, may_guide, pause_at)
+    else:
+        outcome = run_astar(graph, jobs.floors, search, start, goals, nearest, may_guide, pause_at)
+    if account[DUE] < NO_PAUSE and jobs.amounts[_WIDTHS] > EXACT_WITHIN / 2:
+        account[CREDIT] += (search.state[EXPANDED] - before) * (
+            int(jobs.amounts[_WIDTHS]) if is_jumping else _CREDIT_FOR_STEP
+        )
+    if outcome == FINISHED and is_jumping:
+        state[CELLS], jobs.amounts[_WEIGHT], state[_IS_LEVEL] = take_jumps(graph, search, jobs.jumps, start, goals)
+    elif outcome == FINISHED:
+        state[CELLS], jobs.amounts[_WEIGHT] = take_route(graph, search, start, goals)
+    return outcome == FINISHED
 
 
 @routine
@@ -123,14 +165,16 @@ def _work_exactly(jobs: Jobs, start: int, goals: Ints, exact_within: float, budg
         _open(jobs, start, goals, exact_within, budget)
         if state[STAGE] == FAR and not _known_joined(jobs, start, goals):
             return ASKING
+        is_far = state[STAGE] == _EXACT_NEW and jobs.amounts[_WIDTHS] > exact_within
+        if is_far and len(jobs.parts.number) and recall(jobs.parts, start, wide(state[_NEAREST])) == APART:
+            return ASKING
     while _EXACT_NEW <= state[STAGE] <= _EXACT:
         nearest = wide(state[_NEAREST]) if state[STAGE] == _EXACT_NEW else wide(NO_NODE)
         if nearest != NO_NODE:
             state[STAGE], state[_ASK_AT] = _EXACT, search.state[EXPANDED] + BEFORE_ASKING
         most = state[ALLOWANCE] if state[ALLOWANCE] and jobs.amounts[_WIDTHS] <= exact_within else NO_PAUSE
         until = min(pause_at, state[_ASK_AT], most)
-        if run_astar(jobs.graph, jobs.floors, search, start, goals, nearest, until) == FINISHED:
-            state[CELLS], jobs.amounts[_WEIGHT] = take_route(jobs.graph, search, start, goals)
+        if _search_exactly(jobs, start, goals, nearest, until):
             state[STAGE], state[OUTCOME] = DONE, FOUND if state[CELLS] else UNREACHABLE
         elif search.state[EXPANDED] >= most:
             end_job(jobs, OUT_OF_BUDGET)
@@ -187,7 +231,8 @@ def _hand_over(jobs: Jobs, budget: int) -> int:
     if used + words > len(jobs.records):
         return FULL
     cost, path = weight_to_metres(shape, jobs.amounts[_WEIGHT]), search.path[: state[CELLS]]
-    write_record(jobs.graph, wide(state[OUTCOME]), path, expanded, cost, jobs.records[used : used + words])
+    outcome, is_level = wide(state[OUTCOME]), state[_IS_LEVEL] != 0
+    write_record(jobs.graph, outcome, path, is_level, expanded, cost, jobs.records[used : used + words])
     clear(search)
     jobs.ends[state[JOB]] = 8 * (used + words)
     state[STAGE], state[JOB], state[_USED], state[_WORK] = _NEW, state[JOB] + 1, used + words, state[_WORK] + expanded

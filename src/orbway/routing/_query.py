@@ -100,7 +100,7 @@ class Query:
         A search that is exact from its start is OUT_OF_BUDGET after an `allowance` of expansions, if there is one.
         """
         records = self._run_jobs(jobs.reshape(-1), len(jobs), algorithm, allowance)
-        done = self._scratch.jobs(self._tables, self._cache.reach.islands)
+        done = self._cache.jobs(self._scratch)
         return [records[start:end] for start, end in pairwise([0, *done.ends[: done.state[JOB]].tolist()])]
 
     def settle(self, sources: Ints, targets: Ints, inward: bool, limit: float = math.inf) -> None:
@@ -187,13 +187,19 @@ class Query:
     def _run_jobs(self, ends: Ints | list[int], count: int, algorithm: str, allowance: int) -> bytes:
         """Drive the kernels of `_jobs.py`, and give their records."""
         cache, scratch, reach, each = self._cache, self._scratch, self._cache.reach, len(ends) // count - 1
-        jobs = scratch.jobs(self._tables, reach.islands, ends=len(ends))
+        if not self._tables.graph.complete:
+            cache.prepare(np.array(ends[:1]))
+        if allowance:
+            cache.guides.draw()
+        elif self._by_default:
+            cache.spend_on_guides()
+        jobs = cache.jobs(scratch, ends=len(ends))
         jobs.ends[: len(ends)], jobs.state[ALLOWANCE] = ends, allowance
         within, begin_at = EXACT_WITHIN if algorithm == "hpa" else math.inf, self.expanded
         hierarchy, budget, gate_budget = None, self._budget, self._budget
         probe_at = NO_PAUSE if reach.decides else self.expanded + BEFORE_ASKING
         while True:
-            jobs = scratch.jobs(self._tables, reach.islands)
+            jobs = cache.jobs(scratch)
             pause_at = min(budget, probe_at, (self.expanded // PAUSE_EVERY + 1) * PAUSE_EVERY)
             if hierarchy is None:
                 result = find_exactly(jobs, begin_at, count, each, within, self._budget, pause_at)
@@ -210,7 +216,7 @@ class Query:
             over_gates = FAR <= stage < DONE
             budget = gate_budget if over_gates else self._budget
             if result == FULL:
-                scratch.jobs(self._tables, reach.islands, records=4 * len(jobs.records))
+                cache.jobs(scratch, records=4 * len(jobs.records))
             elif result == ASKING:
                 start, goals = ends_of(jobs, each)
                 if not reach.between(np.array([start]), goals, True).any():

@@ -27,7 +27,10 @@ def record_words(count: int, is_planet: bool) -> int:
 
 
 @routine
-def write_record(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: float, words: Ints) -> None:
+def write_record(
+    graph: Graph, outcome: int, path: Int32s, is_level: bool, expanded: int, cost: float, words: Ints
+) -> None:
+    """Of a path that `is_level`, the first cell's height stands for all."""
     layout, count = graph.layout, len(path)
     shape, columns = layout.shape, 3 + layout.shape.is_planet
     words[0], words[1], words[2], words[3] = outcome, count, expanded, float_to_bits(cost)
@@ -39,12 +42,19 @@ def write_record(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: 
         words[unsigned(end - columns)] = face
         words[unsigned(end - 3)], words[unsigned(end - 2)] = u + shape.origin_x, v + shape.origin_y
         words[unsigned(end - 1)] = level_index_of(layout, node) + shape.lowest_level
-        words[unsigned(elevations + index)], nodes[index] = float_to_bits(elevation_of(graph, node)), node
+    for index in range(count):
+        nodes[index] = path[index]
+    measured = min(count, 1) if is_level else count
+    for index in range(measured):
+        words[unsigned(elevations + index)] = float_to_bits(elevation_of(graph, wide(path[index])))
+    first = words[unsigned(elevations)] if count else 0
+    for index in range(measured, count):
+        words[unsigned(elevations + index)] = first
 
 
 @brief_kernel
 def _describe(graph: Graph, outcome: int, path: Int32s, expanded: int, cost: float, words: Ints) -> None:
-    write_record(graph, outcome, path, expanded, cost, words)
+    write_record(graph, outcome, path, False, expanded, cost, words)
 
 
 def record_of(graph: Graph, found: Found) -> bytes:

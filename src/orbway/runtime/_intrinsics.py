@@ -132,6 +132,27 @@ def _lanes_that_match(_: Any, reached: Any, costs: Any, at: Any, labels: Any, fi
     ), generate
 
 
+def _greatest_gap(_: Any, rows: Any, row: Any, own: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats, bits = (ir.VectorType(element, lanes.literal_value) for element in (ir.FloatType(), cgutils.int32_t))
+
+        def lanes_at(argument: int, row: Any) -> Any:
+            start = builder.mul(row, row.type(floats.count))
+            address = _address(context, builder, signature.args[argument], arguments[argument], start)
+            return builder.load(builder.bitcast(address, floats.as_pointer()), align=4)
+
+        centre, factor, less = (lanes_at(2, ir.IntType(64)(index)) for index in range(3))
+        gaps = builder.and_(builder.bitcast(builder.fsub(lanes_at(0, arguments[1]), centre), bits), bits(2**31 - 1))
+        gaps = builder.bitcast(builder.fsub(builder.fmul(builder.bitcast(gaps, floats), factor), less), bits)
+        # The bits of positive floats compare as they do.
+        kind, name = ir.FunctionType(cgutils.int32_t, [bits]), f"llvm.vector.reduce.smax.v{bits.count}i32"
+        return builder.bitcast(
+            builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [gaps]), ir.FloatType()
+        )
+
+    return (types.float32(rows, types.int64, own, lanes), generate) if isinstance(lanes, types.IntegerLiteral) else None
+
+
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 """Asks for memory ahead of its use. Takes a contiguous array and a flat index, which may lie outside it."""
 
@@ -159,6 +180,12 @@ lanes_that_match = cast(Callable[[float, Array, int, Array, int, float], tuple[i
 
 Also a bit for each that is under `limit`. `reached` is the label that they extend, as a float. Both arrays are read
 that far, even past their ends.
+"""
+
+greatest_gap = cast(Callable[[Array, int, Array, int], float], intrinsic(prefer_literal=True)(_greatest_gap))
+"""The greatest of |rows[row] - own[0]| * own[1] - own[2], in float32 rows of a constant number of lanes.
+
+If all are negative, it is any of them.
 """
 
 lower_lanes = cast(Callable[[Array, Array, int, Any], bool], intrinsic(_lower_lanes))

@@ -7,16 +7,19 @@ from orbway.routing.graph._floors import Floors
 from orbway.routing.graph._graph import EVEN, Graph, weight_to_metres
 from orbway.routing.graph._timetable import closing_time
 from orbway.routing.search._heuristic import heuristic_to
+from orbway.routing.search._landmarks import aim_at, landmark_bound
 from orbway.routing.search._queue import restart
 from orbway.routing.search._rings import lay_rings
 from orbway.routing.search._search import (
     EXPANDED,
     FINISHED,
+    GUIDED,
     RINGED,
     Search,
     add_source,
     advance,
     begin,
+    bound_at,
     clear,
     cost_of,
     reverse,
@@ -27,6 +30,8 @@ from orbway.store._layout import NO_NODE
 
 _BUCKET, _EVEN_BUCKET = 0.5, 1.5
 """In steps. On even ground wider buckets make larger batches for 5% more expansions. On Mars they make 60% more."""
+_WORTH_LANDMARKS = 1.01
+"""They are read when they promise so many times what the other bound does."""
 _ROUNDING = 1 + 1e-9
 _BETWEEN_LOOKS = 256
 """Expansions after which a search with no target looks whether it has come to a goal."""
@@ -64,7 +69,7 @@ def _latest(graph: Graph, goals: Ints) -> float:
 
 @routine
 def run_astar(
-    graph: Graph, floors: Floors, search: Search, start: int, goals: Ints, nearest: int, pause_at: int
+    graph: Graph, floors: Floors, search: Search, start: int, goals: Ints, nearest: int, may_guide: bool, pause_at: int
 ) -> int:
     """Begin a search, given the `nearest` of the goals, or with NO_NODE go on."""
     target, inward = _target(graph, start, goals)
@@ -73,9 +78,13 @@ def run_astar(
         clear(search)
         begin(graph, search, heuristic, False, inward)
         if target != NO_NODE:
-            typical = lay_rings(graph, floors, search.rings, heuristic, nearest if inward else start, target, inward)
+            source = nearest if inward else start
+            typical = lay_rings(graph, floors, search.rings, heuristic, source, target, inward)
             even = graph.edge_mask[target] & EVEN != 0 and len(graph.friction) == 0
             search.state[RINGED] = typical > 0
+            if may_guide and aim_at(search.aim, target):
+                gain = landmark_bound(search.aim, source) / max(bound_at(graph, search, heuristic, source), 1.0)
+                search.state[GUIDED] = gain > _WORTH_LANDMARKS
             restart(search.queue, (typical or graph.least_step) * (_EVEN_BUCKET if even else _BUCKET))
         for index in range(len(goals) if inward else 1):
             add_source(graph, search, heuristic, wide(goals[index]) if inward else start, 0.0)

@@ -39,14 +39,25 @@ def _chord_from(graph: Graph, heuristic: Heuristic, node: int) -> float:
 
 
 @inline
+def _octile(heuristic: Heuristic, u: int, v: int) -> float:
+    across, down = abs(u - heuristic.u), abs(v - heuristic.v)
+    return max(across, down) + min(across, down) * heuristic.bend
+
+
+@inline
 def widths_from(graph: Graph, heuristic: Heuristic, node: int) -> float:
     """The chord or the octile distance. No step changes it by more than its own length."""
     layout = graph.layout
     if layout.shape.is_planet:
         return _chord_from(graph, heuristic, node) * (layout.shape.width * (2 / math.pi))
     _, u, v = column_indices(layout, column_of(layout, node))
-    across, down = abs(u - heuristic.u), abs(v - heuristic.v)
-    return max(across, down) + min(across, down) * heuristic.bend
+    return _octile(heuristic, u, v)
+
+
+@inline
+def estimate_across(heuristic: Heuristic, u: int, v: int) -> float:
+    """`estimate` for a column of a flat world."""
+    return min(_octile(heuristic, u, v) * heuristic.straight, heuristic.ceiling)
 
 
 @inline

@@ -30,6 +30,7 @@ from orbway.routing.graph._graph import (
 from orbway.routing.graph._timetable import in_time
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to
 from orbway.routing.search._labels import SIGN, UNREACHED, UNREACHED_INSIDE, cost_in, extended, label_of
+from orbway.routing.search._landmarks import Aim, landmark_bound, no_aim, prefetch_distances
 from orbway.routing.search._queue import Queue, least_key, make_queue, push, restart, take_batch
 from orbway.routing.search._rings import Rings, make_rings, ring_estimate
 from orbway.runtime._intrinsics import bits_to_float, float_to_bits, prefetch
@@ -49,7 +50,7 @@ LARGE = 1 << 17
 # How a search's kernel ends. It has PAUSED if it reached `pause_at`, or if it wants chunks.
 FINISHED, PAUSED = range(2)
 # The entries of `Search.state`.
-TOUCHED, EXPANDED, RINGED, _CONFINED, _INWARD, WAITING, _SETTLED = range(7)
+TOUCHED, EXPANDED, RINGED, _CONFINED, _INWARD, WAITING, _SETTLED, GUIDED = range(8)
 
 
 class Search(Struct):
@@ -67,6 +68,8 @@ class Search(Struct):
     queue: Queue
     rings: Rings
     """They take the place of the heuristic while the state is RINGED."""
+    aim: Aim
+    """Its landmarks sharpen either while the state is GUIDED."""
     state: Ints
 
 
@@ -81,6 +84,7 @@ def make_search(nodes: int, queue_capacity: int) -> Search:
         np.zeros(_BATCH * DIRECTIONS),
         make_queue(queue_capacity, nodes // 2),
         make_rings(nodes // CHUNK),
+        no_aim(),
         np.zeros(16, np.int64),
     )
 
@@ -115,7 +119,7 @@ def admit(search: Search, node: int) -> None:
 def begin(graph: Graph, search: Search, heuristic: Heuristic, confined: bool, inward: bool) -> None:
     """Start a search, which follows steps backward if `inward`, as a confined one must. `add_source` comes next."""
     search.state[_CONFINED], search.state[_INWARD] = SIGN if confined else 0, inward
-    search.state[WAITING] = search.state[_SETTLED] = search.state[RINGED] = 0
+    search.state[WAITING] = search.state[_SETTLED] = search.state[RINGED] = search.state[GUIDED] = 0
     # Without a heuristic, buckets no wider than a step never need a node expanded twice.
     restart(search.queue, graph.least_step / (2 if heuristic.straight else 1))
 
@@ -135,19 +139,17 @@ def _is_too_late(graph: Graph, node: int, other: int, label: int, inward: bool) 
 
 
 @inline
-def _estimate(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
-    return (
-        ring_estimate(graph, search.rings, heuristic, node)
-        if search.state[RINGED]
-        else estimate(graph, heuristic, node)
-    )
+def bound_at(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
+    is_ringed = search.state[RINGED]
+    bound = ring_estimate(graph, search.rings, heuristic, node) if is_ringed else estimate(graph, heuristic, node)
+    return max(bound, landmark_bound(search.aim, node)) if search.state[GUIDED] else bound
 
 
 @routine
 def _offer(graph: Graph, search: Search, heuristic: Heuristic, node: int, label: int) -> None:
     if _improves(label, search.label[node], search.state[_CONFINED]):
         set_label(search, node, label)
-        push(search.queue, node, label, cost_in(label) + _estimate(graph, search, heuristic, node))
+        push(search.queue, node, label, cost_in(label) + bound_at(graph, search, heuristic, node))
 
 
 @inline
@@ -237,6 +239,8 @@ def _accept_offers(graph: Graph, search: Search, heuristic: Heuristic, offers: i
         node, label = search.offered[index], search.offer[index]
         search.offered[unsigned(best)], search.offer[unsigned(best)] = node, label
         best += label == search.label[unsigned(node)]
+    for index in range(best if search.state[GUIDED] else 0):
+        prefetch_distances(search.aim, wide(search.offered[index]))
     for index in range(best):
         node, label = wide(search.offered[index]), search.offer[index]
         prefetch(graph.edge_mask, node)
@@ -247,7 +251,7 @@ def _accept_offers(graph: Graph, search: Search, heuristic: Heuristic, offers: i
                 prefetch(graph.ground.double, row)
             elif priced:
                 prefetch(graph.ground.single, row)
-        search.key[index] = _estimate(graph, search, heuristic, node) - bits_to_float(label)
+        search.key[index] = bound_at(graph, search, heuristic, node) - bits_to_float(label)
     for index in range(best):
         push(search.queue, wide(search.offered[index]), search.offer[index], search.key[index])
 

@@ -123,7 +123,7 @@ class MoverClass:
         """Build before a tick, where Ctrl-C can end it, what that tick would. No result or state shows it."""
         self._built_ahead |= self.cache.lags and not self.graph.complete
         if self._built_ahead or self.cache.is_current:
-            self.cache.update(complete=True, hierarchy=hierarchy)
+            self.cache.update(complete=True, hierarchy=hierarchy and self.cache.may_need_hierarchy())
 
     def refresh(self, tick: int, mode: str, budget: int, profile: Profile) -> None:
         """Take in walls and floods, and as many other costs as `mode` and `budget` allow."""
@@ -160,12 +160,15 @@ class MoverClass:
             # A cell that has opened since they were saved gets its true cost, and not one from an undone future.
             self.cache.catch_up(chunks)
             if len(chunks := differing(chunks)):
-                self.cache.tables.restore_costs(chunks, costs[chunks])
+                self.cache.restore_costs(chunks, costs[chunks])
 
     def repair_hierarchy(self, profile: Profile) -> None:
         """Before a tick's plans, so that none of them finds many ticks' repairs waiting. No result shows it."""
         if self._repairs_wait and (self.needs_hierarchy or self.changed_at > self.far_since):
-            start, self._repairs_wait = perf_counter(), self.cache.maintain_hierarchy()
+            start, self._repairs_wait = (
+                perf_counter(),
+                self.cache.may_need_hierarchy() and self.cache.maintain_hierarchy(),
+            )
             profile._add("HPARebuild", seconds := perf_counter() - start)
             profile._add("HPA", seconds)
 
