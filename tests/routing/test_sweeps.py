@@ -14,14 +14,16 @@ from orbway.routing import _spread
 from tests.routing.reference import TOLERANCE
 from tests.routing.worlds import WALKERS, blobs, countryside, drawn, maze, path, random_scene
 
-PATIENT, FICKLE, NEVER = (8, 10**9), (8, 0), (2**62, 0)
+PATIENT, FICKLE, NEVER = (8, 10**12), (8, 0), (2**62, 0)
 
 
 @contextmanager
-def sweeping(after, allowance):
+def sweeping(after, allowance, fewest_steps=0):
     """Sweeps begin after so many cells. Gives the spies on their starts, and on their giving up."""
     with (
-        mock.patch.multiple(_spread, SWEEP_FROM=after, THREADS_FROM=after, ALLOWANCE=allowance),
+        mock.patch.multiple(
+            _spread, SWEEP_FROM=after, THREADS_FROM=after, ALLOWANCE=allowance, FEWEST_STEPS=fewest_steps
+        ),
         mock.patch.object(_spread, "begin_sweep", wraps=_spread.begin_sweep) as began,
         mock.patch.object(_spread, "resume", wraps=_spread.resume) as gave_up,
     ):
@@ -106,6 +108,17 @@ def test_open_ground_is_swept_to_the_end_and_a_maze_is_not(is_maze):
     assert np.array_equal(field.costs, nav.cost_field(goal, threads=4).costs)
     far = field.cells[field.cost_at(field.cells).argmax()]
     assert field.route(far).cost == pytest.approx(nav.route(far, goal, "astar").cost)
+
+
+@pytest.mark.parametrize("diagonals", [False, True])
+def test_a_matrix_tries_no_sweep_in_a_maze_and_sweeps_each_row_in_the_open(diagonals):
+    places, walker = [(0, 0), (300, 0), (0, 300), (300, 300)], ow.Walker(diagonals=diagonals)
+    for costs, sweeps in ((maze(np.random.default_rng(0), 300, 300), 0), (np.full((301, 301), 10), 4)):
+        nav = ow.Navigator(ow.World.from_costs(costs), walker)
+        with mock.patch.object(_spread, "begin_sweep", wraps=_spread.begin_sweep) as began:
+            matrix = nav.cost_matrix(places, threads=1)
+        assert began.call_count == sweeps
+        np.testing.assert_allclose(matrix, [[nav.route(a, b, "astar").cost for b in places] for a in places])
 
 
 def test_a_bounded_sweep_builds_only_the_tables_that_it_needs():

@@ -15,7 +15,7 @@ from orbway.routing._query import OutOfBudgetError, Query
 from orbway.routing._reach import NO
 from orbway.routing._request import MAX_COST_ROUNDING, USUAL, Conditions, Goals
 from orbway.routing._scratch import Scratch
-from orbway.routing._spread import Spread
+from orbway.routing._spread import Rows, Spread
 from orbway.routing.any_angle._query import AnyAngleQuery
 from orbway.routing.any_angle._routes import ANY_ANGLE_SAVES
 from orbway.routing.graph._graph import weight_to_metres
@@ -44,12 +44,12 @@ def cost_matrix(cache: GraphCache, request: MatrixRequest, threads: int, progres
     origins, matrix = request.origins, np.empty((len(request.origins), len(request.destinations.cells)))
     bounded = cache.reach.can_deny or request.max_cost < math.inf or not len(origins)
     pockets = {} if bounded else _pockets(cache, request.destinations)
-    spare: list[Ints] = []
+    rows = Rows()
 
     def fill(row: int) -> None:
         origin = origins[row : row + 1]
         apart = [index for index, pocket in pockets.items() if origin[0] not in pocket]
-        matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origin, request, apart, spare))
+        matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origin, request, apart, rows))
         if progress:
             progress(1)
 
@@ -72,7 +72,7 @@ def _pockets(cache: GraphCache, destinations: Goals) -> dict[int, Ints]:
 
 
 def _costs_from(
-    cache: GraphCache, scratch: Scratch, origin: Ints, request: MatrixRequest, apart: list[int], spare: list[Ints]
+    cache: GraphCache, scratch: Scratch, origin: Ints, request: MatrixRequest, apart: list[int], rows: Rows
 ) -> Floats:
     source, (which, ends) = cache.nodes(origin), ends_of(cache, scratch, request.destinations)
     costs, unit = np.full(len(request.destinations.cells), math.inf), weight_to_metres(cache.store.shape, 1.0)
@@ -83,7 +83,7 @@ def _costs_from(
     query: Query = (spread := Spread(cache, scratch))
     try:
         farthest = limit * (ANY_ANGLE_SAVES if request.any_angle else 1)
-        np.minimum.at(costs, which, costs_in(spread.labels_at(source[: len(ends)], ends, farthest, spare)))
+        np.minimum.at(costs, which, costs_in(spread.labels_at(source[: len(ends)], ends, farthest, rows)))
         if request.any_angle and len(reached := costs[costs < math.inf]):
             query = AnyAngleQuery(cache, scratch)
             labels = query.cover(source, False, min(limit, reached.max() * MAX_COST_ROUNDING), np.zeros(1))[1]

@@ -34,10 +34,26 @@ SWEEP_FROM = 1 << 14
 THREADS_FROM = 1 << 16
 _MOST_THREADS = 8
 """More would wait for each other, at the one queue of chunks."""
-ALLOWANCE = 5
-"""The work that a sweep may waste for each cell searched so far, which is a tenth of what that took."""
+FEWEST_STEPS = 3
+"""Where the mean cell has fewer, the ground is a maze, and no sweep is tried."""
+ALLOWANCE, _PLANET_ALLOWANCES = 80_000, 10
+"""The work that a sweep may waste, which is a tenth of what the search took to come to the first."""
+_SOONER, _REST = 8, 7
+"""In a matrix, a row that was swept lets the next start so many times sooner. One that hardly was spares so many."""
 _GROWTH = 8
-"""After a sweep gave up, the next is tried when the search has grown so many times."""
+"""After a sweep gave up or was passed over, the next is tried when the search has grown so many times."""
+
+
+class Rows:
+    """What the searches of one matrix leave for each other."""
+
+    def __init__(self) -> None:
+        self.spare: list[Ints] = []
+        """Clean labels."""
+        self.are_swept = False
+        """Whether the last was swept to its end, so that the next may well be."""
+        self.rest = 0
+        """How many are to try no sweep, since one tried in vain."""
 
 
 class Spread(Query):
@@ -47,13 +63,14 @@ class Spread(Query):
         super().__init__(cache, scratch)
         self._threads = min(threads, _MOST_THREADS)
         self._sweep_at = SWEEP_FROM if cache.store.is_whole and can_sweep(cache.tables.graph) else NO_PAUSE
+        self._allowance = ALLOWANCE * (_PLANET_ALLOWANCES if cache.store.shape.is_planet else 1)
         if cache.store.shape.is_planet:
             # A sweep measures every step, and the search over cells half of them, so it takes threads to win there.
             self._sweep_at = max(self._sweep_at, THREADS_FROM if threads > 1 else NO_PAUSE)
         self._sweep: Sweep | None = None
         self._workers: list[Worker] = []
-        self._is_sweeping = False
-        self._spare: list[Ints] | None = None
+        self._is_sweeping, self._swept = False, 0
+        self._rows: Rows | None = None
 
     def cover(
         self,
@@ -69,18 +86,21 @@ class Spread(Query):
             chunks = np.flatnonzero(self._sweep.visited)
         return chunks, labels
 
-    def labels_at(self, source: Ints, targets: Ints, limit: float, spare: list[Ints]) -> Ints:
-        """Those of `targets`, in a search from a source. It may borrow clean labels from `spare`, or add to them."""
-        self._spare = spare
-        if len(targets) == 1:
-            self._sweep_at = NO_PAUSE
+    def labels_at(self, source: Ints, targets: Ints, limit: float, rows: Rows) -> Ints:
+        """Those of `targets`, in a search from a source."""
+        self._rows = rows
+        if len(targets) == 1 or rows.rest > 0:
+            self._sweep_at, rows.rest = NO_PAUSE, rows.rest - 1
+        elif rows.are_swept:
+            self._sweep_at //= _SOONER
         self.settle(source, targets, False, limit)
         search = self._arrays
-        found = search.label[targets]
+        found, rows.are_swept = search.label[targets], self._is_sweeping
         if self._sweep is not None:
             search.label.reshape(-1, CHUNK)[self._sweep.visited] = 0
             wipe(search)
-            spare.append(search.label)
+            rows.rest = _REST if self._swept < self.expanded // _GROWTH else 0
+            rows.spare.append(search.label)
         return np.asarray(found)
 
     def _search(
@@ -92,20 +112,25 @@ class Spread(Query):
             else:
                 finished = super()._search(sources, targets, inward, limit, initial, min(until, self._sweep_at))
                 if not finished and self.expanded >= self._sweep_at:
-                    self._begin_sweep()
+                    self._try_sweep()
             if finished or self.expanded >= until:
                 return finished
             sources = NO_INTS
 
-    def _begin_sweep(self) -> None:
+    def _try_sweep(self) -> None:
+        touched = self._state.item(TOUCHED)
+        masks = self._tables.graph.edge_mask[self._arrays.touched[touched // 2 : touched : 1 + touched // CHUNK]]
+        if np.count_nonzero(np.unpackbits(masks.astype(np.uint8))) < FEWEST_STEPS * len(masks):
+            self._sweep_at = _GROWTH * self.expanded
+            return
         if self._sweep is None:
             self._sweep = make_sweep(len(self._arrays.label))
-            if self._spare is not None:
-                self._leave_scratch(self._spare)
+            if self._rows is not None:
+                self._leave_scratch(self._rows.spare)
         search, self._is_sweeping = self._arrays, True
         waiting = search.path[: suspend(search)]
         self._scratch.check_queue()
-        begin_sweep(self._sweep, search.label, waiting, ALLOWANCE * self.expanded)
+        begin_sweep(self._sweep, search.label, waiting, self._allowance)
         self._state[EXPANDED] += len(waiting)
 
     def _leave_scratch(self, spare: list[Ints]) -> None:
@@ -130,6 +155,7 @@ class Spread(Query):
         sweep.state[[STATUS, REACHED]] = GOING, 0
         for_each(lambda index: run_sweep(graph, sweep, workers[index], *terms), threads, threads)
         self._state[EXPANDED] += sweep.state[REACHED]
+        self._swept += sweep.state.item(REACHED)
         if (status := sweep.state[STATUS]) == WANTING:
             self._cache.supply(self._scratch)
         elif status == GAVE_UP:

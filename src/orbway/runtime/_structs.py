@@ -39,7 +39,17 @@ class Struct:
         return type(self), tuple(self._members().values())
 
     def replaced(self, **changes: Any) -> Self:
-        return type(self)(**self._members() | changes)
+        """A copy with other members. Unless that changes a type, only those are packed anew."""
+        packed, words = vars(self), list(vars(self)["_words"])
+        for name, value in changes.items():
+            (first, kind), own = packed["_numba_type_"].fields[name], list[int]()
+            if _append(value, own) is not kind:
+                return type(self)(**self._members() | changes)
+            words[first : first + len(own)] = own
+        copy = object.__new__(type(self))
+        vars(copy).update(self._members(), **changes)
+        copy._hold(words, packed["_numba_type_"])
+        return copy
 
     def _members(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # type: ignore[attr-defined]
@@ -47,7 +57,10 @@ class Struct:
     def __post_init__(self) -> None:
         """Packs it now, since Numba would swallow a Ctrl-C that struck while it asked for these."""
         words: list[int] = []
-        kind, memory = _append_members(type(self), vars(self).values(), words), array("q", words)
+        self._hold(words, _append_members(type(self), vars(self).values(), words))
+
+    def _hold(self, words: list[int], kind: Any) -> None:
+        memory = array("q", words)
         vars(self).update(_words=words, _memory=memory, _address=memory.buffer_info()[0], _numba_type_=kind)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -123,24 +124,21 @@ class GridSource:
         self._tile = functools.lru_cache(_CACHED_TILES if cached else 1)(read_tile)
 
     def read(self, corners: Ints) -> Contents:
-        tiles, which = np.unique(tile_order(corners), return_inverse=True)
         parts: list[list[Array]] = [[], [], []]
-        order = np.argsort(which, kind="stable")
-        for inside in np.split(corners[order], np.cumsum(np.bincount(which, minlength=len(tiles)))[:-1]):
+        order, groups = _by_tile(corners)
+        for inside in (corners[group] for group in groups):
             face, u, v = inside[0].tolist()
             down, across = inside[:, 2] % TILE // SIDE, inside[:, 1] % TILE // SIDE
             for found, blocks in zip(parts, self._tile(face, v - v % TILE, u - u % TILE), strict=True):
                 if blocks is not None:
                     found.append(blocks[down, :, across].reshape(-1, CHUNK))
-        back = slice(None) if (np.diff(order) == 1).all() else np.argsort(order)
+        back = slice(None) if (order[1:] > order[:-1]).all() else np.argsort(order)
         return Contents(*(np.concatenate(found)[back] if found else None for found in parts))
 
     def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
         """Of each square, only the window round the columns in it is read."""
-        tiles = tile_order(np.stack([face, u, v], 1))
-        order = np.argsort(tiles, kind="stable")
         parts: list[Any] = [np.zeros(len(u)), None, None]
-        for inside in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):
+        for inside in _by_tile(np.stack([face, u, v], 1))[1]:
             across, down = u[inside], v[inside]
             rows, columns = (slice(int(at.min()), int(at.max()) + 1) for at in (down, across))
             for index, values in enumerate(self._window(face.item(inside[0]), rows, columns)):
@@ -155,6 +153,15 @@ def tile_order(corners: Ints) -> Ints:
     return np.asarray((corners // (1, TILE, TILE)) @ (1 << 48, 1, 1 << 24))
 
 
+def _by_tile(corners: Ints) -> tuple[Ints, list[Ints]]:
+    """The indices of rows of face, u and v in the order of their squares, and the same square by square."""
+    tiles = tile_order(corners)
+    order = tiles.argsort(kind="stable")
+    tiles = tiles[order]
+    starts = ((tiles[1:] != tiles[:-1]).nonzero()[0] + 1).tolist()
+    return order, [order[start:end] for start, end in pairwise([0, *starts, len(order)])]
+
+
 def _read_tile(
     shape: Shape, window: Callable[[int, slice, slice], Sequence[Any]], face: int, top: int, left: int
 ) -> list[Array | None]:
@@ -167,7 +174,8 @@ def _read_tile(
     for values, fill in zip((ground, costs, friction), _OVERHANG, strict=True):
         if values is not None:
             if down % SIDE or across % SIDE:
-                values = np.pad(values, ((0, -down % SIDE), (0, -across % SIDE)), constant_values=fill)
+                padded = np.full((down + -down % SIDE, across + -across % SIDE), fill, values.dtype)
+                padded[:down, :across], values = values, padded
             values = values.reshape(-1, SIDE, values.shape[1] // SIDE, SIDE)
         blocks.append(values)
     return blocks

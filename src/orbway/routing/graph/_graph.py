@@ -12,6 +12,7 @@ In a `stepped` graph the edge in a direction may lead to another level, so only 
 Chunks are made ready on demand. A kernel that meets one which isn't puts it in `wanted`, and returns.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -133,6 +134,7 @@ class Graph(Struct):
     """No step across one cell width weighs less."""
 
 
+@functools.lru_cache(32)
 def make_offsets(shape: Shape) -> Ints:
     """The patterns of a chunk's corners, sides and inside, where chunks are numbered row by row."""
     v, u = (place.reshape(-1, 1) + SIDE for place in np.meshgrid(*[[0, 1, SIDE - 1]] * 2, indexing="ij"))

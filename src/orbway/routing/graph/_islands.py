@@ -351,7 +351,7 @@ def _joins_as_before(graph: Graph, parts: Parts, chunk: int) -> bool:
             same &= parts.place[seat_of(parts.seating, first + place)] == before[place]
     same &= parts.number[chunk] == number
     parts.number[chunk] = number
-    return same
+    return bool(same)
 
 
 @brief_kernel

@@ -1,5 +1,6 @@
 """A walker's limits on slope that depend on its heading: up, down and across."""
 
+import functools
 import math
 
 from orbway.geometry._surface import SLOPE_TOLERANCE
@@ -27,6 +28,7 @@ def gradient_limit(angle: float | None) -> float:
     return math.inf if angle is None or angle + SLOPE_TOLERANCE >= math.pi / 2 else math.tan(angle + SLOPE_TOLERANCE)
 
 
+@functools.lru_cache(32)
 def make_limits(walker: Walker) -> Limits:
     angles = (None,) * 3 if walker.boat else (walker.max_up, walker.max_down, walker.max_cross)
     up, down, across = map(gradient_limit, angles)

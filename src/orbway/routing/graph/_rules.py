@@ -1,5 +1,6 @@
 """A walker as kernels see it."""
 
+import functools
 import math
 
 import numpy as np
@@ -49,6 +50,7 @@ class Rules(Struct):
     """Every walkable cell counts as plain ground."""
 
 
+@functools.lru_cache(32)
 def make_rules(walker: Walker, shape: Shape, is_voxel: bool, uniform: bool) -> Rules:
     gradient, max_step = gradient_limit(walker.max_slope), make_limits(walker).max_step
     in_levels = min((walker.max_step or 0.0) / shape.level_height, shape.levels)

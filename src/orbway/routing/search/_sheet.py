@@ -23,6 +23,7 @@ from orbway.store._terrain import ground_at
 
 ALL_ROWS = (1 << SIDE) - 1
 _PLANE = IN_FRAME + 4
+"""A band of rows is weighed in one loop, which runs a little past the frame."""
 _STEPS = tuple(
     (int(STEP_IN_FRAME[direction]), direction * _PLANE)
     for direction in (WEST, EAST, NORTH, SOUTH, *range(SIDES, DIRECTIONS))
@@ -65,8 +66,8 @@ def make_sheet(graph: Graph) -> Sheet:
         np.zeros(IN_FRAME),
         np.zeros(DIRECTIONS * _PLANE * graph.layout.shape.is_planet),
         np.zeros(IN_FRAME, np.uint16),
-        np.zeros(IN_FRAME, np.uint8),
-        np.zeros(IN_FRAME if len(graph.friction) else 0, np.uint32),
+        np.zeros(_PLANE, np.uint8),
+        np.zeros(_PLANE if len(graph.friction) else 0, np.uint32),
         np.zeros(IN_FRAME if len(graph.penalty) else 0, np.float32),
         grown(np.zeros(0), DIRECTIONS * _PLANE),
         np.zeros(SIDE, np.int64),

@@ -306,7 +306,8 @@ def run_sweep(
         state[_BUSY] -= 1
         state[_TURNS] += 1
         state[REACHED] += new
-        state[_CREDIT] += worth - (work + _SHARING_WORK * (threads > 1)) // threads
+        # A chunk that was half searched already says nothing of how sweeping pays.
+        state[_CREDIT] += 0 if rows & _UNTOLD else worth - (work + _SHARING_WORK * (threads > 1)) // threads
 
 
 @kernel
