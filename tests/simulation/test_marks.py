@@ -71,6 +71,30 @@ def test_roughness_and_open_edges_come_back():
     assert not differences(saved(sim), saved(twin))
 
 
+def terraces(directions, heights):
+    return heights < 1.5 * np.sin(directions[..., 0] * 4000)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_digging_in_a_voxel_planet_is_undone(lazy):
+    cells = far.CELLS if lazy else 24
+    world = ow.World.planet(2 * cells / np.pi, cells, levels=range(-4, 5), voxels=terraces, memory_budget=2**27)
+    sim, middle = ow.Simulation(world), cells // 2
+    start, goal = (sim.navigator.snap((4, middle + step, middle, 2)) for step in (-9, 9))
+    sim.movers.send(sim.movers.spawn(start, 9), goal)
+    sim.weather.rain()
+    sim.step(5)
+    mark, twin = sim.snapshot(), copy.deepcopy(sim)
+    world.paint([(4, middle, middle + v, level) for v in range(-5, 5) for level in range(-3, 3)], Tile.AIR)
+    sim.water.pour((4, middle, middle, 0), 4.0)
+    sim.step(40)
+    sim.restore(mark)
+    assert world.is_lazy == lazy
+    assert sim.state_hash() == twin.state_hash()
+    assert repr(sim.step(90)) == repr(twin.step(90))
+    assert not differences(saved(sim), saved(twin))
+
+
 def test_navigators_routes_and_fields_see_a_restore_as_an_edit():
     sim = ow.Simulation(world := ow.World.flat(40, 20))
     nav, movers, mark = ow.Navigator(world), sim.movers, sim.snapshot()
