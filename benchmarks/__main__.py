@@ -9,6 +9,8 @@ from benchmarks.report import Report
 from benchmarks.terrain import DATA
 
 PARTS = (
+    "games",
+    "any_angle",
     "astar",
     "hierarchy",
     "families",

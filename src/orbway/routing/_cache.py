@@ -93,7 +93,7 @@ class GraphCache:
         if self.conditions.timetable.applies:
             self.tables.graph = self.tables.graph.replaced(timetable=self.conditions.timetable)
         self._islands = None if self._takes_turns else Islands(self.tables)
-        self.guides = Guides(self.tables, not self._takes_turns)
+        self.guides = Guides(self.tables, not (self._takes_turns or self.tables.graph.stepped))
         self._hierarchy: Hierarchy | None = None
         self._seen_version = self._seen_moves = self._built_at = -1
         self._torn = False

@@ -1,7 +1,7 @@
 """What spares exact searches their work in a whole world: its plain ground, and landmarks among its cells.
 
 Landmarks take nine searches of the whole world. It gets them a slice at a time, as its routes do the work that
-landmarks would have spared.
+landmarks would have spared. A stepped graph has neither, as its memory goes by the surface.
 """
 
 import numpy as np
@@ -46,11 +46,11 @@ def _may_jump(graph: Graph, plains: Plains) -> bool:
 class Guides:
     """Only the writer of a GraphCache may call its methods, but for those that say otherwise."""
 
-    def __init__(self, tables: Tables, is_whole: bool) -> None:
-        self._tables, self._changes = tables, tables.reweighted.subscribe() if is_whole else Backlog()
-        self.plains, self._is_drawn = make_plains(tables.store.shape, is_whole), False
+    def __init__(self, tables: Tables, is_wanted: bool) -> None:
+        self._tables, self._changes = tables, tables.reweighted.subscribe() if is_wanted else Backlog()
+        self.plains, self._is_drawn = make_plains(tables.store.shape, is_wanted), False
         self._first_due = (
-            _FIRST_AFTER * tables.store.nodes if is_whole and tables.store.nodes <= _MOST_NODES else _NEVER
+            _FIRST_AFTER * tables.store.nodes if is_wanted and tables.store.nodes <= _MOST_NODES else _NEVER
         )
         self.account = np.zeros(8, np.int64)
         """What searches have earned, and what they need for the next slice. Threads add to it without a lock."""

@@ -24,7 +24,8 @@ from orbway.routing.hierarchy._gates import (
     list_feeders,
     way_to_exit,
 )
-from orbway.routing.hierarchy._landmarks import LANDMARKS, SHADE
+from orbway.routing.hierarchy._landmarks import LANDMARKS
+from orbway.routing.search._landmarks import SHADE
 from orbway.routing.hierarchy._regions import NO_ROW, region_at
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to, no_heuristic, overland_to
 from orbway.routing.search._labels import UNREACHED, cost_in, label_of

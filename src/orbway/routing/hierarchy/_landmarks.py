@@ -14,13 +14,12 @@ from orbway.routing.graph._graph import Graph
 from orbway.routing.graph._islands import Islands
 from orbway.routing.hierarchy._blocks import unit_of
 from orbway.routing.hierarchy._gates import FAR, NO_GATE, Gates, block_at, blocks_in, first_cost, list_feeders
+from orbway.routing.search._landmarks import SHADE
 from orbway.routing.search._queue import Queue, enlarged, front, least_key, make_queue, overflowed, pop, push, restart
 from orbway.runtime._intrinsics import float_to_bits
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 
 LANDMARKS = 32
-SHADE = np.float32(1 - 2.0**-21)
-"""A float32 sum or difference times this is under the exact one."""
 _STALE_SHARE = 0.25
 """A landmark is measured again once this share of the chunks has been rebuilt since."""
 _BUCKET_STEPS = 4
