@@ -17,16 +17,26 @@ def route_seconds(nav: ow.Navigator, queries: list[Query]) -> float:
     return mean_seconds(lambda start, goal: nav.route(start, goal).cells, queries, passes=10)
 
 
-def _long_routes(report: Report, size: int, target: int, checked: int) -> None:
-    """Landmarks come with use, so the navigator has answered other routes before these are timed."""
-    costs = terrain.costs(size)
+def _race(costs: Grid) -> tuple[ow.Navigator, list[Query], list[Query], float, float]:
+    """A navigator, timed routes and others, and its seconds and w9's. Landmarks come with use, so others come first."""
     queries, nav = terrain.long_routes(costs, 300), ow.Navigator(ow.World.from_costs(costs))
-    queries, others = queries[: 60 if size <= 1024 else 20], queries[60:]
+    queries, others = queries[: 60 if len(costs) <= 1024 else 20], queries[60:]
     for query in others:
         nav.route(*query)
     ours = route_seconds(nav, queries)
-    w9 = mean_seconds(peers.w9_astar(costs), queries, 3 if size <= 1024 else 1)
-    ours = min(ours, route_seconds(nav, queries))
+    w9 = mean_seconds(peers.w9_astar(costs), queries, 3 if len(costs) <= 1024 else 1)
+    return nav, queries, others, min(ours, route_seconds(nav, queries)), w9
+
+
+def _new_seeds(report: Report) -> None:
+    races = [_race(terrain.generated_costs(1024, seed))[3:] for seed in (101, 102, 103)]
+    speeds = [w9 / ours for ours, w9 in races]
+    report.row("HPA* on three generated grids of 1024² against w9-pathfinding: best", max(speeds), "×")
+    report.row("The worst of those", min(speeds), "×", at_least=200)
+
+
+def _long_routes(report: Report, size: int, target: int, checked: int) -> None:
+    nav, queries, others, ours, w9 = _race(terrain.costs(size))
     report.row(f"HPA* at {size}², long routes", ours * 1000, "ms")
     report.row(f"HPA* at {size}² against w9-pathfinding", w9 / ours, "×", at_least=target)
     over = excess(nav, others[:checked])
@@ -111,6 +121,7 @@ def _roads(report: Report) -> None:
 
 def run(report: Report) -> None:
     _long_routes(report, 1024, 150, 200)
+    _new_seeds(report)
     _long_routes(report, 4096, 400, 40)
     costs = terrain.costs(512)
     queries, nav = terrain.long_routes(costs), ow.Navigator(ow.World.from_costs(costs))

@@ -21,9 +21,9 @@ def costs(size: int) -> Grid:
     return np.load(path) if path.is_file() else generated_costs(size)
 
 
-def generated_costs(size: int) -> Grid:
+def generated_costs(size: int, seed: int = 0) -> Grid:
     """Smooth patches of five costs, 15% blobs of wall, and a few roads."""
-    random = np.random.default_rng(size)
+    random = np.random.default_rng(size + seed)
     patches, blobs = (ndimage.gaussian_filter(random.normal(size=(size, size)), sigma) for sigma in (12, 4))
     grid = np.array([10, 12, 13, 14, 17], np.uint8)[np.digitize(patches, np.quantile(patches, [0.5, 0.65, 0.75, 0.85]))]
     grid[blobs > np.quantile(blobs, 0.85)] = 0

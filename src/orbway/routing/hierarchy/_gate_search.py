@@ -25,10 +25,10 @@ from orbway.routing.hierarchy._gates import (
     way_to_exit,
 )
 from orbway.routing.hierarchy._landmarks import LANDMARKS
-from orbway.routing.search._landmarks import SHADE
 from orbway.routing.hierarchy._regions import NO_ROW, region_at
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to, no_heuristic, overland_to
 from orbway.routing.search._labels import UNREACHED, cost_in, label_of
+from orbway.routing.search._landmarks import SHADE
 from orbway.routing.search._queue import least_key, push, restart, take_batch
 from orbway.routing.search._search import (
     EXPANDED,
