@@ -51,6 +51,8 @@ _AHEAD = 2
 """The window's radius in cells. With 3 a long route takes a fifth longer, for a tenth less excess."""
 _DEAR_RINGS = 8
 """The cells searched round one that costs over twice the route's mean, as a detour weighs most there."""
+_ALONG_ROAD = 4
+"""On a thin road that runs straight for so many cells both ways, nothing beside it is cheaper, and the window shuts."""
 _PREFETCH_AHEAD = 12
 _CODES = 15
 _BY_OTHER_EDGE, _START = DIRECTIONS, DIRECTIONS + 1
@@ -166,9 +168,22 @@ def _heading(node: int, following: int) -> int:
 
 
 @inline
+def _road_heading(graph: Graph, node: int, following: int) -> int:
+    """The side to which the path goes on from an EVEN cell that is cheaper than those to its left and right, or -1."""
+    heading, mask = _heading(node, following), wide(graph.edge_mask[unsigned(node)])
+    if heading >= SIDES or heading < 0 or mask & (EVEN | OTHER_EDGES) != EVEN or len(graph.friction):
+        return -1
+    for side in (heading ^ 1, heading ^ 3):
+        if (mask >> side) & 1 and graph.cost[unsigned(node_beside(graph, node, side))] <= graph.cost[unsigned(node)]:
+            return -1
+    return heading
+
+
+@inline
 def _sweep(graph: Graph, search: Search, count: int) -> bool:
     """Label the cells near the path, from its start. Tells whether all were READY."""
     path, ready, head, heading = search.path, True, wide(NO_NODE), -1
+    road, on_road, straight = -1, 0, 0
     set_label(search, wide(path[0]), label_of(0.0) | _START)
     for index in range(count):
         node, soon = wide(path[unsigned(index)]), wide(path[unsigned(min(index + _PREFETCH_AHEAD, count - 1))])
@@ -180,12 +195,22 @@ def _sweep(graph: Graph, search: Search, count: int) -> bool:
         if not is_ready(graph, node):
             ready, head = False, wide(NO_NODE)
             continue
-        _pull(graph, search, node)
+        if index + _ALONG_ROAD + 1 < count:
+            ahead, last_road = wide(path[unsigned(index + _ALONG_ROAD)]), road
+            road = _road_heading(graph, ahead, wide(path[unsigned(index + _ALONG_ROAD + 1)]))
+            on_road = on_road + 1 if road == last_road and road >= 0 else 0
+        else:
+            on_road = 0
         # The window's edge is `_AHEAD` of the cell that the path last stepped to. At the start it has yet to get there.
         last_heading, heading = heading, _heading(wide(path[unsigned(max(index, 1) - 1)]), wide(path[max(index, 1)]))
-        if heading < 0:
+        straight = straight + 1 if heading == last_heading and head >= 0 else 0
+        is_passed = straight > _AHEAD and not graph.edge_mask[unsigned(node)] & OTHER_EDGES
+        if not is_passed or search.label[unsigned(node)] == UNREACHED:
+            _pull(graph, search, node)
+        if heading < 0 or on_road >= 2 * _ALONG_ROAD:
+            head = wide(NO_NODE)
             continue
-        edges, steps = (_AHEAD + 1, 0) if index == 0 else (1, 1 if heading == last_heading and head >= 0 else _AHEAD)
+        edges, steps = (_AHEAD + 1, 0) if index == 0 else (1, 1 if straight else _AHEAD)
         head = head if steps == 1 else node
         for _ in range(edges):
             if head >= 0:
