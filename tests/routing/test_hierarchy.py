@@ -10,6 +10,8 @@ from orbway import Status, Tile
 from tests.routing.reference import Reference, columns_under
 from tests.routing.worlds import ALGORITHMS, maze, path
 
+pytestmark = pytest.mark.usefixtures("without_jumps")
+
 SEARCHED_EXACTLY = 128
 
 

@@ -122,10 +122,10 @@ def test_the_default_jumps_over_open_ground_and_builds_no_hierarchy():
     sim = ow.Simulation(ow.World.from_costs(costs))
     sim.movers.send(sim.movers.spawn([(5, 5)]), (590, 5))
     sim.step(3)
-    route = sim.navigator.route((5, 5), (590, 5))
+    route = [sim.navigator.route((5, 5), (590, 5)) for _ in range(2)][-1]
     assert route.cost == sim.navigator.cost_field((590, 5)).cost_at((5, 5))
     assert route.expanded < len(route.cells)
-    assert sim.movers.state[0] == ow.MoverState.MOVING
+    assert sim.movers.states[0] == ow.MoverState.MOVING
     assert sim.navigator._cache._hierarchy is None is sim.movers._traffic.kinds[0].cache._hierarchy
 
 

@@ -53,7 +53,7 @@ def test_the_thin_path_lets_no_bad_cell_through(cell):
 
 
 def test_a_batch_keeps_to_max_nodes_for_each_route_and_holds_routes_of_any_length():
-    nav = ow.Navigator(ow.World.flat(20_000, 1))
+    nav = ow.Navigator(ow.World.flat(20_000, 1), ow.Walker(diagonals=False))
     goals = [(3, 0), (19_999, 0), (5, 0), (19_998, 0)]
     assert [len(route.cells) for route in nav.routes((0, 0), goals, "astar", 1)] == [4, 20_000, 6, 19_999]
     bounded = nav.routes((0, 0), goals, "astar", 1, max_nodes=15_000)

@@ -10,7 +10,7 @@ from tests.routing.worlds import Scene, countryside, path
 
 
 @pytest.fixture(autouse=True)
-def regions_on_small_maps(monkeypatch):
+def regions_on_small_maps(monkeypatch, without_jumps):
     monkeypatch.setattr(_gate_search, "REGIONS_FROM", 100)
 
 

@@ -124,13 +124,13 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
         return
     if graph.cost[start] == BLOCKED or metres == math.inf:
         end_job(jobs, START_BLOCKED if graph.cost[start] == BLOCKED else GOAL_BLOCKED)
-    elif widths > _LONGEST_STEP * budget and not has_links(graph):
-        end_job(jobs, OUT_OF_BUDGET)
     else:
         is_exact, ground, plains = widths <= exact_within or _is_small(layout.shape), ROUGH, jobs.jumps.plains
         if may_jump(graph, plains):
             ground = ground_between(graph, plains, start, wide(state[_NEAREST]), widths > EXACT_WITHIN, is_exact)
-        if ground != WANTING:
+        if ground == ROUGH and widths > _LONGEST_STEP * budget and not has_links(graph):
+            end_job(jobs, OUT_OF_BUDGET)
+        elif ground != WANTING:
             state[STAGE], state[_JUMPING] = _EXACT_NEW if is_exact or ground == PLAIN else FAR, ground == PLAIN
 
 
