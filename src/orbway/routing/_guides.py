@@ -57,6 +57,12 @@ class Guides:
         self._queue: Queue | None = None
         self._drop_landmarks()
 
+    def _drop_landmarks(self) -> None:
+        self.landmarks: Landmarks = no_aim().landmarks
+        self.account[CREDIT], self.account[DUE] = 0, self._first_due
+        self._placed = self._changed = 0
+        self._measured_at, self._meanwhile = [0] * LANDMARKS, Backlog()
+
     @property
     def is_due(self) -> bool:
         """Whether searches have earned a slice of work on landmarks."""
@@ -122,8 +128,3 @@ class Guides:
         changed, landmarks = self._changed - self._measured_at[self._placed % LANDMARKS], self.landmarks
         is_slack = max(landmarks.slack.tolist()) > _STALE_STEPS * self._tables.graph.least_step
         return is_slack or changed > _STALE_SHARE * len(landmarks.excess)
-
-    def _drop_landmarks(self) -> None:
-        self.landmarks, self.account[CREDIT], self.account[DUE] = no_aim().landmarks, 0, self._first_due
-        self._placed = self._changed = 0
-        self._measured_at, self._meanwhile = [0] * LANDMARKS, Backlog()
