@@ -15,6 +15,7 @@ from orbway.render._storm import Storm
 from orbway.simulation._simulation import LONG, rehearse_movers
 from orbway.simulation.movers.planning._time_left import seconds_left
 from orbway.viewer._sandbox import Sandbox
+from orbway.world._conditioning import breach_pits, fill_gaps
 
 START, GOAL = (0, 0), (LONG - 1, 7)
 
@@ -165,6 +166,8 @@ def commands():
     sim.step()
     seconds_left(sim._traffic)
     Sandbox(sim, "", None).warm_up()
+    ground, nowhere = np.pad([[0, np.nan]], 1, constant_values=1), np.zeros((3, 4), bool)
+    breach_pits(fill_gaps(ground).heights, nowhere, nowhere, True)
 
 
 def files():
