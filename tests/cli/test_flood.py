@@ -88,10 +88,6 @@ def test_pictures_show_the_water_spreading(orbway):
         assert plot.width > animation.width
 
 
-def test_an_inflow_on_an_open_edge_gets_a_note(orbway):
-    assert "beside an open edge" in orbway(RIVER, "--inflow 0,10=1").err
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

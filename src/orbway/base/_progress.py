@@ -8,13 +8,17 @@ from contextlib import contextmanager
 _on_screen = threading.Lock()
 
 
+def is_on_terminal() -> bool:
+    return bool(sys.stderr and sys.stderr.isatty())
+
+
 @contextmanager
 def progress_bar(description: str, total: int | None, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, and nothing elsewhere or under another bar.
 
     Call what this yields with each amount of work just finished.
     """
-    if not (shown and sys.stderr and sys.stderr.isatty() and _on_screen.acquire(blocking=False)):
+    if not (shown and is_on_terminal() and _on_screen.acquire(blocking=False)):
         yield lambda _: None
         return
     try:

@@ -1,7 +1,8 @@
 """Barriers, roads and zones from vector files, laid on a world."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import typer
 
@@ -12,18 +13,20 @@ from orbway.cli._output import check_inputs, counted, note, working
 from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
-    from orbway.base._arrays import Floats
+    from orbway.base._arrays import Floats, Ints
+    from orbway.files.vector._shapes import Shapes
     from orbway.world._world import World
     from orbway.world.shapes._laying import Layer
 
 _VALUE = "NUMBER|COLUMN"
+_Options = TypeVar("_Options", bound="FeatureOptions")
 
 
 def _option(help: str, metavar: str) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel="Barriers and roads", show_default=False)
 
 
-class _Layer(NamedTuple):
+class FeatureFile(NamedTuple):
     """One file. Its cost and its friction are each a number, a column's heading or None."""
 
     kind: str
@@ -47,24 +50,24 @@ class FeatureOptions(OptionGroup):
     zone: Annotated[list[str] | None, _option("Put the cells under shapes in a zone, for --avoid.", "NAME=FILE")] = None
     vector_crs: Annotated[str | None, _option("These files' coordinate system, if they state none.", "CRS")] = None
 
-    def layers(self) -> list[_Layer]:
+    def layers(self, has_other_shapes: bool = False) -> list[FeatureFile]:
         """The files, with all that can be checked before a world is read."""
         layers = [*self._layers("barrier"), *self._layers("road"), *self.zone_layers()]
-        if self.vector_crs is not None and not layers:
+        if self.vector_crs is not None and not (layers or has_other_shapes):
             raise InvalidValueError("--vector-crs needs --barriers or --roads, or --zone.")
         return layers
 
-    def zone_layers(self) -> list[_Layer]:
+    def zone_layers(self) -> list[FeatureFile]:
         layers = []
         for text in self.zone or []:
             name, _, path = text.partition("=")
             if not (name.strip() and path):
                 raise InvalidValueError(f"--zone takes a name and a file, such as fire=burnt.geojson, not {text!r}.")
-            layers.append(_Layer("zone", path, 0.0, None, None, name.strip()))
+            layers.append(FeatureFile("zone", path, 0.0, None, None, name.strip()))
         check_inputs([layer.path for layer in layers])
         return layers
 
-    def lay(self, world: "World", layers: list[_Layer]) -> None:
+    def lay(self, world: "World", layers: list[FeatureFile], lets_water_pass: bool = False) -> None:
         if not layers:
             return
         from orbway.world.shapes._cells import as_cells
@@ -72,7 +75,10 @@ class FeatureOptions(OptionGroup):
 
         with working("Laying barriers and roads"):
             found = [(layer, self._read(world, layer)) for layer in layers]
-            laid = lay(world, *([read for layer, read in found if layer.kind == kind] for kind in ("barrier", "road")))
+            barriers, roads = ([read for layer, read in found if layer.kind == kind] for kind in ("barrier", "road"))
+            for barrier in barriers if lets_water_pass else []:
+                _refuse_areas(barrier)
+            laid = lay(world, barriers, roads, lets_water_pass)
             for layer, read in found:
                 if layer.kind == "zone":
                     world.add_zone(layer.zone, as_cells(world, read.cells))
@@ -84,7 +90,7 @@ class FeatureOptions(OptionGroup):
             cells = counted(laid.impassable, "cell")
             note(f"Friction can't be walked on in {cells} of road. --road-friction replaces it.")
 
-    def _layers(self, kind: str) -> list[_Layer]:
+    def _layers(self, kind: str) -> list[FeatureFile]:
         paths, settings = getattr(self, f"{kind}s") or [], []
         for name in "buffer", "cost", "friction":
             flag, given = f"--{kind}-{name}", getattr(self, f"{kind}_{name}") or []
@@ -101,22 +107,15 @@ class FeatureOptions(OptionGroup):
                 values = [_value(kind, name, text) for text in given] or [None]
             settings.append(values * len(paths) if len(values) == 1 else values)
         check_inputs(paths)
-        return [_Layer(kind, *row) for row in zip(paths, *settings, strict=True)]
+        return [FeatureFile(kind, *row) for row in zip(paths, *settings, strict=True)]
 
-    def _read(self, world: "World", layer: _Layer) -> "Layer":
+    def _read(self, world: "World", layer: FeatureFile) -> "Layer":
         import numpy as np
 
-        from orbway.files.vector._reading import read_shapes
-        from orbway.world.shapes._cells import indices_in
         from orbway.world.shapes._laying import Layer
-        from orbway.world.shapes._placing import with_crs
 
         columns = [column for column in (layer.cost, layer.friction) if isinstance(column, str)]
-        try:
-            shapes = with_crs(read_shapes(layer.path), self.vector_crs)
-            cells, values = indices_in(world, shapes, layer.buffer, columns)
-        except OrbwayError as error:
-            raise OrbwayError(error._message.renamed({"crs": "vector_crs"})) from error
+        shapes, cells, values = shapes_on(world, layer.path, self.vector_crs, layer.buffer, columns)
 
         def each(name: str, value: float | str | None) -> "Floats | None":
             if isinstance(value, str):
@@ -124,6 +123,36 @@ class FeatureOptions(OptionGroup):
             return None if value is None else np.full(len(cells), value)
 
         return Layer(shapes, layer.buffer, cells, each("cost", layer.cost), each("friction", layer.friction))
+
+
+def without_features(options: _Options) -> _Options:
+    none: dict[str, Any] = dict.fromkeys(field.name for field in fields(FeatureOptions))
+    return replace(options, **none)
+
+
+def shapes_on(
+    world: "World", path: str, crs: str | None, buffer: float = 0.0, columns: Sequence[str] = ()
+) -> "tuple[Shapes, Ints, list[Floats]]":
+    """A file's shapes, their cells in the flattened ground, and each cell's number in each of some columns."""
+    from orbway.files.vector._reading import read_shapes
+    from orbway.world.shapes._cells import indices_in
+    from orbway.world.shapes._placing import with_crs
+
+    try:
+        shapes = with_crs(read_shapes(path), crs)
+        return shapes, *indices_in(world, shapes, buffer, columns)
+    except OrbwayError as error:
+        raise OrbwayError(error._message.renamed({"crs": "vector_crs"})) from error
+
+
+def _refuse_areas(barrier: "Layer") -> None:
+    from orbway.files.vector._shapes import SHELL
+
+    if barrier.is_plain and (barrier.shapes.kinds >= SHELL).any():
+        raise InvalidValueError(
+            f"--barriers {barrier.shapes.name} holds areas, which may or may not stop water. Give those that do as "
+            "--buildings, and those that stop only walkers as --zone NAME=FILE with --avoid NAME=wall."
+        )
 
 
 def _value(kind: str, name: str, text: str) -> float | str:

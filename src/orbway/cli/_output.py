@@ -69,6 +69,13 @@ def travel_time(duration: float) -> str:
     return f"{hours:,} h {minutes} min" if hours else f"{minutes} min"
 
 
+def clock_time(elapsed: float) -> str:
+    """Rounded down, so that a time to leave is never too late."""
+    minutes, seconds = divmod(math.floor(elapsed + 1e-6), 60)
+    parts = zip((*divmod(minutes, 60), seconds), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "0 s"
+
+
 def cost_text(world: "orbway.World", cost: float, explained: bool = False) -> str:
     from orbway.world._core import core_of
 

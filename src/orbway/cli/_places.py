@@ -60,7 +60,7 @@ class PlaceOptions(OptionGroup):
         """The place that was typed after `flag`, or those of the file that was."""
         if text in world.places:
             return [NamedCell(world.places[text], text, flag)]
-        if (split := _file_and_name(text)) is None:
+        if (split := file_and_name(text)) is None:
             return [_parse_place(world, text, flag)]
         return self.read_file(world, split[0], encoding, split[1])
 
@@ -86,7 +86,7 @@ class PlaceOptions(OptionGroup):
                 if place.system is None:
                     at = NamedCell(tuple(core_of(world).addressing.rows(where, place.name).tolist()), "", subject)
                 else:
-                    at = _place_at(world, place.system, place.coordinates, place.level, subject)
+                    at = place_at(world, place.system, place.coordinates, place.level, subject)
                 found.append(at._replace(name=place.name))
         return found
 
@@ -128,10 +128,10 @@ class PlaceOptions(OptionGroup):
 
 
 def place_files(texts: Sequence[str]) -> list[Path]:
-    return [split[0] for text in texts if (split := _file_and_name(text))]
+    return [split[0] for text in texts if (split := file_and_name(text))]
 
 
-def _file_and_name(text: str) -> tuple[Path, str | None] | None:
+def file_and_name(text: str) -> tuple[Path, str | None] | None:
     """The parts of FILE or FILE#NAME. A missing file is known by its ending, so that the message is about the file."""
     from orbway.files.vector._reading import is_vector_file
 
@@ -159,10 +159,10 @@ def _parse_place(world: "World", text: str, name: str) -> NamedCell:
     size = 3 if system == "cell" and world.is_planet else 2
     if parts is None or system not in ("geo", "map", "cell") or len(parts) not in (size, size + 1):
         raise InvalidValueError(f"{name} {text!r} isn't a place. {_forms(world)}")
-    return _place_at(world, system, parts[:size], parts[size] if len(parts) > size else 0, name)
+    return place_at(world, system, parts[:size], parts[size] if len(parts) > size else 0, name)
 
 
-def _place_at(world: "World", system: str, coordinates: list[float], level: float, name: str) -> NamedCell:
+def place_at(world: "World", system: str, coordinates: list[float], level: float, name: str) -> NamedCell:
     """At coordinates that are "geo" (latitude and longitude), "map", "metres" (a position's) or "cell"."""
     from orbway.world._core import core_of
 

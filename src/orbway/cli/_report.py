@@ -40,7 +40,7 @@ class Report:
         self._settings: dict[str, Any] = {"slope_rule": resolved(walker or orbway.Walker(), world).slope_rule}
         if sim is not None:
             self._settings |= {"flow": sim.flow, "open_edges": sim.water.open_edges}
-            self._settings |= {"runoff_rate": sim.weather.runoff_rate, "rescue": sim.rescue}
+            self._settings |= {"runoff_rate": sim.weather._most_runoff, "rescue": sim.rescue}
 
     @classmethod
     def of(

@@ -62,6 +62,9 @@ class WalkerOptions(OptionGroup):
         list[str] | None, _option("The walker's own costs, as mud=10,bush=wall.", metavar="TERRAIN=COST")
     ] = None
     max_wade: Annotated[int | None, _option("The deepest water level to wade. By default, 3.")] = None
+    max_hazard: Annotated[
+        int | None, _option("The highest class of flood hazard to stand in, up to 6. On real ground by default, 2.")
+    ] = None
     walker_width: Annotated[int | None, _option("The walker's width in cells.")] = None
     walker_height: Annotated[int | None, _option("The walker's height in levels.")] = None
     boat: Annotated[bool, _option("Keep to deep water.", "--boat")] = False
@@ -81,6 +84,7 @@ class WalkerOptions(OptionGroup):
             "diagonals": self.diagonals,
             "costs": cost_pairs("--walker-costs", self.walker_costs or [], "mud=10,bush=wall") or None,
             "max_wade": self.max_wade,
+            "max_hazard": self.max_hazard,
             "width": self.walker_width,
             "height": self.walker_height,
             "boat": self.boat,

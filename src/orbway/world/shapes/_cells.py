@@ -59,7 +59,7 @@ def indices_in(
     """Where the shapes' cells are in the flattened ground, and for each column the least number of their features."""
     if not columns:
         return _listed(*_union(_union([spans]) for _, spans in _spans(world, shapes, buffer))), []
-    numbers = [_numbers(shapes, column) for column in columns]
+    numbers = [numbers_in(shapes, column) for column in columns]
     indices, owners = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for paths, (starts, stops) in _spans(world, shapes, buffer):
         indices.append(_listed(starts, stops, sum(map(len, indices))))
@@ -130,7 +130,7 @@ def as_cells(world: WorldFrame, indices: Ints) -> Ints:
     return np.column_stack([*face, u + world.origin[0], v + world.origin[1]])
 
 
-def _numbers(shapes: Shapes, column: str) -> Floats:
+def numbers_in(shapes: Shapes, column: str) -> Floats:
     """For each path, its feature's number in a column."""
     headings = {heading.casefold(): heading for heading in shapes.columns}
     heading = column if column in shapes.columns else headings.get(column.casefold())

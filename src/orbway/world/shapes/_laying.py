@@ -72,7 +72,8 @@ def add_barriers(world: WorldWays, barriers: Sequence[Any], roads: Any, crs: Any
     lay(world, list(map(layer, barriers)), [] if roads is None else [layer(roads)])
 
 
-def lay(world: WorldWays, barriers: Sequence[Layer], roads: Sequence[Layer]) -> Laid:
+def lay(world: WorldWays, barriers: Sequence[Layer], roads: Sequence[Layer], lets_water_pass: bool = False) -> Laid:
+    """Barriers that can't be crossed are walls or, where water is to pass, friction that nobody can walk on."""
     banks, paved, walls = Banks(world, [layer.shapes for layer in barriers]), _union(roads), _walls(world, barriers)
     barred = merged(walls, _union(barriers))
     cells, is_bridge, around, is_parted = _meetings(world, banks, roads, paved[among(paved, barred)], paved)
@@ -94,12 +95,17 @@ def lay(world: WorldWays, barriers: Sequence[Layer], roads: Sequence[Layer]) -> 
     ways = merged(paved, verges[verges >= 0], around[:, ::2][~is_parted[:, ::2]])
     moved = _with_room(world, far[~among(far, ways)], barred)
 
-    world.paint(as_cells(world, moved), Tile.WALL)
-    world.paint(as_cells(world, walls[~among(walls, paved)]), Tile.WALL)
+    closing = as_cells(world, merged(moved, walls[~among(walls, paved)]))
+    if not lets_water_pass:
+        world.paint(closing, Tile.WALL)
+    elif len(closing):
+        world.set_friction(closing, np.inf)
     for layer in barriers:
         _make_dear(world, layer.part(~among(layer.cells, paved)))
     for layer in roads:
         row, side = np.nonzero((verges >= 0) & among(cells, layer.cells)[:, None])
+        if lets_water_pass and len(opened := verges[row, side][among(verges[row, side], walls)]):
+            world.set_friction(as_cells(world, opened), 1.0)
         _pave(world, layer.part(layer.cells.searchsorted(cells[row]))._replace(cells=verges[row, side]))
         _pave(world, layer.part(among(layer.cells, paved)))
     # A fence against a wall stops the diagonal past its end.

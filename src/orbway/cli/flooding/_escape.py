@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import orbway
-from orbway.cli._output import metres, travel_time
+from orbway.cli._output import clock_time, metres, travel_time
 from orbway.cli._places import NamedCell, PlaceOptions, describe_cell
 from orbway.cli._route import why_not_whole
 
@@ -12,13 +12,6 @@ if TYPE_CHECKING:
     from orbway.routing._navigator import Navigator
     from orbway.routing._route import Route
     from orbway.simulation._forecast import Forecast
-
-
-def clock_time(elapsed: float) -> str:
-    """Rounded down, so that a time to leave is never too late."""
-    minutes, seconds = divmod(math.floor(elapsed + 1e-6), 60)
-    parts = zip((*divmod(minutes, 60), seconds), ("h", "min", "s"), strict=True)
-    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "0 s"
 
 
 class Escape:

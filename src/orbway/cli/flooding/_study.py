@@ -1,0 +1,172 @@
+"""From a command's options to a simulation that is ready to flood. Nothing here knows what is done with it."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from orbway.base import _checks
+from orbway.base._arrays import NO_INTS, Floats, Ints
+from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._progress import is_on_terminal, progress_bar
+from orbway.cli._features import shapes_on, without_features
+from orbway.cli._grids import require_whole
+from orbway.cli._output import check_inputs, clock_time, note
+from orbway.cli._places import Cell, NamedCell, PlaceOptions, describe_cell, place_files
+from orbway.cli._report import MM_AN_HOUR
+from orbway.cli._world_options import WorldSource
+from orbway.cli.flooding._covering import Covering
+from orbway.cli.flooding._forcing import Forcing
+from orbway.cli.flooding._land import Land
+from orbway.cli.flooding._options import FloodOptions
+from orbway.files._options import Options
+from orbway.files.vector._reading import is_vector_file, read_shapes
+from orbway.files.vector._shapes import POINT
+from orbway.geometry._shape import cells_to_surface_points, distance_between
+from orbway.routing._walker import Walker, hazard_limit
+from orbway.simulation._clock import ticks_in
+from orbway.simulation._forecast import FloodWatch, Forecast
+from orbway.simulation._simulation import Simulation
+from orbway.store._tiles import Tile
+from orbway.world._core import core_of
+from orbway.world._world import World
+from orbway.world.shapes._cells import as_cells
+
+_EDGES = {"west": (1, False), "east": (1, True), "north": (0, False), "south": (0, True)}
+"""The axis that leads inland from each, and whether it is at that axis's end."""
+_MOST_READINGS = 10**7
+_NOTE_EVERY = 30
+"""Seconds."""
+
+
+class Study:
+    """All that can be checked and read of a flood before its world is loaded."""
+
+    def __init__(self, source: WorldSource, options: FloodOptions, placing: PlaceOptions) -> None:
+        self.source, self.options, self.placing, self.tick_seconds = source, options, placing, options.tick
+        self.forcing = Forcing(options, Options(encoding=source.encoding))
+        self.roughness, self.soak = Covering("roughness", options), Covering("soak", options)
+        if options.cover is not None and not (options.roughness_table or options.soak_table):
+            raise InvalidValueError("--cover needs --roughness-table or --soak-table.")
+        if options.inflow_radius is not None:
+            _checks.number("inflow_radius", options.inflow_radius, 0)
+            if not options.inflow:
+                raise InvalidValueError("--inflow-radius needs --inflow.")
+        structures = [*(options.buildings or []), *(options.bridges or []), *(options.culverts or [])]
+        check_inputs(structures)
+        self.layers = source.layers(has_other_shapes=True)
+        wheres = [each.where for each in self.forcing.inflows + self.forcing.stages] + (options.drain or [])
+        self.files: list[str | Path | None] = [*source.files(), *structures, *place_files(wheres)]
+        """All that it is made from."""
+        self.files += [*self.roughness.files, *self.soak.files, *(table.name for table in self.forcing.tables)]
+
+
+class Flood:
+    """`sim` has all of a study's water to come, so that it may be stepped or asked for a forecast."""
+
+    def __init__(self, study: Study, walker: Walker) -> None:
+        self._study, self.start, self.duration = study, study.forcing.start, study.options.duration
+        source, options, forcing = study.source, study.options, study.forcing
+        self.world = world = without_features(source).load_world(shares_encoding=True)
+        require_whole(world, "A flood")
+        if not (forcing.brings_water or world.springs or world.water_depth().any()):
+            raise InvalidValueError("There is no water. Give --rain in mm an hour, --inflow PLACE=RATE or --stage.")
+        # A flood is real water even on a bare grid of heights, unless its user says that this is a game.
+        is_real = source.real is not False
+        self.walker = dataclasses.replace(walker, max_hazard=hazard_limit(walker, is_real))
+        self.places: list[NamedCell] = []
+        """Those at which water comes or goes."""
+        land, radius = Land(world, source, options, study.layers), options.inflow_radius or 0
+        inflows = [(cells, flow) for at, flow in forcing.inflows for cells in self._cells(at, "--inflow", radius)]
+        stages = [(cells, stage) for at, stage in forcing.stages for cells in self._cells(at, "--stage")]
+        drains = [cell for at in options.drain or [] for cells in self._cells(at, "--drain") for cell in cells]
+        has_open_edges = is_real and not options.closed_edges
+        land.finish(drains + [cell for cells, _ in stages for cell in cells], has_open_edges)
+        self.mended = land.mended
+
+        self.sim = sim = Simulation(world, threads=options.threads, flow="manning", tick_seconds=study.tick_seconds)
+        sim.water.open_edges, sim.water.roughness = has_open_edges, study.roughness.on(world, source)
+        sim.weather.soak_rate = study.soak.on(world, source) * MM_AN_HOUR
+        forcing.set_rain(sim)
+        forcing.add_inflows(sim, inflows)
+        for cells, stage in stages:
+            forcing.set_stage(sim, cells, stage)
+        for cell in drains:
+            sim.water.add_drain(cell)
+        for culvert in land.culverts:
+            sim.water.add_culvert(*culvert)
+
+    @property
+    def ticks(self) -> int:
+        return ticks_in(self.duration, self.sim.tick_seconds)
+
+    def read(self, text: str, flag: str) -> list[NamedCell]:
+        return self._study.placing.read(self.world, text, flag, self._study.source.encoding)
+
+    def run(self, gauges: Sequence[Cell], each_tick: Callable[[FloodWatch, int], None]) -> Forecast:
+        """Step `sim` to the end. `each_tick` gets the number that have run, from 0."""
+        if self.ticks * len(gauges) > _MOST_READINGS:
+            raise LimitError(
+                f"These gauges make over {_MOST_READINGS:,} readings. Give fewer, or raise --tick-seconds."
+            )
+        sim, nodes = self.sim, core_of(self.world).addressing.select("gauges", gauges).nodes if gauges else NO_INTS
+        watch = FloodWatch(self.world, self.walker, nodes)
+        each_tick(watch, 0)
+        noted, noted_tick = time.monotonic(), 0
+        with progress_bar("Flooding", self.ticks) as advance:
+            for tick in range(1, self.ticks + 1):
+                sim.step()
+                watch.look(tick * sim.tick_seconds)
+                each_tick(watch, tick)
+                advance(1)
+                if (passed := time.monotonic() - noted) >= _NOTE_EVERY and not is_on_terminal():
+                    left = clock_time(passed * (self.ticks - tick) / (tick - noted_tick))
+                    done = f"{clock_time(tick * sim.tick_seconds)} of {clock_time(self.duration)}"
+                    note(f"Flooding: {done}, with about {left} to go.")
+                    noted, noted_tick = noted + passed, tick
+        return watch.forecast()
+
+    def _cells(self, where: str, flag: str, radius: float = 0) -> list[list[Cell]]:
+        """The open cells of each place, or of all the lines and areas of a file, or along an edge."""
+        world, source = self.world, self._study.source
+        if flag == "--stage" and where.lower() in _EDGES and where not in world.places and not world.is_planet:
+            return [self._open(_edge(world, *_EDGES[where.lower()]), f"{flag} {where}")]
+        if is_vector_file(Path(where)) and (read_shapes(where).kinds != POINT).any():
+            return [self._open(shapes_on(world, where, source.vector_crs, radius)[1], f"{flag} {where}")]
+        found = []
+        for place in self.read(where, flag):
+            subject, tile = f"{place.subject} {describe_cell(world, place.cell)}", world.tile(place.cell)
+            if np.isnan(world.ground(place.cell)):
+                raise InvalidValueError(f"{subject} is where the map has no data.")
+            if radius:
+                found.append(self._open(np.flatnonzero(distances_from(world, place) <= radius), subject))
+            elif tile in (Tile.WALL, Tile.DOOR):
+                raise InvalidValueError(f"{subject} is in a building or a wall, which holds no water.")
+            else:
+                found.append([place.cell])
+            self.places.append(place)
+        return found
+
+    def _open(self, indices: Ints, subject: str) -> list[Cell]:
+        cells = as_cells(self.world, indices)
+        if len(cells):
+            cells = cells[~np.isin(self.world.tile(cells), (Tile.WALL, Tile.DOOR, Tile.ROCK, Tile.SOIL))]
+        if not len(cells):
+            raise InvalidValueError(f"{subject} covers no open ground of this map.")
+        return [(*cell, 0) for cell in cells.tolist()]
+
+
+def distances_from(world: World, place: NamedCell) -> Floats:
+    """Level metres from a place's cell to every cell."""
+    shape, rows = core_of(world).store.shape, as_cells(world, np.arange(np.prod(world.shape)))
+    points, own = (cells_to_surface_points(shape, np.array(cells)) for cells in (rows, [place.cell[:-1]]))
+    return np.reshape(distance_between(shape, tuple(points.T), tuple(own.T)), world.shape)
+
+
+def _edge(world: World, axis: int, is_at_end: bool) -> Ints:
+    """The outermost cell with data in each row or column."""
+    has_data = ~np.isnan(np.flip(world.ground(), axis) if is_at_end else world.ground())
+    is_first = has_data & (np.cumsum(has_data, axis) == 1)
+    return np.flatnonzero(np.flip(is_first, axis) if is_at_end else is_first)
