@@ -111,7 +111,7 @@ def test_a_door_through_a_long_wall_is_taken_at_once_and_landmarks_recover():
     world.set_cost((100, 5), 10)
     assert nav.route(*ends).cost == 190
     assert nav._cache.guides.landmarks.slack.max() > 0
-    for _ in range(3000):
+    for _ in range(6000):
         nav.route((5, 190), (195, 5))
     assert nav._cache.guides.landmarks.slack.max() == 0
 

@@ -135,6 +135,8 @@ class GraphCache:
     def find_at_once(self, start: int, goal: int, hpa: bool, version: int) -> bytes | None:
         """The record of a route in a whole world that is at `version`, if the kernels find it with no help."""
         lock, store, spare = self._lock, self.store, self._spare
+        if self._seen_version != version and spare:
+            self._take_in_edits()
         with lock.seats.get(get_ident()) or lock.seat():
             current = self._seen_version == store.journal_state[VERSION] == version and self._seen_moves == store.moves
             if not current or lock.has_writer or self._torn:

@@ -15,14 +15,14 @@ from orbway.routing.search._queue import Queue, enlarged, make_queue, overflowed
 from orbway.runtime._kernels import brief_kernel
 from orbway.runtime._worklist import Backlog
 
-CREDIT, DUE = range(2)
+CREDIT, DUE, IS_EAGER = range(3)
 _NEVER = 2**62
 _MOST_NODES = 1 << 23
 """Landmarks take 32 bytes a cell."""
 _FIRST_AFTER = 4
 """Searches first expand so many times the world's cells."""
-_PATIENCE = 32
-"""Landmarks that edits have merely blunted get so many times less than searches earn."""
+_PATIENCE = 8
+"""Landmarks that edits have merely blunted get so many times less than searches earn, and so slow them little."""
 _LEAST_SLICE, _MOST_SLICE = 1 << 12, 1 << 18
 _STALE_SHARE, _STALE_STEPS = 1 / 8, 16
 """A landmark is measured again once such a share of the chunks has changed, or it has so many steps of slack."""
@@ -53,13 +53,14 @@ class Guides:
             _FIRST_AFTER * tables.store.nodes if is_wanted and tables.store.nodes <= _MOST_NODES else _NEVER
         )
         self.account = np.zeros(8, np.int64)
-        """What searches have earned, and what they need for the next slice. Threads add to it without a lock."""
+        """What searches have earned, and what they need for the next slice; and whether landmarks have yet to be
+        placed. Threads add to it without a lock."""
         self._queue: Queue | None = None
         self._drop_landmarks()
 
     def _drop_landmarks(self) -> None:
         self.landmarks: Landmarks = no_aim().landmarks
-        self.account[CREDIT], self.account[DUE] = 0, self._first_due
+        self.account[CREDIT], self.account[DUE], self.account[IS_EAGER] = 0, self._first_due, True
         self._placed = self._changed = 0
         self._measured_at, self._meanwhile = [0] * LANDMARKS, Backlog()
 
@@ -121,6 +122,7 @@ class Guides:
             self._placed, self._measured_at[landmark], self._is_drawn = self._placed + 1, self._changed, False
         # The first landmark starts anywhere, so it is placed again once the others are.
         is_placed = self._placed > LANDMARKS
+        account[IS_EAGER] = not is_placed
         is_over = is_placed and not (self.landmarks.state[MEASURING] or self._is_stale())
         account[CREDIT], account[DUE] = 0, _NEVER if is_over else _LEAST_SLICE * (_PATIENCE if is_placed else 1)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from orbway.base._arrays import Floats, Ints
 from orbway.geometry._shape import Shape
-from orbway.routing._guides import CREDIT, DUE
+from orbway.routing._guides import CREDIT, DUE, IS_EAGER
 from orbway.routing._records import record_words, write_record
 from orbway.routing._status import FOUND, GOAL_BLOCKED, OUT_OF_BUDGET, START_BLOCKED, UNREACHABLE
 from orbway.routing.graph._floors import Floors
@@ -38,8 +38,8 @@ _SHORT = 128
 _LEAST_SLACKS = 5
 """So is one that costs less than this many times the slack of one of its exits."""
 _CREDIT_FOR_STEP = 2
-"""What a cell's expansion earns toward landmarks. A jump point's earns the route's length, so that those come about as
-soon as the hierarchy's would have."""
+"""What a cell's expansion earns toward landmarks. At first a jump point's earns the route's length, so that those come
+about as soon as the hierarchy's would have."""
 BEFORE_ASKING = 1000
 """An exact search expands so many cells before it asks whether there is a way at all."""
 _LONGEST_STEP = 1.7
@@ -144,9 +144,8 @@ def _search_exactly(jobs: Jobs, start: int, goals: Ints, nearest: int, pause_at:
     else:
         outcome = run_astar(graph, jobs.floors, search, start, goals, nearest, may_guide, pause_at)
     if account[DUE] < NO_PAUSE and jobs.amounts[_WIDTHS] > EXACT_WITHIN / 2:
-        account[CREDIT] += (search.state[EXPANDED] - before) * (
-            int(jobs.amounts[_WIDTHS]) if is_jumping else _CREDIT_FOR_STEP
-        )
+        earned = int(jobs.amounts[_WIDTHS]) if is_jumping and account[IS_EAGER] else _CREDIT_FOR_STEP
+        account[CREDIT] += (search.state[EXPANDED] - before) * earned
     if outcome == FINISHED and is_jumping:
         state[CELLS], jobs.amounts[_WEIGHT], state[_IS_LEVEL] = take_jumps(graph, search, jobs.jumps, start, goals)
     elif outcome == FINISHED:

@@ -1,6 +1,7 @@
 """What one query at a time searches with."""
 
 from functools import cache, cached_property, partial
+from typing import Any
 
 from orbway.base._arrays import grown
 from orbway.routing._guides import Guides
@@ -43,6 +44,7 @@ class Scratch:
         self._jobs: Jobs | None = None
         self._queue: tuple[int, Queue] | None = None
         self.supplies = 0
+        self.handle: tuple[Any, ...] = ()
         self.handle_at = -1
         """The count of its cache's writes for which `handle` holds."""
 
@@ -84,7 +86,10 @@ class Scratch:
     def make_handle(self, tables: Tables, islands: Islands | None, guides: Guides, hierarchy: Hierarchy | None) -> None:
         """Gather all that `GraphCache.find_at_once` uses, in the forms that are quickest from Python."""
         jobs = self.jobs(tables, islands, guides)
-        exactly = without_dispatch(find_exactly, jobs, 0, 1, 1, EXACT_WITHIN, NO_PAUSE, PAUSE_EVERY)
+        if self.handle and self.handle[2] is jobs:
+            exactly = self.handle[0]
+        else:
+            exactly = without_dispatch(find_exactly, jobs, 0, 1, 1, EXACT_WITHIN, NO_PAUSE, PAUSE_EVERY)
         over_gates = None
         if hierarchy is not None and hierarchy.is_settled:
             arguments = jobs, hierarchy.gates, self.gate_search(hierarchy), 1, NO_PAUSE, PAUSE_EVERY

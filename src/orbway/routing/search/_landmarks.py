@@ -195,7 +195,11 @@ def measure(graph: Graph, landmarks: Landmarks, queue: Queue, landmark: int, bud
 
 @inline
 def _compare(landmarks: Landmarks, node: int, other: int, weight: float, filling: bool) -> None:
+    # Most steps have no excess, which this loop finds in one vector.
+    matters, distance = filling, landmarks.distance
     for landmark in range(LANDMARKS):
+        matters |= np.float64(distance[unsigned(other), landmark]) - distance[unsigned(node), landmark] > weight
+    for landmark in range(LANDMARKS if matters else 0):
         here, there = landmarks.distance[unsigned(node), landmark], landmarks.distance[unsigned(other), landmark]
         if not filling:
             landmarks.most[landmark] = max(landmarks.most[landmark], np.float64(there) - np.float64(here) - weight)
