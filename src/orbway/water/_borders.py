@@ -4,6 +4,7 @@ import numpy as np
 
 from orbway.base._arrays import Int32s, Ints
 from orbway.geometry._shape import SIDES
+from orbway.runtime._intrinsics import prefetch
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.store._layout import SIDE, extent_of
 from orbway.water._sheet import (
@@ -78,6 +79,16 @@ def look_across(sheet: Sheet, patch: int) -> None:
     for corner in range(SIDES):
         at = place_at(across if corner & 1 else -1, down if corner & 2 else -1)
         sheet.state[patch, DEPTH + at] = sheet.sights[sheet.links[patch, GATES + corner].slot].depth
+
+
+@inline
+def fetch_across(sheet: Sheet, patch: int) -> None:
+    """Ask for the sights and the inbox slots that a patch's gates lead to."""
+    for gate in range(0, GATES, 2):
+        slot = wide(sheet.links[patch, gate].slot)
+        prefetch(sheet.sights, slot)
+        if not gate & 3:
+            prefetch(sheet.inbox, slot)
 
 
 @inline

@@ -1,7 +1,7 @@
 """Water in real time: when it runs, in which cycles, and how the automaton serves what lies under a roof."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from orbway.base import _checks, _saved
 from orbway.base._arrays import NO_INTS, Bools, Floats, Ints
 from orbway.base._saved import State
+from orbway.runtime._kernels import kernel, wide
 from orbway.runtime._threads import for_each
 from orbway.store._layout import CHUNK
 from orbway.water._flow import apply_flow
@@ -19,7 +20,9 @@ from orbway.water._receiving import receive, run_conduits
 from orbway.water._schedule import MOMENTS, SLOW, STEPS_PER_CYCLE, haste_of_inflow, needs, next_beat
 from orbway.water._sending import Scratch, make_scratch, send
 from orbway.water._series import Times, peak_of
+from orbway.water._sheet import Sheet
 from orbway.water._solver import CHUNKS_PER_THREAD, Automaton
+from orbway.water._survey import Spans
 from orbway.water._taps import SPRING, STAGE, Taps
 from orbway.water._velocity import velocities
 from orbway.water._works import Works
@@ -36,6 +39,27 @@ _ROUND_SECONDS = (10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05)
 _STEPS_PER_RUN, _MOST_LAG = 4, 1 / 32
 """Short ticks are gathered into runs of about so many steps, and of at most this share of the time since an edit."""
 _MOST_COUNT = 2**60
+
+
+@kernel
+def _beat(spans: Spans, sheet: Sheet, rainfall: Rainfall, taps: Taps, own: Scratch, patches: Ints, sends: bool) -> None:
+    """Send from a run of the patches that begin a step, or else receive in those that still have to.
+
+    A large sheet doesn't fit in the cache, so a patch receives as soon as all its senders in the run have sent.
+    """
+    around = sheet.layout.around
+    for index, patch in enumerate(patches):
+        if not sends:
+            if sheet.senders[patch, 1] >= 0:
+                receive(spans, sheet, rainfall, taps, own.totals, patch)
+            continue
+        send(spans, sheet, own, patch, patches[min(index + 1, len(patches) - 1)])
+        for place in range(-1, around.shape[1]):
+            other = patch if place < 0 else wide(around[patch, place])
+            if other < 0:
+                break
+            if sheet.senders[other, 1] == patch and sheet.senders[other, 0] >= patches[0]:
+                receive(spans, sheet, rainfall, taps, own.totals, other)
 
 
 class ManningFlow:
@@ -203,26 +227,26 @@ class ManningFlow:
 
     def _run_cycle(self, times: Times, steps: int) -> int:
         """Returns the steps that its patches took."""
-        clock, sheet, rainfall, active = self._clock, self.frames.sheet, self.frames.rainfall, self.frames.active
+        clock, sheet, active = self._clock, self.frames.sheet, self.frames.active
         spans, taps, taken = self._automaton.spans, self._automaton.taps, 0
         clock["begin"], clock["end"], clock["length"], clock["next"] = *times, steps * MOMENTS, 0
         while (counts := next_beat(sheet, active, self._beginning, self._ending))[0]:
-            self._in_parts(lambda own, part: send(spans, sheet, own, part), self._beginning[: counts[0]])
+            self._half_beat(self._beginning[: counts[0]], True, self._threads)
             if len(taps.conduits):
                 run_conduits(spans, sheet, taps)
-            self._in_parts(
-                lambda own, part: receive(spans, sheet, rainfall, taps, own.totals, part), self._ending[: counts[1]]
-            )
+            # Few are left to receive.
+            self._half_beat(self._ending[: counts[1]], False, 1)
             taken += counts[0]
         return taken
 
-    def _in_parts(self, job: Callable[[Scratch, Ints], None], patches: Ints) -> None:
-        parts = min(self._threads, len(patches) // CHUNKS_PER_THREAD)
+    def _half_beat(self, patches: Ints, sends: bool, threads: int) -> None:
+        shared = self._automaton.spans, self.frames.sheet, self.frames.rainfall, self._automaton.taps
+        parts = min(threads, len(patches) // CHUNKS_PER_THREAD)
         if parts < 2:
-            job(self._scratch[0], patches)
+            _beat(*shared, self._scratch[0], patches, sends)
             return
         shares = np.array_split(patches, parts)
-        for_each(lambda part: job(self._scratch[part], shares[part]), parts, parts)
+        for_each(lambda part: _beat(*shared, self._scratch[part], shares[part], sends), parts, parts)
 
     def _serve(self, times: Times) -> None:
         """Run the water under roofs, and the taps beside it."""

@@ -7,7 +7,7 @@ from orbway.runtime._intrinsics import bits_to_float32, use_widest_vectors
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.store._layout import CHUNK_BITS, NO_NODE
 from orbway.water._borders import collect, show_borders
-from orbway.water._lanes import fetch, larger, leaving
+from orbway.water._lanes import larger, leaving
 from orbway.water._momentum import top_up
 from orbway.water._open_sea import hold_level
 from orbway.water._rainfall import Rainfall, losses_from, rain_onto
@@ -18,12 +18,10 @@ from orbway.water._sheet import (
     DEPTH,
     END,
     FIRST,
-    FRAME,
     OPEN,
     RAIN,
     SOIL,
     SPEED,
-    STATE_SIZE,
     Sheet,
     outward,
     place_in_frame,
@@ -111,21 +109,16 @@ def run_conduits(spans: Spans, sheet: Sheet, taps: Taps) -> None:
             sheet.moving[here[0]] = sheet.moving[there[0]] = True
 
 
-@kernel
-def receive(spans: Spans, sheet: Sheet, rainfall: Rainfall, taps: Taps, totals: Ints, patches: Ints) -> None:
+@routine
+def receive(spans: Spans, sheet: Sheet, rainfall: Rainfall, taps: Taps, totals: Ints, patch: int) -> None:
     exposed = rainfall.runoff + rainfall.soaking + rainfall.evaporation > 0
-    # The patches that the first half ended with are still in the cache.
-    for index in range(len(patches) - 1, -1, -1):
-        patch, following = patches[index], patches[max(index - 1, 0)]
-        came, times = collect(sheet, patch), times_of(sheet, patch)
-        if sheet.haste[following]:
-            fetch(sheet.held, following, wide(0), wide(FRAME))
-            fetch(sheet.state, following, wide(DEPTH), wide(STATE_SIZE))
-        if exposed:
-            _weather(sheet, rainfall, times, patch, totals)
-        if not sheet.roofed[patch]:
-            _run_taps(spans, sheet, taps, times, patch, totals)
-        if sheet.has_sea[patch]:
-            totals[_SEA] += hold_level(spans, sheet, patch)
-        if came or exposed or sheet.haste[patch] or sheet.moving[patch]:
-            gauge(sheet, patch)
+    came, times = collect(sheet, patch), times_of(sheet, patch)
+    if exposed:
+        _weather(sheet, rainfall, times, patch, totals)
+    if not sheet.roofed[patch]:
+        _run_taps(spans, sheet, taps, times, patch, totals)
+    if sheet.has_sea[patch]:
+        totals[_SEA] += hold_level(spans, sheet, patch)
+    if came or exposed or sheet.haste[patch] or sheet.moving[patch]:
+        gauge(sheet, patch)
+    sheet.senders[patch, 1] = -1

@@ -63,6 +63,20 @@ def needs(sheet: Sheet, patches: Ints) -> tuple[float, float]:
     return most, total / 2**16 / max(count, 1)
 
 
+@inline
+def _find_senders(sheet: Sheet, patch: int, now: int) -> None:
+    """One with taps must also wait for the conduits, so its first is -1."""
+    first = last = patch
+    if sheet.steps[patch, 0] != now:
+        first, last = len(sheet.steps), 0
+    for other in sheet.layout.around[patch]:
+        if other < 0:
+            break
+        if sheet.active[other] and sheet.steps[other, 0] == now:
+            first, last = min(first, other), max(last, other)
+    sheet.senders[patch, 0], sheet.senders[patch, 1] = -1 if sheet.least[patch] else first, last
+
+
 @kernel
 def next_beat(sheet: Sheet, patches: Ints, beginning: Ints, ending: Ints) -> tuple[int, int]:
     """List the patches whose steps begin and end in it, and return their numbers. Both are 0 when the cycle is over."""
@@ -87,6 +101,7 @@ def next_beat(sheet: Sheet, patches: Ints, beginning: Ints, ending: Ints) -> tup
     for patch in patches:
         if sheet.steps[patch, 1] == soonest:
             ending[ended], ended = patch, ended + 1
+            _find_senders(sheet, patch, now)
     clock.now, clock.next, clock.beats = now, soonest, clock.beats + 1
     return begun, ended
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from orbway.base._arrays import Array, Int32s, Ints
 from orbway.runtime._intrinsics import use_widest_vectors
-from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.runtime._kernels import inline, routine, wide
 from orbway.runtime._structs import Struct
-from orbway.water._borders import look_across, post
+from orbway.water._borders import fetch_across, look_across, post
 from orbway.water._lanes import NEGLIGIBLE, fetch, larger, leaving, smaller
 from orbway.water._momentum import NEXT_FLOW, NEXT_SPEED, SCRATCH_SIZE, SHARE, Step, brake, drive, is_astir, stop
 from orbway.water._outlets import drive_outlets, spilled
@@ -99,12 +99,13 @@ def _move_water(sheet: Sheet, scratch: Scratch, step: Step, patch: int, followin
 def _speed_up(spans: Spans, sheet: Sheet, faces: Array, step: Step, round: bool, patch: int, following: int) -> None:
     state, metrics = sheet.state[patch], sheet.metrics[row_for(sheet.metrics, patch)]
     drag = sheet.drag[row_for(sheet.drag, patch)]
+    fetch(sheet.links, following, wide(0), wide(sheet.links.shape[1]))
+    fetch(sheet.held, patch, wide(FIRST), wide(END))
     drive(state, metrics, faces, step, round)
     if sheet.clock[0].open_edges and sheet.has_outlets[patch]:
         sheet.moving[patch] |= drive_outlets(spans, sheet, faces, step, patch)
     fetch(sheet.state, following, wide(0), wide(SPEED))
     brake(drag, metrics, faces, step, round, wide(0), wide(1), wide(FIRST), wide(END))
-    fetch(sheet.held, patch, wide(0), wide(FRAME))
     fetch(sheet.state, following, wide(SPEED), wide(FLOW))
     brake(drag, metrics, faces, step, round, wide(FRAME), wide(ROW), wide(FIRST_V), wide(END_V))
 
@@ -121,24 +122,23 @@ def _speed_up_round(spans: Spans, sheet: Sheet, faces: Array, step: Step, patch:
     _speed_up(spans, sheet, faces, step, np.bool_(True), patch, following)  # type: ignore[arg-type]
 
 
-@kernel
-def send(spans: Spans, sheet: Sheet, scratch: Scratch, patches: Ints) -> None:
-    """It also tells each patch whether it is `moving`."""
+@routine
+def send(spans: Spans, sheet: Sheet, scratch: Scratch, patch: int, following: int) -> None:
+    """It also tells whether the patch is `moving`. The one `following` is fetched meanwhile."""
     use_widest_vectors()
-    clock = sheet.clock[0]
-    for index, patch in enumerate(patches):
-        if sheet.haste[patch] == 0:
-            stop(sheet.state[patch])
-            continue
-        (begin, end), following = times_of(sheet, patch), patches[min(index + 1, len(patches) - 1)]
-        step = Step(_F(end - begin), _F(clock.gravity), _F(clock.film))
-        look_across(sheet, patch)
-        sheet.moving[patch] |= is_astir(sheet.state[patch], step)
-        if sheet.layout.shape.is_planet:
-            _speed_up_round(spans, sheet, scratch.faces, step, patch, following)
-        else:
-            _speed_up_flat(spans, sheet, scratch.faces, step, patch, following)
-        _move_water(sheet, scratch, step, patch, following)
-        post(sheet, scratch.sent, patch)
-        if clock.open_edges and sheet.has_outlets[patch]:
-            scratch.totals[_EDGES] -= spilled(sheet, scratch.sent, patch)
+    if sheet.haste[patch] == 0:
+        stop(sheet.state[patch])
+        return
+    clock, (begin, end) = sheet.clock[0], times_of(sheet, patch)
+    step = Step(_F(end - begin), _F(clock.gravity), _F(clock.film))
+    look_across(sheet, patch)
+    sheet.moving[patch] |= is_astir(sheet.state[patch], step)
+    if sheet.layout.shape.is_planet:
+        _speed_up_round(spans, sheet, scratch.faces, step, patch, following)
+    else:
+        _speed_up_flat(spans, sheet, scratch.faces, step, patch, following)
+    _move_water(sheet, scratch, step, patch, following)
+    fetch_across(sheet, following)
+    post(sheet, scratch.sent, patch)
+    if clock.open_edges and sheet.has_outlets[patch]:
+        scratch.totals[_EDGES] -= spilled(sheet, scratch.sent, patch)

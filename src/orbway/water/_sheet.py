@@ -99,6 +99,8 @@ class Sheet(Struct):
     """[patch] is the number that its taps need."""
     steps: Int32s
     """[patch] is the moments at which its present step begins and ends."""
+    senders: Int32s
+    """[patch] is the first and the last that may send it water in this beat. The last is -1 unless it is to receive."""
 
 
 def empty_sheet(store: ChunkStore) -> Sheet:
@@ -128,6 +130,7 @@ def empty_sheet(store: ChunkStore) -> Sheet:
         haste=np.zeros(patches, np.float32),
         least=np.zeros(patches, np.float32),
         steps=np.zeros((patches, 2), np.int32),
+        senders=np.full((patches, 2), -1, np.int32),
     )
 
 
