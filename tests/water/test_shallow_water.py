@@ -37,7 +37,7 @@ def test_a_ring_wave_stays_round_on_a_cube_corner_and_over_seams(toward, cells):
     assert reaches.mean() == pytest.approx(at_a_faces_middle, rel=0.01)
 
 
-@pytest.mark.parametrize("downhill", [(1, -1, 0), (1, 1, -2)])
+@pytest.mark.parametrize("downhill", [(1, -1, 0), (1, 1, -2), (3, -1, -2), (-3, 1, 2)])
 def test_a_sheet_runs_straight_downhill_at_mannings_speed_beside_a_cube_corner(downhill):
     downhill, positions = np.divide(downhill, np.linalg.norm(downhill)), ow.World.planet(2000, 64).position()
     world = ow.World.planet(2000, 64, heights=-0.01 * positions @ downhill, real=False)
@@ -186,6 +186,16 @@ def test_an_inflow_does_not_run_out_backward(x, turns):
     across = [(each, gauge[1]) if turns else (gauge[0], each) for each in range(21)]
     discharge = 10 * sim.world.water_depth(across) @ np.linalg.norm(sim.water.velocity(across), axis=1)
     assert discharge == pytest.approx(20, rel=0.02)
+
+
+@pytest.mark.parametrize(("hole", "passes"), [(np.s_[10, 31], 20), (np.s_[9:11, 31:34], 20), (np.s_[6:15, 30:38], 0)])
+def test_a_river_passes_a_missing_pixel_and_runs_into_a_wide_hole(hole, passes):
+    heights = valley().world.ground()
+    heights[hole] = np.nan
+    sim = ow.Simulation(ow.World.flat(60, 21, heights=heights, cell_size=10), tick_seconds=60)
+    sim.water.add_source((5, 10), 20)
+    sim.step(60)
+    assert 10 * sim.world.water_depth()[:, 50] @ sim.water.velocity()[:, 50, 0] == pytest.approx(passes, abs=0.4)
 
 
 def test_a_bowl_that_a_source_fills_still_spills_over_the_edge():

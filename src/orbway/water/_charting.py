@@ -29,7 +29,7 @@ from orbway.store._layout import (
     rim_place,
 )
 from orbway.store._terrain import Terrain, ground_at
-from orbway.water._outlets import fall_toward
+from orbway.water._outlets import fall_toward, is_gap
 from orbway.water._sheet import (
     AREA,
     BED,
@@ -173,8 +173,8 @@ def _chart_ring(sheet: Sheet, patch: int, u: int, v: int, beside: int) -> None:
 
 
 @kernel
-def chart(terrain: Terrain, spans: Spans, sheet: Sheet, patches: Ints) -> None:
-    """The patches and those round them have been surveyed."""
+def chart(terrain: Terrain, spans: Spans, sheet: Sheet, patches: Ints, is_real: bool) -> None:
+    """The patches and those round them have been surveyed. In real ground, a small gap is no outlet."""
     layout, is_planet = terrain.layout, terrain.layout.shape.is_planet
     for patch in patches:
         across, down = extent_of(layout, patch)
@@ -209,7 +209,8 @@ def chart(terrain: Terrain, spans: Spans, sheet: Sheet, patches: Ints) -> None:
                     continue
                 for side in range(SIDES):
                     beside = neighbor_of(layout, column, side)
-                    if beside == NO_COLUMN or np.isnan(ground_at(terrain.ground, beside)):
+                    is_hole = beside != NO_COLUMN and np.isnan(ground_at(terrain.ground, beside))
+                    if beside == NO_COLUMN or (is_hole and not (is_real and is_gap(terrain, beside))):
                         sheet.outlets[patch, at] |= 1 << side
                         sheet.falls[patch, face_of(at, side)[0]] = fall_toward(terrain, spans, column, side)
                         sheet.has_outlets[patch] = True

@@ -103,8 +103,8 @@ def put_back(terrain: Terrain, arrays: WaterArrays, spans: Spans, sheet: Sheet, 
 class Frames:
     """Between `enlist` and `let_go`, the frames of the `active` patches hold their volumes."""
 
-    def __init__(self, water_store: WaterStore, automaton: Automaton) -> None:
-        self._water_store, self._automaton = water_store, automaton
+    def __init__(self, water_store: WaterStore, automaton: Automaton, is_real: bool) -> None:
+        self._water_store, self._automaton, self._is_real = water_store, automaton, is_real
         self._store, self._arrays, self._spans = water_store.store, water_store.arrays, automaton.spans
         self.sheet, self.rainfall = empty_sheet(self._store), NO_RAINFALL
         self.active = self.shared = NO_INTS
@@ -182,7 +182,7 @@ class Frames:
         inlets = self._current_inlets()
         self._survey(joining if store.is_whole else active)
         if len(uncharted := active[~self._charted[active]]):
-            chart(store.terrain, self._spans, sheet, uncharted)
+            chart(store.terrain, self._spans, sheet, uncharted, self._is_real)
             inlets.shut(sheet, uncharted)
         self.take_up(joining)
         self._charted[active], sheet.active[:], self.active = True, wanted, active

@@ -70,13 +70,13 @@ class ManningFlow:
     """
 
     def __init__(
-        self, water_store: WaterStore, works: Works, threads: int, tick_seconds: float, gravity: float
+        self, water_store: WaterStore, works: Works, threads: int, tick_seconds: float, gravity: float, is_real: bool
     ) -> None:
         self._water_store, self._works, self._threads, self._tick_seconds = water_store, works, threads, tick_seconds
         self._store, self._arrays = store, _ = water_store.store, water_store.arrays
         self._automaton = Automaton(water_store, works, threads, only_roofed=True)
-        self.frames = Frames(water_store, self._automaton)
-        self.open_edges = False
+        self.frames = Frames(water_store, self._automaton, is_real)
+        self.open_edges = is_real
         self._scratch = [make_scratch() for _ in range(threads)]
         self._beginning, self._ending = np.zeros((2, store.patches), np.int64)
         self._clock = self.frames.sheet.clock[0]

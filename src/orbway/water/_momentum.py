@@ -171,6 +171,9 @@ def _drive_faces(
         )
         drive = speed + (spread * brought + viscous) / mass + pull * (faces[_PUSH + pair + at] if round else drop)
         sill = behind if drive > _ZERO else ahead
+        if round:
+            # Between skewed cells, a sheet that runs straight downhill may cross a face toward the higher centre.
+            sill = larger(sill, smaller(state[DEPTH + at], state[DEPTH + at + stride]))
         wet = (sill > step.film) & (abs(drive) > NEGLIGIBLE) & (drop == drop)
         faces[DRIVE + pair + at], faces[SILL + pair + at] = drive if wet else _ZERO, larger(sill, step.film)
 

@@ -14,6 +14,13 @@ from orbway.world.water_state._spans import height_step
 
 _LEVEL = 1e-4
 """The slope under which an edge comes to count as a brink. Uniform flow on no slope at all would be a dam."""
+_WIDEST_GAP = 3
+"""Cells."""
+
+
+@inline
+def _on_one_face(terrain: Terrain, column: int, other: int) -> bool:
+    return bool(terrain.layout.corner[column >> CHUNK_BITS, 0] == terrain.layout.corner[other >> CHUNK_BITS, 0])
 
 
 @inline
@@ -27,12 +34,25 @@ def _bed_at(terrain: Terrain, spans: Spans, column: int) -> float:
 
 
 @routine
+def is_gap(terrain: Terrain, hole: int) -> bool:
+    """Whether a hole is just a pixel or a few that a survey missed, with ground close by on all four sides."""
+    layout = terrain.layout
+    for side in range(SIDES):
+        column, cells = hole, 0
+        while np.isnan(ground_at(terrain.ground, column)):
+            column, cells = neighbor_of(layout, column, side), cells + 1
+            if cells > _WIDEST_GAP or column == NO_COLUMN or not _on_one_face(terrain, column, hole):
+                return False
+    return True
+
+
+@routine
 def fall_toward(terrain: Terrain, spans: Spans, column: int, side: int) -> float:
     """The steepest mean fall to a column, in steps a cell, from those in a row behind it. One odd cell dams nothing."""
     layout, inland, steepest = terrain.layout, column, -np.inf
     for cells in range(1, SIDE + 1):
         inland = neighbor_of(layout, inland, side ^ 2)
-        if inland == NO_COLUMN or layout.corner[inland >> CHUNK_BITS, 0] != layout.corner[column >> CHUNK_BITS, 0]:
+        if inland == NO_COLUMN or not _on_one_face(terrain, inland, column):
             break
         fall = (_bed_at(terrain, spans, inland) - _bed_at(terrain, spans, column)) / cells
         if np.isnan(fall):

@@ -41,8 +41,9 @@ class Water:
         self._works, self._now = Works(world), now
         self._manning: ManningFlow | None = None
         if flow == "manning":
-            self._manning = ManningFlow(self._water_store, self._works, threads, tick_seconds, world.gravity)
-            self._manning.open_edges = world.is_real
+            self._manning = ManningFlow(
+                self._water_store, self._works, threads, tick_seconds, world.gravity, world.is_real
+            )
             self._set_roughness(_PLAIN_ROUGHNESS)
         self._flow: Flow = self._manning or CellularFlow(self._water_store, self._works, threads, tick_seconds)
 
