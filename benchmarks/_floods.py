@@ -137,16 +137,15 @@ def river_to_the_sea(sea_depth, side=512, tick_seconds=60):
 
 
 def _water_seconds(sim, seconds):
+    sim.profile.reset()
     sim.step(round(seconds / sim.tick_seconds))
     return sim.profile["Water"].mean * sim.profile.ticks
 
 
 def seconds_of_a_river(sea_depth):
-    """In its third hour. It reaches the shore in the second."""
+    """In each of three hours. It reaches the shore in the second."""
     sim = river_to_the_sea(sea_depth)
-    sim.step(120)
-    sim.profile.reset()
-    return _water_seconds(sim, 3600)
+    return [_water_seconds(sim, 3600) for _ in range(3)]
 
 
 def seconds_of_water(tick_seconds):

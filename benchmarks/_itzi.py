@@ -18,10 +18,10 @@ for name, values in ("ground_elevation", heights), ("friction", 0.03), ("water_d
     domain.update_array(name, np.full(heights.shape, values, np.float32))
 flow, times = SurfaceFlowSimulation(domain, SurfaceFlowParameters()), []
 for _ in range(4):
-    left, began = seconds, time.process_time()
+    left, began = seconds, time.perf_counter()
     while left > 1e-3:
         flow.dt = min(flow.solve_dt().dt, timedelta(seconds=left))
         flow.step(compute_vdir=False, compute_froude=False)
         left -= flow.dt.total_seconds()
-    times.append(time.process_time() - began)
+    times.append(time.perf_counter() - began)
 print(min(times[1:]))

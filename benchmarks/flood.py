@@ -92,8 +92,9 @@ def _against_itzi(report, python: str) -> None:
 
 
 def _own_steps(report) -> None:
-    with_sea, without = (min(_floods.seconds_of_a_river(depth) for _ in range(2)) for depth in (50, None))
-    report.row("A river that reaches a sea 50 m deep, against none", with_sea / without, "×", at_most=2)
+    with_sea, without = np.min([[_floods.seconds_of_a_river(depth) for depth in (50, None)] for _ in range(2)], axis=0)
+    report.row("A river that reaches a sea 50 m deep, against none", with_sea.sum() / without.sum(), "×", at_most=2)
+    report.row("The same in its last hour alone", with_sea[-1] / without[-1], "×")
     short, long = (min(_floods.seconds_of_water(tick) for _ in range(2)) for tick in (1 / 60, 30))
     report.row("The water's time in an hour of ticks of 1/60 s, against 30 s", short / long, "×")
 

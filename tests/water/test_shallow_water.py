@@ -130,6 +130,56 @@ def test_waves_die_away_between_deep_and_shallow_water():
     assert spreads == sorted(spreads, reverse=True)
 
 
+def coast(rows=48, tick_seconds=20):
+    """A valley that runs east into a sea 20 m deep, which goes on beyond the map."""
+    y, x = np.mgrid[:rows, :400]
+    heights = np.maximum(0.1 * np.abs(y - rows // 2) * (x < 30) + np.where(x < 30, 0.02, 0.5) * (30 - x), -20)
+    world = ow.World.flat(400, rows, heights=heights, cell_size=10, sea_level=0)
+    return ow.Simulation(world, tick_seconds=tick_seconds)
+
+
+def test_a_river_leaves_the_sea_offshore_asleep():
+    sim = coast()
+    sim.water.add_source((0, 24), 20)
+    sim.step(60)
+    volume = sim.water.volume
+    sim.step(10)
+    assert (sim.water.volume - volume) * sim.water.unit == pytest.approx(0, abs=0.02 * 20 * 200)
+    assert sim.profile["Water"].count / (sim.water._manning.steps / sim.tick) < 0.25 * 48 * 400
+    assert balanced(sim)
+
+
+@pytest.mark.parametrize(("height", "width"), [(0.5, 10), (2, 40)])
+def test_a_wave_from_offshore_reaches_the_coast_as_through_ordinary_water(height, width):
+    def at_the_shore(has_stage):
+        sim = coast(96, 2)
+        sim.water.pour(
+            everywhere(sim.world), np.tile(height * np.exp(-(((np.arange(400) - 250) / width) ** 2)), (96, 1))
+        )
+        if has_stage:
+            sim.water.set_stage((0, 1), -9)
+        return sim.forecast(240, gauges=(40, 48)).gauges[:, 0] - 5
+
+    found, plain = at_the_shore(False), at_the_shore(True)
+    assert found.max() == pytest.approx(plain.max(), rel=0.03)
+    assert found.argmax() == pytest.approx(plain.argmax(), abs=1)
+
+
+def test_a_tide_crosses_the_sea_and_a_bay_that_is_dammed_off_can_be_drained():
+    sim = coast(3)
+    sim.water.set_stage([(399, y) for y in range(3)], [(0, 0), (3000, 0.1)])
+    sim.step(150)
+    assert sim.world.water_depth((100, 1)) == pytest.approx(20.1, abs=0.01)
+    sim = coast(3)
+    sim.water.add_drain((100, 1), 1)
+    sim.step(30)
+    assert sim.world.water_depth((200, 1)) == pytest.approx(20, abs=0.005)
+    sim.world.set_ground([(300, y) for y in range(3)], 1)
+    before = sim.water.volume
+    sim.step(30)
+    assert (before - sim.water.volume) * sim.water.unit > 590
+
+
 def valley(fall=0.002, tick_seconds=60, width=60):
     y, x = np.mgrid[:21, :width]
     heights = 0.5 * np.maximum(np.abs(y - 10) - 2, 0) - (fall(x) if callable(fall) else 10 * fall * x)

@@ -29,6 +29,7 @@ def make_world(kind, seed):
         return ow.World.planet(140, SIZE, heights=heights, sea_level=sea_level, real=True, gravity=3.71)
     heights = 2 * np.sin(x / 7) * np.cos(y / 5) + 2 - 0.1 * x + random.random(x.shape) ** 8 * 3
     heights[random.random(x.shape) < 0.003] = np.nan
+    heights[:, 32:] = -4 - random.random((SIZE, SIZE - 32))
     levels = range(-1, 2) if kind == "caves" else range(1)
     return ow.World.flat(SIZE, SIZE, heights=heights, cell_size=5, levels=levels, sea_level=sea_level)
 

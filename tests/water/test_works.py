@@ -123,6 +123,17 @@ def test_a_culvert_levels_two_ponds_and_then_rests(flow):
         sim.water.remove_culvert((39, 0), (0, 0))
 
 
+@pytest.mark.parametrize("tick_seconds", [2, 1800])
+def test_an_embankment_holds_a_stream_at_the_head_that_its_culvert_needs(tick_seconds):
+    y, x = np.mgrid[:5, :30]
+    heights = np.where((x == 10) | (y % 4 == 0), 8, -0.1 * x)
+    sim = ow.Simulation(ow.World.flat(30, 5, heights=heights, cell_size=10), tick_seconds=tick_seconds)
+    sim.water.add_culvert((9, 2), (25, 2), 3, 1.5)
+    sim.water.add_source((0, 2), 10)
+    sim.step(3600 // tick_seconds)
+    assert sim.world.water_depth((9, 2)) == pytest.approx((10 / (1.53 * 3)) ** (2 / 3), rel=0.02)
+
+
 def river(cell_size=2, banks=(4, 4)):
     """A channel from west to east in rows 8 to 12, which a road may cross at x = 20."""
     y, x = np.mgrid[:21, :40]

@@ -15,6 +15,7 @@ from orbway.store._layout import CHUNK
 from orbway.water._flow import apply_flow
 from orbway.water._frames import Frames
 from orbway.water._levelling import PERIOD
+from orbway.water._offshore import find_offshore
 from orbway.water._rainfall import NO_RAINFALL, Rainfall
 from orbway.water._receiving import receive, run_conduits
 from orbway.water._schedule import MOMENTS, SLOW, STEPS_PER_CYCLE, haste_of_inflow, needs, next_beat
@@ -87,6 +88,7 @@ class ManningFlow:
         """The tick that has ended; how many it has yet to run; when it next will; and the ticks since an edit."""
         self._cycles = 0
         self._weighed: Taps | None = None
+        self._offshore_as_of: object = None
         self._always = NO_INTS
         """The patches whose taps may set water moving."""
 
@@ -159,7 +161,8 @@ class ManningFlow:
             sea, runoff = water_store.sea_level, frames.rainfall.runoff and peak_of(frames.rainfall.hyetograph, times)
             self._clock["sea"] = -math.inf if sea is None else metres_to_height(self._store.shape, sea)
             self._clock["open_edges"], self._clock["least"] = self.open_edges, haste_of_inflow(self._gravity, runoff)
-            sheet.moving[:] = self._weathered(runoff > 0)
+            self._find_offshore()
+            sheet.moving[:] = self._weathered(runoff > 0) & ~sheet.offshore
             try:
                 return self._run_cycles(times), needs(sheet, frames.active)[1]
             finally:
@@ -176,6 +179,16 @@ class ManningFlow:
         self._automaton.catch_up()
         if is_edited or self._weighed is not self._automaton.taps:
             self._weigh_taps()
+
+    def _find_offshore(self) -> None:
+        """A stage may be a tide, which rises too gently to be told from a ripple."""
+        store, offshore, sea = self._store, self.frames.sheet.offshore, self._clock["sea"]
+        is_endless = self.open_edges and store.is_whole and not (store.shape.is_planet or self._works.stages)
+        as_of = (sea, self._water_store.land_version) if is_endless and sea > -math.inf else None
+        if as_of != self._offshore_as_of:
+            offshore[:], self._offshore_as_of = False, as_of
+            if as_of is not None:
+                find_offshore(store.terrain, self._arrays, int(sea), offshore)
 
     def _weigh_taps(self) -> None:
         """Give their patches steps that suit the most water that they can bring."""

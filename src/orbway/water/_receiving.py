@@ -9,6 +9,7 @@ from orbway.store._layout import CHUNK_BITS, NO_NODE
 from orbway.water._borders import collect, show_borders
 from orbway.water._lanes import larger, leaving
 from orbway.water._momentum import top_up
+from orbway.water._offshore import absorb_ripples
 from orbway.water._open_sea import hold_level
 from orbway.water._rainfall import Rainfall, losses_from, rain_onto
 from orbway.water._schedule import FAST, SLOW, time_at, times_of
@@ -33,7 +34,7 @@ from orbway.world.water_state._spans import FULL_AREA
 from orbway.world.water_state._water_store import LEDGER_ENTRIES
 
 _F = np.float32
-_RAIN, _SOAKED, _EVAPORATED, _SEA = (LEDGER_ENTRIES.index(entry) for entry in ("rain", "soaked", "evaporated", "sea"))
+_RAIN, _SOAKED, _EVAPORATED, _SEA, _EDGES = map(LEDGER_ENTRIES.index, ("rain", "soaked", "evaporated", "sea", "edges"))
 
 
 @routine
@@ -113,12 +114,14 @@ def run_conduits(spans: Spans, sheet: Sheet, taps: Taps) -> None:
 def receive(spans: Spans, sheet: Sheet, rainfall: Rainfall, taps: Taps, totals: Ints, patch: int) -> None:
     exposed = rainfall.runoff + rainfall.soaking + rainfall.evaporation > 0
     came, times = collect(sheet, patch), times_of(sheet, patch)
-    if exposed:
+    if exposed and not sheet.offshore[patch]:
         _weather(sheet, rainfall, times, patch, totals)
     if not sheet.roofed[patch]:
         _run_taps(spans, sheet, taps, times, patch, totals)
     if sheet.has_sea[patch]:
         totals[_SEA] += hold_level(spans, sheet, patch)
+    if sheet.offshore[patch] and not (sheet.least[patch] or sheet.roofed[patch]):
+        totals[_EDGES] += absorb_ripples(spans, sheet, patch)
     if came or exposed or sheet.haste[patch] or sheet.moving[patch]:
         gauge(sheet, patch)
     sheet.senders[patch, 1] = -1

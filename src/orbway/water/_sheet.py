@@ -88,6 +88,8 @@ class Sheet(Struct):
     is_sea: Bools
     """[patch, at] is set in the open sea of a lazy world."""
     has_sea: Bools
+    offshore: Bools
+    """[patch] is set in the open sea of a whole one; see `_offshore.py`."""
     roofed: Bools
     """[patch] is set if a span in it or beside it has a roof."""
     active: Bools
@@ -127,6 +129,7 @@ def empty_sheet(store: ChunkStore) -> Sheet:
         falls=sparse_zeros((patches, 2 * FRAME), np.float32),
         is_sea=sparse_zeros((patches, FRAME), np.bool_),
         **{name: np.zeros(patches, np.bool_) for name in ("has_outlets", "has_sea", "roofed", "active", "moving")},
+        offshore=np.zeros(patches, np.bool_),
         haste=np.zeros(patches, np.float32),
         least=np.zeros(patches, np.float32),
         steps=np.zeros((patches, 2), np.int32),

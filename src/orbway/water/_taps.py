@@ -27,6 +27,7 @@ CONDUIT = np.dtype([("a", "i8"), ("b", "i8"), ("rate", "f8"), ("width", "f8"), (
 _WEIR, _ORIFICE, _DROWNED_FROM = 0.49, 0.6, 1.2
 """Henderson's (1966) inlet of a box with square edges: a weir, and an orifice once the head is 1.2 of its height."""
 _END_LOSSES, _CONCRETE = 1.5, 0.013
+_HALVINGS = 10
 
 
 class Taps(Struct):
@@ -84,6 +85,17 @@ def _through_culvert(culvert: Any, gravity: float, head: float, fall: float) -> 
     return float(min(inlet, area * math.sqrt(2 * gravity * fall / losses)))
 
 
+@inline
+def _settled_rate(culvert: Any, gravity: float, head: float, fall: float, drawn: float, closed: float) -> float:
+    """The rate that suits the levels it leaves. Each m³/s lowers the head by `drawn`, and the fall by `closed`."""
+    low, high = 0.0, min(_through_culvert(culvert, gravity, head, fall), head / drawn, fall / closed)
+    for _ in range(_HALVINGS if high > 0 else 0):
+        rate = (low + high) / 2
+        is_low = rate < _through_culvert(culvert, gravity, head - rate * drawn, fall - rate * closed)
+        low, high = (rate, high) if is_low else (low, rate)
+    return high
+
+
 @routine
 def carried(spans: Spans, taps: Taps, index: int, at_a: int, at_b: int, times: Times) -> tuple[int, bool]:
     """What a conduit with open ends takes from the volume at `a` to that at `b`, or back, and whether it is running."""
@@ -98,9 +110,10 @@ def carried(spans: Spans, taps: Taps, index: int, at_a: int, at_b: int, times: T
         if head <= 0:
             return 0, False
         step = height_step(spans.layout.shape)
-        rate = _through_culvert(conduit, taps.gravity, head * step, fall * step) / taps.unit
-        levelling = fall / (1 / area_a + 1 / area_b)
-        amount, most = whole_units(rate, times), min(levelling, head * (area_a if surface_a > surface_b else area_b))
+        upper, both = area_a if surface_a > surface_b else area_b, 1 / (1 / area_a + 1 / area_b)
+        moved = (times[1] - times[0]) / taps.unit * step
+        rate = _settled_rate(conduit, taps.gravity, head * step, fall * step, moved / upper, moved / both)
+        amount, most = whole_units(rate / taps.unit, times), min(fall * both, head * upper)
         if surface_a < surface_b:
             a, b, at_a, at_b, way = b, a, at_b, at_a, -1
     most = max(min(most, _above(spans, a, at_a), _capacity(spans, b) - at_b), 0)
