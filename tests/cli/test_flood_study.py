@@ -134,7 +134,10 @@ def test_a_gap_in_the_bed_swallows_no_river(flood):
     gapped, flags = np.where((X == 25) & (Y == 10), np.nan, VALLEY), "--inflow 5,10=1 --hours 0.5 --gauges 35,10"
     whole, mended, raw = flood(VALLEY, flags), flood(gapped, flags), flood(gapped, f"{flags} --raw-dem")
     assert mended["mended"]["gap_cells"] == 1
-    assert raw["gauges"][0]["depth"] < 0.01 < mended["gauges"][0]["depth"] == pytest.approx(whole["gauges"][0]["depth"])
+    assert 0.01 < mended["gauges"][0]["depth"] == pytest.approx(whole["gauges"][0]["depth"])
+    # Left as it is, the gap is an island that the river has to go round.
+    assert raw["max_depth"]["depth"] > whole["max_depth"]["depth"] + 0.1
+    assert raw["gauges"][0]["depth"] > 0.1
 
 
 def test_nobody_walks_over_a_wide_gap(flood):
