@@ -53,6 +53,8 @@ from .store._links import Link as Link
 from .store._tiles import Tile as Tile
 from .water._water import Water as Water
 from .world._cost import MIN_CELL_COST as MIN_CELL_COST
+from .world._places import Place as Place
+from .world._places import Places as Places
 from .world._world import World as World
 from .world.generate._colony import generate_colony as generate_colony
 from .world.generate._planet import generate_planet as generate_planet

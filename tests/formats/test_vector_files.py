@@ -160,8 +160,8 @@ def test_point_files_give_named_places(region, water, tmp_path, name):
     on_planet = places_for(ow.World.planet(6_371_000, 4), path, Options(), "beds")[0]
     assert (on_planet.name, on_planet.coordinates) == ("8", pytest.approx(list(region.latlon((1, 2)))))
     water[:1].to_file(path)
-    with pytest.raises(ow.FormatError, match="feature 1 is a line or a polygon"):
-        places_for(region, path, Options())
+    (line,) = places_for(region, path, Options())
+    np.testing.assert_array_equal(line.area, region.cells_in(path, sparse=True))
 
 
 def test_kml_and_gpx_as_gdal_writes_them(region, water, tmp_path):

@@ -17,13 +17,14 @@ from orbway.cli._output import metres, note
 from orbway.cli._values import numbers
 
 if TYPE_CHECKING:
+    from orbway.base._arrays import Ints
     from orbway.routing._navigator import Navigator
     from orbway.world._world import World
 
 Cell = tuple[int, ...]
 PLACE_HELP = (
     "lat,lon on a planet; x,y on a flat world; geo:lat,lon; map:x,y; a name from the map; "
-    "a CSV or point file; or FILE#NAME for one of its places."
+    "a CSV or a file of points, lines or areas; or FILE#NAME for one of its places."
 )
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _MOST_LABELS = 40
@@ -32,12 +33,20 @@ _MOST_LABELS = 40
 
 class NamedCell(NamedTuple):
     cell: Cell
+    """Of a line or an area, the one in its middle."""
     name: str
     """Empty for coordinates that were typed."""
     subject: str
     """What messages call it: its flag, or its place in a file."""
     point: Any = None
     """Where in the cell it is, if that was given."""
+    area: "Ints | None" = None
+    """All the cells of a line or an area, with their level."""
+
+    @property
+    def where(self) -> "Cell | orbway.Place":
+        """What to ask a Navigator for."""
+        return self.cell if self.area is None else orbway.Place(self.name, self.area)
 
 
 def _option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -56,34 +65,40 @@ class PlaceOptions(OptionGroup):
         if self.snap_distance is not None:
             _checks.number("snap_distance", self.snap_distance, 0)
 
-    def read(self, world: "World", text: str, flag: str, encoding: str | None) -> list[NamedCell]:
+    def read(
+        self, world: "World", text: str, flag: str, encoding: str | None, crs: str | None = None
+    ) -> list[NamedCell]:
         """The place that was typed after `flag`, or those of the file that was."""
         if text in world.places:
             return [NamedCell(world.places[text], text, flag)]
         if (split := file_and_name(text)) is None:
             return [_parse_place(world, text, flag)]
-        return self.read_file(world, split[0], encoding, split[1])
+        return self.read_file(world, split[0], encoding, split[1], crs)
 
-    def read_one(self, world: "World", text: str, flag: str, encoding: str | None) -> NamedCell:
-        first, *others = self.read(world, text, flag, encoding)
+    def read_one(self, world: "World", text: str, flag: str, encoding: str | None, crs: str | None = None) -> NamedCell:
+        first, *others = self.read(world, text, flag, encoding, crs)
         if others:
             remedy = "Give them different names" if "#" in text else f"Choose it by name, as '{text}#{first.name}'"
             raise InvalidValueError(f"{text} holds {1 + len(others):,} places, and {flag} takes one. {remedy}.")
         return first
 
-    def read_file(self, world: "World", path: Path, encoding: str | None, name: str | None = None) -> list[NamedCell]:
+    def read_file(
+        self, world: "World", path: Path, encoding: str | None, name: str | None = None, crs: str | None = None
+    ) -> list[NamedCell]:
         from orbway.files._options import Options
         from orbway.formats.tables._places import places_for
         from orbway.world._core import core_of
 
-        places, found = places_for(world, path, Options(encoding=encoding), self.name_column), []
+        places, found = places_for(world, path, Options(encoding=encoding), self.name_column, crs), []
         if name is not None and name not in (names := [place.name for place in places]):
             raise InvalidValueError(f"{path} has no place named {name!r}. It has {_checks.shown(names)}.")
         for place in places:
             if name in (None, place.name):
                 where = f"{path}, {place.counted} {place.line}:"
                 subject = f"{where} {place.name}"
-                if place.system is None:
+                if place.area is not None:
+                    at = _area_at(world, place.area, place.level, subject)
+                elif place.system is None:
                     at = NamedCell(tuple(core_of(world).addressing.rows(where, place.name).tolist()), "", subject)
                 else:
                     at = place_at(world, place.system, place.coordinates, place.level, subject)
@@ -93,11 +108,13 @@ class PlaceOptions(OptionGroup):
     def settled(self, navigator: "Navigator", place: NamedCell, note_blocked: bool = False) -> NamedCell:
         """`place`, or with a note a walkable cell on its own side of the barriers.
 
-        One that is blocked moves only if snapping is asked for.
+        One that is blocked moves only if snapping is asked for. An area is blocked if all its cells are.
         """
         from orbway.world._core import core_of
 
         world, core = navigator.world, core_of(navigator.world)
+        if place.area is not None and (is_open := navigator.is_walkable(place.area)).any():
+            return place._replace(cell=_middle(world, place.area[is_open]))
         if not (self._snaps or note_blocked or core.addressing.barriers):
             return place
         moved, obstacle = None, navigator.why_blocked(place.cell)
@@ -105,16 +122,16 @@ class PlaceOptions(OptionGroup):
             moved = navigator.snap(place.point if place.point and not place.cell[-1] else place.cell)
         if moved is not None:
             moved = tuple(map(int, moved))
-            if obstacle and self.snap_distance is not None and _distance(world, place.cell, moved) > self.snap_distance:
+            if obstacle and self.snap_distance is not None and _distance(world, place, moved) > self.snap_distance:
                 moved = None
         if moved is None and note_blocked:
             note(f"{place.subject} is blocked by {obstacle}. {self.advice()}")
         if moved is None or moved == place.cell:
             return place
         cause = f"is blocked by {obstacle}" if obstacle else "is in a cell that stands for a barrier's other side"
-        far = metres(_distance(world, place.cell, moved))
+        far = metres(_distance(world, place, moved))
         note(f"{place.subject} {cause}, and moves {far} to {describe_cell(world, moved)}.")
-        return place._replace(cell=moved)
+        return place._replace(cell=moved, area=None)
 
     def advice(self) -> str:
         """For a place that stays blocked."""
@@ -165,6 +182,7 @@ def _parse_place(world: "World", text: str, name: str) -> NamedCell:
 def place_at(world: "World", system: str, coordinates: list[float], level: float, name: str) -> NamedCell:
     """At coordinates that are "geo" (latitude and longitude), "map", "metres" (a position's) or "cell"."""
     from orbway.world._core import core_of
+    from orbway.world.shapes._features import point_in
 
     place: Any
     if system == "cell":
@@ -172,13 +190,26 @@ def place_at(world: "World", system: str, coordinates: list[float], level: float
             listed = ",".join(f"{part:.12g}" for part in coordinates)
             raise InvalidValueError(f"{name} {listed} isn't a cell: cells are whole numbers. {_forms(world)}")
         place = tuple(map(int, coordinates))
-    elif system == "metres":
-        place = orbway.Point(coordinates[0], coordinates[1], 0)
     else:
-        place = (orbway.LatLon if system == "geo" else orbway.MapPoint)(*coordinates)
+        place = point_in(system, coordinates)
     check_level(world, level, f"{name} is on level")
     *column, _ = core_of(world).addressing.rows(name, place).tolist()
     return NamedCell((*column, int(level)), "", name, None if system == "cell" else place)
+
+
+def _area_at(world: "World", cells: "Ints", level: float, name: str) -> NamedCell:
+    from orbway.world.shapes._features import on_level
+
+    check_level(world, level, f"{name} is on level")
+    rows = on_level(cells, int(level))
+    return NamedCell(_middle(world, rows), "", name, area=rows)
+
+
+def _middle(world: "World", rows: "Ints") -> Cell:
+    from orbway.world._core import core_of
+    from orbway.world._places import middles
+
+    return tuple(rows[middles(core_of(world).store.shape, rows, 0 * rows[:, 0])[0]].tolist())
 
 
 def check_level(world: "World", level: float, subject: str) -> None:
@@ -205,11 +236,14 @@ def describe_cell(world: "World", cell: Cell) -> str:
     return (place or ",".join(map(str, column))) + (f",{level}" if level else "")
 
 
-def _distance(world: "World", a: Cell, b: Cell) -> float:
+def _distance(world: "World", place: NamedCell, cell: Cell) -> float:
+    """From the place's closest cell."""
     import numpy as np
 
     from orbway.geometry._shape import cells_to_surface_points, running_distances
     from orbway.world._core import core_of
 
     shape = core_of(world).store.shape
-    return float(running_distances(shape, cells_to_surface_points(shape, np.array([a, b])))[-1])
+    points = cells_to_surface_points(shape, np.vstack([cell, place.cell if place.area is None else place.area]))
+    closest = 1 + np.square(points[1:] - points[0]).sum(axis=1).argmin()
+    return float(running_distances(shape, points[[closest, 0]])[-1])

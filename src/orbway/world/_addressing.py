@@ -19,9 +19,10 @@ from orbway.geometry._shape import ground_shape
 from orbway.store._chunks import ChunkStore
 from orbway.store._lasting import cells_to_lasting
 from orbway.store._layout import CHUNK, patch_key, place_in_patch
+from orbway.world._places import Place, holds_places
 
-Cell = Sequence[Any] | Array | str
-"""(x, y[, level]), (face, u, v[, level]), a NavNode, LatLon, Point or MapPoint, or a place's name."""
+Cell = Sequence[Any] | Array | str | Place
+"""(x, y[, level]), (face, u, v[, level]), a NavNode, LatLon, Point or MapPoint, a place's name, or a Place."""
 Cells = Cell | Sequence[Cell]
 """One cell, a list or an (n, k) array of cells, or a boolean mask shaped like the ground."""
 
@@ -125,6 +126,18 @@ class Addressing:
         """Checked cells with their level, (k,) for one and (n, k) for many. They outlast a lazy world's nodes."""
         return self._rows(name, cells, self.checked_level(level))[0]
 
+    def rows_by_place(self, name: str, places: Any, level: int = 0) -> list[Ints]:
+        """The (n, k) rows of each of what `holds_places`, in which a cell is a place by itself."""
+        found = []
+        for place in [places] if isinstance(places, Place) else places:
+            if not isinstance(place, Place):
+                found.append(self._one_row(name, place, level)[None])
+                continue
+            found.append(np.atleast_2d(self._rows(f"{name} {place.name!r}", place.cells, level)[0]))
+            if not len(found[-1]):
+                raise InvalidValueError(f"{name} {place.name!r} has no cells, and a Place needs one.")
+        return found
+
     def nodes_of(self, rows: Ints) -> Ints:
         """The nodes of checked (n, k) rows."""
         return self._store.nodes_numbered(cells_to_lasting(self._shape, rows))
@@ -192,6 +205,9 @@ class Addressing:
     def _rows(self, name: str, cells: Any, level: int) -> tuple[Ints, Array | None]:
         if isinstance(cells, _PLACES):
             return self._place_rows(name, [cells], level)[0], None
+        if holds_places(cells) and (parts := self.rows_by_place(name, cells, level)):
+            rows = np.concatenate(parts)
+            return rows[0] if isinstance(cells, Place) and len(rows) == 1 else rows, None
         # The keys of `world.places` say all that its values do.
         if isinstance(cells, Mapping) and any(self.places.get(key, self) is not cells[key] for key in cells):
             raise InvalidTypeError(

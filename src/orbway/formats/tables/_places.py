@@ -1,4 +1,4 @@
-"""Files of named places, which are CSV or points, and CSV files of the costs between them."""
+"""Files of named places, which are CSV or shapes, and CSV files of the costs between them."""
 
 import csv
 import io
@@ -15,25 +15,18 @@ from orbway.base._checks import shown
 from orbway.base._errors import FormatError
 from orbway.base._messages import keyword
 from orbway.files._files import as_typed, read_text
+from orbway.files._names import SYNONYMS, bare, naming_column
 from orbway.files._numbers import parse_number
 from orbway.files._options import Options
 from orbway.files.vector._reading import is_vector_file, read_shapes
 from orbway.formats.tables._table import DELIMITERS, Row, find_decimal_mark, find_delimiter, is_number, split_rows
 from orbway.world._core import core_of
+from orbway.world.shapes._features import Entry, entries_in
+from orbway.world.shapes._placing import body_under, with_crs
 
 if TYPE_CHECKING:
     from orbway.world._world import World
 
-# Other words for a heading, the best first.
-_SYNONYMS = {
-    "lat": ("latitude",),
-    "lon": ("longitude", "long", "lng"),
-    "mapx": ("easting",),
-    "mapy": ("northing",),
-}
-_NAME_HEADINGS = ("name", "placename", "place", "label", "site", "city", "town", "location", "title")
-_HOLDS_NAME = re.compile(r"(?<![a-z])name|names?(?![a-z])", re.IGNORECASE)
-"""At either end of a word, which leaves out "Tournament" and the "Unnamed: 0" of pandas."""
 _HEMISPHERES = {"lat": "NS", "lon": "EW"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 _FORMS = "name, lat and lon; name, x and y; name, map_x and map_y; or name, face, u and v"
@@ -47,17 +40,6 @@ _NOT_LEFT_AS_TEXT = re.compile(
 )
 
 
-class Place(NamedTuple):
-    line: int
-    name: str
-    system: str | None
-    """One of "geo", "map", "metres" and "cell", or None for a place that the map itself names."""
-    coordinates: list[float]
-    level: float
-    counted: str = "line"
-    """What `line` counts: a point file has features."""
-
-
 class _Layout(NamedTuple):
     delimiter: str
     heading: Row | None
@@ -67,10 +49,14 @@ class _Layout(NamedTuple):
     rows: list[Row]
 
 
-def places_for(world: "World", path: Path, options: Options, name_column: str | None = None) -> list[Place]:
-    """The places in a CSV file or a point file."""
+def places_for(
+    world: "World", path: Path, options: Options, name_column: str | None = None, crs: str | None = None
+) -> list[Entry]:
+    """The places in a CSV file, or in a vector file, with `crs` for shapes that couldn't be placed without it."""
     if is_vector_file(path):
-        return _read_points(world, path, options, name_column)
+        shapes = read_shapes(path, options=options)
+        needs_crs = shapes.crs is None or body_under(world) is None
+        return entries_in(world, with_crs(shapes, crs if needs_crs else None), name_column)
     places = read_places(path, options, world.is_planet, name_column)
     if world.is_planet and places[0].system == "geo" and _are_metres(world, places):
         return [place._replace(system="map", coordinates=place.coordinates[::-1]) for place in places]
@@ -80,13 +66,13 @@ def places_for(world: "World", path: Path, options: Options, name_column: str | 
     return places
 
 
-def _are_metres(world: "World", places: list[Place]) -> bool:
+def _are_metres(world: "World", places: list[Entry]) -> bool:
     """Whether what stands for degrees on a planet can only be the coordinates of the file that it was read from."""
     has_map = core_of(world).addressing.georeference is not None
     return has_map and all(max(map(abs, place.coordinates)) > 720 for place in places)
 
 
-def _system_of_xy(world: "World", path: Path, places: list[Place]) -> str:
+def _system_of_xy(world: "World", path: Path, places: list[Entry]) -> str:
     """On a map, x and y that aren't cells are its own coordinates or degrees, whichever puts the places on it."""
     if world.is_planet or (georeference := core_of(world).addressing.georeference) is None:
         return "cell"
@@ -108,36 +94,7 @@ def _system_of_xy(world: "World", path: Path, places: list[Place]) -> str:
     return fitting[0] if fitting else "cell"
 
 
-def _read_points(world: "World", path: Path, options: Options, name_column: str | None) -> list[Place]:
-    from orbway.world.shapes._placing import as_places
-
-    shapes = read_shapes(path, options=options)
-    system, points = as_places(world, shapes)
-    headings = Row(0, list(map(as_typed, shapes.columns)))
-    # Columns of coordinates are left over from the table that the points were made of.
-    bare = {_bare(heading): column for column, heading in enumerate(headings.fields)}
-    axes = ("x", "y", "z", "fid", *_SYNONYMS, *(word for words in _SYNONYMS.values() for word in words))
-    table = list(shapes.columns.values())
-    rows = [Row(0, ["" if value is None else str(value) for value in row]) for row in zip(*table, strict=True)]
-    columns = bare | _name_column(path, headings, _Layout("", headings, bare, system, axes, rows), name_column)
-
-    def field(feature: int, heading: str) -> str:
-        value = None if (column := columns.get(heading)) is None else table[column][feature]
-        return "" if value is None or value != value else as_typed(str(value)).strip()
-
-    if len(unplaced := set(range(len(table[0]) if table else 0)) - set(shapes.features.tolist())):
-        raise FormatError(f"{path}, feature {min(unplaced) + 1} has no point. Give it one, or delete it.")
-    places = []
-    for index, (feature, point) in enumerate(zip(shapes.features.tolist(), points.tolist(), strict=True), 1):
-        if (level := parse_number(field(feature, "level") or "0", ".")) is None or not math.isfinite(level):
-            raise FormatError(
-                f"{path}, feature {feature + 1}: level must be a number, not {shown(field(feature, 'level'))}."
-            )
-        places.append(Place(feature + 1, field(feature, "name") or f"place {index}", system, point, level, "feature"))
-    return places
-
-
-def read_places(path: Path, options: Options, on_planet: bool, name_column: str | None = None) -> list[Place]:
+def read_places(path: Path, options: Options, on_planet: bool, name_column: str | None = None) -> list[Entry]:
     layout = _layout(path, as_typed(read_text(path, options)), on_planet, name_column)
     delimiter, headings, columns, system, axes, rows = layout
     if headings is not None:
@@ -168,7 +125,7 @@ def read_places(path: Path, options: Options, on_planet: bool, name_column: str 
             )
         coordinates = [_number(path, row, axis, field(row, axis), decimal) for axis in axes]
         level = _number(path, row, "level", field(row, "level") or "0", decimal)
-        places.append(Place(row.line, field(row, "name") or f"place {index}", system, coordinates, level))
+        places.append(Entry(row.line, field(row, "name") or f"place {index}", system, coordinates, level))
     return places
 
 
@@ -197,20 +154,15 @@ def _layout(path: Path, text: str, on_planet: bool, name_column: str | None) -> 
     raise FormatError(f"{path} needs a row of headings: {_FORMS}.{found}")
 
 
-def _bare(heading: str) -> str:
-    """Without case, spaces and units in brackets."""
-    return re.sub(r"\(.*|\[.*|[\W_]", "", heading.lower())
-
-
 def _columns(path: Path, row: Row) -> dict[str, int]:
     """Every column by its bare heading."""
-    headings = list(map(_bare, row.fields))
-    for heading, synonyms in _SYNONYMS.items():
+    headings = list(map(bare, row.fields))
+    for heading, synonyms in SYNONYMS.items():
         if heading not in headings and (found := next((word for word in synonyms if word in headings), None)):
             headings = [heading if other == found else other for other in headings]
     columns: dict[str, int] = {}
     for column, heading in enumerate(headings):
-        if heading in columns and heading in (*_SYNONYMS, "x", "y"):
+        if heading in columns and heading in (*SYNONYMS, "x", "y"):
             raise FormatError(f"{path}, line {row.line} has two columns headed {row.fields[column]!r}.")
         if heading:
             columns[heading if heading not in columns else f"{heading} {column}"] = column
@@ -219,32 +171,10 @@ def _columns(path: Path, row: Row) -> dict[str, int]:
 
 def _name_column(path: Path, row: Row, layout: _Layout, wanted: str | None) -> dict[str, int]:
     """The column that names the places, under the key "name", if there is one."""
-    headings = row.fields
-    if wanted is not None:
-        for form in (str.strip, str.casefold, _bare):
-            if (key := form(as_typed(wanted))) in (keys := list(map(form, headings))):
-                return {"name": keys.index(key)}
-        listed = ", ".join(map(shown, filter(None, headings)))
-        raise FormatError(
-            f"{path} has no column {shown(wanted)}. " + keyword("name_column") + f" takes one of {listed}."
-        )
-    spare = {
-        column: _bare(headings[column]) for key, column in layout.columns.items() if key not in (*layout.axes, "level")
-    }
-    known = [column for word in _NAME_HEADINGS for column in spare if spare[column] == word]
-    if known and spare[known[0]] == "name":
-        return {"name": known[0]}
-    named = [*known, *(column for column in spare if _HOLDS_NAME.search(headings[column]))]
-    filled = {
-        column: [text for row in layout.rows for text in row.fields[column : column + 1] if text] for column in spare
-    }
-    values = {column: set(texts) for column, texts in filled.items()}
-    words = [column for column in spare if not all(map(is_number, values[column]))]
-    # A column whose values mostly repeat holds the places' regions or kinds.
-    tiers = named, [column for column in spare if spare[column] == "id"], words, list(spare)
-    best = [max(tier, key=lambda column: len(values[column])) for tier in tiers if tier]
-    telling = [column for column in best if 2 * len(values[column]) > len(filled[column])]
-    return {"name": (telling or best)[0]} if best else {}
+    spare = (column for key, column in layout.columns.items() if key not in (*layout.axes, "level"))
+    texts = {column: [text for each in layout.rows for text in each.fields[column : column + 1]] for column in spare}
+    column = naming_column(str(path), row.fields, texts, wanted)
+    return {} if column is None else {"name": column}
 
 
 def _number(path: Path, row: Row, heading: str, field: str, decimal: str | None) -> float:

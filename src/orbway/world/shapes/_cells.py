@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints, distinct
 from orbway.base._errors import FormatError, InvalidValueError, LimitError
 from orbway.base._messages import keyword
 from orbway.files._numbers import parse_number
@@ -71,8 +71,26 @@ def indices_in(
     return cells, leasts
 
 
-def _spans(world: WorldFrame, shapes: Shapes, buffer: float, all_touched: bool = False) -> Iterator[tuple[Ints, Spans]]:
-    """Spans after the path that takes each, with a warning if there are none."""
+@np.errstate(invalid="ignore", over="ignore")
+def cells_by_feature(world: WorldFrame, shapes: Shapes) -> dict[int, Ints]:
+    """Rows without a level, for each feature that takes any."""
+    found = [(shapes.features[paths], *spans) for paths, spans in _spans(world, shapes, 0.0, is_needed=True)]
+    features, starts, stops = map(np.concatenate, zip(*found, strict=True))
+    # With the spans' ends as ranks, each feature gets a stretch of numbers to itself, and one union serves all.
+    ends = distinct(starts, stops)
+    firsts, lasts = _union(
+        [(features * len(ends) + ends.searchsorted(starts), features * len(ends) + ends.searchsorted(stops))]
+    )
+    features, starts, stops = firsts // len(ends), ends[firsts % len(ends)], ends[lasts % len(ends)]
+    is_last = np.diff(features, append=-1) != 0
+    cells = np.split(as_cells(world, _listed(starts, stops)), (stops - starts).cumsum()[is_last][:-1])
+    return dict(zip(features[is_last].tolist(), cells, strict=True))
+
+
+def _spans(
+    world: WorldFrame, shapes: Shapes, buffer: float, all_touched: bool = False, is_needed: bool = False
+) -> Iterator[tuple[Ints, Spans]]:
+    """Spans after the path that takes each. If there are none it warns, or refuses shapes that are needed."""
     buffer = min(_checks.number("buffer", buffer, 0), _WIDEST_BUFFER)
     if not len(shapes.points):
         warnings.warn(f"{shapes.name} holds no shapes, or only empty ones.", stacklevel=2)
@@ -83,7 +101,7 @@ def _spans(world: WorldFrame, shapes: Shapes, buffer: float, all_touched: bool =
         taken.append(_union([spans]))
         yield paths, spans
     if not taken:
-        _report_off_map(world, shapes, conversion, buffer)
+        _report_off_map(world, shapes, conversion, buffer, is_needed)
     elif not all_touched and (buffer or (shapes.kinds >= SHELL).any()):
         bounds = np.column_stack(_union(taken)).ravel()
         outlines = tracer.outlines(buffer)
@@ -91,12 +109,14 @@ def _spans(world: WorldFrame, shapes: Shapes, buffer: float, all_touched: bool =
         yield paths, (cells, cells + 1)
 
 
-def _report_off_map(world: WorldFrame, shapes: Shapes, conversion: Conversion, buffer: float) -> None:
+def _report_off_map(world: WorldFrame, shapes: Shapes, conversion: Conversion, buffer: float, is_needed: bool) -> None:
     (west, south), (east, north) = shapes.points.min(axis=0), shapes.points.max(axis=0)
     fault = f"{shapes.name} lies wholly off this map, from ({west:.8g}, {south:.8g}) to ({east:.8g}, {north:.8g}). "
     # A layer may well have nothing in one part of a map, so that alone is no fault.
     if any(_traced(world, Tracer(world, shapes._replace(points=shapes.points[:, ::-1]), conversion), buffer, True)):
         raise FormatError(fault + "Its axes seem to be swapped: x or longitude comes first.")
+    if is_needed:
+        raise InvalidValueError(fault + "Check its coordinate system.")
     warnings.warn(fault + "Check its coordinate system.", stacklevel=2)
 
 

@@ -12,7 +12,7 @@ from orbway.base._arrays import Floats
 from orbway.base._errors import FormatError, InvalidValueError, OrbwayError
 from orbway.base._messages import Argument, Message
 from orbway.files._network import require_local_crs
-from orbway.files.vector._shapes import LONLAT, POINT, Shapes
+from orbway.files.vector._shapes import LONLAT, Shapes
 from orbway.geometry._crs import EARTH, PLAIN_METRES, PLANE_WKT, Body, body_of
 from orbway.geometry._georeference import described, project
 from orbway.world._core import core_of
@@ -121,10 +121,6 @@ def conversion_to(world: WorldFrame, shapes: Shapes) -> Conversion:
 
 def as_places(world: WorldFrame, shapes: Shapes) -> tuple[str, Floats]:
     """The points of a file of places, after their system: "geo", which has latitude first, "map" or "metres"."""
-    if not len(shapes.points):
-        raise FormatError(f"{shapes.name} holds no places.")
-    if len(others := shapes.features[shapes.kinds != POINT]):
-        raise FormatError(f"{shapes.name}, feature {others.min() + 1} is a line or a polygon, but places are points.")
     points, georeference = conversion_to(world, shapes).forward(shapes.points), core_of(world).addressing.georeference
     if world.is_planet:
         return "geo", points[:, ::-1]
