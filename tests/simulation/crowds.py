@@ -26,6 +26,19 @@ def finish(sim, most=6000):
     return np.array(trail)
 
 
+def settle(sim, most):
+    """Step until nobody has been on the way for three seconds. Gives the second at which the last one was."""
+    last, ticks = sim.tick * sim.tick_seconds, max(round(0.25 / sim.tick_seconds), 1)
+    deadline = last + most
+    while sim.tick * sim.tick_seconds < last + 3:
+        sim.step(ticks)
+        is_crowded = any(sim.movers.why_stuck(id) is ow.Status.CROWDED for id in sim.movers.ids)
+        if is_crowded or ow.MoverState.MOVING in sim.movers.states:
+            last = sim.tick * sim.tick_seconds
+        assert last < deadline, f"still under way: {sim.movers}"
+    return last
+
+
 def visited(trail):
     """The cells of a trail, without their levels."""
     return {tuple(row[:-1]) for row in trail.reshape(-1, trail.shape[-1]).tolist()}

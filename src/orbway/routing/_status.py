@@ -26,10 +26,12 @@ class Status(StrEnum):
     """The walker can't stand at the goal. `adjacent`, `within` or `partial` ends near it instead."""
     OUT_OF_BUDGET = "OUT_OF_BUDGET"
     """The search gave up at `max_nodes`, or at the limits of a lazy world. There may yet be a way."""
+    CROWDED = "CROWDED"
+    """Only from `Movers.why_stuck`: the body has a way, but other bodies have stopped it for ten seconds."""
 
 
 STATUSES = tuple(Status)
-FOUND, PARTIAL, UNREACHABLE, START_BLOCKED, GOAL_BLOCKED, OUT_OF_BUDGET = range(len(STATUSES))
+FOUND, PARTIAL, UNREACHABLE, START_BLOCKED, GOAL_BLOCKED, OUT_OF_BUDGET, CROWDED = range(len(STATUSES))
 """The same, as kernels and saves have them."""
 _NO_PATH = np.empty(0, np.int32)
 

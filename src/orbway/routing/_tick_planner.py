@@ -163,17 +163,22 @@ class TickPlanner(Planner):
         for_each(serve, len(pieces) if paths else 0, threads)
         return expanded
 
-    def short_path(self, start: int, end: int, most: int, take: Callable[[Int32s], bool]) -> bool:
-        """Give `take`, within a query, the cheapest path between two nodes if `most` expansions find it."""
-        cache, ends = self.cache, np.array([start, end])
+    def short_path(self, start: int, goals: Goals, taken: Ints, most: int, take: Callable[[Int32s], bool]) -> bool:
+        """Give `take`, within a query, the cheapest path from a node to `goals` if `most` expansions find it.
+
+        It ends in none of the nodes that are `taken`.
+        """
+        cache, starts = self.cache, np.array([start])
 
         def find(scratch: Scratch) -> bool:
-            if not cache.walkable(ends).all():
+            ends = ends_of(cache, scratch, goals)[1]
+            if not (len(ends := ends[~np.isin(ends, taken)]) and cache.walkable(starts)[0]):
                 return False
-            Query(cache, scratch, most).settle(ends[:1], ends[1:], False)
-            labels, room = scratch.search.label, scratch.search.path
-            return labels[end] != UNREACHED and take(
-                path_to_source(cache, scratch, labels, False, end, room)[::-1].copy()
+            sources, targets = (ends, starts) if (inward := len(ends) > 1) else (starts, ends)
+            Query(cache, scratch, most).settle(sources, targets, inward)
+            labels, room, target = scratch.search.label, scratch.search.path, targets.item()
+            return labels[target] != UNREACHED and take(
+                path_to_source(cache, scratch, labels, inward, target, room)[:: 1 if inward else -1].copy()
             )
 
         with suppress(OutOfBudgetError):

@@ -1,4 +1,4 @@
-"""Keeping the movers that have a radius, and driving the kernels that move them."""
+"""Keeping the movers that have a radius or are steered, and driving the kernels that move them."""
 
 import math
 from collections.abc import Callable
@@ -6,66 +6,98 @@ from contextlib import suppress
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Floats, Ints, grown, sparse_zeros
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, grown, sparse_zeros
 from orbway.routing._cache import GraphCache
+from orbway.runtime._threads import for_each
 from orbway.simulation._clock import GAME_TICK
-from orbway.simulation.movers._crowd import AGENT, NO_CLAIM
+from orbway.simulation.movers._crowd import AGENT, MISPLACED, MOVING, ON_COURSE, STEERED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._vectors import cell_length, metres_per_unit
+from orbway.simulation.movers.motion.bodies._crossing import cross
 from orbway.simulation.movers.motion.bodies._grid import list_discs, move_to_centres
-from orbway.simulation.movers.motion.bodies._right_of_way import EPOCH_SECONDS
 from orbway.simulation.movers.motion.bodies._room import find_room
 from orbway.simulation.movers.motion.bodies._round import move_bodies
-from orbway.simulation.movers.motion.bodies._scene import TIERS, Scene, make_scene
+from orbway.simulation.movers.motion.bodies._scene import (
+    CROWDED_AFTER,
+    HAS_ARRIVED,
+    IS_CROWDED,
+    TIERS,
+    Scene,
+    make_scenes,
+)
 from orbway.store._slots import StoreFullError
 from orbway.world._core import core_of
 from orbway.world._world import World
 
 LEAST_RADIUS = 0.001
-_ROUND = 0.15
-"""The radii that a body walks in a round. A shove may pass only one body in each, so longer ones clog tunnels."""
+_ROUND, _LONGEST_ROUND = 0.15, 0.1
+"""In radii that a body walks, and in seconds. A claim passes only one body in a round, so longer ones clog tunnels."""
+_MOST_STEPS = 1 << 12
+"""For one body in one round."""
 _BUCKET = 6
 """In radii."""
 _ROOM_CELLS = 1 << 16
 """The most that a search for room looks through."""
+_MEMBERS_FOR_THREAD = 1000
+
+
+def has_agent(orders: Array, legs: Array) -> Bools:
+    return np.asarray((legs["solid"] != 0) | (orders["state"] == STEERED) | (orders["resting"] == STEERED + 1))
 
 
 class Bodies:
-    """They move on one thread, one after another."""
+    """What it holds can be made anew from the roster."""
 
-    def __init__(self, world: World, roster: Roster, kinds: list[MoverClass]) -> None:
-        self._store, self._roster, self._kinds = core_of(world).store, roster, kinds
-        self._rows, self._listed_at = NO_INTS, (0, 0, 0)
-        self._scene: Scene | None = None
-        self._gathering_at, self._seen, self._cells = np.zeros(0, np.int32), np.zeros(0, np.bool_), NO_INTS
+    def __init__(self, world: World, roster: Roster, kinds: list[MoverClass], threads: int) -> None:
+        self._store, self._roster, self._kinds, self._threads = core_of(world).store, roster, kinds, threads
+        self._rows, self._members, self._listed_at = NO_INTS, NO_INTS, (0, 0, 0)
+        self._scenes: list[Scene] = []
+        self._gathered, self._seen, self._cells = np.zeros(0), np.zeros(0, np.bool_), NO_INTS
 
     @property
     def rows(self) -> Ints:
-        roster = self._roster
-        if len(roster.agents) + len(self._rows) and self._listed_at != (
-            now := (roster.next_id, roster.count, len(roster))
-        ):
-            self._rows, self._listed_at, self._scene = np.flatnonzero(roster.legs["solid"]), now, None
-        return self._rows
+        """Those of the bodies."""
+        return self._rows if len(self.members) else NO_INTS
 
-    def add(self, rows: Ints, radii: Floats, kind: MoverClass, tick: int) -> None:
+    @property
+    def members(self) -> Ints:
+        """The rows that have an agent, and perhaps some of soft movers that were steered."""
+        roster = self._roster
+        now = roster.next_id, roster.count, len(roster)
+        if len(roster.agents) + len(self._members) and self._listed_at != now:
+            self._members, self._listed_at = np.flatnonzero(has_agent(roster.orders, roster.legs)), now
+            self._rows, self._scenes = np.flatnonzero(roster.legs["solid"]), []
+        return self._members
+
+    def are_crowded(self, rows: Ints) -> Bools:
+        """Whether bodies have long been stopped by others."""
+        agents, states = self._roster.agents, self._roster.orders["state"]
+        return np.asarray(
+            (agents["stalled"][rows] >= CROWDED_AFTER) & (agents["rank"][rows] != 0) & (states[rows] == MOVING)
+        )
+
+    def add(self, rows: Ints, radii: Floats, teams: Ints, kind: MoverClass, tick: int) -> None:
         """Make bodies of new movers, and move any that is on another."""
-        agents = np.zeros(len(rows), AGENT)
-        agents["radius"], agents["slope_factor"], agents["misplaced"] = radii, 1, True
-        agents["claim"] = agents["rank"] = NO_CLAIM
-        self.take_in(rows, agents)
+        self._roster.legs["solid"][rows] = True
+        self.enrol(rows, radius=radii, team=teams, stance=MISPLACED)
         self._find_room(kind.present, rows, tick)
+
+    def enrol(self, rows: Ints, **fields: object) -> None:
+        """Give movers new agents."""
+        agents = np.zeros(len(rows), AGENT)
+        for field, values in {"slope_factor": 1, **fields}.items():
+            agents[field] = values
+        self.take_in(rows, agents)
 
     def take_in(self, rows: Ints, agents: Array) -> None:
         if not len(rows):
             return
         roster = self._roster
         widths = np.array([kind.walker.width for kind in self._kinds])[roster.orders["kind"][rows]]
-        agents["even"], agents["margin"] = widths % 2 == 0, (widths - 1) / 2
+        agents["even"], agents["margin"] = (widths % 2 == 0) & (agents["radius"] > 0), (widths - 1) / 2
         roster.agents = grown(roster.agents, len(roster.crowd.orders))
-        roster.agents[rows], roster.legs["solid"][rows] = agents, True
-        roster.has_misplaced, self._listed_at = True, (0, 0, 0)
+        roster.agents[rows], roster.has_misplaced, self._listed_at = agents, True, (0, 0, 0)
 
     def centres(self, nodes: Array, points: Array) -> Array:
         """The middles of all movers, given their `points` by row."""
@@ -78,62 +110,94 @@ class Bodies:
         """Within a tick: move the bodies that were teleported or rescued onto others."""
         roster = self._roster
         if roster.has_misplaced:
-            roster.has_misplaced, rows = False, self.rows[roster.agents["misplaced"][self.rows] != 0]
+            roster.has_misplaced, rows = False, self.rows[roster.agents["stance"][self.rows] == MISPLACED]
             for kind in self._kinds:
                 self._find_room(kind.cache, rows[roster.orders["kind"][rows] == kind.number], tick)
 
-    def move(
-        self, tick: int, seconds: float, cross: Callable[[MoverClass, float], tuple[Ints, int]]
-    ) -> list[tuple[Ints, int]]:
+    def move(self, tick: int, seconds: float) -> tuple[Ints, Ints, int]:
         """Run a tick, as rounds that are short enough for bodies to heed each other.
 
-        `cross` moves those on ladders, ramps and links. Gives parts like its own: who arrived, and how many moved.
+        Gives the ids of those that arrived and of those that became crowded, and how many moved.
         """
-        roster, scene, rounds, parts = self._roster, self._scene_now(), 1, []
-        if seconds > GAME_TICK:
-            radii = (roster.legs["speed"][scene.members] / roster.agents["radius"][scene.members]).max() * seconds
-            rounds = max(math.ceil(min(radii / _ROUND, seconds / GAME_TICK - 1e-9)), 1)
-        scene.arrivals[0], most = 0, 0
+        roster, scene, rounds, most = self._roster, self._scenes_now()[0], 1, 0
+        if seconds > GAME_TICK and len(rows := self.rows):
+            speeds, steered = roster.legs["speed"][rows], roster.orders["state"][rows] == STEERED
+            speeds[steered] = np.linalg.norm(roster.legs["aim"][rows[steered]], axis=1)
+            often = max((speeds / roster.agents["radius"][rows]).max() / _ROUND, 1 / _LONGEST_ROUND)
+            rounds = math.ceil(seconds * min(often, 1 / GAME_TICK) - 1e-9)
         for done in range(rounds):
-            now, busy = (tick, int((tick + done / rounds) * seconds / EPOCH_SECONDS)), 0
-            crossing = list_discs(self._store.layout, roster.crowd, scene, seconds / rounds)
-            for kind in self._kinds:
-                busy += self._run(kind, scene, now)
-            for kind in self._kinds if crossing else ():
-                parts.append((cross(kind, seconds / rounds)[0], 0))
+            busy = self._run_round(tick, int((tick + done / rounds) * seconds), seconds / rounds)
             most = max(most, busy)
             if not busy:
                 break
-        return [*parts, (scene.arrivals[1 : scene.arrivals[0] + 1].copy(), most)]
+        if not scene.news.any():
+            return NO_INTS, NO_INTS, most
+        arrived, crowded = (roster.ids[np.flatnonzero(scene.news == news)] for news in (HAS_ARRIVED, IS_CROWDED))
+        scene.news[:] = 0
+        return arrived, crowded, most
 
-    def _run(self, kind: MoverClass, scene: Scene, now: tuple[int, int]) -> int:
-        cache, crowd, first, busy = kind.cache, self._roster.crowd, 0, 0
+    def _run_round(self, tick: int, second: int, seconds: float) -> int:
+        roster, scene, most = self._roster, self._scenes[0], 0
+        for step in range(_MOST_STEPS):
+            crossers, busy = list_discs(self._store.layout, roster.crowd, scene, 0.0 if step else seconds), 0
+            if crossers:
+                spare = roster.take_waypoints(crossers)
+                busy += sum(self._run(cross, kind, scene, (tick, spare), 0, crossers) for kind in self._kinds)
+                if not (roster.legs["next"][scene.crossers[:crossers]] >= spare).any():
+                    roster.waypoints_used = spare
+            most = max(most, busy + sum(self._run_in_parts(kind, (tick, second)) for kind in self._kinds))
+            if not scene.seconds.any():
+                break
+        return most
 
-        def go_on(_: object = None) -> None:
+    def _run_in_parts(self, kind: MoverClass, now: tuple[int, int]) -> int:
+        count, parts = len(self._members), len(self._scenes) if kind.graph.complete else 1
+        busy = [0] * parts
+
+        def run(part: int) -> None:
+            first, end = count * part // parts, count * (part + 1) // parts
+            busy[part] = self._run(move_bodies, kind, self._scenes[part], now, first, end)
+
+        for_each(run, parts, parts)
+        return sum(busy)
+
+    def _run(
+        self,
+        job: Callable[..., tuple[int, int]],
+        kind: MoverClass,
+        scene: Scene,
+        now: tuple[int, int],
+        first: int,
+        end: int,
+    ) -> int:
+        cache, crowd, terrain, busy = kind.cache, self._roster.crowd, self._store.terrain, 0
+        if kind.graph.complete:
+            return job(terrain, kind.graph, cache.tables.rules, crowd, scene, kind.number, now, first, end)[1]
+
+        def go_on(_: object) -> None:
             nonlocal first, busy
-            while first < len(scene.members):
+            while first < end:
                 tables = cache.tables
-                first, more = move_bodies(
-                    self._store.terrain, tables.graph, tables.rules, crowd, scene, kind.number, now, first
+                first, more = job(
+                    self._store.terrain, tables.graph, tables.rules, crowd, scene, kind.number, now, first, end
                 )
                 busy += more
                 cache.supply()
 
-        if kind.graph.complete:
-            go_on()
-        while first < len(scene.members):
+        while first < end:
             before = first
             try:
                 cache.query(go_on)
             except StoreFullError:
                 # A new query may drop the patches that this one used. A body that has too few even then waits.
-                first += first == before
+                if first == before:
+                    scene.seconds[(scene.members if job is move_bodies else scene.crossers)[first]] = 0
         return busy
 
     def _find_room(self, cache: GraphCache, rows: Ints, tick: int) -> None:
         if not len(rows):
             return
-        roster, scene, first = self._roster, self._scene_now(), 0
+        roster, scene, first = self._roster, self._scenes_now()[0], 0
         list_discs(self._store.layout, roster.crowd, scene, 0.0)
         # Those of one cell come together, and the cells in the order of their first bodies.
         _, firsts, cells = np.unique(roster.bodies["node"][rows], return_index=True, return_inverse=True)
@@ -149,18 +213,21 @@ class Bodies:
 
         with suppress(StoreFullError):
             cache.query(go_on)
-        roster.agents["misplaced"][rows] = False
+        roster.agents["stance"][rows] = ON_COURSE
 
-    def _scene_now(self) -> Scene:
+    def _scenes_now(self) -> list[Scene]:
+        """One for each thread."""
         rows, agents, store = self.rows, self._roster.agents, self._store
-        if not len(self._gathering_at):
-            self._gathering_at, self._seen = sparse_zeros(store.nodes, np.int32), sparse_zeros(store.nodes, np.bool_)
+        if not len(self._gathered):
+            self._gathered, self._seen = sparse_zeros(store.nodes, np.float64), sparse_zeros(store.nodes, np.bool_)
             self._cells = np.zeros(_ROOM_CELLS, np.int64)
-        if self._scene is None:
+        if not self._scenes:
             radii, largest = agents["radius"][rows] / metres_per_unit(store.shape), np.zeros(TIERS)
-            limits = radii.max() / 4.0 ** np.arange(TIERS)
+            limits = radii.max(initial=0) / 4.0 ** np.arange(TIERS)
             agents["tier"][rows] = tiers = (radii[:, None] <= limits[1:]).sum(axis=1)
             np.maximum.at(largest, tiers, radii)
             buckets = np.maximum(_BUCKET * np.maximum(largest, limits / 2), 1e-9 * cell_length(store.shape))
-            self._scene = make_scene(agents, rows, largest, 1 / buckets, self._gathering_at)
-        return self._scene
+            count = max(min(self._threads, len(rows) // _MEMBERS_FOR_THREAD), 1)
+            terraced = any(kind.graph.stepped for kind in self._kinds)
+            self._scenes = make_scenes(count, agents, self._members, largest, 1 / buckets, terraced, self._gathered)
+        return self._scenes

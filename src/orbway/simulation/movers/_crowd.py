@@ -12,10 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Array
+from orbway.geometry._shape import DIRECTIONS
+from orbway.routing._status import OUT_OF_BUDGET
 
 Record = Any
 
-IDLE, MOVING, ARRIVED, STUCK = range(4)
+# To users, one that is STEERED is IDLE, and a body that is MOVING but has long been stalled is STUCK.
+IDLE, MOVING, ARRIVED, STUCK, STEERED = range(5)
 # Why a mover waits for a route, most urgent first after NO_NEED.
 NO_NEED, BROKEN, SENT, DEARER = range(4)
 # What it is doing. STARTING is about to begin a leg, CLIMBING any single step that isn't a line, and RIDING a link.
@@ -23,124 +26,149 @@ STANDING, STARTING, WALKING, CLIMBING, RIDING = range(5)
 # Whether its search goes on over ticks. One that is LED has been given first steps to walk meanwhile,
 # and for one that is HELD there are none.
 UNQUEUED, QUEUED, LED, HELD = range(4)
+# A body's stance. It is BOARDING at the foot of a ladder, a ramp or a link, and MISPLACED when it has been put down,
+# perhaps on another. One that is YIELDING means to come back, and one that is MAKING_ROOM for a mate doesn't.
+ON_COURSE, BOARDING, MISPLACED, YIELDING, MAKING_ROOM = range(5)
 REMOVED = -1
 """The kind of a row whose mover is gone."""
-NO_CLAIM = (1 << 59) - 1
-"""The worst claim to the right of way."""
+TOP_CLAIM = (1 << 59) - 1
+"""The best claim to the right of way. 0 is none."""
+FASTEST, LARGEST, MOST_TEAMS = 1e12, 2**59, 2**31 - 1
+_HUGE = 1e30
 
-_VECTOR = ("f8", 3)
+
+class Saved(NamedTuple):
+    """A field that is saved and hashed, and the range that it must be in when it is loaded. Others are derived."""
+
+    type: Any
+    low: float
+    high: float
+
+
+CELL = Saved("i4", -1, -1)
+"""A node, which is saved as a row of coordinates."""
+_FLAG, _BYTE, _INDEX = Saved("u1", 0, 1), Saved("u1", 0, 255), Saved("i4", 0, MOST_TEAMS)
+_COUNT, _AMOUNT = Saved("i8", 0, LARGEST), Saved("f8", 0, _HUGE)
+_NUMBER, _SHARE = Saved("f8", -_HUGE, _HUGE), Saved("f8", 0, 1)
+_POINT, _SHORT = Saved(("f8", 3), -_HUGE, _HUGE), Saved(("f8", 3), -2, 2)
+SAVED: dict[np.dtype[np.void], dict[str, Saved]] = {}
+"""By the type of a record."""
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
+    saved = {name: field for name, field in fields.items() if isinstance(field, Saved)}
+    record = np.dtype([(name, field.type if name in saved else field) for name, field in fields.items()], align=True)
+    SAVED[record] = saved
+    return record
 
 
+_TERMS = {
+    "within": Saved("f4", 0, _HUGE),  # The metres from its aim at which it has arrived, or 0.
+    "goal": CELL,
+    "choices": _INDEX,  # The number of the set of goals that it may choose from, or 0. `goal` is one of them.
+    "adjacent": _FLAG,
+    "partial": _FLAG,
+}
+ERRAND = record_type(id=_COUNT, **_TERMS)
+"""An order that a mover has yet to begin."""
 ORDER = record_type(
-    id="i8",
-    asked_at="i8",  # The tick since which it waits for a route, or at which one was last searched for.
-    reviewed_at="i8",  # The tick at which its route was last priced.
-    target="i8",  # 1 + the id of the mover that it follows, or 0.
-    within="f4",  # The metres from its aim at which it has arrived, or 0.
+    id=_COUNT,
+    asked_at=_COUNT,  # The tick since which it waits for a route, or at which one was last searched for.
+    reviewed_at=_COUNT,  # The tick at which its route was last priced.
+    target=_COUNT,  # 1 + the id of the mover that it follows, or 0.
     first_print="i4",  # Its span of `Crowd.prints`.
     end_print="i4",
-    goal="i4",
-    choices="i4",  # The number of the set of goals that it may choose from, or 0. `goal` is one of them.
-    untried="i4",  # That of those among them that haven't failed yet.
-    kind="i4",
-    state="u1",
-    need="u1",
-    stage="u1",
-    adjacent="u1",
-    failures="u1",  # Searches in a row that found no way.
-    reason="u1",  # The outcome of the last of them.
-    partial="u1",
-    falls_short="u1",  # Whether its route leads only as close as it can get.
-    resting="u1",  # 1 + the state to which it returns when it can stand again, or 0.
+    untried=_INDEX,  # The number of the set of those among its `choices` that haven't failed yet.
+    kind=_INDEX,
+    **_TERMS,
+    state=Saved("u1", 0, STEERED),
+    need=Saved("u1", 0, DEARER),
+    stage=Saved("u1", 0, HELD),
+    failures=_BYTE,  # Searches in a row that found no way.
+    reason=Saved("u1", 0, OUT_OF_BUDGET),  # The outcome of the last of them.
+    falls_short=_FLAG,  # Whether its route leads only as close as it can get.
+    resting=Saved("u1", 0, STEERED + 1),  # 1 + the state to which it returns when it can stand again, or 0.
     boarded="u1",  # Whether it set off along a link in this tick.
 )
-ERRAND = record_type(id="i8", goal="i4", choices="i4", within="f4", adjacent="u1", partial="u1")
-"""An order that a mover has yet to begin."""
 BODY = record_type(
-    point=_VECTOR,
-    heading=_VECTOR,  # Of length 1 while it is WALKING, else 0.
-    lift="f8",  # Metres over its node's floor, on a ladder or a ramp.
-    node="i4",
+    point=_POINT,
+    heading=_SHORT,  # Of length 1 while it is WALKING, else 0.
+    lift=_NUMBER,  # Metres over its node's floor, on a ladder or a ramp.
+    node=CELL,
     frozen="u1",  # Whether its speed is 0, which is all that others need of its leg.
 )
 LEG = record_type(
-    entry=_VECTOR,  # Where the leg's part in the rail's cell begins.
-    span=_VECTOR,  # From there to where it ends.
-    share="f8",  # How much of that part lies behind.
-    effort="f8",  # What the part costs on plain ground: its metres times its slope factor.
-    speed="f8",
-    throttle="f8",  # The share of its speed that goes into following the rail.
-    last_point=_VECTOR,  # The body, one tick ago.
-    last_lift="f8",
-    last_node="i4",
-    rail="i4",  # The node that the rail is in.
+    entry=_POINT,  # Where the leg's part in the rail's cell begins.
+    span=_SHORT,  # From there to where it ends.
+    share=_SHARE,  # How much of that part lies behind.
+    effort=_AMOUNT,  # What the part costs on plain ground: its metres times its slope factor.
+    speed=Saved("f8", 0, FASTEST),
+    throttle=Saved("f8", 0.01, 2),  # The share of its speed that goes into following the rail.
+    last_point=_POINT,  # The body, one tick ago.
+    last_lift=_NUMBER,
+    last_node=CELL,
+    rail=CELL,  # The node that the rail is in.
     priced_stamp="i8",  # `cost` is that of `priced_node` while the stamps round it add up to this.
     priced_node="i4",
     cost="u1",
-    mode="u1",
-    swerving="u1",  # Whether `offset` or `drift` may be other than 0.
-    settling="u1",  # Whether `drift` leads back to the rail, and ends there.
-    solid="u1",  # Whether it has a radius.
-    detouring="u1",  # Whether its route goes round a jam, and so isn't to be bettered.
-    offset=_VECTOR,
-    drift=_VECTOR,  # How the offset changes, as a share of the mover's speed.
-    slope_factor="f8",
-    impatience="f8",  # From 0 to 1. It grows while the mover queues, and shrinks while it doesn't.
-    start=_VECTOR,  # Of the whole leg.
-    leave="f8",  # Where on the leg the part ends, from 0 at `start` to 1 at the waypoint.
-    anchor="i4",  # The node of `start`.
+    mode=Saved("u1", 0, RIDING),
+    swerving=_FLAG,  # Whether `offset` or `drift` may be other than 0.
+    settling=_FLAG,  # Whether `drift` leads back to the rail, and ends there.
+    solid=_FLAG,  # Whether it has a radius.
+    detouring=_FLAG,  # Whether its route goes round a jam, and so isn't to be bettered.
+    offset=_SHORT,
+    drift=_SHORT,  # How the offset changes, as a share of the mover's speed.
+    slope_factor=_AMOUNT,
+    impatience=_SHARE,  # It grows while the mover queues, and shrinks while it doesn't.
+    start=_POINT,  # Of the whole leg.
+    leave=_SHARE,  # Where on the leg the part ends, from 0 at `start` to 1 at the waypoint.
+    anchor=CELL,  # The node of `start`.
     next="i4",  # Its span of `Crowd.waypoints`. The leg leads to the first.
     end="i4",
-    exit="u1",  # The direction in which the rail leaves its cell.
-    aim=_VECTOR,  # What `within` is measured from: its goal's centre, or where its target was.
+    exit=Saved("u1", 0, DIRECTIONS - 1),  # The direction in which the rail leaves its cell.
+    aim=_POINT,  # What `within` is measured from: its goal's centre, or where its target was. If STEERED, its velocity.
 )
 AGENT = record_type(
-    radius="f8",  # In metres. Its other lengths are between points.
-    velocity=_VECTOR,
-    aim=_VECTOR,
-    veer_ahead="f8",  # The cosine and sine of the angle by which it heads to the right of its aim.
-    veer_right="f8",
-    throttle="f8",
-    slope_factor="f8",
-    walked="f8",  # How far it could have walked since its last turn.
-    due="u1",  # Whether its next turn comes at once.
-    mode="u1",  # Its leg's, at its last turn.
-    shoved="u1",
-    pinned="u1",
-    lent="u1",  # The turns for which it still holds the claim of one behind it.
-    cramped="u1",  # Whether it needs more than a cell's width to step aside in.
-    closing="u1",  # Whether the end of its route is in sight.
-    barging="u1",  # Whether it shoves those that have gathered at its goal.
-    displaced="u1",  # Whether it was shoved as it stood, and may yet go home.
-    misplaced="u1",  # Whether it has been put down, perhaps on another.
-    jammed="u1",  # Whether it asks for another way.
-    tries="u1",  # How often it has asked since it last gained ground.
-    side="i1",  # 1 while it skirts those that stand by the right, and -1 by the left.
+    radius=_AMOUNT,  # In metres. Its other lengths are between points.
+    velocity=_POINT,
+    wish=_SHORT,  # The direction of its last step, had only walls been in the way; or 0.
+    claim=Saved("i8", 0, TOP_CLAIM),  # The one that it acts on: its own `rank`, or another's.
+    waited=_AMOUNT,  # The seconds since it, or the head of its queue, last made headway.
+    mode=Saved("u1", 0, RIDING),  # Its leg's, at its last turn.
+    stance=Saved("u1", 0, MAKING_ROOM),
+    blocked=_FLAG,  # Whether others spoiled its last step.
+    lacks_room=_FLAG,  # Whether it has waited for mates since its last headway.
+    jammed=_FLAG,  # Whether it asks for another way.
+    groping=_BYTE,  # For so many more cells it goes from each to the next.
+    side=Saved("i1", -1, 1),  # 1 while it skirts those that stand by the right, and -1 by the left.
     tier="u1",
     even="u1",  # Whether its walker's width is.
-    claim="i8",  # The one that it acts on: its own `rank`, or another's.
-    rank="i8",
+    team=_INDEX,
+    aim=_POINT,
+    veer_ahead=Saved("f8", -2, 2),  # The cosine and sine of the angle by which it heads to the right of its aim.
+    veer_right=Saved("f8", -2, 2),
+    throttle=_SHARE,
+    slope_factor=Saved("f8", 1e-9, _HUGE),
+    turn_in=_AMOUNT,  # The seconds until its next turn.
+    yields_for=_AMOUNT,  # The radii that it may walk before it stops yielding.
+    given=_AMOUNT,  # The ground that it has given in this order. Headway and rest make up for it.
+    rank=Saved("i8", 0, TOP_CLAIM),
+    stalled=_AMOUNT,  # The seconds since its own last headway,
+    least_left=_NUMBER,  # and how far it then was from its rail.
+    owed=_AMOUNT,  # The ground that it has lost, and has to make up before any more counts as headway.
+    asked_after=_AMOUNT,  # What `stalled` was when it last asked for another way.
     margin="f8",  # The cells by which its walker is wider than one, on each side.
-    least_left="f8",  # How far it was from its rail when it last gained ground.
-    stalled="f8",  # How far it could have walked since then,
-    hemmed="f8",  # since it was last a diameter from where it is,
-    pressed="f8",  # and since that or its last giving way, whichever was later.
-    detour="f8",  # How much of one is left.
-    shove=_VECTOR,  # The direction from its shover,
-    thrust=_VECTOR,  # and the heading of the body that began the shoving.
-    home=_VECTOR,  # Where it arrived or, on its way, where `hemmed` began.
+    detour=_AMOUNT,  # How much of one is left.
+    home=_POINT,  # Where it came to rest.
 )
+"""The fourth record of a body, or of a soft mover while it is steered."""
 WAYPOINT = record_type(
-    cost="f8",  # Of the leg that ends here, when it was planned.
-    original="f8",  # Of the steps that the leg replaces.
-    node="i4",
-    dearest="f4",  # The cost times the friction of the dearest cell of those steps.
+    cost=_AMOUNT,  # Of the leg that ends here, when it was planned.
+    original=_NUMBER,  # Of the steps that the leg replaces.
+    node=CELL,
+    dearest=Saved("f4", 0, _HUGE),  # The cost times the friction of the dearest cell of those steps.
     number="i4",  # Its place in the route when the footprints were made.
-    straight="u1",  # Whether the leg is a line.
+    straight=_FLAG,  # Whether the leg is a line.
 )
 PRINT = record_type(
     blocks="i8",  # A bit for each square of 2 × 2 cells that a route crosses in a chunk.

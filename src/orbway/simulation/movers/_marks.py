@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from orbway.base._arrays import Array, Ints, grown
-from orbway.simulation.movers._crowd import Crowd
+from orbway.simulation.movers._crowd import CELL, SAVED, Crowd
 from orbway.simulation.movers._roster import Roster
-from orbway.simulation.movers._state import _CELL, _FIELDS, _QUEUED
 from orbway.simulation.movers._traffic import Traffic
 from orbway.store._layout import CHUNK, CHUNK_BITS
 
@@ -53,8 +52,8 @@ def _numbers(holder: object) -> _Members:
 def _renumber(roster: Roster, slots: Ints) -> None:
     """Move the nodes of a paged world's movers to other slots. Their footprints are to be made anew."""
     shifts, queued = (slots - np.arange(len(slots))) * CHUNK, roster.all_queued()
-    for records, fields in (*((getattr(roster.crowd, part), own) for part, own in _FIELDS.items()), (queued, _QUEUED)):
-        for nodes in (records[field] for field, limits in fields.items() if limits is _CELL):
+    for records in (*roster.crowd, queued):
+        for nodes in (records[field] for field, saved in SAVED[records.dtype].items() if saved is CELL):
             nodes += shifts[(nodes >> CHUNK_BITS) % len(slots)]
     roster.queued.clear()
     roster.enqueue(queued)

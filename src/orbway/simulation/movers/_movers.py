@@ -2,6 +2,9 @@
 
 import math
 from enum import IntEnum
+from itertools import compress
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,19 +14,23 @@ from orbway.base._arrays import Array, Bools, Floats, Ints, distinct
 from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError, UnknownIdError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
+from orbway.geometry._cubesphere import components
+from orbway.geometry._places import Point
+from orbway.geometry._shape import Shape, cells_to_surface_points, distance_between
 from orbway.routing._request import WIDEST_RANGE, checked_ranges, checked_terms, some_cells
 from orbway.routing._status import STATUSES, Status
 from orbway.routing._walker import Walker
 from orbway.runtime._locking import atomic
 from orbway.simulation.movers import _crowd
 from orbway.simulation.movers._bodies import LEAST_RADIUS
+from orbway.simulation.movers._crowd import FASTEST, MOST_TEAMS
 from orbway.simulation.movers._orders import make_errands
 from orbway.simulation.movers._traffic import MOST_BUDGET, Traffic
 from orbway.simulation.movers.motion._positions import positions_of
-from orbway.world._addressing import Cells
+from orbway.simulation.movers.planning._formation import cells_for, places_round
+from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 
-FASTEST = 1e12
 _STANDARD_WALKER = Walker()
 
 
@@ -32,13 +39,13 @@ class MoverState(IntEnum):
     """What a mover is doing."""
 
     IDLE = _crowd.IDLE
-    """It has no goal."""
+    """It has no goal: it stands, or is steered."""
     MOVING = _crowd.MOVING
     """It is on its way, or waits for its turn to get a route."""
     ARRIVED = _crowd.ARRIVED
     """It has reached its goal, or come as near as its order asks."""
     STUCK = _crowd.STUCK
-    """No way leads to its goal, or it can't stand where it is. It goes on when that changes."""
+    """No way leads to its goal, other bodies bar it, or it can't stand where it is. It goes on when that changes."""
 
 
 @public
@@ -66,19 +73,27 @@ class Movers:
 
     @atomic
     def spawn(
-        self, cells: Cells, speed: ArrayLike = 1.4, *, walker: Walker | None = None, radius: ArrayLike | None = None
+        self,
+        cells: Cells,
+        speed: ArrayLike = 1.4,
+        *,
+        walker: Walker | None = None,
+        radius: ArrayLike | None = None,
+        team: ArrayLike = 0,
     ) -> Ints:
         """Add a mover in each of `cells`, and give their ids. `speed` is metres a second on plain level ground.
 
         One that is put where it can't stand steps out in the next tick. With a `radius` in metres it is a body, which
-        overlaps no other: if it is put on one, it is moved to the nearest room.
+        overlaps no other: if it is put on one, it is moved to the nearest room. Bodies make way for their own `team`,
+        a whole number, and for no other. A `Point` keeps its place within its cell.
         """
         walker = _STANDARD_WALKER if walker is None else _checks.instance("walker", walker, Walker)
         nodes = self._nodes("cells", cells)
         radii = (
             np.zeros(len(nodes)) if radius is None else _radii(radius, len(nodes), walker, self._store.shape.cell_width)
         )
-        return self._traffic.spawn(nodes, _speeds(speed, len(nodes)), radii, walker)
+        teams = np.broadcast_to(_per_mover("team", _checks.wholes("team", team, 0, MOST_TEAMS), len(nodes)), len(nodes))
+        return self._traffic.spawn(nodes, self._points(cells, nodes), _speeds(speed, len(nodes)), radii, teams, walker)
 
     @atomic
     def send(
@@ -91,19 +106,23 @@ class Movers:
         partial: bool = False,
         within: ArrayLike | None = None,
         queue: bool = False,
+        formation: bool = False,
     ) -> None:
         """Send movers to one goal, or to one each; with `queue`, once they have done their present orders.
 
         Given `any_of` some cells in place of `goals`, each goes to the one that is cheapest for it.
         With `adjacent` they stop beside it, and with `within` at most so many metres from it. Either way it may be
         solid. With `partial`, those that have no way go as close as they can, and arrive there.
+        With `formation` they keep their places relative to each other, round one goal.
         """
         traffic, rows = self._traffic, self._rows("ids", ids)
         adjacent, ranges = checked_terms(traffic.world, adjacent, within, len(rows), "movers")
         terms, queue = {"adjacent": adjacent, "partial": _checks.flag("partial", partial)}, _checks.flag("queue", queue)
         if (goals is None) == (any_of is None):
             raise InvalidTypeError("send takes either " + argument("goals") + " or " + keyword("any_of") + ".")
-        if any_of is None:
+        if _checks.flag("formation", formation):
+            nodes, choices = self._formed_up(rows, goals), 0
+        elif any_of is None:
             nodes, choices = self._one_each("goals", goals, len(rows)), 0
         else:
             if not len(cells := some_cells(traffic.world, "any_of", any_of)):
@@ -143,11 +162,38 @@ class Movers:
 
     @atomic
     def teleport(self, ids: ArrayLike, cells: Cells) -> None:
-        """Put movers in one cell, or in one each. Those that are on their way go on from there."""
+        """Put movers in one cell, or in one each. Those that are on their way go on from there.
+
+        A `Point` keeps its place within its cell.
+        """
         rows = self._rows("ids", ids)
         nodes, last = self._one_each("cells", cells, len(rows)), _last_of_each(rows)
-        self._traffic.orders.teleport(rows[last], nodes[last], self._traffic.tick)
+        points = self._points(cells, nodes)
+        self._traffic.orders.teleport(
+            rows[last], nodes[last], None if points is None else points[last], self._traffic.tick
+        )
         self._traffic.note_orders()
+
+    @atomic
+    def steer(self, ids: ArrayLike, velocity: ArrayLike) -> None:
+        """Give movers one velocity, or one each, until their next orders. They slide along walls, and count as idle.
+
+        It is metres a second on plain level ground, in the axes of `positions`. A flat world's may leave out z.
+        """
+        rows, given = self._rows("ids", ids), _checks.numbers("velocity", velocity)
+        sizes = (3,) if self._store.shape.is_planet else (2, 3)
+        if given.shape[:-1] not in ((), (len(rows),)) or given.shape[-1:] not in [(size,) for size in sizes]:
+            raise InvalidValueError(
+                argument("velocity") + f" has shape {given.shape}, but must be {' or '.join(map(str, sizes))} numbers, "
+                f"or a row of those for each of the {len(rows)} movers."
+            )
+        _checks.refuse("velocity", given, ~(np.abs(given) <= FASTEST), f"each part is a number within ±{FASTEST:g}")
+        velocities, last = np.zeros((len(rows), 3)), _last_of_each(rows)
+        velocities[:, : given.shape[-1]] = given
+        rows, moves = rows[last], velocities[last].any(axis=1)
+        if not moves.all():
+            self._traffic.orders.stop(rows[~moves])
+        self._traffic.steer(rows[moves], velocities[last][moves])
 
     @atomic
     def stop(self, ids: ArrayLike) -> None:
@@ -171,12 +217,36 @@ class Movers:
         return self._cells(self._roster.crowd.waypoints["node"][leg["next"] : leg["end"]])
 
     def why_stuck(self, id: int) -> Status | None:
-        """The status of a stuck mover's search, such as UNREACHABLE or GOAL_BLOCKED. None if it isn't stuck."""
-        order = self._roster.orders[self._rows("id", _checks.whole("id", id))[0]]
+        """Why a mover is stuck, such as UNREACHABLE, GOAL_BLOCKED or CROWDED. None if it isn't."""
+        rows = self._rows("id", _checks.whole("id", id))
+        order = self._roster.orders[rows[0]]
         if order["state"] != _crowd.STUCK:
-            return None
+            is_crowded = self._roster.legs["solid"][rows[0]] and self._traffic.bodies.are_crowded(rows)[0]
+            return Status.CROWDED if is_crowded else None
         # Older saves give no reason.
         return STATUSES[order["reason"]] if order["reason"] else Status.UNREACHABLE
+
+    def index(self, ids: ArrayLike) -> Any:
+        """The row of one mover in `positions` and the other arrays, or an array of rows for a list of ids."""
+        rows, roster = self._rows("ids", ids), self._roster
+        rows = rows if len(roster) == roster.count else roster.rows().searchsorted(rows)
+        return int(rows[0]) if isinstance(ids, Real) else rows
+
+    def near(self, cell: Cell, radius: float) -> Ints:
+        """The ids of the movers whose positions are within `radius` metres of a cell's centre, or of a `Point`.
+
+        Distance is measured along the ground and in height, through any wall or floor.
+        """
+        world, shape, radius = self._traffic.world, self._store.shape, _checks.number("radius", radius, 0)
+        core_of(world).addressing.node("cell", cell)
+        here, positions = np.array(cell if isinstance(cell, Point) else world.position(cell), float), self.positions
+        if shape.is_planet:
+            rise = np.linalg.norm(positions, axis=1) - np.linalg.norm(here)
+            apart = distance_between(shape, components(_under(shape, positions)), components(_under(shape, here)))
+        else:
+            rise, apart = positions[:, 2] - here[2], np.linalg.norm(positions[:, :2] - here[:2], axis=1)
+        # A hole has no height.
+        return np.asarray(self.ids[np.hypot(apart, np.nan_to_num(rise)) <= radius * (1 + 1e-9)])
 
     @property
     def ids(self) -> Ints:
@@ -195,13 +265,18 @@ class Movers:
         With `any_of`, it is the one that the mover has chosen, or the nearest until it has a route.
         """
         orders, nodes = self._roster.orders, self._roster.bodies["node"]
-        idle = (orders["state"] == _crowd.IDLE) | (orders["resting"] == _crowd.IDLE + 1)
+        states = np.where(orders["resting"], orders["resting"] - 1, orders["state"])
+        idle = (states == _crowd.IDLE) | (states == _crowd.STEERED)
         return self._cells(np.where(idle, nodes, orders["goal"])[self._roster.rows()])
 
     @property
     def states(self) -> Ints:
         """Each one's `MoverState`, as its number."""
-        return self._roster.orders["state"][self._roster.rows()].astype(np.int64)
+        states, bodies = self._roster.orders["state"].astype(np.int64), self._traffic.bodies
+        if len(bodies.members):
+            states[states == _crowd.STEERED] = _crowd.IDLE
+            states[bodies.rows[bodies.are_crowded(bodies.rows)]] = _crowd.STUCK
+        return states[self._roster.rows()]
 
     @property
     def speeds(self) -> Floats:
@@ -275,6 +350,35 @@ class Movers:
             raise InvalidTypeError(f"{name} must be one cell or many, not None.")
         return core_of(self._traffic.world).addressing.select(name, cells).nodes
 
+    def _points(self, cells: Cells, nodes: Ints) -> Floats | None:
+        """The surface points of movers that are put in `nodes`, unless all are the centres of those."""
+        places = [cells] * len(nodes) if isinstance(cells, Point) else cells if isinstance(cells, list | tuple) else ()
+        if Point not in set(map(type, places)):
+            return None
+        places, shape = list(places) * (len(nodes) // len(places)), self._store.shape
+        points, exact = cells_to_surface_points(shape, self._cells(nodes)), [isinstance(each, Point) for each in places]
+        points[exact] = _under(shape, np.array(list(compress(places, exact)), float))
+        return points
+
+    def _formed_up(self, rows: Ints, goal: Cells | None) -> Ints:
+        """The nodes of a formation round a goal."""
+        if goal is None or len(nodes := self._nodes("goals", goal)) != 1:
+            raise InvalidValueError(
+                keyword("formation") + " takes one cell as " + argument("goals") + ", for its middle."
+            )
+        if not len(rows):
+            return rows
+        middle, cells, kinds = (
+            self._store.lasting_numbers(nodes),
+            np.empty_like(rows),
+            self._roster.orders["kind"][rows],
+        )
+        places = places_round(self._store.shape, self._cells(self._roster.bodies["node"][rows]), self._cells(nodes))
+        for number in np.unique(kinds).tolist():
+            cells[kinds == number] = cells_for(self._traffic.kinds[number].present, middle, places[kinds == number])
+        self._store.begin_use()
+        return self._store.nodes_numbered(cells)
+
     def _one_each(self, name: str, cells: Cells | None, count: int) -> Ints:
         return _one_each(name, self._nodes(name, cells), "cell", count)
 
@@ -311,6 +415,13 @@ class Movers:
         return positions
 
 
+def _under(shape: Shape, positions: Floats) -> Floats:
+    """The surface points under positions."""
+    if shape.is_planet:
+        return np.asarray(positions / np.linalg.norm(positions, axis=-1, keepdims=True))
+    return np.asarray(positions / shape.cell_width * (1, 1, 0) - (shape.origin_x, shape.origin_y, -1))
+
+
 def _last_of_each(rows: Ints) -> Ints:
     """Of several orders for one mover, the last counts. Gives their places."""
     return np.arange(len(rows)) if len(rows) < 2 else len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
@@ -324,7 +435,7 @@ def _one_each(name: str, values: Ints, what: str, count: int) -> Ints:
     return values if len(values) == count else values.repeat(count)
 
 
-def _per_mover(name: str, values: Floats, count: int) -> Floats:
+def _per_mover(name: str, values: Array, count: int) -> Array:
     if values.shape not in ((), (count,)):
         raise InvalidValueError(
             argument(name) + f" has shape {values.shape}, but must be one value or one for each of the {count} movers."

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Ints
-from orbway.simulation.movers._crowd import ARRIVED, BROKEN, ERRAND, IDLE, MOVING, NO_NEED, SENT, STUCK, UNQUEUED
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints
+from orbway.simulation.movers._crowd import BROKEN, ERRAND, IDLE, MOVING, NO_NEED, SENT, STEERED, STUCK, UNQUEUED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
@@ -40,7 +40,7 @@ class Orders:
         roster, rows = self._roster, np.unique(rows)
         roster.enqueue(errands)
         states, resting = roster.orders["state"][rows], roster.orders["resting"][rows]
-        self._begin_next(roster.ids[rows[(states == IDLE) | (states == ARRIVED) | (resting != 0)]], tick)
+        self._begin_next(roster.ids[rows[((states != MOVING) & (states != STUCK)) | (resting != 0)]], tick)
 
     def follow(self, rows: Ints, errands: Array, targets: Ints, tick: int) -> None:
         """Have each row follow one of the rows `targets`."""
@@ -60,15 +60,24 @@ class Orders:
             roster.orders[field][rows] = 0
         roster.orders["state"][rows], roster.orders["need"][rows] = IDLE, NO_NEED
 
-    def teleport(self, rows: Ints, nodes: Ints, tick: int) -> None:
-        """Those that are on their way go on from there."""
+    def steer(self, rows: Ints, velocities: Floats) -> None:
+        orders = self._roster.orders
+        if len(others := rows[(orders["state"][rows] != STEERED) & (orders["resting"][rows] != STEERED + 1)]):
+            self.stop(others)
+            orders["state"][others] = STEERED
+        self._roster.legs["aim"][rows] = velocities
+
+    def teleport(self, rows: Ints, nodes: Ints, points: Floats | None, tick: int) -> None:
+        """Those that are on their way, or are steered, go on from there."""
         roster, orders = self._roster, self._roster.orders
         halt_rows(self._store.layout, roster.crowd, rows, False)
-        roster.place(rows, nodes)
+        roster.place(rows, nodes, points)
+        roster.unrank(rows)
         roster.unchecked.append(roster.ids[rows])
         states = np.where(orders["resting"][rows], orders["resting"][rows] - 1, orders["state"][rows])
         bound = (states == MOVING) | (states == STUCK) | (orders["target"][rows] != 0)
-        orders["state"][rows], orders["resting"][rows] = np.where(bound, MOVING, IDLE), 0
+        orders["state"][rows] = np.where(bound, MOVING, np.where(states == STEERED, STEERED, IDLE))
+        orders["resting"][rows] = 0
         self._ask(rows[bound], tick)
 
     def remove(self, rows: Ints, tick: int) -> None:
@@ -123,6 +132,7 @@ class Orders:
         orders["target"][rows], orders["state"][rows], orders["resting"][rows] = targets, MOVING, 0
         orders["untried"][rows] = errands["choices"]
         roster.aim(rows, errands["goal"])
+        roster.unrank(rows)
         if errands["choices"].any():
             roster.choose_nearest(rows)
         wind_down(store.layout, roster.crowd, rows)

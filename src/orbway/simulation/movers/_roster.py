@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Ints, grown
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints, grown
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
 from orbway.runtime._threads import for_each
 from orbway.simulation.movers._choices import Choices
-from orbway.simulation.movers._crowd import AGENT, BODY, ERRAND, LEG, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
+from orbway.simulation.movers._crowd import AGENT, BODY, ERRAND, LEG, MISPLACED, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore
 
@@ -97,8 +97,8 @@ class Roster:
         chosen[rows] = chosen[self.rows_of(np.concatenate([NO_INTS, *ids]))] = True
         return np.flatnonzero(chosen)
 
-    def add(self, nodes: Ints, speeds: Array, kind: int) -> Ints:
-        """Stand new movers at the centres of `nodes`, and give their rows."""
+    def add(self, nodes: Ints, points: Floats | None, speeds: Array, kind: int) -> Ints:
+        """Place new movers, and give their rows."""
         first, count = self.count, self.count + len(nodes)
         if count > len(self.crowd.orders):
             capacity = max(count, 2 * first)
@@ -111,27 +111,34 @@ class Roster:
         self.ids = np.concatenate([self.ids, orders["id"]])
         self.count, self.next_id = count, self.next_id + len(nodes)
         self.set_speeds(rows, speeds)
-        self.place(rows, nodes)
+        self.place(rows, nodes, points)
         self.unchecked.append(self.ids[rows])
         return rows
 
     def set_speeds(self, rows: Ints, speeds: Array) -> None:
         self.legs["speed"][rows], self.bodies["frozen"][rows] = speeds, speeds == 0
 
-    def place(self, rows: Ints, nodes: Ints) -> None:
-        """Put movers that have no route at the centres of `nodes`, as if they had long been there."""
+    def place(self, rows: Ints, nodes: Ints, points: Floats | None = None) -> None:
+        """Put movers that have no route at `points` in `nodes`, or at their centres, as if they had long been there."""
         bodies, legs = self.bodies, self.legs
-        points = cells_to_surface_points(self._store.shape, self._store.cells_of(nodes))
+        if points is None:
+            points = cells_to_surface_points(self._store.shape, self._store.cells_of(nodes))
         for field in (bodies["point"], legs["start"], legs["entry"], legs["last_point"]):
             field[rows] = points
         for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
             field[rows] = nodes
         legs["last_lift"][rows] = 0
         if len(solid := rows[legs["solid"][rows] != 0]):
-            self.agents["misplaced"][solid] = self.has_misplaced = True
+            self.agents["stance"][solid], self.has_misplaced = MISPLACED, True
         # A follower then takes its target to have moved.
         followers = self.orders["target"][rows] != 0
         legs["aim"][rows[followers]] = points[followers]
+
+    def unrank(self, rows: Ints) -> None:
+        """Have the bodies among `rows` take their orders for new ones."""
+        if len(self.agents):
+            rows = rows[rows < len(self.agents)]
+            self.agents["rank"][rows] = self.agents["given"][rows] = 0
 
     def aim(self, rows: Ints, goals: Ints) -> None:
         """Give movers the nodes that they head for."""

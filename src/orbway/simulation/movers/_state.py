@@ -11,31 +11,31 @@ from orbway.base._arrays import NO_INTS, Array, Ints, grown
 from orbway.base._errors import FormatError
 from orbway.base._saved import State
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between, ground_shape
+from orbway.geometry._shape import cells_to_surface_points, distance_between, ground_shape
 from orbway.routing._request import WIDEST_RANGE
-from orbway.routing._status import OUT_OF_BUDGET
 from orbway.routing._walker import resolved, saved_walker
-from orbway.simulation.movers._bodies import LEAST_RADIUS
+from orbway.simulation.movers._bodies import LEAST_RADIUS, has_agent
 from orbway.simulation.movers._choices import Choices
 from orbway.simulation.movers._crowd import (
     AGENT,
-    ARRIVED,
-    DEARER,
+    BODY,
+    CELL,
     ERRAND,
-    HELD,
-    NO_CLAIM,
-    RIDING,
+    LARGEST,
+    LEG,
+    MISPLACED,
+    ORDER,
+    SAVED,
     STANDING,
     STARTING,
     STUCK,
     WALKING,
+    WAYPOINT,
 )
 from orbway.simulation.movers._mover_class import MoverClass
-from orbway.simulation.movers._movers import FASTEST, Movers
+from orbway.simulation.movers._movers import Movers
 from orbway.simulation.movers._roster import in_spans
 from orbway.simulation.movers._traffic import Traffic
-from orbway.simulation.movers.motion.bodies._scene import PINNED, SHOVED
-from orbway.simulation.movers.planning._detours import MOST_TRIES
 from orbway.simulation.movers.planning._path_queue import queue_keys
 from orbway.store._chunks import ChunkStore
 from orbway.store._lasting import checked_lasting
@@ -43,73 +43,11 @@ from orbway.world._core import core_of
 from orbway.world._migration import ZEROS
 from orbway.world._world import World
 
-_LARGEST = 2**59
-_HUGE = 1e30
-_CELL = None
-_FLAG, _BYTE, _COUNT, _SHARE = (0, 1), (0, 255), (0, _LARGEST), (0, 1)
-_ANY, _AMOUNT, _UNIT = (-_HUGE, _HUGE), (0, _HUGE), (-2, 2)
-_Ranges = dict[str, tuple[float, float] | None]
 _SETS = ("choices", "untried")
 """The fields that name a set of goals."""
-_FIELDS: dict[str, _Ranges] = {
-    "orders": {
-        "id": _COUNT,
-        "asked_at": _COUNT,
-        "reviewed_at": _COUNT,
-        "goal": _CELL,
-        "kind": _COUNT,
-        "state": (0, STUCK),
-        "need": (0, DEARER),
-        "stage": (0, HELD),
-        **dict.fromkeys(_SETS, _COUNT),
-        "failures": _BYTE,
-        "target": _COUNT,
-        "within": _AMOUNT,
-        "reason": (0, OUT_OF_BUDGET),
-        "resting": (0, ARRIVED + 1),
-        **dict.fromkeys(("adjacent", "partial", "falls_short"), _FLAG),
-    },
-    "bodies": {"point": _ANY, "heading": _UNIT, "lift": _ANY, "node": _CELL},
-    "legs": {
-        **dict.fromkeys(("start", "entry", "last_point", "last_lift", "aim"), _ANY),
-        **dict.fromkeys(("last_node", "rail", "anchor"), _CELL),
-        **dict.fromkeys(("share", "leave", "impatience"), _SHARE),
-        **dict.fromkeys(("swerving", "settling", "solid", "detouring"), _FLAG),
-        **dict.fromkeys(("span", "offset", "drift"), _UNIT),
-        "effort": _AMOUNT,
-        "slope_factor": _AMOUNT,
-        "speed": (0, FASTEST),
-        "throttle": (0.01, 2),
-        "mode": (0, RIDING),
-        "exit": (0, DIRECTIONS - 1),
-    },
-    "waypoints": {"cost": _AMOUNT, "original": _ANY, "node": _CELL, "dearest": _AMOUNT, "straight": _FLAG},
-}
-"""The saved fields of each of the crowd's arrays, with their ranges."""
-_QUEUED: _Ranges = {
-    "id": _COUNT,
-    "goal": _CELL,
-    "choices": _COUNT,
-    "within": _AMOUNT,
-    "adjacent": _FLAG,
-    "partial": _FLAG,
-}
-_AGENTS: _Ranges = {
-    **dict.fromkeys(("velocity", "aim", "home", "least_left"), _ANY),
-    **dict.fromkeys(("veer_ahead", "veer_right", "shove", "thrust"), _UNIT),
-    **dict.fromkeys(("walked", "stalled", "pressed", "hemmed", "detour"), _AMOUNT),
-    **dict.fromkeys(("due", "cramped", "closing", "barging", "displaced", "misplaced", "jammed"), _FLAG),
-    **dict.fromkeys(("claim", "rank"), (0, NO_CLAIM)),
-    **dict.fromkeys(("shoved", "lent"), (0, SHOVED)),
-    "pinned": (0, PINNED),
-    "radius": (LEAST_RADIUS, _HUGE),
-    "throttle": _SHARE,
-    "slope_factor": (1e-9, _HUGE),
-    "mode": (0, RIDING),
-    "tries": (0, MOST_TRIES),
-    "side": (-1, 1),
-}
-"""These have a row for each body."""
+_PARTS = {"orders": ORDER, "bodies": BODY, "legs": LEG, "waypoints": WAYPOINT}
+_KEPT_FROM_VERSION_2 = ("radius", "velocity", "home", "slope_factor")
+"""Of an agent's fields. With 0 in the others it takes its order for a new one."""
 _SETTINGS = ("spacing", "plan_budget", "refresh_budget")
 _COUNTERS = ("changed_at", "refresh_from", "review_from", "compare_from", "compare_at", "edited_at")
 _FARTHEST_FROM_CENTRE = 2
@@ -127,14 +65,14 @@ def mover_state(traffic: Traffic, hashed: bool = False) -> State:
         "route_lengths": (ends - firsts).astype(np.int64),
     }
     state |= {name: getattr(traffic, name) for name in _SETTINGS}
-    for part, fields in _FIELDS.items():
+    for part in _PARTS:
         records = getattr(roster.crowd, part).take(in_spans(firsts, ends) if part == "waypoints" else rows)
-        state |= records_state(part, fields, records)
-    state |= records_state("queued", _QUEUED, roster.all_queued())
+        state |= records_state(part, records)
+    state |= records_state("queued", roster.all_queued())
     state |= _choices_state(roster.choices, state)
     state |= traffic.path_queue.state()
-    if len(traffic.bodies.rows):
-        state |= records_state("agents", _AGENTS, roster.agents.take(traffic.bodies.rows))
+    if len(roster.agents) and len(members := np.flatnonzero(has_agent(roster.orders, roster.legs))):
+        state |= records_state("agents", roster.agents.take(members))
     for kind in traffic.kinds:
         state |= _saved.prefixed(f"kind{kind.number}", _kind_state(traffic.world, kind, hashed))
     return state
@@ -164,17 +102,18 @@ def _restore_choices(traffic: Traffic, state: Mapping[str, Any], *fields: Array)
         field[:] = numbers[field]
 
 
-def _records_state(store: ChunkStore, part: str, fields: Mapping[str, Any], records: Array) -> State:
+def _records_state(store: ChunkStore, part: str, records: Array) -> State:
     return {
-        f"{part}.{field}": store.cells_of(records[field].astype(np.int64)) if limits is _CELL else records[field].copy()
-        for field, limits in fields.items()
+        f"{part}.{field}": store.cells_of(records[field].astype(np.int64)) if saved is CELL else records[field].copy()
+        for field, saved in SAVED[records.dtype].items()
     }
 
 
-def _records_to_hash(store: ChunkStore, part: str, fields: Mapping[str, Any], records: Array) -> State:
+def _records_to_hash(store: ChunkStore, part: str, records: Array) -> State:
     """Apart from the bytes are the fields whose numbers a load changes: sets of goals, and a paged world's nodes."""
+    fields = SAVED[records.dtype]
     state = {field: records[field] for field in _SETS if field in fields}
-    for field in () if store.is_whole else (field for field, limits in fields.items() if limits is _CELL):
+    for field in () if store.is_whole else (field for field, saved in fields.items() if saved is CELL):
         state[field] = store.lasting_numbers(records[field].astype(np.int64))
     mask = _bytes_of(records.dtype, frozenset(fields.keys() - state.keys()))
     return _saved.prefixed(part, state) | {part: records.view(mask.dtype).reshape(-1, len(mask)) & mask}
@@ -183,7 +122,8 @@ def _records_to_hash(store: ChunkStore, part: str, fields: Mapping[str, Any], re
 @cache
 def _bytes_of(dtype: np.dtype[Any], fields: frozenset[str]) -> Array:
     """A record in which only the bits of some fields are set, as the widest words that fit."""
-    mask, layout = np.zeros(dtype.itemsize, np.uint8), dtype.fields or {}
+    layout: Any = dtype.fields
+    mask = np.zeros(dtype.itemsize, np.uint8)
     for kind, offset, *_ in (layout[field] for field in fields):
         mask[offset : offset + kind.itemsize] = 255
     return mask.view(f"u{dtype.alignment}")
@@ -206,25 +146,27 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     """Fill a new simulation's movers. Raises FormatError for a state that is damaged."""
     world, roster = traffic.world, traffic.roster
     with _saved.reading():
+        state = _migrated_agents(state)
         kinds = _checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))
         _saved.refuse_unknown("movers' entry", state, _known_keys(kinds) + queue_keys(state))
         for name in _SETTINGS:
             setattr(movers, name, _saved.entry(state, name))
         for number in range(kinds):
             _restore_kind(traffic, _saved.part(state, f"kind{number}"))
-        next_id = _checks.whole("next_id", _saved.entry(state, "next_id"), 0, _LARGEST)
+        next_id = _checks.whole("next_id", _saved.entry(state, "next_id"), 0, LARGEST)
         lengths = _saved.array(state, "route_lengths", np.int64, (None,), 0, 2**31)
-        parts = {}
-        for part, fields in _FIELDS.items():
-            count = int(lengths.sum()) if part == "waypoints" else len(lengths)
-            dtype = getattr(roster.crowd, part).dtype
-            parts[part] = _restored_records(world, state, part, fields, dtype, count)
+        parts = {
+            part: _restored_records(
+                world, state, part, dtype, int(lengths.sum()) if dtype is WAYPOINT else len(lengths)
+            )
+            for part, dtype in _PARTS.items()
+        }
         count = len(_saved.array(state, "queued.id", np.int64, (None,))) if state.get("queued.id") is not ZEROS else 0
-        queued = _restored_records(world, state, "queued", _QUEUED, ERRAND, count) if count else np.zeros(0, ERRAND)
+        queued = _restored_records(world, state, "queued", ERRAND, count) if count else np.zeros(0, ERRAND)
         _restore_choices(traffic, state, *(parts["orders"][field] for field in _SETS), queued["choices"])
-        solid, agents = np.flatnonzero(parts["legs"]["solid"]), np.zeros(0, AGENT)
-        if len(solid) or _saved.part(state, "agents"):
-            agents = _restored_records(world, state, "agents", _AGENTS, AGENT, len(solid))
+        members, agents = np.flatnonzero(has_agent(parts["orders"], parts["legs"])), np.zeros(0, AGENT)
+        if len(members) or _saved.part(state, "agents"):
+            agents = _restored_records(world, state, "agents", AGENT, len(members))
     parts["bodies"]["frozen"] = parts["legs"]["speed"] == 0
     parts["legs"]["end"] = np.cumsum(lengths)
     parts["legs"]["next"] = parts["legs"]["end"] - lengths
@@ -235,9 +177,11 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         kind.count = int(np.count_nonzero(parts["orders"]["kind"] == kind.number))
     roster.crowd = roster.crowd._replace(**parts)
     roster.ids, roster.count, roster.next_id = parts["orders"]["id"].copy(), len(lengths), next_id
-    widths = np.array([kind.walker.width for kind in traffic.kinds])[parts["orders"]["kind"][solid]]
+    widths = np.array([kind.walker.width for kind in traffic.kinds])[parts["orders"]["kind"][members]]
     _require((2 * agents["radius"] <= 1.001 * widths * world.cell_size).all(), "a body is wider than its walker")
-    traffic.bodies.take_in(solid, agents)
+    solid = parts["legs"]["solid"][members] != 0
+    _require(np.where(solid, agents["radius"] >= LEAST_RADIUS, agents["radius"] == 0).all(), "a radius is too small")
+    traffic.bodies.take_in(members, agents)
     roster.waypoints_used = len(parts["waypoints"])
     # A full pool is packed anew, which is better done now than in the first tick.
     roster.take_waypoints(1)
@@ -246,10 +190,22 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     traffic.release_kinds()
 
 
+def _migrated_agents(state: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "agents.misplaced" not in state:
+        return state
+    agents = dict.fromkeys(SAVED[AGENT], ZEROS) | {
+        name: _saved.entry(state, f"agents.{name}") for name in _KEPT_FROM_VERSION_2
+    }
+    agents["stance"] = _saved.array(state, "agents.misplaced", np.uint8, (None,), 0, 1) * np.uint8(MISPLACED)
+    return {key: value for key, value in state.items() if not key.startswith("agents.")} | _saved.prefixed(
+        "agents", agents
+    )
+
+
 def _known_keys(kinds: int) -> list[str]:
     keys = ["next_id", "kinds", "route_lengths", "choices.cells", "choices.sizes", *_SETTINGS]
-    for part, fields in (*_FIELDS.items(), ("queued", _QUEUED), ("agents", _AGENTS)):
-        keys += [f"{part}.{field}" for field in fields]
+    for part, dtype in (_PARTS | {"queued": ERRAND, "agents": AGENT}).items():
+        keys += [f"{part}.{field}" for field in SAVED[dtype]]
     names = ("walker", "edited", "costs", "land", *_COUNTERS)
     return keys + [f"kind{kind}.{name}" for kind in range(kinds) for name in names]
 
@@ -258,7 +214,7 @@ def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
     store = core_of(traffic.world).store
     kind = traffic.add_kind(resolved(saved_walker(_saved.entry(state, "walker")), traffic.world))
     for name in _COUNTERS:
-        setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, _LARGEST))
+        setattr(kind, name, _checks.whole(name, _saved.entry(state, name), 0, LARGEST))
     if not _checks.flag("edited", _saved.entry(state, "edited")):
         kind.seen_version = kind.version
     kind.planner.land.restore(state)
@@ -267,17 +223,15 @@ def _restore_kind(traffic: Traffic, state: Mapping[str, Any]) -> None:
         kind.saved_costs = np.concatenate([store.from_grid(level) for level in costs])
 
 
-def _restored_records(
-    world: World, state: Mapping[str, Any], part: str, fields: Mapping[str, Any], dtype: np.dtype[Any], count: int
-) -> Array:
+def _restored_records(world: World, state: Mapping[str, Any], part: str, dtype: np.dtype[Any], count: int) -> Array:
     found = {}
-    for field, limits in fields.items():
+    for field, saved in SAVED[dtype].items():
         key = f"{part}.{field}"
-        if limits is _CELL:
+        if saved is CELL:
             cells = _saved.array(state, key, np.int64, (count, len(world.shape) + 1))
             found[field] = core_of(world).addressing.nodes_of(core_of(world).addressing.rows(key, cells))
         elif state.get(key) is not ZEROS:
-            found[field] = _saved.array(state, key, dtype[field].base, (count, *dtype[field].shape), *limits)
+            found[field] = _saved.array(state, key, dtype[field].base, (count, *dtype[field].shape), *saved[1:])
             _require(not np.isnan(found[field]).any(), f"{key} holds NaN")
     records = grown(np.zeros(0, dtype), count)
     for field, values in found.items():

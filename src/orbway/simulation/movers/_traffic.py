@@ -16,7 +16,7 @@ from orbway.routing._walker import Walker, resolved
 from orbway.simulation._clock import GAME_TICK, ticks_between
 from orbway.simulation._profile import Profile
 from orbway.simulation._tick_events import Events
-from orbway.simulation.movers._bodies import Bodies
+from orbway.simulation.movers._bodies import Bodies, has_agent
 from orbway.simulation.movers._crowd import BROKEN, NO_NEED, REMOVED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._orders import Orders
@@ -81,7 +81,7 @@ class Traffic:
         self.path_queue = PathQueue(store, self.roster, self.kinds, self._dispatcher)
         self.orders = Orders(store, self.roster, self.kinds)
         self.watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
-        self.bodies, self._detours = Bodies(world, self.roster, self.kinds), Detours(self.roster, self.kinds)
+        self.bodies, self._detours = Bodies(world, self.roster, self.kinds, threads), Detours(self.roster, self.kinds)
         self._chains = Chains(np.zeros(store.nodes, np.int64), np.zeros(0, np.int32), 0)
 
     def add_kind(self, walker: Walker) -> MoverClass:
@@ -99,18 +99,27 @@ class Traffic:
         self.watch.append((monitor, rescuer, better_ways))
         return kind
 
-    def spawn(self, nodes: Ints, speeds: Floats, radii: Floats, walker: Walker) -> Ints:
+    def spawn(
+        self, nodes: Ints, points: Floats | None, speeds: Floats, radii: Floats, teams: Ints, walker: Walker
+    ) -> Ints:
         if not len(nodes):
             return NO_INTS
         walker = resolved(walker, self.world)
         kind = next((kind for kind in self.kinds if kind.walker == walker), None) or self.add_kind(walker)
-        rows = self.roster.add(nodes, speeds, kind.number)
+        rows = self.roster.add(nodes, points, speeds, kind.number)
         kind.count += len(rows)
         kind.planner.settle_in(nodes)
         if radii.any():
-            self.bodies.add(rows[radii > 0], radii[radii > 0], kind, self.tick)
+            self.bodies.add(rows[radii > 0], radii[radii > 0], teams[radii > 0], kind, self.tick)
             self.has_new_orders = True
         return self.roster.ids[rows]
+
+    def steer(self, rows: Ints, velocities: Floats) -> None:
+        """`rows` must differ from each other."""
+        if len(soft := rows[~has_agent(self.roster.orders[rows], self.roster.legs[rows])]):
+            self.bodies.enrol(soft)
+            self.has_new_orders = True
+        self.orders.steer(rows, velocities)
 
     def remove(self, rows: Ints) -> None:
         """`rows` must differ from each other."""
@@ -139,7 +148,7 @@ class Traffic:
             self._spare_planners = deque((each for each in planners if each not in in_use), _SPARE_PLANNERS)
         self.kinds[:], self.watch = kinds, list(watch)
         self.orders = Orders(self._store, self.roster, self.kinds)
-        self.bodies, self._detours = Bodies(self.world, self.roster, self.kinds), Detours(self.roster, self.kinds)
+        self.bodies = Bodies(self.world, self.roster, self.kinds, self._threads)
 
     def patches_in_use(self) -> Ints:
         return np.append(self.roster.patches_in_use(), self.path_queue.patches_in_use())
@@ -175,8 +184,9 @@ class Traffic:
         displaced, stranded, pending = rescues[0] if len(rescues) == 1 else map(_merged, zip(*rescues, strict=True))
         self.bodies.make_room(self.tick)
         stuck = self._plan(pending, displaced, profile)
-        stuck = _merged([stuck, stranded]) if len(stranded) else stuck
-        arrived, boarded = self.orders.carry_on(self._move(profile), self.tick), self._boarded()
+        arrived, crowded = self._move(profile)
+        stuck = np.unique(np.concatenate([stuck, stranded, crowded])) if len(stranded) + len(crowded) else stuck
+        arrived, boarded = self.orders.carry_on(arrived, self.tick), self._boarded()
         if len(arrived) or len(stuck) or len(displaced) or len(boarded):
             return Events(arrived, stuck, displaced=displaced, entered_link=boarded)
         return None
@@ -241,8 +251,8 @@ class Traffic:
         self.roster.orders["boarded"][rows] = False
         return self.roster.ids[rows]
 
-    def _move(self, profile: Profile) -> Ints:
-        """Steer and walk, and give the ids of those that arrived."""
+    def _move(self, profile: Profile) -> tuple[Ints, Ints]:
+        """Steer and walk. Gives the ids of those that arrived, and of those that became crowded."""
         roster, start = self.roster, perf_counter()
         crowd, pairs, any_soft = roster.crowd, 0, len(roster) > len(self.bodies.rows)
         if self.spacing and any_soft:
@@ -252,17 +262,15 @@ class Traffic:
         for kind in self.kinds if any_soft else ():
             pairs += sum(roster.in_parts(partial(self._steer, kind), self._threads))
         start = profile._lap("Avoid", start, pairs)
-        parts = [
-            part
-            for kind in self.kinds
-            for part in roster.in_parts(partial(self._walk, kind, self.tick_seconds, False), self._threads)
-        ]
-        if len(self.bodies.rows):
-            parts += self.bodies.move(self.tick, self.tick_seconds, self._cross)
+        parts = [part for kind in self.kinds for part in roster.in_parts(partial(self._walk, kind), self._threads)]
+        crowded = NO_INTS
+        if len(self.bodies.members):
+            done, crowded, busy = self.bodies.move(self.tick, self.tick_seconds)
+            parts.append((done, busy))
         arrived, moved = [ids for ids, _ in parts if len(ids)], sum(count for _, count in parts)
         profile._add("PathCost", count=moved)
         profile._lap("Move", start, moved)
-        return np.sort(np.concatenate(arrived)) if arrived else NO_INTS
+        return np.sort(np.concatenate(arrived)) if arrived else NO_INTS, crowded
 
     def _steer(self, kind: MoverClass, first: int, end: int) -> int:
         crowd, ids, scratch = self.roster.crowd, self.roster.ids, avoidance_scratch(end - first)
@@ -270,21 +278,14 @@ class Traffic:
             kind.graph, crowd, ids, self._chains, self.spacing, kind.number, self.tick, self._pace, first, scratch
         )
 
-    def _cross(self, kind: MoverClass, seconds: float) -> tuple[Ints, int]:
-        return self._walk(kind, seconds, True, 0, self.roster.count)
-
-    def _walk(self, kind: MoverClass, seconds: float, solid: bool, first: int, end: int) -> tuple[Ints, int]:
-        tables, arrivals = kind.cache.tables, np.empty(end - first, np.int64)
-        count, moved = walk(
+    def _walk(self, kind: MoverClass, first: int, end: int) -> tuple[Ints, int]:
+        terrain, tables, crowd, arrivals = (
             self._store.terrain,
-            tables.graph,
-            tables.rules,
+            kind.cache.tables,
             self.roster.crowd,
-            kind.number,
-            self.tick,
-            seconds,
-            solid,
-            first,
-            arrivals,
+            np.empty(end - first, np.int64),
+        )
+        count, moved = walk(
+            terrain, tables.graph, tables.rules, crowd, kind.number, self.tick, self.tick_seconds, first, arrivals
         )
         return arrivals[:count], moved

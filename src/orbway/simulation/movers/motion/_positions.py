@@ -1,5 +1,7 @@
 """Where movers are in space."""
 
+import math
+
 import numpy as np
 
 from orbway.base._arrays import Floats, Int32s, Ints
@@ -48,7 +50,11 @@ def _rise_of_blocks(terrain: Terrain, rules: Rules, node: int, across: float, do
     own, across, down = level_index_of(layout, node), 2 * abs(across), 2 * abs(down)
     levels = across * (1 - down) * (level_index_of(layout, max(by_u, node)) - own)
     levels += down * (1 - across) * (level_index_of(layout, max(by_v, node)) - own)
-    return (levels + across * down * (level_index_of(layout, highest) - own)) * layout.shape.level_height
+    levels += across * down * (level_index_of(layout, highest) - own)
+    for above in range(1, math.ceil(levels) + 1):
+        if overhead_of(terrain, node, above):
+            levels = min(levels, above - 1e-6)
+    return levels * layout.shape.level_height
 
 
 @kernel

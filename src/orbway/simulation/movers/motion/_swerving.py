@@ -4,7 +4,16 @@ import numpy as np
 
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, SOUTH, WEST
-from orbway.routing.graph._graph import IRREGULAR, PATTERN, Graph, can_step, dearness, goes_both_ways, node_beside
+from orbway.routing.graph._graph import (
+    IRREGULAR,
+    PATTERN,
+    Graph,
+    can_step,
+    dearness,
+    goes_both_ways,
+    mask_at,
+    node_beside,
+)
 from orbway.runtime._intrinsics import lowest_bit
 from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import Crowd, Record
@@ -77,7 +86,7 @@ def may_step(graph: Graph, node: int, other: int) -> bool:
     toward = 0
     for direction in range(DIRECTIONS):
         toward |= (node_beside(graph, node, direction) == other) << direction
-    toward &= wide(graph.edge_mask[node])
+    toward &= mask_at(graph, node)
     return toward != 0 and can_step(graph, node, lowest_bit(toward), False)
 
 

@@ -3,7 +3,7 @@
 import math
 
 from orbway.base._arrays import Ints
-from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
+from orbway.routing.graph._graph import Graph, cheapest_step, elevation_of, is_drop, step_friction
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot
 from orbway.runtime._intrinsics import prefetch
@@ -107,14 +107,14 @@ def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
     if leg.mode == CLIMBING:
         low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))
         along = leg.leave + (leg.share - 1) / 2
-        if cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0] >= FIRST_DROP:
+        if is_drop(cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0]):
             # It falls only once it is past the edge.
             along = max(2 * along - 1, 0.0)
         body.lift = low + along * (high - low) - elevation_of(graph, wide(body.node))
 
 
 @inline
-def _go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int, seconds: float) -> bool:
+def go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, tick: int, seconds: float) -> bool:
     """Spend a tick's worth of plain ground, cell by cell. Tells whether the mover arrived."""
     body, leg = crowd.bodies[row], crowd.legs[row]
     effort = leg.speed * seconds
@@ -184,14 +184,12 @@ def walk(
     kind: int,
     tick: int,
     seconds: float,
-    solid: bool,
     first: int,
     arrivals: Ints,
 ) -> tuple[int, int]:
-    """Move one kind's movers in as many rows from `first` as `arrivals` has room for.
+    """Move one kind's soft movers in as many rows from `first` as `arrivals` has room for.
 
-    Those are the soft ones or, with `solid`, the bodies on ladders, ramps and links. The first call of a tick is for
-    the soft ones. Gives the number that arrived, whose ids go in `arrivals`, and the number that moved.
+    Gives the number that arrived, whose ids go in `arrivals`, and the number that moved.
     """
     arrived = moved = 0
     for index in range(len(arrivals)):
@@ -199,11 +197,10 @@ def walk(
         _fetch_ahead(terrain, graph, crowd, row)
         if crowd.orders[row].kind == kind:
             leg = crowd.legs[row]
-            if not solid:
-                _remember(crowd.bodies[row], leg)
-            if leg.solid == solid and leg.mode >= (CLIMBING if solid else STARTING):
+            _remember(crowd.bodies[row], leg)
+            if leg.mode != STANDING and not leg.solid:
                 moved += 1
-                if _go_on(terrain, graph, rules, crowd, row, tick, seconds):
+                if go_on(terrain, graph, rules, crowd, row, tick, seconds):
                     arrivals[arrived] = crowd.orders[row].id
                     arrived += 1
     return arrived, moved

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bools, Floats, Int32s, Ints
+from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between
 from orbway.routing._cache import GraphCache
-from orbway.routing._request import Conditions
+from orbway.routing._request import Conditions, Goals
 from orbway.routing._tick_planner import TickPlanner
 from orbway.routing.lines._smoothing import smooth_all
-from orbway.simulation.movers._crowd import CLIMBING, MOVING, NO_NEED, STANDING
+from orbway.simulation.movers._crowd import ARRIVED, CLIMBING, MOVING, NO_NEED, STANDING, STEERED, YIELDING
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._vectors import metres_per_unit
@@ -21,14 +21,12 @@ from orbway.store._layout import list_neighbors
 from orbway.store._slots import StoreFullError
 from orbway.store._zones import cells_to_masks
 
-MOST_TRIES = 6
-"""Each doubles the wait for the next, until there have been so many."""
 _MOST_ASKING = 4
 """At one look."""
 _MOST_CELLS = 30_000
 """That one search expands."""
-_STALLED = 6
-"""In radii that it could have walked without gaining ground: such a body is part of a jam."""
+_STALLED = 1.2
+"""In seconds without headway: such a body is part of a jam."""
 _REACH = 64
 """In cell widths. Bodies so close count, and a detour rejoins the route beyond them."""
 _CLOSE = 4
@@ -54,29 +52,33 @@ class Detours:
         rows = rows[(roster.legs["mode"][rows] != STANDING) & (roster.legs["speed"][rows] > 0)]
         if not len(rows):
             return 0
-        rows = rows[np.argsort(agents["tries"][rows], kind="stable")]
+        rows = rows[np.argsort(agents["asked_after"][rows] - agents["stalled"][rows], kind="stable")]
         kind, points = self._kinds[orders["kind"][rows[0]]], roster.bodies["point"]
         alike = (orders["kind"][rows] == kind.number) & (self._widths(points[rows], rows[0]) < _REACH / 4)
-        rows = rows[alike][:_MOST_ASKING]
-        agents["jammed"][rows], agents["tries"][rows] = False, np.minimum(agents["tries"][rows] + 1, MOST_TRIES)
+        rows = rows[alike & (agents["team"][rows] == agents["team"][rows[0]])][:_MOST_ASKING]
+        agents["jammed"][rows], agents["asked_after"][rows] = False, agents["stalled"][rows]
         near = bodies[self._widths(points[bodies], rows[0]) < _REACH]
         conditions, jam, fixed = self._block(kind, rows, near)
         with kind.planner.under(conditions) as planner:
-            self._serve(planner, rows, jam, fixed, tick)
+            self._serve(planner, rows, jam, fixed, near[orders["state"][near] == ARRIVED], tick)
         return len(rows)
 
-    def _serve(self, planner: TickPlanner, rows: Ints, jam: Ints, fixed: Bools, tick: int) -> None:
+    def _serve(self, planner: TickPlanner, rows: Ints, jam: Ints, fixed: Bools, arrived: Ints, tick: int) -> None:
         roster, agents, cache = self._roster, self._roster.agents, planner.cache
         kind, points = self._kinds[roster.orders["kind"][rows[0]]], roster.bodies["point"]
         for row in rows.tolist():
             apart = self._widths(points[jam], row) * cache.store.shape.cell_width / agents["radius"][row]
-            worth = 2 * agents["stalled"][row] * metres_per_unit(cache.store.shape)
+            worth = 2 * agents["stalled"][row] * roster.legs["speed"][row]
             worth += _WAIT_FOR_EACH * agents["radius"][jam[apart < _REACH]].sum()
             close = (apart < _CLOSE * (1 + agents["radius"][jam] / agents["radius"][row])) & ~np.isin(jam, rows)
-            if not close.any():
+            order = roster.orders[row]
+            seeks_room = (order["within"] or order["adjacent"]) and not order["falls_short"]
+            is_barred = (fixed & close).any() or (seeks_room and (self._widths(points[arrived], row) < _CLOSE).any())
+            if not (is_barred or close.any()):
                 continue
+            taken = roster.bodies["node"][arrived] if seeks_room else None
             with suppress(StoreFullError):
-                if self._go_round(planner, row, np.inf if (fixed & close).any() else worth):
+                if self._go_round(planner, row, np.inf if is_barred else worth, taken):
                     kind.cache.query(partial(self._follow, kind, row, tick))
 
     def _widths(self, points: Floats, row: int) -> Floats:
@@ -85,11 +87,12 @@ class Detours:
         return np.asarray(metres / shape.cell_width)
 
     def _block(self, kind: MoverClass, asking: Ints, near: Ints) -> tuple[Conditions, Ints, Bools]:
-        """Gives the cells to keep out of, the rows in the jam, and which of those can't move."""
+        """Gives the cells to keep out of, the rows in the jam, and which of those won't make way."""
         roster, store, agents, legs = self._roster, kind.cache.store, self._roster.agents, self._roster.legs
-        stalled = agents["stalled"][near] * metres_per_unit(store.shape) > _STALLED * agents["radius"][near]
-        fixed = legs["speed"][near] == 0
-        held = fixed | (agents["shoved"][near] != 0) | (stalled & (legs["mode"][near] != STANDING))
+        stands, foreign = legs["mode"][near] == STANDING, agents["team"][near] != agents["team"][asking[0]]
+        stalled = (agents["stalled"][near] > _STALLED) & ~stands
+        fixed = (legs["speed"][near] == 0) | (roster.orders["state"][near] == STEERED) | (foreign & (stands | stalled))
+        held = fixed | stalled | (agents["stance"][near] == YIELDING)
         jam, fixed = near[held], fixed[held]
         cells = store.cells_of(self._nodes_under(jam))
         for row in asking.tolist():
@@ -115,8 +118,11 @@ class Detours:
             under.append(columns[covered] + node - node % store.columns)
         return np.unique(np.concatenate(under))
 
-    def _go_round(self, planner: TickPlanner, row: int, worth: float) -> bool:
-        """Lay a way round the jam, if that adds at most `worth` metres to a body's route."""
+    def _go_round(self, planner: TickPlanner, row: int, worth: float, taken: Array | None) -> bool:
+        """Lay a way round the jam, if that adds at most `worth` metres to a body's route.
+
+        With `taken`, it may end in any other cell that fulfils the body's order.
+        """
         roster, store = self._roster, planner.cache.store
         leg = roster.legs[row]
         ahead = roster.crowd.waypoints[leg["next"] : leg["end"]].copy()
@@ -126,7 +132,12 @@ class Detours:
         behind = self._widths(leg["start"][None], row)[0]
         planned = ahead["cost"][0] * widths[0] / max(widths[0] + behind, 1e-9) + ahead["cost"][1 : rejoin + 1].sum()
         lay = partial(self._lay, planner.cache, row, planned + worth, ahead[rejoin + 1 :])
-        return planner.short_path(roster.bodies["node"].item(row), ahead["node"].item(rejoin), _MOST_CELLS, lay)
+        order, goals = roster.orders[row], Goals(planner.cache.numbers(ahead["node"][[rejoin]]))
+        if rejoin + 1 == len(ahead) and taken is not None:
+            cells, aims = planner.cache.numbers(np.array([order["goal"]])), leg["aim"][None].copy()
+            goals = Goals(cells, bool(order["adjacent"]), float(order["within"]), aims)
+        taken = NO_INTS if taken is None or goals.are_plain else taken
+        return planner.short_path(roster.bodies["node"].item(row), goals, taken, _MOST_CELLS, lay)
 
     def _lay(self, cache: GraphCache, row: int, most: float, rest: Array, path: Int32s) -> bool:
         """Within a query: lay a path and then the `rest` of the route, if the first costs at `most` so much."""

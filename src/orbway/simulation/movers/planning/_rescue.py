@@ -9,7 +9,7 @@ from orbway.base._arrays import NO_INTS, Ints
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._status import FOUND, START_BLOCKED
-from orbway.simulation.movers._crowd import ARRIVED, BROKEN, DEARER, IDLE, MOVING, NO_NEED, STUCK
+from orbway.simulation.movers._crowd import ARRIVED, BROKEN, DEARER, IDLE, MOVING, NO_NEED, SENT, STEERED, STUCK
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._legs import halt_rows
@@ -71,7 +71,7 @@ class Rescuer:
             return Rescues(pending=rows)
         # The turn moves on, so that those with no way out can't keep it.
         rows = np.roll(rows, -(tick * most % len(rows)))
-        return Rescues(self._move(np.sort(rows[:most])), pending=rows[most:])
+        return Rescues(self._move(np.sort(rows[:most]), tick), pending=rows[most:])
 
     def _hold(self, rows: Ints, tick: int) -> int:
         """Halt those that could stand until now, and give their number."""
@@ -86,7 +86,7 @@ class Rescuer:
     def _strand(self, rows: Ints) -> Ints:
         """Those on their way become stuck when no route is found for them, and those at rest now."""
         orders = self._roster.orders
-        rows = rows[np.isin(orders["state"][rows], (IDLE, ARRIVED))]
+        rows = rows[np.isin(orders["state"][rows], (IDLE, ARRIVED, STEERED))]
         orders["resting"][rows] = orders["state"][rows] + 1
         orders["state"][rows] = STUCK
         return self._roster.ids[rows]
@@ -97,9 +97,9 @@ class Rescuer:
         rows = rows[orders["resting"][rows] != 0]
         orders["state"][rows], orders["resting"][rows] = orders["resting"][rows] - 1, 0
 
-    def _move(self, rows: Ints) -> Ints:
+    def _move(self, rows: Ints, tick: int) -> Ints:
         """Put movers in the nearest walkable cells, and give the ids of those that had one."""
-        roster, store = self._roster, self._store
+        roster, store, orders = self._roster, self._store, self._roster.orders
         rows = rows[~np.isin(roster.ids[rows], self._trapped)]
         refuges = np.full(len(rows), NO_NODE)
         # A paged world may have no room for the surroundings of them all at once.
@@ -111,6 +111,8 @@ class Rescuer:
             own = own[refuges[own] != NO_NODE]
             roster.place(rows[own], refuges[own])
             self._release(rows[own])
+            astray = rows[own][orders["state"][rows[own]] == ARRIVED]
+            orders["state"][astray], orders["need"][astray], orders["asked_at"][astray] = MOVING, SENT, tick
         moved = roster.ids[rows[refuges != NO_NODE]]
         self._trapped = np.union1d(self._trapped, roster.ids[rows[refuges == NO_NODE]])
         self._buried = np.setdiff1d(self._buried, moved, assume_unique=True)

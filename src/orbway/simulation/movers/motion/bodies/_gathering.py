@@ -1,76 +1,131 @@
-"""Crowds round a shared goal.
+"""When a body has arrived, and where it may then stand.
 
-If all headed for the goal itself, the first would stop on it and the rest would pile up on the near side. So they head
-for a point beyond it, which draws back as the middle of the crowd comes up.
+Bodies with one errand are mates. One that has arrived makes room for a mate by going elsewhere for good, but only
+where its order stays fulfilled: in range, beside the goal, or in the crowd on the goal's side of every doorway.
 """
 
 import math
 
 from orbway.geometry._cubesphere import Vector
-from orbway.routing.graph._graph import Graph, dearness
-from orbway.runtime._kernels import inline, wide
-from orbway.simulation.movers._crowd import ARRIVED, STANDING, WALKING, Crowd
-from orbway.simulation.movers.motion._vectors import along_ground, norm, on_surface, plus, put, vector
-from orbway.simulation.movers.motion.bodies._scene import Scene
+from orbway.geometry._shape import EAST, NORTH, SOUTH, WEST
+from orbway.routing.graph._graph import Graph, is_ready, mask_at
+from orbway.routing.graph._range import beyond_range
+from orbway.runtime._kernels import inline, routine, wide
+from orbway.simulation.movers._crowd import ARRIVED, Crowd, Record
+from orbway.simulation.movers.motion._swerving import HERE, direction_of
+from orbway.simulation.movers.motion._vectors import centre_of, dot, norm, on_surface, place_in_cell, plus, vector
+from orbway.simulation.movers.motion.bodies._scene import GATHERED, Scene, makes_way
 from orbway.simulation.movers.motion.bodies._walls import sightline
+from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, level_index_of
+from orbway.store._terrain import Terrain
 
-_PACKING = 0.62
+_PACKING = 0.75
 """The share of the ground that a gathered crowd covers."""
-_OVERSHOOT = 3.0
-"""The aim lies beyond the goal by so many times what the crowd's middle falls short of it, up to the crowd's radius."""
+_IN_VAIN = 3.0
+"""The seconds without headway after which a body has come as close as it can."""
 
 
 @inline
-def _place_of(crowd: Crowd, scene: Scene, row: int) -> int:
-    return wide(scene.gathering_at[crowd.orders[row].goal])
+def has_region(order: Record) -> bool:
+    """Whether some cells fulfil an order, where otherwise one point and the crowd round it do."""
+    return bool((order.within > 0 or order.adjacent) and not order.falls_short)
 
 
-@inline
-def is_mate(crowd: Crowd, row: int, other: int) -> bool:
-    """Whether `other` has arrived where a body is going."""
-    order = crowd.orders[other]
-    return bool(order.state == ARRIVED and order.goal == crowd.orders[row].goal and crowd.legs[other].mode == STANDING)
-
-
-@inline
-def gather_together(crowd: Crowd, scene: Scene, row: int, other: int) -> bool:
-    """Whether two bodies both have the goal that they share in sight."""
-    closing = scene.agents[row].closing and scene.agents[other].closing
-    return bool(closing and crowd.orders[row].goal == crowd.orders[other].goal)
-
-
-@inline
-def count_gatherings(crowd: Crowd, scene: Scene) -> None:
-    for row in scene.members:
-        scene.gathering_at[crowd.orders[row].goal], scene.gatherings[row, :] = row, 0.0
-    for row in scene.members:
-        agent = scene.agents[row]
-        if crowd.orders[row].state == ARRIVED or (agent.closing and crowd.legs[row].mode == WALKING):
-            sums, area = scene.gatherings[_place_of(crowd, scene, row)], scene.discs[row].radius ** 2
-            put(sums, plus(vector(sums), vector(crowd.bodies[row].point), area))
-            sums[3] += area
-
-
-@inline
-def gathering_radius(crowd: Crowd, scene: Scene, row: int) -> float:
-    """Of the disc that would hold those that are at a body's goal, or have it in sight."""
-    return math.sqrt(scene.gatherings[_place_of(crowd, scene, row)][3] / _PACKING)
-
-
-@inline
-def gathering_aim(graph: Graph, crowd: Crowd, scene: Scene, row: int, goal: Vector) -> Vector:
-    """The point that a body heads for, once it has the end of its route in sight."""
-    shape, order, body, radius = graph.layout.shape, crowd.orders[row], crowd.bodies[row], scene.discs[row].radius
-    most, sums = gathering_radius(crowd, scene, row) - 2 * radius, scene.gatherings[_place_of(crowd, scene, row)]
-    if most <= 0 or order.within or crowd.legs[row].rail != order.goal:
-        return goal
-    lag = along_ground(shape, plus(goal, vector(sums), -1 / sums[3]), goal)
-    if norm(lag) <= radius:
-        return goal
-    beyond, dearest = (
-        min(_OVERSHOOT * (1 - radius / norm(lag)), most / norm(lag)),
-        dearness(graph, wide(order.goal)),
+@routine
+def is_mate(layout: Layout, crowd: Crowd, scene: Scene, own: Record, disc: Record) -> bool:
+    """Whether a disc has arrived at the place that the disc `own` is bound for, or has arrived at too."""
+    if disc.role != GATHERED or not makes_way(crowd, scene, wide(own.row), disc):
+        return False
+    order, its, both = crowd.orders[own.row], crowd.orders[disc.row], 0.99 * (own.radius + disc.radius)
+    if order.falls_short or its.falls_short:
+        return bool(order.falls_short and its.falls_short and order.goal == its.goal and order.kind == its.kind)
+    if has_region(its):
+        in_the_way = own.end != NO_NODE and _apart(layout, wide(own.end), vector(disc.centre)) < both
+        # One on a detour is bound for a cell that is still free, and only passes the others.
+        return bool(in_the_way or (has_region(order) and order.goal == its.goal and not own.detours))
+    # Goals too close together for both to stand on are one goal.
+    level = level_index_of(layout, wide(order.goal)) == level_index_of(layout, wide(its.goal))
+    return (
+        level and not has_region(order) and _apart(layout, wide(order.goal), centre_of(layout, wide(its.goal))) < both
     )
-    share = sightline(graph, wide(order.goal), goal, on_surface(shape, plus(goal, lag, beyond)), 1.5 * dearest)[0]
-    aim = on_surface(shape, plus(goal, lag, beyond * (share if share == 1 else share / 2)))
-    return aim if sightline(graph, wide(body.node), vector(body.point), aim, math.inf)[0] == 1 else goal
+
+
+@inline
+def _apart(layout: Layout, node: int, point: Vector) -> float:
+    return norm(plus(centre_of(layout, node), point, -1.0))
+
+
+@inline
+def is_narrow(graph: Graph, node: int) -> bool:
+    """Whether a cell is shut on two opposite sides, as in a doorway or a corridor."""
+    edges = mask_at(graph, node)
+    return not (edges & (1 << NORTH | 1 << SOUTH) and edges & (1 << EAST | 1 << WEST))
+
+
+@inline
+def _is_beside(terrain: Terrain, graph: Graph, agent: Record, node: int, goal: int) -> bool:
+    """Whether a walker's square surely touches a goal. The planner also knows which fences and corners part them."""
+    layout, centre = graph.layout, centre_of(graph.layout, goal)
+    if terrain.fence[goal] or level_index_of(layout, node) != level_index_of(layout, goal):
+        return False
+    faces = (
+        layout.corner[column_of(layout, node) >> CHUNK_BITS, 0],
+        layout.corner[column_of(layout, goal) >> CHUNK_BITS, 0],
+    )
+    if layout.shape.is_planet and (agent.even or agent.margin) and faces[0] != faces[1]:
+        return False
+    across, down = place_in_cell(layout, column_of(layout, node), centre)
+    past_u, past_v = abs(across - agent.even / 2) - agent.margin, abs(down - agent.even / 2) - agent.margin
+    if not 0.5 < max(past_u, past_v) < 1.5 or dot(centre, centre_of(layout, node)) < 0:
+        return False
+    sides = 1 << (EAST if across > 0 else WEST) | 1 << (SOUTH if down > 0 else NORTH)
+    return bool(
+        min(past_u, past_v) < 0.5 or (graph.diagonals and mask_at(graph, node) & sides and not terrain.fence[node])
+    )
+
+
+@routine
+def may_rest(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, node: int) -> bool:
+    """Whether a body's order is fulfilled in a cell, given that it is among its mates there."""
+    layout, order, goal = graph.layout, crowd.orders[row], wide(crowd.orders[row].goal)
+    if (
+        order.state == ARRIVED
+        and not order.target
+        and direction_of(graph, node, vector(scene.agents[row].home)) == HERE
+    ):
+        return True
+    if not has_region(order):
+        return not is_narrow(graph, node) or (is_ready(graph, goal) and is_narrow(graph, goal))
+    if order.within:
+        body = crowd.bodies[row]
+        point = vector(body.point) if order.target and node == body.node else centre_of(layout, node)
+        return beyond_range(graph, node, point, goal, vector(crowd.legs[row].aim), order.within) <= 0
+    return _is_beside(terrain, graph, scene.agents[row], node, goal)
+
+
+@routine
+def is_in_place(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, mate: int) -> bool:
+    """Whether a body's order is fulfilled where it is. `mate` is the disc of one that it touches, or -1."""
+    order, body = crowd.orders[row], crowd.bodies[row]
+    node, point = wide(body.node), vector(body.point)
+    if has_region(order):
+        return may_rest(terrain, graph, crowd, scene, row, node)
+    if node == order.goal or mate < 0 or has_region(crowd.orders[mate]):
+        return bool(node == order.goal)
+    beside = plus(plus(point, vector(scene.discs[mate].centre), 1.0), vector(scene.discs[row].centre), -1.0)
+    in_sight = sightline(graph, node, point, on_surface(graph.layout.shape, beside), math.inf)[0] == 1
+    return in_sight and may_rest(terrain, graph, crowd, scene, row, node)
+
+
+@inline
+def gets_no_closer(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, mate: int) -> bool:
+    """Whether a body has arrived short of its route's end. It pushes on into a crowd until that lies round the goal."""
+    order, radius = crowd.orders[row], scene.discs[row].radius
+    if scene.agents[row].stalled < _IN_VAIN:
+        if mate < 0:
+            return False
+        end, crowded = wide(crowd.waypoints[crowd.legs[row].end - 1].node), scene.gathered[crowd.orders[mate].goal]
+        left = _apart(graph.layout, end, vector(crowd.bodies[row].point))
+        if not has_region(order) and left > math.sqrt((crowded + radius * radius) / _PACKING):
+            return False
+    return is_in_place(terrain, graph, crowd, scene, row, mate)

@@ -3,19 +3,21 @@
 import math
 
 from orbway.geometry._cubesphere import Vector
-from orbway.geometry._shape import DIRECTIONS
+from orbway.geometry._shape import DIRECTIONS, SIDES, STEP_U, STEP_V
 from orbway.routing.graph._graph import Graph, dearness, is_ready
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import STARTING, WALKING, Crowd, Record
 from orbway.simulation.movers.motion._legs import enter_cell, rail_point, start_from
-from orbway.simulation.movers.motion._swerving import step_to
-from orbway.simulation.movers.motion._vectors import centre_of, norm, plus, vector
+from orbway.simulation.movers.motion._swerving import may_step, step_to
+from orbway.simulation.movers.motion._vectors import cell_length, centre_of, norm, on_surface, plus, vector
 from orbway.simulation.movers.motion.bodies._scene import Scene, aim_at
 from orbway.simulation.movers.motion.bodies._walls import sightline
-from orbway.store._layout import NO_NODE
+from orbway.store._layout import NO_NODE, column_of, point_in
 
 _MOST_ADVANCE = 16
 """Cells, at one turn."""
+_NEAR = 1.5
+"""In cell widths."""
 _TOLERANCE = 1.01
 """A line to the rail's next cell may cost this many times the way there by its present one."""
 
@@ -25,6 +27,11 @@ def at_route_end(crowd: Crowd, leg: Record) -> bool:
     return bool(leg.mode == WALKING and leg.next + 1 == leg.end and leg.rail == crowd.waypoints[leg.next].node)
 
 
+@inline
+def has_new_route(leg: Record) -> bool:
+    return bool(leg.mode == STARTING and leg.share == 0)
+
+
 @routine
 def _enter(graph: Graph, crowd: Crowd, row: int) -> None:
     """Put the rail well inside its cell. It stays STARTING at the foot of a ladder, a ramp or a link."""
@@ -32,7 +39,7 @@ def _enter(graph: Graph, crowd: Crowd, row: int) -> None:
     if crowd.waypoints[leg.next].straight:
         leg.mode = WALKING
         enter_cell(graph, crowd, row)
-        leg.share = 1.0 if leg.leave == 1 else 0.5
+    leg.share = 1.0 if leg.leave == 1 else 0.5
 
 
 @inline
@@ -74,6 +81,28 @@ def _way_back(graph: Graph, agent: Record, node: int, point: Vector, target: Vec
 
 
 @routine
+def _grope(graph: Graph, crowd: Crowd, agent: Record, row: int) -> bool:
+    """Aim a body at the next cell of its route. Any can follow that, where a long line may graze too many corners."""
+    layout, leg, node, point = (
+        graph.layout,
+        crowd.legs[row],
+        wide(crowd.bodies[row].node),
+        vector(crowd.bodies[row].point),
+    )
+    while node == leg.rail and _move_rail(graph, crowd, row):
+        agent.groping = max(agent.groping - (node != leg.rail), 0)
+        agent.least_left = norm(plus(rail_point(layout, leg, leg.share), point, -1.0))
+    aim_at(agent, centre_of(layout, wide(leg.rail)), 1.0)
+    for direction in range(SIDES, DIRECTIONS):
+        if step_to(graph, node, direction) == leg.rail:
+            way = plus(point_in(layout, column_of(layout, node), STEP_U[direction], STEP_V[direction]), point, -1.0)
+            if norm(way) > 0:
+                beyond = plus(point, way, 1 + 0.1 * cell_length(layout.shape) / norm(way))
+                aim_at(agent, on_surface(layout.shape, beyond), 1.0)
+    return bool(node == leg.rail or may_step(graph, node, wide(leg.rail)))
+
+
+@routine
 def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tuple[bool, bool]:
     """Aim a body at its rail, once that is `lead` ahead or as far as the body can see.
 
@@ -83,13 +112,17 @@ def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tu
     node, point = wide(crowd.bodies[row].node), vector(crowd.bodies[row].point)
     if not is_ready(graph, wide(leg.rail)):
         return False, False
-    if leg.mode == STARTING:
+    if has_new_route(leg):
         _enter(graph, crowd, row)
         agent.least_left = norm(plus(rail_point(layout, leg, leg.share), point, -1.0))
+    if agent.groping:
+        return _grope(graph, crowd, agent, row), node == leg.rail
     target = rail_point(layout, leg, leg.share)
-    cost, left = sightline(graph, node, point, target, math.inf)[1], norm(plus(target, point, -1.0))
+    (share, cost), left = sightline(graph, node, point, target, math.inf), norm(plus(target, point, -1.0))
     if cost == math.inf:
-        return _way_back(graph, agent, node, point, target), False
+        # A body that slides round one corner may lose its rail behind another, which matters only once that is near.
+        aim_at(agent, target, 1.0)
+        return share * left > _NEAR * cell_length(layout.shape) or _way_back(graph, agent, node, point, target), False
     for _ in range(_MOST_ADVANCE):
         if left >= lead:
             break

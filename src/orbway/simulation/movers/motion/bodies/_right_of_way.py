@@ -1,21 +1,30 @@
-"""Who gives way to whom.
+"""Who gives way to whom: priority inheritance, with a squeeze as the last resort.
 
-Of two that go the same way, the one behind does. Of two that meet, the one with the worse claim does, and passes that
-on to those behind it. A claim is also lent to the body in front, so a whole file acts on its best one, and a tunnel
-empties to one side.
+Each order has a rank, the oldest the highest. A body that is in the way of one of its team with a higher claim takes
+that claim over. If its own way leads on, it goes on. If not it yields: out of the other's lane, or back along it.
 
-A claim is a number, the least the best. From its high bits down it holds the half minute in which the order was
-given, the goal's place, and the bodies that it has been passed through.
+So every body gets there, unless other teams or bodies that can't move bar its way:
+
+1. Only finitely many orders ever outrank a given one, so in time it is the highest of those that are left.
+2. The highest never yields. The bodies in its way form a chain, in which each goes on and is held up by the next.
+   That ends at one that moves, at one that should yield, or by closing into a ring.
+3. A body's `waited` can't exceed that of those whom it merely queues behind. So it stays short in a queue that moves,
+   and grows in one that doesn't. At `SQUEEZE` the last of the chain squeezes past the one that hasn't yielded, and at
+   twice that a ring is broken in the same way. Either gains ground, and the chain moves up.
+4. Only a full goal ends a chain otherwise. Those who wait for room there are squeezed past by all with other goals.
 """
 
 import math
+from typing import NamedTuple
 
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
-from orbway.runtime._kernels import inline, routine, wide
-from orbway.simulation.movers._crowd import CLIMBING, NO_CLAIM, STANDING, Crowd, Record
+from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.simulation.movers._crowd import BOARDING, MAKING_ROOM, ON_COURSE, TOP_CLAIM, YIELDING, Crowd, Record
 from orbway.simulation.movers.motion._vectors import (
+    ZERO,
+    along_ground,
     cell_length,
     centre_of,
     dot,
@@ -27,134 +36,269 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
-from orbway.simulation.movers.motion.bodies._gathering import is_mate
-from orbway.simulation.movers.motion.bodies._scene import PINNED, SHOVED, YIELDING, Scene, aim_at, is_followed
-from orbway.simulation.movers.motion.bodies._walls import sightline
+from orbway.simulation.movers.motion.bodies._gathering import is_mate, may_rest
+from orbway.simulation.movers.motion.bodies._grid import find_discs
+from orbway.simulation.movers.motion.bodies._scene import (
+    BOOKED,
+    BOUND,
+    FIRM,
+    GATHERED,
+    LEFT,
+    WANTED,
+    Scene,
+    aim_at,
+    is_followed,
+    makes_way,
+)
+from orbway.simulation.movers.motion.bodies._walls import cell_reached, sightline
 from orbway.store._layout import Layout
+from orbway.store._terrain import Terrain
 
-EPOCH_SECONDS = 30
-_HOP_BITS, _PLACE_BITS = 7, 28
-_MOST_HOPS, _LAST_EPOCH = (1 << _HOP_BITS) - 1, (NO_CLAIM >> _HOP_BITS + _PLACE_BITS) - 1
-_RANKING = (-1.0, -0.77, -0.59)
-"""Goals rank by how far they lie along this, so that bodies bound for one area all win or all lose."""
-_ALIKE = 0.2
-"""The cosine above which two bodies go the same way."""
-_LOAN_TURNS, _SIDESTEP_TURNS = 3, 3
-_LOCKED = 96
-"""In radii that they could have walked. Three or more may each wait for the next, so after this one of two shoves."""
-_GIVING_GROUND = 0.2
-"""How far a body backs away for each length that it steps aside."""
+SQUEEZE = 2.0
+"""In seconds."""
+_BRUSH, _TOUCH = 0.115, 0.25
+"""In radii: the overlap of two that brush past, without which lanes that just fit would jam; the gap within which two
+count as touching."""
+_HOLD, NUDGE = 1.0, 0.3
+"""In radii that it could have walked: how long a body yields to a better claim; and to a mate, or one that is ahead."""
+_PATIENCE = 6.0
+"""In cell widths: the ground that a body gives before it would rather squeeze past. With no limit, twenty of radius
+0.45 in a fortress's corridors do a third of the errands that soft movers do."""
+_ALIKE = -0.3
+"""The cosine above which two bodies are bound the same way."""
+
+# From its high bits down, a claim holds the seconds by which its order is older than the last possible, the way in
+# which that leads, the body's id, whether it was cornered, and how fresh it is. One that was taken over
+# loses freshness with each body and each round, so it can't circle in a crowd once its owner has gone.
+_FRESH, _CORNERED = 63, 64
+_ID_SHIFT, _ID_BITS = 7, 19
+SECOND = 2 << _ID_SHIFT + _ID_BITS
+_SENIORITY, IN_SHAFT = 30 * SECOND, 3600 * SECOND
+"""What a body gains when it is cornered; and while it is between two floors, where it has no room to yield."""
+_RANKING = (1.0, 0.77, 0.59)
+"""Of orders given together, those that lead this way go first, so that a tunnel doesn't change hands with each body."""
+
+
+class Touch(NamedTuple):
+    """What a body learns from those round it."""
+
+    contacts: int
+    """The rows of `Scene.contacts` that limit its step."""
+    presser: int
+    mate: int
+    """The disc that it has to yield to, and that of a mate; or -1."""
+    overlap: Vector
+    """The way out of those that it overlaps."""
+    squeezes: bool
+    held_up: bool
+    has_tail: bool
+    """Whether any is in its way, and whether it is in the way of any."""
 
 
 @inline
-def _rank(epoch: int, errand: int) -> int:
-    return (min(epoch, _LAST_EPOCH) << _PLACE_BITS | errand) << _HOP_BITS
+def rank_for(layout: Layout, order: Record, point: Vector, second: int) -> int:
+    """A follower's order never ends, so it ranks last."""
+    age = 1 if order.target else max((TOP_CLAIM - 2 * IN_SHAFT) // SECOND - second, 1)
+    leads = dot(plus(centre_of(layout, wide(order.goal)), point, -1.0), _RANKING) > 0
+    return wide(age * SECOND | (leads << _ID_BITS | ~order.id & (1 << _ID_BITS) - 1) << _ID_SHIFT | _FRESH)
 
 
 @inline
-def take_errand(layout: Layout, agent: Record, goal: int, epoch: int) -> bool:
-    """Rank a body by its goal, and tell whether that is a new one."""
-    place = dot(centre_of(layout, goal), _RANKING) / cell_length(layout.shape)
-    errand = (math.floor(8 * place) + (1 << _PLACE_BITS - 1)) & (1 << _PLACE_BITS) - 1
-    new = agent.rank == NO_CLAIM or errand != (agent.rank >> _HOP_BITS) & (1 << _PLACE_BITS) - 1
-    if new:
-        agent.rank = _rank(epoch, errand)
-    return bool(new)
+def is_weary(layout: Layout, agent: Record) -> bool:
+    return bool(agent.given > _PATIENCE * cell_length(layout.shape))
 
 
 @inline
-def stand_down(agent: Record, epoch: int) -> None:
-    """Let others go first. A body that has the right of way and gets nowhere may be pressing them into a dead end."""
-    place = agent.rank >> _HOP_BITS
-    agent.rank = _rank(max(epoch, place >> _PLACE_BITS) + 1, place & (1 << _PLACE_BITS) - 1)
+def _waits_in_vain(crowd: Crowd, row: int, disc: Record) -> bool:
+    """Whether a disc waits for room at a goal that is nothing to the body in `row`."""
+    return bool(disc.shut_out and crowd.orders[disc.row].goal != crowd.orders[row].goal)
 
 
 @inline
-def _meet(layout: Layout, crowd: Crowd, scene: Scene, row: int, other: int, toward: Vector) -> bool:
-    """Whether claims decide between two whose headings differ, and not which of them is ahead."""
-    its, heading, goal = scene.agents[other], vector(crowd.bodies[other].heading), wide(crowd.orders[row].goal)
-    if dot(toward, heading) > _ALIKE or not (
-        its.shoved or scene.agents[row].claim >> _HOP_BITS != its.claim >> _HOP_BITS
-    ):
-        return False
-    # Two that are bound for one area only merge, as at the mouth of a gap.
-    aim, its_aim = centre_of(layout, goal), centre_of(layout, wide(crowd.orders[other].goal))
-    merge = norm(plus(aim, its_aim, -1.0)) < 0.8 * norm(plus(aim, vector(crowd.bodies[row].point), -1.0))
-    return not merge or dot(vector(crowd.bodies[row].heading), heading) < -0.8
+def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record, alike: bool) -> tuple[float, bool]:
+    """For a disc in a body's way: the most that the body's `waited` may be, and whether it squeezes past.
+
+    One that is `alike` is bound the same way. Waiting doesn't count where no squeeze would help.
+    """
+    waited = scene.agents[row].waited
+    if disc.role != WANTED and not makes_way(crowd, scene, row, disc):
+        return 0.0, False
+    if _waits_in_vain(crowd, row, disc):
+        return math.inf, bool(scene.agents[row].stalled >= SQUEEZE)
+    if disc.shut_out or (disc.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[row], disc)):
+        scene.agents[row].lacks_room = True
+        return 0.0, False
+    if alike or disc.role == WANTED:
+        return disc.waited if disc.stance < YIELDING else waited, bool(waited >= 2 * SQUEEZE)
+    return math.inf, bool(waited >= SQUEEZE)
+
+
+@inline
+def least_wait(most: float, other: float) -> float:
+    """Of two results of `waits_for`, the first of which may be -1 for none. One that won't go on outweighs all."""
+    return max(most, other) if most < 0 or max(most, other) == math.inf else min(most, other)
+
+
+@inline
+def _is_in_way_of(disc: Record, toward: Vector, apart: float, both: float) -> bool:
+    """Whether what lies `toward` of a disc is in its way. Even one at its side may wedge it against a wall."""
+    along = dot(vector(disc.wish), toward)
+    if disc.blocked and apart < 1.02 * both:
+        return along > -0.05
+    return along > 0.1 and apart * apart * (1 - along * along) < 0.94 * both * both
+
+
+@inline
+def is_on(one: Record, other: Record) -> bool:
+    """Whether two discs overlap."""
+    apart = norm(plus(vector(one.centre), vector(other.centre), -1.0))
+    return bool(one.level == other.level and apart < 0.9 * (one.radius + other.radius))
+
+
+@inline
+def _clashes(scene: Scene, own: Record, disc: Record, toward: Vector) -> bool:
+    """Whether a body has to leave its own way for one that it is in the way of, and that isn't bound the same way."""
+    if own.stance == BOARDING:
+        return disc.role == WANTED and is_on(scene.discs[disc.row], scene.discs[len(scene.agents) + own.row])
+    return own.role != BOUND or dot(vector(own.heading if own.stance >= YIELDING else own.wish), toward) > 0.1
+
+
+@inline
+def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) -> Touch:
+    """Settle with those that a body touches who goes first, and fill `scene.contacts` for a step of `stride`."""
+    agent, own = scene.agents[row], scene.discs[row]
+    centre, wish, heading, yields = vector(own.centre), vector(own.wish), vector(own.heading), own.stance >= YIELDING
+    count, presser, ahead, mate, claim, overlap, waited = 0, -1, -1, -1, agent.claim, ZERO, -1.0
+    squeezes, has_tail, weary = False, False, is_weary(layout, agent)
+    reach = (1 + _TOUCH) * own.radius + 2 * stride
+    for found in range(find_discs(layout, scene, centre, wide(own.level), reach, row) if own.radius else 0):
+        index = wide(scene.found[unsigned(found)])
+        disc = scene.discs[unsigned(index)]
+        other, toward = wide(disc.row), plus(vector(disc.centre), centre, -1.0)
+        apart, both, least = norm(toward), own.radius + disc.radius, min(own.radius, disc.radius)
+        if apart < 1e-6 * least:
+            toward = along_ground(layout.shape, scaled(_RANKING, 1.0 if other > row else -1.0), centre)
+        toward, gap, its_wish = scaled(toward, 1 / norm(toward)), apart - both, vector(disc.wish)
+        allied, overlaps, passes = scene.agents[other].team == agent.team, gap < -1.05 * _BRUSH * least, False
+        if disc.role == WANTED and not (allied and disc.claim > agent.claim):
+            continue
+        if gap < _TOUCH * least + 2 * stride:
+            presses = disc.role != LEFT and gap < -1e-4 * least
+            if disc.role <= FIRM:
+                presses = not overlaps and _is_in_way_of(disc, scaled(toward, -1.0), apart, both)
+            alike = own.role == disc.role == BOUND and dot(heading, vector(disc.heading)) > (
+                0.7 if overlaps else _ALIKE
+            )
+            has_tail |= presses and disc.role == BOUND
+            if presses and allied and not (is_followed(crowd, other, row) or _waits_in_vain(crowd, row, disc)):
+                insists = yields or disc.blocked or disc.role > FIRM or (own.role != BOUND and disc.stance < YIELDING)
+                clashes = not alike and _clashes(scene, own, disc, toward)
+                insists &= not (clashes and weary and disc.role == BOUND)
+                if alike and insists and own.stance != BOARDING and _leads(disc, own, toward):
+                    ahead = index
+                if disc.claim > claim and disc.claim & _FRESH and (insists or not clashes):
+                    claim, presser = disc.claim, index if clashes else -1
+            if disc.role == GATHERED and mate < 0 and is_mate(layout, crowd, scene, own, disc):
+                mate = index
+            if disc.role > LEFT and presses:
+                # A landing is reserved in good time, and those on it may walk off as they like.
+                continue
+            if own.walks and not yields and (overlaps or _is_in_way_of(own, toward, apart, both)):
+                goes_on = disc.role == BOUND and disc.stance < YIELDING and dot(its_wish, toward) > -0.1
+                outranks = disc.role == BOUND and disc.claim > agent.claim
+                queues = alike or (not overlaps and (goes_on or (outranks and not weary)))
+                most, passes = waits_for(layout, crowd, scene, row, disc, queues)
+                passes |= most == math.inf and (overlaps or outranks)
+                waited, squeezes = least_wait(waited, most), squeezes or (passes and overlaps)
+            if overlaps and not passes:
+                overlap = plus(overlap, toward, -1.0)
+        if not passes:
+            brushes = dot(wish, its_wish) < 0.5 and dot(wish, wish) + dot(its_wish, its_wish) > 1.5
+            put(scene.contacts[count].toward, toward)
+            scene.contacts[count].room = (gap + brushes * _BRUSH * least) / 2
+            count += 1
+    if waited >= 0 and not squeezes:
+        agent.waited = min(agent.waited, waited)
+    presser = _take_stance(layout, crowd, scene, row, claim, presser, ahead, stride)
+    return Touch(count, presser, mate, overlap, squeezes, waited >= 0, has_tail)
+
+
+@inline
+def _leads(one: Record, other: Record, toward: Vector) -> bool:
+    """Whether a disc, which lies `toward` of another that is bound the same way, is ahead of that."""
+    lead = dot(toward, plus(vector(one.heading), vector(other.heading), 1.0))
+    return lead > 1e-6 or (lead > -1e-6 and one.row < other.row)
+
+
+@inline
+def _take_stance(
+    layout: Layout, crowd: Crowd, scene: Scene, row: int, claim: int, presser: int, ahead: int, stride: float
+) -> int:
+    """Take over a better `claim`. Yield to its `presser`, or else to one `ahead`, and give that disc or -1."""
+    agent, own = scene.agents[row], scene.discs[row]
+    walked = stride / own.radius if own.radius else 1.0
+    agent.yields_for = max(agent.yields_for - walked, 0.0)
+    agent.claim = max(claim - 1, agent.rank) if claim & _FRESH else agent.rank
+    if max(presser, ahead) >= 0:
+        makes_room = presser >= 0 and own.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[presser], own)
+        agent.turn_in *= agent.stance >= YIELDING
+        agent.stance = MAKING_ROOM if makes_room else YIELDING
+        agent.yields_for = max(agent.yields_for, NUDGE if makes_room or presser < 0 else _HOLD)
+    elif agent.stance >= YIELDING and agent.yields_for == 0:
+        agent.stance, agent.turn_in, agent.claim = ON_COURSE, 0.0, agent.rank
+    return presser if presser >= 0 else ahead
 
 
 @routine
-def press(layout: Layout, crowd: Crowd, scene: Scene, row: int, other: int, toward: Vector, landing: bool) -> None:
-    """A body is blocked by `other`, which lies `toward` of it or, with `landing`, of where it is to land."""
-    agent, its, leg = scene.agents[row], scene.agents[other], crowd.legs[other]
-    if leg.speed == 0 or leg.mode >= CLIMBING or agent.claim == NO_CLAIM or agent.claim & _MOST_HOPS == _MOST_HOPS:
-        return
-    claim, heading = agent.claim + 1, vector(crowd.bodies[other].heading)
-    if (its.shoved >= YIELDING and its.claim < claim) or (is_followed(crowd, row, other) and not agent.shoved):
-        return
-    thrust = vector(agent.thrust) if agent.shoved else toward if landing else vector(crowd.bodies[row].heading)
-    # One that is driven back passes that on, but not to those that go the driver's way.
-    driven = agent.shoved != 0 and dot(vector(agent.thrust), vector(crowd.bodies[row].heading)) <= _ALIKE
-    same_side = crowd.legs[row].mode != STANDING and dot(vector(crowd.bodies[row].heading), heading) > -0.5
-    if driven and same_side and leg.mode != STANDING:
-        thrust = scaled(heading, -1.0)
-    elif driven and dot(thrust, heading) > 0.5:
-        return
-    alike = not (landing or driven) and dot(thrust, heading) > _ALIKE
-    if leg.mode == STANDING:
-        if not (agent.shoved or agent.barging or landing) and is_mate(crowd, row, other):
-            return
-    elif agent.shoved and dot(toward, vector(agent.shove)) < -_ALIKE:
-        return
-    elif alike or not (agent.shoved or landing or _meet(layout, crowd, scene, row, other, toward)):
-        lead = dot(toward, plus(thrust, heading, 1.0))
-        locked = (
-            bool(agent.barging) and other > row and min(agent.hemmed, its.hemmed) > _LOCKED * scene.discs[row].radius
-        )
-        locked |= agent.pinned >= PINNED
-        if (lead > 1e-6 or (lead > -1e-6 and other < row)) and not locked:
-            outranks = claim >> _HOP_BITS < its.claim >> _HOP_BITS and dot(vector(its.thrust), heading) <= _ALIKE
-            if not agent.shoved and (outranks if its.shoved else claim <= its.claim):
-                its.due |= its.shoved != 0
-                its.claim, its.lent, its.shoved = claim, _LOAN_TURNS, 0
-            return
-        # It then falls back as one of this body's own side.
-        thrust = thrust if alike else heading
-    elif claim >> _HOP_BITS > min(its.claim, its.rank) >> _HOP_BITS or (claim > its.claim and not agent.shoved):
-        return
-    its.due |= its.shoved < YIELDING
-    its.claim, its.shoved, its.lent = claim, SHOVED, 0
-    abreast = 2 * (scene.discs[row].radius + scene.discs[other].radius)
-    its.cramped = agent.shoved != 0 or abreast > 0.95 * cell_length(layout.shape)
-    put(its.shove, toward)
-    put(its.thrust, thrust)
+def give_way(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, presser: int) -> None:
+    """Aim a body that yields: out of its presser's lane if there is room beside that, and else to the next cell back.
 
-
-@routine
-def give_way(graph: Graph, crowd: Crowd, scene: Scene, row: int) -> None:
-    """Aim a body that is shoved: out of the shover's path, or along a passage too narrow for that."""
-    shape, body, agent = graph.layout.shape, crowd.bodies[row], scene.agents[row]
-    node, point, away, thrust = wide(body.node), vector(body.point), vector(agent.shove), vector(agent.thrust)
-    aside, run = right_of(shape, away, point), 0.8 * cell_length(shape)
-    # Straight in the shover's path, it takes the side that it is bound for.
-    off_path = dot(away, right_of(shape, thrust, point)) + 0.01 * dot(aside, vector(body.heading))
-    aside = scaled(aside, (1 if off_path > 1e-6 else -1) / norm(aside))
-    # One that is bound the same way, or is off the path already, needs only to fall back.
-    falls_back = dot(thrust, vector(body.heading)) > _ALIKE or dot(thrust, away) < 0.5
-    way = away if falls_back else plus(aside, away, _GIVING_GROUND)
-    if agent.pinned > _SIDESTEP_TURNS or (falls_back and agent.claim & _MOST_HOPS > 1):
-        # A packed crowd has room only at its back, so all in it have to go that way.
-        heading = vector(body.heading)
-        way = plus(scaled(away, 0.5), heading, -1.0) if dot(away, heading) < 0.5 else away
-    end = on_surface(shape, plus(point, way, run / norm(way)))
-    aim_at(agent, end, 1.0)
-    if not agent.cramped or sightline(graph, node, point, end, math.inf)[0] == 1:
-        return
-    best, wanted = -0.5, plus(away, aside, 0.2)
+    One that is cornered gains half a minute's seniority, once in an order, which mostly sends the other back instead.
+    """
+    shape, body, agent, own, disc = (
+        graph.layout.shape,
+        crowd.bodies[row],
+        scene.agents[row],
+        scene.discs[row],
+        scene.discs[presser],
+    )
+    node, point, width, both = wide(body.node), vector(body.point), cell_length(shape), own.radius + disc.radius
+    offset, anywhere = plus(vector(own.centre), vector(disc.centre), -1.0), agent.stance == YIELDING
+    away = along_ground(shape, offset if norm(offset) > 0.05 * both else _RANKING, point)
+    away = scaled(away, 1 / norm(away))
+    thrust = away if disc.role >= BOOKED else vector(disc.wish)
+    aside = right_of(shape, thrust, point)
+    off_lane = dot(offset, aside) + 0.01 * both * dot(aside, vector(body.heading))
+    falls_back = (
+        own.role == disc.role == BOUND
+        and dot(vector(own.heading), vector(disc.heading)) > _ALIKE
+        and agent.yields_for <= NUDGE
+    )
+    nearer = 1.0 if off_lane > 1e-6 * both else -1.0
+    for side in (nearer, -nearer):
+        way, needed = plus(scaled(aside, side), away, 0.2), both - side * off_lane + own.radius
+        if disc.role >= BOOKED or dot(thrust, away) < 0.5 or falls_back or not anywhere:
+            way, needed = away, 2 * own.radius
+        elif 2 * both < 1.001 * width:
+            # Any passage has room for two such abreast.
+            needed = 0.0
+        end = on_surface(shape, plus(point, way, needed / norm(way)))
+        beside = cell_reached(graph, node, on_surface(shape, plus(point, way, min(both, width) / norm(way))))
+        if not (anywhere or (beside >= 0 and may_rest(terrain, graph, crowd, scene, row, beside))):
+            continue
+        if sightline(graph, node, point, end, math.inf)[0] == 1:
+            aim_at(agent, on_surface(shape, plus(point, way, 2 * both / norm(way))), 1.0)
+            return
+    best, wanted = -0.3 if disc.role < BOOKED else -2.0, plus(away, aside, 0.2 * nearer)
+    aim_at(agent, on_surface(shape, plus(point, away, 2 * both)), 1.0)
+    cornered = True
     for direction in range(DIRECTIONS):
-        if goes_both_ways(graph, node, direction):
-            centre = centre_of(graph.layout, node_beside(graph, node, direction))
-            way = plus(centre, point, -1.0)
+        other = node_beside(graph, node, direction)
+        if goes_both_ways(graph, node, direction) and (anywhere or may_rest(terrain, graph, crowd, scene, row, other)):
+            way = plus(centre_of(graph.layout, other), point, -1.0)
             if dot(way, wanted) > best * norm(way):
-                best = dot(way, wanted) / norm(way)
-                aim_at(agent, centre, 1.0)
+                best, cornered = dot(way, wanted) / norm(way), False
+                aim_at(agent, centre_of(graph.layout, other), 1.0)
+    if cornered and own.role == BOUND and not falls_back and not agent.rank & _CORNERED:
+        agent.rank += _SENIORITY + _CORNERED
+        agent.yields_for = 0.0

@@ -5,7 +5,7 @@ from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
 from orbway.runtime._kernels import inline, kernel, routine, wide
-from orbway.simulation.movers._crowd import Crowd
+from orbway.simulation.movers._crowd import ON_COURSE, Crowd
 from orbway.simulation.movers.motion._legs import ask_again, halt
 from orbway.simulation.movers.motion._vectors import (
     ZERO,
@@ -18,7 +18,7 @@ from orbway.simulation.movers.motion._vectors import (
     vector,
 )
 from orbway.simulation.movers.motion.bodies._grid import add_disc, centre_for, find_discs
-from orbway.simulation.movers.motion.bodies._scene import Scene
+from orbway.simulation.movers.motion.bodies._scene import IDLY, Scene
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round, list_walls
 from orbway.store._layout import Layout, column_of, level_index_of, point_in
 from orbway.world._cost import BLOCKED
@@ -105,8 +105,8 @@ def find_room(
             halt(layout, crowd, row)
             ask_again(crowd.orders[row], tick)
         put(agent.home, point)
-        agent.misplaced, agent.due, agent.displaced = False, True, False
-        add_disc(layout, scene, row, row, node, point)
+        agent.stance, agent.turn_in = ON_COURSE, 0.0
+        add_disc(layout, scene, row, row, node, point, wide(IDLY))
     for at in range(count):
         seen[cells[at]] = False
     return done

@@ -1,15 +1,28 @@
 """Moving every body for a short while."""
 
-from orbway.routing.graph._graph import Graph
+from orbway.routing.graph._graph import EVEN, LEVEL_EDGES, Graph, mask_at
 from orbway.routing.graph._rules import Rules
 from orbway.runtime._kernels import inline, kernel, routine, wide
-from orbway.simulation.movers._crowd import CLIMBING, STANDING, STARTING, Crowd
-from orbway.simulation.movers.motion._legs import ask_again, begin_leg, end_route, enter_cell, halt
+from orbway.simulation.movers._crowd import (
+    ARRIVED,
+    CLIMBING,
+    MAKING_ROOM,
+    MISPLACED,
+    MOVING,
+    ON_COURSE,
+    SENT,
+    STANDING,
+    STEERED,
+    TOP_CLAIM,
+    YIELDING,
+    Crowd,
+    Record,
+)
+from orbway.simulation.movers.motion._legs import ask_again, end_route, halt, rail_point
 from orbway.simulation.movers.motion._vectors import (
     ZERO,
     along_ground,
     cell_length,
-    centre_of,
     metres_per_unit,
     norm,
     plus,
@@ -18,115 +31,136 @@ from orbway.simulation.movers.motion._vectors import (
     vector,
 )
 from orbway.simulation.movers.motion._walk import cost_now
-from orbway.simulation.movers.motion.bodies._gathering import is_mate
-from orbway.simulation.movers.motion.bodies._grid import centre_for, find_discs, reserve_landing
-from orbway.simulation.movers.motion.bodies._right_of_way import press
-from orbway.simulation.movers.motion.bodies._scene import Scene
-from orbway.simulation.movers.motion.bodies._stepping import take_step
-from orbway.simulation.movers.motion.bodies._turns import CROSS, FINISH, GO_ON, take_turn
-from orbway.simulation.movers.motion.bodies._walls import is_ready_round
-from orbway.store._layout import level_index_of
+from orbway.simulation.movers.motion.bodies._gathering import has_region, is_narrow, may_rest
+from orbway.simulation.movers.motion.bodies._guide import at_route_end
+from orbway.simulation.movers.motion.bodies._right_of_way import IN_SHAFT, NUDGE, heed, is_weary
+from orbway.simulation.movers.motion.bodies._scene import CROWDED_AFTER, HAS_ARRIVED, IS_CROWDED, Scene
+from orbway.simulation.movers.motion.bodies._stepping import plan_step
+from orbway.simulation.movers.motion.bodies._turns import FINISH, GO_ON, LOST, SET_OUT, take_turn
+from orbway.simulation.movers.motion.bodies._walls import cell_reached, is_ready_round
+from orbway.store._layout import NO_NODE
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import PLAIN_COST
 from orbway.world._cost import BLOCKED
 
-LONGEST_STEP = 0.4
-"""In radii."""
-_TURN_EVERY = 0.74
-"""In radii that a body could have walked."""
-_MOST_STEPS = 1 << 16
-"""For one body in one round."""
-_SQUEEZE_PAST = 48.0
-"""In radii that it could have walked: a body waits so long for a landing before it takes the last resort."""
+_LONGEST_STEP, _MOST_RADII = 0.25, 8.0
+"""In cell widths, and in radii."""
+_EVICTION = 2.0
+"""In cell widths. To be driven from one's place is to give so much ground, so that two can't take turns for ever."""
 
 
 @inline
-def _try_to_cross(graph: Graph, crowd: Crowd, scene: Scene, row: int) -> int:
-    """Set out on a ladder, a ramp or a link if its landing is free, and else ask for room there."""
-    layout, leg, agent, radius = graph.layout, crowd.legs[row], scene.agents[row], scene.discs[row].radius
-    landing, free = wide(crowd.waypoints[leg.next].node), True
-    centre = centre_for(layout, agent, landing, centre_of(layout, landing))
-    weary = agent.stalled > _SQUEEZE_PAST * radius
-    for index in range(find_discs(layout, scene, centre, level_index_of(layout, landing), 0.999 * radius, row)):
-        disc = scene.discs[scene.found[index]]
-        other, away = wide(disc.row), plus(vector(disc.centre), centre, -1.0)
-        its = crowd.legs[other]
-        # In a shaft neither can step aside, so in the end two that face each other change places.
-        if its.mode != STANDING and crowd.waypoints[its.next].node == leg.rail:
-            if its.mode >= CLIMBING and scene.agents[other].stalled > 0 and its.anchor == landing:
-                continue
-            if its.mode == STARTING and weary and scene.agents[other].throttle == 0 and not scene.agents[other].shoved:
-                continue
-        if weary and is_mate(crowd, row, other):
-            return FINISH
-        if norm(away) < 0.1 * radius:
-            away = along_ground(layout.shape, (0.64, 0.48, 0.6), centre)
-        press(layout, crowd, scene, row, other, scaled(away, 1 / norm(away)), True)
-        free = False
-    if not free:
-        agent.jammed = agent.stalled > _SQUEEZE_PAST * radius * (1 << agent.tries)
-        return GO_ON
-    if not begin_leg(graph, crowd, row):
-        return CROSS
-    enter_cell(graph, crowd, row)
-    reserve_landing(layout, crowd, scene, row)
-    put(agent.home, centre_of(layout, landing))
-    agent.mode, agent.stalled, agent.pressed = leg.mode, agent.stalled * weary, 0.0
-    return GO_ON
+def pass_time(crowd: Crowd, scene: Scene, row: int, seconds: float) -> None:
+    """Count seconds against a body, until its next headway."""
+    agent = scene.agents[row]
+    if crowd.orders[row].state == MOVING and agent.rank and agent.stalled < CROWDED_AFTER <= agent.stalled + seconds:
+        scene.news[row] = IS_CROWDED
+    agent.stalled, agent.waited = agent.stalled + seconds, agent.waited + seconds
+
+
+@inline
+def come_to_rest(agent: Record, body: Record) -> None:
+    agent.rank, agent.claim, agent.owed = 0, 0, 0.0
+    put(agent.home, vector(body.point))
 
 
 @routine
 def _act(graph: Graph, crowd: Crowd, scene: Scene, row: int, outcome: int, tick: int) -> None:
     order, agent = crowd.orders[row], scene.agents[row]
-    if outcome == CROSS:
-        outcome = _try_to_cross(graph, crowd, scene, row)
-    if outcome == FINISH:
-        leg = crowd.legs[row]
-        put(agent.home, centre_of(graph.layout, wide(leg.rail)) if agent.closing else vector(crowd.bodies[row].point))
-        if end_route(graph.layout, crowd, row):
-            scene.arrivals[0] += 1
-            scene.arrivals[scene.arrivals[0]] = order.id
-    elif outcome != GO_ON:
+    if outcome == LOST:
         halt(graph.layout, crowd, row)
         ask_again(order, tick)
-    agent.throttle, agent.closing = 0.0, False
-    put(agent.velocity, ZERO)
+    elif outcome != FINISH:
+        order.state, order.need, order.asked_at, agent.stalled = MOVING, SENT, tick, 0.0
+        agent.given += _EVICTION * cell_length(graph.layout.shape)
+    elif end_route(graph.layout, crowd, row):
+        scene.news[row] = HAS_ARRIVED
+        come_to_rest(agent, crowd.bodies[row])
+    agent.stance, agent.throttle = ON_COURSE, 0.0
 
 
 @inline
 def _move(
-    terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Scene, row: int, now: tuple[int, int]
+    terrain: Terrain,
+    graph: Graph,
+    rules: Rules,
+    crowd: Crowd,
+    scene: Scene,
+    row: int,
+    now: tuple[int, int],
+    pace: float,
 ) -> bool:
-    """Spend a body's seconds. False if it wants chunks, and then it can go on as if it had had them."""
-    shape, leg, agent, disc = graph.layout.shape, crowd.legs[row], scene.agents[row], scene.discs[row]
-    longest = min(LONGEST_STEP * disc.radius, 0.25 * cell_length(shape))
-    for _ in range(_MOST_STEPS):
-        if not (graph.complete or is_ready_round(graph, wide(crowd.bodies[row].node))):
-            return False
-        cost = cost_now(terrain, rules, crowd, row)
-        if cost == BLOCKED or graph.cost[crowd.bodies[row].node] == BLOCKED:
-            put(agent.velocity, ZERO)
-            break
-        level_speed = leg.speed * PLAIN_COST / (cost * metres_per_unit(shape))
-        if agent.due or agent.mode != leg.mode or agent.walked >= _TURN_EVERY * disc.radius:
-            if not graph.complete:
-                scene.spare_legs[1], scene.spare_agents[0] = leg, agent
-            outcome = take_turn(graph, crowd, scene, row, level_speed / agent.slope_factor, now[1])
-            if not graph.complete and graph.wanted.items[0]:
-                crowd.legs[row], scene.agents[row] = scene.spare_legs[1], scene.spare_agents[0]
-                return False
-            if outcome != GO_ON:
-                _act(graph, crowd, scene, row, outcome, now[0])
-        if disc.seconds <= 0 or leg.mode >= CLIMBING:
-            break
-        speed = level_speed / agent.slope_factor
-        seconds = min(disc.seconds, longest / speed)
-        used = take_step(graph, crowd, scene, row, speed * seconds, seconds)
-        agent.walked += speed * seconds * (used if used else 1.0)
-        disc.seconds -= seconds * used
-        if used == 0 or (disc.seconds <= 0 and not agent.due):
-            break
+    """Take one step. False if the body wants chunks, and then it can go on as if it had had them."""
+    shape, order, body, leg, agent = (
+        graph.layout.shape,
+        crowd.orders[row],
+        crowd.bodies[row],
+        crowd.legs[row],
+        scene.agents[row],
+    )
+    node, point, radius, seconds = wide(body.node), vector(body.point), scene.discs[row].radius, scene.seconds[row]
+    if not (graph.complete or is_ready_round(graph, node)):
+        return False
+    cost = cost_now(terrain, rules, crowd, row)
+    if cost == BLOCKED or graph.cost[node] == BLOCKED:
+        _keep_still(scene, row)
+        return True
+    speed, longest = (
+        pace * PLAIN_COST / (cost * agent.slope_factor * metres_per_unit(shape)),
+        _LONGEST_STEP * cell_length(shape),
+    )
+    stride = min(speed * seconds, min(longest, _MOST_RADII * radius) if radius else longest)
+    if not graph.complete:
+        scene.spare_legs[1], scene.spare_agents[0] = leg, agent
+    touch, outcome = heed(graph.layout, crowd, scene, row, stride), GO_ON
+    if order.state == MOVING and not mask_at(graph, node) & LEVEL_EDGES:
+        agent.claim = min(max(agent.claim, agent.rank + IN_SHAFT), TOP_CLAIM)
+    if agent.turn_in <= 0 or agent.mode != leg.mode or order.state == STEERED or (agent.rank and order.state != MOVING):
+        outcome = take_turn(terrain, graph, crowd, scene, row, speed, now[1], touch)
+    end, reached = plan_step(graph, crowd, scene, row, stride if outcome == GO_ON else 0.0, touch)
+    entered = node if end == point else cell_reached(graph, node, end)
+    if entered != node and entered != NO_NODE and agent.stance == MAKING_ROOM:
+        entered = entered if may_rest(terrain, graph, crowd, scene, row, entered) else NO_NODE
+    if not graph.complete and graph.wanted.items[0]:
+        crowd.legs[row], scene.agents[row] = scene.spare_legs[1], scene.spare_agents[0]
+        return False
+    if entered == NO_NODE:
+        end, entered, reached = point, node, False
+    # A body that has more of the round left than one step takes has another, once all have been listed anew.
+    spent = stride / speed if stride < speed * seconds and end != point and not agent.blocked else seconds
+    put(agent.velocity, scaled(plus(end, point, -1.0), 1 / spent))
+    put(body.point, end)
+    body.node, scene.seconds[row], agent.turn_in = entered, seconds - spent, max(agent.turn_in - spent, 0.0)
+    if reached or (entered != node and not graph.edge_mask[node] & graph.edge_mask[entered] & EVEN):
+        agent.turn_in = 0.0
+    if leg.mode != STANDING or agent.throttle:
+        pass_time(crowd, scene, row, spent)
+    if agent.stance == YIELDING and not agent.blocked and (agent.yields_for > NUDGE or is_narrow(graph, node)):
+        # To give ground isn't to wait. Little is lost by it in the open.
+        agent.given += norm(plus(end, point, -1.0)) * (1.0 if is_narrow(graph, node) else 0.25)
+        agent.waited *= end == point or is_weary(graph.layout, agent)
+    if leg.detouring:
+        agent.detour = max(agent.detour - stride, 0.0)
+        leg.detouring = agent.detour > 0
+    if agent.stance == MAKING_ROOM and may_rest(terrain, graph, crowd, scene, row, entered):
+        put(agent.home, end)
+    elif entered != node and order.state == ARRIVED and has_region(order):
+        outcome = outcome if may_rest(terrain, graph, crowd, scene, row, entered) else SET_OUT
+    if order.state == STEERED:
+        halt(graph.layout, crowd, row)
+    elif reached and at_route_end(crowd, leg) and end == rail_point(graph.layout, leg, leg.share):
+        outcome = FINISH
+    if outcome != GO_ON:
+        _act(graph, crowd, scene, row, outcome, now[0])
     return True
+
+
+@inline
+def _keep_still(scene: Scene, row: int) -> None:
+    agent = scene.agents[row]
+    put(agent.velocity, ZERO)
+    put(agent.wish, ZERO)
+    agent.turn_in, scene.seconds[row] = max(agent.turn_in - scene.seconds[row], 0.0), 0.0
 
 
 @kernel
@@ -139,20 +173,28 @@ def move_bodies(
     kind: int,
     now: tuple[int, int],
     first: int,
+    end: int,
 ) -> tuple[int, int]:
-    """Move one kind's bodies, from the member `first` on. `now` is the tick, and the epoch for claims.
+    """Move one kind's bodies among the members from `first` to `end`. `now` is the tick and the second.
 
-    Gives the member at which it wants chunks, or else their number; and how many before that one aren't at rest.
+    Gives the member at which it wants chunks, or else `end`; and how many before that one aren't at rest.
     """
     busy = 0
-    for index in range(first, len(scene.members)):
-        row = scene.members[index]
-        leg, agent = crowd.legs[row], scene.agents[row]
-        if crowd.orders[row].kind != kind:
+    for index in range(first, end):
+        row = max(scene.members[index], 0)  # This spares each look at its records the test for a negative index.
+        order, body, leg, agent = crowd.orders[row], crowd.bodies[row], crowd.legs[row], scene.agents[row]
+        if order.kind != kind or scene.seconds[row] == 0:
             continue
-        if leg.speed == 0 or leg.mode >= CLIMBING or agent.misplaced:
-            put(agent.velocity, ZERO)
-        elif not _move(terrain, graph, rules, crowd, scene, row, now):
+        pace, stirs = (
+            leg.speed * leg.solid,
+            leg.mode != STANDING or agent.throttle > 0 or vector(agent.velocity) != ZERO,
+        )
+        if order.state == STEERED:
+            pace, stirs = norm(along_ground(graph.layout.shape, vector(leg.aim), vector(body.point))), True
+        stirs |= order.state == ARRIVED and vector(agent.home) != vector(body.point)
+        if pace == 0 or leg.mode >= CLIMBING or agent.stance == MISPLACED or not (stirs or agent.turn_in <= 0):
+            _keep_still(scene, row)
+        elif not _move(terrain, graph, rules, crowd, scene, row, now, pace):
             return index, busy
-        busy += leg.speed > 0 and (leg.mode != STANDING or agent.throttle > 0 or agent.displaced)
-    return len(scene.members), busy
+        busy += pace > 0 and (stirs or agent.throttle > 0 or vector(agent.velocity) != ZERO)
+    return end, busy

@@ -1,95 +1,120 @@
 """Bodies as kernels see them.
 
 A body has a rail like any mover, but isn't tied to it: the rail runs a few cells ahead, and the body heads for it.
-Bodies move one after another, and each only into free room, so no two come to overlap. One that is blocked asks the
-other to give way. Every body moves itself, by its own walker's steps, so none is pushed where it can't go.
+A round begins by listing each body as a disc. A body then reads only those discs, writes only its own records, and
+takes at most half of the gap to any other. So no two come to overlap, and the order in which they move can't matter.
+Every body moves itself, by its own walker's steps, so none is pushed where it can't go.
 """
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Int32s, Ints
+from orbway.base._arrays import Array, Bytes, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import Vector
-from orbway.runtime._kernels import inline
+from orbway.runtime._kernels import inline, wide
 from orbway.runtime._structs import Struct
 from orbway.simulation.movers._crowd import AGENT, LEG, Crowd, Record, record_type
 
 TIERS = 3
 """Bodies are listed by size, each tier four times smaller than the last, so that one giant slows no search."""
+CROWDED_AFTER = 10.0
+"""In seconds without headway."""
 MOST_FOUND = 256
 _MOST_WALLS = 8
 
-# The values of `shoved`, which counts down at each turn: it is to give way, it does, and it waits a moment after.
-SHOVED, YIELDING, PAUSING = 3, 2, 1
-PINNED = 8
-"""After so many turns of giving way with no break, a body shoves even those that are ahead of it."""
+# What a disc is to others. A body is BOUND for somewhere, stands IDLY, has GATHERED at its goal, or is FIRM and makes
+# way for nobody. One on a ladder, a ramp or a link has LEFT one end and BOOKED the other, which it first WANTED.
+BOUND, IDLY, GATHERED, FIRM, LEFT, BOOKED, WANTED = range(7)
+# What has happened to a body in a tick.
+NO_NEWS, HAS_ARRIVED, IS_CROWDED = range(3)
 
 DISC = record_type(
     centre=("f8", 3),
     radius="f8",  # Between points, as all lengths in the kernels of this package are.
-    velocity=("f8", 3),
     key="i8",  # Of its bucket.
     next="i4",  # In its chain.
     row="i4",
     level="i4",
-    tier="u1",
+    end="i4",  # The node that its last leg leads to, or NO_NODE before that leg.
+    role="u1",
+    stance="u1",
+    blocked="u1",
     walks="u1",
-    seconds="f8",  # What its body has left of this round.
+    detours="u1",
+    shut_out="u1",  # Whether it has long waited for room at its goal.
+    velocity=("f8", 3),
+    wish=("f8", 3),
+    heading=("f8", 3),
+    claim="i8",
+    waited="f8",
 )
+CONTACT = record_type(toward=("f8", 3), room="f8")
+"""A direction in which a body may go only so far."""
 SIGHTING = record_type(ahead="f8", right="f8", going_ahead="f8", going_right="f8", apart="f8", what="u1")
 """Another body as one sees it. It goes at so many times one's own speed, and they touch when `apart`."""
 
 
 class Scene(Struct):
-    """Only `agents` outlasts a round."""
+    """Only `agents` outlasts a tick. Each thread has its own scratch, which is all from `found` on."""
 
     agents: Array
     members: Ints
-    """The rows of the bodies."""
+    """The rows of the bodies, and of the soft movers that are steered."""
     discs: Array
-    """[row], and after those the landings that bodies on ladders, ramps and links have reserved."""
+    """[row], and after those the far ends of ladders, ramps and links."""
     heads: Int32s
     """A hash table of chains of discs."""
     largest: Floats
     """[tier] is its greatest radius, or 0."""
     per_bucket: Floats
     """[tier] is the buckets in a length of 1."""
-    gathering_at: Int32s
-    """[node] is the row of `gatherings` for those that are bound there."""
-    gatherings: Floats
-    """Sums over the bodies at a goal or in sight of it: of their points times their squared radii, and of those."""
+    terraced: bool
+    """Whether bodies a level apart can meet, as on steps of voxels."""
+    gathered: Floats
+    """[node] is the sum of the squared radii of those that have arrived there. It is stale where none has."""
+    seconds: Floats
+    """[row] is what it has left of this round."""
+    news: Bytes
+    crossers: Ints
+    """The rows that are on a ladder, a ramp or a link, or may set out on one."""
     found: Int32s
+    contacts: Array
     sightings: Array
     limits: Floats
     """Rows of a unit normal, ahead and to the right, and how far a step may go along it."""
     spare_legs: Array
     spare_agents: Array
     """Copies to go back to."""
-    arrivals: Ints
-    """[0] is their number, and their ids follow it."""
 
 
-def make_scene(agents: Array, members: Ints, largest: Floats, per_bucket: Floats, gathering_at: Int32s) -> Scene:
-    return Scene(
-        agents,
-        members,
-        np.zeros(2 * len(agents), DISC),
-        np.zeros(4 << len(members).bit_length(), np.int32),
-        largest,
-        per_bucket,
-        gathering_at,
-        np.zeros((len(agents), 4)),
-        np.zeros(MOST_FOUND, np.int32),
-        np.zeros(MOST_FOUND, SIGHTING),
-        np.zeros((MOST_FOUND + _MOST_WALLS, 3)),
-        np.zeros(2, LEG),
-        np.zeros(1, AGENT),
-        np.zeros(len(members) + 1, np.int64),
-    )
+def make_scenes(
+    count: int, agents: Array, members: Ints, largest: Floats, per_bucket: Floats, terraced: bool, gathered: Floats
+) -> list[Scene]:
+    discs, heads = np.zeros(2 * len(agents), DISC), np.zeros(4 << len(members).bit_length(), np.int32)
+    seconds, news, crossers = np.zeros(len(agents)), np.zeros(len(agents), np.uint8), np.zeros_like(members)
+    return [
+        Scene(
+            *(agents, members, discs, heads, largest, per_bucket, terraced, gathered, seconds, news, crossers),
+            np.zeros(MOST_FOUND, np.int32),
+            np.zeros(MOST_FOUND, CONTACT),
+            np.zeros(MOST_FOUND, SIGHTING),
+            np.zeros((MOST_FOUND + _MOST_WALLS, 3)),
+            np.zeros(2, LEG),
+            np.zeros(1, AGENT),
+        )
+        for _ in range(count)
+    ]
 
 
 @inline
 def is_followed(crowd: Crowd, row: int, other: int) -> bool:
     return bool(crowd.orders[row].target == crowd.orders[other].id + 1)
+
+
+@inline
+def makes_way(crowd: Crowd, scene: Scene, row: int, disc: Record) -> bool:
+    """Whether a disc is a body that would make way for the one in `row`."""
+    allied = disc.role < FIRM and scene.agents[disc.row].team == scene.agents[row].team
+    return bool(allied and not is_followed(crowd, row, wide(disc.row)))
 
 
 @inline

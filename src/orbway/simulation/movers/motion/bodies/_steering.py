@@ -1,4 +1,4 @@
-"""Choosing a velocity among other bodies.
+"""Choosing a velocity among other bodies, on open ground.
 
 A body skirts those that stand, keeping to the side that it first chose. Among those that walk it samples reciprocal
 velocity obstacles: a velocity costs more the farther it is from the wanted one, and the sooner it would meet another
@@ -11,12 +11,13 @@ import numpy as np
 
 from orbway.routing.graph._graph import Graph, dearness
 from orbway.runtime._kernels import inline, routine, unsigned, wide
-from orbway.simulation.movers._crowd import CLIMBING, MOVING, STANDING, Crowd, Record
+from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._vectors import dot, norm, on_surface, plus, right_of, scaled, vector
-from orbway.simulation.movers.motion.bodies._gathering import gather_together, is_mate
+from orbway.simulation.movers.motion.bodies._gathering import is_mate
 from orbway.simulation.movers.motion.bodies._grid import centre_for, find_discs
-from orbway.simulation.movers.motion.bodies._scene import Scene, is_followed
+from orbway.simulation.movers.motion.bodies._scene import FIRM, WANTED, Scene, is_followed, makes_way
 from orbway.simulation.movers.motion.bodies._walls import sightline
+from orbway.store._layout import Layout
 
 _VELOCITIES = np.array(
     [
@@ -34,15 +35,14 @@ _VELOCITIES = np.array(
 """The samples: ahead, to the right, and the throttle."""
 _SKIRTS = np.radians(np.arange(0, 161, 8))
 _SKIRT_AHEAD, _SKIRT_RIGHT = np.cos(_SKIRTS), np.sin(_SKIRTS)
-_TOUCHING = 1.15
 _NEAR_GOAL = 5.0
 _BRUSHING = 0.7
 """Times the sum of two radii. An idle body makes way, so one that isn't skirted may be passed closer than they fit."""
 _EASY_SKIRTS = 8
 _SIGHT = 12.0
 """In radii."""
-_PATIENCE, _INSIST = 16.0, 12.0
-"""In radii that it could have walked without gaining ground: how long a body skirts the idle, and avoids walkers."""
+_PATIENCE = 3.0
+"""The seconds without headway for which a body skirts those that would make way."""
 _RISK, _RECIPROCITY, _SLOWING, _LEFT = 7.0, 0.28, 1.5, 1.4
 """The weights of a meeting, of the other's share in avoiding it, of going slowly, and of a turn to the left.
 
@@ -53,55 +53,44 @@ of 2 and no reciprocity, and a reciprocity of 1 makes them timid.
 # What a sighting is: a body that walks, or one that stands and is to be brushed past, skirted if that is easy, or
 # skirted however far that leads.
 _WALKS, _BRUSHED, _SKIRTED, _FIRM = range(4)
-# What a body finds itself touching, as bits.
-A_MATE, A_FELLOW, FIXED_ON_GOAL, IDLE_ON_GOAL, A_FIXED_ONE, ONE_BEHIND = (1 << bit for bit in range(6))
 
 
 @inline
-def _size_up(crowd: Crowd, scene: Scene, row: int, other: int, seen: Record, to_goal: float) -> int:
-    """Tell what to do about a body that stands. Gives what it would mean to touch it."""
-    on_goal = to_goal < seen.apart and crowd.legs[other].mode < CLIMBING
-    agent, radius, followed = scene.agents[row], scene.discs[row].radius, is_followed(crowd, row, other)
-    fixed, mate, on_goal = crowd.legs[other].speed == 0 or followed, is_mate(crowd, row, other), on_goal or followed
-    idle = not fixed and crowd.legs[other].mode == STANDING and crowd.orders[other].state != MOVING
-    seen.what = _BRUSHED
-    if mate or fixed:
-        seen.what = _FIRM if (agent.closing if mate else not on_goal) else _BRUSHED
-    elif idle and 3 * radius > 2 * seen.apart:
+def _size_up(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record, seen: Record, to_goal: float) -> None:
+    """Tell what to do about a body that stands."""
+    own, on_goal = scene.discs[row], to_goal < seen.apart
+    seen.going_ahead, seen.going_right, seen.what = 0.0, 0.0, _BRUSHED
+    if not makes_way(crowd, scene, row, disc):
+        seen.what = _BRUSHED if on_goal or disc.role > FIRM or is_followed(crowd, row, wide(disc.row)) else _FIRM
+        seen.apart *= disc.role != WANTED
+    elif on_goal or 3 * own.radius > 2 * seen.apart or is_mate(layout, crowd, scene, own, disc):
         # One of under half its size isn't worth a step aside.
         seen.apart = 0.0
-    elif idle and to_goal > _NEAR_GOAL * seen.apart and agent.stalled < _PATIENCE * radius:
+    elif to_goal > _NEAR_GOAL * seen.apart and scene.agents[row].stalled < _PATIENCE:
         seen.what = _SKIRTED
-    elif idle:
-        seen.apart *= 0.0 if on_goal else _BRUSHING
-    return A_MATE * mate | A_FIXED_ONE * fixed | on_goal * (FIXED_ON_GOAL * fixed | IDLE_ON_GOAL * idle)
+    else:
+        seen.apart *= _BRUSHING
 
 
-@routine
-def look_round(graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float) -> tuple[int, int]:
-    """Fill `scene.sightings` as seen along a body's heading. Gives their number, and what it touches."""
-    layout, body, agent, own = graph.layout, crowd.bodies[row], scene.agents[row], scene.discs[row]
+@inline
+def _look_round(layout: Layout, crowd: Crowd, scene: Scene, row: int, speed: float, closing: bool) -> int:
+    """Fill `scene.sightings` as seen along a body's heading, and give their number."""
+    body, agent, own = crowd.bodies[row], scene.agents[row], scene.discs[row]
     centre, ahead, sight = vector(own.centre), vector(body.heading), _SIGHT * own.radius
-    right, touches = right_of(layout.shape, ahead, centre), 0
-    goal = centre_for(layout, agent, wide(body.node), vector(agent.aim))
+    right, goal = right_of(layout.shape, ahead, centre), centre_for(layout, agent, wide(body.node), vector(agent.aim))
     count = find_discs(layout, scene, plus(centre, ahead, 0.4 * sight), wide(own.level), 0.6 * sight, row)
     for index in range(count):
         disc, seen = scene.discs[unsigned(scene.found[index])], scene.sightings[index]
-        other, apart = wide(disc.row), plus(vector(disc.centre), centre, -1.0)
+        apart = plus(vector(disc.centre), centre, -1.0)
         seen.ahead, seen.right, seen.apart = dot(apart, ahead), dot(apart, right), own.radius + disc.radius
-        touching = dot(apart, apart) < (_TOUCHING * seen.apart) ** 2
         if disc.walks:
             # Each takes the other to make a share of the change that they need.
             velocity = scaled(plus(vector(disc.velocity), vector(own.velocity), _RECIPROCITY), 1 / speed)
             seen.going_ahead, seen.going_right, seen.what = dot(velocity, ahead), dot(velocity, right), _WALKS
-            if touching:
-                touches |= A_FELLOW * gather_together(crowd, scene, row, other)
-                touches |= ONE_BEHIND * (seen.ahead < -abs(seen.right))
         else:
-            to_goal = norm(plus(vector(disc.centre), goal, -1.0)) if agent.closing else math.inf
-            seen.going_ahead = seen.going_right = 0.0
-            touches |= touching * _size_up(crowd, scene, row, other, seen, to_goal)
-    return count, touches
+            to_goal = norm(plus(vector(disc.centre), goal, -1.0)) if closing else math.inf
+            _size_up(layout, crowd, scene, row, disc, seen, to_goal)
+    return count
 
 
 @routine
@@ -164,15 +153,12 @@ def _risk(free: float, reach: float, radius: float) -> float:
 
 
 @routine
-def steer(graph: Graph, crowd: Crowd, scene: Scene, row: int, count: int, to_aim: float, to_crowd: float) -> None:
-    """Choose how far to veer from the aim, and how fast to go. Bodies that stand beyond `to_crowd` aren't skirted."""
+def steer(graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float, to_aim: float, closing: bool) -> None:
+    """Choose how far to veer from the aim, and how fast to go. One that is `closing` stops at its aim."""
     agent, radius = scene.agents[row], scene.discs[row].radius
-    reach, best = min(_SIGHT * radius, to_aim), math.inf
-    base_ahead, base_right = _skirt(graph, crowd, scene, row, count, min(_SIGHT * radius, to_crowd))
-    agent.veer_ahead, agent.veer_right = base_ahead, base_right
-    # Now and then one that gets nowhere goes straight on, since only a body that is touched gives way.
-    if int(agent.stalled / (_INSIST * radius)) & 1:
-        return
+    count, best = _look_round(graph.layout, crowd, scene, row, speed, closing), math.inf
+    reach = min(_SIGHT * radius, to_aim if closing else math.inf)
+    base_ahead, base_right = _skirt(graph, crowd, scene, row, count, min(_SIGHT * radius, to_aim))
     for index in range(len(_VELOCITIES)):
         along, across, throttle = _VELOCITIES[index, 0], _VELOCITIES[index, 1], _VELOCITIES[index, 2]
         cost = math.sqrt(_SLOWING * (1 - throttle * along) ** 2 + (throttle * across) ** 2) * (

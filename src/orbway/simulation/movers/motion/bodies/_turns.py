@@ -5,9 +5,23 @@ import math
 from orbway.routing.graph._graph import Graph
 from orbway.routing.lines._line import cross_cell, make_line
 from orbway.runtime._kernels import inline, routine, wide
-from orbway.simulation.movers._crowd import ARRIVED, MOVING, NO_CLAIM, STANDING, STARTING, Crowd
+from orbway.simulation.movers._crowd import (
+    ARRIVED,
+    BOARDING,
+    MOVING,
+    ON_COURSE,
+    STANDING,
+    STARTING,
+    STEERED,
+    TOP_CLAIM,
+    YIELDING,
+    Crowd,
+    Record,
+)
 from orbway.simulation.movers.motion._legs import rail_point
+from orbway.simulation.movers.motion._swerving import HERE, direction_of
 from orbway.simulation.movers.motion._vectors import (
+    ZERO,
     along_ground,
     cell_length,
     norm,
@@ -18,58 +32,54 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
-from orbway.simulation.movers.motion.bodies._gathering import gathering_aim, gathering_radius
-from orbway.simulation.movers.motion.bodies._guide import at_route_end, guide
-from orbway.simulation.movers.motion.bodies._right_of_way import give_way, stand_down, take_errand
-from orbway.simulation.movers.motion.bodies._scene import PAUSING, PINNED, YIELDING, Scene, aim_at
-from orbway.simulation.movers.motion.bodies._steering import (
-    A_FELLOW,
-    A_FIXED_ONE,
-    A_MATE,
-    FIXED_ON_GOAL,
-    IDLE_ON_GOAL,
-    ONE_BEHIND,
-    look_round,
-    steer,
-)
+from orbway.simulation.movers.motion.bodies._gathering import gets_no_closer, is_in_place, is_narrow
+from orbway.simulation.movers.motion.bodies._guide import at_route_end, guide, has_new_route
+from orbway.simulation.movers.motion.bodies._right_of_way import SQUEEZE, Touch, give_way, rank_for
+from orbway.simulation.movers.motion.bodies._scene import CROWDED_AFTER, Scene, aim_at
+from orbway.simulation.movers.motion.bodies._steering import steer
 from orbway.simulation.movers.motion.bodies._walls import in_the_open, list_walls, sightline
+from orbway.store._terrain import Terrain
 
 # What a turn may call for, beyond the body's own course.
-GO_ON, FINISH, CROSS, LOST = range(4)
+GO_ON, FINISH, LOST, SET_OUT = range(4)
 
+_TURN_EVERY, _LONGEST_TURN = 0.74, 0.25
+"""In radii that a body could have walked, and in seconds."""
 _LEAD, _LEAD_ON_DETOUR, _LONGEST_LEAD = 10.0, 1.5, 48.0
 """In cell widths: how far the rail runs ahead. On a detour a long lead would cut the corner through the jam."""
-# In radii that a body could have walked while it got nowhere.
-_SETTLE, _HEMMED, _GIVE_UP = 1.5, 8.0, 16.0
-"""It has arrived: against a fixed body on its goal, inside the crowd there, and outside that."""
-_JAM, _STALEMATE, _LINGER = 16.0, 32.0, 6.0
-"""It asks for another way; it lets others go first; after a shove it goes home."""
+_ASTRAY, _GROPED = 1.5, 4
+"""In cells: how far from its place a body still counts as there, and how far one goes cell by cell."""
+_MOST_OWED = 2.0
+"""In cell widths. To go to and fro over less is no headway."""
+# In seconds without headway.
+_INSIST, _LINGER, _JAM = 0.7, 1.0, 3.0
+"""It stops steering, as only one that is touched gives way; it gives up going home; it asks for another way."""
 
 
 @inline
-def _note_progress(scene: Scene, row: int, left: float, walked: float) -> None:
-    agent = scene.agents[row]
-    agent.stalled += walked
-    if left < agent.least_left - 2 * scene.discs[row].radius:
-        agent.least_left, agent.stalled, agent.tries = left, 0.0, 0
+def _note_headway(agent: Record, left: float, enough: float, touch: Touch) -> None:
+    if left < agent.least_left - enough:
+        agent.waited = SQUEEZE if touch.squeezes and agent.waited >= SQUEEZE else 0.0
+        agent.given = max(agent.given - 0.1 * (agent.least_left - left), 0.0)
+        agent.least_left, agent.owed = left, max(agent.owed - (agent.least_left - left), 0.0)
+        if agent.owed == 0:
+            agent.stalled, agent.asked_after, agent.lacks_room = 0.0, 0.0, False
 
 
 @inline
-def _stand(graph: Graph, crowd: Crowd, scene: Scene, row: int, walked: float) -> None:
-    """One that was shoved from its goal goes back when the way is quiet. Any leaves a wall that is built against it."""
+def _stand(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, enough: float, touch: Touch) -> int:
+    """One that was shoved from its goal goes back. Any leaves a wall that is built against it."""
     shape, body, agent, radius = graph.layout.shape, crowd.bodies[row], scene.agents[row], scene.discs[row].radius
-    node, point, home, state = wide(body.node), vector(body.point), vector(agent.home), crowd.orders[row].state
+    node, point, home = wide(body.node), vector(body.point), vector(agent.home)
     aim_at(agent, point, 0.0)
-    agent.claim, agent.closing = NO_CLAIM, False
-    if state != MOVING:
-        agent.rank = NO_CLAIM
-    if agent.displaced:
-        left = norm(plus(home, point, -1.0))
-        _note_progress(scene, row, left, walked)
-        agent.displaced = state == ARRIVED and left > 0 and agent.stalled < 2 * _LINGER * radius
-        if agent.displaced and (agent.tries == 0 or agent.stalled > _LINGER * radius):
-            agent.displaced = sightline(graph, node, point, home, math.inf)[0] == 1
-            aim_at(agent, home, 1.0 if agent.displaced else 0.0)
+    if crowd.orders[row].state == ARRIVED and home != point:
+        _note_headway(agent, norm(plus(home, point, -1.0)), enough, touch)
+        if agent.stalled < _LINGER and sightline(graph, node, point, home, math.inf)[0] == 1:
+            aim_at(agent, home, 1.0)
+        elif is_in_place(terrain, graph, crowd, scene, row, touch.mate):
+            put(agent.home, point)
+        else:
+            return SET_OUT
     elif not in_the_open(graph, node):
         first = along_ground(shape, (0.48, 0.64, 0.6), point)
         first = scaled(first, 1 / norm(first))
@@ -78,102 +88,114 @@ def _stand(graph: Graph, crowd: Crowd, scene: Scene, row: int, walked: float) ->
             gap = scene.limits[index, 2]
             if gap < -1e-3 * radius:
                 clear = plus(plus(clear, first, gap * scene.limits[index, 0]), second, gap * scene.limits[index, 1])
-                aim_at(agent, on_surface(shape, clear), 1.0)
-
-
-@inline
-def _gets_no_closer(scene: Scene, row: int, touches: int, gathering: float, inside: bool, at_aim: bool) -> bool:
-    agent, radius = scene.agents[row], scene.discs[row].radius
-    stalled, hemmed = agent.stalled / radius, agent.hemmed / radius
-    if touches & (A_MATE | A_FELLOW) and hemmed > _HEMMED and inside:
-        return True
-    if touches & A_MATE and hemmed > _GIVE_UP:
-        return True
-    if (touches & (A_MATE | A_FELLOW * inside) or at_aim) and stalled > _GIVE_UP + math.pi * gathering / radius:
-        return True
-    return bool((touches & FIXED_ON_GOAL and stalled > _SETTLE) or (touches & IDLE_ON_GOAL and hemmed > _GIVE_UP))
-
-
-@inline
-def _walk(graph: Graph, crowd: Crowd, scene: Scene, row: int, walked: float, speed: float, epoch: int) -> int:
-    layout, body, leg, agent = graph.layout, crowd.bodies[row], crowd.legs[row], scene.agents[row]
-    point, radius, width = vector(body.point), scene.discs[row].radius, cell_length(layout.shape)
-    if take_errand(layout, agent, wide(crowd.orders[row].goal), epoch):
-        agent.stalled, agent.pressed, agent.hemmed, agent.tries, agent.side = 0.0, 0.0, 0.0, 0, 0
-    agent.displaced, agent.closing, agent.detour = False, False, max(agent.detour - walked, 0.0)
-    leg.detouring &= agent.detour > 0
-    gathering = gathering_radius(crowd, scene, row)
-    lead = (_LEAD_ON_DETOUR if leg.detouring else _LEAD) * width + 2 * radius
-    lead += (agent.stalled if agent.side else 0.0) + (2 * gathering if leg.next + 1 == leg.end else 0.0)
-    aimed, in_sight = guide(graph, crowd, scene, row, min(lead, _LONGEST_LEAD * width))
-    if not aimed:
-        return LOST
-    to_rail = norm(plus(rail_point(layout, leg, leg.share), point, -1.0))
-    _note_progress(scene, row, to_rail, walked)
-    agent.hemmed, agent.pressed = agent.hemmed + walked, agent.pressed + walked
-    if norm(plus(vector(agent.home), point, -1.0)) > 2 * radius:
-        put(agent.home, point)
-        agent.hemmed = agent.pressed = 0.0
-    if agent.pressed > _STALEMATE * radius:
-        stand_down(agent, epoch)
-        agent.pressed = 0.0
-    agent.claim = min(agent.claim, agent.rank) if agent.lent else agent.rank
-    closing, at_foot = in_sight and at_route_end(crowd, leg), in_sight and leg.mode == STARTING
-    agent.closing = closing
-    if to_rail <= 1e-6 * radius:
-        return FINISH if closing else CROSS if at_foot else LOST
-    if closing:
-        aim_at(agent, gathering_aim(graph, crowd, scene, row, vector(agent.aim)), 1.0)
-    to_aim = along_ground(layout.shape, plus(vector(agent.aim), point, -1.0), point)
-    left, inside = norm(to_aim), closing and to_rail <= gathering + radius
-    if left > 0:
-        put(body.heading, scaled(to_aim, 1 / left))
-    count, touches = look_round(graph, crowd, scene, row, speed)
-    if _gets_no_closer(scene, row, touches, gathering, inside, closing and left < radius):
-        return FINISH
-    if count:
-        to_crowd = to_rail - gathering - radius if closing and gathering > 1.5 * radius else left
-        steer(graph, crowd, scene, row, count, left if closing or at_foot else math.inf, to_crowd)
-    else:
-        agent.side = 0
-    agent.barging = not (inside or agent.side or in_the_open(graph, wide(body.node)))
-    patience = (_JAM / 4 if touches & A_FIXED_ONE else _JAM) * radius * (1 << agent.tries)
-    # Only those at the back of a jam can leave it.
-    agent.jammed = agent.stalled > patience and not touches & (A_MATE | A_FELLOW | ONE_BEHIND)
+        if clear != point and direction_of(graph, node, on_surface(shape, clear)) == HERE:
+            aim_at(agent, on_surface(shape, clear), 1.0)
+            put(agent.home, vector(agent.aim))
     return GO_ON
 
 
-@routine
-def take_turn(graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float, epoch: int) -> int:
-    """Choose a body's course. It changes that body's leg and agent alone, so that it can be undone."""
-    shape, body, leg, agent = graph.layout.shape, crowd.bodies[row], crowd.legs[row], scene.agents[row]
-    point, walked, outcome = vector(body.point), agent.walked, GO_ON
-    agent.walked, agent.jammed = 0.0, False
-    if leg.mode == STARTING and agent.mode != STARTING:
-        # Bodies that set out together take their turns at different times.
-        agent.walked = (crowd.orders[row].id & 7) / 11 * scene.discs[row].radius
-    agent.shoved, agent.lent = max(agent.shoved - 1, 0), max(agent.lent - 1, 0)
-    agent.pinned = min(agent.pinned + 1, PINNED) if agent.shoved == YIELDING else 0
-    jammed = agent.stalled > _JAM * scene.discs[row].radius
-    if agent.shoved == YIELDING:
-        give_way(graph, crowd, scene, row)
-        agent.pressed = 0.0
-        if leg.mode == STANDING and crowd.orders[row].state == ARRIVED:
-            agent.displaced, agent.stalled, agent.tries = True, 0.0, 1
-            agent.least_left = norm(plus(vector(agent.home), point, -1.0))
-    elif agent.shoved == PAUSING and (jammed or not in_the_open(graph, wide(body.node))):
+@inline
+def _walk(
+    terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float, enough: float, touch: Touch
+) -> int:
+    layout, body, leg, agent = graph.layout, crowd.bodies[row], crowd.legs[row], scene.agents[row]
+    node, point, radius, width = wide(body.node), vector(body.point), scene.discs[row].radius, cell_length(layout.shape)
+    lead = 2 * radius + (
+        _LEAD_ON_DETOUR * width if leg.detouring else _LEAD * width + abs(agent.side) * agent.stalled * speed
+    )
+    is_new = has_new_route(leg)
+    if is_new and leg.detouring:
+        agent.groping = _GROPED
+    aimed, in_sight = guide(graph, crowd, scene, row, min(lead, _LONGEST_LEAD * width))
+    if not aimed:
+        # The same route would come again.
+        agent.groping = _GROPED if is_new else agent.groping
+        return LOST
+    to_rail = norm(plus(rail_point(layout, leg, leg.share), point, -1.0))
+    _note_headway(agent, to_rail, enough, touch)
+    closing, at_foot = in_sight and at_route_end(crowd, leg), in_sight and leg.mode == STARTING
+    hurries = touch.contacts > 0 or agent.stance == BOARDING
+    boards = at_foot and node == leg.rail and to_rail <= (1.0 if hurries else 1e-6) * radius
+    agent.stance = BOARDING if boards else ON_COURSE
+    # Only those at the back of a jam can leave it.
+    agent.jammed = (
+        agent.stalled > _JAM + min(1.5 * agent.asked_after, agent.asked_after + 2 * _JAM) and not touch.has_tail
+    )
+    if touch.overlap == ZERO and gets_no_closer(terrain, graph, crowd, scene, row, touch.mate):
+        return FINISH
+    if boards:
         aim_at(agent, point, 0.0)
-    elif leg.mode == STANDING:
-        agent.shoved = 0
-        _stand(graph, crowd, scene, row, walked)
+        return GO_ON
+    if to_rail <= 1e-6 * radius:
+        return FINISH if closing else LOST
+    if agent.waited > 1.5 * SQUEEZE and not (touch.held_up or agent.groping):
+        agent.groping = _GROPED
+        return LOST
+    to_aim = along_ground(layout.shape, plus(vector(agent.aim), point, -1.0), point)
+    if norm(to_aim) > 0:
+        put(body.heading, scaled(to_aim, 1 / norm(to_aim)))
+    if agent.waited < _INSIST and agent.stalled < CROWDED_AFTER and not (agent.groping or is_narrow(graph, node)):
+        steer(graph, crowd, scene, row, speed, norm(to_aim), closing or at_foot)
+        # To skirt is no headway, but neither is it to wait.
+        agent.waited *= agent.side == 0
     else:
-        agent.shoved = 0
-        outcome = _walk(graph, crowd, scene, row, walked, speed, epoch)
-    agent.due, agent.mode = False, leg.mode
-    to_aim = plus(vector(agent.aim), point, -1.0)
+        agent.side = 0
+    return GO_ON
+
+
+@inline
+def _renew(graph: Graph, crowd: Crowd, agent: Record, row: int, second: int) -> None:
+    """Rank a body that has a new order, and note the place of one that has come to rest."""
+    order, point = crowd.orders[row], vector(crowd.bodies[row].point)
+    if order.state == STEERED:
+        agent.rank = agent.claim = TOP_CLAIM
+    elif order.state == MOVING and agent.rank in (0, TOP_CLAIM):
+        agent.rank = agent.claim = rank_for(graph.layout, order, point, second)
+        agent.stalled, agent.waited, agent.asked_after, agent.side, agent.groping = 0.0, 0.0, 0.0, 0, 0
+        agent.owed, agent.lacks_room = 0.0, False
+    elif order.state != MOVING and agent.rank:
+        agent.rank = agent.claim = 0
+        put(agent.home, point)
+
+
+@routine
+def take_turn(
+    terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float, second: int, touch: Touch
+) -> int:
+    """Choose a body's course. It changes that body's leg and agent alone, so that it can be undone."""
+    shape, order, leg, agent = graph.layout.shape, crowd.orders[row], crowd.legs[row], scene.agents[row]
+    node, point, radius = wide(crowd.bodies[row].node), vector(crowd.bodies[row].point), scene.discs[row].radius
+    outcome, enough, width = GO_ON, min(radius, 0.25 * SQUEEZE * speed), cell_length(shape)
+    agent.turn_in, agent.jammed = min(_TURN_EVERY * radius / speed, _LONGEST_TURN), False
+    turns_back = has_new_route(leg) and leg.detouring
+    if has_new_route(leg):
+        # Bodies that set out together take their turns at different times.
+        agent.turn_in *= 1 - (order.id & 7) / 8
+    _renew(graph, crowd, agent, row, second)
+    astray = norm(plus(vector(agent.home), point, -1.0))
+    if order.state == STEERED:
+        way = along_ground(shape, vector(leg.aim), point)
+        aim_at(agent, on_surface(shape, plus(point, way, width / norm(way))) if norm(way) else point, 1.0)
+        agent.stance, agent.turn_in, agent.waited = ON_COURSE, 0.0, agent.waited * (agent.blocked or touch.squeezes)
+    elif order.state == ARRIVED and astray > _ASTRAY * width + radius:
+        outcome = SET_OUT
+    elif agent.stance >= YIELDING:
+        if touch.presser >= 0:
+            give_way(terrain, graph, crowd, scene, row, touch.presser)
+        # Headway is measured from where it turns round again, unless it is only jostled.
+        lost = max(norm(plus(rail_point(graph.layout, leg, leg.share), point, -1.0)) - 2 * radius - agent.least_left, 0)
+        agent.least_left, agent.owed = agent.least_left + lost, agent.owed + lost
+        if leg.mode == STANDING and order.state != MOVING:
+            agent.stalled, agent.owed, agent.least_left = 0.0, 0.0, astray + 4 * radius
+    elif leg.mode == STANDING:
+        agent.stance, agent.given = ON_COURSE, max(agent.given - 0.2 * speed * agent.turn_in, 0.0)
+        outcome = _stand(terrain, graph, crowd, scene, row, enough, touch)
+    else:
+        outcome = _walk(terrain, graph, crowd, scene, row, speed, enough, touch)
+    agent.owed = min(math.inf if outcome == LOST or turns_back else agent.owed, _MOST_OWED * width, SQUEEZE * speed)
+    agent.mode, to_aim = leg.mode, plus(vector(agent.aim), point, -1.0)
     if agent.throttle and norm(to_aim) > 0:
         course = plus(scaled(to_aim, agent.veer_ahead), right_of(shape, to_aim, point), agent.veer_right)
-        end = on_surface(shape, plus(point, course, cell_length(shape) / norm(course)))
-        line = make_line(graph.layout, point, end)
-        agent.slope_factor = cross_cell(graph, wide(body.node), line, False, False).slope_factor
+        line = make_line(graph.layout, point, on_surface(shape, plus(point, course, width / norm(course))))
+        agent.slope_factor = cross_cell(graph, node, line, False, False).slope_factor
     return outcome

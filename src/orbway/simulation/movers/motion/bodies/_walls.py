@@ -11,18 +11,22 @@ from orbway.routing.graph._graph import (
     goes_both_ways,
     has_edge,
     is_ready,
+    mask_at,
     node_beside,
 )
 from orbway.routing.lines._line import make_line, trace_line
 from orbway.runtime._kernels import inline, routine, wide
+from orbway.simulation.movers._crowd import YIELDING
 from orbway.simulation.movers.motion._swerving import HERE, direction_of, may_step, step_to
-from orbway.simulation.movers.motion._vectors import centre_of, dot, norm, plus, scaled
+from orbway.simulation.movers.motion._vectors import along_ground, centre_of, dot, norm, plus, scaled
 from orbway.simulation.movers.motion.bodies._scene import Scene
 from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, neighbor_of, point_in, tick_of
 from orbway.world._cost import BLOCKED
 
-_PLAY = 0.99
-"""A body as wide as a passage needs a little play to enter it. Where a planet's cells are narrow, this gives more."""
+_PLAY, _TAPER = 0.99, 0.7
+"""A body as wide as a passage needs a little play to enter it, and more on a small planet, whose cells taper."""
+_WEDGED = 6.0
+"""In seconds. One that gets no farther even from cell to cell may then brush the walls."""
 _HAIR = 1e-6
 """In half cells: how far a body's middle stays from a border that it may touch."""
 
@@ -66,6 +70,8 @@ def _border(layout: Layout, column: int, side: int) -> Vector:
 
 @inline
 def _beside(graph: Graph, node: int, direction: int) -> int:
+    if has_edge(graph, node, direction):
+        return node_beside(graph, node, direction)
     column = column_of(graph.layout, node)
     other = neighbor_of(graph.layout, column, direction)
     return node - column + other if other >= 0 else NO_NODE
@@ -92,7 +98,7 @@ def _juts(graph: Graph, node: int, side: int) -> bool:
 
 @inline
 def in_the_open(graph: Graph, node: int) -> bool:
-    return bool(graph.edge_mask[node] & LEVEL_EDGES == LEVEL_EDGES and not graph.lone_diagonals)
+    return bool(mask_at(graph, node) & LEVEL_EDGES == LEVEL_EDGES and not graph.lone_diagonals)
 
 
 @inline
@@ -108,18 +114,22 @@ def list_walls(
     """Fill `scene.limits` for a step toward `ahead`, and give their number. A negative one is an overlap."""
     layout, column, agent = graph.layout, column_of(graph.layout, node), scene.agents[row]
     centre, passed, closed, count, narrowest = centre_of(layout, node), 0, 0, wide(0), math.inf
-    for side in range(SIDES if graph.lone_diagonals and not agent.shoved else 0):
+    for side in range(SIDES if graph.lone_diagonals and not agent.stance >= YIELDING else 0):
         # A walker that cuts corners has to squeeze past the two cells at one that it heads straight for.
         corner = plus(point_in(layout, column, STEP_U[SIDES + side], STEP_V[SIDES + side]), point, -1.0)
+        corner = along_ground(layout.shape, corner, point)
         if can_step(graph, node, SIDES + side, False) and dot(corner, ahead) > 0.9999 * norm(corner):
             passed |= 1 << side | 1 << (side + 1) % SIDES
+    play = _PLAY - _TAPER / layout.shape.width * layout.shape.is_planet
+    if agent.groping and agent.waited > _WEDGED:
+        play /= 2
     for side in range(SIDES):
         border = _border(layout, column, side)
         half = -dot(border, centre)
         # The cells that a wide walker needs round it give some of the room.
-        clearance = max(min(radius - 2 * half * agent.margin, _PLAY * half), _HAIR * half)
+        clearance = max(min(radius - 2 * half * agent.margin, play * half), _HAIR * half)
         narrowest = min(narrowest, clearance)
-        if not (goes_both_ways(graph, node, side) if agent.shoved else can_step(graph, node, side, False)):
+        if not (goes_both_ways(graph, node, side) if agent.stance >= YIELDING else can_step(graph, node, side, False)):
             closed |= 1 << side
             if not (passed >> side) & 1:
                 clearance = _HAIR * half if _is_mere_slope(graph, node, side) else clearance

@@ -1,0 +1,163 @@
+"""Bodies on ladders, ramps, drops and links. Two may want one landing, so these go one after another."""
+
+from orbway.geometry._shape import DIRECTIONS
+from orbway.routing.graph._graph import OTHER_EDGES, Graph, cheapest_step, is_link, mask_at, next_step
+from orbway.routing.graph._rules import Rules
+from orbway.runtime._kernels import inline, kernel, routine, wide
+from orbway.simulation.movers._crowd import CLIMBING, ON_COURSE, RIDING, STANDING, STARTING, STEERED, YIELDING, Crowd
+from orbway.simulation.movers.motion._legs import ask_again, begin_leg, enter_cell, halt
+from orbway.simulation.movers.motion._vectors import ZERO, along_ground, centre_of, dot, norm, plus, put, vector
+from orbway.simulation.movers.motion._walk import cost_now, go_on
+from orbway.simulation.movers.motion.bodies._grid import add_landing, centre_for, find_discs, fit_in_file
+from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, least_wait, waits_for
+from orbway.simulation.movers.motion.bodies._round import come_to_rest, pass_time
+from orbway.simulation.movers.motion.bodies._scene import BOOKED, BOUND, HAS_ARRIVED, LEFT, WANTED, Scene
+from orbway.simulation.movers.motion.bodies._walls import is_ready_round
+from orbway.store._layout import NO_NODE, column_of, level_index_of
+from orbway.store._terrain import Terrain
+from orbway.store._tiles import PLAIN_COST
+
+_FAIRNESS = 20 * SECOND
+"""A body lets one at the far end go first whose order is so much older."""
+
+
+@routine
+def _may_go(graph: Graph, crowd: Crowd, scene: Scene, row: int, landing: int) -> bool:
+    """Whether a body may set out for the far end or, if it has, enter that."""
+    layout, agent, radius, here = graph.layout, scene.agents[row], scene.discs[row].radius, wide(crowd.bodies[row].node)
+    centre, free, waited = centre_for(layout, agent, landing, centre_of(layout, landing)), True, -1.0
+    sets_out, level = crowd.legs[row].mode < CLIMBING, level_index_of(layout, landing)
+    follows = sets_out and fit_in_file(layout, agent, here, landing)
+    for index in range(find_discs(layout, scene, centre, level, 1.5 * radius, row) if radius else 0):
+        disc = scene.discs[scene.found[index]]
+        its, allied = crowd.legs[disc.row], scene.agents[disc.row].team == agent.team
+        faces = its.mode != STANDING and crowd.waypoints[its.next].node == here
+        leads, away = (
+            disc.role == BOUND and disc.stance < YIELDING and not faces,
+            plus(vector(disc.centre), centre, -1.0),
+        )
+        if norm(away) >= 0.999 * radius + disc.radius:
+            # A stream one way mustn't keep the other side waiting for ever.
+            matters, leads = sets_out and allied and disc.role == BOUND and disc.claim > agent.rank + _FAIRNESS, False
+        elif disc.role == WANTED:
+            matters = sets_out and allied and disc.claim > agent.claim and its.mode < CLIMBING
+        elif disc.role == LEFT:
+            # One that squeezes past this body changes places with it.
+            matters = not (its.mode == RIDING or faces or follows or crowd.bodies[disc.row].node != its.anchor)
+        elif disc.role == BOOKED:
+            matters = not (follows and its.anchor == here != crowd.bodies[disc.row].node if sets_out else disc.blocked)
+        else:
+            matters = not (follows and leads and dot(vector(disc.wish), away) >= 0)
+        if matters:
+            most, passes = waits_for(layout, crowd, scene, row, disc, leads)
+            free, waited = free and passes, least_wait(waited, most)
+    if not free:
+        agent.waited = min(agent.waited, waited)
+    return free
+
+
+@routine
+def _steered_into(graph: Graph, crowd: Crowd, row: int) -> int:
+    """The far end of the ramp or drop that a mover is steered toward, or of the ladder that it is steered along."""
+    layout, node, point = graph.layout, wide(crowd.bodies[row].node), vector(crowd.bodies[row].point)
+    velocity, centre = vector(crowd.legs[row].aim), centre_of(layout, node)
+    level = along_ground(layout.shape, velocity, point)
+    rise = dot(velocity, point) if layout.shape.is_planet else velocity[2]
+    edge, other, _ = next_step(graph, node, wide(DIRECTIONS - 1), False)
+    while other != NO_NODE:
+        way = plus(centre_of(layout, other), centre, -1.0)
+        if column_of(layout, other) == column_of(layout, node):
+            leads = (rise if other > node else -rise) > norm(level)
+        else:
+            leads = dot(way, level) > 0.7 * norm(way) * norm(level) and dot(way, plus(point, centre, -1.0)) >= 0
+        if leads and not is_link(edge):
+            break
+        edge, other, _ = next_step(graph, node, edge, False)
+    return other
+
+
+@inline
+def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare: int) -> None:
+    """Set out if the far end is free. A steered mover has no route, and takes the waypoint `spare`."""
+    layout, body, leg, agent = graph.layout, crowd.bodies[row], crowd.legs[row], scene.agents[row]
+    steered = crowd.orders[row].state == STEERED
+    if steered and not (mask_at(graph, wide(body.node)) & OTHER_EDGES and leg.speed > 0):
+        return
+    landing = _steered_into(graph, crowd, row) if steered else wide(crowd.waypoints[leg.next].node)
+    if landing == NO_NODE:
+        return
+    # A link's far end has to be free only when its rider comes to it.
+    rides = is_link(cheapest_step(graph, wide(body.node), landing)[0])
+    if not (rides or _may_go(graph, crowd, scene, row, landing)):
+        if steered:
+            agent.blocked = True
+            add_landing(layout, scene, row, landing, wide(WANTED))
+        return
+    if steered:
+        halt(layout, crowd, row)
+        waypoint = crowd.waypoints[spare]
+        waypoint.node, waypoint.straight, waypoint.cost, waypoint.original, waypoint.dearest = landing, False, 0, 0, 0
+        leg.next, leg.end, leg.mode = spare, spare + 1, STARTING
+    agent.stance, agent.blocked, agent.stalled, agent.waited, agent.asked_after = ON_COURSE, False, 0.0, 0.0, 0.0
+    if not begin_leg(graph, crowd, row):
+        halt(layout, crowd, row)
+        ask_again(crowd.orders[row], tick)
+        return
+    enter_cell(graph, crowd, row)
+    agent.mode, scene.discs[row].role, scene.seconds[row] = leg.mode, LEFT, 0.0
+    put(agent.velocity, ZERO)
+    put(agent.wish, ZERO)
+    if steered and leg.solid:
+        add_landing(layout, scene, row, landing, wide(BOOKED))
+    elif not (steered or rides):
+        scene.discs[len(scene.agents) + row].role = BOOKED
+
+
+@inline
+def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Scene, row: int, tick: int) -> None:
+    leg, agent, seconds = crowd.legs[row], scene.agents[row], scene.seconds[row]
+    landing, scene.seconds[row] = wide(crowd.waypoints[leg.next].node), 0.0
+    needed = (1 - leg.share) * leg.effort * cost_now(terrain, rules, crowd, row) / PLAIN_COST
+    if crowd.bodies[row].node != landing and needed <= 1.001 * leg.speed * seconds:
+        was_listed = leg.mode != RIDING or agent.blocked != 0
+        agent.blocked = not _may_go(graph, crowd, scene, row, landing)
+        if agent.blocked:
+            pass_time(crowd, scene, row, seconds)
+            return
+        if was_listed:
+            scene.discs[len(scene.agents) + row].role = BOOKED
+        else:
+            add_landing(graph.layout, scene, row, landing, wide(BOOKED))
+        agent.stalled, agent.waited, seconds = 0.0, 0.0, 1.002 * seconds
+    if go_on(terrain, graph, rules, crowd, row, tick, seconds):
+        scene.news[row] = HAS_ARRIVED
+        come_to_rest(agent, crowd.bodies[row])
+
+
+@kernel
+def cross(
+    terrain: Terrain,
+    graph: Graph,
+    rules: Rules,
+    crowd: Crowd,
+    scene: Scene,
+    kind: int,
+    now: tuple[int, int],
+    first: int,
+    end: int,
+) -> tuple[int, int]:
+    """As `move_bodies`, for `scene.crossers`. `now` is the tick, and the first of a spare waypoint for each."""
+    busy = 0
+    for index in range(first, end):
+        row = scene.crossers[index]
+        leg = crowd.legs[row]
+        if crowd.orders[row].kind != kind or scene.seconds[row] == 0 or leg.speed == 0:
+            continue
+        if not (graph.complete or is_ready_round(graph, wide(crowd.bodies[row].node))):
+            return index, busy
+        if leg.mode < CLIMBING:
+            _board(graph, crowd, scene, row, now[0], now[1] + index)
+        elif leg.solid:
+            _cross(terrain, graph, rules, crowd, scene, row, now[0])
+        busy += scene.seconds[row] == 0
+    return end, busy
