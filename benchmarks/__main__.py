@@ -22,6 +22,7 @@ PARTS = (
     "journeys",
     "water",
     "flood",
+    "evacuation",
     "crowds",
     "bodies",
     "snapshots",

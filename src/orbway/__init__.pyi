@@ -30,6 +30,7 @@ from .geometry._surface import edge_cost as edge_cost
 from .geometry._surface import great_circle_distance as great_circle_distance
 from .geometry._surface import is_walkable as is_walkable
 from .render._plot import plot as plot
+from .routing._departures import Departures as Departures
 from .routing._field import CostField as CostField
 from .routing._navigator import Navigator as Navigator
 from .routing._navigator import find_path as find_path

@@ -43,7 +43,7 @@ def test_the_latest_time_to_leave_is_the_last_that_gets_through(orbway, valley, 
     result = orbway(RIVER, "--from 30,3 --to 30,17 --speed 2 -o way.geojson --json")
     report = result.json
     navigator, forecast = forecast_of(valley, report["tick_seconds"])
-    latest, timing = report["latest_departure"], {"closes": forecast.closes - report["tick_seconds"], "speed": 2}
+    latest, timing = report["latest_departure"], {"closes": forecast, "speed": 2}
     assert (result.status, report["status"], report["stays_open"]) == (0, "FOUND", False)
     assert navigator.route((30, 3), (30, 17), depart=latest, **timing)
     assert not navigator.route((30, 3), (30, 17), depart=latest + 1, **timing)

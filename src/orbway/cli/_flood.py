@@ -62,7 +62,7 @@ def flood(
     forecast = recording.run()
     if escape is not None:
         with working("Finding the way out"):
-            escape.find(forecast, study.tick_seconds)
+            escape.find(forecast)
     record = summary.record(forecast, recording.gauges) | {"seconds": time.perf_counter() - began}
     routes = escape.routes if escape else {}
     for path in outputs.output or []:

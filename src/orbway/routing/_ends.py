@@ -15,7 +15,7 @@ from orbway.routing._status import FOUND, GOAL_BLOCKED, START_BLOCKED, UNREACHAB
 from orbway.routing.graph._graph import Graph, is_ready
 from orbway.routing.graph._range import ROUNDING, beyond_range
 from orbway.routing.graph._square import nodes_beside
-from orbway.routing.graph._timetable import closing_time
+from orbway.routing.graph._timetable import closing_time, seeks_shelter
 from orbway.routing.search._closest import distances
 from orbway.routing.search._labels import UNREACHED, UNREACHED_INSIDE
 from orbway.routing.search._search import TOUCHED, Search, clear, set_label
@@ -92,6 +92,8 @@ def ends_of(cache: GraphCache, scratch: Scratch, goals: Goals) -> tuple[Ints, In
         by_goal = np.argsort(which, kind="stable")
         which, nodes = which[by_goal], nodes[by_goal]
     is_open = are_open(cache, nodes)
+    if seeks_shelter(cache.tables.graph.timetable) and not goals.are_left:
+        is_open &= closing_times(cache, nodes) == math.inf
     return which[is_open], nodes[is_open]
 
 
@@ -126,7 +128,8 @@ def foretell_one(cache: GraphCache, scratch: Scratch, start: int, goals: Goals) 
     is_open = are_open(cache, nodes).tolist()
     if not is_open[0]:
         return START_BLOCKED
-    if not len(ends := nodes[1:] if goals.are_plain and all(is_open) else ends_of(cache, scratch, goals)[1]):
+    are_ends = goals.are_plain and all(is_open) and not cache.tables.graph.timetable.applies
+    if not len(ends := nodes[1:] if are_ends else ends_of(cache, scratch, goals)[1]):
         return GOAL_BLOCKED
     return FOUND if np.count_nonzero(cache.reach.between(nodes[:1], ends, True)) else UNREACHABLE
 

@@ -31,6 +31,7 @@ from orbway.routing.any_angle._parents import NO_PARENTS, PARENT
 from orbway.routing.any_angle._query import AnyAngleQuery, along_lines, way_to_source
 from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.graph._timetable import time_after
+from orbway.routing.lines._in_time import arrivals
 from orbway.routing.search._labels import costs_in
 from orbway.store._chunks import ChunkStore
 from orbway.store._history import Snapshot
@@ -70,7 +71,7 @@ class CostField:
         self._cache, self._snapshot, self._direction, self._speed = cache, snapshot, direction, conditions.speed
         self._world, self._goal_numbers, self._least = cache.world, goals.cells, least_of(initial)
         """Labels count from the lowest initial cost, so that none is negative."""
-        which, ends = ends_of(cache, scratch, goals)
+        which, ends = ends_of(cache, scratch, goals._replace(are_left=direction == "from"))
         if (timetable := cache.tables.graph.timetable).applies:
             in_time = closing_times(cache, ends) > time_after(timetable, initial[which] - self._least)
             which, ends = which[in_time], ends[in_time]
@@ -256,7 +257,7 @@ class CostField:
             self._store.slots.keepers.add(self._keeper)
 
     def _find(self, cache: GraphCache, scratch: Scratch, start: Ints) -> tuple[Found, float]:
-        """Also gives what its goal's initial cost is over the least."""
+        """Also gives the metres spent at its start: an initial cost over the least, or a wait for the last moment."""
         node, inward = int(cache.prepare(start)[0]), self._direction == "to"
         if self._in_metres(self._labels[start])[0] == math.inf:
             if not are_open(cache, start)[0]:
@@ -272,6 +273,9 @@ class CostField:
             )
         whole, before = weight_to_metres(self._store.shape, costs_in(self._labels[way[[0, -1]]])).tolist()
         path, goal = way if inward else way[::-1], self._owners.item(np.argmax(self._ends == cache.numbers(way[-1:])))
+        if (timetable := cache.tables.graph.timetable).horizon:
+            before = max(min(timetable.horizon * timetable.speed - whole, timetable.last * timetable.speed), 0.0)
+            whole = arrivals(cache, path, before).item(-1)
         found = (
             along_lines(cache, scratch, path) if self.any_angle else Found(Status.FOUND, path.copy(), whole - before)
         )

@@ -9,18 +9,19 @@ from numpy.typing import ArrayLike
 
 from orbway.base import _checks
 from orbway.base._arrays import NO_INTS, Floats, Ints
-from orbway.base._errors import InvalidValueError, LimitError
+from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.geometry._places import NavEdge
 from orbway.routing import _lookups, _reasons
+from orbway.routing._closes import Closes, counting_down
+from orbway.routing._departures import Departures
 from orbway.routing._field import CostField, FieldRequest, checked_initial
 from orbway.routing._matrix import MOST_ENTRIES, MatrixRequest, Progress
 from orbway.routing._planner import Planner
 from orbway.routing._request import (
     ALGORITHMS,
     MAX_COST_ROUNDING,
-    Closes,
     Conditions,
     Goals,
     Request,
@@ -104,7 +105,7 @@ class Navigator:
         - adjacent, within: the route ends beside the goal, or at most so many metres from it. The goal may be solid.
         - via: stops on the way, in order. The other options hold for each of the route's `legs`.
         - blocked: cells in which nobody can stand, for this query alone.
-        - closes: the seconds at which cells close, as a grid such as a forecast's, or a dict by cell. The route is
+        - closes: a Forecast, or the seconds at which cells close, as a grid or a dict by cell. The route is
           then exactly the earliest that leaves each cell before that.
         - speed, depart: the walker's metres a second on plain level ground (1.4), and when it sets off (0 s).
         """
@@ -129,7 +130,7 @@ class Navigator:
                         return route
                     if not partial:
                         return with_stops(route, cache.numbers(np.array([first, last])))
-        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
         starts = one_cell(self.world, "start", start)
         goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
         return self._planner.route(self._request(starts.item(), goals, algorithm, max_nodes, partial, via, conditions))
@@ -152,7 +153,10 @@ class Navigator:
         depart: float | None = None,
     ) -> list[Route]:
         """One route for each pair, in order, found on a pool of threads. One start or one goal serves all."""
-        threads, conditions = thread_count(threads), checked_conditions(self.world, blocked, closes, speed, depart)
+        threads, conditions = (
+            thread_count(threads),
+            checked_conditions(self.world, blocked, closes, speed, depart, self._walker),
+        )
         firsts, lasts = some_cells(self.world, "starts", starts), some_cells(self.world, "goals", goals)
         if len(firsts) != len(lasts) and 1 not in (len(firsts), len(lasts)):
             raise InvalidValueError(
@@ -183,7 +187,7 @@ class Navigator:
 
         Blocked goals are passed over. With `closes` it is the one that can be reached soonest before it closes.
         """
-        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
         starts = one_cell(self.world, "start", start)
         ends = checked_goals(self.world, some_cells(self.world, "goals", goals), adjacent, within)
         return self._planner.route(self._request(starts.item(), ends, algorithm, max_nodes, partial, via, conditions))
@@ -220,7 +224,7 @@ class Navigator:
         depart: float | None = None,
     ) -> bool:
         """Whether there is a route. That takes a search only in a lazy world, with one-way steps, or with `closes`."""
-        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
         starts = one_cell(self.world, "start", start)
         goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
         status = self._planner.foresee(Request(starts.item(), goals, conditions=conditions))
@@ -273,7 +277,7 @@ class Navigator:
             shut = NO_INTS if blocked is None else some_cells(self.world, "blocked", blocked)
             if field := self._planner.move_range(cells, limit, direction, shut):
                 return field
-        conditions = checked_conditions(self.world, blocked, closes, speed, depart)
+        conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
         if direction == "to" and closes is not None:
             raise InvalidValueError(
                 keyword("closes") + " needs " + keyword("direction", "from") + ", since time counts from the start."
@@ -284,6 +288,31 @@ class Navigator:
         limit = checked_max_cost(max_cost, float(costs.min(initial=0)))
         request = FieldRequest(ends, costs, limit, direction, any_angle, conditions, progress, threads)
         return self._planner.field(request)
+
+    def latest_departures(
+        self,
+        shelters: Cells,
+        closes: Closes,
+        speed: float | None = None,
+        *,
+        adjacent: bool = False,
+        within: ArrayLike | None = None,
+        blocked: Cells | None = None,
+        progress: Progress | None = None,
+    ) -> Departures:
+        """For every cell, the last moment at which one who walks at `speed` can leave it and reach a shelter.
+
+        `closes` is a Forecast, or any that `route` takes. A shelter that ever closes is none.
+        """
+        core_of(self.world).store.require_whole("A map of departures", "Load a part of it as a world of its own.")
+        if closes is None:
+            raise InvalidTypeError(argument("closes") + " must be a Forecast, or the seconds at which cells close.")
+        _checks.callback("progress", progress)
+        conditions = checked_conditions(self.world, blocked, closes, speed, None, self._walker)
+        conditions = conditions._replace(timetable=counting_down(self.world, conditions.timetable))
+        ends = checked_goals(self.world, some_cells(self.world, "shelters", shelters), adjacent, within)
+        request = FieldRequest(ends, np.zeros(len(ends.cells)), conditions=conditions, progress=progress)
+        return Departures(self._planner.field(request))
 
     def corridor(
         self,
@@ -338,7 +367,10 @@ class Navigator:
         It runs on threads, or on the Dask cluster of `client`. `progress` is called with the number of origins
         that were just finished. With `any_angle`, each row is read off such a field.
         """
-        threads, conditions = thread_count(threads), checked_conditions(self.world, blocked, closes, speed, depart)
+        threads, conditions = (
+            thread_count(threads),
+            checked_conditions(self.world, blocked, closes, speed, depart, self._walker),
+        )
         if speed is not None and closes is None:
             raise InvalidValueError(argument("speed") + " needs " + argument("closes") + ": a matrix holds costs.")
         _checks.callback("progress", progress)

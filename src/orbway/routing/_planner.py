@@ -193,7 +193,7 @@ class Planner:
     def _route_via(self, request: Request, about: About) -> Route:
         """A leg that ends short is followed from there, and each departs when the last arrives."""
         cache, goals, start, legs = self.cache, request.goals, request.start, []
-        at_stops = goals._replace(within=float(np.max(goals.within, initial=0)))
+        at_stops = goals._replace(within=float(np.max(goals.within, initial=0)), are_left=True)
         for index in range(len(request.via) + 1):
             ends = at_stops._replace(cells=request.via[index : index + 1]) if index < len(request.via) else goals
             legs.append(leg := self._leg(request._replace(start=start, goals=ends), about, goes_on=True))

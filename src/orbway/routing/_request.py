@@ -1,7 +1,6 @@
 """What the planner is asked, and the checks that make it of users' arguments. Cells go by their lasting numbers."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +8,12 @@ from numpy.typing import ArrayLike
 
 from orbway.base import _checks
 from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Ints, read_only
-from orbway.base._errors import InvalidTypeError, InvalidValueError
+from orbway.base._errors import InvalidValueError
 from orbway.base._messages import argument, keyword
-from orbway.geometry._shape import ground_shape
-from orbway.routing._walker import WALKING_SPEED
+from orbway.routing._closes import Closes, timetable_of
+from orbway.routing._walker import WALKING_SPEED, Walker
 from orbway.routing.graph._timetable import NO_TIMETABLE, Timetable
 from orbway.store._lasting import cells_to_lasting
-from orbway.store._layout import rank_of
 from orbway.store._zones import Masks, cells_to_masks
 from orbway.world._addressing import Addressing, Cell, Cells
 from orbway.world._core import core_of
@@ -28,9 +26,6 @@ MAX_COST_ROUNDING = 1 + 1e-12
 """A way that costs exactly `max_cost` is within it, however its steps were summed."""
 _FEW_CELLS = 40
 
-Closes = ArrayLike | Mapping[Any, float]
-"""The seconds at which cells close: a grid, one for each level, or a dict by cell."""
-
 
 class Goals(NamedTuple):
     """Cells, and what counts as arriving at them. A term is one for all, or one for each."""
@@ -41,6 +36,8 @@ class Goals(NamedTuple):
     """In metres."""
     aims: Floats | None = None
     """The surface points that `within` is measured from. NaN, or none, stands for a cell's centre."""
+    are_left: bool = False
+    """Ways begin at them or go on from them, so they needn't be shelters."""
 
     @property
     def are_plain(self) -> bool:
@@ -172,7 +169,9 @@ def checked_conditions(
     closes: Closes | None = None,
     speed: float | None = None,
     depart: float | None = None,
+    walker: Walker | None = None,
 ) -> Conditions:
+    """`closes` needs the `walker`."""
     if blocked is None is closes is speed is depart:
         return USUAL
     if closes is None and depart is not None:
@@ -183,45 +182,7 @@ def checked_conditions(
         masks = cells_to_masks(core.store.shape, np.atleast_2d(core.addressing.rows("blocked", blocked)))
     if closes is None:
         return Conditions(masks, speed=speed)
-    timetable = _listed(world, closes) if isinstance(closes, Mapping) else _gridded(world, closes)
+    assert walker is not None
+    timetable = timetable_of(world, walker, closes)
     depart = 0.0 if depart is None else _checks.number("depart", depart, 0)
     return Conditions(masks, timetable.replaced(speed=speed, depart=depart, applies=True), speed)
-
-
-def _checked_times(closes: ArrayLike) -> Floats:
-    times = _checks.numbers("closes", closes)
-    if np.asarray(closes).dtype == np.bool_:
-        raise InvalidTypeError(
-            argument("closes")
-            + " must be seconds, not True and False. Give cells that are shut as "
-            + keyword("blocked")
-            + "."
-        )
-    if np.isnan(times.min(initial=0)):
-        _checks.refuse(
-            "closes", times, np.isnan(times), "it must be seconds: inf where a cell never closes, 0 where it has"
-        )
-    return times
-
-
-def _gridded(world: World, closes: ArrayLike) -> Timetable:
-    shape, grid = core_of(world).store.shape, _checked_times(closes)
-    if grid.shape not in (ground := ground_shape(shape), (shape.levels, *ground)):
-        raise InvalidValueError(
-            f"closes has shape {grid.shape}, but must have the ground's, {ground}, or be one such grid for each "
-            "level, or a dict of seconds by cell."
-        )
-    faces = np.ascontiguousarray(grid).reshape(-1, 6 if shape.is_planet else 1, shape.height, shape.width)
-    return NO_TIMETABLE.replaced(grid=read_only(faces), first_level=-shape.lowest_level if grid.shape == ground else 0)
-
-
-def _listed(world: World, closes: Mapping[Any, float]) -> Timetable:
-    shape, times = core_of(world).store.shape, _checked_times(list(closes.values()))
-    if times.ndim != 1:
-        raise InvalidValueError(argument("closes") + " must give each cell one number of seconds.")
-    rows = np.atleast_2d(core_of(world).addressing.rows("closes", list(closes)))
-    face, u, v = rows[:, 0] * shape.is_planet, rows[:, -3] - shape.origin_x, rows[:, -2] - shape.origin_y
-    ranks = rank_of(shape, rows[:, -1] - shape.lowest_level, face, u, v)
-    # A cell that is named twice, in two ways, closes at the earlier time.
-    order = np.lexsort((times, ranks))
-    return NO_TIMETABLE.replaced(ranks=ranks[order], times=times[order])

@@ -258,9 +258,12 @@ def route_of(
         return Route.__new__(Route)._fill(cache.world, record_of(graph, found), about, _Lines())
     lines = None
     if not cache.can_recall:
-        corners = corners_in_time(cache, path, before, goes_on) if graph.timetable.applies else found.corners
+        corners, cost = (
+            corners_in_time(cache, path, before, goes_on) if graph.timetable.applies else (found.corners, 0.0)
+        )
         lines = _lines_of(cache, scratch, path, corners)
-        found = found._replace(cost=lines.smoothed.costs.item(-1)) if about.by_lines else found
+        if about.by_lines:
+            found = found._replace(cost=cost if len(graph.timetable.course) else lines.smoothed.costs.item(-1))
     record = record_of(cache.tables.graph, found)
     if cache.walker.boat:
         lift = water_surfaces(cache.world, path.astype(np.int64)) if about.lift is None else about.lift

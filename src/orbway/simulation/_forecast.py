@@ -9,6 +9,7 @@ import numpy as np
 from orbway.base._arrays import NO_INTS, Array, Bytes, Floats, Ints, read_only
 from orbway.base._public import public
 from orbway.routing._cache import GraphCache
+from orbway.routing._closes import COURSE, RISE, Foresight
 from orbway.routing._walker import Walker
 from orbway.runtime._kernels import kernel
 from orbway.runtime._structs import Struct
@@ -23,10 +24,10 @@ from orbway.world.water_state._spans import WaterArrays
 
 @public
 @dataclass(frozen=True, eq=False, repr=False)
-class Forecast:
+class Forecast(Foresight):
     """What `Simulation.forecast` saw at the ends of its ticks. The arrays are read-only.
 
-    The grids are shaped like the ground, and are of level 0.
+    The grids are shaped like the ground, and are of level 0. Routes and movers take it whole, as `closes`.
     """
 
     seconds: float
@@ -49,6 +50,13 @@ class Forecast:
     """[time, gauge] is the metres of water over the bottom of each cell that was given as `gauges`."""
     gauge_speeds: Floats
     """The same for its metres a second."""
+    walker: Walker
+    """To whom cells close."""
+    tick: int
+    """That of the simulation when it was made. Its times count from then."""
+    tick_seconds: float
+    """The seconds between two of its looks."""
+    _rises: Array
 
     def __repr__(self) -> str:
         closing = np.count_nonzero((self.closes > 0) & (self.closes < math.inf))
@@ -84,6 +92,23 @@ def _note_peaks(terrain: Terrain, arrays: WaterArrays, peaks: _Peaks, patches: I
 
 
 @kernel
+def _note_costs(costs: Bytes, dearest: Bytes, closes: Floats, course: Array, seconds: float) -> None:
+    """Of more rises than a course holds, the first two become one, at the earlier time and the higher cost."""
+    for node in range(len(costs)):
+        cost, before = costs[node], dearest[node]
+        if cost == before or before == BLOCKED or BLOCKED < cost < before:
+            continue
+        dearest[node], cell = cost, course[node]
+        if cost == BLOCKED:
+            closes[node] = seconds
+            continue
+        index = int(cell.costs[0] != BLOCKED)
+        if cell.costs[1] != BLOCKED:
+            cell.costs[0] = cell.costs[1]
+        cell.rises[index], cell.costs[index] = seconds, cost
+
+
+@kernel
 def _read_gauges(terrain: Terrain, arrays: WaterArrays, nodes: Ints, out: Floats) -> None:
     for index, node in enumerate(nodes):
         out[0, index], out[1, index], _ = danger_in(terrain, arrays, node)
@@ -92,10 +117,15 @@ def _read_gauges(terrain: Terrain, arrays: WaterArrays, nodes: Ints, out: Floats
 class FloodWatch:
     """Keeps the record of a whole world that a simulation is changing. `gauges` are nodes."""
 
-    def __init__(self, world: World, walker: Walker, gauges: Ints = NO_INTS) -> None:
+    def __init__(self, world: World, walker: Walker, tick: int, tick_seconds: float, gauges: Ints = NO_INTS) -> None:
+        self._about = walker, tick, tick_seconds
         self._store, self._water_store = store, _ = core_of(world).store, core_of(world).water
         self._cache, self._version, self._seconds = GraphCache(world, walker), -1, 0.0
-        self._closes, self._open = np.full(store.nodes, math.inf), np.ones(store.nodes, np.bool_)
+        self._cache.update(complete=True)
+        self._dearest = self._cache.tables.graph.cost.copy()
+        """BLOCKED once it has closed."""
+        self._course = np.zeros(store.nodes, COURSE)
+        self._closes, self._course["rises"] = np.where(self._dearest, math.inf, 0), math.inf
         columns = store.columns
         self._peaks = _Peaks(
             np.zeros(columns), np.zeros(columns), np.zeros(columns, np.uint8), np.full(columns, math.inf)
@@ -112,8 +142,8 @@ class FloodWatch:
         store, water_store, self._seconds = self._store, self._water_store, seconds
         if self._version != store.version:
             self._cache.update(complete=True)
-            closing = np.flatnonzero(self._open & (self._cache.tables.graph.cost == BLOCKED))
-            self._closes[closing], self._open[closing], self._version = seconds, False, store.version
+            _note_costs(self._cache.tables.graph.cost, self._dearest, self._closes, self._course, float(seconds))
+            self._version = store.version
         if self._stirred and water_store.used:
             _note_peaks(store.terrain, water_store.arrays, self._peaks, self._stirred.take(), float(seconds))
             if len(self._gauges):
@@ -129,4 +159,14 @@ class FloodWatch:
         readings: Array = np.reshape(self._readings, (len(self._times), *self._reading.shape))
         grids = [store.to_grid(each) for each in (peaks.depth, peaks.speed, peaks.hazard, peaks.arrival)]
         series = [np.array(self._times), readings[:, 0].copy(), readings[:, 1].copy()]
-        return Forecast(self._seconds, closes[-store.shape.lowest_level], closes, *map(read_only, grids + series))
+        risen = np.flatnonzero(self._course["costs"][:, 0])
+        rises, course = np.empty(len(risen), RISE), self._course[risen]
+        rises["cell"], rises["seconds"], rises["costs"] = store.lasting_numbers(risen), course["rises"], course["costs"]
+        parts: list[Any] = [
+            closes[-store.shape.lowest_level],
+            closes,
+            *map(read_only, grids + series),
+            *self._about,
+            rises,
+        ]
+        return Forecast(self._seconds, *parts)

@@ -211,7 +211,7 @@ class Simulation:
             copy._traffic.tick = self.tick
             copy._water._restore(self._water._state())
             copy._weather._restore(self._weather._state())
-        watch = FloodWatch(copy.world, walker, nodes)
+        watch = FloodWatch(copy.world, walker, copy.tick, self.tick_seconds, nodes)
         done = quiet = 0
         # Once a whole round of the weather has found nothing to do, nothing ever changes again.
         while done < ticks and quiet <= ROUND:

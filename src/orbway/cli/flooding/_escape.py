@@ -32,17 +32,16 @@ class Escape:
         self._latest: float | None = None
         """The last whole second at which to leave; inf if a way stays open to the end."""
 
-    def find(self, forecast: "Forecast", tick_seconds: float) -> None:
-        import numpy as np
-
-        from orbway.routing._departure import latest_departure
-
-        # A cell was last seen open one tick before it was seen closed.
-        closes, self._end = np.maximum(forecast.closes_by_level - tick_seconds, 0), forecast.seconds
-        start, *goals = (place.cell for place in self.places)
-        self.now, self._latest, self._last = latest_departure(
-            self._navigator, start, goals, closes, self._speed, self._end
-        )
+    def find(self, forecast: "Forecast") -> None:
+        navigator, (start, *goals), self._end = self._navigator, (place.cell for place in self.places), forecast.seconds
+        self.now = self._last = navigator.nearest(start, goals, closes=forecast, speed=self._speed)
+        if self.now:
+            departures = navigator.latest_departures(goals, forecast, self._speed)
+            latest = max(departures.times_at(start), 0)
+            self._latest, self._last = (
+                latest if latest == math.inf else math.floor(latest),
+                departures.route(start) or self.now,
+            )
 
     @property
     def routes(self) -> "dict[str, Route]":
@@ -93,4 +92,6 @@ class Escape:
             return why_not_whole(self._navigator, dry, self.places[:2], self._placing)
         if self.now.status is orbway.Status.START_BLOCKED:
             return "The start closes in the first tick."
+        if self.now.status is orbway.Status.GOAL_BLOCKED:
+            return "The flood closes every place of --to, so none is a shelter."
         return f"Every way closes before one who leaves at once can pass at {self._speed:g} m/s."

@@ -112,7 +112,7 @@ class Flood:
                 f"These gauges make over {_MOST_READINGS:,} readings. Give fewer, or raise --tick-seconds."
             )
         sim, nodes = self.sim, core_of(self.world).addressing.select("gauges", gauges).nodes if gauges else NO_INTS
-        watch = FloodWatch(self.world, self.walker, nodes)
+        watch = FloodWatch(self.world, self.walker, self.sim.tick, self.sim.tick_seconds, nodes)
         each_tick(watch, 0)
         noted, noted_tick = time.monotonic(), 0
         with progress_bar("Flooding", self.ticks) as advance:

@@ -1,7 +1,7 @@
-"""When cells close, as a filter on steps.
+"""When cells close, and when a forecast has them grow dearer.
 
-A step holds both its cells until it ends, so both must close after that. Cells never open, so to be early never
-hurts and waiting never helps: a search from the start that passes over the steps which end too late is exact.
+A step holds both its cells until it ends, so both must close after that. Cells never open or grow cheaper, so to be
+early never hurts and waiting never helps: a search that passes over the steps which end too late is exact.
 """
 
 import math
@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Floats, Ints, read_only
-from orbway.runtime._kernels import inline, routine
+from orbway.base._arrays import Array, Floats, Ints, read_only
+from orbway.runtime._kernels import inline, routine, unsigned
 from orbway.runtime._structs import Struct
 from orbway.store._layout import Layout, column_indices, column_of, level_index_of, node_rank
 
+RISES = 2
+COURSE = np.dtype([("closes", np.float32), ("rises", np.float32, RISES), ("costs", np.uint8, RISES)], align=True)
+"""A cell's future: the seconds at which it closes, those at which its cost rises, in order, and its costs from then."""
+
 
 class Timetable(Struct):
-    """Seconds for a whole `grid`, or for a list of cells. Any other cell never closes."""
+    """Seconds for a whole `grid`, for a list of cells, or from a forecast. Any other cell never closes."""
 
     grid: Floats
     """[level, face, v, u]"""
@@ -28,13 +32,30 @@ class Timetable(Struct):
     speed: float
     depart: float
     applies: bool
+    course: Array
+    """[node], from a forecast."""
+    last: float
+    """No cell changes later, where that is known."""
+    horizon: float
+    """A backward search counts down from this time. With 0 it ignores time."""
 
 
-NO_TIMETABLE = Timetable(read_only(np.zeros((0, 0, 0, 0))), 0, np.zeros(0, np.int64), np.zeros(0), 1.0, 0.0, False)
+NO_TIMETABLE = Timetable(
+    read_only(np.zeros((0, 0, 0, 0))),
+    0,
+    np.zeros(0, np.int64),
+    np.zeros(0),
+    1.0,
+    0.0,
+    False,
+    np.zeros(0, COURSE),
+    0.0,
+    0.0,
+)
 
 
 @routine
-def closing_time(layout: Layout, timetable: Timetable, node: int) -> float:
+def _given_time(layout: Layout, timetable: Timetable, node: int) -> float:
     level = level_index_of(layout, node) - timetable.first_level
     if 0 <= level < len(timetable.grid):
         face, u, v = column_indices(layout, column_of(layout, node))
@@ -47,12 +68,17 @@ def closing_time(layout: Layout, timetable: Timetable, node: int) -> float:
 
 
 @inline
+def closing_time(layout: Layout, timetable: Timetable, node: int) -> float:
+    if len(timetable.course):
+        return np.float64(timetable.course[unsigned(node)].closes)
+    return _given_time(layout, timetable, node)
+
+
+@inline
 def time_after(timetable: Timetable, metres: Any) -> Any:
     return timetable.depart + metres / timetable.speed
 
 
-@inline
-def in_time(layout: Layout, timetable: Timetable, a: int, b: int, metres: float) -> bool:
-    """Whether two cells are still open when a way has cost so much."""
-    closes = min(closing_time(layout, timetable, a), closing_time(layout, timetable, b))
-    return bool(time_after(timetable, metres) < closes)
+def seeks_shelter(timetable: Timetable) -> bool:
+    """Whether a goal has to stay open for good."""
+    return len(timetable.course) > 0 or timetable.horizon > 0

@@ -7,7 +7,9 @@ import numpy as np
 from orbway.base._arrays import NO_INTS, Floats, Int32s, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import closing_times
-from orbway.routing.graph._graph import Graph
+from orbway.routing.graph._graph import Graph, cheapest_step, is_link, weight_to_metres
+from orbway.routing.graph._passage import slowed
+from orbway.routing.graph._timetable import time_after
 from orbway.routing.lines._line import line_between, trace_line
 from orbway.routing.lines._smoothing import may_skip, smooth
 from orbway.runtime._kernels import kernel, wide
@@ -27,22 +29,43 @@ def _after_shortcut(graph: Graph, path: Int32s, original: Floats, first: int, la
     return before + trace.cost if trace.whole else math.inf
 
 
-def corners_in_time(cache: GraphCache, path: Int32s, before: float, goes_on: bool) -> Ints:
+@kernel
+def _time_steps(graph: Graph, path: Int32s, metres: Floats) -> None:
+    for index in range(1, len(path)):
+        start, end, before = wide(path[index - 1]), wide(path[index]), metres[index - 1]
+        edge, weight = cheapest_step(graph, start, end)
+        step, seconds = weight_to_metres(graph.layout.shape, weight), time_after(graph.timetable, before)
+        metres[index] = before + (
+            step if is_link(edge) else slowed(graph, start, end, seconds, step, graph.timetable.speed)
+        )
+
+
+def arrivals(cache: GraphCache, path: Int32s, before: float) -> Floats:
+    """Within a query: the metres of cost at each cell of a path that starts at `before`, as a timed search has them."""
+    metres = np.full(len(path), float(before))
+    _time_steps(cache.tables.graph, path, metres)
+    return metres
+
+
+def corners_in_time(cache: GraphCache, path: Int32s, before: float, goes_on: bool) -> tuple[Ints, float]:
     """Within a query: the usual waypoints, with each line halved until it is in time and leaves time for the rest.
 
-    `before` is the cost at the start. Where the way `goes_on`, the lines may take no longer than the steps.
+    `before` is the cost at the start. Where the way `goes_on`, the lines may take no longer than the steps. Nor may
+    they under a forecast, where a delay may grow. Also gives their cost.
     """
-    if len(path) < 3:
-        return NO_INTS
     timetable, ahead = cache.tables.graph.timetable, smooth(cache, path).waypoints[:0:-1].tolist()
     original = before + smooth(cache, path, corners=np.arange(len(path))).costs
-    spare = (closing_times(cache, path) - timetable.depart) * timetable.speed - np.append(original[1:], original[-1])
+    if len(timetable.course):
+        stepped, spare = arrivals(cache, path, before), np.zeros(len(path))
+    else:
+        stepped, closing = original, (closing_times(cache, path) - timetable.depart) * timetable.speed
+        spare = closing - np.append(original[1:], original[-1])
     spare[-1] = 0 if goes_on else spare[-1]
-    latest = original * (1 + _ROUNDING) + np.minimum.accumulate(spare[::-1])[::-1].clip(min=0)
+    latest = stepped * (1 + _ROUNDING) + np.minimum.accumulate(spare[::-1])[::-1].clip(min=0)
     corners, metres = [0], before
     while ahead:
         first, last = corners[-1], ahead[-1]
-        after = metres + original[last] - original[first]
+        after = metres + stepped[last] - stepped[first]
         if last > first + 1:
             after = _shortcut(cache, path, original, first, last, float(metres))
             if after == math.inf or after > latest[last]:
@@ -50,7 +73,7 @@ def corners_in_time(cache: GraphCache, path: Int32s, before: float, goes_on: boo
                 continue
         corners.append(ahead.pop())
         metres = after
-    return np.array(corners)
+    return np.array(corners) if len(path) > 2 else NO_INTS, float(metres - before)
 
 
 def _shortcut(cache: GraphCache, path: Int32s, original: Floats, first: int, last: int, before: float) -> float:

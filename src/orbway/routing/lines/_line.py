@@ -23,8 +23,9 @@ from orbway.routing.graph._graph import (
     penalty_at,
 )
 from orbway.routing.graph._limits import may_climb, may_traverse
+from orbway.routing.graph._passage import is_in_time, slowed
 from orbway.routing.graph._slope_factor import slope_factor
-from orbway.routing.graph._timetable import in_time
+from orbway.routing.graph._timetable import time_after
 from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.store._layout import (
     CHUNK_BITS,
@@ -292,6 +293,11 @@ def is_too_long(layout: Layout, line: Line) -> bool:
     return layout.shape.is_planet and line.length > _LONGEST_ANGLE * layout.shape.radius
 
 
+@routine
+def _slowed_inside(graph: Graph, node: int, before: float, metres: float) -> float:
+    return slowed(graph, node, node, time_after(graph.timetable, before), metres, graph.timetable.speed)
+
+
 @inline
 def trace_line(graph: Graph, node: int, line: Line, end: int, most: float, dearest: float, profile: Floats) -> Trace:
     """Follow a line from a point in `node` to one in `end`, or with NO_NODE wherever it ends.
@@ -308,9 +314,11 @@ def trace_line(graph: Graph, node: int, line: Line, end: int, most: float, deare
         factor = _slope_factor_of(graph, node, line, between < 0, following == node)
         factor *= friction_at(graph.friction, node) * penalty_at(graph, node)
         inside = (reached - travelled) * factor * wide(graph.cost[unsigned(node)]) / PLAIN_COST
+        if line.begins > -math.inf:
+            inside = _slowed_inside(graph, node, line.begins + cost, inside)
         to_last, cost = 0.0 if between < 0 else cost + (inside / 2 if leave < 1 else inside), cost + inside
         # As on a step, a cell is held until the next has been crossed.
-        if line.begins > -math.inf and not in_time(graph.layout, graph.timetable, last, node, line.begins + cost):
+        if line.begins > -math.inf and not is_in_time(graph, last, node, line.begins + cost):
             return Trace(to_last, node, 0, share, False)
         last, share = node, leave
         if following == node:

@@ -25,9 +25,8 @@ from orbway.routing.graph._graph import (
     next_step,
     node_beside,
     step_weight,
-    weight_to_metres,
 )
-from orbway.routing.graph._timetable import in_time
+from orbway.routing.graph._passage import after_step, is_timed
 from orbway.routing.search._heuristic import Heuristic, estimate, heuristic_to
 from orbway.routing.search._labels import SIGN, UNREACHED, UNREACHED_INSIDE, cost_in, extended, label_of
 from orbway.routing.search._landmarks import Aim, landmark_bound, no_aim, prefetch_distances
@@ -131,11 +130,14 @@ def _improves(label: int, before: int, confined: int) -> bool:
 
 
 @inline
-def _is_too_late(graph: Graph, node: int, other: int, label: int, inward: bool) -> bool:
-    """Whether the step between two nodes, which ends with `label`, misses the timetable. Time runs forward alone."""
-    if inward or not graph.timetable.applies:
-        return False
-    return not in_time(graph.layout, graph.timetable, node, other, weight_to_metres(graph.layout.shape, cost_in(label)))
+def _stepped(
+    graph: Graph, node: int, other: int, edge: int, back: bool, weight: float, label: int, inward: bool
+) -> int:
+    """What `label` becomes by the step along an edge of `node`, or `back` along it. UNREACHED if that is too late."""
+    if not is_timed(graph, inward):
+        return extended(label, weight)
+    cost = after_step(graph, node, other, edge, back, weight, cost_in(label), inward)
+    return max(label_of(cost), label + 1) if cost < math.inf else UNREACHED
 
 
 @inline
@@ -161,8 +163,8 @@ def add_source(graph: Graph, search: Search, heuristic: Heuristic, node: int, co
 def _relax_other_edges(graph: Graph, search: Search, heuristic: Heuristic, node: int, inward: bool) -> None:
     edge, other, weight = next_step(graph, node, wide(DIRECTIONS - 1), inward)
     while other != NO_NODE:
-        label = extended(search.label[node], weight)
-        if not _is_too_late(graph, node, other, label, inward):
+        label = _stepped(graph, node, other, edge, inward, weight, search.label[node], inward)
+        if label != UNREACHED:
             _offer(graph, search, heuristic, other, label)
         edge, other, weight = next_step(graph, node, edge, inward)
 
@@ -209,17 +211,25 @@ def _list_batch(graph: Graph, search: Search, count: int, inward: bool, confined
 
 
 @inline
-def _price_offers(graph: Graph, search: Search, inward: bool, offers: int) -> int:
+def _price_offers(graph: Graph, search: Search, inward: bool, offers: int, timed: bool) -> int:
     """Gives the number of offers that are left without those by a step that is barred this way, or too late."""
     kept = 0
     for index in range(offers):
         step, other = search.offered[index] >> 32, search.offered[index] & 0xFFFFFFFF
         node = wide(search.batch[unsigned(step >> 3)])
-        weight = step_weight(graph, node, other, step & (DIRECTIONS - 1), inward)
-        label = extended(search.label[unsigned(node)], weight)
+        direction, label = step & (DIRECTIONS - 1), wide(search.label[unsigned(node)])
+        weight = step_weight(graph, node, other, direction, inward)
+        label = (
+            _stepped(graph, node, other, direction, inward, weight, label, inward) if timed else extended(label, weight)
+        )
         search.offered[unsigned(kept)], search.offer[unsigned(kept)] = other, label
-        kept += (weight < math.inf) & (not _is_too_late(graph, node, other, label, inward))
+        kept += (weight < math.inf) & (label != UNREACHED)
     return kept
+
+
+@routine
+def _price_timed_offers(graph: Graph, search: Search, inward: bool, offers: int) -> int:
+    return _price_offers(graph, search, inward, offers, True)
 
 
 @inline
@@ -300,13 +310,28 @@ def advance(graph: Graph, search: Search, heuristic: Heuristic, target: int, lim
             return PAUSED
         offers, in_any, in_all = _list_batch(graph, search, count, inward, confined)
         priced = in_all == 0 or len(graph.friction) > 0 or graph.timetable.applies
-        if priced:
-            offers = _price_offers(graph, search, inward, offers)
+        if is_timed(graph, inward):
+            offers = _price_timed_offers(graph, search, inward, offers)
+        elif priced:
+            offers = _price_offers(graph, search, inward, offers, False)
         _accept_offers(graph, search, heuristic, offers, priced)
         for index in range(count if in_any & OTHER_EDGES else 0):
             if graph.edge_mask[search.batch[index]] & OTHER_EDGES:
                 _relax_other_edges(graph, search, heuristic, wide(search.batch[index]), inward)
         state[EXPANDED] += count
+
+
+@routine
+def _timed_to(graph: Graph, node: int, other: int, edge: int, weight: float, label: int, inward: bool) -> int:
+    return _stepped(graph, node, other, edge, not inward, weight, label, inward)
+
+
+@inline
+def _stepped_to(graph: Graph, node: int, other: int, edge: int, weight: float, label: int, inward: bool) -> int:
+    """What `node` gets from the `label` at the other end of one of its edges."""
+    if graph.timetable.applies:
+        return _timed_to(graph, node, other, edge, weight, label, inward)
+    return extended(label, weight)
 
 
 @routine
@@ -318,8 +343,9 @@ def best_step(graph: Graph, labels: Ints, node: int, inward: bool, after: int) -
     best, lowest = wide(NO_NODE), wide(UNREACHED)
     edge, other, weight = next_step(graph, node, after, not inward)
     while other != NO_NODE:
-        label = extended(labels[other], weight) if labels[other] < labels[node] else UNREACHED
-        if label < lowest and not _is_too_late(graph, other, node, label, inward):
+        before = wide(labels[other])
+        label = _stepped_to(graph, node, other, edge, weight, before, inward) if before < labels[node] else UNREACHED
+        if label < lowest:
             best, lowest = other, label
         edge, other, weight = next_step(graph, node, edge, not inward)
     return best, lowest
@@ -333,14 +359,21 @@ def best_other_edge(graph: Graph, labels: Ints, node: int, inward: bool) -> tupl
 
 @inline
 def previous_node(graph: Graph, labels: Ints, node: int, inward: bool) -> int:
-    """The node before `node` on a cheapest way from the sources, in a search that went `inward` or not."""
+    """The node before `node` on a cheapest way from the sources, in a search that went `inward` or not.
+
+    Where time counts down, all steps tie at a cell that closes early. The one that leaves most time is then taken.
+    """
     label, edges = labels[unsigned(node)], wide(graph.edge_mask[unsigned(node)]) & LEVEL_EDGES
+    best, least = wide(NO_NODE), label
     while edges:
         other = node_beside(graph, node, lowest_bit(edges))
         before, edges, direction = labels[unsigned(other)], edges & (edges - 1), lowest_bit(edges)
-        fits = before < label and extended(before, step_weight(graph, node, other, direction, not inward)) == label
-        if fits and not _is_too_late(graph, other, node, label, inward):
-            return other
+        if before < least:
+            weight = step_weight(graph, node, other, direction, not inward)
+            if _stepped_to(graph, node, other, wide(direction), weight, wide(before), inward) == label:
+                best, least, edges = other, before, edges if graph.timetable.horizon else 0
+    if best != NO_NODE:
+        return best
     other, lowest = best_other_edge(graph, labels, node, inward)
     return other if lowest == label else wide(NO_NODE)
 
