@@ -222,7 +222,7 @@ class Plan:
 
     def state(self) -> State:
         """Of one that is run in slices, and so has no conditions."""
-        cells, adjacent, within, aims = self.request.goals
+        cells, adjacent, within, aims = self.request.goals[:4]
         state = {
             "cells": cells,
             "adjacent": bool(np.any(adjacent)),
