@@ -132,3 +132,44 @@ def test_a_lazy_voxel_planet_is_saved_with_its_edits_and_needs_its_function(tmp_
         for wrong in ({}, {"heights": hills}):
             with pytest.raises(ow.OrbwayError, match="voxels"):
                 ow.load(tmp_path / "world.orbway", **wrong)
+
+
+def test_floor_under_gives_where_something_dropped_would_land():
+    world = ow.World.from_voxels(np.array([1, 0, 0, 1, 0, 0], bool).reshape(-1, 1, 1).repeat(2, axis=2))
+    assert world.floor_under((1, 0)) == (1, 0, 4)
+    assert [world.floor_under((0, 0, 5), level=level)[2] for level in world.levels] == [0, 1, 1, 3, 4, 4]
+    assert world.floor_under(np.ones((1, 2), bool), level=2).tolist() == [[0, 0, 1], [1, 0, 1]]
+    with pytest.raises(ow.OutOfBoundsError, match="level 6"):
+        world.floor_under((0, 0), level=6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_generated_planet_has_a_sea_and_dry_caves_that_can_be_walked_into(seed):
+    world = ow.generate_planet(seed, 96, voxels=True)
+    tiles, nav = tiles_of(world), ow.Navigator(world)
+    solid = (tiles == Tile.SOIL) | (tiles == Tile.ROCK)
+    caves = np.logical_or.accumulate(solid[::-1])[::-1] & ~solid
+    wet, islands = (
+        np.stack([read(level=level) for level in world.levels]) for read in (world.water_level, nav.islands)
+    )
+    assert 0.25 < wet.any(axis=0).mean() < 0.55
+    assert not wet[caves].any()
+    assert (caves & (islands == 1)).sum() > 1000
+    assert (tiles == Tile.BUSH).any()
+
+
+@pytest.mark.parametrize(("cells", "levels"), [(2, None), (9, range(1)), (20, range(-1, 3)), (20, range(-100, 100))])
+def test_a_generated_planet_fits_any_size_and_levels(cells, levels):
+    world = ow.generate_planet(0, cells, radius=500, levels=levels, sea_level=None, voxels=True)
+    assert not world.tile(level=world.levels[-1]).any() or len(world.levels) == 1
+    assert levels in (None, world.levels)
+
+
+def test_a_generated_earth_is_saved_by_its_seed_and_never_changes(tmp_path):
+    world = ow.generate_planet(1, 10_000_000, radius=6_371_000, voxels=True)
+    face, u, v, _ = world.cell_at(ow.LatLon(10, 20))
+    cells = [(face, u + across, v, level) for across in range(200) for level in world.levels]
+    tiles = world.tile(cells)
+    assert np.bincount(tiles).tolist() == [7887, 336, 5146, 0, 31]
+    for twin in saved_and_pickled(world, tmp_path):
+        assert np.array_equal(twin.tile(cells), tiles)

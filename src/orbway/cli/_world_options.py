@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
     from orbway.world._world import World
 
-_PLANET_OPTIONS = {"cells", "radius", "levels", "sea_level"}
+_PLANET_OPTIONS = {"cells", "radius", "levels", "sea_level", "voxels"}
 _GENERATOR_OPTIONS = {"planet": _PLANET_OPTIONS, "earth": _PLANET_OPTIONS, "colony": {"cells"}}
 _EARTH: dict[str, Any] = {"cells": 10_000_000, "radius": 6_371_000}
 """A generated planet of the Earth's size, with cells of one metre."""
@@ -37,10 +37,12 @@ class WorldOptions(FeatureOptions):
     radius: Annotated[float | None, _option("A planet's radius in metres.")] = None
     cell_size: Annotated[float | None, _option("A flat world's cell width in metres.")] = None
     kind: Annotated[str | None, _option("What a grid holds.", metavar="costs|friction|heights|voxels")] = None
+    voxels: Annotated[bool | None, _option("Generate a planet of blocks, with caves.", "--voxels")] = None
     height_scale: Annotated[float | None, _option("Metres for each unit of the file's heights.")] = None
     height_offset: Annotated[float | None, _option("Metres to add to every height.")] = None
     sea_level: Annotated[float | None, _option("Fill the sea up to this height.")] = None
     real: Annotated[bool | None, _option("Take the defaults of real ground, or of a game.", "--real/--no-real")] = None
+    gravity: Annotated[float | None, _option("In m/s². By default the Earth's, the Moon's or Mars's.")] = None
     bounds: Annotated[str | None, _option("Read this part, in the file's coordinates.", metavar="W,S,E,N")] = None
     costs: Annotated[str | None, _option("A grid of costs to lay over the heights.", metavar="FILE")] = None
     cost_scale: Annotated[float | None, _option("Multiply and round costs: 10 where 1.0 is plain.")] = None
@@ -87,6 +89,8 @@ class WorldOptions(FeatureOptions):
     def _load(self, name: str, **more: Any) -> "World | Simulation":
         given = self._given()
         if name not in _GENERATOR_OPTIONS or os.path.isfile(name):
+            if self.voxels:
+                raise InvalidValueError("--voxels is for a generated planet. For a .npy file, give --kind voxels.")
             loaded: World | Simulation = orbway.load(name, **given, **more)
             return loaded
         for option in sorted(given.keys() - _GENERATOR_OPTIONS[name]):

@@ -73,7 +73,8 @@ def draw_ground(
     tiles = np.zeros(shown.shape, np.uint8)
     tiles[shown] = surface.tiles[samples.columns]
     holes = np.isnan(surface.relief[samples.columns, HEIGHT])
-    legend = overlay(Canvas(colors, samples, tiles[shown], holes, shown, page_for(view, report))) if overlay else None
+    canvas = Canvas(colors, samples, tiles[shown], holes, shown, page_for(view, report), surface.nodes)
+    legend = overlay(canvas) if overlay else None
     if report:
         colors[holes] = rgb(ON_PAPER["panel"])
     pixels = np.tile(rgb("space"), (*shown.shape, 1))

@@ -16,6 +16,7 @@ from orbway.render._palette import CATCHMENTS, ISLANDS, TILES, island_color_indi
 from orbway.render._panels import Page
 from orbway.render._sampling import Samples, blend
 from orbway.routing._field import CostField
+from orbway.routing._lookups import island_numbers
 from orbway.routing._navigator import Navigator
 from orbway.store._chunks import ChunkStore
 from orbway.store._tiles import Tile
@@ -34,6 +35,8 @@ class Canvas(NamedTuple):
     holes: Bools
     shown: Bools
     page: Page
+    nodes: Ints
+    """[column] is the node that is shown."""
 
 
 class Legend(NamedTuple):
@@ -55,20 +58,22 @@ def _tint(canvas: Canvas, colors: Array, chosen: Bools) -> None:
     canvas.colors[:] = np.where(chosen[:, None], colors * relief, others)
 
 
-def islands_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Legend:
-    numbers = navigator.islands(level)
-    shown = store.from_grid(numbers)[canvas.samples.columns]
+def islands_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> Legend:
+    nodes, found = island_numbers(navigator._cache)
+    numbers = np.zeros(store.columns, np.int64)
+    is_shown = canvas.nodes[nodes % store.columns] == nodes
+    numbers[nodes[is_shown] % store.columns] = found[is_shown]
+    shown = numbers[canvas.samples.columns]
     colors = np.array([rgb(color) for color in ISLANDS])
     _tint(canvas, colors[island_color_indices(shown)], shown > 0)
-    count = int(np.count_nonzero(np.bincount(numbers.ravel())[1:]))
+    count = int(np.count_nonzero(np.bincount(numbers)[1:]))
     text = f"{count:,} walkable island{'s' * (count != 1)}. The largest is green, and dark ground can't be walked on."
     return Legend([_panels.caption(canvas.page, text)])
 
 
-def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Canvas) -> Legend:
+def cost_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> Legend:
     columns, inverse = np.unique(canvas.samples.columns, return_inverse=True)
-    cells = store.cells_of(columns + store.first_node(level))
-    nodes = columns + store.first_node(level)
+    cells = store.cells_of(nodes := canvas.nodes[columns])
     costs = np.where(navigator.is_walkable(cells), navigator.world.move_cost(cells) * store.friction_of(nodes), 0)
     scale = scale_for(store, costs, 20)
     _tint(canvas, ramp_colors("cost", scale.places(costs))[inverse], costs[inverse] > 0)
@@ -85,7 +90,6 @@ def cost_overlay(navigator: Navigator, store: ChunkStore, level: int, canvas: Ca
 def field_overlay(
     field: CostField,
     store: ChunkStore,
-    level: int,
     breaks: Floats | None,
     speed: float | None,
     by_goal: bool,
@@ -93,7 +97,7 @@ def field_overlay(
 ) -> Legend:
     """With a `speed`, the bands are of time, and `breaks` are hours. With `by_goal`, each goal has its hue."""
     columns = np.flatnonzero(np.bincount(canvas.samples.columns))
-    cells = store.cells_of(columns + store.first_node(level))
+    cells = store.cells_of(canvas.nodes[columns])
     values = field.cost_at(cells)
     if speed is None:
         bands = field_bands(values, breaks, not store.has_friction)

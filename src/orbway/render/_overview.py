@@ -11,6 +11,7 @@ from orbway.store._sources import TILE, Raster
 from orbway.store._tiles import PLAIN_COST, Tile
 from orbway.world._construction import planet_shape
 from orbway.world._core import core_of
+from orbway.world._floors import open_ground
 from orbway.world._world import World, make_world
 
 _BUILT = (Tile.FLOOR, Tile.WALL)
@@ -61,7 +62,7 @@ def _built_cells(world: World) -> tuple[Ints, Array]:
     """The walls and floors on the ground of the patches that have been edited, and which each is."""
     store = core_of(world).store
     with store.lock:
-        nodes = (np.flatnonzero(store.pinned)[:, None] * CHUNK + np.arange(CHUNK)).ravel() + store.first_node(0)
+        nodes = open_ground(store, (np.flatnonzero(store.pinned)[:, None] * CHUNK + np.arange(CHUNK)).ravel())
         nodes = nodes[np.isin(store.terrain.tile[nodes], _BUILT)]
         return store.cells_of(nodes), store.terrain.tile[nodes]
 
@@ -75,13 +76,16 @@ def _sampled_planet(world: World, view: View) -> World:
     shown, points = view.points()
     heights = np.full(shown.shape, np.nan)
     source = core_of(world).heights
-    heights[shown] = source(points) if callable(source) else source or 0.0
+    indices = np.zeros((3, shown.size), np.int64)
+    indices[:, shown.ravel()] = columns = directions_to_cells(points, world.shape[1])
+    if world.is_voxel:
+        heights[shown] = core_of(world).store.sample(*columns).ground
+    else:
+        heights[shown] = source(points) if callable(source) else source or 0.0
     cell_size = world.cell_size / view.pixels_per_cell
     flat = World.flat(
         view.width, view.height, heights=heights, cell_size=cell_size, sea_level=world.sea_level, real=False
     )
-    indices = np.zeros((3, shown.size), np.int64)
-    indices[:, shown.ravel()] = directions_to_cells(points, world.shape[1])
     _drain_inland(flat, world, *indices)
     return flat
 

@@ -27,6 +27,7 @@ COLORS = {
     "sand": "#dfd09b",
     "cliff": "#7f7573",
     "mud": "#6a4629",
+    "cave": "#c9b48e",
     "snow": "#f6faff",
     "route": "#ffd23f",
     "raw route": "#ffffff",

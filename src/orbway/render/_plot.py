@@ -109,16 +109,16 @@ def _globe_view(scene: Scene, world: World, surface: Surface | None, region: Flo
 
 
 def _overlay(
-    scene: Scene, overlay: str | None, walker: Walker | None, level: int, breaks: Floats | None, speed: float | None
+    scene: Scene, overlay: str | None, walker: Walker | None, breaks: Floats | None, speed: float | None
 ) -> Overlay | None:
     store, field = core_of(scene.world).store, scene.cost_field
     if overlay in ("islands", "cost"):
         navigator = Navigator(scene.world, walker or Walker())
-        return partial(islands_overlay if overlay == "islands" else cost_overlay, navigator, store, level)
+        return partial(islands_overlay if overlay == "islands" else cost_overlay, navigator, store)
     if scene.corridor is not None:
         return partial(corridor_overlay, scene.corridor, store, breaks)
     if field is not None:
-        return partial(field_overlay, field, store, level, breaks, speed, bool(overlay))
+        return partial(field_overlay, field, store, breaks, speed, bool(overlay))
     return None
 
 
@@ -134,7 +134,9 @@ def _check_overlay(scene: Scene, overlay: str | None, level: int) -> None:
         raise InvalidValueError(
             "corridor can't be drawn with an overlay or a CostField. Draw it on a World or a Route."
         )
-    if level and (overlay == "allocation" or scene.corridor is not None):
+    if scene.world.is_voxel and scene.corridor is not None:
+        raise InvalidValueError("corridor is a grid of level 0, so it can't be drawn on a voxel world.")
+    if level and not scene.world.is_voxel and (overlay == "allocation" or scene.corridor is not None):
         raise InvalidValueError(f"level is {level}, but allocations and corridors are of level 0.")
 
 
@@ -180,7 +182,7 @@ def plot(
     *,
     routes: Route | Iterable[Route] = (),
     overlay: str | None = None,
-    level: int = 0,
+    level: int | None = None,
     region: Cells | None = None,
     walker: Walker | None = None,
     view: str = "map",
@@ -198,6 +200,8 @@ def plot(
     two corners, that the picture closes in on; with `view="globe"`, the planet turns to face them. `width` is the
     map's, in pixels. `report` adds white margins with coordinates, a scale bar and a legend. `places` are named.
 
+    `level` is 0 by default. A voxel world is seen from the sky, or with a `level` cut open there.
+
     A field's bands end at the costs in `breaks`, or with `speed` in metres a second, at `hours`. Those of a
     `corridor`, as `Navigator.corridor` gives it, end at `breaks` percent over the best route's cost.
 
@@ -209,6 +213,8 @@ def plot(
     _checks.choice("view", view, ("map", "globe"))
     if walker is not None:
         _checks.instance("walker", walker, Walker)
+    if level is None:
+        level = world.levels[-1] if world.is_voxel else 0
     level = _checks.whole("level", level, world.levels[0], world.levels[-1])
     _check_overlay(scene, overlay, level)
     report, speed = _checks.flag("report", report), None if speed is None else _checks.positive("speed", speed)
@@ -220,7 +226,7 @@ def plot(
 
     with core_of(world).store.lock:
         # An overlay keeps the ground's light and shade, so tints under it would falsify its scale.
-        tint = _overlay(scene, overlay, walker, level, ends, speed)
+        tint = _overlay(scene, overlay, walker, ends, speed)
         if _shows_all_of_lazy_planet(scene, view, points):
             if tint:
                 raise LimitError(

@@ -70,6 +70,8 @@ class Scene:
             self._draw_journey(self.journey, marks)
         if self.movers is not None:
             here = self.movers[self.movers[:, -1] >= level]
+            if self.world.is_voxel and len(self.movers):
+                here = self.movers[self.world.floor_under(self.movers, level=level)[:, -1] == self.movers[:, -1]]
             radius = np.clip(0.45 * pixels_per_cell, 3.4 if len(here) <= 2000 else 1.8, 8)
             marks.dots(self._points(here), "mover", float(radius), "text" if len(here) <= 2000 else "mover")
         for cell in self.places.values():

@@ -21,7 +21,7 @@ def ease(values: Array, low: float, high: float) -> Array:
     return np.asarray(part * part * (3 - 2 * part))
 
 
-def _tile_marks(tiles: Array, samples: Samples) -> Array:
+def _tile_marks(tiles: Array, samples: Samples, has_boulders: bool) -> Array:
     """How much brighter or darker each pixel is for the pattern on its tile."""
     u, v = samples.offsets.T
     marks = np.ones(len(tiles), np.float32)
@@ -30,7 +30,7 @@ def _tile_marks(tiles: Array, samples: Samples) -> Array:
     marks[(tiles == Tile.LADDER) & ((np.abs(u) > 0.3) | (np.abs((3 * v) % 1 - 0.5) > 0.3))] = 0.55
     for side, (ahead, aside) in enumerate(((-v, u), (u, v), (v, u), (-u, v))):
         marks[(tiles == FIRST_RAMP + side) & (np.abs(ahead + np.abs(aside) - 0.2) < 0.14)] = 1.5
-    round_ones = (tiles == Tile.BUSH) | (tiles == Tile.ROCK)
+    round_ones = (tiles == Tile.BUSH) | ((tiles == Tile.ROCK) & has_boulders)
     marks[round_ones] = (1.2 - 0.7 * np.hypot(u + 0.12, v + 0.12))[round_ones]
     return marks
 
@@ -60,7 +60,7 @@ def shade(store: ChunkStore, surface: Surface, samples: Samples, light: Array, p
     colors *= (1 - cover[0])[:, None]
     colors += cover[1:].T
     if pixels_per_cell >= _DETAILED_FROM:
-        colors *= _tile_marks(surface.tiles[samples.columns], samples)[:, None]
+        colors *= _tile_marks(surface.tiles[samples.columns], samples, not store.is_voxel)[:, None]
 
     lit = (1 - style.steepening * (gradient * light).sum(0)) / np.sqrt(1 + (style.steepening * slopes) ** 2)
     wet = np.flatnonzero(depths > 0)

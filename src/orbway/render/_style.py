@@ -10,6 +10,7 @@ from orbway.geometry._shape import EAST
 from orbway.render._costs import CostScale, map_costs, scale_for
 from orbway.store._tiles import AIR, PLAIN_COST, WALL
 from orbway.world._core import core_of
+from orbway.world._floors import open_ground
 from orbway.world._world import World
 
 _SAMPLES = 100_000
@@ -58,20 +59,20 @@ def style_of(world: World, columns: Ints, original: World | None = None) -> Styl
     store = core_of(world).store
     terrain, shape = store.terrain, store.shape
     known = np.flatnonzero(~np.isnan(store.ground[columns]))
-    costs = map_costs(store, columns[known] + store.first_node(0))
+    nodes = open_ground(store, columns[known])
+    costs = map_costs(store, nodes)
     # An odd stride doesn't fall in step with the rows of a patch.
-    known = known[:: len(known) // _SAMPLES | 1]
-    if not len(known):
+    nodes = nodes[:: len(nodes) // _SAMPLES | 1]
+    if not len(nodes):
         return Style("paper", 0, 1, -1, 1, 1, 1, CostScale(), False)
-    columns = columns[known]
-    depths = core_of(world).water.depths(columns + store.first_node(0))
-    ground, wet = store.ground_of(columns), depths > 0
+    depths = core_of(world).water.depths(nodes)
+    ground, wet = store.elevations_of(nodes), depths > 0
     land = ground if wet.all() else ground[~wet]
     low, high = np.quantile(land, [0.002, 0.999]).tolist()
-    tiles = terrain.tile[columns + store.first_node(0)]
+    tiles = terrain.tile[nodes]
     lived_in = wet.any() or ((tiles != AIR) & (tiles != WALL)).any()
     has_relief = high > low and not wet.all()
-    if high == low and not lived_in:
+    if high == low and not (lived_in or store.is_voxel):
         ramp = "paper"
     elif body := ramp_of_body(original or world):
         ramp = body
@@ -85,8 +86,10 @@ def style_of(world: World, columns: Ints, original: World | None = None) -> Styl
         shore = float(np.median((ground + depths)[wet]))
         low = max(low, shore) if shore < high and (land > shore).mean() > 0.9 else low
         beach = shore + min(0.022 * (high - low), 5) if shore <= low else beach
-    others = store.neighbors_of(columns)[:, EAST]
-    rises = (store.ground[others] - ground)[(others >= 0) & ~wet]
+    others = store.neighbors_of(nodes % store.columns)[:, EAST]
+    rises = (store.elevations_of(open_ground(store, np.maximum(others, 0).astype(np.int64))) - ground)[
+        (others >= 0) & ~wet
+    ]
     rises = rises[~np.isnan(rises)]
     slope = float(np.sqrt(2 * np.mean(rises**2))) / shape.cell_width if rises.any() else np.inf
     return Style(

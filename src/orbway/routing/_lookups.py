@@ -54,8 +54,16 @@ def neighbors(cache: GraphCache, cell: Ints) -> list[NavEdge]:
 def islands(cache: GraphCache, level: int) -> Ints:
     cache.store.require_whole("Listing islands", "A cost field with max_cost shows what a cell reaches in its region.")
     chosen = core_of(cache.world).addressing.select("cells", None, level)
+    nodes, found = island_numbers(cache)
+    numbers = np.zeros(cache.store.nodes, np.int32)
+    numbers[nodes] = found
+    return numbers[chosen.nodes].astype(np.int64).reshape(chosen.shape)
 
-    def numbered(_: Scratch) -> Ints:
+
+def island_numbers(cache: GraphCache) -> tuple[Ints, Ints]:
+    """The walkable nodes of a whole world in order, and their islands, from 1 for the largest."""
+
+    def numbered(_: Scratch) -> tuple[Ints, Ints]:
         cache.build_all()
         assert cache.reach.islands is not None
         nodes = np.flatnonzero(cache.tables.graph.cost)
@@ -63,8 +71,6 @@ def islands(cache: GraphCache, level: int) -> Ints:
         sizes = np.bincount(found)
         firsts = np.zeros_like(sizes)
         firsts[found[::-1]] = nodes[::-1]
-        numbers = np.zeros(cache.store.nodes, np.int32)
-        numbers[nodes] = np.argsort(np.lexsort((firsts, -sizes)))[found] + 1
-        return numbers[chosen.nodes].astype(np.int64).reshape(chosen.shape)
+        return nodes, np.argsort(np.lexsort((firsts, -sizes)))[found] + 1
 
     return cache.query(numbered)

@@ -3,6 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,10 @@ class ChunkStore:
         self.layout, self.key, self.pinned = self.slots.layout, self.slots.key, self.slots.pinned
         chunks = self.nodes // CHUNK
         before = sparse_zeros((chunks, len(LAYERS), CHUNK), np.uint8)
-        self.terrain = make_terrain(self.layout, Journal(make_worklist(chunks), before, np.zeros(2, np.int64)))
+        self.zeros: Callable[[int, Any], Array] = sparse_zeros if self.is_voxel else np.zeros
+        """Makes an array by node. Of a voxel world's, only the pages at its surfaces are written."""
+        journal = Journal(make_worklist(chunks), before, np.zeros(2, np.int64))
+        self.terrain = make_terrain(self.layout, journal, self.zeros)
         self.links = Links(self.layout)
         self.slots.keepers.add(self.links)
         self.history = History()
@@ -120,6 +124,10 @@ class ChunkStore:
     def ground(self) -> Array:
         """[column], as float32 where that loses nothing."""
         return heights_in(self.terrain.ground)
+
+    def hold_voxels(self) -> None:
+        """For a voxel world that is restored from its arrays, and so has no source to tell by."""
+        self.is_voxel, self.zeros = True, sparse_zeros
 
     def loaded_patches(self) -> Ints:
         """The slots in use, in the order of their coordinates."""
@@ -232,6 +240,11 @@ class ChunkStore:
         """What a paged world's source has in some columns, without edits. It loads nothing, so any spacing is cheap."""
         assert self._source is not None
         return self._source.sample(face, u, v)
+
+    def sample_tiles(self, face: Ints, u: Ints, v: Ints) -> Array:
+        """Likewise for a paged voxel world's tiles, indexed [level, column]."""
+        assert isinstance(self._source, VoxelSource)
+        return self._source.sample_tiles(face, u, v)
 
     def unedited(self, corners: Ints) -> Contents:
         """What a paged world's source has in whole patches, as `Source.read` gives it. It loads nothing."""

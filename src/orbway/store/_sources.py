@@ -98,12 +98,18 @@ class VoxelSource:
         tiles[:, inside] = self._tiles(*indices)
         return tiles
 
+    def sample_tiles(self, face: Ints, u: Ints, v: Ints) -> Bytes:
+        """Indexed [level, column]."""
+        parts = slices(np.arange(len(u)), self.patches_at_once * CHUNK)
+        return np.concatenate([self._tiles(face[part], u[part], v[part]) for part in parts], axis=1)
+
     def sample(self, face: Ints, u: Ints, v: Ints) -> Contents:
         """The land as it looks from afar: its ground is the top of the highest solid."""
         shape, levels = self._shape, np.zeros(len(u))
+        tops = np.arange(1, shape.levels + 1, dtype=np.int16)[:, None]
         for part in slices(np.arange(len(u)), self.patches_at_once * CHUNK):
             tiles = self._tiles(face[part], u[part], v[part])
-            levels[part] = (((tiles >= SOIL) & (tiles <= WALL)) * np.arange(1, shape.levels + 1)[:, None]).max(axis=0)
+            levels[part] = (((tiles >= SOIL) & (tiles <= WALL)) * tops).max(axis=0)
         return Contents((levels + shape.lowest_level) * shape.level_height)
 
 

@@ -9,6 +9,8 @@ from orbway.base._arrays import Array, Ints
 from orbway.runtime._kernels import inline
 from orbway.runtime._worklist import Feed
 from orbway.store._layout import CHUNK
+from orbway.store._tiles import FLOOR, SOIL, WALL
+from orbway.world._floors import open_ground
 from orbway.world.water_state._water_store import WaterStore
 
 ROUND = 32
@@ -46,7 +48,7 @@ class Climate:
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress(np.zeros(self._store.nodes, np.int32), np.zeros(self._store.nodes, np.int32))
+        return Progress(*(self._store.zeros(self._store.nodes, np.int32) for _ in Progress._fields))
 
     def _finish_patches(self, slots: Ints) -> None:
         if not self.used:
@@ -57,10 +59,14 @@ class Climate:
         if not self.open_land.any():
             return
         columns = (slots[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-        nodes = columns[~np.isnan(store.ground[columns])] + store.first_node(0)
+        nodes = open_ground(store, columns[~np.isnan(store.ground[columns])])
         if water_store.used:
             nodes = nodes[water_store.arrays.volume[nodes] == 0]
         states = self.open_land[turn_of(store.key[nodes % store.columns // CHUNK])]
+        if store.is_voxel:
+            tile = store.terrain.tile
+            states[(nodes >= store.columns) & ((tile[nodes - store.columns] != SOIL) | (tile[nodes] == FLOOR)), :2] = 0
+            states[(tile[nodes] >= SOIL) & (tile[nodes] <= WALL)] = 0
         arrays = store.terrain.wetness, self.progress.wetness, store.terrain.snow, self.progress.snow
         for array, values in zip(arrays, states.T, strict=True):
             array[nodes] = values

@@ -208,7 +208,8 @@ def make_store(
         paging = Paging(patches, _PLANET_SEARCH if shape.is_planet else _ANY_SEARCH, heights.least_cost, least_friction)
     elif isinstance(heights, Voxels):
         source = heights.source(shape)
-        if callable(heights.given) and 6 * shape.width**2 * shape.levels > _VOXELS_FOR_COLUMN * LAZY_ABOVE:
+        is_large = 6 * shape.width**2 * shape.levels > _VOXELS_FOR_COLUMN * LAZY_ABOVE
+        if is_large and not isinstance(heights.given, np.ndarray):
             paging = Paging(min(_patches_within(shape, budget, _VOXEL_BYTES), _all_patches(shape)), _PLANET_SEARCH)
     else:
         source = (

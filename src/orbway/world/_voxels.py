@@ -1,5 +1,6 @@
 """Users' voxels, as an array or a function, checked and made the source of a store."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,13 +21,25 @@ VoxelFunction = Callable[[Floats, Floats], Any]
 MOST_LEVELS = 256
 
 
+class Strata(ABC):
+    """Orbway's own voxels, which are made a column at a time."""
+
+    @abstractmethod
+    def tiles(self, shape: Shape, directions: Floats) -> Bytes:
+        """Indexed [level, row of `directions`]."""
+
+
 class Voxels(NamedTuple):
     """In place of a world's heights: its tiles on every level, over ground at 0 m."""
 
-    given: Array | VoxelFunction
+    given: Array | VoxelFunction | Strata
 
     def source(self, shape: Shape) -> VoxelSource:
         given = self.given
+        if isinstance(given, Strata):
+            return VoxelSource(
+                shape, lambda face, u, v: given.tiles(shape, cells_to_directions(face, u, v, shape.width))
+            )
         if not callable(given):
             faces = given if shape.is_planet else given[:, None]
             return VoxelSource(shape, lambda face, u, v: _as_tiles(faces[:, face, v, u]))

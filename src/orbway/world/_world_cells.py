@@ -27,6 +27,7 @@ from orbway.world._cost import (
     checked_costs,
     checked_friction,
 )
+from orbway.world._floors import floors_under
 from orbway.world._slope import SLOPE_RULES, ground_slopes, usual_slope_rule
 from orbway.world._world_frame import WorldFrame
 
@@ -131,6 +132,18 @@ class WorldCells(WorldFrame):
         """The cell at a LatLon, Point, MapPoint or name, or an (n, k) array of cells for many."""
         rows = self._cell_rows("place", place, level)
         return rows.reshape(-1, rows.shape[-1]) if rows.ndim > 1 else self._addressing.named(rows)
+
+    def floor_under(self, place: Cells, *, level: int | None = None) -> Any:
+        """As `cell_at`, but the cell in which something lands that is dropped there from `level`, or from the sky.
+
+        A cell's own level isn't looked at. Where the column is solid on `level`, that cell is given.
+        """
+        rows, store = self._addressing.rows("place", place), self._store
+        top = None if level is None else self._addressing.checked_level(level)
+        with store.lock:
+            columns = self._select(rows.reshape(-1, rows.shape[-1]), None).nodes % store.columns
+            floors = store.cells_of(floors_under(store, columns, top))
+        return floors if rows.ndim > 1 else self._addressing.named(floors[0])
 
     def position(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The centres of cells at foot height: three metres each, from `center` on a planet."""

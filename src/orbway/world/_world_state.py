@@ -186,7 +186,8 @@ def restored(kind: type[_World], state: Mapping[str, Any], heights: Any) -> _Wor
         world = kind._of(shape, heights, real=_checks.flag("is_real", state["is_real"]), memory_budget=budget)
         if lazy and not world.is_lazy:
             raise InvalidValueError("is_lazy is set, but the world is not.")
-        world._store.is_voxel = is_voxel
+        if is_voxel:
+            world._store.hold_voxels()
         _restore_contents(world, state)
     return world
 
@@ -312,9 +313,12 @@ def _field_names(record: Any) -> list[str]:
 
 def _heights_state(heights: Any) -> Any:
     from orbway.world.generate._planet_terrain import PlanetTerrain
+    from orbway.world.generate._voxel_planet import VoxelPlanet
 
     if type(heights) is PlanetTerrain:
         return dataclasses.asdict(heights)
+    if isinstance(heights, Voxels) and isinstance(heights.given, VoxelPlanet):
+        return dataclasses.asdict(heights.given)
     if isinstance(heights, PagedRaster):
         return "raster"
     if isinstance(heights, Globe):
@@ -324,14 +328,16 @@ def _heights_state(heights: Any) -> Any:
 
 def _restore_heights(state: Mapping[str, Any]) -> Any:
     from orbway.world.generate._planet_terrain import PlanetTerrain
+    from orbway.world.generate._voxel_planet import VoxelPlanet
 
     if (recorded := state["heights"]) == "globe" and state["is_planet"]:
         return saved_globe(state)
     if not isinstance(recorded, dict):
         return _checks.number("heights", recorded)
-    _saved.refuse_unknown("terrain setting", recorded, _field_names(PlanetTerrain))
+    is_voxel = state.get("is_voxel", False)
+    _saved.refuse_unknown("terrain setting", recorded, _field_names(VoxelPlanet if is_voxel else PlanetTerrain))
     try:
-        return PlanetTerrain(**recorded)
+        return Voxels(VoxelPlanet(**recorded)) if is_voxel else PlanetTerrain(**recorded)
     except TypeError:
         raise InvalidValueError(f"heights {_checks.shown(recorded)} doesn't describe a PlanetTerrain.") from None
 
@@ -506,5 +512,6 @@ def _check_balance(world: WorldFrame, patches: _Patches) -> None:
     if water_store.volume != sum(water_store.ledger.values()):
         # A lazy world's volume is counted from the sea over its unedited ground.
         is_users = _heights_state(world._core.heights) == "function"
-        other_cause = " Or heights= isn't the function that the planet was made with." if is_users else ""
+        name = "voxels" if world.is_voxel else "heights"
+        other_cause = f" Or {name}= isn't the function that the planet was made with." if is_users else ""
         raise InvalidValueError(f"the water's ledger doesn't balance.{other_cause}")

@@ -10,11 +10,13 @@ from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SIDES, cells_to_surface_points
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import Tile
-from orbway.world._construction import LAZY_ABOVE
-from orbway.world._world import World
+from orbway.world._construction import LAZY_ABOVE, planet_shape
+from orbway.world._voxels import Voxels
+from orbway.world._world import World, make_world
 from orbway.world.generate._noise import fractal_at
 from orbway.world.generate._planet_terrain import PlanetTerrain, relief_of
 from orbway.world.generate._spread import Spread, cheap_ways, connected_parts, largest_part, spill_heights
+from orbway.world.generate._voxel_planet import VoxelPlanet, usual_levels
 
 _TOWNS, _SPRINGS, _LAKES = 36, 9, 9
 _SPRING_RATE = 0.6
@@ -171,11 +173,15 @@ def generate_planet(
     radius: float | None = None,
     levels: Sequence[int] | None = None,
     sea_level: float | None = 0.0,
+    voxels: bool = False,
 ) -> World:
     """A planet of continents, mountains, cliffs, bushes, roads, seas, lakes and a few springs.
 
     Cells are 1 m wide unless `radius` is given. `sea_level=None` leaves out all water. A planet of over
     2²⁶ columns is made on demand, and has terrain and sea alone.
+
+    With `voxels` it is of blocks: soil and rock with caves, bushes and seas. Its `levels` suit its size by default, and
+    over 2²⁷ voxels are made on demand.
 
     >>> generate_planet(seed=1, cells=16).shape
     (6, 16, 16)
@@ -183,6 +189,9 @@ def generate_planet(
     cells = _checks.whole("cells", cells, 2)
     sea_level = None if sea_level is None else _checks.number("sea_level", sea_level)
     terrain = PlanetTerrain(seed, 2 * cells / math.pi if radius is None else radius)
+    if _checks.flag("voxels", voxels):
+        shape = planet_shape(terrain.radius, cells, usual_levels(cells) if levels is None else levels, None)
+        return make_world(shape, Voxels(VoxelPlanet(terrain.seed)), sea_level=sea_level)
     if 6 * cells**2 > LAZY_ABOVE:
         return World.planet(terrain.radius, cells, heights=terrain, levels=levels, sea_level=sea_level)
 

@@ -80,7 +80,7 @@ class WaterStore:
     def arrays(self) -> WaterArrays:
         nodes, patches = self.store.nodes, self.store.patches
         return WaterArrays(
-            volume=np.zeros(nodes, np.int64),
+            volume=self.store.zeros(nodes, np.int64),
             speed=sparse_zeros(self.store.columns, np.float32),
             hollow=sparse_zeros(nodes, np.int32),
             disturbed=np.zeros(patches, np.bool_),
@@ -91,8 +91,8 @@ class WaterStore:
             flowed=np.zeros(patches, np.bool_),
             stirred=np.zeros(patches, np.bool_),
             surveyed=np.zeros(patches, np.bool_),
-            pending=np.zeros(nodes, np.int64),
-            seen=np.zeros(nodes, np.uint8),
+            pending=self.store.zeros(nodes, np.int64),
+            seen=self.store.zeros(nodes, np.uint8),
             queue=np.zeros(nodes, np.int32),
         )
 
