@@ -1,4 +1,4 @@
-"""Routes, digging and memory in 512 × 512 × 128 voxels with caves."""
+"""Routes, digging, memory and colonists in 512 × 512 × 128 voxels with caves."""
 
 import itertools
 import math
@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 import orbway as ow
+from benchmarks._hauling import haul
 from benchmarks.memory import in_new_process, resident_bytes
 from benchmarks.report import Report, mean_seconds, seconds
 
@@ -59,10 +60,14 @@ def steps_of(solid: np.ndarray) -> tuple[np.ndarray, csr_array]:
     return cells, csr_array((costs, (starts, ends)), shape=(len(nodes),) * 2)
 
 
+def main_island(steps: csr_array) -> np.ndarray:
+    islands = connected_components(steps)[1]
+    return np.flatnonzero(islands == np.bincount(islands).argmax())
+
+
 def long_pairs(cells: np.ndarray, steps: csr_array) -> np.ndarray:
     """Rows of `cells` on the largest island, above ground or below, that are over half the map apart."""
-    islands = connected_components(steps)[1]
-    pairs = np.random.default_rng(1).choice(np.flatnonzero(islands == np.bincount(islands).argmax()), (20 * _ROUTES, 2))
+    pairs = np.random.default_rng(1).choice(main_island(steps), (20 * _ROUTES, 2))
     return pairs[np.linalg.norm(cells[pairs[:, 0], :2] - cells[pairs[:, 1], :2], axis=1) > SHAPE[2] / 2][:_ROUTES]
 
 
@@ -105,3 +110,14 @@ def run(report: Report) -> None:
     digs = [(tuple(cell.tolist()), pair) for cell, pair in zip(on_way, pairs, strict=True) if cell[2] >= 0]
     taken = median(seconds(lambda each=each: dig(*each)) for each in digs)
     report.row("A voxel dug on a long route, and that route again", taken / report.W, "W", at_most=0.1)
+    _report_hauling(report, solid, cells[main_island(steps)])
+
+
+def _report_hauling(report: Report, solid: np.ndarray, places: np.ndarray) -> None:
+    found = haul(ow.World.from_voxels(solid), places, colonists=200, seconds=300)
+    report.row(f"Loads of 200 colonists in five minutes, with {found.edits:,} edits", found.loads)
+    report.row("  water let in", found.flooded, "m³")
+    report.row("  times that one was inside a solid", found.in_solids, at_most=0)
+    report.row("  those with a way that didn't arrive", found.left_behind, at_most=0)
+    report.row("  the median tick", float(np.median(found.tick_seconds)) * 1000, "ms")
+    report.row("  the 99th percentile", float(np.quantile(found.tick_seconds, 0.99)) * 1000, "ms")

@@ -9,9 +9,20 @@ from typing import NamedTuple
 from orbway.base._arrays import Ints
 from orbway.geometry._shape import SIDES
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
-from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, neighbor_of
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, neighbor_of
 from orbway.store._terrain import Terrain
-from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, room_left, shift, show_cell, span_column
+from orbway.water._survey import (
+    INNER_STEPS,
+    Spans,
+    bases_within,
+    connections,
+    is_full,
+    note_wet,
+    room_left,
+    shift,
+    show_cell,
+    span_column,
+)
 from orbway.world.water_state._spans import LEAST_DROP
 
 _PARTS = SIDES + 1
@@ -38,6 +49,8 @@ def _flux(volume: int, drop: int, area: int, other_area: int) -> int:
 def _send(spans: Spans, parcels: Parcels, sent: int, column: int, beside: int, other: int, amount: int) -> int:
     if (column ^ beside) < CHUNK:
         spans.change[unsigned(other)] += amount
+        if amount > 0:
+            note_wet(spans, other)
     else:
         parcels.base[unsigned(sent)], parcels.amount[unsigned(sent)] = other, amount
         sent += amount > 0
@@ -117,7 +130,7 @@ def plan_flow(spans: Spans, patches: Ints, parcels: Parcels, found: Ints) -> int
     for patch in patches:
         moved = 0
         for first in range(patch * CHUNK, len(spans.volume), spans.columns):
-            for place in range(CHUNK):
+            for place in range(bases_within(spans, first)):
                 base, column = first + place, patch * CHUNK + place
                 volume = spans.volume[unsigned(base)]
                 if volume == 0:
@@ -140,6 +153,7 @@ def deliver(spans: Spans, parcels: Parcels, count: int) -> None:
     for index in range(count):
         base = parcels.base[index]
         spans.change[base] += parcels.amount[index]
+        note_wet(spans, base)
         spans.awake[span_column(spans, base) >> CHUNK_BITS] = True
 
 
@@ -148,13 +162,18 @@ def apply_flow(terrain: Terrain, spans: Spans, patches: Ints) -> None:
     """Add `change` to the volumes of `patches`, and store their water levels."""
     for patch in patches:
         for first in range(patch * CHUNK, len(spans.volume), spans.columns):
-            for place in range(CHUNK):
-                node = first + place
-                base = wide(spans.base[unsigned(node)])
-                if base == NO_NODE:
+            for place in range(bases_within(spans, first)):
+                base = first + place
+                if spans.base[unsigned(base)] != base:
                     continue
-                change = spans.change[unsigned(node)]
+                change = spans.change[unsigned(base)]
                 if change != 0:
-                    spans.change[unsigned(node)] = 0
-                    shift(spans, node, patch * CHUNK + place, change)
-                show_cell(terrain, spans, node, base)
+                    spans.change[unsigned(base)] = 0
+                    shift(spans, base, patch * CHUNK + place, change)
+                show_cell(terrain, spans, base, base)
+                node = base + spans.columns
+                while node < len(spans.base) and spans.base[unsigned(node)] == base:
+                    if spans.surface[unsigned(base)] <= spans.bed[unsigned(node)] and not terrain.water_level[node]:
+                        break
+                    show_cell(terrain, spans, node, base)
+                    node += spans.columns

@@ -12,7 +12,7 @@ from orbway.base._arrays import Bools, Bytes, Int32s, Ints
 from orbway.geometry._shape import SIDES
 from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.store._layout import CHUNK, CHUNK_BITS
-from orbway.water._survey import INNER_STEPS, Spans, connections, is_full, shift, span_column
+from orbway.water._survey import INNER_STEPS, Spans, bases_within, connections, is_full, shift, span_column
 from orbway.world.water_state._spans import DEEPEST, HYSTERESIS, LEVEL
 
 PERIOD = 8
@@ -280,7 +280,7 @@ def level_bodies(spans: Spans, walk: Walk, patches: Ints) -> tuple[int, int]:
         spans.uneven[patch] = False
     for patch in patches:
         for first in range(patch * CHUNK, len(spans.volume), spans.columns):
-            for seed in range(first, first + CHUNK):
+            for seed in range(first, first + bases_within(spans, first)):
                 if spans.volume[seed] == 0 or walk.seen[seed] or spans.surface[seed] - spans.bed[seed] < _SUBMERGED:
                     continue
                 body = _find_body(spans, walk, seed, end)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Bools, Ints, slices
+from orbway.base._arrays import NO_INTS, Bools, Ints
 from orbway.base._saved import State
 from orbway.geometry._shape import SIDES
 from orbway.runtime._threads import for_each
@@ -14,7 +14,7 @@ from orbway.water._flow import Parcels, apply_flow, deliver, plan_flow
 from orbway.water._levelling import NO_SEA, PERIOD, Walk, level_bodies
 from orbway.water._rainfall import Rainfall
 from orbway.water._series import Times
-from orbway.water._survey import empty_spans, survey
+from orbway.water._survey import empty_spans, find_wet, survey
 from orbway.water._taps import work_conduits, work_taps
 from orbway.water._works import Works
 from orbway.world.water_state._spans import metres_to_height
@@ -66,10 +66,10 @@ class Automaton:
             self._taps_version = water_store.taps_version
         if arrays.disturbed.any():
             near = store.load_around(np.flatnonzero(arrays.disturbed))
-            volumes = arrays.volume.reshape(-1, store.patches, CHUNK)
-            wet = near[np.concatenate([volumes[:, part].any(axis=(0, 2)) for part in slices(near)])]
+            is_wet = np.zeros(len(near), np.bool_)
+            find_wet(arrays.volume, store.columns, np.array(near, np.int64), is_wet)
             # An edit far from any water wakes nothing, so a lazy world needn't make and keep the land round it.
-            woken = np.intersect1d(near, with_patches_around(store.layout, wet), assume_unique=True)
+            woken = np.intersect1d(near, with_patches_around(store.layout, near[is_wet]), assume_unique=True)
             arrays.awake[woken] = arrays.uneven[woken] = store.pinned[woken] = True
             arrays.disturbed[:] = False
         if len(self.tapped) and not arrays.surveyed[self.tapped].all():

@@ -8,11 +8,12 @@ from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
 from orbway.runtime._structs import Struct
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, NO_NODE, SIDE, Layout, neighbor_of
 from orbway.store._terrain import Terrain
+from orbway.store._tiles import FLOOR
 from orbway.world.water_state._spans import (
     DEEPEST,
     HYSTERESIS,
+    LEVEL,
     WaterArrays,
-    base_of,
     bed_of,
     column_area,
     headroom,
@@ -42,6 +43,8 @@ class Spans(Struct):
     """[column] is the base of its one span, which is under the sky; else SEVERAL, or NO_NODE where it has none."""
     inner: Bools
     """[column] is set if it and the four beside it are in one patch, with an only span each and on one level."""
+    may_be_wet: Bools
+    """[chunk] is set if a span that begins in it may have water. A tick passes over rock, open air and dry caves."""
     base: Int32s
     """[node] is the base of its span, or NO_NODE in a closed cell."""
     bed: Ints
@@ -69,11 +72,12 @@ def empty_spans(water_store: WaterStore, only_roofed: bool) -> Spans:
         stack=np.zeros(store.columns, np.int16),
         only=np.zeros(store.columns, np.int32),
         inner=np.zeros(store.columns, np.bool_),
-        base=np.zeros(store.nodes, np.int32),
-        bed=np.zeros(store.nodes, np.int64),
+        may_be_wet=np.zeros(store.nodes // CHUNK, np.bool_),
+        base=store.zeros(store.nodes, np.int32),
+        bed=store.zeros(store.nodes, np.int64),
         hollow=arrays.hollow,
-        surface=np.zeros(store.nodes, np.int64),
-        headroom=np.zeros(store.nodes, np.int32),
+        surface=store.zeros(store.nodes, np.int64),
+        headroom=store.zeros(store.nodes, np.int32),
         volume=arrays.volume,
         change=arrays.pending,
         awake=arrays.awake,
@@ -85,19 +89,27 @@ def empty_spans(water_store: WaterStore, only_roofed: bool) -> Spans:
 @routine
 def _survey_patch(terrain: Terrain, spans: Spans, patch: int) -> None:
     for column in range(patch * CHUNK, (patch + 1) * CHUNK):
-        area = column_area(terrain.layout, column)
-        count, base = 0, wide(NO_NODE)
-        for node in range(column, len(spans.base), spans.columns):
-            base = base_of(terrain, node) if is_open(terrain, node) else NO_NODE
-            spans.base[node] = base
-            if base != NO_NODE:
-                spans.bed[node] = bed_of(terrain, node) - spans.hollow[node] * (base == node)
-            if base == node:
-                spans.surface[node] = spans.bed[node] + spans.volume[node] // area
+        spans.area[column], spans.stack[column] = column_area(terrain.layout, column), 0
+    for first in range(patch * CHUNK, len(spans.base), spans.columns):
+        may_be_wet = False
+        for place in range(CHUNK):
+            node, column = first + place, patch * CHUNK + place
+            below = node - spans.columns
+            if not is_open(terrain, node):
+                spans.base[node] = NO_NODE
+            elif below >= 0 and spans.base[below] != NO_NODE and terrain.tile[node] != FLOOR:
+                spans.base[node] = spans.base[below]
+                spans.bed[node] = spans.bed[below] + LEVEL + (spans.hollow[below] if spans.base[below] == below else 0)
+            else:
+                spans.base[node], spans.bed[node] = node, bed_of(terrain, node) - spans.hollow[node]
+                may_be_wet |= spans.only_roofed or spans.volume[node] != 0 or terrain.water_level[node] != 0
+                spans.surface[node] = spans.bed[node] + spans.volume[node] // spans.area[column]
                 spans.headroom[node] = headroom(terrain, node)
-                count += 1
-        spans.area[column], spans.stack[column] = area, count
-        spans.only[column] = base if count == (0 if base == NO_NODE else 1) else SEVERAL
+                spans.stack[column] += 1
+        spans.may_be_wet[first >> CHUNK_BITS] = may_be_wet
+    for column in range(patch * CHUNK, (patch + 1) * CHUNK):
+        base = spans.base[len(spans.base) - spans.columns + column]
+        spans.only[column] = base if spans.stack[column] == (0 if base == NO_NODE else 1) else SEVERAL
     for column in range(patch * CHUNK, (patch + 1) * CHUNK):
         inner = spans.only[column] >= 0 and not spans.only_roofed
         for side in range(SIDES):
@@ -128,6 +140,31 @@ def survey(terrain: Terrain, arrays: WaterArrays, spans: Spans, patches: Ints) -
 @inline
 def span_column(spans: Spans, node: int) -> int:
     return node if node < spans.columns else node % spans.columns
+
+
+@inline
+def bases_within(spans: Spans, first: int) -> int:
+    """How many nodes to look through for the bases of wet spans, from the `first` of a chunk."""
+    return CHUNK if spans.may_be_wet[unsigned(first >> CHUNK_BITS)] else 0
+
+
+@inline
+def note_wet(spans: Spans, base: int) -> None:
+    """The flags of many chunks share a cache line, which threads would fight over if each span wrote them."""
+    if not spans.may_be_wet[unsigned(base >> CHUNK_BITS)]:
+        spans.may_be_wet[unsigned(base >> CHUNK_BITS)] = True
+
+
+@kernel
+def find_wet(volume: Ints, columns: int, patches: Ints, wet: Bools) -> None:
+    for index, patch in enumerate(patches):
+        for first in range(patch * CHUNK, len(volume), columns):
+            held = 0
+            for place in range(CHUNK):
+                held |= volume[unsigned(first + place)]
+            if held:
+                wet[index] = True
+                break
 
 
 @inline
@@ -171,6 +208,8 @@ def connections(spans: Spans, base: int, column: int, found: Ints) -> int:
             if other != NO_NODE and other != last and not _left_to_other_flow(spans, base, other):
                 found[count, 0], found[count, 1] = other, beside
                 count, last = count + 1, other
+            if other != NO_NODE and spans.headroom[other] == DEEPEST:
+                break
             node += spans.columns
     return count
 
@@ -180,6 +219,7 @@ def shift(spans: Spans, base: int, column: int, amount: int) -> None:
     """Change a span's volume, and wake the patches in which that may set water running."""
     node, patch = unsigned(base), unsigned(column >> CHUNK_BITS)
     spans.volume[node] += amount
+    note_wet(spans, base)
     # Dividing floats is exact at these sizes, and much quicker.
     surface = spans.bed[node] + int(spans.volume[node] / spans.area[unsigned(column)])
     if surface != spans.surface[node]:

@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from orbway.base._arrays import Bools, Floats, Ints
-from orbway.runtime._kernels import inline, kernel, wide
-from orbway.store._layout import CHUNK
+from orbway.base._arrays import Array, Bools, Floats, Ints
+from orbway.runtime._kernels import inline, kernel, routine, unsigned, wide
+from orbway.store._layout import CHUNK, level_index_of
 from orbway.store._terrain import Terrain, ground_at, note_change
 from orbway.water._rainfall import intensity_over
 from orbway.world._climate import WHOLE_LEVEL, Progress
 from orbway.world._cost import MAX_SNOW, MAX_WETNESS, has_support, is_solid, stands_on_soil
-from orbway.world.water_state._spans import SEVENTH, node_area
+from orbway.world.water_state._spans import SEVENTH, base_of, is_open, node_area
 
 _FILM = SEVENTH // 16
 """Still water thinner than this, such as a drained floor keeps, lets the soil dry."""
@@ -39,11 +39,20 @@ class Sky(NamedTuple):
     """The level of a lazy world's sea, or -inf. Its bed is left as new patches have it, loaded or not."""
     inland: Bools
     """[column] is set where ground below that level isn't sea."""
+    over_voxels: bool
+    """Whether the ground that the sea may cover is the top of the blocks."""
 
 
 @inline
 def is_sea_bed(terrain: Terrain, sky: Sky, column: int) -> bool:
-    return bool(ground_at(terrain.ground, column) < sky.endless_sea and not sky.inland[column])
+    ground, layout = ground_at(terrain.ground, column), terrain.layout
+    if sky.over_voxels and sky.endless_sea > -math.inf:
+        highest = len(terrain.tile) - layout.columns + column
+        if not is_open(terrain, highest):
+            return False
+        level = level_index_of(layout, base_of(terrain, highest)) + layout.shape.lowest_level
+        ground += level * layout.shape.level_height
+    return bool(ground < sky.endless_sea and not sky.inland[column])
 
 
 @inline
@@ -80,15 +89,42 @@ def weathered(
     return (*advance(wetness, wetting, change, MAX_WETNESS), cover, covering)
 
 
+@routine
+def _find_exposed(terrain: Terrain, patch: int, exposed: Ints) -> None:
+    """[place] gets the cell on which rain and snow land, or a number below 0 where they land on top of the world."""
+    columns = terrain.layout.columns
+    first = len(terrain.tile) - columns + patch * CHUNK
+    while first >= columns and not (_holds_any(terrain.tile, first) or _holds_any(terrain.tile, first - columns)):
+        first -= columns
+    for place in range(CHUNK):
+        node = first + place
+        if is_solid(wide(terrain.tile[node])):
+            node = -1
+        while node >= 0 and not has_support(terrain, node):
+            node -= columns
+        exposed[place] = node
+
+
 @inline
-def _exposed_cell(terrain: Terrain, column: int) -> int:
-    """The cell on which rain and snow land, or a number below 0 where they land on top of the world."""
-    node = len(terrain.tile) - terrain.layout.columns + column
-    if is_solid(wide(terrain.tile[node])):
-        return -1
-    while not has_support(terrain, node):
-        node -= terrain.layout.columns
-    return node
+def _holds_any(values: Array, first: int) -> bool:
+    """Of the chunk that begins at a node."""
+    found = False
+    for place in range(CHUNK):
+        found |= values[unsigned(first + place)] != 0
+    return found
+
+
+@routine
+def _is_plain(terrain: Terrain, progress: Progress, volume: Ints, first: int) -> bool:
+    """Whether a chunk has no water, wetness or snow, as rock and open air have none."""
+    return not (
+        _holds_any(terrain.water_level, first)
+        or _holds_any(terrain.wetness, first)
+        or _holds_any(terrain.snow, first)
+        or _holds_any(progress.wetness, first)
+        or _holds_any(progress.snow, first)
+        or (len(volume) > 0 and _holds_any(volume, first))
+    )
 
 
 @inline
@@ -123,24 +159,35 @@ def sweep_soil(
     sky: Sky,
     rates: Rates,
     patches: Ints,
+    exposed: Ints,
     busy: Bools,
 ) -> None:
-    """Wet, dry, snow on and thaw `patches`. `volume` is empty in a dry world; `busy` gets the ones that changed."""
+    """Wet, dry, snow on and thaw `patches`. `volume` is empty in a dry world; `busy` gets the ones that changed.
+
+    `exposed` is scratch for one chunk.
+    """
     layout = terrain.layout
     for index, patch in enumerate(patches):
-        changed = False
-        for place in range(CHUNK):
-            column = patch * CHUNK + place
-            if math.isnan(ground_at(terrain.ground, column)):
+        changed, lowest, highest = False, len(terrain.tile), -1
+        if sky.rain + sky.snow > 0 or sky.row[patch] >= 0:
+            _find_exposed(terrain, patch, exposed)
+            for node in exposed:
+                lowest, highest = min(lowest, node if node >= 0 else lowest), max(highest, node)
+        for first in range(patch * CHUNK, len(terrain.tile), layout.columns):
+            is_struck = lowest < first + CHUNK and first <= highest
+            if not is_struck and _is_plain(terrain, progress, volume, first):
                 continue
-            rain = intensity_over(sky.row, sky.regions, wide(0), sky.rain, patch, place)
-            snow = intensity_over(sky.row, sky.regions, wide(1), sky.snow, patch, place)
-            exposed = _exposed_cell(terrain, column) if rain + snow > 0 else -1
-            for node in range(column, len(terrain.tile), layout.columns):
+            for place in range(CHUNK):
+                node, column = first + place, patch * CHUNK + place
+                if math.isnan(ground_at(terrain.ground, column)):
+                    continue
+                rain = snow = 0.0
+                if is_struck and node == exposed[place]:
+                    rain = intensity_over(sky.row, sky.regions, wide(0), sky.rain, patch, place)
+                    snow = intensity_over(sky.row, sky.regions, wide(1), sky.snow, patch, place)
                 flooded = terrain.water_level[node] > 0
                 if not flooded and len(volume) and volume[node] > 0:
                     flooded = flowed[patch] or volume[node] >= _FILM * node_area(layout, node)
                     flooded |= is_sea_bed(terrain, sky, column)
-                here = node == exposed
-                changed |= _weather_cell(terrain, progress, node, rates, rain * here, snow * here, flooded)
+                changed |= _weather_cell(terrain, progress, node, rates, rain, snow, flooded)
         busy[index] = changed

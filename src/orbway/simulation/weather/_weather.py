@@ -287,7 +287,9 @@ class Weather:
         water_store = core_of(self._world).water
         sea = -math.inf if water_store.endless_sea is None else water_store.endless_sea
         regions = self._regions
-        return Sky(self._rain, self._snow, regions.row, regions.intensities, sea, water_store.is_inland)
+        return Sky(
+            self._rain, self._snow, regions.row, regions.intensities, sea, water_store.is_inland, self._store.is_voxel
+        )
 
     def _marks(self, patches: Ints) -> Ints:
         terrain = self._store.terrain
@@ -315,6 +317,7 @@ class Weather:
             self._sky(),
             self._rates,
             patches,
+            np.empty(CHUNK, np.int64),
             busy,
         )
         if (changed := core_of(world).climate.changed).has_readers:
