@@ -15,6 +15,7 @@ from orbway.render._storm import Storm
 from orbway.simulation._simulation import LONG, rehearse_movers
 from orbway.simulation.movers.planning._time_left import seconds_left
 from orbway.viewer._sandbox import Sandbox
+from orbway.viewer._sections import section_of
 from orbway.world._conditioning import breach_pits, fill_gaps
 
 START, GOAL = (0, 0), (LONG - 1, 7)
@@ -106,6 +107,9 @@ def pictures():
         ow.plot(ow.Simulation(world, threads=1))
         ow.plot(ow.Navigator(world).cost_field(start))
     ow.plot(ow.generate_planet(1, 16), view="globe")
+    blocks = ow.generate_planet(1, 16, voxels=True)
+    ow.plot(blocks)
+    section_of(blocks._store.terrain.tile, blocks._store.columns, np.arange(2), 1)
 
 
 def queries():

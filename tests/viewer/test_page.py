@@ -591,3 +591,17 @@ def test_the_eye_keeps_far_enough_above_a_hill_not_to_see_into_it(visit):
     )
     assert eye[1] < -140
     assert eye[2] - 40 > near
+
+
+def test_a_voxel_world_is_cut_open_and_a_tunnel_is_dug(visit):
+    level, _, x = np.indices((8, 20, 20))
+    user = visit(ow.World.from_voxels((level < np.where(x < 8, 2, 5)) * ow.Tile.SOIL))
+    user.see((13, 10), is_grass)
+    user.press(*"<<<<<")
+    user.read("#cut-shown", "2")
+    user.see((13, 10), lambda red, green, blue: 90 > red > green > blue)
+    user.press("s", "g")
+    user.drag((16, 10), (6, 10))
+    user.served.wait_until(lambda: not user.served.world.tile(level=2)[9:12, 8:17].any())
+    assert user.served.ask(lambda: user.served.world.tile(level=3)[9:12, 8:17].all())
+    user.see((12, 10), lambda red, green, blue: red > 160 and red > green > blue, share=0.6)

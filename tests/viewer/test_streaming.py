@@ -42,7 +42,7 @@ def near(across, down):
 
 def frame_with(driver, *place):
     """As a tab that has no copy of a sheet is sent it."""
-    driver.do("watch", sheets=[[*place, 0]])
+    driver.do("watch", sheets=[[*place, 0]], level=0)
     deadline = time.monotonic() + PATIENCE
     while "sheets" not in (frame := driver.frame()):
         assert time.monotonic() < deadline
@@ -86,7 +86,7 @@ def test_a_rim_past_a_seam_has_the_next_faces_ground(earth):
 )
 def test_a_sheet_that_the_world_lacks_is_refused(earth, row):
     with pytest.raises(ow.InvalidValueError, match="sheets"):
-        earth.do("watch", sheets=[row])
+        earth.do("watch", sheets=[row], level=0)
 
 
 def test_a_watched_sheet_is_sent_again_only_when_it_changes(earth):

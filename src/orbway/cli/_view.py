@@ -109,7 +109,7 @@ def _open(
         source, loaded = save, orbway.load(save, threads=threads, max_bytes=options.max_bytes)
         news.append(f"Going on from {save}. To start afresh, give --save another name.")
     else:
-        demo_levels = _DEMO_LEVELS if world is None else None
+        demo_levels = _DEMO_LEVELS if world is None and not options.voxels else None
         loaded, scene = _load(dataclasses.replace(options, levels=options.levels or demo_levels), name), None
         if isinstance(loaded, orbway.World):
             loaded = orbway.Simulation(
@@ -145,7 +145,7 @@ def _load(options: WorldOptions, name: str) -> "World | Simulation":
     is_colony = name == "colony" and not is_file
     layers = _COLONY_LEVELS if is_colony else 6 * len(options._given().get("levels", [0]))
     streamed = dataclasses.replace(options, memory_budget=options.memory_budget or DEFAULT_MEMORY_BUDGET)
-    if layers * side**2 > MOST_CELLS:
+    if layers * side**2 > MOST_CELLS and not options.voxels:
         if is_colony or 6 * side**2 <= LAZY_ABOVE:
             raise too_large(f"{name} with --cells {side}")
         return (streamed if is_file else options).load_named(name)

@@ -17,13 +17,16 @@ from orbway.viewer._pace import pace_of
 from orbway.viewer._strokes import Heights, Layer, Piles, Stroke, Taps, UndoHistory, WaterStroke, Zone
 from orbway.viewer._walkers import FIRST_ZONE
 from orbway.world._core import core_of
+from orbway.world._floors import floors_under
 
-_TILES = {name: Tile[name.upper()] for name in ("bush", "floor", "soil", "wall", "door", "ladder")}
-BRUSHES = (*_TILES, "ramp", "water", "spring", "drain", "ground", "zone")
+_TILES = {name: Tile[name.upper()] for name in ("bush", "floor", "soil", "rock", "wall", "door", "ladder")}
+BRUSHES = (*_TILES, "ramp", "water", "spring", "drain", "ground", "dig", "zone")
 LARGEST_BRUSH = 25
 
 _TAPS = ("spring", "drain")
 _ONE_CELL = ("door", "ladder", "ramp", *_TAPS)
+_OF_BLOCKS = ("soil", "rock", "wall", "dig")
+_SOLIDS = (Tile.SOIL, Tile.ROCK, Tile.WALL)
 _REMOVED = {"wall": (Tile.WALL, Tile.ROCK), "ramp": range(FIRST_RAMP, len(Tile))}
 _SPRING_RATE = 0.5
 """Cubic metres in a second, as it is shown, for each square metre of a cell."""
@@ -31,6 +34,11 @@ _POURED = 0.3
 """Levels of water in one dab."""
 _RAISED = 0.35
 """Cell widths, as drawn, by which one dab moves the ground at its middle."""
+
+
+def takes_a_voxel(brush: str, remove: bool) -> bool:
+    """Whether a brush works on one level of a voxel world, where the others follow its surface."""
+    return brush in _OF_BLOCKS or (brush in ("door", "ladder", "ramp") and not remove)
 
 
 def _points(store: ChunkStore, columns: Ints) -> Floats:
@@ -85,8 +93,11 @@ class Painter:
         layers |= {"ground": Heights(world), "zone": Zone(world, self.zone)}
         return Drag(Stroke(brush, layers.get(brush, self.piles)))
 
-    def dab(self, drag: Drag, node: int | None, *, size: int, remove: bool, facing: int) -> bool:
-        """Use a brush at `node`, and on the way there from its last dab. Tells whether anything changed."""
+    def dab(self, drag: Drag, node: int | None, level: int, *, size: int, remove: bool, facing: int) -> bool:
+        """Use a brush at `node`, and on the way there from its last dab. Tells whether anything changed.
+
+        `level` is the highest that is shown.
+        """
         store, stroke, previous, drag.last = self._store, drag.stroke, drag.last, node
         is_single = stroke.brush in _ONE_CELL and not remove
         if node is None or (is_single and previous is not None):
@@ -95,6 +106,13 @@ class Painter:
         way = columns_along(store, column if previous is None else previous % store.columns, column)
         columns, strengths = columns_near(store, way, 1 if is_single else size)
         nodes = columns + node - column
+        if store.is_voxel and not takes_a_voxel(stroke.brush, remove):
+            nodes = floors_under(store, columns, level)
+        if store.is_voxel and not (stroke.brush == "dig" or (stroke.brush in _OF_BLOCKS and remove) or is_single):
+            is_open = ~np.isin(store.terrain.tile[nodes], _SOLIDS)
+            nodes, strengths = nodes[is_open], strengths[is_open]
+        if not len(nodes):
+            return False
         if stroke.brush == "water":
             changed = self._use_water(nodes, remove)
         else:
@@ -122,6 +140,8 @@ class Painter:
             self._world._open_node(self._store.cells_of(nodes)[0])
             rate = _SPRING_RATE * self._world.cell_size**2 / pace_of(self._sim)
             return np.full(len(nodes), rate if brush == "spring" else math.inf)
+        if brush == "dig":
+            return np.zeros_like(held)
         tiles = Piles.tiles(held)
         if remove:
             kinds = _REMOVED[brush] if brush in _REMOVED else _TILES[brush]

@@ -26,6 +26,8 @@ BUILDS = ("soft", "bodies")
 _BODY_RADIUS = 0.35
 """Of its walker's width. It fits the narrowest cells of a planet, and two can't pass in a door."""
 _SQUAD, _SQUAD_SPREAD = 20, 9
+_SQUAD_LEVELS = 1
+"""In a voxel world it spreads so far up and down the terraces."""
 _CELLS_A_SECOND = 4.0
 """As it is shown. Movers are quick enough to watch, whatever the size of a cell."""
 _MAINLAND_SAMPLES = 4096
@@ -170,8 +172,13 @@ class Crowd:
             movers.send(movers.ids[rows[sent]], goals)
 
     def _nodes_near(self, node: int) -> Ints:
-        column = node % self._store.columns
-        return columns_near(self._store, np.array([column]), _SQUAD_SPREAD)[0] + node - column
+        store = self._store
+        level_index, column = divmod(node, store.columns)
+        columns = columns_near(store, np.array([column]), _SQUAD_SPREAD)[0]
+        if not store.is_voxel:
+            return columns + node - column
+        levels = np.arange(store.shape.levels)[max(level_index - _SQUAD_LEVELS, 0) : level_index + _SQUAD_LEVELS + 1]
+        return (levels[:, None] * store.columns + columns).ravel()
 
     def _spawn(self, cells: Ints) -> Ints:
         if len(self._sim.movers.ids) + len(cells) > MOST_MOVERS:

@@ -34,7 +34,7 @@ class Follow:
             self.id = None
             return None, np.empty((0, 4), np.float32)
         cells = movers.cells[rows]
-        place = {"point": stage.points(movers.positions[rows])[0].tolist(), "level": int(cells[0, -1])}
+        place = {"point": stage.points(movers.positions[rows])[0].tolist(), "level": stage.level_to_see(cells[0])}
         way = stage.line_through(np.concatenate([cells, movers.waypoints(self.id)]))
         way[0, :3] = place["point"]
         return place, way

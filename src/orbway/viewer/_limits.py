@@ -6,6 +6,7 @@ from orbway.world._core import core_of
 from orbway.world._world import World
 
 MOST_CELLS, LONGEST_SIDE = 2**24, 8190
+_MOST_VOXELS = 2**27
 
 
 def too_large(subject: object) -> LimitError:
@@ -17,9 +18,13 @@ def too_large(subject: object) -> LimitError:
 
 
 def is_viewable(world: World) -> bool:
+    if world.is_voxel:
+        return world.is_lazy or core_of(world).store.nodes <= _MOST_VOXELS
     return world.is_lazy or (core_of(world).store.nodes <= MOST_CELLS and max(world.shape) <= LONGEST_SIDE)
 
 
 def require_viewable(world: World) -> None:
+    if world.is_voxel and not is_viewable(world):
+        raise LimitError(f"The sandbox shows up to {_MOST_VOXELS:,} voxels from an array, and {world} has more.")
     if not is_viewable(world):
         raise too_large(world)

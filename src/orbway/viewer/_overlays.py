@@ -25,7 +25,6 @@ from orbway.world._core import core_of
 from orbway.world._cost import MIN_CELL_COST
 
 OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "reach", "chunks")
-_OF_WHOLE_WORLDS = ("islands", "chunks")
 _LAZY_REACH = 200
 """The plain steps to which isochrones go in a lazy world."""
 
@@ -64,12 +63,14 @@ def _band_seconds(longest: float) -> float:
 
 
 class Overlays:
-    """A whole world's is drawn at once, and a lazy world's for the nodes that are asked for."""
+    """A whole world's is drawn at once, and a lazy or a voxel world's for the nodes that are asked for."""
 
     def __init__(self, walkers: Walkers, map_scale: CostScale) -> None:
         self._walkers, self._world, self._map_scale = walkers, walkers.navigator.world, map_scale
         self._store = core_of(self._world).store
-        self.offered = [name for name in OVERLAYS if self._store.is_whole or name not in _OF_WHOLE_WORLDS]
+        self._is_at_once = self._store.is_whole and not self._store.is_voxel
+        is_offered = {"islands": self._store.is_whole, "chunks": self._is_at_once}
+        self.offered = [name for name in OVERLAYS if is_offered.get(name, True)]
         self.name = "none"
         self.origin: int | None = None
         """The node from which the reach is measured."""
@@ -77,6 +78,7 @@ class Overlays:
         self._version, self._revision, self._pacer = -1, 0, Pacer()
         self._times: tuple[CostField, float | None] | None = None
         """The field of the isochrones, and its bound."""
+        self._known_islands: Islands | None = None
         self._rebuilds: Ints | None = None
         self._rebuilt_at = np.full(self._store.nodes // CHUNK, -math.inf)
 
@@ -92,7 +94,8 @@ class Overlays:
         if stale and self._pacer.is_due:
             with self._pacer.working():
                 self._version, self._revision, self._times = version, self._revision + 1, None
-                self._drawing = self._drawn(np.arange(store.nodes * store.is_whole))
+                self._known_islands = None
+                self._drawing = self._drawn(np.arange(store.nodes * self._is_at_once))
         return self._revision
 
     def values(self) -> Bytes:
@@ -101,7 +104,7 @@ class Overlays:
         return self._drawing.values
 
     def values_at(self, nodes: Ints) -> Bytes:
-        """Of a lazy world."""
+        """Of a lazy or a voxel world."""
         return self._drawn(nodes).values
 
     @property
@@ -110,7 +113,7 @@ class Overlays:
 
     def reading(self, node: int) -> dict[str, Any]:
         self.revision()
-        return self._drawing.reading(node) if self._store.is_whole else self._drawn(np.array([node])).reading(0)
+        return self._drawing.reading(node) if self._is_at_once else self._drawn(np.array([node])).reading(0)
 
     def _drawn(self, nodes: Ints) -> _Drawing:
         drawing: _Drawing = getattr(self, f"_{self.name}")(nodes)
@@ -118,7 +121,7 @@ class Overlays:
 
     def _read(self, read: Callable[..., Array], nodes: Ints, fill: float = 0) -> Array:
         """What a function of `cells` and `level` gives at `nodes`. A whole world is read by its grids."""
-        if self._store.is_whole:
+        if self._is_at_once:
             return np.concatenate([self._store.from_grid(read(None, level=at), fill) for at in self._world.levels])
         return read(self._store.cells_of(nodes), level=None)
 
@@ -133,7 +136,7 @@ class Overlays:
         shown = costs[walkable] * (1.0 if navigator.walker.boat else store.friction_of(nodes[walkable]))
         held = shown if store.has_friction and len(shown) else np.append(shown, _USUAL_COSTS)
         scale = CostScale(float(held.min()), float(max(held.max(), 2 * held.min())))
-        scale = scale if store.is_whole else self._map_scale
+        scale = scale if self._is_at_once else self._map_scale
         if store.has_friction:
             costs[walkable] = scale.shades(shown)
         return _Drawing(costs, legend={"costs": scale})
@@ -154,9 +157,9 @@ class Overlays:
         names = {_WALKABLE: "walkable", _TOO_STEEP: "too steep", _BLOCKED: "blocked", 0: "open air"}
         return _Drawing(values, lambda index: {"walkability": names[values[index]]})
 
-    def _islands(self, _: Ints) -> _Drawing:
-        islands = Islands(self._walkers.navigator)
-        numbers = islands.numbers
+    def _islands(self, nodes: Ints) -> _Drawing:
+        islands = self._known_islands = self._known_islands or Islands(self._walkers.navigator)
+        numbers = islands.numbers_at(nodes)
 
         def reading(node: int) -> dict[str, Any]:
             return {"island": {"number": numbers[node], "of": islands.count, "cells": islands.sizes[numbers[node]]}}
@@ -214,7 +217,11 @@ class Overlays:
         if self._world.is_lazy:
             seconds = walking_reach(navigator, origin, _LAZY_REACH) / WALKING_SPEED
             bound = (seconds - seconds % _band_seconds(seconds)) * WALKING_SPEED
-        return navigator.cost_field(origin, bound, direction="from", any_angle=walker.diagonals), bound
+        times = navigator.cost_field(origin, bound, direction="from", any_angle=walker.diagonals)
+        if bound is None and not self._is_at_once:
+            costs = times.cost_at(self._store.cells_of(Islands(navigator).walkable))
+            bound = float(costs[np.isfinite(costs)].max())
+        return times, bound
 
     def _chunks(self, _: Ints) -> _Drawing:
         navigator = self._walkers.navigator

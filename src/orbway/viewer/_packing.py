@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bytes, Ints
+from orbway.base._arrays import Array, Bools, Bytes, Ints
 from orbway.render._costs import ground_shades
 from orbway.render._style import Style
 from orbway.runtime._kernels import kernel
@@ -23,8 +23,8 @@ from orbway.world._world import World
 
 _DEPTH_STEPS = 128
 """To a level. Rounding keeps ripples that nobody could see from being sent."""
-_FENCE_SHIFT, _WETNESS_SHIFT, _SNOW_SHIFT, _SUPPORT_SHIFT, _SHADE_SHIFT = 4, 8, 10, 12, 16
-ZONE_SHIFT, OVERLAY_SHIFT = 14, 24
+_FENCE_SHIFT, _WETNESS_SHIFT, _SNOW_SHIFT, _SHADE_SHIFT = 4, 8, 10, 16
+SUPPORT_SHIFT, ZONE_SHIFT, OVERLAY_SHIFT = 12, 14, 24
 _UNHEEDED, _AVOIDED, _FORBIDDEN = 1, 2, 3
 
 
@@ -39,7 +39,7 @@ def _pack(terrain: Terrain, nodes: Ints, shades: Bytes, packed: Array) -> None:
         cell = terrain.tile[node] | terrain.fence[node] << _FENCE_SHIFT | shades[index] << _SHADE_SHIFT
         if terrain.wetness[node] and stands_on_soil(terrain, node):
             cell |= terrain.wetness[node] << _WETNESS_SHIFT
-        packed[index] = cell | terrain.snow[node] << _SNOW_SHIFT | has_support(terrain, node) << _SUPPORT_SHIFT
+        packed[index] = cell | terrain.snow[node] << _SNOW_SHIFT | has_support(terrain, node) << SUPPORT_SHIFT
 
 
 class Packer:
@@ -52,7 +52,7 @@ class Packer:
         packed = np.empty(len(nodes), np.uint32)
         shades = ground_shades(self._store, nodes, self._style.costs, self._style.tint_plain)
         _pack(self._store.terrain, nodes, shades, packed)
-        return Cells(packed, self._rounded(self._core.water.depths(nodes)))
+        return Cells(packed, self.rounded(self._core.water.depths(nodes)))
 
     def untouched(self, contents: Contents, face: Ints, u: Ints, v: Ints) -> Cells:
         """[level index, column] for land that a lazy world needn't hold: its source's, with its sea and weather."""
@@ -60,16 +60,20 @@ class Packer:
         assert ground is not None
         cells = Cells(*(np.zeros((shape.levels, len(ground)), dtype) for dtype in (np.uint32, np.float32)))
         surface, is_wall = -shape.lowest_level, np.zeros(len(ground), np.bool_) if costs is None else costs == 0
-        cells.depth[surface] = self._rounded(self._core.water.untouched_depths(u, v, ground, face) * ~is_wall)
+        cells.depth[surface] = self.rounded(self._core.water.untouched_depths(u, v, ground, face) * ~is_wall)
         costs = np.full(len(ground), PLAIN_COST) if costs is None else np.where(is_wall, PLAIN_COST, costs)
         costs = costs if friction is None else costs * friction
         is_tinted = (costs != PLAIN_COST) | (self._style.tint_plain & ~is_wall)
         shades = self._style.costs.shades(costs * is_tinted).astype(np.uint32)
-        wetness, _, snow, _ = self._core.climate.open_land[0].tolist()
-        weather = (wetness << _WETNESS_SHIFT | snow << _SNOW_SHIFT) * (cells.depth[surface] == 0)
+        weather = self.open_weather(True) * (cells.depth[surface] == 0)
         cells.packed[:surface] = SOIL
-        cells.packed[surface] = WALL * is_wall | weather | 1 << _SUPPORT_SHIFT | shades << _SHADE_SHIFT
+        cells.packed[surface] = WALL * is_wall | weather | 1 << SUPPORT_SHIFT | shades << _SHADE_SHIFT
         return cells
+
+    def open_weather(self, is_soil: Bools | bool) -> Array:
+        """The wetness and the snow of a lazy world's untouched land."""
+        wetness, _, snow, _ = self._core.climate.open_land[0].tolist()
+        return np.asarray(is_soil * (wetness << _WETNESS_SHIFT) | snow << _SNOW_SHIFT)
 
     def zones(self, lasting_chunks: Ints) -> Bytes:
         """[row of `lasting_chunks`, place] is the sternest kind of zone that a cell is in, or 0."""
@@ -80,6 +84,6 @@ class Packer:
             np.maximum(kinds, kind * zones.read(name, lasting_chunks.tolist()), out=kinds)
         return kinds
 
-    def _rounded(self, depths: Array) -> Array:
+    def rounded(self, depths: Array) -> Array:
         step = self._store.shape.level_height / _DEPTH_STEPS
         return np.asarray(np.rint(depths / step) * step, np.float32)

@@ -99,14 +99,7 @@ class Picker:
 
     def _along(self, origin: Floats, direction: Floats, level: int) -> Floats:
         """Points on a ray, from where it enters the space that the world takes up."""
-        ground, style = self._store.ground, self._stage.style
-        if self._world.is_lazy:
-            # Its style was read from few samples, which miss the peaks and the pits.
-            margin = style.high - style.low + _BEFORE_GROUND / self._stage.lift
-            ground = np.array([style.low - margin, style.high + margin])
-        low = np.fmin.reduce(ground, initial=style.low) * self._stage.lift + min(level, 0) * self._stage.storey - 1
-        highest = max(np.fmax.reduce(ground, initial=style.high), self._water.sea_level or -math.inf)
-        high = highest * self._stage.lift + (level + 1) * self._stage.storey + 1 + style.deep * self._stage.lift
+        low, high = self._height_range(level)
         if self._shape.is_planet:
             nearest = -float(origin @ direction)
             miss = float(origin @ origin) - nearest**2
@@ -122,22 +115,37 @@ class Picker:
             enter, leave = reaches.min(axis=0).max(), reaches.max(axis=0).min()
         enter = max(enter, 0.0)
         if self._world.is_lazy and enter < leave:
-            enter, leave = self._near_ground(origin, direction, enter, leave, min(level, 0) * self._stage.storey)
+            enter, leave = self._near_ground(origin, direction, enter, leave, level)
         steps = min(max(math.ceil((leave - enter) / _RAY_STEP), 0), _MOST_RAY_STEPS)
         return np.asarray(origin + np.linspace(enter, leave, steps)[:, None] * direction)
 
+    def _height_range(self, level: int) -> tuple[float, float]:
+        """Heights of the stage that hold all that is drawn up to `level`."""
+        ground, style = self._store.ground, self._stage.style
+        if self._world.is_lazy:
+            # Its style was read from few samples, which miss the peaks and the pits.
+            margin = style.high - style.low + _BEFORE_GROUND / self._stage.lift
+            ground = np.array([style.low - margin, style.high + margin])
+        low = np.fmin.reduce(ground, initial=style.low) * self._stage.lift + min(level, 0) * self._stage.storey - 1
+        highest = max(np.fmax.reduce(ground, initial=style.high), self._water.sea_level or -math.inf)
+        return low, highest * self._stage.lift + (level + 1) * self._stage.storey + 1 + style.deep * self._stage.lift
+
+    def _rough_surface(self, surface_points: Floats, level: int) -> Floats:
+        """The heights on the stage of a lazy world as it is drawn, without its edits."""
+        stage = self._stage
+        return (
+            unedited_surface(self._world, surface_points, stage.style.low) * stage.lift + min(level, 0) * stage.storey
+        )
+
     def _near_ground(
-        self, origin: Floats, direction: Floats, enter: float, leave: float, sunk: float
+        self, origin: Floats, direction: Floats, enter: float, leave: float, level: int
     ) -> tuple[float, float]:
         """The short part of a ray, between those reaches, round where it first comes to the unedited surface."""
         above, below = enter, leave
         while below - above > _PAST_GROUND:
             reaches = np.geomspace(above + 1, below + 1, _ROUGH_STEPS) - 1
             surface_points, heights = self._stage.taken_apart(origin + reaches[:, None] * direction)
-            is_under = (
-                heights
-                <= unedited_surface(self._world, surface_points, self._stage.style.low) * self._stage.lift + sunk
-            )
+            is_under = heights <= self._rough_surface(surface_points, level)
             if not is_under.any():
                 return enter, min(enter + _BEFORE_GROUND, leave)
             first = int(is_under.argmax())

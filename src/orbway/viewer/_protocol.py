@@ -3,8 +3,8 @@
 The page sends commands: JSON objects with a "do" and that command's fields. The server answers each in JSON text,
 and sends binary frames: the length of a JSON header, the header, then the arrays that it lists. A value takes four
 bytes, or eight in an array of the kind "d": float32 can't tell one metre from the next on an Earth.
-The page asks for each frame with {"do": "next"}, so a slow tab is simply sent fewer. Of a lazy world, it is sent the
-sheets that its latest "watch" lists.
+The page asks for each frame with {"do": "next"}, so a slow tab is simply sent fewer. Of a lazy or a voxel world, it is
+sent the sheets that its latest "watch" lists.
 """
 
 import json
@@ -73,7 +73,7 @@ _POINTER: dict[str, Check] = {"ray": _ray, "level": _checks.whole}
 _NAME: dict[str, Check] = {"name": partial(_checks.instance, kind=str)}
 _FIELDS: dict[str, dict[str, Check]] = {
     "next": {},
-    "watch": {"sheets": _sheets},
+    "watch": {"sheets": _sheets, "level": _checks.whole},
     "hover": _POINTER | {"in_air": _checks.flag},
     "paint": _POINTER
     | {

@@ -43,6 +43,8 @@ class Place(NamedTuple):
     u: int
     v: int
     stride: int
+    level: int
+    """That at which a voxel world is cut open. Any other world's sheets hold all levels, and have 0."""
 
 
 Watched = dict[Place, int]
@@ -54,7 +56,7 @@ def coarsest_stride(shape: Shape) -> int:
     return 1 << ((max(shape.width, shape.height) - 1) // SIDE).bit_length()
 
 
-def _sampled_indices(shape: Shape, place: Place) -> tuple[Ints, Ints, Ints]:
+def sampled_indices(shape: Shape, place: Place) -> tuple[Ints, Ints, Ints]:
     """The face, u and v of a sheet's samples. Past its face, they repeat the first that lies beyond the edge."""
     offsets, stride = np.arange(-1, SIDE + 1) * place.stride + place.stride // 2, place.stride
     u, v = (
@@ -73,7 +75,7 @@ def _sampled_indices(shape: Shape, place: Place) -> tuple[Ints, Ints, Ints]:
 
 @dataclass
 class _Sheet:
-    source: Future[Contents]
+    source: Future[Any]
     moment: object = None
     """The state of the world that the rest shows."""
     made_at: float = 0.0
@@ -84,6 +86,8 @@ class _Sheet:
 
 class Pyramid:
     """The source is read on a thread of its own, as a coarse sheet of a raster may take seconds."""
+
+    _ARRAYS: tuple[str, ...] = ("ground", "cells", "depth")
 
     def __init__(self, world: World, packer: Packer, overlays: Overlays) -> None:
         self._core, self._store, self._packer, self._overlays = core_of(world), core_of(world).store, packer, overlays
@@ -98,13 +102,13 @@ class Pyramid:
     def nothing_sent(self) -> Watched:
         return {}
 
-    def watch(self, rows: Ints) -> Watched:
+    def watch(self, rows: Ints, level: int) -> Watched:
         """From a tab's rows of a place and a checksum. What nobody waits for any more isn't read."""
         shape, (face, u, v, stride, _) = self._store.shape, rows.T
         exists = (face < (6 if shape.is_planet else 1)) & (u < shape.width) & (v < shape.height)
         if not (exists & (stride > 0) & (stride <= coarsest_stride(shape))).all():
             raise InvalidValueError("sheets lists one that this world doesn't have.")
-        watched = {Place(*place): checksum for *place, checksum in rows.tolist()}
+        watched = {Place._make([*place, level]): checksum for *place, checksum in rows.tolist()}
         for place in [place for place, sheet in self._sheets.items() if sheet.source.cancel()]:
             del self._sheets[place]
         self._fetch(watched)
@@ -119,8 +123,8 @@ class Pyramid:
             return header, {}
         watched.update({place: sheet.checksum for place, sheet in news.items()})
         parts = map(np.stack, zip(*(sheet.arrays for sheet in news.values()), strict=True))
-        header["sheets"] = [[*place, sheet.checksum, sheet.overlay] for place, sheet in news.items()]
-        return header, dict(zip(("ground", "cells", "depth"), parts, strict=True))
+        header["sheets"] = [[*place[:-1], sheet.checksum, sheet.overlay] for place, sheet in news.items()]
+        return header, dict(zip(self._ARRAYS, parts, strict=True))
 
     def _refresh(self, sheets: Mapping[Place, _Sheet]) -> dict[str, Any]:
         """Draw those that are out of date, the oldest first, for as long as there is time."""
@@ -150,21 +154,21 @@ class Pyramid:
             self._sheets.pop(place).source.cancel()
         return found
 
-    def _sample(self, place: Place) -> Contents:
-        return self._store.sample(*_sampled_indices(self._store.shape, place))
+    def _sample(self, place: Place) -> Any:
+        return self._store.sample(*sampled_indices(self._store.shape, place))
 
     def _moment(self) -> object:
         """Differs whenever a sheet may."""
         water, weather = self._core.water, self._core.climate.open_land[0, ::2].tolist()
         return self._store.version, water.clock, dict(water.ledger), weather, self._overlays.revision()
 
-    def _untouched(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
+    def _untouched(self, place: Place, source: Any) -> tuple[Array, ...]:
         """The ground by sample, and the cells and their depths by level and sample."""
-        indices = _sampled_indices(self._store.shape, place)
+        indices = sampled_indices(self._store.shape, place)
         return np.array(source.ground, np.float32), *self._packer.untouched(source, *indices)
 
-    def _drawn(self, place: Place, source: Contents) -> tuple[Array, Array, Array]:
-        (ground, packed, depth), indices = self._untouched(place, source), _sampled_indices(self._store.shape, place)
+    def _drawn(self, place: Place, source: Any) -> tuple[Array, ...]:
+        (ground, packed, depth), indices = self._untouched(place, source), sampled_indices(self._store.shape, place)
         self._lay_edits(place, indices, ground, Cells(packed, depth))
         self._lay_zones(indices, packed)
         if place.stride == 1 and self._overlays.name != "none":

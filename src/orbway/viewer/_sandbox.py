@@ -16,7 +16,8 @@ from orbway.formats._archive import write_archive
 from orbway.routing._walker import Walker, saved_walker
 from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
-from orbway.viewer._brushes import Drag, Painter
+from orbway.viewer._block_picking import BlockPicker
+from orbway.viewer._brushes import Drag, Painter, takes_a_voxel
 from orbway.viewer._crowd import Crowd
 from orbway.viewer._follow import Follow
 from orbway.viewer._inspect import current_at, describe_cell
@@ -31,6 +32,7 @@ from orbway.viewer._protocol import binary_frame, checked_fields
 from orbway.viewer._pyramid import Pyramid
 from orbway.viewer._rules import rules_of
 from orbway.viewer._saves import Saves
+from orbway.viewer._sections import Sections
 from orbway.viewer._stage import Stage
 from orbway.viewer._strokes import saved_nodes
 from orbway.viewer._trip import Trip
@@ -92,9 +94,12 @@ class Sandbox:
         self.stage, self.walkers = Stage(sim.world), Walkers(sim.world, walker or _saved_walker(scene or {}))
         self.trip, self.crowd = Trip(self.walkers, self.stage), Crowd(sim, self.walkers)
         self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers, self.stage.style.costs)
-        self._picker, self._follow = Picker(world, self.stage), Follow(sim.movers, self.stage)
+        self._picker = (BlockPicker if world.is_voxel else Picker)(world, self.stage)
+        self._follow = Follow(sim.movers, self.stage)
         packer = Packer(world, self.stage.style, self.walkers.avoid)
-        self._ground = (Pyramid if world.is_lazy else Mirror)(world, packer, self._overlays)
+        self._ground = (Sections if world.is_voxel else Pyramid if world.is_lazy else Mirror)(
+            world, packer, self._overlays
+        )
         self._store.slots.keepers.add(self)
         self._paused, self._speed = False, float(pace_of(sim))
         self._view: dict[str, Any] | None = None
@@ -174,7 +179,8 @@ class Sandbox:
         if name == "step":
             tab.status_due = 0.0
         if name == "watch" and isinstance(self._ground, Pyramid):
-            tab.ground = self._ground.watch(fields["sheets"])
+            level = self._checked_level(fields["level"]) if self.sim.world.is_voxel else 0
+            tab.ground = self._ground.watch(fields["sheets"], level)
         answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(name, fields)
         # A route's two clicks are quicker made again than a huge raster is copied.
         if name in _WORK or (name == "choose_end" and not self.saves.is_slow):
@@ -234,8 +240,7 @@ class Sandbox:
         return None
 
     def _obey_pointer(self, tab: Tab, command: str, /, ray: Ray, level: int, **fields: Any) -> Answer:
-        world = self.sim.world
-        level = _checks.whole("level", level, world.levels[0], world.levels[-1])
+        world, level = self.sim.world, self._checked_level(level)
         if command == "paint":
             return self._paint(tab, ray, level, **fields)
         if command == "follow":
@@ -268,15 +273,21 @@ class Sandbox:
                 self.crowd.send_to(node)
         return None
 
+    def _checked_level(self, level: int) -> int:
+        return _checks.whole("level", level, self.sim.world.levels[0], self.sim.world.levels[-1])
+
     def _paint(self, tab: Tab, ray: Ray, level: int, dragging: bool, brush: str, **options: Any) -> Answer:
         drag = tab.drag
         if not (dragging and drag and drag.stroke.brush == brush and drag.stroke.is_open):
             drag = tab.drag = self._painter.begin(brush)
-        node = self._picker.pick(*ray, level, in_air=True, before=drag.stroke)
+        if isinstance(self._picker, BlockPicker) and takes_a_voxel(brush, options["remove"]):
+            node = self._picker.aim(*ray, level, brush == "dig" or options["remove"], drag.last)
+        else:
+            node = self._picker.pick(*ray, level, in_air=True, before=drag.stroke)
         if node is not None and self.sim.world.is_lazy and self._picker.distance(ray[0], node) > _PAINTING_DISTANCE:
             drag.last = None
             raise InvalidValueError("Zoom in to paint: from here, a cell is smaller than a pixel.")
-        if self._painter.dab(drag, node, **options):
+        if self._painter.dab(drag, node, level, **options):
             self.saves.note_change()
         return {"dabbed": None if node is None else self.stage.indices(node)}
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from orbway.geometry._shape import cells_to_surface_points
+from orbway.viewer._islands import Islands
 from orbway.viewer._sandbox import Sandbox
 from orbway.world._core import core_of
 
@@ -15,7 +16,7 @@ _APART = 1.25
 def start_showcase(sandbox: Sandbox) -> None:
     """Let a crowd roam, and show a route that has much to go round."""
     store = core_of(sandbox.sim.world).store
-    if not sandbox.walkers.navigator.islands().any():
+    if not Islands(sandbox.walkers.navigator).count:
         return
     sandbox.crowd.scatter(min(_MOVERS, store.columns // 100))
     nodes = sandbox.crowd.mainland()

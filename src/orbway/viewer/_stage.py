@@ -19,6 +19,7 @@ from orbway.store._tiles import AIR, LADDER, Tile
 from orbway.viewer._distant import overall_look
 from orbway.viewer._pyramid import MOST_WATCHED, SIDE, coarsest_stride
 from orbway.world._core import core_of
+from orbway.world._floors import open_ground
 from orbway.world._world import World
 
 _TALLEST_STOREY = 1.6
@@ -46,6 +47,8 @@ class Stage:
         """The stage's units in a metre of height."""
         if shape.levels > 1 and not shape.is_planet:
             self.lift = min(self.lift, _TALLEST_STOREY / shape.level_height)
+        if world.is_voxel:
+            self.lift = 1 / shape.cell_width
         self.radius = shape.radius / shape.cell_width
         self.storey = shape.level_height * self.lift
         self.wall = self.storey if shape.levels > 1 else 0.8
@@ -57,7 +60,9 @@ class Stage:
         pyramid = {"side": SIDE, "coarsest": coarsest_stride(shape), "mostWatched": MOST_WATCHED}
         return {
             "isPlanet": shape.is_planet,
-            "pyramid": pyramid if self._world.is_lazy else None,
+            "pyramid": pyramid if self._world.is_lazy or self._world.is_voxel else None,
+            "isLazy": self._world.is_lazy,
+            "isVoxel": self._world.is_voxel,
             "steepenings": self._steepenings,
             "width": shape.width,
             "height": shape.height,
@@ -90,7 +95,7 @@ class Stage:
         cells = self._shape.width
         rows = [
             (face, u, v, *fold_over_seam(face, u, v, cells))
-            for face in range(6 if self._shape.is_planet and self._store.is_whole else 0)
+            for face in range(6 if self._shape.is_planet and self._store.is_whole and not self._store.is_voxel else 0)
             for along in range(cells)
             for u, v in ((-1, along), (cells, along), (along, -1), (along, cells))
         ]
@@ -115,7 +120,8 @@ class Stage:
         """Rows of a point and a number: 1 for the other ink, 2 for each level, and more for each up to its roof."""
         points, store = np.nan_to_num(points), self._store
         to_roof = np.zeros(len(points), np.int64)
-        if self._shape.levels > 1:
+        # In a voxel world, what is underground shows faintly through the rock.
+        if self._shape.levels > 1 and not store.is_voxel:
             columns = self.locate(points.astype(np.float64))[0]
             for level in self._world.levels[:0:-1]:
                 tiles = store.terrain.tile[columns + store.first_node(level)]
@@ -136,8 +142,13 @@ class Stage:
         return np.column_stack([self._points_at(cells, np.zeros(len(cells))), 2 * cells[:, -1]]).astype(self._precision)
 
     def node_under(self, point: list[float]) -> int:
-        """On level 0."""
-        return int(self.locate(np.array([point]))[0][0]) + self._store.first_node(0)
+        """On level 0, or on top of a voxel world."""
+        return int(open_ground(self._store, self.locate(np.array([point]))[0])[0])
+
+    def level_to_see(self, cell: Ints) -> int:
+        """Its own, but a voxel world needn't be cut open for a cell under the sky."""
+        is_outside = self._world.is_voxel and self._world.floor_under(cell)[-1] <= cell[-1]
+        return self._world.levels[-1] if is_outside else int(cell[-1])
 
     def _points_at(self, cells: Ints, elevations: Floats) -> Array:
         shape = self._shape

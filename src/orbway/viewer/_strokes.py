@@ -11,6 +11,7 @@ from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, patch_key
 from orbway.store._tiles import FIRST_RAMP
 from orbway.world._core import core_of
+from orbway.world._floors import are_roofed
 from orbway.world._world import World
 
 _MOST_STROKES, _MOST_BYTES = 500, 2**28
@@ -39,7 +40,7 @@ class Piles:
 
     def __init__(self, world: World) -> None:
         self._world, self._store = world, core_of(world).store
-        self._covered = np.zeros(self._store.nodes, np.int64)
+        self._covered = self._store.zeros(self._store.nodes, np.int64)
 
     def read(self, nodes: Ints) -> Ints:
         terrain = self._store.terrain
@@ -183,7 +184,10 @@ class Volumes:
         nodes, sea_level = nodes[volume[nodes] > 0], self._water.sea_level
         if sea_level is None:
             return np.asarray(nodes)
-        return np.asarray(nodes[(store.ground_of(nodes) >= sea_level) | self._water.is_inland[nodes % store.columns]])
+        is_sea = store.ground_of(nodes) < sea_level
+        if store.is_voxel:
+            is_sea = (store.elevations_of(nodes) < sea_level) & ~are_roofed(store.terrain.tile, store.columns, nodes)
+        return np.asarray(nodes[~is_sea | self._water.is_inland[nodes % store.columns]])
 
     def read(self, nodes: Ints) -> Array:
         return np.asarray(self._water.arrays.volume[nodes])

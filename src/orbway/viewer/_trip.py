@@ -144,6 +144,9 @@ class Trip:
     def _smooth_marks(self, route: Route) -> Array:
         spacing = _SAMPLE_CELLS * route.world.cell_size
         points = self._stage.points(route.sample(spacing), evened=True)
+        if self._store.is_voxel:
+            heights = self._stage.taken_apart(points.astype(np.float64))[1]
+            return self._stage.marks(points, np.rint(heights / self._stage.storey))
         # A sample is on the level of the last waypoint that it has passed.
         passed = np.searchsorted(route._smoothing().distances, spacing * np.arange(len(points)), "right") - 1
         return self._stage.marks(points, route.waypoints[:, -1].take(passed, mode="clip"))

@@ -142,7 +142,7 @@ export class Camera {
 
   #groundAt(x, y) {
     const world = this.#world;
-    const [ray, sunk] = [this.ray(x, y), Math.min(this.#level, 0) * world.storey];
+    const [ray, sunk] = [this.ray(x, y), world.sunk(this.#level)];
     const from = this.#descent(ray, world.high + sunk + 0.1);
     if (from === null) return null;
     const to = this.#descent(ray, world.low + sunk - 0.1) ?? 2 * length(this.eye);
@@ -174,12 +174,12 @@ export class Camera {
 
   #aim() {
     const [world, level] = [this.#world, this.#level];
-    const target = add(this.focus, this.zenith, this.groundHeight + Math.min(level, 0) * world.storey);
+    const target = add(this.focus, this.zenith, this.groundHeight + world.sunk(level));
     let eye = add(target, turn(this.zenith, scale(this.north, -1), this.#tilt()), this.distance);
     this.near = 0.08 * this.distance;
     // What is nearer than `near` isn't drawn, so an eye any closer to a hill would see into it.
     const clearance = Math.max(2.5, 2 * this.near);
-    const buried = world.surfaceUnder(eye) + Math.min(level, 0) * world.storey + clearance - this.#altitude(eye);
+    const buried = world.surfaceUnder(eye) + world.sunk(level) + clearance - this.#altitude(eye);
     if (buried > 0) eye = add(eye, world.isPlanet ? normalize(eye) : this.zenith, buried);
     this.eye = eye;
     this.forward = normalize(subtract(target, eye));

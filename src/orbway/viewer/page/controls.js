@@ -43,6 +43,7 @@ export class Controls {
   #send;
   #redraw;
   #lastBrush = "bush";
+  #brushes;
   #algorithm;
   #zones;
   settings = { overlay: "none", weather: "clear", intensity: 0, legend: {} };
@@ -55,7 +56,7 @@ export class Controls {
     this.#offerPanels();
     showFacts("keys", KEYS);
     this.#setTool("route");
-    this.setLevel(0);
+    this.setLevel(world.isVoxel ? world.highestLevel : 0);
     this.#setSize(this.size);
     addEventListener("keydown", (event) => this.#onKey(event));
     // A clicked button or a list would otherwise keep the focus, and take the space bar.
@@ -110,11 +111,12 @@ export class Controls {
   }
 
   #offerTools() {
-    const { palette, tiles, lowestLevel, highestLevel, levels } = this.#world;
+    const { palette, tiles, lowestLevel, highestLevel, levels, isVoxel } = this.#world;
     const key = (tool) => make("kbd", tool.key.toUpperCase());
     const color = (brush) =>
       swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : { ...palette.colors, ...MARKS }[brush.color]);
     const choose = (name) => this.#setTool(name);
+    this.#brushes = Object.fromEntries(Object.entries(BRUSHES).filter(([, { voxels = isVoxel }]) => voxels === isVoxel));
     offer(
       "tools",
       Object.entries(TOOLS).map(([name, tool]) => [name, tool.label, key(tool)]),
@@ -122,15 +124,18 @@ export class Controls {
     );
     offer(
       "brushes",
-      Object.entries(BRUSHES).map(([name, brush]) => [name, color(brush), brush.label, key(brush)]),
+      Object.entries(this.#brushes).map(([name, brush]) => [name, color(brush), brush.label, key(brush)]),
       choose,
     );
     offer(
       "levels",
-      Array.from({ length: levels }, (_, index) => [lowestLevel + index, String(lowestLevel + index)]),
+      Array.from({ length: isVoxel ? 0 : levels }, (_, index) => [lowestLevel + index, String(lowestLevel + index)]),
       (level) => this.setLevel(level),
     );
     element("level-row").hidden = lowestLevel === highestLevel;
+    element("cut-row").hidden = !isVoxel;
+    Object.assign(element("cut"), { min: lowestLevel, max: highestLevel });
+    element("cut").oninput = ({ target }) => this.setLevel(target.valueAsNumber);
     element("size").oninput = () => this.#setSize(this.size);
   }
 
@@ -144,7 +149,7 @@ export class Controls {
     );
     offer(
       "algorithms",
-      [...(this.#world.pyramid ? [] : ALGORITHMS), ["walk", "Walk it"], ["clear_route", "Clear"]],
+      [...(this.#world.isLazy ? [] : ALGORITHMS), ["walk", "Walk it"], ["clear_route", "Clear"]],
       (name) => (ALGORITHMS.some(([own]) => own === name) ? send("algorithm", { name }) : send(name)),
     );
     offer(
@@ -203,6 +208,7 @@ export class Controls {
   setLevel(level) {
     this.level = clamp(level, this.#world.lowestLevel, this.#world.highestLevel);
     press("levels", this.level);
+    element("cut").value = element("cut-shown").value = this.level;
     this.#redraw();
   }
 
@@ -220,7 +226,7 @@ export class Controls {
     if (event.altKey || isTyping || document.querySelector("dialog[open]")) return;
     if (event.ctrlKey || event.metaKey) return this.#onShortcut(event, key);
     const painting = this.tool in BRUSHES;
-    const tool = Object.entries({ ...TOOLS, ...(painting && BRUSHES) }).find(([, { key: own }]) => own === key)?.[0];
+    const tool = Object.entries({ ...TOOLS, ...(painting && this.#brushes) }).find(([, { key: own }]) => own === key)?.[0];
     const action = tool
       ? () => this.#setTool(tool)
       : key in ARROWS

@@ -4,7 +4,7 @@ export const TILE_QUADS = 32;
 /** In the texture of heights, where NaN isn't portable. */
 export const HOLE = -1e30;
 
-const SHARED = `
+export const SHARED = `
 uniform sampler2DArray relief;
 uniform int slot;
 uniform vec2 extent;
@@ -114,6 +114,7 @@ vec3 landColor(Blend around, uvec4 own, float speckle, float blur) {
   vec3 color = PAPER ? PAPER_COLOR : ramp(GROUND_RAMP, (around.height - LOW) / (HIGH - LOW));
   if (BEACH > LOW) color = mix(SAND_COLOR, color, ease((LOW + BEACH) / 2.0, 2.0 * BEACH - LOW, around.height));
   color = mix(color, CLIFF_COLOR, 0.85 * ease(0.72, 1.1, length(around.gradient) + 0.15 * speckle));
+  if (VOXELS) color = onFooting(color, own);
   if (level < 0) color = mix(TILE_COLORS[SOIL], SAND_COLOR, 0.5);
   if (own.z != 0u) color = mix(color, costColor(own.z), PAPER || own.z == 255u ? 1.0 : 0.75);
   float edge = 0.04 + 0.5 * min(blur, 0.7);
@@ -125,9 +126,9 @@ vec3 landColor(Blend around, uvec4 own, float speckle, float blur) {
   color *= 1.0 - 0.16 * ease(0.1, 0.4, around.road);
   color = mix(color, TILE_COLORS[FLOOR] * (0.95 + 0.04 * speckle), road);
   color = mix(color, SNOW_COLOR, around.snow * (1.0 - 0.3 * max(road, around.bush)));
-  color *= 1.0 - 0.6 * ease(0.0, 0.9, around.shade);
-  if (own.x != AIR && own.x != BUSH && own.x != FLOOR) color = TILE_COLORS[own.x] * (level < 0 ? 0.5 : 1.0);
-  if (own.x == AIR && !isSupported(own)) color *= 0.25;
+  if (!VOXELS) color *= 1.0 - 0.6 * ease(0.0, 0.9, around.shade);
+  if (own.x != AIR && own.x != BUSH && own.x != FLOOR) color = TILE_COLORS[own.x] * (level < 0 || VOXELS ? SECTION_SHADE : 1.0);
+  if (!VOXELS && own.x == AIR && !isSupported(own)) color *= 0.25;
   return color;
 }
 

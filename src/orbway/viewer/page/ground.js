@@ -1,5 +1,6 @@
 // Keeps the ground's textures current, and draws it in tiles that are finer near the eye.
 
+import { Blocks } from "./blocks.js";
 import { Instances, Program, makeTexture } from "./gl.js";
 import * as shader from "./ground-shader.js";
 import { gapTo } from "./world.js";
@@ -24,6 +25,8 @@ export class Ground {
   #world;
   #program;
   #tiles;
+  /** They take the place of a voxel world's finest sheets. */
+  #blocks = null;
   #indexCount;
   #level = 0;
 
@@ -41,6 +44,7 @@ export class Ground {
     this.#indexCount = indices.length;
     gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, gl.createBuffer());
     gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, indices, gl.STATIC_DRAW);
+    if (world.isVoxel) this.#blocks = new Blocks(gl, world, prelude);
     this.#uploadAll();
   }
 
@@ -62,6 +66,7 @@ export class Ground {
       gl.texSubImage3D(...box, gl.RG, gl.FLOAT, relief);
       gl.activeTexture(gl.TEXTURE0 + CELLS_UNIT);
       gl.texSubImage3D(...box, gl.RGBA_INTEGER, gl.UNSIGNED_BYTE, new Uint8Array(cells.buffer));
+      this.#blocks?.upload(sheet);
     }
   }
 
@@ -73,12 +78,16 @@ export class Ground {
       this.#level = Math.min(uniforms.level, 0);
       this.#uploadAll();
     }
-    const base = world.low + world.lowestLevel * world.storey - 0.015 * Math.max(world.width, world.height) - 0.5;
-    this.#program.use({ ...uniforms, base, relief: RELIEF_UNIT, cells: CELLS_UNIT });
+    const base = (world.isVoxel ? 0 : world.low) + world.lowestLevel * world.storey - 0.015 * Math.max(world.width, world.height) - 0.5;
+    const shared = { ...uniforms, base, relief: RELIEF_UNIT, cells: CELLS_UNIT };
     gl.enable(gl.CULL_FACE);
     gl.frontFace(world.isPlanet ? gl.CCW : gl.CW);
+    const ofBlocks = new Set(parts.map(({ sheet }) => sheet).filter(({ stride }) => world.isVoxel && stride === 1));
+    this.#blocks?.draw(camera, ofBlocks, shared, showing);
+    this.#program.use(shared);
     // Nearest first, so that the depth test spares the pixels of what is hidden.
     const drawn = parts
+      .filter(({ sheet }) => !ofBlocks.has(sheet))
       .map((part) => ({ ...part, tiles: this.#tilesInView(camera, part) }))
       .filter(({ tiles }) => tiles.length);
     for (const { sheet, tiles } of drawn.sort((a, b) => a.tiles[0].gap - b.tiles[0].gap)) {

@@ -31,7 +31,7 @@ function along(stops, place) {
   return `color-mix(in srgb, ${first}, ${second} ${(100 * (place - from)) / (to - from)}%)`;
 }
 
-function terrain({ palette: { colors, tiles, ramps }, style, tiles: numbers, hasFriction }) {
+function terrain({ palette: { colors, tiles, ramps }, style, tiles: numbers, hasFriction, isVoxel }) {
   const [cheapest, dearest] = style.costs.map(figure);
   return [
     style.has_relief && scale(metres(style.low), ramps[style.ramp], metres(style.high)),
@@ -39,6 +39,7 @@ function terrain({ palette: { colors, tiles, ramps }, style, tiles: numbers, has
     scale("Shallow", ramps.water, "Deep"),
     ...entries({ Mud: colors.mud, Snow: colors.snow, Cliff: colors.cliff }),
     ...entries({ Bush: tiles[numbers.BUSH], Road: tiles[numbers.FLOOR], Wall: tiles[numbers.WALL] }),
+    ...entries(isVoxel ? { Soil: tiles[numbers.SOIL], Rock: tiles[numbers.ROCK], Cave: colors.cave } : {}),
     ...entries({ Route: colors.route, Raw: colors["raw route"], Mover: colors.mover }),
     ...entries({ Avoided: MARKS.avoided, Forbidden: MARKS.forbidden, Stuck: colors.stuck }),
   ];
@@ -96,6 +97,6 @@ const LEGENDS = {
 };
 
 export function showLegend(world, { overlay, legend }) {
-  const closeUp = world.pyramid && overlay !== "none" && note("Shown close up. Far land is grey.");
+  const closeUp = world.isLazy && overlay !== "none" && note("Shown close up. Far land is grey.");
   element("legend").replaceChildren(...[...LEGENDS[overlay](world, legend), closeUp].filter(Boolean));
 }

@@ -18,7 +18,7 @@ vec4 projectMark(vec3 point, float nearer) {
 bool isHidden(vec4 mark) {
   float toRoof = round(mark.w / ROOF_STEP);
   int own = int(floor((mark.w - toRoof * ROOF_STEP) / 2.0));
-  if (own > level || own < min(level, 0) || (toRoof > 0.0 && own + int(toRoof) <= level)) return true;
+  if (own > level || (!VOXELS && own < min(level, 0)) || (toRoof > 0.0 && own + int(toRoof) <= level)) return true;
   return PLANET && dot(zenithAt(mark.xyz), normalize(-mark.xyz)) < -0.05;
 }
 `;
@@ -93,9 +93,11 @@ const DRAPED = ["outline", "ahead"];
 const [STROKE_SHARE, SHORTEST_STROKE] = [0.015, 1.5];
 
 /** Marks along a line on the ground, through `corners` that may be a continent apart. */
-function draped(corners, world, camera) {
+function draped(corners, world, camera, isOutline) {
   const marks = [];
-  const lay = (point, ink) => world.raised(point, world.surfaceUnder(point) + (ink >> 1) * world.storey);
+  // Far ahead, a journey doesn't know the levels of a voxel world.
+  const lay = (point, ink) =>
+    world.raised(point, world.isVoxel && isOutline ? world.surfaceUnder(point) : world.heightOf(point, ink >> 1));
   const join = (from, to, ink) => {
     const [middle, span] = [scale(add(from, to), 0.5), length(subtract(to, from))];
     const isLong = span > Math.max(STROKE_SHARE * length(subtract(middle, camera.eye)), SHORTEST_STROKE);
@@ -151,7 +153,7 @@ export class Marks {
     const gl = this.#gl;
     for (const [name, given] of Object.entries(this.#given)) {
       const [marks, { floats }] = [
-        DRAPED.includes(name) ? draped(given, this.#world, camera) : given,
+        DRAPED.includes(name) ? draped(given, this.#world, camera, name === "outline") : given,
         this.#sets[name],
       ];
       this.#sets[name].set(Float32Array.from(marks, (value, index) => value - (camera.eye[index % floats] ?? 0)));

@@ -28,12 +28,12 @@ export class Places {
 
   /** Put the labels of the places in view over their cells. */
   draw() {
-    const { camera, controls } = this.#app;
+    const { camera, controls, world } = this.#app;
     const shown = [];
     for (const place of this.#places) {
       const level = place.indices[3];
       const pixel =
-        level <= controls.level && level >= Math.min(controls.level, 0) && camera.pixelOf(this.#pointOf(place));
+        level <= controls.level && level >= world.lowestShown(controls.level) && camera.pixelOf(this.#pointOf(place));
       if (!pixel) continue;
       place.label.style.translate = `${pixel[0]}px ${pixel[1]}px`;
       if (shown.push(place.label) === MOST_SHOWN) break;
@@ -60,6 +60,6 @@ export class Places {
 
   #pointOf({ indices: [face, u, v, level] }) {
     const { world } = this.#app;
-    return world.point(face, u, v, world.surfaceUnder(world.point(face, u, v, 0)) + level * world.storey);
+    return world.point(face, u, v, world.heightOf(world.point(face, u, v, 0), level));
   }
 }

@@ -9,7 +9,19 @@ const BOX_VERTICES = 30;
 /** A spare bit of a cell, set here for a floor that tops a wall. Drawn darker, it outlines the rooms below. */
 const ON_SOLID = 1 << 13;
 
-const vertex = `
+/** A box's four sides, and then its top. */
+export const BOX = `
+const vec2 CORNERS[6] = vec2[](vec2(0, 0), vec2(1, 0), vec2(1, 1), vec2(0, 0), vec2(1, 1), vec2(0, 1));
+const vec2 OUTWARD[4] = vec2[](vec2(0, -1), vec2(1, 0), vec2(0, 1), vec2(-1, 0));
+
+vec3 boxCorner(int side, vec2 corner) {
+  vec2 outward = OUTWARD[side % 4];
+  if (side == 4) return vec3(corner - 0.5, 1);
+  return vec3(0.5 * outward + (corner.x - 0.5) * vec2(-outward.y, outward.x), corner.y);
+}
+`;
+
+const vertex = `${BOX}
 layout(location = 0) in vec4 place; // The face, u, v and level.
 layout(location = 1) in vec4 content; // The ground, the water's depth, and the cell's bytes in two pairs.
 out vec3 point, local;
@@ -18,9 +30,6 @@ flat out uvec4 own;
 flat out float depth, tint;
 flat out int side, storey;
 flat out ivec4 ownPlace;
-
-const vec2 CORNERS[6] = vec2[](vec2(0, 0), vec2(1, 0), vec2(1, 1), vec2(0, 0), vec2(1, 1), vec2(0, 1));
-const vec2 OUTWARD[4] = vec2[](vec2(0, -1), vec2(1, 0), vec2(0, 1), vec2(-1, 0));
 
 void main() {
   uvec2 pairs = uvec2(content.zw);
@@ -31,9 +40,7 @@ void main() {
   ownPlace = ivec4(place);
   depth = content.y;
   tint = hash(place.yzx + 7.0 * place.w);
-  vec2 corner = CORNERS[gl_VertexID % 6], outward = OUTWARD[side % 4];
-  local = vec3(0.5 * outward + (corner.x - 0.5) * vec2(-outward.y, outward.x), corner.y);
-  if (side == 4) local = vec3(corner - 0.5, 1);
+  local = boxCorner(side, CORNERS[gl_VertexID % 6]);
 
   vec2 offset = local.xy;
   // On the ground, a footing reaches down to close the gap on a slope.
@@ -157,6 +164,7 @@ export class Props {
     const isSolid = (cell) => tileOf(cell) >= tiles.SOIL && tileOf(cell) <= tiles.WALL;
     const needsProp = (index) => {
       const cell = cells[index];
+      if (this.#world.isVoxel && isSolid(cell)) return false;
       // The ground draws its own floors, and the top of a wall needs drawing only when something lies on it.
       if (tileOf(cell) === tiles.FLOOR) return level > 0;
       if (tileOf(cell) === tiles.AIR) return level > 0 && cell & SUPPORTED && (depth[index] || cell & MARKED);

@@ -115,9 +115,11 @@ export class Renderer {
       brush: brushAt ? [...brushAt, brushSize / 2] : [0, 0, 0, 0],
       steepening: this.#world.steepening(camera.distance / camera.focalLength),
     };
-    const parts = this.#world.partsInView(camera);
-    this.ground.draw(camera, parts, uniforms, { hovered, overlay });
-    this.#props.draw(camera, parts, uniforms, { hovered, overlay });
+    const parts = this.#world.partsInView(camera, level);
+    // A voxel world's sheets come cut open, as one layer.
+    const ofLayers = this.#world.isVoxel ? { ...uniforms, level: 0 } : uniforms;
+    this.ground.draw(camera, parts, ofLayers, { hovered, overlay });
+    this.#props.draw(camera, parts, ofLayers, { hovered, overlay });
     this.#sky.use(uniforms);
     gl.bindVertexArray(null);
     gl.drawArrays(gl.TRIANGLES, 0, 3);

@@ -36,6 +36,7 @@ function constants(world) {
   const colors = Object.entries({ ...palette.colors, ...MARKS });
   return [
     `const bool PLANET = ${world.isPlanet}, PAPER = ${style.ramp === "paper"}, FRICTION = ${world.hasFriction};`,
+    `const bool VOXELS = ${world.isVoxel};`,
     `const vec2 SIZE = vec2(${world.width}, ${world.height});`,
     `const vec3 GLOW = ${vector(rgb(palette.colors[style.glow]))};`,
     ...Object.entries(numbers).map(([name, value]) => `const float ${name} = ${float(value)};`),
@@ -57,7 +58,7 @@ function constants(world) {
 }
 
 const FUNCTIONS = `
-const float PI = 3.14159265;
+const float PI = 3.14159265, SECTION_SHADE = 0.5;
 // Points are given from the eye, since float32 can't tell one cell of an Earth from the next.
 uniform vec3 eye, right, up, forward, sun;
 uniform vec2 spread, depthRange, viewport, costRange;
@@ -78,6 +79,12 @@ uint snowOf(uvec4 cell) { return cell.y >> 2 & 3u; }
 bool isSupported(uvec4 cell) { return (cell.y & 16u) != 0u; }
 uint zoneOf(uvec4 cell) { return cell.y >> 6; }
 bool isSolid(uint tile) { return tile >= SOIL && tile <= WALL; }
+
+// In a voxel world, a cell has the tile of the block under it in place of its support, or 0 on a cave's floor.
+vec3 onFooting(vec3 grass, uvec4 cell) {
+  uint block = cell.y >> 4 & 3u;
+  return block == AIR ? CAVE_COLOR : mix(grass, TILE_COLORS[block] * 1.15, block == SOIL ? 0.0 : block == ROCK ? 0.65 : 1.0);
+}
 
 // From 0 at one end to 1 at the other. GLSL's own smoothstep is undefined when its ends fall.
 float ease(float from, float to, float value) { return smoothstep(0.0, 1.0, (value - from) / (to - from)); }

@@ -1,5 +1,6 @@
-// A lazy world. The page holds a quadtree of sheets over each face, finer toward the eye, and asks for those it lacks.
+// A lazy or a voxel world. The page holds a quadtree of sheets over each face, finer toward the eye, and asks for those it lacks.
 
+import { STRATA_WORDS } from "./blocks.js";
 import { Sheet, World, gapTo } from "./world.js";
 
 const LARGEST_SAMPLE_PIXELS = 4.5;
@@ -17,6 +18,7 @@ export class StreamedWorld extends World {
   /** By key, those longest out of view first. */
   #held = new Map();
   #watched;
+  #level;
   /** Whether all that is in view is as fine as it will get. */
   isSharp = false;
 
@@ -25,6 +27,7 @@ export class StreamedWorld extends World {
     const { side, coarsest } = this.pyramid;
     [this.sheetSize, this.slots, this.#send] = [[side, side], Math.min(mostLayers, MOST_SLOTS), send];
     this.#roots = Array.from({ length: this.faces }, (_, face) => ({ face, u: 0, v: 0, stride: coarsest }));
+    this.#level = this.highestLevel;
     this.#watch(this.#roots);
   }
 
@@ -44,17 +47,19 @@ export class StreamedWorld extends World {
   }
 
   /** Take in a frame's sheets, and return the rectangles [sheet, u, v, width, height] that changed. */
-  update({ sheets = [], ground, cells, depth }) {
+  update({ sheets = [], ground, cells, depth, strata }) {
     const row = this.pyramid.side + 2;
-    const part = (values, index) => values.slice(index * row * row, (index + 1) * row * row);
+    const part = (values, index, size = row * row) => values.slice(index * size, (index + 1) * size);
+    const [levels, surface] = this.isVoxel ? [1, 0] : [this.levels, -this.lowestLevel];
     const changed = sheets.map(([face, u, v, stride, checksum, overlay], index) => {
-      const layers = Array.from({ length: this.levels }, (_, level) => ({
-        cells: part(cells, index * this.levels + level),
-        depth: part(depth, index * this.levels + level),
+      const layers = Array.from({ length: levels }, (_, level) => ({
+        cells: part(cells, index * levels + level),
+        depth: part(depth, index * levels + level),
       }));
       const [place, own] = [{ face, u, v, stride }, part(ground, index)];
-      const range = this.#rangeOf(own, layers[-this.lowestLevel].depth);
+      const range = this.#rangeOf(own, layers[surface].depth);
       const sheet = new Sheet(this, { ...place, slot: this.#slotFor(place), ground: own, layers, range });
+      if (strata) sheet.strata = part(strata, index, STRATA_WORDS * row * row);
       this.#held.set(this.#key(place), Object.assign(sheet, { checksum, overlay }));
       return [sheet, -1, -1, row, row];
     });
@@ -63,7 +68,8 @@ export class StreamedWorld extends World {
   }
 
   /** Whole sheets, and quarters that stand in for finer sheets until those come. */
-  partsInView(camera) {
+  partsInView(camera, level) {
+    if (this.isVoxel) this.#level = level;
     const most = Math.min(0.75 * this.slots, this.pyramid.mostWatched);
     let view;
     for (let pixels = LARGEST_SAMPLE_PIXELS; !view || view.used.length + view.wanted.length > most; pixels *= 1.4)
@@ -129,11 +135,12 @@ export class StreamedWorld extends World {
   }
 
   #watch(places) {
-    const keys = String(places.map((place) => this.#key(place)).sort());
+    const keys = String([this.#level, ...places.map((place) => this.#key(place)).sort()]);
     if (keys === this.#watched) return;
     this.#watched = keys;
     this.#send("watch", {
       sheets: places.map(({ face, u, v, stride, checksum }) => [face, u, v, stride, checksum ?? 0]),
+      level: this.#level,
     });
   }
 

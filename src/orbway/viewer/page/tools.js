@@ -28,11 +28,15 @@ export const TOOLS = {
   },
 };
 
-/** A brush is shown in the colour of a `tile` or in another `color`. One that `flows` works while it is held still. */
+/**
+ * A brush is shown in the colour of a `tile` or in another `color`. One that `flows` works while it is held still.
+ * One with `voxels` is offered only in voxel worlds, or if that is false only in others.
+ */
 export const BRUSHES = {
   bush: { label: "Bush", key: "b", tile: "BUSH", hint: PAINTING },
   floor: { label: "Floor", key: "f", tile: "FLOOR", hint: PAINTING },
   soil: { label: "Soil", key: "i", tile: "SOIL", hint: PAINTING },
+  rock: { label: "Rock", key: "q", tile: "ROCK", voxels: true, hint: PAINTING },
   wall: { label: "Wall", key: "w", tile: "WALL", hint: PAINTING },
   door: { label: "Door", key: "d", tile: "DOOR", single: true, hint: "Click to place a door, right-drag to remove." },
   ladder: {
@@ -74,8 +78,16 @@ export const BRUSHES = {
     label: "Ground",
     key: "g",
     color: "cliff",
+    voxels: false,
     flows: true,
     hint: "Hold the left button to raise, the right to dig.",
+  },
+  dig: {
+    label: "Dig",
+    key: "g",
+    color: "cave",
+    voxels: true,
+    hint: "Drag to dig along one level. To tunnel, go down a level and begin on the dark rock.",
   },
   zone: { label: "Zone", key: "z", color: "avoided", hint: PAINTING },
 };

@@ -36,7 +36,7 @@ export class Sheet {
   }
 
   layer(level) {
-    return this.layers[level - this.#world.lowestLevel];
+    return this.layers[this.#world.isVoxel ? level : level - this.#world.lowestLevel];
   }
 
   /** The fractional u and v on the face of a place among the samples. */
@@ -48,8 +48,10 @@ export class Sheet {
   bounds(u, v, side) {
     const world = this.#world;
     const [across, down] = [Math.min(side, this.extent[0] - u), Math.min(side, this.extent[1] - v)];
-    const low = this.range.low + world.lowestLevel * world.storey;
-    const high = this.range.high + (world.highestLevel + 1) * world.storey;
+    let low = this.range.low + world.lowestLevel * world.storey;
+    let high = this.range.high + (world.highestLevel + 1) * world.storey;
+    // A sheet that is out of view isn't sent again when a voxel world is cut at another level.
+    if (world.isVoxel) [low, high] = [world.lowestLevel * world.storey, world.roof];
     const centre = world.point(this.face, ...this.cellAt(u + across / 2, v + down / 2), (low + high) / 2);
     const swelling = this.stride * (world.isPlanet ? 1 + Math.max(high, 0) / world.radius : 1);
     return [centre, Math.hypot(swelling * (across + 2), swelling * (down + 2), high - low) / 2];
@@ -99,6 +101,26 @@ export class World {
     /** The least and greatest height of the surface, in the stage's units. */
     this.low = this.style.low * this.lift;
     this.high = this.style.high * this.lift;
+  }
+
+  /** The height of the top of a voxel world's highest level. */
+  get roof() {
+    return (this.highestLevel + 1) * this.storey;
+  }
+
+  /** How far under the surface the ground is drawn when a level is chosen. */
+  sunk(level) {
+    return this.isVoxel ? 0 : Math.min(level, 0) * this.storey;
+  }
+
+  /** The lowest level that shows when one is chosen. */
+  lowestShown(level) {
+    return this.isVoxel ? this.lowestLevel : Math.min(level, 0);
+  }
+
+  /** The height of a level, under or over a point of the stage. */
+  heightOf(point, level) {
+    return (this.isVoxel ? 0 : this.surfaceUnder(point)) + level * this.storey;
   }
 
   tangent(index) {
