@@ -16,7 +16,7 @@ import orbway as ow
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIALS = {"game": "colony", "study": "hiking", "planet": "rover"}
+TUTORIALS = {"game": "colony", "study": "hiking", "planet": "rover", "mine": "mine"}
 """Each tutorial, and the program in examples/ that it goes through."""
 MODULES_WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)

@@ -36,6 +36,13 @@ def test_the_rover_takes_as_long_as_its_plan_says(run):
     assert names["sim"].tick / 60 == pytest.approx(names["route"].smooth_cost / names["SPEED"], rel=0.02)
 
 
+def test_the_miners_get_out_before_the_mine_is_full(run):
+    names = run("mine")
+    assert names["safe"] == len(names["miners"])
+    assert (names["sim"].movers.cells[:, 3] >= 0).all()
+    assert not names["sim"].navigator.is_walkable(names["block"](12, 0, -5))
+
+
 def test_the_flood_cuts_the_road_and_the_cart_arrives_later(run):
     names = run("flood")
     assert not names["sim"].navigator.is_walkable(names["HOLLOW"])

@@ -173,3 +173,10 @@ def test_a_route_is_the_same_whatever_was_dug_and_filled_before():
     for y in range(0, 40, 4):
         ends = [fresh.snap((x, y, 8)) for x in (0, 199)]
         assert path(edited.route(*ends, "hpa").cells) == path(fresh.route(*ends, "hpa").cells)
+
+
+def test_a_miner_reaches_blocks_a_level_up_or_down_but_not_through_rock():
+    nav = ow.Navigator(terraces([3, 3, 3, 7, 7], levels=9))
+    ends = {level: nav.route((0, 0, 3), (3, 0, level), adjacent=True) for level in range(1, 7)}
+    assert [level for level, route in ends.items() if route] == [3, 4]
+    assert path(nav.route((0, 0, 3), (2, 0, 2), adjacent=True).cells)[-1] == (1, 0, 3)

@@ -596,7 +596,7 @@ def test_the_eye_keeps_far_enough_above_a_hill_not_to_see_into_it(visit):
 def test_a_voxel_world_is_cut_open_and_a_tunnel_is_dug(visit):
     level, _, x = np.indices((8, 20, 20))
     user = visit(ow.World.from_voxels((level < np.where(x < 8, 2, 5)) * ow.Tile.SOIL))
-    user.see((13, 10), is_grass)
+    user.see((13, 10), lambda red, green, blue: green > red > blue)
     user.press(*"<<<<<")
     user.read("#cut-shown", "2")
     user.see((13, 10), lambda red, green, blue: 90 > red > green > blue)

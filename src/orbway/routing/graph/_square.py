@@ -63,8 +63,7 @@ def _touching(store: ChunkStore, cells: Ints, diagonals: bool) -> Ints:
     sides, corners = beside[:, :SIDES], beside[:, SIDES:]
     if not diagonals:
         return np.where(fenced, NO_NODE, sides)
-    tiles = store.terrain.tile[sides % store.nodes]
-    solid = ((tiles >= SOIL) & (tiles <= WALL)) | np.isnan(store.ground_of(sides))
+    solid = _are_solid(store, sides) | np.isnan(store.ground_of(sides))
     parted = fenced | fenced[:, _NEXT_SIDE] | (solid & solid[:, _NEXT_SIDE])
     for row, corner in np.argwhere((corners != NO_NODE) & (store.terrain.fence[corners % store.nodes] != 0)):
         far = corners[row, corner : corner + 1]
@@ -72,11 +71,31 @@ def _touching(store: ChunkStore, cells: Ints, diagonals: bool) -> Ints:
     return np.where(np.hstack([fenced, parted]), NO_NODE, beside)
 
 
+def _touching_over_a_step(store: ChunkStore, cells: Ints, diagonals: bool, rise: int) -> Ints:
+    """Neighbours on the level above or below. As at a corner, solids on both sides of the way part them."""
+    level_indices, shift = cells % store.nodes // store.columns + rise, rise * store.columns
+    shifted = cells[(level_indices >= 0) & (level_indices < store.shape.levels)] + shift
+    beside = _touching(store, shifted, diagonals)
+    is_parted = _are_solid(store, shifted)[:, None] & _are_solid(store, beside - shift)
+    return np.asarray(beside[(beside != NO_NODE) & ~is_parted])
+
+
+def _are_solid(store: ChunkStore, cells: Ints) -> Bools:
+    tiles = store.terrain.tile[cells % store.nodes]
+    return np.asarray((tiles >= SOIL) & (tiles <= WALL))
+
+
 def nodes_beside(store: ChunkStore, nodes: Ints, width: int, diagonals: bool) -> tuple[Ints, Ints]:
     """Where a walker's square touches one of `nodes` and doesn't cover it, walkable or not: (which one, node)."""
     goals = np.arange(len(nodes)) * store.nodes + nodes
     beside = _touching(store, goals, diagonals)
+    if store.is_voxel:
+        beside = np.concatenate(
+            [beside.ravel(), *(_touching_over_a_step(store, goals, diagonals, up) for up in (-1, 1))]
+        )
     if width == 1:
         return np.divmod(np.unique(beside[beside != NO_NODE]), store.nodes)
-    touching = _covering(store, _joined(goals, beside), width)
-    return np.divmod(np.setdiff1d(touching, _covering(store, goals, width), assume_unique=True), store.nodes)
+    touching, covering = _covering(store, _joined(goals, beside), width), _covering(store, goals, width)
+    if store.is_voxel:
+        covering = np.add.outer(covering, np.arange(-1, 2) * store.columns)
+    return np.divmod(np.setdiff1d(touching, covering), store.nodes)
