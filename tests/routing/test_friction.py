@@ -1,6 +1,7 @@
 """Real-valued friction in steps, fields, matrices and lines."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -162,3 +163,14 @@ def test_one_nearly_free_cell_does_not_slow_the_searches_round_it():
     route = ow.Navigator(ow.World.from_friction(friction)).route((100, 100), (120, 110), "astar")
     assert route
     assert route.expanded < 5000
+
+
+@pytest.mark.parametrize("any_angle", [False, True])
+@pytest.mark.parametrize("friction", [0.2, 5])
+def test_a_field_and_its_copy_keep_their_routes_when_the_friction_goes(friction, any_angle):
+    world, road = ow.World.flat(40, 40), [(x, 5) for x in range(40)]
+    world.set_friction(road, friction)
+    field = ow.Navigator(world).cost_field((2, 2), any_angle=any_angle)
+    cost = field.route((30, 9)).cost
+    world.set_friction(road, 1)
+    assert field.route((30, 9)).cost == pickle.loads(pickle.dumps(field)).route((30, 9)).cost == cost

@@ -323,7 +323,7 @@ class Tables:
         least = 1 + priced.item(0) if len(priced) else MAX_CELL_COST
         if not complete:
             least = min([least, *self._least_costs[store.kinds_present()].tolist()])
-        least_friction = store.least_friction() if len(friction) else 1.0
+        least_friction = (self._past or store).least_friction() if len(friction) else 1.0
         least_pace = self.floors.pace * least_friction
         if self.floors.terrain is not self.terrain:
             self.floors = self.floors.replaced(terrain=self.terrain)
