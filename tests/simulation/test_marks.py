@@ -294,3 +294,16 @@ def test_a_rollback_reads_no_more_of_a_large_world_than_of_a_small_one(monkeypat
             sim.restore(mark)
         counts.append(read[-1])
     assert 0 < counts[0] == counts[1]
+
+
+def test_two_simulations_of_one_world_each_restore_its_water():
+    world = ow.World.flat(20, 20)
+    one, other = ow.Simulation(world), ow.Simulation(world)
+    dry = other.snapshot()
+    world.set_water((3, 3), 5)
+    one.step(3)
+    wet, volume, state = one.snapshot(), one.water.volume, one.state_hash()
+    other.restore(dry)
+    assert one.water.volume == 0
+    one.restore(wet)
+    assert (one.water.volume, one.state_hash()) == (volume, state)

@@ -55,6 +55,8 @@ class Changes:
         self._backlogs = {name: plane.changed.subscribe() for name, plane in planes.items()}
         self._keys = np.full(store.patches, -1, np.int64)
         """[patch] is its key if it counted at the last look."""
+        self._seen: set[str] = set()
+        """The planes that have been used. A restore may have them unused again, which is a change too."""
 
     def take(self) -> tuple[dict[str, Ints], Ints]:
         """By plane, the chunks that may have changed; and the patches that have begun or ceased to count."""
@@ -65,7 +67,8 @@ class Changes:
             turned, self._keys = np.flatnonzero(keys != self._keys), keys
         for name, plane in self._planes.items():
             posted = self._backlogs[name].take()
-            if len(posted) + len(turned) and plane.is_used():
+            if len(posted) + len(turned) and (name in self._seen or plane.is_used()):
+                self._seen.add(name)
                 array = plane.arrays()[0]
                 chunks = posted if plane.by_chunk else chunks_in(store, array, posted)
                 chunks = distinct(chunks, chunks_in(store, array, turned)) if len(turned) else chunks
