@@ -149,3 +149,15 @@ def test_a_route_on_a_lazy_planet_searches_a_band_and_not_a_disc():
     assert route.cost == pytest.approx(960 * math.pi / 2)
     assert route.expanded < 960**2 / 4
     assert nav.route(*ends, "any_angle", route.expanded // 2).status is Status.OUT_OF_BUDGET
+
+
+@pytest.mark.parametrize("kind", ["pillars", "trees", "bushes"])
+def test_routes_through_clutter_are_nearly_as_cheap_as_a_fields(kind):
+    random, (y, x) = np.random.default_rng(1), np.indices((160, 160))
+    cluttered = (x % 8 < 3) & (y % 8 < 3) if kind == "pillars" else random.random(x.shape) < 0.04
+    nav = ow.Navigator(ow.World.from_costs(np.where(cluttered, 30 * (kind == "bushes"), 10)))
+    goal, *starts = random.choice(nav.world.cell_at(nav.islands() == 1), 30)
+    field = nav.cost_field(goal, any_angle=True)
+    assert sum(nav.route(start, goal, "any_angle").cost for start in starts) < 1.004 * sum(
+        field.route(start).cost for start in starts
+    )

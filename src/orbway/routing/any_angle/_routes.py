@@ -1,8 +1,8 @@
 """From the best route over steps to one of straight lines.
 
-Between walls on uniform ground, tightening that route is enough. Elsewhere the grid's bias may have led it astray, so a
-second way is tightened too. Over slopes and friction that comes from the any-angle search, in a band round the first
-lines. Among patches of other costs the hierarchy's route does as well, in a tenth of the time.
+Between long walls on uniform ground, tightening that route is enough. Elsewhere the grid's bias may have led it astray,
+so a second way is tightened too. Over slopes, friction and clutter that comes from the any-angle search, in a band
+round the first lines. Among patches of other costs the hierarchy's route does as well, in a tenth of the time.
 """
 
 from operator import attrgetter
@@ -22,7 +22,9 @@ from orbway.routing.lines._tightening import Lines, tighten
 from orbway.routing.search._closest import distances
 from orbway.routing.search._labels import UNREACHED, UNREACHED_INSIDE, costs_in
 from orbway.routing.search._search import EXPANDED, TOUCHED, Search, admit, clear
-from orbway.runtime._kernels import kernel, wide
+from orbway.runtime._intrinsics import count_bits
+from orbway.runtime._kernels import brief_kernel, kernel, unsigned, wide
+from orbway.store._layout import CHUNK, SIDE
 
 ANY_ANGLE_SAVES = 1.25
 """No way over steps costs more than so many times one at any angle, even at the corner of a cube."""
@@ -30,6 +32,8 @@ _BAND_SHARE, _NARROWEST, _WIDEST = 0.1, 12, 40
 """The steps from the lines to the band's edge are a share of those under them, within bounds."""
 _NEAR_END = 0.25
 """Many ends that lie within this share of a route's span from its own are left to its last line."""
+_CLUTTER, _SAMPLES = 2, 8
+"""The obstacles in a mean chunk from which ground is cluttered, and the chunks in which they are counted."""
 _BY_COST = attrgetter("cost")
 
 
@@ -46,6 +50,24 @@ def _admit_band(graph: Graph, search: Search, path: Int32s) -> None:
             for direction in range(DIRECTIONS if is_ready(graph, wide(node)) else 0):
                 if has_edge(graph, wide(node), direction):
                     admit(search, node_beside(graph, wide(node), direction))
+
+
+@brief_kernel
+def _is_cluttered(graph: Graph, path: Int32s) -> bool:
+    """Walls and dearer cells are counted by their Euler number: each has four more outer corners than inner ones."""
+    corners = 0
+    for sample in range(_SAMPLES):
+        node = wide(path[(2 * sample + 1) * len(path) // (2 * _SAMPLES)])
+        cost, first, above = graph.cost[node], node & -CHUNK, 0
+        for row in range(SIDE):
+            bits = 0
+            for index in range(SIDE):
+                other = graph.cost[unsigned(first + row * SIDE + index)]
+                bits |= ((other == 0) | (other > cost)) << index
+            odd = (bits ^ bits >> 1 ^ above ^ above >> 1) & ((1 << SIDE - 1) - 1 if row else 0)
+            corners += count_bits(odd) - 2 * count_bits(odd & (bits & bits >> 1 | above & above >> 1))
+            above = bits
+    return corners >= 4 * _CLUTTER * _SAMPLES
 
 
 class _Straightener:
@@ -75,9 +97,10 @@ class _Straightener:
     def _lines_near(self, way: Int32s) -> Lines:
         cache, scratch = self._cache, self._scratch
         lines = tighten(cache, scratch, way, self._ends)
-        if lines.is_uniform:
+        is_plain = lines.is_level and not _is_cluttered(cache.tables.graph, lines.path)
+        if lines.is_uniform and (is_plain or len(lines.corners) == 2):
             return lines
-        if lines.is_level and not len(cache.tables.graph.friction):
+        if is_plain and not len(cache.tables.graph.friction):
             other = self.query.to_any(way.item(0), way[-1:].astype(np.int64), "hpa").path
         else:
             other = self._way_in_band(lines.path)
