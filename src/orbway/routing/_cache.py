@@ -391,6 +391,7 @@ class GraphCache:
 
     def _update_hierarchy(self) -> None:
         self._hierarchy = self._hierarchy or Hierarchy(self.tables, self._islands)
+        self.guides.yield_to_hierarchy()
         self._hierarchy.update()
         self._updates += 1
 

@@ -56,11 +56,12 @@ class Guides:
         """What searches have earned, and what they need for the next slice; and whether landmarks have yet to be
         placed. Threads add to it without a lock."""
         self._queue: Queue | None = None
+        self._serves_all = True
         self._drop_landmarks()
 
     def _drop_landmarks(self) -> None:
         self.landmarks: Landmarks = no_aim().landmarks
-        self.account[CREDIT], self.account[DUE], self.account[IS_EAGER] = 0, self._first_due, True
+        self.account[CREDIT], self.account[DUE], self.account[IS_EAGER] = 0, self._first_due, self._serves_all
         self._placed = self._changed = 0
         self._measured_at, self._meanwhile = [0] * LANDMARKS, Backlog()
 
@@ -68,6 +69,12 @@ class Guides:
     def is_due(self) -> bool:
         """Whether searches have earned a slice of work on landmarks."""
         return bool(self.account.item(CREDIT) >= self.account.item(DUE))
+
+    def yield_to_hierarchy(self) -> None:
+        """Where that serves many routes, landmarks spare less, and come no sooner than they are paid for."""
+        if self._serves_all:
+            self._serves_all = self.account[IS_EAGER] = False
+            self.account[CREDIT] = 0
 
     def draw(self) -> None:
         """Within a query: draw all of complete tables, so that a search's expansions don't depend on earlier ones."""
@@ -122,7 +129,7 @@ class Guides:
             self._placed, self._measured_at[landmark], self._is_drawn = self._placed + 1, self._changed, False
         # The first landmark starts anywhere, so it is placed again once the others are.
         is_placed = self._placed > LANDMARKS
-        account[IS_EAGER] = not is_placed
+        account[IS_EAGER] = self._serves_all and not is_placed
         is_over = is_placed and not (self.landmarks.state[MEASURING] or self._is_stale())
         account[CREDIT], account[DUE] = 0, _NEVER if is_over else _LEAST_SLICE * (_PATIENCE if is_placed else 1)
 

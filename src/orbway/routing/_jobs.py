@@ -135,15 +135,18 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
 
 
 @inline
-def _search_exactly(jobs: Jobs, start: int, goals: Ints, nearest: int, pause_at: int) -> bool:
-    """Begin or go on, as `run_astar` does, and tell whether that has ended. An allowance rules landmarks out."""
+def _search_exactly(jobs: Jobs, start: int, goals: Ints, nearest: int, earns: bool, pause_at: int) -> bool:
+    """Begin or go on, as `run_astar` does, and tell whether that has ended. An allowance rules landmarks out.
+
+    Steps earn them only if asked to, since those of "hpa" are too few to gain by them.
+    """
     graph, search, state, account = jobs.graph, jobs.search, jobs.state, jobs.account
     before, may_guide, is_jumping = wide(search.state[EXPANDED]), state[ALLOWANCE] == 0, state[_JUMPING] != 0
     if is_jumping:
         outcome = run_jumps(graph, search, jobs.jumps, start, goals, nearest, may_guide, pause_at)
     else:
         outcome = run_astar(graph, jobs.floors, search, start, goals, nearest, may_guide, pause_at)
-    if account[DUE] < NO_PAUSE and jobs.amounts[_WIDTHS] > EXACT_WITHIN / 2:
+    if (earns or is_jumping) and account[DUE] < NO_PAUSE and jobs.amounts[_WIDTHS] > EXACT_WITHIN / 2:
         earned = int(jobs.amounts[_WIDTHS]) if is_jumping and account[IS_EAGER] else _CREDIT_FOR_STEP
         account[CREDIT] += (search.state[EXPANDED] - before) * earned
     if outcome == FINISHED and is_jumping:
@@ -173,7 +176,7 @@ def _work_exactly(jobs: Jobs, start: int, goals: Ints, exact_within: float, budg
             state[STAGE], state[_ASK_AT] = _EXACT, search.state[EXPANDED] + BEFORE_ASKING
         most = state[ALLOWANCE] if state[ALLOWANCE] and jobs.amounts[_WIDTHS] <= exact_within else NO_PAUSE
         until = min(pause_at, state[_ASK_AT], most)
-        if _search_exactly(jobs, start, goals, nearest, until):
+        if _search_exactly(jobs, start, goals, nearest, exact_within > EXACT_WITHIN, until):
             state[STAGE], state[OUTCOME] = DONE, FOUND if state[CELLS] else UNREACHABLE
         elif search.state[EXPANDED] >= most:
             end_job(jobs, OUT_OF_BUDGET)
