@@ -180,3 +180,24 @@ def test_a_miner_reaches_blocks_a_level_up_or_down_but_not_through_rock():
     ends = {level: nav.route((0, 0, 3), (3, 0, level), adjacent=True) for level in range(1, 7)}
     assert [level for level, route in ends.items() if route] == [3, 4]
     assert path(nav.route((0, 0, 3), (2, 0, 2), adjacent=True).cells)[-1] == (1, 0, 3)
+
+
+@pytest.mark.parametrize(("size", "lazy"), [((30, 20), False), (17, True)])
+def test_within_takes_in_cells_on_every_level(size, lazy):
+    scene = voxel_scene(0, size, lazy=lazy)
+    world, reference = scene.world, scene.reference()
+    nav, (start, *goals) = ow.Navigator(world), scene.pick(reference, 12)
+    field, found = nav.cost_field(start, 1000, direction="from"), 0
+    for goal in goals:
+        goal[-1] = max(goal[-1] - 1, 0)
+        rises = (field.cells[:, -1] - goal[-1]) * world.level_height
+        feet = [
+            world.position(np.c_[cells[:, :-1], np.zeros(len(cells), int)]) for cells in (field.cells, np.array([goal]))
+        ]
+        runs = np.linalg.norm(feet[0] - feet[1], axis=1)
+        runs = 2 * world.radius * np.arcsin(np.minimum(runs / 2 / world.radius, 1)) if world.is_planet else runs
+        near = field.cells[np.hypot(runs, rises) <= 3.3]
+        route = nav.route(start, goal, "astar", within=3.3)
+        assert route.cost == pytest.approx(field.cost_at(near).min(initial=math.inf) if len(near) else math.inf)
+        found += bool(route) and route.cells[-1, -1] != goal[-1]
+    assert found

@@ -169,3 +169,23 @@ def test_colonists_haul_while_the_caves_are_dug_and_flooded():
     found = haul(world, places, colonists=40, seconds=30)
     assert found.loads > 40
     assert (found.in_solids, found.left_behind) == (0, 0)
+
+
+@pytest.mark.parametrize("ground", [(40, 40), (6, 24, 24)], ids=["flat", "planet"])
+def test_a_mover_rises_and_sinks_smoothly_and_takes_the_time_that_it_planned(ground):
+    world = ow.World.from_voxels(caves(0, ground, 12), radius=15.3 if len(ground) == 3 else None)
+    sim, random = ow.Simulation(world), np.random.default_rng(0)
+    level, *face, v, u = np.nonzero(stacked(sim.navigator.islands, world) == 1)
+    for start, goal in random.choice(np.column_stack([*face, u, v, level]), (5, 2)):
+        route, began = sim.navigator.route(start, goal), sim.tick
+        sim.movers.send(ids := sim.movers.spawn(start, 3), goal)
+        way = [sim.movers.positions[0]]
+        while sim.movers.states[0] == ow.MoverState.MOVING and sim.tick < began + 5000:
+            sim.step()
+            way.append(sim.movers.positions[0])
+        assert (sim.tick - began) / 60 == pytest.approx(route.smooth_cost / 3, rel=0.02, abs=0.1)
+        # It ducks at once where it cuts a corner at which a low roof meets ground two blocks higher.
+        strides = np.linalg.norm(np.diff(way, axis=0), axis=1)
+        assert np.count_nonzero(strides > 0.25) <= 1
+        assert strides.max() < 1
+        sim.movers.remove(ids)

@@ -80,7 +80,8 @@ def style_of(world: World, columns: Ints, original: World | None = None) -> Styl
         ramp = "barren" if shape.is_planet and not (lived_in or not store.is_whole) else "living"
     if ramp == "living":
         # Low hills stay green: the colours of peaks are kept for real heights.
-        high = max(high, low + min(12 * shape.cell_width, 1500, 0.07 * shape.radius or np.inf))
+        cell_width = original.cell_size if original and original.is_voxel else shape.cell_width
+        high = max(high, low + min(12 * cell_width, 1500, 0.07 * shape.radius or np.inf))
     beach = low - 1
     if wet.mean() > 0.02:
         shore = float(np.median((ground + depths)[wet]))

@@ -12,7 +12,7 @@ from orbway.routing._reach import NO
 from orbway.routing._request import Goals
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import FOUND, GOAL_BLOCKED, START_BLOCKED, UNREACHABLE
-from orbway.routing.graph._graph import Graph, is_ready
+from orbway.routing.graph._graph import Graph, is_ready, shift_at
 from orbway.routing.graph._range import ROUNDING, beyond_range
 from orbway.routing.graph._square import nodes_beside
 from orbway.routing.graph._timetable import closing_time, seeks_shelter
@@ -32,6 +32,7 @@ def _list_in_range(graph: Graph, search: Search, goal: int, aim: Vector, within:
     """Put in `search.path` the walkable cells in range of an aim, its goal first, and give their number."""
     layout, index, count = graph.layout, 0, 0
     aim = column_point(layout, column_of(layout, goal)) if math.isnan(aim[0]) else aim
+    levels = int(min(within * ROUNDING / layout.shape.level_height, layout.shape.levels)) if graph.stepped else 0
     clear(search)
     set_label(search, goal, UNREACHED_INSIDE)
     while index < search.state[TOUCHED]:
@@ -42,8 +43,12 @@ def _list_in_range(graph: Graph, search: Search, goal: int, aim: Vector, within:
             continue
         if not is_ready(graph, node):
             continue
-        if graph.cost[node] != BLOCKED and (node == goal or beyond_range(graph, node, centre, goal, aim, within) <= 0):
-            search.path[count], count = node, count + 1
+        for rank in range(2 * levels + 1):
+            end = node + shift_at(rank) * layout.columns
+            if not (0 <= end < len(graph.cost) and is_ready(graph, end)) or graph.cost[end] == BLOCKED:
+                continue
+            if end == goal or beyond_range(graph, end, centre, goal, aim, within) <= 0:
+                search.path[count], count = end, count + 1
         for direction in range(DIRECTIONS):
             beside = neighbor_of(layout, column, direction)
             if beside != NO_COLUMN and search.label[node - column + beside] == UNREACHED:

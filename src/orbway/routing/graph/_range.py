@@ -14,8 +14,11 @@ ROUNDING = 1 + 1e-6
 
 @routine
 def beyond_range(graph: Graph, node: int, point: Vector, goal: int, aim: Vector, within: float) -> float:
-    """The metres by which a point in `node` is too far from `aim` in `goal`. From another level it is inf."""
-    if level_index_of(graph.layout, node) != level_index_of(graph.layout, goal):
+    """The metres by which a point in `node` is too far from `aim` in `goal`.
+
+    From another level it is inf, unless the walker steps between levels.
+    """
+    if not graph.stepped and level_index_of(graph.layout, node) != level_index_of(graph.layout, goal):
         return math.inf
     rise = elevation_of(graph, node) - elevation_of(graph, goal)
     # A goal in a hole has no height.
