@@ -23,13 +23,19 @@ def block(x: int, y: int, across: int, down: int) -> Cells:
     return np.array([(x + i, y + j) for i in range(across) for j in range(down)])
 
 
-def squeezing(sim: ow.Simulation) -> set[tuple[int, int]]:
-    """The pairs of rows that overlap by more than MOST_OVERLAP."""
+def _overlaps(sim: ow.Simulation) -> tuple[Cells, NDArray[np.float64]]:
+    """Pairs of rows of bodies, and how far they overlap as a share of the smaller diameter."""
     positions, radii = sim.movers.positions, sim.movers.radii
-    a, b = KDTree(positions).query_pairs(2 * radii.max(), output_type="ndarray").T
+    pairs = KDTree(positions).query_pairs(2 * radii.max(), output_type="ndarray")
+    a, b = (pairs := pairs[radii[pairs].all(axis=1)]).T
     depths = radii[a] + radii[b] - np.linalg.norm(positions[a] - positions[b], axis=1)
-    deep = depths > MOST_OVERLAP * 2 * np.minimum(radii[a], radii[b])
-    return set(zip(a[deep].tolist(), b[deep].tolist(), strict=True))
+    return pairs, depths / (2 * np.minimum(radii[a], radii[b]))
+
+
+def squeezing(sim: ow.Simulation) -> set[tuple[int, ...]]:
+    """The pairs of rows that overlap by more than MOST_OVERLAP."""
+    pairs, shares = _overlaps(sim)
+    return set(map(tuple, pairs[shares > MOST_OVERLAP].tolist()))
 
 
 def fortress() -> tuple[ow.World, Cells]:
@@ -128,7 +134,7 @@ def _walkable(navigator: ow.Navigator) -> Cells:
     return np.stack([*face, u, v, level + navigator.world.levels[0]], 1)
 
 
-def random_scene(seed: int) -> tuple[ow.Simulation, list[Squad], np.random.Generator]:
+def random_scene(seed: int, rivals: bool = False) -> tuple[ow.Simulation, list[Squad], np.random.Generator]:
     """Up to three squads, each with a goal for every mover or one for all."""
     rng = np.random.default_rng(seed)
     world = GROUNDS[seed % len(GROUNDS)](rng)
@@ -141,7 +147,11 @@ def random_scene(seed: int) -> tuple[ow.Simulation, list[Squad], np.random.Gener
         count = min(count, 3) if walker.width > 1 else count
         radii = rng.uniform(0.15, 0.45, rng.choice([1, count])) * walker.width * (rng.random() > 0.1)
         ids = sim.movers.spawn(
-            rng.permutation(cells)[:count], rng.uniform(1, 3), walker=walker, radius=np.resize(radii, count)
+            rng.permutation(cells)[:count],
+            rng.uniform(1, 3),
+            walker=walker,
+            radius=np.resize(radii, count),
+            team=(len(sim.movers) + np.arange(count)) * rivals,
         )
         terms = ({}, {}, {}, {"within": 3}, {"adjacent": True})[rng.integers(5)]
         goals = np.resize(rng.permutation(cells)[: rng.choice([1, count])], (count, cells.shape[1]))
@@ -188,10 +198,20 @@ def play_scene(seed: int, watch: Callable[[ow.Simulation], object] = lambda _: N
         done &= set(movers.ids[movers.states == ow.MoverState.ARRIVED])
         still = moving & (np.linalg.norm(movers.positions - stood_at, axis=1) < 0.1)
         stood_at, stood_for = np.where(still[:, None], stood_at, movers.positions), (stood_for + seconds) * still
-        tally["squeezes"] += len({pair for pair in pairs - before if movers.radii[list(pair)].all()})
+        tally["squeezes"] += len(pairs - before)
         before, quiet = pairs, 0 if moving.any() or edits else quiet + seconds
         if stood_for.max() > _LONGEST_STANDSTILL or sim.tick * sim.tick_seconds > _MOST_SECONDS:
             tally["moving without headway"] += 1
             break
     tally.update("arrived" if id in done else _verdict(sim, *place) for id, place in places.items())
     return tally
+
+
+def overlap_of_rivals(seed: int) -> float:
+    """The worst in a random scene's first 20 s, where each body is a team of its own. Riders share a link's start."""
+    sim, worst = random_scene(seed, rivals=True)[0], 0.0
+    while len(sim.movers) and sim.tick * sim.tick_seconds < 20:
+        if len(sim.step(max(round(0.1 / sim.tick_seconds), 1)).entered_link):
+            break
+        worst = _overlaps(sim)[1].max(initial=worst)
+    return worst

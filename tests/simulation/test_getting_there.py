@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from benchmarks.scenes import FAULTS, GROUNDS, block, errands, fortress, play_scene, shaft, squeezing
+from benchmarks.scenes import (
+    FAULTS,
+    GROUNDS,
+    MOST_OVERLAP,
+    block,
+    errands,
+    fortress,
+    overlap_of_rivals,
+    play_scene,
+    shaft,
+    squeezing,
+)
 from tests.simulation.crowds import all_arrived, journey, settle
 
 
@@ -156,6 +167,19 @@ def test_those_that_lose_their_floor_set_out_again(radius):
     world.paint([(1, 1, 1), (7, 1, 1)], ow.Tile.FLOOR)
     sim.step(30 * 30)
     assert sim.movers.cells.tolist() == [[1, 1, 1], [7, 1, 1]]
+
+
+@pytest.mark.parametrize("radius", [None, 0.3])
+def test_one_whose_corner_is_walled_off_on_its_way_arrives_at_another_side(radius):
+    sim = bodies(yard(9, 9, (6, 6)), (0, 0), (6, 6), radius, adjacent=True)
+    sim.step(30)
+    sim.world.paint([(5, 6), (6, 5)], ow.Tile.WALL)
+    assert sim.step(20 * 30).arrived.tolist() == [0]
+    assert sim.movers.cells[0, :2].tolist() in ([7, 5], [7, 6], [5, 7], [6, 7])
+
+
+def test_those_that_may_not_squeeze_overlap_by_little():
+    assert max(map(overlap_of_rivals, range(18))) <= MOST_OVERLAP
 
 
 def test_a_crowd_in_a_corridor_comes_to_rest():

@@ -99,6 +99,9 @@ def test_a_team_holds_a_line_until_it_opens():
         assert not squeezing(sim)
     assert (sim.movers.positions[line, :2] == block(8, 0, 1, 5)).all()
     assert reasons == dict.fromkeys(raiders.tolist(), ow.Status.CROWDED)
+    sim.movers.remove(line[2])
+    settle(sim, 50)
+    assert (sim.movers.states[sim.movers.index(raiders)] == ow.MoverState.ARRIVED).all()
 
 
 @RADII

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orbway.base._arrays import Bytes, Floats, Int32s, Ints
+from orbway.base._arrays import Bools, Bytes, Floats, Int32s, Ints
 from orbway.base._errors import DamagedStateError
 from orbway.routing import _trip
 from orbway.routing._batch import find_all
@@ -94,6 +94,12 @@ class TickPlanner(Planner):
     def foretell(self, batch: Batch) -> Bytes:
         """For each start, the status that a search is known to end with, or FOUND."""
         return self.cache.query(lambda scratch: foretell(self.cache, scratch, *batch))
+
+    def have_arrived(self, batch: Batch) -> Bools:
+        """For each start, whether it fulfils one of its goals."""
+        which, ends = self.cache.query(lambda scratch: ends_of(self.cache, scratch, batch.goals))
+        owners = batch.owners[which]
+        return np.isin(np.arange(len(batch.starts)), owners[ends == batch.starts[owners]])
 
     def groups(self, nodes: Ints) -> Ints:
         """As `Reach.groups`."""

@@ -17,7 +17,7 @@ from orbway.simulation._clock import GAME_TICK, ticks_between
 from orbway.simulation._profile import Profile
 from orbway.simulation._tick_events import Events
 from orbway.simulation.movers._bodies import Bodies, has_agent
-from orbway.simulation.movers._crowd import BROKEN, NO_NEED, REMOVED
+from orbway.simulation.movers._crowd import BROKEN, MOVING, NO_NEED, REMOVED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._orders import Orders
 from orbway.simulation.movers._roster import Roster
@@ -26,6 +26,7 @@ from orbway.simulation.movers.motion._walk import walk
 from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, BetterWays
 from orbway.simulation.movers.planning._detours import Detours
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
+from orbway.simulation.movers.planning._goals import batch_of
 from orbway.simulation.movers.planning._path_queue import PathQueue
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
 from orbway.simulation.movers.planning._route_monitor import LONGEST_QUEUE, RouteMonitor
@@ -186,7 +187,7 @@ class Traffic:
         stuck = self._plan(pending, displaced, profile)
         arrived, crowded = self._move(profile)
         stuck = np.unique(np.concatenate([stuck, stranded, crowded])) if len(stranded) + len(crowded) else stuck
-        arrived, boarded = self.orders.carry_on(arrived, self.tick), self._boarded()
+        arrived, boarded = self.orders.carry_on(self._confirmed(arrived), self.tick), self._boarded()
         if len(arrived) or len(stuck) or len(displaced) or len(boarded):
             return Events(arrived, stuck, displaced=displaced, entered_link=boarded)
         return None
@@ -242,6 +243,19 @@ class Traffic:
         least, most = (math.ceil(share * self.plan_budget) for share in _QUEUE_SHARES)
         queued = self.path_queue.work(waiting, self.tick, Budget(max(min(budget, most) - math.ceil(spent), least, 1)))
         return _merged([stuck, queued, self._dispatcher.screen(waiting)])
+
+    def _confirmed(self, arrived: Ints) -> Ints:
+        """A wall or a fence may have come between a route's end and the goal beside it. Such a mover goes on."""
+        if not len(arrived):
+            return arrived
+        orders, rows = self.roster.orders, self.roster.rows_of(arrived)
+        beside = rows[(orders["adjacent"][rows] != 0) & (orders["falls_short"][rows] == 0)]
+        for kind in self.kinds if len(beside) else ():
+            own = beside[(orders["kind"][beside] == kind.number) & (orders["asked_at"][beside] <= kind.edited_at)]
+            if len(own):
+                own = own[~kind.planner.have_arrived(batch_of(kind, self.roster, own))]
+                orders["state"][own], orders["need"][own], orders["asked_at"][own] = MOVING, BROKEN, self.tick
+        return np.asarray(arrived[orders["state"][rows] != MOVING])
 
     def _boarded(self) -> Ints:
         """The ids of those that set off along a link in this tick."""

@@ -8,12 +8,12 @@ import math
 
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import EAST, NORTH, SOUTH, WEST
-from orbway.routing.graph._graph import Graph, is_ready, mask_at
+from orbway.routing.graph._graph import Graph, has_edge, is_ready, mask_at, node_beside
 from orbway.routing.graph._range import beyond_range
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import ARRIVED, Crowd, Record
 from orbway.simulation.movers.motion._swerving import HERE, direction_of
-from orbway.simulation.movers.motion._vectors import centre_of, dot, norm, on_surface, place_in_cell, plus, vector
+from orbway.simulation.movers.motion._vectors import centre_of, norm, on_surface, place_in_cell, plus, vector
 from orbway.simulation.movers.motion.bodies._scene import GATHERED, Scene, makes_way
 from orbway.simulation.movers.motion.bodies._walls import sightline
 from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, level_index_of
@@ -64,24 +64,21 @@ def is_narrow(graph: Graph, node: int) -> bool:
 
 @inline
 def _is_beside(terrain: Terrain, graph: Graph, agent: Record, node: int, goal: int) -> bool:
-    """Whether a walker's square surely touches a goal. The planner also knows which fences and corners part them."""
-    layout, centre = graph.layout, centre_of(graph.layout, goal)
-    if terrain.fence[goal] or level_index_of(layout, node) != level_index_of(layout, goal):
+    """Whether a walker's square surely touches a goal. The planner also knows about fences and seams."""
+    layout, centre, level = graph.layout, centre_of(graph.layout, goal), level_index_of(graph.layout, goal)
+    if terrain.fence[goal] or level_index_of(layout, node) != level:
         return False
-    faces = (
-        layout.corner[column_of(layout, node) >> CHUNK_BITS, 0],
-        layout.corner[column_of(layout, goal) >> CHUNK_BITS, 0],
-    )
-    if layout.shape.is_planet and (agent.even or agent.margin) and faces[0] != faces[1]:
+    column = column_of(layout, node)
+    face, its_face = layout.corner[column >> CHUNK_BITS, 0], layout.corner[column_of(layout, goal) >> CHUNK_BITS, 0]
+    if layout.shape.is_planet and face != its_face:
         return False
-    across, down = place_in_cell(layout, column_of(layout, node), centre)
+    across, down = place_in_cell(layout, column, centre)
     past_u, past_v = abs(across - agent.even / 2) - agent.margin, abs(down - agent.even / 2) - agent.margin
-    if not 0.5 < max(past_u, past_v) < 1.5 or dot(centre, centre_of(layout, node)) < 0:
-        return False
-    sides = 1 << (EAST if across > 0 else WEST) | 1 << (SOUTH if down > 0 else NORTH)
-    return bool(
-        min(past_u, past_v) < 0.5 or (graph.diagonals and mask_at(graph, node) & sides and not terrain.fence[node])
-    )
+    is_open = False
+    for side in (EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH):
+        is_open |= has_edge(graph, node, side) and level_index_of(layout, node_beside(graph, node, side)) == level
+    at_corner = graph.diagonals and is_open and not terrain.fence[node]
+    return bool(0.5 < max(past_u, past_v) < 1.5 and (min(past_u, past_v) < 0.5 or at_corner))
 
 
 @routine

@@ -216,6 +216,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
             brushes = dot(wish, its_wish) < 0.5 and dot(wish, wish) + dot(its_wish, its_wish) > 1.5
             put(scene.contacts[count].toward, toward)
             scene.contacts[count].room = (gap + brushes * _BRUSH * least) / 2
+            scene.contacts[count].firm = disc.role <= FIRM and not makes_way(crowd, scene, row, disc)
             count += 1
     if waited >= 0 and not squeezes:
         agent.waited = min(agent.waited, waited)

@@ -140,7 +140,7 @@ def _move(
         agent.given += norm(plus(end, point, -1.0)) * (1.0 if is_narrow(graph, node) else 0.25)
         agent.waited *= end == point or is_weary(graph.layout, agent)
     if leg.detouring:
-        agent.detour = max(agent.detour - stride, 0.0)
+        agent.detour = max(agent.detour - norm(plus(end, point, -1.0)), 0.0)
         leg.detouring = agent.detour > 0
     if agent.stance == MAKING_ROOM and may_rest(terrain, graph, crowd, scene, row, entered):
         put(agent.home, end)

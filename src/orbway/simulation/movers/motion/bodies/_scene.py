@@ -47,8 +47,8 @@ DISC = record_type(
     claim="i8",
     waited="f8",
 )
-CONTACT = record_type(toward=("f8", 3), room="f8")
-"""A direction in which a body may go only so far."""
+CONTACT = record_type(toward=("f8", 3), room="f8", firm="u1")
+"""A direction in which a body may go only so far. What is `firm` there won't make way."""
 SIGHTING = record_type(ahead="f8", right="f8", going_ahead="f8", going_right="f8", apart="f8", what="u1")
 """Another body as one sees it. It goes at so many times one's own speed, and they touch when `apart`."""
 

@@ -53,6 +53,15 @@ def _closest_allowed(scene: Scene, count: int, ahead: float, right: float, least
 
 
 @inline
+def _add_contacts(scene: Scene, count: int, touch: Touch, firm: bool, ahead: Vector, right: Vector) -> int:
+    for index in range(touch.contacts):
+        contact = scene.contacts[index]
+        if contact.firm == firm:
+            count = add_limit(scene, count, vector(contact.toward), ahead, right, contact.room)
+    return count
+
+
+@inline
 def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float, touch: Touch) -> tuple[Vector, bool]:
     """Where a step of up to `stride` ends, and whether that is the body's aim. Notes its wish, and if it is blocked."""
     shape, body, agent = graph.layout.shape, crowd.bodies[row], scene.agents[row]
@@ -80,10 +89,14 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
             boost = min(length / math.sqrt(x * x + y * y), _MOST_BOOST)
             x, y = x * boost, y * boost
     wanted = math.sqrt(x * x + y * y)
+    walls, count = count, _add_contacts(scene, count, touch, True, ahead, right)
     if wanted > 0:
-        put(agent.wish, plus(scaled(ahead, x / wanted), right, y / wanted))
-    for index in range(touch.contacts):
-        count = add_limit(scene, count, vector(scene.contacts[index].toward), ahead, right, scene.contacts[index].room)
+        # It claims the way round those that won't move, or two could wedge a third between them for good.
+        forward, sideways = _closest_allowed(scene, count, x, y, 0.0) if count > walls else (x, y)
+        size = math.sqrt(forward * forward + sideways * sideways)
+        forward, sideways, size = (forward, sideways, size) if size > 0.01 * wanted else (x, y, wanted)
+        put(agent.wish, plus(scaled(ahead, forward / size), right, sideways / size))
+    count = _add_contacts(scene, count, touch, False, ahead, right)
     if count:
         forward, sideways = _closest_allowed(scene, count, x, y, 0.0)
         size = math.sqrt(forward * forward + sideways * sideways)

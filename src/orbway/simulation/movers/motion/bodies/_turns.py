@@ -121,7 +121,7 @@ def _walk(
     agent.jammed = (
         agent.stalled > _JAM + min(1.5 * agent.asked_after, agent.asked_after + 2 * _JAM) and not touch.has_tail
     )
-    if touch.overlap == ZERO and gets_no_closer(terrain, graph, crowd, scene, row, touch.mate):
+    if touch.overlap == ZERO and not touch.squeezes and gets_no_closer(terrain, graph, crowd, scene, row, touch.mate):
         return FINISH
     if boards:
         aim_at(agent, point, 0.0)
@@ -167,11 +167,11 @@ def take_turn(
     node, point, radius = wide(crowd.bodies[row].node), vector(crowd.bodies[row].point), scene.discs[row].radius
     outcome, enough, width = GO_ON, min(radius, 0.25 * SQUEEZE * speed), cell_length(shape)
     agent.turn_in, agent.jammed = min(_TURN_EVERY * radius / speed, _LONGEST_TURN), False
-    turns_back = has_new_route(leg) and leg.detouring
     if has_new_route(leg):
         # Bodies that set out together take their turns at different times.
         agent.turn_in *= 1 - (order.id & 7) / 8
     _renew(graph, crowd, agent, row, second)
+    turns_back = has_new_route(leg) and (leg.detouring or (agent.stalled > _JAM and not order.target))
     astray = norm(plus(vector(agent.home), point, -1.0))
     if order.state == STEERED:
         way = along_ground(shape, vector(leg.aim), point)
