@@ -25,6 +25,7 @@ PARTS = (
     "evacuation",
     "crowds",
     "bodies",
+    "arrivals",
     "snapshots",
     "loading",
     "rasters",

@@ -1,21 +1,27 @@
-"""Bodies at gaps, in crossing armies and in a tunnel, and their tick beside the step of pyrvo's ORCA."""
+"""Bodies at gaps, in crossing armies and in a tunnel, and their tick beside pyrvo, JuPedSim and the last release."""
 
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 import orbway as ow
-from benchmarks.report import Report, side_by_side
+from benchmarks._throngs import GOALS, HEIGHT, RADIUS, SPEED, TICKS, WIDTH, throng
+from benchmarks.report import Report, seconds, side_by_side
+from benchmarks.scenes import Cells, block, squeezing
 
-RADIUS, SPEED = 0.25, 1.4
 MOST_SECONDS = 400
-Cells = NDArray[np.int64]
-
-
-def block(x: int, y: int, across: int, down: int) -> Cells:
-    return np.array([(x + i, y + j) for i in range(across) for j in range(down)])
+_RELEASE = "a051b34"
+Points = NDArray[np.float64]
 
 
 def sent(costs: Cells, starts: Cells, goals: Cells, radius: float = RADIUS) -> ow.Simulation:
@@ -24,15 +30,16 @@ def sent(costs: Cells, starts: Cells, goals: Cells, radius: float = RADIUS) -> o
     return sim
 
 
-def play(report: Report, name: str, sim: ow.Simulation) -> NDArray[np.float64]:
+def play(report: Report, name: str, sim: ow.Simulation) -> Points:
     """Run until all have arrived, and look at every pair in every tick. Gives the positions, indexed [tick, body]."""
-    trail, diameter = [], 2 * sim.movers.radii[0]
+    trail, squeezes, before = [], 0, set()
     while (sim.movers.states != ow.MoverState.ARRIVED).any() and sim.tick < MOST_SECONDS * 60:
         sim.step()
         trail.append(sim.movers.positions[:, :2])
-    closest = min(KDTree(positions).query(positions, [2])[0].min() for positions in trail)
+        pairs = squeezing(sim)
+        squeezes, before = squeezes + len(pairs - before), pairs
     report.row(f"{name}: not arrived", (sim.movers.states != ow.MoverState.ARRIVED).sum(), at_most=0)
-    report.row(f"{name}: worst overlap", 100 * max(1 - closest / diameter, 0), "%", at_most=10)
+    report.row(f"{name}: squeezes", squeezes)
     return np.array(trail)
 
 
@@ -63,36 +70,73 @@ def tunnel(report: Report) -> None:
     report.row(f"{name}: the last", len(play(report, name, sim)) / 60, "s")
 
 
-def speed(report: Report) -> None:
-    if not find_spec("pyrvo"):
-        print("  pyrvo is absent, so the tick isn't compared with it")
-        return
+def _pyrvo(positions: Points, goals: Cells) -> Callable[[], object]:
+    """It looks as far ahead as bodies do: 3 m, or two seconds."""
     import pyrvo
 
-    starts = block(10, 10, 100, 100)
-    for how, goals in (
-        ("marching", starts + np.array([90, 0])),
-        ("milling", np.random.default_rng(0).permutation(starts)),
-    ):
-        sim = sent(np.full((120, 210), 10), starts, goals)
-        budget, sim.movers.plan_budget = sim.movers.plan_budget, 10**9
-        sim.step()
-        sim.movers.plan_budget = budget
-        sim.step(120)
-        # The same crowd, which looks as far ahead: 3 m, or two seconds.
-        peer, positions = pyrvo.RVOSimulator(), sim.movers.positions[:, :2]
-        peer.set_time_step(1 / 60)
-        peer.set_agent_defaults(3.0, 10, 2.0, 2.0, RADIUS, SPEED)
-        for position, way in zip(positions, goals - positions, strict=True):
-            peer.set_agent_pref_velocity(
-                peer.add_agent(tuple(position)), tuple(SPEED * way / max(np.hypot(*way), SPEED))
+    peer = pyrvo.RVOSimulator()
+    peer.set_time_step(1 / 60)
+    peer.set_agent_defaults(3.0, 10, 2.0, 2.0, RADIUS, SPEED)
+    for position, way in zip(positions, goals - positions, strict=True):
+        peer.set_agent_pref_velocity(peer.add_agent(tuple(position)), tuple(SPEED * way / max(np.hypot(*way), SPEED)))
+    return peer.do_step
+
+
+def _jupedsim(positions: Points, goals: Cells) -> Callable[[], object]:
+    """Its quickest model. It refuses agents that touch, so they are 7% smaller than bodies that may brush past."""
+    import jupedsim as jps
+
+    ground = [(-1, -1), (WIDTH, -1), (WIDTH, HEIGHT), (-1, HEIGHT)]
+    peer = jps.Simulation(model=jps.CollisionFreeSpeedModel(), geometry=ground, dt=1 / 60)
+    stage = peer.add_direct_steering_stage()
+    alike = {"journey_id": peer.add_journey(jps.JourneyDescription([stage])), "stage_id": stage}
+    alike |= {"desired_speed": SPEED, "radius": 0.93 * RADIUS}
+    ids = [peer.add_agent(jps.CollisionFreeSpeedModelAgentParameters(position=tuple(at), **alike)) for at in positions]
+    targets = dict(zip(ids, goals.tolist(), strict=True))
+    for agent in peer.agents():
+        agent.target = tuple(targets[agent.id])
+    return peer.iterate
+
+
+def speed(report: Report) -> None:
+    for how, goals in GOALS.items():
+        for name, make, least in (("pyrvo", _pyrvo, 3), ("JuPedSim", _jupedsim, None)):
+            if not find_spec(name.lower()):
+                print(f"  {name} is absent, so the tick isn't compared with it")
+                continue
+            sim = throng(how, 1)
+            own, its = side_by_side([sim.step, make(sim.movers.positions[:, :2], goals)], [()] * 32)
+            report.row(f"10,000 bodies {how}: a whole tick", own * 1000, "ms")
+            report.row(f"  {name}'s step against that", its / own, "×", at_least=least)
+
+
+def against_release(report: Report) -> None:
+    """The release runs in a process of its own, and takes turns with this one. The first time, it has to compile."""
+    root = Path(__file__).parents[1]
+    archive = subprocess.run(["git", "archive", "--format=zip", _RELEASE, "src"], cwd=root, capture_output=True)
+    if archive.returncode:
+        print(f"  Commit {_RELEASE} is absent, so the tick isn't compared with it")
+        return
+    with TemporaryDirectory() as folder:
+        ZipFile(BytesIO(archive.stdout)).extractall(folder)
+        options = {"cwd": root, "env": os.environ | {"PYTHONPATH": f"{folder}/src"}, "text": True}
+        for how in GOALS:
+            command, sims, times = (
+                [sys.executable, "-m", "benchmarks._throngs", how],
+                [throng(how, 1), throng(how, 2)],
+                [],
             )
-        own, its = side_by_side([sim.step, peer.do_step], [()] * 32)
-        report.row(f"10,000 bodies {how}: a whole tick", own * 1000, "ms")
-        report.row(f"10,000 bodies {how}: pyrvo's step against that", its / own, "×", at_least=3)
+            with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as release:
+                for _ in range(15):
+                    print(file=release.stdin, flush=True)
+                    times.append(
+                        [float(release.stdout.readline()), *(seconds(partial(sim.step, TICKS)) for sim in sims)]
+                    )
+            one, two = np.median([[old / new for new in news] for old, *news in times], axis=0)
+            report.row(f"10,000 bodies {how}: speed against {_RELEASE}, on one thread", one, "×", at_least=1)
+            report.row("  on two", two, "×", at_least=1.5)
 
 
 def run(report: Report) -> None:
-    ow.warm_up()
-    for part in (gaps, armies, tunnel, speed):
+    for part in (gaps, armies, tunnel, speed, against_release):
         part(report)
