@@ -84,6 +84,11 @@ def test_units_that_are_selected_and_sent_pass_the_gate(monkeypatch):
         assert ((game.sim.movers.cells[:, 0] > 20) == selected).all()
         assert game.screen.get_at(game.pixels(game.sim.movers.positions[0]))[:3] == names["SELECTED"]
 
+        for key_is, frames in ((pygame.KEYDOWN, 8), (pygame.KEYUP, 4)):
+            pygame.event.post(pygame.Event(key_is, key=pygame.K_RIGHT))
+            assert all(game.frame(0.125) for _ in range(frames))
+            assert game.sim.movers.positions[game.hero, 0] == pytest.approx(6, abs=0.1)
+
         pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_SPACE))
         pygame.event.post(pygame.Event(pygame.QUIT))
         assert not game.frame(0)

@@ -151,6 +151,9 @@ def bodies():
     sim.movers.send(runner, (5, 0))
     sim.step(4)
     _ = sim.movers.positions
+    sim.movers.send(sim.movers.ids, (0, 2), formation=True)
+    sim.movers.steer(runner, (1, 0))
+    sim.step()
 
 
 def floods():
