@@ -12,6 +12,7 @@ import rasterio
 
 import orbway as ow
 from orbway.render._storm import Storm
+from orbway.routing._field import touching_goals
 from orbway.simulation._simulation import LONG, rehearse_movers
 from orbway.simulation.movers.planning._time_left import seconds_left
 from orbway.viewer._sandbox import Sandbox
@@ -118,7 +119,7 @@ def queries():
     navigator.route(START, GOAL, "any_angle").sample(LONG)
     ow.Navigator(ow.World.planet(100, 8)).nearest((0, 0, 0), [(0, 7, 3), (0, 2, 7)], "any_angle")
     navigator.cost_field(GOAL, any_angle=True).route(START)
-    _ = navigator.cost_field(GOAL).allocation
+    touching_goals(navigator.cost_field([START, GOAL]))
     navigator.cost_matrix([START, GOAL], threads=1)
     _ = ow.Navigator(ow.World.flat(8, 8)).cost_field(START, 3, blocked=[(1, 1)]).cells
     # A sweep gives up on one winding corridor.

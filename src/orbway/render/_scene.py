@@ -10,7 +10,7 @@ from orbway.base import _checks
 from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import cells_to_surface_points
-from orbway.render._fences import fence_pieces
+from orbway.render._fences import fence_pieces, outline_pieces
 from orbway.render._labels import lettered
 from orbway.render._marks import Marks
 from orbway.render._stops import stops_of
@@ -22,6 +22,7 @@ from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.world._addressing import Cell
 from orbway.world._core import core_of
+from orbway.world._places import Place, middles
 from orbway.world._world import World
 
 Subject = World | Route | Journey | CostField | Simulation
@@ -38,6 +39,7 @@ class Scene:
     movers: Ints | None = None
     mover_routes: list[Ints] = field(default_factory=list)
     places: dict[str, Ints] = field(default_factory=dict)
+    """For each name, the rows of its cells."""
     corridor: Floats | None = None
     journey: Journey | None = None
 
@@ -45,7 +47,7 @@ class Scene:
         """The points that the picture should hold."""
         cells = [route.cells for route in self.routes] + ([] if self.movers is None else [self.movers])
         cells += [stops_of(route).cells for route in self.routes]
-        cells += [cell[None] for cell in self.places.values()]
+        cells += self.places.values()
         if self.journey is not None:
             cells += [self.journey.outline, self.journey._ends]
         if self.cost_field is not None:
@@ -58,6 +60,10 @@ class Scene:
             # The pale edge shows a fence on dark ground, but would hide cells that are only a few pixels wide.
             coats = [("paper", 4.0), ("fence", 2.4)] if pixels_per_cell >= 8 else [("fence", 1.4)]
             marks.pieces(fences, *coats)
+        shape = core_of(self.world).store.shape
+        for rows in (rows for rows in self.places.values() if len(rows) > 1):
+            marks.pieces(outline_pieces(shape, rows), ("paper", 3.6), ("outline", 1.6))
+        named = {name: rows[middles(shape, rows, 0 * rows[:, 0])[0]] for name, rows in self.places.items()}
         for waypoints in self.mover_routes:
             marks.line(self._points(waypoints), ("mover route", 1.5, 0.85))
         for leg in (leg for route in self.routes for leg in route.legs if len(leg.cells)):
@@ -74,7 +80,7 @@ class Scene:
                 here = self.movers[self.world.floor_under(self.movers, level=level)[:, -1] == self.movers[:, -1]]
             radius = np.clip(0.45 * pixels_per_cell, 3.4 if len(here) <= 2000 else 1.8, 8)
             marks.dots(self._points(here), "mover", float(radius), "text" if len(here) <= 2000 else "mover")
-        for cell in self.places.values():
+        for cell in named.values():
             marks.pins(self._points(cell[None]), "outline", 5)
         for cells, missed in map(stops_of, self.routes):
             for part, color, radius in (slice(1, -1), "stop", 6), (slice(1), "start", 7), (slice(-1, None), "goal", 7):
@@ -84,7 +90,7 @@ class Scene:
             blocked = np.isinf(self.cost_field.cost_at(goals))
             marks.pins(self._points(goals[~blocked]), "goal", 6)
             marks.crosses(self._points(goals[blocked]))
-        for index, (name, cell) in enumerate(self.places.items()):
+        for index, (name, cell) in enumerate(named.items()):
             marks.name(self._points(cell), lettered(name) or str(index), text_size)
 
     def _draw_journey(self, journey: Journey, marks: Marks) -> None:
@@ -139,7 +145,11 @@ def scene_of(
 def _place_rows(world: World, places: Mapping[str, Cell]) -> dict[str, Ints]:
     if not isinstance(places, Mapping):
         raise InvalidTypeError(f"places must be a dict of names and cells, not {_checks.shown(places)}.")
-    rows = {str(name): core_of(world).addressing.rows("places", cell) for name, cell in places.items()}
-    for name in (name for name, row in rows.items() if row.ndim != 1):
-        raise InvalidValueError(f"places must give one cell for each name, and {name!r} has {len(rows[name])}.")
-    return rows
+    found = {}
+    for name, place in places.items():
+        if (rows := core_of(world).addressing.rows("places", place)).ndim != 1 and not isinstance(place, Place):
+            raise InvalidValueError(
+                f"places must give one cell for each name, or a Place, and {name!r} has {len(rows)}."
+            )
+        found[str(name)] = np.atleast_2d(rows)
+    return found

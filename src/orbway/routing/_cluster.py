@@ -9,10 +9,10 @@ from distributed import Client, WorkerPlugin, as_completed, get_worker
 from distributed.protocol import pickle
 
 from orbway.base import _checks
-from orbway.base._arrays import Floats, Ints
+from orbway.base._arrays import Floats
 from orbway.routing._matrix import MatrixRequest, Progress
 from orbway.routing._planner import Planner
-from orbway.routing._request import Conditions
+from orbway.routing._request import Conditions, Goals
 
 _MOST_TASKS = 512
 
@@ -30,7 +30,7 @@ class _WorldOnWorker(WorkerPlugin):  # type: ignore[misc]
         self.planner, self.terms = Planner(world, walker), (*terms, Conditions.from_plain(conditions))
 
 
-def _rows(plugin: str, origins: Ints) -> Floats:
+def _rows(plugin: str, origins: Goals) -> Floats:
     held = get_worker().plugins[plugin]
     rows: Floats = held.planner.matrix(MatrixRequest(origins, *held.terms), 1, None)
     return rows
@@ -40,15 +40,15 @@ def cluster_matrix(planner: Planner, request: MatrixRequest, client: Any, progre
     """Dask runs a lost worker's tasks again elsewhere."""
     _checks.instance("client", client, Client)
     origins = request.origins
-    matrix = np.empty((len(origins), len(request.destinations.cells)))
-    name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-len(origins) // _MOST_TASKS))
+    matrix = np.empty((origins.size, request.destinations.size))
+    name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-origins.size // _MOST_TASKS))
     first_rows: dict[Any, int] = {}
     plugin = _WorldOnWorker(planner, request)
     try:
         # The scheduler keeps a plugin whose setup fails, and would hand it to every later worker.
         client.register_plugin(plugin, name=name)
-        for first in range(0, len(origins), batch):
-            first_rows[client.submit(_rows, name, origins[first : first + batch], pure=False)] = first
+        for first in range(0, origins.size, batch):
+            first_rows[client.submit(_rows, name, origins.part(first, first + batch), pure=False)] = first
         for future in as_completed(first_rows, loop=client.loop):
             rows = future.result()
             matrix[first_rows[future] : first_rows[future] + len(rows)] = rows

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Floats, Ints, read_only
+from orbway.base._arrays import Array, Bools, Floats, Ints, read_only
 from orbway.base._errors import InvalidTypeError, InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.geometry._shape import ground_shape
 from orbway.routing._allocation import allocate
+from orbway.routing._areas import middle_cells
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import are_open, closing_times, ends_of
 from orbway.routing._query import OutOfBudgetError, path_to_source
@@ -26,6 +27,7 @@ from orbway.routing._scratch import Scratch
 from orbway.routing._spread import Spread
 from orbway.routing._status import Found, Status
 from orbway.routing._timing import field_penalties
+from orbway.routing._touching import touching
 from orbway.routing._walker import WALKING_SPEED, penalties_of
 from orbway.routing.any_angle._parents import NO_PARENTS, PARENT
 from orbway.routing.any_angle._query import AnyAngleQuery, along_lines, way_to_source
@@ -48,7 +50,7 @@ _WIDEST_SPREAD = 1e10
 class FieldRequest(NamedTuple):
     goals: Goals
     initial: Floats
-    """For each goal."""
+    """For each place."""
     max_cost: float = math.inf
     direction: str = "to"
     any_angle: bool = False
@@ -69,9 +71,10 @@ class CostField:
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
         store, (goals, initial, max_cost, direction, any_angle, conditions, progress, threads) = cache.store, request
         self._cache, self._snapshot, self._direction, self._speed = cache, snapshot, direction, conditions.speed
-        self._world, self._goal_numbers, self._least = cache.world, goals.cells, least_of(initial)
+        self._world, self._least = cache.world, least_of(initial)
         """Labels count from the lowest initial cost, so that none is negative."""
         which, ends = ends_of(cache, scratch, goals._replace(are_left=direction == "from"))
+        which = goals.place_of(which)
         if (timetable := cache.tables.graph.timetable).applies:
             in_time = closing_times(cache, ends) > time_after(timetable, initial[which] - self._least)
             which, ends = which[in_time], ends[in_time]
@@ -79,6 +82,7 @@ class CostField:
         order = np.argsort(costs, kind="stable")
         self._ends, self._owners = cache.numbers(ends[order]), which[order]
         """The cells at which ways end, from the lowest initial cost, and the goal that each serves."""
+        self._goal_numbers = middle_cells(store.shape, goals, self._ends)
         self._limit = limit_of(store, max_cost - self._least)
         if (spread := costs.max(initial=0)) > _WIDEST_SPREAD * store.shape.cell_width:
             raise LimitError(f"initial spans {spread:g}, but may span at most {_WIDEST_SPREAD:g} cell widths.")
@@ -138,7 +142,10 @@ class CostField:
 
     @property
     def goals(self) -> Ints:
-        """The goals as rows of cells, in the order given, blocked ones too. `allocation` indexes them."""
+        """The goals as rows of cells, in the order given, blocked ones too. `allocation` indexes them.
+
+        A `Place` has one row, which is of a cell in its middle.
+        """
         return self._goals
 
     @property
@@ -380,6 +387,12 @@ def has_penalties(field: CostField) -> bool:
 def has_ends(field: CostField) -> bool:
     """Whether the walker can stand at any goal, or as near to it as was asked."""
     return len(field._ends) > 0
+
+
+def touching_goals(field: CostField) -> Bools:
+    """[a, b] tells whether a step leads from the catchment of one goal into that of another."""
+    found = field._allocated, field._chunks, len(field.goals)
+    return field._cache.query_at(field._snapshot, lambda cache, _: touching(cache, *found))
 
 
 def cost_rows(field: CostField, rows: slice) -> Floats:

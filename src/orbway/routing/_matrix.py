@@ -1,4 +1,4 @@
-"""Costs from each of some cells to each of others."""
+"""Costs from each of some places to each of others."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from orbway.base._messages import argument
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import are_open, ends_of
 from orbway.routing._query import OutOfBudgetError, Query
-from orbway.routing._reach import NO
 from orbway.routing._request import MAX_COST_ROUNDING, USUAL, Conditions, Goals
 from orbway.routing._scratch import Scratch
 from orbway.routing._spread import Rows, Spread
@@ -24,15 +23,14 @@ from orbway.store._lasting import lasting_to_cells
 
 MOST_ENTRIES = 2**30
 """8 GiB of costs."""
-_POCKET_CELLS = 4096
-"""Without islands, a destination is known to be walled in if fewer cells than this lead to it."""
 
 Progress = Callable[[int], object]
 """Called with the number of origins that were just finished."""
 
 
 class MatrixRequest(NamedTuple):
-    origins: Ints
+    origins: Goals
+    """They have no terms."""
     destinations: Goals
     max_cost: float = math.inf
     any_angle: bool = False
@@ -41,19 +39,19 @@ class MatrixRequest(NamedTuple):
 
 def cost_matrix(cache: GraphCache, request: MatrixRequest, threads: int, progress: Progress | None) -> Floats:
     """One search from each origin, which stops when every destination is settled."""
-    origins, matrix = request.origins, np.empty((len(request.origins), len(request.destinations.cells)))
-    bounded = cache.reach.can_deny or request.max_cost < math.inf or not len(origins)
+    origins, matrix = request.origins, np.empty((request.origins.size, request.destinations.size))
+    bounded = cache.reach.can_deny or request.max_cost < math.inf or not origins.size
     pockets = {} if bounded else _pockets(cache, request.destinations)
     rows = Rows()
 
     def fill(row: int) -> None:
-        origin = origins[row : row + 1]
-        apart = [index for index, pocket in pockets.items() if origin[0] not in pocket]
+        origin = origins.part(row, row + 1).cells
+        apart = [index for index, pocket in pockets.items() if not np.isin(origin, pocket).any()]
         matrix[row] = cache.query(lambda scratch: _costs_from(cache, scratch, origin, request, apart, rows))
         if progress:
             progress(1)
 
-    cache.for_each(fill, len(origins), cache.threads_for(threads))
+    cache.for_each(fill, len(matrix), cache.threads_for(threads))
     return matrix
 
 
@@ -62,31 +60,32 @@ def _pockets(cache: GraphCache, destinations: Goals) -> dict[int, Ints]:
 
     def pocket(index: int) -> Ints | None:
         def flood(scratch: Scratch) -> Ints | None:
-            ends = ends_of(cache, scratch, destinations.only(slice(index, index + 1)))[1]
-            nodes = Query(cache, scratch).flood(ends, True, _POCKET_CELLS)
+            ends = ends_of(cache, scratch, destinations.part(index, index + 1))[1]
+            nodes = Query(cache, scratch).pocket_round(ends)
             return None if nodes is None else cache.numbers(nodes)
 
         return cache.query(flood)
 
-    return {index: found for index in range(len(destinations.cells)) if (found := pocket(index)) is not None}
+    return {index: found for index in range(destinations.size) if (found := pocket(index)) is not None}
 
 
 def _costs_from(
     cache: GraphCache, scratch: Scratch, origin: Ints, request: MatrixRequest, apart: list[int], rows: Rows
 ) -> Floats:
     source, (which, ends) = cache.nodes(origin), ends_of(cache, scratch, request.destinations)
-    costs, unit = np.full(len(request.destinations.cells), math.inf), weight_to_metres(cache.store.shape, 1.0)
-    if not are_open(cache, source)[0]:
+    costs, unit = np.full(request.destinations.size, math.inf), weight_to_metres(cache.store.shape, 1.0)
+    source, which = source[are_open(cache, source)], request.destinations.place_of(which)
+    if not len(source):
         return costs
-    wanted = (cache.reach.between(source, ends) != NO) & ~np.isin(which, apart)
+    wanted = cache.reach.from_any(source, ends) & ~np.isin(which, apart)
     which, ends, limit = which[wanted], ends[wanted], request.max_cost / unit * MAX_COST_ROUNDING
     query: Query = (spread := Spread(cache, scratch))
     try:
         farthest = limit * (ANY_ANGLE_SAVES if request.any_angle else 1)
-        np.minimum.at(costs, which, costs_in(spread.labels_at(source[: len(ends)], ends, farthest, rows)))
+        np.minimum.at(costs, which, costs_in(spread.labels_at(source, ends, which, farthest, rows)))
         if request.any_angle and len(reached := costs[costs < math.inf]):
             query = AnyAngleQuery(cache, scratch)
-            labels = query.cover(source, False, min(limit, reached.max() * MAX_COST_ROUNDING), np.zeros(1))[1]
+            labels = query.cover(source, False, min(limit, reached.max() * MAX_COST_ROUNDING), np.zeros(len(source)))[1]
             np.minimum.at(costs, which, costs_in(labels[ends]))
     except OutOfBudgetError:
         cell = tuple(lasting_to_cells(cache.store.shape, origin)[0].tolist())

@@ -14,6 +14,7 @@ from orbway.base._messages import argument, keyword
 from orbway.base._public import public
 from orbway.geometry._places import NavEdge
 from orbway.routing import _lookups, _reasons
+from orbway.routing._areas import one_place, some_places, with_checked_terms, with_terms
 from orbway.routing._closes import Closes, counting_down
 from orbway.routing._departures import Departures
 from orbway.routing._field import CostField, FieldRequest, checked_initial
@@ -22,12 +23,13 @@ from orbway.routing._planner import Planner
 from orbway.routing._request import (
     ALGORITHMS,
     MAX_COST_ROUNDING,
+    NO_GOALS,
     Conditions,
     Goals,
     Request,
     checked_conditions,
-    checked_goals,
     checked_max_cost,
+    checked_terms,
     one_cell,
     some_cells,
 )
@@ -41,6 +43,7 @@ from orbway.runtime._threads import thread_count
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._cost import BLOCKED
+from orbway.world._places import holds_places
 from orbway.world._world import World
 
 _ALGORITHMS = (*ALGORITHMS, "any_angle")
@@ -50,7 +53,7 @@ _ALGORITHMS = (*ALGORITHMS, "any_angle")
 class Navigator:
     """Finds routes for one kind of walker. It sees the world's edits at once, and serves many threads.
 
-    The options of `route` mean the same in every call that takes them.
+    The options of `route` mean the same in every call that takes them. A start, a stop or a goal may be a `Place`.
 
     >>> import orbway as ow
     >>> nav = ow.Navigator(ow.World.from_costs([[10, 10, 14, 10, 10]]))
@@ -131,9 +134,9 @@ class Navigator:
                     if not partial:
                         return with_stops(route, cache.numbers(np.array([first, last])))
         conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
-        starts = one_cell(self.world, "start", start)
-        goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
-        return self._planner.route(self._request(starts.item(), goals, algorithm, max_nodes, partial, via, conditions))
+        starts = one_place(self.world, "start", start)
+        goals = with_checked_terms(self.world, one_place(self.world, "goal", goal), adjacent, within)
+        return self._planner.route(self._request(starts, goals, algorithm, max_nodes, partial, via, conditions))
 
     def routes(
         self,
@@ -157,15 +160,24 @@ class Navigator:
             thread_count(threads),
             checked_conditions(self.world, blocked, closes, speed, depart, self._walker),
         )
-        firsts, lasts = some_cells(self.world, "starts", starts), some_cells(self.world, "goals", goals)
-        if len(firsts) != len(lasts) and 1 not in (len(firsts), len(lasts)):
+        firsts, lasts = some_places(self.world, "starts", starts), some_places(self.world, "goals", goals)
+        if firsts.size != lasts.size and 1 not in (firsts.size, lasts.size):
             raise InvalidValueError(
-                f"starts has {len(firsts)} cells and goals has {len(lasts)}, but they must pair up."
+                f"starts has {firsts.size} cells and goals has {lasts.size}, but they must pair up."
             )
-        firsts, lasts = (np.array(cells) for cells in np.broadcast_arrays(firsts, lasts))
-        ends = checked_goals(self.world, lasts, adjacent, within)
-        request = self._request(0, ends, algorithm, max_nodes, partial, via, conditions)
-        return self._planner.routes(firsts, request, threads)
+        count = lasts.size if firsts.size == 1 else firsts.size
+        terms = checked_terms(self.world, adjacent, within, count)
+        request = self._request(Goals(np.zeros(1, np.int64)), NO_GOALS, algorithm, max_nodes, partial, via, conditions)
+        if firsts.places is None is lasts.places:
+            sources, ends = (np.array(cells) for cells in np.broadcast_arrays(firsts.cells, lasts.cells))
+            return self._planner.routes(sources, request._replace(goals=Goals(ends, *terms)), threads)
+
+        def ask(index: int) -> Request:
+            start, goal = (each.part(index % each.size, index % each.size + 1) for each in (firsts, lasts))
+            goal = with_terms(self._cache.store.shape, goal, terms[0], float(np.broadcast_to(terms[1], count)[index]))
+            return request.starting(start.cells)._replace(goals=goal)
+
+        return self._planner.route_each(ask, count, threads)
 
     def nearest(
         self,
@@ -188,9 +200,9 @@ class Navigator:
         Blocked goals are passed over. With `closes` it is the one that can be reached soonest before it closes.
         """
         conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
-        starts = one_cell(self.world, "start", start)
-        ends = checked_goals(self.world, some_cells(self.world, "goals", goals), adjacent, within)
-        return self._planner.route(self._request(starts.item(), ends, algorithm, max_nodes, partial, via, conditions))
+        starts = one_place(self.world, "start", start)
+        ends = with_checked_terms(self.world, some_places(self.world, "goals", goals), adjacent, within)
+        return self._planner.route(self._request(starts, ends, algorithm, max_nodes, partial, via, conditions))
 
     def journey(
         self,
@@ -207,9 +219,9 @@ class Navigator:
 
         In a world that is held whole, its one leg is the route.
         """
-        conditions, starts = checked_conditions(self.world, blocked, speed=speed), one_cell(self.world, "start", start)
-        goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
-        return journey_for(self._planner, self._request(starts.item(), goals, "hpa", None, partial, None, conditions))
+        conditions, starts = checked_conditions(self.world, blocked, speed=speed), one_place(self.world, "start", start)
+        goals = with_checked_terms(self.world, one_place(self.world, "goal", goal), adjacent, within)
+        return journey_for(self._planner, self._request(starts, goals, "hpa", None, partial, None, conditions))
 
     def reachable(
         self,
@@ -225,9 +237,9 @@ class Navigator:
     ) -> bool:
         """Whether there is a route. That takes a search only in a lazy world, with one-way steps, or with `closes`."""
         conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
-        starts = one_cell(self.world, "start", start)
-        goals = checked_goals(self.world, one_cell(self.world, "goal", goal), adjacent, within)
-        status = self._planner.foresee(Request(starts.item(), goals, conditions=conditions))
+        starts = one_place(self.world, "start", start)
+        goals = with_checked_terms(self.world, one_place(self.world, "goal", goal), adjacent, within)
+        status = self._planner.foresee(Request(0, goals, conditions=conditions).starting(starts.cells))
         if status is Status.OUT_OF_BUDGET:
             raise LimitError(f"goal {goal} wasn't reached within a search's budget, so the answer is unknown.")
         return status is Status.FOUND
@@ -264,18 +276,19 @@ class Navigator:
         `closes` needs the direction "from". `progress` is called now and then with the number of cells just settled.
         A large field is spread over `threads`, by default one for each core, and is the same on any number.
         """
-        threads, cells = thread_count(threads), some_cells(self.world, "goals", goals)
+        threads, ends = thread_count(threads), some_places(self.world, "goals", goals)
         direction = _checks.choice("direction", direction, ("to", "from"))
         if (
             initial is None is within is closes is speed is depart
+            and ends.places is None
             and progress is None
             and any_angle is False is adjacent
-            and self._planner.ranges.may_serve(cells, limit := checked_max_cost(max_cost))
+            and self._planner.ranges.may_serve(ends.cells, limit := checked_max_cost(max_cost))
         ):
             # The usual search may have to read them again.
             blocked = list(blocked) if isinstance(blocked, Iterator) else blocked
             shut = NO_INTS if blocked is None else some_cells(self.world, "blocked", blocked)
-            if field := self._planner.move_range(cells, limit, direction, shut):
+            if field := self._planner.move_range(ends.cells, limit, direction, shut):
                 return field
         conditions = checked_conditions(self.world, blocked, closes, speed, depart, self._walker)
         if direction == "to" and closes is not None:
@@ -283,8 +296,8 @@ class Navigator:
                 keyword("closes") + " needs " + keyword("direction", "from") + ", since time counts from the start."
             )
         _checks.callback("progress", progress)
-        ends = checked_goals(self.world, cells, adjacent, within)
-        costs, any_angle = checked_initial(initial, goals, len(ends.cells)), self._any_angle(any_angle, conditions)
+        ends = with_checked_terms(self.world, ends, adjacent, within)
+        costs, any_angle = checked_initial(initial, goals, ends.size), self._any_angle(any_angle, conditions)
         limit = checked_max_cost(max_cost, float(costs.min(initial=0)))
         request = FieldRequest(ends, costs, limit, direction, any_angle, conditions, progress, threads)
         return self._planner.field(request)
@@ -310,8 +323,8 @@ class Navigator:
         _checks.callback("progress", progress)
         conditions = checked_conditions(self.world, blocked, closes, speed, None, self._walker)
         conditions = conditions._replace(timetable=counting_down(self.world, conditions.timetable))
-        ends = checked_goals(self.world, some_cells(self.world, "shelters", shelters), adjacent, within)
-        request = FieldRequest(ends, np.zeros(len(ends.cells)), conditions=conditions, progress=progress)
+        ends = with_checked_terms(self.world, some_places(self.world, "shelters", shelters), adjacent, within)
+        request = FieldRequest(ends, np.zeros(ends.size), conditions=conditions, progress=progress)
         return Departures(self._planner.field(request))
 
     def corridor(
@@ -337,7 +350,7 @@ class Navigator:
             checked_max_cost(max_cost),
             _checks.flag("sparse", sparse),
         )
-        starts, goals = addressing.rows("start", start), addressing.rows("goal", goal)
+        starts, goals = addressing.rows("start", start), goal if holds_places(goal) else addressing.rows("goal", goal)
         shared: dict[str, Any] = {"any_angle": any_angle, "blocked": blocked, "progress": progress, "threads": threads}
         inward = self.cost_field(goals, limit, adjacent=adjacent, within=within, **shared)
         outward = self.cost_field(starts, limit, direction="from", **shared)
@@ -374,14 +387,15 @@ class Navigator:
         if speed is not None and closes is None:
             raise InvalidValueError(argument("speed") + " needs " + argument("closes") + ": a matrix holds costs.")
         _checks.callback("progress", progress)
-        rows = some_cells(self.world, "origins", origins)
-        columns = rows if destinations is None else some_cells(self.world, "destinations", destinations)
-        if len(rows) * len(columns) > MOST_ENTRIES:
+        rows = some_places(self.world, "origins", origins)
+        columns = rows if destinations is None else some_places(self.world, "destinations", destinations)
+        if rows.size * columns.size > MOST_ENTRIES:
             raise LimitError(
-                f"{len(rows):,} origins and {len(columns):,} destinations make a matrix of over {MOST_ENTRIES:,} "
+                f"{rows.size:,} origins and {columns.size:,} destinations make a matrix of over {MOST_ENTRIES:,} "
                 "costs. Pass some of the origins at a time, or use cost_field for the cost to the nearest."
             )
-        ends, any_angle = checked_goals(self.world, columns, adjacent, within), self._any_angle(any_angle, conditions)
+        ends = with_checked_terms(self.world, columns, adjacent, within)
+        any_angle = self._any_angle(any_angle, conditions)
         request = MatrixRequest(rows, ends, checked_max_cost(max_cost), any_angle, conditions)
         if client is None:
             return self._planner.matrix(request, threads, progress)
@@ -409,8 +423,8 @@ class Navigator:
 
         It is None if there is a way, or if the search of a lazy world gives up.
         """
-        starts, goals = one_cell(self.world, "start", start), one_cell(self.world, "goal", goal)
-        return _reasons.why_unreachable(self._planner, Request(starts.item(), Goals(goals)))
+        starts, goals = one_place(self.world, "start", start), one_place(self.world, "goal", goal)
+        return _reasons.why_unreachable(self._planner, Request(0, goals).starting(starts.cells))
 
     def snap(
         self, cell: Cell, *, max_distance: float | None = None, blocked: Cells | None = None
@@ -438,7 +452,7 @@ class Navigator:
 
     def _request(
         self,
-        start: int,
+        start: Goals,
         goals: Goals,
         algorithm: str,
         max_nodes: int | None,
@@ -449,8 +463,10 @@ class Navigator:
         if _checks.choice("algorithm", algorithm, _ALGORITHMS) == "any_angle":
             require_diagonals(self.walker, keyword("algorithm", algorithm))
         max_nodes = None if max_nodes is None else _checks.whole("max_nodes", max_nodes, 0)
-        stops = NO_INTS if via is None else some_cells(self.world, "via", via)
-        return Request(start, goals, algorithm, _checks.flag("partial", partial), max_nodes, stops, conditions)
+        stops = NO_GOALS if via is None else some_places(self.world, "via", via)
+        partial = _checks.flag("partial", partial)
+        area = NO_INTS if start.places is None else start.cells
+        return Request(start.cells.item(0), goals, algorithm, partial, max_nodes, stops, conditions, area)
 
     def _any_angle(self, any_angle: bool, conditions: Conditions) -> bool:
         """For a field or a matrix."""

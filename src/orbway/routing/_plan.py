@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from orbway.base import _checks, _saved
 from orbway.base._arrays import NO_INTS, Array, Bools, Ints
 from orbway.base._errors import DamagedStateError
 from orbway.base._saved import State
+from orbway.routing._areas import facing, on_rim
 from orbway.routing._budget import Budget
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import are_open, closing_times, ends_of, goal_served
 from orbway.routing._land import Land
 from orbway.routing._query import OutOfBudgetError, Pocket, Query
 from orbway.routing._reach import NO
-from orbway.routing._request import WIDEST_RANGE, Goals, Request
+from orbway.routing._request import MAX_COST_ROUNDING, WIDEST_RANGE, Goals, Request
 from orbway.routing._scratch import Scratch
 from orbway.routing._sliced import FRONT_KEYS, SlicedSearch
 from orbway.routing._status import Found, Status
@@ -69,14 +71,24 @@ class Plan:
         cache, request = self._cache, self.request
         query, start = Query(cache, scratch, request.max_nodes), cache.nodes(np.array([request.start])).item()
         timed = cache.tables.graph.timetable.applies
-        if timed and not are_open(cache, np.array([start]))[0]:
+        starts = cache.nodes(request.area) if len(request.area) else np.array([start])
+        if (timed or len(request.area)) and not len(starts := starts[are_open(cache, starts)]):
             return Found(Status.START_BLOCKED)
+        start, is_area = starts.item(0), len(starts) > 1
+        if is_area and request.partial and len(request.goals.cells):
+            start = cache.nodes(facing(cache.store.shape, cache.numbers(starts), request.goals.cells)[:1]).item()
         algorithm = "astar" if timed or request.algorithm == "any_angle" else request.algorithm
         goals = request.goals
-        ends = cache.nodes(goals.cells) if len(goals.cells) == 1 and goals.are_plain and not timed else None
+        ends = (
+            cache.nodes(goals.cells) if len(goals.cells) == 1 and goals.are_plain and not (timed or is_area) else None
+        )
         ends = ends_of(cache, scratch, goals)[1] if ends is None else ends
+
+        def search(ends: Ints) -> Found:
+            return query.from_any(starts, ends, self._latest(ends)) if is_area else query.to_any(start, ends, algorithm)
+
         try:
-            while self._is_in_vain(found := query.to_any(start, ends, algorithm)):
+            while self._is_in_vain(found := search(ends)):
                 if found.status is Status.UNREACHABLE and not cache.reach.decides:
                     self._learn(self._pocket(query, start, ends))
                 if not len(ends := self._closest(start, _rings_of(cache))):
@@ -179,6 +191,14 @@ class Plan:
         self._falls_short |= in_vain
         return in_vain
 
+    def _latest(self, ends: Ints) -> float:
+        """No way that weighs more gets to one of `ends` before it closes."""
+        cache, timetable = self._cache, self._cache.tables.graph.timetable
+        if not timetable.applies:
+            return math.inf
+        seconds = closing_times(cache, ends).max(initial=0) - timetable.depart
+        return float(seconds * timetable.speed / weight_to_metres(cache.store.shape, 1.0) * MAX_COST_ROUNDING)
+
     def _pocket(self, query: Query, start: int, ends: Ints) -> Pocket:
         """A paged world has no end, so there a walker that is too late is followed only for a while longer."""
         cache, timetable, seconds = self._cache, self._cache.tables.graph.timetable, math.inf
@@ -194,9 +214,15 @@ class Plan:
         else:
             self._apart = np.union1d(self._apart, numbers)
 
+    @cached_property
+    def _rims(self) -> Ints:
+        """The goals' cells, without those that lie inside an area."""
+        goals = self.request.goals
+        return goals.cells if goals.places is None else goals.cells[on_rim(self._cache.store.shape, goals)]
+
     def _closest(self, start: int, rings: float) -> Ints:
         """The closest cells to the goals, among those that the start may yet reach."""
-        cache, reached, targets = self._cache, self._reached, self._cache.nodes(self.request.goals.cells)
+        cache, reached, targets = self._cache, self._reached, self._cache.nodes(self._rims)
         if reached is not None and reached.until == math.inf:
             return closest_among(cache.store, cache.nodes(reached.nodes), targets)
 
@@ -216,8 +242,8 @@ class Plan:
         if not len(found.path):
             none_given = not len(goals.cells) and found.status is Status.GOAL_BLOCKED
             return Found(Status.UNREACHABLE) if none_given else found
-        if len(goals.cells) > 1:
-            found = found._replace(goal=goal_served(cache, scratch, goals, found.path.item(-1)))
+        if goals.size > 1:
+            found = found._replace(goal=int(goals.place_of(goal_served(cache, scratch, goals, found.path.item(-1)))))
         return found._replace(status=Status.PARTIAL) if self._falls_short else found
 
     def state(self) -> State:

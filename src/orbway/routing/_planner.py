@@ -3,7 +3,7 @@
 import dataclasses
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
 from typing import Self, cast
@@ -11,6 +11,7 @@ from typing import Self, cast
 import numpy as np
 
 from orbway.base._arrays import Floats, Ints, read_only
+from orbway.routing._areas import middle_cells, with_terms
 from orbway.routing._batch import find_all
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import foretell_one
@@ -20,7 +21,7 @@ from orbway.routing._matrix import MatrixRequest, Progress, cost_matrix
 from orbway.routing._plan import Plan
 from orbway.routing._range import Ranges
 from orbway.routing._records import found_in
-from orbway.routing._request import USUAL, Conditions, Request
+from orbway.routing._request import USUAL, Conditions, Goals, Request
 from orbway.routing._route import About, Route, joined, route_of, route_without_way, with_stops
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import STATUSES, Status
@@ -73,15 +74,19 @@ class Planner:
     def route(self, request: Request) -> Route:
         about = About(request.conditions.speed, by_lines=request.algorithm == "any_angle")
         with self.under(request.conditions) as planner:
-            route = planner._route_via(request, about) if len(request.via) else planner._leg(request, about)
-        if not route and len(request.goals.cells) == 1:
-            with_stops(route, np.array([request.start, *request.via.tolist(), request.goals.cells.item()]))
+            route = planner._route_via(request, about) if request.via.size else planner._leg(request, about)
+        if not route and request.goals.size == 1:
+            start = (
+                Goals(request.area, places=0 * request.area) if len(request.area) else Goals(np.array([request.start]))
+            )
+            stops = [middle_cells(self.cache.store.shape, each) for each in (start, request.via, request.goals)]
+            with_stops(route, np.concatenate(stops))
         return route
 
     def routes(self, starts: Ints, request: Request, threads: int) -> list[Route]:
         """From each of `starts` to the goal with its index, on threads."""
         cache, goals, routes = self.cache, request.goals, cast(list[Route], [None] * len(starts))
-        is_plain = goals.are_plain and not (request.partial or len(request.via)) and request.conditions is USUAL
+        is_plain = goals.are_plain and not (request.partial or request.via.size) and request.conditions is USUAL
         by_lines = request.algorithm == "any_angle"
         if is_plain and cache.gives_plain_routes and not (by_lines and request.max_nodes is not None):
             finish = self.straightened if by_lines else partial(Route, cache)
@@ -94,12 +99,18 @@ class Planner:
             find_all(cache, pairs, "astar" if by_lines else request.algorithm, request.max_nodes, threads, take)
             return routes
 
-        def find(index: int) -> None:
-            routes[index] = self.route(
-                request._replace(start=starts.item(index), goals=goals.only(slice(index, index + 1)))
-            )
+        def ask(index: int) -> Request:
+            return request._replace(start=starts.item(index), goals=goals.part(index, index + 1))
 
-        cache.for_each(find, len(starts), cache.threads_for(threads))
+        return self.route_each(ask, len(starts), threads)
+
+    def route_each(self, ask: Callable[[int], Request], count: int, threads: int) -> list[Route]:
+        routes = cast(list[Route], [None] * count)
+
+        def find(index: int) -> None:
+            routes[index] = self.route(ask(index))
+
+        self.cache.for_each(find, count, self.cache.threads_for(threads))
         return routes
 
     def straightened(self, record: bytes, snapshot: Snapshot) -> Route:
@@ -115,7 +126,7 @@ class Planner:
     def foresee(self, request: Request) -> Status:
         """How a request would end. It takes a search only where `Reach` can't tell."""
         with self.under(request.conditions) as planner:
-            if (cache := planner.cache).reach.decides:
+            if (cache := planner.cache).reach.decides and not len(request.area):
                 return STATUSES[cache.query(lambda scratch: foretell_one(cache, scratch, request.start, request.goals))]
         return self.route(request).status
 
@@ -192,15 +203,15 @@ class Planner:
 
     def _route_via(self, request: Request, about: About) -> Route:
         """A leg that ends short is followed from there, and each departs when the last arrives."""
-        cache, goals, start, legs = self.cache, request.goals, request.start, []
-        at_stops = goals._replace(within=float(np.max(goals.within, initial=0)), are_left=True)
-        for index in range(len(request.via) + 1):
-            ends = at_stops._replace(cells=request.via[index : index + 1]) if index < len(request.via) else goals
-            legs.append(leg := self._leg(request._replace(start=start, goals=ends), about, goes_on=True))
+        cache, goals, via, legs = self.cache, request.goals, request.via, []
+        shape = cache.store.shape
+        stops = (with_terms(shape, via.part(index, index + 1), *goals.widest_terms) for index in range(via.size))
+        for ends in (*(stop._replace(are_left=True) for stop in stops), goals):
+            legs.append(leg := self._leg(request._replace(goals=ends), about, goes_on=True))
             if not len(leg.cells):
-                start = ends.cells.item(0) if len(ends.cells) else start
+                request = request.starting(ends.part(0, 1).cells) if len(ends.cells) else request
                 continue
-            start = cells_to_lasting(cache.store.shape, leg.cells[-1:]).item()
+            request = request.starting(cells_to_lasting(shape, leg.cells[-1:]))
             if cache.conditions.timetable.applies:
                 cache.impose(cache.conditions.later_by(leg.cost))
         return joined(legs, about)

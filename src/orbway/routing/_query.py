@@ -31,7 +31,9 @@ from orbway.routing._records import found_in
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import OUT_OF_BUDGET, UNREACHABLE, Found
 from orbway.routing._status import Status as Status  # Released pickles look for it here.
+from orbway.routing.graph._graph import weight_to_metres
 from orbway.routing.hierarchy._gate_search import WORK
+from orbway.routing.search._labels import costs_in
 from orbway.routing.search._search import EXPANDED, LARGE, NO_PAUSE, PAUSED, TOUCHED, run_search, take_path, wipe
 from orbway.runtime._kernels import kernel
 from orbway.store._layout import CHUNK, CHUNK_BITS
@@ -41,6 +43,7 @@ _SHARE_FOR_ALL = 16
 """A search that is to cover all it can has the whole world built once it has covered one cell in so many."""
 _GROWTH, _PROBE_SHARE = 4, 16
 """Each time that a search has grown by the first, one from its goals may cover a part in the second of it."""
+_BETWEEN_LOOKS, _POCKET_CELLS = 1024, 4096
 _NO_COSTS = np.empty(0)
 
 
@@ -94,6 +97,23 @@ class Query:
         record = self._run_jobs([start, ends.item(0)] if len(ends) == 1 else np.append(start, ends), 1, algorithm, 0)
         return found_in(record, self._cache.cell_columns)
 
+    def from_any(self, starts: Ints, ends: Ints, limit: float) -> Found:
+        """The exact route from the best of some open nodes to the cheapest of `ends`, if it weighs at most `limit`."""
+        cache, reach = self._cache, self._cache.reach
+        if not len(ends):
+            return Found(Status.GOAL_BLOCKED)
+        ends = ends[reach.from_any(starts, ends)]
+        pocket = None if reach.decides else self.pocket_round(ends)
+        if not len(ends) or (pocket is not None and not np.isin(starts, pocket).any()):
+            return Found(Status.UNREACHABLE)
+        self.settle_one_of_each(starts, ends, np.zeros_like(ends), limit)
+        labels = self._arrays.label
+        end = ends.item((costs := costs_in(labels[ends])).argmin())
+        if costs.min() == math.inf or costs.min() > limit:
+            return Found(Status.UNREACHABLE, expanded=self.expanded)
+        path = path_to_source(cache, self._scratch, labels, False, end, self._arrays.path)[::-1].copy()
+        return Found(Status.FOUND, path, float(weight_to_metres(cache.store.shape, costs.min())), self.expanded)
+
     def find_some(self, jobs: Ints, algorithm: str, allowance: int = 0) -> list[bytes]:
         """The records for rows of a start and its ends: of the first at least, and of all if they are quick.
 
@@ -109,6 +129,27 @@ class Query:
             self._search(sources, targets, inward, limit, _NO_COSTS)
         else:
             wipe(self._arrays)
+
+    def settle_one_of_each(self, sources: Ints, targets: Ints, groups: Ints, limit: float) -> None:
+        """As `settle`, forward, for only the cheapest of each run of `targets` with the same number in `groups`."""
+        firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+        if len(firsts) == len(targets):
+            return self.settle(sources, targets, False, limit)
+        while not self._search(
+            sources,
+            NO_INTS,
+            False,
+            limit,
+            _NO_COSTS,
+            self.expanded + max(len(targets), _BETWEEN_LOOKS, self.expanded // 16),
+        ):
+            # Each label is the cost of some way, so nothing dearer can matter.
+            cheapest = np.minimum.reduceat(costs_in(self._arrays.label[targets]), firsts)
+            sources, limit = NO_INTS, min(limit, float(cheapest.max()))
+
+    def pocket_round(self, ends: Ints) -> Ints | None:
+        """All the nodes that lead to `ends`, if they are few. Without islands, that shows them to be walled in."""
+        return self.flood(ends, True, _POCKET_CELLS + len(ends))
 
     def flood(self, sources: Ints, inward: bool, most: int, limit: float = math.inf) -> Ints | None:
         """All the nodes that `sources` lead to, or that lead to them; None if it takes over `most` expansions."""

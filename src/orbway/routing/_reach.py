@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orbway.base._arrays import Bytes, Ints
+from orbway.base._arrays import Bools, Bytes, Ints
 from orbway.routing.graph._islands import Islands
 from orbway.routing.graph._tables import Tables
 
@@ -44,6 +44,15 @@ class Reach:
         while (joined := self.islands.joined(starts, ends, enough)) is None:
             self._supply()
         return joined[pairs].view(np.uint8) if self.decides else np.asarray(joined[pairs] * np.uint8(UNKNOWN))
+
+    def from_any(self, starts: Ints, ends: Ints) -> Bools:
+        """For each end, whether it isn't NO from all the starts."""
+        may_reach = np.zeros(len(ends), np.bool_)
+        while len(starts) and not may_reach.all():
+            may_reach |= self.between(starts[:1], ends) != NO
+            # A start that this one leads to can lead nowhere else.
+            starts = starts[1:][self.between(starts[:1], starts[1:]) == NO] if len(starts) > 1 else starts[:0]
+        return may_reach
 
     def groups(self, nodes: Ints) -> Ints:
         """For walkable nodes, numbers that are the same where all answers are. The tables must be complete."""

@@ -19,7 +19,7 @@ def why_blocked(cache: GraphCache, cell: Ints) -> str | None:
 
 
 def why_unreachable(planner: Planner, request: Request) -> str | None:
-    """What stops the walker where it comes closest to the request's one goal."""
+    """What stops the walker where it comes closest to the request's one goal, which may be an area."""
     cache, goal = planner.cache, request.goals.cells
     route = planner.route(request._replace(partial=True))
     if route.status is not Status.PARTIAL:

@@ -38,6 +38,17 @@ class Goals(NamedTuple):
     """The surface points that `within` is measured from. NaN, or none, stands for a cell's centre."""
     are_left: bool = False
     """Ways begin at them or go on from them, so they needn't be shelters."""
+    places: Ints | None = None
+    """For each cell, the index of the place that it is a part of, in order and with no gap. Without, each is one."""
+
+    @property
+    def size(self) -> int:
+        """The number of places."""
+        return len(self.cells) if self.places is None else self.places.item(-1) + 1
+
+    @property
+    def widest_terms(self) -> tuple[bool, float]:
+        return bool(np.any(self.adjacent)), float(np.max(self.within, initial=0))
 
     @property
     def are_plain(self) -> bool:
@@ -48,6 +59,20 @@ class Goals(NamedTuple):
     def only(self, which: Array | slice) -> "Goals":
         terms: list[Any] = [term[which] if isinstance(term, np.ndarray) else term for term in self]
         return Goals(*terms)
+
+    def part(self, first: int, stop: int) -> "Goals":
+        """Some of the places, numbered from 0."""
+        if self.places is None:
+            return self.only(slice(first, stop))
+        span = slice(*self.places.searchsorted((first, stop)))
+        return self.only(span)._replace(places=self.places[span] - first)
+
+    def place_of(self, indices: Any) -> Any:
+        """From indices in `cells`."""
+        return indices if self.places is None else self.places[indices]
+
+
+NO_GOALS = Goals(NO_INTS)
 
 
 class Conditions(NamedTuple):
@@ -89,9 +114,14 @@ class Request(NamedTuple):
     algorithm: str = "hpa"
     partial: bool = False
     max_nodes: int | None = None
-    via: Ints = NO_INTS
+    via: Goals = NO_GOALS
     """Stops on the way. The goals' terms hold for them too."""
     conditions: Conditions = USUAL
+    area: Ints = NO_INTS
+    """The cells of a start that has several, of which `start` is one. The way leaves from the best."""
+
+    def starting(self, cells: Ints) -> "Request":
+        return self._replace(start=cells.item(0), area=cells if len(cells) > 1 else NO_INTS)
 
     @property
     def has_terms(self) -> bool:

@@ -86,14 +86,14 @@ class Spread(Query):
             chunks = np.flatnonzero(self._sweep.visited)
         return chunks, labels
 
-    def labels_at(self, source: Ints, targets: Ints, limit: float, rows: Rows) -> Ints:
-        """Those of `targets`, in a search from a source."""
+    def labels_at(self, sources: Ints, targets: Ints, groups: Ints, limit: float, rows: Rows) -> Ints:
+        """Those of `targets`, in a search that settles the cheapest of each group."""
         self._rows = rows
         if len(targets) == 1 or rows.rest > 0:
             self._sweep_at, rows.rest = NO_PAUSE, rows.rest - 1
         elif rows.are_swept:
             self._sweep_at //= _SOONER
-        self.settle(source, targets, False, limit)
+        self.settle_one_of_each(sources if len(targets) else NO_INTS, targets, groups, limit)
         search = self._arrays
         found, rows.are_swept = search.label[targets], self._is_sweeping
         if self._sweep is not None:

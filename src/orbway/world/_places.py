@@ -83,6 +83,17 @@ def holds_places(given: object) -> bool:
     return isinstance(given, Place | Places) or (isinstance(given, list | tuple) and Place in map(type, given))
 
 
+def open_sides(rows: Ints, owners: Ints) -> Bools:
+    """[axis, way, cell] tells that the next cell on its face and level, down or up x or y, isn't of the same place."""
+    is_open = np.ones((2, 2, len(rows)), np.bool_)
+    for axis in range(2):
+        keys = np.column_stack([rows[:, axis - 3], np.delete(rows, axis - 3, 1), owners])
+        order = np.lexsort(keys.T)
+        steps = np.diff(keys[order], axis=0)
+        is_open[axis, 0, order[1:]] = is_open[axis, 1, order[:-1]] = (steps[:, 0] != 1) | steps[:, 1:].any(axis=1)
+    return is_open
+
+
 def middles(shape: Shape, rows: Ints, owners: Ints, preferred: Bools | None = None) -> Ints:
     """For each place, the index in `rows` of its cell that is nearest to its centroid, and `preferred` if any is.
 

@@ -22,6 +22,7 @@ from orbway.world._construction import (
     planet_shape,
 )
 from orbway.world._cost import checked_costs, checked_friction
+from orbway.world._places import Places
 from orbway.world._voxels import VoxelFunction, Voxels, checked_volume, levels_of
 from orbway.world._world_water import WorldWater
 from orbway.world._world_ways import WorldWays
@@ -232,6 +233,24 @@ class World(WorldWater, WorldWays):
         from orbway.world.shapes._cells import cells_in
 
         return cells_in(self, shapes, buffer, layer=layer, crs=crs, sparse=sparse, all_touched=all_touched)
+
+    def places_in(
+        self,
+        shapes: Any,
+        name_column: str | None = None,
+        *,
+        layer: str | None = None,
+        crs: Any = None,
+        encoding: str | None = None,
+    ) -> Places:
+        """A `Place` for each feature of `shapes`, with the cells that `cells_in` gives it, and its attributes.
+
+        Names come from `name_column`, or else from the likeliest column, and levels from one that is headed "level".
+        Each point of a MultiPoint is a place. A line or an area that is wholly off the map is left out, with a warning.
+        """
+        from orbway.world.shapes._features import places_in
+
+        return places_in(self, shapes, name_column, layer, crs, encoding)
 
     def add_barriers(self, *barriers: Any, roads: Any = None, crs: Any = None) -> None:
         """Paint walls under shapes, and floors under `roads`. Each is as `cells_in` takes it.

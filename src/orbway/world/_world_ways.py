@@ -1,7 +1,6 @@
 """The part of World that opens and closes ways across its cells."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from orbway.store._links import Link
 from orbway.store._zones import Masks, cells_to_masks
 from orbway.world import _between
 from orbway.world._addressing import Cell, Cells
-from orbway.world._places import Places
 from orbway.world._world_cells import WorldCells
 from orbway.world._zones import ZoneCells, checked_zone_name, remove_zone
 
@@ -82,24 +80,6 @@ class WorldWays(WorldCells):
         """The cells of each zone, by its name. Both are in order."""
         with self._store.lock:
             return ZoneCells(self._store)
-
-    def places_in(
-        self,
-        shapes: Any,
-        name_column: str | None = None,
-        *,
-        layer: str | None = None,
-        crs: Any = None,
-        encoding: str | None = None,
-    ) -> Places:
-        """A `Place` for each feature of `shapes`, with the cells that `cells_in` gives it, and its attributes.
-
-        Names come from `name_column`, or else from the likeliest column, and levels from one that is headed "level".
-        Each point of a MultiPoint is a place. A line or an area that is wholly off the map is left out, with a warning.
-        """
-        from orbway.world.shapes._features import places_in
-
-        return places_in(self, shapes, name_column, layer, crs, encoding)
 
     def _zone_masks(self, cells: Cells, level: int | None) -> Masks:
         return cells_to_masks(self._store.shape, np.atleast_2d(self._addressing.rows("cells", cells, level)))

@@ -10,9 +10,10 @@ import numpy as np
 from orbway._notebook import notebook_png
 from orbway.base._arrays import NO_INTS, Floats, Ints, read_only
 from orbway.base._public import public
+from orbway.routing._areas import facing
 from orbway.routing._budget import Budget
 from orbway.routing._planner import Planner
-from orbway.routing._request import USUAL, Request
+from orbway.routing._request import USUAL, Goals, Request
 from orbway.routing._route import About, Route, route_of
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import Found, Status
@@ -20,7 +21,7 @@ from orbway.routing._trip import aim_of, is_far
 from orbway.routing.journeys._blocks import from_lasting, numbers_to_cells, numbers_to_nodes, to_lasting
 from orbway.routing.journeys._itinerary import Itinerary, Stretch, Until
 from orbway.store._history import Snapshot
-from orbway.store._lasting import lasting_to_cells
+from orbway.store._lasting import cells_to_lasting, lasting_to_cells
 from orbway.world._core import core_of
 from orbway.world._world import World
 
@@ -28,6 +29,8 @@ _HELD_BACK = 40
 """The last cells of a stretch are bent toward its aim, so they are searched again as the start of the next."""
 _SCOUTED_WITHIN, _MOST_SCOUTS = 2560, 3
 """In cell widths. On a way this short, walking up to a hidden cliff and then along it can add a third to the cost."""
+_MOST_FACING = 64
+"""Of an area's cells, those that are tried as the end of a journey. Each may take a chunk to make."""
 
 
 class _Progress(NamedTuple):
@@ -224,6 +227,25 @@ def _scouted(itinerary: Itinerary) -> Itinerary:
     return itinerary
 
 
+def _between_cells(planner: Planner, request: Request) -> Request:
+    """For areas, the ends of their route or, in a paged world, the walkable cells with which they face each other."""
+    cache, goals, shape = planner.cache, request.goals, planner.cache.store.shape
+    starts = request.area if len(request.area) else np.array([request.start])
+    if not cache.store.paging and len((route := planner.route(request)).cells):
+        starts = cells_to_lasting(shape, route.cells[:1])
+        goals = Goals(cells_to_lasting(shape, route.cells[-1:])) if route else goals
+
+    def closest(cells: Ints, others: Ints) -> Ints:
+        near = facing(shape, cells, others)[:_MOST_FACING]
+        return near[[cache.query(lambda _: cache.walkable(cache.nodes(near))).argmax()]]
+
+    ends = Goals(closest(goals.cells, starts), *goals.widest_terms)
+    return request._replace(start=closest(starts, goals.cells).item(), area=NO_INTS, goals=ends)
+
+
 def journey_for(planner: Planner, request: Request) -> Journey:
+    if len(request.area) or len(request.goals.cells) > 1:
+        with planner.under(request.conditions) as lent:
+            request = _between_cells(lent, request)
     is_paged = planner.cache.store.paging and (is_far(planner.cache, request) or not request.has_terms)
     return (_PagedJourney if is_paged else _OneLegJourney)(planner, request)

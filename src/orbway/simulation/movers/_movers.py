@@ -4,7 +4,7 @@ import math
 from enum import IntEnum
 from itertools import compress
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,7 @@ from orbway.simulation.movers.motion._positions import positions_of
 from orbway.simulation.movers.planning._formation import cells_for, places_round
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
+from orbway.world._places import Place, holds_places
 
 _STANDARD_WALKER = Walker()
 
@@ -110,7 +111,8 @@ class Movers:
     ) -> None:
         """Send movers to one goal, or to one each; with `queue`, once they have done their present orders.
 
-        Given `any_of` some cells in place of `goals`, each goes to the one that is cheapest for it.
+        Given `any_of` some cells in place of `goals`, each goes to the one that is cheapest for it, as it
+        does among the cells of a `Place`.
         With `adjacent` they stop beside it, and with `within` at most so many metres from it. Either way it may be
         solid. With `partial`, those that have no way go as close as they can, and arrive there.
         With `formation` they keep their places relative to each other, round one goal.
@@ -120,22 +122,19 @@ class Movers:
         terms, queue = {"adjacent": adjacent, "partial": _checks.flag("partial", partial)}, _checks.flag("queue", queue)
         if (goals is None) == (any_of is None):
             raise InvalidTypeError("send takes either " + argument("goals") + " or " + keyword("any_of") + ".")
+        choices: Ints | int = 0
         if _checks.flag("formation", formation):
-            nodes, choices = self._formed_up(rows, goals), 0
-        elif any_of is None:
-            nodes, choices = self._one_each("goals", goals, len(rows)), 0
-        else:
+            nodes = self._formed_up(rows, goals)
+        elif any_of is not None:
             if not len(cells := some_cells(traffic.world, "any_of", any_of)):
                 raise InvalidValueError(argument("any_of") + " has no cell, but must have one at least.")
-            widest = WIDEST_RANGE * traffic.world.cell_size / math.sqrt(len(cells))
-            if np.max(ranges, initial=0) > widest:
-                raise LimitError(
-                    argument("within") + f" may be at most {widest:.4g} metres for {len(cells):,} goals, since a tick "
-                    "lists every cell in range. Give fewer goals, or a smaller range."
-                )
-            self._roster.choices.sweep()
-            self._store.begin_use()
-            nodes, choices = self._store.nodes_numbered(cells[:1]), self._roster.choices.add(cells)
+            nodes, choices = self._choosing([cells], ranges)
+        elif holds_places(goals) and len(places := [goals] if isinstance(goals, Place) else cast(Any, goals)):
+            which = _one_each("goals", np.arange(len(places)), "place", len(rows))
+            sets = [some_cells(traffic.world, "goals", place) for place in places]
+            nodes, choices = (each[which] for each in self._choosing(sets, ranges))
+        else:
+            nodes = self._one_each("goals", goals, len(rows))
         errands = make_errands(self._roster.ids[rows], goal=nodes, choices=choices, within=ranges, **terms)
         if queue:
             traffic.orders.enqueue(rows, errands, traffic.tick)
@@ -359,6 +358,20 @@ class Movers:
         points, exact = cells_to_surface_points(shape, self._cells(nodes)), [isinstance(each, Point) for each in places]
         points[exact] = _under(shape, np.array(list(compress(places, exact)), float))
         return points
+
+    def _choosing(self, sets: list[Ints], ranges: ArrayLike) -> tuple[Ints, Ints]:
+        """For each set of goals, the node of one of them and the set's number."""
+        most = max(map(len, sets))
+        widest = WIDEST_RANGE * self._traffic.world.cell_size / math.sqrt(most)
+        if np.max(ranges, initial=0) > widest:
+            raise LimitError(
+                argument("within") + f" may be at most {widest:.4g} metres for {most:,} goals, since a tick "
+                "lists every cell in range. Give fewer goals, or a smaller range."
+            )
+        self._roster.choices.sweep()
+        self._store.begin_use()
+        nodes = self._store.nodes_numbered(np.array([cells[0] for cells in sets]))
+        return nodes, np.array([self._roster.choices.add(cells) for cells in sets])
 
     def _formed_up(self, rows: Ints, goal: Cells | None) -> Ints:
         """The nodes of a formation round a goal."""
