@@ -51,6 +51,26 @@ def test_the_latest_time_to_leave_is_the_last_that_gets_through(orbway, valley, 
     assert len(json.loads((tmp_path / "way.geojson").read_text())["features"]) == 2
 
 
+def test_an_area_leaves_by_the_time_of_its_most_urgent_cell(orbway, valley, tmp_path):
+    for name, line in ("street", [[70, 100], [300, 100], [300, 30]]), ("ridge", [[280, 190], [330, 190]]):
+        (tmp_path / f"{name}.geojson").write_text(json.dumps({"type": "LineString", "coordinates": line}))
+    flags = "--from street.geojson --to 2,1 --to ridge.geojson --vector-crs metres --speed 2"
+    report = orbway(RIVER, flags, "--json").json
+    navigator, forecast = forecast_of(valley, report["tick_seconds"])
+    street, ridge = (navigator.world.places_in(f"{name}.geojson", crs="metres")[0] for name in ("street", "ridge"))
+
+    def has_way(depart):
+        ways = (
+            navigator.nearest(cell, [(2, 1), ridge], closes=forecast, speed=2, depart=depart) for cell in street.cells
+        )
+        return sum(map(bool, ways))
+
+    latest = report["latest_departure"]
+    assert has_way(0) == has_way(latest) > has_way(latest + 1)
+    assert 0 < report["cells_without_way"] == len(street.cells) - has_way(0)
+    assert "of the start, even for one who leaves at once" in orbway(RIVER, flags).out
+
+
 def test_the_report_says_when_a_way_stays_open_and_when_there_is_none(orbway):
     assert "any time" in orbway(RIVER, "--from 30,3 --to 30,17 --to 2,1").out
     slow = orbway(RIVER, "--from 30,3 --to 30,17 --speed 0.01")

@@ -16,13 +16,14 @@ from orbway.cli._field import field
 from orbway.cli._flood import flood
 from orbway.cli._info import info
 from orbway.cli._matrix import matrix
+from orbway.cli._network import network
 from orbway.cli._output import note
 from orbway.cli._route import route
 from orbway.cli._scen import scen
 from orbway.cli._simulate import simulate
 from orbway.cli._view import view
 
-_COMMANDS = (route, field, corridor, flood, info, matrix, scen, simulate, demo, view)
+_COMMANDS = (route, field, corridor, network, flood, info, matrix, scen, simulate, demo, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

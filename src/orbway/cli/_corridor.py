@@ -79,10 +79,13 @@ def corridor(
     if world.is_planet or plot:
         require_whole(world, "A corridor" if world.is_planet else "A corridor's --plot")
     check_like(world, like)
-    ends = [placing.read_one(world, text, flag, source.encoding) for flag, text in (("--from", start), ("--to", goal))]
+    ends = [
+        placing.read_one(world, text, flag, source.encoding, source.vector_crs)
+        for flag, text in (("--from", start), ("--to", goal))
+    ]
     navigator = orbway.Navigator(world, kind)
     ends = [placing.settled(navigator, place) for place in ends]
-    first, last = (place.cell for place in ends)
+    first, last = (place.where for place in ends)
 
     began = time.perf_counter()
     with working("Finding the best route"):
@@ -116,7 +119,8 @@ def corridor(
         for share, level in zip(percent.tolist(), levels.tolist(), strict=True)
     ]
     if as_json:
-        report |= {"start": first, "goal": last, "cost": least} | ({"duration": in_time / speed} if speed else {})
+        report |= {"start": best.cells[0], "goal": best.cells[-1], "cost": least}
+        report |= {"duration": in_time / speed} if speed else {}
         out.print_json(report | {"bands": bands, "any_angle": any_angle, "seconds": duration})
         return
     fields = {"status": best.status.name, "cost": cost_text(world, least, explained=True)}

@@ -48,13 +48,15 @@ class FeatureOptions(OptionGroup):
     road_friction: Annotated[list[str] | None, _option("Their friction, in place of the ground's.", _VALUE)] = None
     road_buffer: Annotated[list[float] | None, _option("Widen them by this on each side.", "METRES")] = None
     zone: Annotated[list[str] | None, _option("Put the cells under shapes in a zone, for --avoid.", "NAME=FILE")] = None
-    vector_crs: Annotated[str | None, _option("These files' coordinate system, if they state none.", "CRS")] = None
+    vector_crs: Annotated[
+        str | None, _option("The coordinate system of these files, and of places', if they state none.", "CRS")
+    ] = None
 
     def layers(self, has_other_shapes: bool = False) -> list[FeatureFile]:
         """The files, with all that can be checked before a world is read."""
         layers = [*self._layers("barrier"), *self._layers("road"), *self.zone_layers()]
         if self.vector_crs is not None and not (layers or has_other_shapes):
-            raise InvalidValueError("--vector-crs needs --barriers or --roads, or --zone.")
+            raise InvalidValueError("--vector-crs needs --barriers or --roads, --zone, or a file of places.")
         return layers
 
     def zone_layers(self) -> list[FeatureFile]:

@@ -151,11 +151,11 @@ def field(
     if bound is None and world.is_lazy:
         raise LimitError("This world is too large for a field over all of it. Give --max-cost or --max-hours.")
     check_like(world, outputs.like)
-    navigator = orbway.Navigator(world, kind)
-    sources = [place for text in texts for place in placing.read(world, text, f"--{direction}", source.encoding)]
+    navigator, reading = orbway.Navigator(world, kind), (f"--{direction}", source.encoding, source.vector_crs)
+    sources = [place for text in texts for place in placing.read(world, text, *reading)]
     if within is None:
         sources = [placing.settled(navigator, place, note_blocked=True) for place in sources]
-    cells = [place.cell for place in sources]
+    cells = [place.where for place in sources]
 
     began = time.perf_counter()
     with progress_bar("Cells", None if bound is not None else math.prod(world.shape)) as advance:

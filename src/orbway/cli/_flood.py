@@ -55,7 +55,8 @@ def flood(
         # Routes are found on the ground as it is before the flood.
         navigator = orbway.Navigator(restore_world(world_state(world)), flood.walker)
         goals = [place for text in goal or [] for place in flood.read(text, "--to")]
-        escape = Escape(navigator, placing, placing.read_one(world, start, "--from", source.encoding), goals, speed)
+        origin = placing.read_one(world, start, "--from", source.encoding, source.vector_crs)
+        escape = Escape(navigator, placing, origin, goals, speed)
 
     began, summary = time.perf_counter(), Summary(flood)
     recording = Recording(flood, outputs, escape.places if escape else [])

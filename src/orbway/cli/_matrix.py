@@ -53,10 +53,10 @@ def matrix(
     out = Report.of(source.world, source, world, kind)
     navigator = orbway.Navigator(world, kind)
 
-    def read(path: Path, may_be_solid: bool = False) -> tuple[list[str], list[Cell]]:
-        found = placing.read_file(world, path, source.encoding)
+    def read(path: Path, may_be_solid: bool = False) -> "tuple[list[str], list[Cell | orbway.Place]]":
+        found = placing.read_file(world, path, source.encoding, crs=source.vector_crs)
         found = found if may_be_solid else [placing.settled(navigator, place, True) for place in found]
-        return [place.name for place in found], [place.cell for place in found]
+        return [place.name for place in found], [place.where for place in found]
 
     row_names, origins = read(places)
     near = within is not None

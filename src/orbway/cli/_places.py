@@ -160,13 +160,13 @@ def file_and_name(text: str) -> tuple[Path, str | None] | None:
     return None
 
 
-def labels_of(places: Sequence[NamedCell]) -> dict[str, Cell]:
+def labels_of(places: Sequence[NamedCell]) -> "dict[str, Cell | orbway.Place]":
     """The names to write on a picture. Those that repeat get their number."""
     named = {(place.name, place.cell): index for index, place in enumerate(places) if place.name}
     if len(named) > _MOST_LABELS:
         return {}
     counts = Counter(name for name, _ in named)
-    return {name + f" ({index})" * (counts[name] > 1): cell for (name, cell), index in named.items()}
+    return {name + f" ({index})" * (counts[name] > 1): places[index].where for (name, _), index in named.items()}
 
 
 def _parse_place(world: "World", text: str, name: str) -> NamedCell:

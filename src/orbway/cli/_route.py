@@ -25,6 +25,7 @@ from orbway.cli._output import (
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
 from orbway.cli._report import Report
+from orbway.cli._visit import in_best_order
 from orbway.cli._walker_options import WalkerOptions, check_zones
 from orbway.cli._world_options import WorldSource
 
@@ -47,9 +48,14 @@ def route(
     walker: WalkerOptions,
     placing: PlaceOptions,
     start: Annotated[str, typer.Option("--from", metavar="PLACE", help=f"The start: {PLACE_HELP}")],
-    goal: Annotated[str, typer.Option("--to", metavar="PLACE", help="The goal, in the same forms.")],
+    goal: Annotated[
+        str | None, typer.Option("--to", metavar="PLACE", help="The goal, in the same forms. --visit needs none.")
+    ] = None,
     via: Annotated[
         list[str] | None, typer.Option(metavar="PLACES", help="Stops on the way, in order; may be repeated.")
+    ] = None,
+    visit: Annotated[
+        list[str] | None, typer.Option(metavar="PLACES", help="Or stops in the best order; may be repeated.")
     ] = None,
     algorithm: Annotated[str, typer.Option("--algo", metavar="astar|hpa|any_angle", help=_ALGORITHM_HELP)] = "hpa",
     speed: SpeedOption = None,
@@ -74,8 +80,12 @@ def route(
 ) -> None:
     """Find the cheapest way between two places."""
     algorithm, speed = algorithm.replace("-", "_"), checked_speed(speed)
+    if goal is None and not visit:
+        raise InvalidValueError("Give the goal with --to, or stops to end at any of with --visit.")
+    if via and visit:
+        raise InvalidValueError("--via keeps its stops in order, and --visit chooses one. Give one of them.")
     if journey:
-        given = {"--via": via, "--algo": algorithm != "hpa"}
+        given = {"--via": via, "--visit": visit, "--algo": algorithm != "hpa"}
         given |= {"--max-nodes": max_nodes is not None, "--smooth": smooth, "--write-smooth": write_smooth}
         for flag in filter(given.get, given):
             raise InvalidValueError(f"{flag} is for a route, and doesn't go with --journey. Leave out one of them.")
@@ -83,17 +93,19 @@ def route(
         raise InvalidValueError("--write-smooth needs a file to write: give -o FILE.")
     # An any-angle route's lines are its result, and its cells only lie under them.
     write_smooth = write_smooth or algorithm == "any_angle"
-    smooth, files = smooth or write_smooth, place_files([start, *(via or []), goal])
+    goals = [] if goal is None else [goal]
+    smooth, files = smooth or write_smooth, place_files([start, *(via or visit or []), *goals])
     check_picture(plot)
     check_route_files(output or [])
     protect_inputs([*source.files(), *files], [plot, *(output or [])])
     kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
     check_zones(kind, world)
     out = Report.of(source.world, source, world, kind)
+    reading, flag = (source.encoding, source.vector_crs), "--via" if via else "--visit"
     stops = [
-        placing.read_one(world, start, "--from", source.encoding),
-        *(place for text in via or [] for place in placing.read(world, text, "--via", source.encoding)),
-        placing.read_one(world, goal, "--to", source.encoding),
+        placing.read_one(world, start, "--from", *reading),
+        *(place for text in via or visit or [] for place in placing.read(world, text, flag, *reading)),
+        *(placing.read_one(world, text, "--to", *reading) for text in goals),
     ]
     navigator = orbway.Navigator(world, kind)
     terms: dict[str, Any] = {"partial": partial, "adjacent": adjacent, "within": within}
@@ -102,8 +114,10 @@ def route(
     stops = [stop if near and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
     if journey:
         return _outline(navigator, stops, terms, near, placing, speed, plot, output or [], out, as_json)
-    first, *between, last = (stop.cell for stop in stops)
-    began = time.perf_counter()
+    began, is_best = time.perf_counter(), None
+    if visit:
+        stops, is_best = in_best_order(navigator, stops, bool(goals), adjacent, within)
+    first, *between, last = (stop.where for stop in stops)
     with working("Searching"):
         found = navigator.route(first, last, algorithm, max_nodes, via=between or None, **terms)
     duration = time.perf_counter() - began
@@ -112,10 +126,15 @@ def route(
     draw(found, plot, places=labels_of(stops), speed=speed)
     reason = why_not_whole(navigator, found, stops, placing, near, offer_partial=True)
     if as_json:
-        asked = {"start": first, "goal": last, "algorithm": algorithm} | ({"via": between} if between else {})
+        asked: dict[str, Any] = {"start": stops[0].cell, "goal": stops[-1].cell, "algorithm": algorithm}
+        asked |= {"via": [stop.cell for stop in stops[1:-1]]} if between else {}
+        if visit:
+            visited = stops[1 : len(stops) - len(goals)]
+            asked |= {"order": [_describe(world, stop) for stop in visited], "is_best_order": is_best}
         out.print_json(_record(found, smooth, speed) | asked | {"reason": reason, "seconds": duration})
     else:
-        out.print_fields(_fields(found, stops, reason, smooth, speed) | {"time": seconds(duration)})
+        order = {"order": "the best" if is_best else "the best that was found"} if visit and found else {}
+        out.print_fields(_fields(found, stops, reason, smooth, speed) | order | {"time": seconds(duration)})
     if not found:
         raise typer.Exit(1)
 
@@ -136,7 +155,7 @@ def _outline(
 
     began, (first, last) = time.perf_counter(), (stop.cell for stop in stops)
     with working("Planning"):
-        journey = navigator.journey(first, last, **terms)
+        journey = navigator.journey(stops[0].where, stops[-1].where, **terms)
     duration, record, reason = time.perf_counter() - began, journey_record(journey), None
     for path in output:
         orbway.save(journey, path)
@@ -204,7 +223,7 @@ def _why_none(
     if status is orbway.Status.GOAL_BLOCKED:
         return f"No cell {near} {after} is walkable.{hint}"
     # A lazy world would search again, perhaps to the end of its budget.
-    cause = None if world.is_lazy else navigator.why_unreachable(stops[leg].cell, stops[leg + 1].cell)
+    cause = None if world.is_lazy else navigator.why_unreachable(stops[leg].where, stops[leg + 1].where)
     stopped = f" The closest approach is blocked by {cause}." if cause else ""
     if status is orbway.Status.PARTIAL:
         return f"The route ends short of {after}, at {describe_cell(world, tuple(cells[-1].tolist()))}.{stopped}"

@@ -141,8 +141,10 @@ class WorldSource(WorldOptions):
     def load_world(self, shares_encoding: bool = False) -> "World":
         """The world, also where the file holds a whole simulation.
 
-        Where --encoding is for a file of places too, a world that isn't text does without it.
+        Where --encoding is for a file of places too, a world that isn't text does without it. Likewise --vector-crs.
         """
+        if shares_encoding and self.vector_crs is not None and not self.layers(has_other_shapes=True):
+            return dataclasses.replace(self, vector_crs=None).load_world(True)
         try:
             loaded = self.load()
         except InapplicableOptionError as error:

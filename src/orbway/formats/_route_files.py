@@ -39,7 +39,7 @@ def write_routes(routes: Route | Mapping[int | str, Route], path: Path, smooth: 
     labelled = [(label, route, is_any_angle(route) if smooth is None else smooth) for label, route in pairs]
     match path.suffix.lower():
         case ".geojson":
-            write_text(path, to_json(_geojson(labelled)) + "\n")
+            write_text(path, to_json(geojson_of(labelled)) + "\n")
         case ".csv":
             write_text(path, _csv(labelled))
         case _:
@@ -103,7 +103,7 @@ def course_columns(world: World, course: Course) -> dict[str, Array]:
     }
 
 
-def _geojson(labelled: Labelled) -> dict[str, Any]:
+def geojson_of(labelled: Labelled) -> dict[str, Any]:
     empty = _shared([collection(route.world, []) for _, route, _ in labelled] or [{"type": "FeatureCollection"}])
     return dict(empty, features=[_feature(*each) for each in labelled])
 

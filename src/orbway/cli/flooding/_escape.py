@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import orbway
-from orbway.cli._output import clock_time, metres, travel_time
+from orbway.cli._output import clock_time, counted, metres, travel_time
 from orbway.cli._places import NamedCell, PlaceOptions, describe_cell
 from orbway.cli._route import why_not_whole
 
@@ -31,17 +31,23 @@ class Escape:
         self.places = [placing.settled(navigator, place, note_blocked=True) for place in (start, *goals)]
         self._latest: float | None = None
         """The last whole second at which to leave; inf if a way stays open to the end."""
+        self._cut_off = 0
+        """The walkable cells of a start with an area that have no way, though others have."""
 
     def find(self, forecast: "Forecast") -> None:
-        navigator, (start, *goals), self._end = self._navigator, (place.cell for place in self.places), forecast.seconds
+        navigator, self._end = self._navigator, forecast.seconds
+        start, *goals = (place.where for place in self.places)
         self.now = self._last = navigator.nearest(start, goals, closes=forecast, speed=self._speed)
         if self.now:
             departures = navigator.latest_departures(goals, forecast, self._speed)
-            latest = max(departures.times_at(start), 0)
-            self._latest, self._last = (
-                latest if latest == math.inf else math.floor(latest),
-                departures.route(start) or self.now,
-            )
+            # All who are in an area and have a way are to get out, so its time is that of its most urgent cell.
+            area = self.places[0].area
+            cells = [start] if area is None else area[navigator.is_walkable(area)].tolist()
+            times = departures.times_at(cells).tolist()
+            self._cut_off = 0 if area is None else times.count(-math.inf)
+            latest, cell = min(zip(times, cells, strict=True), key=lambda pair: (pair[0] < 0, pair[0]))
+            self._latest = latest if latest == math.inf else math.floor(max(latest, 0))
+            self._last = departures.route(cell) or self.now
 
     @property
     def routes(self) -> "dict[str, Route]":
@@ -63,6 +69,7 @@ class Escape:
             "stays_open": self._latest == math.inf,
             "latest_departure": self._latest,
             "latest_route": timed(self._last),
+            "cells_without_way": self._cut_off,
         }
 
     def fields(self) -> dict[str, str]:
@@ -74,6 +81,8 @@ class Escape:
             fields["leave by"] = f"any time: a way stays open for all {clock_time(self._end)}, and is {way}"
         else:
             fields["leave by"] = f"{clock_time(self._latest)}, when the way is {way}"
+        if self._cut_off:
+            fields["no way"] = f"from {counted(self._cut_off, 'cell')} of the start, even for one who leaves at once"
         departs = self._latest if self._latest < math.inf else 0
         if departs + (self._last if departs else self.now).duration(self._speed) > self._end:
             fields["caution"] = "that walk ends after the flood was last seen. Raise --hours."
@@ -81,14 +90,14 @@ class Escape:
 
     def _describe(self, route: "Route") -> str:
         end = tuple(route.cells[-1].tolist())
-        name = next(place.name for place in self.places[1:] if place.cell == end) or describe_cell(route.world, end)
+        name = self.places[1 + (route.goal_index or 0)].name or describe_cell(route.world, end)
         return f"{metres(route.length)} to {name}, in {travel_time(route.duration(self._speed))}"
 
     def _reason(self) -> str | None:
         if self.now:
             return None
         start, *goals = self.places
-        if not (dry := self._navigator.nearest(start.cell, [goal.cell for goal in goals])):
+        if not (dry := self._navigator.nearest(start.where, [goal.where for goal in goals])):
             return why_not_whole(self._navigator, dry, self.places[:2], self._placing)
         if self.now.status is orbway.Status.START_BLOCKED:
             return "The start closes in the first tick."

@@ -103,7 +103,8 @@ class Flood:
         return ticks_in(self.duration, self.sim.tick_seconds)
 
     def read(self, text: str, flag: str) -> list[NamedCell]:
-        return self._study.placing.read(self.world, text, flag, self._study.source.encoding)
+        source = self._study.source
+        return self._study.placing.read(self.world, text, flag, source.encoding, source.vector_crs)
 
     def run(self, gauges: Sequence[Cell], each_tick: Callable[[FloodWatch, int], None]) -> Forecast:
         """Step `sim` to the end. `each_tick` gets the number that have run, from 0."""
