@@ -24,10 +24,8 @@ from orbway.cli._grids import (
 )
 from orbway.cli._output import (
     JsonFlag,
-    SpeedOption,
     ThreadsOption,
     check_picture,
-    checked_speed,
     cost_text,
     draw,
     protect_inputs,
@@ -38,19 +36,18 @@ from orbway.cli._output import (
 from orbway.cli._places import PLACE_HELP, PlaceOptions, labels_of, place_files
 from orbway.cli._report import Report
 from orbway.cli._route import check_route_files, why_not_whole
+from orbway.cli._travel import TravelSource
 from orbway.cli._walker_options import WalkerOptions, check_zones
-from orbway.cli._world_options import WorldSource
 
 
 def corridor(
-    source: WorldSource,
+    source: TravelSource,
     walker: WalkerOptions,
     placing: PlaceOptions,
     start: Annotated[str, typer.Option("--from", metavar="PLACE", help=f"The start: {PLACE_HELP}")],
     goal: Annotated[str, typer.Option("--to", metavar="PLACE", help="The goal, in the same forms.")],
     any_angle: AnyAngleFlag = False,
     within: Annotated[str, typer.Option(help="Its bands, in percent over the best route's cost.")] = "1,2,5,10,20",
-    speed: SpeedOption = None,
     output: Annotated[
         list[Path] | None, output_option("Write the cost through each cell as .tif or .npy.", "--output", "-o")
     ] = None,
@@ -67,13 +64,13 @@ def corridor(
     from orbway.routing.maps._isochrones import grid_isochrones
     from orbway.world._extents import extent_of
 
-    percent, speed, files = parse_breaks("--within", within), checked_speed(speed), place_files([start, goal])
+    percent, speed, files = parse_breaks("--within", within), source.plain_speed, place_files([start, goal])
     check_grids(output or [], like)
     check_polygons(polygons)
     check_route_files([route] if route else [])
     check_picture(plot)
     protect_inputs([*source.files(), *files, like], [*(output or []), polygons, route, plot])
-    kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
+    kind, world = source.travelling(walker.build()), source.load_world(shares_encoding=bool(files))
     check_zones(kind, world)
     out = Report.of(source.world, source, world, kind)
     if world.is_planet or plot:

@@ -1,6 +1,6 @@
 """Barriers, roads and zones from vector files, laid on a world."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
@@ -35,6 +35,8 @@ class FeatureFile(NamedTuple):
     cost: float | str | None
     friction: float | str | None
     zone: str = ""
+    prepared: "Callable[[Shapes], Shapes] | None" = None
+    """Changes its shapes or their columns once they are read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +119,7 @@ class FeatureOptions(OptionGroup):
         from orbway.world.shapes._laying import Layer
 
         columns = [column for column in (layer.cost, layer.friction) if isinstance(column, str)]
-        shapes, cells, values = shapes_on(world, layer.path, self.vector_crs, layer.buffer, columns)
+        shapes, cells, values = shapes_on(world, layer.path, self.vector_crs, layer.buffer, columns, layer.prepared)
 
         def each(name: str, value: float | str | None) -> "Floats | None":
             if isinstance(value, str):
@@ -133,7 +135,12 @@ def without_features(options: _Options) -> _Options:
 
 
 def shapes_on(
-    world: "World", path: str, crs: str | None, buffer: float = 0.0, columns: Sequence[str] = ()
+    world: "World",
+    path: str,
+    crs: str | None,
+    buffer: float = 0.0,
+    columns: Sequence[str] = (),
+    prepared: "Callable[[Shapes], Shapes] | None" = None,
 ) -> "tuple[Shapes, Ints, list[Floats]]":
     """A file's shapes, their cells in the flattened ground, and each cell's number in each of some columns."""
     from orbway.files.vector._reading import read_shapes
@@ -142,6 +149,7 @@ def shapes_on(
 
     try:
         shapes = with_crs(read_shapes(path), crs)
+        shapes = shapes if prepared is None else prepared(shapes)
         return shapes, *indices_in(world, shapes, buffer, columns)
     except OrbwayError as error:
         raise OrbwayError(error._message.renamed({"crs": "vector_crs"})) from error

@@ -1,29 +1,27 @@
 """`orbway matrix`."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import orbway
-from orbway.base._errors import FileAccessError
+from orbway.base._errors import InvalidValueError
 from orbway.base._progress import progress_bar
 from orbway.cli._grids import AnyAngleFlag
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
 from orbway.cli._report import Report
 from orbway.cli._route import WithinOption
+from orbway.cli._scheduler import SchedulerOption, client_of
+from orbway.cli._travel import TravelSource
 from orbway.cli._walker_options import WalkerOptions, check_zones
-from orbway.cli._world_options import WorldSource
-
-_CONNECT_SECONDS = 10
 
 
 def matrix(
-    source: WorldSource,
+    source: TravelSource,
     walker: WalkerOptions,
     placing: PlaceOptions,
     places: Annotated[
@@ -39,17 +37,20 @@ def matrix(
     within: WithinOption = None,
     max_cost: Annotated[float | None, typer.Option(help="Go no farther than this cost; others are inf.")] = None,
     threads: ThreadsOption = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Work out the exact cost from every place to every other."""
+    """Work out the exact cost from every place to every other, or with a speed the seconds."""
     from orbway.files._files import write_text
     from orbway.formats.tables._places import matrix_csv
+    from orbway.routing._walker import penalties_of
 
     check_outputs(output)
     protect_inputs([*source.files(), places, destinations], [output])
-    kind, world = walker.build(), source.load_world(shares_encoding=True)
+    kind, world = source.travelling(walker.build()), source.load_world(shares_encoding=True)
     check_zones(kind, world)
+    if (speed := source.plain_speed) and penalties_of(kind):
+        raise InvalidValueError("The factors of --avoid are costs and no times, so a matrix with them takes no speed.")
     out = Report.of(source.world, source, world, kind)
     navigator = orbway.Navigator(world, kind)
 
@@ -61,7 +62,7 @@ def matrix(
     row_names, origins = read(places)
     near = within is not None
     column_names, goals = read(destinations or places, near) if destinations or near else (row_names, origins)
-    with _client(scheduler) as client, progress_bar("Origins", len(origins)) as advance:
+    with client_of(scheduler) as client, progress_bar("Origins", len(origins)) as advance:
         costs = navigator.cost_matrix(
             origins,
             goals,
@@ -72,39 +73,18 @@ def matrix(
             client=client,
             progress=advance,
         )
+    figures, unit = (costs / speed, "times in seconds") if speed else (costs, "costs")
     if output is not None:
         # Without the byte-order mark, Excel misreads accented names.
         is_plain = "".join(row_names + column_names).isascii()
-        write_text(output, matrix_csv(row_names, column_names, costs), "utf-8" if is_plain else "utf-8-sig")
-        note(f"Wrote {len(origins):,} x {len(goals):,} costs to {output}.")
+        write_text(output, matrix_csv(row_names, column_names, figures), "utf-8" if is_plain else "utf-8-sig")
+        note(f"Wrote {len(origins):,} x {len(goals):,} {unit} to {output}.")
     if as_json:
-        out.print_json({"origins": row_names, "destinations": column_names, "costs": costs})
+        times = {"durations": figures} if speed else {}
+        out.print_json({"origins": row_names, "destinations": column_names, "costs": costs} | times)
         return
     # Standard output is for the table.
     with redirect_stdout(sys.stderr):
-        out.print_fields({})
+        out.print_fields({"table": unit} if speed else {})
     if output is None:
-        sys.stdout.write(matrix_csv(row_names, column_names, costs))
-
-
-@contextmanager
-def _client(scheduler: str | None) -> Iterator[Any]:
-    if scheduler is None:
-        yield None
-        return
-    import asyncio
-
-    from orbway.base._checks import optional_module
-
-    distributed = optional_module("distributed", "cluster", "--scheduler")
-
-    async def knock() -> None:
-        await (await distributed.comm.connect(scheduler, timeout=_CONNECT_SECONDS)).close()
-
-    # A Client that fails to start holds up the exit and prints a traceback, so the address is tried first.
-    try:
-        asyncio.run(knock())
-    except (OSError, ValueError) as error:
-        raise FileAccessError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    with distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
-        yield client
+        sys.stdout.write(matrix_csv(row_names, column_names, figures))

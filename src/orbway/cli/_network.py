@@ -24,11 +24,9 @@ from orbway.cli._grids import (
 )
 from orbway.cli._output import (
     JsonFlag,
-    SpeedOption,
     ThreadsOption,
     check_outputs,
     check_picture,
-    checked_speed,
     cost_text,
     counted,
     draw,
@@ -39,8 +37,8 @@ from orbway.cli._output import (
 )
 from orbway.cli._places import NamedCell, PlaceOptions, labels_of
 from orbway.cli._report import Report
+from orbway.cli._travel import TravelSource
 from orbway.cli._walker_options import WalkerOptions, check_zones
-from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
     from orbway.routing._network import Pair
@@ -51,14 +49,13 @@ _PAIRS_HELP = "Join the places whose catchments touch, every pair, or all by the
 
 
 def network(
-    source: WorldSource,
+    source: TravelSource,
     walker: WalkerOptions,
     placing: PlaceOptions,
     places: Annotated[Path, typer.Argument(metavar="PLACES", help="A file of points, lines or areas, or a CSV.")],
     pairs: Annotated[str, typer.Option(metavar="neighbors|all|tree", help=_PAIRS_HELP)] = "neighbors",
     max_cost: Annotated[float | None, typer.Option(help="Leave out the paths that cost more.")] = None,
     any_angle: AnyAngleFlag = False,
-    speed: SpeedOption = None,
     output: Annotated[
         list[Path] | None, output_option("Write the paths as .geojson lines, or a .csv of costs.", "--output", "-o")
     ] = None,
@@ -79,7 +76,7 @@ def network(
     from orbway.routing import _network
     from orbway.routing._request import checked_max_cost
 
-    pairs, speed = _checks.choice("pairs", pairs.replace("bours", "bors"), _network.KINDS), checked_speed(speed)
+    pairs, speed = _checks.choice("pairs", pairs.replace("bours", "bors"), _network.KINDS), source.plain_speed
     is_bounded = checked_max_cost(max_cost) < math.inf
     if corridor_width is not None and not corridors:
         raise InvalidValueError("--corridor-width needs a file to write: give --corridors FILE.")
@@ -90,7 +87,7 @@ def network(
     check_grids([corridors, crossings], like)
     check_picture(plot)
     protect_inputs([*source.files(), places, like], [*(output or []), corridors, crossings, plot])
-    kind, world = walker.build(), source.load_world(shares_encoding=True)
+    kind, world = source.travelling(walker.build()), source.load_world(shares_encoding=True)
     check_zones(kind, world)
     out = Report.of(source.world, source, world, kind)
     if corridors or crossings:

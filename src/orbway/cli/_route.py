@@ -11,10 +11,8 @@ import orbway
 from orbway.base._errors import InvalidValueError
 from orbway.cli._output import (
     JsonFlag,
-    SpeedOption,
     check_outputs,
     check_picture,
-    checked_speed,
     cost_text,
     draw,
     metres,
@@ -25,9 +23,9 @@ from orbway.cli._output import (
 )
 from orbway.cli._places import PLACE_HELP, NamedCell, PlaceOptions, describe_cell, labels_of, place_files
 from orbway.cli._report import Report
+from orbway.cli._travel import TravelSource
 from orbway.cli._visit import in_best_order
 from orbway.cli._walker_options import WalkerOptions, check_zones
-from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
     from orbway.base._arrays import Ints
@@ -44,7 +42,7 @@ _ALGORITHM_HELP = "'astar' is exact on the grid; 'hpa' is near it, and faster wh
 
 
 def route(
-    source: WorldSource,
+    source: TravelSource,
     walker: WalkerOptions,
     placing: PlaceOptions,
     start: Annotated[str, typer.Option("--from", metavar="PLACE", help=f"The start: {PLACE_HELP}")],
@@ -58,7 +56,6 @@ def route(
         list[str] | None, typer.Option(metavar="PLACES", help="Or stops in the best order; may be repeated.")
     ] = None,
     algorithm: Annotated[str, typer.Option("--algo", metavar="astar|hpa|any_angle", help=_ALGORITHM_HELP)] = "hpa",
-    speed: SpeedOption = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="Get as close as possible to a goal out of reach.")
     ] = False,
@@ -79,7 +76,7 @@ def route(
     as_json: JsonFlag = False,
 ) -> None:
     """Find the cheapest way between two places."""
-    algorithm, speed = algorithm.replace("-", "_"), checked_speed(speed)
+    algorithm, speed = algorithm.replace("-", "_"), source.plain_speed
     if goal is None and not visit:
         raise InvalidValueError("Give the goal with --to, or stops to end at any of with --visit.")
     if via and visit:
@@ -98,7 +95,7 @@ def route(
     check_picture(plot)
     check_route_files(output or [])
     protect_inputs([*source.files(), *files], [plot, *(output or [])])
-    kind, world = walker.build(), source.load_world(shares_encoding=bool(files))
+    kind, world = source.travelling(walker.build()), source.load_world(shares_encoding=bool(files))
     check_zones(kind, world)
     out = Report.of(source.world, source, world, kind)
     reading, flag = (source.encoding, source.vector_crs), "--via" if via else "--visit"

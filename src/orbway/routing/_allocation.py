@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Array, Int32s, Ints, slices, sparse_zeros
+from orbway.base._arrays import NO_INTS, Array, Int32s, Ints, slices, sparse_zeros
 from orbway.routing._cache import GraphCache
 from orbway.routing.any_angle._parents import node_before
 from orbway.routing.graph._graph import Graph
@@ -38,16 +38,27 @@ def _inherit(
 
 
 def allocate(
-    cache: GraphCache, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints, ends: Ints, goals: Ints
+    cache: GraphCache,
+    labels: Ints,
+    parents: Array,
+    inward: bool,
+    limit: float,
+    chunks: Ints,
+    ends: Ints,
+    goals: Ints,
+    stops: Ints = NO_INTS,
+    stop_goals: Ints = NO_INTS,
 ) -> Int32s:
     """Within a query: [node] is one more than the index of the goal at which its route ends, or 0.
 
-    Each of the nodes `ends` serves one of `goals`. Of several in one cell, the first counts.
+    Each of the nodes `ends` serves one of `goals`. Of several in one cell, the first counts. Ways are followed back
+    no farther than the nodes `stops`, whose goals are known.
     """
     cache.prepare(chunks * CHUNK)
     owners, way = sparse_zeros(len(labels), np.int32), np.empty(len(chunks) * CHUNK, np.int32)
     nodes, firsts = np.unique(ends, return_index=True)
     owners[nodes] = -1 - goals[firsts]
+    owners[stops] = 1 + stop_goals
     for part in slices(chunks):
         _inherit(cache.tables.graph, labels, parents, inward, limit, part, owners, way)
     return owners

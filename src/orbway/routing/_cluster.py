@@ -1,7 +1,8 @@
 """A cost matrix on a Dask cluster. Importing this module needs the `cluster` extra."""
 
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -36,28 +37,36 @@ def _rows(plugin: str, origins: Goals) -> Floats:
     return rows
 
 
-def cluster_matrix(planner: Planner, request: MatrixRequest, client: Any, progress: Progress | None) -> Floats:
-    """Dask runs a lost worker's tasks again elsewhere."""
+@contextmanager
+def on_every_worker(client: Any, plugin: WorkerPlugin) -> Iterator[str]:
+    """Gives the name under which each worker holds `plugin` meanwhile."""
     _checks.instance("client", client, Client)
-    origins = request.origins
-    matrix = np.empty((origins.size, request.destinations.size))
-    name, batch = f"orbway-{uuid.uuid4().hex}", max(1, -(-origins.size // _MOST_TASKS))
-    first_rows: dict[Any, int] = {}
-    plugin = _WorldOnWorker(planner, request)
+    name = f"orbway-{uuid.uuid4().hex}"
     try:
         # The scheduler keeps a plugin whose setup fails, and would hand it to every later worker.
         client.register_plugin(plugin, name=name)
-        for first in range(0, origins.size, batch):
-            first_rows[client.submit(_rows, name, origins.part(first, first + batch), pure=False)] = first
-        for future in as_completed(first_rows, loop=client.loop):
-            rows = future.result()
-            matrix[first_rows[future] : first_rows[future] + len(rows)] = rows
-            if progress:
-                progress(len(rows))
-            future.release()
+        yield name
     finally:
-        client.cancel(list(first_rows))
         # A plugin that never arrived can't be removed, and the reason for that is the error to show.
         with suppress(ValueError, KeyError):
             client.unregister_worker_plugin(name)
+
+
+def cluster_matrix(planner: Planner, request: MatrixRequest, client: Any, progress: Progress | None) -> Floats:
+    """Dask runs a lost worker's tasks again elsewhere."""
+    origins = request.origins
+    matrix, batch = np.empty((origins.size, request.destinations.size)), max(1, -(-origins.size // _MOST_TASKS))
+    first_rows: dict[Any, int] = {}
+    with on_every_worker(client, _WorldOnWorker(planner, request)) as name:
+        try:
+            for first in range(0, origins.size, batch):
+                first_rows[client.submit(_rows, name, origins.part(first, first + batch), pure=False)] = first
+            for future in as_completed(first_rows, loop=client.loop):
+                rows = future.result()
+                matrix[first_rows[future] : first_rows[future] + len(rows)] = rows
+                if progress:
+                    progress(len(rows))
+                future.release()
+        finally:
+            client.cancel(list(first_rows))
     return matrix

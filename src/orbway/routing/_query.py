@@ -180,11 +180,16 @@ class Query:
         limit: float,
         initial: Floats,
         progress: Callable[[int], object] | None = None,
+        labels: Ints | None = None,
     ) -> tuple[Ints, Ints]:
-        """Settle all that costs at most `limit`. Gives the chunks that were reached, and new labels."""
+        """Settle all that costs at most `limit`. Gives the chunks that were reached, and new labels.
+
+        Given the `labels` of a finished search, it lowers those in place.
+        """
         store, self._state = self._cache.store, np.zeros_like(self._state)
         wipe(self._arrays)
-        search = self._arrays = self._arrays.replaced(label=np.zeros(store.nodes, np.int64), state=self._state)
+        labels = np.zeros(store.nodes, np.int64) if labels is None else labels
+        search = self._arrays = self._arrays.replaced(label=labels, state=self._state)
         reached, until, finished = np.zeros(store.nodes // CHUNK, np.bool_), store.columns // _SHARE_FOR_ALL, False
         while len(sources) and not finished:
             before = self.expanded

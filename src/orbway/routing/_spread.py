@@ -79,8 +79,9 @@ class Spread(Query):
         limit: float,
         initial: Floats,
         progress: Callable[[int], object] | None = None,
+        labels: Ints | None = None,
     ) -> tuple[Ints, Ints]:
-        chunks, labels = super().cover(sources, inward, limit, initial, progress)
+        chunks, labels = super().cover(sources, inward, limit, initial, progress, labels)
         if self._sweep is not None:
             self._sweep.visited[chunks] = True
             chunks = np.flatnonzero(self._sweep.visited)

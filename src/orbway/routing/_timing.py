@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Int32s, Ints, slices
+from orbway.base._arrays import NO_INTS, Array, Floats, Int32s, Ints, slices
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing._cache import GraphCache
 from orbway.routing.any_angle._parents import node_before
@@ -58,11 +58,12 @@ def _sum_penalties(
 
 
 def field_penalties(
-    cache: GraphCache, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints
+    cache: GraphCache, labels: Ints, parents: Array, inward: bool, limit: float, chunks: Ints, stops: Ints = NO_INTS
 ) -> Floats:
-    """Within a query: [node] is the metres that penalties add to its cost in a field."""
+    """Within a query: [node] is the metres that penalties add to its cost in a field, since any of `stops`."""
     cache.prepare(chunks * CHUNK)
     sums, way = np.full(len(labels), math.nan), np.empty(len(chunks) * CHUNK, np.int32)
+    sums[stops] = 0
     for part in slices(chunks):
         _sum_penalties(cache.tables.graph, labels, parents, inward, limit, part, sums, way)
     return np.asarray(weight_to_metres(cache.store.shape, np.nan_to_num(sums, copy=False)))

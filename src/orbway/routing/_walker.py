@@ -79,6 +79,7 @@ class Walker:
     - draft: the least depth of water in metres. It makes the walker a boat.
     - max_drop: metres that it may jump down, off a cliff or a floor.
     - avoid: factors on entering zones, for planning alone, such as {"fire": 10, "red_door": None}; None forbids.
+    - driven_below: ground of less friction is driven and not walked, so slopes don't slow it. Their limits still hold.
     """
 
     max_slope: float = MAX_WALKABLE_SLOPE
@@ -101,6 +102,7 @@ class Walker:
     max_drop: float = 0.0
     max_hazard: int | None = None
     avoid: Mapping[str, float | None] = field(default_factory=dict, hash=False)
+    driven_below: float | None = None
 
     def __post_init__(self) -> None:
         checked = {
@@ -121,6 +123,8 @@ class Walker:
         }
         if self.slope_rule is not None:
             _checks.choice("slope_rule", self.slope_rule, SLOPE_RULES)
+        if self.driven_below is not None:
+            checked["driven_below"] = _checks.positive("driven_below", self.driven_below)
         if self.max_hazard is not None:
             checked["max_hazard"] = _checks.whole("max_hazard", self.max_hazard, 0, MOST_HAZARD)
         for name in ("max_up", "max_down", "max_cross"):

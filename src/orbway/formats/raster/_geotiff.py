@@ -1,4 +1,4 @@
-"""Writing a GeoTIFF, a strip of rows at a time, and knowing one of a world without a map again."""
+"""Writing a GeoTIFF, a part at a time, and knowing one of a world without a map again."""
 
 import io
 import os
@@ -51,28 +51,52 @@ def write_geotiff(
 
     They aren't compressed, which would take several times as long and save a quarter of such floats.
     """
-    rasterio, (height, width), (left, top, step_x, step_y) = rasterio_module(), shape, placement
+    (height, width), (left, top, step_x, step_y) = shape, placement
     count = min(max(_STRIP_CELLS // width, 1), height)
-    profile = {"driver": "GTiff", "width": width, "height": height, "count": 1, "dtype": dtype, "nodata": nodata}
-    profile |= {"crs": horizontal(crs), "transform": rasterio.Affine(step_x, skew[0], left, skew[1], -step_y, top)}
+    transform = rasterio_module().Affine(step_x, skew[0], left, skew[1], -step_y, top)
     # Streaming is quicker, but GDAL misplaces the pixels of a streamed file that has tags.
-    profile |= {"blockysize": count, "streamable_output": is_on_map}
+    layout = {"blockysize": count, "streamable_output": is_on_map}
+    with open_geotiff(path, shape, transform, crs, dtype, nodata, is_on_map, layout) as write:
+        for first in range(0, height, count):
+            write(first, 0, strip(slice(first, first + count)))
+
+
+@contextmanager
+def open_geotiff(
+    path: Path,
+    shape: tuple[int, int],
+    transform: Any,
+    crs: Any,
+    dtype: str,
+    nodata: float,
+    is_on_map: bool,
+    layout: Mapping[str, Any],
+) -> Iterator[Callable[[int, int, Array], None]]:
+    """Gives a function that writes values from a row and a column. `path` changes only if the block ends well."""
+    profile = {"driver": "GTiff", "width": shape[1], "height": shape[0], "count": 1, "dtype": dtype, "nodata": nodata}
+    profile |= {"crs": horizontal(crs), "transform": transform, **layout}
     side_files = dict[Path, bytes | None].fromkeys(_side_files(path))
+
+    def write(top: int, left: int, values: Array) -> None:
+        stored = np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
+        with stream.checked():
+            dataset.write(stored[None], window=((top, top + len(values)), (left, left + values.shape[1])))
+
     with (
         replacing(path, side_files) as scratch,
         scratch.open("w+b") as file,
         gdal_errors(f"{path} can't be written", GDAL_PAM_ENABLED=True),
     ):
         stream = _Stream(file)
-        with stream.checked(), rasterio.open("stream.tif", "w", opener=stream.opener, **profile) as dataset:
+        with stream.checked(), rasterio_module().open("stream.tif", "w", opener=stream.opener, **profile) as dataset:
             if not is_on_map:
                 dataset.update_tags(**_POSITIONS)
-            for first in range(0, height, count):
-                values = strip(slice(first, first + count))
-                window = ((first, first + len(values)), (0, width))
-                stored = np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
-                with stream.checked():
-                    dataset.write(stored[None], window=window)
+            try:
+                yield write
+            except BaseException:
+                # GDAL fills all that is missing when it closes a file, which may be many gigabytes.
+                stream.discard()
+                raise
         if stream.notes.content:
             side_files[path.with_name(path.name + _NOTES)] = stream.notes.content
 
@@ -109,7 +133,11 @@ class _Stream(io.RawIOBase):
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._position, self._size = file, 0, 0
         self._error: BaseException | None = None
+        self._is_wanted = True
         self.notes = _Notes()
+
+    def discard(self) -> None:
+        self._is_wanted = False
 
     def opener(self, name: str, mode: str = "r") -> "_Stream | _Notes":
         if "w" not in mode:
@@ -140,7 +168,7 @@ class _Stream(io.RawIOBase):
 
     def _attempt(self, action: Callable[[Any], Any], argument: Any) -> Any:
         try:
-            if self._error is None:
+            if self._error is None and self._is_wanted:
                 self._file.seek(self._position)
                 return action(argument)
         except BaseException as error:

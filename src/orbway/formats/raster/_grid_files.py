@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,12 @@ from orbway.base import _checks
 from orbway.base._arrays import Array
 from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.base._messages import keyword
-from orbway.formats.raster._geotiff import write_geotiff
+from orbway.formats.raster._geotiff import open_geotiff, write_geotiff
 from orbway.formats.raster._grid import Placement
 from orbway.formats.raster._npy import write_array
 from orbway.formats.raster._targets import Ground, Target, ground_of, on_raster, on_world
 from orbway.routing._field import CostField, cost_rows
+from orbway.store._sources import TILE
 from orbway.world._world import World
 
 _NO_MASK = 255
@@ -77,6 +79,15 @@ def write_grid(grid: Any, path: Path, like: Any, world: World | None) -> None:
         return np.where(inside, np.ma.filled(values[index].astype(dtype), nodata), nodata).astype(dtype)
 
     _write(path, strip, target, dtype, nodata)
+
+
+def tiled_writer(
+    path: Path, world: World, of_indices: bool
+) -> AbstractContextManager[Callable[[int, int, Array], None]]:
+    """A GeoTIFF of a flat world's cells, whose squares of TILE may come in any order."""
+    target, (dtype, nodata) = on_world(ground_of(world)), ("int32", -1) if of_indices else ("float64", np.nan)
+    layout = {"tiled": True, "blockxsize": TILE, "blockysize": TILE}
+    return open_geotiff(path, target.shape, target.transform, target.crs, dtype, nodata, target.is_on_map, layout)
 
 
 def is_npy(path: Path, like: Any) -> bool:

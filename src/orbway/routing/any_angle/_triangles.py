@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from orbway.base._arrays import Ints
 from orbway.geometry._shape import DIRECTIONS, SIDES
-from orbway.routing.graph._graph import UNIT, Graph, penalty_at, rise_of, step_friction
+from orbway.routing.graph._graph import UNIT, Graph, is_driven, penalty_at, rise_of, step_friction
 from orbway.routing.graph._limits import may_climb, may_traverse
 from orbway.routing.graph._slope_factor import slope_factor
 from orbway.runtime._intrinsics import bits_to_float
@@ -99,6 +99,9 @@ def _step(graph: Graph, labels: Ints, apex: Apex, direction: int, diagonal: bool
         low, high = column_of(layout, start), column_of(layout, end)
         length = step_length(layout, low, high, SIDES if diagonal else 0)
         rise = rise_of(graph, start, end) * (1 / layout.shape.cell_width)
+        # Limits by heading need the true rise. The steps themselves are still priced as driven.
+        if is_driven(graph.slopes, graph.friction, start, end) and not graph.limits.by_heading:
+            rise = 0.0
     dearness = graph.cost[unsigned(end)] * step_friction(graph.friction, start, end)
     dearness *= 1.0 if even else penalty_at(graph, end)
     return _priced(graph, 1.0 * diagonal, -bits_to_float(label), length, rise, dearness, even)

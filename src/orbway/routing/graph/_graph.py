@@ -218,6 +218,14 @@ def step_friction(friction: Array, start: int, end: int) -> float:
 
 
 @inline
+def is_driven(slopes: SlopeFactors, friction: Array, start: int, end: int) -> bool:
+    """Whether a step is priced as if it were level."""
+    if slopes.driven_below == 0:
+        return False
+    return max(friction_at(friction, start), friction_at(friction, end)) < slopes.driven_below
+
+
+@inline
 def penalty_at(graph: Graph, node: int) -> float:
     """What entering a cell costs a plan, for each metre that it costs in time."""
     return max(np.float64(graph.penalty[unsigned(node)]), 1.0) if len(graph.penalty) else 1.0
@@ -243,7 +251,8 @@ def weight_on_slope(graph: Graph, cells: Any, length: float, rise: float, start:
     run = length * graph.layout.shape.cell_width
     if graph.limits.one_way and not may_climb(graph.limits, rise, run):
         return math.inf
-    return weight_at_pace(cells, _with_penalty(cells, pace_of(graph.slopes, length, rise / run), end), start, end)
+    gradient = 0.0 if is_driven(graph.slopes, cells.friction, start, end) else rise / run
+    return weight_at_pace(cells, _with_penalty(cells, pace_of(graph.slopes, length, gradient), end), start, end)
 
 
 @inline

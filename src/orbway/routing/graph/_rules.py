@@ -84,7 +84,7 @@ def levels_fallen(walker: Walker, shape: Shape) -> int:
 def slope_factors_of(walker: Walker) -> SlopeFactors:
     angles = (-math.pi / 2, 0.0, math.pi / 2)
     pairs = walker.slope_cost or [(angle, slope_factor(angle, walker.slope_penalty)) for angle in angles]
-    return make_slope_factors(tuple((angle, factor) for angle, factor in pairs))
+    return make_slope_factors(tuple((angle, factor) for angle, factor in pairs), walker.driven_below or 0.0)
 
 
 def least_costs(rules: Rules) -> Ints:

@@ -23,10 +23,12 @@ class SlopeFactors(Struct):
     table: Floats
     """Spares the arctangent. Each entry is two straight pieces that meet at an anchor: the gradient there, its
     factor, and how that changes below and above it. The factor is NaN where they wouldn't be accurate."""
+    driven_below: float
+    """The friction under which ground is driven, and counts as level. It is 0 for one who always walks."""
 
 
 @functools.lru_cache(32)
-def make_slope_factors(pairs: tuple[tuple[float, float], ...]) -> SlopeFactors:
+def make_slope_factors(pairs: tuple[tuple[float, float], ...], driven_below: float = 0.0) -> SlopeFactors:
     """From sorted (angle, factor) pairs."""
     angles, factors = np.array(pairs, np.float64).T.copy()
 
@@ -48,7 +50,9 @@ def make_slope_factors(pairs: tuple[tuple[float, float], ...]) -> SlopeFactors:
         for share in (0.01, 0.5, 0.99):
             off = share * (ends - anchors)
             rough |= np.abs((at + off * change) / exact(anchors + off) - 1) > _TOLERANCE
-    return SlopeFactors(angles, factors, np.stack([anchors, np.where(rough, np.nan, at), below, above], 1))
+    return SlopeFactors(
+        angles, factors, np.stack([anchors, np.where(rough, np.nan, at), below, above], 1), driven_below
+    )
 
 
 @routine

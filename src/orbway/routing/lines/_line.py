@@ -16,6 +16,7 @@ from orbway.routing.graph._graph import (
     can_step,
     dearness,
     elevation_of,
+    is_driven,
     is_ready,
     levels_up,
     mask_at,
@@ -247,7 +248,7 @@ def step_along(graph: Graph, node: int, line: Line, is_first: bool, end: int) ->
 
 @inline
 def _slope_factor_of(graph: Graph, node: int, line: Line, is_first: bool, is_last: bool) -> float:
-    if graph.edge_mask[unsigned(node)] & EVEN:
+    if graph.edge_mask[unsigned(node)] & EVEN or is_driven(graph.slopes, graph.friction, node, node):
         return slope_factor(graph.slopes, 0.0)
     return _slope_factor_in_cell(graph, node, line, 0.0 if is_last else 1.0 if is_first else 0.5)
 

@@ -72,8 +72,8 @@ def indices_in(
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def cells_by_feature(world: WorldFrame, shapes: Shapes) -> dict[int, Ints]:
-    """Rows without a level, for each feature that takes any."""
+def spans_by_feature(world: WorldFrame, shapes: Shapes) -> tuple[Ints, Ints, Ints]:
+    """The feature, the start and the stop of each span, in the order of features. Those of one don't overlap."""
     found = [(shapes.features[paths], *spans) for paths, spans in _spans(world, shapes, 0.0, is_needed=True)]
     features, starts, stops = map(np.concatenate, zip(*found, strict=True))
     # With the spans' ends as ranks, each feature gets a stretch of numbers to itself, and one union serves all.
@@ -81,7 +81,12 @@ def cells_by_feature(world: WorldFrame, shapes: Shapes) -> dict[int, Ints]:
     firsts, lasts = _union(
         [(features * len(ends) + ends.searchsorted(starts), features * len(ends) + ends.searchsorted(stops))]
     )
-    features, starts, stops = firsts // len(ends), ends[firsts % len(ends)], ends[lasts % len(ends)]
+    return firsts // len(ends), ends[firsts % len(ends)], ends[lasts % len(ends)]
+
+
+def cells_by_feature(world: WorldFrame, shapes: Shapes) -> dict[int, Ints]:
+    """Rows without a level, for each feature that takes any."""
+    features, starts, stops = spans_by_feature(world, shapes)
     is_last = np.diff(features, append=-1) != 0
     cells = np.split(as_cells(world, _listed(starts, stops)), (stops - starts).cumsum()[is_last][:-1])
     return dict(zip(features[is_last].tolist(), cells, strict=True))

@@ -72,8 +72,8 @@ def on_level(cells: Ints, level: int) -> Ints:
     return np.column_stack([cells, np.full(len(cells), level)])
 
 
-def entries_in(world: WorldFrame, shapes: Shapes, name_column: str | None) -> list[Entry]:
-    """One for each feature with a line or a polygon on the map, and one for each point of the others."""
+def feature_names(shapes: Shapes, name_column: str | None) -> list[str]:
+    """Each feature's, or nothing where it has none. Every feature must have a geometry."""
     if not len(shapes.points):
         raise FormatError(f"{shapes.name} holds no places.")
     headings, table = list(map(as_typed, shapes.columns)), [list(map(_text, each)) for each in shapes.columns.values()]
@@ -85,6 +85,13 @@ def entries_in(world: WorldFrame, shapes: Shapes, name_column: str | None) -> li
         raise FormatError(
             f"{shapes.name}, feature {min(unplaced) + 1} has no point, line or polygon. Give it one, or delete it."
         )
+    return [""] * (int(shapes.features.max()) + 1) if naming is None else table[naming]
+
+
+def entries_in(world: WorldFrame, shapes: Shapes, name_column: str | None) -> list[Entry]:
+    """One for each feature with a line or a polygon on the map, and one for each point of the others."""
+    names = feature_names(shapes, name_column)
+    levels = {bare(as_typed(heading)): values for heading, values in shapes.columns.items()}.get("level")
     is_point = ~np.isin(shapes.features, shapes.features[shapes.kinds != POINT])
     parts: defaultdict[int, list[tuple[str | None, list[float], Ints | None]]] = defaultdict(list)
     if is_point.any():
@@ -98,8 +105,8 @@ def entries_in(world: WorldFrame, shapes: Shapes, name_column: str | None) -> li
     entries: list[Entry] = []
     outside: list[str] = []
     for feature, (kind, point, area) in ((key, part) for key in sorted(parts) for part in parts[key]):
-        name = (naming is not None and table[naming][feature]) or f"place {len(entries) + len(outside) + 1}"
-        text = table[columns["level"]][feature] if "level" in columns else ""
+        name = names[feature] or f"place {len(entries) + len(outside) + 1}"
+        text = "" if levels is None else _text(levels[feature])
         if (level := parse_number(text or "0", ".")) is None or not math.isfinite(level):
             raise FormatError(
                 f"{shapes.name}, feature {feature + 1}: level must be a number, not {_checks.shown(text)}."

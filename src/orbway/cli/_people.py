@@ -1,0 +1,153 @@
+"""How many people live within each time of a field, district by district."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from orbway.base._errors import InvalidValueError, OrbwayError
+from orbway.cli._command import OptionGroup
+from orbway.cli._output import check_inputs, check_outputs, note, working
+
+if TYPE_CHECKING:
+    from orbway.base._arrays import Floats
+    from orbway.world._world import World
+
+_ALL = slice(None)
+_MOST_LISTED = 40
+
+
+def _option(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="People", show_default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeopleOptions(OptionGroup):
+    population: Annotated[
+        Path | None, _option("People in each pixel, to count within --hours or --breaks.", "RASTER")
+    ] = None
+    population_nodata: Annotated[float | None, _option("A further value that marks missing data in it.", "VALUE")] = (
+        None
+    )
+    districts: Annotated[str | None, _option("Count them for each of these areas.", "FILE")] = None
+    district_column: Annotated[str | None, _option("The column that names the districts.", "HEADING")] = None
+    table: Annotated[Path | None, _option("Write the counts as .csv.", "FILE")] = None
+
+    def files(self) -> list[str | Path]:
+        return list(filter(None, (self.population, self.districts)))
+
+    def check(self) -> None:
+        needs = dict.fromkeys(("population_nodata", "districts", "table"), "population")
+        for name, needed in (needs | {"district_column": "districts"}).items():
+            if getattr(self, name) is not None and getattr(self, needed) is None:
+                raise InvalidValueError(f"--{name.replace('_', '-')} needs --{needed}.")
+        if self.table and self.table.suffix.lower() != ".csv":
+            raise InvalidValueError(f"--table writes a .csv file, and {self.table} is none.")
+        check_inputs(self.files())
+        check_outputs(self.table)
+
+
+class Census:
+    """Sums people by district and by band of cost. Each person is in one district, and in one band or has no way."""
+
+    def __init__(
+        self, options: PeopleOptions, world: "World", levels: "Floats | None", crs: str | None, encoding: str | None
+    ) -> None:
+        import numpy as np
+
+        from orbway.formats.raster._population import Population
+
+        assert options.population is not None
+        self._population, self._width = (
+            Population(world, options.population, options.population_nodata),
+            world.shape[-1],
+        )
+        if not self._population.is_within:
+            note(f"{options.population} reaches past this world. Only the people who live on it are counted.")
+        self._levels, self._names, self._districts = np.zeros(0) if levels is None else levels, list[str](), None
+        if options.districts:
+            with working(f"Reading {options.districts}"):
+                self._read_districts(options.districts, options.district_column, world, crs, encoding)
+        self._sums = np.zeros((1 + len(self._names), len(self._levels) + 2))
+        """The first row is for those in no district. The last columns are for those who are farther, and cut off."""
+
+    def _read_districts(
+        self, path: str, column: str | None, world: "World", crs: str | None, encoding: str | None
+    ) -> None:
+        from orbway.files._options import Options
+        from orbway.files.vector._reading import read_shapes
+        from orbway.world.shapes._districts import Districts
+        from orbway.world.shapes._features import feature_names
+        from orbway.world.shapes._placing import with_crs
+
+        try:
+            shapes = with_crs(read_shapes(path, None, Options(encoding=encoding)), crs)
+            self._names = [name or f"district {at + 1}" for at, name in enumerate(feature_names(shapes, column))]
+            self._districts = Districts(world, shapes)
+        except OrbwayError as error:
+            raise OrbwayError(
+                error._message.renamed({"crs": "vector_crs", "name_column": "district_column"})
+            ) from error
+
+    def count(self, costs: "Floats", rows: slice = _ALL, columns: slice = _ALL) -> None:
+        """Add the people of the whole ground, or of a rectangle of a flat one, whose cells have these `costs`."""
+        import numpy as np
+
+        people = self._population.on_cells(rows, columns).ravel()
+        lived_in = np.flatnonzero(people)
+        there = costs.ravel()[lived_in]
+        slots = self._levels.searchsorted(there) + np.isinf(there)
+        if self._districts is not None:
+            v, u = np.divmod(lived_in, costs.shape[-1])
+            indices = (v + (rows.start or 0)) * self._width + u + (columns.start or 0)
+            slots += (1 + self._districts.holding(indices)) * self._sums.shape[1]
+        self._sums += np.bincount(slots, people[lived_in], self._sums.size).reshape(self._sums.shape)
+
+    def report(self) -> dict[str, Any]:
+        def counts(sums: "Floats") -> dict[str, Any]:
+            return {"total": sums.sum(), "within": sums[:-2].cumsum(), "farther": sums[-2], "no_way": sums[-1]}
+
+        found = counts(self._sums.sum(axis=0))
+        if self._districts is not None:
+            found["districts"] = [{"name": name} | counts(self._sums[at]) for at, name in enumerate(self._names, 1)]
+            found["in_no_district"] = counts(self._sums[0])
+        return found
+
+
+def _table(
+    people: dict[str, Any], bands: list[str], is_bounded: bool
+) -> tuple[list[str], list[tuple[str, list[float]]]]:
+    """Headings, and rows of a name and its counts. A search that was cut short can't tell who has no way."""
+    last = ["farther" if bands else "reached", "not reached" if is_bounded else "no way"]
+    named = [(district["name"], district) for district in people.get("districts", [])]
+    if named and people["in_no_district"]["total"]:
+        named.append(("in no district", people["in_no_district"]))
+    rows = [
+        (name, [row["total"], *row["within"], row["farther"], row["no_way"]]) for name, row in [*named, ("all", people)]
+    ]
+    return ["district", "people", *bands, *last], rows
+
+
+def write_table(people: dict[str, Any], bands: list[str], is_bounded: bool, path: Path) -> None:
+    from orbway.files._files import write_text
+    from orbway.formats.tables._places import kept_as_text
+
+    (headings, rows), text = _table(people, bands, is_bounded), io.StringIO()
+    figures = ([kept_as_text(name), *(f"{count:.12g}" for count in counts)] for name, counts in rows)
+    csv.writer(text, lineterminator="\n").writerows([headings, *figures])
+    # Without the byte-order mark, Excel misreads accented names.
+    write_text(path, text.getvalue(), "utf-8" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def print_table(people: dict[str, Any], bands: list[str], is_bounded: bool) -> None:
+    headings, rows = _table(people, bands, is_bounded)
+    lines = [headings, *([name, *(f"{count:,.0f}" for count in counts)] for name, counts in rows)]
+    if len(rows) > _MOST_LISTED:
+        lines[_MOST_LISTED:-1] = [["... --table lists all", *[""] * (len(headings) - 1)]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print()
+    for name, *counts in lines:
+        print("  ".join([name.ljust(widths[0]), *map(str.rjust, counts, widths[1:])]).rstrip())

@@ -1,0 +1,54 @@
+"""Panes on a Dask cluster. Importing this module needs the `cluster` extra."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from distributed import WorkerPlugin, as_completed, get_worker
+from distributed.protocol import pickle
+
+from orbway.routing._cluster import on_every_worker
+from orbway.routing.streaming._crews import Crew, working_folder
+from orbway.routing.streaming._solver import Solver, Task
+
+
+class _SolverOnWorker(WorkerPlugin):  # type: ignore[misc]
+    def __init__(self, task: Task) -> None:
+        self._packed = pickle.dumps(task)
+
+    def setup(self, worker: Any) -> None:
+        self._folder = working_folder(worker.local_directory)
+        self.solver = Solver(pickle.loads(self._packed), Path(self._folder.name))
+
+    def teardown(self, worker: Any) -> None:
+        self._folder.cleanup()
+
+
+def _pane(plugin: str, method: str, *arguments: Any) -> tuple[str, Any]:
+    worker = get_worker()
+    return worker.address, getattr(worker.plugins[plugin].solver, method)(*arguments)
+
+
+class _Workers:
+    """Dask runs a lost worker's tasks again elsewhere, and any solver can do any pane."""
+
+    def __init__(self, client: Any, plugin: str, most_seats: int) -> None:
+        self._client, self._plugin, self._most_seats = client, plugin, most_seats
+
+    def seats(self) -> dict[str, int]:
+        # Without workers, a task waits for the first that comes.
+        return {name: min(threads, self._most_seats) for name, threads in self._client.nthreads().items()} or {"": 1}
+
+    def submit(self, solver: str, method: str, *arguments: Any) -> Any:
+        placing = {"workers": [solver], "allow_other_workers": True} if solver else {}
+        return self._client.submit(_pane, self._plugin, method, *arguments, pure=False, **placing)
+
+    def first_done(self, futures: Collection[Any]) -> Any:
+        return next(as_completed(futures, loop=self._client.loop))
+
+
+@contextmanager
+def on_cluster(task: Task, client: Any, most_seats: int) -> Iterator[Crew]:
+    with on_every_worker(client, _SolverOnWorker(task)) as plugin:
+        yield _Workers(client, plugin, most_seats)
