@@ -35,8 +35,10 @@ from .routing._field import CostField as CostField
 from .routing._navigator import Navigator as Navigator
 from .routing._navigator import find_path as find_path
 from .routing._route import Route as Route
+from .routing._slope_functions import HERZOG as HERZOG
+from .routing._slope_functions import MINETTI as MINETTI
+from .routing._slope_functions import TOBLER as TOBLER
 from .routing._status import Status as Status
-from .routing._walker import TOBLER as TOBLER
 from .routing._walker import Walker as Walker
 from .routing.journeys._journey import Journey as Journey
 from .routing.lines._raycast import Raycast as Raycast

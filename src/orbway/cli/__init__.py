@@ -22,8 +22,9 @@ from orbway.cli._route import route
 from orbway.cli._scen import scen
 from orbway.cli._simulate import simulate
 from orbway.cli._view import view
+from orbway.cli._viewshed import viewshed
 
-_COMMANDS = (route, field, corridor, network, flood, info, matrix, scen, simulate, demo, view)
+_COMMANDS = (route, field, corridor, network, viewshed, flood, info, matrix, scen, simulate, demo, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

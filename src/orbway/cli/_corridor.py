@@ -22,6 +22,7 @@ from orbway.cli._grids import (
     write_grid,
     write_polygons,
 )
+from orbway.cli._harbours import settled_together
 from orbway.cli._output import (
     JsonFlag,
     ThreadsOption,
@@ -81,7 +82,7 @@ def corridor(
         for flag, text in (("--from", start), ("--to", goal))
     ]
     navigator = orbway.Navigator(world, kind)
-    ends = [placing.settled(navigator, place) for place in ends]
+    ends = settled_together(placing, navigator, ends)
     first, last = (place.where for place in ends)
 
     began = time.perf_counter()

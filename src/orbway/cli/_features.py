@@ -1,4 +1,4 @@
-"""Barriers, roads and zones from vector files, laid on a world."""
+"""Barriers, roads, canals and zones from vector files, laid on a world."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -23,7 +23,7 @@ _Options = TypeVar("_Options", bound="FeatureOptions")
 
 
 def _option(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Barriers and roads", show_default=False)
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Barriers, roads and canals", show_default=False)
 
 
 class FeatureFile(NamedTuple):
@@ -49,6 +49,8 @@ class FeatureOptions(OptionGroup):
     road_cost: Annotated[list[str] | None, _option("Their cell cost: 8 by default, where 10 is plain.", _VALUE)] = None
     road_friction: Annotated[list[str] | None, _option("Their friction, in place of the ground's.", _VALUE)] = None
     road_buffer: Annotated[list[float] | None, _option("Widen them by this on each side.", "METRES")] = None
+    canals: Annotated[list[str] | None, _option("Canals, dug through the land for boats.", "FILE")] = None
+    canal_depth: Annotated[float | None, _option("Their depth: 25 by default.", "METRES")] = None
     zone: Annotated[list[str] | None, _option("Put the cells under shapes in a zone, for --avoid.", "NAME=FILE")] = None
     vector_crs: Annotated[
         str | None, _option("The coordinate system of these files, and of places', if they state none.", "CRS")
@@ -56,10 +58,18 @@ class FeatureOptions(OptionGroup):
 
     def layers(self, has_other_shapes: bool = False) -> list[FeatureFile]:
         """The files, with all that can be checked before a world is read."""
-        layers = [*self._layers("barrier"), *self._layers("road"), *self.zone_layers()]
+        layers = [*self._layers("barrier"), *self._layers("road"), *self._canal_layers(), *self.zone_layers()]
         if self.vector_crs is not None and not (layers or has_other_shapes):
-            raise InvalidValueError("--vector-crs needs --barriers or --roads, --zone, or a file of places.")
+            raise InvalidValueError("--vector-crs needs --barriers or --roads, --canals, --zone, or a file of places.")
         return layers
+
+    def _canal_layers(self) -> list[FeatureFile]:
+        if self.canal_depth is not None:
+            if not self.canals:
+                raise InvalidValueError("--canal-depth needs --canals.")
+            _checks.positive("canal_depth", self.canal_depth)
+        check_inputs(self.canals or [])
+        return [FeatureFile("canal", path, 0.0, None, None) for path in self.canals or []]
 
     def zone_layers(self) -> list[FeatureFile]:
         layers = []
@@ -86,6 +96,8 @@ class FeatureOptions(OptionGroup):
             for layer, read in found:
                 if layer.kind == "zone":
                     world.add_zone(layer.zone, as_cells(world, read.cells))
+                elif layer.kind == "canal":
+                    world.add_canal(as_cells(world, read.cells), *filter(None, [self.canal_depth]))
         if laid.bridges:
             note(f"Roads cross barriers in {counted(laid.bridges, 'cell')}, as bridges.")
         if laid.causeways:

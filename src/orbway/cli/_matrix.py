@@ -11,6 +11,7 @@ import orbway
 from orbway.base._errors import InvalidValueError
 from orbway.base._progress import progress_bar
 from orbway.cli._grids import AnyAngleFlag
+from orbway.cli._harbours import settled_together
 from orbway.cli._output import JsonFlag, ThreadsOption, check_outputs, note, protect_inputs
 from orbway.cli._places import Cell, PlaceOptions
 from orbway.cli._report import Report
@@ -56,7 +57,7 @@ def matrix(
 
     def read(path: Path, may_be_solid: bool = False) -> "tuple[list[str], list[Cell | orbway.Place]]":
         found = placing.read_file(world, path, source.encoding, crs=source.vector_crs)
-        found = found if may_be_solid else [placing.settled(navigator, place, True) for place in found]
+        found = found if may_be_solid else settled_together(placing, navigator, found, are_stops=False)
         return [place.name for place in found], [place.where for place in found]
 
     row_names, origins = read(places)

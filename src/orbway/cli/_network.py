@@ -22,6 +22,7 @@ from orbway.cli._grids import (
     require_whole,
     write_grid,
 )
+from orbway.cli._harbours import settled_together
 from orbway.cli._output import (
     JsonFlag,
     ThreadsOption,
@@ -98,7 +99,7 @@ def network(
     found = placing.read_file(world, places, source.encoding, crs=source.vector_crs)
     _check_count(places, len(found), pairs)
     navigator = orbway.Navigator(world, kind)
-    found = [placing.settled(navigator, place, note_blocked=True) for place in found]
+    found = settled_together(placing, navigator, found, are_stops=False)
 
     began = time.perf_counter()
     with progress_bar("Searches", 2 * len(found)) as advance:

@@ -9,6 +9,7 @@ import typer
 
 import orbway
 from orbway.base._errors import InvalidValueError
+from orbway.cli._harbours import settled_together
 from orbway.cli._output import (
     JsonFlag,
     check_outputs,
@@ -108,7 +109,7 @@ def route(
     terms: dict[str, Any] = {"partial": partial, "adjacent": adjacent, "within": within}
     # A goal may be solid when the route is to end near it.
     near = "beside" if adjacent else None if within is None else f"within {metres(within)} of"
-    stops = [stop if near and index else placing.settled(navigator, stop) for index, stop in enumerate(stops)]
+    stops = [placing.settled(navigator, stops[0]), *stops[1:]] if near else settled_together(placing, navigator, stops)
     if journey:
         return _outline(navigator, stops, terms, near, placing, speed, plot, output or [], out, as_json)
     began, is_best = time.perf_counter(), None

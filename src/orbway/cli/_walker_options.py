@@ -1,7 +1,10 @@
 """The options that say who walks."""
 
 import math
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,13 +13,13 @@ import orbway
 from orbway.base import _checks
 from orbway.base._errors import OrbwayError
 from orbway.cli._command import OptionGroup
-from orbway.cli._values import cost_pairs
+from orbway.cli._values import cost_pairs, numbers
 
 if TYPE_CHECKING:
     from orbway.routing._walker import Walker
     from orbway.world._world import World
 
-_RENAMED = {"width": "walker_width", "height": "walker_height", "costs": "walker_costs", "slope_cost": "tobler"}
+_RENAMED = {"width": "walker_width", "height": "walker_height", "costs": "walker_costs"}
 
 
 def _option(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -25,6 +28,25 @@ def _option(help: str, *names: str, metavar: str | None = None) -> Any:
 
 def _radians(name: str, degrees: float | None) -> float | None:
     return None if degrees is None else math.radians(_checks.number(name, degrees, 0, 90))
+
+
+def _slope_table(text: str | None) -> Sequence[tuple[float, float]] | None:
+    from orbway.formats.tables._slope_table import read_slope_table
+    from orbway.routing._slope_functions import SLOPE_FUNCTIONS
+
+    if text is None or text.lower() in SLOPE_FUNCTIONS:
+        return None if text is None else SLOPE_FUNCTIONS[text.lower()]
+    if os.path.isfile(text) or ("=" not in text and Path(text).suffix):
+        return read_slope_table(Path(text))
+    example, table = f"-20=2,0=1,20=4, a file, or one of {', '.join(SLOPE_FUNCTIONS)}", []
+    for slope, factor in cost_pairs("--slope-cost", [text], example).items():
+        if (degrees := numbers(slope)) is None or not abs(degrees[0]) <= 90 or factor is None:
+            raise OrbwayError(
+                f"--slope-cost takes degrees from -90 to 90, each with a factor, not {text!r}. "
+                "To forbid slopes, give --max-up or --max-down."
+            )
+        table.append((math.radians(degrees[0]), factor))
+    return table
 
 
 def check_zones(walker: "Walker", world: "World") -> None:
@@ -51,6 +73,13 @@ class WalkerOptions(OptionGroup):
         ),
     ] = None
     tobler: Annotated[bool, _option("Price slopes by Tobler's hiking function.", "--tobler")] = False
+    slope_cost: Annotated[
+        str | None,
+        _option(
+            "Or by tobler, herzog, minetti, pairs of degrees and a factor as -20=2,0=1,20=4, or a CSV of those.",
+            metavar="NAME|PAIRS|FILE",
+        ),
+    ] = None
     max_step: Annotated[float | None, _option("Metres of rise that are exempt from the slope limit.")] = None
     max_drop: Annotated[float | None, _option("Metres that it may jump down, off a cliff or a floor.")] = None
     avoid: Annotated[
@@ -71,13 +100,18 @@ class WalkerOptions(OptionGroup):
     draft: Annotated[float | None, _option("Be a boat that needs so many metres of water.")] = None
 
     def build(self) -> "Walker":
-        if self.tobler and self.slope_penalty is not None:
-            raise OrbwayError("--tobler and --slope-penalty both price slopes. Give one of them.")
+        prices = {
+            "--tobler": self.tobler or None,
+            "--slope-cost": self.slope_cost,
+            "--slope-penalty": self.slope_penalty,
+        }
+        if len(given := [flag for flag, value in prices.items() if value is not None]) > 1:
+            raise OrbwayError(f"{given[0]} and {given[1]} both price slopes. Give one of them.")
         arguments: dict[str, Any] = {
             **{name: _radians(name, getattr(self, name)) for name in ("max_slope", "max_up", "max_down", "max_cross")},
             "slope_penalty": self.slope_penalty,
             "slope_rule": self.slope_rule,
-            "slope_cost": orbway.TOBLER if self.tobler else None,
+            "slope_cost": orbway.TOBLER if self.tobler else _slope_table(self.slope_cost),
             "max_step": self.max_step,
             "max_drop": self.max_drop,
             "avoid": cost_pairs("--avoid", self.avoid or [], "fire=10,gate=wall"),

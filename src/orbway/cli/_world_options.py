@@ -136,7 +136,8 @@ class WorldSource(WorldOptions):
     def files(self) -> list[str | None]:
         """All that the world is made from."""
         zones = [layer.path for layer in self.zone_layers()]
-        return [self.world, self.costs, self.friction, *(self.barriers or []), *(self.roads or []), *zones]
+        shapes = [*(self.barriers or []), *(self.roads or []), *(self.canals or []), *zones]
+        return [self.world, self.costs, self.friction, *shapes]
 
     def load_world(self, shares_encoding: bool = False) -> "World":
         """The world, also where the file holds a whole simulation.

@@ -1,6 +1,7 @@
 """Where a world lies in a map's coordinate system."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 from orbway.base import _checks
 from orbway.base._arrays import Array, Floats
 from orbway.base._errors import FormatError, InvalidValueError
+
+_BODY_RADIUS = re.compile(r'(?:SPHEROID|ELLIPSOID)\["[^"]*",\s*([\d.]+)')
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ class Georeference:
     def of_planet(cls, geographic_crs: str, source_crs: str) -> "Georeference":
         """A planet has no one grid, so what the methods call a cell is (longitude, −latitude)."""
         return cls(-0.5, 0.5, 1.0, geographic_crs, geographic_crs, source_crs)
+
+    @property
+    def body_radius(self) -> float | None:
+        """At the equator of the body that the map lies on, if it names one."""
+        stated = _BODY_RADIUS.search(self.geographic_crs or self.crs or "")
+        return float(stated[1]) if stated else None
 
     def latlons_to_map_points(self, latlons: Array) -> Floats:
         return _reproject(self.geographic_crs, self.source_crs or self.crs, latlons[:, ::-1])

@@ -1,4 +1,4 @@
-"""Colouring the ground by cost, by island, or by bands of a field or a corridor."""
+"""Colouring the ground by cost, by island, by sight, or by bands of a field or a corridor."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -19,6 +19,7 @@ from orbway.routing._field import CostField
 from orbway.routing._lookups import island_numbers
 from orbway.routing._navigator import Navigator
 from orbway.store._chunks import ChunkStore
+from orbway.store._lasting import cells_to_lasting
 from orbway.store._tiles import Tile
 
 _MOST_LABELLED_LINES = 8
@@ -69,6 +70,13 @@ def islands_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> 
     count = int(np.count_nonzero(np.bincount(numbers)[1:]))
     text = f"{count:,} walkable island{'s' * (count != 1)}. The largest is green, and dark ground can't be walked on."
     return Legend([_panels.caption(canvas.page, text)])
+
+
+def viewshed_overlay(cells: Ints, store: ChunkStore, canvas: Canvas) -> Legend:
+    shown = store.lasting_numbers(canvas.nodes[canvas.samples.columns])
+    is_seen = np.isin(shown, cells_to_lasting(store.shape, cells))
+    _tint(canvas, color := rgb("#f2c14e"), is_seen)
+    return Legend([_panels.swatches(canvas.page, {"In sight": color})])
 
 
 def cost_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> Legend:

@@ -20,7 +20,14 @@ from orbway.render._frame import framed, height_legend
 from orbway.render._globe import GlobeView
 from orbway.render._ground import Ground, draw_ground, needs_stand_in, whole_surface
 from orbway.render._marks import Marks
-from orbway.render._overlays import Overlay, corridor_overlay, cost_overlay, field_overlay, islands_overlay
+from orbway.render._overlays import (
+    Overlay,
+    corridor_overlay,
+    cost_overlay,
+    field_overlay,
+    islands_overlay,
+    viewshed_overlay,
+)
 from orbway.render._overview import coarse_planet
 from orbway.render._route_panels import journey_panels, route_panels
 from orbway.render._scene import Scene, Subject, scene_of
@@ -115,6 +122,8 @@ def _overlay(
     if overlay in ("islands", "cost"):
         navigator = Navigator(scene.world, walker or Walker())
         return partial(islands_overlay if overlay == "islands" else cost_overlay, navigator, store)
+    if scene.viewshed is not None:
+        return partial(viewshed_overlay, scene.viewshed, store)
     if scene.corridor is not None:
         return partial(corridor_overlay, scene.corridor, store, breaks)
     if field is not None:
@@ -134,6 +143,8 @@ def _check_overlay(scene: Scene, overlay: str | None, level: int) -> None:
         raise InvalidValueError(
             "corridor can't be drawn with an overlay or a CostField. Draw it on a World or a Route."
         )
+    if scene.viewshed is not None and (overlay or scene.cost_field or scene.corridor is not None):
+        raise InvalidValueError("viewshed can't be drawn with an overlay, a corridor or a CostField.")
     if scene.world.is_voxel and scene.corridor is not None:
         raise InvalidValueError("corridor is a grid of level 0, so it can't be drawn on a voxel world.")
     if level and not scene.world.is_voxel and (overlay == "allocation" or scene.corridor is not None):
@@ -190,6 +201,7 @@ def plot(
     report: bool = False,
     places: Mapping[str, Cell] | None = None,
     corridor: ArrayLike | None = None,
+    viewshed: Cells | None = None,
     breaks: ArrayLike | None = None,
     hours: ArrayLike | None = None,
     speed: float | None = None,
@@ -201,6 +213,7 @@ def plot(
     map's, in pixels. `report` adds white margins with coordinates, a scale bar and a legend. `places` are named.
 
     `level` is 0 by default. A voxel world is seen from the sky, or with a `level` cut open there.
+    `viewshed` is a mask of that level, or cells, to tint as being in sight.
 
     A field's bands end at the costs in `breaks`, or with `speed` in metres a second, at `hours`. Those of a
     `corridor`, as `Navigator.corridor` gives it, end at `breaks` percent over the best route's cost.
@@ -216,6 +229,8 @@ def plot(
     if level is None:
         level = world.levels[-1] if world.is_voxel else 0
     level = _checks.whole("level", level, world.levels[0], world.levels[-1])
+    if viewshed is not None:
+        scene.viewshed = np.atleast_2d(core_of(world).addressing.rows("viewshed", viewshed, level))
     _check_overlay(scene, overlay, level)
     report, speed = _checks.flag("report", report), None if speed is None else _checks.positive("speed", speed)
     ends = _breaks(scene, breaks, hours, speed)

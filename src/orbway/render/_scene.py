@@ -41,6 +41,7 @@ class Scene:
     places: dict[str, Ints] = field(default_factory=dict)
     """For each name, the rows of its cells."""
     corridor: Floats | None = None
+    viewshed: Ints | None = None
     journey: Journey | None = None
 
     def landmarks(self) -> Floats:

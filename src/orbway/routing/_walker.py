@@ -14,6 +14,7 @@ from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.base._messages import argument
 from orbway.base._public import public
 from orbway.geometry._surface import MAX_WALKABLE_SLOPE, checked_slope
+from orbway.routing._slope_functions import SLOPE_FUNCTIONS
 from orbway.store._tiles import Tile
 from orbway.world._cost import MAX_CELL_COST, MAX_WATER_LEVEL, checked_costs
 from orbway.world._migration import migrated_walker
@@ -45,12 +46,6 @@ _USUAL_WADE, _USUAL_HAZARD = 3, 2
 _MOST_AVOIDED = 10**6
 _LEAST_FACTOR, _MOST_FACTOR = 0.01, 20_001
 
-TOBLER: tuple[tuple[float, float], ...] = tuple(
-    (slope, math.exp(3.5 * (abs(math.tan(slope) + 0.05) - 0.05)))
-    for slope in sorted([-math.atan(0.05), *(math.radians(quarter / 4) for quarter in range(-240, 241))])
-)
-"""Tobler's hiking function as a `slope_cost`: walking time against level ground, from 60° down to 60° up."""
-
 
 @public
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ class Walker:
       By default it is one voxel in a world that `is_voxel`, and 0 in any other.
     - slope_rule: "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools.
       By default it is "horn" in a world that `is_real`, and "gentlest" in any other.
-    - slope_cost: (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER.
+    - slope_cost: (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER, HERZOG or MINETTI.
     - boat: keeps to water of level 4 or more, and ignores the ground under it.
     - cut_corners: a diagonal step needs only its two ends, as in GIS tools.
     - max_up: the steepest step uphill, within `max_slope`.
@@ -220,8 +215,7 @@ def _checked_slope_cost(table: Iterable[Any] | None) -> tuple[tuple[float, float
     if table is None:
         return None
     if isinstance(table, str):
-        _checks.choice("slope_cost", table, ("tobler",))
-        return TOBLER
+        return SLOPE_FUNCTIONS[_checks.choice("slope_cost", table, SLOPE_FUNCTIONS)]
     pairs = _checks.numbers("slope_cost", list(table.items()) if isinstance(table, Mapping) else table)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or len(np.unique(pairs[:, 0])) != len(pairs) or not len(pairs):
         raise InvalidValueError(
@@ -230,5 +224,7 @@ def _checked_slope_cost(table: Iterable[Any] | None) -> tuple[tuple[float, float
         )
     for slope, factor in pairs.tolist():
         checked_slope("the size of a slope in slope_cost", abs(slope))
-        _checks.number("a factor in slope_cost", factor, _LEAST_FACTOR, _MOST_FACTOR)
+        if not _LEAST_FACTOR <= factor <= _MOST_FACTOR:
+            span = f"{_LEAST_FACTOR} to {_MOST_FACTOR:,}"
+            raise InvalidValueError("A factor in " + argument("slope_cost") + f" must be from {span}, not {factor}.")
     return tuple((slope, factor) for slope, factor in sorted(pairs.tolist()))

@@ -24,12 +24,13 @@ from orbway.world._construction import (
 from orbway.world._cost import checked_costs, checked_friction
 from orbway.world._places import Places
 from orbway.world._voxels import VoxelFunction, Voxels, checked_volume, levels_of
+from orbway.world._world_sight import WorldSight
 from orbway.world._world_water import WorldWater
 from orbway.world._world_ways import WorldWays
 
 
 @public
-class World(WorldWater, WorldWays):
+class World(WorldWater, WorldWays, WorldSight):
     """Columns of cells over a ground heightfield, flat or on a cubesphere.
 
     Make one with `flat`, `from_costs`, `from_friction`, `from_voxels` or `planet`, whose `real` overrides `is_real`.

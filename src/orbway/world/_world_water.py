@@ -1,7 +1,6 @@
 """The part of World that reads and edits water."""
 
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,12 @@ from orbway.world._cost import MAX_WATER_LEVEL
 from orbway.world._world_cells import WorldCells
 from orbway.world.water_state._decks import decks_between_banks
 from orbway.world.water_state._queries import flow_directions
-from orbway.world.water_state._spans import is_open
+from orbway.world.water_state._spans import height_step, is_open
 
+_DEEPEST_CANAL = 1000
 _EARTHS_GRAVITY = 9.80665
 _GRAVITIES = {1_737_400: 1.62, 3_389_500: 3.71}
 """Of the Moon and Mars, by their mean radii."""
-_BODY_RADIUS = re.compile(r'(?:SPHEROID|ELLIPSOID)\["[^"]*",\s*([\d.]+)')
 
 
 class WorldWater(WorldCells):
@@ -62,8 +61,7 @@ class WorldWater(WorldCells):
         if self._core.gravity is not None:
             return self._core.gravity
         georeference = self._addressing.georeference
-        stated = georeference and _BODY_RADIUS.search(georeference.geographic_crs or georeference.crs or "")
-        radius = self.radius or (float(stated[1]) if stated else 0)
+        radius = self.radius or (georeference and georeference.body_radius) or 0
         return next((pull for size, pull in _GRAVITIES.items() if abs(radius / size - 1) < 0.005), _EARTHS_GRAVITY)
 
     @atomic
@@ -76,7 +74,7 @@ class WorldWater(WorldCells):
         given = _checks.numbers("deck", 0 if deck is None else deck)
         nodes, decks = self._addressing.edit(cells, None, "deck", given)
         _checks.refuse("deck", decks, ~(np.abs(decks) < 1e30), "it is a finite height in metres")
-        store, (columns, last) = self._store, self._bridge_columns(nodes)
+        store, (columns, last) = self._store, self._ground_columns(nodes, "bridge")
         if (holes := np.isnan(store.ground[columns])).any():
             raise InvalidValueError(
                 f"Cell {tuple(map(int, self._cell_of(int(nodes[last][holes][0]))))} is a hole, so a bridge there has "
@@ -92,7 +90,7 @@ class WorldWater(WorldCells):
     def remove_bridge(self, cells: Cells) -> None:
         """Bring cells of a bridge down to the ground under it. Raises `UnknownIdError` if none of them has one."""
         nodes = self._addressing.edit(cells, None, "cells", np.array(0))[0]
-        nodes = nodes[self._bridge_columns(nodes)[1]]
+        nodes = nodes[self._ground_columns(nodes, "bridge")[1]]
         if not len(nodes := nodes[[node in self._water_store.bridges for node in nodes.tolist()]]):
             raise UnknownIdError("There is no bridge in these cells.")
         self._water_store.set_decks(nodes % self._store.columns, None)
@@ -102,6 +100,35 @@ class WorldWater(WorldCells):
     def bridges(self) -> dict[tuple[int, ...], float]:
         """The metres from the deck down to the ground in every cell of a bridge, in the order of their cells."""
         return self._taps(self._water_store.bridges)
+
+    @atomic
+    def add_canal(self, cells: Cells, depth: ArrayLike = 25.0) -> None:
+        """Dig cells out to `depth` metres of water, through land, walls and holes. Deeper water stays as it is.
+
+        Its surface is the sea's, or the ground's in a world without one. It is at least one level deep.
+        """
+        store, water = self._store, self._water_store
+        depths = _checks.numbers("depth", depth)
+        _checks.refuse(
+            "depth",
+            depths,
+            ~((depths > 0) & (depths <= _DEEPEST_CANAL)),
+            f"it must be over 0, and at most {_DEEPEST_CANAL:,} m",
+        )
+        if store.is_voxel:
+            raise InvalidValueError("A canal lowers the ground, which a voxel world hasn't. Paint air, and set water.")
+        nodes, depths = self._addressing.edit(cells, None, "depth", depths)
+        columns, last = self._ground_columns(nodes, "canal")
+        # Water is kept in whole steps, and a boat whose draft is `depth` has to float.
+        nodes, depths = nodes[last], np.maximum(depths[last], self.level_height) + 2 * height_step(store.shape)
+        is_shallow = water.depths(nodes) < depths - 2 * height_step(store.shape)
+        nodes, columns, depths = nodes[is_shallow], columns[is_shallow], depths[is_shallow]
+        ground = store.ground_of(columns)
+        surface = np.nan_to_num(ground + water.depths(nodes)) if water.sea_level is None else water.sea_level
+        beds = np.fmin(ground, (surface - depths).astype(np.float32))
+        self._repaint(nodes, np.full(len(nodes), AIR), np.zeros(len(nodes), np.uint8))
+        self.set_ground(store.cells_of(nodes), beds)
+        water.pour(nodes, np.maximum(depths - water.depths(nodes), 0))
 
     def flow_direction(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """Unit vectors, in the axes of `position`, along which water would leave cells; zero in a pit or a lake."""
@@ -169,12 +196,12 @@ class WorldWater(WorldCells):
         """The most cubic metres a second of every drain, in the order of their cells; inf for one without a limit."""
         return self._taps(self._water_store.drains)
 
-    def _bridge_columns(self, nodes: Ints) -> tuple[Ints, Ints]:
+    def _ground_columns(self, nodes: Ints, work: str) -> tuple[Ints, Ints]:
         """Each once and in a lasting order, with its place among `nodes`."""
         store = self._store
         if (raised := nodes // store.columns != -store.shape.lowest_level).any():
             cell = tuple(map(int, self._cell_of(int(nodes[raised][0]))))
-            raise InvalidValueError(f"Cell {cell} isn't on level 0, where a bridge is. On other levels, paint floors.")
+            raise InvalidValueError(f"Cell {cell} isn't on level 0, where a {work} is. On other levels, paint tiles.")
         last = len(nodes) - 1 - np.unique(store.lasting_numbers(nodes)[::-1], return_index=True)[1]
         return nodes[last] % store.columns, last
 
