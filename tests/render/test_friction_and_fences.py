@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from orbway.render import _panels
 from orbway.render._palette import rgb
 
 
@@ -18,17 +17,8 @@ def fence_pixels(world, **options):
     return np.nonzero(np.abs(fenced - np.asarray(ow.plot(world, **options))).max(axis=2) > 30)[::-1]
 
 
-@pytest.fixture
-def legends(monkeypatch):
-    """The title and labels of each colour scale that is drawn."""
-    drawn, draw = [], _panels.color_scale
-
-    def record(width, ramp, title, labels):
-        drawn.append((title, list(labels.values())))
-        return draw(width, ramp, title, labels)
-
-    monkeypatch.setattr(_panels, "color_scale", record)
-    return drawn
+def legends(drawn):
+    return [(scale.title, list(scale.labels.values())) for scale in drawn["ColorScale"]]
 
 
 @pytest.mark.parametrize("unit", [1e-9, 2.0])
@@ -45,19 +35,19 @@ def test_plain_ground_lies_between_cheaper_and_dearer_cells():
     assert brightness[0] > brightness[1] > brightness[2]
 
 
-def test_the_cost_overlay_shows_cost_times_friction(legends):
+def test_the_cost_overlay_shows_cost_times_friction(drawn):
     world = ow.World.from_friction([[0.001, 2, 1, 1000]])
     world.set_cost((2, 0), 20)
     colors = cell_colors(ow.plot(world, overlay="cost", width=80))[0]
     assert np.allclose(colors[1], colors[2], atol=0.01)
-    assert legends == [("Cell cost times friction", ["0.01", "1", "100", "10,000"])]
+    assert legends(drawn) == [("Cell cost times friction", ["0.01", "1", "100", "10,000"])]
 
 
 @pytest.mark.parametrize(("friction", "initial"), [(1e-12, 0), (1e15, 0), (1, -500), (1, 1e6)])
-def test_a_fields_legend_spans_its_costs(legends, friction, initial):
+def test_a_fields_legend_spans_its_costs(drawn, friction, initial):
     navigator = ow.Navigator(ow.World.from_friction(np.full((1, 41), friction)))
     ow.plot(navigator.cost_field([(0, 0)], initial=[initial]))
-    values = np.array([float(label.replace(",", "").removesuffix(" m")) for label in legends[0][1]])
+    values = np.array([float(label.replace(",", "").removesuffix(" m")) for label in legends(drawn)[0][1]])
     steps = (values - initial) / friction
     assert (np.diff(steps) > 0).all()
     assert -5 <= steps[0] <= 0

@@ -2,31 +2,31 @@
 
 import numpy as np
 import pytest
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 from pyproj import Transformer
 
 import orbway as ow
-from orbway.render import _frame, _panels
-from orbway.render._labels import lettered
 from orbway.render._palette import rgb
 
 rasterio = pytest.importorskip("rasterio")
 
 
-@pytest.fixture
-def drawn(monkeypatch):
-    """The arguments, after the page, of each call that draws a strip."""
-    calls = {}
+def in_axes(subject, **options):
+    ax = Figure((9, 9)).subplots()
+    ow.plot(subject, ax=ax, **options)
+    ax.figure.draw_without_rendering()
+    return ax
 
-    def watch(module, name):
-        draw = getattr(module, name)
-        monkeypatch.setattr(
-            module, name, lambda *given, **more: calls.setdefault(name, []).append(given[1:]) or draw(*given, **more)
-        )
 
-    for name in "color_scale", "profile", "swatches", "route_key", "caption":
-        watch(_panels, name)
-    watch(_frame, "_margin")
-    return calls
+def ticks(ax, index):
+    """The labels that are seen along the bottom or the left, with their places in the map's own coordinates."""
+    axes = ax.child_axes[index] if ax.child_axes else ax
+    axis, found = (axes.xaxis, axes.yaxis)[index], {}
+    for value, label in zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=True):
+        if min(axis.get_view_interval()) <= value <= max(axis.get_view_interval()):
+            found[label.get_text()] = (axes.transData + ax.transData.inverted()).transform((value, value))[index]
+    return found
 
 
 def raster(path, crs, left, top, step, shape=(30, 40)):
@@ -50,56 +50,58 @@ def test_a_report_holds_the_plain_picture_between_white_margins():
     assert (report[:5] == 255).all()
 
 
-def test_the_margins_give_the_rasters_own_coordinates(tmp_path, drawn):
-    ow.plot(raster(tmp_path / "a.tif", "EPSG:32613", 450_030, 4_440_010, 25), width=800, report=True)
-    (_, up), (_, across) = drawn["_margin"]
-    assert min(len(up), len(across)) >= 3
-    for pixel, label in across.items():
-        assert float(label.replace(",", "")) == pytest.approx(450_030 + pixel * 1.25, abs=0.01)
-    for pixel, label in up.items():
-        assert float(label.replace(",", "")) == pytest.approx(4_440_010 - 750 + pixel * 1.25, abs=0.01)
+def test_the_axes_have_the_rasters_own_coordinates(tmp_path):
+    ax = in_axes(raster(tmp_path / "a.tif", "EPSG:32613", 450_030, 4_440_010, 25))
+    assert ax.axis() == pytest.approx((450_030, 451_030, 4_439_260, 4_440_010))
+    for index in 0, 1:
+        assert len(found := ticks(ax, index)) >= 3
+        assert [float(label.replace(",", "")) for label in found] == pytest.approx(list(found.values()))
 
 
-def test_the_margins_of_a_region_in_degrees_and_of_a_planet(tmp_path, drawn):
+def test_the_margins_of_a_region_in_degrees_and_of_a_planet(tmp_path):
     world = raster(tmp_path / "a.tif", "EPSG:4326", -70.02, -33.01, 0.001)
-    ow.plot(world, width=20 * world.shape[1], report=True)
-    to_degrees = Transformer.from_crs(world.crs, "EPSG:4326", always_xy=True)
-    (_, up), (_, across) = drawn.pop("_margin")
-    assert {label[-1] for label in up.values()} == {"S"}
-    for pixel, label in across.items():
-        lon, _ = to_degrees.transform(*rasterio.transform.xy(world.transform, world.shape[0], pixel / 20, offset="ul"))
-        assert -float(label.removesuffix("°W")) == pytest.approx(lon, abs=1e-5)
-    ow.plot(ow.World.planet(100, 8), width=720, report=True)
-    ticks = {label: pixel for pixel, label in drawn["_margin"][1][1].items()}
-    assert (ticks["90°W"], ticks["0°"]) == pytest.approx((180, 360))
+    ax, to_degrees = in_axes(world), Transformer.from_crs(world.crs, "EPSG:4326", always_xy=True)
+    assert {label[-1] for label in ticks(ax, 1)} == {"S"}
+    assert len(across := ticks(ax, 0)) >= 2
+    for label, x in across.items():
+        assert -float(label.removesuffix("°W")) == pytest.approx(to_degrees.transform(x, ax.get_ylim()[0])[0], abs=1e-5)
+    across = ticks(in_axes(ow.World.planet(100, 8)), 0)
+    assert (across["90°W"], across["0°"]) == pytest.approx((-90, 0))
 
 
 def test_the_scale_bar_is_as_long_as_it_says():
     # A pixel is 10 m, and the bar is 1 km.
     picture = np.asarray(ow.plot(ow.World.flat(80, 10, cell_size=100), width=800, report=True))
-    row = np.flatnonzero(picture[-23, :145].max(axis=1) < 200)
-    assert np.ptp(row) == pytest.approx(100, abs=1.5)
+    assert (picture[-38:, :200].max(axis=2) < 128).sum(axis=1).max() == pytest.approx(100, abs=1.5)
 
 
 def test_the_legend_of_heights_spans_the_ground(tmp_path, drawn):
     ow.plot(raster(tmp_path / "a.tif", "EPSG:32613", 450_000, 4_440_000, 2), width=200, report=True)
-    ((_, title, labels),) = drawn["color_scale"]
-    assert (title, list(labels.values())) == ("Height", [f"1,0{tens}0 m" for tens in range(1, 7)])
+    (scale,) = drawn["ColorScale"]
+    assert (scale.title, scale.span) == ("Height", pytest.approx((1000, 1068), abs=5))
+
+
+def test_the_users_style_neither_changes_a_picture_nor_is_changed():
+    route = ow.Navigator(ow.World.flat(20, 10)).route((0, 0), (19, 9))
+    usual = ow.plot(route, report=True, width=300)
+    with rc_context({"font.size": 30, "axes.grid": True, "text.usetex": True}):
+        assert ow.plot(route, report=True, width=300) == usual
+        assert Figure().text(0, 0, "").get_size() == 30
 
 
 def test_bands_end_at_the_chosen_hours(drawn):
     field = ow.Navigator(ow.World.flat(40, 1, cell_size=360)).cost_field((0, 0))
     colors = np.asarray(ow.plot(field, speed=1, hours=[3.05, 0.55, 1.55], width=800))[10, 16::20]
     assert np.flatnonzero(np.abs(np.diff(colors[1:].astype(int), axis=0)).max(axis=1) > 20).tolist() == [4, 14, 29]
-    ((_, title, labels),) = drawn["color_scale"]
+    ((_, title, labels, _),) = drawn["ColorScale"]
     assert (title, list(labels.values())) == ("Travel time at 1 m/s", ["0 h", "0.55 h", "1.55 h", "3.05 h"])
-    assert list(drawn["swatches"][0][0]) == ["Over 3.05 h"]
+    assert list(drawn["Key"][0][0]) == ["Over 3.05 h"]
 
 
 def test_friction_over_decades_is_spread_over_the_bands(drawn):
     field = ow.Navigator(ow.World.from_friction(np.geomspace(1, 1e6, 300)[None])).cost_field((0, 0))
     ow.plot(field, width=600)
-    edges = [float(label.replace(",", "")) for label in drawn["color_scale"][0][2].values()]
+    edges = [float(label.replace(",", "")) for label in drawn["ColorScale"][0][2].values()]
     counts = np.histogram(field.costs, edges)[0]
     assert counts.sum() == 300
     assert counts.max() < 60
@@ -134,15 +136,21 @@ def test_a_level_sea_has_no_profile_and_no_climb(drawn):
         (0, 2), (29, 2), "astar"
     )
     ow.plot(route, width=300)
-    assert "profile" not in drawn
-    assert drawn["route_key"][0][1] == "2,900 km long"
+    assert "Profile" not in drawn
+    assert drawn["Key"][0].facts == "2,900 km long"
 
 
-def test_names_are_written_in_the_letters_that_the_font_has():
-    assert [lettered(name) for name in ("Łódź\n", "Große Hütte", "Изба")] == ["Lodz", "Grosse Hutte", None]
+@pytest.mark.filterwarnings("error")
+def test_names_keep_their_letters_and_one_that_no_font_has_is_numbered():
+    names = "Łódź\n", "Große Hütte", "Изба", "$5 or $6", "\U0010fffd"
+    ax = in_axes(ow.World.flat(20, 20), places={name: (9, 4 * row + 1) for row, name in enumerate(names)})
+    assert [text.get_text() for text in ax.texts] == ["Łódź", "Große Hütte", "Изба", "$5 or $6", "4"]
+    assert [round(text.get_position()[1]) for text in ax.texts] == [1, 5, 9, 13, 17]
+
+
+def test_a_name_turns_inward_at_the_maps_edge():
     world = ow.World.flat(20, 10)
     short, long = (np.asarray(ow.plot(world, places={name: (19, 5)}, width=400)) for name in ("A", "A long name"))
-    # The name turns inward at the map's edge.
     assert np.nonzero((short != long).any(axis=2))[1].min() < 360
 
 
@@ -155,6 +163,8 @@ def test_names_are_written_in_the_letters_that_the_font_has():
         ({"breaks": []}, "breaks must be"),
         ({"speed": 0}, "speed"),
         ({"report": "yes"}, "report"),
+        ({"ax": Figure()}, "ax must be"),
+        ({"ax": Figure().subplots(), "path": "a.png"}, "savefig"),
         ({"places": [(0, 0)]}, "places must be a dict"),
         ({"places": {"a": (9, 9)}}, "outside"),
         ({"corridor": np.zeros((2, 2))}, r"corridor has shape \(2, 2\)"),
@@ -178,7 +188,7 @@ def test_the_stop_that_is_out_of_reach_is_crossed_and_the_legs_before_it_are_dra
     assert marks_of(picture, "goal") == ([12, 18], [18])
     assert marks_of(picture, "stop")[0] == [8]
     assert marks_of(picture, "route")[0] == list(range(1, 8))
-    assert "cross" in drawn["caption"][0][0]
+    assert "cross" in drawn["Caption"][0][0]
     assert marks_of(ow.plot(navigator.route((15, 2), (3, 2), "astar"), width=400), "goal") == ([3, 15], [15])
 
 

@@ -7,13 +7,14 @@ from PIL import Image
 
 from orbway.base._arrays import Array, Bools, Floats
 from orbway.geometry._shape import cells_to_surface_points
-from orbway.render import _panels
+from orbway.render._figure import on_page
 from orbway.render._ground import draw_ground, whole_surface
 from orbway.render._labels import exact
 from orbway.render._marks import Marks
 from orbway.render._overlays import Canvas, Legend
 from orbway.render._palette import ramp_colors, rgb
-from orbway.render._plot import marked_and_framed
+from orbway.render._panels import ColorScale, Key, page_for
+from orbway.render._plot import chart_of
 from orbway.render._scene import scene_of
 from orbway.render._views import FlatView, View, WorldMap
 from orbway.routing._route import Route
@@ -39,7 +40,7 @@ class FloodPainter:
         self, depths: Floats, closed: Bools, title: str, routes: Sequence[Route], places: Mapping[str, Cell]
     ) -> Image.Image:
         """`closed` is the ground that the flood has taken. A second of the `routes` is for one who leaves last."""
-        world, camera, page = self._world, self._camera, _panels.page_for(self._camera, True)
+        world, camera, page = self._world, self._camera, page_for(self._camera, True)
         pixels, scale = np.array(self._ground.picture), ramp_colors("depth", np.linspace(0, 1, len(_DEPTHS)))
         bands = self._on_pixels(np.searchsorted(_DEPTHS, depths, "right").astype(np.uint8))
         pixels[bands > 0] = (255 * scale).astype(np.uint8)[bands[bands > 0] - 1]
@@ -55,9 +56,9 @@ class FloodPainter:
             marks.pins(points[-1:], "goal", 7)
             marks.lay_over(picture)
             key |= {"Leaving at once": rgb("route"), "Leaving last": rgb("late route")}
-        legend = Legend([_panels.color_scale(page, scale, title, labels), _panels.swatches(page, key)])
+        legend = Legend([ColorScale(scale, title, labels), Key(key)])
         ground, scene = self._ground._replace(picture=picture, legend=legend), scene_of(world, routes[:1], places, None)
-        return _panels.stacked(marked_and_framed(scene, world, camera, ground, 0, page))
+        return on_page(chart_of(scene, world, camera, ground, 0, True), page)
 
     def _pale(self, canvas: Canvas) -> Legend:
         """Fade the ground, and note which column each pixel shows."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
-import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image
 
-from orbway.base import _checks
+from orbway.render._figure import blank_page, image_of
+from orbway.render._lettering import legible
+from orbway.render._panels import Page
 from orbway.simulation._forecast import Forecast
 
 _COLORS, _DASHES = 10, ("-", "--", ":")
@@ -15,13 +16,14 @@ _MOST_NAMED, _LONGEST_NAME = _COLORS * len(_DASHES), 40
 _HOURS_FROM = 3 * 3600
 
 
-def matplotlib_module(name: str) -> Any:
-    return _checks.optional_module(f"matplotlib.{name}", "flood", "Plotting gauges")
-
-
 def gauge_picture(forecast: Forecast, names: Sequence[str], start: datetime | None) -> Image.Image:
-    figure = matplotlib_module("figure").Figure((10, 6.5), dpi=120, layout="constrained")
-    canvas = matplotlib_module("backends.backend_agg").FigureCanvasAgg(figure)
+    with blank_page(Page(1200, 23, True), 780) as figure:
+        _draw(figure, forecast, names, start)
+        return image_of(figure)
+
+
+def _draw(figure: Figure, forecast: Forecast, names: Sequence[str], start: datetime | None) -> None:
+    figure.set_layout_engine("constrained")
     unit, seconds = ("Hours", 3600) if forecast.seconds >= _HOURS_FROM else ("Minutes", 60)
     panels, times = figure.subplots(2, sharex=True), forecast.times / seconds
     for panel, label, values in zip(
@@ -30,12 +32,11 @@ def gauge_picture(forecast: Forecast, names: Sequence[str], start: datetime | No
         for index, line in enumerate(values.T):
             panel.plot(times, line, color=f"C{index % _COLORS}", linestyle=_DASHES[index // _COLORS % len(_DASHES)])
         panel.set(ylabel=label, xlim=(0, times[-1]), ylim=(0, None))
-        panel.grid(alpha=0.3)
+        panel.grid()
         panel.spines[["top", "right"]].set_visible(False)
     panels[-1].set_xlabel(unit + (f" from {start:%Y-%m-%d %H:%M %Z}" if start else ""))
     if len(names) <= _MOST_NAMED:
-        # A pair of dollar signs would be read as a formula.
-        labels = [name[:_LONGEST_NAME].replace("$", r"\$") for name in names]
-        figure.legend(panels[0].lines, labels, loc="outside right upper", frameon=False)
-    canvas.draw()
-    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        key = figure.legend(panels[0].lines, [""] * len(names), loc="outside right upper", frameon=False)
+        for index, (name, text) in enumerate(zip(names, key.get_texts(), strict=True)):
+            words, families = legible(name, index, _LONGEST_NAME)
+            text.set(text=words, family=families, parse_math=False)

@@ -1,23 +1,12 @@
-"""Round numbers, and the short texts that stand for numbers and names."""
+"""Round numbers, and the short texts that stand for numbers."""
 
 import math
-import unicodedata
-
-import numpy as np
-
-from orbway.base._arrays import Floats
-
-_LOOKALIKES = str.maketrans("øØłŁđĐı’‘–—", "oOlLdDi''--") | {ord("ß"): "ss", ord("æ"): "ae", ord("Æ"): "Ae"}
 
 
 def round_step(least: float, factors: tuple[float, ...] = (1, 2, 2.5, 5)) -> float:
     """The smallest power of ten, times one of `factors`, that is at least `least`."""
     power = 10.0 ** math.floor(math.log10(least))
     return next(power * factor for factor in (*factors, 10) if power * factor >= least)
-
-
-def multiples(step: float, low: float, high: float) -> Floats:
-    return np.asarray(np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step, np.float64)
 
 
 def roundest(low: float, high: float) -> float:
@@ -66,12 +55,3 @@ def time_unit(seconds: float) -> tuple[int, str]:
 def duration_label(seconds: float) -> str:
     unit, symbol = time_unit(seconds)
     return f"{figure(seconds / unit)} {symbol}"
-
-
-def lettered(name: str, longest: int = 28) -> str | None:
-    """A name in the letters of Pillow's font, which has no accents and no other scripts; None if it can't be."""
-    letters = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    letters = " ".join(letters.translate(_LOOKALIKES).split())
-    if not letters.isascii():
-        return None
-    return letters if len(letters) <= longest else letters[: longest - 1] + "…"

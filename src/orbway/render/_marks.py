@@ -1,19 +1,18 @@
 """Drawing routes and movers over a picture."""
 
-import functools
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw
 
 from orbway.base._arrays import Floats
 from orbway.render._palette import COLORS
 from orbway.render._views import View
 
 _LONGEST_ARC = math.radians(0.25)
-_font = functools.lru_cache(maxsize=8)(ImageFont.load_default)
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in a picture's pixels."""
 
 
 def along_great_circles(surface_points: Floats) -> Floats:
@@ -54,8 +53,10 @@ class Marks:
         self._unit = self._oversampling * min(max(max(view.width, view.height) / 1000, 0.7), 5 if report else 1.25)
         self._sheet = Image.new("RGBA", (view.width * self._oversampling, view.height * self._oversampling))
         self._draw = ImageDraw.Draw(self._sheet)
-        self._taken: list[tuple[float, float, float, float]] = []
-        """The boxes that labels keep clear of."""
+        self.taken: list[Box] = []
+        """What labels keep clear of."""
+        self.gap = 12 * self._unit / self._oversampling
+        """The pixels from a place to its name."""
 
     def line(self, surface_points: Floats, *coats: tuple[str, float, float]) -> None:
         """Draw a line once for each coat of colour, width and opacity."""
@@ -102,8 +103,7 @@ class Marks:
     def pins(self, surface_points: Floats, color: str, radius: float) -> None:
         """Dots that no label may cover."""
         self.dots(surface_points, color, radius, "text")
-        reach = radius * self._unit
-        self._taken += [(x - reach, y - reach, x + reach, y + reach) for x, y in self._seen(surface_points).tolist()]
+        self._take(surface_points, radius)
 
     def crosses(self, surface_points: Floats) -> None:
         reach = 8 * self._unit
@@ -112,36 +112,16 @@ class Marks:
                 for down in -arm * reach, arm * reach:
                     ends = x - arm * reach, y - down, x + arm * reach, y + down
                     self._draw.line(ends, COLORS[color], round(width * self._unit))
-            self._taken.append((x - reach, y - reach, x + reach, y + reach))
+        self._take(surface_points, 8)
 
-    def name(self, surface_point: Floats, text: str, size: int) -> None:
-        """Write a name on the side of a place where it hides least of the routes. It is left out if none has room."""
-        gap = 14 * self._unit
-        for x, y in self._seen(surface_point[None]).tolist():
-            sides = (x + gap, y, "lm"), (x - gap, y, "rm"), (x, y - gap, "md"), (x, y + gap, "ma")
-            boxes = (self._draw.textbbox(side[:2], text, _font(size * self._oversampling), side[2]) for side in sides)
-            hidden = [int(np.count_nonzero(np.asarray(self._sheet.crop(box))[..., 3])) for box in boxes]
-            any(self._write(*sides[index], text, size) for index in np.argsort(hidden, kind="stable"))
+    def hidden_by(self, box: Box) -> int:
+        """How much of what is drawn a label would cover."""
+        left, top, right, bottom = (side * self._oversampling for side in box)
+        return int(np.count_nonzero(np.asarray(self._sheet.crop((left, top, right, bottom)))[..., 3]))
 
-    def line_labels(self, lines: Mapping[str, Floats], size: int) -> None:
-        """Write each label on one of its pixels, as near to the one before as there is room, so that they line up."""
-        last = np.array(self._sheet.size) / 2
-        for text, pixels in lines.items():
-            if len(pixels) > 2 * size:
-                places = pixels[:: len(pixels) // 200 + 1] * self._oversampling
-                places = places[np.argsort(np.hypot(*(places - last).T))]
-                last = next((place for place in places if self._write(place[0], place[1], "mm", text, size)), last)
-
-    def _write(self, x: float, y: float, anchor: str, text: str, size: int) -> bool:
-        font: Any = _font(size * self._oversampling)
-        halo = max(round(font.size / 7), 1)
-        left, top, right, bottom = box = self._draw.textbbox((x, y), text, font, anchor, stroke_width=halo)
-        inside = min(left, top) >= 0 and right <= self._sheet.width and bottom <= self._sheet.height
-        if not inside or any(left < c and a < right and top < d and b < bottom for a, b, c, d in self._taken):
-            return False
-        self._draw.text((x, y), text, COLORS["outline"], font, anchor, stroke_width=halo, stroke_fill="white")
-        self._taken.append(box)
-        return True
+    def _take(self, surface_points: Floats, radius: float) -> None:
+        points, reach = self._seen(surface_points), radius * self._unit
+        self.taken += map(tuple, (np.hstack([points - reach, points + reach]) / self._oversampling).tolist())
 
     def _seen(self, surface_points: Floats) -> Floats:
         points = self._view.project(surface_points) * self._oversampling

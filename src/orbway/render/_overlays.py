@@ -5,15 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from orbway.base._arrays import Array, Bools, Bytes, Floats, Ints
-from orbway.render import _panels
 from orbway.render._bands import Bands, corridor_bands, field_bands, time_bands
 from orbway.render._costs import scale_for
 from orbway.render._labels import figure
 from orbway.render._palette import CATCHMENTS, ISLANDS, TILES, island_color_indices, mix, ramp_colors, rgb
-from orbway.render._panels import Page
+from orbway.render._panels import Caption, ColorScale, Key, Page, Panel
 from orbway.render._sampling import Samples, blend
 from orbway.routing._field import CostField
 from orbway.routing._lookups import island_numbers
@@ -41,7 +39,7 @@ class Canvas(NamedTuple):
 
 
 class Legend(NamedTuple):
-    panels: list[Image.Image]
+    panels: list[Panel]
     line_labels: Mapping[str, Floats] = {}
     """For each line's label, the (x, y) of some pixels on that line."""
 
@@ -69,14 +67,14 @@ def islands_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> 
     _tint(canvas, colors[island_color_indices(shown)], shown > 0)
     count = int(np.count_nonzero(np.bincount(numbers)[1:]))
     text = f"{count:,} walkable island{'s' * (count != 1)}. The largest is green, and dark ground can't be walked on."
-    return Legend([_panels.caption(canvas.page, text)])
+    return Legend([Caption(text)])
 
 
 def viewshed_overlay(cells: Ints, store: ChunkStore, canvas: Canvas) -> Legend:
     shown = store.lasting_numbers(canvas.nodes[canvas.samples.columns])
     is_seen = np.isin(shown, cells_to_lasting(store.shape, cells))
     _tint(canvas, color := rgb("#f2c14e"), is_seen)
-    return Legend([_panels.swatches(canvas.page, {"In sight": color})])
+    return Legend([Key({"In sight": color})])
 
 
 def cost_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> Legend:
@@ -92,7 +90,7 @@ def cost_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> Leg
         title = "Cell cost; 10 is plain ground"
         marked = np.array([scale.cheapest, 10, round(math.sqrt(10 * scale.dearest)), scale.dearest])
     labels = dict(zip(scale.places(marked).tolist(), map(figure, marked), strict=True))
-    return Legend([_panels.color_scale(canvas.page, ramp_colors("cost", np.linspace(0, 1, 256)), title, labels)])
+    return Legend([ColorScale(ramp_colors("cost", np.linspace(0, 1, 256)), title, labels)])
 
 
 def field_overlay(
@@ -153,8 +151,8 @@ def _band_overlay(
         key |= _draw_roads_and_walls(canvas, reached)
     labels = dict(zip(np.linspace(0, 1, count + 1).tolist(), bands.labels, strict=True))
     line_labels = _label_places(lines, bands.labels, busy, canvas.page.line) if canvas.page.report else {}
-    panels = [_panels.color_scale(canvas.page, scale[:-1], bands.title, labels)]
-    return Legend(panels + [_panels.swatches(canvas.page, key)] * bool(key), line_labels)
+    panels: list[Panel] = [ColorScale(scale[:-1], bands.title, labels)]
+    return Legend(panels + [Key(key)] * bool(key), line_labels)
 
 
 def _as_grid(canvas: Canvas, values: Array, missing: float) -> Array:

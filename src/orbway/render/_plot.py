@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +14,14 @@ from orbway.base._arrays import Floats
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.geometry._cubesphere import cells_to_directions, latlons_to_directions
 from orbway.geometry._shape import cells_to_surface_points
-from orbway.render import _panels
 from orbway.render._bands import checked_breaks
+from orbway.render._chart import Chart
 from orbway.render._files import picture_format, save_picture
-from orbway.render._frame import framed, height_legend
 from orbway.render._globe import GlobeView
 from orbway.render._ground import Ground, draw_ground, needs_stand_in, whole_surface
 from orbway.render._marks import Marks
 from orbway.render._overlays import (
+    Legend,
     Overlay,
     corridor_overlay,
     cost_overlay,
@@ -29,6 +30,8 @@ from orbway.render._overlays import (
     viewshed_overlay,
 )
 from orbway.render._overview import coarse_planet
+from orbway.render._palette import ramp_colors
+from orbway.render._panels import ColorScale, page_for
 from orbway.render._route_panels import journey_panels, route_panels
 from orbway.render._scene import Scene, Subject, scene_of
 from orbway.render._surface import Surface
@@ -40,6 +43,9 @@ from orbway.routing._walker import Walker
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
 from orbway.world._world import World
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _NARROWEST, _WIDEST = 16, 4096
 _SAMPLES = 64
@@ -170,21 +176,15 @@ def _breaks(scene: Scene, breaks: ArrayLike | None, hours: ArrayLike | None, spe
     )
 
 
-def marked_and_framed(
-    scene: Scene, world: World, camera: View, ground: Ground, level: int, page: _panels.Page
-) -> list[Image.Image]:
-    """The map with all that lies on it, and the strips that explain it."""
-    marks = Marks(camera, world.is_planet, page.report)
-    scene.draw(marks, level, camera.pixels_per_cell, page.line)
-    if ground.legend is not None:
-        marks.line_labels(ground.legend.line_labels, round(0.8 * page.line))
+def chart_of(scene: Scene, world: World, camera: View, ground: Ground, level: int, report: bool) -> Chart:
+    """The map with all that lies on it, and the panels that explain it."""
+    marks, style = Marks(camera, world.is_planet, report), ground.style
+    names = {name: camera.project(point)[0] for name, point in scene.draw(marks, level, camera.pixels_per_cell).items()}
     marks.lay_over(ground.picture)
-    pictures = framed(ground.picture, page, world, camera) if page.report else [ground.picture]
-    if ground.legend is not None:
-        pictures += ground.legend.panels
-    elif page.report and ground.style.has_relief:
-        pictures.append(height_legend(page, ground.style))
-    return pictures
+    panels, levels = ground.legend or Legend([])
+    if ground.legend is None and report and style.has_relief:
+        panels = [ColorScale(ramp_colors(style.ramp, np.linspace(0, 1, 256)), "Height", None, (style.low, style.high))]
+    return Chart(ground.picture, world, camera, marks, names, levels, [*panels])
 
 
 def plot(
@@ -205,6 +205,7 @@ def plot(
     breaks: ArrayLike | None = None,
     hours: ArrayLike | None = None,
     speed: float | None = None,
+    ax: "Axes | None" = None,
 ) -> Image.Image:
     """Draw a world, a route, a journey, a cost field or a simulation on shaded relief, and write it to `path` if given.
 
@@ -217,6 +218,8 @@ def plot(
 
     A field's bands end at the costs in `breaks`, or with `speed` in metres a second, at `hours`. Those of a
     `corridor`, as `Navigator.corridor` gives it, end at `breaks` percent over the best route's cost.
+
+    With matplotlib's `ax`, the report is drawn there, and what is returned is the map without words.
 
     >>> plot(World.flat(20, 10), width=200).size
     (200, 100)
@@ -232,10 +235,19 @@ def plot(
     if viewshed is not None:
         scene.viewshed = np.atleast_2d(core_of(world).addressing.rows("viewshed", viewshed, level))
     _check_overlay(scene, overlay, level)
-    report, speed = _checks.flag("report", report), None if speed is None else _checks.positive("speed", speed)
+    report, speed = (
+        _checks.flag("report", report) or ax is not None,
+        None if speed is None else _checks.positive("speed", speed),
+    )
     ends = _breaks(scene, breaks, hours, speed)
     width = None if width is None else _checks.whole("width", width, _NARROWEST, _WIDEST)
     points = None if region is None else _region_points(world, region)
+    if ax is not None:
+        from matplotlib.axes import Axes
+
+        _checks.instance("ax", ax, Axes)
+        if path is not None:
+            raise InvalidValueError("path can't be given with ax. Save the figure, as in ax.figure.savefig(path).")
     if path is not None:
         picture_format(path)
 
@@ -262,13 +274,17 @@ def plot(
                 f"Costs on this {kind} need {need} for each cell. Give a smaller region, or a larger {remedy}."
             )
         ground = draw_ground(world, camera, level, tint, surface, report)
-    page = _panels.page_for(camera, report)
-    pictures = marked_and_framed(scene, world, camera, ground, level, page)
+    chart = chart_of(scene, world, camera, ground, level, report)
     if isinstance(subject, Route):
-        pictures += route_panels(subject, page, speed)
+        chart.panels.extend(route_panels(subject, speed))
     elif scene.journey is not None:
-        pictures += journey_panels(scene.journey, page, speed)
-    picture = _panels.stacked(pictures)
+        chart.panels.extend(journey_panels(scene.journey, speed))
+    picture = chart.picture
+    # A picture without words is spared the import of matplotlib.
+    if report or chart.panels or chart.names:
+        from orbway.render._figure import in_axes, on_page
+
+        picture = on_page(chart, page_for(camera, report)) if ax is None else in_axes(chart, ax)
     if path is not None:
         save_picture(path, picture)
     return picture

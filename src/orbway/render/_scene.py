@@ -11,7 +11,6 @@ from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import InvalidTypeError, InvalidValueError
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.render._fences import fence_pieces, outline_pieces
-from orbway.render._labels import lettered
 from orbway.render._marks import Marks
 from orbway.render._stops import stops_of
 from orbway.routing._field import CostField
@@ -56,7 +55,8 @@ class Scene:
         cells = [rows for rows in cells if len(rows)]
         return self._points(np.concatenate(cells)) if cells else np.empty((0, 3))
 
-    def draw(self, marks: Marks, level: int, pixels_per_cell: float, text_size: int) -> None:
+    def draw(self, marks: Marks, level: int, pixels_per_cell: float) -> dict[str, Floats]:
+        """Gives the point at which each place's name belongs."""
         if len(fences := fence_pieces(core_of(self.world).store, level)):
             # The pale edge shows a fence on dark ground, but would hide cells that are only a few pixels wide.
             coats = [("paper", 4.0), ("fence", 2.4)] if pixels_per_cell >= 8 else [("fence", 1.4)]
@@ -91,8 +91,7 @@ class Scene:
             blocked = np.isinf(self.cost_field.cost_at(goals))
             marks.pins(self._points(goals[~blocked]), "goal", 6)
             marks.crosses(self._points(goals[blocked]))
-        for index, (name, cell) in enumerate(named.items()):
-            marks.name(self._points(cell), lettered(name) or str(index), text_size)
+        return {name: self._points(cell[None]) for name, cell in named.items()}
 
     def _draw_journey(self, journey: Journey, marks: Marks) -> None:
         ends = self._points(journey._ends)

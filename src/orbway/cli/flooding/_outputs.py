@@ -49,7 +49,6 @@ class FloodOutputs(OptionGroup):
     def check(self, has_route: bool) -> None:
         from orbway.formats.raster._netcdf_depths import check_netcdf
         from orbway.render._files import ANIMATED, picture_format
-        from orbway.render._gauges import matplotlib_module
 
         if self.output and not has_route:
             raise InvalidValueError(
@@ -71,8 +70,6 @@ class FloodOutputs(OptionGroup):
         check_route_files(self.output or [])
         check_picture(self.plot)
         check_picture(self.gauge_plot)
-        if self.gauge_plot:
-            matplotlib_module("figure")
         if self.netcdf:
             check_netcdf(self.netcdf)
         if self.animation:
