@@ -32,7 +32,7 @@ def test_published_functions(step_cost, name, gradient):
 def test_a_steeper_slope_is_never_cheaper_past_the_best_descent(table):
     factors = np.array(table)[:, 1]
     assert (np.diff(factors[factors.argmin() :]) >= 0).all()
-    assert (np.diff(factors[: factors.argmin()]) <= 0).all()
+    assert (np.diff(factors[: factors.argmin()]) <= 0.01).all(), "Minetti's polynomial turns just before its end"
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ def test_the_margins_of_a_region_in_degrees_and_of_a_planet(tmp_path):
     world = raster(tmp_path / "a.tif", "EPSG:4326", -70.02, -33.01, 0.001)
     ax, to_degrees = in_axes(world), Transformer.from_crs(world.crs, "EPSG:4326", always_xy=True)
     assert {label[-1] for label in ticks(ax, 1)} == {"S"}
-    assert len(across := ticks(ax, 0)) >= 2
+    across = ticks(ax, 0)
+    assert len(across) >= 2
     for label, x in across.items():
         assert -float(label.removesuffix("°W")) == pytest.approx(to_degrees.transform(x, ax.get_ylim()[0])[0], abs=1e-5)
     across = ticks(in_axes(ow.World.planet(100, 8)), 0)

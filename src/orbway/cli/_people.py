@@ -15,6 +15,7 @@ from orbway.cli._output import check_inputs, check_outputs, note, working
 if TYPE_CHECKING:
     from orbway.base._arrays import Floats
     from orbway.world._world import World
+    from orbway.world.shapes._districts import Districts
 
 _ALL = slice(None)
 _MOST_LISTED = 40
@@ -67,7 +68,8 @@ class Census:
         )
         if not self._population.is_within:
             note(f"{options.population} reaches past this world. Only the people who live on it are counted.")
-        self._levels, self._names, self._districts = np.zeros(0) if levels is None else levels, list[str](), None
+        self._levels, self._names = np.zeros(0) if levels is None else levels, list[str]()
+        self._districts: Districts | None = None
         if options.districts:
             with working(f"Reading {options.districts}"):
                 self._read_districts(options.districts, options.district_column, world, crs, encoding)

@@ -158,7 +158,8 @@ def _look(
     import numpy as np
 
     is_listed, has_grid = world.is_lazy or world.is_voxel, not (world.is_lazy and world.is_planet)
-    counts, lists = np.zeros(world.shape if has_grid else 0, np.int32 if len(eyes) > 1 else np.bool_), []
+    counts: Array = np.zeros(world.shape if has_grid else 0, np.int32 if len(eyes) > 1 else np.bool_)
+    lists = []
     level, stations = None if world.is_voxel else 0, [_cells(world, eye) for eye in eyes]
     with progress_bar("Viewsheds", sum(map(len, stations))) as advance:
         for station in stations:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
 
 from orbway.base._arrays import Floats
@@ -17,7 +17,7 @@ _DEGREES = "Longitude and latitude"
 
 
 def extent_of(world: World, view: View) -> tuple[float, float, float, float]:
-    """Left, right, bottom and top: in `world.crs` or in cells, in degrees on a planet's whole map, or else in pixels."""
+    """Left, right, bottom and top: in `world.crs` or cells, in degrees on a planet's whole map, or else in pixels."""
     if isinstance(view, WorldMap):
         return -180, 180, -90, 90
     if not isinstance(view, FlatView):
@@ -53,7 +53,7 @@ def mark_margins(chart: Axes, world: World, view: View) -> bool:
             continue
         getattr(chart, name + "axis").set_ticks([])
         along, values = (
-            np.linspace(*extent[2 * index : 2 * index + 2], 257),
+            np.linspace(extent[2 * index], extent[2 * index + 1], 257),
             _along_edge(world, view, index, in_degrees),
         )
         along, values = along[np.isfinite(values)], values[np.isfinite(values)]
@@ -100,14 +100,26 @@ def _along_edge(world: World, view: View, index: int, in_degrees: bool) -> Float
 def _label(axis: Axis, hemispheres: str, is_whole_globe: bool, in_cells: bool) -> None:
     def degrees(value: float, _: object) -> str:
         value = round((value + 180) % 360 - 180, 9)
-        return f"{exact(abs(value))}°" + ("" if value in (0, -180) else hemispheres[value < 0])
+        return f"{exact(abs(value))}°" + ("" if value in (0, -180) else hemispheres[int(value < 0)])
 
-    length = axis.axes.bbox.width if axis.axis_name == "x" else axis.axes.bbox.height
-    count = max(int(length * 72 / axis.figure.dpi / axis.label.get_fontsize() / (5 if is_whole_globe else 8)), 1)
+    length = axis.axes.bbox.width if isinstance(axis, XAxis) else axis.axes.bbox.height
+    count = max(
+        int(
+            length
+            * 72
+            / axis.figure.dpi
+            / axis.label.get_fontproperties().get_size_in_points()
+            / (5 if is_whole_globe else 8)
+        ),
+        1,
+    )
     steps = [1, 1.5, 3, 4.5, 6, 9, 10] if is_whole_globe else [1, 2, 5, 10]
-    axis.set_major_locator(MaxNLocator(count, steps=steps, integer=in_cells and not hemispheres, min_n_ticks=1))
+    is_integer = in_cells and not hemispheres
+    axis.set_major_locator(
+        MaxNLocator(count, steps=steps, integer=is_integer, min_n_ticks=1, prune="both" if is_whole_globe else None)
+    )
     axis.set_major_formatter(degrees if hemispheres else lambda value, _: exact(round(value, 6)))
-    if axis.axis_name == "y":
+    if not isinstance(axis, XAxis):
         axis.set_tick_params(labelrotation=90)
         for label in axis.get_ticklabels():
             label.set(verticalalignment="center")

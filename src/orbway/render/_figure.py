@@ -17,7 +17,7 @@ from orbway.render._chart import Chart
 from orbway.render._coordinates import extent_of, mark_margins, system_of
 from orbway.render._lettering import Lettering
 from orbway.render._palette import COLORS, ON_PAPER
-from orbway.render._panels import Page, Panel, ScaleBar
+from orbway.render._panels import Page, Panel, Profile, ScaleBar
 from orbway.render._strips import LINE, draw_panel, lines_of
 from orbway.runtime._locking import Lock
 
@@ -85,8 +85,12 @@ def on_page(chart: Chart, page: Page) -> Image.Image:
 def in_axes(chart: Chart, frame: Axes) -> Image.Image:
     """The panels take their room from `frame`, as a colour bar does."""
     frame.imshow(np.asarray(chart.picture), extent=extent_of(chart.world, chart.view), aspect="equal", origin="upper")
-    divider, line, strips = make_axes_locatable(frame), LINE * mpl.rcParams["font.size"] / 72, {}
-    for panel in _with_scale_bar(chart):
+    divider, line = make_axes_locatable(frame), LINE * mpl.rcParams["font.size"] / 72
+    strips: dict[Axes, Panel] = {}
+    panels = _with_scale_bar(chart)
+    # In low axes, a profile would leave no room for the map.
+    is_low = sum(map(lines_of, panels)) * line > 0.45 * frame.bbox.height / frame.figure.dpi
+    for panel in (panel for panel in panels if not (is_low and isinstance(panel, Profile))):
         strips[divider.append_axes("bottom", lines_of(panel) * line, _MARGIN * line * (not strips))] = panel
     for axes in frame, *strips:
         axes.apply_aspect(axes.get_axes_locator()(axes, None))  # type: ignore[arg-type]

@@ -73,7 +73,7 @@ def islands_overlay(navigator: Navigator, store: ChunkStore, canvas: Canvas) -> 
 def viewshed_overlay(cells: Ints, store: ChunkStore, canvas: Canvas) -> Legend:
     shown = store.lasting_numbers(canvas.nodes[canvas.samples.columns])
     is_seen = np.isin(shown, cells_to_lasting(store.shape, cells))
-    _tint(canvas, color := rgb("#f2c14e"), is_seen)
+    _tint(canvas, color := rgb("#7bd88f"), is_seen)
     return Legend([Key({"In sight": color})])
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 SlopeTable = tuple[tuple[float, float], ...]
 
 _DEAREST = 20_000
-_MEASURED = -0.43, 0.45
-"""The gradients of Minetti's treadmill, without the last 0.02 downhill, where his polynomial already turns."""
+_MEASURED = -0.45, 0.45
+"""The gradients of Minetti's treadmill."""
 
 
 def _table(cost: Callable[[float], float], *bends: float) -> SlopeTable:

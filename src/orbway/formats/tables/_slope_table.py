@@ -34,7 +34,7 @@ def read_slope_table(path: Path) -> list[tuple[float, float]]:
         raise FormatError(f"{name} has {other[0]!r} in a heading. {_FORM}")
     is_swapped = len(headings) == 2 and bool(_FACTOR.search(headings[0]) and _SLOPE.search(headings[1]))
     is_percent = _PERCENT.search(headings[is_swapped] if len(headings) == 2 else " ".join(headings))
-    decimal, pairs = find_decimal_mark(name, rows, delimiter, "Save it with two decimals."), {}
+    decimal, pairs = find_decimal_mark(name, rows, delimiter, "Save it with two decimals."), dict[float, float]()
     for row in rows:
         where = f"{name}, line {row.line}"
         if len(row.fields) != 2:

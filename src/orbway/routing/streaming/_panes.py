@@ -34,7 +34,8 @@ class Panes(NamedTuple):
 
     def holding(self, v: Ints, u: Ints) -> Ints:
         """The pane of each cell, or the nearest for one beyond the world."""
-        return v.clip(0, self.height - 1) // self.side * self.shape[1] + u.clip(0, self.width - 1) // self.side
+        down, across = v.clip(0, self.height - 1) // self.side, u.clip(0, self.width - 1) // self.side
+        return np.asarray(down * self.shape[1] + across)
 
     def rectangle(self, pane: int, margin: int = 0) -> Rectangle:
         rows, columns = (

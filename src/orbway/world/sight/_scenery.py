@@ -48,7 +48,8 @@ class Scenery(Struct):
 
 def make_scenery(terrain: Terrain, sea: float, curve: float, is_voxel: bool) -> Scenery:
     patches = terrain.layout.columns // CHUNK
-    counts, heights = (np.zeros(size, np.int64) for size in (1, patches)), np.zeros((3, patches))
+    counts = np.zeros(1, np.int64), np.zeros(patches, np.int64)
+    heights = np.zeros(patches), np.zeros(patches), np.zeros(patches)
     return Scenery(terrain, sea, curve, is_voxel, *counts, *heights, np.zeros(patches, np.bool_))
 
 

@@ -80,7 +80,8 @@ class Sight:
     def between(self, eyes: Ints, targets: Ints, heights: tuple[float, float]) -> Bools | None:
         """For pairs of rows."""
         if self._store.is_whole:
-            return self.between_nodes(*map(self._core.addressing.nodes_of, (eyes, targets)), heights)
+            nodes_of = self._core.addressing.nodes_of
+            return self.between_nodes(nodes_of(eyes), nodes_of(targets), heights)
         return np.array([self._along(pair, heights) for pair in np.stack([eyes, targets], 1)], np.bool_)
 
     def _along(self, ends: Ints, heights: tuple[float, float]) -> bool:
