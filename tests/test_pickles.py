@@ -34,11 +34,13 @@ def things(tmp_path_factory):
     nav, lazy_nav = ow.Navigator(world, ow.Walker(avoid={"fire": 10})), ow.Navigator(lazy)
     sim, ends = ow.Simulation(world), ((0, 0), (11, 0))
     sim.movers.send(sim.movers.spawn([(0, 0), (0, 2)], radius=[0, 0.3]), (11, 0))
+    places = world.places_in({"type": "LineString", "coordinates": [[0.5, 0.5], [3.5, 0.5]]}, crs="metres")
     return [
         *(world, lazy, ow.load(globe, kind="heights", radius=1e6, cells=10**6, memory_budget=2**25)),
         *(nav, nav.walker, nav.raycast(*ends), nav.neighbors((0, 0))[0], world.add_link((0, 0), (0, 5), 50)),
         *(nav.route(*ends, algorithm) for algorithm in ("astar", "hpa", "any_angle")),
         *(nav.route(*ends, via=[(2, 5)]), nav.route(*ends, closes=np.full(world.shape, 99)), nav.route((0, 0), (5, 0))),
+        *(nav.latest_departures([(0, 0)], sim.forecast(1)), places, places[0]),
         *(nav.cost_field((0, 0)), nav.cost_field((0, 0), any_angle=True)),
         *(lazy_nav.route((0, 3, 5), (0, 8, 5)), lazy_nav.cost_field((0, 3, 5), 5)),
         *(sim.step(5), sim, sim.forecast(1), sim.profile, sim.profile["Water"]),

@@ -168,6 +168,22 @@ def floods():
     sim.step()
 
 
+def evacuations():
+    sim = ow.Simulation(ow.World.flat(8, 3), threads=1, flow="manning", crowding=True, tick_seconds=1)
+    sim.water.pour((4, 0), 0.1)
+    forecast = sim.forecast(1, gauges=(4, 0))
+    sim.movers.send(sim.movers.spawn([(0, 1)] * 40), (7, 1), closes=forecast)
+    sim.movers.send(sim.movers.spawn((0, 2), radius=0.3), (7, 2), closes={(1, 0): 9.0})
+    sim.step(2)
+    sim.navigator.latest_departures([(7, 1)], forecast).route((0, 1))
+
+
+def sight():
+    for world in _world(), ow.World.flat(8, 8), ow.World.flat(8, 8, heights=np.eye(8)):
+        world.viewshed((0, 0))
+        world.sees((0, 0), (3, 3))
+
+
 def commands():
     sim = ow.Simulation(_world(), threads=1)
     sim.movers.send(sim.movers.spawn(START), GOAL)
@@ -195,5 +211,18 @@ def files():
 
 ACTS = {
     act.__name__: act
-    for act in (routes, crowds, worlds, simulations, pictures, queries, bodies, floods, commands, files)
+    for act in (
+        routes,
+        crowds,
+        worlds,
+        simulations,
+        pictures,
+        queries,
+        bodies,
+        floods,
+        evacuations,
+        sight,
+        commands,
+        files,
+    )
 }

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 import orbway as ow
@@ -21,8 +22,8 @@ def at(x, y):
 
 
 def zigzag(side=120):
-    """Its first wall is at x = 8, with a gap in the last four rows."""
-    world = ow.World.flat(side, side)
+    """Its first wall is at x = 8, with a gap in the last four rows. Its ground is too uneven for jumps."""
+    world = ow.World.from_costs(10 + np.indices((side, side)).sum(axis=0) % 2)
     for index, x in enumerate(range(8, side - 8, 12)):
         world.paint([(x, y + 4 * (index % 2)) for y in range(side - 4)], Tile.WALL)
     return world

@@ -106,8 +106,14 @@ def sliced(world, starts, goal, **options):
     return sim
 
 
+def uneven_maze():
+    """Jumps would cross a plain one within a tick."""
+    random = np.random.default_rng(0)
+    return ow.World.from_costs((maze(random, 255, 255) > 0) * random.integers(10, 20, (255, 255)))
+
+
 def test_a_long_search_is_spread_over_ticks_and_finds_the_cheapest_way():
-    world = ow.World.from_costs(maze(np.random.default_rng(0), 255, 255))
+    world = uneven_maze()
     sim = sliced(world, (0, 0), (254, 254))
     while len(sim.movers.waiting):
         sim.step()
@@ -167,7 +173,7 @@ def test_a_search_goes_on_alike_across_saves_edits_and_rain(lazy, tmp_path):
 
 @pytest.mark.parametrize("key", ["back.cells", "back.labels", "back.waiting", "back.room", "cells", "id"])
 def test_a_damaged_search_is_refused(key):
-    sim = sliced(ow.World.from_costs(maze(np.random.default_rng(0), 255, 255)), (0, 0), (254, 254))
+    sim = sliced(uneven_maze(), (0, 0), (254, 254))
     sim.step(2)
     state, name = sim._state(), f"movers.search.{key}"
     with pytest.raises(ow.FormatError, match="damaged"):

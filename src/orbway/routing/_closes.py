@@ -31,6 +31,7 @@ class Foresight:
     """What routes read of a Forecast."""
 
     closes_by_level: Floats
+    tick: int
     tick_seconds: float
     walker: Walker
     _rises: Array

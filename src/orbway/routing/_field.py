@@ -384,6 +384,24 @@ def has_penalties(field: CostField) -> bool:
     return bool(penalties_of(field._cache.walker))
 
 
+def ways_in(field: CostField, nodes: Array) -> list[Found]:
+    """The paths of many of a whole world's cells, without their costs, in a field of steps "to" its goals."""
+    owners = dict(zip(field._ends.tolist()[::-1], field._owners.tolist()[::-1], strict=True))
+
+    def read(cache: GraphCache, scratch: Scratch) -> list[Found]:
+        starts, room = cache.prepare(nodes.astype(np.int64)), np.empty(len(field._chunks) * CHUNK, np.int32)
+        found = []
+        for node, cost in zip(starts.tolist(), field._in_metres(field._labels[starts]).tolist(), strict=True):
+            if cost == math.inf:
+                found.append(field._find(cache, scratch, np.array([node]))[0])
+            else:
+                path = path_to_source(cache, scratch, field._labels, True, node, room).copy()
+                found.append(Found(Status.FOUND, path)._replace(goal=owners[cache.numbers(path[-1:]).item()]))
+        return found
+
+    return field._cache.query_at(field._snapshot, read)
+
+
 def has_ends(field: CostField) -> bool:
     """Whether the walker can stand at any goal, or as near to it as was asked."""
     return len(field._ends) > 0

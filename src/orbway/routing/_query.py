@@ -43,6 +43,8 @@ _SHARE_FOR_ALL = 16
 """A search that is to cover all it can has the whole world built once it has covered one cell in so many."""
 _GROWTH, _PROBE_SHARE = 4, 16
 """Each time that a search has grown by the first, one from its goals may cover a part in the second of it."""
+_PAUSES = 2
+"""A small one is made after so many supplies too, since jumps cross much land for few expansions."""
 _BETWEEN_LOOKS, _POCKET_CELLS = 1024, 4096
 _NO_COSTS = np.empty(0)
 
@@ -243,7 +245,7 @@ class Query:
         jobs.ends[: len(ends)], jobs.state[ALLOWANCE] = ends, allowance
         within, begin_at = EXACT_WITHIN if algorithm == "hpa" else math.inf, self.expanded
         hierarchy, budget, gate_budget = None, self._budget, self._budget
-        probe_at = NO_PAUSE if reach.decides else self.expanded + BEFORE_ASKING
+        probe_at, pauses = NO_PAUSE if reach.decides else self.expanded + BEFORE_ASKING, 0
         while True:
             jobs = cache.jobs(scratch)
             pause_at = min(budget, probe_at, (self.expanded // PAUSE_EVERY + 1) * PAUSE_EVERY)
@@ -276,7 +278,11 @@ class Query:
             else:
                 # A batch that has taken long ends with this job.
                 jobs.state[COUNT] = jobs.state[JOB] + 1
-                if self.expanded >= probe_at:
+                pauses += 1
+                is_early = pauses == _PAUSES and not self._tables.graph.complete and self.expanded < BEFORE_ASKING
+                if is_early and self._is_walled_in(*ends_of(jobs, each), CHUNK):
+                    end_job(jobs, UNREACHABLE)
+                elif self.expanded >= probe_at:
                     most = max(BEFORE_ASKING, probe_at * (_CELLS_PER_GATE if over_gates else 1) // _PROBE_SHARE)
                     probe_at *= _GROWTH
                     if self._is_walled_in(*ends_of(jobs, each), most):

@@ -44,7 +44,7 @@ from orbway.world._world_state import world_state
 _MOST_TICKS, _MOST_FORECAST_TICKS, _MOST_READINGS = 2**60, 10**7, 5 * 10**7
 _ROUNDING = 1e-9
 """Sixty calls of advance(1 / 60) must make sixty ticks, though the floats fall just short."""
-_SETTINGS = ("seed", "algorithm", "refresh", "uniform_cost", "flow", "tick_seconds", "rescue")
+_SETTINGS = ("seed", "algorithm", "refresh", "uniform_cost", "flow", "tick_seconds", "rescue", "crowding")
 LONG = 160
 """Cells enough for a route to be found over the hierarchy."""
 _SHORT = 8
@@ -61,11 +61,12 @@ class Simulation:
     `refresh` says when movers' plans learn of changed costs: "on_change", "rolling" or "never". Walls and floods
     apply at once in all three. With `uniform_cost` they plan as if all walkable cells were plain ground.
     Without `rescue`, a mover that is built on or flooded stays where it is, and is stuck.
+    With `crowding`, movers are people: they slow down in a crowd, and queue where the way is narrow.
 
     `flow` is "cellular", which is for games and moves water in cells a tick, or "manning", which moves it in real time.
 
     A game has the cellular flow and `rescue` by default. A world that `is_real` has Manning's flow with open edges,
-    rain that runs off, and no `rescue`.
+    rain that runs off, `crowding`, and no `rescue`.
     """
 
     def __init__(
@@ -80,6 +81,7 @@ class Simulation:
         flow: str | None = None,
         tick_seconds: float = GAME_TICK,
         rescue: bool | None = None,
+        crowding: bool | None = None,
     ) -> None:
         self._world = _checks.instance("world", world, World)
         self._seed = _checks.whole("seed", seed, 0)
@@ -88,7 +90,8 @@ class Simulation:
         refresh, uniform = _checks.choice("refresh", refresh, REFRESH_MODES), _checks.flag("uniform_cost", uniform_cost)
         tick_seconds = _checks.number("tick_seconds", tick_seconds, SHORTEST_TICK, LONGEST_TICK)
         rescue = not world.is_real if rescue is None else _checks.flag("rescue", rescue)
-        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds, rescue)
+        crowding = world.is_real if crowding is None else _checks.flag("crowding", crowding)
+        self._traffic = Traffic(world, algorithm, self._threads, refresh, uniform, tick_seconds, rescue, crowding)
         self._movers = Movers(self._traffic)
         usual_flow = "manning" if world.is_real else "cellular"
         self._flow = flow = usual_flow if flow is None else _checks.choice("flow", flow, FLOWS)
@@ -135,6 +138,11 @@ class Simulation:
     def rescue(self) -> bool:
         """Whether movers are moved from where they can't stand."""
         return self._traffic.rescue
+
+    @property
+    def crowding(self) -> bool:
+        """Whether movers are people, who slow down in a crowd and queue where the way is narrow."""
+        return self._traffic.pacing.crowding
 
     @property
     def water(self) -> Water:
@@ -324,6 +332,8 @@ class Simulation:
                 far = traffic.kinds_with_far_searches()
             # The toy world takes locks of its own, so it is played outside this one.
             rehearse_movers(bool(far))
+            if self.crowding or traffic.roster.outlooks or traffic.roster.has_departures:
+                rehearse_people(bool(traffic.roster.outlooks))
             if len(traffic.roster.agents):
                 rehearse_bodies()
             with store.lock:
@@ -365,6 +375,7 @@ class Simulation:
             "flow": self._flow,
             "tick_seconds": traffic.tick_seconds,
             "rescue": traffic.rescue,
+            "crowding": traffic.pacing.crowding,
         }
 
     def _state(self, hashed: bool = False) -> State:
@@ -411,6 +422,14 @@ def rehearse_movers(over_hierarchy: bool) -> None:
     toy = Simulation(World.flat(length, 1), threads=1)
     toy.movers.send(toy.movers.spawn((0, 0)), (length - 1, 0))
     toy._run_tick()
+    toy._run_tick()
+
+
+@functools.cache
+@abandonable
+def rehearse_people(heeding: bool) -> None:
+    toy = Simulation(World.flat(_SHORT, 1), threads=1, crowding=True)
+    toy.movers.send(toy.movers.spawn((0, 0)), (_SHORT - 1, 0), closes={(1, 0): 9.0} if heeding else None)
     toy._run_tick()
 
 

@@ -21,13 +21,17 @@ ZEROS = object()
 _WORLD = {"water.inland": np.zeros(0, np.int64)}
 _SIMULATION = {
     "rescue": True,
+    "crowding": False,
     "flow": "cellular",
     "tick_seconds": 1 / 60,
     **{f"movers.orders.{name}": ZEROS for name in ("target", "within", "reason", "resting", "partial", "falls_short")},
-    **{f"movers.orders.{name}": ZEROS for name in ("stage", "choices", "untried")},
-    **{f"movers.queued.{name}": ZEROS for name in ("id", "choices")},
+    **{f"movers.orders.{name}": ZEROS for name in ("stage", "choices", "untried", "closes", "depart", "caught")},
+    **{f"movers.queued.{name}": ZEROS for name in ("id", "choices", "closes", "depart")},
     **{f"movers.choices.{name}": np.zeros(0, np.int64) for name in ("cells", "sizes")},
     **{f"movers.legs.{name}": ZEROS for name in ("aim", "solid", "detouring")},
+    **{f"movers.legs.{name}": ZEROS for name in ("slowing", "ticket", "delay", "late_after")},
+    "movers.gates.keys": np.zeros(0, np.int64),
+    "movers.gates.times": np.zeros(0),
 }
 _KIND_OF_MOVER = {"compare_from": 0, "compare_at": 0, "edited_at": 0, "land": np.zeros(0, np.int64)}
 _WALKER = {"slope_rule": "gentlest"}
@@ -55,6 +59,7 @@ def migrated_simulation(state: Mapping[str, Any]) -> State:
     # An older simulation's movers go on heeding no hazard.
     keys = (f"{kind}.walker" for kind in kinds)
     walkers = {key: {"max_hazard": MOST_HAZARD} | state[key] for key in keys if isinstance(state[key], dict)}
+    counters["movers.legs.free_speed"] = state.get("movers.legs.speed")
     return {**_SIMULATION, **counters, **state, **walkers}
 
 

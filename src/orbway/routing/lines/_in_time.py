@@ -8,8 +8,8 @@ from orbway.base._arrays import NO_INTS, Floats, Int32s, Ints
 from orbway.routing._cache import GraphCache
 from orbway.routing._ends import closing_times
 from orbway.routing.graph._graph import Graph, cheapest_step, is_link, weight_to_metres
-from orbway.routing.graph._passage import slowed
-from orbway.routing.graph._timetable import time_after
+from orbway.routing.graph._passage import slowed, step_closes
+from orbway.routing.graph._timetable import closing_time, time_after
 from orbway.routing.lines._line import line_between, trace_line
 from orbway.routing.lines._smoothing import may_skip, smooth
 from orbway.runtime._kernels import kernel, wide
@@ -38,6 +38,24 @@ def _time_steps(graph: Graph, path: Int32s, metres: Floats) -> None:
         metres[index] = before + (
             step if is_link(edge) else slowed(graph, start, end, seconds, step, graph.timetable.speed)
         )
+
+
+@kernel
+def _least_spare(graph: Graph, path: Int32s, metres: Floats) -> float:
+    timetable = graph.timetable
+    spare = closing_time(graph.layout, timetable, wide(path[0])) - timetable.depart
+    if len(timetable.course) and closing_time(graph.layout, timetable, wide(path[-1])) < math.inf:
+        return -math.inf
+    for index in range(1, len(path)):
+        start, end = wide(path[index - 1]), wide(path[index])
+        closes = step_closes(graph, start, end, cheapest_step(graph, start, end)[0])
+        spare = min(spare, closes - time_after(timetable, metres[index]))
+    return float(spare)
+
+
+def spare_seconds(cache: GraphCache, path: Int32s) -> float:
+    """Within a query: by how much a path is in time where that is least. It is 0 or less if it is late."""
+    return _least_spare(cache.tables.graph, path, arrivals(cache, path, 0.0))
 
 
 def arrivals(cache: GraphCache, path: Int32s, before: float) -> Floats:

@@ -66,6 +66,8 @@ _TERMS = {
     "within": Saved("f4", 0, _HUGE),  # The metres from its aim at which it has arrived, or 0.
     "goal": CELL,
     "choices": _INDEX,  # The number of the set of goals that it may choose from, or 0. `goal` is one of them.
+    "closes": _INDEX,  # The number of the outlook that it heeds, or 0.
+    "depart": _AMOUNT,  # When it leaves, in ticks.
     "adjacent": _FLAG,
     "partial": _FLAG,
 }
@@ -88,6 +90,7 @@ ORDER = record_type(
     reason=Saved("u1", 0, OUT_OF_BUDGET),  # The outcome of the last of them.
     falls_short=_FLAG,  # Whether its route leads only as close as it can get.
     resting=Saved("u1", 0, STEERED + 1),  # 1 + the state to which it returns when it can stand again, or 0.
+    caught=_FLAG,  # Whether its cell closed round it while it heeded an outlook.
     boarded="u1",  # Whether it set off along a link in this tick.
 )
 BODY = record_type(
@@ -102,7 +105,7 @@ LEG = record_type(
     span=_SHORT,  # From there to where it ends.
     share=_SHARE,  # How much of that part lies behind.
     effort=_AMOUNT,  # What the part costs on plain ground: its metres times its slope factor.
-    speed=Saved("f8", 0, FASTEST),
+    speed=Saved("f8", 0, FASTEST),  # In this tick.
     throttle=Saved("f8", 0.01, 2),  # The share of its speed that goes into following the rail.
     last_point=_POINT,  # The body, one tick ago.
     last_lift=_NUMBER,
@@ -127,6 +130,11 @@ LEG = record_type(
     end="i4",
     exit=Saved("u1", 0, DIRECTIONS - 1),  # The direction in which the rail leaves its cell.
     aim=_POINT,  # What `within` is measured from: its goal's centre, or where its target was. If STEERED, its velocity.
+    free_speed=Saved("f8", 0, FASTEST),  # When nothing holds it back.
+    slowing=_SHARE,  # What the people ahead take off that.
+    ticket=_AMOUNT,  # The second at which it is its turn to leave its cell, or 0.
+    delay=_AMOUNT,  # The seconds that it has lost to crowding.
+    late_after=_AMOUNT,  # The `delay` from which its route is no longer in time.
 )
 AGENT = record_type(
     radius=_AMOUNT,  # In metres. Its other lengths are between points.

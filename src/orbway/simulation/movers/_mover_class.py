@@ -11,6 +11,7 @@ import numpy as np
 from orbway.base._arrays import Array, Ints
 from orbway.base._saved import Part, State
 from orbway.routing._cache import GraphCache
+from orbway.routing._planner import Planner
 from orbway.routing._tick_planner import TickPlanner
 from orbway.routing.graph._graph import Graph
 from orbway.simulation._profile import Profile
@@ -65,6 +66,11 @@ class MoverClass:
     def present(self) -> GraphCache:
         """Tables of the world as it is between two ticks, when its own may not change."""
         return GraphCache(self.cache.world, self.walker)
+
+    @cached_property
+    def timed(self) -> Planner:
+        """For those that heed closing times, which plan on the world as it is."""
+        return Planner(self.cache.world, self.walker)
 
     @property
     def graph(self) -> Graph:

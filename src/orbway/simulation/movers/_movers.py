@@ -17,6 +17,7 @@ from orbway.base._public import public
 from orbway.geometry._cubesphere import components
 from orbway.geometry._places import Point
 from orbway.geometry._shape import Shape, cells_to_surface_points, distance_between
+from orbway.routing._closes import Closes, Foresight, timetable_of
 from orbway.routing._request import WIDEST_RANGE, checked_ranges, checked_terms, some_cells
 from orbway.routing._status import STATUSES, Status
 from orbway.routing._walker import Walker
@@ -33,6 +34,7 @@ from orbway.world._core import core_of
 from orbway.world._places import Place, holds_places
 
 _STANDARD_WALKER = Walker()
+_LATEST = 1e12
 
 
 @public
@@ -108,6 +110,8 @@ class Movers:
         within: ArrayLike | None = None,
         queue: bool = False,
         formation: bool = False,
+        closes: Closes | None = None,
+        depart: ArrayLike = 0.0,
     ) -> None:
         """Send movers to one goal, or to one each; with `queue`, once they have done their present orders.
 
@@ -116,6 +120,9 @@ class Movers:
         With `adjacent` they stop beside it, and with `within` at most so many metres from it. Either way it may be
         solid. With `partial`, those that have no way go as close as they can, and arrive there.
         With `formation` they keep their places relative to each other, round one goal.
+
+        They leave in `depart` seconds, which is one number or one each. With `closes`, a Forecast or seconds from now,
+        they take only ways that are in time. One whose cell closes round it is `caught`, and stays there.
         """
         traffic, rows = self._traffic, self._rows("ids", ids)
         adjacent, ranges = checked_terms(traffic.world, adjacent, within, len(rows), "movers")
@@ -135,7 +142,8 @@ class Movers:
             nodes, choices = (each[which] for each in self._choosing(sets, ranges))
         else:
             nodes = self._one_each("goals", goals, len(rows))
-        errands = make_errands(self._roster.ids[rows], goal=nodes, choices=choices, within=ranges, **terms)
+        timing = {"depart": self._departures(depart, len(rows)), "closes": self._outlook(closes, rows)}
+        errands = make_errands(self._roster.ids[rows], goal=nodes, choices=choices, within=ranges, **terms, **timing)
         if queue:
             traffic.orders.enqueue(rows, errands, traffic.tick)
         else:
@@ -280,7 +288,17 @@ class Movers:
     @property
     def speeds(self) -> Floats:
         """The metres a second that each makes on plain level ground. Costs and slopes change its true pace."""
-        return self._roster.legs["speed"][self._roster.rows()]
+        return self._roster.legs["free_speed"][self._roster.rows()]
+
+    @property
+    def delays(self) -> Floats:
+        """The seconds that each has lost to crowding since it was spawned."""
+        return self._roster.legs["delay"][self._roster.rows()]
+
+    @property
+    def caught(self) -> Ints:
+        """The ids of those that were sent with `closes`, and whose cells closed round them. They are stuck."""
+        return self._roster.ids[self._roster.orders["caught"].nonzero()[0]]
 
     @property
     def radii(self) -> Floats:
@@ -292,7 +310,8 @@ class Movers:
     @property
     def waiting(self) -> Ints:
         """The ids of the movers that wait for their turn to get a route."""
-        ids = self._roster.ids[self._roster.waiting()]
+        rows = self._roster.waiting()
+        ids = self._roster.ids[rows[self._roster.orders["depart"][rows] < self._traffic.tick + 1]]
         return np.setdiff1d(ids, self._traffic.path_queue.under_way(), assume_unique=True)
 
     @property
@@ -372,6 +391,27 @@ class Movers:
         self._store.begin_use()
         nodes = self._store.nodes_numbered(np.array([cells[0] for cells in sets]))
         return nodes, np.array([self._roster.choices.add(cells) for cells in sets])
+
+    def _departures(self, depart: ArrayLike, count: int) -> Floats:
+        """In ticks, with 0 for now."""
+        seconds = _per_mover("depart", _checks.numbers("depart", depart), count)
+        _checks.refuse("depart", seconds, ~((seconds >= 0) & (seconds <= _LATEST)), f"it is 0 to {_LATEST:g} seconds")
+        return np.where(seconds > 0, self._traffic.tick + seconds / self._traffic.tick_seconds, 0.0)
+
+    def _outlook(self, closes: Closes | None, rows: Ints) -> int:
+        traffic = self._traffic
+        if closes is None or not len(rows):
+            return 0
+        self._store.require_whole("Sending movers with closes", "Load the part that floods as a world of its own.")
+        for number in np.unique(self._roster.orders["kind"][rows]).tolist():
+            timetable = timetable_of(traffic.world, traffic.kinds[number].walker, closes)
+        now = traffic.tick * traffic.tick_seconds
+        since = closes.tick * closes.tick_seconds if isinstance(closes, Foresight) else now
+        if since > now * (1 + 1e-9):
+            raise InvalidValueError(
+                f"This forecast starts {since:g} s into a simulation, and this one is only at {now:g} s. Make it anew."
+            )
+        return self._roster.number_of(timetable, since)
 
     def _formed_up(self, rows: Ints, goal: Cells | None) -> Ints:
         """The nodes of a formation round a goal."""

@@ -11,7 +11,7 @@ from orbway.simulation.movers.planning._following import keep_up
 from orbway.simulation.movers.planning._turns import wind_down
 from orbway.store._chunks import ChunkStore
 
-_TERMS = ("adjacent", "partial", "within", "choices")
+_TERMS = ("adjacent", "partial", "within", "choices", "closes", "depart")
 
 
 class Orders:
@@ -56,7 +56,8 @@ class Orders:
         self._drop_queued(rows)
         halt_rows(self._store.layout, roster.crowd, rows, True)
         roster.unchecked.append(roster.ids[rows[roster.orders["state"][rows] != IDLE]])
-        for field in ("target", "resting", "falls_short", "stage", "choices", "untried"):
+        self._set_free(rows)
+        for field in ("target", "resting", "falls_short", "stage", "choices", "untried", "closes", "depart"):
             roster.orders[field][rows] = 0
         roster.orders["state"][rows], roster.orders["need"][rows] = IDLE, NO_NEED
 
@@ -77,7 +78,7 @@ class Orders:
         states = np.where(orders["resting"][rows], orders["resting"][rows] - 1, orders["state"][rows])
         bound = (states == MOVING) | (states == STUCK) | (orders["target"][rows] != 0)
         orders["state"][rows] = np.where(bound, MOVING, np.where(states == STEERED, STEERED, IDLE))
-        orders["resting"][rows] = 0
+        orders["resting"][rows] = orders["caught"][rows] = 0
         self._ask(rows[bound], tick)
 
     def remove(self, rows: Ints, tick: int) -> None:
@@ -131,17 +132,30 @@ class Orders:
             orders[term][rows] = errands[term]
         orders["target"][rows], orders["state"][rows], orders["resting"][rows] = targets, MOVING, 0
         orders["untried"][rows] = errands["choices"]
+        roster.has_departures |= bool(errands["depart"].any())
+        self._set_free(rows)
         roster.aim(rows, errands["goal"])
         roster.unrank(rows)
         if errands["choices"].any():
             roster.choose_nearest(rows)
         wind_down(store.layout, roster.crowd, rows)
+        if errands["closes"].any():
+            # Its old route took no heed of them.
+            halt_rows(store.layout, roster.crowd, rows[errands["closes"] != 0], True)
         self._ask(rows, tick)
+
+    def _set_free(self, rows: Ints) -> None:
+        """They give up their places in queues, and those that were caught are looked at again."""
+        roster = self._roster
+        roster.legs["ticket"][rows] = 0
+        if len(caught := rows[roster.orders["caught"][rows] != 0]):
+            roster.orders["caught"][caught] = roster.orders["reason"][caught] = 0
+            roster.unchecked.append(roster.ids[caught])
 
     def _ask(self, rows: Ints, tick: int) -> None:
         orders = self._roster.orders
         orders["failures"][rows], orders["stage"][rows], needs = 0, UNQUEUED, orders["need"][rows]
-        rows = rows[(needs != SENT) & (needs != BROKEN)]
+        rows = rows[(needs != SENT) & ((needs != BROKEN) | (orders["closes"][rows] != 0))]
         orders["need"][rows], orders["asked_at"][rows] = SENT, tick
 
     def _drop_queued(self, rows: Ints) -> None:

@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from orbway.base._arrays import NO_INTS, Array, Floats, Ints, grown
+from orbway.base._arrays import NO_INTS, Array, Floats, Ints, grown, read_only
 from orbway.geometry._shape import cells_to_surface_points
 from orbway.routing._cache import GraphCache
+from orbway.routing.graph._timetable import Timetable
 from orbway.runtime._threads import for_each
 from orbway.simulation.movers._choices import Choices
 from orbway.simulation.movers._crowd import AGENT, BODY, ERRAND, LEG, MISPLACED, ORDER, PRINT, REMOVED, WAYPOINT, Crowd
+from orbway.simulation.movers._outlooks import Outlook
 from orbway.simulation.movers.planning._footprints import follow_routes
 from orbway.store._chunks import ChunkStore
 
@@ -57,6 +59,12 @@ class Roster:
         self.choices = Choices(store.shape, self._choices_in_use)
         self.unchecked: list[Ints] = []
         """Ids that the next tick has to look at, since they may be where they can't stand."""
+        self.outlooks: dict[int, Outlook] = {}
+        """By the number that orders name."""
+        self.has_departures = False
+        """Whether any may be held back until its time to leave."""
+        self.gate_keys, self.gate_times = np.zeros(0, np.int64), np.zeros(0)
+        """The narrow places that are booked, and until when."""
         self._removed = 0
         store.slots.keepers.add(self)
 
@@ -116,7 +124,22 @@ class Roster:
         return rows
 
     def set_speeds(self, rows: Ints, speeds: Array) -> None:
-        self.legs["speed"][rows], self.bodies["frozen"][rows] = speeds, speeds == 0
+        self.legs["speed"][rows], self.legs["free_speed"][rows], self.bodies["frozen"][rows] = (
+            speeds,
+            speeds,
+            speeds == 0,
+        )
+
+    def number_of(self, timetable: Timetable, since: float) -> int:
+        """That of an outlook, which is added if it is new. Those that no order names are then forgotten."""
+        for number, outlook in self.outlooks.items():
+            if outlook.is_same(timetable, since):
+                return number
+        used = np.unique(np.append(self.orders["closes"], self.all_queued()["closes"])).tolist()
+        self.outlooks = {number: self.outlooks[number] for number in used if number}
+        own = timetable.replaced(grid=read_only(timetable.grid.copy()))
+        self.outlooks[number := max(used, default=0) + 1] = Outlook(self._store, own, since)
+        return number
 
     def place(self, rows: Ints, nodes: Ints, points: Floats | None = None) -> None:
         """Put movers that have no route at `points` in `nodes`, or at their centres, as if they had long been there."""
@@ -127,7 +150,7 @@ class Roster:
             field[rows] = points
         for field in (bodies["node"], legs["rail"], legs["anchor"], legs["last_node"]):
             field[rows] = nodes
-        legs["last_lift"][rows] = 0
+        legs["last_lift"][rows] = legs["ticket"][rows] = 0
         if len(solid := rows[legs["solid"][rows] != 0]):
             self.agents["stance"][solid], self.has_misplaced = MISPLACED, True
         # A follower then takes its target to have moved.

@@ -34,7 +34,8 @@ from orbway.simulation.movers._crowd import (
 )
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._movers import Movers
-from orbway.simulation.movers._roster import in_spans
+from orbway.simulation.movers._outlooks import OUTLOOK_KEYS, Outlook
+from orbway.simulation.movers._roster import Roster, in_spans
 from orbway.simulation.movers._traffic import Traffic
 from orbway.simulation.movers.planning._path_queue import queue_keys
 from orbway.store._chunks import ChunkStore
@@ -70,7 +71,8 @@ def mover_state(traffic: Traffic, hashed: bool = False) -> State:
         state |= records_state(part, records)
     state |= records_state("queued", roster.all_queued())
     state |= _choices_state(roster.choices, state)
-    state |= traffic.path_queue.state()
+    state |= _outlooks_state(roster, state, hashed)
+    state |= {"gates.keys": roster.gate_keys, "gates.times": roster.gate_times} | traffic.path_queue.state()
     if len(roster.agents) and len(members := np.flatnonzero(has_agent(roster.orders, roster.legs))):
         state |= records_state("agents", roster.agents.take(members))
     for kind in traffic.kinds:
@@ -90,6 +92,33 @@ def _choices_state(choices: Choices, state: State) -> State:
         "choices.cells": np.concatenate(sets),
         "choices.sizes": np.array(list(map(len, sets[1:])), np.int64),
     }
+
+
+def _outlooks_state(roster: Roster, state: State, hashed: bool) -> State:
+    """Likewise."""
+    keys = "orders.closes", "queued.closes"
+    if not roster.outlooks:
+        return {}
+    used, firsts = np.unique(np.concatenate([[0], *(state[key] for key in keys)]), return_index=True)
+    numbers = np.argsort(np.argsort(firsts)).astype(np.int32)
+    found: State = {key: numbers[np.searchsorted(used, state[key])] for key in keys}
+    for number, own in zip(numbers[1:].tolist(), used[1:].tolist(), strict=True):
+        outlook = roster.outlooks[own]
+        found |= _saved.prefixed(f"outlook{number}", {"digest": outlook.digest} if hashed else outlook.state())
+    return found
+
+
+def _count_outlooks(state: Mapping[str, Any]) -> int:
+    return sum(key.startswith("outlook") and key.endswith(".since") for key in state)
+
+
+def _restore_timing(traffic: Traffic, state: Mapping[str, Any], *errands: Array) -> None:
+    roster, store, count = traffic.roster, core_of(traffic.world).store, _count_outlooks(state)
+    roster.outlooks = {at: Outlook.restored(store, _saved.part(state, f"outlook{at}")) for at in range(1, count + 1)}
+    _require(all((each["closes"] <= count).all() for each in errands), "an order heeds times that aren't listed")
+    roster.gate_keys = _saved.array(state, "gates.keys", np.int64, (None,)).copy()
+    roster.gate_times = _saved.array(state, "gates.times", np.float64, roster.gate_keys.shape, -1, 1e30).copy()
+    roster.has_departures = True
 
 
 def _restore_choices(traffic: Traffic, state: Mapping[str, Any], *fields: Array) -> None:
@@ -112,7 +141,7 @@ def _records_state(store: ChunkStore, part: str, records: Array) -> State:
 def _records_to_hash(store: ChunkStore, part: str, records: Array) -> State:
     """Apart from the bytes are the fields whose numbers a load changes: sets of goals, and a paged world's nodes."""
     fields = SAVED[records.dtype]
-    state = {field: records[field] for field in _SETS if field in fields}
+    state = {field: records[field] for field in (*_SETS, "closes") if field in fields}
     for field in () if store.is_whole else (field for field, saved in fields.items() if saved is CELL):
         state[field] = store.lasting_numbers(records[field].astype(np.int64))
     mask = _bytes_of(records.dtype, frozenset(fields.keys() - state.keys()))
@@ -148,7 +177,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
     with _saved.reading():
         state = _migrated_agents(state)
         kinds = _checks.whole("kinds", _saved.entry(state, "kinds"), 0, len(state))
-        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds) + queue_keys(state))
+        _saved.refuse_unknown("movers' entry", state, _known_keys(kinds, _count_outlooks(state)) + queue_keys(state))
         for name in _SETTINGS:
             setattr(movers, name, _saved.entry(state, name))
         for number in range(kinds):
@@ -164,6 +193,7 @@ def restore_movers(traffic: Traffic, movers: Movers, state: Mapping[str, Any]) -
         count = len(_saved.array(state, "queued.id", np.int64, (None,))) if state.get("queued.id") is not ZEROS else 0
         queued = _restored_records(world, state, "queued", ERRAND, count) if count else np.zeros(0, ERRAND)
         _restore_choices(traffic, state, *(parts["orders"][field] for field in _SETS), queued["choices"])
+        _restore_timing(traffic, state, parts["orders"], queued)
         members, agents = np.flatnonzero(has_agent(parts["orders"], parts["legs"])), np.zeros(0, AGENT)
         if len(members) or _saved.part(state, "agents"):
             agents = _restored_records(world, state, "agents", AGENT, len(members))
@@ -202,8 +232,18 @@ def _migrated_agents(state: Mapping[str, Any]) -> Mapping[str, Any]:
     )
 
 
-def _known_keys(kinds: int) -> list[str]:
-    keys = ["next_id", "kinds", "route_lengths", "choices.cells", "choices.sizes", *_SETTINGS]
+def _known_keys(kinds: int, outlooks: int) -> list[str]:
+    keys = [
+        "next_id",
+        "kinds",
+        "route_lengths",
+        "choices.cells",
+        "choices.sizes",
+        "gates.keys",
+        "gates.times",
+        *_SETTINGS,
+    ]
+    keys += [f"outlook{number}.{key}" for number in range(1, outlooks + 1) for key in OUTLOOK_KEYS]
     for part, dtype in (_PARTS | {"queued": ERRAND, "agents": AGENT}).items():
         keys += [f"{part}.{field}" for field in SAVED[dtype]]
     names = ("walker", "edited", "costs", "land", *_COUNTERS)

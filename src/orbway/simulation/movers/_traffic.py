@@ -20,6 +20,7 @@ from orbway.simulation.movers._bodies import Bodies, has_agent
 from orbway.simulation.movers._crowd import BROKEN, MOVING, NO_NEED, REMOVED
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._orders import Orders
+from orbway.simulation.movers._pacing import Pacing
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._avoidance import TURN_EVERY, Chains, avoid, avoidance_scratch, list_by_cell
 from orbway.simulation.movers.motion._walk import walk
@@ -27,6 +28,7 @@ from orbway.simulation.movers.planning._better_ways import COMPARE_AFTER, Better
 from orbway.simulation.movers.planning._detours import Detours
 from orbway.simulation.movers.planning._dispatcher import Dispatcher
 from orbway.simulation.movers.planning._goals import batch_of
+from orbway.simulation.movers.planning._heeding import Heeding
 from orbway.simulation.movers.planning._path_queue import PathQueue
 from orbway.simulation.movers.planning._rescue import CELLS_FOR_RESCUE, Rescuer, Rescues
 from orbway.simulation.movers.planning._route_monitor import LONGEST_QUEUE, RouteMonitor
@@ -58,7 +60,15 @@ class Traffic:
     """Everything about the movers that isn't their public face."""
 
     def __init__(
-        self, world: World, algorithm: str, threads: int, refresh: str, uniform: bool, tick_seconds: float, rescue: bool
+        self,
+        world: World,
+        algorithm: str,
+        threads: int,
+        refresh: str,
+        uniform: bool,
+        tick_seconds: float,
+        rescue: bool,
+        crowding: bool,
     ) -> None:
         self.world, self.algorithm, self.refresh, self.uniform = world, algorithm, refresh, uniform
         self._store = store = core_of(world).store
@@ -80,6 +90,8 @@ class Traffic:
         """Whether kinds or orders have come that the next tick may have to compile or build tables for."""
         self._dispatcher = Dispatcher(store, self.roster, self.kinds, algorithm, threads, tick_seconds)
         self.path_queue = PathQueue(store, self.roster, self.kinds, self._dispatcher)
+        self._heeding = Heeding(self.roster, self.kinds, self._dispatcher, tick_seconds, threads)
+        self.pacing = Pacing(store, self.roster, self.kinds, crowding, tick_seconds, threads)
         self.orders = Orders(store, self.roster, self.kinds)
         self.watch: list[tuple[RouteMonitor, Rescuer, BetterWays]] = []
         self.bodies, self._detours = Bodies(world, self.roster, self.kinds, threads), Detours(self.roster, self.kinds)
@@ -162,6 +174,7 @@ class Traffic:
         if self.algorithm != "hpa" or all(kind.needs_hierarchy for kind in self.kinds):
             return set()
         waiting = self.roster.waiting()
+        waiting = waiting[self.roster.orders["closes"][waiting] == 0]
         return self._dispatcher.far_searchers(waiting, self.tick, self.plan_budget) if len(waiting) else set()
 
     def prepare(self) -> None:
@@ -210,13 +223,23 @@ class Traffic:
         """Spend what rescues and cuts have left of the budget, and give the ids of those that became stuck."""
         orders, tick, dispatcher = self.roster.orders, self.tick, self._dispatcher
         waiting = self.roster.waiting()
+        dispatcher.begin(tick)
+        if self.roster.outlooks and (heeds := orders["closes"][waiting] != 0).any():
+            start = perf_counter()
+            stuck = self._heeding.plan(waiting[heeds], tick, self.plan_budget)
+            dispatcher.report(profile, start)
+            dispatcher.begin(tick)
+            return _merged([stuck, self._plan_for(waiting[~heeds], pending, displaced, profile)])
+        return self._plan_for(waiting, pending, displaced, profile)
+
+    def _plan_for(self, waiting: Ints, pending: Ints, displaced: Ints, profile: Profile) -> Ints:
+        orders, tick, dispatcher = self.roster.orders, self.tick, self._dispatcher
         unqueued, cut, spent, stuck = self.path_queue.leave_to_dispatcher(waiting), NO_INTS, 0.0, NO_INTS
         if len(waiting):
             cut = orders["asked_at"][unqueued[orders["need"][unqueued] == BROKEN]]
             spent = len(displaced) * CELLS_FOR_RESCUE * bool(len(unqueued)) + int(np.count_nonzero(cut == tick))
             if len(pending):
                 waiting, unqueued = (np.setdiff1d(rows, pending, assume_unique=True) for rows in (waiting, unqueued))
-        dispatcher.begin(tick)
         if spent >= max(self.plan_budget, _SHOCK):
             start = perf_counter()
             stuck = np.sort(dispatcher.screen(waiting, displaced))
@@ -269,18 +292,22 @@ class Traffic:
         """Steer and walk. Gives the ids of those that arrived, and of those that became crowded."""
         roster, start = self.roster, perf_counter()
         crowd, pairs, any_soft = roster.crowd, 0, len(roster) > len(self.bodies.rows)
-        if self.spacing and any_soft:
+        self.pacing.begin(self.tick)
+        apart = [kind for kind in self.kinds if not self.pacing.has_people(kind)]
+        if self.spacing and any_soft and apart:
             heads, following, listing = self._chains
             self._chains = Chains(heads, grown(following, len(crowd.bodies)), listing + 1)
             list_by_cell(crowd, roster.count, len(roster) < roster.count, self._chains)
-        for kind in self.kinds if any_soft else ():
+        for kind in apart if any_soft else ():
             pairs += sum(roster.in_parts(partial(self._steer, kind), self._threads))
         start = profile._lap("Avoid", start, pairs)
-        parts = [part for kind in self.kinds for part in roster.in_parts(partial(self._walk, kind), self._threads)]
+        parts = [part for kind in apart for part in roster.in_parts(partial(self._walk, kind), self._threads)]
+        parts += [self.pacing.walk(kind, self.tick) for kind in self.kinds if kind not in apart]
         crowded = NO_INTS
         if len(self.bodies.members):
             done, crowded, busy = self.bodies.move(self.tick, self.tick_seconds)
             parts.append((done, busy))
+        self.pacing.end(self.bodies.rows, self.tick)
         arrived, moved = [ids for ids, _ in parts if len(ids)], sum(count for _, count in parts)
         profile._add("PathCost", count=moved)
         profile._lap("Move", start, moved)

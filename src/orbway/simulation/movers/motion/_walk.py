@@ -40,7 +40,7 @@ _ROUNDING = 1 + 1e-9
 
 
 @inline
-def _remember(body: Record, leg: Record) -> None:
+def remember(body: Record, leg: Record) -> None:
     put(leg.last_point, vector(body.point))
     leg.last_node, leg.last_lift = body.node, body.lift
 
@@ -83,7 +83,7 @@ def _end_leg(layout: Layout, crowd: Crowd, row: int) -> bool:
         put(body.point, centre)
         body.node = leg.rail
     if leg.mode == RIDING:
-        _remember(body, leg)
+        remember(body, leg)
     start_from(leg, centre)
     leg.next += 1
     return leg.next == leg.end and end_route(layout, crowd, row)
@@ -197,7 +197,7 @@ def walk(
         _fetch_ahead(terrain, graph, crowd, row)
         if crowd.orders[row].kind == kind:
             leg = crowd.legs[row]
-            _remember(crowd.bodies[row], leg)
+            remember(crowd.bodies[row], leg)
             if leg.mode != STANDING and not leg.solid:
                 moved += 1
                 if go_on(terrain, graph, rules, crowd, row, tick, seconds):

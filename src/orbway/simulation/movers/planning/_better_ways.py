@@ -51,7 +51,7 @@ def _list_due(
     for turn in range(first, first + count):
         row = turn if turn < count else turn - count
         order, leg = crowd.orders[row], crowd.legs[row]
-        if order.asked_at >= changed_at or order.state != MOVING or order.kind != kind:
+        if order.asked_at >= changed_at or order.state != MOVING or order.kind != kind or order.closes:
             continue
         age, any_older = tick - order.asked_at, True
         if age < wait or order.need != NO_NEED or leg.mode != WALKING or leg.detouring:

@@ -50,6 +50,8 @@ class Detours:
         modes = roster.legs["mode"][rows]
         rows = rows[(orders["need"][rows] == NO_NEED) & (orders["state"][rows] == MOVING) & (modes < CLIMBING)]
         rows = rows[(roster.legs["mode"][rows] != STANDING) & (roster.legs["speed"][rows] > 0)]
+        # A way round knows nothing of closing times.
+        rows = rows[orders["closes"][rows] == 0]
         if not len(rows):
             return 0
         rows = rows[np.argsort(agents["asked_after"][rows] - agents["stalled"][rows], kind="stable")]

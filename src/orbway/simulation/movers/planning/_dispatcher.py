@@ -24,7 +24,7 @@ from orbway.routing._status import (
     Found,
 )
 from orbway.routing._tick_planner import Batch
-from orbway.routing.lines._smoothing import smooth_all
+from orbway.routing.lines._smoothing import SmoothedPaths, smooth_all
 from orbway.simulation._clock import ticks_between
 from orbway.simulation._profile import Profile
 from orbway.simulation.movers._crowd import CLIMBING, DEARER, MOVING, NO_NEED, QUEUED, STUCK, UNQUEUED
@@ -125,7 +125,14 @@ class Dispatcher:
         numbers = set(self._roster.orders["kind"][rows[(crowds < 0) & (widths > _FAR)]].tolist())
         return {number for number in numbers if self._kinds[number].cache.reach.can_deny}
 
-    def serve(self, kind: MoverClass, rows: Ints, goals: list[Goals] | None, found: list[Found]) -> None:
+    def serve(
+        self,
+        kind: MoverClass,
+        rows: Ints,
+        goals: list[Goals] | None,
+        found: list[Found],
+        smoothed: SmoothedPaths | None = None,
+    ) -> None:
         """Within a query: start movers on the paths that were `found`, and end their waiting.
 
         With their `goals`, each takes the one that its path serves for its own.
@@ -139,12 +146,12 @@ class Dispatcher:
                 roster.aim(np.array([row]), kind.cache.nodes(own.cells[each.goal, None]))
                 if own.aims is not None and orders["target"][row]:
                     roster.legs["aim"][row] = own.aims[0]
-        self.lay(kind, rows, [each.path for each in found])
+        self.lay(kind, rows, [each.path for each in found], smoothed)
 
-    def lay(self, kind: MoverClass, rows: Ints, paths: list[Int32s]) -> None:
-        """Within a query: smooth paths, and start movers on them."""
+    def lay(self, kind: MoverClass, rows: Ints, paths: list[Int32s], given: SmoothedPaths | None = None) -> None:
+        """Within a query: smooth paths, unless that is `given`, and start movers on them."""
         roster, cache, start = self._roster, kind.cache, perf_counter()
-        smoothed = smooth_all(cache, paths)
+        smoothed = given or smooth_all(cache, paths)
         seconds = perf_counter() - start
         with self._lock:
             self._pulling, self._pulled = self._pulling + seconds, self._pulled + len(smoothed.nodes)
@@ -156,10 +163,14 @@ class Dispatcher:
         """Make movers stuck, unless they have goals left to try. Gives the ids of those that weren't stuck before."""
         if not len(rows):
             return NO_INTS
-        roster, orders = self._roster, self._roster.orders
-        if orders["choices"][rows].any():
+        if self._roster.orders["choices"][rows].any():
             goes_on = np.array([self._strike_out(*pair) for pair in zip(rows.tolist(), outcomes.tolist(), strict=True)])
             rows, outcomes = rows[~goes_on], outcomes[~goes_on]
+        return self.give_up(rows, outcomes)
+
+    def give_up(self, rows: Ints, outcomes: Array) -> Ints:
+        """As `fail`, where all their goals have been tried."""
+        roster, orders = self._roster, self._roster.orders
         stuck: Ints = roster.ids[rows[orders["state"][rows] != STUCK]]
         orders["reason"][rows], orders["falls_short"][rows] = outcomes, False
         self._close(rows, STUCK, True)

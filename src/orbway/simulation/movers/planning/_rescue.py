@@ -53,14 +53,29 @@ class Rescuer:
             return _NONE
         self._trapped = NO_INTS if rewired else np.setdiff1d(self._trapped, roster.ids[suspects], assume_unique=True)
         rows = roster.with_rows_of(suspects, self._buried)
+        rows = rows[roster.orders["caught"][rows] == 0]
         firm = cache.query(lambda _: cache.walkable(roster.bodies["node"][rows].astype(np.int64)))
         self._release(rows[firm])
         if firm.all():
             self._buried = NO_INTS
             return _NONE
         rows = rows[~firm]
+        is_caught = (roster.orders["closes"][rows] != 0) & np.isin(roster.orders["state"][rows], (MOVING, STUCK))
+        caught, rescues = self._catch(rows[is_caught]), self._rescue(rows[~is_caught], tick, budget)
+        return rescues._replace(stranded=np.union1d(rescues.stranded, caught)) if len(caught) else rescues
+
+    def _catch(self, rows: Ints) -> Ints:
+        """Those that heed closing times stay where those overtake them. Gives their ids."""
+        roster, orders = self._roster, self._roster.orders
+        halt_rows(self._store.layout, roster.crowd, rows, False)
+        orders["state"][rows], orders["reason"][rows] = STUCK, START_BLOCKED
+        orders["need"][rows], orders["caught"][rows] = NO_NEED, True
+        return roster.ids[rows]
+
+    def _rescue(self, rows: Ints, tick: int, budget: int) -> Rescues:
+        roster, cache = self._roster, self._kind.cache
         self._buried, new = roster.ids[rows], self._hold(rows, tick)
-        if not self._moves_them:
+        if not (self._moves_them and len(rows)):
             return Rescues(stranded=self._strand(rows))
         complete = cache.tables.graph.complete
         if complete and not cache.tables.state.least_counts[1:].any():

@@ -109,7 +109,7 @@ class RouteMonitor:
     def review(self, tick: int, budget: int) -> int:
         """Price routes again, to find the much dearer ones and the needless waypoints. Gives the cells priced."""
         roster, kind = self._roster, self._kind
-        if len(roster.waiting()) > LONGEST_QUEUE:
+        if np.count_nonzero(roster.orders["closes"][roster.waiting()] == 0) > LONGEST_QUEUE:
             return 0
         first, skipped = int(roster.ids.searchsorted(kind.review_from)), np.empty(roster.count, np.int64)
 
@@ -138,6 +138,9 @@ class RouteMonitor:
         rows = np.flatnonzero((states == STUCK) | ((states == MOVING) & (orders["falls_short"] != 0)))
         rows = rows[(orders["kind"][rows] == self._kind.number) & (orders["need"][rows] == NO_NEED)]
         rows = rows[(orders["resting"][rows] == 0) & ((orders["target"][rows] != 0) | (not only_followers))]
+        # Closing times only ever close ways, so it takes an edit to open one.
+        heeds = orders["closes"][rows] != 0
+        rows = rows[~heeds | ((orders["asked_at"][rows] < self._kind.edited_at) & (orders["caught"][rows] == 0))]
         if not len(rows):
             return
         if cache.reach.decides:

@@ -174,7 +174,7 @@ def review_routes(
     for turn in range(first, first + count):
         row = turn if turn < count else turn - count
         order = crowd.orders[row]
-        if order.reviewed_at >= due_before or order.kind != kind:
+        if order.reviewed_at >= due_before or order.kind != kind or order.closes:
             continue
         if order.state != MOVING or order.need != NO_NEED or crowd.legs[row].mode != WALKING:
             continue

@@ -15,9 +15,9 @@ def seconds_left(traffic: Traffic) -> Floats:
     """For each mover that walks a route to its goal, if nothing changes and nobody is in its way."""
     roster, seconds = traffic.roster, [np.empty(0)]
     orders = roster.orders
-    routed = (orders["state"] == MOVING) & ~np.isin(orders["need"], (BROKEN, SENT)) & (roster.legs["speed"] > 0)
+    routed = (orders["state"] == MOVING) & ~np.isin(orders["need"], (BROKEN, SENT)) & (roster.legs["free_speed"] > 0)
     for kind in traffic.kinds:
         rows, cache = np.flatnonzero(routed & (orders["kind"] == kind.number)), GraphCache(traffic.world, kind.walker)
         costs = cache.query(partial(costs_left, cache, roster.crowd, rows, zones=False))
-        seconds.append((costs / roster.legs["speed"][rows])[np.isfinite(costs)])
+        seconds.append((costs / roster.legs["free_speed"][rows])[np.isfinite(costs)])
     return np.concatenate(seconds)
