@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import orbway as ow
-from orbway.cli.flooding import _study
 
 pytest.importorskip("shapely")
 
@@ -173,7 +172,7 @@ def test_a_stage_under_the_ground_gets_a_note(orbway):
 
 def test_a_long_run_says_how_far_it_is_where_there_is_no_bar(orbway, monkeypatch):
     np.save("dem.npy", VALLEY)
-    monkeypatch.setattr(_study, "_NOTE_EVERY", 0)
+    monkeypatch.setattr("orbway.cli._output._NOTE_EVERY", 0)
     assert "Flooding: 30 min of 1 h, with about" in orbway(FLOOD, "--rain 1 --hours 1 --tick-seconds 600").err
 
 

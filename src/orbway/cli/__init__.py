@@ -12,6 +12,7 @@ from orbway.base._errors import OrbwayError
 from orbway.cli._command import as_command
 from orbway.cli._corridor import corridor
 from orbway.cli._demo import demo
+from orbway.cli._evacuate import evacuate
 from orbway.cli._field import field
 from orbway.cli._flood import flood
 from orbway.cli._info import info
@@ -24,7 +25,7 @@ from orbway.cli._simulate import simulate
 from orbway.cli._view import view
 from orbway.cli._viewshed import viewshed
 
-_COMMANDS = (route, field, corridor, network, viewshed, flood, info, matrix, scen, simulate, demo, view)
+_COMMANDS = (route, field, corridor, network, viewshed, flood, evacuate, info, matrix, scen, simulate, demo, view)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

@@ -4,8 +4,10 @@ import io
 import math
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,8 +16,10 @@ import typer
 import orbway
 from orbway.base import _checks
 from orbway.base._errors import InvalidValueError
-from orbway.base._progress import progress_bar
+from orbway.base._progress import is_on_terminal, progress_bar
 
+_NOTE_EVERY = 30
+"""Seconds."""
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 SpeedOption = Annotated[
     float | None, typer.Option(help="Metres a second on plain level ground, for travel times: 1.4 is a walk.")
@@ -46,6 +50,15 @@ def print_fields(fields: Mapping[str, object]) -> None:
     width = max(map(len, fields))
     for name, value in fields.items():
         print(f"{name:<{width}}  {value}")
+
+
+def print_rows(headings: list[str], rows: list[list[str]], most: int | None = None, more: str = "") -> None:
+    """A table after an empty line. `more` stands for the rows beyond the `most`."""
+    lines = [headings, *rows[:most], *([[more]] if most and len(rows) > most else [])]
+    widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+    print()
+    for name, *counts in lines:
+        print("  ".join([name.ljust(widths[0]), *map(str.rjust, counts, widths[1:])]).rstrip())
 
 
 def metres(length: float) -> str:
@@ -141,6 +154,24 @@ def draw(subject: Any, path: Path | None, **options: Any) -> None:
     if path is not None:
         with working(f"Drawing {path}"):
             orbway.plot(subject, path, report=True, **options)
+
+
+@contextmanager
+def long_progress(description: str, total: int, worded: Callable[[int], str]) -> Iterator[Callable[[int], None]]:
+    """A progress bar, or in a log a note now and then. `worded` tells how far a count has come."""
+    done, noted, noted_done = 0, time.monotonic(), 0
+
+    def step(count: int) -> None:
+        nonlocal done, noted, noted_done
+        advance(count)
+        done += count
+        if (passed := time.monotonic() - noted) >= _NOTE_EVERY and not is_on_terminal():
+            left = passed * (total - done) / (done - noted_done) if done > noted_done else None
+            note(f"{description}: {worded(done)}{'' if left is None else f', with about {clock_time(left)} to go'}.")
+            noted, noted_done = noted + passed, done
+
+    with progress_bar(description, total) as advance:
+        yield step
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """How many people live within each time of a field, district by district."""
 
-import csv
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +8,7 @@ import typer
 
 from orbway.base._errors import InvalidValueError, OrbwayError
 from orbway.cli._command import OptionGroup
-from orbway.cli._output import check_inputs, check_outputs, note, working
+from orbway.cli._output import check_inputs, check_outputs, note, print_rows, working
 
 if TYPE_CHECKING:
     from orbway.base._arrays import Floats
@@ -134,22 +132,15 @@ def _table(
 
 
 def write_table(people: dict[str, Any], bands: list[str], is_bounded: bool, path: Path) -> None:
-    from orbway.files._files import write_text
-    from orbway.formats.tables._places import kept_as_text
+    from orbway.formats.tables._places import kept_as_text, write_csv
 
-    (headings, rows), text = _table(people, bands, is_bounded), io.StringIO()
-    figures = ([kept_as_text(name), *(f"{count:.12g}" for count in counts)] for name, counts in rows)
-    csv.writer(text, lineterminator="\n").writerows([headings, *figures])
-    # Without the byte-order mark, Excel misreads accented names.
-    write_text(path, text.getvalue(), "utf-8" if text.getvalue().isascii() else "utf-8-sig")
+    headings, rows = _table(people, bands, is_bounded)
+    write_csv(path, [headings, *([kept_as_text(name), *(f"{count:.12g}" for count in each)] for name, each in rows)])
 
 
 def print_table(people: dict[str, Any], bands: list[str], is_bounded: bool) -> None:
     headings, rows = _table(people, bands, is_bounded)
-    lines = [headings, *([name, *(f"{count:,.0f}" for count in counts)] for name, counts in rows)]
-    if len(rows) > _MOST_LISTED:
-        lines[_MOST_LISTED:-1] = [["... --table lists all", *[""] * (len(headings) - 1)]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    print()
-    for name, *counts in lines:
-        print("  ".join([name.ljust(widths[0]), *map(str.rjust, counts, widths[1:])]).rstrip())
+    lines = [[name, *(f"{count:,.0f}" for count in counts)] for name, counts in rows]
+    if len(lines) > _MOST_LISTED:
+        lines[_MOST_LISTED - 1 : -1] = [["... --table lists all"]]
+    print_rows(headings, lines)

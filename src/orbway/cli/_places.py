@@ -42,6 +42,8 @@ class NamedCell(NamedTuple):
     """Where in the cell it is, if that was given."""
     area: "Ints | None" = None
     """All the cells of a line or an area, with their level."""
+    line: int = 0
+    """Or feature, in its file."""
 
     @property
     def where(self) -> "Cell | orbway.Place":
@@ -102,7 +104,7 @@ class PlaceOptions(OptionGroup):
                     at = NamedCell(tuple(core_of(world).addressing.rows(where, place.name).tolist()), "", subject)
                 else:
                     at = place_at(world, place.system, place.coordinates, place.level, subject)
-                found.append(at._replace(name=place.name))
+                found.append(at._replace(name=place.name, line=place.line))
         return found
 
     def settled(self, navigator: "Navigator", place: NamedCell, note_blocked: bool = False) -> NamedCell:

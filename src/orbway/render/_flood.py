@@ -13,7 +13,7 @@ from orbway.render._labels import exact
 from orbway.render._marks import Marks
 from orbway.render._overlays import Canvas, Legend
 from orbway.render._palette import ramp_colors, rgb
-from orbway.render._panels import ColorScale, Key, page_for
+from orbway.render._panels import ColorScale, Key, Panel, page_for
 from orbway.render._plot import chart_of
 from orbway.render._scene import scene_of
 from orbway.render._views import FlatView, View, WorldMap
@@ -25,6 +25,7 @@ from orbway.world._world import World
 _DEPTHS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 """Where the bands begin, in metres. Rain leaves a film everywhere, which would hide the streams."""
 _CLOSED = "#d7301f"
+_CLOSED_KEY = {"Edge of closed ground": rgb(_CLOSED)}
 
 
 class FloodPainter:
@@ -40,13 +41,10 @@ class FloodPainter:
         self, depths: Floats, closed: Bools, title: str, routes: Sequence[Route], places: Mapping[str, Cell]
     ) -> Image.Image:
         """`closed` is the ground that the flood has taken. A second of the `routes` is for one who leaves last."""
-        world, camera, page = self._world, self._camera, page_for(self._camera, True)
-        pixels, scale = np.array(self._ground.picture), ramp_colors("depth", np.linspace(0, 1, len(_DEPTHS)))
-        bands = self._on_pixels(np.searchsorted(_DEPTHS, depths, "right").astype(np.uint8))
-        pixels[bands > 0] = (255 * scale).astype(np.uint8)[bands[bands > 0] - 1]
-        pixels[_outline(self._on_pixels(closed), 2 if camera.pixels_per_cell > 6 else 1)] = 255 * rgb(_CLOSED)
-        labels = {index / len(_DEPTHS): f"{exact(depth)} m" for index, depth in enumerate(_DEPTHS)}
-        picture, key = Image.fromarray(pixels), {"Edge of closed ground": rgb(_CLOSED)}
+        world, camera, pixels = self._world, self._camera, self.ground()
+        scale = self.flood(pixels, depths, title)
+        self.outline(pixels, closed)
+        picture, key = Image.fromarray(pixels), dict(_CLOSED_KEY)
         if len(routes) > 1:
             marks, points = (
                 Marks(camera, world.is_planet, True),
@@ -56,9 +54,28 @@ class FloodPainter:
             marks.pins(points[-1:], "goal", 7)
             marks.lay_over(picture)
             key |= {"Leaving at once": rgb("route"), "Leaving last": rgb("late route")}
-        legend = Legend([ColorScale(scale, title, labels), Key(key)])
-        ground, scene = self._ground._replace(picture=picture, legend=legend), scene_of(world, routes[:1], places, None)
-        return on_page(chart_of(scene, world, camera, ground, 0, True), page)
+        return self.page(picture, [scale, Key(key)], routes[:1], places)
+
+    def ground(self) -> Array:
+        return np.array(self._ground.picture)
+
+    def flood(self, pixels: Array, depths: Array, title: str) -> ColorScale:
+        colors = ramp_colors("depth", np.linspace(0, 1, len(_DEPTHS)))
+        bands = self.on_pixels(np.searchsorted(_DEPTHS, depths, "right").astype(np.uint8))
+        pixels[bands > 0] = (255 * colors).astype(np.uint8)[bands[bands > 0] - 1]
+        return ColorScale(colors, title, {at / len(_DEPTHS): f"{exact(depth)} m" for at, depth in enumerate(_DEPTHS)})
+
+    def outline(self, pixels: Array, closed: Bools) -> dict[str, Array]:
+        """Gives its entry for a key, if there is any."""
+        pixels[_outline(self.on_pixels(closed), 2 if self._camera.pixels_per_cell > 6 else 1)] = 255 * rgb(_CLOSED)
+        return _CLOSED_KEY if closed.any() else {}
+
+    def page(
+        self, picture: Image.Image, panels: list[Panel], routes: Sequence[Route], places: Mapping[str, Cell]
+    ) -> Image.Image:
+        ground = self._ground._replace(picture=picture, legend=Legend(panels))
+        chart = chart_of(scene_of(self._world, routes, places, None), self._world, self._camera, ground, 0, True)
+        return on_page(chart, page_for(self._camera, True))
 
     def _pale(self, canvas: Canvas) -> Legend:
         """Fade the ground, and note which column each pixel shows."""
@@ -66,7 +83,7 @@ class FloodPainter:
         self._shown, self._columns = canvas.shown, canvas.samples.columns
         return Legend([])
 
-    def _on_pixels(self, grid: Array) -> Array:
+    def on_pixels(self, grid: Array) -> Array:
         pixels = np.zeros(self._shown.shape, grid.dtype)
         pixels[self._shown] = self._store.from_grid(grid)[self._columns]
         return pixels

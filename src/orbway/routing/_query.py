@@ -44,7 +44,7 @@ _SHARE_FOR_ALL = 16
 _GROWTH, _PROBE_SHARE = 4, 16
 """Each time that a search has grown by the first, one from its goals may cover a part in the second of it."""
 _PAUSES = 2
-"""A small one is made after so many supplies too, since jumps cross much land for few expansions."""
+"""A small one is made before the supply of this number too, since jumps cross much land for few expansions."""
 _BETWEEN_LOOKS, _POCKET_CELLS = 1024, 4096
 _NO_COSTS = np.empty(0)
 
@@ -227,6 +227,9 @@ class Query:
             raise OutOfBudgetError
         self._cache.supply(self._scratch)
 
+    def _is_young(self) -> bool:
+        return not self._tables.graph.complete and self.expanded < BEFORE_ASKING
+
     def _is_walled_in(self, start: int, goals: Ints, most: int) -> bool:
         """Whether a search from the goals runs out, within `most` expansions, and hasn't met the start."""
         nodes = self.flood(goals[self._cache.walkable(goals)], True, most)
@@ -273,16 +276,18 @@ class Query:
                 hierarchy = cache.hierarchy(self._by_default)
                 if self._by_default and budget < NO_PAUSE:
                     budget = gate_budget = self.expanded + budget // _CELLS_PER_GATE
+            elif (
+                (pauses := pauses + 1) == _PAUSES
+                and self._is_young()
+                and self._is_walled_in(*ends_of(jobs, each), CHUNK)
+            ):
+                end_job(jobs, UNREACHABLE)
             elif not cache.supply(scratch) and self.expanded >= budget:
                 end_job(jobs, OUT_OF_BUDGET)
             else:
                 # A batch that has taken long ends with this job.
                 jobs.state[COUNT] = jobs.state[JOB] + 1
-                pauses += 1
-                is_early = pauses == _PAUSES and not self._tables.graph.complete and self.expanded < BEFORE_ASKING
-                if is_early and self._is_walled_in(*ends_of(jobs, each), CHUNK):
-                    end_job(jobs, UNREACHABLE)
-                elif self.expanded >= probe_at:
+                if self.expanded >= probe_at:
                     most = max(BEFORE_ASKING, probe_at * (_CELLS_PER_GATE if over_gates else 1) // _PROBE_SHARE)
                     probe_at *= _GROWTH
                     if self._is_walled_in(*ends_of(jobs, each), most):

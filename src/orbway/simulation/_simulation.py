@@ -99,6 +99,8 @@ class Simulation:
         self._profile = Profile()
         self._unreported: list[Events] = []
         self._water_rehearsed = False
+        self._holds_water = False
+        """Whether only the movers go on, as they do before an evacuation's flood begins."""
 
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"
@@ -357,8 +359,9 @@ class Simulation:
     def _run_tick(self) -> Events | None:
         profile, start = self._profile, perf_counter()
         self._traffic.note_edits()
-        lap = profile._lap("Weather", start, self._weather._step(self._traffic.tick))
-        profile._lap("Water", lap, self._water._step(self._traffic.tick, self._weather._rainfall))
+        if not self._holds_water:
+            lap = profile._lap("Weather", start, self._weather._step(self._traffic.tick))
+            profile._lap("Water", lap, self._water._step(self._traffic.tick, self._weather._rainfall))
         events = self._traffic.step(profile)
         self._traffic.tick += 1
         profile._end_tick(start)

@@ -19,6 +19,7 @@ from orbway.cli.flooding._options import HOUR, FloodOptions
 from orbway.files._options import Options
 from orbway.formats.tables._series import FLOW, LEVEL, RAIN, Quantity, Series, in_steps, read_series
 from orbway.simulation._simulation import Simulation
+from orbway.world._world import World
 
 
 class Placed(NamedTuple):
@@ -77,11 +78,6 @@ class Forcing:
                 sim.water.add_source(cells, _settable(total))
 
     def set_stage(self, sim: Simulation, cells: list[Cell], stage: Series) -> None:
-        if (peak := stage.values.max()) <= (lowest := sim.world.ground(cells).min()):
-            note(
-                f"A stage peaks at {metres(peak)}, where the ground is at {metres(lowest)} or more, so it only drains. "
-                "Are the two on one datum?"
-            )
         sim.water.set_stage(cells, _settable(stage.pairs(self.start)))
 
     def _rain(self, options: FloodOptions) -> Series:
@@ -146,3 +142,11 @@ class Forcing:
             note(f"{table.name} begins at {clock_time(first)}, and its first value holds until then.")
         if last < self._duration and after:
             note(f"{table.name} ends at {clock_time(max(last, 0))}, and its last value holds from then.")
+
+
+def check_stage(world: World, cells: list[Cell], stage: Series) -> None:
+    if (peak := stage.values.max()) <= (lowest := world.ground(cells).min()):
+        note(
+            f"A stage peaks at {metres(peak)}, where the ground is at {metres(lowest)} or more, so it only drains. "
+            "Are the two on one datum?"
+        )

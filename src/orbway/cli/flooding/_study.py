@@ -1,8 +1,8 @@
 """From a command's options to a simulation that is ready to flood. Nothing here knows what is done with it."""
 
 import dataclasses
-import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +10,14 @@ import numpy as np
 from orbway.base import _checks
 from orbway.base._arrays import NO_INTS, Floats, Ints
 from orbway.base._errors import InvalidValueError, LimitError
-from orbway.base._progress import is_on_terminal, progress_bar
 from orbway.cli._features import shapes_on, without_features
 from orbway.cli._grids import require_whole
-from orbway.cli._output import check_inputs, clock_time, note
+from orbway.cli._output import check_inputs, clock_time, long_progress
 from orbway.cli._places import Cell, NamedCell, PlaceOptions, describe_cell, place_files
 from orbway.cli._report import MM_AN_HOUR
 from orbway.cli._world_options import WorldSource
 from orbway.cli.flooding._covering import Covering
-from orbway.cli.flooding._forcing import Forcing
+from orbway.cli.flooding._forcing import Forcing, check_stage
 from orbway.cli.flooding._land import Land
 from orbway.cli.flooding._options import FloodOptions
 from orbway.files._options import Options
@@ -37,8 +36,6 @@ from orbway.world.shapes._cells import as_cells
 _EDGES = {"west": (1, False), "east": (1, True), "north": (0, False), "south": (0, True)}
 """The axis that leads inland from each, and whether it is at that axis's end."""
 _MOST_READINGS = 10**7
-_NOTE_EVERY = 30
-"""Seconds."""
 
 
 class Study:
@@ -66,12 +63,16 @@ class Study:
 class Flood:
     """`sim` has all of a study's water to come, so that it may be stepped or asked for a forecast."""
 
-    def __init__(self, study: Study, walker: Walker) -> None:
+    def __init__(self, study: Study, walker: Walker, needs_water: bool = True) -> None:
         self._study, self.start, self.duration = study, study.forcing.start, study.options.duration
         source, options, forcing = study.source, study.options, study.forcing
         self.world = world = without_features(source).load_world(shares_encoding=True)
         require_whole(world, "A flood")
-        if not (forcing.brings_water or world.springs or world.water_depth().any()):
+        self.has_water, self.threads = bool(forcing.brings_water or world.springs), options.threads
+        """Whether any comes."""
+        if not (needs_water or self.has_water):
+            options = dataclasses.replace(options, raw_dem=True)
+        elif not (self.has_water or world.water_depth().any()):
             raise InvalidValueError("There is no water. Give --rain in mm an hour, --inflow PLACE=RATE or --stage.")
         # A flood is real water even on a bare grid of heights, unless its user says that this is a game.
         is_real = source.real is not False
@@ -86,16 +87,30 @@ class Flood:
         land.finish(drains + [cell for cells, _ in stages for cell in cells], has_open_edges)
         self.mended = land.mended
 
-        self.sim = sim = Simulation(world, threads=options.threads, flow="manning", tick_seconds=study.tick_seconds)
-        sim.water.open_edges, sim.water.roughness = has_open_edges, study.roughness.on(world, source)
-        sim.weather.soak_rate = study.soak.on(world, source) * MM_AN_HOUR
-        forcing.set_rain(sim)
-        forcing.add_inflows(sim, inflows)
+        self._inflows, self._stages, self._drains, self._culverts = inflows, stages, drains, land.culverts
+        self._has_open_edges = has_open_edges
+        self._roughness, self._soak = study.roughness.on(world, source), study.soak.on(world, source)
         for cells, stage in stages:
+            check_stage(world, cells, stage)
+
+    @cached_property
+    def sim(self) -> Simulation:
+        sim = Simulation(self.world, threads=self.threads, flow="manning", tick_seconds=self._study.tick_seconds)
+        self.bring_water(sim)
+        return sim
+
+    def bring_water(self, sim: Simulation) -> None:
+        """From now on, to a simulation of `world` as it is before the flood, or of a copy."""
+        forcing = self._study.forcing
+        sim.water.open_edges, sim.water.roughness = self._has_open_edges, self._roughness
+        sim.weather.soak_rate = self._soak * MM_AN_HOUR
+        forcing.set_rain(sim)
+        forcing.add_inflows(sim, self._inflows)
+        for cells, stage in self._stages:
             forcing.set_stage(sim, cells, stage)
-        for cell in drains:
+        for cell in self._drains:
             sim.water.add_drain(cell)
-        for culvert in land.culverts:
+        for culvert in self._culverts:
             sim.water.add_culvert(*culvert)
 
     @property
@@ -115,18 +130,16 @@ class Flood:
         sim, nodes = self.sim, core_of(self.world).addressing.select("gauges", gauges).nodes if gauges else NO_INTS
         watch = FloodWatch(self.world, self.walker, self.sim.tick, self.sim.tick_seconds, nodes)
         each_tick(watch, 0)
-        noted, noted_tick = time.monotonic(), 0
-        with progress_bar("Flooding", self.ticks) as advance:
+
+        def worded(ticks: int) -> str:
+            return f"{clock_time(ticks * sim.tick_seconds)} of {clock_time(self.duration)}"
+
+        with long_progress("Flooding", self.ticks, worded) as advance:
             for tick in range(1, self.ticks + 1):
                 sim.step()
                 watch.look(tick * sim.tick_seconds)
                 each_tick(watch, tick)
                 advance(1)
-                if (passed := time.monotonic() - noted) >= _NOTE_EVERY and not is_on_terminal():
-                    left = clock_time(passed * (self.ticks - tick) / (tick - noted_tick))
-                    done = f"{clock_time(tick * sim.tick_seconds)} of {clock_time(self.duration)}"
-                    note(f"Flooding: {done}, with about {left} to go.")
-                    noted, noted_tick = noted + passed, tick
         return watch.forecast()
 
     def _cells(self, where: str, flag: str, radius: float = 0) -> list[list[Cell]]:

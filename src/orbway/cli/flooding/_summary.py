@@ -86,7 +86,7 @@ class Summary:
         change = "less" if volumes["stored"] < -0.5 else "more"
         since = f" from {self._flood.start}" if self._flood.start else ""
         classes = (f"H{at} {each['area']:,.0f} m²" for at, each in enumerate(record["hazard"], 1) if each["cells"])
-        fields = _mended(record["mended"]) | {
+        fields = describe_mending(record["mended"]) | {
             "simulated": f"{clock_time(record['duration'])}{since}, in ticks of {record['tick_seconds']:g} s",
             "water in": listed(1, rain="of rain", sources="from inflows", stages="at stages"),
             "water out": listed(
@@ -104,7 +104,7 @@ class Summary:
         return fields | ({"gauges": f"{more:,} more, which --json lists"} if more > 0 else {})
 
 
-def _mended(mended: dict[str, Any]) -> dict[str, str]:
+def describe_mending(mended: dict[str, Any]) -> dict[str, str]:
     parts = [f"filled {counted(mended['gap_cells'], 'cell')} without data"] if mended["gap_cells"] else []
     if mended["pits"]:
         cuts = f"{counted(mended['cut_cells'], 'cell')} by up to {metres(mended['deepest_cut'])}"

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,14 +14,14 @@ from orbway.base._arrays import Bools, Floats
 from orbway.base._checks import shown
 from orbway.base._errors import FormatError
 from orbway.base._messages import keyword
-from orbway.files._files import as_typed, read_text
+from orbway.files._files import as_typed, read_text, write_text
 from orbway.files._names import SYNONYMS, bare, naming_column
 from orbway.files._numbers import parse_number
 from orbway.files._options import Options
 from orbway.files.vector._reading import is_vector_file, read_shapes
 from orbway.formats.tables._table import DELIMITERS, Row, find_decimal_mark, find_delimiter, is_number, split_rows
 from orbway.world._core import core_of
-from orbway.world.shapes._features import Entry, entries_in
+from orbway.world.shapes._features import Entry, attributes_of, entries_in
 from orbway.world.shapes._placing import body_under, with_crs
 
 if TYPE_CHECKING:
@@ -64,6 +64,19 @@ def places_for(
         order = -1 if system == "geo" else 1
         return [place._replace(system=system, coordinates=place.coordinates[::order]) for place in places]
     return places
+
+
+def columns_in(world: "World", path: Path, options: Options, name_column: str | None) -> dict[str, dict[int, str]]:
+    """What else a file of places holds: by heading, the text on each line or of each feature."""
+    if is_vector_file(path):
+        return attributes_of(read_shapes(path, options=options))
+    layout = _layout(path, as_typed(read_text(path, options)), world.is_planet, name_column)
+    if layout.heading is None:
+        return {}
+    spare = (column for key, column in layout.columns.items() if key not in (*layout.axes, "level"))
+    return {
+        layout.heading.fields[at]: {row.line: "".join(row.fields[at : at + 1]) for row in layout.rows} for at in spare
+    }
 
 
 def _are_metres(world: "World", places: list[Entry]) -> bool:
@@ -195,6 +208,12 @@ def matrix_csv(origins: Sequence[str], destinations: Sequence[str], costs: Float
     writer.writerow(["from", *map(kept_as_text, destinations)])
     writer.writerows([kept_as_text(name), *row] for name, row in zip(origins, costs.tolist(), strict=True))
     return text.getvalue()
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    # Without the byte-order mark, Excel misreads accented names.
+    write_text(path, text.getvalue(), "utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 
 def kept_as_text(name: str) -> str:

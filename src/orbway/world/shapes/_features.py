@@ -88,6 +88,12 @@ def feature_names(shapes: Shapes, name_column: str | None) -> list[str]:
     return [""] * (int(shapes.features.max()) + 1) if naming is None else table[naming]
 
 
+def attributes_of(shapes: Shapes) -> dict[str, dict[int, str]]:
+    """By heading, the text of each feature, which are counted from 1."""
+    columns = {as_typed(heading): values for heading, values in shapes.columns.items()}
+    return {key: dict(enumerate(map(_text, each), 1)) for key, each in columns.items() if bare(key) not in _COORDINATES}
+
+
 def entries_in(world: WorldFrame, shapes: Shapes, name_column: str | None) -> list[Entry]:
     """One for each feature with a line or a polygon on the map, and one for each point of the others."""
     names = feature_names(shapes, name_column)

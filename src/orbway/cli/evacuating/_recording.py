@@ -1,0 +1,188 @@
+"""What is noted as people walk, and the files that are made of it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from orbway.base._arrays import Array, Floats, Ints
+from orbway.cli._grids import write_grid
+from orbway.cli._output import clock_time, working
+from orbway.cli._places import NamedCell, labels_of
+from orbway.cli.evacuating._drill import Drill, Fate, Plan
+from orbway.cli.evacuating._options import EvacuationOutputs
+from orbway.cli.evacuating._summary import name_of_place, write_curve, write_table
+from orbway.cli.evacuating._what_if import LEAD, departures_to
+from orbway.cli.flooding._summary import closed_in
+from orbway.formats._geojson import write_geojson
+from orbway.formats._route_lines import Course, line_geometry
+from orbway.geometry._shape import cells_to_surface_points, running_distances
+from orbway.render._evacuation import EvacuationPainter, People, arrivals_picture
+from orbway.render._files import save_animation, save_picture
+from orbway.routing._navigator import Navigator
+from orbway.simulation.movers._crowd import MOVING
+from orbway.world._core import core_of
+from orbway.world.shapes._placing import collection
+
+_MOST_WAYS, _MOST_FRAMES, _FRAME_WIDTH = 5000, 96, 720
+_QUEUEING = 0.25
+"""The share of a tick that one must lose to be drawn as queueing."""
+
+
+class _Frame(NamedTuple):
+    seconds: float
+    depths: Array
+    nodes: Array
+    fates: Array
+    is_waiting: Array
+    is_queueing: Array
+
+
+class Recording:
+    def __init__(self, plan: Plan, outputs: EvacuationOutputs) -> None:
+        self._plan, self._outputs, self._store, count = plan, outputs, core_of(plan.dry).store, len(plan.homes.starts)
+        self._queues, self._delays = np.zeros(self._store.columns), np.zeros(count)
+        self._tracked = np.unique(np.linspace(0, count - 1, min(count, _MOST_WAYS)).round().astype(np.int64))
+        self._targets, self._turns = np.full(len(self._tracked), -1), list[Ints]()
+        self._frames, self._every = list[_Frame](), 1
+
+    @property
+    def queues(self) -> Floats:
+        """The seconds that all have lost to crowding in each cell of the ground."""
+        return np.asarray(self._store.to_grid(self._queues))
+
+    def look(self, drill: Drill) -> None:
+        nodes, delays = drill.nodes, drill.column("legs", "delay")
+        lost, self._delays = delays - self._delays, delays.copy()
+        slowed = np.flatnonzero(lost)
+        np.add.at(self._queues, nodes[slowed] % self._store.columns, lost[slowed])
+
+        # A way is kept as the cells in which its walker took up a new waypoint.
+        waypoints = drill.sim.movers._roster.crowd.waypoints["node"]
+        places = drill.column("legs", "next")[self._tracked]
+        targets = waypoints.take(places, mode="clip") if len(waypoints) else np.full(len(places), -2)
+        if len(turned := self._tracked[targets != self._targets]):
+            self._turns.append(np.stack([turned, nodes[turned]]))
+        self._targets = targets
+
+        if self._outputs.animation and drill.sim.tick % self._every == 0:
+            self._frames.append(self._frame(drill, lost > _QUEUEING * drill.sim.tick_seconds))
+            if len(self._frames) > _MOST_FRAMES:
+                self._frames, self._every = self._frames[::2], 2 * self._every
+
+    def _frame(self, drill: Drill, is_queueing: Array) -> _Frame:
+        is_waiting = (drill.departures > drill.now) | (drill.column("orders", "state") != MOVING)
+        depths = drill.sim.world.water_depth().astype(np.float16)
+        return _Frame(drill.now, depths, drill.nodes.copy(), drill.fates.copy(), is_waiting, is_queueing)
+
+    def write(self, drill: Drill, earlier: list[Drill], navigator: Navigator) -> None:
+        outputs, plan, world = self._outputs, self._plan, self._plan.dry
+        ways = self._ways(drill) if outputs.output or outputs.plot or outputs.queue_plot else []
+        if outputs.table:
+            write_table(drill, self._latest(navigator, plan.homes.starts), outputs.table)
+        if outputs.output:
+            with working(f"Writing {outputs.output}"):
+                write_geojson(collection(world, self._features(drill, ways)), outputs.output)
+        latest = self._latest(navigator, None) if outputs.departures or outputs.plot else np.zeros(0)
+        for path, grid in (outputs.departures, latest), (outputs.queues, self.queues):
+            if path:
+                write_grid(np.where(np.isnan(world.ground()), np.nan, grid), path, world, outputs.like)
+        if outputs.curve and outputs.curve_is_table:
+            write_curve(drill, outputs.curve)
+        elif outputs.curve:
+            with working(f"Drawing {outputs.curve}"):
+                save_picture(outputs.curve, _curve(drill, earlier))
+        self._draw(drill, navigator, latest, [cells for _, cells in ways])
+
+    def _latest(self, navigator: Navigator, cells: Ints | None) -> Floats:
+        plan = self._plan
+        if plan.forecast is not None:
+            return np.asarray(departures_to(navigator, plan, plan.shelters).times_at(cells) - LEAD)
+        return np.where(np.isfinite(self._walks(navigator, cells)), math.inf, -math.inf)
+
+    def _walks(self, navigator: Navigator, cells: Ints | None = None) -> Floats:
+        doors = np.concatenate([shelter.cells for shelter in self._plan.shelters])
+        return np.asarray(navigator.cost_field(doors).cost_at(cells) / self._plan.speed)
+
+    def _draw(self, drill: Drill, navigator: Navigator, latest: Floats, ways: list[Ints]) -> None:
+        outputs, plan, world = self._outputs, self._plan, self._plan.dry
+        labels = labels_of([NamedCell(shelter.cell, shelter.name, "") for shelter in plan.shelters])
+        cells = np.array([shelter.cell for shelter in plan.shelters])
+        shelters = {"shelter": cells[~drill.is_flooded], "flooded shelter": cells[drill.is_flooded]}
+        closed = np.zeros(world.shape, bool) if plan.forecast is None else closed_in(plan.forecast)
+        if outputs.plot or outputs.queue_plot:
+            painter = EvacuationPainter(world, shelters, labels)
+        if outputs.plot:
+            with working(f"Drawing {outputs.plot}"):
+                ends = self._store.cells_of(drill.nodes)
+                lost = {"caught": ends[drill.fates == Fate.CAUGHT], "cut off": ends[drill.fates == Fate.CUT_OFF]}
+                picture = (
+                    painter.departures(latest, closed, ways, lost)
+                    if plan.forecast
+                    else painter.walks(self._walks(navigator), ways, lost)
+                )
+                save_picture(outputs.plot, picture)
+        if outputs.queue_plot:
+            with working(f"Drawing {outputs.queue_plot}"):
+                save_picture(outputs.queue_plot, painter.queues(self.queues, closed, ways))
+        if outputs.animation:
+            with working(f"Drawing {outputs.animation}"):
+                painter, frames = EvacuationPainter(world, shelters, labels, _FRAME_WIDTH), []
+                for frame in [*self._frames, self._frame(drill, np.zeros(len(drill.fates), bool))]:
+                    water = (frame.depths, closed & (plan.forecast.closes <= frame.seconds)) if plan.forecast else None
+                    when = clock_time(abs(frame.seconds)) + " before the flood" * (frame.seconds < 0)
+                    title = f"{when}: {np.count_nonzero(frame.fates == Fate.SAFE):,} of {len(frame.fates):,} safe"
+                    frames.append(painter.moment(water, self._people(frame), title))
+                save_animation(outputs.animation, frames, 8)
+
+    def _people(self, frame: _Frame) -> People:
+        is_out = frame.fates >= Fate.CUT_OFF
+        groups = {
+            "waiting": is_out & frame.is_waiting,
+            "walking": is_out & ~frame.is_waiting & ~frame.is_queueing,
+            "queueing": is_out & frame.is_queueing,
+        } | ({"caught": frame.fates == Fate.CAUGHT} if self._plan.forecast else {})
+        return {name: self._store.cells_of(np.unique(frame.nodes[chosen])) for name, chosen in groups.items()}
+
+    def _ways(self, drill: Drill) -> list[tuple[Ints, Ints]]:
+        """Those who took each way, and its cells. One who went nowhere has none."""
+        people, nodes = np.concatenate([*self._turns, [self._tracked, drill.nodes[self._tracked]]], axis=1)
+        order, ways = np.argsort(people, kind="stable"), dict[Any, tuple[list[int], Ints]]()
+        tracks = np.split(nodes[order], np.flatnonzero(np.diff(people[order])) + 1)
+        for person, track in zip(self._tracked.tolist(), tracks, strict=True):
+            if len(track := track[np.diff(track, prepend=-1) != 0]) > 1:
+                key = self._plan.homes.owners[person], drill.fates[person], track.tobytes()
+                ways.setdefault(key, ([], track))[0].append(person)
+        return [(np.array(takers), self._store.cells_of(track)) for takers, track in ways.values()]
+
+    def _features(self, drill: Drill, ways: list[tuple[Ints, Ints]]) -> list[dict[str, Any]]:
+        plan, shape, features = self._plan, self._store.shape, []
+        for takers, cells in ways:
+            distances, shelter = (
+                running_distances(shape, cells_to_surface_points(shape, cells)),
+                drill.shelters[takers[0]],
+            )
+            properties = {
+                "from": name_of_place(plan, plan.homes.owners[takers[0]]),
+                "to": plan.shelters[shelter].name if shelter >= 0 else None,
+                "fate": Fate(drill.fates[takers[0]]).name.lower(),
+                "people": round(len(takers) * len(drill.fates) / len(self._tracked), 2),
+                "leaves": round(drill.departures[takers].mean(), 1),
+                "ends": round(drill.times[takers].mean(), 1),
+                "queued": round(float(self._delays[takers].mean()), 1),
+                "length": round(distances[-1], 1),
+            }
+            geometry = line_geometry(plan.dry, Course(cells, distances, plan.dry.ground(cells)), None)
+            features.append({"type": "Feature", "properties": properties, "geometry": geometry})
+        return features
+
+
+def _curve(drill: Drill, earlier: list[Drill]) -> Any:
+    def times(run: Drill, fate: Fate) -> Floats:
+        return np.sort(run.times[run.fates == fate])
+
+    lines = {"Have left": np.sort(drill.departures[drill.departures <= drill.now]), "Safe": times(drill, Fate.SAFE)}
+    lines |= {"No room": times(drill, Fate.NO_ROOM), "Caught": times(drill, Fate.CAUGHT)}
+    for run in earlier:
+        lines[f"Safe, if warned {clock_time(drill.plan.warning - run.plan.warning)} earlier"] = times(run, Fate.SAFE)
+    return arrivals_picture(lines, len(drill.fates), drill.plan.forecast is not None)
