@@ -96,7 +96,8 @@ def simulations():
     sim.step(2)
     world.paint([START, (5, 4)], ow.Tile.WALL)
     sim.step(40)
-    _ = movers.interpolated_positions
+    _ = movers.interpolated_positions, sim.state_hash()
+    sim.restore(sim.snapshot())
     rehearse_movers(False)
     with tempfile.TemporaryDirectory() as folder:
         ow.save(sim, Path(folder, "game.orbway"))
@@ -122,9 +123,9 @@ def queries():
     touching_goals(navigator.cost_field([START, GOAL]))
     navigator.cost_matrix([START, GOAL], threads=1)
     _ = ow.Navigator(ow.World.flat(8, 8)).cost_field(START, 3, blocked=[(1, 1)]).cells
-    # A sweep gives up on one winding corridor.
-    winding = np.full((255, 255), 10)
-    winding[:, 1::2], winding[0, 1::4], winding[-1, 3::4] = 0, 10, 10
+    # A sweep begins on open ground, and gives up on one winding corridor.
+    winding = np.full((255, 1023), 10)
+    winding[:, 129::2], winding[0, 129::4], winding[-1, 131::4] = 0, 10, 10
     ow.Navigator(ow.World.from_costs(winding)).cost_field(START, threads=1)
     navigator.raycast(START, GOAL)
     wary = ow.Navigator(world, ow.Walker(avoid={"fire": 2}))
@@ -145,6 +146,12 @@ def queries():
     navigator.corridor(START, (60, 7))
 
 
+def voxels():
+    blocks = np.zeros((4, 4, 4), np.uint8)
+    blocks[0] = blocks[1, :, 2:] = ow.Tile.ROCK
+    ow.Navigator(ow.World.from_voxels(blocks)).route((0, 0, 1), (3, 3, 2))
+
+
 def bodies():
     sim = ow.Simulation(ow.World.flat(6, 3), threads=1, tick_seconds=1)
     sim.world.paint([(x, 1) for x in range(1, 5)], ow.Tile.WALL)
@@ -160,9 +167,14 @@ def bodies():
 def floods():
     sim = ow.Simulation(ow.World.flat(8, 8), threads=1, flow="manning")
     sim.water.pour((4, 4), 0.1)
+    sim.water.add_culvert((4, 4), (6, 6), 1, 1)
+    sim.world.add_bridge((2, 2), 1.0)
     sim.water.velocity((4, 4))
+    sim.world.hazard((4, 4))
     sim.navigator.route((0, 0), (7, 0), closes=sim.forecast(sim.tick_seconds).closes)
-    ow.World.flat(3, 3, heights=[[-1, 1, 1], [1, -1, 1], [1, 1, 1]], sea_level=0, real=True)
+    sim = ow.Simulation(ow.World.flat(3, 3, heights=[[-1, 1, 1], [1, -1, 1], [1, 1, 1]], sea_level=0, real=True))
+    sim.water.pour((2, 2), 0.1)
+    sim.step()
     sim = ow.Simulation(ow.World.planet(6e6, 10**7, sea_level=1, real=True, memory_budget=2**24), threads=1)
     sim.water.add_source((0, 5, 5), 1)
     sim.step()
@@ -218,6 +230,7 @@ ACTS = {
         simulations,
         pictures,
         queries,
+        voxels,
         bodies,
         floods,
         evacuations,

@@ -34,6 +34,6 @@ print(*(name for name, count in kernels() if count != before[name]))
 def test_after_warm_up_a_game_compiles_nothing():
     result = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True, check=True)
     left_out, compiled_later = result.stdout.split("\n")[:2]
-    # These serve the generators.
-    assert set(left_out.split()) <= {"_noise", "_planet_terrain", "_spread"}
+    # These serve the generators, the pictures and the commands.
+    assert set(left_out.split()) <= {"_noise", "_planet_terrain", "_floors", "_conditioning"}
     assert compiled_later == ""
