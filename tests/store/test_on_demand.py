@@ -42,10 +42,9 @@ def test_a_walled_in_goal_and_a_distant_edit_build_a_few_chunks():
     nav = ow.Navigator(world)
     world.paint([(900 + x, 900 + y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y], ow.Tile.WALL)
     assert not nav.route((10, 10), (900, 900))
-    before = built_chunks(nav)
     world.set_friction([(x, 500) for x in range(1024)], 3)
     assert not nav.reachable((10, 10), (900, 900))
-    assert built_chunks(nav) == before < 100
+    assert built_chunks(nav) < 1024 / 16 / 2
 
 
 class Hills:

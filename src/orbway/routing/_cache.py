@@ -26,6 +26,7 @@ from orbway.runtime._locking import SharedLock
 from orbway.runtime._threads import for_each
 from orbway.runtime._worklist import take_all
 from orbway.store._history import History, Snapshot
+from orbway.store._layout import CHUNK_BITS
 from orbway.store._past import Past
 from orbway.store._slots import StoreFullError
 from orbway.store._terrain import VERSION
@@ -263,6 +264,12 @@ class GraphCache:
             rings, scratch.supplies = min(scratch.supplies // _SUPPLIES_FOR_RING, _MOST_RINGS), scratch.supplies + 1
         self._build(self._supply, rings)
         return True
+
+    def withdraw_wanted(self) -> Ints:
+        """A node of each chunk that kernels want, which they then don't. They will ask again."""
+        taken: list[Ints] = []
+        self._build(lambda: taken.append(distinct(take_all(self.tables.graph.wanted))))
+        return np.left_shift(taken[0], CHUNK_BITS, dtype=np.int64)
 
     def until_supplied(self, call: Callable[[Graph], _T], scratch: Scratch | None = None) -> _T:
         """Repeat a kernel's call until it has had all the chunks that it wants."""

@@ -43,8 +43,8 @@ _SHARE_FOR_ALL = 16
 """A search that is to cover all it can has the whole world built once it has covered one cell in so many."""
 _GROWTH, _PROBE_SHARE = 4, 16
 """Each time that a search has grown by the first, one from its goals may cover a part in the second of it."""
-_PAUSES = 2
-"""A small one is made before the supply of this number too, since jumps cross much land for few expansions."""
+_MANY_CHUNKS = 32
+"""A small one is made before so many are built at once, since jumps cross much land for few expansions."""
 _BETWEEN_LOOKS, _POCKET_CELLS = 1024, 4096
 _NO_COSTS = np.empty(0)
 
@@ -227,8 +227,12 @@ class Query:
             raise OutOfBudgetError
         self._cache.supply(self._scratch)
 
-    def _is_young(self) -> bool:
-        return not self._tables.graph.complete and self.expanded < BEFORE_ASKING
+    def _is_spared(self, start: int, goals: Ints) -> bool:
+        """Build the chunks that are wanted, unless the goals turn out to lie in a small pocket."""
+        wanted = self._cache.withdraw_wanted()
+        if not (is_walled_in := self._is_walled_in(start, goals, CHUNK)):
+            self._cache.prepare(wanted)
+        return is_walled_in
 
     def _is_walled_in(self, start: int, goals: Ints, most: int) -> bool:
         """Whether a search from the goals runs out, within `most` expansions, and hasn't met the start."""
@@ -248,7 +252,7 @@ class Query:
         jobs.ends[: len(ends)], jobs.state[ALLOWANCE] = ends, allowance
         within, begin_at = EXACT_WITHIN if algorithm == "hpa" else math.inf, self.expanded
         hierarchy, budget, gate_budget = None, self._budget, self._budget
-        probe_at, pauses = NO_PAUSE if reach.decides else self.expanded + BEFORE_ASKING, 0
+        probe_at = NO_PAUSE if reach.decides else self.expanded + BEFORE_ASKING
         while True:
             jobs = cache.jobs(scratch)
             pause_at = min(budget, probe_at, (self.expanded // PAUSE_EVERY + 1) * PAUSE_EVERY)
@@ -276,11 +280,7 @@ class Query:
                 hierarchy = cache.hierarchy(self._by_default)
                 if self._by_default and budget < NO_PAUSE:
                     budget = gate_budget = self.expanded + budget // _CELLS_PER_GATE
-            elif (
-                (pauses := pauses + 1) == _PAUSES
-                and self._is_young()
-                and self._is_walled_in(*ends_of(jobs, each), CHUNK)
-            ):
+            elif self._tables.graph.wanted.items.item(0) >= _MANY_CHUNKS and self._is_spared(*ends_of(jobs, each)):
                 end_job(jobs, UNREACHABLE)
             elif not cache.supply(scratch) and self.expanded >= budget:
                 end_job(jobs, OUT_OF_BUDGET)
