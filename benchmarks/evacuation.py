@@ -1,4 +1,11 @@
-"""Evacuation: the map of latest departures."""
+"""Evacuation: the map of latest departures, and a town's people through an hour of flood."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
@@ -30,5 +37,34 @@ def _departures(report: Report) -> None:
     report.row("  against a cost field's time, both on one thread", ours / field, "×", at_most=3)
 
 
+def write_town(folder: Path, size: int = 1024) -> list[str]:
+    """The valley, built over in blocks of 40 m between streets of 10 m. Gives the arguments of its evacuation."""
+    (sim, shelters), (y, x) = valley(size), np.indices((size, size))
+    world = ow.World.flat(size, size, heights=sim.world.ground(), cell_size=5)
+    from_river = np.abs(x - size // 2)
+    is_built = (x % 10 > 1) & (y % 10 > 1) & (from_river > 10) & (from_river < 0.3 * size)
+    world.paint(is_built, ow.Tile.WALL)
+    ow.save(world, folder / "town.orbway")
+    np.save(folder / "people.npy", is_built.astype(np.float32))
+    (folder / "shelters.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in shelters))
+    (folder / "river.csv").write_text("x,y\n" + "".join(f"{size // 2},{row}\n" for row in range(size)))
+    (folder / "stage.csv").write_text("minutes,stage\n0,-1\n60,3\n")
+    flags = "--stage river.csv=stage.csv --hours 1 --people people.npy --shelters shelters.csv --delay 0,20"
+    return ["evacuate", "town.orbway", *flags.split()]
+
+
+def _town(report: Report) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        flags = "--total 100000 --threads 2 --earlier 0 --json"
+        command = [sys.executable, "-m", "orbway", *write_town(Path(folder)), *flags.split()]
+        began = time.perf_counter()
+        record = json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
+        taken = time.perf_counter() - began
+    report.row("orbway evacuate: 100,000 people on 1024², an hour of flood, two threads", taken, "s")
+    report.row("  as a share of real time", taken / 3600, "×", at_most=0.1)
+    report.row("  those who are safe at its end", 100 * record["safe"] / record["people"], "%")
+
+
 def run(report: Report) -> None:
     _departures(report)
+    _town(report)

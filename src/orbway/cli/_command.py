@@ -39,12 +39,12 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         from orbway.runtime._kernels import when_compiling
 
         encode_any_output()
-        for name, group in groups.items():
-            arguments[name] = group(**{field: arguments.pop(field) for field in fields[name]})
         notice = "Compiling for this machine. This happens once; later runs start at once."
         with when_compiling(lambda: note(notice)), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"orbway: {message_of(message).with_flags(flags)}")
             try:
+                for name, group in groups.items():
+                    arguments[name] = group(**{field: arguments.pop(field) for field in fields[name]})
                 function(**arguments)
             except OrbwayError as error:
                 raise OrbwayError(error._message.with_flags(flags)) from error

@@ -48,7 +48,7 @@ def evacuate(
         raise InvalidValueError(f"--warning is in minutes, and {options.warning:g} is after the end. Raise --hours.")
     outputs.check()
     check_inputs(files := place_files([*options.people, *options.shelters, *sites]))
-    protect_inputs([*study.files, *files, outputs.like], outputs.paths())
+    protect_inputs([*study.files, *files, *options.people, outputs.like], outputs.paths())
 
     flood = Flood(study, walker.build(), needs_water=False)
     check_like(flood.world, outputs.like)

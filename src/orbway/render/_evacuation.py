@@ -97,7 +97,7 @@ class EvacuationPainter(FloodPainter):
         self, pixels: Array, panels: list[Panel], key: dict[str, Array], ways: Sequence[Ints], people: People
     ) -> Image.Image:
         picture, marks = self._with_ways(pixels, ways, "outline"), Marks(self._camera, self._world.is_planet, True)
-        for groups, radius in (people, 3.5), (self._shelters, 9):
+        for groups, radius in (people, 3.5), (self._shelters, 13):
             for name, cells in groups.items():
                 marks.dots(self._apart(cells), name, radius)
         marks.lay_over(picture)

@@ -18,6 +18,7 @@ from orbway.render._plot import chart_of
 from orbway.render._scene import scene_of
 from orbway.render._views import FlatView, View, WorldMap
 from orbway.routing._route import Route
+from orbway.store._tiles import Tile
 from orbway.world._addressing import Cell
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -36,6 +37,7 @@ class FloodPainter:
         last = np.array([shape.width - 1, shape.height - 1])
         self._camera: View = WorldMap(shape, width) if world.is_planet else FlatView(np.zeros(2, int), last, width)
         self._ground = draw_ground(world, self._camera, 0, self._pale, whole_surface(world, 0, show_costs=False), True)
+        self._walls = self.on_pixels(np.asarray(world.tile() == Tile.WALL))
 
     def picture(
         self, depths: Floats, closed: Bools, title: str, routes: Sequence[Route], places: Mapping[str, Cell]
@@ -67,7 +69,8 @@ class FloodPainter:
 
     def outline(self, pixels: Array, closed: Bools) -> dict[str, Array]:
         """Gives its entry for a key, if there is any."""
-        pixels[_outline(self.on_pixels(closed), 2 if self._camera.pixels_per_cell > 6 else 1)] = 255 * rgb(_CLOSED)
+        edge = _outline(self.on_pixels(closed), 2 if self._camera.pixels_per_cell > 6 else 1)
+        pixels[edge & ~self._walls] = 255 * rgb(_CLOSED)
         return _CLOSED_KEY if closed.any() else {}
 
     def page(

@@ -134,6 +134,12 @@ class Drill:
                 advance(before - moving)
         self._conclude()
 
+    @property
+    def set_out(self) -> Floats:
+        """When those left who did."""
+        has_moved = (self.sim.movers.cells != self.plan.homes.starts).any(axis=1)
+        return np.asarray(self.departures[has_moved | (self.fates <= Fate.NO_ROOM)])
+
     def count(self, fate: Fate) -> int:
         return int(np.count_nonzero(self.fates == fate))
 

@@ -181,7 +181,7 @@ def _curve(drill: Drill, earlier: list[Drill]) -> Any:
     def times(run: Drill, fate: Fate) -> Floats:
         return np.sort(run.times[run.fates == fate])
 
-    lines = {"Have left": np.sort(drill.departures[drill.departures <= drill.now]), "Safe": times(drill, Fate.SAFE)}
+    lines = {"Have left": np.sort(drill.set_out), "Safe": times(drill, Fate.SAFE)}
     lines |= {"No room": times(drill, Fate.NO_ROOM), "Caught": times(drill, Fate.CAUGHT)}
     for run in earlier:
         lines[f"Safe, if warned {clock_time(drill.plan.warning - run.plan.warning)} earlier"] = times(run, Fate.SAFE)

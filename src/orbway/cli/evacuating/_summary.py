@@ -189,7 +189,7 @@ def write_curve(drill: Drill, path: Path) -> None:
     step = next(each for each in (1, 2, 5, 10, 30, 60, 300, 600, math.inf) if (end - begin) / each <= _CURVE_ROWS)
     step = min(step, 3600)
     times = step * np.arange(math.floor(begin / step), math.ceil(end / step) + 1)
-    series = [drill.departures, *(drill.times[drill.fates == fate] for fate in (Fate.SAFE, Fate.NO_ROOM, Fate.CAUGHT))]
+    series = [drill.set_out, *(drill.times[drill.fates == fate] for fate in (Fate.SAFE, Fate.NO_ROOM, Fate.CAUGHT))]
     counts = [np.sort(each).searchsorted(times, "right") for each in series]
     write_csv(
         path, [["seconds", "have_left", "safe", "no_room", "caught"], *np.column_stack([times, *counts]).tolist()]
