@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import orbway as ow
-from benchmarks._floods import GRAVITY, merewether_errors, real_time
+from benchmarks._floods import GRAVITY, manning_depth, merewether_errors, real_time
 from tests.water.basins import balanced, everywhere
 
 MM_AN_HOUR = 1 / 3.6e6
@@ -74,6 +74,36 @@ def test_a_tide_fills_and_empties_a_bay(flow):
     assert balanced(sim)
     sim.water.set_stage(everywhere(sim.world), None)
     assert not sim.water.stages
+
+
+@pytest.mark.parametrize(("inside", "sea_level"), [(0, 0), (9, 0), (2, None)])
+def test_a_tide_that_is_drawn_short_of_the_edges_does_not_leak_over_them(inside, sea_level):
+    y, x = np.mgrid[:24, :40]
+    world = ow.World.flat(40, 24, heights=0.1 * x - 2, cell_size=10, real=True, sea_level=sea_level)
+    sim, margin = ow.Simulation(world, tick_seconds=60), max(inside, 2)
+    sim.water.set_stage((x == inside) & (y >= margin) & (y < 24 - margin), [(0, -2), (1800, 0), (3600, 1)])
+    sim.step(70)
+    assert cubic_metres(sim, "edges") > -1
+    assert world.water_depth((25, 1)) == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_reservoir_whose_bed_is_below_the_sea_leaves_the_sea_open():
+    y, x = np.mgrid[:24, :60]
+    is_lake = (abs(x - 12) <= 2) & (abs(y - 12) <= 2)
+    heights = np.where(is_lake, -1, 0.2 * abs(y - 12) + 4 - 0.15 * x)
+    sim = ow.Simulation(ow.World.flat(60, 24, heights=heights, cell_size=10, real=True, sea_level=0), tick_seconds=60)
+    sim.water.set_stage(is_lake, 2.5)
+    sim.step(30)
+    assert 0 < sim.world.water_depth((55, 12)) + heights[12, 55] < 0.1
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_plane_loses_nothing_over_the_open_edges_that_it_runs_along(turns):
+    x = np.rot90(np.mgrid[:5, :40][1], turns)
+    sim = ow.Simulation(ow.World.flat(*x.shape[::-1], heights=-0.02 * x, cell_size=10, real=True), tick_seconds=60)
+    sim.water.add_source(x == 0, 25)
+    sim.step(40)
+    assert sim.world.water_depth()[x == 30] == pytest.approx(manning_depth(0.5, 0.002), rel=0.02)
 
 
 def test_a_stage_pours_through_a_breach_as_over_a_weir():

@@ -29,7 +29,7 @@ from orbway.store._layout import (
     rim_place,
 )
 from orbway.store._terrain import Terrain, ground_at
-from orbway.water._outlets import fall_toward, is_gap
+from orbway.water._outlets import is_gap, outfall
 from orbway.water._sheet import (
     AREA,
     BED,
@@ -212,5 +212,5 @@ def chart(terrain: Terrain, spans: Spans, sheet: Sheet, patches: Ints, is_real: 
                     is_hole = beside != NO_COLUMN and np.isnan(ground_at(terrain.ground, beside))
                     if beside == NO_COLUMN or (is_hole and not (is_real and is_gap(terrain, beside))):
                         sheet.outlets[patch, at] |= 1 << side
-                        sheet.falls[patch, face_of(at, side)[0]] = fall_toward(terrain, spans, column, side)
+                        sheet.falls[patch, face_of(at, side)[0]] = outfall(terrain, spans, column, side)
                         sheet.has_outlets[patch] = True

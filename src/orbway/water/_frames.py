@@ -194,13 +194,15 @@ class Frames:
         self.shared = active[shared[active]]
 
     def _current_inlets(self) -> Inlets:
-        """Outlets are charted again when sources come or go, or the ground moves."""
-        taps, store = self._automaton.taps.taps, self._store
+        """Outlets are charted again when sources come or go, or the ground or the sea moves."""
+        taps, store, sea = self._automaton.taps.taps, self._store, self._water_store.sea_level
         is_open = self.sheet.clock[0]["open_edges"] != 0
         sources, stages = (taps[(taps["kind"] == kind) & is_open] for kind in (SPRING, STAGE))
-        as_of = sources["node"].tobytes(), stages.tobytes(), len(sources) + len(stages) and store.moves
+        as_of = sources["node"].tobytes(), stages.tobytes(), len(sources) + len(stages) and (store.moves, sea)
         if self._inlets is None or as_of != self._inlets_as_of:
-            self._inlets, self._inlets_as_of = Inlets(store, sources, stages), as_of
+            is_tide = self._water_store.in_sea(stages["node"] % store.columns, self._is_real)
+            is_tide &= sea is not None and stages["peak"] > sea
+            self._inlets, self._inlets_as_of = Inlets(store, sources, stages, is_tide), as_of
             self._charted[self.sheet.has_outlets] = False
         return self._inlets
 

@@ -3,8 +3,9 @@
 A source stands for a river from beyond the map, and mustn't run back. A side of the map is upstream when it faces away
 from where the source's water goes. It is shut near the source, and wherever the ground rises toward it.
 
-A stage on a side stands for a sea or a lake that goes on beyond it. That side is shut wherever the stage may cover it,
-but not below the stage's own bed, where its water runs away.
+A stage by a side stands for a sea or a lake that goes on beyond it. That side is shut wherever the stage may cover it,
+but not below the stage's own bed, where its water runs away. A stage in the world's sea is the level of all of it, and
+shuts every side that it may cover.
 """
 
 import heapq
@@ -12,7 +13,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.geometry._shape import SIDES, STEP_U, STEP_V
 from orbway.store._chunks import ChunkStore
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, SIDE
@@ -24,6 +25,8 @@ _DEEPEST_POND = 2.0
 """Metres. Water that would have to stand higher over an edge to go anywhere else leaves by that edge."""
 _FACING = 0.4
 """The cosine from which a side faces upstream."""
+_BESIDE = 4
+"""Cells within which a stage is by a side, unless that is over an eighth of the map."""
 
 
 def _course(ground: Floats, start: tuple[int, int]) -> list[tuple[int, int]]:
@@ -64,10 +67,36 @@ def _upstream_sides(store: ChunkStore, column: int) -> int:
     return int(facing @ (1 << np.arange(SIDES))) if length > 1 else 0
 
 
+def _edge_heights(store: ChunkStore, columns: Ints, side: int) -> Floats:
+    """The ground at the edge that each column is by on one side, or NaN."""
+    heights, rows = np.full(len(columns), np.nan), np.arange(len(columns))
+    for _ in range(1 + min(_BESIDE, (store.shape.width if STEP_U[side] else store.shape.height) // 8)):
+        beyond = store.neighbors_of(columns)[:, side]
+        is_edge = (beyond == NO_COLUMN) | np.isnan(store.ground[beyond])
+        heights[rows[is_edge]] = store.ground_of(columns[is_edge])
+        rows, columns = rows[~is_edge], beyond[~is_edge]
+    return heights
+
+
+def _covered(store: ChunkStore, stages: Array, is_tide: Bools) -> list[tuple[int, float, float]]:
+    """Sides, and the heights between which they are shut."""
+    columns = stages["node"] % store.columns
+    store.surround(columns)
+    edges = np.array([_edge_heights(store, columns, side) for side in range(SIDES)])
+    beds, found = np.fmin(store.ground_of(columns), np.fmin.reduce(edges)), []
+    for first, peak in set(stages[["first", "peak"]].tolist()):
+        own = stages["first"] == first
+        if is_tide[own].any():
+            found += [(side, -math.inf, peak) for side in range(SIDES)]
+        else:
+            found += [(side, beds[own].min(), peak) for side in range(SIDES) if not np.isnan(edges[side, own]).all()]
+    return found
+
+
 class Inlets:
     """`sources` and `stages` are taps. Their own cells are shut on every side."""
 
-    def __init__(self, store: ChunkStore, sources: Array, stages: Array) -> None:
+    def __init__(self, store: ChunkStore, sources: Array, stages: Array, is_tide: Bools) -> None:
         self._store, self._own = store, np.concatenate([sources["node"], stages["node"]]) % store.columns
         columns = sources["node"] % store.columns
         # The lowest source in each patch stands for the others.
@@ -75,18 +104,7 @@ class Inlets:
         columns = columns[np.unique(columns >> CHUNK_BITS, return_index=True)[1]]
         self._corners = store.layout.corner[columns >> CHUNK_BITS].astype(np.int64)
         self._upstream = np.array([_upstream_sides(store, column) for column in columns], np.uint8)
-        columns = stages["node"] % store.columns
-        store.surround(columns)
-        beside, beds = store.neighbors_of(columns)[:, :SIDES], store.ground_of(columns)
-        self._covered = [
-            (side, *span)
-            for side, is_on in enumerate(((beside == NO_COLUMN) | np.isnan(store.ground[beside])).T)
-            for span in {
-                (beds[stages["first"] == first].min(), peak)
-                for first, peak in stages[is_on][["first", "peak"]].tolist()
-            }
-        ]
-        """A side, and the heights between which it is shut."""
+        self._covered = _covered(store, stages, is_tide)
 
     def shut(self, sheet: Sheet, patches: Ints) -> None:
         """In patches that were just charted."""

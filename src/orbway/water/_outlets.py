@@ -14,6 +14,8 @@ from orbway.world.water_state._spans import height_step
 
 _LEVEL = 1e-4
 """The slope under which an edge comes to count as a brink. Uniform flow on no slope at all would be a dam."""
+_ALONG = -(2.0**100)
+"""In place of the fall of land that is level toward an edge, and falls along it."""
 _WIDEST_GAP = 3
 """Cells."""
 
@@ -61,9 +63,25 @@ def fall_toward(terrain: Terrain, spans: Spans, column: int, side: int) -> float
     return steepest if steepest > -np.inf else 0.0
 
 
+@inline
+def outfall(terrain: Terrain, spans: Spans, column: int, side: int) -> float:
+    """The fall toward an edge, or _ALONG."""
+    shape, fall = terrain.layout.shape, fall_toward(terrain, spans, column, side)
+    level = _LEVEL * shape.cell_width / height_step(shape)
+    if abs(fall) < level:
+        for turn in range(1, SIDES, 2):
+            along = (side + turn) % SIDES
+            ahead = neighbor_of(terrain.layout, column, along)
+            # All that lies ahead must be lower, which spares the floor of a valley. A corner goes by what lies behind.
+            is_corner = ahead == NO_COLUMN or np.isnan(ground_at(terrain.ground, ahead))
+            if fall_toward(terrain, spans, column, along if is_corner else along ^ 2) * (2 * is_corner - 1) > level:
+                return _ALONG
+    return fall
+
+
 @routine
 def drive_outlets(spans: Spans, sheet: Sheet, faces: Array, step: Step, patch: int) -> bool:
-    """Land that falls toward an edge is taken to go on so. Where it doesn't, water drops off at critical flow.
+    """Land that falls toward an edge, or along it, is taken to go on so. Elsewhere water drops off at critical flow.
 
     A sea passes what stands above its level, at half the rate of a free wave, since nothing would refill a trough.
     Tells whether any water leaves.
@@ -85,6 +103,8 @@ def drive_outlets(spans: Spans, sheet: Sheet, faces: Array, step: Step, patch: i
             coming = out * state[SPEED + face_of(at, side ^ 2)[0]]
             speed = max(out * state[SPEED + face], coming if coming > critical else 0.0)
             speed = max(speed + step.seconds * step.gravity * fall, critical * (1 - fall / level))
+            if sheet.falls[patch, face] == _ALONG:
+                speed = max(coming, 0.0)
             if over_sea < depth:
                 speed = critical * over_sea / depth * (depth + over_sea) / (2 * depth)
             faces[DRIVE + face], faces[SILL + face], astir = out * speed, depth, True

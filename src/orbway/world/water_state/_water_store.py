@@ -288,6 +288,13 @@ class WaterStore:
                 self.arrays.disturbed[:] = True
             self._wake_drains()
 
+    def in_sea(self, columns: Ints, is_real: bool) -> Bools:
+        """Whether the ground of each is the sea's bed, or level with its surface."""
+        level = self.sea_level
+        if level is None or not (is_low := self.store.ground_of(columns) <= level).any():
+            return np.zeros(len(columns), np.bool_)
+        return np.asarray(is_low & ~self._inland_now(level, is_real)[columns])
+
     def fill_basins(self, is_real: bool) -> None:
         store = self.store
         store.require_whole("fill_basins", "Fill a lake's cells with set_water.")
