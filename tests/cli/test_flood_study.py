@@ -165,6 +165,48 @@ def test_a_torrent_closes_the_way_though_it_is_shallow(flood):
     assert report["latest_route"]["length"] > 500
 
 
+@pytest.mark.parametrize("where", ["section.geojson", "west"])
+def test_a_river_drawn_across_its_valley_comes_in_by_its_channel(flood, where):
+    draw("section.geojson", "LineString", [(2, -3), (2, 25)])
+    Path("flow.csv").write_text("minutes,flow\n0,0\n6,60\n")
+    report = flood(RIVER, f"--inflow {where}=flow.csv --hours 0.2 --depth depth.npy")
+    assert report["volumes"]["sources"] == pytest.approx(60 * 540, rel=1e-4)
+    assert ((np.load("depth.npy") > 0) == (np.abs(Y - 10) <= 1)).all()
+
+
+def test_a_line_along_a_river_feeds_all_of_it(flood):
+    draw("reach.geojson", "LineString", [(5, 10), (45, 10)])
+    flood(VALLEY, "--inflow reach.geojson=1 --hours 0.01 --depth depth.npy")
+    assert np.load("depth.npy")[10, 5:46].all()
+
+
+def test_edges_take_inflows_and_drains_and_the_report_tells_an_unfinished_flood(flood):
+    early, late = (flood(VALLEY, f"--inflow west=9 --drain east --closed-edges --hours {h}") for h in (0.05, 0.5))
+    assert (early["still_spreads"], late["still_spreads"]) == (True, False)
+    assert late["volumes"]["drains"] < late["volumes"]["edges"] == early["volumes"]["drains"] == 0
+
+
+def test_barrels_multiply_a_culvert(flood):
+    dammed, flags = np.where(X == 25, 2.5, VALLEY), "--inflow 20,10=2 --hours 0.5 --tick-seconds 60 --culverts"
+    draw("wide.geojson", "LineString", [(24, 10), (26, 10)], width=3, height=1, barrels=None)
+    draw("three.geojson", "LineString", [(24, 10), (26, 10)], width=1, height=1, Barrels=3)
+    assert flood(dammed, f"{flags} wide.geojson")["volumes"] == flood(dammed, f"{flags} three.geojson")["volumes"]
+
+
+def test_a_bridge_whose_deck_is_in_the_dem_is_named(orbway):
+    np.save("dem.npy", np.where(X == 30, RIVER[0], RIVER))
+    draw("bridges.geojson", "LineString", [(15, 7), (15, 13)], [(30, 7), (30, 13)])
+    notes = orbway(FLOOD, "--inflow 2,10=1 --hours 0.01 --raw-dem --bridges bridges.geojson").err
+    assert "1 bridge less than" in notes
+    assert "feature 2" in notes
+
+
+def test_a_stage_that_bursts_in_gets_a_note(orbway):
+    np.save("dem.npy", VALLEY)
+    assert "--sea-level 0.50" in orbway(FLOOD, "--stage east=0.5 --hours 0.01").err
+    assert "bursts" not in orbway(FLOOD, "--stage east=0.5 --hours 0.01 --sea-level 0.5").err
+
+
 def test_a_stage_under_the_ground_gets_a_note(orbway):
     np.save("dem.npy", VALLEY + 100)
     assert "one datum" in orbway(FLOOD, "--stage east=2 --hours 0.01").err

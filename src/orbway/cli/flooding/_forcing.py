@@ -21,6 +21,9 @@ from orbway.formats.tables._series import FLOW, LEVEL, RAIN, Quantity, Series, i
 from orbway.simulation._simulation import Simulation
 from orbway.world._world import World
 
+_SUDDEN = 0.5
+"""Metres of stage over the surface at the start."""
+
 
 class Placed(NamedTuple):
     where: str
@@ -144,9 +147,15 @@ class Forcing:
             note(f"{table.name} ends at {clock_time(max(last, 0))}, and its last value holds from then.")
 
 
-def check_stage(world: World, cells: list[Cell], stage: Series) -> None:
+def check_stage(world: World, cells: list[Cell], stage: Series, start: datetime | None) -> None:
     if (peak := stage.values.max()) <= (lowest := world.ground(cells).min()):
         note(
             f"A stage peaks at {metres(peak)}, where the ground is at {metres(lowest)} or more, so it only drains. "
             "Are the two on one datum?"
+        )
+    first = np.interp(0, *stage.pairs(start).T)
+    if (rise := first - (world.ground(cells) + world.water_depth(cells)).min()) > _SUDDEN:
+        note(
+            f"A stage begins {metres(rise)} above the ground or the water there, so it bursts in as from a dam. "
+            f"If that water is there already, give --sea-level {first:.2f}."
         )

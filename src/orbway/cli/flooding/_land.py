@@ -16,11 +16,13 @@ from orbway.files.vector._shapes import LINE, POINT, Shapes
 from orbway.store._tiles import Tile
 from orbway.world._conditioning import breach_pits, fill_gaps
 from orbway.world._world import World
-from orbway.world.shapes._cells import as_cells, numbers_in
+from orbway.world.shapes._cells import as_cells, cells_by_feature, numbers_in
 from orbway.world.shapes._placing import as_places
 
 _LARGEST_CULVERT = 50
 """Metres. Asset registers often give sizes in millimetres."""
+_LOWEST_BRIDGE = 0.5
+"""Metres. A DEM with less room under a bridge likely has its deck in place of the river's bed."""
 
 
 class Culvert(NamedTuple):
@@ -86,12 +88,17 @@ class Land:
         is_free = ~np.isnan(world.ground(cells)) & (world.tile(cells) != Tile.WALL)
         if not is_free.any():
             return
-        before = len(world.bridges)
         world.add_bridge(cells[is_free], None if decks is None else decks[is_free])
-        if len(world.bridges) == before:
+        room = world.bridges
+        blocked = [
+            feature + 1
+            for feature, span in cells_by_feature(world, shapes).items()
+            if max(room.get((*cell, 0), 0) for cell in span.tolist()) < _LOWEST_BRIDGE
+        ]
+        if blocked:
             note(
-                f"No bridge of {path} lies above the ground, so no water goes under. If the DEM has their decks, "
-                "give them as --culverts."
+                f"{path} has {counted(len(blocked), 'bridge')} less than {metres(_LOWEST_BRIDGE)} above the ground, "
+                f"first feature {blocked[0]}. If the DEM has a deck, it dams the river: give that one as --culverts."
             )
 
     def _culverts(self) -> list[Culvert]:
@@ -113,13 +120,16 @@ class Land:
         lasts = np.cumsum(shapes.sizes) - 1
         ends = shapes.points[np.column_stack([lasts + 1 - shapes.sizes, lasts]).ravel()]
         system, points = as_places(world, shapes._replace(points=ends, kinds=np.full(len(lasts), POINT)))
-        for feature, pair, size in zip(shapes.features + 1, points.reshape(-1, 2, 2), _sizes(shapes), strict=True):
+        columns = shapes.features + 1, points.reshape(-1, 2, 2), _sizes(shapes), _barrels(shapes)
+        for feature, pair, size, barrels in zip(*columns, strict=True):
             subject = f"{path}, feature {feature}"
             if not 0 < min(size) <= max(size) <= _LARGEST_CULVERT:
                 raise FormatError(
                     f"{subject} measures {max(size) if min(size) > 0 else min(size):g}, but a culvert's size is in "
                     f"metres, above 0 and at most {_LARGEST_CULVERT}."
                 )
+            if barrels < 1 or barrels % 1:
+                raise FormatError(f"{subject} has {barrels:g} barrels, but a culvert has a whole number, from 1.")
             try:
                 a, b = (place_at(world, system, point.tolist(), 0, subject).cell for point in pair)
             except InvalidValueError:
@@ -133,7 +143,7 @@ class Land:
             for end in a, b:
                 if world.tile(end) in (Tile.WALL, Tile.ROCK):
                     raise InvalidValueError(f"{subject} ends in a building, or where the map has no data.")
-            culverts.append(Culvert(a, b, *size))
+            culverts.append(Culvert(a, b, barrels * size[0], size[1]))
         if outside:
             note(f"{path} has {counted(outside, 'culvert')} with an end off the map, left out.")
         return culverts
@@ -143,14 +153,26 @@ def _headings(shapes: Shapes) -> set[str]:
     return {heading.casefold() for heading in shapes.columns}
 
 
+def _is_stated(shapes: Shapes, column: str) -> Bools:
+    """For each path. Registers leave a field that doesn't apply empty, or 0."""
+    values = next((values for heading, values in shapes.columns.items() if heading.casefold() == column), None)
+    if values is None:
+        return np.zeros(len(shapes.features), np.bool_)
+    return np.array([values[at] not in (None, "", 0) and values[at] == values[at] for at in shapes.features])
+
+
+def _barrels(shapes: Shapes) -> list[float]:
+    barrels, is_stated = np.ones(len(shapes.features)), _is_stated(shapes, "barrels")
+    barrels[is_stated] = numbers_in(shapes._replace(features=shapes.features[is_stated]), "barrels")
+    return list(barrels.tolist())
+
+
 def _sizes(shapes: Shapes) -> list[tuple[float, float]]:
     """Each path's width and height. A pipe is a box of its own height and area."""
     headings = _headings(shapes)
     is_pipe, sizes = np.zeros(len(shapes.features), np.bool_), np.empty((len(shapes.features), 2))
     if "diameter" in headings:
-        diameters = next(values for heading, values in shapes.columns.items() if heading.casefold() == "diameter")
-        is_stated = [diameters[at] not in (None, "", 0) and diameters[at] == diameters[at] for at in shapes.features]
-        is_pipe = np.array(is_stated) | ("width" not in headings)
+        is_pipe = _is_stated(shapes, "diameter") | ("width" not in headings)
     elif not {"width", "height"} <= headings:
         raise FormatError(f"{shapes.name} needs the columns 'width' and 'height', or 'diameter', in metres.")
     pipes, boxes = (shapes._replace(features=shapes.features[chosen]) for chosen in (is_pipe, ~is_pipe))

@@ -33,14 +33,15 @@ class FloodOptions(OptionGroup):
     rain: Annotated[str | None, _water("Rain on every cell, in mm an hour, or a table in time.", "MM|CSV")] = None
     rain_hours: Annotated[float | None, _water("Stop a steady rain after these hours. By default it goes on.")] = None
     inflow: Annotated[
-        Texts, _water("Cubic metres a second at a place, or over lines or areas; may be repeated.", "WHERE=RATE|CSV")
+        Texts,
+        _water("Cubic metres a second at a place, shapes or an edge such as west; may be repeated.", "WHERE=RATE|CSV"),
     ] = None
     inflow_radius: Annotated[float | None, _water("Spread each inflow this far round its place.", "METRES")] = None
     stage: Annotated[
         Texts,
         _water("The water's height at places, shapes or an edge such as west; may be repeated.", "WHERE=METRES|CSV"),
     ] = None
-    drain: Annotated[Texts, _water("Take away all water that comes to places or shapes.", "WHERE")] = None
+    drain: Annotated[Texts, _water("Take away all water that comes to places, shapes or an edge.", "WHERE")] = None
     begin: Annotated[
         str | None, _water("When the flood begins, as 2024-03-01T14:30. By default, at the tables' first date.", "DATE")
     ] = None
@@ -55,7 +56,7 @@ class FloodOptions(OptionGroup):
     soak_table: Annotated[Texts, _land("The soaking of each class, as 21=0,41=25.", "CLASS=MM")] = None
     buildings: Annotated[Texts, _land("Shapes that water and walkers go round, and rain runs off.", "FILE")] = None
     bridges: Annotated[Texts, _land("Shapes that water goes under. A column 'deck' has heights.", "FILE")] = None
-    culverts: Annotated[Texts, _land("Lines with 'width' and 'height', or 'diameter', in metres.", "FILE")] = None
+    culverts: Annotated[Texts, _land("Lines with 'width' and 'height', or 'diameter'; and 'barrels'.", "FILE")] = None
     raw_dem: Annotated[bool, _land("Fill no gaps in the heights, and breach no pits.", None, "--raw-dem")] = False
 
     @property

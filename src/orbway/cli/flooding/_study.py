@@ -12,7 +12,7 @@ from orbway.base._arrays import NO_INTS, Floats, Ints
 from orbway.base._errors import InvalidValueError, LimitError
 from orbway.cli._features import shapes_on, without_features
 from orbway.cli._grids import require_whole
-from orbway.cli._output import check_inputs, clock_time, long_progress
+from orbway.cli._output import check_inputs, clock_time, counted, long_progress, note
 from orbway.cli._places import Cell, NamedCell, PlaceOptions, describe_cell, place_files
 from orbway.cli._report import MM_AN_HOUR
 from orbway.cli._world_options import WorldSource
@@ -20,9 +20,11 @@ from orbway.cli.flooding._covering import Covering
 from orbway.cli.flooding._forcing import Forcing, check_stage
 from orbway.cli.flooding._land import Land
 from orbway.cli.flooding._options import FloodOptions
+from orbway.cli.flooding._sections import shares_across
 from orbway.files._options import Options
 from orbway.files.vector._reading import is_vector_file, read_shapes
-from orbway.files.vector._shapes import POINT
+from orbway.files.vector._shapes import LINE, POINT
+from orbway.formats.tables._series import Series
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._walker import Walker, hazard_limit
 from orbway.simulation._clock import ticks_in
@@ -31,7 +33,7 @@ from orbway.simulation._simulation import Simulation
 from orbway.store._tiles import Tile
 from orbway.world._core import core_of
 from orbway.world._world import World
-from orbway.world.shapes._cells import as_cells
+from orbway.world.shapes._cells import as_cells, cells_by_feature
 
 _EDGES = {"west": (1, False), "east": (1, True), "north": (0, False), "south": (0, True)}
 """The axis that leads inland from each, and whether it is at that axis's end."""
@@ -80,7 +82,7 @@ class Flood:
         self.places: list[NamedCell] = []
         """Those at which water comes or goes."""
         land, radius = Land(world, source, options, study.layers), options.inflow_radius or 0
-        inflows = [(cells, flow) for at, flow in forcing.inflows for cells in self._cells(at, "--inflow", radius)]
+        inflows = [part for at, flow in forcing.inflows for part in self._inflow(at, flow, radius)]
         stages = [(cells, stage) for at, stage in forcing.stages for cells in self._cells(at, "--stage")]
         drains = [cell for at in options.drain or [] for cells in self._cells(at, "--drain") for cell in cells]
         has_open_edges = is_real and not options.closed_edges
@@ -91,7 +93,7 @@ class Flood:
         self._has_open_edges = has_open_edges
         self._roughness, self._soak = study.roughness.on(world, source), study.soak.on(world, source)
         for cells, stage in stages:
-            check_stage(world, cells, stage)
+            check_stage(world, cells, stage, self.start)
 
     @cached_property
     def sim(self) -> Simulation:
@@ -142,10 +144,37 @@ class Flood:
                 advance(1)
         return watch.forecast()
 
+    def _inflow(self, where: str, flow: Series, radius: float) -> list[tuple[list[Cell], Series]]:
+        """Cells, with the series that they share evenly."""
+        world, groups, parts = self.world, self._cells(where, "--inflow", radius), []
+        if self._is_edge(where):
+            lines = groups
+        elif not radius and is_vector_file(Path(where)) and (read_shapes(where).kinds == LINE).all():
+            shapes, is_open = shapes_on(world, where, self._study.source.vector_crs)[0], set(groups[0])
+            drawn = ([(*cell, 0) for cell in cells.tolist()] for cells in cells_by_feature(world, shapes).values())
+            lines = [line for cells in drawn if (line := [cell for cell in cells if cell in is_open])]
+        else:
+            return [(cells, flow) for cells in groups]
+        for line in lines:
+            values = flow.values * len(line) / sum(map(len, lines))
+            if (shares := shares_across(world, line, values.max())) is None:
+                parts.append((line, flow._replace(values=values)))
+                continue
+            wet = np.flatnonzero(shares)
+            parts += [([line[at]], flow._replace(values=values * shares[at])) for at in wet]
+            note(
+                f"--inflow {where} crosses a valley, so it comes in by {counted(len(wet), 'cell')} "
+                f"of its {len(line):,}, the lowest at {describe_cell(world, line[shares.argmax()])}."
+            )
+        return parts
+
+    def _is_edge(self, where: str) -> bool:
+        return where.lower() in _EDGES and where not in self.world.places and not self.world.is_planet
+
     def _cells(self, where: str, flag: str, radius: float = 0) -> list[list[Cell]]:
         """The open cells of each place, or of all the lines and areas of a file, or along an edge."""
         world, source = self.world, self._study.source
-        if flag == "--stage" and where.lower() in _EDGES and where not in world.places and not world.is_planet:
+        if self._is_edge(where):
             return [self._open(_edge(world, *_EDGES[where.lower()]), f"{flag} {where}")]
         if is_vector_file(Path(where)) and (read_shapes(where).kinds != POINT).any():
             return [self._open(shapes_on(world, where, source.vector_crs, radius)[1], f"{flag} {where}")]

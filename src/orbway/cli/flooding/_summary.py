@@ -18,6 +18,8 @@ from orbway.world.water_state._hazard import MOST_HAZARD
 
 _FLOODED, _WET = 0.1, 0.01
 """Metres of new water from which ground counts as flooded, and of any from which a gauge is wet."""
+_LATE, _MANY = 0.9, 0.02
+"""A flood still spreads if, after this share of its time, it wets or closes this share of all that it does."""
 _MOST_LISTED = 20
 """Gauges."""
 
@@ -25,6 +27,11 @@ _MOST_LISTED = 20
 def closed_in(forecast: Forecast) -> Bools:
     """The cells that were open at first, and then closed."""
     return (forecast.closes > 0) & (forecast.closes < math.inf)
+
+
+def _still_spreads(forecast: Forecast) -> bool:
+    reached = (times[(times > 0) & (times < math.inf)] for times in (forecast.arrival, forecast.closes))
+    return any(np.count_nonzero(times > _LATE * forecast.seconds) > _MANY * len(times) for times in reached)
 
 
 def name_of(world: World, gauge: NamedCell) -> str:
@@ -68,6 +75,7 @@ class Summary:
                 "hazard": None if walker.max_hazard == MOST_HAZARD else walker.max_hazard,
                 "first": np.min(forecast.closes, where=closing, initial=math.inf),
             },
+            "still_spreads": _still_spreads(forecast),
             "gauges": [_gauge_record(world, forecast, index, gauge) for index, gauge in enumerate(gauges)],
         }
 
@@ -99,6 +107,8 @@ class Summary:
             "hazard": ", ".join(classes) or "none",
             "closed": (describe_extent(closed) if closed["cells"] else "no cells") + limit + first,
         }
+        if record["still_spreads"]:
+            fields["unfinished"] = "the flood still spreads at the end, so its peak may come later. Raise --hours."
         fields |= {f"gauge {at}": _describe_gauge(gauge) for at, gauge in enumerate(gauges[:_MOST_LISTED], 1)}
         more = len(gauges) - _MOST_LISTED
         return fields | ({"gauges": f"{more:,} more, which --json lists"} if more > 0 else {})
