@@ -29,6 +29,8 @@ PARTS = (
     "snapshots",
     "loading",
     "rasters",
+    "streaming",
+    "sight",
     "starting",
 )
 
