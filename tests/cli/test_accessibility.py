@@ -15,7 +15,7 @@ from orbway.formats.raster._population import Population
 rasterio, shapely = pytest.importorskip("rasterio"), pytest.importorskip("shapely")
 
 LEFT, TOP, CRS = 500_000, 4_000_000, "EPSG:32613"
-SMALL = "--memory-budget 16777216"
+SMALL = "--memory-budget 16MiB"
 
 
 def write(path, values, step=30, left=LEFT, top=TOP, crs=CRS, nodata=None):
@@ -78,6 +78,17 @@ def test_one_table_serves_land_cover_and_roads_and_its_modes_count(orbway, ramp,
     np.testing.assert_allclose(read("t.tif")[[2, 16, 30], -1], [3 / 6, 3 / 2.5 * UPHILL, 3 / 5 * UPHILL], rtol=1e-3)
 
 
+def test_roads_may_hold_their_own_speeds_or_lack_a_class(orbway, ramp):
+    lines = [shapely.LineString([(1, 30 * row + 15), (3029, 30 * row + 15)]) for row in (2, 30, 16)]
+    rows = [{"kmh": 60, "class": 1}, {"kmh": 5, "class": None}, {"kmh": 0, "class": 3}]
+    write_shapes("roads.geojson", *zip(lines, rows, strict=True))
+    for speeds in "1=60,none=5,3=0", "KMH":
+        result = orbway(ramp, "--speeds 11=0,41=2.5 --tobler --time-unit hours --road-speeds", speeds)
+        expected = [3 / 60, 3 / 2.5 * UPHILL, 3 / 5 * UPHILL]
+        np.testing.assert_allclose(read("t.tif")[[2, 16, 30], -1], expected, rtol=1e-3)
+    assert "a speed of 0 for 1 road" in result.err
+
+
 def test_land_cover_may_be_the_world(orbway, ramp):
     command = "field cover.tif --speeds 11=wall,41=3.6 --roads roads.geojson --road-speeds 36 --from 0,2 --json"
     report = orbway(command, "--durations t.tif").json
@@ -91,6 +102,9 @@ def test_land_cover_may_be_the_world(orbway, ramp):
         ("--speeds 41=3", "--speeds has no speed for class 11 of cover.tif"),
         ("--speeds 11=0,41=-3", "The speed of 41 in --speeds"),
         ("--speeds gone.csv", "gone.csv"),
+        ("--speeds 11=0,41=3 --road-speeds gone.csv", "gone.csv doesn't exist"),
+        ("--speeds 11=0,41=3 --road-speeds kmh", "has no column 'kmh'"),
+        (SPEEDS + " --memory-budget lots", "such as 500MB"),
         ("--speeds 11=0,41=3 --road-speeds primary=60", "no speed for class 'path', 'shut' of roads.geojson"),
         (SPEEDS + " --road-class kind", "has no column 'kind'. --road-class takes one of"),
         (SPEEDS + " --road-friction 1", "both set the pace"),

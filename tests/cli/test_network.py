@@ -64,6 +64,13 @@ def test_all_pairs_with_their_lines_corridors_and_crossings(orbway, land, tmp_pa
     np.testing.assert_allclose(np.load("narrow.npy"), np.where(mosaic <= 3, mosaic, np.inf), atol=1e-6)
 
 
+def test_ids_are_written_so_that_a_table_can_be_joined_by_them(orbway, land, tmp_path):
+    write(tmp_path / "ids.geojson", shapely.points([(5, 5), (9, 5), (20, 5)]), [101, 7, "007"])
+    orbway(f"network {WORLD} ids.geojson --pairs tree -o paths.csv")
+    rows = csv.DictReader((tmp_path / "paths.csv").read_text().splitlines())
+    assert [(row["from"], row["to"]) for row in rows] == [("101", "7"), ("7", "'007")]
+
+
 def test_neighbors_and_the_tree(orbway, land):
     _, fields, costs = land
     owners = fields.argmin(axis=0)

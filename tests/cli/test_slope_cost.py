@@ -42,6 +42,7 @@ def test_a_steeper_slope_is_never_cheaper_past_the_best_descent(table):
         "45 4.5\n0 1\n-45 2\n",
         "Our mules;\nSlope (%);Factor\n-100;2\n\n0;1\n100;4,5\n;\n",
         "Cost,Angle\n2,-45\n1,0\n4.5,45\n",
+        "# From table 2\nNote,Slope,Slope factor\ndown,-45,2\n,0,1\nup,45,4.5\n",
     ],
 )
 def test_a_table_of_ones_own(step_cost, tmp_path, text):
@@ -55,6 +56,7 @@ def test_a_table_of_ones_own(step_cost, tmp_path, text):
     [
         ("0,1\n20,-1\n", "line 2 has 20 and -1"),
         ("0,1\n20\n9,2\n", "line 2 doesn't hold two numbers"),
+        ("slope,factor\n#DIV/0!,2\n0,1\n", "line 2 doesn't hold two numbers"),
         ("0,1\n0,2\n", "a second factor"),
         ("slope,speed\n0,5\n", "'speed' in a heading"),
         ("slope,factor\n", "no rows"),

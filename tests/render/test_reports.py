@@ -197,3 +197,8 @@ def test_each_catchment_has_its_hue():
     field = ow.Navigator(ow.World.flat(21, 1)).cost_field([(0, 0), (20, 0)])
     colors = np.asarray(ow.plot(field, overlay="allocation", width=420), int)[10, 10::20]
     assert np.sign(colors[[2, 8, 12, 18], 0] - colors[[2, 8, 12, 18], 2]).tolist() == [1, 1, -1, -1]
+
+
+def test_times_over_friction_name_no_speed(drawn):
+    ow.plot(ow.Navigator(ow.World.from_friction(np.full((4, 40), 0.1))).cost_field((0, 0)), speed=1)
+    assert drawn["ColorScale"][0][1] == "Travel time"

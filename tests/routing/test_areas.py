@@ -139,3 +139,25 @@ def test_movers_go_to_the_nearest_cell_of_their_own_place():
         assert sim.movers.cells[:, 0].tolist() == ends
     with pytest.raises(ow.InvalidValueError, match="has 3 places"):
         sim.movers.send(ids, [east, west, east])
+
+
+def test_a_field_gives_the_route_of_a_place_from_its_cheapest_cell():
+    nav, wood = ow.Navigator(ow.World.flat(9, 1)), Place("wood", [(0, 0), (2, 0), (1, 0)])
+    assert nav.cost_field((8, 0)).route(wood).cells[0].tolist() == [2, 0, 0]
+    assert nav.cost_field((8, 0), direction="from").route(wood).cells[-1].tolist() == [2, 0, 0]
+    assert not nav.cost_field((8, 0), 3).route(wood)
+
+
+def test_an_id_that_is_taken_for_an_index_is_explained():
+    places = ow.Places([Place("101", (0, 0)), Place("102", (1, 0))])
+    assert places[-1] is places["102"] is places[np.int64(1)]
+    with pytest.raises(ow.OutOfBoundsError, match="as '101'"):
+        places[101]
+    with pytest.raises(ow.InvalidTypeError):
+        places[[0, 1]]
+
+
+def test_places_are_drawn_by_their_names():
+    world, west, east = ow.World.flat(20, 9), Place("wood", [(2, 2), (3, 2)]), Place("wood", (15, 6))
+    named = ow.plot(world, places={"wood (0)": west, "wood (1)": east})
+    np.testing.assert_array_equal(ow.plot(world, places=ow.Places([west, east])), named)

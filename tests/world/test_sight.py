@@ -275,3 +275,12 @@ def test_a_route_keeps_out_of_sight():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ow.OrbwayError, match=message):
         call(ow.World.flat(3, 1, heights=[[0, 0, np.nan]]))
+
+
+def test_a_place_sees_from_all_its_cells():
+    world, cells, calls = ow.World.flat(30, 20, heights=hills((20, 30), 0, 3)), [(3, 4), (25, 9), (14, 17)], []
+    seen = np.any([world.viewshed(cell) for cell in cells], axis=0)
+    np.testing.assert_array_equal(world.viewshed(ow.Place("ridge", cells), progress=calls.append), seen)
+    rows = world.viewshed(ow.Place("ridge", cells), sparse=True)
+    assert sorted(rows[:, 1::-1].tolist()) == np.argwhere(seen).tolist()
+    assert sum(calls) == 3

@@ -132,10 +132,10 @@ def _table(
 
 
 def write_table(people: dict[str, Any], bands: list[str], is_bounded: bool, path: Path) -> None:
-    from orbway.formats.tables._places import kept_as_text, write_csv
+    from orbway.formats.tables._places import kept_as_key, write_csv
 
     headings, rows = _table(people, bands, is_bounded)
-    write_csv(path, [headings, *([kept_as_text(name), *(f"{count:.12g}" for count in each)] for name, each in rows)])
+    write_csv(path, [headings, *([kept_as_key(name), *(f"{count:.12g}" for count in each)] for name, each in rows)])
 
 
 def print_table(people: dict[str, Any], bands: list[str], is_bounded: bool) -> None:

@@ -13,11 +13,12 @@ import typer
 from orbway.base import _checks
 from orbway.base._errors import InvalidValueError, OrbwayError
 from orbway.cli._features import FeatureFile
-from orbway.cli._output import SpeedOption, checked_speed
+from orbway.cli._output import SpeedOption, checked_speed, counted, note
 from orbway.cli._values import cost_pairs
 from orbway.cli._world_options import WorldSource
 
 if TYPE_CHECKING:
+    from orbway.base._arrays import Floats
     from orbway.files.vector._shapes import Shapes
     from orbway.formats.tables._speeds import Class, Speed
     from orbway.routing._walker import Walker
@@ -50,7 +51,7 @@ class TravelSource(WorldSource):
         str | None, _option("km/h by class of --cover, or else of WORLD: a CSV, or 11=0,41=2.5.", "TABLE")
     ] = None
     road_speeds: Annotated[
-        str | None, _option("km/h on --roads: one number, a CSV, or primary=80,path=5.", "TABLE")
+        str | None, _option("km/h on --roads: one number, a column, a CSV, or primary=80,path=5.", "TABLE")
     ] = None
     road_class: Annotated[str | None, _option("The column of --roads that holds their class.", "COLUMN")] = None
 
@@ -82,9 +83,9 @@ class TravelSource(WorldSource):
 
     def travelling(self, walker: "Walker") -> "Walker":
         """`walker`, whom slopes don't slow where it drives."""
-        given = [speed for table in (self._cover_speeds, self._road_speeds) for speed in table.values() if speed.kmh]
-        if not given:
+        if not (self.speeds or self.road_speeds):
             return walker
+        given = [speed for table in (self._cover_speeds, self._road_speeds) for speed in table.values() if speed.kmh]
         walked = max((speed.kmh for speed in given if speed.is_driven is False), default=0.0)
         driven = min((speed.kmh for speed in given if speed.is_driven), default=math.inf)
         if walked >= driven:
@@ -134,7 +135,12 @@ class TravelSource(WorldSource):
 
     @cached_property
     def _road_speeds(self) -> "dict[Class, Speed]":
-        return self._table("--road-speeds", self.road_speeds, "primary=80,path=5")
+        return {} if self._speed_column else self._table("--road-speeds", self.road_speeds, "primary=80,path=5")
+
+    @property
+    def _speed_column(self) -> str | None:
+        text = self.road_speeds
+        return text if text and _is_file(text) and not (os.path.isfile(text) or Path(text).suffix) else None
 
     def _table(self, flag: str, text: str | None, example: str) -> "dict[Class, Speed]":
         """One number for all is under the class inf."""
@@ -157,19 +163,33 @@ class TravelSource(WorldSource):
         """With a column of it, and without the roads whose speed is 0."""
         import numpy as np
 
-        from orbway.formats.tables._speeds import class_key
-
-        table, count = self._road_speeds, int(roads.features.max(initial=-1)) + 1
-        if math.inf in table or not count:
-            keys: list[Class] = [math.inf] * count
-        else:
-            keys = list(map(class_key, roads.columns[self._class_column(roads)]))
-        if missing := {keys[feature] for feature in roads.features.tolist()} - table.keys():
-            raise _missing("--road-speeds", sorted(missing, key=str), roads.name)
-        friction = np.array([self._friction(kmh) if key in table and (kmh := table[key].kmh) else 0 for key in keys])
-        kept = friction[roads.features] > 0
+        kmh = self._speeds_of_paths(roads)
+        kept, friction = kmh > 0, np.zeros(int(roads.features.max(initial=-1)) + 1)
+        friction[roads.features[kept]] = list(map(self._friction, kmh[kept]))
+        if self._speed_column and (count := len(np.unique(roads.features[~kept]))):
+            note(f"{roads.name} has a speed of 0 for {counted(count, 'road')}, left out.")
         paths = {name: getattr(roads, name)[kept] for name in ("sizes", "kinds", "features")}
         return roads._replace(points=roads.points[kept.repeat(roads.sizes)], columns={_FRICTION: friction}, **paths)
+
+    def _speeds_of_paths(self, roads: "Shapes") -> "Floats":
+        import numpy as np
+
+        from orbway.formats.tables._speeds import FASTEST, class_key
+        from orbway.world.shapes._cells import numbers_in
+
+        table, features = self._road_speeds, roads.features.tolist()
+        if self._speed_column:
+            kmh, subject = numbers_in(roads, self._speed_column), f"{roads.name}: the column {self._speed_column!r}"
+            _checks.refuse(subject, kmh, (kmh < 0) | (kmh > FASTEST), f"a speed is from 0 to {FASTEST} km/h")
+            return kmh
+        if math.inf in table or not features:
+            keys: list[Class] = [math.inf] * len(features)
+        else:
+            classes = roads.columns[self._class_column(roads)]
+            keys = [class_key(classes[feature]) for feature in features]
+        if missing := set(keys) - table.keys():
+            raise _missing("--road-speeds", sorted(missing, key=str), roads.name)
+        return np.array([table[key].kmh for key in keys])
 
     def _class_column(self, roads: "Shapes") -> str:
         headings = {heading.casefold(): heading for heading in roads.columns}

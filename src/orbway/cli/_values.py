@@ -1,6 +1,9 @@
 """Lists of numbers and NAME=COST pairs, as they are typed."""
 
+import re
 from collections.abc import Collection, Sequence
+
+import typer
 
 from orbway.base._errors import InvalidValueError
 
@@ -13,6 +16,15 @@ def numbers(text: str) -> list[float] | None:
         return [float(part) for part in text.replace("\N{MINUS SIGN}", "-").strip(" ()[]").split(",")]
     except ValueError:
         return None
+
+
+def byte_count(text: str) -> int:
+    """From `2000000`, `1.5GB` or `512 MiB`. A letter alone, as in `2G`, is a power of 1,024."""
+    found = re.fullmatch(r"([\d_]+|\d*\.\d+)\s*(?:([kmgt])(i?b)?|b)?", text.strip().lower())
+    if found is None:
+        raise typer.BadParameter(f"A size is a number of bytes, or such as 500MB or 2GiB, not {text!r}.")
+    size, prefix, ending = found.groups()
+    return int(float(size) * (1000 if ending == "b" else 1024) ** " kmgt".index(prefix or " "))
 
 
 def required_numbers(flag: str, text: str, counts: Collection[int], form: str) -> list[float]:

@@ -163,14 +163,8 @@ def _look(
     level, stations = None if world.is_voxel else 0, [_cells(world, eye) for eye in eyes]
     with progress_bar("Viewsheds", sum(map(len, stations))) as advance:
         for station in stations:
-            seen = None
-            for cell in station:
-                more = world.viewshed(cell, *terms, sparse=is_listed, level=level, threads=threads)
-                seen = (
-                    more if seen is None else np.unique(np.vstack([seen, more]), axis=0) if is_listed else seen | more
-                )
-                advance(1)
-            assert seen is not None
+            eye = orbway.Place("", station)
+            seen = world.viewshed(eye, *terms, sparse=is_listed, level=level, threads=threads, progress=advance)
             if not is_listed:
                 counts += seen
                 continue

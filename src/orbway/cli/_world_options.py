@@ -11,7 +11,7 @@ import orbway
 from orbway.base._errors import InapplicableOptionError, InvalidValueError
 from orbway.cli._features import FeatureOptions
 from orbway.cli._output import working
-from orbway.cli._values import cost_pairs, numbers, required_numbers
+from orbway.cli._values import byte_count, cost_pairs, numbers, required_numbers
 
 if TYPE_CHECKING:
     from orbway.simulation._simulation import Simulation
@@ -24,8 +24,8 @@ _EARTH: dict[str, Any] = {"cells": 10_000_000, "radius": 6_371_000}
 WORLD_HELP = "A map's file, or 'planet', 'earth' or 'colony' to generate one."
 
 
-def _option(help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="World", show_default=False)
+def _option(help: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="World", show_default=False, **more)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,10 @@ class WorldOptions(FeatureOptions):
     levels: Annotated[str | None, _option("The lowest and highest level, as -2,3.", metavar="LOW,HIGH")] = None
     level_height: Annotated[float | None, _option("A level's height in metres.")] = None
     memory_budget: Annotated[
-        int | None, _option("Read a raster by window if it takes more than this whole.", metavar="BYTES")
+        int | None,
+        _option(
+            "Read a raster by window if it takes more than this whole, as 2GB.", metavar="BYTES", parser=byte_count
+        ),
     ] = None
     allow_network: Annotated[
         bool | None, _option("Let a file such as a VRT fetch its data from the addresses in it.", "--allow-network")

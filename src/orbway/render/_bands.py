@@ -45,12 +45,12 @@ def field_bands(costs: Floats, breaks: Floats | None, in_metres: bool) -> Bands:
     return Bands(edges, [round_length(edge, largest) for edge in edges], "Cost, in metres of plain ground")
 
 
-def time_bands(seconds: Floats, hours: Floats | None, speed: float) -> Bands:
+def time_bands(seconds: Floats, hours: Floats | None, speed: float | None) -> Bands:
     longest = np.abs(seconds[np.isfinite(seconds)]).max(initial=0)
     unit, symbol = time_unit(longest) if hours is None else (3600, "h")
     edges = _edges(seconds / unit, hours)
     labels = [f"{exact(float(f'{edge:.6g}'))} {symbol}" for edge in edges]
-    return Bands(edges * unit, labels, f"Travel time at {speed:g} m/s")
+    return Bands(edges * unit, labels, "Travel time" if speed is None else f"Travel time at {speed:g} m/s")
 
 
 def corridor_bands(best: float, percent: Floats | None) -> Bands:

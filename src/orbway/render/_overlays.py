@@ -108,7 +108,8 @@ def field_overlay(
     if speed is None:
         bands = field_bands(values, breaks, not store.has_friction)
     else:
-        bands = time_bands(values := values / speed, breaks, speed)
+        # Over friction there is no one speed to name.
+        bands = time_bands(values := values / speed, breaks, None if store.has_friction else speed)
     owners = field.allocation_at(cells)[columns.searchsorted(canvas.samples.columns)] if by_goal else None
     return _band_overlay(store, columns, values, bands, owners, canvas)
 

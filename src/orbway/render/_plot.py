@@ -42,6 +42,7 @@ from orbway.routing._route import Route
 from orbway.routing._walker import Walker
 from orbway.world._addressing import Cell, Cells
 from orbway.world._core import core_of
+from orbway.world._places import Places
 from orbway.world._world import World
 
 if TYPE_CHECKING:
@@ -199,7 +200,7 @@ def plot(
     view: str = "map",
     width: int | None = None,
     report: bool = False,
-    places: Mapping[str, Cell] | None = None,
+    places: Mapping[str, Cell] | Places | None = None,
     corridor: ArrayLike | None = None,
     viewshed: Cells | None = None,
     breaks: ArrayLike | None = None,

@@ -1,5 +1,6 @@
 """What a picture is of: a world, and whatever lies on it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -21,7 +22,7 @@ from orbway.simulation._simulation import Simulation
 from orbway.simulation.movers._movers import MoverState
 from orbway.world._addressing import Cell
 from orbway.world._core import core_of
-from orbway.world._places import Place, middles
+from orbway.world._places import Place, Places, middles
 from orbway.world._world import World
 
 Subject = World | Route | Journey | CostField | Simulation
@@ -108,7 +109,10 @@ class Scene:
 
 
 def scene_of(
-    subject: Subject, routes: Route | Iterable[Route], places: Mapping[str, Cell] | None, corridor: ArrayLike | None
+    subject: Subject,
+    routes: Route | Iterable[Route],
+    places: Mapping[str, Cell] | Places | None,
+    corridor: ArrayLike | None,
 ) -> Scene:
     if not isinstance(subject, Subject):
         raise InvalidTypeError(
@@ -142,9 +146,12 @@ def scene_of(
     return scene
 
 
-def _place_rows(world: World, places: Mapping[str, Cell]) -> dict[str, Ints]:
+def _place_rows(world: World, places: Mapping[str, Cell] | Places) -> dict[str, Ints]:
+    if isinstance(places, Places):
+        counts = Counter(places.names)
+        places = {place.name + f" ({index})" * (counts[place.name] > 1): place for index, place in enumerate(places)}
     if not isinstance(places, Mapping):
-        raise InvalidTypeError(f"places must be a dict of names and cells, not {_checks.shown(places)}.")
+        raise InvalidTypeError(f"places must be Places or a dict of names and cells, not {_checks.shown(places)}.")
     found = {}
     for name, place in places.items():
         if (rows := core_of(world).addressing.rows("places", place)).ndim != 1 and not isinstance(place, Place):

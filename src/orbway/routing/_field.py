@@ -41,6 +41,7 @@ from orbway.store._lasting import cells_to_lasting, lasting_to_cells
 from orbway.store._layout import CHUNK, CHUNK_BITS, SIDE
 from orbway.world._addressing import Cell, Cells, Selection
 from orbway.world._core import core_of
+from orbway.world._places import Place
 from orbway.world._world import World
 
 _WIDEST_SPREAD = 1e10
@@ -195,8 +196,12 @@ class CostField:
     def route(self, start: Cell) -> Route:
         """The cheapest route from `start` to a goal. In a field "from" its goals, from a goal to that cell.
 
-        Its cost is that of its steps, without the goal's initial cost.
+        Its cost is that of its steps, without the goal's initial cost. A `Place` stands for its cheapest cell.
         """
+        if isinstance(start, Place):
+            cells = np.atleast_2d(core_of(self.world).addressing.rows("start", start))
+            if len(cells):
+                start = cells[self.cost_at(cells).argmin()]
         number = one_cell(self.world, "start", start)
 
         def read(cache: GraphCache, scratch: Scratch) -> Route:

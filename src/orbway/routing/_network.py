@@ -67,9 +67,8 @@ class Network:
             bound = max(pair.cost for pair in group) * _ROUNDING * (ANY_ANGLE_SAVES if self._any_angle else 1)
             outward, least = self._field([self._places[start]], bound + (width or 0), direction="from"), []
             for pair in group:
-                costs = outward.cost_at(self._cells[pair.goal])
-                routes[pair] = outward.route(self._cells[pair.goal][costs.argmin()])
-                least.append(costs.min())
+                routes[pair] = outward.route(self._places[pair.goal])
+                least.append(outward.cost_at(self._cells[pair.goal]).min())
             if mosaic is not None:
                 # With each goal's cost taken off at the outset, one field serves all of this start's corridors.
                 inward = self._field([self._places[pair.goal] for pair in group], width, initial=-np.array(least))

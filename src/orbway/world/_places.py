@@ -8,7 +8,7 @@ import numpy as np
 
 from orbway.base import _checks
 from orbway.base._arrays import Bools, Ints
-from orbway.base._errors import InvalidValueError, UnknownIdError
+from orbway.base._errors import InvalidValueError, OutOfBoundsError, UnknownIdError
 from orbway.base._public import public
 from orbway.geometry._shape import Shape, cells_to_surface_points
 
@@ -64,7 +64,10 @@ class Places(Sequence[Place]):
         if isinstance(key, slice):
             return Places(self._places[key])
         if not isinstance(key, str):
-            return self._places[key]
+            if not -len(self) <= (index := _checks.whole("A place's index", key)) < len(self):
+                advice = f" Give its name as text, as {str(index)!r}." * (str(index) in self.names)
+                raise OutOfBoundsError(f"There is no place {index} among {len(self):,}.{advice}")
+            return self._places[index]
         named = [place for place in self._places if place.name == key]
         if not named:
             raise UnknownIdError(f"No place is named {key!r}. The names are {_checks.shown(self.names)}.")

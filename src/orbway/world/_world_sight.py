@@ -1,6 +1,7 @@
 """The part of World that says what can be seen."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._messages import argument, keyword
 from orbway.runtime._threads import thread_count
 from orbway.world._addressing import Cell, Cells
+from orbway.world._places import Place
 from orbway.world._world_cells import WorldCells
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ class WorldSight(WorldCells):
         sparse: bool = False,
         level: int | None = None,
         threads: int | None = None,
+        progress: Callable[[int], object] | None = None,
     ) -> Array:
         """A mask of the cells that an eye `height` metres over `cell` sees, by the rule of `sees`.
 
@@ -42,6 +45,7 @@ class WorldSight(WorldCells):
         - sparse: give rows of cells in place of a mask, as a world that is too large for one needs.
         - level: the level to look at. By default a mask is of the eye's own, and rows are of all.
         - threads: for a large view; by default one for each core.
+        - progress: is called with 1 for each cell of a `Place`, which sees from all of them.
 
         >>> import orbway as ow
         >>> ow.World.from_costs([[10, 10, 0, 10]]).viewshed((0, 0)).tolist()
@@ -64,11 +68,15 @@ class WorldSight(WorldCells):
                 f"This world has {math.prod(self.shape):,} cells, and a mask may have {_LARGEST_MASK:,}. "
                 "Give " + keyword("sparse", True) + " for a list of the cells."
             )
+        _checks.callback("progress", progress)
+        look = self._sight.cells if sparse else self._sight.mask
+        if isinstance(cell, Place):
+            return self._seen_from_any(cell, lambda eye: look(eye, level, heights, reach, threads), sparse, progress)
         with store.lock:
             eye: Any = addressing.plain_node(cell)
             if eye is None and (eye := addressing.rows("cell", cell)).ndim != 1:
                 raise InvalidValueError(argument("cell") + f" must be one cell, not {_checks.shown(cell)}.")
-            return (self._sight.cells if sparse else self._sight.mask)(eye, level, heights, reach, threads)
+            return look(eye, level, heights, reach, threads)
 
     def sees(self, a: Cells, b: Cells, height: float = 1.7, target_height: float = 0.0) -> Any:
         """Whether an eye `height` metres over `a` sees the point `target_height` over `b`; an array for many.
@@ -92,6 +100,20 @@ class WorldSight(WorldCells):
                 )
         assert seen is not None
         return seen.item() if is_one else seen
+
+    def _seen_from_any(
+        self, place: Place, look: Callable[[Array], Array], sparse: bool, progress: Callable[[int], object] | None
+    ) -> Array:
+        seen = None
+        for eye in np.atleast_2d(self._addressing.rows("cell", place)):
+            with self._store.lock:
+                more = look(eye)
+            seen = more if seen is None else np.unique(np.vstack([seen, more]), axis=0) if sparse else seen | more
+            if progress is not None:
+                progress(1)
+        if seen is None:
+            raise InvalidValueError(f"{place!r} has no cells to look from.")
+        return seen
 
     @cached_property
     def _sight(self) -> "Sight":

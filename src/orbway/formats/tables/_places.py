@@ -219,3 +219,8 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
 def kept_as_text(name: str) -> str:
     """An apostrophe stops a spreadsheet from running a name as a formula or turning it into a number or date."""
     return f"'{name}" if _NOT_LEFT_AS_TEXT.fullmatch(name) else name
+
+
+def kept_as_key(name: str) -> str:
+    """The same for a table that is joined to its features by name. A plain whole number comes back as it went."""
+    return name if re.fullmatch(r"0|[1-9][0-9]{0,10}", name) else kept_as_text(name)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from orbway.base._errors import FormatError
 from orbway.files._files import as_typed, read_text
 from orbway.files._numbers import parse_number
 from orbway.files._options import Options
-from orbway.formats.tables._table import DELIMITERS, Row, find_decimal_mark, find_delimiter, is_number, split_rows
+from orbway.formats.tables._table import DELIMITERS, Row, filled_rows, find_decimal_mark, find_delimiter, is_number
 
 FASTEST = 1000
 _HEADINGS = {
@@ -33,8 +33,10 @@ class Speed(NamedTuple):
 
 
 def class_key(given: object) -> Class:
-    """A class is the same as 11, "11" and 11.0, and in any letter case."""
+    """A class is the same as 11, "11" and 11.0, and in any letter case. An empty one is "none"."""
     text = as_typed(str(given)).strip()
+    if text in ("", "nan"):
+        return "none"
     return float(text) if re.fullmatch(r"-?\d+(\.\d*)?", text) else text.casefold()
 
 
@@ -47,23 +49,19 @@ def read_speeds(path: Path, encoding: str | None) -> dict[Class, Speed]:
     text = read_text(path, Options(encoding=encoding))
     likely = find_delimiter(text)
     for delimiter in dict.fromkeys([likely, *DELIMITERS]):
-        rows = _filled(split_rows(str(path), text, delimiter))
+        rows = filled_rows(str(path), text, delimiter)
         for index, row in enumerate(rows):
             if {"class", "speed"} <= (columns := _columns(row)).keys():
                 return _speeds(path, rows[index + 1 :], columns, delimiter)
-    rows = _filled(split_rows(str(path), text, likely))
+    rows = filled_rows(str(path), text, likely)
     if not rows or len(rows[0].fields) != 2 or not (is_number(speed := rows[0].fields[1]) or speed in _BARRIERS):
         begins = f"It begins with {shown(rows[0].fields)}" if rows else "It is empty"
         raise FormatError(f"{path} needs the headings class and speed, in km/h, and may have mode. {begins}.")
     return _speeds(path, rows, {"class": 0, "speed": 1}, likely)
 
 
-def _filled(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if any(row.fields) and not row.fields[0].lower().startswith(("#", "sep="))]
-
-
 def _columns(row: Row) -> dict[str, int]:
-    words = [re.sub(r"[\W_]", "", field.casefold()) for field in row.fields]
+    words = [re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", field).casefold()) for field in row.fields]
     found = {key: [at for at, word in enumerate(words) if re.fullmatch(form, word)] for key, form in _HEADINGS.items()}
     # A column of ids may only number the rows.
     return {key: min(places, key=lambda at: words[at] == "id") for key, places in found.items() if places}

@@ -19,6 +19,8 @@ _SAMPLE_LINES = 200
 _NUMBER_LIKE = re.compile(r"[-+−]?(?:[.,]?\d[\d.,'’\u00a0\u202f]*(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 """A thousand and more in one country, and a little over one in another."""
+_COMMENT = re.compile(r"sep=|#(?!N/A|[A-Z/0]+[!?]|#+$)", re.IGNORECASE)
+"""A spreadsheet's errors, such as #DIV/0!, are none."""
 
 
 class Row(NamedTuple):
@@ -55,6 +57,11 @@ def split_rows(name: str, text: str, delimiter: str | None) -> Iterator[Row]:
             number = reader.line_num + 1
     except csv.Error as error:
         raise FormatError(f"{name}, line {number} can't be read as CSV: {error}.") from None
+
+
+def filled_rows(name: str, text: str, delimiter: str | None) -> list[Row]:
+    """Those that hold something, and aren't comments."""
+    return [row for row in split_rows(name, text, delimiter) if any(row.fields) and not _COMMENT.match(row.fields[0])]
 
 
 def is_number(field: str) -> bool:

@@ -37,7 +37,7 @@ class _Threads:
 
 def working_folder(parent: str | Path | None) -> "tempfile.TemporaryDirectory[str]":
     try:
-        return tempfile.TemporaryDirectory(prefix=".orbway-", dir=parent, ignore_cleanup_errors=True)
+        return tempfile.TemporaryDirectory(prefix="orbway-working-", dir=parent, ignore_cleanup_errors=True)
     except OSError as error:
         raise FileAccessError(f"No folder for working files can be made in {parent}: {error.strerror}.") from None
 
