@@ -157,8 +157,13 @@ def draw(subject: Any, path: Path | None, **options: Any) -> None:
 
 
 @contextmanager
-def long_progress(description: str, total: int, worded: Callable[[int], str]) -> Iterator[Callable[[int], None]]:
-    """A progress bar, or in a log a note now and then. `worded` tells how far a count has come."""
+def long_progress(
+    description: str, total: int, worded: Callable[[int], str], is_even: bool = True
+) -> Iterator[Callable[[int], None]]:
+    """A progress bar, or in a log a note now and then. `worded` tells how far a count has come.
+
+    The time that is left is told only for a count that goes at an even pace.
+    """
     done, noted, noted_done = 0, time.monotonic(), 0
 
     def step(count: int) -> None:
@@ -166,7 +171,7 @@ def long_progress(description: str, total: int, worded: Callable[[int], str]) ->
         advance(count)
         done += count
         if (passed := time.monotonic() - noted) >= _NOTE_EVERY and not is_on_terminal():
-            left = passed * (total - done) / (done - noted_done) if done > noted_done else None
+            left = passed * (total - done) / (done - noted_done) if is_even and done > noted_done else None
             note(f"{description}: {worded(done)}{'' if left is None else f', with about {clock_time(left)} to go'}.")
             noted, noted_done = noted + passed, done
 

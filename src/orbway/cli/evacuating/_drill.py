@@ -10,7 +10,7 @@ import numpy as np
 
 from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.base._errors import LimitError
-from orbway.cli._output import long_progress
+from orbway.cli._output import clock_time, long_progress
 from orbway.cli.evacuating._town import Homes, Shelter
 from orbway.cli.flooding._study import Flood
 from orbway.simulation._clock import ticks_in
@@ -120,7 +120,11 @@ class Drill:
         sim._holds_water = True
         self._send(sim.movers.spawn(plan.homes.starts, plan.speed, walker=plan.flood.walker))
         each_tick(self)
-        with long_progress(description, count, lambda done: f"{done:,} of {count:,} people have stopped") as advance:
+
+        def worded(done: int) -> str:
+            return f"{count - done:,} of {count:,} people are still out after {clock_time(sim.tick * sim.tick_seconds)}"
+
+        with long_progress(description, count, worded, is_even=False) as advance:
             advance(count - (moving := self._moving()))
             while moving and sim.tick < self._ticks:
                 if sim.tick == self._dry_ticks and plan.forecast:

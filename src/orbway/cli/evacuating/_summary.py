@@ -21,7 +21,7 @@ _MEANINGS = {
     "cut_off": "have no way to a shelter, and stand on ground that stays open",
     "on_the_way": "have yet to arrive when time is up. Raise --hours",
 }
-_MOST_LISTED, _QUEUES, _QUEUE_RADIUS, _LEAST_QUEUE = 10, 3, 15.0, 60.0
+_MOST_LISTED, _QUEUES, _QUEUE_RADIUS, _LEAST_QUEUE = 10, 3, 15.0, 120.0
 _CURVE_ROWS = 200
 
 
@@ -97,7 +97,8 @@ def _when(seconds: float) -> str:
 def fields_of(plan: Plan, record: dict[str, Any]) -> dict[str, str]:
     def share(fate: str) -> str:
         percent = 100 * record[fate] / record["people"]
-        return f"{record[fate]:,} ({min(max(percent, 0.1), 99.9) if 0 < percent < 100 else percent:.3g}%)"
+        text = "under 0.1" if 0 < percent < 0.1 else "over 99.9" if 99.9 < percent < 100 else f"{percent:.3g}"
+        return f"{record[fate]:,} ({text}%)"
 
     least, most = record["delays"]
     leaving = f"{clock_time(least)} to {clock_time(most)} later" if most > least else f"{clock_time(least)} later"
@@ -117,9 +118,8 @@ def fields_of(plan: Plan, record: dict[str, Any]) -> dict[str, str]:
         )
     fields |= {fate.replace("_", " "): f"{share(fate)} {text}" for fate, text in _MEANINGS.items() if record[fate]}
     queueing = record["queueing"]
-    fields["crowding"] = (
-        f"costs {clock_time(queueing['mean'])} each on average, and {clock_time(queueing['longest'])} at most"
-    )
+    mean, longest = (clock_time(each) if each >= 1 else "under 1 s" for each in (queueing["mean"], queueing["longest"]))
+    fields["crowding"] = f"costs {mean} each on average, and {longest} at most"
     radius = metres(max(_QUEUE_RADIUS, 1.5 * plan.dry.cell_size))
     for at, queue in enumerate(queueing["places"], 1):
         lost = f"{queue['seconds'] / 60:,.0f} person-minutes"
