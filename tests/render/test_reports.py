@@ -166,7 +166,7 @@ def test_a_name_turns_inward_at_the_maps_edge():
         ({"report": "yes"}, "report"),
         ({"ax": Figure()}, "ax must be"),
         ({"ax": Figure().subplots(), "path": "a.png"}, "savefig"),
-        ({"places": [(0, 0)]}, "places must be a dict"),
+        ({"places": [(0, 0)]}, "places must be Places or a dict"),
         ({"places": {"a": (9, 9)}}, "outside"),
         ({"corridor": np.zeros((2, 2))}, r"corridor has shape \(2, 2\)"),
         ({"corridor": np.zeros((3, 4))}, "World or a Route"),
