@@ -87,6 +87,17 @@ def test_a_tide_that_is_drawn_short_of_the_edges_does_not_leak_over_them(inside,
     assert world.water_depth((25, 1)) == pytest.approx(0.5, abs=0.03)
 
 
+def test_a_lazy_sea_refuses_a_tide_but_not_a_stage_on_its_shore(tmp_path):
+    np.save(path := tmp_path / "coast.npy", np.tile(np.float32(0.1 * np.arange(1300) - 5), (1200, 1)))
+    world = ow.load(path, kind="heights", cell_size=10, sea_level=0, real=True, memory_budget=2**24)
+    sim = ow.Simulation(world, tick_seconds=10)
+    with pytest.raises(ow.InvalidValueError, match="no tide"):
+        sim.water.set_stage((40, 600), [(0, 0), (600, 1)])
+    sim.water.set_stage([(x, 600) for x in range(49, 54)], 0.5)
+    sim.step()
+    assert world.water_depth((53, 600)) == pytest.approx(0.2, abs=0.01)
+
+
 def test_a_reservoir_whose_bed_is_below_the_sea_leaves_the_sea_open():
     y, x = np.mgrid[:24, :60]
     is_lake = (abs(x - 12) <= 2) & (abs(y - 12) <= 2)

@@ -92,6 +92,13 @@ class Water:
                     argument("height") + f" reaches {peak:g}, over ground at {lowest:g} m, but water is at most "
                     f"{deepest:,.0f} m deep."
                 )
+            sea, columns = self._water_store.endless_sea, np.array(nodes) % self._store.columns
+            if sea is not None and peak > sea and self._water_store.in_sea(columns, self._world.is_real).all():
+                raise InvalidValueError(
+                    "A lazy world's sea keeps its level, so it can carry no tide or surge. Load the coast whole, with "
+                    + argument("bounds")
+                    + "."
+                )
         self._works.set(self._works.stages, nodes, series)
 
     def add_drain(self, cell: Cell, rate: float | None = None) -> None:

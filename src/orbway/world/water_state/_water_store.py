@@ -293,7 +293,7 @@ class WaterStore:
         level = self.sea_level
         if level is None or not (is_low := self.store.ground_of(columns) <= level).any():
             return np.zeros(len(columns), np.bool_)
-        return np.asarray(is_low & ~self._inland_now(level, is_real)[columns])
+        return np.asarray(is_low & ~self._inland_now(level, is_real and self.store.is_whole)[columns])
 
     def fill_basins(self, is_real: bool) -> None:
         store = self.store
