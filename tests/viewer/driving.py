@@ -77,6 +77,10 @@ class Served:
         """Call `question` between two ticks."""
         return self.server.submit(question).result(PATIENCE)
 
+    def do(self, name, /, **fields):
+        """A command with checked fields, as from a tab that has just been opened."""
+        return self.ask(lambda: self.sandbox.obey(self.sandbox.open_tab()[0], name, fields))
+
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not self.ask(condition):
@@ -155,7 +159,9 @@ class User:
         self.page.mouse.click(*self.pixel(cell, above), button=button)
 
     def point_at(self, cell, text, above=0):
-        self.page.mouse.move(*self.pixel(cell, above))
+        x, y = self.pixel(cell, above)
+        self.page.mouse.move(x + 9, y)
+        self.page.mouse.move(x, y)
         self.read("#hover", text)
 
     def settle(self):

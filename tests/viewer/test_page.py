@@ -1,5 +1,6 @@
 """The page in a real browser. Every test also checks for console errors and outside requests."""
 
+import json
 import math
 import queue
 import shutil
@@ -8,8 +9,10 @@ import numpy as np
 import pytest
 
 import orbway as ow
+from orbway.cli import main
+from orbway.formats._archive import read_scene
 from orbway.viewer._sandbox import Sandbox
-from tests.viewer.driving import PATIENCE, WINDOW, serving, viewing, watched_page
+from tests.viewer.driving import PATIENCE, WINDOW, User, serving, viewing, watched_page
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +172,7 @@ def test_unsaved_work_is_marked_autosaved_and_resumed_as_it_was(open_page, tmp_p
         user.click((10, 5))
         user.page.click("#scatter")
         user.press("+", "+")
-        served.wait_until(lambda: served.sandbox._view and served.sandbox._view["distance"] < 30)
+        served.wait_until(lambda: (view := served.sandbox._latest.view) and view["distance"] < 30)
         user.page.wait_for_selector("#save[data-unsaved=true]")
         assert user.page.title().startswith("●")
         user.press("Control+s")
@@ -217,6 +220,49 @@ def test_the_key_lets_in_the_opened_browser_a_reload_and_a_second_tab(browser, s
         first.wait_for_selector("#speeds [data-value='4'][aria-pressed=true]")
         second.goto(served.url.partition("?")[0])
         assert "lacks the sandbox's key" in second.inner_text("body")
+
+
+def test_each_tab_keeps_its_own_view_through_a_walk_a_save_and_a_reload(serve, open_page, tmp_path):
+    served = serve(meadow())
+    first = open_page(served)
+    second = User(first.page.context.new_page(), served)
+    first.press("+", "ArrowLeft", " ")
+    first.settle()
+    pose = first.page.evaluate("app.camera.pose")
+    served.wait_until(lambda: (view := served.sandbox._latest.view) and view["focus"] == pose["focus"])
+    second.click((5, 10))
+    second.click((14, 10))
+    second.page.click("#algorithms [data-value=walk]")
+    second.page.wait_for_function("() => app.camera.focus[0] === 5")
+    served.wait_until(lambda: served.sandbox._latest.view["focus"][0] == 5)
+    first.read("#mover-counts", "1 moving")
+    first.press("Control+s")
+    first.read("#notice", "Saved")
+    assert read_scene(tmp_path / "sandbox-1.orbway", None)["commands"]["look"]["focus"] == pose["focus"]
+    second, first = User(second.page, served), User(first.page, served)
+    second.page.wait_for_selector("#following")
+    assert first.page.evaluate("app.camera.pose") == pose
+    assert first.page.is_hidden("#following")
+
+
+def test_a_raw_route_and_the_near_edge_can_be_seen_on_paper(visit):
+    user = visit(ow.World.flat(20, 20))
+    user.click((4, 6))
+    user.click((15, 11))
+    user.read("#route-status", "found")
+    cells = user.served.ask(lambda: user.served.sim.navigator.route((4, 6), (15, 11)).cells[:, :2])
+    corner = cells[np.abs((cells - (4, 6)) @ (5, -11)).argmax()]
+    user.see(corner.tolist(), lambda *color: max(color) < 190, share=0.05, above=0.12)
+    user.press("u")
+    user.see((10, 19.5), lambda *color: min(color) > 110, share=0.5, above=-0.4)
+
+
+def test_resuming_with_another_flow_says_so(open_page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sim = ow.Simulation(meadow(), threads=1, flow="manning")
+    Sandbox(sim, "test", tmp_path / "game.orbway").saves.save()
+    with viewing("game.orbway", "--flow", "cellular") as served:
+        open_page(served, greeting="saved with manning flow. By --flow, its water goes on as cellular")
 
 
 def test_real_ground_shows_its_rules_and_runs_in_time_lapse(open_page, tmp_path, monkeypatch):
@@ -290,12 +336,12 @@ class TestInAYard:
     @pytest.fixture
     def user(self, yard):
         yield yard
-        yard.press("Escape", ",")
+        yard.press("Escape", ",", "Home")
         yard.page.evaluate("app.controls.setLevel(0); document.getElementById('size').value = 3")
-        sandbox = yard.served.sandbox
         commands = [("undo", {})] * 9 + [("clear_route", {}), ("clear_movers", {}), ("overlay", {"name": "none"})]
         commands += [("walker", {"name": "On foot"}), ("flow", {"name": "cellular"}), ("build", {"name": "soft"})]
-        yard.served.ask(lambda: [sandbox.obey(None, *command) for command in commands])
+        for name, fields in commands:
+            yard.served.do(name, **fields)
 
     def test_removing_a_wall_brings_back_what_it_covered(self, user):
         world, wall = user.served.world, user.served.sandbox.stage.wall
@@ -468,6 +514,87 @@ class TestInAYard:
         user.click((10, 12), button="right")
         user.served.wait_until(lambda: not user.served.world.places)
 
+    def test_a_refused_name_stays_in_its_dialog_and_any_script_is_taken(self, user):
+        page, name = user.page, "東京\u3000駅 👩\u200d🚒"
+        user.press("k")
+        user.click((10, 12))
+        page.keyboard.type("  \n")
+        user.read("#name-trouble", "A name needs a letter")
+        assert page.input_value("#place-name") == "  "
+        page.wait_for_function("() => !app.connection.pending('name_place')")
+        page.fill("#place-name", name)
+        user.press("Enter")
+        page.wait_for_selector("#name-card", state="hidden")
+        assert user.served.world.places == {name: (10, 12, 0)}
+        user.served.do("remove_place", name=name)
+        page.mouse.click(WINDOW["width"] / 2, 70)
+        user.read("#notice", "There is no ground there")
+        page.wait_for_selector("#name-card", state="hidden")
+
+    def test_undoing_a_wall_on_a_pond_brings_the_pond_back(self, user):
+        world = user.served.world
+        depths = world.water_depth()
+        user.press("s", "w", "]", "]", "]")
+        user.drag((3, 16), (5, 17))
+        assert not world.water_depth()[15:19, 2:7].any()
+        user.press("Control+z")
+        user.read("#notice", "Undid a stroke of wall")
+        assert (world.water_depth() == depths).all()
+
+    def test_a_routes_figures_are_the_commands(self, user, tmp_path, capsys):
+        user.press("s", "z")
+        user.page.select_option("#zones", "danger")
+        user.drag((14, 12), (14, 14))
+        user.press("r")
+        user.click((7, 9))
+        user.click((14, 13))
+        user.served.ask(lambda: ow.save(user.served.world, tmp_path / "yard.orbway"))
+        flags = "--from 7,9 --to 14,13 --avoid danger=10 --speed 1.4 --smooth --json"
+        assert main(["route", str(tmp_path / "yard.orbway"), *flags.split()]) == 0
+        figures = json.loads(capsys.readouterr().out)
+        assert figures["cost"] > 2 * figures["length"] > 2 * figures["smooth_length"]
+        text = "Length{length:.2f} mClimb0.00 mAt 1.4 m/s{duration:.1f} s"
+        text += "Smoothed{smooth_length:.2f} m in {smooth_duration:.1f} s"
+        user.read("#route-facts", text.format(**figures))
+
+    def test_the_pointer_gives_the_true_cause(self, user):
+        user.press("s", "z")
+        user.page.select_option("#zones", "danger")
+        user.click((10, 10))
+        user.press("a")
+        user.click((5, 4))
+        user.press("r")
+        user.point_at((10, 10), "Cost10 × 10Whyplain ground, × 10 in the zone 'danger'")
+        user.point_at((5, 4), "Rampleads nowhere: the floor over it leaves no opening", above=0.4)
+        user.choose("levels", 1)
+        user.point_at((5, 4), "Rampthe one below is shut", above=user.served.sandbox.stage.storey)
+        user.choose("levels", 0)
+        user.choose("walkers", "Cart")
+        user.point_at((15, 1), "a hole in the map (no data), too close for a walker 2 cells wide")
+
+    def test_a_paused_walk_and_a_spring_in_a_door_get_a_word(self, user):
+        user.click((7, 10))
+        user.click((13, 10))
+        user.read("#route-status", "found")
+        user.press("s", "p")
+        user.click((16, 12), above=user.served.sandbox.stage.wall)
+        user.read("#notice", "A spring can't go in a door")
+        user.page.click("#algorithms [data-value=walk]")
+        user.read("#notice", "The clock is paused")
+
+    def test_a_low_window_shows_the_legend_and_keeps_the_pointers_card_off_the_panels(self, user):
+        page = user.page
+        page.set_viewport_size({"width": 1000, "height": 640})
+        page.wait_for_function("() => app.camera.width === 1000")
+        user.point_at((15, 8), "Cell 15, 8")
+        legend, card, left, right = (
+            page.locator(each).bounding_box() for each in ("#legend", "#hover", "#left", "#right")
+        )
+        page.set_viewport_size(WINDOW)
+        page.wait_for_function(f"() => app.camera.width === {WINDOW['width']}")
+        assert legend["y"] + legend["height"] < 640
+        assert left["width"] <= card["x"] <= right["x"] - card["width"]
+
     def test_water_runs_in_real_time(self, user):
         user.choose("flows", "manning")
         user.press("s", "e")
@@ -513,6 +640,21 @@ class TestOnAPlanet:
         assert user.pixel(cell) == pytest.approx(pixel, abs=15)
         user.read("#hover", "Face 4, cell 50, 26")
 
+    def test_the_drag_that_painted_a_wall_takes_all_of_it_away(self, user):
+        user.press("s", "w", *"++++++")
+        user.page.evaluate("app.camera.orbit(0, 0.5); app.redraw()")
+        user.settle()
+        world, mouse = user.served.world, user.page.mouse
+        for button in ("left", "right"):
+            assert world.tile().any() == (button == "right")
+            mouse.move(450, 300)
+            mouse.down(button=button)
+            mouse.move(650, 330, steps=3)
+            mouse.up(button=button)
+            user.settle()
+        user.press("Escape")
+        assert not world.tile().any()
+
     def test_the_list_of_places_goes_to_one_on_the_far_side(self, user):
         assert user.page.locator("#labels span").count() == 0
         user.page.select_option("#places", label="Far camp")
@@ -557,6 +699,12 @@ def test_an_earth_is_crossed_from_orbit_and_painted_at_one_metre(open_page, tmp_
         user.see((face, u, v + 9), lambda red, green, blue: blue > green > red, above=0.8)
         user.press("ArrowLeft")
         user.page.wait_for_selector("#following", state="hidden")
+        user.press("c")
+        user.click((face, u, v))
+        user.read("#legend", "by any-angle ways")
+        user.page.evaluate("app.camera.distance = 1500; app.redraw()")
+        user.settle()
+        user.point_at((face, u, v - 230), "Reachmore than 2 min")
 
 
 def test_the_camera_follows_a_clicked_mover_up_a_level_until_it_is_removed(visit):

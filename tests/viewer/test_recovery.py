@@ -23,10 +23,6 @@ def files():
     return sorted(path.name for path in Path().glob("*.orbway"))
 
 
-def do(served, command, **fields):
-    return served.ask(lambda: served.sandbox.obey(None, command, fields))
-
-
 def build(served, x):
     served.ask(lambda: (served.world.paint((x, 0), ow.Tile.WALL), served.sandbox.saves.note_change()))
 
@@ -72,7 +68,7 @@ def test_a_generated_world_is_autosaved_once_it_has_been_saved():
     for is_saved in (False, True):
         with viewing("--cells", "24", "--save", "game.orbway") as served:
             if is_saved:
-                do(served, "save")
+                served.do("save")
             tick = served.ask(lambda: served.sim.tick)
             served.wait_until(lambda tick=tick: served.sim.tick > tick + 2)
         assert files() == ["game.autosave-1.orbway", "game.orbway"] * is_saved
@@ -80,20 +76,20 @@ def test_a_generated_world_is_autosaved_once_it_has_been_saved():
 
 def test_the_printed_command_opens_the_latest_work_after_every_crash(capsys):
     with viewing("map.txt", "--save", "game.orbway") as served:
-        do(served, "save")
+        served.do("save")
         build(served, 0)
     assert capsys.readouterr().err.endswith(f"orbway view {' '.join(RESUME)}\n")
 
     with mock.patch("orbway.cli._view._keep_unsaved_work"), viewing(*RESUME) as served:
         assert walls(served.world) == [0]
-        assert do(served, "save") == {"notice": "Saved to game.orbway"}
+        assert served.do("save") == {"notice": "Saved to game.orbway"}
         assert files() == ["game.orbway"]
         build(served, 1)
         served.ask(served.sandbox.saves.autosave)
 
     with viewing(*RESUME) as served:
         assert walls(served.world) == [0, 1]
-        do(served, "save")
+        served.do("save")
     capsys.readouterr()
 
     for command in (RESUME, ("map.txt", "--save", "game.orbway")):
@@ -104,14 +100,14 @@ def test_the_printed_command_opens_the_latest_work_after_every_crash(capsys):
 
 def test_a_recovered_game_asks_before_it_replaces_a_later_save():
     with viewing("map.txt", "--save", "game.orbway") as served:
-        do(served, "save")
+        served.do("save")
         build(served, 0)
     with viewing("map.txt", "--save", "game.orbway") as served:
         build(served, 3)
-        do(served, "save")
+        served.do("save")
     with viewing(*RESUME) as served:
         assert walls(served.world) == [0]
-        assert "other work" in do(served, "save")["ask"]
+        assert "other work" in served.do("save")["ask"]
     assert (walls(ow.load("game.orbway").world), files()) == ([3], ["game.autosave-1.orbway", "game.orbway"])
 
 
@@ -120,7 +116,7 @@ def test_an_autosave_that_is_also_the_file_of_save_stays():
         build(served, 0)
     with viewing("map.autosave-1.orbway", "--save", "map.autosave-1.orbway") as served:
         build(served, 1)
-        do(served, "save")
+        served.do("save")
     assert [walls(ow.load(file).world) for file in files()] == [[0, 1]]
 
 

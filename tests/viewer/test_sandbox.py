@@ -228,3 +228,29 @@ def test_a_save_keeps_the_flow_that_was_chosen_and_goes_on_alike(flat, tmp_path,
     resumed = ow.load("sandbox-1.orbway")
     flat.sim.step(20), resumed.step(20)
     assert (resumed.flow, resumed.state_hash()) == ("manning", flat.sim.state_hash())
+
+
+@pytest.mark.parametrize("flow", ["cellular", "manning"])
+@pytest.mark.parametrize(
+    ("brush", "cell", "remove"), [("wall", (3, 3), False), ("ground", (3, 3), False), ("ground", (5, 3), True)]
+)
+def test_undo_and_redo_bring_back_the_water_that_a_stroke_moved(flow, brush, cell, remove):
+    heights = np.zeros((12, 12))
+    heights[2:5, 2:5] = -0.5
+    world = ow.World.flat(12, 12, heights=heights, sea_level=-0.1)
+    driver, pond = Driver(world, ow.Simulation(world, threads=1, flow=flow)), world.water_depth()
+    driver.drag(brush, cell, cell, size=3, remove=remove)
+    driver.sim.step(60)
+    moved = world.water_depth()
+    assert (moved != pond).any()
+    for command, depths in (("undo", pond), ("redo", moved), ("undo", pond)):
+        driver.do(command)
+        assert (world.water_depth() == depths).all()
+
+
+def test_undoing_a_wall_on_dry_land_leaves_the_water_alone():
+    driver = Driver(world := ow.World.flat(12, 12))
+    driver.drag("wall", (9, 9))
+    world.set_water((1, 1), 3)
+    driver.do("undo")
+    assert world.water_level((1, 1)) == 3

@@ -195,7 +195,7 @@ def test_closing_the_terminal_leaves_an_autosave(name, tmp_path, monkeypatch, ca
     number, run = getattr(signal, name), Server.run
 
     def work_until_told_to_end(server, sandbox):
-        sandbox.obey(None, "weather", {"kind": "snow", "intensity": 1})
+        sandbox.obey(sandbox.open_tab()[0], "weather", {"kind": "snow", "intensity": 1})
         server.submit(lambda: signal.getsignal(number)(number, None))
         run(server, sandbox)
 

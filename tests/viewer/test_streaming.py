@@ -1,5 +1,6 @@
 """Lazy worlds in the sandbox, without a browser. Sheets are checked against the world's public readers."""
 
+import json
 import time
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import orbway as ow
+from orbway.cli import main
 from orbway.formats._archive import read_scene
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._pyramid import SIDE
@@ -264,3 +266,33 @@ def test_a_raster_too_large_to_show_whole_is_streamed_and_not_autosaved_for_a_ro
         ray = (np.array([9.0, -9, 50]), np.array([0, 0, -1.0]))
         served.ask(lambda: served.sandbox.obey(tab, "choose_end", {"ray": ray, "level": 0}))
     assert [path.name for path in tmp_path.iterdir()] == ["large.npy"]
+
+
+def test_a_journeys_time_leaves_out_the_factor_of_a_zone(tmp_path, capsys):
+    np.save("plain.npy", np.zeros((600, 6000), np.float32))
+    world = ow.load("plain.npy", kind="heights", memory_budget=2**26)
+    world.add_zone("danger", np.argwhere(np.ones((300, 600))) + np.array([2000, 0]))
+    driver = Driver(world)
+    for end in ((10, 30), (5900, 30)):
+        driver.at("choose_end", end)
+    route = driver.frame()["route"]
+    assert route["estimate"] > 1.3 * route["length"]
+    assert route["walk"] == pytest.approx(route["length"] / 1.4, rel=0.03)
+    ow.save(world, "plain.orbway")
+    flags = "--journey --from 10,30 --to 5900,30 --avoid danger=10 --speed 1.4 --json"
+    assert main(["route", "plain.orbway", *flags.split()]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert [record[key] for key in ("estimate", "length", "duration")] == pytest.approx(
+        [route[key] for key in ("estimate", "length", "walk")]
+    )
+
+
+def test_a_boat_between_two_seas_is_stopped_by_land():
+    heights = np.ones((1200, 3000), np.float32)
+    heights[:, :40] = heights[:, -40:] = -9
+    np.save("seas.npy", heights)
+    driver = Driver(ow.load("seas.npy", kind="heights", sea_level=0, memory_budget=2**26))
+    driver.do("walker", name="Boat")
+    for end in ((10, 30), (2990, 30)):
+        driver.at("choose_end", end)
+    assert "land or shallows part the start" in driver.frame()["route"]["reason"]

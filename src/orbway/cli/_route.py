@@ -150,6 +150,7 @@ def _outline(
     as_json: bool,
 ) -> None:
     from orbway.formats._journey_files import journey_record
+    from orbway.routing._journey_time import journey_time_cost
 
     began, (first, last) = time.perf_counter(), (stop.cell for stop in stops)
     with working("Planning"):
@@ -163,14 +164,14 @@ def _outline(
     elif not journey:
         reason = _why_none(navigator, journey.status, journey.outline, stops, 0, placing, near)
     if as_json:
-        record |= {"duration": journey.estimate / speed} if speed else {}
+        record |= {"duration": journey_time_cost(journey) / speed} if speed else {}
         out.print_json(record | {"start": first, "goal": last, "reason": reason, "seconds": duration})
     else:
         fields = {"status": journey.status.name} | ({"reason": reason} if reason else {})
         if len(journey.outline):
             fields["outline"] = f"{metres(record['length'])} over {len(journey.outline):,} points"
             fields["estimate"] = cost_text(journey.world, journey.estimate, explained=True)
-            fields |= {"duration": travel_time(journey.estimate / speed)} if speed else {}
+            fields |= {"duration": travel_time(journey_time_cost(journey) / speed)} if speed else {}
         out.print_fields(fields | {"time": seconds(duration)})
     if not journey:
         raise typer.Exit(1)

@@ -118,6 +118,8 @@ def _open(
         else:
             scene = read_scene(source, options.max_bytes)
     if flow is not None:
+        if flow != loaded.flow and (loaded.tick or scene):
+            news.append(f"It was saved with {loaded.flow} flow. By --flow, its water goes on as {flow}, from rest.")
         loaded._set_flow(flow)
     sandbox = Sandbox(loaded, title, save, walker=walker, scene=scene)
     sandbox.origins = sorted({*sandbox.origins, origin})

@@ -8,6 +8,7 @@ from orbway.render._labels import cost_label, duration_label, metres
 from orbway.render._palette import rgb
 from orbway.render._panels import Caption, Key, Panel, Profile
 from orbway.render._stops import stops_of
+from orbway.routing._journey_time import journey_time_cost
 from orbway.routing._route import Route, is_any_angle, time_cost
 from orbway.routing.journeys._journey import Journey
 from orbway.world._core import core_of
@@ -37,7 +38,7 @@ def journey_panels(journey: Journey, speed: float | None) -> list[Panel]:
         return [Caption(f"No way: {journey.status.name.lower().replace('_', ' ')}")]
     (_, distances, heights), cost = outline_course(journey), journey.estimate
     key = f"Estimate {cost_label(cost, not core_of(journey.world).store.has_friction)}"
-    key += f", {duration_label(cost / speed)}" if speed else ""
+    key += f", {duration_label(journey_time_cost(journey) / speed)}" if speed else ""
     panels: list[Panel] = [Key({key: rgb("route")}, True, f"{metres(float(distances[-1]))} long")]
     if distances[-1] > 0 and not is_level(journey.world, heights):
         panels.append(Profile(distances, heights, np.empty(0)))

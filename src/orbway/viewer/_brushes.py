@@ -1,11 +1,13 @@
 """What dragging the pointer does to the world."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from orbway.base._arrays import Array, Floats, Ints
+from orbway.base._errors import InvalidValueError
 from orbway.geometry._cubesphere import components
 from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.render._sampling import locate
@@ -14,10 +16,11 @@ from orbway.store._chunks import ChunkStore
 from orbway.store._layout import NO_COLUMN
 from orbway.store._tiles import FIRST_RAMP, Tile
 from orbway.viewer._pace import pace_of
-from orbway.viewer._strokes import Heights, Layer, Piles, Stroke, Taps, UndoHistory, WaterStroke, Zone
+from orbway.viewer._strokes import Heights, Layer, Piles, Stroke, Taps, UndoHistory, Waters, Zone
 from orbway.viewer._walkers import FIRST_ZONE
 from orbway.world._core import core_of
 from orbway.world._floors import floors_under
+from orbway.world.water_state._spans import is_open
 
 _TILES = {name: Tile[name.upper()] for name in ("bush", "floor", "soil", "rock", "wall", "door", "ladder")}
 BRUSHES = (*_TILES, "ramp", "water", "spring", "drain", "ground", "dig", "zone")
@@ -27,7 +30,9 @@ _TAPS = ("spring", "drain")
 _ONE_CELL = ("door", "ladder", "ramp", *_TAPS)
 _OF_BLOCKS = ("soil", "rock", "wall", "dig")
 _SOLIDS = (Tile.SOIL, Tile.ROCK, Tile.WALL)
-_REMOVED = {"wall": (Tile.WALL, Tile.ROCK), "ramp": range(FIRST_RAMP, len(Tile))}
+_REMOVED: dict[str, Sequence[int]] = {name: [tile] for name, tile in _TILES.items()}
+_REMOVED |= {"wall": (Tile.WALL, Tile.ROCK), "ramp": range(FIRST_RAMP, len(Tile))}
+_CLOSED = {"wall": "a wall", "door": "a door", "air": "a hole in the map"}
 _SPRING_RATE = 0.5
 """Cubic metres in a second, as it is shown, for each square metre of a cell."""
 _POURED = 0.3
@@ -71,6 +76,8 @@ class Drag:
     stroke: Stroke
     last: int | None = None
     """The node of its latest dab."""
+    behind: "Drag | None" = None
+    """The track of an eraser's ray on the floor, behind the tall tiles that it meets first."""
 
 
 class Painter:
@@ -87,11 +94,9 @@ class Painter:
 
     def begin(self, brush: str) -> Drag:
         world = self._world
-        if brush == "water":
-            return Drag(WaterStroke(world))
         layers: dict[str, Layer] = {kind: Taps(world, kind) for kind in _TAPS}
         layers |= {"ground": Heights(world), "zone": Zone(world, self.zone)}
-        return Drag(Stroke(brush, layers.get(brush, self.piles)))
+        return Drag(Stroke(brush, layers.get(brush, self.piles), Waters(world)))
 
     def dab(self, drag: Drag, node: int | None, level: int, *, size: int, remove: bool, facing: int) -> bool:
         """Use a brush at `node`, and on the way there from its last dab. Tells whether anything changed.
@@ -109,8 +114,8 @@ class Painter:
         if store.is_voxel and not takes_a_voxel(stroke.brush, remove):
             nodes = floors_under(store, columns, level)
         if store.is_voxel and not (stroke.brush == "dig" or (stroke.brush in _OF_BLOCKS and remove) or is_single):
-            is_open = ~np.isin(store.terrain.tile[nodes], _SOLIDS)
-            nodes, strengths = nodes[is_open], strengths[is_open]
+            is_free = ~np.isin(store.terrain.tile[nodes], _SOLIDS)
+            nodes, strengths = nodes[is_free], strengths[is_free]
         if not len(nodes):
             return False
         if stroke.brush == "water":
@@ -120,6 +125,20 @@ class Painter:
         if changed:
             self.history.enter(stroke)
         return changed
+
+    def erase_behind(self, drag: Drag, node: int | None, level: int, size: int) -> bool:
+        """A wall is painted where the ray meets the floor, and then stands in that ray's way. So that the same drag
+        takes it all away, the floor's `node` is erased too if it holds the same. One click of one cell takes only one.
+        """
+        stroke, is_click = drag.stroke, drag.behind is None
+        behind = drag.behind = drag.behind or Drag(stroke)
+        if node is not None:
+            tile = stroke.tiles_before(np.array([node]), self._store.terrain.tile[[node]])[0]
+            node = node if tile in _REMOVED.get(stroke.brush, ()) else None
+        if is_click and size == 1:
+            behind.last = node
+            return False
+        return self.dab(behind, node, level, size=size, remove=True, facing=0)
 
     def _use_water(self, nodes: Ints, remove: bool) -> bool:
         cells, before = self._store.cells_of(nodes), self._sim.water.volume
@@ -137,16 +156,20 @@ class Painter:
         if brush == "zone" or (brush in _TAPS and remove):
             return np.full(len(nodes), not remove, held.dtype)
         if brush in _TAPS:
-            self._world._open_node(self._store.cells_of(nodes)[0])
+            if not is_open(self._store.terrain, int(nodes[0])):
+                tile = Tile(self._store.terrain.tile[nodes[0]]).name.lower()
+                closed = _CLOSED.get(tile, tile)
+                raise InvalidValueError(f"A {brush} can't go in {closed}, where no water can be. Click open ground.")
             rate = _SPRING_RATE * self._world.cell_size**2 / pace_of(self._sim)
             return np.full(len(nodes), rate if brush == "spring" else math.inf)
         if brush == "dig":
             return np.zeros_like(held)
         tiles = Piles.tiles(held)
         if remove:
-            kinds = _REMOVED[brush] if brush in _REMOVED else _TILES[brush]
             # One stroke takes off one tile, and not also that which it uncovers.
-            return np.where(np.isin(tiles, kinds) & ~np.isin(nodes, stroke.nodes), Piles.uncovered(held), held)
+            return np.where(
+                np.isin(tiles, _REMOVED[brush]) & ~np.isin(nodes, stroke.nodes), Piles.uncovered(held), held
+            )
         covered = Piles.covered_by(held, FIRST_RAMP + facing if brush == "ramp" else _TILES[brush])
         # A thicket or a road painted past a building leaves it standing.
         is_gentle = brush in ("bush", "floor") and nodes[0] >= self._store.first_node(0)

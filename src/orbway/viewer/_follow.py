@@ -34,10 +34,10 @@ class Follow:
             self.id = None
             return None, np.empty((0, 4), np.float32)
         cells = movers.cells[rows]
-        place = {"point": stage.points(movers.positions[rows])[0].tolist(), "level": stage.level_to_see(cells[0])}
+        point = stage.points(movers.positions[rows])[0].tolist()
         way = stage.line_through(np.concatenate([cells, movers.waypoints(self.id)]))
-        way[0, :3] = place["point"]
-        return place, way
+        way[0, :3] = point
+        return {"id": self.id, "point": point, "level": stage.level_to_see(cells[0])}, way
 
     def state(self) -> State:
         return {"followed": np.array([] if self.id is None else [self.id], np.int64)}

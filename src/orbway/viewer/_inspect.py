@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from orbway.routing._navigator import Navigator
+from orbway.routing._walker import penalties_of
 from orbway.simulation._simulation import Simulation
 from orbway.store._tiles import Tile
+from orbway.viewer._stairs import dead_end
 from orbway.viewer._strokes import Zone
 from orbway.world._core import core_of
 from orbway.world._cost import stands_on_soil
@@ -42,6 +44,8 @@ def describe_cell(navigator: Navigator, node: int) -> dict[str, Any]:
     ground, slope = world.ground(cell), world.slope(cell, rule=navigator.walker.slope_rule)
     water = core_of(world).water
     sides = ("−v", "+u", "+v", "−u") if world.is_planet else ("north", "east", "south", "west")
+    zones = [name for name in world.zones if Zone(world, name).read(np.array([node]))[0]]
+    factors = [(name, factor) for name, factor in penalties_of(navigator.walker).items() if name in zones]
     return {
         "cell": cell,
         "latlon": list(world.latlon(cell)) if located else None,
@@ -53,7 +57,9 @@ def describe_cell(navigator: Navigator, node: int) -> dict[str, Any]:
         "friction": world.friction(cell),
         "fences": [side for bit, side in enumerate(sides) if core_of(world).store.terrain.fence[node] >> bit & 1],
         "parts": _cost_parts(navigator, node),
-        "zones": [name for name in world.zones if Zone(world, name).read(np.array([node]))[0]],
+        "zones": zones,
+        "penalty": max(factors, key=lambda pair: pair[1], default=None),
+        "deadEnd": dead_end(navigator, node),
         "taps": [kind for kind, taps in (("spring", water.springs), ("drain", water.drains)) if node in taps],
         "blocked": navigator.why_blocked(cell),
     }

@@ -14,7 +14,8 @@ from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._costs import CostScale
 from orbway.render._palette import island_color_indices
 from orbway.routing._field import CostField
-from orbway.routing._walker import WALKING_SPEED, penalties_of
+from orbway.routing._journey_time import unpenalised
+from orbway.routing._walker import WALKING_SPEED
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import AIR, SOIL, WALL
 from orbway.viewer._clearings import walking_reach
@@ -205,15 +206,17 @@ class Overlays:
         band = _band_seconds(longest)
         bands = max(math.ceil(round(longest / band, 9)), 1)
         values = np.where(reached, np.clip(np.ceil(seconds / band), 1, bands), 0)
-        return _Drawing(values, lambda index: {"reach": seconds[index]}, {"band": band, "bands": bands})
+        navigator = self._walkers.navigator
+
+        def reading(index: int) -> dict[str, Any]:
+            may_be_later = self._world.is_lazy and navigator.is_walkable(self._store.cells_of(nodes[index]))
+            return {"reach": seconds[index], "beyond": longest if may_be_later else None}
+
+        return _Drawing(values, reading, {"band": band, "bands": bands, "isAnyAngle": navigator.walker.diagonals})
 
     def _times_from(self, origin: Ints) -> tuple[CostField, float | None]:
-        navigator, bound = self._walkers.navigator, None
-        walker = navigator.walker
-        # A cost is a time only without the factors of zones.
-        if penalties_of(walker).keys() & self._world.zones.keys():
-            forbidden = {name: None for name, factor in walker.avoid.items() if factor is None}
-            navigator = self._walkers.navigator_of(replace(walker, avoid=forbidden))
+        walker, bound = unpenalised(self._walkers.navigator.walker, self._world), None
+        navigator = self._walkers.navigator_of(walker)
         if self._world.is_lazy:
             seconds = walking_reach(navigator, origin, _LAZY_REACH) / WALKING_SPEED
             bound = (seconds - seconds % _band_seconds(seconds)) * WALKING_SPEED

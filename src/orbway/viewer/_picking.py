@@ -39,6 +39,15 @@ class Picker:
         With `in_air` the ray stops on `level` even where that is empty, which is where a brush builds. It meets the
         world as it was `before` a stroke, which would otherwise climb onto what it has just built.
         """
+        return self._first_hit(origin, direction, level, in_air, before, self._stage.wall)
+
+    def floor_behind(self, origin: Floats, direction: Floats, level: int) -> int | None:
+        """The node at which a ray would meet `level` if nothing stood on it."""
+        return self._first_hit(origin, direction, level, True, None, 0.0)
+
+    def _first_hit(
+        self, origin: Floats, direction: Floats, level: int, in_air: bool, before: Stroke | None, wall: float
+    ) -> int | None:
         store, terrain = self._store, self._store.terrain
         points = self._along(origin, direction, level)
         columns, heights = self._stage.locate(points)
@@ -51,9 +60,7 @@ class Picker:
             nodes = columns + store.first_node(shown)
             tiles = before.tiles_before(nodes, terrain.tile[nodes]) if before else terrain.tile[nodes]
             # Below the ground, unbroken soil is drawn flat.
-            top = np.maximum(
-                _TOPS[tiles] * self._stage.wall * (shown >= 0), self._water.depths(nodes) * self._stage.lift
-            )
+            top = np.maximum(_TOPS[tiles] * wall * (shown >= 0), self._water.depths(nodes) * self._stage.lift)
             above_floor = above_ground - shown * self._stage.storey
             inside = above_floor <= top
             if shown > lowest:

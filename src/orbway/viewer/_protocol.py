@@ -1,14 +1,15 @@
 """What passes between the page and the server.
 
-The page sends commands: JSON objects with a "do" and that command's fields. The server answers each in JSON text,
-and sends binary frames: the length of a JSON header, the header, then the arrays that it lists. A value takes four
-bytes, or eight in an array of the kind "d": float32 can't tell one metre from the next on an Earth.
+The page sends commands: JSON objects with a "do" and that command's fields. The server answers each in turn, in
+JSON text, and sends binary frames: the length of a JSON header, the header, then the arrays that it lists. A value
+takes four bytes, or eight in an array of the kind "d": float32 can't tell one metre from the next on an Earth.
 The page asks for each frame with {"do": "next"}, so a slow tab is simply sent fewer. Of a lazy or a voxel world, it is
 sent the sheets that its latest "watch" lists.
 """
 
 import json
 import struct
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
@@ -30,6 +31,8 @@ from orbway.water._water import FLOWS
 LONGEST_COMMAND = 2**14
 _FARTHEST = 1e9
 _LONGEST_NAME = 60
+_UNSEEN, _UNWRITTEN = {"Zs", "Cf", "Mn"}, {"Cc", "Cs", "Zl", "Zp"}
+"""Unicode's categories: spaces, joiners and accents; and controls, halves of a pair and breaks."""
 
 Check = Callable[[str, Any], Any]
 
@@ -51,8 +54,11 @@ def _vector(name: str, value: object) -> list[float]:
 
 def _new_name(name: str, value: object) -> str:
     text = as_typed(_checks.instance(name, value, str)).strip()
-    if not (0 < len(text) <= _LONGEST_NAME and text.isprintable()):
-        raise InvalidValueError(f"A name is 1 to {_LONGEST_NAME} printable characters, not {_checks.shown(value)}.")
+    kinds = {unicodedata.category(character) for character in text}
+    if kinds <= _UNSEEN:
+        raise InvalidValueError("A name needs a letter, a digit or a sign.")
+    if kinds & _UNWRITTEN or len(text) > _LONGEST_NAME:
+        raise InvalidValueError(f"A name is one line of up to {_LONGEST_NAME} characters, without tabs.")
     return text
 
 
@@ -91,6 +97,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "send": _POINTER,
     "walk": {},
     "follow": _POINTER,
+    "follow_again": {"id": partial(_checks.whole, low=0)},
     "unfollow": {},
     "scatter": {"count": partial(_checks.whole, low=0, high=MOST_MOVERS)},
     "clear_movers": {},
@@ -102,6 +109,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "speed": {"speed": _checks.number},
     "overlay": {"name": _one_of(OVERLAYS)},
     "reach": _POINTER,
+    "aim": _POINTER,
     "name_place": _POINTER | {"name": _new_name},
     "remove_place": _NAME,
     "walker": _NAME,

@@ -51,6 +51,7 @@ _PROFILED_TICKS = 600
 """The profile starts afresh this often, so that its table shows the present."""
 _WORK = {"name_place", "remove_place", "scatter", "clear_movers", "spawn", "despawn", "send", "walk", "weather", "flow"}
 """The commands, besides strokes, after which there is something to save. The others only choose how to look."""
+_ORDERS = {"walk", "send"}
 
 Ray = tuple[Floats, Floats]
 Answer = dict[str, Any] | None
@@ -58,10 +59,13 @@ Answer = dict[str, Any] | None
 
 @dataclass
 class Tab:
-    """What one page has been sent, which takes the same memory however far behind the page is."""
+    """One page's own view, and what it has been sent, which takes the same memory however far behind the page is."""
 
     ground: Any
     """The revisions of its chunks, or the sheets that it watches."""
+    follow: Follow
+    view: dict[str, Any] | None = None
+    """Its camera and level, as it last told them."""
     sent: dict[str, Any] = field(default_factory=dict)
     status_due: float = 0.0
     drag: Drag | None = None
@@ -95,14 +99,14 @@ class Sandbox:
         self.trip, self.crowd = Trip(self.walkers, self.stage), Crowd(sim, self.walkers)
         self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers, self.stage.style.costs)
         self._picker = (BlockPicker if world.is_voxel else Picker)(world, self.stage)
-        self._follow = Follow(sim.movers, self.stage)
         packer = Packer(world, self.stage.style, self.walkers.avoid)
         self._ground = (Sections if world.is_voxel else Pyramid if world.is_lazy else Mirror)(
             world, packer, self._overlays
         )
         self._store.slots.keepers.add(self)
         self._paused, self._speed = False, float(pace_of(sim))
-        self._view: dict[str, Any] | None = None
+        self._latest = self._unopened = self._new_tab()
+        """The tab that was last used, whose view is saved. Until one opens, a stand-in holds the saved scene's."""
         self._next_tick = time.monotonic()
         if scene:
             self._restore(scene, keeps_walker=walker is None)
@@ -123,7 +127,7 @@ class Sandbox:
             self.walkers.navigator.islands()
         self._picker.pick(np.zeros(3), np.array([0, 0, 1.0]), 0, in_air=False)
         describe_cell(self.walkers.navigator, self.stage.node_under([0, 0, 1]))
-        self.frame_for(Tab(self._ground.nothing_sent()))
+        self.frame_for(self._new_tab())
         if not self._paused:
             self._step()
         self.sim.profile.reset()
@@ -145,8 +149,15 @@ class Sandbox:
         choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered}
         facts = {"title": self._title, "isReal": self.sim.world.is_real, "speeds": speeds_for(self.sim)}
         world = self.stage.description() | choices | facts
-        header, self.greeting = {"world": world, "view": self._view, "greeting": self.greeting}, None
-        return Tab(self._ground.nothing_sent()), binary_frame(header, {"seams": self.stage.seams()})
+        tab = self._new_tab()
+        tab.view, tab.follow.id = self._latest.view, self._unopened.follow.id
+        header, self.greeting = {"world": world, "view": tab.view, "greeting": self.greeting}, None
+        if self._latest is self._unopened:
+            self._latest, self._unopened.follow.id = tab, None
+        return tab, binary_frame(header, {"seams": self.stage.seams()})
+
+    def _new_tab(self) -> Tab:
+        return Tab(self._ground.nothing_sent(), Follow(self.sim.movers, self.stage))
 
     def frame_for(self, tab: Tab) -> bytes | None:
         """All that changed since the tab's last frame, or None if nothing did."""
@@ -163,31 +174,35 @@ class Sandbox:
         states, origin = self.crowd.states(), self._overlays.origin if self._overlays.name == "reach" else None
         marks = mover_marks(self.sim, self.stage, states) | {"taps": tap_marks(self.sim, self.stage)}
         marks["origin"] = self.stage.marks_at(np.array([] if origin is None else [origin], np.int64), 0)
-        followed, marks["ahead"] = self._follow.report()
+        followed, marks["ahead"] = tab.follow.report()
         if is_news("followed", (followed,)):
             header["followed"] = followed
         arrays |= {name: rows for name, rows in marks.items() if is_news(name, rows.tobytes())}
         header |= {name: value for name, value in self._panels().items() if is_news(name, value)}
         if is_news("labels", self.sim.world.places):
             header["labels"] = place_labels(self.sim)
-        if time.monotonic() >= tab.status_due and is_news("status", (self.sim.tick, states.tobytes())):
+        if time.monotonic() >= tab.status_due and is_news("status", (self.sim.tick, self._paused, states.tobytes())):
             header["status"], tab.status_due = self._status(states), time.monotonic() + _STATUS_EVERY
         return binary_frame(header, arrays) if header or arrays else None
 
     def obey(self, tab: Tab, name: str, fields: dict[str, Any]) -> Answer:
         """Carry out a command from `parse_command`, and return its answer if it has one."""
+        if name not in ("hover", "watch"):
+            self._latest = tab
         if name == "step":
             tab.status_due = 0.0
         if name == "watch" and isinstance(self._ground, Pyramid):
             level = self._checked_level(fields["level"]) if self.sim.world.is_voxel else 0
             tab.ground = self._ground.watch(fields["sheets"], level)
-        answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(name, fields)
+        answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(tab, name, fields)
         # A route's two clicks are quicker made again than a huge raster is copied.
         if name in _WORK or (name == "choose_end" and not self.saves.is_slow):
             self.saves.note_change()
+        if name in _ORDERS and self._paused:
+            return {"notice": "The clock is paused, so nobody sets out until you press Play."}
         return answer
 
-    def _obey_panel(self, name: str, fields: dict[str, Any]) -> Answer:
+    def _obey_panel(self, tab: Tab, name: str, fields: dict[str, Any]) -> Answer:
         match name:
             case "clear_route":
                 self.trip.set_ends([])
@@ -200,11 +215,11 @@ class Sandbox:
             case "zone":
                 self._painter.zone = _checks.choice("name", fields["name"], self._zones())
             case "scatter":
-                self.crowd.scatter(fields["count"], self.stage.node_under(self._view["focus"]) if self._view else None)
+                self.crowd.scatter(fields["count"], self.stage.node_under(tab.view["focus"]) if tab.view else None)
             case "walk":
-                self._follow.id = self.crowd.walk(self.trip.walkable_ends())
-            case "unfollow":
-                self._follow.id = None
+                tab.follow.id = self.crowd.walk(self.trip.walkable_ends())
+            case "follow_again" | "unfollow":
+                tab.follow.id = fields.get("id")
             case "build":
                 self.crowd.build = fields["name"]
             case "clear_movers":
@@ -224,7 +239,7 @@ class Sandbox:
             case "overlay":
                 self._overlays.choose(fields["name"])
             case "look":
-                self._view = fields
+                tab.view = fields
             case "remove_place":
                 core_of(self.sim.world).addressing.places.pop(fields["name"], None)
             case "undo" | "redo":
@@ -244,11 +259,13 @@ class Sandbox:
         if command == "paint":
             return self._paint(tab, ray, level, **fields)
         if command == "follow":
-            self._follow.choose(*ray)
+            tab.follow.choose(*ray)
             return None
         node = self._picker.pick(*ray, level, in_air=fields.get("in_air", False))
+        if node is None and command == "hover":
+            return {"hover": None}
         if node is None:
-            return {"hover": None} if command == "hover" else None
+            raise InvalidValueError("There is no ground there. Click on the world.")
         if world.is_lazy and command in ("choose_end", "reach", "spawn", "send"):
             node = self._picker.walkable_near(self.walkers.navigator, ray[0], node)
         match command:
@@ -287,7 +304,10 @@ class Sandbox:
         if node is not None and self.sim.world.is_lazy and self._picker.distance(ray[0], node) > _PAINTING_DISTANCE:
             drag.last = None
             raise InvalidValueError("Zoom in to paint: from here, a cell is smaller than a pixel.")
-        if self._painter.dab(drag, node, level, **options):
+        changed = self._painter.dab(drag, node, level, **options)
+        if options["remove"] and not self.sim.world.is_voxel and drag.stroke.layer is self._painter.piles:
+            changed |= self._painter.erase_behind(drag, self._picker.floor_behind(*ray, level), level, options["size"])
+        if changed:
             self.saves.note_change()
         return {"dabbed": None if node is None else self.stage.indices(node)}
 
@@ -308,7 +328,8 @@ class Sandbox:
         return None
 
     def _middle_of_view(self) -> tuple[int, ...]:
-        return self.sim.world._cell_of(self.stage.node_under(self._view["focus"] if self._view else [0, 0, 1]))
+        view = self._latest.view
+        return self.sim.world._cell_of(self.stage.node_under(view["focus"] if view else [0, 0, 1]))
 
     def _zones(self) -> dict[str, float | None]:
         """The chosen one stays on offer when its last cell is rubbed out."""
@@ -351,7 +372,7 @@ class Sandbox:
         return {
             "tick": self.sim.tick,
             "seconds": self.sim.tick * self.sim.tick_seconds if self.sim.world.is_real else None,
-            "movers": movers | ({"planning": planning} if planning else {}),
+            "movers": movers | ({"waiting for Play" if self._paused else "planning": planning} if planning else {}),
             "whyStuck": self.crowd.why_stuck(states),
             "profile": self.sim.profile.summary(),
         }
@@ -365,7 +386,7 @@ class Sandbox:
             "algorithm": {"name": self.trip.algorithm},
             "build": {"name": self.crowd.build},
             "walker": {"name": self.walkers.name},
-        } | ({"look": self._view} if self._view else {})
+        } | ({"look": self._latest.view} if self._latest.view else {})
         origin = self._overlays.origin
         return {
             "origins": list(self.origins),
@@ -375,7 +396,7 @@ class Sandbox:
             "ends": self._store.lasting_numbers(np.array(self.trip.ends, np.int64)),
             "reach": self._store.lasting_numbers(np.array([] if origin is None else [origin], np.int64)),
             **self.crowd.state(),
-            **self._follow.state(),
+            **self._latest.follow.state(),
             **_saved.prefixed("covered", self._painter.piles.state()),
         }
 
@@ -385,12 +406,13 @@ class Sandbox:
             commands = _checks.instance("commands", _saved.entry(scene, "commands"), dict)
             for name in ("pause", "speed", "overlay", "algorithm", "build", "look", *["walker"] * keeps_walker):
                 if name in commands:
-                    self._obey_panel(name, checked_fields(name, _checks.instance(name, commands[name], dict)))
+                    fields = checked_fields(name, _checks.instance(name, commands[name], dict))
+                    self._obey_panel(self._unopened, name, fields)
             ends, reach = (saved_nodes(self._store, scene, key).tolist() for key in ("ends", "reach"))
             self.trip.set_ends(ends[:2])
             self._overlays.origin = next(iter(reach), None)
             self.crowd.restore(scene)
-            self._follow.restore(scene)
+            self._unopened.follow.restore(scene)
             self._painter.piles.restore(_saved.part(scene, "covered"))
 
 

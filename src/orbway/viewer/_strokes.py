@@ -1,14 +1,15 @@
 """What brushes change, and taking it back: a stroke keeps what its cells held, and swaps that with what they hold."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from orbway.base import _saved
 from orbway.base._arrays import Array, Bools, Bytes, Ints
 from orbway.base._saved import State
+from orbway.render._surface import FILM
 from orbway.store._chunks import ChunkStore
-from orbway.store._layout import CHUNK, CHUNK_BITS, patch_key
+from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, patch_key
 from orbway.store._tiles import FIRST_RAMP
 from orbway.world._core import core_of
 from orbway.world._floors import are_roofed
@@ -124,11 +125,68 @@ class Zone:
             self._world.remove_zone(self._name, self._store.cells_of(nodes[~values]))
 
 
-class Stroke:
-    """All that one drag of a brush changes in a layer."""
+class _Stock(NamedTuple):
+    nodes: Ints
+    volumes: Ints
+    bridges: dict[int, float]
 
-    def __init__(self, brush: str, layer: Layer) -> None:
-        self.brush, self.layer = brush, layer
+
+class Waters:
+    """Water doesn't stay where it is poured or pushed, so a stroke that moves any keeps all of the world's."""
+
+    def __init__(self, world: World) -> None:
+        self._water = core_of(world).water
+
+    @property
+    def land_version(self) -> int:
+        return self._water.land_version
+
+    def are_near(self, nodes: Ints) -> bool:
+        """Whether water can be seen in or beside the columns of `nodes`, or one of them is a bridge."""
+        water, store = self._water, self._water.store
+        if not water.used:
+            return False
+        columns = nodes % store.columns
+        around = np.union1d(columns, store.neighbors_of(columns))
+        stacks = np.arange(store.shape.levels)[:, None] * store.columns + around[around != NO_COLUMN]
+        is_wet = water.depths(stacks.ravel()) >= FILM * store.shape.level_height
+        return bool(is_wet.any() or np.isin(columns, water.decked).any())
+
+    def stock(self) -> _Stock:
+        nodes = self._wet_nodes()
+        return _Stock(nodes, self._water.arrays.volume[nodes], dict(self._water.bridges))
+
+    def put_back(self, stock: _Stock) -> None:
+        water, nodes = self._water, np.union1d(stock.nodes, self._wet_nodes())
+        with water.changing():
+            water.set_bridges(stock.bridges)
+        volumes = np.zeros(len(nodes), np.int64)
+        volumes[np.searchsorted(nodes, stock.nodes)] = stock.volumes
+        changed = water.arrays.volume[nodes] != volumes
+        water.set_levels(nodes[changed], np.zeros(np.count_nonzero(changed), np.int64))
+        water.add("edits", nodes[changed], volumes[changed])
+
+    def _wet_nodes(self) -> Ints:
+        """Without the sea of a lazy world, which keeps its own level."""
+        store, volume = self._water.store, self._water.arrays.volume
+        if store.is_whole:
+            return np.flatnonzero(volume)
+        nodes = (store.chunks_of(np.flatnonzero(store.pinned))[:, None] * CHUNK + np.arange(CHUNK)).ravel()
+        nodes, sea_level = nodes[volume[nodes] > 0], self._water.sea_level
+        if sea_level is None:
+            return np.asarray(nodes)
+        is_sea = store.ground_of(nodes) < sea_level
+        if store.is_voxel:
+            is_sea = (store.elevations_of(nodes) < sea_level) & ~are_roofed(store.terrain.tile, store.columns, nodes)
+        return np.asarray(nodes[~is_sea | self._water.is_inland[nodes % store.columns]])
+
+
+class Stroke:
+    """All that one drag of a brush changes in a layer, and the water from before it, if it moves any."""
+
+    def __init__(self, brush: str, layer: Layer, waters: Waters) -> None:
+        self.brush, self.layer, self._waters = brush, layer, waters
+        self._stock = waters.stock() if brush == "water" else None
         self.nodes = np.empty(0, np.int64)
         self._values = layer.read(self.nodes)
         self.is_open = True
@@ -136,7 +194,7 @@ class Stroke:
 
     @property
     def nbytes(self) -> int:
-        return self.nodes.nbytes + self._values.nbytes
+        return self.nodes.nbytes + self._values.nbytes + (2 * self._stock.nodes.nbytes if self._stock else 0)
 
     def write(self, nodes: Ints, values: Array) -> bool:
         """Tells whether anything changed."""
@@ -144,15 +202,22 @@ class Stroke:
         # A hole's height is NaN, and stays so.
         changed = (held != values) & (values == values)
         if changed.any():
+            waters, land_version = self._waters, self._waters.land_version
+            stock = waters.stock() if self._stock is None and waters.are_near(nodes[changed]) else None
             self.layer.write(nodes[changed], values[changed])
+            if stock and waters.land_version != land_version:
+                self._stock = stock
             fresh = changed & ~np.isin(nodes, self.nodes)
             self.nodes, self._values = np.append(self.nodes, nodes[fresh]), np.append(self._values, held[fresh])
         return bool(changed.any())
 
     def swap(self) -> None:
-        held = self.layer.read(self.nodes)
-        self.layer.write(self.nodes, self._values)
-        self._values, self.is_open = held, False
+        held, stock = self.layer.read(self.nodes), self._stock and self._waters.stock()
+        if len(self.nodes):
+            self.layer.write(self.nodes, self._values)
+        if self._stock:
+            self._waters.put_back(self._stock)
+        self._values, self._stock, self.is_open = held, stock, False
 
     def tiles_before(self, nodes: Ints, tiles: Bytes) -> Array:
         """The `tiles` of nodes as they were when it began."""
@@ -167,53 +232,6 @@ class Stroke:
         order = np.argsort(self.nodes)
         rows = order.take(np.searchsorted(self.nodes, nodes, sorter=order), mode="clip")
         return np.where(self.nodes[rows] == nodes, self._values[rows], present)
-
-
-class Volumes:
-    """The units of water that stand on cells."""
-
-    def __init__(self, world: World) -> None:
-        self._water = core_of(world).water
-
-    def wet_nodes(self) -> Ints:
-        """Without the sea of a lazy world, which keeps its own level."""
-        store, volume = self._water.store, self._water.arrays.volume
-        if store.is_whole:
-            return np.flatnonzero(volume)
-        nodes = (store.chunks_of(np.flatnonzero(store.pinned))[:, None] * CHUNK + np.arange(CHUNK)).ravel()
-        nodes, sea_level = nodes[volume[nodes] > 0], self._water.sea_level
-        if sea_level is None:
-            return np.asarray(nodes)
-        is_sea = store.ground_of(nodes) < sea_level
-        if store.is_voxel:
-            is_sea = (store.elevations_of(nodes) < sea_level) & ~are_roofed(store.terrain.tile, store.columns, nodes)
-        return np.asarray(nodes[~is_sea | self._water.is_inland[nodes % store.columns]])
-
-    def read(self, nodes: Ints) -> Array:
-        return np.asarray(self._water.arrays.volume[nodes])
-
-    def write(self, nodes: Ints, values: Array) -> None:
-        changed = self.read(nodes) != values
-        self._water.set_levels(nodes[changed], np.zeros(np.count_nonzero(changed), np.int64))
-        self._water.add("edits", nodes[changed], values[changed])
-
-
-class WaterStroke(Stroke):
-    """Water doesn't stay where it is poured, so this keeps all of the world's."""
-
-    def __init__(self, world: World) -> None:
-        self._volumes = Volumes(world)
-        super().__init__("water", self._volumes)
-        self._take_in_wet_cells(before_it=True)
-
-    def swap(self) -> None:
-        self._take_in_wet_cells(before_it=False)
-        super().swap()
-
-    def _take_in_wet_cells(self, before_it: bool) -> None:
-        fresh = np.setdiff1d(self._volumes.wet_nodes(), self.nodes, assume_unique=True)
-        self.nodes = np.append(self.nodes, fresh)
-        self._values = np.append(self._values, self._volumes.read(fresh) * before_it)
 
 
 class UndoHistory:

@@ -1,7 +1,6 @@
 """The route that the user asked for, or in a lazy world the journey, kept up with the terrain."""
 
 import itertools
-import math
 import time
 from typing import Any, NamedTuple
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from orbway.base._arrays import Array, Ints
 from orbway.base._errors import InvalidValueError
-from orbway.geometry._shape import cells_to_surface_points, running_distances
+from orbway.formats._route_lines import climb_of
+from orbway.routing._journey_time import journey_time_cost, outline_length
 from orbway.routing._route import Route, time_cost
 from orbway.routing._status import Status
 from orbway.routing._walker import WALKING_SPEED
@@ -23,10 +23,7 @@ _SAMPLE_CELLS = 0.4
 _LEGS_SHOWN = 6
 _NEWS = ("status", "cost", "estimate", "reason")
 _APART = "No way joins the start and the goal.{} The Islands overlay shows what each can reach."
-_NO_JOURNEY = {
-    Status.UNREACHABLE: "No way was found: water, cliffs or walls part the start from the goal.",
-    Status.OUT_OF_BUDGET: "The search gave up: the way is too tangled, or needs more memory than the budget.",
-}
+_GAVE_UP = "The search gave up: the way is too tangled, or needs more memory than the budget."
 
 
 class _Way(NamedTuple):
@@ -38,8 +35,19 @@ class _Way(NamedTuple):
 
 
 def _totals(legs: list[Route]) -> dict[str, float]:
-    rows = [(leg.cost, leg.smooth_cost, leg.length, leg.climb, time_cost(leg, True) / WALKING_SPEED) for leg in legs]
-    return dict(zip(("cost", "smoothCost", "length", "climb", "walk"), np.sum(rows, axis=0).tolist(), strict=True))
+    def figures(leg: Route) -> dict[str, float]:
+        return {
+            "cost": leg.cost,
+            "length": leg.length,
+            "climb": climb_of(leg.world, leg.elevations),
+            "walk": time_cost(leg) / WALKING_SPEED,
+            "smoothCost": leg.smooth_cost,
+            "smoothLength": leg.smooth_length,
+            "smoothWalk": time_cost(leg, smoothed=True) / WALKING_SPEED,
+        }
+
+    rows = [figures(leg) for leg in legs]
+    return {name: sum(row[name] for row in rows) for name in rows[0]}
 
 
 class Trip:
@@ -106,7 +114,7 @@ class Trip:
         arrays["smooth"] = np.concatenate([self._smooth_marks(leg) for leg in legs])
         if len(ahead) > 1:
             arrays["outline"] = self._stage.line_through(ahead)
-            return report | facts | self._estimates(facts["estimate"], legs, ahead), arrays
+            return report | facts, arrays
         return report | facts | _totals(legs), arrays
 
     def _route(self, start: Ints, goal: Ints) -> _Way:
@@ -127,16 +135,25 @@ class Trip:
     def _journey(self, start: Ints, goal: Ints) -> _Way:
         started = time.perf_counter()
         journey = self._walkers.navigator.journey(start, goal)
+        # These are the command's figures, which the legs would refine a little.
+        facts: dict[str, Any] = {"estimate": journey.estimate}
+        if journey:
+            facts |= {"length": outline_length(journey), "walk": journey_time_cost(journey) / WALKING_SPEED}
         legs = list(itertools.islice(journey.legs(), _LEGS_SHOWN))
-        facts = {"status": journey.status.name, "seconds": time.perf_counter() - started, "estimate": journey.estimate}
+        facts |= {"status": journey.status.name, "seconds": time.perf_counter() - started}
         if not journey:
-            return _Way(facts | {"reason": _NO_JOURNEY.get(journey.status)}, [], journey.outline)
+            return _Way(facts | {"reason": self._why_no_journey(journey.status)}, [], journey.outline)
         return _Way(facts, legs, journey.outline[len(legs) :])
 
-    def _estimates(self, cost: float, legs: list[Route], ahead: Ints) -> dict[str, float]:
-        shape = self._store.shape
-        left = running_distances(shape, cells_to_surface_points(shape, ahead))[-1]
-        return {"length": math.fsum(leg.length for leg in legs) + left, "walk": cost / WALKING_SPEED}
+    def _why_no_journey(self, status: Status) -> str:
+        """To find the very cell that stops it would take another search, perhaps to the end of the budget."""
+        if status is Status.OUT_OF_BUDGET:
+            return _GAVE_UP
+        navigator = self._walkers.navigator
+        causes = ["land", "shallows"] if navigator.walker.boat else ["water", "cliffs", "walls"]
+        if any(navigator.walker.avoid.get(name, 1) is None for name in navigator.world.zones):
+            causes.append("forbidden zones")
+        return f"No way was found: {', '.join(causes[:-1])} or {causes[-1]} part the start from the goal."
 
     def _raw_marks(self, route: Route) -> Array:
         return self._stage.marks(self._stage.points(route.positions), route.cells[:, -1])

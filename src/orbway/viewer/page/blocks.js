@@ -119,7 +119,19 @@ export class Blocks {
   upload({ slot, rowLength, strata }) {
     const gl = this.#gl;
     gl.activeTexture(gl.TEXTURE0 + STRATA_UNIT);
-    gl.texSubImage3D(gl.TEXTURE_2D_ARRAY, 0, 0, 0, slot, rowLength, rowLength, 1, gl.RGBA_INTEGER, gl.UNSIGNED_INT, strata);
+    gl.texSubImage3D(
+      gl.TEXTURE_2D_ARRAY,
+      0,
+      0,
+      0,
+      slot,
+      rowLength,
+      rowLength,
+      1,
+      gl.RGBA_INTEGER,
+      gl.UNSIGNED_INT,
+      strata,
+    );
   }
 
   draw(camera, sheets, uniforms, showing) {

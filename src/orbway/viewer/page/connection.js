@@ -16,7 +16,8 @@ function decode(buffer) {
 
 export class Connection {
   #socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
-  #unanswered = new Map();
+  /** The names of the commands that have no answer yet. Answers come in the same order. */
+  #unanswered = [];
   #heardAt = 0;
 
   constructor({ onFrame, onAnswer, onClose }) {
@@ -25,21 +26,18 @@ export class Connection {
     this.#socket.onmessage = ({ data }) => {
       this.#heardAt = performance.now();
       if (typeof data !== "string") return onFrame(decode(data));
-      const answer = JSON.parse(data);
-      this.#unanswered.set(answer.done, this.pending(answer.done) - 1);
-      return onAnswer(answer);
+      return onAnswer({ ...JSON.parse(data), done: this.#unanswered.shift() });
     };
   }
 
   /** How many commands of this name have no answer yet. */
   pending(name) {
-    return this.#unanswered.get(name) ?? 0;
+    return this.#unanswered.filter((each) => each === name).length;
   }
 
   /** For how many milliseconds the server has owed an answer and said nothing. */
   get silence() {
-    const isOwed =
-      this.#socket.readyState === WebSocket.OPEN && [...this.#unanswered.values()].some((count) => count > 0);
+    const isOwed = this.#socket.readyState === WebSocket.OPEN && this.#unanswered.length > 0;
     return isOwed ? performance.now() - this.#heardAt : 0;
   }
 
@@ -52,7 +50,7 @@ export class Connection {
   send(name, fields = {}) {
     if (this.#socket.readyState !== WebSocket.OPEN) return;
     if (!this.silence) this.#heardAt = performance.now();
-    if (name !== "next") this.#unanswered.set(name, this.pending(name) + 1);
+    if (name !== "next") this.#unanswered.push(name);
     this.#socket.send(JSON.stringify({ do: name, ...fields }));
   }
 }

@@ -116,7 +116,9 @@ export class Controls {
     const color = (brush) =>
       swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : { ...palette.colors, ...MARKS }[brush.color]);
     const choose = (name) => this.#setTool(name);
-    this.#brushes = Object.fromEntries(Object.entries(BRUSHES).filter(([, { voxels = isVoxel }]) => voxels === isVoxel));
+    this.#brushes = Object.fromEntries(
+      Object.entries(BRUSHES).filter(([, { voxels = isVoxel }]) => voxels === isVoxel),
+    );
     offer(
       "tools",
       Object.entries(TOOLS).map(([name, tool]) => [name, tool.label, key(tool)]),
@@ -226,7 +228,9 @@ export class Controls {
     if (event.altKey || isTyping || document.querySelector("dialog[open]")) return;
     if (event.ctrlKey || event.metaKey) return this.#onShortcut(event, key);
     const painting = this.tool in BRUSHES;
-    const tool = Object.entries({ ...TOOLS, ...(painting && this.#brushes) }).find(([, { key: own }]) => own === key)?.[0];
+    const tool = Object.entries({ ...TOOLS, ...(painting && this.#brushes) }).find(
+      ([, { key: own }]) => own === key,
+    )?.[0];
     const action = tool
       ? () => this.#setTool(tool)
       : key in ARROWS

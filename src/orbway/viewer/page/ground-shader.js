@@ -142,9 +142,10 @@ void main() {
   uint fences = own.x >> 4;
   own.x &= 15u;
   if (skirt > 0.01 && abs(flatNormal.z) < 0.01) {
-    vec3 side = PAPER ? TILE_COLORS[WALL] : TILE_COLORS[SOIL];
+    vec3 side = PAPER ? PAPER_COLOR : TILE_COLORS[SOIL];
     if (skirt < ownRelief.y * LIFT) side = waterColor(skirt / LIFT);
-    pixel = vec4(lit(side, flatNormal, zenith), 1);
+    // In shadow, the edge of paper would pass for a wall.
+    pixel = vec4(PAPER ? 0.85 * side : lit(side, flatNormal, zenith), 1);
     return;
   }
   if (isHole(ownRelief)) {

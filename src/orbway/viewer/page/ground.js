@@ -78,7 +78,11 @@ export class Ground {
       this.#level = Math.min(uniforms.level, 0);
       this.#uploadAll();
     }
-    const base = (world.isVoxel ? 0 : world.low) + world.lowestLevel * world.storey - 0.015 * Math.max(world.width, world.height) - 0.5;
+    const base =
+      (world.isVoxel ? 0 : world.low) +
+      world.lowestLevel * world.storey -
+      0.015 * Math.max(world.width, world.height) -
+      0.5;
     const shared = { ...uniforms, base, relief: RELIEF_UNIT, cells: CELLS_UNIT };
     gl.enable(gl.CULL_FACE);
     gl.frontFace(world.isPlanet ? gl.CCW : gl.CW);

@@ -71,7 +71,7 @@ function flow() {
   return [...rose, note("Where water would go. Zoom for arrows.")];
 }
 
-function reach({ palette }, { band, bands, blocked }) {
+function reach({ palette }, { band, bands, blocked, isAnyAngle }) {
   if (!bands) return [note(blocked ? `The start is blocked by ${blocked}.` : "Click a start with the Reach tool.")];
   const [size, unit] = TIME_UNITS.find(([from]) => band >= from);
   const edges = Array.from({ length: bands + 1 }, (_, edge) => edge);
@@ -82,7 +82,7 @@ function reach({ palette }, { band, bands, blocked }) {
   return [
     row("", bar(steps)),
     ticks(edges.map((edge) => figure((edge * band) / (size || 1)))),
-    note(`Reached in so many ${unit}, at 1.4 m/s`),
+    note(`Reached in so many ${unit}, at 1.4 m/s${isAnyAngle ? ", by any-angle ways" : ""}`),
   ];
 }
 

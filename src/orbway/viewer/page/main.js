@@ -13,6 +13,8 @@ import { WholeWorld } from "./whole-world.js";
 
 const LONG_SILENCE = 2500;
 const VIEW_TOLD_EVERY = 300;
+/** The address's key is new at each start, so a view isn't carried over to another world. */
+const OWN_VIEW = `view${location.search}`;
 
 const canvas = element("scene");
 let isStale = false;
@@ -73,10 +75,12 @@ function animate() {
   tellView();
 }
 
-/** The server keeps the view, for a save and for a reload. */
+const currentView = () => ({ ...app.camera.pose, level: app.controls.level });
+
+/** The server keeps the view, for a save and for a new tab. */
 function tellView() {
   viewTimer ??= setTimeout(() => {
-    const view = { ...app.camera.pose, level: app.controls.level };
+    const view = currentView();
     if (JSON.stringify(view) !== toldView) app.connection.send("look", view);
     [toldView, viewTimer] = [JSON.stringify(view), null];
   }, VIEW_TOLD_EVERY);
@@ -96,15 +100,30 @@ function unfollow() {
   follow(null);
 }
 
+/** A browser may deny a page its storage. A reload then takes the view of the tab that was last used. */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+function keepViewForReload() {
+  if (!app.isLoaded) return;
+  withStorage((storage) => storage.setItem(OWN_VIEW, JSON.stringify({ view: currentView(), id: followed?.id })));
+}
+
 function finishLoading() {
-  const { view, greeting } = opening;
+  const { view, id } = withStorage((storage) => JSON.parse(storage.getItem(OWN_VIEW))) ?? opening;
+  if (id !== undefined) app.connection.send("follow_again", { id });
   if (view) {
     app.camera.pose = view;
     app.controls.setLevel(view.level);
   }
   app.camera.onLeave = element("following").onclick = unfollow;
   app.isLoaded = true;
-  showNotice(greeting ?? "");
+  showNotice(opening.greeting ?? "");
 }
 
 function placeCamera() {
@@ -145,7 +164,7 @@ function onFrame(frame) {
   if (frame.labels) app.places.show(frame.labels);
   if (frame.status) showStatus(frame.status);
   if (frame.route) {
-    showRoute(frame.route);
+    showRoute(frame.route, app.world);
     app.controls.showAlgorithm(frame.route.algorithm);
     if (!app.isLoaded && app.world.isPlanet && frame.ends.length === 8)
       app.camera.face(add(frame.ends, frame.ends.subarray(4)));
@@ -161,11 +180,13 @@ function onAnswer(answer) {
   if ("hover" in answer) app.pointer.showHover(answer.hover);
   if ("dabbed" in answer) app.pointer.showCell(answer.dabbed);
   if (answer.done === "walk" && !answer.error) app.camera.approach();
+  if (app.places?.hear(answer)) return;
   if (answer.ask) askToReplace(answer.ask);
   if (answer.error || answer.notice) showNotice(answer.error ?? answer.notice, { bad: "error" in answer });
 }
 
 setInterval(() => (element("busy").hidden = app.connection.silence < LONG_SILENCE), 500);
+addEventListener("pagehide", keepViewForReload);
 addEventListener("resize", app.redraw);
 addEventListener("error", (event) => showNotice(event.error?.message ?? event.message, { bad: true, lasting: true }));
 canvas.addEventListener("webglcontextlost", () =>

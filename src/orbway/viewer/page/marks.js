@@ -184,8 +184,9 @@ export class Marks {
       this.#balls.use({ ...uniforms, ...inks, size: size * pixelRatio, usualRadius });
       this.#sets[name].draw(6);
     };
-    if (opacity === 1) ["smooth", "outline"].forEach((name) => line(name, "outline", 3));
+    if (opacity === 1) line("raw", "outline", 2);
     line("raw", "raw route", 1);
+    if (opacity === 1) ["smooth", "outline"].forEach((name) => line(name, "outline", 3));
     for (const name of ["smooth", "outline"]) line(name, "route", opacity === 1 ? 1.9 : 1.2);
     line("ahead", "mover", 1.4);
     balls("taps", ["spring", "drain", "text"], 4.5, this.#world.tapRadius);

@@ -74,25 +74,30 @@ export function showTitle(world) {
   document.title = `${world.title} · Orbway`;
 }
 
-export function showRoute(route) {
+export function showRoute(route, world) {
+  // Friction has a unit of the user's own, so with it a cost isn't a length.
+  const cost = (value) =>
+    world.hasFriction ? value.toLocaleString("en", { maximumSignificantDigits: 6 }) : metres(value);
   const waiting = route.ends.length ? "click a goal" : "click a start";
   element("route-status").textContent = route.status?.toLowerCase().replaceAll("_", " ") ?? waiting;
   element("route-status").dataset.found = route.status ? route.status === "FOUND" : "";
   // Of a journey that goes on past its first legs, only the outline is known.
-  const found = route.status === "FOUND" && [
-    ...("cost" in route
+  const found =
+    route.status === "FOUND" &&
+    ("cost" in route
       ? [
-          ["Cost", metres(route.cost)],
-          ["Smoothed", metres(route.smoothCost)],
+          ["Cost", cost(route.cost)],
           ["Length", metres(route.length)],
           ["Climb", metres(route.climb)],
+          ["At 1.4 m/s", duration(route.walk)],
+          ["Smoothed", `${metres(route.smoothLength)} in ${duration(route.smoothWalk)}`],
+          ["Smoothed cost", cost(route.smoothCost)],
         ]
       : [
-          ["Estimate", metres(route.estimate)],
+          ["Estimate", cost(route.estimate)],
           ["Outline", metres(route.length)],
-        ]),
-    ["At 1.4 m/s", duration(route.walk)],
-  ];
+          ["At 1.4 m/s", duration(route.walk)],
+        ]);
   element("route-reason").textContent = route.reason ?? "";
   showFacts("route-facts", [
     ...(found || []),
@@ -128,9 +133,10 @@ export function showStatus({ tick, seconds, movers, whyStuck, profile }) {
   element("profile").replaceChildren(...Object.entries(profile).map(row));
 }
 
-function whyItCosts({ parts }) {
+function whyItCosts({ parts, penalty }) {
   const causes = parts.map(([cause, cost]) => `${cause} ${cost}`);
-  return causes.length > 1 ? `the largest of ${causes.join(", ")}` : parts[0][0];
+  const ground = causes.length > 1 ? `the largest of ${causes.join(", ")}` : parts[0][0];
+  return penalty ? `${ground}, × ${penalty[1]} in the zone '${penalty[0]}'` : ground;
 }
 
 /** Clockwise from east, as the flow's headings are. */
@@ -146,7 +152,7 @@ function coordinates([lat, lon], world) {
 }
 
 /** A cell has the fact of the overlay that is shown, and no other's. */
-function overlayFacts({ walkability, island, heading, reach, chunk }) {
+function overlayFacts({ walkability, island, heading, reach, beyond, chunk }) {
   return [
     walkability && ["Walkable", walkability === "walkable" ? "yes" : `no, ${walkability}`],
     island && [
@@ -157,7 +163,10 @@ function overlayFacts({ walkability, island, heading, reach, chunk }) {
       "Flow",
       heading === null ? "stays here" : `to the ${COMPASS[Math.round(8 * heading) % 8]}`,
     ],
-    reach !== undefined && ["Reach", reach === null ? "out of reach" : duration(reach)],
+    reach !== undefined && [
+      "Reach",
+      reach !== null ? duration(reach) : beyond ? `more than ${duration(beyond).replace(".0 ", " ")}` : "out of reach",
+    ],
     chunk && ["Chunk", `${chunk.isEntrance ? "an entrance; " : ""}builds: ${number(chunk.builds)}`],
   ];
 }
@@ -177,18 +186,26 @@ export function showHover(hover, world) {
     ["Water", hover.water ? metres(hover.water) : "none"],
     hover.water && hover.current !== null && ["Current", `${number(hover.current, 2)} m/s`],
     hover.taps.length && ["Holds", hover.taps.map((kind) => `a ${kind}`).join(" and ")],
-    ["Cost", hover.blocked ? "can't be walked on" : String(hover.cost)],
+    ["Cost", hover.blocked ? "can't be walked on" : `${hover.cost}${hover.penalty ? ` × ${hover.penalty[1]}` : ""}`],
     ["Why", hover.blocked ?? whyItCosts(hover)],
+    hover.deadEnd,
     hover.friction !== 1 && ["Friction", hover.friction === null ? "impassable" : figure(hover.friction)],
     hover.fences.length && ["Fence", hover.fences.join(", ")],
     hover.zones.length && ["Zone", hover.zones.join(", ")],
   ]);
 }
 
+/** Beside the pointer, and clear of the panels, which hold the results. */
 export function placeHover(x, y) {
   const card = element("hover");
-  const left = x + 22 + card.offsetWidth > innerWidth ? x - 22 - card.offsetWidth : x + 22;
-  card.style.translate = `${left}px ${Math.min(y + 20, innerHeight - card.offsetHeight - 8)}px`;
+  const [left, right, footer] = ["#left", "#right", "footer"].map((query) =>
+    document.querySelector(query).getBoundingClientRect(),
+  );
+  const [from, to] = right.left > left.right ? [left.right, right.left] : [0, innerWidth];
+  const [width, height] = [card.offsetWidth, card.offsetHeight];
+  const across = Math.max(x + 22 + width <= to ? x + 22 : Math.min(x - 22, to) - width, from);
+  const down = y + 20 + height <= (footer.top || innerHeight) ? y + 20 : Math.max(y - 20 - height, 0);
+  card.style.translate = `${across}px ${down}px`;
 }
 
 let noticeTimer;

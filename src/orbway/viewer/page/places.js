@@ -43,10 +43,25 @@ export class Places {
 
   /** Ask for the name of the cell that a pointer's `aim` meets. */
   askName(aim) {
-    element("place-name").value = "";
-    element("name-card").onsubmit = ({ submitter }) =>
-      submitter.value && this.#app.connection.send("name_place", { ...aim, name: element("place-name").value });
+    const { connection } = this.#app;
+    element("place-name").value = element("name-trouble").textContent = "";
+    element("name-card").onsubmit = (event) => {
+      if (!event.submitter.value) return;
+      event.preventDefault();
+      if (!connection.pending("name_place"))
+        connection.send("name_place", { ...aim, name: element("place-name").value });
+    };
     element("name-card").showModal();
+    connection.send("aim", aim);
+  }
+
+  /** The dialog keeps its text until a name is taken. Returns true if it has shown the answer. */
+  hear({ done, error }) {
+    const card = element("name-card");
+    const isRefused = done === "name_place" && Boolean(error) && card.open;
+    if (isRefused) element("name-trouble").textContent = error;
+    else if (done === "name_place" || (done === "aim" && error)) card.close();
+    return isRefused;
   }
 
   /** Take away the name whose label, or the spot below it, is at a pixel. */

@@ -19,6 +19,8 @@ export class Pointer {
   #app;
   #at = null;
   #drag = null;
+  /** Where the last click was, until the pointer leaves. The card would hide what that click did. */
+  #clickedAt = null;
   /** The face, u, v and level under the pointer, as the server last said. */
   hovered = null;
 
@@ -45,7 +47,7 @@ export class Pointer {
   showHover(hover) {
     const shown = this.#at ? hover : null;
     this.showCell(shown?.indices ?? null);
-    showHover(this.#drag ? null : shown, this.#app.world);
+    showHover(this.#drag || this.#clickedAt ? null : shown, this.#app.world);
     if (shown) placeHover(...this.#at);
   }
 
@@ -74,6 +76,8 @@ export class Pointer {
     const { camera, connection, redraw } = this.#app;
     const [before, drag] = [this.#at, this.#drag];
     this.#at = [event.clientX, event.clientY];
+    if (this.#clickedAt && Math.hypot(...this.#at.map((at, axis) => at - this.#clickedAt[axis])) > CLICK_PIXELS)
+      this.#clickedAt = null;
     if (!drag) return placeHover(...this.#at);
     const [right, down] = [this.#at[0] - before[0], this.#at[1] - before[1]];
     drag.travelled += Math.hypot(right, down);
@@ -91,7 +95,7 @@ export class Pointer {
   #onUp() {
     const drag = this.#drag;
     if (drag?.isBehind) this.#dab(true);
-    this.#drag = null;
+    [this.#drag, this.#clickedAt] = [null, this.#at];
     const tool = TOOLS[this.#app.controls.tool];
     if (!drag || !tool || drag.travelled > CLICK_PIXELS) return;
     if (tool === TOOLS.place && drag.button === LEFT) this.#app.places.askName(this.#aim());
