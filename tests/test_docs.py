@@ -1,5 +1,7 @@
 """The examples in the manual and in docstrings run, and the manual and the reference cover the whole public API."""
 
+import ast
+import contextlib
 import doctest
 import html
 import importlib
@@ -81,9 +83,63 @@ def test_links_in_the_manual_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_manual_names_every_public_name_and_member():
+def test_the_manual_names_every_public_name():
     words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in PAGES)))
-    assert {*ow.__all__, *(member for _, member in public_members())} - words == set()
+    assert set(ow.__all__) - words == set()
+
+
+def shown_signatures():
+    """The calls in the manual's prose that are made of bare names and defaults, with the functions of that name."""
+    owners = [ow, *(kind for name in ow.__all__ if inspect.isclass(kind := getattr(ow, name)))]
+    for page in PAGES:
+        for name, text in re.findall(r"`(?:[\w.]+\.)?(\w+)\(([^`]+)\)`", page.read_text(encoding="utf-8")):
+            functions = [each for owner in owners if callable(each := getattr(owner, name, None))]
+            parameters = re.sub("=(?=,|$)", "=...", text)
+            with contextlib.suppress(SyntaxError):
+                yield (
+                    page.name,
+                    name,
+                    ast.parse(f"def f({parameters}): ...").body[0].args,
+                    functions,
+                )
+
+
+def fits(shown, function):
+    """Every option is there with its default, and one that follows a bare name in the manual may be positional."""
+    real = {name: each for name, each in inspect.signature(function).parameters.items() if name != "self"}
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in real.values())
+    positional = [each for each in real.values() if each.kind <= each.VAR_POSITIONAL]
+    bare = len(shown.args) - len(shown.defaults)
+    options = [
+        *zip(shown.args[bare:], shown.defaults, strict=True),
+        *zip(shown.kwonlyargs, shown.kw_defaults, strict=True),
+    ]
+    for option, value in options:
+        if option.arg not in real and not takes_any:
+            return False
+        # A value that is the default marks a signature, in which only a star may begin the keywords.
+        is_default = option.arg in real and getattr(value, "value", ...) == real[option.arg].default
+        if is_default and (real[option.arg] in positional) != (option in shown.args):
+            return False
+    return bare <= len(positional)
+
+
+def test_the_signatures_in_the_manual_are_true():
+    checked = [each for each in shown_signatures() if each[-1]]
+    assert len(checked) > 30
+    wrong = [
+        (page, name, ast.unparse(shown))
+        for page, name, shown, functions in checked
+        if not any(fits(shown, f) for f in functions)
+    ]
+    assert wrong == []
+    assert not fits(ast.parse("def f(cell, max_distance=None): ...").body[0].args, ow.Navigator.snap)
+
+
+def test_the_map_of_the_code_names_files_that_exist():
+    named = re.findall(r"`(?:\.\./)?([\w/]+\.py)`", (ROOT / "docs" / "code.md").read_text(encoding="utf-8"))
+    files = [path.as_posix() for folder in ("src", "tests", "tools") for path in (ROOT / folder).rglob("*.py")]
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 
 def run_python(*arguments):

@@ -103,10 +103,14 @@ class Navigator:
         """The route from `start` to `goal`: nearly the cheapest with "hpa", and exactly so with "astar".
 
         - algorithm: with "any_angle" the route is made of straight lines, from each of its `waypoints` to the next.
-        - max_nodes: bounds the search.
+        - max_nodes: the most expansions of all its searches, after which the status is OUT_OF_BUDGET.
         - partial: a goal out of reach gives a route to the closest cell within reach.
-        - adjacent, within: the route ends beside the goal, or at most so many metres from it. The goal may be solid.
-        - via: stops on the way, in order. The other options hold for each of the route's `legs`.
+        - adjacent: the route ends where the walker's square touches the goal without covering it, on its level or a
+          step off it, but not across a fence or diagonally between two solids. The goal may be solid.
+        - within: it ends at most so many metres from the goal, up to 256 cell widths: the straight distance on its
+          level, with the rise, whatever walls lie between. One value, or one for each goal; not with `adjacent`.
+        - via: stops on the way, in order. The other options hold for each of the route's `legs`, and one that ends
+          short of its stop is followed from there. Where goals differ in `within`, the stops take the largest.
         - blocked: cells in which nobody can stand, for this query alone.
         - closes: a Forecast, or the seconds at which cells close, as a grid or a dict by cell. The route is
           then exactly the earliest that leaves each cell before that.
@@ -247,7 +251,9 @@ class Navigator:
     def raycast(self, a: Cell, b: Cell, *, blocked: Cells | None = None) -> Raycast:
         """Walk the straight line, or the great circle, from `a` toward `b` for as long as this walker can.
 
-        The line stays on the level of `a`, and takes no ladder, ramp, link or drop.
+        The line stays on the level of `a`, and takes no ladder, ramp, link or drop. On a planet, ends that are over
+        177° apart are refused, and a line stops where it runs exactly through a corner of the cube. A lazy world
+        refuses one that is too long for its `memory_budget`.
         """
         with self._planner.under(checked_conditions(self.world, blocked)) as planner:
             return raycast(planner.cache, one_cell(self.world, "a", a), one_cell(self.world, "b", b))
@@ -271,7 +277,8 @@ class Navigator:
     ) -> CostField:
         """Every cell's exact cost "to" the nearest goal, or "from" it, up to `max_cost`.
 
-        `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there.
+        `initial` is a cost, of any sign, for each goal. It is added to every way that ends or starts there, and
+        counts toward `max_cost`, but not toward a route's cost. Where `goals` is a mask, it may be a whole grid.
         With `any_angle`, ways go in every direction and not only in the grid's eight, so isochrones are round.
         `closes` needs the direction "from". `progress` is called now and then with the number of cells just settled.
         A large field is spread over `threads`, by default one for each core, and is the same on any number.

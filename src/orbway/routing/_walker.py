@@ -55,8 +55,9 @@ class Walker:
     - max_slope: the steepest step, and the steepest ground to stand on.
     - slope_penalty: how much dearer a step at 45° is than a level one: 1 doubles it.
     - diagonals: whether it steps to eight neighbours, or only to four.
-    - costs: other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids.
-    - max_wade: the deepest water level that it enters, from 0 to 7.
+    - costs: other costs by terrain name, such as {"mud": 10, "bush": None}; None forbids. The names are ground,
+      floor, bush, door, ladder, ramp, mud, water and snow, and for single levels water1 to water7 and snow1 to snow3.
+    - max_wade: the deepest water level that it enters, from 0 to 7. Those over 3 cost as 3 does.
     - max_hazard: the highest `World.hazard` that it stands in, from 0 to 6. Boats ignore it. By default it is 2 in a
       world that `is_real`, unless `max_wade` is over 3, and otherwise 6, which is no limit.
     - width: the side of the square of walkable cells that it needs, up to 31; an even one reaches farther to +x and +y.
@@ -66,7 +67,8 @@ class Walker:
     - slope_rule: "gentlest" lets it stand on a rim or a crest; "steepest" doesn't; "horn" is as in GIS tools.
       By default it is "horn" in a world that `is_real`, and "gentlest" in any other.
     - slope_cost: (signed slope, factor) pairs that replace `slope_penalty`, such as TOBLER, HERZOG or MINETTI.
-    - boat: keeps to water of level 4 or more, and ignores the ground under it.
+      It is linear between them, and constant past their ends.
+    - boat: keeps to water of level 4 or more, at a cost of 10, and ignores the ground under it and friction.
     - cut_corners: a diagonal step needs only its two ends, as in GIS tools.
     - max_up: the steepest step uphill, within `max_slope`.
     - max_down: the steepest step downhill, within `max_slope`.
@@ -74,6 +76,7 @@ class Walker:
     - draft: the least depth of water in metres. It makes the walker a boat.
     - max_drop: metres that it may jump down, off a cliff or a floor.
     - avoid: factors on entering zones, for planning alone, such as {"fire": 10, "red_door": None}; None forbids.
+      They go from 1 to a million.
     - driven_below: ground of less friction is driven and not walked, so slopes don't slow it. Their limits still hold.
     """
 

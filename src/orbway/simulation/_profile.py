@@ -43,7 +43,13 @@ class Timing:
 class Profile:
     """`Simulation.profile`: the time and the counts of each section of the tick.
 
-    `profile["Water"]` is a section's Timing, and `profile["Tick"]` that of the whole tick.
+    `profile["Water"]` is a section's Timing, and `profile["Tick"]` that of the whole tick. What each times, and counts:
+
+    - PathCost: pricing the cells that changed; costs looked up, also by searches and by walking.
+    - HPARebuild: rebuilding the hierarchy; chunks refreshed. HPA is these two together, and counts updates.
+    - Repath: planning; plans. It includes StringPull: smoothing, summed over threads; path cells.
+    - LOS: checking the way ahead, freeing movers and looking for better ways; movers checked and cells priced.
+    - Avoid: avoidance; pairs of movers. Move: walking; movers that walked.
     """
 
     sections = SECTIONS

@@ -116,7 +116,8 @@ class Movers:
         """Send movers to one goal, or to one each; with `queue`, once they have done their present orders.
 
         Given `any_of` some cells in place of `goals`, each goes to the one that is cheapest for it, as it
-        does among the cells of a `Place`.
+        does among the cells of a `Place`. In a lazy world, those over 256 cells away are tried only when the nearer
+        fail, the nearest first. With `any_of`, `within` is at most 256 cell widths over the root of their number.
         With `adjacent` they stop beside it, and with `within` at most so many metres from it. Either way it may be
         solid. With `partial`, those that have no way go as close as they can, and arrive there.
         With `formation` they keep their places relative to each other, round one goal.
