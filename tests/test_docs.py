@@ -121,7 +121,7 @@ def fits(shown, function):
         is_default = option.arg in real and getattr(value, "value", ...) == real[option.arg].default
         if is_default and (real[option.arg] in positional) != (option in shown.args):
             return False
-    return bare <= len(positional)
+    return bare <= len(positional) or any(each.kind is each.VAR_POSITIONAL for each in positional)
 
 
 def test_the_signatures_in_the_manual_are_true():
