@@ -90,6 +90,13 @@ def test_roughness_and_soaking_go_by_land_cover_and_shapes(flood):
     assert by_class["volumes"]["soaked"] == pytest.approx(-0.002 * 30 * 21 * 100, rel=0.01)
 
 
+def test_a_later_shape_lies_over_an_earlier_one_in_its_file(flood):
+    draw("zones.geojson", "Polygon", box(0, 0, 49, 20), box(0, 5, 49, 15), n=0.02)
+    Path("zones.geojson").write_text("0.1".join(Path("zones.geojson").read_text().rsplit("0.02", 1)))
+    zoned, rough = (flood(VALLEY, f"--inflow 5,10=5 --hours 0.1 --roughness {n}") for n in ("zones.geojson=n", 0.1))
+    assert zoned["max_depth"] == rough["max_depth"]
+
+
 def test_buildings_stay_dry_and_shed_their_rain(flood):
     draw("houses.geojson", "Polygon", box(10, 5, 29, 15))
     flags = "--rain 100 --hours 0.5 --closed-edges --buildings houses.geojson --depth depth.npy --gauges 10,9"

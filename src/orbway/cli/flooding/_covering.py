@@ -19,6 +19,7 @@ from orbway.files.vector._reading import is_vector_file
 from orbway.formats.raster._values import MissingClassesError
 from orbway.formats.tables._series import RAIN
 from orbway.world._world import World
+from orbway.world.shapes._cells import numbers_in, spans_by_feature
 
 
 class _Kind(NamedTuple):
@@ -66,8 +67,14 @@ class Covering:
             if value is None:
                 grid = self._under_raster(grid, source, path, {})
                 continue
-            _, cells, columns = shapes_on(world, path, source.vector_crs, 0, [value] if isinstance(value, str) else [])
-            grid.flat[cells] = self._checked(f"{path}: the column {value!r}", columns[0]) if columns else value
+            shapes, cells, _ = shapes_on(world, path, source.vector_crs)
+            if not isinstance(value, str):
+                grid.flat[cells] = value
+            elif len(cells):
+                values = self._checked(f"{path}: the column {value!r}", numbers_in(shapes, value))
+                by_feature = dict(zip(shapes.features.tolist(), values, strict=True))
+                for feature, start, stop in np.column_stack(spans_by_feature(world, shapes)).tolist():
+                    grid.flat[start:stop] = by_feature[feature]
         return grid
 
     def _add(self, text: str) -> None:
