@@ -11,6 +11,7 @@ import pytest
 
 import orbway as ow
 from orbway.routing import _spread
+from orbway.routing._cache import GraphCache
 from tests.routing.reference import TOLERANCE
 from tests.routing.worlds import WALKERS, blobs, countryside, drawn, maze, path, random_scene
 
@@ -178,6 +179,18 @@ def test_a_move_range_keeps_its_own_units_and_world():
 def test_a_short_max_cost_over_slight_friction_covers_all_that_it_should():
     nav = ow.Navigator(ow.World.from_friction(np.full((200, 200), 1 / 64)))
     assert len(nav.cost_field(iter([(0, 0)]), 6, blocked=iter([(5, 5)])).cells) == 200 * 200 - 1
+
+
+@pytest.mark.parametrize("max_cost", [6, None])
+def test_held_fields_share_one_set_of_tables_and_keep_their_own_units(max_cost):
+    nav, units = ow.Navigator(ow.World.flat(40, 40)), [[(6, y) for y in range(5 - reach, 6)] for reach in range(4)]
+    fields = [nav.cost_field((5, 4), max_cost, direction="from", blocked=each) for each in units]
+    routes = [field.route((7, 4)) for field in fields]
+    for route, each in zip(routes, units, strict=True):
+        alone = nav.route((5, 4), (7, 4), "astar", blocked=each)
+        assert (route.cost, route.smooth_cost) == pytest.approx((alone.cost, alone.smooth_cost))
+    assert len(nav._planner._spare[False]) == 1
+    assert not any(isinstance(value, GraphCache) for field in fields for value in vars(field).values())
 
 
 def test_the_isochrone_of_a_move_range_lies_round_its_goal():

@@ -53,7 +53,7 @@ class Departures:
 
     def times_at(self, cells: Cells | None = None, *, level: int | None = None) -> Any:
         """The `times` of one cell or of many, or with no cells the whole grid of a level."""
-        timetable = self._field._cache.conditions.timetable
+        timetable = self._field._timetable
         times = np.asarray(timetable.horizon - self._field.cost_at(cells, level=level) / timetable.speed)
         times[times > timetable.last] = math.inf
         np.maximum(times, 0, out=times, where=times > -math.inf)

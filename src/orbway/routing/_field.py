@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +49,11 @@ _WIDEST_SPREAD = 1e10
 """Of initial costs, in cell widths. Beside a larger one, single steps would be lost to rounding."""
 
 
+Lender = Callable[[], AbstractContextManager[GraphCache]]
+"""Gives tables under a field's conditions for one read, so that many held fields need only one set."""
+_T = TypeVar("_T")
+
+
 class FieldRequest(NamedTuple):
     goals: Goals
     initial: Floats
@@ -64,14 +70,17 @@ class FieldRequest(NamedTuple):
 class CostField:
     """Every cell's cost to the nearest goal, or from it, in the world as it was when the field was made."""
 
-    _lend: Callable[["CostField"], GraphCache]
+    _lend: Lender
 
-    def __init__(self, cache: GraphCache, scratch: Scratch, snapshot: Snapshot, request: FieldRequest) -> None:
+    def __init__(
+        self, cache: GraphCache, scratch: Scratch, snapshot: Snapshot, request: FieldRequest, lend: Lender
+    ) -> None:
         """Made within a query, by `Navigator.cost_field`. A timetable starts at the least initial cost."""
         if not isinstance(cache, GraphCache):
             raise InvalidTypeError("A CostField comes from Navigator.cost_field.")
         store, (goals, initial, max_cost, direction, any_angle, conditions, progress, threads) = cache.store, request
-        self._cache, self._snapshot, self._direction, self._speed = cache, snapshot, direction, conditions.speed
+        self._lend, self._snapshot, self._direction, self._speed = lend, snapshot, direction, conditions.speed
+        self._timetable = cache.conditions.timetable
         self._world, self._least = cache.world, least_of(initial)
         """Labels count from the lowest initial cost, so that none is negative."""
         which, ends = ends_of(cache, scratch, goals._replace(are_left=direction == "from"))
@@ -105,13 +114,15 @@ class CostField:
 
     def __getstate__(self) -> dict[str, Any]:
         store = self._store
+        with self._lend() as cache:
+            walker, conditions = cache.walker, cache.conditions
         with store.lock:
             store.publish()
             kept = ("_direction", "_goals", "_ends", "_owners", "_least", "_limit", "_speed", "_surfaces")
             return {name: getattr(self, name) for name in kept} | {
                 "world": self.world,
-                "walker": self._cache.walker,
-                "conditions": self._cache.conditions.as_plain() if self._cache.conditions.change_steps else None,
+                "walker": walker,
+                "conditions": conditions.as_plain() if conditions.change_steps else None,
                 "history": store.history.export(self._snapshot),
                 "chunks": store.lasting_numbers(self._chunks * CHUNK),
                 "labels": self._labels.reshape(-1, CHUNK)[self._chunks],
@@ -122,7 +133,8 @@ class CostField:
         state = state if "_ends" in state else _migrated(state)
         vars(self).update({name: part for name, part in state.items() if name.startswith("_")})
         conditions = state["conditions"] and Conditions.from_plain(state["conditions"])
-        self._world, self._cache = state["world"], GraphCache(state["world"], state["walker"], conditions=conditions)
+        cache = GraphCache(state["world"], state["walker"], conditions=conditions)
+        self._world, self._lend, self._timetable = cache.world, lambda: nullcontext(cache), cache.conditions.timetable
         store = self._store
         with store.lock:
             store.snapshot()
@@ -215,7 +227,7 @@ class CostField:
             about = About(self._speed, by_lines=self.any_angle, lift=lift)
             return route_of(cache, scratch, self._snapshot, found, about, before)
 
-        return self._cache.query_at(self._snapshot, read)
+        return self._query(read)
 
     def isochrones(self, levels: ArrayLike) -> dict[str, Any]:
         """A GeoJSON FeatureCollection: for each level, a MultiPolygon of all ground within that "cost".
@@ -257,10 +269,9 @@ class CostField:
     def _goals(self) -> Ints:
         return read_only(lasting_to_cells(self._store.shape, self._goal_numbers))
 
-    @cached_property
-    def _cache(self) -> GraphCache:
-        """A move range has no tables of its own until its routes are asked for."""
-        return self._lend(self)
+    def _query(self, job: Callable[[GraphCache, Scratch], _T]) -> _T:
+        with self._lend() as cache:
+            return cache.query_at(self._snapshot, job)
 
     def _hold(self, chunks: Ints, labels: Ints) -> None:
         self._chunks, self._labels = chunks, labels
@@ -296,14 +307,12 @@ class CostField:
     @cached_property
     def _allocated(self) -> Array:
         search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
-        return self._cache.query_at(
-            self._snapshot, lambda cache, _: allocate(cache, *search, cache.nodes(self._ends), self._owners)
-        )
+        return self._query(lambda cache, _: allocate(cache, *search, cache.nodes(self._ends), self._owners))
 
     @cached_property
     def _penalties(self) -> Floats:
         search = self._labels, self._parents, self._direction == "to", self._limit, self._chunks
-        return self._cache.query_at(self._snapshot, lambda cache, _: field_penalties(cache, *search))
+        return self._query(lambda cache, _: field_penalties(cache, *search))
 
     def _read(self, values: Array, cells: Cells | None, level: int | None, convert: Callable[[Array], Array]) -> Any:
         """What `convert` makes of a copy of some cells' `values`, which are 0 for the nodes that weren't reached."""
@@ -373,7 +382,7 @@ def field_of_range(
     direction: str,
     limit: float,
     found: Range,
-    lend: Callable[[CostField], GraphCache],
+    lend: Lender,
 ) -> CostField:
     """`lend` gives it tables in which the same cells are blocked."""
     field = CostField.__new__(CostField)
@@ -386,7 +395,8 @@ def field_of_range(
 
 def has_penalties(field: CostField) -> bool:
     """Whether its costs may be more than times, as its walker avoids zones by factors."""
-    return bool(penalties_of(field._cache.walker))
+    with field._lend() as cache:
+        return bool(penalties_of(cache.walker))
 
 
 def ways_in(field: CostField, nodes: Array) -> list[Found]:
@@ -404,7 +414,7 @@ def ways_in(field: CostField, nodes: Array) -> list[Found]:
                 found.append(Found(Status.FOUND, path)._replace(goal=owners[cache.numbers(path[-1:]).item()]))
         return found
 
-    return field._cache.query_at(field._snapshot, read)
+    return field._query(read)
 
 
 def has_ends(field: CostField) -> bool:
@@ -415,7 +425,7 @@ def has_ends(field: CostField) -> bool:
 def touching_goals(field: CostField) -> Bools:
     """[a, b] tells whether a step leads from the catchment of one goal into that of another."""
     found = field._allocated, field._chunks, len(field.goals)
-    return field._cache.query_at(field._snapshot, lambda cache, _: touching(cache, *found))
+    return field._query(lambda cache, _: touching(cache, *found))
 
 
 def cost_rows(field: CostField, rows: slice) -> Floats:

@@ -1,7 +1,6 @@
 """The one driver of searches. Navigators, movers and journeys all ask it."""
 
 import dataclasses
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -131,28 +130,20 @@ class Planner:
         return self.route(request).status
 
     def field(self, request: FieldRequest) -> CostField:
-        cache, conditions, lent = self.cache, request.conditions.later_by(least_of(request.initial)), None
-        if conditions.change_steps:
-            # The field goes on reading its timetable and its tables, so it has them to itself.
-            timetable = conditions.timetable.replaced(grid=read_only(conditions.timetable.grid.copy()))
-            lent, spare = self._borrow(conditions._replace(timetable=timetable) if timetable.applies else conditions)
-            cache = lent.cache
-        field = cache.query_now(lambda scratch, snapshot: CostField(cache, scratch, snapshot, request))
-        if lent is not None:
-            weakref.finalize(field, spare.append, lent)
-        return field
+        conditions = request.conditions.later_by(least_of(request.initial))
+        if (timetable := conditions.timetable).applies:
+            # The field goes on reading it.
+            conditions = conditions._replace(timetable=timetable.replaced(grid=read_only(timetable.grid.copy())))
+        with (lend := partial(self._tables_under, conditions))() as cache:
+            return cache.query_now(lambda scratch, snapshot: CostField(cache, scratch, snapshot, request, lend))
 
     def move_range(self, goals: Ints, max_cost: float, direction: str, blocked: Ints) -> CostField | None:
         """The `field` of goals that `ranges` may serve, or None if it proves too large for that."""
         cache, limit = self.cache, limit_of(self.cache.store, max_cost)
 
-        def lend(field: CostField) -> GraphCache:
-            if not len(blocked):
-                return cache
+        def lend() -> AbstractContextManager[GraphCache]:
             shape = cache.store.shape
-            lent, spare = self._borrow(Conditions(cells_to_masks(shape, lasting_to_cells(shape, blocked))))
-            weakref.finalize(field, spare.append, lent)
-            return lent.cache
+            return self._tables_under(Conditions(cells_to_masks(shape, lasting_to_cells(shape, blocked))))
 
         def find(scratch: Scratch, snapshot: Snapshot) -> CostField | None:
             found = self.ranges.find(scratch, goals, blocked, direction == "to", limit)
@@ -167,6 +158,11 @@ class Planner:
     def apart(self, conditions: Conditions) -> Self:
         """As `under`, for good."""
         return self._borrow(conditions)[0] if conditions.change_steps else self
+
+    @contextmanager
+    def _tables_under(self, conditions: Conditions) -> Iterator[GraphCache]:
+        with self.under(conditions) as planner:
+            yield planner.cache
 
     @contextmanager
     def _lending(self, conditions: Conditions) -> Iterator[Self]:
