@@ -1,4 +1,23 @@
-"""The .orbway file: a ZIP archive of one JSON manifest and plain arrays, each with its CRC-32."""
+"""The .orbway file: a ZIP archive of one JSON manifest and plain arrays, each with its CRC-32.
+
+    orbway.json         `format` ("orbway"), `version`, `written_by`, the section `world`, and where they apply
+                        `simulation`, `raster` and the sandbox's `scene`
+    SECTION/NAME        the bytes of one array, little-endian and in C order, deflated
+    raster/ROW-COLUMN   one tile of 256 × 256 cells, or fewer at the edges, as a zlib stream
+
+Each section but `raster` has `values`, which maps names to JSON values, and `arrays`, which gives each array's NumPy
+`dtype` and `shape`. In `world`, `ground` is indexed like the ground, and is float32 where that loses nothing. `tile`,
+`base_cost`, `water_level`, `wetness`, `snow`, `fence`, `friction` and `water.volume` have the level first, from the
+lowest. In a lazy world they hold a block of 16 × 16 for each row of `patches`. `barriers.*` are the edges of the shapes
+that walls were drawn from, by which places snap to their own bank.
+
+`raster` has `layers`, the `dtype` of each of `ground`, `costs` and `friction` that it has, and their lower bounds
+`least_cost` and `least_friction`. A tile holds the layers in that order, each as the first byte of every value, then
+the second, and so on.
+
+A new feature adds entries and keeps the version. `world/_migration.py` says what each means where an older state lacks
+it. A pickle names only public classes.
+"""
 
 import io
 import json

@@ -62,16 +62,22 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     a raster may be an xarray DataArray or an open rasterio dataset.
 
     - kind: "costs", "friction" or "heights". By default, .npy and CSV files hold costs and other grids hold heights.
+      `height_scale`, `height_offset`, `costs` and `friction` imply heights.
       "voxels" reads a .npy file as `World.from_voxels` does an array, with `cell_size` or `level_height` for its size.
     - radius, cells: a planet's radius in metres, and the cells along each of its faces. Past 10⁸ in all, it is lazy.
     - cell_size: a flat world's cell width in metres. A raster with coordinates is resampled to it.
     - height_scale, height_offset: metres are value * height_scale + height_offset.
-    - bounds: (west, south, east, north), the part to read, in the file's own coordinates.
+    - bounds: (west, south, east, north), the part to read, in the file's own coordinates. In degrees it may cross the
+      antimeridian. Without coordinates it is (x0, y0, x1, y1) in cells, ends excluded, and cells keep their numbers.
     - costs: a second grid, as a path, an array or such a raster, to lay over the heights.
     - cost_scale, cost_table: multiply costs and round them, or look up each land-cover class in a dict.
     - friction, friction_table: a grid of real factors to lay over the heights, and the factor of each class.
     - cost_nodata, friction_nodata: a value that marks missing data in `costs` or `friction`.
-    - crs, nodata, band, variable, decimal, encoding: say what the file leaves open.
+    - nodata: the same for the main grid. Without `friction_nodata`, one of 0 or less serves the friction too; one from
+      -500 to 0 that the friction holds serves it alone, since real ground lies there.
+    - crs: overrides the coordinate system: "EPSG:4326", WKT, a PROJ string, or "metres" for a plain grid.
+    - band, variable: the band, from 1, and the variable of a NetCDF file or an xarray Dataset, as "z" or "surface/z".
+    - decimal, encoding: "." or "," in CSV and ESRI ASCII, and the encoding of a text file.
     - solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
     - solid_property: the name of a Tiled property that marks walls, such as "collides".
     - collision_shapes: whether the collision shapes of Tiled's tiles are walls.
@@ -79,6 +85,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - levels, level_height, sea_level, real, gravity: as for the constructors of World.
     - heights, voxels, threads: the function of a saved lazy planet, and the threads of a saved simulation.
     - memory_budget: the bytes that a raster's world may take. A flat one that needs more is read by window.
+      For a saved lazy world it replaces the saved budget.
     - allow_network: whether a file such as a VRT may fetch its data from the addresses in it.
     - max_cells, max_bytes: the limits on a world's cells and on what is read or unpacked. Unless they are given, a flat
       raster past them is read by window.

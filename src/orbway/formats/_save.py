@@ -32,9 +32,22 @@ def save(
     a CostField, or an array shaped like the ground, as .tif or .npy; and a dict of isochrones as .geojson.
     A Journey's outline is saved as a route is.
 
-    - like: the World whose map a grid is to lie on, or a raster, to have that raster's own pixels.
-    - world: the world of an array that is saved like a raster. By default it is the one that the raster loads as.
+    - like: the World whose map a grid is to lie on, or a raster, whose own pixels then take the cells at their centres.
+    - world: the world of an array that is saved like a raster. By default, what the raster loads as without options.
     - smooth: whether routes run from waypoint to waypoint, and not through every cell. By default any-angle ones do.
+      The totals in GeoJSON are then that line's, and it has further vertices that keep it on its great circles.
+
+    A route in GeoJSON is a feature with `status`, `cost`, `length` and `climb`, and heights in its positions. In CSV
+    it has a row for each cell: the cell, `lat`, `lon`, `map_x` and `map_y` where known, `distance`, `elevation`, and
+    the `slope` of the step to it in degrees. JSON has its attributes by their names, both `cells` and `waypoints`, and
+    `latlons` where known; an infinite cost is null. Each of several routes has its index or key as `route`.
+
+    Results carry the horizontal coordinate system alone, which GeoJSON of a body other than Earth names in `crs`.
+    Without a map, y grows with the rows.
+
+    A GeoTIFF is uncompressed, and a planet's pixels are as wide as a cell at the equator. Floats have NaN for no data
+    and for inf. Whole numbers are int32 with -1 for no data, or -2³¹ if any is under -1, and are float64 past that
+    range. A mask is bytes, with 255. The overviews, masks and world files of an earlier GeoTIFF are removed.
     """
     if isinstance(subject, str | os.PathLike):
         raise InvalidTypeError("save takes the subject first and the path second.")

@@ -210,17 +210,23 @@ def plot(
 ) -> Image.Image:
     """Draw a world, a route, a journey, a cost field or a simulation on shaded relief, and write it to `path` if given.
 
-    `overlay` is "islands" or "cost", for `walker`, or a field's "allocation". `region` is cells or places, such as
-    two corners, that the picture closes in on; with `view="globe"`, the planet turns to face them. `width` is the
-    map's, in pixels. `report` adds white margins with coordinates, a scale bar and a legend. `places` are named.
-
-    `level` is 0 by default. A voxel world is seen from the sky, or with a `level` cut open there.
-    `viewshed` is a mask of that level, or cells, to tint as being in sight.
-
-    A field's bands end at the costs in `breaks`, or with `speed` in metres a second, at `hours`. Those of a
-    `corridor`, as `Navigator.corridor` gives it, end at `breaks` percent over the best route's cost.
-
-    With matplotlib's `ax`, the report is drawn there, and what is returned is the map without words.
+    - path: a file ending in .png, .jpg, .webp, .gif, .tif, .bmp or .pdf.
+    - routes, places: more routes to draw, and names with their cells, to mark and label.
+    - overlay, walker: "islands" colours each group of cells that are joined for `walker`, and "cost" its walkable
+      cells by cost times friction, on a logarithmic scale. "allocation" gives each goal of a field its own hue.
+    - level: 0 by default. Where it is open air, what lies below shows dimmed. A voxel world is seen from the sky, or
+      with a `level` cut open there.
+    - region: cells or places, such as two corners, that the picture closes in on. A globe turns to face them. Without
+      it, a planet's map closes in on a short route, or on ground that covers one region alone.
+    - view: "map", or "globe" for a planet from space.
+    - width: the map's, from 16 to 4,096 pixels.
+    - report: adds white margins with coordinates, a scale bar and a legend.
+    - viewshed: a mask of `level`, or cells, to tint as being in sight.
+    - speed: in metres a second. A field's bands are then of time, and a route gets its duration.
+    - breaks, hours: the costs at which a field's bands end, or with `speed` the times.
+    - corridor: a grid from `Navigator.corridor`. Its `breaks` are percent over the best route's cost: by default 1, 2,
+      5, 10 and 20.
+    - ax: matplotlib's axes, to draw the report in. What is returned is then the map without words.
 
     >>> plot(World.flat(20, 10), width=200).size
     (200, 100)

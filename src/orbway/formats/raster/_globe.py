@@ -1,4 +1,4 @@
-"""Laying a raster on a planet."""
+"""Laying a raster on a planet, whatever its left edge, row order, prime meridian or repeated last column."""
 
 import itertools
 import math

@@ -1,4 +1,9 @@
-"""What a source says of its stored values, and from those to metres upward."""
+"""What a source says of its stored values, and from those to metres upward.
+
+The unit is the band's own, `Zunits` in an ArcInfo .prj file, or that of a vertical coordinate system. Depths are told
+by a vertical axis that points down, `positive = "down"`, a CF standard name, or a name such as "depth" over positive
+values.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""Maps from the Tiled editor: walls, costs, fences and named places."""
+"""Maps from the Tiled editor: walls, costs, fences and named places.
+
+A tile that its layer's offset shifts takes the cell under its middle. An infinite map grows to hold it, and a finite
+map leaves out what is shifted off it. A named object's place is its middle, or on an isometric map a tile's foot.
+"""
 
 import warnings
 from collections.abc import Iterator

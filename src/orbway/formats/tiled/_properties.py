@@ -1,4 +1,7 @@
-"""What the properties `solid` and `cost` say, wherever Tiled lets them be set."""
+"""What the properties `solid` and `cost` say, wherever Tiled lets them be set.
+
+They also count as members of a class, and inside a property whose type is a class, where the least nested wins.
+"""
 
 import dataclasses
 import warnings

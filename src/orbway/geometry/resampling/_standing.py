@@ -1,4 +1,8 @@
-"""Which pixels stand out from the ground on both sides of them, as those of a dike or a road do."""
+"""Which pixels stand out from the ground on both sides of them, as those of a dike or a road do.
+
+Smooth ground has none. Of cells on Mars or the Front Range, about 1 in 100 takes a line, or 5 in 100 where cells are
+four pixels wide.
+"""
 
 import math
 from typing import Any

@@ -79,17 +79,25 @@ class Journey(ABC):
 
     @property
     def status(self) -> Status:
-        """FOUND for as long as a way is known. A leg that is yet to be found may show that there is none."""
+        """FOUND for as long as a way is known. A leg that is yet to be found may show that there is none.
+
+        START_BLOCKED and GOAL_BLOCKED say that the walker can't stand where it now is, or at the goal. UNREACHABLE says
+        that either is walled in, or that no coarse way is left. OUT_OF_BUDGET says that 4,000 searches gave no new leg,
+        or that the next one doesn't fit `memory_budget`.
+        """
         return self._progress.status
 
     @property
     def outline(self) -> Ints:
-        """Rows of cells from start to goal: the ends of the legs so far, and then the coarse way. Empty without one."""
+        """Rows of cells from start to goal: the ends of the legs so far, and then the coarse way. Empty without one.
+
+        The points ahead lie ever farther apart, and needn't be walkable.
+        """
         return self._progress.outline
 
     @property
     def estimate(self) -> float:
-        """The cost of the legs so far and of the coarse way that is left, or inf."""
+        """The cost of the legs so far and of the coarse way that is left, or inf. It includes what `avoid` adds."""
         return self._progress.estimate
 
     def legs(self) -> Iterator[Route]:
