@@ -56,14 +56,14 @@ def _against_tcod(report, name, world):
     is_open = world.move_cost() > 0
     floors = np.argwhere(is_open)
     eyes = np.random.default_rng(0).permutation(floors)[:300].tolist()
-    ours, theirs = side_by_side(
-        [
-            lambda y, x: world.viewshed((x, y), radius=RADIUS),
-            lambda y, x: tcod.map.compute_fov(is_open, (y, x), RADIUS, True, tcod.constants.FOV_SYMMETRIC_SHADOWCAST),
-        ],
-        eyes,
-        passes=15,
-    )
+
+    def by_tcod(y, x):
+        """Only the square round the eye, since it copies all that it is given."""
+        top, left = max(y - RADIUS, 0), max(x - RADIUS, 0)
+        square = is_open[top : y + RADIUS + 1, left : x + RADIUS + 1]
+        tcod.map.compute_fov(square, (y - top, x - left), RADIUS, True, tcod.constants.FOV_SYMMETRIC_SHADOWCAST)
+
+    ours, theirs = side_by_side([lambda y, x: world.viewshed((x, y), radius=RADIUS), by_tcod], eyes, passes=15)
     report.row(f"A field of view of radius {RADIUS} on {name}", ours * 1e6, "µs")
     report.row("  its time against tcod's symmetric shadowcasting", ours / theirs, "×", at_most=3)
     rows, columns = np.transpose(eyes)
