@@ -203,6 +203,15 @@ def test_a_field_beyond_memory_has_the_files_and_the_report_of_a_whole_one(orbwa
             assert sorted(os.listdir()) == files
 
 
+def test_people_are_counted_beside_isochrones_on_a_map_whose_grid_doesnt_fit(orbway):
+    write("dem.tif", np.zeros((1500, 1500), np.float32))
+    write("people.tif", np.ones((50, 50)), 900)
+    command = "field dem.tif --from 700,1400 --max-cost 900 --breaks 600 --isochrones near.geojson --json"
+    report = orbway(command, SMALL, "--population people.tif").json
+    assert report["people"]["total"] == pytest.approx(2500)
+    assert report["people"]["within"] == pytest.approx([report["isochrones"][0]["cells"] / 900])
+
+
 def test_a_field_beyond_memory_that_fails_leaves_the_files_as_they_were(orbway, country):
     Path("cost.tif").write_text("earlier")
     write("people.tif", np.full((470, 500), -7.0))

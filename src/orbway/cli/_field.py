@@ -189,7 +189,7 @@ def field(
         duration, extents = time.perf_counter() - began, None
         if has_ends(found):
             if census is not None:
-                census.count(found.costs)
+                census.count_field(found)
             _write(found, outputs, levels, speed, band_speed)
             bands: dict[str, Any] = {"breaks": in_costs} if breaks else {"hours": in_hours, "speed": band_speed}
             draw(found, outputs.plot, places=labels_of(sources), **bands)

@@ -12,11 +12,14 @@ from orbway.cli._output import check_inputs, check_outputs, note, print_rows, wo
 
 if TYPE_CHECKING:
     from orbway.base._arrays import Floats
+    from orbway.routing._field import CostField
     from orbway.world._world import World
     from orbway.world.shapes._districts import Districts
 
 _ALL = slice(None)
 _MOST_LISTED = 40
+_BAND_CELLS = 2**21
+"""Their costs fit the least memory budget."""
 
 
 def _option(help: str, metavar: str) -> Any:
@@ -91,6 +94,16 @@ class Census:
             raise OrbwayError(
                 error._message.renamed({"crs": "vector_crs", "name_column": "district_column"})
             ) from error
+
+    def count_field(self, field: "CostField") -> None:
+        """A lazy world's goes by bands of rows, since its whole grid may not fit."""
+        from orbway.routing._field import cost_rows
+
+        if not field.world.is_lazy:
+            return self.count(field.costs)
+        step = max(_BAND_CELLS // self._width, 1)
+        for top in range(0, field.world.shape[0], step):
+            self.count(cost_rows(field, rows := slice(top, top + step)), rows)
 
     def count(self, costs: "Floats", rows: slice = _ALL, columns: slice = _ALL) -> None:
         """Add the people of the whole ground, or of a rectangle of a flat one, whose cells have these `costs`."""
