@@ -46,6 +46,7 @@ def test_times_from_the_start_come_in_many_forms(read, text):
         "when,flow\n3/12/24 10:30 PM,2\n3/13/24 12:00 AM,40.5\n",
         "date (mm/dd/yyyy),flow\n03/12/2024 22:30,2\n03/12/2024 24:00,40.5\n",
         "Datum;Zeit;Q\n12.03.2024;22:30;2\n13.03.2024;00:00;40.5\n",
+        "Ordinate,Date,Time,Flow\n1,12Mar2024,22:30,2\n2,12Mar2024,24:00,40.5\n",
         "time,date,flow\n22:30,2024/03/12,2\n00:00,2024/03/13,40.5\n",
         'site,timestamp,flow\n7,"Mar 12, 2024 22:30 AEST",2\n7,"Mar 13, 2024 00:00 AEST",40.5\n',
     ],
@@ -68,6 +69,14 @@ def test_a_change_of_the_clocks_takes_no_time(read):
         (FLOW, "flow_ML/d", 1 / 86.4),
         (FLOW, "flow in m3/h", 1 / 3600),
         (LEVEL, "Level (m AHD)", 1),
+        (FLOW, "flow_m3_day", 1 / 86400),
+        (FLOW, "flow_MLd", 1 / 86.4),
+        (FLOW, "Flow kcfs", 28.316847),
+        (FLOW, "flow m3/s (100 yr)", 1),
+        (RAIN, "rain (mm.h-1)", 1),
+        (RAIN, "rain in mm an hour", 1),
+        (RAIN, "rain (mm s-1)", 3600),
+        (RAIN, "rain_mm_day", 1 / 24),
         (LEVEL, "tide_ft", 0.3048),
         (RAIN, "rain_mm_per_hour", 1),
         (RAIN, "rain mm/day", 1 / 24),
@@ -84,6 +93,10 @@ def test_a_heading_gives_the_unit(read, quantity, heading, value):
         "minutes,rain (mm)\n10,5\n20,0\n50,3\n",
         "minutes,rain in mm\n0,0\n10,5\n20,0\n50,3\n",
         "minutes,cumulative rain (cm)\n0,10\n10,10.5\n20,10.5\n50,10.8\n",
+        "minutes,cumulative (mm)\n10,5\n20,5\n50,8\n",
+        "From (min),To (min),Intensity (mm/h)\n0,10,30\n10,20,0\n20,50,6\n",
+        "start,end,rain_mm\n2024-01-01,2024-01-01 00:10,5\n2024-01-01 00:10,2024-01-01 00:20,0\n"
+        "2024-01-01 00:20,2024-01-01 00:50,3\n",
         "date,mm\n2024-01-01 00:10,5\n2024-01-01 00:20,0\n2024-01-01 00:50,3\n",
     ],
 )
@@ -117,7 +130,16 @@ def test_one_of_several_columns_is_chosen_by_its_heading(read):
         ("hours,flow\n,1\n1,2\n", "line 2: '' isn't"),
         ("hours,flow\n#DIV/0!,1\n1,2\n", "line 2: '#DIV/0!' isn't"),
         ("hours,flow\n0,\n1,2\n", "line 2: the value is missing"),
-        ("hours,flow\n0,1\n1,-9999\n", "line 3: -9999 is too low"),
+        ("hours,flow\n0,1\n1,-5\n", "line 3: -5 is too low"),
+        ("hours,level\n0,1\n1,-999\n", "line 3: -999 marks a missing value"),
+        ("hours,flow\n0,1\n1,9999\n", "line 3: 9999 marks a missing value"),
+        ("hours,flow_mgd\n0,1\n", "line 1: .* states no known unit"),
+        ("hours,stage_m\n0,1\n", "line 1: .* states no known unit"),
+        ("hours,level_m3s\n0,1\n", "line 1: .* states no known unit"),
+        ("hours,rain (0.1 mm)\n1,1\n", "line 1: .* states no known unit"),
+        ("hours,total rain (mm)\n0,0\n1,10\n2,30\n3,35\n", "line 1: .* may be a running sum"),
+        ("start (h),end (h),rain (mm)\n0,1,1\n2,3,1\n", "line 3 doesn't begin where"),
+        ("Year,Month,Day,Flow\n2024,1,9,10\n", "line 1 has its dates in pieces"),
         ("hours,flow\n0,1\n1,2,5\n", "line 3 has more fields"),
         ("hours;flow\n0;1.250\n", "line 2: 1.250 could have a decimal mark"),
         ("hours,flow\n0,1\n1,2\nTotal,3\n", "line 4: 'Total' isn't a time"),
@@ -129,4 +151,4 @@ def test_one_of_several_columns_is_chosen_by_its_heading(read):
 )
 def test_a_faulty_or_doubtful_series_is_refused_with_its_line(read, text, message):
     with pytest.raises(ow.FormatError, match=message):
-        read(text, RAIN if "rain" in text else FLOW)
+        read(text, RAIN if "rain" in text else LEVEL if "level" in text else FLOW)

@@ -30,11 +30,14 @@ if TYPE_CHECKING:
 _HEMISPHERES = {"lat": "NS", "lon": "EW"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 _FORMS = "name, lat and lon; name, x and y; name, map_x and map_y; or name, face, u and v"
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTHS = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|nov(?:ember)?|dec(?:ember)?"
+)
 _NOT_LEFT_AS_TEXT = re.compile(
     rf"""[=+\-@\t\r].*                                 # a formula
       | [$€£(.]?\d[-+\d\s.,/:%e)]*(?:[ap]m)?           # a number, a date or a time
-      | (?:\d+[-\s/]?)?(?:{_MONTHS})[a-z]*[-\s/]?\d[\d\s,/-]* | \d+[-\s/]?(?:{_MONTHS})[a-z]*
+      | (?:\d+[-\s/]?)?(?:{_MONTHS})[-\s/]?\d[\d\s,/-]* | \d+[-\s/]?(?:{_MONTHS})
       | true | false""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )

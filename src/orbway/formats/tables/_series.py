@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -24,8 +25,15 @@ from orbway.formats.tables._times import TIME_WORDS, Times, has_word, read_times
 _HOUR, _INCH, _FOOT = 3600, 25.4, 0.3048
 _AT_ONCE = 1e-4
 """The seconds over which a rate steps from one value to the next."""
-_PER_SECOND, _PER_HOUR = r"(?: ?(?:/|_|per|p) ?_?(?:s|sec|second)|[ .]?s-1|s)", r"(?:_?(?:/|per|p|)[ _]?(?:h|hr|hour))"
+_PER_SECOND, _PER_MINUTE, _PER_HOUR, _PER_DAY = (
+    rf"[ ._·]?(?:/|per|p|an?)?[ _]?(?:{words})" for words in ("s|sec|second", "min|minute", "h|hr|hour", "d|day")
+)
 _TOTALS = r"cum\w*|accum\w*|running"
+_SCALED = r"[(\[] ?(?:x ?)?(?:0[.,]0*1|1/10+|10+|10\^\d) ?[^\W\d]"
+_ANY_UNIT = r"[(\[/]|(?<![a-z])(?:[cm]?m|ft|ml|mgd|gpm|gal|gallons|acre|cfs)(?![a-z])"
+_MISSING = r"-99+(?:[.,](?:9+|0+))?|9999+(?:[.,](?:9+|0+))?|999[.,]9+|-3276[78]"
+"""Marks for a reading that wasn't taken."""
+_FEW_RISES = 2
 
 
 class Quantity(NamedTuple):
@@ -42,9 +50,9 @@ class Quantity(NamedTuple):
 RAIN = Quantity(
     r"rain\w*|precip\w*|intensity",
     {
-        rf"{length} ?{per}": factor / hours
-        for length, factor in (("mm", 1), ("cm", 10), ("in(?:ch|ches)?", _INCH))
-        for per, hours in ((_PER_HOUR, 1), ("(?:/|per) ?min(?:ute)?", 1 / 60), ("(?:/|per) ?d(?:ay)?", 24))
+        f"{length}{per}": factor / hours
+        for length, factor in (("mm", 1), ("cm", 10), ("in(?:ch|ches)?(?![a-z])", _INCH))
+        for per, hours in ((_PER_HOUR, 1), (_PER_MINUTE, 1 / 60), (_PER_DAY, 24), (_PER_SECOND, 1 / _HOUR))
     },
     "'rain (mm/h)' for a rate, or 'rain (mm)' for what fell since the row above",
     0,
@@ -58,8 +66,10 @@ FLOW = Quantity(
         rf"m\^?3{_PER_SECOND}|cumecs?|cms|cubic met(?:re|er)s per second": 1,
         rf"ft\^?3{_PER_SECOND}|cfs|cusecs?|cubic feet per second": _FOOT**3,
         rf"(?:l|lit(?:re|er)s){_PER_SECOND}": 1e-3,
-        rf"m\^?3 ?{_PER_HOUR}": 1 / _HOUR,
-        r"ml ?[/_] ?d(?:ay)?": 1000 / 86400,
+        rf"m\^?3{_PER_HOUR}": 1 / _HOUR,
+        rf"m\^?3{_PER_DAY}": 1 / 86400,
+        f"ml{_PER_DAY}": 1000 / 86400,
+        "kcfs": 1000 * _FOOT**3,
     },
     "m3/s, l/s, cfs or ML/d",
     0,
@@ -68,7 +78,12 @@ FLOW = Quantity(
 """In cubic metres a second."""
 LEVEL = Quantity(
     r"stage|\w*levels?|tides?|height|elevation|surge",
-    {"m|met(?:re|er)s|m(?:ahd|aod|od|asl)": 1, "cm": 0.01, "mm": 0.001, "ft|feet": _FOOT},
+    {
+        r"m(?!\^?3)|met(?:re|er)s|m(?:ahd|aod|od|asl)": 1,
+        "cm": 0.01,
+        "mm": 0.001,
+        r"ft(?!\^?3)|feet": _FOOT,
+    },
     "m, cm, mm or ft",
     -1e5,
     1e5,
@@ -99,29 +114,30 @@ def read_series(path: Path, options: Options, quantity: Quantity, column: str | 
     name, text = str(path), _without_comments(as_typed(read_text(path, options)))
     delimiter = find_delimiter(text)
     head, rows = _head_and_rows(name, [row for row in split_rows(name, text, delimiter) if any(row.fields)])
-    when = _time_columns(head, rows[0])
-    index = _value_column(name, head, rows, when, quantity, column)
+    span = _span_columns(head) if quantity is RAIN else []
+    when = span[1:] or _time_columns(name, head, rows[0])
+    index = _value_column(name, head, rows, span or when, quantity, column)
     timed = [at for at in when if not re.fullmatch(r"\d+\.\d\d?\.\d+", rows[0].fields[at])]
     numbers = (Row(row.line, [row.fields[at] for at in (*timed, index)]) for row in rows)
     decimal = find_decimal_mark(name, numbers, delimiter, "Save it with four decimals, or without thousands marks.")
     headings, *fields = (" ".join(row.fields[at] for at in when).strip() for row in (head, *rows))
-    times = read_times(name, headings, [row.line for row in rows], fields, decimal)
+    lines = [row.line for row in rows]
+    if span:
+        lines, fields = [lines[0], *lines], [_first_start(name, rows, *span), *fields]
+    times = read_times(name, headings, lines, fields, decimal)
     values = np.array([_value(name, row, index, decimal) for row in rows])
+    _refuse_marks(name, rows, index, values)
     heading = head.fields[index].replace("³", "3").replace("⁻¹", "-1")
-    subject = f"{name}, line {head.line}: " + (f"the heading {shown(heading)}" if heading else "its column of values")
-    is_fallen = quantity is RAIN and _factor(RAIN.units, heading) is None and "/" not in heading
-    factor = _factor(_RAIN_DEPTHS if is_fallen else quantity.units, heading)
-    if factor is None and (quantity is RAIN or re.search(r"[(\[/]", heading)):
-        raise FormatError(f"{subject} states no known unit. Give {quantity.usual}.")
-    values *= factor or 1
+    factor, is_fallen = _unit(f"{name}, line {head.line}", heading, quantity)
+    values, ends = values * factor, times.seconds
     if is_fallen:
-        ends, values = _rates(
-            name, rows, times, np.diff(values, prepend=values[0]) if has_word(_TOTALS, heading) else values
-        )
+        values = _increments(f"{name}, line {head.line}", heading, times, values, bool(span))
+        ends = ends if span else _ends(name, rows, times, bool(values[0]))
+        values = values * _HOUR / np.diff(ends)
     if len(wrong := np.flatnonzero((values < quantity.low) | (values > quantity.high))):
         row, what = rows[wrong[0]], "low" if values[wrong[0]] < quantity.low else "high"
         raise FormatError(f"{name}, line {row.line}: {row.fields[index]} is too {what} to be true. Mend or delete it.")
-    seconds, values = in_steps(ends, values) if is_fallen else (times.seconds, values)
+    seconds, values = in_steps(ends, values) if is_fallen or span else (times.seconds, values)
     return Series(name, seconds, values, times.first_date)
 
 
@@ -135,10 +151,44 @@ def _factor(units: Mapping[str, float], heading: str) -> float | None:
     return next((factor for words, factor in units.items() if has_word(words, heading)), None)
 
 
-def _rates(name: str, rows: Sequence[Row], times: Times, depths: Floats) -> tuple[Floats, Floats]:
-    """The ends of the spans in which depths of rain fell, and its rates. The first span is as long as the second."""
+def _unit(where: str, heading: str, quantity: Quantity) -> tuple[float, bool]:
+    """Its factor, and whether it is a depth of rain."""
+    is_rate = _factor(RAIN.units, heading) is not None or "/" in heading or has_word("intensity|rate", heading)
+    is_fallen = quantity is RAIN and not is_rate
+    factor = _factor(_RAIN_DEPTHS if is_fallen else quantity.units, heading)
+    is_unknown = factor is None and (quantity is RAIN or re.search(_ANY_UNIT, heading, re.IGNORECASE))
+    if is_unknown or re.search(_SCALED, re.sub(r"(?i)\d+[ -]?(?:min|h|y)", "", heading)):
+        subject = f"the heading {shown(heading)}" if heading else "its column of values"
+        raise FormatError(f"{where}: {subject} states no known unit. Give {quantity.usual}.")
+    return factor or 1, is_fallen
+
+
+def _refuse_marks(name: str, rows: Sequence[Row], column: int, values: Floats) -> None:
+    """A number such as -999 is a true reading only among others of its size."""
+    is_mark = np.array([re.fullmatch(_MISSING, row.fields[column]) is not None for row in rows])
+    is_far = np.abs(values) > 2 * np.abs(values[~is_mark]).max(initial=0)
+    if len(wrong := np.flatnonzero(is_mark & is_far)) and not is_mark.all():
+        row = rows[wrong[0]]
+        raise FormatError(f"{name}, line {row.line}: {row.fields[column]} marks a missing value. Delete the row.")
+
+
+def _increments(where: str, heading: str, times: Times, depths: Floats, has_spans: bool) -> Floats:
+    """The rain that fell up to each row. A gauge's sum began before its record, and a design storm's at time 0."""
+    if has_word(_TOTALS, heading):
+        is_from_nothing = has_spans or (times.first_date is None and times.seconds[0] > 0)
+        return np.diff(depths, prepend=0 if is_from_nothing else depths[0])
+    if (np.diff(depths) >= 0).all() and np.count_nonzero(np.diff(depths)) > _FEW_RISES:
+        raise FormatError(
+            f"{where}: {shown(heading)} never falls, so it may be a running sum. If it is, head it 'cumulative', "
+            "and if not, end it with a row of 0."
+        )
+    return depths
+
+
+def _ends(name: str, rows: Sequence[Row], times: Times, begins_wet: bool) -> Floats:
+    """Of the spans in which depths of rain fell. The first span is as long as the second."""
     seconds, is_dated = times.seconds, times.first_date is not None
-    if depths[0] and (len(seconds) < 2 if is_dated else seconds[0] <= 0):
+    if begins_wet and (len(seconds) < 2 if is_dated else seconds[0] <= 0):
         raise FormatError(
             f"{name}, line {rows[0].line} has rain that fell before the first time. A depth counts since the row "
             "above, so give each span's end, or begin with a row of 0."
@@ -146,8 +196,23 @@ def _rates(name: str, rows: Sequence[Row], times: Times, depths: Floats) -> tupl
     first = seconds[1] - seconds[0] if len(seconds) > 1 else math.inf
     if not is_dated and seconds[0] > 0:
         first = min(first, seconds[0])
-    ends = np.append(seconds[0] - (first if depths[0] else 1), seconds)
-    return ends, depths * _HOUR / np.diff(ends)
+    return np.append(seconds[0] - (first if begins_wet else 1), seconds)
+
+
+def _span_columns(head: Row) -> list[int]:
+    """Those of the times at which each row begins and ends, if there are both."""
+    found = [
+        [at for at, heading in enumerate(head.fields) if has_word(words, heading)]
+        for words in ("^from|start|begin", "^to|end")
+    ]
+    return found[0] + found[1] if len(found[0]) == len(found[1]) == 1 and found[0] != found[1] else []
+
+
+def _first_start(name: str, rows: Sequence[Row], start: int, end: int) -> str:
+    for above, row in itertools.pairwise(rows):
+        if row.fields[start] != above.fields[end]:
+            raise FormatError(f"{name}, line {row.line} doesn't begin where the row above ends. Fill any gap with 0.")
+    return rows[0].fields[start]
 
 
 def _is_datum(field: str) -> bool:
@@ -195,16 +260,20 @@ def _head_and_rows(name: str, rows: list[Row]) -> tuple[Row, list[Row]]:
     return head, [Row(row.line, (row.fields + [""] * width)[:width]) for row in rows[first:]]
 
 
-def _time_columns(head: Row, first: Row) -> list[int]:
+def _time_columns(name: str, head: Row, first: Row) -> list[int]:
     """One, or that of the dates and that of the times of day."""
     bare = [re.sub(r"[(\[/].*|[ _]per.*|mm.*", "", heading) for heading in head.fields]
     timed = [at for at, heading in enumerate(bare) if has_word(TIME_WORDS, heading)]
     # A heading such as "flow m3 s" has a unit of time too.
     likely = [at for at in timed if _begins_as_time(bare[at]) or not is_number(first.fields[at])]
     start = (likely or timed or [at for at, field in enumerate(first.fields) if field or head.fields[at]])[0]
+    if {"month", "day"} <= {heading.casefold() for heading in bare} and is_number(first.fields[start]):
+        raise FormatError(f"{name}, line {head.line} has its dates in pieces. Join them, as 2024-03-01 14:30.")
     pair = range(start, min(start + 2, len(bare)))
     clocks = [at for at in pair if re.match(r"\d\d?:\d\d", first.fields[at])]
-    dates = [at for at in pair if re.fullmatch(r"\d{8}|\w+[-/. ]+\w+[-/., ]+\d+", first.fields[at])]
+    dates = [
+        at for at in pair if re.fullmatch(r"\d{8}|\d\d?[A-Za-z]{3}\d{4}|\w+[-/. ]+\w+[-/., ]+\d+", first.fields[at])
+    ]
     return dates + clocks if dates and clocks else [start]
 
 
