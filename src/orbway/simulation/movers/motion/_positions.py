@@ -33,11 +33,20 @@ def _step_into(terrain: Terrain, rules: Rules, node: int, column: int) -> int:
     return wide(NO_NODE)
 
 
+@routine
+def _under_roof(terrain: Terrain, node: int, level: float) -> float:
+    """A height in levels, or just under a cell's roof if that is lower."""
+    own = level_index_of(terrain.layout, node)
+    roof = overhead_of(terrain, node, math.ceil(level) - own) if node != NO_NODE else 0
+    return min(level, own + roof - 1e-6) if roof else level
+
+
 @inline
 def _rise_of_blocks(terrain: Terrain, rules: Rules, node: int, across: float, down: float) -> float:
     """A mover climbs a block before it comes to it, so that its feet are never inside one.
 
-    At a cell's side or corner it is as high as the highest of the cells that are joined there.
+    At a cell's side or corner it is as high as the highest of the cells that are joined there, and between those it is
+    on a fan of triangles. Where stairs wind round a corner and under a roof, that corner is lower along the roof's side.
     """
     layout, column = terrain.layout, column_of(terrain.layout, node)
     side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH
@@ -48,12 +57,11 @@ def _rise_of_blocks(terrain: Terrain, rules: Rules, node: int, across: float, do
         far = beside if diagonal == NO_COLUMN else _step_into(terrain, rules, beside, diagonal)
         highest = max(highest, beside, far, _step_into(terrain, rules, far, last))
     own, across, down = level_index_of(layout, node), 2 * abs(across), 2 * abs(down)
-    levels = across * (1 - down) * (level_index_of(layout, max(by_u, node)) - own)
-    levels += down * (1 - across) * (level_index_of(layout, max(by_v, node)) - own)
-    levels += across * down * (level_index_of(layout, highest) - own)
-    for above in range(1, math.ceil(levels) + 1):
-        if overhead_of(terrain, node, above):
-            levels = min(levels, above - 1e-6)
+    top = _under_roof(terrain, node, float(level_index_of(layout, highest)))
+    top_u, top_v = _under_roof(terrain, by_u, top), _under_roof(terrain, by_v, top)
+    corner = top_v + (top_u - top_v) * (1 - down) / max(2 - across - down, 1e-9)
+    side = level_index_of(layout, max(by_u if across > down else by_v, node))
+    levels = abs(across - down) * (side - own) + min(across, down) * (corner - own)
     return levels * layout.shape.level_height
 
 
