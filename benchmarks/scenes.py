@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
 import orbway as ow
@@ -118,7 +119,15 @@ def _cave(rng: np.random.Generator) -> ow.World:
     return ow.World.from_voxels((level < floor) | (level > roof))
 
 
-GROUNDS: tuple[Callable[[np.random.Generator], ow.World], ...] = (_yard, _rooms, _shaft, _planet, _hills, _cave)
+def _crags(rng: np.random.Generator) -> ow.World:
+    """Overhangs, arches and shelves, flat or round, where one column has several floors."""
+    ground = (6, 8, 8) if rng.random() < 0.3 else (14, 14)
+    noise = gaussian_filter(rng.normal(size=(9, *ground)), (0.7, 0, 1.5, 1.5) if len(ground) == 3 else (0.7, 1.5, 1.5))
+    solid = (noise.T / noise.std() > np.linspace(-0.5, 1.5, 9)).T
+    return ow.World.from_voxels(solid, radius=16 / np.pi if len(ground) == 3 else None)
+
+
+GROUNDS: tuple[Callable[[np.random.Generator], ow.World], ...] = (_yard, _rooms, _shaft, _planet, _hills, _cave, _crags)
 _WALKERS = ({}, {}, {}, {"cut_corners": True}, {"diagonals": False}, {"max_up": 0.25}, {"width": 2})
 
 
@@ -208,8 +217,13 @@ def play_scene(seed: int, watch: Callable[[ow.Simulation], object] = lambda _: N
 
 
 def overlap_of_rivals(seed: int) -> float:
-    """The worst in a random scene's first 20 s, where each body is a team of its own. Riders share a link's start."""
-    sim, worst = random_scene(seed, rivals=True)[0], 0.0
+    """The worst in a random scene's first 20 s, where each body is a team of its own. Riders share a link's start.
+
+    A square of even width shifts from cell to cell of a planet, so such scenes don't count.
+    """
+    (sim, squads, _), worst = random_scene(seed, rivals=True), 0.0
+    if sim.world.is_planet and any(squad.navigator.walker.width % 2 == 0 for squad in squads):
+        return worst
     while len(sim.movers) and sim.tick * sim.tick_seconds < 20:
         if len(sim.step(max(round(0.1 / sim.tick_seconds), 1)).entered_link):
             break

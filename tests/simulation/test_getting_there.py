@@ -44,6 +44,11 @@ def test_random_scenes_end_well(ground):
     assert not tally.keys() & set(FAULTS)
 
 
+@pytest.mark.parametrize("seed", [2491, 5750], ids=["nudged by a wall from beside its goal", "sent to the antipode"])
+def test_rare_scenes_end_well(seed):
+    assert not play_scene(seed).keys() & set(FAULTS)
+
+
 @pytest.mark.parametrize("radius", [0.3, 0.45])
 def test_a_fortress_keeps_flowing(radius):
     assert min(errands(*fortress(), 20, 4, 2.5, radius)[0]) >= 0.45 * errands(*fortress(), 20, 2, 2.5, None)[0][1]
@@ -179,7 +184,7 @@ def test_one_whose_corner_is_walled_off_on_its_way_arrives_at_another_side(radiu
 
 
 def test_those_that_may_not_squeeze_overlap_by_little():
-    assert max(map(overlap_of_rivals, range(18))) <= MOST_OVERLAP
+    assert max(map(overlap_of_rivals, [*range(18), 93, 800])) <= MOST_OVERLAP
 
 
 def test_a_crowd_in_a_corridor_comes_to_rest():

@@ -184,8 +184,57 @@ def test_a_mover_rises_and_sinks_smoothly_and_takes_the_time_that_it_planned(gro
             sim.step()
             way.append(sim.movers.positions[0])
         assert (sim.tick - began) / 60 == pytest.approx(route.smooth_cost / 3, rel=0.02, abs=0.1)
-        # It ducks at once where it cuts a corner at which a low roof meets ground two blocks higher.
+        # It ducks quickly where it cuts a corner at which a low roof meets ground two blocks higher.
         strides = np.linalg.norm(np.diff(way, axis=0), axis=1)
         assert np.count_nonzero(strides > 0.25) <= 1
         assert strides.max() < 1
         sim.movers.remove(ids)
+
+
+def test_heights_have_no_jump_where_stairs_wind_under_a_roof():
+    solid = np.arange(4)[:, None, None] < np.array([[0, 0], [1, 2]])
+    solid[1, 0, 1] = True
+    sim, angles = ow.Simulation(ow.World.from_voxels(solid)), np.radians(np.arange(-85.5, -355, -1))
+    x, y = 0.5 + 0.2 * np.cos(angles), 0.5 + 0.2 * np.sin(angles)
+    sim.movers.spawn([ow.Point(*place) for place in zip(x, y, (y > 0.5) * (1.0 + (x > 0.5)), strict=True)])
+    heights = sim.movers.positions[:, 2]
+    assert np.abs(np.diff(heights)).max() < 0.05
+    assert not solid[heights.astype(int), np.rint(y).astype(int), np.rint(x).astype(int)].any()
+
+
+@pytest.mark.parametrize("radius", [None, 0.3])
+@pytest.mark.parametrize("way", [1, -1], ids=["up", "down"])
+def test_a_long_step_onto_a_shelf_goes_round_its_edge(way, radius):
+    solid = np.zeros((4, 1, 2), bool)
+    solid[1, 0, 1] = True
+    sim, (start, goal) = ow.Simulation(ow.World.from_voxels(solid)), [(0, 0, 0), (1, 0, 2)][::way]
+    sim.movers.send(sim.movers.spawn(start, 3, walker=ow.Walker(max_step=2), radius=radius), goal)
+    for _ in range(120):
+        sim.step()
+        x, _, z = sim.movers.positions[0]
+        assert x <= 0.5 or z >= 2
+    assert tuple(sim.movers.cells[0]) == goal
+
+
+@pytest.mark.parametrize("way", [1, -1], ids=["up", "down"])
+def test_a_body_tells_a_shelf_from_the_ground_under_it(way):
+    heights = np.zeros((4, 7), int)
+    heights[:3, 4] = 1, 2, 3
+    solid = np.arange(5)[:, None, None] < heights
+    solid[2, 1:, :4] = True
+    for x, y in np.ndindex(4, 3):
+        sim = ow.Simulation(ow.World.from_voxels(solid), tick_seconds=0.1)
+        start, goal = [(0, 0, 0), (x, y + 1, 3)][::way]
+        sim.movers.send(sim.movers.spawn(start, 3, radius=0.3), goal)
+        assert len(sim.step(80).arrived)
+        assert tuple(sim.movers.cells[0]) == goal
+
+
+def test_bodies_of_two_kinds_that_fall_short_in_one_pit_both_arrive():
+    solid = np.arange(5)[:, None, None] < np.array([[1, 1, 0, 4, 4], [1, 1, 1, 4, 4]])
+    sim = ow.Simulation(ow.World.from_voxels(solid), tick_seconds=0.1)
+    for radius, walker in ((0.2, ow.Walker()), (0.35, ow.Walker(height=2))):
+        sim.movers.send(sim.movers.spawn((0, 1, 1), walker=walker, radius=radius), (4, 0, 0), partial=True)
+        assert len(sim.step(100).arrived)
+    assert len(sim.step(100).arrived) == 0
+    assert (sim.movers.states == ow.MoverState.ARRIVED).all()

@@ -46,7 +46,7 @@ def _rise_of_blocks(terrain: Terrain, rules: Rules, node: int, across: float, do
     """A mover climbs a block before it comes to it, so that its feet are never inside one.
 
     At a cell's side or corner it is as high as the highest of the cells that are joined there, and between those it is
-    on a fan of triangles. Where stairs wind round a corner and under a roof, that corner is lower along the roof's side.
+    on a fan of triangles. Where stairs wind round a corner and under a roof, it is lower on the roof's side.
     """
     layout, column = terrain.layout, column_of(terrain.layout, node)
     side_u, side_v = EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH

@@ -3,7 +3,7 @@
 import math
 
 from orbway.base._arrays import Ints
-from orbway.routing.graph._graph import Graph, cheapest_step, elevation_of, is_drop, step_friction
+from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot
 from orbway.runtime._intrinsics import prefetch
@@ -99,17 +99,26 @@ def _cell_after(graph: Graph, crowd: Crowd, leg: Record) -> int:
 
 
 @inline
+def _is_on_ladder(layout: Layout, crowd: Crowd, leg: Record) -> bool:
+    return column_of(layout, wide(leg.anchor)) == column_of(layout, wide(crowd.waypoints[leg.next].node))
+
+
+@inline
 def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
     """Put a body with no offset where its rail is. One on a link stays at its start until it is across."""
     if leg.mode == WALKING or leg.mode == CLIMBING:
-        put(body.point, rail_point(graph.layout, leg, leg.share))
+        share = leg.share
+        if leg.mode == CLIMBING and leg.solid and _is_on_ladder(graph.layout, crowd, leg):
+            # A body sets out beside the middle, and draws in only once it is clear of those that wait there.
+            share *= share if leg.leave < 1 else 2 - share
+        put(body.point, rail_point(graph.layout, leg, share))
         body.node = leg.rail
     if leg.mode == CLIMBING:
         low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))
         along = leg.leave + (leg.share - 1) / 2
-        if is_drop(cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0]):
-            # It falls only once it is past the edge.
-            along = max(2 * along - 1, 0.0)
+        if cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0] >= FIRST_DROP:
+            # On a drop or a fork it falls only once it is past the edge, and rises before it comes to that.
+            along = max(2 * along - 1, 0.0) if high < low else min(2 * along, 1.0)
         body.lift = low + along * (high - low) - elevation_of(graph, wide(body.node))
 
 

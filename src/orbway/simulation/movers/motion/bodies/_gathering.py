@@ -37,10 +37,11 @@ def is_mate(layout: Layout, crowd: Crowd, scene: Scene, own: Record, disc: Recor
     if disc.role != GATHERED or not makes_way(crowd, scene, wide(own.row), disc):
         return False
     order, its, both = crowd.orders[own.row], crowd.orders[disc.row], 0.99 * (own.radius + disc.radius)
+    in_the_way = own.end != NO_NODE and _apart(layout, wide(own.end), vector(disc.centre)) < both
     if order.falls_short or its.falls_short:
-        return bool(order.falls_short and its.falls_short and order.goal == its.goal and order.kind == its.kind)
+        alike = order.falls_short and its.falls_short and order.goal == its.goal and order.kind == its.kind
+        return bool(alike or (in_the_way and order.falls_short))
     if has_region(its):
-        in_the_way = own.end != NO_NODE and _apart(layout, wide(own.end), vector(disc.centre)) < both
         # One on a detour is bound for a cell that is still free, and only passes the others.
         return bool(in_the_way or (has_region(order) and order.goal == its.goal and not own.detours))
     # Goals too close together for both to stand on are one goal.
@@ -110,7 +111,7 @@ def is_in_place(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row:
     if node == order.goal or mate < 0 or has_region(crowd.orders[mate]):
         return bool(node == order.goal)
     beside = plus(plus(point, vector(scene.discs[mate].centre), 1.0), vector(scene.discs[row].centre), -1.0)
-    in_sight = sightline(graph, node, point, on_surface(graph.layout.shape, beside), math.inf)[0] == 1
+    in_sight = sightline(graph, node, point, on_surface(graph.layout.shape, beside), math.inf) == 1
     return in_sight and may_rest(terrain, graph, crowd, scene, row, node)
 
 

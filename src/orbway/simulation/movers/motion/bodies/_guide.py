@@ -11,7 +11,7 @@ from orbway.simulation.movers.motion._legs import enter_cell, rail_point, start_
 from orbway.simulation.movers.motion._swerving import may_step, step_to
 from orbway.simulation.movers.motion._vectors import cell_length, centre_of, norm, on_surface, plus, vector
 from orbway.simulation.movers.motion.bodies._scene import Scene, aim_at
-from orbway.simulation.movers.motion.bodies._walls import sightline
+from orbway.simulation.movers.motion.bodies._walls import sight_of
 from orbway.store._layout import NO_NODE, column_of, point_in
 
 _MOST_ADVANCE = 16
@@ -64,16 +64,16 @@ def _move_rail(graph: Graph, crowd: Crowd, row: int) -> bool:
 
 
 @routine
-def _way_back(graph: Graph, agent: Record, node: int, point: Vector, target: Vector) -> bool:
-    """Head for the best cell close by from which `target` is in sight, and tell whether there is one."""
+def _way_back(graph: Graph, agent: Record, node: int, point: Vector, rail: int, target: Vector) -> bool:
+    """Head for the best cell close by from which `target`, in `rail`, is in sight, and tell whether there is one."""
     least = math.inf
     for direction in range(-1, DIRECTIONS):
         other = node if direction < 0 else step_to(graph, node, direction)
         if other != NO_NODE:
             centre = centre_of(graph.layout, other)
-            cost = sightline(graph, node, point, centre, math.inf)[1]
+            cost = sight_of(graph, node, point, other, centre, math.inf)[1]
             if cost < least:
-                cost += sightline(graph, other, centre, target, math.inf)[1]
+                cost += sight_of(graph, other, centre, rail, target, math.inf)[1]
             if cost < least:
                 least = cost
                 aim_at(agent, centre, 1.0)
@@ -117,12 +117,13 @@ def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tu
         agent.least_left = norm(plus(rail_point(layout, leg, leg.share), point, -1.0))
     if agent.groping:
         return _grope(graph, crowd, agent, row), node == leg.rail
-    target = rail_point(layout, leg, leg.share)
-    (share, cost), left = sightline(graph, node, point, target, math.inf), norm(plus(target, point, -1.0))
+    rail, target = wide(leg.rail), rail_point(layout, leg, leg.share)
+    (share, cost), left = sight_of(graph, node, point, rail, target, math.inf), norm(plus(target, point, -1.0))
     if cost == math.inf:
         # A body that slides round one corner may lose its rail behind another, which matters only once that is near.
         aim_at(agent, target, 1.0)
-        return share * left > _NEAR * cell_length(layout.shape) or _way_back(graph, agent, node, point, target), False
+        is_far = share * left > _NEAR * cell_length(layout.shape)
+        return is_far or _way_back(graph, agent, node, point, rail, target), False
     for _ in range(_MOST_ADVANCE):
         if left >= lead:
             break
@@ -131,8 +132,8 @@ def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tu
         if not _move_rail(graph, crowd, row):
             break
         onward, dearest = rail_point(layout, leg, leg.share), max(dearest, dearness(graph, wide(leg.rail)))
-        direct = sightline(graph, node, point, onward, math.inf if node == rail else dearest)[1]
-        by_rail = cost + sightline(graph, rail, target, onward, math.inf)[1]
+        direct = sight_of(graph, node, point, wide(leg.rail), onward, math.inf if node == rail else dearest)[1]
+        by_rail = cost + sight_of(graph, rail, target, wide(leg.rail), onward, math.inf)[1]
         if direct == math.inf or (node != rail and direct > _TOLERANCE * by_rail):
             crowd.legs[row] = scene.spare_legs[0]
             break

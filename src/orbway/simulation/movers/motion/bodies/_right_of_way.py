@@ -287,7 +287,7 @@ def give_way(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: in
         beside = cell_reached(graph, node, on_surface(shape, plus(point, way, min(both, width) / norm(way))))
         if not (anywhere or (beside >= 0 and may_rest(terrain, graph, crowd, scene, row, beside))):
             continue
-        if sightline(graph, node, point, end, math.inf)[0] == 1:
+        if sightline(graph, node, point, end, math.inf) == 1:
             aim_at(agent, on_surface(shape, plus(point, way, 2 * both / norm(way))), 1.0)
             return
     best, wanted = -0.3 if disc.role < BOOKED else -2.0, plus(away, aside, 0.2 * nearer)

@@ -119,7 +119,8 @@ def _move(
         outcome = take_turn(terrain, graph, crowd, scene, row, speed, now[1], touch)
     end, reached = plan_step(graph, crowd, scene, row, stride if outcome == GO_ON else 0.0, touch)
     entered = node if end == point else cell_reached(graph, node, end)
-    if entered != node and entered != NO_NODE and agent.stance == MAKING_ROOM:
+    settles = order.state == ARRIVED and agent.stance == ON_COURSE and has_region(order) and touch.overlap == ZERO
+    if entered != node and entered != NO_NODE and (settles or agent.stance == MAKING_ROOM):
         entered = entered if may_rest(terrain, graph, crowd, scene, row, entered) else NO_NODE
     if not graph.complete and graph.wanted.items[0]:
         crowd.legs[row], scene.agents[row] = scene.spare_legs[1], scene.spare_agents[0]
@@ -148,8 +149,8 @@ def _move(
         outcome = outcome if may_rest(terrain, graph, crowd, scene, row, entered) else SET_OUT
     if order.state == STEERED:
         halt(graph.layout, crowd, row)
-    elif reached and at_route_end(crowd, leg) and end == rail_point(graph.layout, leg, leg.share):
-        outcome = FINISH
+    elif reached and at_route_end(crowd, leg) and entered == leg.rail:
+        outcome = FINISH if end == rail_point(graph.layout, leg, leg.share) else outcome
     if outcome != GO_ON:
         _act(graph, crowd, scene, row, outcome, now[0])
     return True

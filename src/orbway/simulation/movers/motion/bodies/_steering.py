@@ -118,7 +118,7 @@ def _open_run(graph: Graph, crowd: Crowd, row: int, ahead: float, right: float, 
     node, point, heading = wide(body.node), vector(body.point), vector(body.heading)
     direction = plus(scaled(heading, ahead), right_of(shape, heading, point), right)
     dearest = 1.5 * max(dearness(graph, node), crowd.waypoints[crowd.legs[row].next].dearest)
-    return most * sightline(graph, node, point, on_surface(shape, plus(point, direction, most)), dearest)[0]
+    return most * sightline(graph, node, point, on_surface(shape, plus(point, direction, most)), dearest)
 
 
 @inline

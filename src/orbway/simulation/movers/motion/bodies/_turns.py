@@ -74,7 +74,7 @@ def _stand(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int,
     aim_at(agent, point, 0.0)
     if crowd.orders[row].state == ARRIVED and home != point:
         _note_headway(agent, norm(plus(home, point, -1.0)), enough, touch)
-        if agent.stalled < _LINGER and sightline(graph, node, point, home, math.inf)[0] == 1:
+        if agent.stalled < _LINGER and sightline(graph, node, point, home, math.inf) == 1:
             aim_at(agent, home, 1.0)
         elif is_in_place(terrain, graph, crowd, scene, row, touch.mate):
             put(agent.home, point)
@@ -103,10 +103,11 @@ def _walk(
     lead = 2 * radius + (
         _LEAD_ON_DETOUR * width if leg.detouring else _LEAD * width + abs(agent.side) * agent.stalled * speed
     )
-    is_new = has_new_route(leg)
+    is_new, is_round = has_new_route(leg), layout.shape.is_planet
     if is_new and leg.detouring:
         agent.groping = _GROPED
-    aimed, in_sight = guide(graph, crowd, scene, row, min(lead, _LONGEST_LEAD * width))
+    # On a small planet the rail mustn't get to the far side, to which no one way leads.
+    aimed, in_sight = guide(graph, crowd, scene, row, min(lead, _LONGEST_LEAD * width, 1.0 if is_round else math.inf))
     if not aimed:
         # The same route would come again.
         agent.groping = _GROPED if is_new else agent.groping

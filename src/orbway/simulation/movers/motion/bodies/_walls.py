@@ -32,11 +32,22 @@ _HAIR = 1e-6
 
 
 @routine
-def sightline(graph: Graph, node: int, start: Vector, end: Vector, dearest: float) -> tuple[float, float]:
-    """The share of a line that can be walked without entering a dearer cell, and its cost; inf unless that is all."""
+def sight_of(graph: Graph, node: int, start: Vector, cell: int, end: Vector, dearest: float) -> tuple[float, float]:
+    """The share of a line that can be walked without entering a dearer cell, and its cost; inf unless that is all.
+
+    Unless `cell` is NO_NODE, `end` is in that or on its border. A line that ends over or under it is of no use at all.
+    """
     line = make_line(graph.layout, start, end)
     trace = trace_line(graph, node, line, wide(NO_NODE), math.inf, dearest, graph.no_profile)
+    if trace.whole and cell != NO_NODE and trace.last != cell and not may_step(graph, trace.last, cell):
+        return 0.0, math.inf
     return trace.share, trace.cost if trace.whole else math.inf
+
+
+@inline
+def sightline(graph: Graph, node: int, start: Vector, end: Vector, dearest: float) -> float:
+    """That share, for a line that may end on any level."""
+    return sight_of(graph, node, start, wide(NO_NODE), end, dearest)[0]
 
 
 @routine
