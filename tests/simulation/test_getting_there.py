@@ -133,6 +133,13 @@ def test_a_crowd_sent_beside_a_ladders_head_all_ends_upstairs():
     assert (sim.movers.cells[:, 2] == 1).all()
 
 
+def test_one_that_is_held_up_on_a_ladder_gets_those_at_its_head_to_make_room():
+    world, halls = shaft(2)
+    sim = bodies(world, halls[0, :20], (5, 4, 1), tick_seconds=1 / 60)
+    settle(sim, 60)
+    assert all_arrived(sim)
+
+
 def test_those_without_room_are_crowded_and_go_on_when_there_is_some():
     sim = bodies(ow.parse_map("......####/.........#/......####"), block(0, 0, 1, 3), (9, 1), 0.45, adjacent=True)
     events = sim.step(30 * 30)

@@ -238,3 +238,15 @@ def test_bodies_of_two_kinds_that_fall_short_in_one_pit_both_arrive():
         assert len(sim.step(100).arrived)
     assert len(sim.step(100).arrived) == 0
     assert (sim.movers.states == ow.MoverState.ARRIVED).all()
+
+
+@pytest.mark.parametrize("x", [10, 16])
+def test_a_line_that_a_new_block_lifts_is_judged_alike_by_a_copy(x):
+    sim = ow.Simulation(ow.World.from_voxels(np.indices((4, 3, 40))[0] < 1))
+    sim.movers.send(sim.movers.spawn((0, 1, 1)), (39, 1, 1))
+    for level in (1, 2):
+        sim.step(5)
+        sim.world.paint((x, 1, level), Tile.ROCK)
+        copy = pickle.loads(pickle.dumps(sim))
+        sim.step(), copy.step()
+        assert copy.state_hash() == sim.state_hash()

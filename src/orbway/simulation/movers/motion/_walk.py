@@ -3,7 +3,8 @@
 import math
 
 from orbway.base._arrays import Ints
-from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, step_friction
+from orbway.geometry._shape import DIRECTIONS
+from orbway.routing.graph._graph import FIRST_DROP, Graph, cheapest_step, elevation_of, levels_up, step_friction
 from orbway.routing.graph._rules import Rules
 from orbway.routing.graph._standing import underfoot
 from orbway.runtime._intrinsics import prefetch
@@ -116,8 +117,9 @@ def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
     if leg.mode == CLIMBING:
         low, high = elevation_of(graph, wide(leg.anchor)), elevation_of(graph, wide(crowd.waypoints[leg.next].node))
         along = leg.leave + (leg.share - 1) / 2
-        if cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0] >= FIRST_DROP:
-            # On a drop or a fork it falls only once it is past the edge, and rises before it comes to that.
+        edge = cheapest_step(graph, wide(leg.anchor), wide(crowd.waypoints[leg.next].node))[0]
+        if edge >= FIRST_DROP or (0 <= edge < DIRECTIONS and levels_up(graph, wide(leg.anchor), edge) != 0):
+            # On a drop or a step between levels, it falls only once it is past the edge, and rises before that.
             along = max(2 * along - 1, 0.0) if high < low else min(2 * along, 1.0)
         body.lift = low + along * (high - low) - elevation_of(graph, wide(body.node))
 

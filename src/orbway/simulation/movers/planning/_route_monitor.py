@@ -27,6 +27,11 @@ _FIRST_WAIT, _MOST_DOUBLINGS = 15, 4
 """Where islands can't tell, a mover waits this many ticks, doubled for each failed search up to a limit."""
 
 
+def _has_firm_prints(graph: Graph) -> bool:
+    """Whether a route that isn't cut keeps its nodes. Paging renumbers them, and a new block lifts a line over it."""
+    return bool(graph.complete and not graph.stepped)
+
+
 class RouteMonitor:
     """What it remembers only spares work. A new one, as after a load, comes to the same decisions."""
 
@@ -95,14 +100,14 @@ class RouteMonitor:
             chunks = np.append(chunks, note_links(tables.graph, self._lost)) if relinked else chunks
             rows = np.concatenate(roster.in_parts(partial(self._touched, tick), self._threads))
         self._lost[chunks] = 0
-        if len(rows) and (is_new or not whole):
+        if len(rows) and (is_new or not _has_firm_prints(tables.graph)):
             cache.query(lambda _: roster.follow_routes(cache, rows, tick))
         return rows
 
     def _touched(self, tick: int, first: int, end: int) -> Ints:
         crowd, graph, rows = self._roster.crowd, self._kind.graph, np.empty(end - first, np.int64)
         rows = rows[: find_touched(crowd, self._kind.number, self._lost, first, rows)]
-        if graph.complete:
+        if _has_firm_prints(graph):
             cut_routes(graph, crowd, self._kind.number, self._lost, rows, tick)
         return rows
 

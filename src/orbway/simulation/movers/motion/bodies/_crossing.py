@@ -9,7 +9,7 @@ from orbway.simulation.movers.motion._legs import ask_again, begin_leg, enter_ce
 from orbway.simulation.movers.motion._vectors import ZERO, along_ground, centre_of, dot, norm, plus, put, vector
 from orbway.simulation.movers.motion._walk import cost_now, go_on
 from orbway.simulation.movers.motion.bodies._grid import add_landing, centre_for, find_discs, fit_in_file
-from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, least_wait, waits_for
+from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, hold_claim, least_wait, waits_for
 from orbway.simulation.movers.motion.bodies._round import come_to_rest, pass_time
 from orbway.simulation.movers.motion.bodies._scene import BOOKED, BOUND, HAS_ARRIVED, LEFT, WANTED, Scene
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round
@@ -122,6 +122,7 @@ def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Sc
         was_listed = leg.mode != RIDING or agent.blocked != 0
         agent.blocked = not _may_go(graph, crowd, scene, row, landing)
         if agent.blocked:
+            hold_claim(agent)
             pass_time(crowd, scene, row, seconds)
             return
         if was_listed:

@@ -104,6 +104,12 @@ def rank_for(layout: Layout, order: Record, point: Vector, second: int) -> int:
 
 
 @inline
+def hold_claim(agent: Record) -> None:
+    """One that is held up on a ladder, a ramp or a link heeds nobody, so its claim would stay as stale as it was."""
+    agent.claim |= _FRESH
+
+
+@inline
 def is_weary(layout: Layout, agent: Record) -> bool:
     return bool(agent.given > _PATIENCE * cell_length(layout.shape))
 
