@@ -257,6 +257,60 @@ def test_a_raw_route_and_the_near_edge_can_be_seen_on_paper(visit):
     user.see((10, 19.5), lambda *color: min(color) > 110, share=0.5, above=-0.4)
 
 
+def test_a_body_is_steered_by_the_keys_and_stops_with_them(visit):
+    world = meadow()
+    world.paint(cells([13], range(20)), ow.Tile.WALL)
+    user = visit(world)
+    served, keyboard, movers = user.served, user.page.keyboard, user.served.sim.movers
+
+    def stands_still():
+        before = movers.positions
+        served.sim.step(30)
+        return (movers.positions == before).all()
+
+    user.press("j", "w")
+    user.read("#notice", "There is no body to steer")
+    user.click((10, 10))
+    user.page.wait_for_function("() => app.camera.focus[0] === 10")
+    keyboard.down("d")
+    user.page.wait_for_function("() => app.camera.focus[0] > 12")
+    keyboard.up("d")
+    keyboard.down("ArrowUp")
+    served.wait_until(lambda: movers.cells[0, 1] < 9)
+    keyboard.up("ArrowUp")
+    served.wait_until(stands_still)
+    assert (movers.cells[0, 0], movers.radii.tolist()) == (12, [0.35])
+
+
+def test_an_evacuation_goes_as_its_departures_said(visit):
+    x = np.indices((20, 20))[1]
+    world = ow.World.flat(20, 20, heights=np.clip(0.4 * (x - 8), 0, None))
+    world.paint(cells(range(2, 7), [13, 17]) + cells([2, 6], range(14, 17)), ow.Tile.WALL)
+    world.paint(cells(range(15, 19), [13, 17]) + cells([15, 18], range(14, 17)), ow.Tile.WALL)
+    user = visit(world)
+    served = user.served
+    user.press(" ")
+    user.read("#pause", "Play")
+    served.ask(lambda: [world.add_spring(cell, rate) for cell, rate in (((1, 1), 6), ((3, 14), 1))])
+    served.ask(lambda: served.sim.movers.spawn([(4, 8), (7, 4), (4, 15), (17, 15)], served.sandbox.crowd.speed))
+    user.page.click("#evacuate")
+    user.read("#notice", "There is nowhere to go")
+    user.choose("tools", "shelter")
+    for cell in ((16, 5), (4, 5), (13, 10)):
+        user.click(cell)
+    user.click((13, 10), button="right")
+    user.choose("overlays", "departures")
+    user.read("#shelter-count", "2 shelters, 1 won't last")
+    user.read("#legend", "Leave within so many seconds, at the movers' 4 m/s")
+    for cell, text in (((4, 8), "within"), ((4, 15), "no way is in time"), ((16, 8), "a way stays open")):
+        user.point_at(cell, f"Leave{text}")
+    user.see((16, 8), lambda red, green, blue: green > max(red, blue) > 120)
+    user.page.click("#evacuate")
+    user.read("#fates", "On the way")
+    user.press(" ")
+    user.read("#fates", "Safe2Cut off1Caught1")
+
+
 def test_resuming_with_another_flow_says_so(open_page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sim = ow.Simulation(meadow(), threads=1, flow="manning")
@@ -594,6 +648,27 @@ class TestInAYard:
         page.wait_for_function(f"() => app.camera.width === {WINDOW['width']}")
         assert legend["y"] + legend["height"] < 640
         assert left["width"] <= card["x"] <= right["x"] - card["width"]
+
+    def test_a_click_shows_what_is_seen_and_a_higher_eye_sees_over_a_wall(self, user):
+        user.press("s", "w", "[")
+        user.drag((12, 8), (12, 13))
+        user.press("y")
+        user.click((9, 10))
+        user.read("#legend", "Seen from 1.70 m up")
+        user.see((8, 12), lambda red, green, blue: min(red, green) > 170)
+        user.see((14, 10), lambda *color: max(color) < 90)
+        user.point_at((14, 10), "Sighthidden")
+        user.page.select_option("#eyes", "30")
+        user.point_at((14, 10), "Sightseen")
+
+    def test_the_hazard_of_water_is_drawn_and_named(self, user):
+        user.choose("overlays", "hazard")
+        user.point_at((4, 17), "HazardH4, unsafe for everyone")
+        user.see((5, 16.5), lambda red, green, blue: min(red, blue) > 1.5 * green, share=0.5)
+        user.point_at((10, 10), "Hazarddry")
+        user.served.ask(lambda: user.served.sim.water.pour((10, 10), 0.02))
+        user.read("#hover", "HazardH1")
+        user.served.ask(lambda: user.served.world.set_water((10, 10), 0))
 
     def test_water_runs_in_real_time(self, user):
         user.choose("flows", "manning")

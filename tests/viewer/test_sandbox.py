@@ -7,7 +7,6 @@ import pytest
 
 import orbway as ow
 from orbway.viewer._brushes import BRUSHES
-from orbway.viewer._overlays import OVERLAYS
 from orbway.viewer._pacer import Pacer
 from orbway.viewer._sandbox import Sandbox
 from orbway.viewer._showcase import start_showcase
@@ -105,7 +104,7 @@ def test_overlays_mark_the_cells_that_they_are_about():
     driver = Driver(ow.World.flat(32, 16, heights=heights))
     driver.world.paint([(4, y) for y in range(16)], ow.Tile.WALL)
     rows = {}
-    for name in OVERLAYS[1:]:
+    for name in ("cost", "walkability", "islands", "flow", "chunks"):
         driver.do("overlay", name=name)
         rows[name] = overlay_bytes(driver.frame())
     assert rows["cost"][8, [2, 4, 10, 30]].tolist() == [10, 0, 10, 0]

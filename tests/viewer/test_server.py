@@ -109,6 +109,20 @@ def test_other_programs_cookies_are_no_hindrance(served):
         assert answer_to(socket, '{"do": "step"}') == {"done": "step"}
 
 
+def test_a_steered_body_stops_when_its_tab_is_closed(served):
+    def stands_still():
+        before = served.sim.movers.positions
+        served.sim.step(10)
+        return (served.sim.movers.positions == before).all()
+
+    with open_socket(served.url) as socket:
+        answer_to(socket, '{"do": "take_body", "ray": [[1, -5, 9], [0, 0, -1]], "level": 0}')
+        answer_to(socket, '{"do": "steer", "heading": [0.001, 0, 0]}')
+        assert not served.ask(stands_still)
+    served.wait_until(stands_still)
+    assert served.sim.movers.cells[0, 0] < 31
+
+
 def test_the_page_can_name_no_file(served, tmp_path):
     (tmp_path / "notes.js").write_text("private")
     for path in ("/notes.js", "/../_server.py", "/%2e%2e/_server.py", f"/{tmp_path}/notes.js"):

@@ -1,6 +1,7 @@
 """The sandbox's movers: putting them down, sending them off and letting them roam."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from orbway.base._errors import InvalidValueError, LimitError
 from orbway.base._saved import State
 from orbway.routing._navigator import Navigator
 from orbway.routing._status import Status
+from orbway.routing._walker import Walker, resolved
 from orbway.simulation._simulation import Simulation
 from orbway.simulation._tick_events import Events
 from orbway.simulation.movers._movers import MoverState
@@ -51,6 +53,23 @@ class Crowd:
         self.build = BUILDS[0]
         """That of new movers."""
 
+    @property
+    def speed(self) -> float:
+        """That of new movers, in metres a second."""
+        return _CELLS_A_SECOND * self._sim.world.cell_size / pace_of(self._sim)
+
+    def of_chosen_walker(self) -> Ints:
+        """Their ids, whatever zones they avoid, as those that a program has saved avoid none of the sandbox's."""
+
+        def gait(navigator: Navigator) -> Walker:
+            return resolved(replace(navigator.walker, avoid={}), self._sim.world)
+
+        ids, chosen = self._sim.movers.ids, gait(self._walkers.navigator)
+        return np.concatenate([ids[:0], *(ids[rows] for each, rows in self._kinds(ids) if gait(each) == chosen)])
+
+    def stop_roaming(self, ids: Ints) -> None:
+        self.roamers = np.setdiff1d(self.roamers, ids)
+
     def mainland(self) -> Ints:
         """Some nodes of the largest island, on every level."""
         islands = Islands(self._walkers.navigator)
@@ -68,12 +87,12 @@ class Crowd:
         self._send_on(ids, fresh=True)
 
     def spawn_near(self, node: int) -> None:
-        navigator, nodes = self._walkers.navigator, self._nodes_near(node)
-        nodes = nodes[navigator.is_walkable(self._store.cells_of(nodes))]
-        if not len(nodes):
-            obstacle = navigator.why_blocked(self._store.cells_of(np.array(node)))
-            raise InvalidValueError(f"Nobody can stand there: it is blocked by {obstacle}.")
+        nodes = self._walkable(self._nodes_near(node), node)
         self._spawn(self._store.cells_of(self._random.permutation(nodes)[:_SQUAD]))
+
+    def spawn_body(self, node: int) -> int:
+        """Gives its id."""
+        return int(self._spawn(self._store.cells_of(self._walkable(np.array([node]), node)), "bodies")[0])
 
     def walk(self, ends: list[int]) -> int:
         """Put a mover at a start and send it to a goal. Gives its id."""
@@ -180,13 +199,21 @@ class Crowd:
         levels = np.arange(store.shape.levels)[max(level_index - _SQUAD_LEVELS, 0) : level_index + _SQUAD_LEVELS + 1]
         return (levels[:, None] * store.columns + columns).ravel()
 
-    def _spawn(self, cells: Ints) -> Ints:
+    def _walkable(self, nodes: Ints, clicked: int) -> Ints:
+        navigator = self._walkers.navigator
+        nodes = nodes[navigator.is_walkable(self._store.cells_of(nodes))]
+        if not len(nodes):
+            obstacle = navigator.why_blocked(self._store.cells_of(np.array(clicked)))
+            raise InvalidValueError(f"Nobody can stand there: it is blocked by {obstacle}.")
+        return np.asarray(nodes)
+
+    def _spawn(self, cells: Ints, build: str | None = None) -> Ints:
         if len(self._sim.movers.ids) + len(cells) > MOST_MOVERS:
             raise LimitError(f"The sandbox holds at most {MOST_MOVERS:,} movers.")
         cell, walker = self._sim.world.cell_size, self._walkers.navigator.walker
-        radius = _BODY_RADIUS * walker.width * cell if self.build == "bodies" else None
-        return self._sim.movers.spawn(cells, _CELLS_A_SECOND * cell / pace_of(self._sim), walker=walker, radius=radius)
+        radius = _BODY_RADIUS * walker.width * cell if (build or self.build) == "bodies" else None
+        return self._sim.movers.spawn(cells, self.speed, walker=walker, radius=radius)
 
     def _remove(self, ids: Ints) -> None:
         self._sim.movers.remove(ids)
-        self.roamers = np.setdiff1d(self.roamers, ids)
+        self.stop_roaming(ids)

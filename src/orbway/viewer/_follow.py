@@ -1,4 +1,4 @@
-"""The mover that the camera follows."""
+"""The mover that the camera follows, and that the keys may steer."""
 
 import numpy as np
 
@@ -7,25 +7,35 @@ from orbway.base._arrays import Array, Floats
 from orbway.base._errors import InvalidValueError
 from orbway.base._saved import State
 from orbway.simulation.movers._movers import Movers
+from orbway.viewer._picking import clicked_point
 from orbway.viewer._stage import Stage
-
-_CLICK_ANGLE = 0.03
-"""Radians from the pointer within which a mover counts as clicked: some 30 pixels, as it is small and on the move."""
 
 
 class Follow:
     def __init__(self, movers: Movers, stage: Stage) -> None:
         self._movers, self._stage = movers, stage
         self.id: int | None = None
+        self._steered: int | None = None
 
-    def choose(self, origin: Floats, direction: Floats) -> None:
-        """The mover that is nearest to a ray."""
-        offsets = self._stage.points(self._movers.positions) - origin
-        ahead = offsets @ direction
-        angles = np.arctan2(np.linalg.norm(offsets - ahead[:, None] * direction, axis=1), ahead)
-        if angles.min(initial=np.inf) > _CLICK_ANGLE:
-            raise InvalidValueError("There is no mover there. Click one to follow it.")
-        self.id = int(self._movers.ids[angles.argmin()])
+    def clicked(self, origin: Floats, direction: Floats, bodies_only: bool = False) -> int | None:
+        """The id of the mover at a ray."""
+        rows = np.flatnonzero((self._movers.radii > 0) | (not bodies_only))
+        index = clicked_point(self._stage.points(self._movers.positions[rows]), origin, direction)
+        return None if index is None else int(self._movers.ids[rows[index]])
+
+    def steer(self, velocity: Floats) -> None:
+        """In the axes of the world's positions. It holds until the next, or until `let_go`."""
+        self.let_go()
+        if velocity.any():
+            if self.id is None or self.id not in self._movers.ids:
+                raise InvalidValueError("There is no body to steer. Click one, or the ground to put one down.")
+            self._movers.steer([self.id], velocity)
+            self._steered = self.id
+
+    def let_go(self) -> None:
+        if self._steered is not None and self._steered in self._movers.ids:
+            self._movers.steer([self._steered], np.zeros(3))
+        self._steered = None
 
     def report(self) -> tuple[dict[str, object] | None, Array]:
         """Its point and level, and the line of its way ahead. One that has been removed is followed no more."""

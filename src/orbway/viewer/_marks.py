@@ -12,11 +12,16 @@ from orbway.world._core import core_of
 
 
 def mover_marks(sim: Simulation, stage: Stage, states: Ints) -> dict[str, Array]:
-    """The marks of soft movers, and those of bodies, each followed by its radius."""
+    """The marks of soft movers; those of bodies, each followed by its radius; and again those of the caught."""
     movers = sim.movers
     marks = stage.marks(stage.points(movers.positions), movers.cells[:, -1], states == MoverState.STUCK)
     radii = (movers.radii / sim.world.cell_size).astype(marks.dtype)
-    return {"movers": marks[radii == 0], "bodies": np.column_stack([marks, radii])[radii > 0]}
+    sized = np.column_stack([marks, radii])
+    return {
+        "movers": marks[radii == 0],
+        "bodies": sized[radii > 0],
+        "caught": sized[np.isin(movers.ids, movers.caught)],
+    }
 
 
 def tap_marks(sim: Simulation, stage: Stage) -> Array:

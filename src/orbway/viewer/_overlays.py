@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from orbway.base import _checks
-from orbway.base._arrays import Array, Bytes, Ints
+from orbway.base._arrays import Array, Bools, Bytes, Ints
 from orbway.geometry._cubesphere import cells_to_directions
 from orbway.render._costs import CostScale
 from orbway.render._palette import island_color_indices
@@ -19,19 +19,23 @@ from orbway.routing._walker import WALKING_SPEED
 from orbway.store._layout import CHUNK, CHUNK_BITS
 from orbway.store._tiles import AIR, SOIL, WALL
 from orbway.viewer._clearings import walking_reach
+from orbway.viewer._evacuation import Evacuation
 from orbway.viewer._islands import Islands
 from orbway.viewer._pacer import Pacer
+from orbway.viewer._viewshed import EYE_HEIGHTS, Viewshed
 from orbway.viewer._walkers import Walkers
 from orbway.world._core import core_of
 from orbway.world._cost import MIN_CELL_COST
+from orbway.world.water_state._hazard import MOST_HAZARD
 
-OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "reach", "chunks")
+OVERLAYS = ("none", "cost", "walkability", "islands", "flow", "reach", "sight", "hazard", "departures", "chunks")
 _LAZY_REACH = 200
 """The plain steps to which isochrones go in a lazy world."""
 
 _WALKABLE, _TOO_STEEP, _BLOCKED = 1, 2, 3
 _USUAL_COSTS = CostScale(MIN_CELL_COST, 20)
 """The scale holds at least these, so that it stays put while the weather comes and goes."""
+_TOO_LATE, _STAYS_OPEN = 254, 255
 _HEADINGS = 255
 _ENTRANCE = 128
 _MARK_STEPS, _MARK_SECONDS = 7, 3.0
@@ -63,39 +67,49 @@ def _band_seconds(longest: float) -> float:
     return next(times * power for times in (1, 2, 5, 10) if times * power >= least)
 
 
+def _banded(seconds: Array, longest: float) -> tuple[Array, dict[str, Any]]:
+    """The number of the band of each time, from 1, and what the legend needs."""
+    band = _band_seconds(longest)
+    bands = max(math.ceil(round(longest / band, 9)), 1)
+    return np.clip(np.ceil(seconds / band), 1, bands), {"band": band, "bands": bands}
+
+
 class Overlays:
     """A whole world's is drawn at once, and a lazy or a voxel world's for the nodes that are asked for."""
 
-    def __init__(self, walkers: Walkers, map_scale: CostScale) -> None:
+    def __init__(self, walkers: Walkers, map_scale: CostScale, evacuation: Evacuation) -> None:
         self._walkers, self._world, self._map_scale = walkers, walkers.navigator.world, map_scale
-        self._store = core_of(self._world).store
+        self._store, self._evacuation = core_of(self._world).store, evacuation
         self._is_at_once = self._store.is_whole and not self._store.is_voxel
-        is_offered = {"islands": self._store.is_whole, "chunks": self._is_at_once}
+        is_offered = {"islands": self._store.is_whole, "departures": self._store.is_whole, "chunks": self._is_at_once}
         self.offered = [name for name in OVERLAYS if is_offered.get(name, True)]
         self.name = "none"
         self.origin: int | None = None
-        """The node from which the reach is measured."""
+        """The node from which the reach is measured, and over which the eye is."""
+        self.eye_height: float = EYE_HEIGHTS[0]
         self._drawing = _Drawing(np.zeros(0, np.uint8))
-        self._version, self._revision, self._pacer = -1, 0, Pacer()
+        self._shown: object = None
+        """The `_moment` of the drawing."""
+        self._revision, self._pacer = 0, Pacer()
         self._times: tuple[CostField, float | None] | None = None
         """The field of the isochrones, and its bound."""
         self._known_islands: Islands | None = None
+        self._viewshed: Viewshed | None = None
         self._rebuilds: Ints | None = None
         self._rebuilt_at = np.full(self._store.nodes // CHUNK, -math.inf)
 
     def choose(self, name: str) -> None:
-        self.name, self._version, self._rebuilds = _checks.choice("name", name, self.offered), -1, None
+        self.name, self._shown, self._rebuilds = _checks.choice("name", name, self.offered), None, None
         self._pacer.hurry()
 
     def revision(self) -> int:
         """Catch up with the world, if that is due. The number grows whenever something may have changed."""
-        store, version = self._store, self._store.version
+        store, moment = self._store, self._moment()
         fading = self.name == "chunks" and time.monotonic() < self._rebuilt_at.max() + 2 * _MARK_SECONDS
-        stale = self._version < 0 or (self.name != "none" and (version != self._version or fading))
-        if stale and self._pacer.is_due:
+        if (moment != self._shown or fading) and self._pacer.is_due:
             with self._pacer.working():
-                self._version, self._revision, self._times = version, self._revision + 1, None
-                self._known_islands = None
+                self._shown, self._revision = moment, self._revision + 1
+                self._times = self._known_islands = self._viewshed = None
                 self._drawing = self._drawn(np.arange(store.nodes * self._is_at_once))
         return self._revision
 
@@ -116,6 +130,18 @@ class Overlays:
         self.revision()
         return self._drawing.reading(node) if self._is_at_once else self._drawn(np.array([node])).reading(0)
 
+    def _moment(self) -> object:
+        """Differs whenever the chosen overlay may."""
+        match self.name:
+            case "none":
+                return 0
+            case "hazard":
+                water = core_of(self._world).water
+                return self._store.version, water.clock, dict(water.ledger)
+            case "departures":
+                return self._evacuation.departures, self._evacuation.seconds_used, self._evacuation.waits
+        return self._store.version
+
     def _drawn(self, nodes: Ints) -> _Drawing:
         drawing: _Drawing = getattr(self, f"_{self.name}")(nodes)
         return replace(drawing, values=drawing.values.astype(np.uint8))
@@ -125,6 +151,14 @@ class Overlays:
         if self._is_at_once:
             return np.concatenate([self._store.from_grid(read(None, level=at), fill) for at in self._world.levels])
         return read(self._store.cells_of(nodes), level=None)
+
+    def _are_aloft(self, nodes: Ints) -> Bools:
+        """Open air above the ground is left unmarked, so that the level below shows through."""
+        store, tiles = self._store, self._store.terrain.tile
+        found = (nodes >= store.first_node(1)) & (tiles[nodes] == AIR)
+        below = tiles[nodes[found] - store.columns]
+        found[found] = (below < SOIL) | (below > WALL)
+        return np.asarray(found)
 
     def _none(self, nodes: Ints) -> _Drawing:
         return _Drawing(np.zeros(len(nodes), np.uint8))
@@ -143,18 +177,14 @@ class Overlays:
         return _Drawing(costs, legend={"costs": scale})
 
     def _walkability(self, nodes: Ints) -> _Drawing:
-        navigator, world, store = self._walkers.navigator, self._world, self._store
-        walker, tiles = navigator.walker, store.terrain.tile
+        navigator, world, walker = self._walkers.navigator, self._world, self._walkers.navigator.walker
 
         def read(cells: Ints | None, level: int | None) -> Array:
             is_steep = (world.slope(cells, rule=walker.slope_rule) > walker.max_slope) & (not walker.boat)
             obstacles = np.where(is_steep & (world.move_cost(cells, level=level) > 0), _TOO_STEEP, _BLOCKED)
             return np.where(navigator.is_walkable(cells, level=level), _WALKABLE, obstacles).astype(np.uint8)
 
-        values, aloft = self._read(read, nodes), np.flatnonzero(nodes >= store.first_node(1))
-        # Open air above the ground is left unmarked, so that the level below shows through.
-        below = tiles[nodes[aloft] - store.columns]
-        values[aloft[(tiles[nodes[aloft]] == AIR) & ((below < SOIL) | (below > WALL))]] = 0
+        values = np.where(self._are_aloft(nodes), 0, self._read(read, nodes))
         names = {_WALKABLE: "walkable", _TOO_STEEP: "too steep", _BLOCKED: "blocked", 0: "open air"}
         return _Drawing(values, lambda index: {"walkability": names[values[index]]})
 
@@ -203,16 +233,13 @@ class Overlays:
         seconds = self._read(costs.cost_at, nodes, math.inf) / WALKING_SPEED
         reached = np.isfinite(seconds)
         longest = float(seconds[reached].max()) if bound is None else bound / WALKING_SPEED
-        band = _band_seconds(longest)
-        bands = max(math.ceil(round(longest / band, 9)), 1)
-        values = np.where(reached, np.clip(np.ceil(seconds / band), 1, bands), 0)
-        navigator = self._walkers.navigator
+        (values, legend), navigator = _banded(seconds, longest), self._walkers.navigator
 
         def reading(index: int) -> dict[str, Any]:
             may_be_later = self._world.is_lazy and navigator.is_walkable(self._store.cells_of(nodes[index]))
             return {"reach": seconds[index], "beyond": longest if may_be_later else None}
 
-        return _Drawing(values, reading, {"band": band, "bands": bands, "isAnyAngle": navigator.walker.diagonals})
+        return _Drawing(values * reached, reading, legend | {"isAnyAngle": navigator.walker.diagonals})
 
     def _times_from(self, origin: Ints) -> tuple[CostField, float | None]:
         walker, bound = unpenalised(self._walkers.navigator.walker, self._world), None
@@ -225,6 +252,37 @@ class Overlays:
             costs = times.cost_at(self._store.cells_of(Islands(navigator).walkable))
             bound = float(costs[np.isfinite(costs)].max())
         return times, bound
+
+    def _sight(self, nodes: Ints) -> _Drawing:
+        if self.origin is None:
+            return self._none(nodes)
+        viewshed = self._viewshed = self._viewshed or Viewshed(self._world, self.origin, self.eye_height)
+        is_seen = self._read(viewshed.holds, nodes).astype(np.bool_)
+
+        def reading(index: int) -> dict[str, Any]:
+            verdict = "seen" if is_seen[index] else "hidden" if viewshed.looks_at(nodes[index]) else "too far to tell"
+            return {"sight": verdict}
+
+        legend = {"eye": self.eye_height, "radius": viewshed.radius}
+        return _Drawing(is_seen & ~self._are_aloft(nodes), reading, legend)
+
+    def _hazard(self, nodes: Ints) -> _Drawing:
+        classes = core_of(self._world).water.hazards(nodes)
+        values = np.where(self._are_aloft(nodes), 0, classes)
+        return _Drawing(values, lambda index: {"hazard": classes[index]}, {"bands": MOST_HAZARD})
+
+    def _departures(self, nodes: Ints) -> _Drawing:
+        """0 where the walker can't stand, else the number of the band of the time that is left, or a verdict."""
+        evacuation = self._evacuation
+        if evacuation.departures is None:
+            return replace(self._none(nodes), legend={"waits": evacuation.waits})
+        left = self._read(evacuation.departures.times_at, nodes, -math.inf) - evacuation.seconds_used
+        values, legend = _banded(left, evacuation.longest_wait)
+        values[left < 0], values[left == math.inf] = _TOO_LATE, _STAYS_OPEN
+        values *= self._read(self._walkers.navigator.is_walkable, nodes)
+        words = {0: None, _TOO_LATE: "no way is in time", _STAYS_OPEN: "a way stays open"}
+        legend |= {"speed": evacuation.speed, "ahead": evacuation.seconds_ahead}
+        return _Drawing(values, lambda index: {"departure": words.get(values[index], left[index])}, legend)
 
     def _chunks(self, _: Ints) -> _Drawing:
         navigator = self._walkers.navigator

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Floats
+from orbway.base._arrays import Array, Floats
 from orbway.routing._navigator import Navigator
 from orbway.store._tiles import AIR, Tile
 from orbway.viewer._distant import unedited_surface
@@ -24,6 +24,16 @@ _TOPS = np.zeros(len(Tile))
 """How much of a wall's height each tile is drawn with."""
 _TOPS[[Tile.SOIL, Tile.ROCK, Tile.WALL, Tile.DOOR, Tile.LADDER]] = 1
 _TOPS[Tile.RAMP_N :] = 0.5
+_MARK_ANGLE = 0.03
+"""Radians from the pointer within which a mark counts as clicked: some 30 pixels, as it is small and may be moving."""
+
+
+def clicked_point(points: Array, origin: Floats, direction: Floats) -> int | None:
+    """The index of the point of the stage that is nearest to a ray, if that is near enough."""
+    offsets = points - origin
+    ahead = offsets @ direction
+    angles = np.arctan2(np.linalg.norm(offsets - ahead[:, None] * direction, axis=1), ahead)
+    return int(angles.argmin()) if angles.min(initial=np.inf) <= _MARK_ANGLE else None
 
 
 class Picker:

@@ -26,6 +26,7 @@ from orbway.viewer._crowd import BUILDS, MOST_MOVERS
 from orbway.viewer._overlays import OVERLAYS
 from orbway.viewer._pyramid import MOST_WATCHED
 from orbway.viewer._trip import ALGORITHMS
+from orbway.viewer._viewshed import EYE_HEIGHTS
 from orbway.water._water import FLOWS
 
 LONGEST_COMMAND = 2**14
@@ -99,6 +100,11 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "follow": _POINTER,
     "follow_again": {"id": partial(_checks.whole, low=0)},
     "unfollow": {},
+    "take_body": _POINTER,
+    "steer": {"heading": _vector},
+    "add_shelter": _POINTER,
+    "remove_shelter": _POINTER,
+    "evacuate": {},
     "scatter": {"count": partial(_checks.whole, low=0, high=MOST_MOVERS)},
     "clear_movers": {},
     "build": {"name": _one_of(BUILDS)},
@@ -109,6 +115,8 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "speed": {"speed": _checks.number},
     "overlay": {"name": _one_of(OVERLAYS)},
     "reach": _POINTER,
+    "sight": _POINTER,
+    "eye": {"height": partial(_checks.number, low=0, high=EYE_HEIGHTS[-1])},
     "aim": _POINTER,
     "name_place": _POINTER | {"name": _new_name},
     "remove_place": _NAME,

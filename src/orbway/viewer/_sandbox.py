@@ -19,6 +19,7 @@ from orbway.simulation.movers._movers import MoverState
 from orbway.viewer._block_picking import BlockPicker
 from orbway.viewer._brushes import Drag, Painter, takes_a_voxel
 from orbway.viewer._crowd import Crowd
+from orbway.viewer._evacuation import Evacuation
 from orbway.viewer._follow import Follow
 from orbway.viewer._inspect import current_at, describe_cell
 from orbway.viewer._limits import require_viewable
@@ -27,7 +28,7 @@ from orbway.viewer._mirror import Mirror
 from orbway.viewer._overlays import Overlays
 from orbway.viewer._pace import pace_of, speeds_for
 from orbway.viewer._packing import Packer
-from orbway.viewer._picking import Picker
+from orbway.viewer._picking import Picker, clicked_point
 from orbway.viewer._protocol import binary_frame, checked_fields
 from orbway.viewer._pyramid import Pyramid
 from orbway.viewer._rules import rules_of
@@ -36,6 +37,7 @@ from orbway.viewer._sections import Sections
 from orbway.viewer._stage import Stage
 from orbway.viewer._strokes import saved_nodes
 from orbway.viewer._trip import Trip
+from orbway.viewer._viewshed import EYE_HEIGHTS
 from orbway.viewer._walkers import Walkers
 from orbway.world._construction import PagedRaster
 from orbway.world._core import core_of
@@ -49,9 +51,13 @@ _PAINTING_DISTANCE = 2000
 """Cells from the eye, where one is half a pixel. From farther, a drag would fill a lazy world's memory."""
 _PROFILED_TICKS = 600
 """The profile starts afresh this often, so that its table shows the present."""
-_WORK = {"name_place", "remove_place", "scatter", "clear_movers", "spawn", "despawn", "send", "walk", "weather", "flow"}
+_ORDERS = {"walk", "send", "evacuate", "steer"}
+_WORK = _ORDERS | {"name_place", "remove_place", "add_shelter", "remove_shelter", "weather", "flow"}
+_WORK |= {"scatter", "clear_movers", "spawn", "despawn", "take_body"}
 """The commands, besides strokes, after which there is something to save. The others only choose how to look."""
-_ORDERS = {"walk", "send"}
+_UNFORESEEN = {"paint", "undo", "redo", "weather", "flow", "walker"}
+"""Those after which a forecast no longer holds."""
+_ON_WALKABLE_GROUND = {"choose_end", "reach", "spawn", "send", "take_body"}
 
 Ray = tuple[Floats, Floats]
 Answer = dict[str, Any] | None
@@ -97,7 +103,8 @@ class Sandbox:
         """Shown to the first tab."""
         self.stage, self.walkers = Stage(sim.world), Walkers(sim.world, walker or _saved_walker(scene or {}))
         self.trip, self.crowd = Trip(self.walkers, self.stage), Crowd(sim, self.walkers)
-        self._painter, self._overlays = Painter(sim, self.stage.lift), Overlays(self.walkers, self.stage.style.costs)
+        self._painter, self.evacuation = Painter(sim, self.stage.lift), Evacuation(sim, self.walkers, self.crowd)
+        self._overlays = Overlays(self.walkers, self.stage.style.costs, self.evacuation)
         self._picker = (BlockPicker if world.is_voxel else Picker)(world, self.stage)
         packer = Packer(world, self.stage.style, self.walkers.avoid)
         self._ground = (Sections if world.is_voxel else Pyramid if world.is_lazy else Mirror)(
@@ -112,6 +119,7 @@ class Sandbox:
             self._restore(scene, keeps_walker=walker is None)
 
     def close(self) -> None:
+        self.evacuation.forecaster.close()
         if isinstance(self._ground, Pyramid):
             self._ground.close()
 
@@ -135,9 +143,10 @@ class Sandbox:
     def advance(self) -> float:
         """Run the ticks that are due, and return the seconds until there are more."""
         self.saves.autosave_if_due()
+        self.evacuation.keep_up(is_shown=self._overlays.name == "departures")
         started = time.monotonic()
         self._next_tick = max(self._next_tick, started - 4 * _LONGEST_TURN)
-        if self._paused:
+        if self._paused or self.evacuation.waits:
             self._next_tick = started + _PAUSED_WAIT
         while self._next_tick <= started and time.monotonic() < started + _LONGEST_TURN:
             self._step()
@@ -146,7 +155,7 @@ class Sandbox:
 
     def open_tab(self) -> tuple[Tab, bytes]:
         """A new tab's record, and its first frame."""
-        choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered}
+        choices = {"walkers": list(self.walkers.kinds), "overlays": self._overlays.offered, "eyes": EYE_HEIGHTS}
         facts = {"title": self._title, "isReal": self.sim.world.is_real, "speeds": speeds_for(self.sim)}
         world = self.stage.description() | choices | facts
         tab = self._new_tab()
@@ -171,9 +180,11 @@ class Sandbox:
         if is_news("route", self.trip.revision):
             header["route"] = self.trip.report
             arrays |= self.trip.arrays
-        states, origin = self.crowd.states(), self._overlays.origin if self._overlays.name == "reach" else None
+        states = self.crowd.states()
+        origin = self._overlays.origin if self._overlays.name in ("reach", "sight") else None
         marks = mover_marks(self.sim, self.stage, states) | {"taps": tap_marks(self.sim, self.stage)}
         marks["origin"] = self.stage.marks_at(np.array([] if origin is None else [origin], np.int64), 0)
+        marks["shelters"] = self.stage.marks_at(self.evacuation.shelters, self.evacuation.are_lost())
         followed, marks["ahead"] = tab.follow.report()
         if is_news("followed", (followed,)):
             header["followed"] = followed
@@ -195,11 +206,13 @@ class Sandbox:
             level = self._checked_level(fields["level"]) if self.sim.world.is_voxel else 0
             tab.ground = self._ground.watch(fields["sheets"], level)
         answer = self._obey_pointer(tab, name, **fields) if "ray" in fields else self._obey_panel(tab, name, fields)
+        if name in _UNFORESEEN:
+            self.evacuation.forecaster.forget()
         # A route's two clicks are quicker made again than a huge raster is copied.
         if name in _WORK or (name == "choose_end" and not self.saves.is_slow):
             self.saves.note_change()
         if name in _ORDERS and self._paused:
-            return {"notice": "The clock is paused, so nobody sets out until you press Play."}
+            return {"notice": "The clock is paused, so nobody moves until you press Play."}
         return answer
 
     def _obey_panel(self, tab: Tab, name: str, fields: dict[str, Any]) -> Answer:
@@ -214,8 +227,16 @@ class Sandbox:
                 self._overlays.choose(self._overlays.name)
             case "zone":
                 self._painter.zone = _checks.choice("name", fields["name"], self._zones())
+            case "evacuate":
+                self.evacuation.call()
+            case "steer":
+                self._steer(tab.follow, fields["heading"])
+            case "eye":
+                self._overlays.eye_height = fields["height"]
+                self._overlays.choose(self._overlays.name)
             case "scatter":
                 self.crowd.scatter(fields["count"], self.stage.node_under(tab.view["focus"]) if tab.view else None)
+                self.evacuation.release(self.crowd.roamers)
             case "walk":
                 tab.follow.id = self.crowd.walk(self.trip.walkable_ends())
             case "follow_again" | "unfollow":
@@ -259,14 +280,24 @@ class Sandbox:
         if command == "paint":
             return self._paint(tab, ray, level, **fields)
         if command == "follow":
-            tab.follow.choose(*ray)
+            if (id := tab.follow.clicked(*ray)) is None:
+                raise InvalidValueError("There is no mover there. Click one to follow it.")
+            tab.follow.id = id
+            return None
+        if command == "take_body" and (id := tab.follow.clicked(*ray, bodies_only=True)) is not None:
+            tab.follow.id = id
+            return None
+        if command == "remove_shelter":
+            if (index := clicked_point(self.stage.marks_at(self.evacuation.shelters, 0)[:, :3], *ray)) is None:
+                raise InvalidValueError("There is no shelter there.")
+            self.evacuation.remove_shelter(index)
             return None
         node = self._picker.pick(*ray, level, in_air=fields.get("in_air", False))
         if node is None and command == "hover":
             return {"hover": None}
         if node is None:
             raise InvalidValueError("There is no ground there. Click on the world.")
-        if world.is_lazy and command in ("choose_end", "reach", "spawn", "send"):
+        if world.is_lazy and command in _ON_WALKABLE_GROUND:
             node = self._picker.walkable_near(self.walkers.navigator, ray[0], node)
         match command:
             case "hover":
@@ -275,9 +306,13 @@ class Sandbox:
                 return {"hover": facts | {"indices": self.stage.indices(node)}}
             case "choose_end":
                 self.trip.choose_end(node)
-            case "reach":
+            case "reach" | "sight":
                 self._overlays.origin = node
-                self._overlays.choose("reach")
+                self._overlays.choose(command)
+            case "add_shelter":
+                self.evacuation.add_shelter(node)
+            case "take_body":
+                tab.follow.id = self.crowd.spawn_body(node)
             case "name_place":
                 if fields["name"] in world.places:
                     raise InvalidValueError(f"There is a place called {_checks.shown(fields['name'])} already.")
@@ -288,7 +323,14 @@ class Sandbox:
                 self.crowd.remove_near(node)
             case "send":
                 self.crowd.send_to(node)
+                self.evacuation.release(self.sim.movers.ids)
         return None
+
+    def _steer(self, follow: Follow, heading: list[float]) -> None:
+        follow.steer(self.crowd.speed * self.stage.heading_in_world(heading))
+        if any(heading):
+            self.crowd.stop_roaming(ids := np.array([follow.id]))
+            self.evacuation.release(ids)
 
     def _checked_level(self, level: int) -> int:
         return _checks.whole("level", level, self.sim.world.levels[0], self.sim.world.levels[-1])
@@ -351,6 +393,7 @@ class Sandbox:
             "zone": self._painter.zone,
             "zones": list(self._zones().items()),
             "build": self.crowd.build,
+            "eye": self._overlays.eye_height,
             "roaming": len(self.crowd.roamers) > 0,
         }
         work = {
@@ -360,7 +403,7 @@ class Sandbox:
             "autosave": self.saves.autosave_path and str(self.saves.autosave_path),
             "trouble": self.saves.trouble,
         }
-        return {"settings": settings, "work": work}
+        return {"settings": settings, "work": work, "evacuation": self.evacuation.report()}
 
     def _status(self, states: Ints) -> dict[str, Any]:
         counts = np.bincount(states, minlength=len(MoverState))
@@ -383,6 +426,7 @@ class Sandbox:
             "pause": {"paused": self._paused},
             "speed": {"speed": self._speed},
             "overlay": {"name": self._overlays.name},
+            "eye": {"height": self._overlays.eye_height},
             "algorithm": {"name": self.trip.algorithm},
             "build": {"name": self.crowd.build},
             "walker": {"name": self.walkers.name},
@@ -396,6 +440,7 @@ class Sandbox:
             "ends": self._store.lasting_numbers(np.array(self.trip.ends, np.int64)),
             "reach": self._store.lasting_numbers(np.array([] if origin is None else [origin], np.int64)),
             **self.crowd.state(),
+            **self.evacuation.state(),
             **self._latest.follow.state(),
             **_saved.prefixed("covered", self._painter.piles.state()),
         }
@@ -404,7 +449,7 @@ class Sandbox:
         with _saved.reading():
             self.origins = [str(each) for each in _checks.instance("origins", _saved.entry(scene, "origins"), list)]
             commands = _checks.instance("commands", _saved.entry(scene, "commands"), dict)
-            for name in ("pause", "speed", "overlay", "algorithm", "build", "look", *["walker"] * keeps_walker):
+            for name in ("pause", "speed", "overlay", "eye", "algorithm", "build", "look", *["walker"] * keeps_walker):
                 if name in commands:
                     fields = checked_fields(name, _checks.instance(name, commands[name], dict))
                     self._obey_panel(self._unopened, name, fields)
@@ -412,6 +457,7 @@ class Sandbox:
             self.trip.set_ends(ends[:2])
             self._overlays.origin = next(iter(reach), None)
             self.crowd.restore(scene)
+            self.evacuation.restore(scene)
             self._unopened.follow.restore(scene)
             self._painter.piles.restore(_saved.part(scene, "covered"))
 

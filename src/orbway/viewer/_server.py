@@ -201,6 +201,7 @@ class Server:
             return
         self._tabs += 1
         self._remove_launcher()
+        tab = None
         try:
             tab, first_frame = await self._ask(sandbox.open_tab)
             await connection.send(first_frame)
@@ -217,6 +218,8 @@ class Server:
             _log.exception("The sandbox dropped a tab.")
         finally:
             self._tabs -= 1
+            if tab:
+                self.submit(tab.follow.let_go)
 
     async def _answer(
         self, sandbox: Sandbox, tab: Tab, message: str | bytes, wanted: asyncio.Event

@@ -116,6 +116,11 @@ class Stage:
         u, v = surface_points[:, 0] - shape.origin_x, surface_points[:, 1] - shape.origin_y
         return np.stack([u, -v, heights * self.lift], 1).astype(self._precision)
 
+    def heading_in_world(self, heading: list[float]) -> Floats:
+        """A direction of the stage as one of the world's positions, of length 1 at most."""
+        turned = np.array(heading) * (1 if self._shape.is_planet else np.array([1, -1, 0]))
+        return np.asarray(turned / max(float(np.linalg.norm(turned)), 1))
+
     def marks(self, points: Array, levels: Array, other_ink: ArrayLike = 0) -> Array:
         """Rows of a point and a number: 1 for the other ink, 2 for each level, and more for each up to its roof."""
         points, store = np.nan_to_num(points), self._store

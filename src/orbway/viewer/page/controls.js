@@ -6,7 +6,18 @@ import { MARKS, OVERLAYS } from "./shared-shader.js";
 import { BRUSHES, KEYS, TOOLS } from "./tools.js";
 import { clamp } from "./vectors.js";
 
-const OVERLAY_LABELS = ["None", "Cost", "Walkable", "Islands", "Flow", "Reach", "Chunks"];
+const OVERLAY_LABELS = [
+  "None",
+  "Cost",
+  "Walkable",
+  "Islands",
+  "Flow",
+  "Reach",
+  "Sight",
+  "Hazard",
+  "Departures",
+  "Chunks",
+];
 const ALGORITHMS = [
   ["hpa", "HPA*"],
   ["astar", "A*"],
@@ -46,6 +57,7 @@ export class Controls {
   #brushes;
   #algorithm;
   #zones;
+  #eye;
   settings = { overlay: "none", weather: "clear", intensity: 0, legend: {} };
 
   constructor({ world, camera, connection, redraw }) {
@@ -80,6 +92,7 @@ export class Controls {
     press("builds", settings.build);
     press("flows", settings.flow);
     showFacts("rules", settings.rules);
+    if (settings.eye !== this.#eye) element("eyes").value = this.#eye = settings.eye;
     element("roam").ariaPressed = settings.roaming;
     this.#showZones(settings);
     element("pause").textContent = settings.paused ? "Play" : "Pause";
@@ -111,8 +124,8 @@ export class Controls {
   }
 
   #offerTools() {
-    const { palette, tiles, lowestLevel, highestLevel, levels, isVoxel } = this.#world;
-    const key = (tool) => make("kbd", tool.key.toUpperCase());
+    const { palette, tiles, lowestLevel, highestLevel, levels, isVoxel, isLazy } = this.#world;
+    const key = (tool) => (tool.key ? make("kbd", tool.key.toUpperCase()) : "");
     const color = (brush) =>
       swatch(brush.tile ? palette.tiles[tiles[brush.tile]] : { ...palette.colors, ...MARKS }[brush.color]);
     const choose = (name) => this.#setTool(name);
@@ -121,7 +134,9 @@ export class Controls {
     );
     offer(
       "tools",
-      Object.entries(TOOLS).map(([name, tool]) => [name, tool.label, key(tool)]),
+      Object.entries(TOOLS)
+        .filter(([, { needsWhole }]) => !(needsWhole && isLazy))
+        .map(([name, tool]) => [name, tool.label, key(tool)]),
       choose,
     );
     offer(
@@ -190,9 +205,14 @@ export class Controls {
       (name) => send("flow", { name }),
     );
     element("zones").onchange = ({ target }) => send("zone", { name: target.value });
+    element("eyes").replaceChildren(
+      ...this.#world.eyes.map((height) => new Option(`${height.toLocaleString("en")} m up`, height)),
+    );
+    element("eyes").onchange = ({ target }) => send("eye", { height: Number(target.value) });
+    element("evacuation-card").hidden = this.#world.isLazy;
     element("intensity").onchange = () => setWeather(this.settings.weather);
     element("pause").onclick = () => send("pause", { paused: !this.settings.paused });
-    for (const name of ["step", "undo", "redo", "save"]) element(name).onclick = () => send(name);
+    for (const name of ["step", "undo", "redo", "save", "evacuate"]) element(name).onclick = () => send(name);
     element("scatter").onclick = () => send("scatter", { count: 200 });
     element("roam").onclick = () => send("scatter", { count: 0 });
     element("clear-movers").onclick = () => send("clear_movers");
@@ -203,6 +223,7 @@ export class Controls {
     if (name in BRUSHES) this.#lastBrush = name;
     ["tools", "brushes"].forEach((id) => press(id, name));
     element("zone-row").hidden = name !== "zone";
+    element("eye-row").hidden = name !== "sight";
     element("hint").textContent = (TOOLS[name] ?? BRUSHES[name]).hint;
     this.#redraw();
   }

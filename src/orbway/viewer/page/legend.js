@@ -1,6 +1,6 @@
 // What the colours of each overlay mean.
 
-import { COMPASS, element, figure, make, metres, swatch } from "./panels.js";
+import { COMPASS, HAZARDS, duration, element, figure, make, metres, swatch } from "./panels.js";
 import { MARKS } from "./shared-shader.js";
 
 const TIME_UNITS = [
@@ -71,18 +71,44 @@ function flow() {
   return [...rose, note("Where water would go. Zoom for arrows.")];
 }
 
-function reach({ palette }, { band, bands, blocked, isAnyAngle }) {
-  if (!bands) return [note(blocked ? `The start is blocked by ${blocked}.` : "Click a start with the Reach tool.")];
+/** The rows of a scale in bands of time, and its unit. `color` takes a place from 0 to 1. */
+function timeScale({ band, bands }, color) {
   const [size, unit] = TIME_UNITS.find(([from]) => band >= from);
   const edges = Array.from({ length: bands + 1 }, (_, edge) => edge);
-  const steps = edges.slice(1).flatMap((edge) => {
-    const color = along(palette.ramps.field, (edge - 0.5) / bands);
-    return [edge - 1, edge].map((end) => [end / bands, color]);
-  });
+  const steps = edges
+    .slice(1)
+    .flatMap((edge) => [edge - 1, edge].map((end) => [end / bands, color((edge - 0.5) / bands)]));
+  return [[row("", bar(steps)), ticks(edges.map((edge) => figure((edge * band) / (size || 1))))], unit];
+}
+
+function reach({ palette }, legend) {
+  const { bands, blocked, isAnyAngle } = legend;
+  if (!bands) return [note(blocked ? `The start is blocked by ${blocked}.` : "Click a start with the Reach tool.")];
+  const [rows, unit] = timeScale(legend, (place) => along(palette.ramps.field, place));
+  return [...rows, note(`Reached in so many ${unit}, at 1.4 m/s${isAnyAngle ? ", by any-angle ways" : ""}`)];
+}
+
+function sight(_, { eye, radius }) {
+  if (eye === undefined) return [note("Click a place with the Sight tool.")];
+  return [row("key", swatch(MARKS.seen), `Seen from ${metres(eye)} up${radius ? `, within ${metres(radius)}` : ""}`)];
+}
+
+function hazard({ palette }) {
+  const color = (index) => along(palette.ramps.field, (index + 0.5) / HAZARDS.length);
   return [
-    row("", bar(steps)),
-    ticks(edges.map((edge) => figure((edge * band) / (size || 1)))),
-    note(`Reached in so many ${unit}, at 1.4 m/s${isAnyAngle ? ", by any-angle ways" : ""}`),
+    ...HAZARDS.map((meaning, index) => row("key", swatch(color(index)), `H${index + 1}, ${meaning}`)),
+    note("By depth and, in real-time water, speed"),
+  ];
+}
+
+function departures({ palette }, legend) {
+  const { band, waits, speed, ahead } = legend;
+  if (!band) return [note(waits ? "Looking ahead…" : "Click on safe ground with the Shelter tool.")];
+  const [rows, unit] = timeScale(legend, (place) => along(palette.ramps.field, 1 - place));
+  return [
+    ...rows,
+    row("key", swatch(palette.colors.caught), "Too late", swatch(palette.colors.open), "A way stays open"),
+    note(`Leave within so many ${unit}, at the movers' ${figure(speed)} m/s. Each forecast covers ${duration(ahead)}.`),
   ];
 }
 
@@ -93,6 +119,9 @@ const LEGENDS = {
   islands,
   flow,
   reach,
+  sight,
+  hazard,
+  departures,
   chunks: ({ palette }) => entries({ Border: palette.colors.text, Entrance: MARKS.entrance, Dirtied: MARKS.rebuilt }),
 };
 

@@ -3,10 +3,20 @@
 import { Camera } from "./camera.js";
 import { Connection } from "./connection.js";
 import { Controls } from "./controls.js";
-import { askToReplace, element, showNotice, showRoute, showStatus, showTitle, showWork } from "./panels.js";
+import {
+  askToReplace,
+  element,
+  showEvacuation,
+  showNotice,
+  showRoute,
+  showStatus,
+  showTitle,
+  showWork,
+} from "./panels.js";
 import { Places } from "./places.js";
 import { Pointer } from "./pointer.js";
 import { Renderer, openGraphics } from "./renderer.js";
+import { Steering } from "./steering.js";
 import { StreamedWorld } from "./streamed-world.js";
 import { add } from "./vectors.js";
 import { WholeWorld } from "./whole-world.js";
@@ -71,6 +81,7 @@ function animate() {
     brushSize: pointer.brushSize,
   });
   app.places.draw();
+  app.steering.tell();
   element("streaming").hidden = app.world.isSharp !== false;
   tellView();
 }
@@ -151,6 +162,7 @@ function begin({ world, seams }) {
   placeCamera();
   app.pointer = new Pointer(canvas, app);
   app.places = new Places(app);
+  app.steering = new Steering(app);
   return true;
 }
 
@@ -161,6 +173,7 @@ function onFrame(frame) {
   if ("followed" in frame) follow(frame.followed);
   if (frame.settings) app.controls.showSettings(frame.settings);
   if (frame.work) showWork(frame.work, app.world);
+  if (frame.evacuation) showEvacuation(frame.evacuation);
   if (frame.labels) app.places.show(frame.labels);
   if (frame.status) showStatus(frame.status);
   if (frame.route) {
@@ -179,7 +192,7 @@ function onFrame(frame) {
 function onAnswer(answer) {
   if ("hover" in answer) app.pointer.showHover(answer.hover);
   if ("dabbed" in answer) app.pointer.showCell(answer.dabbed);
-  if (answer.done === "walk" && !answer.error) app.camera.approach();
+  if (["walk", "take_body"].includes(answer.done) && !answer.error) app.camera.approach();
   if (app.places?.hear(answer)) return;
   if (answer.ask) askToReplace(answer.ask);
   if (answer.error || answer.notice) showNotice(answer.error ?? answer.notice, { bad: "error" in answer });

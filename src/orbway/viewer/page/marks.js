@@ -135,11 +135,13 @@ export class Marks {
         [4, 0],
         [4, 4],
       ]);
-    for (const name of ["movers", "taps", "ends", "origin"]) this.#sets[name] = new Instances(gl, 4, [[4, 0]]);
-    this.#sets.bodies = new Instances(gl, 5, [
-      [4, 0],
-      [1, 4],
-    ]);
+    for (const name of ["movers", "taps", "ends", "origin", "shelters"])
+      this.#sets[name] = new Instances(gl, 4, [[4, 0]]);
+    for (const name of ["bodies", "caught"])
+      this.#sets[name] = new Instances(gl, 5, [
+        [4, 0],
+        [1, 4],
+      ]);
   }
 
   /** Take whichever marks a frame holds, and return whether it held any. */
@@ -190,8 +192,10 @@ export class Marks {
     for (const name of ["smooth", "outline"]) line(name, "route", opacity === 1 ? 1.9 : 1.2);
     line("ahead", "mover", 1.4);
     balls("taps", ["spring", "drain", "text"], 4.5, this.#world.tapRadius);
+    balls("shelters", ["shelter", "flooded shelter", "text"], 9, 0.7);
     balls("movers", ["mover", "stuck", "outline"], 3.1, 0.36);
     balls("bodies", ["mover", "stuck", "text"], 3.1, 0);
+    balls("caught", ["caught", "caught", "outline"], 3.1, 0.36);
     balls("origin", ["stop", "stop", "text"], 6, 0.45);
     balls("ends", ["start", "goal", "text"], 7.5, 0.55);
   }

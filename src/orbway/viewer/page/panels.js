@@ -29,7 +29,7 @@ export function metres(value) {
   return `${number(value, Math.abs(value) < 10 ? 2 : Math.abs(value) < 1000 ? 1 : 0)} m`;
 }
 
-export function duration(seconds) {
+export function duration(seconds, round = Math.round) {
   const units = [
     [172800, 86400, "days"],
     [7200, 3600, "h"],
@@ -38,7 +38,8 @@ export function duration(seconds) {
     [0, 1e-3, "ms"],
   ];
   const [, size, name] = units.find(([from]) => seconds >= from);
-  return `${number(seconds / size, name === "ms" ? 2 : 1)} ${name}`;
+  const digits = name === "ms" ? 2 : 1;
+  return `${number(round((seconds / size) * 10 ** digits) / 10 ** digits, digits)} ${name}`;
 }
 
 /** Fill a list with [name, value] pairs, leaving out those that are false. */
@@ -108,6 +109,17 @@ export function showRoute(route, world) {
   ]);
 }
 
+export function showEvacuation({ shelters, lost, fates, percent }) {
+  const count = `${shelters || "no"} shelter${shelters === 1 ? "" : "s"}`;
+  element("shelter-count").textContent = lost ? `${count}, ${lost} won't last` : count;
+  showFacts(
+    "fates",
+    Object.entries(fates).map(([fate, movers]) => movers && [fate[0].toUpperCase() + fate.slice(1), number(movers)]),
+  );
+  element("foreseeing").hidden = percent === null;
+  element("foreseeing").textContent = `The clock waits for a forecast… ${percent}%`;
+}
+
 export function showStatus({ tick, seconds, movers, whyStuck, profile }) {
   element("stuck-reason").textContent = whyStuck.length ? `Stuck: ${whyStuck.join("; ")}.` : "";
   element("tick").textContent = `tick ${number(tick)}${seconds ? `, ${duration(seconds)}` : ""}`;
@@ -141,6 +153,15 @@ function whyItCosts({ parts, penalty }) {
 
 /** Clockwise from east, as the flow's headings are. */
 export const COMPASS = ["east", "south-east", "south", "south-west", "west", "north-west", "north", "north-east"];
+/** What each class of water means, from 1. */
+export const HAZARDS = [
+  "safe for most",
+  "unsafe for small cars",
+  "unsafe for cars and children",
+  "unsafe for everyone",
+  "damages buildings",
+  "destroys buildings",
+];
 const EARTH_RADIUS = 6371e3;
 
 /** With the digits that tell one cell from the next. */
@@ -152,7 +173,7 @@ function coordinates([lat, lon], world) {
 }
 
 /** A cell has the fact of the overlay that is shown, and no other's. */
-function overlayFacts({ walkability, island, heading, reach, beyond, chunk }) {
+function overlayFacts({ walkability, island, heading, reach, beyond, sight, hazard, departure, chunk }) {
   return [
     walkability && ["Walkable", walkability === "walkable" ? "yes" : `no, ${walkability}`],
     island && [
@@ -167,6 +188,10 @@ function overlayFacts({ walkability, island, heading, reach, beyond, chunk }) {
       "Reach",
       reach !== null ? duration(reach) : beyond ? `more than ${duration(beyond).replace(".0 ", " ")}` : "out of reach",
     ],
+    sight && ["Sight", sight],
+    hazard !== undefined && ["Hazard", hazard ? `H${hazard}, ${HAZARDS[hazard - 1]}` : "dry"],
+    typeof departure === "string" && ["Leave", departure],
+    typeof departure === "number" && ["Leave", `within ${duration(departure, Math.floor)}`],
     chunk && ["Chunk", `${chunk.isEntrance ? "an entrance; " : ""}builds: ${number(chunk.builds)}`],
   ];
 }

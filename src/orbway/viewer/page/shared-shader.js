@@ -1,10 +1,22 @@
 // The start of every shader: this world's constants and colours, the camera, the light and the overlays.
 
-export const OVERLAYS = ["none", "cost", "walkability", "islands", "flow", "reach", "chunks"];
+export const OVERLAYS = [
+  "none",
+  "cost",
+  "walkability",
+  "islands",
+  "flow",
+  "reach",
+  "sight",
+  "hazard",
+  "departures",
+  "chunks",
+];
 export const MARKS = {
   walkable: "#3ddc84",
   steep: "#ffa23f",
   blocked: "#f0435a",
+  seen: "#ffe9a3",
   entrance: "#ff4fd8",
   rebuilt: "#ff6a3d",
   unheeded: "#d5dcea",
@@ -178,7 +190,13 @@ vec3 overlaid(vec3 color, uint value, vec2 cell, float blur) {
     return ramp(COST_RAMP, log(float(value) / costRange.x) / log(costRange.y / costRange.x));
   }
   if (overlay == ISLANDS_OVERLAY) return value == 0u ? grey : ISLAND_COLORS[min(value, 8u) - 1u];
-  if (overlay == REACH_OVERLAY) return value == 0u ? grey : ramp(FIELD_RAMP, (float(value) - 0.5) / bands);
+  if (overlay == SIGHT_OVERLAY) return value == 0u ? grey : mix(color, SEEN_COLOR, 0.6);
+  float band = (float(value) - 0.5) / bands;
+  if (overlay == REACH_OVERLAY || overlay == HAZARD_OVERLAY) return value == 0u ? grey : ramp(FIELD_RAMP, band);
+  if (overlay == DEPARTURES_OVERLAY) {
+    if (value == 0u) return grey;
+    return value == 255u ? mix(color, OPEN_COLOR, 0.7) : value == 254u ? CAUGHT_COLOR : ramp(FIELD_RAMP, 1.0 - band);
+  }
   if (overlay == WALKABILITY_OVERLAY) {
     if (value == 0u) return grey;
     return mix(grey, value == 1u ? WALKABLE_COLOR : value == 2u ? STEEP_COLOR : BLOCKED_COLOR, 0.7);

@@ -26,6 +26,20 @@ export const TOOLS = {
     click: "follow",
     hint: "Click a mover for the camera to follow. Drag to leave it.",
   },
+  sight: { label: "Sight", key: "y", click: "sight", hint: "Click to see what can be seen from there." },
+  steer: {
+    label: "Steer",
+    key: "j",
+    click: "take_body",
+    hint: "Click a body, or the ground for a new one. Steer it with the arrows or W, A, S, D.",
+  },
+  shelter: {
+    label: "Shelter",
+    click: "add_shelter",
+    rightClick: "remove_shelter",
+    needsWhole: true,
+    hint: "Click to add a shelter, right-click to take one away. Then try Departures, or Evacuate.",
+  },
 };
 
 /**
