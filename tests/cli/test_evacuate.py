@@ -35,6 +35,19 @@ def write(name, *lines):
     Path(name).write_text("\n".join(lines), encoding="utf-8")
 
 
+def ring(left, top, right, bottom):
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+    return [(5 * x - 2.5, 5 * y - 2.5) for x, y in corners]
+
+
+def feature(coordinates, kind="Polygon", **properties):
+    return {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
+
+
+def write_features(name, *features):
+    write(name, json.dumps({"type": "FeatureCollection", "features": features}))
+
+
 def rows_of(name):
     return list(csv.DictReader(Path(name).read_text(encoding="utf-8-sig").splitlines()))
 
@@ -118,22 +131,113 @@ def test_the_table_has_each_place(evacuate, lines):
 
 def test_people_leave_buildings_by_the_street_and_enter_one_that_is_a_shelter(evacuate):
     pytest.importorskip("shapely")
-
-    def ring(left, top, right, bottom):
-        corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
-        return [(5 * x - 2.5, 5 * y - 2.5) for x, y in corners]
-
-    def feature(rings, **properties):
-        return {"type": "Feature", "properties": properties, "geometry": {"type": "Polygon", "coordinates": rings}}
-
     block, school = feature([ring(20, 5, 29, 14), ring(23, 8, 26, 11)], pop=80), feature([ring(52, 5, 56, 9)])
     for name, features in ("block", [block]), ("school", [school]), ("all", [block, school]):
-        write(f"{name}.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
+        write_features(f"{name}.geojson", *features)
     flags = "--vector-crs metres --buildings all.geojson --people block.geojson --shelters school.geojson"
     assert evacuate(SHORE, flags, "-o ways.geojson")["safe"] == 80
     ways = json.loads(Path("ways.geojson").read_text())["features"]
     assert sum(way["properties"]["people"] for way in ways) == 80
     assert {round(way["geometry"]["coordinates"][-1][0] / 5) for way in ways} == {51}
+
+
+def test_nobody_of_a_block_is_left_in_its_yard_and_a_shelter_there_is_pointed_out(evacuate, orbway):
+    pytest.importorskip("shapely")
+    write_features("walls.geojson", feature([ring(20, 5, 29, 14), ring(23, 8, 26, 11)]))
+    write_features("block.geojson", feature([ring(20, 5, 29, 14)], pop=81))
+    flags = f"{SHORE} --vector-crs metres --buildings walls.geojson"
+    assert evacuate(flags, "--people block.geojson --shelters 58,10")["safe"] == 81
+    assert evacuate(flags, "--people 24,9 --shelters 58,10")["cut_off"] == 1
+    assert "24,9 of --shelters is shut in" in orbway("evacuate", flags, "--people 3,3 --shelters 24,9").err
+    assert "at most 5.00 m away" in orbway("evacuate", flags, "--people 3,3 --shelters 20,9").err
+
+
+def test_the_people_of_an_islet_are_not_put_ashore(evacuate):
+    is_islet = (np.abs(X - 8) < 2) & (np.abs(Y - 10) < 2)
+    np.save("bay.npy", np.where(is_islet | (X > 20), 3.0, 1.0))
+    np.save("islanders.npy", 2.0 * is_islet)
+    flags = "bay.npy --kind heights --cell-size 5 --sea-level 2.9 --people islanders.npy --shelters 58,10"
+    assert evacuate(flags)["cut_off"] == 18
+
+
+def test_capacities_are_not_passed_over_in_silence(evacuate, orbway):
+    write("shelters.csv", "name,x,y,Plätze", "a,50,5,20", "b,58,5,unlimited")
+    write("sites.csv", "name,x,y", "c,20,5")
+    flags = f"{SHORE} --people 10,10 --total 30 --shelters shelters.csv"
+    assert "numbers under ['Plätze']" in orbway("evacuate", flags).err
+    report = evacuate(flags, "--capacity-column Plätze --candidates sites.csv")
+    assert [shelter["safe"] for shelter in report["shelters"]] == [20, 10]
+    write("shelters.csv", "name,x,y,max_capacity", "a,50,5,20", "b,58,5,unlimited")
+    assert [shelter["capacity"] for shelter in evacuate(flags)["shelters"]] == [20, None]
+
+
+def test_the_points_of_one_feature_are_one_shelter(evacuate):
+    pytest.importorskip("shapely")
+    write_features("doors.geojson", feature([(280, 20), (280, 60)], "MultiPoint", capacity=5))
+    report = evacuate(f"{SHORE} --vector-crs metres --people 50,8 --total 9 --shelters doors.geojson")
+    assert [shelter["safe"] for shelter in report["shelters"]] == [5]
+
+
+def test_a_shelter_without_room_gives_nobody_time(evacuate, orbway):
+    write("shelters.csv", "name,x,y,capacity", "shut,58,10,0", "wet,22,10,")
+    evacuate(f"{SURGE} --people 20,10 --shelters shelters.csv --table out.csv")
+    assert rows_of("out.csv")[0]["leave_by"] == "no way"
+    assert "room for nobody" in orbway("evacuate", SHORE, "--people 3,3 --shelters shelters.csv#shut").error
+
+
+def test_a_geotiff_of_departures_tells_no_way_from_any_time(evacuate):
+    rasterio = pytest.importorskip("rasterio")
+    world = ow.load("shore.npy", kind="heights", cell_size=5)
+    world.paint(X == 10, ow.Tile.WALL)
+    ow.save(world, "parted.orbway")
+    evacuate("parted.orbway --stage west=surge.csv --hours 0.25 --people 3,3 --shelters 58,10 --departures last.tif")
+    with rasterio.open("last.tif") as file:
+        last = file.read(1)
+    assert last[5, 3] == -24 * 3600
+    assert np.isnan(last[5, 55])
+
+
+def test_the_places_of_a_raster_are_told_by_the_map(evacuate, orbway):
+    rasterio = pytest.importorskip("rasterio")
+    counts = np.full((20, 60), -99.0)
+    counts[4, 7] = 3
+    frame = {"crs": "EPSG:32756", "transform": rasterio.Affine(5, 0, 382000, 0, -5, 6354000)}
+    for name, values in ("dem.tif", 0.05 * X), ("people.tif", counts):
+        with rasterio.open(name, "w", "GTiff", 60, 20, 1, dtype="float64", **frame) as file:
+            file.write(values, 1)
+    flags = "dem.tif --people people.tif --shelters 58,10"
+    assert "--population-nodata" in orbway("evacuate", flags).error
+    evacuate(flags, "--population-nodata -99 --table out.csv")
+    (row,) = rows_of("out.csv")
+    assert (float(row["lat"]), float(row["lon"])) == pytest.approx(ow.load("dem.tif").latlon((7, 4)), abs=1e-6)
+    assert evacuate(f"dem.tif --people {row['place']} --shelters 58,10 --hours 0.001")["places"][0]["cell"] == [7, 4, 0]
+
+
+def test_people_come_down_the_stairs(evacuate, orbway):
+    write("house.txt", "level 0", "..>.....", "level 1", "...___..")
+    write("upstairs.csv", "name,x,y,level", "a,5,0,1")
+    assert evacuate("house.txt --people upstairs.csv --shelters 0,0 -o ways.geojson")["safe"] == 1
+    line = json.loads(Path("ways.geojson").read_text())["features"][0]["geometry"]["coordinates"]
+    assert line[0][2] > line[-1][2] == 0
+    write("upstairs.csv", "name,x,y,Floor,people", "a,5,0,1,2")
+    assert "call it 'level'" in orbway("evacuate house.txt --people upstairs.csv --shelters 0,0").err
+
+
+def test_those_caught_in_a_queue_are_told_from_those_at_home(evacuate):
+    world = ow.load("shore.npy", kind="heights", cell_size=5)
+    world.paint((X == 20) & (Y != 10), ow.Tile.WALL)
+    ow.save(world, "gap.orbway")
+    write("homes.csv", "x,y,people", "0,0,7", "18,10,1500")
+    report = evacuate("gap.orbway --stage west=surge.csv --hours 0.2 --people homes.csv --shelters 58,10",
+                      "--warning 3 --earlier 0")  # fmt: skip
+    assert report["caught"] - 7 == report["caught_after_leaving"] > 0
+
+
+def test_the_animation_goes_on_until_the_last_is_caught(evacuate):
+    flags = f"{SURGE} --people 20,10 --shelters 22,10"
+    plain, filmed = evacuate(flags), evacuate(flags, "--animation a.gif")
+    assert filmed["first_caught"] == plain["first_caught"]
+    assert Image.open("a.gif").n_frames > 40
 
 
 def test_it_tells_of_those_still_walking_when_time_is_up(evacuate):
@@ -159,10 +263,13 @@ def test_it_works_on_a_planet(evacuate):
         ("--people odd.csv --total 5 --table odd.csv", "would be lost"),
         ("--people shore.npy --departures shore.npy", "would be lost"),
         ("--people none.tif", "none.tif"),
+        ("--people untidy.csv", "line 3: Total population must be a number"),
+        ("--people 3,3 --shelters untidy.csv", "line 3: max_capacity must be a number"),
     ],
 )
 def test_bad_input_is_refused(evacuate, orbway, flags, words):
     write("odd.csv", "name,x,y,floors,area", "a,1,1,2,9000000", "b,2,2,-1,3")
+    write("untidy.csv", "name,x,y,Total population,max_capacity", "a,1,1,20,20", "b,2,2,unknown,30 people")
     assert words in orbway("evacuate", SHORE, "--shelters 58,10", flags).error
 
 

@@ -54,7 +54,7 @@ def evacuate(
     check_like(flood.world, outputs.like)
     navigator = orbway.Navigator(dry := restore_world(world_state(flood.world)), flood.walker)
     town = Town(navigator, options, placing, source)
-    shelters, candidates = town.shelters(options.shelters, "--shelters"), town.shelters(sites, "--candidates")
+    shelters, candidates = town.shelters(), town.candidates()
     check_candidates(candidates)
     homes = town.homes()
     forecast = flood.run([], lambda *_: None) if may_flood and flood.has_water else None
@@ -63,6 +63,8 @@ def evacuate(
 
     drill, recording = Drill(plan), Recording(plan, outputs)
     drill.run("Walking", recording.look)
+    if outputs.animation:
+        drill.wait_for_water(recording.film)
     earlier = earlier_warnings(drill, options.leads, navigator)
     with working("Summing up"):
         record: dict[str, Any] = record_of(drill, earlier, recording.queues) | {"mended": flood.mended}

@@ -25,13 +25,17 @@ _DASHES = "--", ":", "-."
 
 
 class EvacuationPainter(FloodPainter):
-    def __init__(self, world: World, shelters: People, labels: Mapping[str, Cell], width: int | None = None) -> None:
+    def __init__(
+        self, world: World, shelters: People, areas: Bools, labels: Mapping[str, Cell], width: int | None = None
+    ) -> None:
+        """`areas` is the ground of the shelters that are more than a point."""
         super().__init__(world, width)
+        self._is_safe = self.on_pixels(areas)
         self._shelters, self._labels = {name: cells for name, cells in shelters.items() if len(cells)}, labels
 
     def departures(self, latest: Floats, closed: Bools, ways: Sequence[Ints], lost: People) -> Image.Image:
         pixels, key = self.ground(), {}
-        panels = self._paint_times(pixels, latest, "Leave by, in {} from the flood's start", is_urgency=True)
+        panels = self._paint_times(pixels, latest, "Alone, leave by: {} from the flood's start", is_urgency=True)
         for name, color, cells in ("Any time", "open", latest == math.inf), ("No way", "stuck", latest == -math.inf):
             if (is_shown := self.on_pixels(cells & self._is_ground())).any():
                 pixels[is_shown], key[name] = 0.35 * pixels[is_shown] + 0.65 * 255 * rgb(color), rgb(color)
@@ -96,6 +100,7 @@ class EvacuationPainter(FloodPainter):
     def _finish(
         self, pixels: Array, panels: list[Panel], key: dict[str, Array], ways: Sequence[Ints], people: People
     ) -> Image.Image:
+        pixels[self._is_safe] = 0.4 * pixels[self._is_safe] + 0.6 * 255 * rgb("shelter")
         picture, marks = self._with_ways(pixels, ways, "outline"), Marks(self._camera, self._world.is_planet, True)
         for groups, radius in (people, 3.5), (self._shelters, 13):
             for name, cells in groups.items():

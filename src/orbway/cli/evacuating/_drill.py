@@ -10,12 +10,14 @@ import numpy as np
 
 from orbway.base._arrays import Array, Bools, Floats, Ints
 from orbway.base._errors import LimitError
+from orbway.base._progress import progress_bar
 from orbway.cli._output import clock_time, long_progress
 from orbway.cli.evacuating._town import Homes, Shelter
 from orbway.cli.flooding._study import Flood
 from orbway.simulation._clock import ticks_in
 from orbway.simulation._forecast import Forecast
 from orbway.simulation._simulation import Simulation
+from orbway.simulation._tick_events import Events
 from orbway.simulation.movers._crowd import MOVING
 from orbway.world._core import core_of
 from orbway.world._world import World, restore_world
@@ -127,10 +129,7 @@ class Drill:
         with long_progress(description, count, worded, is_even=False) as advance:
             advance(count - (moving := self._moving()))
             while moving and sim.tick < self._ticks:
-                if sim.tick == self._dry_ticks and plan.forecast:
-                    sim._holds_water = False
-                    plan.flood.bring_water(sim)
-                events = sim.step()
+                events = self._step()
                 self._admit(events.arrived)
                 self._reconsider(events.stuck)
                 each_tick(self)
@@ -138,14 +137,35 @@ class Drill:
                 advance(before - moving)
         self._conclude()
 
+    def wait_for_water(self, each_tick: Callable[["Drill"], None]) -> None:
+        """After `run`, go on until the last is caught. That changes nobody's fate."""
+        last = np.max(self.times, where=self.fates == Fate.CAUGHT, initial=self.now)
+        with progress_bar(
+            "Waiting for the water", ticks := ticks_in(last - self.now, self.sim.tick_seconds)
+        ) as advance:
+            for _ in range(ticks):
+                self._step()
+                each_tick(self)
+                advance(1)
+
+    @property
+    def has_left(self) -> Bools:
+        has_moved = (self.sim.movers.cells != self.plan.homes.starts).any(axis=1)
+        return np.asarray(has_moved | (self.fates <= Fate.NO_ROOM))
+
     @property
     def set_out(self) -> Floats:
         """When those left who did."""
-        has_moved = (self.sim.movers.cells != self.plan.homes.starts).any(axis=1)
-        return np.asarray(self.departures[has_moved | (self.fates <= Fate.NO_ROOM)])
+        return np.asarray(self.departures[self.has_left])
 
     def count(self, fate: Fate) -> int:
         return int(np.count_nonzero(self.fates == fate))
+
+    def _step(self) -> Events:
+        if self.sim.tick == self._dry_ticks and self.plan.forecast:
+            self.sim._holds_water = False
+            self.plan.flood.bring_water(self.sim)
+        return self.sim.step()
 
     def _moving(self) -> int:
         return int(np.count_nonzero(self.column("orders", "state") == MOVING))
@@ -200,6 +220,10 @@ class Drill:
 def closing_times(forecast: Forecast | None, world: World, cells: Ints) -> Floats:
     if forecast is None:
         return np.full(len(cells), math.inf)
-    *face, u, v, level = cells.T
+    return np.asarray(forecast.closes_by_level[cells[:, -1] - world.levels[0], *grid_index(world, cells)])
+
+
+def grid_index(world: World, cells: Ints) -> tuple[Ints, ...]:
+    *face, u, v, _ = cells.T
     left, top = (0, 0) if world.is_planet else world.origin
-    return np.asarray(forecast.closes_by_level[level - world.levels[0], *face, v - top, u - left])
+    return *face, v - top, u - left

@@ -36,6 +36,7 @@ class EvacuationOptions(OptionGroup):
     people: Annotated[list[str], _option("A raster of counts, points, or buildings; may be repeated.", "FILE")]
     shelters: Annotated[list[str], _option("Where they are safe: points or areas; may be repeated.", "PLACES")]
     count_column: Annotated[str | None, _option("The column with each place's people.", "HEADING")] = None
+    population_nodata: Annotated[float | None, _option("A further value for no data in a raster.", "VALUE")] = None
     total: Annotated[int | None, _option("Share out this many people, by the counts or else by area.", "N")] = None
     capacity_column: Annotated[str | None, _option("The column with the room in each shelter.", "HEADING")] = None
     candidates: Annotated[str | None, _option("Rank these sites for one more shelter.", "FILE")] = None

@@ -9,10 +9,10 @@ from orbway.base._arrays import Array, Floats, Ints
 from orbway.cli._grids import write_grid
 from orbway.cli._output import clock_time, working
 from orbway.cli._places import NamedCell, labels_of
-from orbway.cli.evacuating._drill import Drill, Fate, Plan
+from orbway.cli.evacuating._drill import Drill, Fate, Plan, grid_index
 from orbway.cli.evacuating._options import EvacuationOutputs
-from orbway.cli.evacuating._summary import name_of_place, write_curve, write_table
-from orbway.cli.evacuating._what_if import LEAD, departures_to
+from orbway.cli.evacuating._summary import names_of, write_curve, write_table
+from orbway.cli.evacuating._what_if import LEAD, departures_to, walks_to
 from orbway.cli.flooding._summary import closed_in
 from orbway.formats._geojson import write_geojson
 from orbway.formats._route_lines import Course, line_geometry
@@ -27,13 +27,13 @@ from orbway.world.shapes._placing import collection
 _MOST_WAYS, _MOST_FRAMES, _FRAME_WIDTH = 5000, 96, 720
 _QUEUEING = 0.25
 """The share of a tick that one must lose to be drawn as queueing."""
+_LOST = {Fate.ON_THE_WAY: "walking", Fate.CUT_OFF: "cut off", Fate.CAUGHT: "caught"}
 
 
 class _Frame(NamedTuple):
     seconds: float
     depths: Array
     nodes: Array
-    fates: Array
     is_waiting: Array
     is_queueing: Array
 
@@ -65,15 +65,20 @@ class Recording:
             self._turns.append(np.stack([turned, nodes[turned]]))
         self._targets = targets
 
-        if self._outputs.animation and drill.sim.tick % self._every == 0:
-            self._frames.append(self._frame(drill, lost > _QUEUEING * drill.sim.tick_seconds))
+        if self._outputs.animation:
+            self.film(drill, lost)
+
+    def film(self, drill: Drill, lost: Floats | float = 0.0) -> None:
+        if drill.sim.tick % self._every == 0:
+            self._frames.append(self._frame(drill, lost))
             if len(self._frames) > _MOST_FRAMES:
                 self._frames, self._every = self._frames[::2], 2 * self._every
 
-    def _frame(self, drill: Drill, is_queueing: Array) -> _Frame:
+    def _frame(self, drill: Drill, lost: Floats | float) -> _Frame:
         is_waiting = (drill.departures > drill.now) | (drill.column("orders", "state") != MOVING)
+        is_queueing = ~is_waiting & (lost > _QUEUEING * drill.sim.tick_seconds)
         depths = drill.sim.world.water_depth().astype(np.float16)
-        return _Frame(drill.now, depths, drill.nodes.copy(), drill.fates.copy(), is_waiting, is_queueing)
+        return _Frame(drill.now, depths, drill.nodes.copy(), is_waiting, is_queueing)
 
     def write(self, drill: Drill, earlier: list[Drill], navigator: Navigator) -> None:
         outputs, plan, world = self._outputs, self._plan, self._plan.dry
@@ -86,6 +91,8 @@ class Recording:
         latest = self._latest(navigator, None) if outputs.departures or outputs.plot else np.zeros(0)
         for path, grid in (outputs.departures, latest), (outputs.queues, self.queues):
             if path:
+                # A GeoTIFF has no data for both infinities, and ground with no way out mustn't look like safe ground.
+                grid = grid if path.suffix.lower() == ".npy" else np.maximum(grid, -LEAD)
                 write_grid(np.where(np.isnan(world.ground()), np.nan, grid), path, world, outputs.like)
         if outputs.curve and outputs.curve_is_table:
             write_curve(drill, outputs.curve)
@@ -98,28 +105,28 @@ class Recording:
         plan = self._plan
         if plan.forecast is not None:
             return np.asarray(departures_to(navigator, plan, plan.shelters).times_at(cells) - LEAD)
-        return np.where(np.isfinite(self._walks(navigator, cells)), math.inf, -math.inf)
-
-    def _walks(self, navigator: Navigator, cells: Ints | None = None) -> Floats:
-        doors = np.concatenate([shelter.cells for shelter in self._plan.shelters])
-        return np.asarray(navigator.cost_field(doors).cost_at(cells) / self._plan.speed)
+        return np.where(np.isfinite(walks_to(navigator, plan, plan.shelters, cells)), math.inf, -math.inf)
 
     def _draw(self, drill: Drill, navigator: Navigator, latest: Floats, ways: list[Ints]) -> None:
         outputs, plan, world = self._outputs, self._plan, self._plan.dry
         labels = labels_of([NamedCell(shelter.cell, shelter.name, "") for shelter in plan.shelters])
         cells = np.array([shelter.cell for shelter in plan.shelters])
         shelters = {"shelter": cells[~drill.is_flooded], "flooded shelter": cells[drill.is_flooded]}
+        areas = np.zeros(world.shape, bool)
+        for shelter, floods in zip(plan.shelters, drill.is_flooded, strict=True):
+            areas[grid_index(world, shelter.cells)] |= len(shelter.cells) > 1 and not floods
         closed = np.zeros(world.shape, bool) if plan.forecast is None else closed_in(plan.forecast)
+        areas &= ~closed
         if outputs.plot or outputs.queue_plot:
-            painter = EvacuationPainter(world, shelters, labels)
+            painter = EvacuationPainter(world, shelters, areas, labels)
         if outputs.plot:
             with working(f"Drawing {outputs.plot}"):
                 ends = self._store.cells_of(drill.nodes)
-                lost = {"caught": ends[drill.fates == Fate.CAUGHT], "cut off": ends[drill.fates == Fate.CUT_OFF]}
+                lost = {name: ends[drill.fates == fate] for fate, name in _LOST.items()}
                 picture = (
                     painter.departures(latest, closed, ways, lost)
                     if plan.forecast
-                    else painter.walks(self._walks(navigator), ways, lost)
+                    else painter.walks(walks_to(navigator, plan, plan.shelters, None), ways, lost)
                 )
                 save_picture(outputs.plot, picture)
         if outputs.queue_plot:
@@ -127,21 +134,25 @@ class Recording:
                 save_picture(outputs.queue_plot, painter.queues(self.queues, closed, ways))
         if outputs.animation:
             with working(f"Drawing {outputs.animation}"):
-                painter, frames = EvacuationPainter(world, shelters, labels, _FRAME_WIDTH), []
-                for frame in [*self._frames, self._frame(drill, np.zeros(len(drill.fates), bool))]:
+                painter, frames = EvacuationPainter(world, shelters, areas, labels, _FRAME_WIDTH), []
+                for frame in [*self._frames, self._frame(drill, 0.0)]:
                     water = (frame.depths, closed & (plan.forecast.closes <= frame.seconds)) if plan.forecast else None
                     when = clock_time(abs(frame.seconds)) + " before the flood" * (frame.seconds < 0)
-                    title = f"{when}: {np.count_nonzero(frame.fates == Fate.SAFE):,} of {len(frame.fates):,} safe"
-                    frames.append(painter.moment(water, self._people(frame), title))
+                    safe = np.count_nonzero((drill.fates == Fate.SAFE) & (drill.times <= frame.seconds))
+                    title = f"{when}: {safe:,} of {len(drill.fates):,} safe"
+                    frames.append(painter.moment(water, self._people(drill, frame), title))
                 save_animation(outputs.animation, frames, 8)
 
-    def _people(self, frame: _Frame) -> People:
-        is_out = frame.fates >= Fate.CUT_OFF
-        groups = {
-            "waiting": is_out & frame.is_waiting,
-            "walking": is_out & ~frame.is_waiting & ~frame.is_queueing,
-            "queueing": is_out & frame.is_queueing,
-        } | ({"caught": frame.fates == Fate.CAUGHT} if self._plan.forecast else {})
+    def _people(self, drill: Drill, frame: _Frame) -> People:
+        is_over = drill.times <= frame.seconds
+        is_waiting = frame.is_waiting & (~is_over | (drill.fates == Fate.NO_ROOM))
+        is_cut_off = is_waiting & (drill.fates == Fate.CUT_OFF) & (drill.departures <= frame.seconds)
+        groups = {"waiting": is_waiting & ~is_cut_off, "walking": ~frame.is_waiting & ~frame.is_queueing}
+        groups["queueing"] = frame.is_queueing
+        if drill.count(Fate.CUT_OFF):
+            groups["cut off"] = is_cut_off
+        if self._plan.forecast:
+            groups["caught"] = is_over & (drill.fates == Fate.CAUGHT)
         return {name: self._store.cells_of(np.unique(frame.nodes[chosen])) for name, chosen in groups.items()}
 
     def _ways(self, drill: Drill) -> list[tuple[Ints, Ints]]:
@@ -157,13 +168,14 @@ class Recording:
 
     def _features(self, drill: Drill, ways: list[tuple[Ints, Ints]]) -> list[dict[str, Any]]:
         plan, shape, features = self._plan, self._store.shape, []
-        for takers, cells in ways:
+        names = names_of(plan, plan.homes.owners[[takers[0] for takers, _ in ways]])
+        for (takers, cells), name in zip(ways, names, strict=True):
             distances, shelter = (
                 running_distances(shape, cells_to_surface_points(shape, cells)),
                 drill.shelters[takers[0]],
             )
             properties = {
-                "from": name_of_place(plan, plan.homes.owners[takers[0]]),
+                "from": name,
                 "to": plan.shelters[shelter].name if shelter >= 0 else None,
                 "fate": Fate(drill.fates[takers[0]]).name.lower(),
                 "people": round(len(takers) * len(drill.fates) / len(self._tracked), 2),
@@ -172,7 +184,8 @@ class Recording:
                 "queued": round(float(self._delays[takers].mean()), 1),
                 "length": round(distances[-1], 1),
             }
-            geometry = line_geometry(plan.dry, Course(cells, distances, plan.dry.ground(cells)), None)
+            heights = plan.dry.ground(cells) + cells[:, -1] * plan.dry.level_height
+            geometry = line_geometry(plan.dry, Course(cells, distances, heights), None)
             features.append({"type": "Feature", "properties": properties, "geometry": geometry})
         return features
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from orbway.base._arrays import Floats, Ints
+from orbway.base._arrays import Array, Floats, Ints
 from orbway.cli._output import clock_time, metres, print_rows
 from orbway.cli._places import NamedCell, describe_cell
 from orbway.cli.evacuating._drill import Drill, Fate, Plan
 from orbway.cli.evacuating._what_if import counts_of
 from orbway.cli.flooding._study import distances_from
 from orbway.formats.tables._places import kept_as_text, write_csv
+from orbway.world._core import core_of
+from orbway.world._world import World
 from orbway.world.shapes._cells import as_cells
 
 _FATES = [fate.name.lower() for fate in Fate]
@@ -25,9 +27,29 @@ _MOST_LISTED, _QUEUES, _QUEUE_RADIUS, _LEAST_QUEUE = 10, 3, 15.0, 120.0
 _CURVE_ROWS = 200
 
 
-def name_of_place(plan: Plan, index: int) -> str:
-    name = plan.homes.names[index] if index < len(plan.homes.names) else ""
-    return name or describe_cell(plan.dry, tuple(plan.homes.cells[index].tolist()))
+def names_of(plan: Plan, places: Ints) -> list[str]:
+    names = [plan.homes.names[at] if at < len(plan.homes.names) else "" for at in places.tolist()]
+    return [name or where for name, where in zip(names, _typed(plan.dry, plan.homes.cells[places]), strict=True)]
+
+
+def _coordinates(world: World, cells: Ints) -> dict[str, Array]:
+    """Under the headings of a table of places. On a map they are its own, since its cells may be resampled."""
+    georeference = core_of(world).addressing.georeference
+    if world.is_planet or (georeference and georeference.geographic_crs):
+        headings, values = ("lat", "lon"), world.latlon(cells).round(6)
+    elif georeference:
+        headings, values = ("map_x", "map_y"), georeference.cells_to_map_points(cells).round(2)
+    else:
+        headings, values = ("x", "y"), cells[:, :2]
+    return dict(zip(headings, values.T, strict=True)) | ({"level": cells[:, -1]} if len(world.levels) > 1 else {})
+
+
+def _typed(world: World, cells: Ints) -> list[str]:
+    """In a form that can be typed back."""
+    if not len(cells) or world.is_planet or "x" in (found := _coordinates(world, cells)):
+        return [describe_cell(world, tuple(cell)) for cell in cells.tolist()]
+    prefix, rows = "geo:" if "lat" in found else "map:", np.column_stack(list(found.values())).tolist()
+    return [prefix + ",".join(f"{part:.12g}" for part in row) for row in rows]
 
 
 def _by_place(drill: Drill) -> Ints:
@@ -53,13 +75,14 @@ def record_of(drill: Drill, earlier: list[Drill], queues: Floats) -> dict[str, A
             name: arrivals[math.ceil(share * len(arrivals)) - 1] if len(arrivals) else None
             for name, share in (("half", 0.5), ("nine_tenths", 0.9), ("last", 1))
         },
+        "caught_after_leaving": np.count_nonzero(drill.has_left & (drill.fates == Fate.CAUGHT)),
         "first_caught": np.min(drill.times, where=drill.fates == Fate.CAUGHT, initial=math.inf),
         "queueing": {"mean": delays.mean(), "longest": delays.max(), "places": _worst_queues(plan, queues)},
         "shelters": [_shelter(drill, index) for index in range(len(plan.shelters))],
         "places": [
-            {"name": name_of_place(plan, at), "cell": plan.homes.cells[at], "people": counts[at].sum()}
+            {"name": name, "cell": plan.homes.cells[at], "people": counts[at].sum()}
             | dict(zip(_FATES, counts[at].tolist(), strict=True))
-            for at in worst.tolist()
+            for at, name in zip(worst.tolist(), names_of(plan, worst), strict=True)
         ],
         "earlier": [{"seconds": plan.warning - run.plan.warning} | counts_of(run) for run in earlier],
     }
@@ -113,9 +136,10 @@ def fields_of(plan: Plan, record: dict[str, Any]) -> dict[str, str]:
         half, most_of, last = map(_when, record["arrivals"].values())
         fields["safe"] += f": half of them by {half}, 90% by {most_of}, the last at {last}"
     if plan.forecast:
-        fields["caught"] = share("caught") + (
-            f", the first at {_when(record['first_caught'])}" if record["caught"] else ""
-        )
+        fields["caught"] = share("caught")
+    if caught := record["caught"]:
+        out, first = record["caught_after_leaving"], _when(record["first_caught"])
+        fields["caught"] += f": {caught - out:,} at home and {out:,} after leaving, the first at {first}"
     fields |= {fate.replace("_", " "): f"{share(fate)} {text}" for fate, text in _MEANINGS.items() if record[fate]}
     queueing = record["queueing"]
     mean, longest = (clock_time(each) if each >= 1 else "under 1 s" for each in (queueing["mean"], queueing["longest"]))
@@ -123,7 +147,7 @@ def fields_of(plan: Plan, record: dict[str, Any]) -> dict[str, str]:
     radius = metres(max(_QUEUE_RADIUS, 1.5 * plan.dry.cell_size))
     for at, queue in enumerate(queueing["places"], 1):
         lost = f"{queue['seconds'] / 60:,.0f} person-minutes"
-        fields[f"queue {at}"] = f"{lost} within {radius} of {describe_cell(plan.dry, queue['cell'])}"
+        fields[f"queue {at}"] = f"{lost} within {radius} of {_typed(plan.dry, np.array([queue['cell']]))[0]}"
     return fields
 
 
@@ -169,17 +193,18 @@ def write_table(drill: Drill, latest: Floats, path: Path) -> None:
     people, rows = counts.sum(axis=1), []
     first = np.cumsum(people) - people
     queued = np.bincount(owners, drill.sim.movers.delays, len(people))
-    for at in np.flatnonzero(people).tolist():
+    lived_in = np.flatnonzero(people)
+    for at, name in zip(lived_in.tolist(), map(kept_as_text, names_of(plan, lived_in)), strict=True):
         own = slice(first[at], first[at] + people[at])
         is_safe, last = drill.fates[own] == Fate.SAFE, latest[own].min()
         shelter = plan.shelters[np.bincount(drill.shelters[own][is_safe]).argmax()].name if is_safe.any() else ""
         arrival = f"{drill.times[own][is_safe].max():.12g}" if is_safe.any() else ""
         leave_by = "any time" if last == math.inf else "no way" if last == -math.inf else math.floor(last)
-        names = map(kept_as_text, (name_of_place(plan, at), shelter))
-        rows.append(
-            [next(names), people[at], *counts[at], leave_by, next(names), arrival, f"{queued[at] / people[at]:.1f}"]
-        )
-    write_csv(path, [["place", "people", *_FATES, "leave_by", "shelter", "last_arrival", "mean_queueing"], *rows])
+        queueing = f"{queued[at] / people[at]:.1f}"
+        rows.append([name, people[at], *counts[at], leave_by, kept_as_text(shelter), arrival, queueing])
+    located = _coordinates(plan.dry, plan.homes.cells[lived_in])
+    headings = ["place", "people", *_FATES, "leave_by", "shelter", "last_arrival", "mean_queueing", *located]
+    write_csv(path, [headings, *([*row, *at] for row, *at in zip(rows, *located.values(), strict=True))])
 
 
 def write_curve(drill: Drill, path: Path) -> None:

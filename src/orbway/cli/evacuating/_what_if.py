@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from orbway.base._arrays import Floats, Ints
 from orbway.base._errors import LimitError
 from orbway.base._progress import progress_bar
 from orbway.cli._output import clock_time
 from orbway.cli.evacuating._drill import Drill, Fate, Plan, closing_times, put_off
-from orbway.cli.evacuating._town import Shelter
+from orbway.cli.evacuating._town import Shelter, doors_of
 from orbway.routing._departures import Departures
 from orbway.routing._navigator import Navigator
 
@@ -26,8 +27,14 @@ def counts_of(drill: Drill, chosen: Any = slice(None)) -> dict[str, int]:
 def departures_to(navigator: Navigator, plan: Plan, shelters: list[Shelter]) -> Departures:
     """Its times are `LEAD` too large, so that they tell of those who must leave before the flood begins."""
     assert plan.forecast is not None
-    doors = np.concatenate([shelter.cells for shelter in shelters])
-    return navigator.latest_departures(doors, put_off(plan.forecast, LEAD), plan.speed)
+    return navigator.latest_departures(doors_of(shelters), put_off(plan.forecast, LEAD), plan.speed)
+
+
+def walks_to(navigator: Navigator, plan: Plan, shelters: list[Shelter], cells: Ints | None) -> Floats:
+    """The seconds on dry ground from some cells, or from all of level 0."""
+    if not any(shelter.capacity for shelter in shelters):
+        return np.full(plan.dry.shape if cells is None else len(cells), math.inf)
+    return np.asarray(navigator.cost_field(doors_of(shelters)).cost_at(cells) / plan.speed)
 
 
 def earlier_warnings(drill: Drill, leads: list[float], navigator: Navigator) -> list[Drill]:
@@ -56,12 +63,12 @@ def ranked(drill: Drill, candidates: list[Shelter], navigator: Navigator) -> lis
     """
     plan, starts, records = drill.plan, drill.plan.homes.starts, []
     is_lost, ready = drill.fates != Fate.SAFE, drill.departures + drill.sim.movers.delays
-    doors = np.concatenate([shelter.cells for shelter in plan.shelters])
-    walks = navigator.cost_field(doors).cost_at(starts) / plan.speed
+    dry = [shelter for shelter, floods in zip(plan.shelters, drill.is_flooded, strict=True) if not floods]
+    walks = walks_to(navigator, plan, dry, starts)
     with progress_bar("Ranking sites", len(candidates)) as advance:
         for site in candidates:
             floods = bool(np.isfinite(closing_times(plan.forecast, plan.dry, site.cells)).all())
-            own = navigator.cost_field(site.cells).cost_at(starts) / plan.speed
+            own = walks_to(navigator, plan, [site], starts)
             in_time = is_lost & np.isfinite(own) & (ready + own <= plan.flood.duration)
             if plan.forecast is not None and in_time.any():
                 in_time &= ready + LEAD <= departures_to(navigator, plan, [site]).times_at(starts)

@@ -49,11 +49,9 @@ def heading_of(amount: Amount, path: Path, columns: Columns, wanted: str | None)
 
 
 def numeric(columns: Columns) -> list[str]:
-    return [key for key, texts in columns.items() if any(texts.values()) and all(map(_is_amount, texts.values()))]
-
-
-def _is_amount(text: str) -> bool:
-    return text.lower() in _BLANKS or is_number(text)
+    """Half are enough, so that a stray word gets an error of its own and doesn't hide its column."""
+    filled = {key: [text for text in texts.values() if text.lower() not in _BLANKS] for key, texts in columns.items()}
+    return [key for key, texts in filled.items() if 0 < len(texts) <= 2 * sum(map(is_number, texts))]
 
 
 def amounts_in(amount: Amount, path: Path, heading: str, texts: dict[int, str]) -> dict[int, float]:
