@@ -94,3 +94,10 @@ def test_a_body_on_a_planet_goes_the_way_that_it_is_steered():
     driver.do("steer", heading=[0, 1, 0])
     driver.sim.step(60)
     assert driver.sim.movers.positions[0] - before == pytest.approx([0, 4 * driver.world.cell_size, 0], abs=0.3)
+
+
+def test_a_new_body_stands_beside_the_wall_that_was_clicked():
+    driver = Driver(world := ow.World.flat(9, 9))
+    world.paint([(x, y) for x in range(5) for y in range(9)], ow.Tile.WALL)
+    driver.at("take_body", (3, 4))
+    assert driver.sim.movers.cells.tolist() == [[5, 4, 0]]

@@ -87,12 +87,13 @@ class Crowd:
         self._send_on(ids, fresh=True)
 
     def spawn_near(self, node: int) -> None:
-        nodes = self._walkable(self._nodes_near(node), node)
-        self._spawn(self._store.cells_of(self._random.permutation(nodes)[:_SQUAD]))
+        self._spawn(self._store.cells_of(self._random.permutation(self._walkable_near(node))[:_SQUAD]))
 
     def spawn_body(self, node: int) -> int:
-        """Gives its id."""
-        return int(self._spawn(self._store.cells_of(self._walkable(np.array([node]), node)), "bodies")[0])
+        """On the nearest cell that it can stand on. Gives its id."""
+        cells, clicked = self._store.cells_of(self._walkable_near(node)), self._store.cells_of(np.array(node))
+        gaps = np.linalg.norm(self._sim.world.position(cells) - self._sim.world.position(clicked), axis=1)
+        return int(self._spawn(cells[[np.nan_to_num(gaps).argmin()]], "bodies")[0])
 
     def walk(self, ends: list[int]) -> int:
         """Put a mover at a start and send it to a goal. Gives its id."""
@@ -199,11 +200,11 @@ class Crowd:
         levels = np.arange(store.shape.levels)[max(level_index - _SQUAD_LEVELS, 0) : level_index + _SQUAD_LEVELS + 1]
         return (levels[:, None] * store.columns + columns).ravel()
 
-    def _walkable(self, nodes: Ints, clicked: int) -> Ints:
-        navigator = self._walkers.navigator
+    def _walkable_near(self, node: int) -> Ints:
+        navigator, nodes = self._walkers.navigator, self._nodes_near(node)
         nodes = nodes[navigator.is_walkable(self._store.cells_of(nodes))]
         if not len(nodes):
-            obstacle = navigator.why_blocked(self._store.cells_of(np.array(clicked)))
+            obstacle = navigator.why_blocked(self._store.cells_of(np.array(node)))
             raise InvalidValueError(f"Nobody can stand there: it is blocked by {obstacle}.")
         return np.asarray(nodes)
 
