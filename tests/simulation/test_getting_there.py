@@ -150,6 +150,15 @@ def test_those_without_room_are_crowded_and_go_on_when_there_is_some():
     assert len(sim.step(10 * 30).arrived) == 1
 
 
+@pytest.mark.parametrize("idle", [1, 2])
+def test_one_that_falls_short_in_a_dead_end_with_others_arrives_once(idle):
+    sim = bodies(yard(5, 1, [(3, 0)]), (0, 0), (4, 0), 0.35, tick_seconds=0.1, partial=True)
+    sim.movers.spawn([(2, 0)] * idle, radius=0.2)
+    assert 0 in sim.step(200).arrived
+    assert len(sim.step(200).arrived) == 0
+    assert sim.movers.states[0] == ow.MoverState.ARRIVED
+
+
 def test_small_bodies_pass_a_wide_one_that_stopped_short_of_their_goal():
     world = yard(26, 9, [(10, y) for y in range(9) if y != 4])
     sim = bodies(world, (4, 4), (22, 4), 1.2, ow.Walker(width=3), partial=True)

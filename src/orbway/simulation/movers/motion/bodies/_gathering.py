@@ -82,15 +82,17 @@ def _is_beside(terrain: Terrain, graph: Graph, agent: Record, node: int, goal: i
     return bool(0.5 < max(past_u, past_v) < 1.5 and (min(past_u, past_v) < 0.5 or at_corner))
 
 
+@inline
+def _is_home(graph: Graph, order: Record, agent: Record, node: int) -> bool:
+    """Whether a body has arrived, and came to rest in this cell."""
+    return bool(order.state == ARRIVED and not order.target and direction_of(graph, node, vector(agent.home)) == HERE)
+
+
 @routine
 def may_rest(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, node: int) -> bool:
     """Whether a body's order is fulfilled in a cell, given that it is among its mates there."""
     layout, order, goal = graph.layout, crowd.orders[row], wide(crowd.orders[row].goal)
-    if (
-        order.state == ARRIVED
-        and not order.target
-        and direction_of(graph, node, vector(scene.agents[row].home)) == HERE
-    ):
+    if _is_home(graph, order, scene.agents[row], node):
         return True
     if not has_region(order):
         return not is_narrow(graph, node) or (is_ready(graph, goal) and is_narrow(graph, goal))
@@ -108,8 +110,9 @@ def is_in_place(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row:
     node, point = wide(body.node), vector(body.point)
     if has_region(order):
         return may_rest(terrain, graph, crowd, scene, row, node)
-    if node == order.goal or mate < 0 or has_region(crowd.orders[mate]):
-        return bool(node == order.goal)
+    is_there = bool(node == order.goal or (order.falls_short and _is_home(graph, order, scene.agents[row], node)))
+    if is_there or mate < 0 or has_region(crowd.orders[mate]):
+        return is_there
     beside = plus(plus(point, vector(scene.discs[mate].centre), 1.0), vector(scene.discs[row].centre), -1.0)
     in_sight = sightline(graph, node, point, on_surface(graph.layout.shape, beside), math.inf) == 1
     return in_sight and may_rest(terrain, graph, crowd, scene, row, node)
