@@ -242,3 +242,14 @@ def test_a_damaged_state_is_refused_or_runs_safely():
                 loaded._traffic.step(loaded.profile)
                 assert np.isfinite(loaded.movers.positions).all()
     assert refused > 150
+
+
+def test_a_look_at_a_lazy_sea_changes_no_state():
+    unread, read = sims = [ow.Simulation(ow.generate_planet(0, 4096)) for _ in range(2)]
+    for sim in sims:
+        sim.movers.spawn((0, 9, 9))
+        sim.step(9)
+    assert read.world.water_level([(face, u, 2000) for face in range(6) for u in (100, 2000, 3000)]).any()
+    for sim in sims:
+        sim.step()
+    assert unread.state_hash() == read.state_hash()

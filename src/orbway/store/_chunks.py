@@ -307,8 +307,11 @@ class ChunkStore:
         self.slots.enter(keys, slots)
         self.loads += 1
         self.terrain.stamp[self.chunks_of(slots)] += 1
+        edits = self.version - self.derived_changes
         for finish in self.on_load:
             finish(slots)
+        # Filling in the sea is no edit, or a mere look at the world would change how movers plan.
+        self.derived_changes = self.version - edits
 
     def _fill(self, slots: Ints, contents: Contents) -> None:
         ground, costs, friction = contents
