@@ -48,3 +48,12 @@ def test_generated_worlds_follow_their_seed_and_size(orbway):
     assert report["heights"]["max"] == pytest.approx(ow.generate_planet(2, 8, radius=500).ground().max())
     assert orbway("info colony --cells 32 --level 1 --json").json["shape"] == [32, 32]
     assert "on demand" in orbway("info planet --cells 10000000").out
+
+
+def test_it_describes_every_level_of_a_voxel_world(orbway):
+    blocks = np.zeros((6, 4, 5), bool)
+    blocks[:3] = True
+    ow.save(ow.World.from_voxels(blocks), "blocks.orbway")
+    report = orbway("info blocks.orbway --json").json
+    assert (report["walkable"], report["largest_islands"][0]["cell"]) == (20, [0, 0, 3])
+    assert orbway("info blocks.orbway --level 1 --json").json["walkable"] == 0

@@ -24,7 +24,7 @@ _MOST_REPORTED = 100
 def info(
     source: WorldSource,
     walker: WalkerOptions,
-    level: Annotated[int, typer.Option(help="The level to describe.")] = 0,
+    level: Annotated[int | None, typer.Option(help="The level to describe: by default 0, or all of voxels.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the walkable islands, each in its own colour.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -34,7 +34,8 @@ def info(
     kind, world = walker.build(), source.load_world()
     check_zones(kind, world)
     out = Report.of(source.world, source, world, kind)
-    check_level(world, level, "--level is")
+    check_level(world, level or 0, "--level is")
+    levels = list(world.levels) if level is None and world.is_voxel else [level or 0]
     if plot is not None and world.is_lazy:
         what = "planet is too large to draw whole" if world.is_planet else "map is too large to draw its islands"
         remedy = "'orbway route --plot' draws a part" if world.is_planet else "--bounds reads a part"
@@ -42,7 +43,7 @@ def info(
     report = _outline(world)
     if not world.is_lazy:
         with working("Finding the islands"):
-            report |= _terrain(world, level) | _islands(orbway.Navigator(world, kind), level)
+            report |= _terrain(world, levels) | _islands(orbway.Navigator(world, kind), levels)
     draw(world, plot, overlay="islands", walker=kind, level=level)
     if as_json:
         out.print_json(report)
@@ -70,37 +71,39 @@ def _outline(world: "World") -> dict[str, Any]:
     return report
 
 
-def _terrain(world: "World", level: int) -> dict[str, Any]:
+def _terrain(world: "World", levels: list[int]) -> dict[str, Any]:
     import numpy as np
 
-    ground, costs = world.ground(), world.move_cost(level=level)
+    ground, counts, water = world.ground(), np.zeros(256, int), 0
+    for level in levels:
+        counts += np.bincount(world.move_cost(level=level).ravel(), minlength=256)
+        water += int(np.count_nonzero(world.water_level(level=level)))
     heights = ground[~np.isnan(ground)]
-    counts = np.bincount(costs.ravel())
-    friction = world.friction(level=level)[~np.isnan(ground)]
+    friction = np.concatenate([world.friction(level=level)[~np.isnan(ground)] for level in levels])
     passable = friction[np.isfinite(friction)]
     ends = {"min": passable.min(), "max": passable.max()} if passable.size else {"min": None, "max": None}
     return {
-        "level": level,
-        "cells": ground.size,
+        "level": levels[0] if len(levels) == 1 else None,
+        "cells": ground.size * len(levels),
         "holes": ground.size - heights.size,
         "heights": {"min": heights.min(), "mean": heights.mean(), "max": heights.max()} if heights.size else None,
-        "water": np.count_nonzero(world.water_level(level=level)),
+        "water": water,
         "costs": {str(cost): counts[cost] for cost in np.flatnonzero(counts) if cost},
         "friction": ends | {"impassable": friction.size - passable.size} if (friction != 1).any() else None,
-        "fences": sum(a[-1] == level for a, _ in world.fences),
+        "fences": sum(a[-1] in levels for a, _ in world.fences),
     }
 
 
-def _islands(navigator: "Navigator", level: int) -> dict[str, Any]:
+def _islands(navigator: "Navigator", levels: list[int]) -> dict[str, Any]:
     import numpy as np
 
-    world, labels = navigator.world, navigator.islands(level)
+    world, labels = navigator.world, np.stack([navigator.islands(level).astype(np.int32) for level in levels])
     numbers, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
     walkable = np.flatnonzero(numbers)
     largest = []
     for index in walkable[np.argsort(-sizes[walkable], kind="stable")][:_MOST_REPORTED]:
-        *face, v, u = map(int, np.unravel_index(firsts[index], labels.shape))
-        cell = (*face, u + world.origin[0], v + world.origin[1], level)
+        at, *face, v, u = map(int, np.unravel_index(firsts[index], labels.shape))
+        cell = (*face, u + world.origin[0], v + world.origin[1], levels[at])
         largest.append({"island": numbers[index], "cells": sizes[index], "cell": cell})
     return {"walkable": sizes[walkable].sum(), "islands": len(walkable), "largest_islands": largest}
 
