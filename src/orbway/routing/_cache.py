@@ -310,7 +310,7 @@ class GraphCache:
         try:
             scratch = spare.pop()
         except IndexError:
-            scratch = Scratch(store.nodes)
+            scratch = Scratch(store)
         try:
             taken_in = False
             while True:

@@ -22,10 +22,13 @@ from orbway.routing.search._landmarks import make_aim
 from orbway.routing.search._queue import Queue, enlarged, make_queue, overflowed
 from orbway.routing.search._search import NO_PAUSE, Search, make_search
 from orbway.runtime._kernels import without_dispatch
+from orbway.store._chunks import ChunkStore
 
 _QUEUE_CAPACITY = 1 << 16
 _EXACT_AT_ONCE = 512.0
 """Cell widths within which an exact search of complete tables seldom pauses, and so loses its work."""
+_SPARSE_LEVELS = 8
+"""With so many, few nodes are walkable, and huge pages would waste more memory than they save time."""
 
 
 class RestartError(Exception):
@@ -38,8 +41,8 @@ def _no_parts() -> Parts:
 
 
 class Scratch:
-    def __init__(self, nodes: int) -> None:
-        self._nodes = nodes
+    def __init__(self, store: ChunkStore) -> None:
+        self._store, self._nodes = store, store.nodes
         self._gate_search: GateSearch | None = None
         self._jobs: Jobs | None = None
         self._queue: tuple[int, Queue] | None = None
@@ -50,12 +53,12 @@ class Scratch:
 
     @cached_property
     def search(self) -> Search:
-        return make_search(self._nodes, min(_QUEUE_CAPACITY, self._nodes))
+        return make_search(self._nodes, min(_QUEUE_CAPACITY, self._nodes), self._store.shape.levels >= _SPARSE_LEVELS)
 
     @cached_property
     def second(self) -> "Scratch":
         """For a search beside the first."""
-        return Scratch(self._nodes)
+        return Scratch(self._store)
 
     def queue_of(self, capacity: int) -> Queue:
         """One with exactly this room, so that whether it overflows doesn't depend on earlier searches."""

@@ -20,7 +20,7 @@ class SharedField:
     """
 
     def __init__(self, cache: GraphCache) -> None:
-        self._cache, self._scratch = cache, Scratch(cache.store.nodes)
+        self._cache, self._scratch = cache, Scratch(cache.store)
         self._made_for: tuple[object, ...] = ()
         self._settled, self._is_spent = SIGN, False
         """No label under the first can improve. The second tells that the field has come to its limit."""

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from orbway.base._arrays import Floats, Int32s, Ints
+from orbway.base._arrays import Floats, Int32s, Ints, sparse_zeros
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import (
     EVEN,
@@ -72,11 +72,12 @@ class Search(Struct):
     state: Ints
 
 
-def make_search(nodes: int, queue_capacity: int) -> Search:
+def make_search(nodes: int, queue_capacity: int, is_sparse: bool) -> Search:
+    zeros = sparse_zeros if is_sparse else np.zeros
     return Search(
-        np.zeros(nodes, np.int64),
-        np.zeros(nodes + 1, np.int32),
-        np.zeros(nodes + CHUNK, np.int32),
+        zeros(nodes, np.int64),
+        zeros(nodes + 1, np.int32),
+        zeros(nodes + CHUNK, np.int32),
         np.zeros(_BATCH, np.int32),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
         np.zeros(_BATCH * DIRECTIONS + 1, np.int64),
