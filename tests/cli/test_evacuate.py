@@ -61,6 +61,24 @@ def test_one_who_leaves_by_the_map_gets_out_and_one_who_is_late_is_caught(evacua
     assert evacuate(flags, f"--warning {(last + 45) / 60}")["caught"] == 1
 
 
+def test_people_meet_the_very_flood_that_was_forecast(evacuate, monkeypatch):
+    """Its ticks are 10 s here, and theirs are 2 s."""
+    from orbway.cli.evacuating._recording import Recording
+
+    closed, look = {}, Recording.look
+
+    def watch(self, drill):
+        look(self, drill)
+        if drill.now > 0:
+            foreseen = drill.plan.forecast.closes - drill.plan.forecast.tick_seconds < drill.now
+            is_open = ow.Navigator(drill.sim.world, drill.plan.flood.walker).is_walkable()
+            closed[drill.now] = np.array_equal(~is_open, foreseen), foreseen.any()
+
+    monkeypatch.setattr(Recording, "look", watch)
+    evacuate(f"{SHORE} --stage west=surge.csv --hours 1 --people 30,10 --shelters 58,10 --warning 2")
+    assert set(closed.values()) == {(True, False), (True, True)}
+
+
 def test_a_walk_that_is_longer_than_the_flood_allows_has_to_begin_before_it(evacuate):
     flags = f"{SURGE} --people 3,5 --shelters 58,10 --speed 0.2 --hours 0.5"
     report = evacuate(flags, "--departures last.npy --earlier 1,30,60")
@@ -169,6 +187,8 @@ def test_capacities_are_not_passed_over_in_silence(evacuate, orbway):
     assert [shelter["safe"] for shelter in report["shelters"]] == [20, 10]
     write("shelters.csv", "name,x,y,max_capacity", "a,50,5,20", "b,58,5,unlimited")
     assert [shelter["capacity"] for shelter in evacuate(flags)["shelters"]] == [20, None]
+    write("shelters.csv", "name,x,y,capacity", "a,50,5,")
+    assert evacuate(flags)["shelters"][0]["name"] == "a"
 
 
 def test_the_points_of_one_feature_are_one_shelter(evacuate):

@@ -24,6 +24,7 @@ from orbway.world._world import World, restore_world
 from orbway.world._world_state import world_state
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+_ROUNDING = 1e-6
 _TICKS, _MOST_TICKS = (5.0, 2.0, 1.0, 0.5), 10**7
 
 
@@ -77,6 +78,12 @@ class Drill:
         self.sim = Simulation(
             world, threads=plan.flood.threads, flow="manning", tick_seconds=tick, rescue=False, crowding=True
         )
+        self.sim._holds_water, self._water = True, None
+        if plan.forecast:
+            self._water = Simulation(
+                world, threads=plan.flood.threads, flow="manning", tick_seconds=plan.forecast.tick_seconds
+            )
+            plan.flood.bring_water(self._water)
         self._dry_ticks = ticks_in(max(-self.departures.min(), 0), tick)
         """Before the flood."""
         self._ticks = self._dry_ticks + ticks_in(plan.flood.duration, tick)
@@ -119,7 +126,6 @@ class Drill:
     def run(self, description: str, each_tick: Callable[["Drill"], None] = lambda _: None) -> None:
         """Until nobody is on the way, or the flood's time is up."""
         sim, plan, count = self.sim, self.plan, len(self.fates)
-        sim._holds_water = True
         self._send(sim.movers.spawn(plan.homes.starts, plan.speed, walker=plan.flood.walker))
         each_tick(self)
 
@@ -162,9 +168,12 @@ class Drill:
         return int(np.count_nonzero(self.fates == fate))
 
     def _step(self) -> Events:
-        if self.sim.tick == self._dry_ticks and self.plan.forecast:
-            self.sim._holds_water = False
-            self.plan.flood.bring_water(self.sim)
+        """The water keeps the forecast's ticks, since with others it would be a slightly different flood.
+
+        Each of them runs once its start has come, which is when the people expect it.
+        """
+        if (water := self._water) is not None and self.now >= 0:
+            water.step(math.floor(self.now / water.tick_seconds + _ROUNDING) + 1 - water.tick)
         return self.sim.step()
 
     def _moving(self) -> int:
@@ -213,7 +222,8 @@ class Drill:
         is_open = self.fates == Fate.ON_THE_WAY
         is_stuck = is_open & (self.column("orders", "state") != MOVING)
         self.fates[is_stuck] = np.where(closes[is_stuck] < math.inf, Fate.CAUGHT, Fate.CUT_OFF)
-        self.times[is_stuck] = closes[is_stuck]
+        early = max(self._water.tick_seconds - self.sim.tick_seconds, 0) if self._water else 0
+        self.times[is_stuck] = np.maximum(closes[is_stuck] - early, 0)
         self.shelters[self.fates > Fate.NO_ROOM] = -1
 
 

@@ -244,7 +244,8 @@ def _cells_of(place: NamedCell) -> Ints:
 
 def _names(column: dict[int, str], places: list[NamedCell]) -> bool:
     """Whether the places were named from it, for want of a better."""
-    return all(place.name == column[place.line] for place in places if column[place.line])
+    matches = [place.name == column[place.line] for place in places if column[place.line]]
+    return bool(matches) and all(matches)
 
 
 def _is_raster(text: str) -> bool:
