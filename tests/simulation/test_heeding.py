@@ -53,6 +53,16 @@ def test_all_who_leave_by_their_latest_departure_get_out(seed, count):
     assert {tuple(cell[:2]) for cell in sim.movers.cells.tolist()} <= set(shelters[1:])
 
 
+def test_one_who_keeps_pace_with_the_edge_of_the_water_gets_out():
+    world = ow.World.flat(30, 3, heights=np.tile(0.08 * np.arange(30), (3, 1)), cell_size=20, real=True)
+    sim = ow.Simulation(world, threads=1, tick_seconds=1, crowding=False)
+    sim.water.set_stage([(0, row) for row in range(3)], [(0, 0), (500, 2)])
+    forecast, homes, sim.movers.spacing = sim.forecast(900), [(x, 1) for x in range(1, 12)], 0
+    last = sim.navigator.latest_departures([(29, 1)], forecast, speed=SPEED).times_at(homes)
+    sim.movers.send(sim.movers.spawn(homes, SPEED), any_of=[(29, 1)], closes=forecast, depart=last)
+    assert run_out(sim, 1500).all()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_latest_departure_is_close_to_the_last_moment_found_by_trial(seed):
     """Walkers that heed nothing leave every second, along the way of each moment up to the latest."""

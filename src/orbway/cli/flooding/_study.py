@@ -97,7 +97,8 @@ class Flood:
 
     @cached_property
     def sim(self) -> Simulation:
-        sim = Simulation(self.world, threads=self.threads, flow="manning", tick_seconds=self._study.tick_seconds)
+        tick = self._study.tick_seconds
+        sim = Simulation(self.world, threads=self.threads, flow="manning", tick_seconds=tick, rescue=False)
         self.bring_water(sim)
         return sim
 

@@ -1,7 +1,7 @@
 """A step under a timetable: by when it must end, and what it weighs at the time.
 
-Under a forecast a step also holds the cells beside a diagonal, and weighs no less than half of it does in each of its
-cells, which is what a mover spends. A cost that rises meanwhile holds for the rest of it.
+Under a forecast a step also holds the cells beside a diagonal, and its first half weighs no less than it does in the
+cell that it leaves, which is what a mover spends. A cost that rises meanwhile holds for the rest of its half.
 """
 
 import math
@@ -31,16 +31,20 @@ def _cost_at(graph: Graph, node: int, seconds: float, backward: bool) -> tuple[f
 
 @routine
 def _slowed_by_rises(graph: Graph, start: int, end: int, seconds: float, weight: float, rate: float) -> float:
-    spent = 0.0
-    while True:
-        left, until = _cost_at(graph, start, seconds, rate < 0)
-        entered, other = _cost_at(graph, end, seconds, rate < 0)
-        factor = max(entered, (left + entered) / 2) / graph.cost[unsigned(end)]
-        until = max(until, other) if rate < 0 else min(until, other)
-        room = (until - seconds) * rate
-        if not weight * factor > room:
-            return float(spent + weight * factor)
-        weight, spent, seconds = weight - room / factor, spent + room, until
+    spent, backward = 0.0, rate < 0
+    for node in (wide(end if backward else start), wide(start if backward else end)):
+        rest = weight / 2
+        while True:
+            own, until = _cost_at(graph, node, seconds, backward)
+            entered, other = _cost_at(graph, end, seconds, backward)
+            factor = max(own, entered) / graph.cost[unsigned(end)]
+            until = max(until, other) if backward else min(until, other)
+            room = (until - seconds) * rate
+            if not rest * factor > room:
+                break
+            rest, spent, seconds = rest - room / factor, spent + room, until
+        spent, seconds = spent + rest * factor, seconds + rest * factor / rate
+    return float(spent)
 
 
 @inline
