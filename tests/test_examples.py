@@ -64,7 +64,7 @@ def test_hikers_cross_the_river_by_the_bridge_and_the_manuals_commands_agree(run
     Path("hours.tif").unlink()
     page = (EXAMPLES.parent / "docs" / "study.md").read_text(encoding="utf-8").replace("\\\n", " ")
     commands = re.findall(r"^orbway (.*)", page, re.MULTILINE)
-    assert [main(shlex.split(command)) for command in commands] == [0] * 4
+    assert [main(shlex.split(command)) for command in commands] == [0] * 6
     with rasterio.open("hours.tif") as file:
         assert np.allclose(file.read(1, masked=True).filled(np.inf), names["hours"], rtol=1e-6)
 
