@@ -71,6 +71,58 @@ def test_an_evacuation_goes_on_after_a_save_and_ends_at_other_orders(valley):
     resumed.sandbox.close()
 
 
+@pytest.fixture
+def called(tmp_path, monkeypatch):
+    """Twenty movers on dry ground that have just set out for a shelter, with no overlay to ask for forecasts."""
+    monkeypatch.chdir(tmp_path)
+    driver = Driver(ow.World.flat(24, 6))
+    driver.do("pause", paused=True)
+    driver.at("add_shelter", (22, 3))
+    driver.at("spawn", (3, 3))
+    driver.do("evacuate")
+    foresee(driver)
+    yield driver
+    driver.sandbox.close()
+
+
+def fates_later(driver):
+    foresee(driver)
+    driver.sim.step(900)
+    return {fate: count for fate, count in driver.sandbox.evacuation.report()["fates"].items() if count}
+
+
+def test_the_cut_off_set_out_when_a_way_is_opened(called):
+    called.drag("wall", (12, 0), (12, 5))
+    assert fates_later(called) == {"cut off": 20}
+    called.do("undo")
+    assert fates_later(called) == {"safe": 20}
+
+
+def test_the_caught_say_so_and_try_again_at_the_next_call(called):
+    for _ in range(30):
+        called.drag("water", (7, 3), size=25)
+    assert fates_later(called) == {"caught": 20}
+    called.do("evacuate")
+    assert fates_later(called) == {"caught": 20}
+    for _ in range(30):
+        called.do("undo")
+    assert fates_later(called) == {"caught": 20}
+    crowd = called.sandbox.crowd
+    assert crowd.why_stuck(crowd.states()) == ["they were caught, and wait for a new order"]
+    called.do("evacuate")
+    assert fates_later(called) == {"safe": 20}
+
+
+def test_nobody_is_safe_in_a_shelter_that_was_taken_away(called):
+    assert fates_later(called) == {"safe": 20}
+    called.at("add_shelter", (1, 3))
+    called.at("remove_shelter", (22, 3))
+    assert fates_later(called) == {"safe": 20}
+    assert called.sim.movers.cells[:, 0].max() < 6
+    called.at("remove_shelter", (1, 3))
+    assert fates_later(called) == {}
+
+
 def lazy_hills():
     return ow.World.planet(6_371_000, 10**7, heights=lambda directions: 5 * np.sin(3e5 * directions[:, 0]))
 

@@ -275,11 +275,22 @@ def test_a_body_is_steered_by_the_keys_and_stops_with_them(visit):
     keyboard.down("d")
     user.page.wait_for_function("() => app.camera.focus[0] > 12")
     keyboard.up("d")
+    user.page.click("#following")
+    user.page.wait_for_selector("#following", state="hidden")
     keyboard.down("ArrowUp")
+    user.page.wait_for_selector("#following")
     served.wait_until(lambda: movers.cells[0, 1] < 9)
     keyboard.up("ArrowUp")
     served.wait_until(stands_still)
     assert (movers.cells[0, 0], movers.radii.tolist()) == (12, [0.35])
+
+
+def test_a_film_of_water_is_told_in_words(visit):
+    user = visit(meadow())
+    user.press(" ")
+    user.read("#pause", "Play")
+    user.served.ask(lambda: (user.served.world.add_spring((10, 10), 0.01), user.served.sim.step()))
+    user.point_at((10, 10), "Waterunder 1 mm")
 
 
 def test_an_evacuation_goes_as_its_departures_said(visit):

@@ -142,13 +142,14 @@ class Crowd:
 
     def why_stuck(self, states: Ints) -> list[str]:
         """The reasons that a sample of the stuck movers give."""
-        stuck = self._sim.movers.ids[states == MoverState.STUCK]
+        caught = self._sim.movers.caught
+        stuck = np.setdiff1d(self._sim.movers.ids[states == MoverState.STUCK], caught)
         asked = stuck[:: len(stuck) // _ASKED_WHY + 1].tolist()
         found = {self._sim.movers.why_stuck(id) or Status.START_BLOCKED: id for id in asked}
         reasons = {status: reason for status, reason in _WHY_STUCK.items() if status in found}
         if Status.UNREACHABLE in found and (cause := self._what_stops(found[Status.UNREACHABLE])):
             reasons[Status.UNREACHABLE] += f" (one is blocked by {cause})"
-        return list(reasons.values())
+        return [*reasons.values(), *["they were caught, and wait for a new order"] * bool(len(caught))]
 
     def state(self) -> State:
         return {"roamers": self.roamers}

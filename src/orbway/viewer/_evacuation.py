@@ -62,7 +62,12 @@ class Evacuation:
         self._set_shelters(np.union1d(self.shelters, [node]))
 
     def remove_shelter(self, index: int) -> None:
+        """The evacuees make for those that are left, or stop if there are none."""
         self._set_shelters(np.delete(self.shelters, index))
+        if not len(self.shelters):
+            self._sim.movers.stop(self._uncaught(self._sim.movers.ids))
+            self._evacuees = NO_INTS
+        self._is_called = len(self._evacuees) > 0
 
     def call(self) -> None:
         """The movers of the chosen walker set out as soon as there is a forecast."""
@@ -70,6 +75,10 @@ class Evacuation:
             raise InvalidValueError("There is nowhere to go. Click on safe ground with the Shelter tool.")
         if not len(ids := self._crowd.of_chosen_walker()):
             raise InvalidValueError(f"No mover has the walker {self._walkers.name!r}. Put some down with Spawn.")
+        if len(caught := np.intersect1d(ids, self._sim.movers.caught)):
+            # They try again, by a new forecast, as in the old one their cells never open.
+            self._sim.movers.stop(caught)
+            self.forecaster.forget()
         self._crowd.stop_roaming(ids)
         self._evacuees, self._is_called = ids, True
 
@@ -78,8 +87,8 @@ class Evacuation:
         self._evacuees = np.setdiff1d(self._evacuees, ids)
 
     def keep_up(self, is_shown: bool) -> None:
-        """Look ahead while the departures are shown or anyone is on the way, and lead those by each new forecast."""
-        is_wanted = len(self.shelters) > 0 and (is_shown or self._is_called or self._fates()["on the way"].any())
+        """Look ahead while the departures are shown or anyone seeks a shelter, and lead those by each new forecast."""
+        is_wanted = len(self.shelters) > 0 and (is_shown or self._is_called or self._is_under_way())
         if is_wanted:
             self.forecaster.keep_up(self._walkers.navigator.walker)
         else:
@@ -94,9 +103,7 @@ class Evacuation:
             self.longest_wait = float(closes.max(where=closes < math.inf, initial=0))
             self.departures = self._walkers.navigator.latest_departures(cells, forecast, self.speed)
         if forecast and (is_news or self._is_called):
-            movers = self._sim.movers
-            ids = np.intersect1d(self._evacuees, self._crowd.of_chosen_walker())
-            movers.send(np.setdiff1d(ids, movers.caught), any_of=cells, closes=forecast)
+            self._sim.movers.send(self._uncaught(self._crowd.of_chosen_walker()), any_of=cells, closes=forecast)
             self._is_called = False
 
     def are_lost(self) -> Bools:
@@ -129,6 +136,14 @@ class Evacuation:
 
     def _set_shelters(self, nodes: Ints) -> None:
         self.shelters, self.departures, self._planned = nodes, None, None
+
+    def _uncaught(self, ids: Ints) -> Ints:
+        """The evacuees among `ids` that can still move."""
+        return np.setdiff1d(np.intersect1d(self._evacuees, ids), self._sim.movers.caught)
+
+    def _is_under_way(self) -> bool:
+        fates = self._fates()
+        return bool((fates["on the way"] | fates["cut off"]).any())
 
     def _fates(self) -> dict[str, Bools]:
         """Each has an item for every evacuee that hasn't been removed."""

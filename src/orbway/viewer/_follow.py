@@ -16,6 +16,12 @@ class Follow:
         self._movers, self._stage = movers, stage
         self.id: int | None = None
         self._steered: int | None = None
+        self._left: int | None = None
+
+    def leave(self) -> None:
+        """Steering takes the camera back to it."""
+        if self.id is not None:
+            self.id, self._left = None, self.id
 
     def clicked(self, origin: Floats, direction: Floats, bodies_only: bool = False) -> int | None:
         """The id of the mover at a ray."""
@@ -27,6 +33,7 @@ class Follow:
         """In the axes of the world's positions. It holds until the next, or until `let_go`."""
         self.let_go()
         if velocity.any():
+            self.id = self._left if self.id is None else self.id
             if self.id is None or self.id not in self._movers.ids:
                 raise InvalidValueError("There is no body to steer. Click one, or the ground to put one down.")
             self._movers.steer([self.id], velocity)

@@ -239,8 +239,10 @@ class Sandbox:
                 self.evacuation.release(self.crowd.roamers)
             case "walk":
                 tab.follow.id = self.crowd.walk(self.trip.walkable_ends())
-            case "follow_again" | "unfollow":
-                tab.follow.id = fields.get("id")
+            case "follow_again":
+                tab.follow.id = fields["id"]
+            case "unfollow":
+                tab.follow.leave()
             case "build":
                 self.crowd.build = fields["name"]
             case "clear_movers":

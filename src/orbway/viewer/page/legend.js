@@ -1,6 +1,6 @@
 // What the colours of each overlay mean.
 
-import { COMPASS, HAZARDS, duration, element, figure, make, metres, swatch } from "./panels.js";
+import { COMPASS, element, figure, HAZARDS, make, metres, span, swatch } from "./panels.js";
 import { MARKS } from "./shared-shader.js";
 
 const TIME_UNITS = [
@@ -107,8 +107,8 @@ function departures({ palette }, legend) {
   const [rows, unit] = timeScale(legend, (place) => along(palette.ramps.field, 1 - place));
   return [
     ...rows,
-    row("key", swatch(palette.colors.caught), "Too late", swatch(palette.colors.open), "A way stays open"),
-    note(`Leave within so many ${unit}, at the movers' ${figure(speed)} m/s. Each forecast covers ${duration(ahead)}.`),
+    row("key", swatch(palette.colors.caught), "No way in time", swatch(palette.colors.open), "A way stays open"),
+    note(`Leave within so many ${unit}, at the movers' ${figure(speed)} m/s. Each forecast covers ${span(ahead)}.`),
   ];
 }
 

@@ -42,6 +42,9 @@ export function duration(seconds, round = Math.round) {
   return `${number(round((seconds / size) * 10 ** digits) / 10 ** digits, digits)} ${name}`;
 }
 
+/** A round time, which isn't parted from its unit. */
+export const span = (seconds) => duration(seconds).replace(/(\.0)? /, "\u00a0");
+
 /** Fill a list with [name, value] pairs, leaving out those that are false. */
 export function showFacts(id, facts) {
   element(id).replaceChildren(
@@ -186,7 +189,7 @@ function overlayFacts({ walkability, island, heading, reach, beyond, sight, haza
     ],
     reach !== undefined && [
       "Reach",
-      reach !== null ? duration(reach) : beyond ? `more than ${duration(beyond).replace(".0 ", " ")}` : "out of reach",
+      reach !== null ? duration(reach) : beyond ? `more than ${span(beyond)}` : "out of reach",
     ],
     sight && ["Sight", sight],
     hazard !== undefined && ["Hazard", hazard ? `H${hazard}, ${HAZARDS[hazard - 1]}` : "dry"],
@@ -208,7 +211,7 @@ export function showHover(hover, world) {
     ...overlayFacts(hover),
     hover.latlon && ["Place", coordinates(hover.latlon, world)],
     hover.height !== null && ["Height", `${metres(hover.height)}, slope ${number(hover.slope)}°`],
-    ["Water", hover.water ? metres(hover.water) : "none"],
+    ["Water", hover.water >= 0.001 ? metres(hover.water) : hover.water ? "under 1 mm" : "none"],
     hover.water && hover.current !== null && ["Current", `${number(hover.current, 2)} m/s`],
     hover.taps.length && ["Holds", hover.taps.map((kind) => `a ${kind}`).join(" and ")],
     ["Cost", hover.blocked ? "can't be walked on" : `${hover.cost}${hover.penalty ? ` × ${hover.penalty[1]}` : ""}`],
