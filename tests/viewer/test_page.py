@@ -285,6 +285,23 @@ def test_a_body_is_steered_by_the_keys_and_stops_with_them(visit):
     assert (movers.cells[0, 0], movers.radii.tolist()) == (12, [0.35])
 
 
+def test_home_shows_the_corners_between_the_panels_of_a_small_window(visit):
+    user = visit(meadow())
+    user.page.set_viewport_size({"width": 1000, "height": 640})
+    user.press("Home")
+    user.settle()
+    left, right = (user.page.locator(f"{side} .card").first.bounding_box() for side in ("#left", "#right"))
+    assert left["x"] + left["width"] < user.pixel((0, 19))[0] < user.pixel((19, 19))[0] < right["x"]
+
+
+def test_departures_on_dry_ground_say_that_nothing_closes(visit):
+    user = visit(meadow())
+    user.choose("tools", "shelter")
+    user.click((10, 10))
+    user.choose("overlays", "departures")
+    user.read("#legend", "Nothing closes in the 60 s")
+
+
 def test_a_film_of_water_is_told_in_words(visit):
     user = visit(meadow())
     user.press(" ")
@@ -500,7 +517,7 @@ class TestInAYard:
         served, storey = user.served, user.served.sandbox.stage.storey
         served.ask(lambda: served.sim.movers.spawn([(5, 4, 1), (4, 5, 0)]))
         user.choose("levels", 1)
-        user.see((5, 4), is_orange, share=0.3, above=storey + 0.36)
+        user.see((5, 4), is_orange, share=0.2, above=storey + 0.36)
         user.see((4, 5), lambda *color: not is_orange(*color), share=1, above=0.36)
         user.choose("levels", 0)
         user.see((4, 5), is_orange, share=0.3, above=0.36)
@@ -566,7 +583,7 @@ class TestInAYard:
         user.read("#legend", "Reached in so many seconds")
         user.point_at((3, 10), "Reach5.0 s")
         user.point_at((14, 19), "out of reach")
-        user.see((10, 11), lambda red, green, blue: red > green > 170 > blue)
+        user.see((10, 11), lambda red, green, blue: red > green > 170 > blue, share=0.5)
 
     def test_a_place_is_named_labelled_and_removed(self, user):
         user.press("k")

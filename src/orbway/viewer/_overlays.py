@@ -281,7 +281,7 @@ class Overlays:
         values[left < 0], values[left == math.inf] = _TOO_LATE, _STAYS_OPEN
         values *= self._read(self._walkers.navigator.is_walkable, nodes)
         words = {0: None, _TOO_LATE: "no way is in time", _STAYS_OPEN: "a way stays open"}
-        legend |= {"speed": evacuation.speed, "ahead": evacuation.seconds_ahead}
+        legend |= {"speed": evacuation.speed, "ahead": evacuation.seconds_ahead, "closes": evacuation.longest_wait > 0}
         return _Drawing(values, lambda index: {"departure": words.get(values[index], left[index])}, legend)
 
     def _chunks(self, _: Ints) -> _Drawing:

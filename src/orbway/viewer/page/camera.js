@@ -1,9 +1,12 @@
 // A camera that looks at a spot on the ground, and leans toward the horizon as it comes closer.
 
+import { betweenPanels } from "./panels.js";
 import { add, clamp, cross, dot, length, normalize, scale, subtract, turn } from "./vectors.js";
 
 const SPREAD = Math.tan((17 * Math.PI) / 180);
 const NEAREST = 9;
+/** From `home`, a world is at most so many of the window's heights across. */
+const HOME_WIDTH = 0.85;
 const STEEPEST_TILT = 1.3;
 const VISITING_DISTANCE = 70;
 /** A ray is followed in steps of this share of its way so far, and the last step is then halved so often. */
@@ -33,7 +36,8 @@ export class Camera {
 
   reset() {
     const world = this.#world;
-    this.distance = this.home;
+    const [from, to] = betweenPanels();
+    this.distance = clamp((this.home * HOME_WIDTH * innerHeight) / (to - from), this.home, this.#farthest);
     this.extraTilt = 0;
     this.face(world.isPlanet ? [0, 0.35, 1] : [(world.width - 1) / 2, -(world.height - 1) / 2, 0]);
   }

@@ -102,12 +102,20 @@ function hazard({ palette }) {
 }
 
 function departures({ palette }, legend) {
-  const { band, waits, speed, ahead } = legend;
+  const { band, waits, speed, ahead, closes } = legend;
   if (!band) return [note(waits ? "Looking ahead…" : "Click on safe ground with the Shelter tool.")];
+  const key = row(
+    "key",
+    swatch(palette.colors.caught),
+    "No way in time",
+    swatch(palette.colors.open),
+    "A way stays open",
+  );
+  if (!closes) return [key, note(`Nothing closes in the ${span(ahead)} of the forecast. Try a spring, or water.`)];
   const [rows, unit] = timeScale(legend, (place) => along(palette.ramps.field, 1 - place));
   return [
     ...rows,
-    row("key", swatch(palette.colors.caught), "No way in time", swatch(palette.colors.open), "A way stays open"),
+    key,
     note(`Leave within so many ${unit}, at the movers' ${figure(speed)} m/s. Each forecast covers ${span(ahead)}.`),
   ];
 }

@@ -223,13 +223,17 @@ export function showHover(hover, world) {
   ]);
 }
 
+/** From where to where, across the window, the panels leave the world in view. */
+export function betweenPanels() {
+  const [left, right] = ["left", "right"].map((id) => element(id).getBoundingClientRect());
+  return right.left > left.right ? [left.right, right.left] : [0, innerWidth];
+}
+
 /** Beside the pointer, and clear of the panels, which hold the results. */
 export function placeHover(x, y) {
   const card = element("hover");
-  const [left, right, footer] = ["#left", "#right", "footer"].map((query) =>
-    document.querySelector(query).getBoundingClientRect(),
-  );
-  const [from, to] = right.left > left.right ? [left.right, right.left] : [0, innerWidth];
+  const footer = document.querySelector("footer").getBoundingClientRect();
+  const [from, to] = betweenPanels();
   const [width, height] = [card.offsetWidth, card.offsetHeight];
   const across = Math.max(x + 22 + width <= to ? x + 22 : Math.min(x - 22, to) - width, from);
   const down = y + 20 + height <= (footer.top || innerHeight) ? y + 20 : Math.max(y - 20 - height, 0);
