@@ -7,6 +7,7 @@ import numpy as np
 
 import orbway as ow
 from benchmarks import peers, terrain
+from benchmarks.games import cold_seconds
 from benchmarks.report import Report, mean_seconds, side_by_side
 
 
@@ -57,6 +58,9 @@ def run(report: Report) -> None:
         ours, w9 = side_by_side([lambda *query, exact=exact: exact(*query).cells, peers.w9_astar(costs)], queries)
         report.row(f"A* at {size}², long routes", ours * 1000, "ms")
         report.row(f"A* at {size}² against w9-pathfinding", w9 / ours, "×", at_least=5 if size == 1024 else 2.5)
+        first, theirs = cold_seconds(costs, queries[0])
+        report.row(f"From an array of {size}² to the first long route", first * 1000, "ms")
+        report.row("  its speed against w9-pathfinding's", theirs / first, "×")
         report.row(f"A* at {size}² against tcod", mean_seconds(peers.tcod_astar(costs), queries, 1) / ours, "×")
         report.row(f"A* at {size}² against SciPy's Dijkstra", mean_seconds(scipy, queries, 1) / ours, "×")
     small, large = (

@@ -62,8 +62,14 @@ def _edit_seconds(costs: Grid, timed: list[Query], others: list[Query], edits: t
     return [float(np.median(taken)), float(np.mean(taken))]
 
 
+def cold_seconds(costs: Grid, query: Query) -> tuple[float, float]:
+    """From the array to the first route: ours, and w9-pathfinding's."""
+    ours = min(seconds(lambda: ow.Navigator(ow.World.from_costs(costs)).route(*query).cells) for _ in range(3))
+    return ours, min(seconds(lambda: peers.w9_astar(costs)(*query)) for _ in range(3))
+
+
 def run(report: Report) -> None:
-    figures = []
+    figures, cold = [], []
     for name in MAPS:
         costs, timed, others = game_map(name)
         w9, muddy = mean_seconds(peers.w9_astar(costs), timed, 2), with_mud(costs)
@@ -73,8 +79,13 @@ def run(report: Report) -> None:
         report.row(f"{name}: the default route", default * 1e6, "µs")
         in_mud = mean_seconds(peers.w9_astar(muddy), timed, 1) / _route_seconds(muddy, timed, others, "astar")
         edits = [each / report.W for kind in _EDITS for each in _edit_seconds(costs, timed, others, kind)]
+        cold.append((default, *cold_seconds(costs, timed[len(timed) // 2])))
         figures.append((w9 / default, w9 / exact, in_mud, *edits))
     default, exact, in_mud, *edits = map(geometric_mean, zip(*figures, strict=True))
+    warm, first, theirs = map(geometric_mean, zip(*cold, strict=True))
+    report.row("The default route, as a geometric mean", warm * 1e6, "µs")
+    report.row("From the array to the first route", first * 1000, "ms")
+    report.row("  its speed against w9-pathfinding's", theirs / first, "×")
     report.row("The default route, which is exact, against w9-pathfinding", default, "×", at_least=270)
     report.row('"astar" against w9-pathfinding', exact, "×", at_least=270)
     report.row('"astar" with mud and a road, against w9-pathfinding', in_mud, "×", at_least=15)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -14,26 +13,29 @@ from benchmarks.hierarchy import excess, route_seconds
 from benchmarks.memory import in_new_process, resident_bytes
 from benchmarks.report import Report, mean_seconds, seconds
 from orbway.routing.graph._graph import has_edge, level_step, weight_to_metres
+from orbway.runtime._kernels import kernel
 
 
-@numba.njit
-def _steps(graph: Any) -> np.ndarray:
-    """Rows of tail, head and metres."""
-    steps, count = np.empty((8 * len(graph.cost), 3)), 0
+@kernel
+def _list_steps(graph: Any, steps: np.ndarray) -> int:
+    """As rows of tail, head and metres."""
+    count = 0
     for tail in range(len(graph.cost)):
         for direction in range(8):
             if has_edge(graph, tail, direction):
                 head, weight = level_step(graph, tail, direction, False)
-                steps[count] = float(tail), float(head), weight_to_metres(graph.layout.shape, weight)
+                steps[count, 0], steps[count, 1] = tail, head
+                steps[count, 2] = weight_to_metres(graph.layout.shape, weight)
                 count += 1
-    return steps[:count]
+    return count
 
 
 def _planet_graph(nav: ow.Navigator) -> tuple[csr_array, Callable[[Any], int]]:
     """The navigator's own steps, for SciPy. The tests check them against an independent graph."""
     cache = nav._cache
     cache.update(complete=True)
-    tails, heads, weights = _steps(cache.tables.graph).T
+    steps = np.empty((8 * cache.store.nodes, 3))
+    tails, heads, weights = steps[: _list_steps(cache.tables.graph, steps)].T
     matrix = csr_array((weights, (tails.astype(np.int32), heads.astype(np.int32))), shape=(cache.store.nodes,) * 2)
     return matrix, lambda cell: int(cache.locate("cell", cell)[0])
 
