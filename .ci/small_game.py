@@ -1,5 +1,7 @@
 """The start of a game: a generated colony, a smoothed route and 40 ticks, and then a level from real maps."""
 
+import sys
+
 import numpy as np
 
 import orbway as ow
@@ -10,6 +12,8 @@ route = sim.navigator.route(places[0], places[-1])
 sim.movers.send(sim.movers.spawn(places[:50]), places[-1])
 sim.step(40)
 print(f"{route.status.name} with {len(route.waypoints)} waypoints, at tick {sim.tick}")
+if sys.argv[1:] == ["colony"]:
+    sys.exit()
 
 level = ow.load("level.tif")
 wells = level.cell_at(level.cells_in("well.gpkg"))

@@ -14,6 +14,7 @@ from benchmarks.memory import in_new_process, resident_bytes
 from benchmarks.report import Report, mean_seconds, seconds
 from orbway.routing.graph._graph import has_edge, level_step, weight_to_metres
 from orbway.runtime._kernels import kernel
+from orbway.world._core import core_of
 
 
 @kernel
@@ -37,7 +38,7 @@ def _planet_graph(nav: ow.Navigator) -> tuple[csr_array, Callable[[Any], int]]:
     steps = np.empty((8 * cache.store.nodes, 3))
     tails, heads, weights = steps[: _list_steps(cache.tables.graph, steps)].T
     matrix = csr_array((weights, (tails.astype(np.int32), heads.astype(np.int32))), shape=(cache.store.nodes,) * 2)
-    return matrix, lambda cell: int(cache.locate("cell", cell)[0])
+    return matrix, lambda cell: core_of(nav.world).addressing.select("cell", cell).nodes.item(0)
 
 
 def _mars_bytes_per_cell() -> float:

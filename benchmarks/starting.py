@@ -33,7 +33,7 @@ def from_the_wheel(report: Report, folder: Path) -> None:
     python, home = folder / "venv" / "bin" / "python", folder / "home"
     _run(python, "-m", "pip", "install", max((ROOT / "dist").glob("orbway-*.whl"), key=os.path.getmtime))
     fresh = partial(_run, python, HOME=home, ORBWAY_CACHE_DIR=home)
-    numba, game = least_seconds(partial(fresh, "-c", "import numba"), partial(fresh, GAME))
+    numba, game = least_seconds(partial(fresh, "-c", "import numba"), partial(fresh, GAME, "colony"))
     report.row("From the wheel: a colony, a smoothed route and 40 ticks", game, "s")
     report.row("  against importing Numba", game / numba, "×", at_most=5)
 
