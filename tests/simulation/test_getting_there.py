@@ -44,7 +44,15 @@ def test_random_scenes_end_well(ground):
     assert not tally.keys() & set(FAULTS)
 
 
-@pytest.mark.parametrize("seed", [2491, 5750], ids=["nudged by a wall from beside its goal", "sent to the antipode"])
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(373, id="on a ladder with those who wait for room"),
+        pytest.param(1774, id="two cells from its goal at a face's edge"),
+        pytest.param(2491, id="nudged by a wall from beside its goal"),
+        pytest.param(5750, id="sent to the antipode"),
+    ],
+)
 def test_rare_scenes_end_well(seed):
     assert not play_scene(seed).keys() & set(FAULTS)
 
@@ -200,7 +208,7 @@ def test_one_whose_corner_is_walled_off_on_its_way_arrives_at_another_side(radiu
 
 
 def test_those_that_may_not_squeeze_overlap_by_little():
-    assert max(map(overlap_of_rivals, [*range(18), 93, 800])) <= MOST_OVERLAP
+    assert max(map(overlap_of_rivals, [*range(18), 93, 227, 800])) <= MOST_OVERLAP
 
 
 def test_a_crowd_in_a_corridor_comes_to_rest():

@@ -1,24 +1,47 @@
 """Bodies on ladders, ramps, drops and links. Two may want one landing, so these go one after another."""
 
+import math
+
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import OTHER_EDGES, Graph, cheapest_step, is_link, mask_at, next_step
 from orbway.routing.graph._rules import Rules
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import CLIMBING, ON_COURSE, RIDING, STANDING, STARTING, STEERED, YIELDING, Crowd
 from orbway.simulation.movers.motion._legs import ask_again, begin_leg, enter_cell, halt
-from orbway.simulation.movers.motion._vectors import ZERO, along_ground, centre_of, dot, norm, plus, put, vector
+from orbway.simulation.movers.motion._vectors import (
+    ZERO,
+    along_ground,
+    centre_of,
+    dot,
+    metres_per_unit,
+    norm,
+    plus,
+    put,
+    vector,
+)
 from orbway.simulation.movers.motion._walk import cost_now, go_on
-from orbway.simulation.movers.motion.bodies._grid import add_landing, centre_for, find_discs, fit_in_file
-from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, hold_claim, least_wait, waits_for
+from orbway.simulation.movers.motion.bodies._grid import add_landing, centre_for, cuts_across, find_discs, fit_in_file
+from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, SQUEEZE, hold_claim, least_wait, waits_for
 from orbway.simulation.movers.motion.bodies._round import come_to_rest, pass_time
-from orbway.simulation.movers.motion.bodies._scene import BOOKED, BOUND, HAS_ARRIVED, LEFT, WANTED, Scene
+from orbway.simulation.movers.motion.bodies._scene import (
+    BOOKED,
+    BOUND,
+    FIRM,
+    HAS_ARRIVED,
+    LEFT,
+    WANTED,
+    Scene,
+    makes_way,
+)
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round
-from orbway.store._layout import NO_NODE, column_of, level_index_of
+from orbway.store._layout import NO_NODE, Layout, column_of, level_index_of
 from orbway.store._terrain import Terrain
 from orbway.store._tiles import PLAIN_COST
 
 _FAIRNESS = 20 * SECOND
 """A body lets one at the far end go first whose order is so much older."""
+_GRAZE = 0.05
+"""In radii: the overlap for which one that cuts across doesn't stop."""
 
 
 @routine
@@ -57,6 +80,26 @@ def _may_go(graph: Graph, crowd: Crowd, scene: Scene, row: int, landing: int) ->
 
 
 @routine
+def _is_lane_clear(
+    layout: Layout, crowd: Crowd, scene: Scene, row: int, landing: int, ahead: float, squeezes: bool
+) -> bool:
+    """Whether a body that cuts across would meet none within `ahead`, but for those that it `squeezes` past."""
+    own = scene.discs[row]
+    if own.radius == 0 or not cuts_across(layout, scene, wide(crowd.legs[row].anchor), landing):
+        return True
+    centre = vector(own.centre)
+    way = plus(centre_for(layout, scene.agents[row], landing, centre_of(layout, landing)), centre, -1.0)
+    for index in range(find_discs(layout, scene, centre, wide(own.level), own.radius + min(ahead, norm(way)), row)):
+        disc = scene.discs[scene.found[index]]
+        toward = plus(vector(disc.centre), centre, -1.0)
+        if disc.role <= FIRM and dot(toward, way) > 0 and not (squeezes and makes_way(crowd, scene, row, disc)):
+            closest = norm(plus(toward, way, -min(dot(toward, way) / dot(way, way), 1.0)))
+            if closest < own.radius + disc.radius - _GRAZE * min(own.radius, disc.radius):
+                return False
+    return True
+
+
+@routine
 def _steered_into(graph: Graph, crowd: Crowd, row: int) -> int:
     """The far end of the ramp or drop that a mover is steered toward, or of the ladder that it is steered along."""
     layout, node, point = graph.layout, wide(crowd.bodies[row].node), vector(crowd.bodies[row].point)
@@ -88,7 +131,8 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
         return
     # A link's far end has to be free only when its rider comes to it.
     rides = is_link(cheapest_step(graph, wide(body.node), landing)[0])
-    if not (rides or _may_go(graph, crowd, scene, row, landing)):
+    is_clear = _is_lane_clear(layout, crowd, scene, row, landing, math.inf, True)
+    if not (rides or (is_clear and _may_go(graph, crowd, scene, row, landing))):
         if steered:
             agent.blocked = True
             add_landing(layout, scene, row, landing, wide(WANTED))
@@ -117,7 +161,14 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
 def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Scene, row: int, tick: int) -> None:
     leg, agent, seconds = crowd.legs[row], scene.agents[row], scene.seconds[row]
     landing, scene.seconds[row] = wide(crowd.waypoints[leg.next].node), 0.0
-    needed = (1 - leg.share) * leg.effort * cost_now(terrain, rules, crowd, row) / PLAIN_COST
+    cost = cost_now(terrain, rules, crowd, row)
+    needed = (1 - leg.share) * leg.effort * cost / PLAIN_COST
+    # Of the gap to another, half is that one's.
+    ahead = 2 * leg.speed * seconds * PLAIN_COST / (cost * metres_per_unit(graph.layout.shape)) if cost else 0.0
+    squeezes = bool(agent.waited >= SQUEEZE)
+    if leg.mode == CLIMBING and cost and not _is_lane_clear(graph.layout, crowd, scene, row, landing, ahead, squeezes):
+        pass_time(crowd, scene, row, seconds)
+        return
     if crowd.bodies[row].node != landing and needed <= 1.001 * leg.speed * seconds:
         was_listed = leg.mode != RIDING or agent.blocked != 0
         agent.blocked = not _may_go(graph, crowd, scene, row, landing)

@@ -13,10 +13,10 @@ from orbway.routing.graph._range import beyond_range
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import ARRIVED, Crowd, Record
 from orbway.simulation.movers.motion._swerving import HERE, direction_of
-from orbway.simulation.movers.motion._vectors import centre_of, norm, on_surface, place_in_cell, plus, vector
+from orbway.simulation.movers.motion._vectors import centre_of, norm, on_surface, plus, vector
 from orbway.simulation.movers.motion.bodies._scene import GATHERED, Scene, makes_way
 from orbway.simulation.movers.motion.bodies._walls import sightline
-from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, level_index_of
+from orbway.store._layout import NO_NODE, Layout, column_indices, column_of, level_index_of
 from orbway.store._terrain import Terrain
 
 _PACKING = 0.75
@@ -66,14 +66,14 @@ def is_narrow(graph: Graph, node: int) -> bool:
 @inline
 def _is_beside(terrain: Terrain, graph: Graph, agent: Record, node: int, goal: int) -> bool:
     """Whether a walker's square surely touches a goal. The planner also knows about fences and seams."""
-    layout, centre, level = graph.layout, centre_of(graph.layout, goal), level_index_of(graph.layout, goal)
+    layout, level = graph.layout, level_index_of(graph.layout, goal)
     if terrain.fence[goal] or level_index_of(layout, node) != level:
         return False
-    column = column_of(layout, node)
-    face, its_face = layout.corner[column >> CHUNK_BITS, 0], layout.corner[column_of(layout, goal) >> CHUNK_BITS, 0]
+    face, u, v = column_indices(layout, column_of(layout, node))
+    its_face, its_u, its_v = column_indices(layout, column_of(layout, goal))
     if layout.shape.is_planet and face != its_face:
         return False
-    across, down = place_in_cell(layout, column, centre)
+    across, down = its_u - u, its_v - v
     past_u, past_v = abs(across - agent.even / 2) - agent.margin, abs(down - agent.even / 2) - agent.margin
     is_open = False
     for side in (EAST if across > 0 else WEST, SOUTH if down > 0 else NORTH):

@@ -104,6 +104,13 @@ def fit_in_file(layout: Layout, agent: Record, start: int, landing: int) -> bool
 
 
 @inline
+def cuts_across(layout: Layout, scene: Scene, start: int, landing: int) -> bool:
+    """Whether a climb leads over ground where others walk. A planet has such at the corners that a walker cuts."""
+    levels = abs(level_index_of(layout, start) - level_index_of(layout, landing))
+    return bool(levels <= scene.terraced and column_of(layout, start) != column_of(layout, landing))
+
+
+@inline
 def _list_crosser(layout: Layout, crowd: Crowd, scene: Scene, row: int) -> None:
     """A climber holds both ends. A long link takes many at once, so its rider holds them only while it is held up."""
     leg, agent, start = crowd.legs[row], scene.agents[row], wide(crowd.legs[row].anchor)
@@ -112,7 +119,9 @@ def _list_crosser(layout: Layout, crowd: Crowd, scene: Scene, row: int) -> None:
         holds_start = bool(leg.effort < 4 * agent.radius or agent.blocked)
     else:
         holds_start = crowd.bodies[row].node == start or not fit_in_file(layout, agent, start, landing)
-    if holds_start:
+    if leg.mode == CLIMBING and cuts_across(layout, scene, start, landing):
+        add_disc(layout, scene, row, row, wide(crowd.bodies[row].node), vector(crowd.bodies[row].point), wide(LEFT))
+    elif holds_start:
         add_disc(layout, scene, row, row, start, vector(leg.start), wide(LEFT))
     if leg.mode != RIDING or agent.blocked:
         add_landing(layout, scene, row, landing, wide(WANTED if leg.mode == RIDING else BOOKED))

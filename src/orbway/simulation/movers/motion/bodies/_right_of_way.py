@@ -127,7 +127,9 @@ def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record
     One that is `alike` is bound the same way. Waiting doesn't count where no squeeze would help.
     """
     waited = scene.agents[row].waited
-    if disc.role != WANTED and not makes_way(crowd, scene, row, disc):
+    # One that waits for room on a ladder can't make way, but mustn't bar the ladder for good.
+    hangs = disc.role > FIRM and disc.shut_out and scene.agents[disc.row].team == scene.agents[row].team
+    if not (disc.role == WANTED or hangs or makes_way(crowd, scene, row, disc)):
         return 0.0, False
     if _waits_in_vain(crowd, row, disc):
         return math.inf, bool(scene.agents[row].stalled >= SQUEEZE)
