@@ -123,7 +123,7 @@ class WaterStore:
     def depths(self, nodes: Ints) -> Floats:
         depths = np.zeros(len(nodes))
         if self.used:
-            water_depths(self.store.terrain, self.arrays, np.require(nodes, np.int64, "CW"), depths)
+            water_depths(self.store.terrain, self.arrays, np.require(nodes, np.int64, ["C", "W"]), depths)
         return depths
 
     def hazards(self, nodes: Ints) -> Bytes:
