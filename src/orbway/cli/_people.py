@@ -12,6 +12,7 @@ from orbway.cli._output import check_inputs, check_outputs, note, print_rows, wo
 
 if TYPE_CHECKING:
     from orbway.base._arrays import Floats
+    from orbway.formats.raster._population import Population
     from orbway.routing._field import CostField
     from orbway.world._world import World
     from orbway.world.shapes._districts import Districts
@@ -52,6 +53,15 @@ class PeopleOptions(OptionGroup):
         check_outputs(self.table)
 
 
+def read_population(world: "World", path: Path, nodata: float | None) -> "Population":
+    from orbway.formats.raster._population import Population
+
+    population = Population(world, path, nodata)
+    if not population.is_within:
+        note(f"{path} reaches past this world. Only the people who live on it are counted.")
+    return population
+
+
 class Census:
     """Sums people by district and by band of cost. Each person is in one district, and in one band or has no way."""
 
@@ -60,15 +70,9 @@ class Census:
     ) -> None:
         import numpy as np
 
-        from orbway.formats.raster._population import Population
-
         assert options.population is not None
-        self._population, self._width = (
-            Population(world, options.population, options.population_nodata),
-            world.shape[-1],
-        )
-        if not self._population.is_within:
-            note(f"{options.population} reaches past this world. Only the people who live on it are counted.")
+        self._population = read_population(world, options.population, options.population_nodata)
+        self._width = world.shape[-1]
         self._levels, self._names = np.zeros(0) if levels is None else levels, list[str]()
         self._districts: Districts | None = None
         if options.districts:

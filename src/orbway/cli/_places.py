@@ -150,14 +150,19 @@ def place_files(texts: Sequence[str]) -> list[Path]:
     return [split[0] for text in texts if (split := file_and_name(text))]
 
 
-def file_and_name(text: str) -> tuple[Path, str | None] | None:
-    """The parts of FILE or FILE#NAME. A missing file is known by its ending, so that the message is about the file."""
+def lists_places(path: Path) -> bool:
+    """Whether it is named like a table or a vector file."""
     from orbway.files.vector._reading import is_vector_file
 
+    return is_vector_file(path) or path.suffix.lower() in _TABLE_SUFFIXES
+
+
+def file_and_name(text: str) -> tuple[Path, str | None] | None:
+    """The parts of FILE or FILE#NAME. A missing file is known by its ending, so that the message is about the file."""
     if os.path.isfile(text) and numbers(text) is None:
         return Path(text), None
     for end in (*(index for index, letter in enumerate(text) if letter == "#"), len(text)):
-        if is_vector_file(path := Path(text[:end])) or path.suffix.lower() in _TABLE_SUFFIXES:
+        if lists_places(path := Path(text[:end])):
             return path, text[end + 1 :] or None
     return None
 

@@ -31,7 +31,7 @@ class EvacuationPainter(FloodPainter):
         """`areas` is the ground of the shelters that are more than a point."""
         super().__init__(world, width)
         self._is_safe = self.on_pixels(areas)
-        self._shelters, self._labels = {name: cells for name, cells in shelters.items() if len(cells)}, labels
+        self._shelters, self._labels = _with_any(shelters), labels
 
     def departures(self, latest: Floats, closed: Bools, ways: Sequence[Ints], lost: People) -> Image.Image:
         pixels, key = self.ground(), {}

@@ -1,11 +1,9 @@
 """The time of a journey, which leaves out what a walker's `avoid` adds to its cost."""
 
-from dataclasses import replace
-
 from orbway.geometry._shape import cells_to_surface_points, running_distances
 from orbway.routing._navigator import Navigator
 from orbway.routing._route import time_cost
-from orbway.routing._walker import Walker, penalties_of
+from orbway.routing._walker import Walker, penalties_of, without_penalties
 from orbway.routing.journeys._journey import Journey, _OneLegJourney
 from orbway.world._core import core_of
 from orbway.world._world import World
@@ -15,7 +13,7 @@ def unpenalised(walker: Walker, world: World) -> Walker:
     """The walker whose costs in this world are its times. It keeps out of the same zones."""
     if not penalties_of(walker).keys() & world.zones.keys():
         return walker
-    return replace(walker, avoid={name: None for name, factor in walker.avoid.items() if factor is None})
+    return without_penalties(walker)
 
 
 def journey_time_cost(journey: Journey) -> float:

@@ -1,6 +1,5 @@
 """The one driver of searches. Navigators, movers and journeys all ask it."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -24,7 +23,7 @@ from orbway.routing._request import USUAL, Conditions, Goals, Request
 from orbway.routing._route import About, Route, joined, route_of, route_without_way, with_stops
 from orbway.routing._scratch import Scratch
 from orbway.routing._status import STATUSES, Status
-from orbway.routing._walker import Walker, penalties_of
+from orbway.routing._walker import Walker, penalties_of, without_penalties
 from orbway.routing.any_angle._routes import at_any_angle
 from orbway.routing.journeys._atlas import Atlas
 from orbway.store._history import Snapshot
@@ -179,8 +178,7 @@ class Planner:
         try:
             lent = self._spare[by_time].pop()
         except IndexError:
-            forbidden = {name: None for name, factor in walker.avoid.items() if factor is None}
-            walker = dataclasses.replace(walker, avoid=forbidden) if by_time else walker
+            walker = without_penalties(walker) if by_time else walker
             lent = type(self)(self.cache.world, walker, uniform=self._uniform, is_lent=True)
         # One that is interrupted here may be torn, and isn't kept.
         lent.cache.impose(conditions)

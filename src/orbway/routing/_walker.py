@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from numbers import Real
 from types import MappingProxyType
 from typing import Any
@@ -168,6 +168,11 @@ def saved_walker(settings: object) -> Walker:
     found = migrated_walker(_checks.instance("walker", settings, dict))
     _saved.refuse_unknown("walker setting", found, (each.name for each in fields(Walker)))
     return Walker(**found)
+
+
+def without_penalties(walker: Walker) -> Walker:
+    """The one whose costs are its times. It keeps out of the same zones."""
+    return replace(walker, avoid={name: None for name, factor in walker.avoid.items() if factor is None})
 
 
 def penalties_of(walker: Walker) -> dict[str, float]:

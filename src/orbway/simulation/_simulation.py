@@ -100,7 +100,7 @@ class Simulation:
         self._unreported: list[Events] = []
         self._water_rehearsed = False
         self._holds_water = False
-        """Whether only the movers go on, as they do before an evacuation's flood begins."""
+        """Whether only the movers go on, as in an evacuation, where another simulation runs the water."""
 
     def __repr__(self) -> str:
         return f"<Simulation at tick {self._traffic.tick:,} of {self._world!r}>"

@@ -1,6 +1,7 @@
 """What is noted as people walk, and the files that are made of it."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,12 +84,14 @@ class Recording:
     def write(self, drill: Drill, earlier: list[Drill], navigator: Navigator) -> None:
         outputs, plan, world = self._outputs, self._plan, self._plan.dry
         ways = self._ways(drill) if outputs.output or outputs.plot or outputs.queue_plot else []
+        is_mapped = outputs.departures or outputs.plot
+        latest_at = _latest_at(navigator, plan) if outputs.table or is_mapped else lambda _: np.zeros(0)
         if outputs.table:
-            write_table(drill, self._latest(navigator, plan.homes.starts), outputs.table)
+            write_table(drill, latest_at(plan.homes.starts), outputs.table)
         if outputs.output:
             with working(f"Writing {outputs.output}"):
                 write_geojson(collection(world, self._features(drill, ways)), outputs.output)
-        latest = self._latest(navigator, None) if outputs.departures or outputs.plot else np.zeros(0)
+        latest = latest_at(None) if is_mapped else np.zeros(0)
         for path, grid in (outputs.departures, latest), (outputs.queues, self.queues):
             if path:
                 # A GeoTIFF has no data for both infinities, and ground with no way out mustn't look like safe ground.
@@ -100,12 +103,6 @@ class Recording:
             with working(f"Drawing {outputs.curve}"):
                 save_picture(outputs.curve, _curve(drill, earlier))
         self._draw(drill, navigator, latest, [cells for _, cells in ways])
-
-    def _latest(self, navigator: Navigator, cells: Ints | None) -> Floats:
-        plan = self._plan
-        if plan.forecast is not None:
-            return np.asarray(departures_to(navigator, plan, plan.shelters).times_at(cells) - LEAD)
-        return np.where(np.isfinite(walks_to(navigator, plan, plan.shelters, cells)), math.inf, -math.inf)
 
     def _draw(self, drill: Drill, navigator: Navigator, latest: Floats, ways: list[Ints]) -> None:
         outputs, plan, world = self._outputs, self._plan, self._plan.dry
@@ -188,6 +185,14 @@ class Recording:
             geometry = line_geometry(plan.dry, Course(cells, distances, heights), None)
             features.append({"type": "Feature", "properties": properties, "geometry": geometry})
         return features
+
+
+def _latest_at(navigator: Navigator, plan: Plan) -> Callable[[Ints | None], Floats]:
+    """Gives the last seconds to leave some cells, or all of level 0. A flood's are searched for once."""
+    if plan.forecast is None:
+        return lambda cells: np.where(np.isfinite(walks_to(navigator, plan, plan.shelters, cells)), math.inf, -math.inf)
+    departures = departures_to(navigator, plan, plan.shelters)
+    return lambda cells: np.asarray(departures.times_at(cells) - LEAD)
 
 
 def _curve(drill: Drill, earlier: list[Drill]) -> Any:

@@ -103,11 +103,15 @@ def _shelter(drill: Drill, index: int) -> dict[str, Any]:
     }
 
 
+def _queue_radius(plan: Plan) -> float:
+    return max(_QUEUE_RADIUS, 1.5 * plan.dry.cell_size)
+
+
 def _worst_queues(plan: Plan, queues: Floats) -> list[dict[str, Any]]:
     found, queues = list[dict[str, Any]](), queues.copy()
     while len(found) < _QUEUES and queues.any():
         cell = (*as_cells(plan.dry, np.array([queues.argmax()]))[0].tolist(), 0)
-        is_near = distances_from(plan.dry, NamedCell(cell, "", "")) <= max(_QUEUE_RADIUS, 1.5 * plan.dry.cell_size)
+        is_near = distances_from(plan.dry, NamedCell(cell, "", "")) <= _queue_radius(plan)
         found.append({"cell": cell, "seconds": queues[is_near].sum()})
         queues[is_near] = 0
     return sorted((each for each in found if each["seconds"] >= _LEAST_QUEUE), key=lambda each: -each["seconds"])
@@ -144,7 +148,7 @@ def fields_of(plan: Plan, record: dict[str, Any]) -> dict[str, str]:
     queueing = record["queueing"]
     mean, longest = (clock_time(each) if each >= 1 else "under 1 s" for each in (queueing["mean"], queueing["longest"]))
     fields["crowding"] = f"costs {mean} each on average, and {longest} at most"
-    radius = metres(max(_QUEUE_RADIUS, 1.5 * plan.dry.cell_size))
+    radius = metres(_queue_radius(plan))
     for at, queue in enumerate(queueing["places"], 1):
         lost = f"{queue['seconds'] / 60:,.0f} person-minutes"
         fields[f"queue {at}"] = f"{lost} within {radius} of {_typed(plan.dry, np.array([queue['cell']]))[0]}"

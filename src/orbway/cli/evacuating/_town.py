@@ -14,13 +14,12 @@ from orbway.base._checks import shown
 from orbway.base._errors import FormatError, InvalidValueError, LimitError
 from orbway.base._progress import progress_bar
 from orbway.cli._output import counted, metres, note, working
-from orbway.cli._places import NamedCell, PlaceOptions, describe_cell, file_and_name
+from orbway.cli._people import read_population
+from orbway.cli._places import NamedCell, PlaceOptions, describe_cell, file_and_name, lists_places
 from orbway.cli._world_options import WorldSource
 from orbway.cli.evacuating._options import MOST_PEOPLE, EvacuationOptions
 from orbway.files._names import bare
 from orbway.files._options import Options
-from orbway.files.vector._reading import is_vector_file
-from orbway.formats.raster._population import Population
 from orbway.formats.tables._amounts import CAPACITY, PEOPLE, Amount, Columns, amounts_in, heading_of, numeric
 from orbway.formats.tables._places import columns_in
 from orbway.geometry._shape import cells_to_surface_points, distance_between
@@ -194,10 +193,7 @@ class Town:
 
     def _raster(self, path: Path) -> Floats:
         with working(f"Reading {path}"):
-            population = Population(self._world, path, self._options.population_nodata)
-            if not population.is_within:
-                note(f"{path} reaches past this world. Only the people who live on it are counted.")
-            return population.on_cells()
+            return read_population(self._world, path, self._options.population_nodata).on_cells()
 
     def _whole(self, counts: Floats) -> Ints:
         """What is rounded off one place is carried to the next, so the total holds."""
@@ -251,4 +247,4 @@ def _names(column: dict[int, str], places: list[NamedCell]) -> bool:
 def _is_raster(text: str) -> bool:
     if (split := file_and_name(text)) is None:
         return Path(text).suffix[1:].isalpha()
-    return not (is_vector_file(split[0]) or split[0].suffix.lower() in (".csv", ".tsv", ".txt"))
+    return not lists_places(split[0])
