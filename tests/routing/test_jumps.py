@@ -116,6 +116,18 @@ def test_a_door_through_a_long_wall_is_taken_at_once_and_landmarks_recover():
     assert nav._cache.guides.landmarks.slack.max() == 0
 
 
+@pytest.mark.parametrize("has_wall", [False, True])
+def test_a_planet_earns_landmarks_only_where_routes_go_out_of_their_way(has_wall):
+    world = ow.World.planet(1000, 48)
+    if has_wall:
+        lat, lon = np.moveaxis(world.latlon(), -1, 0)
+        world.set_cost((np.abs(lat) < 70) & (np.abs(lon) < 4), 0)
+    nav = ow.Navigator(world)
+    routes = [nav.route(ow.LatLon(lat, -50), ow.LatLon(-lat, 50), "astar") for lat in [*range(-30, 30)] * 5]
+    assert sum(route.expanded for route in routes) > 4 * nav._cache.store.nodes
+    assert bool(nav._cache.guides.landmarks.distance.size) == has_wall
+
+
 def test_the_default_jumps_over_open_ground_and_builds_no_hierarchy():
     costs = np.full((600, 600), 10)
     costs[:500, 300] = 0

@@ -19,7 +19,7 @@ from orbway.routing.hierarchy._gate_search import BEST_COST, GateSearch, advance
 from orbway.routing.hierarchy._gates import Gates, is_built
 from orbway.routing.hierarchy._tube import search_dear_stretches, sweep_tube
 from orbway.routing.hierarchy._unpacking import unpack
-from orbway.routing.search._astar import run_astar, take_route
+from orbway.routing.search._astar import run_astar, take_route, wanted_landmarks
 from orbway.routing.search._jumps import Jumps, run_jumps, take_jumps
 from orbway.routing.search._plains import PLAIN, ROUGH, WANTING, ground_between, may_jump
 from orbway.routing.search._queue import overflowed
@@ -56,7 +56,7 @@ whether the goals can be reached; or its next record doesn't fit."""
 
 _NEW, _EXACT_NEW, _EXACT, FAR, _GATES, _SWEEP, _DEAR, DONE = range(8)
 # The entries of `Jobs.state`, and then those of `Jobs.amounts`.
-STAGE, OUTCOME, JOB, COUNT, CELLS, _USED, _WORK, _NEAREST, _ASK_AT, ALLOWANCE, _JUMPING, _IS_LEVEL = range(12)
+STAGE, OUTCOME, JOB, COUNT, CELLS, _USED, _WORK, _NEAREST, _ASK_AT, ALLOWANCE, _JUMPING, _IS_LEVEL, _BEGUN = range(13)
 _WEIGHT, _WIDTHS, _SLACK = range(3)
 
 
@@ -135,25 +135,32 @@ def _open(jobs: Jobs, start: int, goals: Ints, exact_within: float, budget: int)
 
 
 @inline
-def _search_exactly(jobs: Jobs, start: int, goals: Ints, nearest: int, earns: bool, pause_at: int) -> bool:
-    """Begin or go on, as `run_astar` does, and tell whether that has ended. An allowance rules landmarks out.
-
-    Steps earn them only if asked to, since those of "hpa" are too few to gain by them.
-    """
-    graph, search, state, account = jobs.graph, jobs.search, jobs.state, jobs.account
-    before, may_guide, is_jumping = wide(search.state[EXPANDED]), state[ALLOWANCE] == 0, state[_JUMPING] != 0
+def _search_exactly(jobs: Jobs, start: int, goals: Ints, nearest: int, pause_at: int) -> bool:
+    """Begin or go on, as `run_astar` does, and tell whether that has ended. An allowance rules landmarks out."""
+    graph, search, state = jobs.graph, jobs.search, jobs.state
+    may_guide, is_jumping = state[ALLOWANCE] == 0, state[_JUMPING] != 0
     if is_jumping:
         outcome = run_jumps(graph, search, jobs.jumps, start, goals, nearest, may_guide, pause_at)
     else:
         outcome = run_astar(graph, jobs.floors, search, start, goals, nearest, may_guide, pause_at)
-    if (earns or is_jumping) and account[DUE] < NO_PAUSE and jobs.amounts[_WIDTHS] > EXACT_WITHIN / 2:
-        earned = int(jobs.amounts[_WIDTHS]) if is_jumping and account[IS_EAGER] else _CREDIT_FOR_STEP
-        account[CREDIT] += (search.state[EXPANDED] - before) * earned
     if outcome == FINISHED and is_jumping:
         state[CELLS], jobs.amounts[_WEIGHT], state[_IS_LEVEL] = take_jumps(graph, search, jobs.jumps, start, goals)
     elif outcome == FINISHED:
         state[CELLS], jobs.amounts[_WEIGHT] = take_route(graph, search, start, goals)
     return outcome == FINISHED
+
+
+@inline
+def _earn_landmarks(jobs: Jobs, start: int, goals: Ints, by_steps: bool) -> None:
+    """After an exact search. Steps earn them only if asked to, since those of "hpa" are too few to gain by them."""
+    search, state, amounts, account = jobs.search, jobs.state, jobs.amounts, jobs.account
+    if account[DUE] >= NO_PAUSE or amounts[_WIDTHS] <= EXACT_WITHIN / 2:
+        return
+    if state[_JUMPING] or (
+        by_steps and wanted_landmarks(jobs.graph, search, start, goals, wide(state[_NEAREST]), amounts[_WEIGHT])
+    ):
+        earned = int(amounts[_WIDTHS]) if state[_JUMPING] and account[IS_EAGER] else _CREDIT_FOR_STEP
+        account[CREDIT] += (search.state[EXPANDED] - state[_BEGUN]) * earned
 
 
 @routine
@@ -173,10 +180,12 @@ def _work_exactly(jobs: Jobs, start: int, goals: Ints, exact_within: float, budg
     while _EXACT_NEW <= state[STAGE] <= _EXACT:
         nearest = wide(state[_NEAREST]) if state[STAGE] == _EXACT_NEW else wide(NO_NODE)
         if nearest != NO_NODE:
-            state[STAGE], state[_ASK_AT] = _EXACT, search.state[EXPANDED] + BEFORE_ASKING
+            state[STAGE], state[_BEGUN] = _EXACT, search.state[EXPANDED]
+            state[_ASK_AT] = state[_BEGUN] + BEFORE_ASKING
         most = state[ALLOWANCE] if state[ALLOWANCE] and jobs.amounts[_WIDTHS] <= exact_within else NO_PAUSE
         until = min(pause_at, state[_ASK_AT], most)
-        if _search_exactly(jobs, start, goals, nearest, exact_within > EXACT_WITHIN, until):
+        if _search_exactly(jobs, start, goals, nearest, until):
+            _earn_landmarks(jobs, start, goals, exact_within > EXACT_WITHIN)
             state[STAGE], state[OUTCOME] = DONE, FOUND if state[CELLS] else UNREACHABLE
         elif search.state[EXPANDED] >= most:
             end_job(jobs, OUT_OF_BUDGET)

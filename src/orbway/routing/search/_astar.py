@@ -19,11 +19,11 @@ from orbway.routing.search._search import (
     add_source,
     advance,
     begin,
-    bound_at,
     clear,
     cost_of,
     reverse,
     trace,
+    unguided_bound,
 )
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.store._layout import NO_NODE
@@ -32,6 +32,9 @@ _BUCKET, _EVEN_BUCKET = 0.5, 1.5
 """In steps. On even ground wider buckets make larger batches for 5% more expansions. On Mars they make 60% more."""
 _WORTH_LANDMARKS = 1.01
 """They are read when they promise so many times what the other bound does."""
+_ROOM_FOR_LANDMARKS = 1.1
+"""Their own bound falls short too, so they spare little unless a route weighs so many times the other bound. On an open
+planet, steps in eight directions make it up to 1.08."""
 _ROUNDING = 1 + 1e-9
 _BETWEEN_LOOKS = 256
 """Expansions after which a search with no target looks whether it has come to a goal."""
@@ -83,7 +86,7 @@ def run_astar(
             even = graph.edge_mask[target] & EVEN != 0 and len(graph.friction) == 0
             search.state[RINGED] = typical > 0
             if may_guide and aim_at(search.aim, target):
-                gain = landmark_bound(search.aim, source) / max(bound_at(graph, search, heuristic, source), 1.0)
+                gain = landmark_bound(search.aim, source) / max(unguided_bound(graph, search, heuristic, source), 1.0)
                 search.state[GUIDED] = gain > _WORTH_LANDMARKS
             restart(search.queue, (typical or graph.least_step) * (_EVEN_BUCKET if even else _BUCKET))
         for index in range(len(goals) if inward else 1):
@@ -96,6 +99,16 @@ def run_astar(
         outcome = advance(graph, search, heuristic, target, limit, until)
         if outcome == FINISHED or not until <= search.state[EXPANDED] < pause_at:
             return outcome
+
+
+@routine
+def wanted_landmarks(graph: Graph, search: Search, start: int, goals: Ints, nearest: int, weight: float) -> bool:
+    """Whether they spare work in such a search as has just found a route of that `weight`."""
+    target, inward = _target(graph, start, goals)
+    if target == NO_NODE:
+        return False
+    bound = unguided_bound(graph, search, heuristic_to(graph, target, inward), nearest if inward else start)
+    return weight > _ROOM_FOR_LANDMARKS * bound
 
 
 @inline

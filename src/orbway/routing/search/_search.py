@@ -142,9 +142,14 @@ def _stepped(
 
 
 @inline
-def bound_at(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
+def unguided_bound(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
     is_ringed = search.state[RINGED]
-    bound = ring_estimate(graph, search.rings, heuristic, node) if is_ringed else estimate(graph, heuristic, node)
+    return ring_estimate(graph, search.rings, heuristic, node) if is_ringed else estimate(graph, heuristic, node)
+
+
+@inline
+def bound_at(graph: Graph, search: Search, heuristic: Heuristic, node: int) -> float:
+    bound = unguided_bound(graph, search, heuristic, node)
     return max(bound, landmark_bound(search.aim, node)) if search.state[GUIDED] else bound
 
 
