@@ -50,6 +50,15 @@ def test_slopes_on_a_planet_are_true_across_seams_and_at_corners():
     np.testing.assert_allclose(slopes, np.arctan(0.3 * np.sqrt(1 - cosines**2)), atol=3e-3)
 
 
+@pytest.mark.parametrize("cells", [3, 50])
+def test_a_walker_on_a_rough_planet_stands_just_where_the_slope_is_within_its_limit(cells):
+    world = ow.World.planet(10 * cells, cells, heights=np.random.default_rng(0).integers(0, 2, (6, cells, cells)))
+    slopes = world.slope(rule="horn")
+    for limit in np.linspace(0.3, 1.01, 12) * slopes.max():
+        nav = ow.Navigator(world, ow.Walker(max_slope=limit, max_step=0, slope_rule="horn"))
+        np.testing.assert_array_equal(nav.is_walkable(), slopes <= limit)
+
+
 def test_a_walker_may_not_stand_beside_a_peak_that_only_a_diagonal_shows():
     world = ow.World.flat(3, 3, heights=[[0, 0, 0], [0, 0, 0], [0, 0, 4]])
     assert ow.Navigator(world, ow.Walker(max_slope=0.5, slope_rule="steepest")).is_walkable((1, 1))

@@ -61,8 +61,9 @@ def measure_patches(graph: Graph, rules: Rules, state: BuildState, patches: Ints
             gaps += math.isnan(frame.height[at])
         for place in range(CHUNK):
             marked |= state.steep[unsigned(patch * CHUNK + place)]
-        # Horn's plane is no steeper than the rises allow only where it is fitted to a full square.
-        is_bounded = rules.slope_rule != HORN or not (gaps or graph.layout.shape.is_planet)
+        # Horn's plane is no steeper than the rises allow only where it is fitted to a full square. A planet's
+        # are sheared, but `gentle_rise` goes by its shortest step, which more than makes up for that.
+        is_bounded = rules.slope_rule != HORN or not gaps
         surely_gentle = rules.gentle_rise / math.sqrt(2) if is_bounded else 0.0
         for v in range(down if find_rises(frame, surely_gentle) or marked or has_banks else 0):
             for at in range(framed(0, v), framed(across, v)):
