@@ -4,6 +4,7 @@ import numpy as np
 import pyproj
 import pytest
 import rasterio
+import xarray
 from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.rpc import RPC
@@ -101,6 +102,25 @@ def test_netcdf_heights_lie_at_their_latitude_and_longitude(netcdf, lats, lons, 
     inner = (np.abs(lat - lats.mean()) < 0.4 * np.ptp(lats)) & (lon > lons[3] % 360) & (lon < lons[-4] % 360)
     assert inner.mean() > 0.5
     np.testing.assert_allclose(world.ground()[inner], (100 * lat + 10 * lon)[inner], atol=0.1)
+
+
+@pytest.mark.parametrize("dimensions", [("y", "x"), ("x", "y"), ("time", "x", "y")])
+@pytest.mark.parametrize("ys", [[0, 10, 20, 30], [30, 20, 10, 0], [0, 9, 20, 30]], ids=["same", "falling", "uneven"])
+@pytest.mark.parametrize("group", [None, "land"])
+def test_a_square_grid_goes_by_the_names_of_its_dimensions(tmp_path, dimensions, ys, group):
+    x, y = (xarray.DataArray(values, {name: values}) for name, values in (("x", [0, 10, 20, 30]), ("y", ys)))
+    z = (x + 10.0 * y).expand_dims(dimensions[:-2]).transpose(*dimensions)
+    z.to_dataset(name="z").to_netcdf(tmp_path / "a.nc", group=group)
+    world = ow.load(tmp_path / "a.nc", cell_size=10)
+    assert world.ground(ow.MapPoint(20, 10)) == pytest.approx(120, abs=15)
+
+
+def test_a_square_grid_whose_axes_share_a_dimension_is_refused(netcdf):
+    axis = (("j",), [0, 10, 20], {"units": "m"})
+    path = netcdf(np.zeros((3, 3)), {"j": None, "i": None}, x=axis, y=axis)
+    with pytest.raises(ow.FormatError, match=r"is square.*\(j, i\).*axes x and y.*cell_size"):
+        ow.load(path)
+    assert ow.load(path, cell_size=5).shape == (3, 3)
 
 
 def test_a_gaussian_grid_is_a_planet(netcdf):

@@ -63,7 +63,7 @@ def open_raster(path: Path, options: Options, values: Array | None = None, is_ma
         label = _label(dataset, band, projection, options)._replace(axis_unit=axes[0].units if axes else "")
         grid = as_labelled(Grid(str(path), dataset.width, dataset.height, read), label, options)
         if axes:
-            return placed_or_plain(grid, partial(_netcdf.on_axes, grid, dataset, *axes), options)
+            return placed_or_plain(grid, partial(_netcdf.on_axes, grid, file, dataset, *axes), options)
         return placed_or_plain(grid, partial(_placed, grid, dataset, projection, options), options)
 
 

@@ -4,7 +4,8 @@ GDAL takes the last two dimensions for y and x, evenly spaced and in metres or d
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orbway.base._arrays import Array
-from orbway.base._errors import InvalidValueError
+from orbway.base._checks import optional_module
+from orbway.base._errors import FormatError, InvalidValueError
 from orbway.base._messages import keyword
 from orbway.formats.raster._dataset import Dataset
 from orbway.formats.raster._grid import Grid
@@ -20,6 +22,7 @@ from orbway.formats.raster._placing import UnplacedError, by_axes
 from orbway.formats.raster._units import metres_in
 from orbway.geometry._crs import parse_crs
 from orbway.geometry._georeference import pyproj_module, rasterio_module
+from orbway.runtime._locking import Lock
 
 ANY_AXES = {"GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES"}
 AS_STORED = ANY_AXES | {"GDAL_NETCDF_BOTTOMUP": "NO"}
@@ -31,12 +34,16 @@ _SIGNS = {
 _TELLING = ("axis", "standard_name", "units")
 _USUAL_NAMES = ("x", "y", "X", "Y", "lon", "lat", "longitude", "latitude", "easting", "northing")
 """GDAL lists only those axes that have attributes."""
+_NETCDF_LOCK = Lock()
+"""netCDF4 isn't safe for two threads at once."""
 
 
 class Axis(NamedTuple):
     name: str
     values: Array
     units: str
+    variable: str = ""
+    """Its name with its group, if it is read from a file."""
 
     @property
     def in_degrees(self) -> bool:
@@ -60,14 +67,50 @@ def role_of(name: str, attributes: Mapping[Any, Any]) -> str | None:
     return next((role for sign in signs for role in _SIGNS if re.fullmatch(_SIGNS[role], sign.lower())), None)
 
 
+def _variable_of(file: Dataset) -> str:
+    """Its name with its group, or "" if the file was opened as a whole."""
+    return file.source.rpartition(":")[2].strip('"') if file.source != str(file.path) else ""
+
+
+def _possible_axes(file: Dataset, dataset: Any) -> Iterator[str]:
+    """Their names, the likeliest first."""
+
+    def beside(variable: str) -> list[str]:
+        group = variable.rpartition("/")[0]
+        return [f"{group}/{name}" for name in _USUAL_NAMES if group]
+
+    listed = (key.partition("#")[0] for key in dataset.tags() if "#" in key)
+    yield from dict.fromkeys([*listed, *beside(_variable_of(file)), *_USUAL_NAMES])
+    if not _variable_of(file):
+        with _stored(file, dataset) as (_, variable):
+            names = beside(variable)
+        yield from names
+
+
+@contextmanager
+def _stored(file: Dataset, dataset: Any) -> Iterator[tuple[Any, str]]:
+    """netCDF4's view of the file, and the grid's name in it. GDAL names no dimensions, nor a lone grid's group."""
+    netcdf = optional_module("netCDF4", "geo", "Reading NetCDF")
+    wanted = _variable_of(file) or dataset.tags(1)["NETCDF_VARNAME"]
+    try:
+        with _NETCDF_LOCK, netcdf.Dataset(file.path) as root:
+            yield root, chosen_variable(file.name, list(_grids_in(root)), wanted)
+    except (OSError, RuntimeError) as error:
+        raise FormatError(f"{file.name} has dimensions that can't be read: {error}") from None
+
+
+def _grids_in(group: Any) -> Iterator[str]:
+    yield from (f"{group.path}/{name}".lstrip("/") for name, each in group.variables.items() if each.ndim > 1)
+    for inner in group.groups.values():
+        yield from _grids_in(inner)
+
+
 def find_axes(file: Dataset, dataset: Any) -> tuple[Axis, Axis] | None:
     """The x and y axes, if both have coordinates."""
     tags = dataset.tags()
     others = {"NC_GLOBAL", dataset.tags(1).get("NETCDF_VARNAME"), *tags.get("NETCDF_DIM_EXTRA", "")[1:-1].split(",")}
     found: dict[str, Axis] = {}
-    group = file.source.rpartition(":")[2].rpartition("/")[0] if file.source != str(file.path) else ""
-    usual = [f"{group}/{name}" for name in _USUAL_NAMES if group] + list(_USUAL_NAMES)
-    for name in dict.fromkeys([*(key.partition("#")[0] for key in tags if "#" in key), *usual]):
+    for name in _possible_axes(file, dataset):
         role = role_of(name, {key: tags.get(f"{name}#{key}", "") for key in _TELLING})
         if (
             role
@@ -76,6 +119,8 @@ def find_axes(file: Dataset, dataset: Any) -> tuple[Axis, Axis] | None:
             and (axis := _axis(file, name, dataset.shape))
         ):
             found[role] = axis
+            if len(found) == 2:
+                break
     if len(found) < 2 or sorted(len(axis.values) for axis in found.values()) != sorted(dataset.shape):
         return None
     if dataset.tags(ns="GEOLOCATION") and not (dataset.crs or found["x"].in_degrees or metres_in(found["x"].units)):
@@ -96,14 +141,12 @@ def _axis(file: Dataset, name: str, shape: tuple[int, int]) -> Axis | None:
         values = variable.read(1)[0]
         values = values if values.dtype.kind == "f" else values.astype(np.float64)
         values = values * variable.scales[0] + variable.offsets[0]
-        return Axis(name.rpartition("/")[2], values, variable.tags(1).get("units", ""))
+        return Axis(name.rpartition("/")[2], values, variable.tags(1).get("units", ""), name)
 
 
-def on_axes(grid: Grid, dataset: Any, x: Axis, y: Axis) -> Grid:
+def on_axes(grid: Grid, file: Dataset, dataset: Any, x: Axis, y: Axis) -> Grid:
     """`grid` has its rows and columns as they are stored."""
-    unit = None if x.in_degrees else metres_in(x.units) or metres_in(y.units)
-    is_swapped = _is_swapped(dataset, _unwrapped(x), y, unit)
-    return along_axes(grid.transposed() if is_swapped else grid, x, y, partial(_crs, dataset))
+    return along_axes(grid.transposed() if _is_swapped(file, dataset, x, y) else grid, x, y, partial(_crs, dataset))
 
 
 def _unwrapped(x: Axis) -> Axis:
@@ -128,23 +171,18 @@ def along_axes(grid: Grid, x: Axis, y: Axis, crs_for: Callable[[float | None], A
     return by_axes(grid, x.values, y.values * (units[1] / unit if unit and units[1] else 1))
 
 
-def _is_swapped(dataset: Any, x: Axis, y: Axis, unit: float | None) -> bool:
-    """Whether x runs down the stored rows. GDAL doesn't name the dimensions, but its transform shows their values."""
+def _is_swapped(file: Dataset, dataset: Any, x: Axis, y: Axis) -> bool:
+    """Whether x runs down the stored rows."""
     if dataset.width != dataset.height:
         return bool(len(x.values) != dataset.width)
-    if dataset.transform.is_identity:
-        # Uneven axes get none. GDAL offers longitudes and latitudes as arrays instead, if they are in the usual order.
-        can_tell = re.fullmatch(_SIGNS["x"], x.units.lower()) and re.fullmatch(_SIGNS["y"], y.units.lower())
-        is_recent = rasterio_module("rasterio.env").GDALVersion.runtime().at_least("3.10")
-        return bool(can_tell and is_recent and not dataset.tags(ns="GEOLOCATION"))
-    ends = np.sort([dataset.transform.c + dataset.transform.a * column for column in (0.5, dataset.width - 0.5)])
-
-    def misfit(axis: Axis) -> float:
-        # GDAL may have turned kilometres into metres, or taken 360 degrees from the longitudes.
-        own = np.sort(axis.values[[0, -1]]).astype(np.float64)
-        return float(min(np.abs(ends - each).max() for each in (own, own * (unit or 1), own - 360 * axis.in_degrees)))
-
-    return misfit(y) < misfit(x)
+    with _stored(file, dataset) as (root, variable):
+        own, along = root[variable].dimensions, (root[x.variable].dimensions[-1], root[y.variable].dimensions[-1])
+    order = tuple(name for name in own if name in along)
+    if along[0] == along[1] or order not in (along, along[::-1]):
+        raise UnplacedError(
+            f"is square, and its dimensions ({', '.join(own)}) don't tell which way its axes {x.name} and {y.name} run"
+        )
+    return order == along
 
 
 def _crs(dataset: Any, unit: float | None) -> Any:

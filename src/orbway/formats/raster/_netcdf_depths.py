@@ -18,7 +18,7 @@ from orbway.geometry._georeference import described
 
 
 def _netcdf_module() -> Any:
-    return _checks.optional_module("netCDF4", "flood", "Writing NetCDF")
+    return _checks.optional_module("netCDF4", "geo", "Writing NetCDF")
 
 
 def check_netcdf(path: Path) -> None:

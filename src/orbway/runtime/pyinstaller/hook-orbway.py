@@ -9,8 +9,8 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 from orbway.runtime.compiling._portable import gather
 
-_GEO = ("rasterio", "pyproj", "pyogrio", "shapely", "contourpy", "attr", "attrs")
-"""The geo extra, and what rasterio needs. They are imported by name or by compiled code, unseen by PyInstaller."""
+_GEO = ("rasterio", "pyproj", "pyogrio", "shapely", "contourpy", "netCDF4", "cftime", "attr", "attrs")
+"""The geo extra, and what it needs. They are imported by name or by compiled code, unseen by PyInstaller."""
 _UNUSED = {"tests", "conftest", "testing", "rio", "plot", "plotting", "util", "pyinstaller"}
 
 _kernels = Path(CONF["workpath"], "orbway-kernels")
