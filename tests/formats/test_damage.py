@@ -117,7 +117,7 @@ def read(path):
     if path.stem == "places":
         return read_places(path, Options(), on_planet=True)
     if path.suffix in (".tmx", ".tmj"):
-        return ow.load(path, collision_shapes=True, **LIMITS)
+        return ow.load(path, collision_shapes=True, object_costs=True, **LIMITS)
     return ow.load(path, kind="heights" if path.stem == "heights" else None, **LIMITS)
 
 

@@ -83,7 +83,7 @@ def cost_of(write, tmp_path):
     ],
 )
 def test_classes_give_their_members_as_tiled_shows_them(cost_of, text, cost):
-    assert cost_of(text) == cost
+    assert cost_of(text, object_costs=True) == cost
 
 
 def test_classes_in_json(write):
@@ -130,6 +130,26 @@ def test_a_price_on_an_object_is_ignored_with_a_warning(cost_of, price):
     sword = f'<object name="Sword">{listed(value("Cost", price))}</object>'
     with pytest.warns(UserWarning, match=r"'Sword'.*game's own.*1 more"):
         assert cost_of(one_cell(objects=sword + sword.replace("Sword", "Axe"))) == 10
+
+
+@pytest.mark.parametrize("price", [0, 5, 150])
+@pytest.mark.parametrize("shape", ['gid="1" y="8"', 'x="4" y="4"'])
+def test_a_cost_on_a_tile_object_or_a_point_may_be_a_price_and_is_not_guessed(cost_of, shape, price):
+    priced = listed(value("cost", price))
+    text = one_cell("", priced, objects=f'<object name="Boots" {shape}>{"" if "gid" in shape else priced}</object>')
+    with pytest.raises(ow.FormatError, match=r"'Boots'.*price.*object_costs=True.*object_costs=False"):
+        cost_of(text)
+    assert (cost_of(text, object_costs=True), cost_of(text, object_costs=False)) == (price, 10)
+
+
+def test_a_cost_is_not_in_doubt_on_an_area_a_wall_or_an_object_layer(cost_of):
+    def in_mud(objects):
+        return one_cell(objects=objects).replace("<objectgroup>", '<objectgroup class="Mud">')
+
+    area = in_mud(f'<object width="8" height="8">{listed(value("cost", 30))}</object>')
+    assert (cost_of(area), cost_of(area, object_costs=False)) == (30, 17)
+    assert cost_of(in_mud('<object gid="1" y="8"/>')) == 17
+    assert cost_of(one_cell('type="Wall"', listed(value("cost", 100)), objects='<object gid="1" y="8"/>')) == 0
 
 
 def test_a_price_on_a_tile_leaves_it_the_cost_of_its_layer(cost_of):

@@ -64,6 +64,9 @@ class WorldOptions(FeatureOptions):
     collision_shapes: Annotated[
         bool | None, _option("Take the collision shapes of Tiled's tiles as walls.", "--collision-shapes")
     ] = None
+    object_costs: Annotated[
+        bool | None, _option("Whether a Tiled object's cost is one of movement.", "--object-costs/--no-object-costs")
+    ] = None
     solid_layers: Annotated[list[str] | None, _option("Tiled layers that are walls.", metavar="NAME")] = None
     solid_property: Annotated[str | None, _option("The Tiled property that marks walls.", metavar="NAME")] = None
     cost_layers: Annotated[list[str] | None, _option("Tiled layers' costs, as Mud=17.", metavar="NAME=COST")] = None

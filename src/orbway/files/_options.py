@@ -55,6 +55,7 @@ class Options:
     solid_property: str | None = None
     cost_layers: Mapping[str, float] | None = None
     collision_shapes: bool | None = None
+    object_costs: bool | None = None
     legend: Mapping[str, Any] | None = None
     levels: Sequence[int] | None = None
     level_height: float | None = None
@@ -132,7 +133,7 @@ def _checked(name: str, value: Any) -> Any:
             return _checks.whole(name, value, 1)
         case "cells":
             return _checks.whole(name, value, 2)
-        case "collision_shapes" | "real" | "allow_network":
+        case "collision_shapes" | "object_costs" | "real" | "allow_network":
             return _checks.flag(name, value)
         case "variable" | "encoding" | "solid_property":
             return _checks.instance(name, value, str)

@@ -81,6 +81,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     - solid_layers, cost_layers: the names of Tiled layers that are walls, and a dict of layers' costs.
     - solid_property: the name of a Tiled property that marks walls, such as "collides".
     - collision_shapes: whether the collision shapes of Tiled's tiles are walls.
+    - object_costs: whether the `cost` of Tiled's objects is one of movement, or the game's own, such as a price.
     - legend: further characters of a text map, as for `parse_map`.
     - levels, level_height, sea_level, real, gravity: as for the constructors of World.
     - heights, voxels, threads: the function of a saved lazy planet, and the threads of a saved simulation.

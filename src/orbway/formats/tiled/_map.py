@@ -33,6 +33,7 @@ _OPTIONS = WORLD_OPTIONS | {
     "cost_layers",
     "cost_scale",
     "collision_shapes",
+    "object_costs",
     "encoding",
 }
 _DEEPEST_GROUP = 64
@@ -224,7 +225,8 @@ class _Reader:
     def _lay_object(self, layer: _Layer, item: Part) -> bool:
         """Whether it had an effect."""
         item, sources, found = self._links.instance(item, self._path, self._tilesets)
-        effect, grid, shapes = self._properties.of_item(sources).within(layer.effect), self._grid, []
+        own = self._properties.of_item(sources, with_cost=self._options.object_costs is not False)
+        effect, grid, shapes = own.within(layer.effect), self._grid, []
         if found is None:
             footprint = grid.outline(item)
         else:
@@ -241,6 +243,13 @@ class _Reader:
         if any(shape_effect.is_wall for shape_effect, _ in shapes):
             # Collision shapes say which part of a solid picture is solid.
             effect = Effect(cost=effect.cost or None)
+        is_thing = found is not None or (footprint.points == footprint.points[:1]).all()
+        if is_thing and own.cost is not None and not effect.solid and self._options.object_costs is None:
+            raise FormatError(
+                f"{item.where} has a cost, which on a tile object or a point may be a price. "
+                "If objects' costs are those of movement, give " + keyword("object_costs", True) + ". "
+                "To ignore them, give " + keyword("object_costs", False) + "."
+            )
         shapes = [(effect, footprint), *shapes] if effect.matters else shapes
         for shape_effect, (points, closed) in shapes:
             outline = grid.snapped(Outline(points + layer.offset, closed))

@@ -60,10 +60,10 @@ class Properties:
     def of_layer(self, layer: Part) -> Effect:
         return self._effect([layer], layer.text("class"), is_terrain=True)
 
-    def of_item(self, parts: Sequence[Part], is_terrain: bool = False) -> Effect:
+    def of_item(self, parts: Sequence[Part], is_terrain: bool = False, with_cost: bool = True) -> Effect:
         """`parts` are a tile, or an object with what it inherits from: its template, and then its tile."""
         names = (part.text(key) for part in parts for key in ("class", "type"))
-        return self._effect(parts, next(filter(None, names), ""), is_terrain)
+        return self._effect(parts, next(filter(None, names), ""), is_terrain, with_cost)
 
     def warn_of_ignored(self) -> None:
         if self._ignored:
@@ -71,7 +71,7 @@ class Properties:
             more = f", as are {len(others):,} more" if others else ""
             warnings.warn(f"{first} It is taken for the game's own property and ignored{more}.", stacklevel=2)
 
-    def _effect(self, parts: Sequence[Part], class_name: str, is_terrain: bool) -> Effect:
+    def _effect(self, parts: Sequence[Part], class_name: str, is_terrain: bool, with_cost: bool = True) -> Effect:
         defaults: _Values = {}
         given: _Values = {}
         for part in reversed(parts):
@@ -80,7 +80,7 @@ class Properties:
         defaults |= self._of_class(class_name)
         # Tiled starts every member of a class at false or 0, so as defaults those say nothing.
         values = {trail: value for trail, value in defaults.items() if value} | given
-        found: dict[str, Any] = {}
+        found: dict[str, Any] = {} if with_cost else {"cost": None}
         for trail in sorted(values, key=lambda trail: (len(trail), not trail[-1].islower())):
             name = trail[-1].strip().lower()
             if self._meanings[name] not in found and values[trail] is not None:
