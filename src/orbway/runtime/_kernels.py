@@ -26,6 +26,9 @@ wide = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint64)
 """Marks an index in a hot loop as not negative, which spares the wrap-around test."""
 
+float32 = cast(Callable[[float], float], np.float32)
+"""Keeps a sum in single precision, in which a vector instruction does twice as many."""
+
 
 def _marked(function: _F, kind: str) -> _F:
     """The mark goes into the function's fingerprint."""

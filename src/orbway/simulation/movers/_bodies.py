@@ -14,15 +14,15 @@ from orbway.simulation.movers._crowd import AGENT, MISPLACED, MOVING, ON_COURSE,
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._vectors import cell_length, metres_per_unit
+from orbway.simulation.movers.motion.bodies._buckets import make_buckets
 from orbway.simulation.movers.motion.bodies._crossing import cross
-from orbway.simulation.movers.motion.bodies._grid import list_discs, move_to_centres
+from orbway.simulation.movers.motion.bodies._discs import list_discs, move_to_centres
 from orbway.simulation.movers.motion.bodies._room import find_room
 from orbway.simulation.movers.motion.bodies._round import move_bodies
 from orbway.simulation.movers.motion.bodies._scene import (
     CROWDED_AFTER,
     HAS_ARRIVED,
     IS_CROWDED,
-    TIERS,
     Scene,
     make_scenes,
 )
@@ -35,8 +35,6 @@ _ROUND, _LONGEST_ROUND = 0.15, 0.1
 """In radii that a body walks, and in seconds. A claim passes only one body in a round, so longer ones clog tunnels."""
 _MOST_STEPS = 1 << 12
 """For one body in one round."""
-_BUCKET = 6
-"""In radii."""
 _ROOM_CELLS = 1 << 16
 """The most that a search for room looks through."""
 _MEMBERS_FOR_THREAD = 1000
@@ -126,7 +124,7 @@ class Bodies:
             often = max((speeds / roster.agents["radius"][rows]).max() / _ROUND, 1 / _LONGEST_ROUND)
             rounds = math.ceil(seconds * min(often, 1 / GAME_TICK) - 1e-9)
         for done in range(rounds):
-            busy = self._run_round(tick, int((tick + done / rounds) * seconds), seconds / rounds)
+            busy = self._run_round(tick, int((tick + done / rounds) * seconds), seconds / rounds, not done)
             most = max(most, busy)
             if not busy:
                 break
@@ -136,10 +134,11 @@ class Bodies:
         scene.news[:] = 0
         return arrived, crowded, most
 
-    def _run_round(self, tick: int, second: int, seconds: float) -> int:
+    def _run_round(self, tick: int, second: int, seconds: float, is_first: bool) -> int:
         roster, scene, most = self._roster, self._scenes[0], 0
         for step in range(_MOST_STEPS):
-            crossers, busy = list_discs(self._store.layout, roster.crowd, scene, 0.0 if step else seconds), 0
+            more, busy = 0.0 if step else seconds, 0
+            crossers = list_discs(self._store.layout, roster.crowd, scene, more, is_first and not step)
             if crossers:
                 spare = roster.take_waypoints(crossers)
                 busy += sum(self._run(cross, kind, scene, (tick, spare), 0, crossers) for kind in self._kinds)
@@ -198,7 +197,7 @@ class Bodies:
         if not len(rows):
             return
         roster, scene, first = self._roster, self._scenes_now()[0], 0
-        list_discs(self._store.layout, roster.crowd, scene, 0.0)
+        list_discs(self._store.layout, roster.crowd, scene, 0.0, False)
         # Those of one cell come together, and the cells in the order of their first bodies.
         _, firsts, cells = np.unique(roster.bodies["node"][rows], return_index=True, return_inverse=True)
         rows = rows[np.lexsort((-roster.agents["radius"][rows], firsts[cells]))]
@@ -222,12 +221,9 @@ class Bodies:
             self._gathered, self._seen = sparse_zeros(store.nodes, np.float64), sparse_zeros(store.nodes, np.bool_)
             self._cells = np.zeros(_ROOM_CELLS, np.int64)
         if not self._scenes:
-            radii, largest = agents["radius"][rows] / metres_per_unit(store.shape), np.zeros(TIERS)
-            limits = radii.max(initial=0) / 4.0 ** np.arange(TIERS)
-            agents["tier"][rows] = tiers = (radii[:, None] <= limits[1:]).sum(axis=1)
-            np.maximum.at(largest, tiers, radii)
-            buckets = np.maximum(_BUCKET * np.maximum(largest, limits / 2), 1e-9 * cell_length(store.shape))
+            shape, terraced = store.shape, any(kind.graph.stepped for kind in self._kinds)
+            radii, shortest = agents["radius"][rows] / metres_per_unit(shape), 1e-9 * cell_length(shape)
+            buckets, agents["tier"][rows] = make_buckets(radii, 2 * len(agents), shortest, shape.is_planet, terraced)
             count = max(min(self._threads, len(rows) // _MEMBERS_FOR_THREAD), 1)
-            terraced = any(kind.graph.stepped for kind in self._kinds)
-            self._scenes = make_scenes(count, agents, self._members, largest, 1 / buckets, terraced, self._gathered)
+            self._scenes = make_scenes(count, agents, self._members, buckets, self._gathered)
         return self._scenes

@@ -293,16 +293,16 @@ class Traffic:
         roster, start = self.roster, perf_counter()
         crowd, pairs, any_soft = roster.crowd, 0, len(roster) > len(self.bodies.rows)
         self.pacing.begin(self.tick)
-        apart = [kind for kind in self.kinds if not self.pacing.has_people(kind)]
-        if self.spacing and any_soft and apart:
+        apart = [kind for kind in self.kinds if any_soft and not self.pacing.has_people(kind)]
+        if self.spacing and apart:
             heads, following, listing = self._chains
             self._chains = Chains(heads, grown(following, len(crowd.bodies)), listing + 1)
             list_by_cell(crowd, roster.count, len(roster) < roster.count, self._chains)
-        for kind in apart if any_soft else ():
+        for kind in apart:
             pairs += sum(roster.in_parts(partial(self._steer, kind), self._threads))
         start = profile._lap("Avoid", start, pairs)
         parts = [part for kind in apart for part in roster.in_parts(partial(self._walk, kind), self._threads)]
-        parts += [self.pacing.walk(kind, self.tick) for kind in self.kinds if kind not in apart]
+        parts += [self.pacing.walk(kind, self.tick) for kind in self.kinds if any_soft and kind not in apart]
         crowded = NO_INTS
         if len(self.bodies.members):
             done, crowded, busy = self.bodies.move(self.tick, self.tick_seconds)

@@ -206,10 +206,10 @@ def walk(
     for index in range(len(arrivals)):
         row = max(first + index, 0)  # This spares each look at its records the test for a negative index.
         _fetch_ahead(terrain, graph, crowd, row)
-        if crowd.orders[row].kind == kind:
-            leg = crowd.legs[row]
+        leg = crowd.legs[row]
+        if crowd.orders[row].kind == kind and not leg.solid:
             remember(crowd.bodies[row], leg)
-            if leg.mode != STANDING and not leg.solid:
+            if leg.mode != STANDING:
                 moved += 1
                 if go_on(terrain, graph, rules, crowd, row, tick, seconds):
                     arrivals[arrived] = crowd.orders[row].id

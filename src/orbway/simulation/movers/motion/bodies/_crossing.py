@@ -20,7 +20,8 @@ from orbway.simulation.movers.motion._vectors import (
     vector,
 )
 from orbway.simulation.movers.motion._walk import cost_now, go_on
-from orbway.simulation.movers.motion.bodies._grid import add_landing, centre_for, cuts_across, find_discs, fit_in_file
+from orbway.simulation.movers.motion.bodies._buckets import sort_if_due
+from orbway.simulation.movers.motion.bodies._discs import add_landing, centre_for, cuts_across, find_discs, fit_in_file
 from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, SQUEEZE, hold_claim, least_wait, waits_for
 from orbway.simulation.movers.motion.bodies._round import come_to_rest, pass_time
 from orbway.simulation.movers.motion.bodies._scene import (
@@ -51,9 +52,9 @@ def _may_go(graph: Graph, crowd: Crowd, scene: Scene, row: int, landing: int) ->
     centre, free, waited = centre_for(layout, agent, landing, centre_of(layout, landing)), True, -1.0
     sets_out, level = crowd.legs[row].mode < CLIMBING, level_index_of(layout, landing)
     follows = sets_out and fit_in_file(layout, agent, here, landing)
-    for index in range(find_discs(layout, scene, centre, level, 1.5 * radius, row) if radius else 0):
+    for index in range(find_discs(scene, centre, level, 1.5 * radius, row) if radius else 0):
         disc = scene.discs[scene.found[index]]
-        its, allied = crowd.legs[disc.row], scene.agents[disc.row].team == agent.team
+        its, allied = crowd.legs[disc.row], disc.team == agent.team
         faces = its.mode != STANDING and crowd.waypoints[its.next].node == here
         leads, away = (
             disc.role == BOUND and disc.stance < YIELDING and not faces,
@@ -89,7 +90,7 @@ def _is_lane_clear(
         return True
     centre = vector(own.centre)
     way = plus(centre_for(layout, scene.agents[row], landing, centre_of(layout, landing)), centre, -1.0)
-    for index in range(find_discs(layout, scene, centre, wide(own.level), own.radius + min(ahead, norm(way)), row)):
+    for index in range(find_discs(scene, centre, wide(own.level), own.radius + min(ahead, norm(way)), row)):
         disc = scene.discs[scene.found[index]]
         toward = plus(vector(disc.centre), centre, -1.0)
         if disc.role <= FIRM and dot(toward, way) > 0 and not (squeezes and makes_way(crowd, scene, row, disc)):
@@ -212,4 +213,5 @@ def cross(
         elif leg.solid:
             _cross(terrain, graph, rules, crowd, scene, row, now[0])
         busy += scene.seconds[row] == 0
+        sort_if_due(scene.buckets)
     return end, busy

@@ -36,8 +36,8 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
+from orbway.simulation.movers.motion.bodies._discs import find_discs
 from orbway.simulation.movers.motion.bodies._gathering import is_mate, may_rest
-from orbway.simulation.movers.motion.bodies._grid import find_discs
 from orbway.simulation.movers.motion.bodies._scene import (
     BOOKED,
     BOUND,
@@ -128,7 +128,7 @@ def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record
     """
     waited = scene.agents[row].waited
     # One that waits for room on a ladder can't make way, but mustn't bar the ladder for good.
-    hangs = disc.role > FIRM and disc.shut_out and scene.agents[disc.row].team == scene.agents[row].team
+    hangs = disc.role > FIRM and disc.shut_out and disc.team == scene.agents[row].team
     if not (disc.role == WANTED or hangs or makes_way(crowd, scene, row, disc)):
         return 0.0, False
     if _waits_in_vain(crowd, row, disc):
@@ -179,7 +179,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
     count, presser, ahead, mate, claim, overlap, waited = 0, -1, -1, -1, agent.claim, ZERO, -1.0
     squeezes, has_tail, weary = False, False, is_weary(layout, agent)
     reach = (1 + _TOUCH) * own.radius + 2 * stride
-    for found in range(find_discs(layout, scene, centre, wide(own.level), reach, row) if own.radius else 0):
+    for found in range(find_discs(scene, centre, wide(own.level), reach, row) if own.radius else 0):
         index = wide(scene.found[unsigned(found)])
         disc = scene.discs[unsigned(index)]
         other, toward = wide(disc.row), plus(vector(disc.centre), centre, -1.0)
@@ -187,7 +187,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
         if apart < 1e-6 * least:
             toward = along_ground(layout.shape, scaled(_RANKING, 1.0 if other > row else -1.0), centre)
         toward, gap, its_wish = scaled(toward, 1 / norm(toward)), apart - both, vector(disc.wish)
-        allied, overlaps, passes = scene.agents[other].team == agent.team, gap < -1.05 * _BRUSH * least, False
+        allied, overlaps, passes = disc.team == agent.team, gap < -1.05 * _BRUSH * least, False
         if disc.role == WANTED and not (allied and disc.claim > agent.claim):
             continue
         if gap < _TOUCH * least + 2 * stride:

@@ -17,7 +17,8 @@ from orbway.simulation.movers.motion._vectors import (
     put,
     vector,
 )
-from orbway.simulation.movers.motion.bodies._grid import add_disc, centre_for, find_discs
+from orbway.simulation.movers.motion.bodies._buckets import sort_if_due
+from orbway.simulation.movers.motion.bodies._discs import add_disc, centre_for, find_discs
 from orbway.simulation.movers.motion.bodies._scene import IDLY, Scene
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round, list_walls
 from orbway.store._layout import Layout, column_of, level_index_of, point_in
@@ -42,7 +43,7 @@ def _spot(layout: Layout, node: int, ring: int, place: int, spacing: float) -> V
 @routine
 def _has_room(graph: Graph, scene: Scene, row: int, node: int, point: Vector, radius: float) -> bool:
     centre = centre_for(graph.layout, scene.agents[row], node, point)
-    if find_discs(graph.layout, scene, centre, level_index_of(graph.layout, node), 0.999 * radius, row):
+    if find_discs(scene, centre, level_index_of(graph.layout, node), 0.999 * radius, row):
         return False
     for index in range(list_walls(graph, scene, row, node, point, ZERO, ZERO, radius)):
         if scene.limits[index, 2] < 0:
@@ -72,9 +73,7 @@ def find_room(
         ready = is_ready_round(graph, node)
         placed = not ready or graph.cost[node] == BLOCKED
         level = level_index_of(layout, node)
-        placed = placed or not find_discs(
-            layout, scene, centre_for(layout, agent, node, point), level, 0.999 * own, row
-        )
+        placed = placed or not find_discs(scene, centre_for(layout, agent, node, point), level, 0.999 * own, row)
         rings = min(int(cell_length(layout.shape) / (2 * radius)) + 1, _MOST_RINGS)
         while not placed and head < count:
             cell = cells[head]
@@ -107,6 +106,7 @@ def find_room(
         put(agent.home, point)
         agent.stance, agent.turn_in = ON_COURSE, 0.0
         add_disc(layout, scene, row, row, node, point, wide(IDLY))
+        sort_if_due(scene.buckets)
     for at in range(count):
         seen[cells[at]] = False
     return done

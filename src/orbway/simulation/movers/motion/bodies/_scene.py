@@ -13,12 +13,12 @@ from orbway.geometry._cubesphere import Vector
 from orbway.runtime._kernels import inline, wide
 from orbway.runtime._structs import Struct
 from orbway.simulation.movers._crowd import AGENT, LEG, Crowd, Record, record_type
+from orbway.simulation.movers.motion.bodies._buckets import MOST_FOUND, Buckets
 
-TIERS = 3
-"""Bodies are listed by size, each tier four times smaller than the last, so that one giant slows no search."""
 CROWDED_AFTER = 10.0
 """In seconds without headway."""
-MOST_FOUND = 256
+SAMPLES = 32
+"""Room for the velocities that a body weighs."""
 _MOST_WALLS = 8
 
 # What a disc is to others. A body is BOUND for somewhere, stands IDLY, has GATHERED at its goal, or is FIRM and makes
@@ -30,11 +30,6 @@ NO_NEWS, HAS_ARRIVED, IS_CROWDED = range(3)
 DISC = record_type(
     centre=("f8", 3),
     radius="f8",  # Between points, as all lengths in the kernels of this package are.
-    key="i8",  # Of its bucket.
-    next="i4",  # In its chain.
-    row="i4",
-    level="i4",
-    end="i4",  # The node that its last leg leads to, or NO_NODE before that leg.
     role="u1",
     stance="u1",
     blocked="u1",
@@ -42,6 +37,10 @@ DISC = record_type(
     detours="u1",
     shut_out="u1",  # Whether it has long waited for room at its goal.
     velocity=("f8", 3),
+    row="i4",
+    team="i4",
+    level="i4",
+    end="i4",  # The node that its last leg leads to. NO_NODE before that leg, and while none has GATHERED.
     wish=("f8", 3),
     heading=("f8", 3),
     claim="i8",
@@ -61,14 +60,7 @@ class Scene(Struct):
     """The rows of the bodies, and of the soft movers that are steered."""
     discs: Array
     """[row], and after those the far ends of ladders, ramps and links."""
-    heads: Int32s
-    """A hash table of chains of discs."""
-    largest: Floats
-    """[tier] is its greatest radius, or 0."""
-    per_bucket: Floats
-    """[tier] is the buckets in a length of 1."""
-    terraced: bool
-    """Whether bodies a level apart can meet, as on steps of voxels."""
+    buckets: Buckets
     gathered: Floats
     """[node] is the sum of the squared radii of those that have arrived there. It is stale where none has."""
     seconds: Floats
@@ -79,6 +71,8 @@ class Scene(Struct):
     found: Int32s
     contacts: Array
     sightings: Array
+    lanes: Array
+    """What `_steering` works out for all its samples at once."""
     limits: Floats
     """Rows of a unit normal, ahead and to the right, and how far a step may go along it."""
     spare_legs: Array
@@ -86,17 +80,16 @@ class Scene(Struct):
     """Copies to go back to."""
 
 
-def make_scenes(
-    count: int, agents: Array, members: Ints, largest: Floats, per_bucket: Floats, terraced: bool, gathered: Floats
-) -> list[Scene]:
-    discs, heads = np.zeros(2 * len(agents), DISC), np.zeros(4 << len(members).bit_length(), np.int32)
+def make_scenes(count: int, agents: Array, members: Ints, buckets: Buckets, gathered: Floats) -> list[Scene]:
+    discs = np.zeros(2 * len(agents), DISC)
     seconds, news, crossers = np.zeros(len(agents)), np.zeros(len(agents), np.uint8), np.zeros_like(members)
     return [
         Scene(
-            *(agents, members, discs, heads, largest, per_bucket, terraced, gathered, seconds, news, crossers),
-            np.zeros(MOST_FOUND, np.int32),
+            *(agents, members, discs, buckets, gathered, seconds, news, crossers),
+            np.zeros(MOST_FOUND + 1, np.int32),
             np.zeros(MOST_FOUND, CONTACT),
             np.zeros(MOST_FOUND, SIGHTING),
+            np.zeros(4 * SAMPLES, np.float32),
             np.zeros((MOST_FOUND + _MOST_WALLS, 3)),
             np.zeros(2, LEG),
             np.zeros(1, AGENT),
@@ -113,7 +106,7 @@ def is_followed(crowd: Crowd, row: int, other: int) -> bool:
 @inline
 def makes_way(crowd: Crowd, scene: Scene, row: int, disc: Record) -> bool:
     """Whether a disc is a body that would make way for the one in `row`."""
-    allied = disc.role < FIRM and scene.agents[disc.row].team == scene.agents[row].team
+    allied = disc.role < FIRM and disc.team == scene.agents[row].team
     return bool(allied and not is_followed(crowd, row, wide(disc.row)))
 
 

@@ -10,29 +10,30 @@ import math
 import numpy as np
 
 from orbway.routing.graph._graph import Graph, dearness
-from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._intrinsics import use_widest_vectors
+from orbway.runtime._kernels import float32, inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._vectors import dot, norm, on_surface, plus, right_of, scaled, vector
+from orbway.simulation.movers.motion.bodies._discs import centre_for, find_discs
 from orbway.simulation.movers.motion.bodies._gathering import is_mate
-from orbway.simulation.movers.motion.bodies._grid import centre_for, find_discs
-from orbway.simulation.movers.motion.bodies._scene import FIRM, WANTED, Scene, is_followed, makes_way
+from orbway.simulation.movers.motion.bodies._scene import FIRM, SAMPLES, WANTED, Scene, is_followed, makes_way
 from orbway.simulation.movers.motion.bodies._walls import sightline
 from orbway.store._layout import Layout
 
-_VELOCITIES = np.array(
-    [
-        (math.cos(angle), side * math.sin(angle), throttle)
-        for throttle, degrees in (
-            (1, (0, 6, 13, 22, 34, 50, 70)),
-            (0.7, (0, 15, 35, 60)),
-            (0.4, (0, 30, 65)),
-            (0.15, [0]),
-        )
-        for angle in np.radians(degrees)
-        for side in ((1, -1) if angle else (1,))
-    ]
-)
-"""The samples: ahead, to the right, and the throttle."""
+_VELOCITIES = [
+    (math.cos(angle), side * math.sin(angle), throttle)
+    for throttle, degrees in (
+        (1, (0, 6, 13, 22, 34, 50, 70)),
+        (0.7, (0, 15, 35, 60)),
+        (0.4, (0, 30, 65)),
+        (0.15, [0]),
+    )
+    for angle in np.radians(degrees)
+    for side in ((1, -1) if angle else (1,))
+]
+_DISTINCT = len(_VELOCITIES)
+_ALONG, _ACROSS, _THROTTLE = np.resize(_VELOCITIES, (SAMPLES, 3)).T.copy()
+"""The samples: ahead, to the right, and the throttle. Some come twice, to fill whole vectors."""
 _SKIRTS = np.radians(np.arange(0, 161, 8))
 _SKIRT_AHEAD, _SKIRT_RIGHT = np.cos(_SKIRTS), np.sin(_SKIRTS)
 _NEAR_GOAL = 5.0
@@ -49,6 +50,12 @@ _RISK, _RECIPROCITY, _SLOWING, _LEFT = 7.0, 0.28, 1.5, 1.4
 With these, armies of 150 at one to a square metre lose a mean of 1 s in crossing. Head-on they lose 10 s with a risk
 of 2 and no reciprocity, and a reciprocity of 1 makes them timid.
 """
+
+_OFF_COURSE = np.hypot(math.sqrt(_SLOWING) * (1 - _THROTTLE * _ALONG), _THROTTLE * _ACROSS)
+_OFF_COURSE = np.where(_ACROSS >= 0, _OFF_COURSE, _LEFT * _OFF_COURSE).astype(np.float32)
+_PACES = ((1 + _RECIPROCITY) * _THROTTLE).astype(np.float32)
+_AHEAD, _RIGHT, _FREE, _COST = range(0, 4 * SAMPLES, SAMPLES)
+"""Where the parts of `Scene.lanes` begin."""
 
 # What a sighting is: a body that walks, or one that stands and is to be brushed past, skirted if that is easy, or
 # skirted however far that leads.
@@ -78,7 +85,7 @@ def _look_round(layout: Layout, crowd: Crowd, scene: Scene, row: int, speed: flo
     body, agent, own = crowd.bodies[row], scene.agents[row], scene.discs[row]
     centre, ahead, sight = vector(own.centre), vector(body.heading), _SIGHT * own.radius
     right, goal = right_of(layout.shape, ahead, centre), centre_for(layout, agent, wide(body.node), vector(agent.aim))
-    count = find_discs(layout, scene, plus(centre, ahead, 0.4 * sight), wide(own.level), 0.6 * sight, row)
+    count = find_discs(scene, plus(centre, ahead, 0.4 * sight), wide(own.level), 0.6 * sight, row)
     for index in range(count):
         disc, seen = scene.discs[unsigned(scene.found[index])], scene.sightings[index]
         apart = plus(vector(disc.centre), centre, -1.0)
@@ -93,21 +100,24 @@ def _look_round(layout: Layout, crowd: Crowd, scene: Scene, row: int, speed: flo
     return count
 
 
-@routine
-def _free_run(scene: Scene, count: int, ahead: float, right: float, throttle: float, most: float, least: int) -> float:
-    """How far a body could have walked before a heading brings it against a sighting of the class `least` or above.
+@inline
+def _meeting(place: tuple[float, float], closing: tuple[float, float], apart: float) -> tuple[bool, float]:
+    """Whether a body that is `closing` on a `place` comes within `apart` of it, and when. That may be in the past."""
+    toward, rate = place[0] * closing[0] + place[1] * closing[1], closing[0] * closing[0] + closing[1] * closing[1]
+    inside = toward * toward - rate * (place[0] * place[0] + place[1] * place[1] - apart * apart)
+    return (toward > 0) & (inside > 0), (toward - math.sqrt(abs(inside))) / rate
 
-    Going slowly puts off a meeting with one that walks, but gains nothing against one that stands.
-    """
+
+@routine
+def _free_run(scene: Scene, count: int, ahead: float, right: float, most: float, least: int) -> float:
+    """How far a body walks on a heading, at full speed, before it meets a sighting of the class `least` or above."""
     for index in range(count):
         seen = scene.sightings[index]
-        pace = throttle * (1 + _RECIPROCITY) if seen.what == _WALKS else 1.0
-        closing_ahead, closing_right = pace * ahead - seen.going_ahead, pace * right - seen.going_right
-        toward = seen.ahead * closing_ahead + seen.right * closing_right
-        rate = closing_ahead * closing_ahead + closing_right * closing_right
-        inside = toward * toward - rate * (seen.ahead * seen.ahead + seen.right * seen.right - seen.apart**2)
-        if (toward > 0) & (inside > 0) & (seen.what >= least):
-            most = min(most, max(toward - math.sqrt(inside), 0.0) / rate)
+        pace = 1 + _RECIPROCITY if seen.what == _WALKS else 1.0
+        closing = pace * ahead - seen.going_ahead, pace * right - seen.going_right
+        meets, run = _meeting((seen.ahead, seen.right), closing, seen.apart)
+        if meets & (seen.what >= least):
+            most = min(most, max(run, 0.0))
     return most
 
 
@@ -128,7 +138,7 @@ def _skirt(graph: Graph, crowd: Crowd, scene: Scene, row: int, count: int, neede
     kept, agent.side = agent.side, 0
     for index in range(count):
         firmest = max(firmest, scene.sightings[index].what)
-    straight = needed if firmest < _SKIRTED else _free_run(scene, count, 1.0, 0.0, 1.0, needed, wide(_SKIRTED))
+    straight = needed if firmest < _SKIRTED else _free_run(scene, count, 1.0, 0.0, needed, wide(_SKIRTED))
     if straight >= needed:
         return 1.0, 0.0
     best, run = (
@@ -138,7 +148,7 @@ def _skirt(graph: Graph, crowd: Crowd, scene: Scene, row: int, count: int, neede
     for side in (-1, 1) if kept < 0 else (1, -1):
         for index in range(1, best):
             ahead, right = _SKIRT_AHEAD[index], side * _SKIRT_RIGHT[index]
-            if _free_run(scene, count, ahead, right, 1.0, needed, wide(_SKIRTED)) == needed:
+            if _free_run(scene, count, ahead, right, needed, wide(_SKIRTED)) == needed:
                 if _open_run(graph, crowd, row, ahead, right, run) == run:
                     best, agent.side = index, side
                 break
@@ -148,28 +158,63 @@ def _skirt(graph: Graph, crowd: Crowd, scene: Scene, row: int, count: int, neede
 
 
 @inline
-def _risk(free: float, reach: float, radius: float) -> float:
-    return float(_RISK * (1 / (1 + free / radius) - 1 / (1 + reach / radius)))
+def _cost_of(sample: int, free: float) -> float:
+    """`free` is in radii."""
+    return float32(_OFF_COURSE[sample] + float32(_RISK) / (float32(1) + max(free, float32(0))))
+
+
+@routine
+def _weigh_samples(scene: Scene, count: int, base: tuple[float, float], reach: float, radius: float) -> None:
+    """Fill `scene.lanes`, in radii. To go slowly puts off meeting one that walks, but not one that stands."""
+    use_widest_vectors()
+    lanes, scale = scene.lanes, 1 / radius
+    for sample in range(SAMPLES):
+        lanes[_AHEAD + sample], lanes[_RIGHT + sample] = _turned(base, sample)
+        lanes[_FREE + sample] = reach * scale
+    for index in range(count):
+        seen = scene.sightings[index]
+        place, apart = (float32(seen.ahead * scale), float32(seen.right * scale)), float32(seen.apart * scale)
+        going, walks = (float32(seen.going_ahead), float32(seen.going_right)), seen.what == _WALKS
+        for sample in range(SAMPLES):
+            pace, free = _PACES[sample] if walks else float32(1), lanes[_FREE + sample]
+            closing = pace * lanes[_AHEAD + sample] - going[0], pace * lanes[_RIGHT + sample] - going[1]
+            meets, run = _meeting(place, closing, apart)
+            lanes[_FREE + sample] = run if meets & (run < free) else free
+    for sample in range(SAMPLES):
+        lanes[_COST + sample] = _cost_of(sample, lanes[_FREE + sample])
+
+
+@inline
+def _turned(base: tuple[float, float], sample: int) -> tuple[float, float]:
+    along, across = _ALONG[sample], _ACROSS[sample]
+    return base[0] * along - base[1] * across, base[1] * along + base[0] * across
+
+
+@inline
+def _best_sample(graph: Graph, crowd: Crowd, scene: Scene, row: int, base: tuple[float, float]) -> int:
+    """Walls take long to look for and only add to a cost, so it looks only along the cheapest that veers."""
+    lanes, radius, looked = scene.lanes, scene.discs[row].radius, 0
+    while True:
+        best, least = 0, lanes[_COST]
+        for sample in range(1, _DISTINCT):
+            best, least = sample if lanes[_COST + sample] < least else best, min(least, lanes[_COST + sample])
+        if _ACROSS[best] == 0 or looked >> best & 1:
+            return best
+        (ahead, right), most = _turned(base, best), (max(lanes[_FREE + best], 0.0) + 1) * radius
+        run, looked = _open_run(graph, crowd, row, ahead, right, most), looked | 1 << best
+        if run == most:
+            return best
+        lanes[_COST + best] = _cost_of(best, float32(run / radius - 1))
 
 
 @routine
 def steer(graph: Graph, crowd: Crowd, scene: Scene, row: int, speed: float, to_aim: float, closing: bool) -> None:
     """Choose how far to veer from the aim, and how fast to go. One that is `closing` stops at its aim."""
     agent, radius = scene.agents[row], scene.discs[row].radius
-    count, best = _look_round(graph.layout, crowd, scene, row, speed, closing), math.inf
+    count, best = _look_round(graph.layout, crowd, scene, row, speed, closing), 0
     reach = min(_SIGHT * radius, to_aim if closing else math.inf)
-    base_ahead, base_right = _skirt(graph, crowd, scene, row, count, min(_SIGHT * radius, to_aim))
-    for index in range(len(_VELOCITIES)):
-        along, across, throttle = _VELOCITIES[index, 0], _VELOCITIES[index, 1], _VELOCITIES[index, 2]
-        cost = math.sqrt(_SLOWING * (1 - throttle * along) ** 2 + (throttle * across) ** 2) * (
-            1.0 if across >= 0 else _LEFT
-        )
-        if cost >= best:
-            continue
-        ahead, right = base_ahead * along - base_right * across, base_right * along + base_ahead * across
-        free = _free_run(scene, count, ahead, right, throttle, reach, wide(_WALKS))
-        if across != 0 and cost + _risk(free, reach, radius) < best:
-            free = min(free, max(_open_run(graph, crowd, row, ahead, right, free + radius) - radius, 0.0))
-        cost += _risk(free, reach, radius)
-        if cost < best:
-            best, agent.veer_ahead, agent.veer_right, agent.throttle = cost, ahead, right, throttle
+    base = _skirt(graph, crowd, scene, row, count, min(_SIGHT * radius, to_aim))
+    if _free_run(scene, count, base[0], base[1], reach, wide(_WALKS)) < reach:
+        _weigh_samples(scene, count, base, reach, radius)
+        best = _best_sample(graph, crowd, scene, row, base)
+    (agent.veer_ahead, agent.veer_right), agent.throttle = _turned(base, best), _THROTTLE[best]

@@ -89,10 +89,10 @@ def walk_in_turn(
     """As `walk`, for all rows."""
     arrived = moved = 0
     for row in range(len(arrivals)):
-        if crowd.orders[row].kind == kind:
-            leg = crowd.legs[row]
+        leg = crowd.legs[row]
+        if crowd.orders[row].kind == kind and not leg.solid:
             remember(crowd.bodies[row], leg)
-            if leg.mode != STANDING and not leg.solid and leg.speed > 0:
+            if leg.mode != STANDING and leg.speed > 0:
                 moved += 1
                 if _go_in_turn(terrain, graph, rules, crowd, gates, row, tick, seconds):
                     arrivals[arrived] = crowd.orders[row].id

@@ -1,0 +1,149 @@
+"""Finding the discs near a point. Cells won't serve, since one may hold thousands of bodies or a part of one.
+
+Discs are sorted by a spatial hash in which the buckets of one row follow each other, so a search reads a few short
+runs of memory. The order in which it finds discs doesn't depend on the size of the table.
+"""
+
+import math
+
+import numpy as np
+
+from orbway.base._arrays import Array, Floats, Int32s, Ints
+from orbway.geometry._cubesphere import Vector
+from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._structs import Struct
+from orbway.simulation.movers._crowd import Record, record_type
+from orbway.simulation.movers.motion._vectors import dot, plus, put, vector
+
+TIERS = 3
+"""Discs are listed by size, each tier four times smaller than the last, so that one giant slows no search."""
+MOST_FOUND = 256
+_BUCKET = 6
+"""In radii."""
+_ALONG_Y, _ALONG_Z, _BY_LAYER = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F
+_ENTERED, _SORTED = range(2)
+_ENTRY = record_type(centre=("f8", 3), radius="f8", key="i8", index="i4", level="i4")
+
+
+class Buckets(Struct):
+    entries: Array
+    """In the order in which they came. Every search reads those that came after the last sort."""
+    runs: Array
+    """The others, by bucket."""
+    starts: Int32s
+    """[bucket] is where its run begins. After the last there is one more, and a spare."""
+    counts: Ints
+    largest: Floats
+    """[tier] is its greatest radius, or 0."""
+    per_length: Floats
+    """[tier] is the buckets in a length of 1."""
+    is_planet: bool
+    terraced: bool
+    """Whether bodies a level apart can meet, as on steps of voxels."""
+
+
+def make_buckets(radii: Floats, room: int, shortest: float, is_planet: bool, terraced: bool) -> tuple[Buckets, Ints]:
+    """With `room` for so many discs, and none of its buckets under `shortest`. Also gives the tier of each radius."""
+    limits, largest = radii.max(initial=0) / 4.0 ** np.arange(TIERS), np.zeros(TIERS)
+    tiers = (radii[:, None] <= limits[1:]).sum(axis=1)
+    np.maximum.at(largest, tiers, radii)
+    per_length = 1 / np.maximum(_BUCKET * np.maximum(largest, limits / 2), shortest)
+    starts, counts = np.zeros((2 << len(radii).bit_length()) + 2, np.int32), np.zeros(2, np.int64)
+    entries, runs = np.zeros((2, room), _ENTRY)
+    return Buckets(entries, runs, starts, counts, largest, per_length, is_planet, terraced), tiers
+
+
+@inline
+def _key(buckets: Buckets, x: int, y: int, z: int, level: int, tier: int) -> int:
+    return x + y * _ALONG_Y + z * _ALONG_Z + ((0 if buckets.terraced else level) * TIERS + tier) * _BY_LAYER
+
+
+@inline
+def _bucket_of(buckets: Buckets, key: int) -> int:
+    return max(key & (len(buckets.starts) - 3), 0)
+
+
+@inline
+def empty(buckets: Buckets) -> None:
+    """They can be searched again once they are sorted."""
+    buckets.counts[_ENTERED] = 0
+
+
+@inline
+def enter(buckets: Buckets, index: int, centre: Vector, radius: float, level: int, tier: int) -> None:
+    entry, scale = buckets.entries[unsigned(buckets.counts[_ENTERED])], buckets.per_length[unsigned(tier)]
+    x, y = math.floor(centre[0] * scale), math.floor(centre[1] * scale)
+    z = math.floor(centre[2] * scale) if buckets.is_planet else 0
+    put(entry.centre, centre)
+    entry.radius, entry.key, entry.index, entry.level = radius, _key(buckets, x, y, z, level, tier), index, level
+    buckets.counts[_ENTERED] += 1
+
+
+@routine
+def sort(buckets: Buckets) -> None:
+    entries, starts, count, total = buckets.entries, buckets.starts, buckets.counts[_ENTERED], 0
+    for bucket in range(len(starts)):
+        starts[bucket] = 0
+    for index in range(count):
+        starts[_bucket_of(buckets, entries[index].key) + 2] += 1
+    for bucket in range(len(starts)):
+        total += starts[bucket]
+        starts[bucket] = total
+    for index in range(count):
+        # Each bucket's start is kept one place late, where it grows into the start of the next.
+        entry, late = entries[index], _bucket_of(buckets, entries[index].key) + 1
+        run = buckets.runs[unsigned(starts[late])]
+        put(run.centre, vector(entry.centre))
+        run.radius, run.key, run.index, run.level = entry.radius, entry.key, entry.index, entry.level
+        starts[late] += 1
+    buckets.counts[_SORTED] = count
+
+
+@inline
+def sort_if_due(buckets: Buckets) -> None:
+    """Call it between entries that come among searches."""
+    if (buckets.counts[_ENTERED] - buckets.counts[_SORTED]) ** 2 > 16 * buckets.counts[_SORTED]:
+        sort(buckets)
+
+
+@inline
+def _is_near(buckets: Buckets, entry: Record, point: Vector, level: int, reach: float) -> bool:
+    apart, most = plus(vector(entry.centre), point, -1.0), reach + entry.radius
+    return bool((dot(apart, apart) < most * most) & (abs(entry.level - level) <= buckets.terraced))
+
+
+@routine
+def find(buckets: Buckets, point: Vector, level: int, reach: float, but: tuple[int, int], found: Int32s) -> int:
+    """List the indices of up to MOST_FOUND discs that come within `reach` of a point, `but` two. Gives their number.
+
+    `found` needs room for one more.
+    """
+    count, size = 0, len(buckets.starts) - 2
+    for tier in range(TIERS):
+        if buckets.largest[tier] == 0:
+            continue
+        scale, span = buckets.per_length[tier], reach + buckets.largest[tier]
+        first_x, first_z, last_z = math.floor((point[0] - span) * scale), 0, 0
+        across = math.floor((point[0] + span) * scale) + 1 - first_x
+        if buckets.is_planet:
+            first_z, last_z = math.floor((point[2] - span) * scale), math.floor((point[2] + span) * scale)
+        for z in range(first_z, last_z + 1):
+            for y in range(math.floor((point[1] - span) * scale), math.floor((point[1] + span) * scale) + 1):
+                key, left = _key(buckets, first_x, y, z, level, tier), across
+                while left:
+                    bucket = _bucket_of(buckets, key)
+                    taken = min(left, size - bucket)
+                    for at in range(buckets.starts[bucket], buckets.starts[unsigned(bucket + taken)]):
+                        entry = buckets.runs[unsigned(at)]
+                        found[unsigned(count)] = index = entry.index
+                        counts = (unsigned(entry.key - key) < unsigned(taken)) & (index != but[0]) & (index != but[1])
+                        count += counts & _is_near(buckets, entry, point, level, reach)
+                        if count > MOST_FOUND:
+                            return MOST_FOUND
+                    key, left = key + taken, left - taken
+    for at in range(buckets.counts[_SORTED], buckets.counts[_ENTERED]):
+        entry = buckets.entries[unsigned(at)]
+        if _is_near(buckets, entry, point, level, reach) and entry.index not in but and count < MOST_FOUND:
+            found[count] = entry.index
+            count += 1
+    return wide(count)
