@@ -51,7 +51,7 @@ class Bodies:
         self._store, self._roster, self._kinds, self._threads = core_of(world).store, roster, kinds, threads
         self._rows, self._members, self._listed_at = NO_INTS, NO_INTS, (0, 0, 0)
         self._scenes: list[Scene] = []
-        self._gathered, self._seen, self._cells = np.zeros(0), np.zeros(0, np.bool_), NO_INTS
+        self._lasting: tuple[Floats, Bools, Ints] | None = None
 
     @property
     def rows(self) -> Ints:
@@ -67,6 +67,12 @@ class Bodies:
             self._members, self._listed_at = np.flatnonzero(has_agent(roster.orders, roster.legs)), now
             self._rows, self._scenes = np.flatnonzero(roster.legs["solid"]), []
         return self._members
+
+    def radii(self, rows: Ints) -> Floats:
+        """0 for a soft mover."""
+        radii, solid = np.zeros(len(rows)), self._roster.legs["solid"][rows] != 0
+        radii[solid] = self._roster.agents["radius"][rows[solid]]
+        return radii
 
     def are_crowded(self, rows: Ints) -> Bools:
         """Whether bodies have long been stopped by others."""
@@ -138,7 +144,7 @@ class Bodies:
         roster, scene, most = self._roster, self._scenes[0], 0
         for step in range(_MOST_STEPS):
             more, busy = 0.0 if step else seconds, 0
-            crossers = list_discs(self._store.layout, roster.crowd, scene, more, is_first and not step)
+            crossers = list_discs(self._store.terrain, roster.crowd, scene, more, is_first and not step)
             if crossers:
                 spare = roster.take_waypoints(crossers)
                 busy += sum(self._run(cross, kind, scene, (tick, spare), 0, crossers) for kind in self._kinds)
@@ -197,7 +203,7 @@ class Bodies:
         if not len(rows):
             return
         roster, scene, first = self._roster, self._scenes_now()[0], 0
-        list_discs(self._store.layout, roster.crowd, scene, 0.0, False)
+        list_discs(self._store.terrain, roster.crowd, scene, 0.0, False)
         # Those of one cell come together, and the cells in the order of their first bodies.
         _, firsts, cells = np.unique(roster.bodies["node"][rows], return_index=True, return_inverse=True)
         rows = rows[np.lexsort((-roster.agents["radius"][rows], firsts[cells]))]
@@ -207,7 +213,7 @@ class Bodies:
         def go_on(_: object) -> None:
             nonlocal first
             while first < len(rows):
-                first = find_room(cache.tables.graph, roster.crowd, scene, rows, first, tick, self._seen, self._cells)
+                first = find_room(cache.tables.graph, roster.crowd, scene, rows, first, tick)
                 cache.supply()
 
         with suppress(StoreFullError):
@@ -217,13 +223,13 @@ class Bodies:
     def _scenes_now(self) -> list[Scene]:
         """One for each thread."""
         rows, agents, store = self.rows, self._roster.agents, self._store
-        if not len(self._gathered):
-            self._gathered, self._seen = sparse_zeros(store.nodes, np.float64), sparse_zeros(store.nodes, np.bool_)
-            self._cells = np.zeros(_ROOM_CELLS, np.int64)
+        if self._lasting is None:
+            cells = np.zeros((_ROOM_CELLS, 2), np.int64)
+            self._lasting = sparse_zeros(store.nodes, np.float64), sparse_zeros(store.nodes, np.bool_), cells
         if not self._scenes:
             shape, terraced = store.shape, any(kind.graph.stepped for kind in self._kinds)
             radii, shortest = agents["radius"][rows] / metres_per_unit(shape), 1e-9 * cell_length(shape)
             buckets, agents["tier"][rows] = make_buckets(radii, 2 * len(agents), shortest, shape.is_planet, terraced)
             count = max(min(self._threads, len(rows) // _MEMBERS_FOR_THREAD), 1)
-            self._scenes = make_scenes(count, agents, self._members, buckets, self._gathered)
+            self._scenes = make_scenes(count, agents, self._members, buckets, self._lasting)
         return self._scenes

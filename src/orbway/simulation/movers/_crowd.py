@@ -28,7 +28,8 @@ STANDING, STARTING, WALKING, CLIMBING, RIDING = range(5)
 UNQUEUED, QUEUED, LED, HELD = range(4)
 # A body's stance. It is BOARDING at the foot of a ladder, a ramp or a link, and MISPLACED when it has been put down,
 # perhaps on another. One that is YIELDING means to come back, and one that is MAKING_ROOM for a mate doesn't.
-ON_COURSE, BOARDING, MISPLACED, YIELDING, MAKING_ROOM = range(5)
+# One that was left overlapping others is SQUEEZING_OUT to the nearest room.
+ON_COURSE, BOARDING, MISPLACED, YIELDING, MAKING_ROOM, SQUEEZING_OUT = range(6)
 REMOVED = -1
 """The kind of a row whose mover is gone."""
 TOP_CLAIM = (1 << 59) - 1
@@ -143,9 +144,9 @@ AGENT = record_type(
     claim=Saved("i8", 0, TOP_CLAIM),  # The one that it acts on: its own `rank`, or another's.
     waited=_AMOUNT,  # The seconds since it, or the head of its queue, last made headway.
     mode=Saved("u1", 0, RIDING),  # Its leg's, at its last turn.
-    stance=Saved("u1", 0, MAKING_ROOM),
+    stance=Saved("u1", 0, SQUEEZING_OUT),
     blocked=_FLAG,  # Whether others spoiled its last step.
-    lacks_room=_FLAG,  # Whether it has waited for mates since its last headway.
+    lacks_room=_FLAG,  # Whether it has waited for mates, or for any that won't make way, since its last headway.
     jammed=_FLAG,  # Whether it asks for another way.
     groping=_BYTE,  # For so many more cells it goes from each to the next.
     side=Saved("i1", -1, 1),  # 1 while it skirts those that stand by the right, and -1 by the left.
@@ -165,6 +166,8 @@ AGENT = record_type(
     least_left=_NUMBER,  # and how far it then was from its rail.
     owed=_AMOUNT,  # The ground that it has lost, and has to make up before any more counts as headway.
     asked_after=_AMOUNT,  # What `stalled` was when it last asked for another way.
+    cramped=_AMOUNT,  # The seconds for which it has overlapped one with a better right to stay.
+    resigned=_AMOUNT,  # For so many more seconds it squeezes past nobody.
     margin="f8",  # The cells by which its walker is wider than one, on each side.
     detour=_AMOUNT,  # How much of one is left.
     home=_POINT,  # Where it came to rest.

@@ -187,6 +187,7 @@ class Movers:
         """Give movers one velocity, or one each, until their next orders. They slide along walls, and count as idle.
 
         It is metres a second on plain level ground, in the axes of `positions`. A flat world's may leave out z.
+        Their own speed counts only on ladders and ramps, so even one of speed 0 can be knocked back.
         """
         rows, given = self._rows("ids", ids), _checks.numbers("velocity", velocity)
         sizes = (3,) if self._store.shape.is_planet else (2, 3)
@@ -215,7 +216,7 @@ class Movers:
 
     @atomic
     def set_speed(self, ids: ArrayLike, speed: ArrayLike) -> None:
-        """Give movers one speed, or one each. At 0 they stand still, and keep their orders."""
+        """Give movers one speed, or one each. At 0 they stand still unless they are steered, and keep their orders."""
         rows = self._rows("ids", ids)
         self._roster.set_speeds(rows, _speeds(speed, len(rows)))
 
@@ -304,9 +305,7 @@ class Movers:
     @property
     def radii(self) -> Floats:
         """Each body's radius in metres, and 0 for a soft mover."""
-        radii, bodies = np.zeros(self._roster.count), self._traffic.bodies.rows
-        radii[bodies] = self._roster.agents["radius"][bodies]
-        return radii[self._roster.rows()]
+        return self._traffic.bodies.radii(self._roster.rows())
 
     @property
     def waiting(self) -> Ints:
@@ -428,8 +427,10 @@ class Movers:
             self._roster.orders["kind"][rows],
         )
         places = places_round(self._store.shape, self._cells(self._roster.bodies["node"][rows]), self._cells(nodes))
+        radii = self._traffic.bodies.radii(rows)
         for number in np.unique(kinds).tolist():
-            cells[kinds == number] = cells_for(self._traffic.kinds[number].present, middle, places[kinds == number])
+            own = kinds == number
+            cells[own] = cells_for(self._traffic.kinds[number].present, middle, places[own], radii[own])
         self._store.begin_use()
         return self._store.nodes_numbered(cells)
 

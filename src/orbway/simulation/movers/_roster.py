@@ -161,7 +161,7 @@ class Roster:
         """Have the bodies among `rows` take their orders for new ones."""
         if len(self.agents):
             rows = rows[rows < len(self.agents)]
-            self.agents["rank"][rows] = self.agents["given"][rows] = 0
+            self.agents["rank"][rows] = self.agents["given"][rows] = self.agents["resigned"][rows] = 0
 
     def aim(self, rows: Ints, goals: Ints) -> None:
         """Give movers the nodes that they head for."""

@@ -105,7 +105,7 @@ def _is_on_ladder(layout: Layout, crowd: Crowd, leg: Record) -> bool:
 
 
 @inline
-def _follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
+def follow_rail(graph: Graph, crowd: Crowd, body: Record, leg: Record) -> None:
     """Put a body with no offset where its rail is. One on a link stays at its start until it is across."""
     if leg.mode == WALKING or leg.mode == CLIMBING:
         share = leg.share
@@ -161,7 +161,7 @@ def go_on(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, row: int, 
         elif leg.mode == STANDING or leg.solid:
             break
     if not leg.swerving:
-        _follow_rail(graph, crowd, body, leg)
+        follow_rail(graph, crowd, body, leg)
     if rail == NO_NODE:
         halt(graph.layout, crowd, row)
         ask_again(crowd.orders[row], tick)

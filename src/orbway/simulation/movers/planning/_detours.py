@@ -59,7 +59,7 @@ class Detours:
         alike = (orders["kind"][rows] == kind.number) & (self._widths(points[rows], rows[0]) < _REACH / 4)
         rows = rows[alike & (agents["team"][rows] == agents["team"][rows[0]])][:_MOST_ASKING]
         agents["jammed"][rows], agents["asked_after"][rows] = False, agents["stalled"][rows]
-        near = bodies[self._widths(points[bodies], rows[0]) < _REACH]
+        near = bodies[self._widths_from_way(points[bodies], rows[0]) < _REACH]
         conditions, jam, fixed = self._block(kind, rows, near)
         with kind.planner.under(conditions) as planner:
             self._serve(planner, rows, jam, fixed, near[orders["state"][near] == ARRIVED], tick)
@@ -69,7 +69,7 @@ class Detours:
         roster, agents, cache = self._roster, self._roster.agents, planner.cache
         kind, points = self._kinds[roster.orders["kind"][rows[0]]], roster.bodies["point"]
         for row in rows.tolist():
-            apart = self._widths(points[jam], row) * cache.store.shape.cell_width / agents["radius"][row]
+            apart = self._widths_from_way(points[jam], row) * cache.store.shape.cell_width / agents["radius"][row]
             worth = 2 * agents["stalled"][row] * roster.legs["speed"][row]
             worth += _WAIT_FOR_EACH * agents["radius"][jam[apart < _REACH]].sum()
             close = (apart < _CLOSE * (1 + agents["radius"][jam] / agents["radius"][row])) & ~np.isin(jam, rows)
@@ -87,6 +87,16 @@ class Detours:
         shape = self._kinds[0].cache.store.shape
         metres = distance_between(shape, components(points), components(self._roster.bodies["point"][row]))
         return np.asarray(metres / shape.cell_width)
+
+    def _widths_from_way(self, points: Floats, row: int) -> Floats:
+        """From a body or, if it has a link to take next and that is nearer, from the link's far end."""
+        roster, store = self._roster, self._kinds[0].cache.store
+        widths, waypoint = self._widths(points, row), roster.crowd.waypoints[roster.legs["next"][row]]
+        if waypoint["straight"]:
+            return widths
+        landing = cells_to_surface_points(store.shape, store.cells_of(np.array([waypoint["node"]], np.int64)))
+        metres = distance_between(store.shape, components(points), components(landing[0]))
+        return np.asarray(np.minimum(widths, metres / store.shape.cell_width))
 
     def _block(self, kind: MoverClass, asking: Ints, near: Ints) -> tuple[Conditions, Ints, Bools]:
         """Gives the cells to keep out of, the rows in the jam, and which of those won't make way."""

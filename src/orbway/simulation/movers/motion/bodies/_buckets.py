@@ -22,7 +22,9 @@ _BUCKET = 6
 """In radii."""
 _ALONG_Y, _ALONG_Z, _BY_LAYER = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F
 _ENTERED, _SORTED = range(2)
-_ENTRY = record_type(centre=("f8", 3), radius="f8", key="i8", index="i4", level="i4")
+_ENTRY = record_type(centre=("f8", 3), radius="f8", key="i8", index="i4", level="i2", top="i2")
+Levels = tuple[int, int]
+"""The lowest and the highest that a disc takes up."""
 
 
 class Buckets(Struct):
@@ -70,12 +72,13 @@ def empty(buckets: Buckets) -> None:
 
 
 @inline
-def enter(buckets: Buckets, index: int, centre: Vector, radius: float, level: int, tier: int) -> None:
+def enter(buckets: Buckets, index: int, centre: Vector, radius: float, levels: Levels, tier: int) -> None:
     entry, scale = buckets.entries[unsigned(buckets.counts[_ENTERED])], buckets.per_length[unsigned(tier)]
     x, y = math.floor(centre[0] * scale), math.floor(centre[1] * scale)
     z = math.floor(centre[2] * scale) if buckets.is_planet else 0
     put(entry.centre, centre)
-    entry.radius, entry.key, entry.index, entry.level = radius, _key(buckets, x, y, z, level, tier), index, level
+    entry.radius, entry.key, entry.index = radius, _key(buckets, x, y, z, levels[0], tier), index
+    entry.level, entry.top = levels
     buckets.counts[_ENTERED] += 1
 
 
@@ -91,10 +94,8 @@ def sort(buckets: Buckets) -> None:
         starts[bucket] = total
     for index in range(count):
         # Each bucket's start is kept one place late, where it grows into the start of the next.
-        entry, late = entries[index], _bucket_of(buckets, entries[index].key) + 1
-        run = buckets.runs[unsigned(starts[late])]
-        put(run.centre, vector(entry.centre))
-        run.radius, run.key, run.index, run.level = entry.radius, entry.key, entry.index, entry.level
+        late = _bucket_of(buckets, entries[index].key) + 1
+        buckets.runs[unsigned(starts[late])] = entries[index]
         starts[late] += 1
     buckets.counts[_SORTED] = count
 
@@ -107,16 +108,17 @@ def sort_if_due(buckets: Buckets) -> None:
 
 
 @inline
-def _is_near(buckets: Buckets, entry: Record, point: Vector, level: int, reach: float) -> bool:
+def _is_near(buckets: Buckets, entry: Record, point: Vector, levels: Levels, reach: float) -> bool:
     apart, most = plus(vector(entry.centre), point, -1.0), reach + entry.radius
-    return bool((dot(apart, apart) < most * most) & (abs(entry.level - level) <= buckets.terraced))
+    between = max(entry.level - levels[1], levels[0] - entry.top)
+    return bool((dot(apart, apart) < most * most) & (between <= buckets.terraced))
 
 
 @routine
-def find(buckets: Buckets, point: Vector, level: int, reach: float, but: tuple[int, int], found: Int32s) -> int:
-    """List the indices of up to MOST_FOUND discs that come within `reach` of a point, `but` two. Gives their number.
+def find(buckets: Buckets, point: Vector, levels: Levels, reach: float, but: tuple[int, int], found: Int32s) -> int:
+    """List the indices of the discs that come within `reach` of a point, `but` two, and give their number.
 
-    `found` needs room for one more.
+    That is at most MOST_FOUND, and `found` needs room for one more.
     """
     count, size = 0, len(buckets.starts) - 2
     for tier in range(TIERS):
@@ -129,7 +131,7 @@ def find(buckets: Buckets, point: Vector, level: int, reach: float, but: tuple[i
             first_z, last_z = math.floor((point[2] - span) * scale), math.floor((point[2] + span) * scale)
         for z in range(first_z, last_z + 1):
             for y in range(math.floor((point[1] - span) * scale), math.floor((point[1] + span) * scale) + 1):
-                key, left = _key(buckets, first_x, y, z, level, tier), across
+                key, left = _key(buckets, first_x, y, z, levels[0], tier), across
                 while left:
                     bucket = _bucket_of(buckets, key)
                     taken = min(left, size - bucket)
@@ -137,13 +139,13 @@ def find(buckets: Buckets, point: Vector, level: int, reach: float, but: tuple[i
                         entry = buckets.runs[unsigned(at)]
                         found[unsigned(count)] = index = entry.index
                         counts = (unsigned(entry.key - key) < unsigned(taken)) & (index != but[0]) & (index != but[1])
-                        count += counts & _is_near(buckets, entry, point, level, reach)
+                        count += counts & _is_near(buckets, entry, point, levels, reach)
                         if count > MOST_FOUND:
                             return MOST_FOUND
                     key, left = key + taken, left - taken
     for at in range(buckets.counts[_SORTED], buckets.counts[_ENTERED]):
         entry = buckets.entries[unsigned(at)]
-        if _is_near(buckets, entry, point, level, reach) and entry.index not in but and count < MOST_FOUND:
+        if _is_near(buckets, entry, point, levels, reach) and entry.index not in but and count < MOST_FOUND:
             found[count] = entry.index
             count += 1
     return wide(count)

@@ -1,4 +1,7 @@
-"""Bodies on ladders, ramps, drops and links. Two may want one landing, so these go one after another."""
+"""Bodies on ladders, ramps, drops and links. Two may want one landing, so these go one after another.
+
+So do those that look for room, which share the scratch of that search.
+"""
 
 import math
 
@@ -6,7 +9,18 @@ from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import OTHER_EDGES, Graph, cheapest_step, is_link, mask_at, next_step
 from orbway.routing.graph._rules import Rules
 from orbway.runtime._kernels import inline, kernel, routine, wide
-from orbway.simulation.movers._crowd import CLIMBING, ON_COURSE, RIDING, STANDING, STARTING, STEERED, YIELDING, Crowd
+from orbway.simulation.movers._crowd import (
+    CLIMBING,
+    ON_COURSE,
+    RIDING,
+    SQUEEZING_OUT,
+    STANDING,
+    STARTING,
+    STEERED,
+    WALKING,
+    YIELDING,
+    Crowd,
+)
 from orbway.simulation.movers.motion._legs import ask_again, begin_leg, enter_cell, halt
 from orbway.simulation.movers.motion._vectors import (
     ZERO,
@@ -19,10 +33,18 @@ from orbway.simulation.movers.motion._vectors import (
     put,
     vector,
 )
-from orbway.simulation.movers.motion._walk import cost_now, go_on
+from orbway.simulation.movers.motion._walk import cost_now, follow_rail, go_on
 from orbway.simulation.movers.motion.bodies._buckets import sort_if_due
-from orbway.simulation.movers.motion.bodies._discs import add_landing, centre_for, cuts_across, find_discs, fit_in_file
+from orbway.simulation.movers.motion.bodies._discs import (
+    add_landing,
+    centre_for,
+    cuts_across,
+    find_discs,
+    fit_in_file,
+    levels_of,
+)
 from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, SQUEEZE, hold_claim, least_wait, waits_for
+from orbway.simulation.movers.motion.bodies._room import head_for_room
 from orbway.simulation.movers.motion.bodies._round import come_to_rest, pass_time
 from orbway.simulation.movers.motion.bodies._scene import (
     BOOKED,
@@ -41,6 +63,8 @@ from orbway.store._tiles import PLAIN_COST
 
 _FAIRNESS = 20 * SECOND
 """A body lets one at the far end go first whose order is so much older."""
+_TURN_BACK = 2.5 * SQUEEZE
+"""In seconds. One that is held up for so long on its way across can't squeeze past, and goes back."""
 _GRAZE = 0.05
 """In radii: the overlap for which one that cuts across doesn't stop."""
 
@@ -52,7 +76,7 @@ def _may_go(graph: Graph, crowd: Crowd, scene: Scene, row: int, landing: int) ->
     centre, free, waited = centre_for(layout, agent, landing, centre_of(layout, landing)), True, -1.0
     sets_out, level = crowd.legs[row].mode < CLIMBING, level_index_of(layout, landing)
     follows = sets_out and fit_in_file(layout, agent, here, landing)
-    for index in range(find_discs(scene, centre, level, 1.5 * radius, row) if radius else 0):
+    for index in range(find_discs(scene, centre, (level, level), 1.5 * radius, row) if radius else 0):
         disc = scene.discs[scene.found[index]]
         its, allied = crowd.legs[disc.row], disc.team == agent.team
         faces = its.mode != STANDING and crowd.waypoints[its.next].node == here
@@ -71,7 +95,7 @@ def _may_go(graph: Graph, crowd: Crowd, scene: Scene, row: int, landing: int) ->
         elif disc.role == BOOKED:
             matters = not (follows and its.anchor == here != crowd.bodies[disc.row].node if sets_out else disc.blocked)
         else:
-            matters = not (follows and leads and dot(vector(disc.wish), away) >= 0)
+            matters = not (follows and leads and not disc.stalls and dot(vector(disc.wish), away) >= 0)
         if matters:
             most, passes = waits_for(layout, crowd, scene, row, disc, leads)
             free, waited = free and passes, least_wait(waited, most)
@@ -90,7 +114,7 @@ def _is_lane_clear(
         return True
     centre = vector(own.centre)
     way = plus(centre_for(layout, scene.agents[row], landing, centre_of(layout, landing)), centre, -1.0)
-    for index in range(find_discs(scene, centre, wide(own.level), own.radius + min(ahead, norm(way)), row)):
+    for index in range(find_discs(scene, centre, levels_of(own), own.radius + min(ahead, norm(way)), row)):
         disc = scene.discs[scene.found[index]]
         toward = plus(vector(disc.centre), centre, -1.0)
         if disc.role <= FIRM and dot(toward, way) > 0 and not (squeezes and makes_way(crowd, scene, row, disc)):
@@ -130,10 +154,10 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
     landing = _steered_into(graph, crowd, row) if steered else wide(crowd.waypoints[leg.next].node)
     if landing == NO_NODE:
         return
-    # A link's far end has to be free only when its rider comes to it.
+    # A link's far end has to be free only when its rider comes to it, unless that has had to turn back.
     rides = is_link(cheapest_step(graph, wide(body.node), landing)[0])
     is_clear = _is_lane_clear(layout, crowd, scene, row, landing, math.inf, True)
-    if not (rides or (is_clear and _may_go(graph, crowd, scene, row, landing))):
+    if not ((rides and agent.stalled < _TURN_BACK) or (is_clear and _may_go(graph, crowd, scene, row, landing))):
         if steered:
             agent.blocked = True
             add_landing(layout, scene, row, landing, wide(WANTED))
@@ -159,10 +183,27 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
 
 
 @inline
+def _turn_back(graph: Graph, crowd: Crowd, row: int, tick: int, effort: float) -> None:
+    """Spend `effort` on the way back. One that rides is still at the start, and one past half way stops where it is."""
+    body, leg = crowd.bodies[row], crowd.legs[row]
+    if leg.mode == CLIMBING and leg.leave < 1 and leg.share > 0:
+        leg.share = max(leg.share - effort / leg.effort, 0.0)
+        follow_rail(graph, crowd, body, leg)
+    else:
+        leg.mode = WALKING
+        halt(graph.layout, crowd, row)
+        ask_again(crowd.orders[row], tick)
+
+
+@inline
 def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Scene, row: int, tick: int) -> None:
     leg, agent, seconds = crowd.legs[row], scene.agents[row], scene.seconds[row]
     landing, scene.seconds[row] = wide(crowd.waypoints[leg.next].node), 0.0
     cost = cost_now(terrain, rules, crowd, row)
+    if agent.stalled >= _TURN_BACK:
+        pass_time(crowd, scene, row, seconds)
+        _turn_back(graph, crowd, row, tick, leg.speed * seconds * PLAIN_COST / (cost or PLAIN_COST))
+        return
     needed = (1 - leg.share) * leg.effort * cost / PLAIN_COST
     # Of the gap to another, half is that one's.
     ahead = 2 * leg.speed * seconds * PLAIN_COST / (cost * metres_per_unit(graph.layout.shape)) if cost else 0.0
@@ -208,7 +249,10 @@ def cross(
             continue
         if not (graph.complete or is_ready_round(graph, wide(crowd.bodies[row].node))):
             return index, busy
-        if leg.mode < CLIMBING:
+        if scene.agents[row].stance == SQUEEZING_OUT:
+            if scene.agents[row].turn_in <= 0 and not head_for_room(graph, crowd, scene, row):
+                return index, busy
+        elif leg.mode < CLIMBING:
             _board(graph, crowd, scene, row, now[0], now[1] + index)
         elif leg.solid:
             _cross(terrain, graph, rules, crowd, scene, row, now[0])

@@ -2,6 +2,7 @@
 
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import Vector
+from orbway.routing.graph._standing import overhead_of
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import (
     ARRIVED,
@@ -10,6 +11,7 @@ from orbway.simulation.movers._crowd import (
     MISPLACED,
     ON_COURSE,
     RIDING,
+    SQUEEZING_OUT,
     STANDING,
     STEERED,
     Crowd,
@@ -17,7 +19,7 @@ from orbway.simulation.movers._crowd import (
 )
 from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, on_surface, plus, put, vector
 from orbway.simulation.movers.motion._walk import remember
-from orbway.simulation.movers.motion.bodies._buckets import empty, enter, find, sort
+from orbway.simulation.movers.motion.bodies._buckets import Levels, empty, enter, find, sort
 from orbway.simulation.movers.motion.bodies._scene import (
     BOOKED,
     BOUND,
@@ -29,8 +31,9 @@ from orbway.simulation.movers.motion.bodies._scene import (
     Scene,
 )
 from orbway.store._layout import NO_NODE, Layout, column_of, level_index_of, point_in
+from orbway.store._terrain import Terrain
 
-_SHUT_OUT = 4.0
+_LONG_STALL = 4.0
 """In seconds without headway."""
 
 
@@ -57,13 +60,19 @@ def _describe(layout: Layout, scene: Scene, disc: Record, row: int, node: int, p
     disc.radius, disc.row, disc.level = agent.radius / metres_per_unit(layout.shape), row, level_index_of(layout, node)
     disc.role, disc.stance, disc.blocked, disc.walks, disc.end = role, agent.stance, agent.blocked, False, NO_NODE
     disc.claim, disc.waited, disc.detours, disc.team = agent.claim, agent.waited, False, agent.team
-    disc.shut_out = agent.lacks_room and agent.rank != 0 and agent.stalled > _SHUT_OUT
+    disc.stalls = agent.rank != 0 and agent.stalled > _LONG_STALL
+    disc.shut_out, disc.top = disc.stalls and agent.lacks_room, disc.level
+
+
+@inline
+def levels_of(disc: Record) -> Levels:
+    return wide(disc.level), wide(disc.top)
 
 
 @inline
 def _enter(scene: Scene, index: int, row: int) -> None:
     disc = scene.discs[index]
-    enter(scene.buckets, index, vector(disc.centre), disc.radius, wide(disc.level), wide(scene.agents[row].tier))
+    enter(scene.buckets, index, vector(disc.centre), disc.radius, levels_of(disc), wide(scene.agents[row].tier))
 
 
 @routine
@@ -116,9 +125,9 @@ def _list_crosser(layout: Layout, crowd: Crowd, scene: Scene, row: int) -> None:
 
 
 @kernel
-def list_discs(layout: Layout, crowd: Crowd, scene: Scene, seconds: float, begins_tick: bool) -> int:
+def list_discs(terrain: Terrain, crowd: Crowd, scene: Scene, seconds: float, begins_tick: bool) -> int:
     """Give each member so many more seconds, and list where all are. Gives the number of `scene.crossers`."""
-    crossers, any_gathered = 0, False
+    layout, crossers, any_gathered = terrain.layout, 0, False
     empty(scene.buckets)
     for member in scene.members:
         row = max(member, 0)  # This spares each look at its records the test for a negative index.
@@ -131,12 +140,14 @@ def list_discs(layout: Layout, crowd: Crowd, scene: Scene, seconds: float, begin
         boards = agent.stance == BOARDING and disc.role == BOUND and not crowd.waypoints[leg.next].straight
         if agent.stance == BOARDING and not boards:
             disc.stance = ON_COURSE
-        if boards or order.state == STEERED or (leg.solid and leg.mode >= CLIMBING):
+        if boards or order.state == STEERED or agent.stance == SQUEEZING_OUT or (leg.solid and leg.mode >= CLIMBING):
             scene.crossers[crossers] = row
             crossers += 1
         if leg.solid and leg.mode >= CLIMBING:
             _list_crosser(layout, crowd, scene, row)
         elif leg.solid and agent.stance != MISPLACED:
+            # A wide body overhangs the steps that lead up to it.
+            disc.top += scene.buckets.terraced and not overhead_of(terrain, node, 1)
             _enter(scene, row, row)
             disc.detours = leg.detouring
             put(disc.heading, vector(body.heading))
@@ -156,6 +167,6 @@ def list_discs(layout: Layout, crowd: Crowd, scene: Scene, seconds: float, begin
 
 
 @inline
-def find_discs(scene: Scene, point: Vector, level: int, reach: float, but: int) -> int:
+def find_discs(scene: Scene, point: Vector, levels: Levels, reach: float, but: int) -> int:
     """List in `scene.found` the discs that come within `reach` of a point, but for one row's. Gives their number."""
-    return find(scene.buckets, point, level, reach, (but, len(scene.agents) + but), scene.found)
+    return find(scene.buckets, point, levels, reach, (but, len(scene.agents) + but), scene.found)

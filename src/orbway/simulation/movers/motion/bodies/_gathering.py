@@ -89,16 +89,15 @@ def _is_home(graph: Graph, order: Record, agent: Record, node: int) -> bool:
 
 
 @routine
-def may_rest(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, node: int) -> bool:
-    """Whether a body's order is fulfilled in a cell, given that it is among its mates there."""
+def may_rest(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, node: int, point: Vector) -> bool:
+    """Whether a body's order is fulfilled at a point in a cell, given that it is among its mates there."""
     layout, order, goal = graph.layout, crowd.orders[row], wide(crowd.orders[row].goal)
     if _is_home(graph, order, scene.agents[row], node):
         return True
     if not has_region(order):
         return not is_narrow(graph, node) or (is_ready(graph, goal) and is_narrow(graph, goal))
     if order.within:
-        body = crowd.bodies[row]
-        point = vector(body.point) if order.target and node == body.node else centre_of(layout, node)
+        point = point if order.target else centre_of(layout, node)
         return beyond_range(graph, node, point, goal, vector(crowd.legs[row].aim), order.within) <= 0
     return _is_beside(terrain, graph, scene.agents[row], node, goal)
 
@@ -109,13 +108,13 @@ def is_in_place(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row:
     order, body = crowd.orders[row], crowd.bodies[row]
     node, point = wide(body.node), vector(body.point)
     if has_region(order):
-        return may_rest(terrain, graph, crowd, scene, row, node)
+        return may_rest(terrain, graph, crowd, scene, row, node, point)
     is_there = bool(node == order.goal or (order.falls_short and _is_home(graph, order, scene.agents[row], node)))
     if is_there or mate < 0 or has_region(crowd.orders[mate]):
         return is_there
     beside = plus(plus(point, vector(scene.discs[mate].centre), 1.0), vector(scene.discs[row].centre), -1.0)
     in_sight = sightline(graph, node, point, on_surface(graph.layout.shape, beside), math.inf) == 1
-    return in_sight and may_rest(terrain, graph, crowd, scene, row, node)
+    return in_sight and may_rest(terrain, graph, crowd, scene, row, node, point)
 
 
 @inline

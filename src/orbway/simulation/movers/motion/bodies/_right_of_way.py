@@ -11,17 +11,27 @@ So every body gets there, unless other teams or bodies that can't move bar its w
 3. A body's `waited` can't exceed that of those whom it merely queues behind. So it stays short in a queue that moves,
    and grows in one that doesn't. At `SQUEEZE` the last of the chain squeezes past the one that hasn't yielded, and at
    twice that a ring is broken in the same way. Either gains ground, and the chain moves up.
-4. Only a full goal ends a chain otherwise. Those who wait for room there are squeezed past by all with other goals.
+4. Only a full goal, or one that won't make way, ends a chain otherwise. Those who are shut out there are squeezed past
+   by all with other goals.
+5. A squeeze may end where there is no room for both. Then the one with less right to stay squeezes out to the nearest
+   room, and squeezes past nobody for a while. So no overlap lasts while there is room.
 """
 
 import math
 from typing import NamedTuple
 
 from orbway.geometry._cubesphere import Vector
-from orbway.geometry._shape import DIRECTIONS
-from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
-from orbway.runtime._kernels import inline, routine, unsigned, wide
-from orbway.simulation.movers._crowd import BOARDING, MAKING_ROOM, ON_COURSE, TOP_CLAIM, YIELDING, Crowd, Record
+from orbway.runtime._kernels import inline, unsigned, wide
+from orbway.simulation.movers._crowd import (
+    BOARDING,
+    MAKING_ROOM,
+    ON_COURSE,
+    SQUEEZING_OUT,
+    TOP_CLAIM,
+    YIELDING,
+    Crowd,
+    Record,
+)
 from orbway.simulation.movers.motion._vectors import (
     ZERO,
     along_ground,
@@ -29,30 +39,25 @@ from orbway.simulation.movers.motion._vectors import (
     centre_of,
     dot,
     norm,
-    on_surface,
     plus,
     put,
-    right_of,
     scaled,
     vector,
 )
-from orbway.simulation.movers.motion.bodies._discs import find_discs
-from orbway.simulation.movers.motion.bodies._gathering import is_mate, may_rest
+from orbway.simulation.movers.motion.bodies._discs import find_discs, levels_of
+from orbway.simulation.movers.motion.bodies._gathering import is_mate
 from orbway.simulation.movers.motion.bodies._scene import (
-    BOOKED,
     BOUND,
     FIRM,
     GATHERED,
+    IDLY,
     LEFT,
     WANTED,
     Scene,
-    aim_at,
     is_followed,
     makes_way,
 )
-from orbway.simulation.movers.motion.bodies._walls import cell_reached, sightline
 from orbway.store._layout import Layout
-from orbway.store._terrain import Terrain
 
 SQUEEZE = 2.0
 """In seconds."""
@@ -64,7 +69,9 @@ _HOLD, NUDGE = 1.0, 0.3
 _PATIENCE = 6.0
 """In cell widths: the ground that a body gives before it would rather squeeze past. With no limit, twenty of radius
 0.45 in a fortress's corridors do a third of the errands that soft movers do."""
-_ALIKE = -0.3
+_CRAMPED, _RESIGNED = 1.0, 30.0
+"""In seconds: until a body squeezes out, and for how long it then forgoes squeezes."""
+ALIKE = -0.3
 """The cosine above which two bodies are bound the same way."""
 
 # From its high bits down, a claim holds the seconds by which its order is older than the last possible, the way in
@@ -75,7 +82,7 @@ _ID_SHIFT, _ID_BITS = 7, 19
 SECOND = 2 << _ID_SHIFT + _ID_BITS
 _SENIORITY, IN_SHAFT = 30 * SECOND, 3600 * SECOND
 """What a body gains when it is cornered; and while it is between two floors, where it has no room to yield."""
-_RANKING = (1.0, 0.77, 0.59)
+RANKING = (1.0, 0.77, 0.59)
 """Of orders given together, those that lead this way go first, so that a tunnel doesn't change hands with each body."""
 
 
@@ -99,7 +106,7 @@ class Touch(NamedTuple):
 def rank_for(layout: Layout, order: Record, point: Vector, second: int) -> int:
     """A follower's order never ends, so it ranks last."""
     age = 1 if order.target else max((TOP_CLAIM - 2 * IN_SHAFT) // SECOND - second, 1)
-    leads = dot(plus(centre_of(layout, wide(order.goal)), point, -1.0), _RANKING) > 0
+    leads = dot(plus(centre_of(layout, wide(order.goal)), point, -1.0), RANKING) > 0
     return wide(age * SECOND | (leads << _ID_BITS | ~order.id & (1 << _ID_BITS) - 1) << _ID_SHIFT | _FRESH)
 
 
@@ -107,6 +114,14 @@ def rank_for(layout: Layout, order: Record, point: Vector, second: int) -> int:
 def hold_claim(agent: Record) -> None:
     """One that is held up on a ladder, a ramp or a link heeds nobody, so its claim would stay as stale as it was."""
     agent.claim |= _FRESH
+
+
+@inline
+def note_cornered(agent: Record) -> None:
+    """Once in an order it gains half a minute's seniority, which mostly sends the other back instead."""
+    if not agent.rank & _CORNERED:
+        agent.rank += _SENIORITY + _CORNERED
+        agent.yields_for = 0.0
 
 
 @inline
@@ -126,19 +141,19 @@ def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record
 
     One that is `alike` is bound the same way. Waiting doesn't count where no squeeze would help.
     """
-    waited = scene.agents[row].waited
-    # One that waits for room on a ladder can't make way, but mustn't bar the ladder for good.
-    hangs = disc.role > FIRM and disc.shut_out and disc.team == scene.agents[row].team
-    if not (disc.role == WANTED or hangs or makes_way(crowd, scene, row, disc)):
+    agent = scene.agents[row]
+    if not (disc.role == WANTED or makes_way(crowd, scene, row, disc)):
+        agent.lacks_room |= disc.role == FIRM or disc.team != agent.team or disc.shut_out
         return 0.0, False
-    if _waits_in_vain(crowd, row, disc):
-        return math.inf, bool(scene.agents[row].stalled >= SQUEEZE)
-    if disc.shut_out or (disc.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[row], disc)):
-        scene.agents[row].lacks_room = True
+    if _waits_in_vain(crowd, row, disc) and not agent.resigned:
+        return math.inf, bool(agent.stalled >= SQUEEZE)
+    is_full = disc.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[row], disc)
+    if disc.shut_out or is_full or agent.resigned:
+        agent.lacks_room = True
         return 0.0, False
     if alike or disc.role == WANTED:
-        return disc.waited if disc.stance < YIELDING else waited, bool(waited >= 2 * SQUEEZE)
-    return math.inf, bool(waited >= SQUEEZE)
+        return disc.waited if disc.stance < YIELDING else agent.waited, bool(agent.waited >= 2 * SQUEEZE)
+    return math.inf, bool(agent.waited >= SQUEEZE)
 
 
 @inline
@@ -172,33 +187,47 @@ def _clashes(scene: Scene, own: Record, disc: Record, toward: Vector) -> bool:
 
 
 @inline
+def _right_to_stay(disc: Record) -> int:
+    """Of two that overlap. It is 0 for one that is only passing."""
+    if disc.role > FIRM or (disc.role == BOUND and not disc.shut_out):
+        return 0
+    return wide((1 if disc.role == IDLY else 2 + disc.role) << 32) - wide(disc.row)
+
+
+@inline
 def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) -> Touch:
     """Settle with those that a body touches who goes first, and fill `scene.contacts` for a step of `stride`."""
     agent, own = scene.agents[row], scene.discs[row]
     centre, wish, heading, yields = vector(own.centre), vector(own.wish), vector(own.heading), own.stance >= YIELDING
     count, presser, ahead, mate, claim, overlap, waited = 0, -1, -1, -1, agent.claim, ZERO, -1.0
     squeezes, has_tail, weary = False, False, is_weary(layout, agent)
+    leaves, cramped = own.stance == SQUEEZING_OUT, False
     reach = (1 + _TOUCH) * own.radius + 2 * stride
-    for found in range(find_discs(scene, centre, wide(own.level), reach, row) if own.radius else 0):
+    for found in range(find_discs(scene, centre, levels_of(own), reach, row) if own.radius else 0):
         index = wide(scene.found[unsigned(found)])
         disc = scene.discs[unsigned(index)]
         other, toward = wide(disc.row), plus(vector(disc.centre), centre, -1.0)
         apart, both, least = norm(toward), own.radius + disc.radius, min(own.radius, disc.radius)
         if apart < 1e-6 * least:
-            toward = along_ground(layout.shape, scaled(_RANKING, 1.0 if other > row else -1.0), centre)
+            toward = along_ground(layout.shape, scaled(RANKING, 1.0 if other > row else -1.0), centre)
         toward, gap, its_wish = scaled(toward, 1 / norm(toward)), apart - both, vector(disc.wish)
         allied, overlaps, passes = disc.team == agent.team, gap < -1.05 * _BRUSH * least, False
         if disc.role == WANTED and not (allied and disc.claim > agent.claim):
             continue
+        if allied and disc.role <= FIRM and (leaves or disc.stance == SQUEEZING_OUT):
+            cramped |= leaves and gap < 0
+            if leaves and disc.role == FIRM and not overlaps:
+                count = _add_contact(scene, count, toward, gap / 2, True)
+            continue
+        cramped |= overlaps and allied and 0 < _right_to_stay(own) < _right_to_stay(disc) and own.role != FIRM
         if gap < _TOUCH * least + 2 * stride:
             presses = disc.role != LEFT and gap < -1e-4 * least
             if disc.role <= FIRM:
                 presses = not overlaps and _is_in_way_of(disc, scaled(toward, -1.0), apart, both)
-            alike = own.role == disc.role == BOUND and dot(heading, vector(disc.heading)) > (
-                0.7 if overlaps else _ALIKE
-            )
+            alike = own.role == disc.role == BOUND and dot(heading, vector(disc.heading)) > (0.7 if overlaps else ALIKE)
             has_tail |= presses and disc.role == BOUND
-            if presses and allied and not (is_followed(crowd, other, row) or _waits_in_vain(crowd, row, disc)):
+            in_vain = disc.shut_out and (own.role == BOUND or _waits_in_vain(crowd, row, disc))
+            if presses and allied and not (in_vain or leaves or is_followed(crowd, other, row)):
                 insists = yields or disc.blocked or disc.role > FIRM or (own.role != BOUND and disc.stance < YIELDING)
                 clashes = not alike and _clashes(scene, own, disc, toward)
                 insists &= not (clashes and weary and disc.role == BOUND)
@@ -222,14 +251,34 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
                 overlap = plus(overlap, toward, -1.0)
         if not passes:
             brushes = dot(wish, its_wish) < 0.5 and dot(wish, wish) + dot(its_wish, its_wish) > 1.5
-            put(scene.contacts[count].toward, toward)
-            scene.contacts[count].room = (gap + brushes * _BRUSH * least) / 2
-            scene.contacts[count].firm = disc.role <= FIRM and not makes_way(crowd, scene, row, disc)
-            count += 1
+            firm = disc.role <= FIRM and not makes_way(crowd, scene, row, disc)
+            count = _add_contact(scene, count, toward, (gap + brushes * _BRUSH * least) / 2, firm)
     if waited >= 0 and not squeezes:
         agent.waited = min(agent.waited, waited)
-    presser = _take_stance(layout, crowd, scene, row, claim, presser, ahead, stride)
+    if cramped or leaves or agent.resigned or agent.cramped:
+        _time_cramp(agent, cramped, cramped or overlap != ZERO, scene.seconds[row])
+    if agent.stance != SQUEEZING_OUT:
+        presser = _take_stance(layout, crowd, scene, row, claim, presser, ahead, stride)
     return Touch(count, presser, mate, overlap, squeezes, waited >= 0, has_tail)
+
+
+@inline
+def _add_contact(scene: Scene, count: int, toward: Vector, room: float, firm: bool) -> int:
+    put(scene.contacts[count].toward, toward)
+    scene.contacts[count].room, scene.contacts[count].firm = room, firm
+    return count + 1
+
+
+@inline
+def _time_cramp(agent: Record, cramped: bool, overlaps: bool, seconds: float) -> None:
+    """Begin to squeeze out when a body has been cramped for long enough, and end that once it is free."""
+    agent.cramped, agent.resigned = (agent.cramped + seconds * cramped) * overlaps, max(agent.resigned - seconds, 0.0)
+    if agent.stance == SQUEEZING_OUT:
+        agent.cramped, agent.resigned = 0.0, _RESIGNED
+        if not cramped:
+            agent.stance, agent.turn_in, agent.throttle = ON_COURSE, 0.0, 0.0
+    elif agent.cramped > _CRAMPED:
+        agent.stance, agent.turn_in, agent.throttle, agent.claim = SQUEEZING_OUT, 0.0, 0.0, agent.rank
 
 
 @inline
@@ -256,58 +305,3 @@ def _take_stance(
     elif agent.stance >= YIELDING and agent.yields_for == 0:
         agent.stance, agent.turn_in, agent.claim = ON_COURSE, 0.0, agent.rank
     return presser if presser >= 0 else ahead
-
-
-@routine
-def give_way(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int, presser: int) -> None:
-    """Aim a body that yields: out of its presser's lane if there is room beside that, and else to the next cell back.
-
-    One that is cornered gains half a minute's seniority, once in an order, which mostly sends the other back instead.
-    """
-    shape, body, agent, own, disc = (
-        graph.layout.shape,
-        crowd.bodies[row],
-        scene.agents[row],
-        scene.discs[row],
-        scene.discs[presser],
-    )
-    node, point, width, both = wide(body.node), vector(body.point), cell_length(shape), own.radius + disc.radius
-    offset, anywhere = plus(vector(own.centre), vector(disc.centre), -1.0), agent.stance == YIELDING
-    away = along_ground(shape, offset if norm(offset) > 0.05 * both else _RANKING, point)
-    away = scaled(away, 1 / norm(away))
-    thrust = away if disc.role >= BOOKED else vector(disc.wish)
-    aside = right_of(shape, thrust, point)
-    off_lane = dot(offset, aside) + 0.01 * both * dot(aside, vector(body.heading))
-    falls_back = (
-        own.role == disc.role == BOUND
-        and dot(vector(own.heading), vector(disc.heading)) > _ALIKE
-        and agent.yields_for <= NUDGE
-    )
-    nearer = 1.0 if off_lane > 1e-6 * both else -1.0
-    for side in (nearer, -nearer):
-        way, needed = plus(scaled(aside, side), away, 0.2), both - side * off_lane + own.radius
-        if disc.role >= BOOKED or dot(thrust, away) < 0.5 or falls_back or not anywhere:
-            way, needed = away, 2 * own.radius
-        elif 2 * both < 1.001 * width:
-            # Any passage has room for two such abreast.
-            needed = 0.0
-        end = on_surface(shape, plus(point, way, needed / norm(way)))
-        beside = cell_reached(graph, node, on_surface(shape, plus(point, way, min(both, width) / norm(way))))
-        if not (anywhere or (beside >= 0 and may_rest(terrain, graph, crowd, scene, row, beside))):
-            continue
-        if sightline(graph, node, point, end, math.inf) == 1:
-            aim_at(agent, on_surface(shape, plus(point, way, 2 * both / norm(way))), 1.0)
-            return
-    best, wanted = -0.3 if disc.role < BOOKED else -2.0, plus(away, aside, 0.2 * nearer)
-    aim_at(agent, on_surface(shape, plus(point, away, 2 * both)), 1.0)
-    cornered = True
-    for direction in range(DIRECTIONS):
-        other = node_beside(graph, node, direction)
-        if goes_both_ways(graph, node, direction) and (anywhere or may_rest(terrain, graph, crowd, scene, row, other)):
-            way = plus(centre_of(graph.layout, other), point, -1.0)
-            if dot(way, wanted) > best * norm(way):
-                best, cornered = dot(way, wanted) / norm(way), False
-                aim_at(agent, centre_of(graph.layout, other), 1.0)
-    if cornered and own.role == BOUND and not falls_back and not agent.rank & _CORNERED:
-        agent.rank += _SENIORITY + _CORNERED
-        agent.yields_for = 0.0

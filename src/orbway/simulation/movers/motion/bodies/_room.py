@@ -1,6 +1,6 @@
-"""Finding the nearest room for a body that was put down on another."""
+"""Finding the nearest room for a body that was put down on another, or that a squeeze has left on one."""
 
-from orbway.base._arrays import Bools, Ints
+from orbway.base._arrays import Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
@@ -19,12 +19,16 @@ from orbway.simulation.movers.motion._vectors import (
 )
 from orbway.simulation.movers.motion.bodies._buckets import sort_if_due
 from orbway.simulation.movers.motion.bodies._discs import add_disc, centre_for, find_discs
-from orbway.simulation.movers.motion.bodies._scene import IDLY, Scene
+from orbway.simulation.movers.motion.bodies._scene import IDLY, Scene, aim_at
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round, list_walls
 from orbway.store._layout import Layout, column_of, level_index_of, point_in
 from orbway.world._cost import BLOCKED
 
 _MOST_RINGS = 256
+_MOST_CELLS_OUT = 400
+"""That one which squeezes out looks through, at each of its turns."""
+_Search = tuple[int, int, int]
+"""Of a breadth-first search: how many cells it has listed, the one that it is at, and the ring in that."""
 
 
 @inline
@@ -40,10 +44,15 @@ def _spot(layout: Layout, node: int, ring: int, place: int, spacing: float) -> V
     return on_surface(layout.shape, plus(plus(centre, along_u, across * spacing), along_v, down * spacing))
 
 
+@inline
+def _is_clear(layout: Layout, scene: Scene, row: int, node: int, point: Vector, radius: float) -> bool:
+    level, centre = level_index_of(layout, node), centre_for(layout, scene.agents[row], node, point)
+    return not find_discs(scene, centre, (level, level), 0.999 * radius, row)
+
+
 @routine
 def _has_room(graph: Graph, scene: Scene, row: int, node: int, point: Vector, radius: float) -> bool:
-    centre = centre_for(graph.layout, scene.agents[row], node, point)
-    if find_discs(scene, centre, level_index_of(graph.layout, node), 0.999 * radius, row):
+    if not _is_clear(graph.layout, scene, row, node, point, radius):
         return False
     for index in range(list_walls(graph, scene, row, node, point, ZERO, ZERO, radius)):
         if scene.limits[index, 2] < 0:
@@ -51,49 +60,79 @@ def _has_room(graph: Graph, scene: Scene, row: int, node: int, point: Vector, ra
     return True
 
 
+@inline
+def _begin_search(scene: Scene, node: int) -> _Search:
+    scene.cells[0, 0], scene.cells[0, 1], scene.seen[node] = node, node, True
+    return wide(1), wide(0), wide(0)
+
+
+@inline
+def _end_search(scene: Scene, search: _Search) -> None:
+    for at in range(search[0]):
+        scene.seen[scene.cells[at, 0]] = False
+
+
+@routine
+def _search_on(
+    graph: Graph, scene: Scene, row: int, radius: float, search: _Search, most: int
+) -> tuple[_Search, bool, Vector]:
+    """Go on among at `most` so many cells. Gives whether there is room in the one that it is then at, and where.
+
+    If there is none and cells are left, it wants chunks.
+    """
+    (count, head, ring), cells, layout = search, scene.cells, graph.layout
+    rings = min(int(cell_length(layout.shape) / (2 * radius)) + 1, _MOST_RINGS)
+    while head < count and is_ready_round(graph, cells[head, 0]):
+        cell = cells[head, 0]
+        for place in range(max(8 * ring, 1)):
+            spot = _spot(layout, cell, ring, place, 1 / (2 * rings + 1))
+            if _has_room(graph, scene, row, cell, spot, radius):
+                return (count, head, ring), True, spot
+        ring += 1
+        if ring > rings:
+            for direction in range(DIRECTIONS):
+                other = node_beside(graph, cell, direction)
+                if goes_both_ways(graph, cell, direction) and not scene.seen[other] and count < most:
+                    cells[count, 0], cells[count, 1], scene.seen[other] = other, cells[head, 1] if head else other, True
+                    count += 1
+            head, ring = head + 1, 0
+    return (count, head, ring), False, ZERO
+
+
+@routine
+def head_for_room(graph: Graph, crowd: Crowd, scene: Scene, row: int) -> bool:
+    """Aim a body that is SQUEEZING_OUT. With no room near, it stays for now. False if it wants chunks."""
+    agent, node, radius = scene.agents[row], wide(crowd.bodies[row].node), scene.discs[row].radius
+    search, found, spot = _search_on(graph, scene, row, radius, _begin_search(scene, node), wide(_MOST_CELLS_OUT))
+    _end_search(scene, search)
+    if found:
+        aim_at(agent, centre_of(graph.layout, scene.cells[search[1], 1]) if search[1] else spot, 1.0)
+    elif search[1] == search[0]:
+        agent.stance, agent.throttle = ON_COURSE, 0.0
+    return found or search[1] == search[0]
+
+
 @kernel
-def find_room(
-    graph: Graph, crowd: Crowd, scene: Scene, rows: Ints, first: int, tick: int, seen: Bools, cells: Ints
-) -> int:
+def find_room(graph: Graph, crowd: Crowd, scene: Scene, rows: Ints, first: int, tick: int) -> int:
     """List the misplaced `rows` from `first` as discs, each in the nearest room. One that finds none stays.
 
     Gives the index at which it wants chunks, or else their number. A body that is like the one before it goes on
     from where that one's search ended, so a heap takes time by its size and not by the square of that.
     """
-    layout, origin, radius, count, head, ring = graph.layout, -1, 0.0, 0, 0, wide(0)
-    done = len(rows)
+    layout, origin, radius, search, done = graph.layout, -1, 0.0, (wide(0), wide(0), wide(0)), len(rows)
     for index in range(first, len(rows)):
         row = rows[index]
         body, leg, agent = crowd.bodies[row], crowd.legs[row], scene.agents[row]
         node, point, own = wide(body.node), vector(body.point), agent.radius / metres_per_unit(layout.shape)
         if node != origin or own != radius:
-            for at in range(count):
-                seen[cells[at]] = False
-            origin, radius, cells[0], seen[node], count, head, ring = node, own, node, True, 1, 0, 0
+            _end_search(scene, search)
+            origin, radius, search = node, own, _begin_search(scene, node)
         ready = is_ready_round(graph, node)
-        placed = not ready or graph.cost[node] == BLOCKED
-        level = level_index_of(layout, node)
-        placed = placed or not find_discs(scene, centre_for(layout, agent, node, point), level, 0.999 * own, row)
-        rings = min(int(cell_length(layout.shape) / (2 * radius)) + 1, _MOST_RINGS)
-        while not placed and head < count:
-            cell = cells[head]
-            ready = is_ready_round(graph, cell)
-            if not ready:
-                break
-            for place in range(max(8 * ring, 1)):
-                spot = _spot(layout, cell, ring, place, 1 / (2 * rings + 1))
-                placed = _has_room(graph, scene, row, cell, spot, radius)
-                if placed:
-                    node, point = cell, spot
-                    break
-            ring += not placed
-            if ring > rings:
-                head, ring = head + 1, 0
-                for direction in range(DIRECTIONS):
-                    other = node_beside(graph, cell, direction)
-                    if goes_both_ways(graph, cell, direction) and not seen[other] and count < len(cells):
-                        cells[count], seen[other] = other, True
-                        count += 1
+        if ready and graph.cost[node] != BLOCKED and not _is_clear(layout, scene, row, node, point, radius):
+            search, found, spot = _search_on(graph, scene, row, radius, search, len(scene.cells))
+            ready = found or search[1] == search[0]
+            if found:
+                node, point = scene.cells[search[1], 0], spot
         if not ready:
             done = index
             break
@@ -107,6 +146,5 @@ def find_room(
         agent.stance, agent.turn_in = ON_COURSE, 0.0
         add_disc(layout, scene, row, row, node, point, wide(IDLY))
         sort_if_due(scene.buckets)
-    for at in range(count):
-        seen[cells[at]] = False
+    _end_search(scene, search)
     return done

@@ -11,6 +11,7 @@ from orbway.simulation.movers._crowd import (
     MOVING,
     ON_COURSE,
     SENT,
+    SQUEEZING_OUT,
     STANDING,
     STEERED,
     TOP_CLAIM,
@@ -76,7 +77,8 @@ def _act(graph: Graph, crowd: Crowd, scene: Scene, row: int, outcome: int, tick:
     elif end_route(graph.layout, crowd, row):
         scene.news[row] = HAS_ARRIVED
         come_to_rest(agent, crowd.bodies[row])
-    agent.stance, agent.throttle = ON_COURSE, 0.0
+    if agent.stance != SQUEEZING_OUT:
+        agent.stance, agent.throttle = ON_COURSE, 0.0
 
 
 @inline
@@ -120,8 +122,10 @@ def _move(
     end, reached = plan_step(graph, crowd, scene, row, stride if outcome == GO_ON else 0.0, touch)
     entered = node if end == point else cell_reached(graph, node, end)
     settles = order.state == ARRIVED and agent.stance == ON_COURSE and has_region(order) and touch.overlap == ZERO
-    if entered != node and entered != NO_NODE and (settles or agent.stance == MAKING_ROOM):
-        entered = entered if may_rest(terrain, graph, crowd, scene, row, entered) else NO_NODE
+    # A follower's range doesn't go by cells.
+    may_stray = entered != node or (order.target != 0 and end != point)
+    if may_stray and entered != NO_NODE and (settles or agent.stance == MAKING_ROOM):
+        entered = entered if may_rest(terrain, graph, crowd, scene, row, entered, end) else NO_NODE
     if not graph.complete and graph.wanted.items[0]:
         crowd.legs[row], scene.agents[row] = scene.spare_legs[1], scene.spare_agents[0]
         return False
@@ -143,10 +147,10 @@ def _move(
     if leg.detouring:
         agent.detour = max(agent.detour - norm(plus(end, point, -1.0)), 0.0)
         leg.detouring = agent.detour > 0
-    if agent.stance == MAKING_ROOM and may_rest(terrain, graph, crowd, scene, row, entered):
+    if agent.stance == MAKING_ROOM and may_rest(terrain, graph, crowd, scene, row, entered, end):
         put(agent.home, end)
     elif entered != node and order.state == ARRIVED and has_region(order):
-        outcome = outcome if may_rest(terrain, graph, crowd, scene, row, entered) else SET_OUT
+        outcome = outcome if may_rest(terrain, graph, crowd, scene, row, entered, end) else SET_OUT
     if order.state == STEERED:
         halt(graph.layout, crowd, row)
     elif reached and at_route_end(crowd, leg) and entered == leg.rail:

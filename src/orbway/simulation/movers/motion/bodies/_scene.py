@@ -8,7 +8,7 @@ Every body moves itself, by its own walker's steps, so none is pushed where it c
 
 import numpy as np
 
-from orbway.base._arrays import Array, Bytes, Floats, Int32s, Ints
+from orbway.base._arrays import Array, Bools, Bytes, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import Vector
 from orbway.runtime._kernels import inline, wide
 from orbway.runtime._structs import Struct
@@ -35,11 +35,13 @@ DISC = record_type(
     blocked="u1",
     walks="u1",
     detours="u1",
-    shut_out="u1",  # Whether it has long waited for room at its goal.
+    stalls="u1",  # Whether it has long made no headway,
+    shut_out="u1",  # and whether that is for want of room, which no squeeze would mend.
     velocity=("f8", 3),
     row="i4",
     team="i4",
-    level="i4",
+    level="i2",
+    top="i2",  # The next level if that is free over it and walkers can step there, or else its own.
     end="i4",  # The node that its last leg leads to. NO_NODE before that leg, and while none has GATHERED.
     wish=("f8", 3),
     heading=("f8", 3),
@@ -67,7 +69,11 @@ class Scene(Struct):
     """[row] is what it has left of this round."""
     news: Bytes
     crossers: Ints
-    """The rows that are on a ladder, a ramp or a link, or may set out on one."""
+    """The rows that are on a ladder, a ramp or a link, or may set out on one; and those that squeeze out."""
+    seen: Bools
+    """[node] is whether a search for room has listed it."""
+    cells: Ints
+    """Rows of the nodes that it has listed, and the first step toward each."""
     found: Int32s
     contacts: Array
     sightings: Array
@@ -80,12 +86,16 @@ class Scene(Struct):
     """Copies to go back to."""
 
 
-def make_scenes(count: int, agents: Array, members: Ints, buckets: Buckets, gathered: Floats) -> list[Scene]:
+def make_scenes(
+    count: int, agents: Array, members: Ints, buckets: Buckets, lasting: tuple[Floats, Bools, Ints]
+) -> list[Scene]:
+    """`lasting` is `gathered`, `seen` and `cells`."""
+    gathered, seen, cells = lasting
     discs = np.zeros(2 * len(agents), DISC)
     seconds, news, crossers = np.zeros(len(agents)), np.zeros(len(agents), np.uint8), np.zeros_like(members)
     return [
         Scene(
-            *(agents, members, discs, buckets, gathered, seconds, news, crossers),
+            *(agents, members, discs, buckets, gathered, seconds, news, crossers, seen, cells),
             np.zeros(MOST_FOUND + 1, np.int32),
             np.zeros(MOST_FOUND, CONTACT),
             np.zeros(MOST_FOUND, SIGHTING),

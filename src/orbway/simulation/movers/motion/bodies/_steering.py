@@ -14,7 +14,7 @@ from orbway.runtime._intrinsics import use_widest_vectors
 from orbway.runtime._kernels import float32, inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import Crowd, Record
 from orbway.simulation.movers.motion._vectors import dot, norm, on_surface, plus, right_of, scaled, vector
-from orbway.simulation.movers.motion.bodies._discs import centre_for, find_discs
+from orbway.simulation.movers.motion.bodies._discs import centre_for, find_discs, levels_of
 from orbway.simulation.movers.motion.bodies._gathering import is_mate
 from orbway.simulation.movers.motion.bodies._scene import FIRM, SAMPLES, WANTED, Scene, is_followed, makes_way
 from orbway.simulation.movers.motion.bodies._walls import sightline
@@ -85,7 +85,7 @@ def _look_round(layout: Layout, crowd: Crowd, scene: Scene, row: int, speed: flo
     body, agent, own = crowd.bodies[row], scene.agents[row], scene.discs[row]
     centre, ahead, sight = vector(own.centre), vector(body.heading), _SIGHT * own.radius
     right, goal = right_of(layout.shape, ahead, centre), centre_for(layout, agent, wide(body.node), vector(agent.aim))
-    count = find_discs(scene, plus(centre, ahead, 0.4 * sight), wide(own.level), 0.6 * sight, row)
+    count = find_discs(scene, plus(centre, ahead, 0.4 * sight), levels_of(own), 0.6 * sight, row)
     for index in range(count):
         disc, seen = scene.discs[unsigned(scene.found[index])], scene.sightings[index]
         apart = plus(vector(disc.centre), centre, -1.0)

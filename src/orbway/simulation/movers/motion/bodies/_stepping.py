@@ -18,7 +18,7 @@ from orbway.simulation.movers.motion._vectors import (
     vector,
 )
 from orbway.simulation.movers.motion.bodies._right_of_way import Touch
-from orbway.simulation.movers.motion.bodies._scene import Scene
+from orbway.simulation.movers.motion.bodies._scene import CROWDED_AFTER, Scene
 from orbway.simulation.movers.motion.bodies._walls import add_limit, in_the_open, list_walls
 
 _MOST_BOOST, _MOST_BOOST_BY_BODIES = 8.0, 3.0
@@ -101,7 +101,8 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
         forward, sideways = _closest_allowed(scene, count, x, y, 0.0)
         size = math.sqrt(forward * forward + sideways * sideways)
         agent.blocked = size < _BLOCKED * wanted
-        if 0 < size < wanted * (1 - 1e-9):
+        # One that is crowded would only run to and fro between those that stop it.
+        if 0 < size < wanted * (1 - 1e-9) and agent.stalled < CROWDED_AFTER:
             boost = min(wanted / size, _MOST_BOOST_BY_BODIES)
             forward, sideways = _closest_allowed(scene, count, forward * boost, sideways * boost, 0.0)
         x, y = forward, sideways

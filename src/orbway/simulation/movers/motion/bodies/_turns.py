@@ -10,6 +10,7 @@ from orbway.simulation.movers._crowd import (
     BOARDING,
     MOVING,
     ON_COURSE,
+    SQUEEZING_OUT,
     STANDING,
     STARTING,
     STEERED,
@@ -34,10 +35,11 @@ from orbway.simulation.movers.motion._vectors import (
 )
 from orbway.simulation.movers.motion.bodies._gathering import gets_no_closer, is_in_place, is_narrow
 from orbway.simulation.movers.motion.bodies._guide import at_route_end, guide, has_new_route
-from orbway.simulation.movers.motion.bodies._right_of_way import SQUEEZE, Touch, give_way, rank_for
+from orbway.simulation.movers.motion.bodies._right_of_way import SQUEEZE, Touch, rank_for
 from orbway.simulation.movers.motion.bodies._scene import CROWDED_AFTER, Scene, aim_at
 from orbway.simulation.movers.motion.bodies._steering import steer
 from orbway.simulation.movers.motion.bodies._walls import in_the_open, list_walls, sightline
+from orbway.simulation.movers.motion.bodies._yielding import give_way
 from orbway.store._terrain import Terrain
 
 # What a turn may call for, beyond the body's own course.
@@ -178,10 +180,11 @@ def take_turn(
         way = along_ground(shape, vector(leg.aim), point)
         aim_at(agent, on_surface(shape, plus(point, way, width / norm(way))) if norm(way) else point, 1.0)
         agent.stance, agent.turn_in, agent.waited = ON_COURSE, 0.0, agent.waited * (agent.blocked or touch.squeezes)
+        agent.stalled, agent.lacks_room = agent.waited, False
     elif order.state == ARRIVED and astray > _ASTRAY * width + radius:
         outcome = SET_OUT
     elif agent.stance >= YIELDING:
-        if touch.presser >= 0:
+        if touch.presser >= 0 and agent.stance != SQUEEZING_OUT:
             give_way(terrain, graph, crowd, scene, row, touch.presser)
         # Headway is measured from where it turns round again, unless it is only jostled.
         lost = max(norm(plus(rail_point(graph.layout, leg, leg.share), point, -1.0)) - 2 * radius - agent.least_left, 0)
@@ -189,7 +192,8 @@ def take_turn(
         if leg.mode == STANDING and order.state != MOVING:
             agent.stalled, agent.owed, agent.least_left = 0.0, 0.0, astray + 4 * radius
     elif leg.mode == STANDING:
-        agent.stance, agent.given = ON_COURSE, max(agent.given - 0.2 * speed * agent.turn_in, 0.0)
+        rested = 0.0 if touch.has_tail else 0.2 * speed * agent.turn_in
+        agent.stance, agent.given = ON_COURSE, max(agent.given - rested, 0.0)
         outcome = _stand(terrain, graph, crowd, scene, row, enough, touch)
     else:
         outcome = _walk(terrain, graph, crowd, scene, row, speed, enough, touch)
