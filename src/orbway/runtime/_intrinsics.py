@@ -1,5 +1,6 @@
 """Instructions that Numba has no call for. All are for kernels only."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, cast
@@ -13,6 +14,7 @@ from orbway.runtime.compiling._numba import cgutils
 
 LANES = 16
 """The float32 values that a vector instruction works on at once."""
+BALL_LANES = LANES // 2
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -78,9 +80,9 @@ def _reinterpreting(source: Any, target: Any) -> Any:
     return intrinsic(reinterpret)
 
 
-def _in_all_lanes(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(None))
+def _in_all_lanes(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, lanes)(None))
 
 
 def _lower_lanes(_: Any, costs: Any, choices: Any, row: Any, offers: Any) -> Any:
@@ -153,6 +155,23 @@ def _greatest_gap(_: Any, rows: Any, row: Any, own: Any, lanes: Any) -> Any:
     return (types.float32(rows, types.int64, own, lanes), generate) if isinstance(lanes, types.IntegerLiteral) else None
 
 
+def _balls_that_meet(_: Any, balls: Any, first: Any, ball: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), BALL_LANES)
+        width = builder.extract_value(context.make_array(balls)(context, builder, arguments[0]).shape, 1)
+        squares = []
+        for row, own in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            start = builder.add(builder.mul(width, width.type(row)), arguments[1])
+            address = builder.bitcast(_address(context, builder, balls, arguments[0], start), doubles.as_pointer())
+            combine = builder.fsub if row < 3 else builder.fadd
+            part = combine(builder.load(address, align=8), _in_all_lanes(builder, own, BALL_LANES))
+            squares.append(builder.fmul(part, part))
+        meet = builder.fcmp_ordered("<", functools.reduce(builder.fadd, squares[:3]), squares[3])
+        return builder.zext(builder.bitcast(meet, ir.IntType(BALL_LANES)), ir.IntType(64))
+
+    return types.int64(balls, types.int64, types.UniTuple(types.float64, 4)), generate
+
+
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 """Asks for memory ahead of its use. Takes a contiguous array and a flat index, which may lie outside it."""
 
@@ -187,6 +206,9 @@ greatest_gap = cast(Callable[[Array, int, Array, int], float], intrinsic(prefer_
 
 If all are negative, it is any of them.
 """
+
+balls_that_meet = cast(Callable[[Array, int, tuple[float, ...]], int], intrinsic(_balls_that_meet))
+"""A bit for each of BALL_LANES columns from `first` that overlaps a ball. The float64 rows are x, y, z and radius."""
 
 lower_lanes = cast(Callable[[Array, Array, int, Any], bool], intrinsic(_lower_lanes))
 """Relaxes LANES searches at once, in float32 `costs` and int32 `choices` that are indexed [row, lane].

@@ -10,10 +10,10 @@ import numpy as np
 
 from orbway.base._arrays import Array, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import Vector
-from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._intrinsics import BALL_LANES, balls_that_meet
+from orbway.runtime._kernels import inline, lowest_bit, routine, unsigned, wide
 from orbway.runtime._structs import Struct
-from orbway.simulation.movers._crowd import Record, record_type
-from orbway.simulation.movers.motion._vectors import dot, plus, put, vector
+from orbway.simulation.movers._crowd import record_type
 
 TIERS = 3
 """Discs are listed by size, each tier four times smaller than the last, so that one giant slows no search."""
@@ -22,16 +22,18 @@ _BUCKET = 6
 """In radii."""
 _ALONG_Y, _ALONG_Z, _BY_LAYER = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F
 _ENTERED, _SORTED = range(2)
-_ENTRY = record_type(centre=("f8", 3), radius="f8", key="i8", index="i4", level="i2", top="i2")
+_ENTRY = record_type(key="i8", index="i4", level="i2", top="i2")
 Levels = tuple[int, int]
 """The lowest and the highest that a disc takes up."""
+_Query = tuple[tuple[float, ...], Levels, tuple[int, int], Int32s]
 
 
 class Buckets(Struct):
     entries: Array
-    """In the order in which they came. Every search reads those that came after the last sort."""
-    runs: Array
-    """The others, by bucket."""
+    """From `room` on they are in the order in which they came, and before that by bucket, as of the last sort."""
+    balls: Floats
+    """Their centres and radii, as four rows."""
+    room: int
     starts: Int32s
     """[bucket] is where its run begins. After the last there is one more, and a spare."""
     counts: Ints
@@ -51,8 +53,8 @@ def make_buckets(radii: Floats, room: int, shortest: float, is_planet: bool, ter
     np.maximum.at(largest, tiers, radii)
     per_length = 1 / np.maximum(_BUCKET * np.maximum(largest, limits / 2), shortest)
     starts, counts = np.zeros((2 << len(radii).bit_length()) + 2, np.int32), np.zeros(2, np.int64)
-    entries, runs = np.zeros((2, room), _ENTRY)
-    return Buckets(entries, runs, starts, counts, largest, per_length, is_planet, terraced), tiers
+    entries, balls = np.zeros(2 * room, _ENTRY), np.zeros((4, 2 * room + BALL_LANES))
+    return Buckets(entries, balls, room, starts, counts, largest, per_length, is_planet, terraced), tiers
 
 
 @inline
@@ -73,11 +75,12 @@ def empty(buckets: Buckets) -> None:
 
 @inline
 def enter(buckets: Buckets, index: int, centre: Vector, radius: float, levels: Levels, tier: int) -> None:
-    entry, scale = buckets.entries[unsigned(buckets.counts[_ENTERED])], buckets.per_length[unsigned(tier)]
+    at = unsigned(buckets.room + buckets.counts[_ENTERED])
+    entry, balls, scale = buckets.entries[at], buckets.balls, buckets.per_length[unsigned(tier)]
     x, y = math.floor(centre[0] * scale), math.floor(centre[1] * scale)
     z = math.floor(centre[2] * scale) if buckets.is_planet else 0
-    put(entry.centre, centre)
-    entry.radius, entry.key, entry.index = radius, _key(buckets, x, y, z, levels[0], tier), index
+    (balls[0, at], balls[1, at], balls[2, at]), balls[3, at] = centre, radius
+    entry.key, entry.index = _key(buckets, x, y, z, levels[0], tier), index
     entry.level, entry.top = levels
     buckets.counts[_ENTERED] += 1
 
@@ -87,15 +90,18 @@ def sort(buckets: Buckets) -> None:
     entries, starts, count, total = buckets.entries, buckets.starts, buckets.counts[_ENTERED], 0
     for bucket in range(len(starts)):
         starts[bucket] = 0
-    for index in range(count):
-        starts[_bucket_of(buckets, entries[index].key) + 2] += 1
+    for at in range(buckets.room, buckets.room + count):
+        starts[_bucket_of(buckets, entries[unsigned(at)].key) + 2] += 1
     for bucket in range(len(starts)):
         total += starts[bucket]
         starts[bucket] = total
-    for index in range(count):
+    for at in range(buckets.room, buckets.room + count):
         # Each bucket's start is kept one place late, where it grows into the start of the next.
-        late = _bucket_of(buckets, entries[index].key) + 1
-        buckets.runs[unsigned(starts[late])] = entries[index]
+        late = _bucket_of(buckets, entries[unsigned(at)].key) + 1
+        place = unsigned(starts[late])
+        entries[place] = entries[unsigned(at)]
+        for row in range(4):
+            buckets.balls[row, place] = buckets.balls[row, unsigned(at)]
         starts[late] += 1
     buckets.counts[_SORTED] = count
 
@@ -108,19 +114,25 @@ def sort_if_due(buckets: Buckets) -> None:
 
 
 @inline
-def _is_near(buckets: Buckets, entry: Record, point: Vector, levels: Levels, reach: float) -> bool:
-    apart, most = plus(vector(entry.centre), point, -1.0), reach + entry.radius
-    between = max(entry.level - levels[1], levels[0] - entry.top)
-    return bool((dot(apart, apart) < most * most) & (between <= buckets.terraced))
+def _gather(buckets: Buckets, run: tuple[int, int], keys: tuple[int, int], query: _Query, count: int) -> int:
+    """Add those of a run that are found, and whose keys are among so many from the first, to `count` others."""
+    (first, end), (ball, levels, but, found) = run, query
+    while first < end:
+        near = balls_that_meet(buckets.balls, first, ball) & ((1 << min(end - first, BALL_LANES)) - 1)
+        while near and count < MOST_FOUND:
+            entry, near = buckets.entries[unsigned(first + lowest_bit(near))], near & (near - 1)
+            touches = max(entry.level - levels[1], levels[0] - entry.top) <= buckets.terraced
+            touches &= (unsigned(entry.key - keys[0]) < unsigned(keys[1])) & (entry.index != but[0])
+            found[unsigned(count)] = entry.index
+            count += touches & (entry.index != but[1])
+        first += BALL_LANES
+    return count
 
 
 @routine
 def find(buckets: Buckets, point: Vector, levels: Levels, reach: float, but: tuple[int, int], found: Int32s) -> int:
-    """List the indices of the discs that come within `reach` of a point, `but` two, and give their number.
-
-    That is at most MOST_FOUND, and `found` needs room for one more.
-    """
-    count, size = 0, len(buckets.starts) - 2
+    """List the indices of up to MOST_FOUND discs within `reach` of a point, `but` two. Gives their number."""
+    count, starts, query = wide(0), buckets.starts, ((point[0], point[1], point[2], reach), levels, but, found)
     for tier in range(TIERS):
         if buckets.largest[tier] == 0:
             continue
@@ -134,18 +146,9 @@ def find(buckets: Buckets, point: Vector, levels: Levels, reach: float, but: tup
                 key, left = _key(buckets, first_x, y, z, levels[0], tier), across
                 while left:
                     bucket = _bucket_of(buckets, key)
-                    taken = min(left, size - bucket)
-                    for at in range(buckets.starts[bucket], buckets.starts[unsigned(bucket + taken)]):
-                        entry = buckets.runs[unsigned(at)]
-                        found[unsigned(count)] = index = entry.index
-                        counts = (unsigned(entry.key - key) < unsigned(taken)) & (index != but[0]) & (index != but[1])
-                        count += counts & _is_near(buckets, entry, point, levels, reach)
-                        if count > MOST_FOUND:
-                            return MOST_FOUND
+                    taken = min(left, len(starts) - 2 - bucket)
+                    run = wide(starts[bucket]), wide(starts[unsigned(bucket + taken)])
+                    count = _gather(buckets, run, (key, taken), query, count)
                     key, left = key + taken, left - taken
-    for at in range(buckets.counts[_SORTED], buckets.counts[_ENTERED]):
-        entry = buckets.entries[unsigned(at)]
-        if _is_near(buckets, entry, point, levels, reach) and entry.index not in but and count < MOST_FOUND:
-            found[count] = entry.index
-            count += 1
-    return wide(count)
+    late = buckets.room + buckets.counts[_SORTED], buckets.room + buckets.counts[_ENTERED]
+    return _gather(buckets, late, (wide(0), wide(-1)), query, count)

@@ -11,7 +11,7 @@ from orbway.simulation.movers.motion._legs import enter_cell, rail_point, start_
 from orbway.simulation.movers.motion._swerving import may_step, step_to
 from orbway.simulation.movers.motion._vectors import cell_length, centre_of, norm, on_surface, plus, vector
 from orbway.simulation.movers.motion.bodies._scene import Scene, aim_at
-from orbway.simulation.movers.motion.bodies._walls import sight_of
+from orbway.simulation.movers.motion.bodies._walls import sight_of, sightline
 from orbway.store._layout import NO_NODE, column_of, point_in
 
 _MOST_ADVANCE = 16
@@ -106,7 +106,7 @@ def _grope(graph: Graph, crowd: Crowd, agent: Record, row: int) -> bool:
 def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tuple[bool, bool]:
     """Aim a body at its rail, once that is `lead` ahead or as far as the body can see.
 
-    Tells whether it has an aim, and whether that is the rail itself.
+    Tells whether it has an aim, and whether that is the rail itself, known to be in sight.
     """
     layout, leg, agent = graph.layout, crowd.legs[row], scene.agents[row]
     node, point = wide(crowd.bodies[row].node), vector(crowd.bodies[row].point)
@@ -118,12 +118,17 @@ def guide(graph: Graph, crowd: Crowd, scene: Scene, row: int, lead: float) -> tu
     if agent.groping:
         return _grope(graph, crowd, agent, row), node == leg.rail
     rail, target = wide(leg.rail), rail_point(layout, leg, leg.share)
-    (share, cost), left = sight_of(graph, node, point, rail, target, math.inf), norm(plus(target, point, -1.0))
+    way, near = plus(target, point, -1.0), _NEAR * cell_length(layout.shape)
+    left = norm(way)
+    aim_at(agent, target, 1.0)
+    # While the rail is to stay where it is, only what is near matters.
+    stays = left >= lead > 4 * near
+    if stays and sightline(graph, node, point, on_surface(layout.shape, plus(point, way, near / left)), math.inf) == 1:
+        return True, False
+    share, cost = sight_of(graph, node, point, rail, target, math.inf)
     if cost == math.inf:
         # A body that slides round one corner may lose its rail behind another, which matters only once that is near.
-        aim_at(agent, target, 1.0)
-        is_far = share * left > _NEAR * cell_length(layout.shape)
-        return is_far or _way_back(graph, agent, node, point, rail, target), False
+        return share * left > near or _way_back(graph, agent, node, point, rail, target), False
     for _ in range(_MOST_ADVANCE):
         if left >= lead:
             break

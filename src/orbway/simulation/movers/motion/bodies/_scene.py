@@ -96,7 +96,7 @@ def make_scenes(
     return [
         Scene(
             *(agents, members, discs, buckets, gathered, seconds, news, crossers, seen, cells),
-            np.zeros(MOST_FOUND + 1, np.int32),
+            np.zeros(MOST_FOUND, np.int32),
             np.zeros(MOST_FOUND, CONTACT),
             np.zeros(MOST_FOUND, SIGHTING),
             np.zeros(4 * SAMPLES, np.float32),

@@ -69,15 +69,17 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
     way = along_ground(shape, plus(vector(agent.aim), point, -1.0), point)
     left, length = norm(way), stride * agent.throttle
     reaches = left <= length * (1 + 1e-9) and agent.veer_right == 0 and length > 0
-    way = plus(scaled(way, agent.veer_ahead), right_of(shape, way, point), agent.veer_right)
-    way = scaled(way, 1.0 if reaches else length / left if left > 0 else 0.0)
+    ahead = plus(scaled(way, agent.veer_ahead), right_of(shape, way, point), agent.veer_right)
+    ahead, length = scaled(ahead, 1 / left if left > 0 else 0.0), left if reaches or left == 0 else length
     if touch.overlap != ZERO:
-        way, reaches = plus(scaled(way, 0.4), touch.overlap, 0.6 * stride / norm(touch.overlap)), False
-    length, agent.blocked = norm(way), False
-    put(agent.wish, ZERO)
+        way = plus(scaled(ahead, 0.4 * length), touch.overlap, 0.6 * stride / norm(touch.overlap))
+        ahead, length, reaches = scaled(way, 1 / norm(way)), norm(way), False
+    agent.blocked = False
+    put(agent.wish, ahead if length else ZERO)
     if length == 0:
         return point, reaches
-    ahead = scaled(way, 1 / length)
+    if not touch.contacts and in_the_open(graph, node):
+        return vector(agent.aim) if reaches else on_surface(shape, plus(point, ahead, length)), reaches
     right, x, y, count = right_of(shape, ahead, point), length, 0.0, wide(0)
     if not in_the_open(graph, node):
         count = list_walls(graph, scene, row, node, point, ahead, right, scene.discs[row].radius)
@@ -96,6 +98,8 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
         size = math.sqrt(forward * forward + sideways * sideways)
         forward, sideways, size = (forward, sideways, size) if size > 0.01 * wanted else (x, y, wanted)
         put(agent.wish, plus(scaled(ahead, forward / size), right, sideways / size))
+    else:
+        put(agent.wish, ZERO)
     count = _add_contacts(scene, count, touch, False, ahead, right)
     if count:
         forward, sideways = _closest_allowed(scene, count, x, y, 0.0)
