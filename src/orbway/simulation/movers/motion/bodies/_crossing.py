@@ -75,7 +75,7 @@ def _may_go(graph: Graph, crowd: Crowd, scene: Scene, row: int, landing: int) ->
     layout, agent, radius, here = graph.layout, scene.agents[row], scene.discs[row].radius, wide(crowd.bodies[row].node)
     centre, free, waited = centre_for(layout, agent, landing, centre_of(layout, landing)), True, -1.0
     sets_out, level = crowd.legs[row].mode < CLIMBING, level_index_of(layout, landing)
-    follows = sets_out and fit_in_file(layout, agent, here, landing)
+    follows = sets_out and not scene.discs[row].shut_out and fit_in_file(layout, agent, here, landing)
     for index in range(find_discs(scene, centre, (level, level), 1.5 * radius, row) if radius else 0):
         disc = scene.discs[scene.found[index]]
         its, allied = crowd.legs[disc.row], disc.team == agent.team
@@ -154,10 +154,10 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
     landing = _steered_into(graph, crowd, row) if steered else wide(crowd.waypoints[leg.next].node)
     if landing == NO_NODE:
         return
-    # A link's far end has to be free only when its rider comes to it, unless that has had to turn back.
+    # A link's far end has to be free only when its rider comes to it, unless that is shut out.
     rides = is_link(cheapest_step(graph, wide(body.node), landing)[0])
     is_clear = _is_lane_clear(layout, crowd, scene, row, landing, math.inf, True)
-    if not ((rides and agent.stalled < _TURN_BACK) or (is_clear and _may_go(graph, crowd, scene, row, landing))):
+    if not ((rides and not scene.discs[row].shut_out) or (is_clear and _may_go(graph, crowd, scene, row, landing))):
         if steered:
             agent.blocked = True
             add_landing(layout, scene, row, landing, wide(WANTED))
@@ -167,7 +167,8 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
         waypoint = crowd.waypoints[spare]
         waypoint.node, waypoint.straight, waypoint.cost, waypoint.original, waypoint.dearest = landing, False, 0, 0, 0
         leg.next, leg.end, leg.mode = spare, spare + 1, STARTING
-    agent.stance, agent.blocked, agent.stalled, agent.waited, agent.asked_after = ON_COURSE, False, 0.0, 0.0, 0.0
+    agent.stance, agent.blocked, agent.lacks_room = ON_COURSE, False, False
+    agent.stalled, agent.waited, agent.asked_after = 0.0, 0.0, 0.0
     if not begin_leg(graph, crowd, row):
         halt(layout, crowd, row)
         ask_again(crowd.orders[row], tick)
@@ -201,6 +202,7 @@ def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Sc
     landing, scene.seconds[row] = wide(crowd.waypoints[leg.next].node), 0.0
     cost = cost_now(terrain, rules, crowd, row)
     if agent.stalled >= _TURN_BACK:
+        agent.lacks_room = True
         pass_time(crowd, scene, row, seconds)
         _turn_back(graph, crowd, row, tick, leg.speed * seconds * PLAIN_COST / (cost or PLAIN_COST))
         return

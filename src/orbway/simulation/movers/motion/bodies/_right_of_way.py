@@ -44,13 +44,13 @@ from orbway.simulation.movers.motion._vectors import (
     scaled,
     vector,
 )
+from orbway.simulation.movers.motion.bodies._cramps import has_to_leave, is_out_of_turn, time_cramp
 from orbway.simulation.movers.motion.bodies._discs import find_discs, levels_of
 from orbway.simulation.movers.motion.bodies._gathering import is_mate
 from orbway.simulation.movers.motion.bodies._scene import (
     BOUND,
     FIRM,
     GATHERED,
-    IDLY,
     LEFT,
     WANTED,
     Scene,
@@ -69,8 +69,6 @@ _HOLD, NUDGE = 1.0, 0.3
 _PATIENCE = 6.0
 """In cell widths: the ground that a body gives before it would rather squeeze past. With no limit, twenty of radius
 0.45 in a fortress's corridors do a third of the errands that soft movers do."""
-_CRAMPED, _RESIGNED = 1.0, 30.0
-"""In seconds: until a body squeezes out, and for how long it then forgoes squeezes."""
 ALIKE = -0.3
 """The cosine above which two bodies are bound the same way."""
 
@@ -187,11 +185,14 @@ def _clashes(scene: Scene, own: Record, disc: Record, toward: Vector) -> bool:
 
 
 @inline
-def _right_to_stay(disc: Record) -> int:
-    """Of two that overlap. It is 0 for one that is only passing."""
-    if disc.role > FIRM or (disc.role == BOUND and not disc.shut_out):
-        return 0
-    return wide((1 if disc.role == IDLY else 2 + disc.role) << 32) - wide(disc.row)
+def _is_heeded(layout: Layout, crowd: Crowd, scene: Scene, own: Record, disc: Record) -> bool:
+    """Whether the claim of a teammate counts. At a full goal nobody is moved whose place it would merely take."""
+    if disc.stance == MAKING_ROOM and own.role == GATHERED:
+        return is_mate(layout, crowd, scene, disc, own)
+    if disc.stance == MAKING_ROOM and own.shut_out:
+        return False
+    in_vain = disc.shut_out and (own.role == BOUND or _waits_in_vain(crowd, wide(own.row), disc))
+    return not (in_vain or is_followed(crowd, wide(disc.row), wide(own.row)))
 
 
 @inline
@@ -215,19 +216,18 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
         if disc.role == WANTED and not (allied and disc.claim > agent.claim):
             continue
         if allied and disc.role <= FIRM and (leaves or disc.stance == SQUEEZING_OUT):
-            cramped |= leaves and gap < 0
+            cramped |= leaves and gap < 0 and not is_out_of_turn(disc, row)
             if leaves and disc.role == FIRM and not overlaps:
                 count = _add_contact(scene, count, toward, gap / 2, True)
             continue
-        cramped |= overlaps and allied and 0 < _right_to_stay(own) < _right_to_stay(disc) and own.role != FIRM
+        cramped |= overlaps and allied and has_to_leave(own, disc)
         if gap < _TOUCH * least + 2 * stride:
             presses = disc.role != LEFT and gap < -1e-4 * least
             if disc.role <= FIRM:
                 presses = not overlaps and _is_in_way_of(disc, scaled(toward, -1.0), apart, both)
             alike = own.role == disc.role == BOUND and dot(heading, vector(disc.heading)) > (0.7 if overlaps else ALIKE)
             has_tail |= presses and disc.role == BOUND
-            in_vain = disc.shut_out and (own.role == BOUND or _waits_in_vain(crowd, row, disc))
-            if presses and allied and not (in_vain or leaves or is_followed(crowd, other, row)):
+            if presses and allied and not leaves and _is_heeded(layout, crowd, scene, own, disc):
                 insists = yields or disc.blocked or disc.role > FIRM or (own.role != BOUND and disc.stance < YIELDING)
                 clashes = not alike and _clashes(scene, own, disc, toward)
                 insists &= not (clashes and weary and disc.role == BOUND)
@@ -256,7 +256,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
     if waited >= 0 and not squeezes:
         agent.waited = min(agent.waited, waited)
     if cramped or leaves or agent.resigned or agent.cramped:
-        _time_cramp(agent, cramped, cramped or overlap != ZERO, scene.seconds[row])
+        time_cramp(agent, cramped, cramped or overlap != ZERO, scene.seconds[row])
     if agent.stance != SQUEEZING_OUT:
         presser = _take_stance(layout, crowd, scene, row, claim, presser, ahead, stride)
     return Touch(count, presser, mate, overlap, squeezes, waited >= 0, has_tail)
@@ -267,18 +267,6 @@ def _add_contact(scene: Scene, count: int, toward: Vector, room: float, firm: bo
     put(scene.contacts[count].toward, toward)
     scene.contacts[count].room, scene.contacts[count].firm = room, firm
     return count + 1
-
-
-@inline
-def _time_cramp(agent: Record, cramped: bool, overlaps: bool, seconds: float) -> None:
-    """Begin to squeeze out when a body has been cramped for long enough, and end that once it is free."""
-    agent.cramped, agent.resigned = (agent.cramped + seconds * cramped) * overlaps, max(agent.resigned - seconds, 0.0)
-    if agent.stance == SQUEEZING_OUT:
-        agent.cramped, agent.resigned = 0.0, _RESIGNED
-        if not cramped:
-            agent.stance, agent.turn_in, agent.throttle = ON_COURSE, 0.0, 0.0
-    elif agent.cramped > _CRAMPED:
-        agent.stance, agent.turn_in, agent.throttle, agent.claim = SQUEEZING_OUT, 0.0, 0.0, agent.rank
 
 
 @inline

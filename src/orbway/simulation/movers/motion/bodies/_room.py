@@ -5,7 +5,7 @@ from orbway.geometry._cubesphere import Vector
 from orbway.geometry._shape import DIRECTIONS
 from orbway.routing.graph._graph import Graph, goes_both_ways, node_beside
 from orbway.runtime._kernels import inline, kernel, routine, wide
-from orbway.simulation.movers._crowd import ON_COURSE, Crowd
+from orbway.simulation.movers._crowd import ON_COURSE, SQUEEZING_OUT, Crowd
 from orbway.simulation.movers.motion._legs import ask_again, halt
 from orbway.simulation.movers.motion._vectors import (
     ZERO,
@@ -18,8 +18,9 @@ from orbway.simulation.movers.motion._vectors import (
     vector,
 )
 from orbway.simulation.movers.motion.bodies._buckets import sort_if_due
+from orbway.simulation.movers.motion.bodies._cramps import is_out_of_turn, stop_squeezing_out
 from orbway.simulation.movers.motion.bodies._discs import add_disc, centre_for, find_discs
-from orbway.simulation.movers.motion.bodies._scene import IDLY, Scene, aim_at
+from orbway.simulation.movers.motion.bodies._scene import FIRM, IDLY, Scene, aim_at
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round, list_walls
 from orbway.store._layout import Layout, column_of, level_index_of, point_in
 from orbway.world._cost import BLOCKED
@@ -47,7 +48,23 @@ def _spot(layout: Layout, node: int, ring: int, place: int, spacing: float) -> V
 @inline
 def _is_clear(layout: Layout, scene: Scene, row: int, node: int, point: Vector, radius: float) -> bool:
     level, centre = level_index_of(layout, node), centre_for(layout, scene.agents[row], node, point)
-    return not find_discs(scene, centre, (level, level), 0.999 * radius, row)
+    for index in range(find_discs(scene, centre, (level, level), 0.999 * radius, row)):
+        if not (scene.agents[row].stance == SQUEEZING_OUT and is_out_of_turn(scene.discs[scene.found[index]], row)):
+            return False
+    return True
+
+
+@inline
+def _may_pass(layout: Layout, scene: Scene, row: int, node: int, radius: float) -> bool:
+    """One that is put down goes anywhere, but one that squeezes out has to get past those on its way."""
+    agent, level = scene.agents[row], level_index_of(layout, node)
+    if agent.stance == SQUEEZING_OUT:
+        centre = centre_for(layout, agent, node, centre_of(layout, node))
+        for index in range(find_discs(scene, centre, (level, level), radius, row)):
+            disc = scene.discs[scene.found[index]]
+            if disc.role >= FIRM or disc.team != agent.team:
+                return False
+    return True
 
 
 @routine
@@ -92,7 +109,8 @@ def _search_on(
         if ring > rings:
             for direction in range(DIRECTIONS):
                 other = node_beside(graph, cell, direction)
-                if goes_both_ways(graph, cell, direction) and not scene.seen[other] and count < most:
+                is_new = goes_both_ways(graph, cell, direction) and not scene.seen[other] and count < most
+                if is_new and _may_pass(layout, scene, row, other, radius):
                     cells[count, 0], cells[count, 1], scene.seen[other] = other, cells[head, 1] if head else other, True
                     count += 1
             head, ring = head + 1, 0
@@ -108,7 +126,7 @@ def head_for_room(graph: Graph, crowd: Crowd, scene: Scene, row: int) -> bool:
     if found:
         aim_at(agent, centre_of(graph.layout, scene.cells[search[1], 1]) if search[1] else spot, 1.0)
     elif search[1] == search[0]:
-        agent.stance, agent.throttle = ON_COURSE, 0.0
+        stop_squeezing_out(agent)
     return found or search[1] == search[0]
 
 
