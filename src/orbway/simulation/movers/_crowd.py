@@ -30,6 +30,9 @@ UNQUEUED, QUEUED, LED, HELD = range(4)
 # perhaps on another. One that is YIELDING means to come back, and one that is MAKING_ROOM for a mate doesn't.
 # One that was left overlapping others is SQUEEZING_OUT to the nearest room.
 ON_COURSE, BOARDING, MISPLACED, YIELDING, MAKING_ROOM, SQUEEZING_OUT = range(6)
+# What no squeeze would mend, and a body has waited for since its last headway: room at its goal, or a way past one
+# that won't make way.
+UNHINDERED, NO_ROOM, BARRED = range(3)
 REMOVED = -1
 """The kind of a row whose mover is gone."""
 TOP_CLAIM = (1 << 59) - 1
@@ -146,7 +149,7 @@ AGENT = record_type(
     mode=Saved("u1", 0, RIDING),  # Its leg's, at its last turn.
     stance=Saved("u1", 0, SQUEEZING_OUT),
     blocked=_FLAG,  # Whether others spoiled its last step.
-    lacks_room=_FLAG,  # Whether it has waited for mates, or for any that won't make way, since its last headway.
+    hindrance=Saved("u1", 0, BARRED),
     jammed=_FLAG,  # Whether it asks for another way.
     groping=_BYTE,  # For so many more cells it goes from each to the next.
     side=Saved("i1", -1, 1),  # 1 while it skirts those that stand by the right, and -1 by the left.
@@ -165,12 +168,13 @@ AGENT = record_type(
     stalled=_AMOUNT,  # The seconds since its own last headway,
     least_left=_NUMBER,  # and how far it then was from its rail.
     owed=_AMOUNT,  # The ground that it has lost, and has to make up before any more counts as headway.
-    asked_after=_AMOUNT,  # What `stalled` was when it last asked for another way.
+    asked_after=_AMOUNT,  # What `stalled` was when it last asked for another way, or set out on a climb.
     cramped=_NUMBER,  # The seconds that it has overlapped one with a better right to stay. Below 0 it bears with that.
     resigned=_AMOUNT,  # For so many more seconds it squeezes past nobody.
     margin="f8",  # The cells by which its walker is wider than one, on each side.
     detour=_AMOUNT,  # How much of one is left.
     home=_POINT,  # Where it came to rest.
+    barrier=_POINT,  # Where it, or the head of its queue, is BARRED.
 )
 """The fourth record of a body, or of a soft mover while it is steered."""
 WAYPOINT = record_type(

@@ -43,6 +43,13 @@ def norm(a: Vector) -> float:
 
 
 @inline
+def miss_of(place: Vector, way: Vector) -> float:
+    """How close a walk along `way` comes to a place. Both are from the walk's start."""
+    along = dot(place, way)
+    return norm(plus(place, way, -min(along / dot(way, way), 1.0) if along > 0 else 0.0))
+
+
+@inline
 def metres_per_unit(shape: Shape) -> float:
     """The length on the ground of a vector of length 1 between points."""
     return shape.radius if shape.is_planet else shape.cell_width

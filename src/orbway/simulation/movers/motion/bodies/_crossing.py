@@ -11,12 +11,14 @@ from orbway.routing.graph._rules import Rules
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import (
     CLIMBING,
+    NO_ROOM,
     ON_COURSE,
     RIDING,
     SQUEEZING_OUT,
     STANDING,
     STARTING,
     STEERED,
+    UNHINDERED,
     WALKING,
     YIELDING,
     Crowd,
@@ -28,6 +30,7 @@ from orbway.simulation.movers.motion._vectors import (
     centre_of,
     dot,
     metres_per_unit,
+    miss_of,
     norm,
     plus,
     put,
@@ -117,10 +120,9 @@ def _is_lane_clear(
     for index in range(find_discs(scene, centre, levels_of(own), own.radius + min(ahead, norm(way)), row)):
         disc = scene.discs[scene.found[index]]
         toward = plus(vector(disc.centre), centre, -1.0)
-        if disc.role <= FIRM and dot(toward, way) > 0 and not (squeezes and makes_way(crowd, scene, row, disc)):
-            closest = norm(plus(toward, way, -min(dot(toward, way) / dot(way, way), 1.0)))
-            if closest < own.radius + disc.radius - _GRAZE * min(own.radius, disc.radius):
-                return False
+        stays = disc.role <= FIRM and dot(toward, way) > 0 and not (squeezes and makes_way(crowd, scene, row, disc))
+        if stays and miss_of(toward, way) < own.radius + disc.radius - _GRAZE * min(own.radius, disc.radius):
+            return False
     return True
 
 
@@ -167,8 +169,10 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
         waypoint = crowd.waypoints[spare]
         waypoint.node, waypoint.straight, waypoint.cost, waypoint.original, waypoint.dearest = landing, False, 0, 0, 0
         leg.next, leg.end, leg.mode = spare, spare + 1, STARTING
-    agent.stance, agent.blocked, agent.lacks_room = ON_COURSE, False, False
-    agent.stalled, agent.waited, agent.asked_after = 0.0, 0.0, 0.0
+    agent.stance, agent.blocked, agent.waited = ON_COURSE, False, 0.0
+    if rides or not scene.discs[row].shut_out:
+        agent.stalled, agent.hindrance = 0.0, UNHINDERED
+    agent.asked_after = agent.stalled
     if not begin_leg(graph, crowd, row):
         halt(layout, crowd, row)
         ask_again(crowd.orders[row], tick)
@@ -201,8 +205,8 @@ def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Sc
     leg, agent, seconds = crowd.legs[row], scene.agents[row], scene.seconds[row]
     landing, scene.seconds[row] = wide(crowd.waypoints[leg.next].node), 0.0
     cost = cost_now(terrain, rules, crowd, row)
-    if agent.stalled >= _TURN_BACK:
-        agent.lacks_room = True
+    if agent.stalled >= agent.asked_after + _TURN_BACK:
+        agent.hindrance = max(agent.hindrance, NO_ROOM)
         pass_time(crowd, scene, row, seconds)
         _turn_back(graph, crowd, row, tick, leg.speed * seconds * PLAIN_COST / (cost or PLAIN_COST))
         return
@@ -224,7 +228,8 @@ def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Sc
             scene.discs[len(scene.agents) + row].role = BOOKED
         else:
             add_landing(graph.layout, scene, row, landing, wide(BOOKED))
-        agent.stalled, agent.waited, seconds = 0.0, 0.0, 1.002 * seconds
+        agent.stalled, agent.waited, agent.asked_after, agent.hindrance = 0.0, 0.0, 0.0, UNHINDERED
+        seconds *= 1.002
     if go_on(terrain, graph, rules, crowd, row, tick, seconds):
         scene.news[row] = HAS_ARRIVED
         come_to_rest(agent, crowd.bodies[row])

@@ -6,6 +6,7 @@ from orbway.routing.graph._standing import overhead_of
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import (
     ARRIVED,
+    BARRED,
     BOARDING,
     CLIMBING,
     MISPLACED,
@@ -14,6 +15,7 @@ from orbway.simulation.movers._crowd import (
     SQUEEZING_OUT,
     STANDING,
     STEERED,
+    UNHINDERED,
     Crowd,
     Record,
 )
@@ -61,7 +63,9 @@ def _describe(layout: Layout, scene: Scene, disc: Record, row: int, node: int, p
     disc.role, disc.stance, disc.blocked, disc.walks, disc.end = role, agent.stance, agent.blocked, False, NO_NODE
     disc.claim, disc.waited, disc.detours, disc.team = agent.claim, agent.waited, False, agent.team
     disc.stalls = agent.rank != 0 and agent.stalled > _LONG_STALL
-    disc.shut_out, disc.top = disc.stalls and agent.lacks_room, disc.level
+    disc.shut_out, disc.top = agent.hindrance if disc.stalls else UNHINDERED, disc.level
+    if disc.shut_out == BARRED:
+        put(disc.barrier, vector(agent.barrier))
 
 
 @inline

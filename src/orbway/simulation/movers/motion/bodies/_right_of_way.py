@@ -12,7 +12,7 @@ So every body gets there, unless other teams or bodies that can't move bar its w
    and grows in one that doesn't. At `SQUEEZE` the last of the chain squeezes past the one that hasn't yielded, and at
    twice that a ring is broken in the same way. Either gains ground, and the chain moves up.
 4. Only a full goal, or one that won't make way, ends a chain otherwise. Those who are shut out there are squeezed past
-   by all with other goals.
+   by all with other goals, unless their routes lead to the same barrier.
 5. A squeeze may end where there is no room for both. Then the one with less right to stay squeezes out to the nearest
    room, and squeezes past nobody for a while. So no overlap lasts while there is room.
 """
@@ -21,10 +21,12 @@ import math
 from typing import NamedTuple
 
 from orbway.geometry._cubesphere import Vector
-from orbway.runtime._kernels import inline, unsigned, wide
+from orbway.runtime._kernels import inline, routine, unsigned, wide
 from orbway.simulation.movers._crowd import (
+    BARRED,
     BOARDING,
     MAKING_ROOM,
+    NO_ROOM,
     ON_COURSE,
     SQUEEZING_OUT,
     TOP_CLAIM,
@@ -38,6 +40,7 @@ from orbway.simulation.movers.motion._vectors import (
     cell_length,
     centre_of,
     dot,
+    miss_of,
     norm,
     plus,
     put,
@@ -69,6 +72,7 @@ _HOLD, NUDGE = 1.0, 0.3
 _PATIENCE = 6.0
 """In cell widths: the ground that a body gives before it would rather squeeze past. With no limit, twenty of radius
 0.45 in a fortress's corridors do a third of the errands that soft movers do."""
+_MOST_LEGS = 16
 ALIKE = -0.3
 """The cosine above which two bodies are bound the same way."""
 
@@ -129,8 +133,20 @@ def is_weary(layout: Layout, agent: Record) -> bool:
 
 @inline
 def _waits_in_vain(crowd: Crowd, row: int, disc: Record) -> bool:
-    """Whether a disc waits for room at a goal that is nothing to the body in `row`."""
+    """Whether a disc is shut out from a goal that is nothing to the body in `row`."""
     return bool(disc.shut_out and crowd.orders[disc.row].goal != crowd.orders[row].goal)
+
+
+@routine
+def _leads_past(layout: Layout, crowd: Crowd, row: int, place: Vector, radius: float) -> bool:
+    """Whether the next legs of a body's route come within a cell of touching a place."""
+    leg, start = crowd.legs[row], vector(crowd.bodies[row].point)
+    for index in range(leg.next, min(leg.end, leg.next + _MOST_LEGS)):
+        end = centre_of(layout, wide(crowd.waypoints[index].node))
+        if miss_of(plus(place, start, -1.0), plus(end, start, -1.0)) < radius + cell_length(layout.shape):
+            return True
+        start = end
+    return False
 
 
 @inline
@@ -140,14 +156,21 @@ def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record
     One that is `alike` is bound the same way. Waiting doesn't count where no squeeze would help.
     """
     agent = scene.agents[row]
-    if not (disc.role == WANTED or makes_way(crowd, scene, row, disc)):
-        agent.lacks_room |= disc.role == FIRM or disc.team != agent.team or disc.shut_out
+    if disc.role == FIRM or (disc.team != agent.team and disc.role != WANTED):
+        agent.hindrance = BARRED
+        put(agent.barrier, vector(disc.centre))
         return 0.0, False
-    if _waits_in_vain(crowd, row, disc) and not agent.resigned:
+    if disc.shut_out == BARRED and _leads_past(layout, crowd, row, vector(disc.barrier), scene.discs[row].radius):
+        agent.hindrance = BARRED
+        put(agent.barrier, vector(disc.barrier))
+        return 0.0, False
+    if not (disc.role == WANTED or disc.shut_out or makes_way(crowd, scene, row, disc)):
+        return 0.0, False
+    if disc.role <= FIRM and _waits_in_vain(crowd, row, disc) and not agent.resigned:
         return math.inf, bool(agent.stalled >= SQUEEZE)
     is_full = disc.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[row], disc)
     if disc.shut_out or is_full or agent.resigned:
-        agent.lacks_room = True
+        agent.hindrance = max(agent.hindrance, NO_ROOM)
         return 0.0, False
     if alike or disc.role == WANTED:
         return disc.waited if disc.stance < YIELDING else agent.waited, bool(agent.waited >= 2 * SQUEEZE)

@@ -36,7 +36,7 @@ DISC = record_type(
     walks="u1",
     detours="u1",
     stalls="u1",  # Whether it has long made no headway,
-    shut_out="u1",  # and whether that is for want of room, which no squeeze would mend.
+    shut_out="u1",  # and then its hindrance.
     velocity=("f8", 3),
     row="i4",
     team="i4",
@@ -47,6 +47,7 @@ DISC = record_type(
     heading=("f8", 3),
     claim="i8",
     waited="f8",
+    barrier=("f8", 3),
 )
 CONTACT = record_type(toward=("f8", 3), room="f8", firm="u1")
 """A direction in which a body may go only so far. What is `firm` there won't make way."""

@@ -15,6 +15,7 @@ from orbway.simulation.movers._crowd import (
     STARTING,
     STEERED,
     TOP_CLAIM,
+    UNHINDERED,
     YIELDING,
     Crowd,
     Record,
@@ -65,7 +66,7 @@ def _note_headway(agent: Record, left: float, enough: float, touch: Touch) -> No
         agent.given = max(agent.given - 0.1 * (agent.least_left - left), 0.0)
         agent.least_left, agent.owed = left, max(agent.owed - (agent.least_left - left), 0.0)
         if agent.owed == 0:
-            agent.stalled, agent.asked_after, agent.lacks_room = 0.0, 0.0, False
+            agent.stalled, agent.asked_after, agent.hindrance = 0.0, 0.0, UNHINDERED
 
 
 @inline
@@ -155,7 +156,7 @@ def _renew(graph: Graph, crowd: Crowd, agent: Record, row: int, second: int) -> 
     elif order.state == MOVING and agent.rank in (0, TOP_CLAIM):
         agent.rank = agent.claim = rank_for(graph.layout, order, point, second)
         agent.stalled, agent.waited, agent.asked_after, agent.side, agent.groping = 0.0, 0.0, 0.0, 0, 0
-        agent.owed, agent.lacks_room = 0.0, False
+        agent.owed, agent.hindrance = 0.0, UNHINDERED
     elif order.state != MOVING and agent.rank:
         agent.rank = agent.claim = 0
         put(agent.home, point)
@@ -180,7 +181,7 @@ def take_turn(
         way = along_ground(shape, vector(leg.aim), point)
         aim_at(agent, on_surface(shape, plus(point, way, width / norm(way))) if norm(way) else point, 1.0)
         agent.stance, agent.turn_in, agent.waited = ON_COURSE, 0.0, agent.waited * (agent.blocked or touch.squeezes)
-        agent.stalled, agent.lacks_room = agent.waited, False
+        agent.stalled, agent.hindrance = agent.waited, UNHINDERED
     elif order.state == ARRIVED and astray > _ASTRAY * width + radius:
         outcome = SET_OUT
     elif agent.stance >= YIELDING:
