@@ -25,6 +25,8 @@ _MOST_BOOST, _MOST_BOOST_BY_BODIES = 8.0, 3.0
 """A body keeps its speed along a wall or another body, unless it meets that too squarely for this to make up."""
 _BLOCKED = 0.5
 """A body is blocked if others leave it less than this share of a step."""
+_EDGING = 0.1
+"""The share of its speed at which one slides that has long been shut out. Else it would run to and fro."""
 _OUT_OF_WALLS = 0.3
 """The share of a step that goes into leaving a wall which was built against a body."""
 
@@ -105,8 +107,10 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
         forward, sideways = _closest_allowed(scene, count, x, y, 0.0)
         size = math.sqrt(forward * forward + sideways * sideways)
         agent.blocked = size < _BLOCKED * wanted
-        # One that is crowded would only run to and fro between those that stop it.
-        if 0 < size < wanted * (1 - 1e-9) and agent.stalled < CROWDED_AFTER:
+        if agent.hindrance and agent.stalled >= CROWDED_AFTER:
+            slowing = _EDGING if agent.blocked else 1.0
+            forward, sideways = slowing * forward, slowing * sideways
+        elif 0 < size < wanted * (1 - 1e-9):
             boost = min(wanted / size, _MOST_BOOST_BY_BODIES)
             forward, sideways = _closest_allowed(scene, count, forward * boost, sideways * boost, 0.0)
         x, y = forward, sideways

@@ -132,7 +132,8 @@ def _walk(
         return GO_ON
     if to_rail <= 1e-6 * radius:
         return FINISH if closing else LOST
-    if agent.waited > 1.5 * SQUEEZE and not (touch.held_up or agent.groping):
+    is_wedged = agent.waited > (CROWDED_AFTER if touch.squeezes else math.inf if touch.held_up else 1.5 * SQUEEZE)
+    if is_wedged and not agent.groping:
         agent.groping = _GROPED
         return LOST
     to_aim = along_ground(layout.shape, plus(vector(agent.aim), point, -1.0), point)
