@@ -103,11 +103,11 @@ class Bodies:
         roster.agents = grown(roster.agents, len(roster.crowd.orders))
         roster.agents[rows], roster.has_misplaced, self._listed_at = agents, True, (0, 0, 0)
 
-    def centres(self, nodes: Array, points: Array) -> Array:
+    def centres(self, points: Array) -> Array:
         """The middles of all movers, given their `points` by row."""
         if len(self.rows):
             points = points.copy()
-            move_to_centres(self._store.layout, self._roster.agents, self.rows, nodes.astype(np.int64), points)
+            move_to_centres(self._store.layout, self._roster.crowd, self._roster.agents, self.rows, points)
         return points
 
     def make_room(self, tick: int) -> None:

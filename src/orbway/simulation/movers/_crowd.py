@@ -174,6 +174,7 @@ AGENT = record_type(
     margin="f8",  # The cells by which its walker is wider than one, on each side.
     detour=_AMOUNT,  # How much of one is left.
     home=_POINT,  # Where it came to rest.
+    lag=_SHORT,  # How far its middle is from that of its square, which on a planet shifts from cell to cell.
     barrier=_POINT,  # Where it, or the head of its queue, is BARRED.
 )
 """The fourth record of a body, or of a soft mover while it is steered."""

@@ -459,7 +459,7 @@ class Movers:
 
     def _positions(self, nodes: Array, points: Array, lifts: Array) -> Floats:
         rows = self._roster.rows()
-        points = self._traffic.bodies.centres(nodes, points)
+        points = self._traffic.bodies.centres(points)
         numbers, positions = self._roster.orders["kind"][rows], np.empty((len(rows), 3))
         for kind in self._traffic.kinds:
             places = np.flatnonzero(numbers == kind.number)

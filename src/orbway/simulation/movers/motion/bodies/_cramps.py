@@ -13,7 +13,8 @@ def _right_to_stay(disc: Record) -> int:
     """Of two that overlap. It is 0 for one that is only passing."""
     if disc.role > FIRM or (disc.role == BOUND and not disc.shut_out):
         return 0
-    return wide((1 if disc.role == IDLY else 2 + disc.role) << 32) - wide(disc.row)
+    right = 1 if disc.role == IDLY else 6 if disc.role == FIRM else 2 + 2 * disc.at_goal + (disc.role != BOUND)
+    return (wide(right) << 32) - wide(disc.row)
 
 
 @inline

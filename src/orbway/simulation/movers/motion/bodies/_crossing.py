@@ -44,6 +44,7 @@ from orbway.simulation.movers.motion.bodies._discs import (
     cuts_across,
     find_discs,
     fit_in_file,
+    keep_middle,
     levels_of,
 )
 from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, SQUEEZE, hold_claim, least_wait, waits_for
@@ -230,9 +231,12 @@ def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Sc
             add_landing(graph.layout, scene, row, landing, wide(BOOKED))
         agent.stalled, agent.waited, agent.asked_after, agent.hindrance = 0.0, 0.0, 0.0, UNHINDERED
         seconds *= 1.002
+    node = wide(crowd.bodies[row].node)
     if go_on(terrain, graph, rules, crowd, row, tick, seconds):
         scene.news[row] = HAS_ARRIVED
         come_to_rest(agent, crowd.bodies[row])
+    if leg.mode == CLIMBING:
+        keep_middle(graph.layout, agent, node, wide(crowd.bodies[row].node))
 
 
 @kernel

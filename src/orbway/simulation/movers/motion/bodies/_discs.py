@@ -19,7 +19,7 @@ from orbway.simulation.movers._crowd import (
     Crowd,
     Record,
 )
-from orbway.simulation.movers.motion._vectors import centre_of, metres_per_unit, on_surface, plus, put, vector
+from orbway.simulation.movers.motion._vectors import ZERO, centre_of, metres_per_unit, on_surface, plus, put, vector
 from orbway.simulation.movers.motion._walk import remember
 from orbway.simulation.movers.motion.bodies._buckets import Levels, empty, enter, find, sort
 from orbway.simulation.movers.motion.bodies._scene import (
@@ -47,16 +47,29 @@ def centre_for(layout: Layout, agent: Record, node: int, point: Vector) -> Vecto
     return plus(point, plus(point_in(layout, column_of(layout, node), 1, 1), centre_of(layout, node), -1.0), 1.0)
 
 
+@inline
+def keep_middle(layout: Layout, agent: Record, node: int, entered: int) -> None:
+    """Leave a body's middle where it is as it enters a cell. It catches up with its square where there is room."""
+    if agent.even and layout.shape.is_planet:
+        shift = plus(centre_for(layout, agent, node, ZERO), centre_for(layout, agent, entered, ZERO), -1.0)
+        put(agent.lag, plus(vector(agent.lag), shift, 1.0))
+
+
 @kernel
-def move_to_centres(layout: Layout, agents: Array, rows: Ints, nodes: Ints, points: Floats) -> None:
+def move_to_centres(layout: Layout, crowd: Crowd, agents: Array, rows: Ints, points: Floats) -> None:
     for row in rows:
-        put(points[row], on_surface(layout.shape, centre_for(layout, agents[row], nodes[row], vector(points[row]))))
+        centre = centre_for(layout, agents[row], wide(crowd.bodies[row].node), vector(points[row]))
+        lags = 1.0 * (agents[row].stance != MISPLACED)
+        put(points[row], on_surface(layout.shape, plus(centre, vector(agents[row].lag), lags)))
 
 
 @inline
 def _describe(layout: Layout, scene: Scene, disc: Record, row: int, node: int, point: Vector, role: int) -> None:
     agent = scene.agents[row]
-    put(disc.centre, centre_for(layout, agent, node, point))
+    centre = centre_for(layout, agent, node, point)
+    if agent.even:
+        centre = on_surface(layout.shape, plus(centre, vector(agent.lag), 1.0 * (role <= LEFT)))
+    put(disc.centre, centre)
     put(disc.velocity, vector(agent.velocity))
     put(disc.wish, vector(agent.wish))
     disc.radius, disc.row, disc.level = agent.radius / metres_per_unit(layout.shape), row, level_index_of(layout, node)
@@ -153,7 +166,7 @@ def list_discs(terrain: Terrain, crowd: Crowd, scene: Scene, seconds: float, beg
             # A wide body overhangs the steps that lead up to it.
             disc.top += scene.buckets.terraced and not overhead_of(terrain, node, 1)
             _enter(scene, row, row)
-            disc.detours = leg.detouring
+            disc.detours, disc.at_goal = leg.detouring, node == order.goal
             put(disc.heading, vector(body.heading))
             disc.walks = disc.role == BOUND or order.state == STEERED
             if boards:

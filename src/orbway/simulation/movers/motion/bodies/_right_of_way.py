@@ -226,7 +226,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
     count, presser, ahead, mate, claim, overlap, waited = 0, -1, -1, -1, agent.claim, ZERO, -1.0
     squeezes, has_tail, weary = False, False, is_weary(layout, agent)
     leaves, cramped = own.stance == SQUEEZING_OUT, False
-    reach = (1 + _TOUCH) * own.radius + 2 * stride
+    reach = (1 + _TOUCH) * own.radius + (4 if agent.even else 2) * stride
     for found in range(find_discs(scene, centre, levels_of(own), reach, row) if own.radius else 0):
         index = wide(scene.found[unsigned(found)])
         disc = scene.discs[unsigned(index)]

@@ -161,6 +161,7 @@ def find_room(graph: Graph, crowd: Crowd, scene: Scene, rows: Ints, first: int, 
             halt(layout, crowd, row)
             ask_again(crowd.orders[row], tick)
         put(agent.home, point)
+        put(agent.lag, ZERO)
         agent.stance, agent.turn_in = ON_COURSE, 0.0
         add_disc(layout, scene, row, row, node, point, wide(IDLY))
         sort_if_due(scene.buckets)

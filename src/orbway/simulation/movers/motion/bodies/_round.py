@@ -32,11 +32,12 @@ from orbway.simulation.movers.motion._vectors import (
     vector,
 )
 from orbway.simulation.movers.motion._walk import cost_now
+from orbway.simulation.movers.motion.bodies._discs import keep_middle
 from orbway.simulation.movers.motion.bodies._gathering import has_region, is_narrow, may_rest
 from orbway.simulation.movers.motion.bodies._guide import at_route_end
 from orbway.simulation.movers.motion.bodies._right_of_way import IN_SHAFT, NUDGE, heed, is_weary
 from orbway.simulation.movers.motion.bodies._scene import CROWDED_AFTER, HAS_ARRIVED, IS_CROWDED, Scene
-from orbway.simulation.movers.motion.bodies._stepping import plan_step
+from orbway.simulation.movers.motion.bodies._stepping import catch_up, plan_step
 from orbway.simulation.movers.motion.bodies._turns import FINISH, GO_ON, LOST, SET_OUT, take_turn
 from orbway.simulation.movers.motion.bodies._walls import cell_reached, is_ready_round
 from orbway.store._layout import NO_NODE
@@ -135,6 +136,9 @@ def _move(
     spent = stride / speed if stride < speed * seconds and end != point and not agent.blocked else seconds
     put(agent.velocity, scaled(plus(end, point, -1.0), 1 / spent))
     put(body.point, end)
+    if agent.even:
+        catch_up(scene, row, plus(end, point, -1.0), stride, touch)
+        keep_middle(graph.layout, agent, node, entered)
     body.node, scene.seconds[row], agent.turn_in = entered, seconds - spent, max(agent.turn_in - spent, 0.0)
     if reached or (entered != node and not graph.edge_mask[node] & graph.edge_mask[entered] & EVEN):
         agent.turn_in = 0.0
@@ -196,6 +200,7 @@ def move_bodies(
         )
         if order.state == STEERED:
             pace, stirs = norm(along_ground(graph.layout.shape, vector(leg.aim), vector(body.point))), True
+        stirs |= agent.even != 0 and vector(agent.lag) != ZERO
         stirs |= order.state == ARRIVED and vector(agent.home) != vector(body.point)
         if pace == 0 or leg.mode >= CLIMBING or agent.stance == MISPLACED or not (stirs or agent.turn_in <= 0):
             _keep_still(scene, row)

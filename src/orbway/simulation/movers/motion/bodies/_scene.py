@@ -35,6 +35,7 @@ DISC = record_type(
     blocked="u1",
     walks="u1",
     detours="u1",
+    at_goal="u1",  # Whether it is in its goal's own cell.
     stalls="u1",  # Whether it has long made no headway,
     shut_out="u1",  # and then its hindrance.
     velocity=("f8", 3),

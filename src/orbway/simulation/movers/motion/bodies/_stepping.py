@@ -9,6 +9,7 @@ from orbway.simulation.movers._crowd import STEERED, Crowd
 from orbway.simulation.movers.motion._vectors import (
     ZERO,
     along_ground,
+    dot,
     norm,
     on_surface,
     plus,
@@ -119,3 +120,15 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
     if abs(x) + abs(y) < 1e-4 * length:
         return point, False
     return on_surface(shape, plus(plus(point, ahead, x), right, y)), False
+
+
+@routine
+def catch_up(scene: Scene, row: int, step: Vector, stride: float, touch: Touch) -> None:
+    """Shrink a body's lag by up to `stride`, as far as others leave room after its `step`."""
+    lag = vector(scene.agents[row].lag)
+    share = min(stride / norm(lag), 1.0) if lag != ZERO else 0.0
+    for index in range(touch.contacts):
+        toward, room = vector(scene.contacts[index].toward), scene.contacts[index].room
+        if dot(lag, toward) < 0:
+            share = min(share, max(room - dot(step, toward), 0.0) / -dot(lag, toward))
+    put(scene.agents[row].lag, scaled(lag, 1 - share))
