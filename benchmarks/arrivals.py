@@ -1,13 +1,14 @@
-"""Whether bodies get there: in random scenes, in a fortress for an hour, and on one ladder. It takes five minutes."""
+"""Whether bodies get there: in random scenes, in a fortress for an hour, and on one ladder. It takes eight minutes."""
 
 from collections import Counter
 
 import numpy as np
 
+from benchmarks.contests import ENDINGS, ending_of
 from benchmarks.report import Report
 from benchmarks.scenes import FAULTS, MOST_OVERLAP, errands, fortress, overlap_of_rivals, play_scene, shaft
 
-_SCENES = 2000
+_SCENES, _CONTESTS = 2000, 700
 
 
 def scenes(report: Report) -> None:
@@ -16,8 +17,14 @@ def scenes(report: Report) -> None:
     for verdict in ("without a way", "without room", *FAULTS):
         report.row(f"  {verdict}", tally[verdict], at_most=0 if verdict in FAULTS else None)
     report.row("  squeezes, for each 100 that arrived", 100 * tally["squeezes"] / tally["arrived"])
-    worst = max(map(overlap_of_rivals, range(300)))
-    report.row("  the worst overlap in 300 where none may squeeze", 100 * worst, "%", at_most=100 * MOST_OVERLAP)
+    worst = max(map(overlap_of_rivals, range(_SCENES)))
+    report.row("  the worst overlap in as many where none may squeeze", 100 * worst, "%", at_most=100 * MOST_OVERLAP)
+
+
+def contests(report: Report) -> None:
+    endings = Counter(map(ending_of, range(_CONTESTS)))
+    for ending in ENDINGS:
+        report.row(f"{_CONTESTS} contests: {ending}", endings[ending], at_most=0 if ending in FAULTS else None)
 
 
 def corridors(report: Report) -> None:
@@ -38,5 +45,5 @@ def ladder(report: Report) -> None:
 
 
 def run(report: Report) -> None:
-    for part in (scenes, corridors, ladder):
+    for part in (scenes, contests, corridors, ladder):
         part(report)

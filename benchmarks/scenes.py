@@ -138,7 +138,7 @@ class Squad(NamedTuple):
     terms: dict[str, Any]
 
 
-def _walkable(navigator: ow.Navigator) -> Cells:
+def walkable(navigator: ow.Navigator) -> Cells:
     level, *face, v, u = np.nonzero([navigator.islands(level) > 0 for level in navigator.world.levels])
     return np.stack([*face, u, v, level + navigator.world.levels[0]], 1)
 
@@ -150,7 +150,7 @@ def random_scene(seed: int, rivals: bool = False) -> tuple[ow.Simulation, list[S
     sim, squads = ow.Simulation(world, threads=1, tick_seconds=rng.choice([1 / 60, 1 / 20, 0.1, 0.1, 0.5, 2])), []
     for _ in range(rng.integers(1, 4)):
         walker = ow.Walker(**_WALKERS[rng.integers(len(_WALKERS))])
-        cells, count = _walkable(navigator := ow.Navigator(world, walker)), rng.choice([1, 3, 6, 10])
+        cells, count = walkable(navigator := ow.Navigator(world, walker)), rng.choice([1, 3, 6, 10])
         if len(cells) < 8 * count:
             continue
         count = min(count, 3) if walker.width > 1 else count
@@ -201,7 +201,7 @@ def play_scene(seed: int, watch: Callable[[ow.Simulation], object] = lambda _: N
         if edits and sim.tick * sim.tick_seconds >= _EDIT_AT:
             # A wall that is built afterwards doesn't undo an arrival.
             done = {id for id, place in places.items() if _verdict(sim, *place) == "arrived"}
-            cells, edits = rng.permutation(_walkable(sim.navigator))[:5], False
+            cells, edits = rng.permutation(walkable(sim.navigator))[:5], False
             sim.world.paint(cells[sim.world.tile(cells) == ow.Tile.AIR], ow.Tile.WALL)
         moving, pairs = movers.states == ow.MoverState.MOVING, squeezing(sim)
         done &= set(movers.ids[movers.states == ow.MoverState.ARRIVED])
@@ -219,10 +219,10 @@ def play_scene(seed: int, watch: Callable[[ow.Simulation], object] = lambda _: N
 def overlap_of_rivals(seed: int) -> float:
     """The worst in a random scene's first 20 s, where each body is a team of its own. Riders share a link's start.
 
-    A square of even width shifts from cell to cell of a planet, so such scenes don't count.
+    A scene doesn't count in which some found no room at all where they were spawned.
     """
-    (sim, squads, _), worst = random_scene(seed, rivals=True), 0.0
-    if sim.world.is_planet and any(squad.navigator.walker.width % 2 == 0 for squad in squads):
+    sim, worst = random_scene(seed, rivals=True)[0], 0.0
+    if len(sim.movers) and squeezing(sim):
         return worst
     while len(sim.movers) and sim.tick * sim.tick_seconds < 20:
         if len(sim.step(max(round(0.1 / sim.tick_seconds), 1)).entered_link):

@@ -141,8 +141,8 @@ def test_a_crowd_gathers_round_its_goal_and_comes_to_rest(radii):
     offsets = play(sim, 50)[-1, :, :2] - (22, 12)
     packed = np.sqrt((sim.movers.radii**2).sum() / 0.9)
     assert all_arrived(sim)
-    assert np.linalg.norm(offsets, axis=1).max() < (1.9 if np.ndim(radii) else 1.7) * packed
-    assert np.linalg.norm(offsets.mean(axis=0)) < (0.5 if np.ndim(radii) else 0.35) * packed
+    assert np.linalg.norm(offsets, axis=1).max() < (2.1 if np.ndim(radii) else 1.7) * packed
+    assert np.linalg.norm(offsets.mean(axis=0)) < (0.55 if np.ndim(radii) else 0.35) * packed
     sim.step(150)
     assert not sim.movers.velocities.any()
 

@@ -47,6 +47,8 @@ def test_random_scenes_end_well(ground):
 @pytest.mark.parametrize(
     "seed",
     [
+        pytest.param(139, id="wedged by a wall while it squeezes"),
+        pytest.param(2863, id="its goal is where one without a way stands"),
         pytest.param(373, id="on a ladder with those who wait for room"),
         pytest.param(1774, id="two cells from its goal at a face's edge"),
         pytest.param(2491, id="nudged by a wall from beside its goal"),
@@ -208,7 +210,7 @@ def test_one_whose_corner_is_walled_off_on_its_way_arrives_at_another_side(radiu
 
 
 def test_those_that_may_not_squeeze_overlap_by_little():
-    assert max(map(overlap_of_rivals, [*range(18), 93, 227, 800])) <= MOST_OVERLAP
+    assert max(map(overlap_of_rivals, [*range(18), 93, 227, 615, 696, 800, 1725])) <= MOST_OVERLAP
 
 
 def test_a_crowd_in_a_corridor_comes_to_rest():

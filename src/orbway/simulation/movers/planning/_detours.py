@@ -138,8 +138,9 @@ class Detours:
         roster, store = self._roster, planner.cache.store
         leg = roster.legs[row]
         ahead = roster.crowd.waypoints[leg["next"] : leg["end"]].copy()
-        widths = self._widths(cells_to_surface_points(store.shape, store.cells_of(ahead["node"].astype(np.int64))), row)
-        rejoin = int(np.argmax(np.append(widths[:-1] > _REACH, True)))
+        points = cells_to_surface_points(store.shape, store.cells_of(ahead["node"].astype(np.int64)))
+        widths = self._widths(points, row)
+        rejoin = int(np.argmax(np.append(self._widths_from_way(points, row)[:-1] > _REACH, True)))
         # Of the present leg, only the share that lies ahead counts.
         behind = self._widths(leg["start"][None], row)[0]
         planned = ahead["cost"][0] * widths[0] / max(widths[0] + behind, 1e-9) + ahead["cost"][1 : rejoin + 1].sum()

@@ -115,14 +115,14 @@ def sort_if_due(buckets: Buckets) -> None:
 
 @inline
 def _gather(buckets: Buckets, run: tuple[int, int], keys: tuple[int, int], query: _Query, count: int) -> int:
-    """Add those of a run that are found, and whose keys are among so many from the first, to `count` others."""
+    """Add those of a run that are found, and whose keys are at most so far past the first, to `count` others."""
     (first, end), (ball, levels, but, found) = run, query
     while first < end:
         near = balls_that_meet(buckets.balls, first, ball) & ((1 << min(end - first, BALL_LANES)) - 1)
         while near and count < MOST_FOUND:
             entry, near = buckets.entries[unsigned(first + lowest_bit(near))], near & (near - 1)
             touches = max(entry.level - levels[1], levels[0] - entry.top) <= buckets.terraced
-            touches &= (unsigned(entry.key - keys[0]) < unsigned(keys[1])) & (entry.index != but[0])
+            touches &= (unsigned(entry.key - keys[0]) <= unsigned(keys[1])) & (entry.index != but[0])
             found[unsigned(count)] = entry.index
             count += touches & (entry.index != but[1])
         first += BALL_LANES
@@ -148,7 +148,7 @@ def find(buckets: Buckets, point: Vector, levels: Levels, reach: float, but: tup
                     bucket = _bucket_of(buckets, key)
                     taken = min(left, len(starts) - 2 - bucket)
                     run = wide(starts[bucket]), wide(starts[unsigned(bucket + taken)])
-                    count = _gather(buckets, run, (key, taken), query, count)
+                    count = _gather(buckets, run, (key, taken - 1), query, count)
                     key, left = key + taken, left - taken
     late = buckets.room + buckets.counts[_SORTED], buckets.room + buckets.counts[_ENTERED]
     return _gather(buckets, late, (wide(0), wide(-1)), query, count)

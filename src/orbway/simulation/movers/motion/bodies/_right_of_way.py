@@ -64,7 +64,7 @@ from orbway.store._layout import Layout
 
 SQUEEZE = 2.0
 """In seconds."""
-_BRUSH, _TOUCH = 0.115, 0.25
+_BRUSH, _TOUCH = 0.11, 0.25
 """In radii: the overlap of two that brush past, without which lanes that just fit would jam; the gap within which two
 count as touching."""
 _HOLD, NUDGE = 1.0, 0.3
@@ -270,7 +270,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
                 most, passes = waits_for(layout, crowd, scene, row, disc, queues)
                 passes |= most == math.inf and (overlaps or outranks)
                 waited, squeezes = least_wait(waited, most), squeezes or (passes and overlaps)
-            if overlaps and not passes:
+            if overlaps and not (passes or (allied and has_to_leave(disc, own))):
                 overlap = plus(overlap, toward, -1.0)
         if not passes:
             brushes = dot(wish, its_wish) < 0.5 and dot(wish, wish) + dot(its_wish, its_wish) > 1.5

@@ -71,7 +71,7 @@ def _may_pass(layout: Layout, scene: Scene, row: int, node: int, radius: float) 
 def _has_room(graph: Graph, scene: Scene, row: int, node: int, point: Vector, radius: float) -> bool:
     if not _is_clear(graph.layout, scene, row, node, point, radius):
         return False
-    for index in range(list_walls(graph, scene, row, node, point, ZERO, ZERO, radius)):
+    for index in range(list_walls(graph, scene, row, node, point, ZERO, ZERO, False)):
         if scene.limits[index, 2] < 0:
             return False
     return True

@@ -200,7 +200,7 @@ def move_bodies(
         )
         if order.state == STEERED:
             pace, stirs = norm(along_ground(graph.layout.shape, vector(leg.aim), vector(body.point))), True
-        stirs |= agent.even != 0 and vector(agent.lag) != ZERO
+        stirs |= agent.cramped != 0 or (agent.even != 0 and vector(agent.lag) != ZERO)
         stirs |= order.state == ARRIVED and vector(agent.home) != vector(body.point)
         if pace == 0 or leg.mode >= CLIMBING or agent.stance == MISPLACED or not (stirs or agent.turn_in <= 0):
             _keep_still(scene, row)

@@ -26,6 +26,8 @@ _MOST_BOOST, _MOST_BOOST_BY_BODIES = 8.0, 3.0
 """A body keeps its speed along a wall or another body, unless it meets that too squarely for this to make up."""
 _BLOCKED = 0.5
 """A body is blocked if others leave it less than this share of a step."""
+_WEDGED = 6.0
+"""In seconds. One that gets no farther even from cell to cell may then brush the walls."""
 _EDGING = 0.1
 """The share of its speed at which one slides that has long been shut out. Else it would run to and fro."""
 _OUT_OF_WALLS = 0.3
@@ -85,7 +87,8 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
         return vector(agent.aim) if reaches else on_surface(shape, plus(point, ahead, length)), reaches
     right, x, y, count = right_of(shape, ahead, point), length, 0.0, wide(0)
     if not in_the_open(graph, node):
-        count = list_walls(graph, scene, row, node, point, ahead, right, scene.discs[row].radius)
+        is_wedged = bool(agent.groping and agent.waited > _WEDGED and not touch.held_up)
+        count = list_walls(graph, scene, row, node, point, ahead, right, is_wedged)
         # A steered body that meets a wall keeps only the part of its velocity along that.
         keeps_pace = left > scene.discs[row].radius and crowd.orders[row].state != STEERED
         least = 0.0 if graph.lone_diagonals else -_OUT_OF_WALLS * length

@@ -87,7 +87,7 @@ def _stand(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: int,
         first = along_ground(shape, (0.48, 0.64, 0.6), point)
         first = scaled(first, 1 / norm(first))
         second, clear = right_of(shape, first, point), point
-        for index in range(list_walls(graph, scene, row, node, point, first, second, radius)):
+        for index in range(list_walls(graph, scene, row, node, point, first, second, False)):
             gap = scene.limits[index, 2]
             if gap < -1e-3 * radius:
                 clear = plus(plus(clear, first, gap * scene.limits[index, 0]), second, gap * scene.limits[index, 1])
@@ -121,10 +121,9 @@ def _walk(
     hurries = touch.contacts > 0 or agent.stance == BOARDING
     boards = at_foot and node == leg.rail and to_rail <= (1.0 if hurries else 1e-6) * radius
     agent.stance = BOARDING if boards else ON_COURSE
-    # Only those at the back of a jam can leave it.
-    agent.jammed = (
-        agent.stalled > _JAM + min(1.5 * agent.asked_after, agent.asked_after + 2 * _JAM) and not touch.has_tail
-    )
+    # A jam is left from its back, but one that has closed into a ring has none.
+    patience = 2 * CROWDED_AFTER if touch.has_tail else _JAM + min(0.5 * agent.asked_after, 2 * _JAM)
+    agent.jammed = agent.stalled > agent.asked_after + patience
     if touch.overlap == ZERO and not touch.squeezes and gets_no_closer(terrain, graph, crowd, scene, row, touch.mate):
         return FINISH
     if boards:

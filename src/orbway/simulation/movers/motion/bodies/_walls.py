@@ -18,15 +18,13 @@ from orbway.routing.lines._line import make_line, trace_line
 from orbway.runtime._kernels import inline, routine, wide
 from orbway.simulation.movers._crowd import YIELDING
 from orbway.simulation.movers.motion._swerving import HERE, direction_of, may_step, step_to
-from orbway.simulation.movers.motion._vectors import along_ground, centre_of, dot, norm, plus, scaled
+from orbway.simulation.movers.motion._vectors import along_ground, centre_of, dot, metres_per_unit, norm, plus, scaled
 from orbway.simulation.movers.motion.bodies._scene import Scene
 from orbway.store._layout import CHUNK_BITS, NO_NODE, Layout, column_of, neighbor_of, point_in, tick_of
 from orbway.world._cost import BLOCKED
 
 _PLAY, _TAPER = 0.99, 0.7
 """A body as wide as a passage needs a little play to enter it, and more on a small planet, whose cells taper."""
-_WEDGED = 6.0
-"""In seconds. One that gets no farther even from cell to cell may then brush the walls."""
 _HAIR = 1e-6
 """In half cells: how far a body's middle stays from a border that it may touch."""
 
@@ -120,9 +118,12 @@ def add_limit(scene: Scene, count: int, normal: Vector, ahead: Vector, right: Ve
 
 @routine
 def list_walls(
-    graph: Graph, scene: Scene, row: int, node: int, point: Vector, ahead: Vector, right: Vector, radius: float
+    graph: Graph, scene: Scene, row: int, node: int, point: Vector, ahead: Vector, right: Vector, brushes: bool
 ) -> int:
-    """Fill `scene.limits` for a step toward `ahead`, and give their number. A negative one is an overlap."""
+    """Fill `scene.limits` for a step toward `ahead`, and give their number. A negative one is an overlap.
+
+    A body that `brushes` the walls keeps half as far from them.
+    """
     layout, column, agent = graph.layout, column_of(graph.layout, node), scene.agents[row]
     centre, passed, closed, count, narrowest = centre_of(layout, node), 0, 0, wide(0), math.inf
     for side in range(SIDES if graph.lone_diagonals and not agent.stance >= YIELDING else 0):
@@ -132,7 +133,8 @@ def list_walls(
         if can_step(graph, node, SIDES + side, False) and dot(corner, ahead) > 0.9999 * norm(corner):
             passed |= 1 << side | 1 << (side + 1) % SIDES
     play = _PLAY - _TAPER / layout.shape.width * layout.shape.is_planet
-    if agent.groping and agent.waited > _WEDGED:
+    radius = agent.radius / metres_per_unit(layout.shape)
+    if brushes:
         play /= 2
     for side in range(SIDES):
         border = _border(layout, column, side)
