@@ -1,11 +1,14 @@
 """When a body that a squeeze has left on another squeezes out. `_room` finds where to."""
 
 from orbway.runtime._kernels import inline, wide
-from orbway.simulation.movers._crowd import ON_COURSE, SQUEEZING_OUT, Record
+from orbway.simulation.movers._crowd import BARRED, ON_COURSE, SQUEEZING_OUT, Record
 from orbway.simulation.movers.motion.bodies._scene import BOUND, FIRM, IDLY
 
 _CRAMPED, _RESIGNED = 1.0, 30.0
-"""In seconds: until a body squeezes out, and the least for which it then forgoes squeezes."""
+"""In seconds: until a body squeezes out, and for how long it then forgoes squeezes.
+
+At a barrier that is as long as it has waited, if that is longer.
+"""
 
 
 @inline
@@ -39,7 +42,7 @@ def time_cramp(agent: Record, cramped: bool, overlaps: bool, seconds: float) -> 
     """Begin to squeeze out when a body has been cramped for long enough, and end that once it is free."""
     agent.cramped, agent.resigned = (agent.cramped + seconds * cramped) * overlaps, max(agent.resigned - seconds, 0.0)
     if agent.stance == SQUEEZING_OUT:
-        agent.resigned = max(_RESIGNED, agent.stalled * (agent.rank != 0))
+        agent.resigned = max(_RESIGNED, agent.stalled if agent.rank and agent.hindrance == BARRED else 0.0)
         if not cramped or agent.cramped > _RESIGNED / 2:
             stop_squeezing_out(agent)
     elif agent.cramped > _CRAMPED:

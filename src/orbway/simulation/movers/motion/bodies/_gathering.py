@@ -11,7 +11,7 @@ from orbway.geometry._shape import EAST, NORTH, SOUTH, WEST
 from orbway.routing.graph._graph import Graph, has_edge, is_ready, mask_at, node_beside
 from orbway.routing.graph._range import beyond_range
 from orbway.runtime._kernels import inline, routine, wide
-from orbway.simulation.movers._crowd import ARRIVED, Crowd, Record
+from orbway.simulation.movers._crowd import ARRIVED, NO_NEED, STANDING, Crowd, Record
 from orbway.simulation.movers.motion._swerving import HERE, direction_of
 from orbway.simulation.movers.motion._vectors import centre_of, norm, on_surface, plus, vector
 from orbway.simulation.movers.motion.bodies._scene import GATHERED, Scene, makes_way
@@ -99,7 +99,9 @@ def may_rest(terrain: Terrain, graph: Graph, crowd: Crowd, scene: Scene, row: in
     if order.within:
         point = point if order.target else centre_of(layout, node)
         return beyond_range(graph, node, point, goal, vector(crowd.legs[row].aim), order.within) <= 0
-    return _is_beside(terrain, graph, scene.agents[row], node, goal)
+    leg = crowd.legs[row]
+    is_planned = order.need == NO_NEED and leg.mode != STANDING and crowd.waypoints[leg.end - 1].node == node
+    return is_planned or _is_beside(terrain, graph, scene.agents[row], node, goal)
 
 
 @routine

@@ -11,8 +11,8 @@ So every body gets there, unless other teams or bodies that can't move bar its w
 3. A body's `waited` can't exceed that of those whom it merely queues behind. So it stays short in a queue that moves,
    and grows in one that doesn't. At `SQUEEZE` the last of the chain squeezes past the one that hasn't yielded, and at
    twice that a ring is broken in the same way. Either gains ground, and the chain moves up.
-4. Only a full goal, or one that won't make way, ends a chain otherwise. Those who are shut out there are squeezed past
-   by all with other goals, unless their routes lead to the same barrier.
+4. Only a full goal, or one that won't make way, ends a chain otherwise. Those who are shut out there rank last, and are
+   squeezed past by all with other goals whose routes don't lead to the same barrier.
 5. A squeeze may end where there is no room for both. Then the one with less right to stay squeezes out to the nearest
    room, and squeezes past nobody for a while. So no overlap lasts while there is room.
 """
@@ -166,7 +166,7 @@ def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record
         return 0.0, False
     if not (disc.role == WANTED or disc.shut_out or makes_way(crowd, scene, row, disc)):
         return 0.0, False
-    if disc.role <= FIRM and _waits_in_vain(crowd, row, disc) and not agent.resigned:
+    if _waits_in_vain(crowd, row, disc) and not agent.resigned:
         return math.inf, bool(agent.stalled >= SQUEEZE)
     is_full = disc.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[row], disc)
     if disc.shut_out or is_full or agent.resigned:
@@ -307,12 +307,13 @@ def _take_stance(
     agent, own = scene.agents[row], scene.discs[row]
     walked = stride / own.radius if own.radius else 1.0
     agent.yields_for = max(agent.yields_for - walked, 0.0)
-    agent.claim = max(claim - 1, agent.rank) if claim & _FRESH else agent.rank
+    rank = agent.rank % SECOND + SECOND if own.shut_out else agent.rank
+    agent.claim = max(claim - 1, rank) if claim & _FRESH and claim != agent.rank else rank
     if max(presser, ahead) >= 0:
         makes_room = presser >= 0 and own.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[presser], own)
         agent.turn_in *= agent.stance >= YIELDING
         agent.stance = MAKING_ROOM if makes_room else YIELDING
         agent.yields_for = max(agent.yields_for, NUDGE if makes_room or presser < 0 else _HOLD)
     elif agent.stance >= YIELDING and agent.yields_for == 0:
-        agent.stance, agent.turn_in, agent.claim = ON_COURSE, 0.0, agent.rank
+        agent.stance, agent.turn_in, agent.claim = ON_COURSE, 0.0, rank
     return presser if presser >= 0 else ahead

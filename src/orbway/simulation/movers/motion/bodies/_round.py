@@ -116,7 +116,7 @@ def _move(
     if not graph.complete:
         scene.spare_legs[1], scene.spare_agents[0] = leg, agent
     touch, outcome = heed(graph.layout, crowd, scene, row, stride), GO_ON
-    if order.state == MOVING and not mask_at(graph, node) & LEVEL_EDGES:
+    if order.state == MOVING and not scene.discs[row].shut_out and not mask_at(graph, node) & LEVEL_EDGES:
         agent.claim = min(max(agent.claim, agent.rank + IN_SHAFT), TOP_CLAIM)
     if agent.turn_in <= 0 or agent.mode != leg.mode or order.state == STEERED or (agent.rank and order.state != MOVING):
         outcome = take_turn(terrain, graph, crowd, scene, row, speed, now[1], touch)

@@ -87,7 +87,7 @@ def plan_step(graph: Graph, crowd: Crowd, scene: Scene, row: int, stride: float,
         return vector(agent.aim) if reaches else on_surface(shape, plus(point, ahead, length)), reaches
     right, x, y, count = right_of(shape, ahead, point), length, 0.0, wide(0)
     if not in_the_open(graph, node):
-        is_wedged = bool(agent.groping and agent.waited > _WEDGED and not touch.held_up)
+        is_wedged = bool(agent.groping and agent.waited > _WEDGED and not touch.contacts)
         count = list_walls(graph, scene, row, node, point, ahead, right, is_wedged)
         # A steered body that meets a wall keeps only the part of its velocity along that.
         keeps_pace = left > scene.discs[row].radius and crowd.orders[row].state != STEERED
