@@ -1,4 +1,4 @@
-"""Whether bodies get there: in random scenes, in a fortress for an hour, and on one ladder. It takes eight minutes."""
+"""Whether bodies get there: in random scenes, in a fortress for an hour, and on a ladder. It takes ten minutes."""
 
 from collections import Counter
 
@@ -12,13 +12,16 @@ _SCENES, _CONTESTS = 2000, 700
 
 
 def scenes(report: Report) -> None:
-    tally = sum(map(play_scene, range(_SCENES)), Counter[str]())
-    report.row(f"{_SCENES:,} random scenes: movers that arrived", tally["arrived"])
-    for verdict in ("without a way", "without room", *FAULTS):
-        report.row(f"  {verdict}", tally[verdict], at_most=0 if verdict in FAULTS else None)
-    report.row("  squeezes, for each 100 that arrived", 100 * tally["squeezes"] / tally["arrived"])
+    for name, guarded in (("random scenes", False), ("in which guards bar the way at first", True)):
+        tally = sum((play_scene(seed, guarded=guarded) for seed in range(_SCENES)), Counter[str]())
+        report.row(f"{_SCENES:,} {name}: movers that arrived", tally["arrived"])
+        for verdict in ("without a way", "without room", *FAULTS):
+            report.row(f"  {verdict}", tally[verdict], at_most=0 if verdict in FAULTS else None)
+        report.row("  squeezes, for each 100 that arrived", 100 * tally["squeezes"] / tally["arrived"])
     worst = max(map(overlap_of_rivals, range(_SCENES)))
-    report.row("  the worst overlap in as many where none may squeeze", 100 * worst, "%", at_most=100 * MOST_OVERLAP)
+    report.row(
+        f"{_SCENES:,} in which none may squeeze: the worst overlap", 100 * worst, "%", at_most=100 * MOST_OVERLAP
+    )
 
 
 def contests(report: Report) -> None:

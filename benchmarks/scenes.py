@@ -188,9 +188,24 @@ def _verdict(sim: ow.Simulation, squad: Squad, place: int) -> str:
     return "arrived" if route.length <= reach and not by_ladder else "arrived elsewhere"
 
 
-def play_scene(seed: int, watch: Callable[[ow.Simulation], object] = lambda _: None) -> Counter[str]:
+def _guard(sim: ow.Simulation, squads: list[Squad], rng: np.random.Generator) -> None:
+    """Have another team stand on the movers' routes for up to a minute."""
+    starts = sim.movers.cells
+    routes = [squad.navigator.route(starts[squad.ids[0]], squad.goals[0], **squad.terms) for squad in squads]
+    cells = [cell for route in routes if route for cell in rng.choice(route.cells, 3)]
+    if cells:
+        guards = sim.movers.spawn(cells, radius=0.45, team=1)
+        sim.step(round(rng.uniform(10, 60) / sim.tick_seconds))
+        sim.movers.remove(guards)
+
+
+def play_scene(
+    seed: int, watch: Callable[[ow.Simulation], object] = lambda _: None, guarded: bool = False
+) -> Counter[str]:
     """Count what became of a random scene's movers, and the squeezes. Half of the scenes are edited as they run."""
     sim, squads, rng = random_scene(seed)
+    if guarded:
+        _guard(sim, squads, rng)
     tally, ticks, before, quiet = Counter[str](), max(round(0.5 / sim.tick_seconds), 1), set(), 0.0
     movers, seconds, edits = sim.movers, ticks * sim.tick_seconds, rng.random() < 0.5
     stood_at, stood_for = movers.positions, np.zeros(len(movers))

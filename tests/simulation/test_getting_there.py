@@ -38,8 +38,10 @@ def on_level(cells, level):
 
 
 @pytest.mark.parametrize("ground", range(len(GROUNDS)), ids=lambda index: GROUNDS[index].__name__)
-def test_random_scenes_end_well(ground):
-    tally = sum(map(play_scene, range(ground, 8 * len(GROUNDS), len(GROUNDS))), Counter())
+@pytest.mark.parametrize("guarded", [False, True])
+def test_random_scenes_end_well(ground, guarded):
+    seeds = range(ground, 8 * len(GROUNDS), len(GROUNDS))
+    tally = sum((play_scene(seed, guarded=guarded) for seed in seeds), Counter())
     assert tally["arrived"] > 20
     assert not tally.keys() & set(FAULTS)
 

@@ -106,6 +106,20 @@ def test_an_army_waits_at_a_held_line_and_goes_on_when_that_is_gone(formation):
     assert all_arrived(sim)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_crowd_that_has_wedged_itself_at_a_guarded_door_gets_through_once_that_is_free(seed):
+    costs = np.full((13, 30), 10)
+    costs[:6, 12:14] = costs[7:, 12:14] = 0
+    sim = simulation(ow.World.from_costs(costs))
+    guard = sim.movers.spawn((12, 6), radius=0.45, team=1)
+    crowd = sim.movers.spawn(block(2, 4, 4, 5), 2, radius=np.random.default_rng(seed).uniform(0.2, 0.45, 20))
+    sim.movers.send(crowd, (24, 6), formation=bool(seed % 2))
+    sim.step(900)
+    sim.movers.remove(guard)
+    settle(sim, 60)
+    assert all_arrived(sim)
+
+
 def test_more_followers_than_fit_come_to_rest():
     sim = simulation(ow.World.flat(20, 16))
     leader = sim.movers.spawn((10, 8), radius=0.4)

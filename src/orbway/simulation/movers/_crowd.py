@@ -30,7 +30,7 @@ UNQUEUED, QUEUED, LED, HELD = range(4)
 # perhaps on another. One that is YIELDING means to come back, and one that is MAKING_ROOM for a mate doesn't.
 # One that was left overlapping others is SQUEEZING_OUT to the nearest room.
 ON_COURSE, BOARDING, MISPLACED, YIELDING, MAKING_ROOM, SQUEEZING_OUT = range(6)
-# What no squeeze would mend, and a body has waited for since its last headway: room at its goal, or a way past one
+# What no squeeze would mend, and a body waits for: room at its goal, or a way past one
 # that won't make way.
 UNHINDERED, NO_ROOM, BARRED = range(3)
 REMOVED = -1
@@ -150,6 +150,7 @@ AGENT = record_type(
     stance=Saved("u1", 0, SQUEEZING_OUT),
     blocked=_FLAG,  # Whether others spoiled its last step.
     hindrance=Saved("u1", 0, BARRED),
+    hearsay=_BYTE,  # The rounds since it, or the head of its queue, met that hindrance.
     jammed=_FLAG,  # Whether it asks for another way.
     groping=_BYTE,  # For so many more cells it goes from each to the next.
     side=Saved("i1", -1, 1),  # 1 while it skirts those that stand by the right, and -1 by the left.
@@ -175,7 +176,7 @@ AGENT = record_type(
     detour=_AMOUNT,  # How much of one is left.
     home=_POINT,  # Where it came to rest.
     lag=_SHORT,  # How far its middle is from that of its square, which on a planet shifts from cell to cell.
-    barrier=_POINT,  # Where it, or the head of its queue, is BARRED.
+    barrier=_POINT,  # Where it, or the head of its queue, met its hindrance.
 )
 """The fourth record of a body, or of a soft mover while it is steered."""
 WAYPOINT = record_type(

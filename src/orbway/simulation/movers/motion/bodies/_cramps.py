@@ -4,7 +4,7 @@ from orbway.runtime._kernels import inline, wide
 from orbway.simulation.movers._crowd import BARRED, ON_COURSE, SQUEEZING_OUT, Record
 from orbway.simulation.movers.motion.bodies._scene import BOUND, FIRM, IDLY
 
-_CRAMPED, _RESIGNED = 1.0, 30.0
+_CRAMPED, RESIGNED = 1.0, 30.0
 """In seconds: until a body squeezes out, and for how long it then forgoes squeezes.
 
 At a barrier that is as long as it has waited, if that is longer.
@@ -34,7 +34,7 @@ def is_out_of_turn(disc: Record, row: int) -> bool:
 @inline
 def stop_squeezing_out(agent: Record) -> None:
     """One that is still cramped tries again after a while."""
-    agent.stance, agent.turn_in, agent.throttle, agent.cramped = ON_COURSE, 0.0, 0.0, -_RESIGNED
+    agent.stance, agent.turn_in, agent.throttle, agent.cramped = ON_COURSE, 0.0, 0.0, -RESIGNED
 
 
 @inline
@@ -42,8 +42,8 @@ def time_cramp(agent: Record, cramped: bool, overlaps: bool, seconds: float) -> 
     """Begin to squeeze out when a body has been cramped for long enough, and end that once it is free."""
     agent.cramped, agent.resigned = (agent.cramped + seconds * cramped) * overlaps, max(agent.resigned - seconds, 0.0)
     if agent.stance == SQUEEZING_OUT:
-        agent.resigned = max(_RESIGNED, agent.stalled if agent.rank and agent.hindrance == BARRED else 0.0)
-        if not cramped or agent.cramped > _RESIGNED / 2:
+        agent.resigned = max(RESIGNED, agent.stalled if agent.rank and agent.hindrance == BARRED else 0.0)
+        if not cramped or agent.cramped > RESIGNED / 2:
             stop_squeezing_out(agent)
     elif agent.cramped > _CRAMPED:
         agent.stance, agent.turn_in, agent.throttle, agent.claim = SQUEEZING_OUT, 0.0, 0.0, agent.rank

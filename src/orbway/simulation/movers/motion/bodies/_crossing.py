@@ -47,7 +47,7 @@ from orbway.simulation.movers.motion.bodies._discs import (
     keep_middle,
     levels_of,
 )
-from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, SQUEEZE, hold_claim, least_wait, waits_for
+from orbway.simulation.movers.motion.bodies._right_of_way import SECOND, hold_claim
 from orbway.simulation.movers.motion.bodies._room import head_for_room
 from orbway.simulation.movers.motion.bodies._round import come_to_rest, pass_time
 from orbway.simulation.movers.motion.bodies._scene import (
@@ -60,6 +60,7 @@ from orbway.simulation.movers.motion.bodies._scene import (
     Scene,
     makes_way,
 )
+from orbway.simulation.movers.motion.bodies._waiting import SQUEEZE, least_wait, note_hindrance, waits_for
 from orbway.simulation.movers.motion.bodies._walls import is_ready_round
 from orbway.store._layout import NO_NODE, Layout, column_of, level_index_of
 from orbway.store._terrain import Terrain
@@ -207,7 +208,7 @@ def _cross(terrain: Terrain, graph: Graph, rules: Rules, crowd: Crowd, scene: Sc
     landing, scene.seconds[row] = wide(crowd.waypoints[leg.next].node), 0.0
     cost = cost_now(terrain, rules, crowd, row)
     if agent.stalled >= agent.asked_after + _TURN_BACK:
-        agent.hindrance = max(agent.hindrance, NO_ROOM)
+        note_hindrance(agent, wide(agent.hindrance or NO_ROOM), wide(0), vector(agent.barrier))
         pass_time(crowd, scene, row, seconds)
         _turn_back(graph, crowd, row, tick, leg.speed * seconds * PLAIN_COST / (cost or PLAIN_COST))
         return

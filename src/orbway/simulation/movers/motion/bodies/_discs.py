@@ -6,7 +6,6 @@ from orbway.routing.graph._standing import overhead_of
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import (
     ARRIVED,
-    BARRED,
     BOARDING,
     CLIMBING,
     MISPLACED,
@@ -77,7 +76,8 @@ def _describe(layout: Layout, scene: Scene, disc: Record, row: int, node: int, p
     disc.claim, disc.waited, disc.detours, disc.team = agent.claim, agent.waited, False, agent.team
     disc.stalls = agent.rank != 0 and agent.stalled > _LONG_STALL
     disc.shut_out, disc.top = agent.hindrance if disc.stalls else UNHINDERED, disc.level
-    if disc.shut_out == BARRED:
+    if disc.shut_out:
+        disc.hearsay = agent.hearsay
         put(disc.barrier, vector(agent.barrier))
 
 

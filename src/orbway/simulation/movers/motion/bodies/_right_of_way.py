@@ -12,7 +12,8 @@ So every body gets there, unless other teams or bodies that can't move bar its w
    and grows in one that doesn't. At `SQUEEZE` the last of the chain squeezes past the one that hasn't yielded, and at
    twice that a ring is broken in the same way. Either gains ground, and the chain moves up.
 4. Only a full goal, or one that won't make way, ends a chain otherwise. Those who are shut out there rank last, and are
-   squeezed past by all with other goals whose routes don't lead to the same barrier.
+   squeezed past by all with other goals whose routes don't lead to the same barrier. Word of a hindrance
+   ages as it is passed back, so it dies out in a ring once its cause has gone.
 5. A squeeze may end where there is no room for both. Then the one with less right to stay squeezes out to the nearest
    room, and squeezes past nobody for a while. So no overlap lasts while there is room.
 """
@@ -21,12 +22,10 @@ import math
 from typing import NamedTuple
 
 from orbway.geometry._cubesphere import Vector
-from orbway.runtime._kernels import inline, routine, unsigned, wide
+from orbway.runtime._kernels import inline, unsigned, wide
 from orbway.simulation.movers._crowd import (
-    BARRED,
     BOARDING,
     MAKING_ROOM,
-    NO_ROOM,
     ON_COURSE,
     SQUEEZING_OUT,
     TOP_CLAIM,
@@ -40,7 +39,6 @@ from orbway.simulation.movers.motion._vectors import (
     cell_length,
     centre_of,
     dot,
-    miss_of,
     norm,
     plus,
     put,
@@ -60,10 +58,9 @@ from orbway.simulation.movers.motion.bodies._scene import (
     is_followed,
     makes_way,
 )
+from orbway.simulation.movers.motion.bodies._waiting import age_hindrance, least_wait, waits_for, waits_in_vain
 from orbway.store._layout import Layout
 
-SQUEEZE = 2.0
-"""In seconds."""
 _BRUSH, _TOUCH = 0.11, 0.25
 """In radii: the overlap of two that brush past, without which lanes that just fit would jam; the gap within which two
 count as touching."""
@@ -72,7 +69,6 @@ _HOLD, NUDGE = 1.0, 0.3
 _PATIENCE = 6.0
 """In cell widths: the ground that a body gives before it would rather squeeze past. With no limit, twenty of radius
 0.45 in a fortress's corridors do a third of the errands that soft movers do."""
-_MOST_LEGS = 16
 ALIKE = -0.3
 """The cosine above which two bodies are bound the same way."""
 
@@ -132,58 +128,6 @@ def is_weary(layout: Layout, agent: Record) -> bool:
 
 
 @inline
-def _waits_in_vain(crowd: Crowd, row: int, disc: Record) -> bool:
-    """Whether a disc is shut out from a goal that is nothing to the body in `row`."""
-    return bool(disc.shut_out and crowd.orders[disc.row].goal != crowd.orders[row].goal)
-
-
-@routine
-def _leads_past(layout: Layout, crowd: Crowd, row: int, place: Vector, radius: float) -> bool:
-    """Whether the next legs of a body's route come within a cell of touching a place."""
-    leg, start = crowd.legs[row], vector(crowd.bodies[row].point)
-    for index in range(leg.next, min(leg.end, leg.next + _MOST_LEGS)):
-        end = centre_of(layout, wide(crowd.waypoints[index].node))
-        if miss_of(plus(place, start, -1.0), plus(end, start, -1.0)) < radius + cell_length(layout.shape):
-            return True
-        start = end
-    return False
-
-
-@inline
-def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record, alike: bool) -> tuple[float, bool]:
-    """For a disc in a body's way: the most that the body's `waited` may be, and whether it squeezes past.
-
-    One that is `alike` is bound the same way. Waiting doesn't count where no squeeze would help.
-    """
-    agent = scene.agents[row]
-    if disc.role == FIRM or (disc.team != agent.team and disc.role != WANTED):
-        agent.hindrance = BARRED
-        put(agent.barrier, vector(disc.centre))
-        return 0.0, False
-    if disc.shut_out == BARRED and _leads_past(layout, crowd, row, vector(disc.barrier), scene.discs[row].radius):
-        agent.hindrance = BARRED
-        put(agent.barrier, vector(disc.barrier))
-        return 0.0, False
-    if not (disc.role == WANTED or disc.shut_out or makes_way(crowd, scene, row, disc)):
-        return 0.0, False
-    if _waits_in_vain(crowd, row, disc) and not agent.resigned:
-        return math.inf, bool(agent.stalled >= SQUEEZE)
-    is_full = disc.role == GATHERED and is_mate(layout, crowd, scene, scene.discs[row], disc)
-    if disc.shut_out or is_full or agent.resigned:
-        agent.hindrance = max(agent.hindrance, NO_ROOM)
-        return 0.0, False
-    if alike or disc.role == WANTED:
-        return disc.waited if disc.stance < YIELDING else agent.waited, bool(agent.waited >= 2 * SQUEEZE)
-    return math.inf, bool(agent.waited >= SQUEEZE)
-
-
-@inline
-def least_wait(most: float, other: float) -> float:
-    """Of two results of `waits_for`, the first of which may be -1 for none. One that won't go on outweighs all."""
-    return max(most, other) if most < 0 or max(most, other) == math.inf else min(most, other)
-
-
-@inline
 def _is_in_way_of(disc: Record, toward: Vector, apart: float, both: float) -> bool:
     """Whether what lies `toward` of a disc is in its way. Even one at its side may wedge it against a wall."""
     along = dot(vector(disc.wish), toward)
@@ -214,7 +158,7 @@ def _is_heeded(layout: Layout, crowd: Crowd, scene: Scene, own: Record, disc: Re
         return is_mate(layout, crowd, scene, disc, own)
     if disc.stance == MAKING_ROOM and own.shut_out:
         return False
-    in_vain = disc.shut_out and (own.role == BOUND or _waits_in_vain(crowd, wide(own.row), disc))
+    in_vain = disc.shut_out and (own.role == BOUND or waits_in_vain(crowd, wide(own.row), disc))
     return not (in_vain or is_followed(crowd, wide(disc.row), wide(own.row)))
 
 
@@ -225,6 +169,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
     centre, wish, heading, yields = vector(own.centre), vector(own.wish), vector(own.heading), own.stance >= YIELDING
     count, presser, ahead, mate, claim, overlap, waited = 0, -1, -1, -1, agent.claim, ZERO, -1.0
     squeezes, has_tail, weary = False, False, is_weary(layout, agent)
+    age_hindrance(agent)
     leaves, cramped = own.stance == SQUEEZING_OUT, False
     reach = (1 + _TOUCH) * own.radius + (4 if agent.even else 2) * stride
     for found in range(find_discs(scene, centre, levels_of(own), reach, row) if own.radius else 0):

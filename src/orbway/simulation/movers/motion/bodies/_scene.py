@@ -49,6 +49,7 @@ DISC = record_type(
     claim="i8",
     waited="f8",
     barrier=("f8", 3),
+    hearsay="u1",
 )
 CONTACT = record_type(toward=("f8", 3), room="f8", firm="u1")
 """A direction in which a body may go only so far. What is `firm` there won't make way."""

@@ -36,9 +36,10 @@ from orbway.simulation.movers.motion._vectors import (
 )
 from orbway.simulation.movers.motion.bodies._gathering import gets_no_closer, is_in_place, is_narrow
 from orbway.simulation.movers.motion.bodies._guide import at_route_end, guide, has_new_route
-from orbway.simulation.movers.motion.bodies._right_of_way import SQUEEZE, Touch, rank_for
+from orbway.simulation.movers.motion.bodies._right_of_way import Touch, rank_for
 from orbway.simulation.movers.motion.bodies._scene import CROWDED_AFTER, Scene, aim_at
 from orbway.simulation.movers.motion.bodies._steering import steer
+from orbway.simulation.movers.motion.bodies._waiting import SQUEEZE
 from orbway.simulation.movers.motion.bodies._walls import in_the_open, list_walls, sightline
 from orbway.simulation.movers.motion.bodies._yielding import give_way
 from orbway.store._terrain import Terrain
