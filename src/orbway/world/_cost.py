@@ -76,6 +76,16 @@ def has_support(terrain: Terrain, node: int) -> bool:
 
 
 @inline
+def overhead_of(terrain: Terrain, node: int, levels: int) -> int:
+    """How many levels above a cell, up to `levels`, is the first solid or floor; 0 if there is none."""
+    for above in range(1, levels + 1):
+        other = node + above * terrain.layout.columns
+        if other < len(terrain.tile) and (is_solid(wide(terrain.tile[other])) or terrain.tile[other] == FLOOR):
+            return above
+    return 0
+
+
+@inline
 def stands_on_soil(terrain: Terrain, node: int) -> bool:
     return wide(terrain.tile[node]) != FLOOR and tile_below(terrain, node) == SOIL
 

@@ -29,7 +29,7 @@ from orbway.runtime._worklist import enlist
 from orbway.store._layout import CHUNK, CHUNK_BITS, NO_COLUMN, column_of, level_index_of, neighbor_of
 from orbway.store._terrain import Terrain, friction_at, ground_at
 from orbway.store._tiles import AIR, FIRST_RAMP, FLOOR, LADDER, PLAIN_COST, SOIL, WALL
-from orbway.world._cost import BLOCKED, BY_MUD, CostTable, cell_verdict, is_solid, verdict_of
+from orbway.world._cost import BLOCKED, BY_MUD, CostTable, cell_verdict, is_solid, overhead_of, verdict_of
 from orbway.world._slope import HORN, ground_gradient, horn_gradient, step_bearing
 
 SHALLOW, STEEP, LOW_CEILING, BANNED, AT_EDGE, ASTRIDE_FENCE, LEDGE = range(BY_MUD - 1, BY_MUD - 8, -1)
@@ -75,16 +75,6 @@ def measure_patches(graph: Graph, rules: Rules, state: BuildState, patches: Ints
                     state.steep[column] = steep
                 if has_banks:
                     state.banked[column] = _banked_directions(graph, wide(column))
-
-
-@inline
-def overhead_of(terrain: Terrain, node: int, levels: int) -> int:
-    """How many levels above a cell, up to `levels`, is the first solid or floor; 0 if there is none."""
-    for above in range(1, levels + 1):
-        other = node + above * terrain.layout.columns
-        if other < len(terrain.tile) and (is_solid(wide(terrain.tile[other])) or terrain.tile[other] == FLOOR):
-            return above
-    return 0
 
 
 @inline

@@ -8,7 +8,6 @@ from orbway.base._arrays import Floats, Int32s, Ints
 from orbway.geometry._shape import DIRECTIONS, EAST, NORTH, SOUTH, STEP_U, STEP_V, WEST, surface_points_to_positions
 from orbway.routing.graph._graph import shift_at
 from orbway.routing.graph._rules import Rules, rise_allowed
-from orbway.routing.graph._standing import overhead_of
 from orbway.routing.lines._line import rise_toward
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers.motion._swerving import DIRECTION_AT
@@ -16,7 +15,7 @@ from orbway.simulation.movers.motion._vectors import place_in_cell, vector
 from orbway.store._layout import NO_COLUMN, NO_NODE, column_of, level_index_of, neighbor_of
 from orbway.store._terrain import Terrain
 from orbway.world._core import core_of
-from orbway.world._cost import has_support, is_solid
+from orbway.world._cost import has_support, is_solid, overhead_of
 from orbway.world._slope import rise_and_run
 from orbway.world._world import World
 

@@ -2,7 +2,6 @@
 
 from orbway.base._arrays import Array, Floats, Ints
 from orbway.geometry._cubesphere import Vector
-from orbway.routing.graph._standing import overhead_of
 from orbway.runtime._kernels import inline, kernel, routine, wide
 from orbway.simulation.movers._crowd import (
     ARRIVED,
@@ -33,6 +32,7 @@ from orbway.simulation.movers.motion.bodies._scene import (
 )
 from orbway.store._layout import NO_NODE, Layout, column_of, level_index_of, point_in
 from orbway.store._terrain import Terrain
+from orbway.world._cost import overhead_of
 
 _LONG_STALL = 4.0
 """In seconds without headway."""
