@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 import orbway as ow
 from benchmarks.contests import ending_of
@@ -138,6 +139,21 @@ def test_a_formation_strings_out_along_a_corridor():
     sim.step(2000)
     assert all_arrived(sim)
     assert_at_rest(sim)
+
+
+def test_wide_bodies_whose_places_are_cut_off_get_places_that_are_far_enough_apart():
+    costs = np.full((40, 50), 10)
+    costs[:, 40] = 0
+    sim = simulation(ow.World.from_costs(costs))
+    ids = sim.movers.spawn(3 * block(1, 4, 4, 4), radius=1.4, walker=ow.Walker(width=3))
+    sim.movers.send(ids, (37, 20), formation=True)
+    assert pdist(sim.movers.goals).min() >= 2.8
+
+
+def test_a_heap_finds_room_between_the_centres_of_cells():
+    sim = simulation(ow.World.flat(15, 15))
+    sim.movers.spawn([(7, 7)] * 300, radius=0.3)
+    assert pdist(sim.movers.positions).min() > 0.599
 
 
 def test_a_formation_fills_a_room_and_not_the_ground_behind_its_walls():

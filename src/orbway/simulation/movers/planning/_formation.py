@@ -19,6 +19,8 @@ from orbway.store._layout import NO_NODE, Layout
 
 _MARGIN = 2
 """In cell widths: how far outside a formation the way to a place in it may lead."""
+_SPARE = 3
+"""Bodies choose among at least so many times the ground that they need."""
 
 
 def places_round(shape: Shape, cells: Ints, goal: Ints) -> Floats:
@@ -77,22 +79,34 @@ def _best_cell(layout: Layout, ground: _Ground, count: int, place: Vector, size:
     return best
 
 
+@inline
+def _give_out(layout: Layout, ground: _Ground, count: int, node: int, size: float) -> None:
+    """A body that is wider than a cell also fills those in which another like it would overlap it."""
+    ground.filled[node] += size
+    for cell in ground.cells[: count if size > 1 else 0]:
+        apart = norm(plus(centre_of(layout, cell), centre_of(layout, node), -1.0)) / cell_length(layout.shape)
+        ground.filled[cell] += apart * apart < size
+
+
 @kernel
 def _find_cells(
     graph: Graph, goal: int, places: Floats, sizes: Floats, reach: float, ground: _Ground, nodes: Ints
 ) -> None:
-    count, centre, least = 0, centre_of(graph.layout, goal), 0.0
+    """`sizes` are the squares of the bodies' diameters, in cells."""
+    layout, centre, least, is_cut = graph.layout, centre_of(graph.layout, goal), 0.0, False
     for index in range(len(places)):
-        line = make_line(graph.layout, centre, vector(places[index]))
+        line = make_line(layout, centre, vector(places[index]))
         trace = trace_line(graph, goal, line, wide(NO_NODE), math.inf, math.inf, graph.no_profile)
-        nodes[index] = trace.last if trace.whole else NO_NODE
-        ground.filled[trace.last] += sizes[index] * trace.whole
-        least += min(2 * sizes[index], 1.0)
+        nodes[index], is_cut = trace.last if trace.whole else NO_NODE, is_cut or not trace.whole
+        least += _SPARE * sizes[index]
+    count = _flood(graph, goal, reach, least, ground) if is_cut else wide(0)
+    for index in range(len(places)):
+        if nodes[index] != NO_NODE:
+            _give_out(layout, ground, count, nodes[index], sizes[index])
     for index in range(len(places)):
         if nodes[index] == NO_NODE:
-            count = count or _flood(graph, goal, reach, least, ground)
-            nodes[index] = _best_cell(graph.layout, ground, count, vector(places[index]), sizes[index])
-            ground.filled[nodes[index]] += sizes[index]
+            nodes[index] = _best_cell(layout, ground, count, vector(places[index]), sizes[index])
+            _give_out(layout, ground, count, nodes[index], sizes[index])
 
 
 def cells_for(cache: GraphCache, goal: Ints, places: Floats, radii: Floats) -> Ints:
@@ -100,8 +114,8 @@ def cells_for(cache: GraphCache, goal: Ints, places: Floats, radii: Floats) -> I
     store, nodes = cache.store, np.empty(len(places), np.int64)
     width, centre = cell_length(store.shape), lasting_to_points(store.shape, goal)
     reach = np.linalg.norm(places - centre, axis=1).max() + _MARGIN * width
-    cells, steps = np.empty((2, math.ceil(8 * (reach / width + 1) ** 2) + len(places)), np.int64)
     sizes = (2 * radii / store.shape.cell_width) ** 2
+    cells, steps = np.empty((2, math.ceil(8 * (reach / width + 1) ** 2 + _SPARE * sizes.sum())), np.int64)
 
     def find(graph: Graph) -> None:
         ground = _Ground(cells, steps, sparse_zeros(store.nodes, np.bool_), sparse_zeros(store.nodes, np.float64))

@@ -26,6 +26,8 @@ from orbway.store._layout import Layout, column_of, level_index_of, point_in
 from orbway.world._cost import BLOCKED
 
 _MOST_RINGS = 256
+_OUTERMOST = 0.4999
+"""In cells: the last ring is just inside its cell."""
 _MOST_CELLS_OUT = 400
 """That one which squeezes out looks through, at each of its turns."""
 _Search = tuple[int, int, int]
@@ -102,7 +104,7 @@ def _search_on(
     while head < count and is_ready_round(graph, cells[head, 0]):
         cell = cells[head, 0]
         for place in range(max(8 * ring, 1)):
-            spot = _spot(layout, cell, ring, place, 1 / (2 * rings + 1))
+            spot = _spot(layout, cell, ring, place, _OUTERMOST / rings)
             if _has_room(graph, scene, row, cell, spot, radius):
                 return (count, head, ring), True, spot
         ring += 1
