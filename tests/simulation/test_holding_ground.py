@@ -121,6 +121,39 @@ def test_a_crowd_that_has_wedged_itself_at_a_guarded_door_gets_through_once_that
     assert all_arrived(sim)
 
 
+@pytest.mark.parametrize("count", [12, 16])
+def test_a_queue_that_covers_a_side_door_takes_it(count):
+    costs = np.full((15, 30), 10)
+    costs[:, 8:22] = 0
+    costs[4, 8:22] = costs[4:12, 14] = costs[11, 14:22] = 10
+    sim = simulation(ow.World.from_costs(costs))
+    sim.movers.send(sim.movers.spawn([(3, 5)] * count, 2, radius=0.3), (26, 5))
+    sim.movers.spawn((18, 4), radius=0.48, team=1)
+    settle(sim, 120)
+    assert (sim.movers.states[:count] == ARRIVED).all()
+
+
+@pytest.mark.parametrize("seed", range(7))
+def test_an_army_gets_through_a_gap_of_one_in_a_line(seed):
+    sim, rng = simulation(ow.World.flat(30, 13)), np.random.default_rng(seed)
+    army = sim.movers.spawn(block(2, 3, 3, 8), rng.uniform(1, 3), radius=rng.uniform(0.2, 0.45, 24))
+    line = sim.movers.spawn(block(13, 0, 1, 13), radius=rng.uniform(0.35, 0.48), team=1)
+    sim.movers.send(army, (24, 6), formation=bool(seed % 2))
+    sim.step(600)
+    sim.movers.remove(line[2 * seed])
+    settle(sim, 120)
+    assert (sim.movers.states[army] == ARRIVED).all()
+
+
+def test_one_that_has_come_back_from_a_guarded_link_waits_and_is_crowded():
+    sim = simulation(ow.parse_map("....##....."))
+    sim.world.add_link((3, 0), (8, 0), 3)
+    sim.movers.send(sim.movers.spawn([(0, 0), (8, 0)], radius=0.3, team=[0, 1])[0], (10, 0))
+    sim.step(200)
+    assert not len(sim.step(600).entered_link)
+    assert sim.movers.why_stuck(0) is ow.Status.CROWDED
+
+
 def test_more_followers_than_fit_come_to_rest():
     sim = simulation(ow.World.flat(20, 16))
     leader = sim.movers.spawn((10, 8), radius=0.4)

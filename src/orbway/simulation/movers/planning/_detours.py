@@ -12,7 +12,17 @@ from orbway.routing._cache import GraphCache
 from orbway.routing._request import Conditions, Goals
 from orbway.routing._tick_planner import TickPlanner
 from orbway.routing.lines._smoothing import smooth_all
-from orbway.simulation.movers._crowd import ARRIVED, CLIMBING, MOVING, NO_NEED, STANDING, STEERED, YIELDING
+from orbway.simulation.movers._crowd import (
+    ARRIVED,
+    BARRED,
+    CLIMBING,
+    MOVING,
+    NO_NEED,
+    STANDING,
+    STEERED,
+    UNHINDERED,
+    YIELDING,
+)
 from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._vectors import metres_per_unit
@@ -57,7 +67,8 @@ class Detours:
         rows = rows[np.argsort(agents["asked_after"][rows] - agents["stalled"][rows], kind="stable")]
         kind, points = self._kinds[orders["kind"][rows[0]]], roster.bodies["point"]
         alike = (orders["kind"][rows] == kind.number) & (self._widths(points[rows], rows[0]) < _REACH / 4)
-        rows = rows[alike & (agents["team"][rows] == agents["team"][rows[0]])][:_MOST_ASKING]
+        barred = agents["hindrance"][rows] == BARRED
+        rows = rows[alike & (barred == barred[0]) & (agents["team"][rows] == agents["team"][rows[0]])][:_MOST_ASKING]
         agents["jammed"][rows], agents["asked_after"][rows] = False, agents["stalled"][rows]
         near = bodies[self._widths_from_way(points[bodies], rows[0]) < _REACH]
         conditions, jam, fixed = self._block(kind, rows, near)
@@ -76,12 +87,15 @@ class Detours:
             order = roster.orders[row]
             seeks_room = (order["within"] or order["adjacent"]) and not order["falls_short"]
             is_barred = (fixed & close).any() or (seeks_room and (self._widths(points[arrived], row) < _CLOSE).any())
+            is_barred |= agents["hindrance"][row] == BARRED and fixed.any()
             if not (is_barred or close.any()):
                 continue
             taken = roster.bodies["node"][arrived] if seeks_room else None
             with suppress(StoreFullError):
                 if self._go_round(planner, row, np.inf if is_barred else worth, taken):
                     kind.cache.query(partial(self._follow, kind, row, tick))
+                elif (fixed & close).any():
+                    roster.legs["detouring"][row] = False
 
     def _widths(self, points: Floats, row: int) -> Floats:
         shape = self._kinds[0].cache.store.shape
@@ -104,15 +118,27 @@ class Detours:
         stands, foreign = legs["mode"][near] == STANDING, agents["team"][near] != agents["team"][asking[0]]
         stalled = (agents["stalled"][near] > _STALLED) & ~stands
         fixed = (legs["speed"][near] == 0) | (roster.orders["state"][near] == STEERED) | (foreign & (stands | stalled))
-        held = fixed | stalled | (agents["stance"][near] == YIELDING)
+        # A queue at a barrier would get going if it had another way, so it is no obstacle.
+        queues = (stalled | (agents["stance"][near] == YIELDING)) & (agents["hindrance"][asking[0]] != BARRED)
+        held = fixed | queues
         jam, fixed = near[held], fixed[held]
-        cells = store.cells_of(self._nodes_under(jam))
-        for row in asking.tolist():
-            # Each has to be able to stand where it is.
-            apart = self._widths(cells_to_surface_points(store.shape, cells), row)
-            own = (cells == store.cells_of(roster.bodies["node"][[row]].astype(np.int64))).all(axis=1)
-            cells = cells[~own & ((apart > 0.75 * kind.walker.width) | (kind.walker.width == 1))]
+        own = roster.bodies["node"][asking]
+        # Each has to be able to stand where it is. A narrow one that has nestled into a barrier backs out first.
+        own = np.setdiff1d(own, roster.bodies["node"][jam[fixed]]) if kind.walker.width == 1 else own
+        cells = store.cells_of(np.setdiff1d(self._nodes_under(jam), own))
+        for row in asking.tolist() if kind.walker.width > 1 else ():
+            cells = cells[self._widths(cells_to_surface_points(store.shape, cells), row) > 0.75 * kind.walker.width]
         return Conditions(cells_to_masks(store.shape, cells)), jam, fixed
+
+    def _start_of(self, cache: GraphCache, row: int) -> int:
+        """A body's node or, if that is blocked, the nearest beside it that isn't."""
+        store, node = cache.store, self._roster.bodies["node"].item(row)
+        beside = np.empty((1, DIRECTIONS), np.int32)
+        list_neighbors(store.layout, np.array([node % store.columns]), beside)
+        nodes = np.append(node, beside[beside >= 0].astype(np.int64) + node - node % store.columns)
+        widths = self._widths(cells_to_surface_points(store.shape, store.cells_of(nodes)), row)
+        widths[0] = 0
+        return int(nodes[np.argmin(np.where(cache.query(lambda _: cache.walkable(nodes)), widths, np.inf))])
 
     def _nodes_under(self, rows: Ints) -> Ints:
         """The cells of bodies, and those whose centres they cover."""
@@ -150,7 +176,7 @@ class Detours:
             cells, aims = planner.cache.numbers(np.array([order["goal"]])), leg["aim"][None].copy()
             goals = Goals(cells, bool(order["adjacent"]), float(order["within"]), aims)
         taken = NO_INTS if taken is None or goals.are_plain else taken
-        return planner.short_path(roster.bodies["node"].item(row), goals, taken, _MOST_CELLS, lay)
+        return planner.short_path(self._start_of(planner.cache, row), goals, taken, _MOST_CELLS, lay)
 
     def _lay(self, cache: GraphCache, row: int, most: float, rest: Array, path: Int32s) -> bool:
         """Within a query: lay a path and then the `rest` of the route, if the first costs at `most` so much."""
@@ -160,8 +186,13 @@ class Detours:
             return False
         at = roster.take_waypoints(count + len(rest))
         cache.until_supplied(lambda graph: lay_routes(graph, roster.crowd, np.array([row]), paths, at))
+        if path[0] != roster.bodies["node"][row]:
+            leg["next"], first = at, roster.crowd.waypoints[at]
+            first["cost"] = first["original"] = cache.store.shape.cell_width
         roster.crowd.waypoints[at + count : at + count + len(rest)] = rest
         leg["end"], leg["detouring"] = at + count + len(rest), True
+        if roster.agents["hindrance"][row] == BARRED:
+            roster.agents["hindrance"][row], roster.agents["resigned"][row] = UNHINDERED, 0.0
         roster.agents["detour"][row] = paths.smoothed.distances[count - 1] / metres_per_unit(cache.store.shape)
         return True
 

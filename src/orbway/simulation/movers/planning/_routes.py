@@ -131,7 +131,7 @@ def _has_grown_dearer(graph: Graph, crowd: Crowd, row: int) -> tuple[bool, int]:
 def _skip_waypoint(graph: Graph, crowd: Crowd, row: int, commit: bool) -> bool:
     """Head for the waypoint after next, if the weighted corridor check allows it."""
     layout, leg = graph.layout, crowd.legs[row]
-    if leg.next + 1 == leg.end or not crowd.waypoints[leg.next + 1].straight:
+    if leg.next + 1 == leg.end or leg.detouring or not crowd.waypoints[leg.next + 1].straight:
         return False
     corner, onward = crowd.waypoints[leg.next], crowd.waypoints[leg.next + 1]
     end, dearest = wide(onward.node), np.float64(max(corner.dearest, onward.dearest))

@@ -160,7 +160,7 @@ def _board(graph: Graph, crowd: Crowd, scene: Scene, row: int, tick: int, spare:
         return
     # A link's far end has to be free only when its rider comes to it, unless that is shut out.
     rides = is_link(cheapest_step(graph, wide(body.node), landing)[0])
-    is_clear = _is_lane_clear(layout, crowd, scene, row, landing, math.inf, True)
+    is_clear = rides or _is_lane_clear(layout, crowd, scene, row, landing, math.inf, True)
     if not ((rides and not scene.discs[row].shut_out) or (is_clear and _may_go(graph, crowd, scene, row, landing))):
         if steered:
             agent.blocked = True

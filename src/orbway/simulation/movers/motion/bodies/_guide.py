@@ -53,8 +53,8 @@ def _move_rail(graph: Graph, crowd: Crowd, row: int) -> bool:
         if node == NO_NODE:
             return False
         leg.rail = node
-    elif graph.limits.by_heading and crowd.bodies[row].node != leg.rail:
-        # To cut a switchback would be to climb too steeply.
+    elif (graph.limits.by_heading or leg.detouring) and crowd.bodies[row].node != leg.rail:
+        # To cut a switchback would be to climb too steeply, and a corner of a detour leads round bodies.
         return False
     else:
         start_from(leg, centre_of(graph.layout, wide(leg.rail)))

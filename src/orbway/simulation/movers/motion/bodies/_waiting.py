@@ -82,11 +82,15 @@ def waits_for(layout: Layout, crowd: Crowd, scene: Scene, row: int, disc: Record
     """
     agent, own = scene.agents[row], scene.discs[row]
     if disc.role == FIRM or (disc.team != agent.team and disc.role != WANTED):
-        note_hindrance(agent, wide(BARRED), wide(0), vector(disc.centre))
+        # One that has been shown a way round merely brushes it.
+        if not own.detours:
+            note_hindrance(agent, wide(BARRED), wide(0), vector(disc.centre))
         return 0.0, False
     if disc.shut_out:
-        shares = disc.shut_out == BARRED and _leads_past(layout, crowd, row, vector(disc.barrier), own.radius)
-        if shares or agent.resigned or not waits_in_vain(crowd, row, disc):
+        shares = not waits_in_vain(crowd, row, disc)
+        if disc.shut_out == BARRED:
+            shares = not own.detours and (shares or _leads_past(layout, crowd, row, vector(disc.barrier), own.radius))
+        if shares or agent.resigned:
             note_hindrance(agent, wide(disc.shut_out), wide(disc.hearsay) + 1, vector(disc.barrier))
             return 0.0, False
         return math.inf, bool(agent.stalled >= SQUEEZE)
