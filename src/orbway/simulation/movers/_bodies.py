@@ -202,7 +202,7 @@ class Bodies:
     def _find_room(self, cache: GraphCache, rows: Ints, tick: int) -> None:
         if not len(rows):
             return
-        roster, scene, first = self._roster, self._scenes_now()[0], 0
+        roster, scene, resume = self._roster, self._scenes_now()[0], (0, 0)
         list_discs(self._store.terrain, roster.crowd, scene, 0.0, False)
         # Those of one cell come together, and the cells in the order of their first bodies.
         _, firsts, cells = np.unique(roster.bodies["node"][rows], return_index=True, return_inverse=True)
@@ -211,9 +211,9 @@ class Bodies:
         rows = rows[np.argsort(np.diff(roster.bodies["node"][rows], prepend=-1) == 0, kind="stable")]
 
         def go_on(_: object) -> None:
-            nonlocal first
-            while first < len(rows):
-                first = find_room(cache.tables.graph, roster.crowd, scene, rows, first, tick)
+            nonlocal resume
+            while resume[0] < len(rows):
+                resume = find_room(cache.tables.graph, roster.crowd, scene, rows, resume, tick)
                 cache.supply()
 
         with suppress(StoreFullError):

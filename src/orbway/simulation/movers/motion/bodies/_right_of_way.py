@@ -170,7 +170,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
     count, presser, ahead, mate, claim, overlap, waited = 0, -1, -1, -1, agent.claim, ZERO, -1.0
     squeezes, has_tail, weary = False, False, is_weary(layout, agent)
     age_hindrance(agent)
-    leaves, cramped = own.stance == SQUEEZING_OUT, False
+    leaves, cramped, is_on_any = own.stance == SQUEEZING_OUT, False, False
     reach = (1 + _TOUCH) * own.radius + (4 if agent.even else 2) * stride
     for found in range(find_discs(scene, centre, levels_of(own), reach, row) if own.radius else 0):
         index = wide(scene.found[unsigned(found)])
@@ -188,7 +188,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
             if leaves and disc.role == FIRM and not overlaps:
                 count = _add_contact(scene, count, toward, gap / 2, True)
             continue
-        cramped |= overlaps and allied and has_to_leave(own, disc)
+        cramped, is_on_any = cramped or (overlaps and allied and has_to_leave(own, disc)), is_on_any or overlaps
         if gap < _TOUCH * least + 2 * stride:
             presses = disc.role != LEFT and gap < -1e-4 * least
             if disc.role <= FIRM:
@@ -224,7 +224,7 @@ def heed(layout: Layout, crowd: Crowd, scene: Scene, row: int, stride: float) ->
     if waited >= 0 and not squeezes:
         agent.waited = min(agent.waited, waited)
     if cramped or leaves or agent.resigned or agent.cramped:
-        time_cramp(agent, cramped, cramped or overlap != ZERO, scene.seconds[row])
+        time_cramp(agent, cramped, cramped or is_on_any, scene.seconds[row])
     if agent.stance != SQUEEZING_OUT:
         presser = _take_stance(layout, crowd, scene, row, claim, presser, ahead, stride)
     return Touch(count, presser, mate, overlap, squeezes, waited >= 0, has_tail)

@@ -93,17 +93,17 @@ def _end_search(scene: Scene, search: _Search) -> None:
 
 @routine
 def _search_on(
-    graph: Graph, scene: Scene, row: int, radius: float, search: _Search, most: int
+    graph: Graph, scene: Scene, row: int, radius: float, search: _Search, least: int, most: int
 ) -> tuple[_Search, bool, Vector]:
-    """Go on among at `most` so many cells. Gives whether there is room in the one that it is then at, and where.
+    """Go on among at `most` so many cells, of which the `least` are known to be full.
 
-    If there is none and cells are left, it wants chunks.
+    Gives whether the one that it is then at has room, and where. With none, and cells left, it wants chunks.
     """
     (count, head, ring), cells, layout = search, scene.cells, graph.layout
     rings = min(int(cell_length(layout.shape) / (2 * radius)) + 1, _MOST_RINGS)
     while head < count and is_ready_round(graph, cells[head, 0]):
         cell = cells[head, 0]
-        for place in range(max(8 * ring, 1)):
+        for place in range(max(8 * ring, 1) if head >= least else 0):
             spot = _spot(layout, cell, ring, place, _OUTERMOST / rings)
             if _has_room(graph, scene, row, cell, spot, radius):
                 return (count, head, ring), True, spot
@@ -123,7 +123,9 @@ def _search_on(
 def head_for_room(graph: Graph, crowd: Crowd, scene: Scene, row: int) -> bool:
     """Aim a body that is SQUEEZING_OUT. With no room near, it stays for now. False if it wants chunks."""
     agent, node, radius = scene.agents[row], wide(crowd.bodies[row].node), scene.discs[row].radius
-    search, found, spot = _search_on(graph, scene, row, radius, _begin_search(scene, node), wide(_MOST_CELLS_OUT))
+    search, found, spot = _search_on(
+        graph, scene, row, radius, _begin_search(scene, node), wide(0), wide(_MOST_CELLS_OUT)
+    )
     _end_search(scene, search)
     if found:
         aim_at(agent, centre_of(graph.layout, scene.cells[search[1], 1]) if search[1] else spot, 1.0)
@@ -133,23 +135,27 @@ def head_for_room(graph: Graph, crowd: Crowd, scene: Scene, row: int) -> bool:
 
 
 @kernel
-def find_room(graph: Graph, crowd: Crowd, scene: Scene, rows: Ints, first: int, tick: int) -> int:
-    """List the misplaced `rows` from `first` as discs, each in the nearest room. One that finds none stays.
+def find_room(
+    graph: Graph, crowd: Crowd, scene: Scene, rows: Ints, resume: tuple[int, int], tick: int
+) -> tuple[int, int]:
+    """List the misplaced `rows` as discs, each in the nearest room. One that finds none stays.
 
-    Gives the index at which it wants chunks, or else their number. A body that is like the one before it goes on
-    from where that one's search ended, so a heap takes time by its size and not by the square of that.
+    Gives where to `resume`: the index at which it wants chunks, or else their number, and the cells that it found full.
+    A body that is like the one before it goes on from where that one's search ended, so a heap takes time by its size
+    and not by the square of that.
     """
     layout, origin, radius, search, done = graph.layout, -1, 0.0, (wide(0), wide(0), wide(0)), len(rows)
+    first, full = resume
     for index in range(first, len(rows)):
         row = rows[index]
         body, leg, agent = crowd.bodies[row], crowd.legs[row], scene.agents[row]
         node, point, own = wide(body.node), vector(body.point), agent.radius / metres_per_unit(layout.shape)
         if node != origin or own != radius:
             _end_search(scene, search)
-            origin, radius, search = node, own, _begin_search(scene, node)
+            origin, radius, search, full = node, own, _begin_search(scene, node), full if index == first else 0
         ready = is_ready_round(graph, node)
         if ready and graph.cost[node] != BLOCKED and not _is_clear(layout, scene, row, node, point, radius):
-            search, found, spot = _search_on(graph, scene, row, radius, search, len(scene.cells))
+            search, found, spot = _search_on(graph, scene, row, radius, search, full, len(scene.cells))
             ready = found or search[1] == search[0]
             if found:
                 node, point = scene.cells[search[1], 0], spot
@@ -168,4 +174,4 @@ def find_room(graph: Graph, crowd: Crowd, scene: Scene, rows: Ints, first: int, 
         add_disc(layout, scene, row, row, node, point, wide(IDLY))
         sort_if_due(scene.buckets)
     _end_search(scene, search)
-    return done
+    return done, max(search[1], full)
