@@ -136,3 +136,26 @@ def test_workers_that_are_killed_lose_nothing(tmp_path):
         watch = kill_one_in_the_search_and_one_in_the_reading
         assert_equal(assembled(lazy, WALKERS[1], cells, watch, side=160, client=client), expected)
     assert not victims
+
+
+def test_a_field_goes_on_when_its_only_worker_is_replaced(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    lazy, calls = scene(tmp_path, 1, memory_budget=LEAST_BUDGET), []
+    cells = np.argwhere(ow.Navigator(scene(tmp_path, 1), WALKERS[1]).islands() == 1)[:1, ::-1].tolist()
+    expected = assembled(lazy, WALKERS[1], cells)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=True, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        submit, (victim,) = client.submit, client.run(os.getpid).values()
+
+        def kill_with_the_third_pane(*arguments, **keywords):
+            calls.append(keywords)
+            if len(calls) == 3:
+                os.kill(victim, signal.SIGKILL)
+            return submit(*arguments, **keywords)
+
+        client.submit = kill_with_the_third_pane
+        np.testing.assert_allclose(assembled(lazy, WALKERS[1], cells, side=160, client=client)[0], expected[0], 1e-6)
+    assert calls[2]["workers"]

@@ -1,7 +1,7 @@
 """Panes on a Dask cluster. Importing this module needs the `cluster` extra."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,9 @@ from distributed.protocol import pickle
 from orbway.routing._cluster import on_every_worker
 from orbway.routing.streaming._crews import Crew, working_folder
 from orbway.routing.streaming._solver import Solver, Task
+
+_PATIENCE = 5.0
+"""In seconds: how long it waits before it looks for lost workers."""
 
 
 class _SolverOnWorker(WorkerPlugin):  # type: ignore[misc]
@@ -30,6 +33,38 @@ def _pane(plugin: str, method: str, *arguments: Any) -> tuple[str, Any]:
     return worker.address, getattr(worker.plugins[plugin].solver, method)(*arguments)
 
 
+class _Job:
+    """A task that prefers one worker.
+
+    If that dies while the cluster has no other, Dask leaves the task waiting for it, even once new ones have come.
+    """
+
+    def __init__(self, client: Any, solver: str, *arguments: Any) -> None:
+        self._client, self._solver, self._arguments = client, solver, arguments
+        self._submit()
+
+    def _submit(self) -> None:
+        placing = {"workers": [self._solver], "allow_other_workers": True} if self._solver else {}
+        self.future = self._client.submit(_pane, *self._arguments, pure=False, **placing)
+
+    def resubmit_if_orphaned(self) -> None:
+        if self._solver and self._solver not in self._client.nthreads():
+            self._solver = ""
+            self._submit()
+
+    def result(self) -> Any:
+        """The worker may yet die before that is fetched."""
+        seconds = _PATIENCE
+        while True:
+            try:
+                return self.future.result(timeout=seconds)
+            except TimeoutError:
+                if self.future.status == "error":
+                    raise
+                self.resubmit_if_orphaned()
+                seconds *= 2
+
+
 class _Workers:
     """Dask runs a lost worker's tasks again elsewhere, and any solver can do any pane."""
 
@@ -41,11 +76,15 @@ class _Workers:
         return {name: min(threads, self._most_seats) for name, threads in self._client.nthreads().items()} or {"": 1}
 
     def submit(self, solver: str, method: str, *arguments: Any) -> Any:
-        placing = {"workers": [solver], "allow_other_workers": True} if solver else {}
-        return self._client.submit(_pane, self._plugin, method, *arguments, pure=False, **placing)
+        return _Job(self._client, solver, self._plugin, method, *arguments)
 
     def first_done(self, futures: Collection[Any]) -> Any:
-        return next(as_completed(futures, loop=self._client.loop))
+        while True:
+            jobs = {job.future: job for job in futures}
+            with suppress(TimeoutError):
+                return jobs[next(as_completed(jobs, loop=self._client.loop, timeout=_PATIENCE))]
+            for job in futures:
+                job.resubmit_if_orphaned()
 
 
 @contextmanager
