@@ -30,8 +30,7 @@ UNQUEUED, QUEUED, LED, HELD = range(4)
 # perhaps on another. One that is YIELDING means to come back, and one that is MAKING_ROOM for a mate doesn't.
 # One that was left overlapping others is SQUEEZING_OUT to the nearest room.
 ON_COURSE, BOARDING, MISPLACED, YIELDING, MAKING_ROOM, SQUEEZING_OUT = range(6)
-# What no squeeze would mend, and a body waits for: room at its goal, or a way past one
-# that won't make way.
+# What no squeeze would mend, and a body waits for: room at its goal, or a way past one that won't make way.
 UNHINDERED, NO_ROOM, BARRED = range(3)
 REMOVED = -1
 """The kind of a row whose mover is gone."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from orbway.base._arrays import NO_INTS, Array, Bools, Floats, Int32s, Ints
 from orbway.geometry._cubesphere import components
-from orbway.geometry._shape import DIRECTIONS, cells_to_surface_points, distance_between
+from orbway.geometry._shape import cells_to_surface_points, distance_between
 from orbway.routing._cache import GraphCache
 from orbway.routing._request import Conditions, Goals
 from orbway.routing._tick_planner import TickPlanner
@@ -27,7 +27,6 @@ from orbway.simulation.movers._mover_class import MoverClass
 from orbway.simulation.movers._roster import Roster
 from orbway.simulation.movers.motion._vectors import metres_per_unit
 from orbway.simulation.movers.planning._routes import lay_routes
-from orbway.store._layout import list_neighbors
 from orbway.store._slots import StoreFullError
 from orbway.store._zones import cells_to_masks
 
@@ -97,20 +96,24 @@ class Detours:
                 elif (fixed & close).any():
                     roster.legs["detouring"][row] = False
 
-    def _widths(self, points: Floats, row: int) -> Floats:
+    def _centres(self, nodes: Array) -> Floats:
+        store = self._kinds[0].cache.store
+        return cells_to_surface_points(store.shape, store.cells_of(nodes.astype(np.int64)))
+
+    def _widths_between(self, points: Floats, point: Floats) -> Floats:
         shape = self._kinds[0].cache.store.shape
-        metres = distance_between(shape, components(points), components(self._roster.bodies["point"][row]))
-        return np.asarray(metres / shape.cell_width)
+        return np.asarray(distance_between(shape, components(points), components(point)) / shape.cell_width)
+
+    def _widths(self, points: Floats, row: int) -> Floats:
+        return self._widths_between(points, self._roster.bodies["point"][row])
 
     def _widths_from_way(self, points: Floats, row: int) -> Floats:
         """From a body or, if it has a link to take next and that is nearer, from the link's far end."""
-        roster, store = self._roster, self._kinds[0].cache.store
-        widths, waypoint = self._widths(points, row), roster.crowd.waypoints[roster.legs["next"][row]]
+        widths, waypoint = self._widths(points, row), self._roster.crowd.waypoints[self._roster.legs["next"][row]]
         if waypoint["straight"]:
             return widths
-        landing = cells_to_surface_points(store.shape, store.cells_of(np.array([waypoint["node"]], np.int64)))
-        metres = distance_between(store.shape, components(points), components(landing[0]))
-        return np.asarray(np.minimum(widths, metres / store.shape.cell_width))
+        landing = self._centres(np.array([waypoint["node"]]))[0]
+        return np.asarray(np.minimum(widths, self._widths_between(points, landing)))
 
     def _block(self, kind: MoverClass, asking: Ints, near: Ints) -> tuple[Conditions, Ints, Bools]:
         """Gives the cells to keep out of, the rows in the jam, and which of those won't make way."""
@@ -125,18 +128,17 @@ class Detours:
         own = roster.bodies["node"][asking]
         # Each has to be able to stand where it is. A narrow one that has nestled into a barrier backs out first.
         own = np.setdiff1d(own, roster.bodies["node"][jam[fixed]]) if kind.walker.width == 1 else own
-        cells = store.cells_of(np.setdiff1d(self._nodes_under(jam), own))
+        nodes = np.setdiff1d(self._nodes_under(jam), own)
         for row in asking.tolist() if kind.walker.width > 1 else ():
-            cells = cells[self._widths(cells_to_surface_points(store.shape, cells), row) > 0.75 * kind.walker.width]
-        return Conditions(cells_to_masks(store.shape, cells)), jam, fixed
+            nodes = nodes[self._widths(self._centres(nodes), row) > 0.75 * kind.walker.width]
+        return Conditions(cells_to_masks(store.shape, store.cells_of(nodes))), jam, fixed
 
     def _start_of(self, cache: GraphCache, row: int) -> int:
         """A body's node or, if that is blocked, the nearest beside it that isn't."""
         store, node = cache.store, self._roster.bodies["node"].item(row)
-        beside = np.empty((1, DIRECTIONS), np.int32)
-        list_neighbors(store.layout, np.array([node % store.columns]), beside)
+        beside = store.neighbors_of(np.array([node % store.columns]))
         nodes = np.append(node, beside[beside >= 0].astype(np.int64) + node - node % store.columns)
-        widths = self._widths(cells_to_surface_points(store.shape, store.cells_of(nodes)), row)
+        widths = self._widths(self._centres(nodes), row)
         widths[0] = 0
         return int(nodes[np.argmin(np.where(cache.query(lambda _: cache.walkable(nodes)), widths, np.inf))])
 
@@ -149,10 +151,9 @@ class Detours:
             node, widths = int(roster.bodies["node"][row]), roster.agents["radius"][row] / store.shape.cell_width
             columns = np.array([node % store.columns])
             for _ in range(int(widths + 0.5)):
-                beside = np.empty((len(columns), DIRECTIONS), np.int32)
-                list_neighbors(store.layout, columns, beside)
+                beside = store.neighbors_of(columns)
                 columns = np.union1d(columns, beside[beside >= 0])
-            covered = self._widths(cells_to_surface_points(store.shape, store.cells_of(columns)), row) <= widths
+            covered = self._widths(self._centres(columns), row) <= widths
             under.append(columns[covered] + node - node % store.columns)
         return np.unique(np.concatenate(under))
 
@@ -161,10 +162,10 @@ class Detours:
 
         With `taken`, it may end in any other cell that fulfils the body's order.
         """
-        roster, store = self._roster, planner.cache.store
+        roster = self._roster
         leg = roster.legs[row]
         ahead = roster.crowd.waypoints[leg["next"] : leg["end"]].copy()
-        points = cells_to_surface_points(store.shape, store.cells_of(ahead["node"].astype(np.int64)))
+        points = self._centres(ahead["node"])
         widths = self._widths(points, row)
         rejoin = int(np.argmax(np.append(self._widths_from_way(points, row)[:-1] > _REACH, True)))
         # Of the present leg, only the share that lies ahead counts.
